@@ -1,0 +1,60 @@
+"""Reading and writing whole files, with failures turned into messages."""
+
+import os
+import uuid
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from mfjax.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+# Unicode and the Western Windows code page: among all code pages, one degree sign is a lottery.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """The content of a file that is neither empty nor larger than `limit` bytes."""
+    try:
+        with path.open("rb") as file:
+            too_large = os.fstat(file.fileno()).st_size > limit
+            content = b"" if too_large else file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if too_large or len(content) > limit:
+        raise InputError(f"{path}: the file is larger than the limit of {limit // 2**20} MiB")
+    if not content or content.isspace():
+        raise InputError(f"{path}: the file is empty")
+    return content
+
+
+def decode(content: bytes, path: Path) -> str:
+    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10, enable_fallback=False).best()
+    if match is None:
+        raise InputError(f"{path}: not a text file")
+    return str(match)
+
+
+def require_writable(path: Path) -> None:
+    """Fail before long work rather than after it."""
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder; name a file")
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: the folder {path.parent} does not exist")
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(f"{path}: the folder {path.parent} is not writable")
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Leave either the old file or the whole new one, whatever happens."""
+    require_writable(path)
+    target = path.resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        draft.write_bytes(content)
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    finally:
+        draft.unlink(missing_ok=True)

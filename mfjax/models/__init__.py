@@ -1,0 +1,1 @@
+"""Equations, coefficient tables and the `Tire` that carries them."""

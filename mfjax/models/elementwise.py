@@ -1,0 +1,109 @@
+"""The elementwise functions that the equations may use, for JAX and for NumPy.
+
+Equations take one of these namespaces as `xp` and use nothing else but arithmetic and comparisons,
+so a new back end is one more namespace.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mfjax.models import polynomials
+
+Value = Any
+"""A number or array of whichever back end is in use."""
+
+Unary = Callable[[Value], Value]
+Binary = Callable[[Value, Value], Value]
+
+
+@dataclass(frozen=True)
+class Maths:
+    sin: Unary
+    cos: Unary
+    tan: Unary
+    atan: Unary
+    exp: Unary
+    log: Unary
+    sqrt: Unary
+    rsqrt: Unary
+    sign: Unary
+    minimum: Binary
+    maximum: Binary
+    where: Callable[[Value, Value, Value], Value]
+
+    def abs(self, x: Value) -> Value:
+        """|x| with slope 0 at 0 on every back end, as central differences give at zero camber."""
+        return x * self.sign(x)
+
+    def sgp(self, x: Value) -> Value:
+        """The sign, with zero counted as positive."""
+        return self.where(x < 0, -1.0, 1.0)
+
+    def guard(self, x: Value) -> Value:
+        """Move a denominator away from zero, as MFeval does."""
+        return self.where(x < 0, x - 1e-6, x + 1e-6)
+
+    def nonzero(self, x: Value) -> Value:
+        """1 in place of 0, for dividing by a coefficient that a tire may lack."""
+        return self.where(x == 0, 1.0, x)
+
+    def clip(self, x: Value, low: Value, high: Value) -> Value:
+        return self.maximum(low, self.minimum(high, x))
+
+    def cos_atan(self, x: Value) -> Value:
+        return self.rsqrt(1 + x * x)
+
+
+def _per_platform(on_cpu: Unary, elsewhere: Unary, slope: Binary) -> Unary:
+    """A function whose implementation follows the device; `slope(x, f(x))` is its derivative."""
+
+    @jax.custom_jvp
+    @jax.jit
+    def function(x: jax.Array) -> jax.Array:
+        return jax.lax.platform_dependent(x, cpu=on_cpu, default=elsewhere)
+
+    @function.defjvp
+    def _(primals: tuple[jax.Array], tangents: tuple[jax.Array]) -> tuple[jax.Array, jax.Array]:
+        value = function(*primals)
+        return value, tangents[0] * slope(*primals, value)
+
+    return function
+
+
+_sin: Unary = _per_platform(polynomials.sin, jnp.sin, lambda x, _: _cos(x))
+_cos: Unary = _per_platform(polynomials.cos, jnp.cos, lambda x, _: -_sin(x))
+
+JAX = Maths(
+    sin=_sin,
+    cos=_cos,
+    tan=_per_platform(polynomials.tan, jnp.tan, lambda _, value: 1 + value * value),
+    atan=_per_platform(polynomials.atan, jnp.arctan, lambda x, _: 1 / (1 + x * x)),
+    exp=jnp.exp,
+    log=jnp.log,
+    sqrt=jnp.sqrt,
+    rsqrt=jax.lax.rsqrt,
+    sign=jnp.sign,
+    minimum=jnp.minimum,
+    maximum=jnp.maximum,
+    where=jnp.where,
+)
+
+NUMPY = Maths(
+    sin=np.sin,
+    cos=np.cos,
+    tan=np.tan,
+    atan=np.arctan,
+    exp=np.exp,
+    log=np.log,
+    sqrt=np.sqrt,
+    rsqrt=lambda x: 1 / np.sqrt(x),
+    sign=np.sign,
+    minimum=np.minimum,
+    maximum=np.maximum,
+    where=np.where,
+)

@@ -1,0 +1,73 @@
+"""Branch-free `atan`, `sin`, `cos` and `tan` that a CPU compiler can vectorise.
+
+Each is a range reduction and one polynomial, good to about two units in the last place in float32
+and float64. The sines assume arguments of a few turns at most, which is all that a tire produces.
+"""
+
+import functools
+import math
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
+
+_TAN_PI_8 = math.tan(math.pi / 8)
+
+# For an odd f(t) = t + t^3 g(t^2): the Taylor series of g, the largest t, and the terms of g to
+# keep in float32 and in float64.
+_SERIES = {
+    "atan": ([(-1) ** n / (2 * n + 1) for n in range(1, 26)], _TAN_PI_8, 4, 11),
+    "sin": ([(-1) ** n / math.factorial(2 * n + 1) for n in range(1, 14)], math.pi / 2, 4, 8),
+}
+
+
+@functools.cache
+def _economised(function: str, double: bool) -> list[float]:
+    """A near-minimax polynomial: the Taylor series, cut off in the Chebyshev basis."""
+    taylor, reach, single_terms, double_terms = _SERIES[function]
+    series = Polynomial(taylor).convert(kind=Chebyshev, domain=[0, reach**2])
+    kept = series.truncate(double_terms if double else single_terms)
+    return kept.convert(kind=Polynomial).coef.tolist()
+
+
+def _odd_polynomial(function: str, t: jax.Array) -> jax.Array:
+    *lower, highest = _economised(function, t.dtype == np.float64)
+    square = t * t
+    total = highest * square
+    for coefficient in reversed(lower):
+        total = (total + coefficient) * square
+    return t + t * total
+
+
+def atan(x: jax.Array) -> jax.Array:
+    size = jnp.abs(x)
+    small, large = size < _TAN_PI_8, size > 1 / _TAN_PI_8
+    # atan(s) = atan(c) + atan((s - c)/(1 + s*c)) with c = 0, 1 or infinity: one division for all.
+    top = jnp.where(small, size, jnp.where(large, -1.0, size - 1))
+    bottom = jnp.where(small, 1.0, jnp.where(large, size, size + 1))
+    rest = _odd_polynomial("atan", top / bottom)
+    angle = rest + jnp.where(small, 0.0, jnp.where(large, math.pi / 2, math.pi / 4))
+    return jnp.where(x < 0, -angle, angle)
+
+
+def _sin_after(x: jax.Array, half_turns: jax.Array, parity: jax.Array) -> jax.Array:
+    """(-1)^parity * sin(x - half_turns*pi), where that angle lies within a quarter turn."""
+    head = 3.140625  # few bits, so its multiples are exact
+    rest = (x - half_turns * head) - half_turns * 9.676535897932384626e-4
+    value = _odd_polynomial("sin", jnp.clip(rest, -1.6, 1.6))
+    return jnp.where(jnp.floor(parity * 0.5) * 2 == parity, value, -value)
+
+
+def sin(x: jax.Array) -> jax.Array:
+    half_turns = jnp.floor(x * (1 / math.pi) + 0.5)
+    return _sin_after(x, half_turns, half_turns)
+
+
+def cos(x: jax.Array) -> jax.Array:
+    half_turns = jnp.floor(x * (1 / math.pi))
+    return _sin_after(x, half_turns + 0.5, half_turns + 1)
+
+
+def tan(x: jax.Array) -> jax.Array:
+    return sin(x) / cos(x)

@@ -1,0 +1,71 @@
+"""Signs that a .tir file is damaged. The format has no end mark, and absent keys are legal."""
+
+import re
+
+from mfjax.errors import InputError, remark
+from mfjax.models.mf_coefficients import ESSENTIAL, TABLE
+from mfjax.tirefiles.tir_syntax import Document
+
+END_PROMISE = "Written by mfjax. The whole file has an END OF TIRE line."
+END_MARK = "$ END OF TIRE"
+
+# Sets that programs always write whole, in every version.
+_SETS = [
+    "PCX1 PDX1 PDX2 PEX1 PEX2 PEX3 PEX4 PKX1 PKX2 PKX3 PHX1 PHX2 PVX1 PVX2",
+    "RBX1 RBX2 RCX1 RHX1",
+    "PCY1 PDY1 PDY2 PDY3 PEY1 PEY2 PEY3 PEY4 PKY1 PKY2 PKY3 PHY1 PHY2 PVY1 PVY2 PVY3 PVY4",
+    "RBY1 RBY2 RBY3 RCY1 RHY1 RVY1 RVY2 RVY3 RVY4 RVY5 RVY6",
+    "QBZ1 QBZ2 QBZ3 QBZ4 QBZ5 QBZ9 QCZ1 QDZ1 QDZ2 QDZ3 QDZ4 QDZ6 QDZ7 QDZ8 QDZ9 "
+    "QEZ1 QEZ2 QEZ3 QEZ4 QEZ5 QHZ1 QHZ2 QHZ3 QHZ4",
+    "SSZ1 SSZ2 SSZ3 SSZ4",
+    "QSX1 QSX2 QSX3",
+]
+_MAIN_SECTIONS = ("LONGITUDINAL_COEFFICIENTS", "LATERAL_COEFFICIENTS", "ALIGNING_COEFFICIENTS")
+
+
+def require_intact(document: Document, text: str, name: str) -> None:
+    if END_PROMISE in document.comments and END_MARK not in text.upper():
+        raise InputError("the file is cut off: its END OF TIRE line is missing")
+    unfinished_line = not text.rstrip(" \t\x1a").endswith(("\n", "\r"))
+    _require_readable_lines(document, text)
+    keys = {entry.key.upper() for entry in document.entries}
+    for channel, needed in ESSENTIAL.items():
+        missing = [key for key in needed if key not in keys]
+        if missing and len(missing) < len(needed):
+            raise InputError(
+                f"{channel.capitalize()} lacks {', '.join(missing)}; is the file cut off?"
+            )
+    # A short hand-written file may leave out anything. One with scaling factors came from a tool.
+    if "SCALING_COEFFICIENTS" in document.sections and keys & set(sum(ESSENTIAL.values(), ())):
+        _require_whole_ending(document, keys, unfinished_line, name)
+
+
+def _require_readable_lines(document: Document, text: str) -> None:
+    last_entry = max((entry.line for entry in document.entries), default=0)
+    for line, stray in document.strays:
+        word = re.split(r"\W", stray, maxsplit=1)[0].upper()
+        if word in TABLE or stray.startswith("["):
+            cut = "; is the file cut off?" if line > last_entry else ""
+            raise InputError(f"line {line}: cannot read {stray[:40]!r}{cut}")
+        if line > last_entry and len(word) > 1 and any(key.startswith(word) for key in TABLE):
+            raise InputError(f"line {line}: the file is cut off at {stray[:40]!r}")
+
+
+def _require_whole_ending(
+    document: Document, keys: set[str], unfinished_line: bool, name: str
+) -> None:
+    last = document.entries[-1]
+    in_last_section = {e.key.upper() for e in document.entries if e.section == last.section}
+    for names in map(str.split, _SETS):
+        if names[0] in in_last_section and names[-1] not in keys:
+            raise InputError(
+                f"line {last.line}: the file is cut off: it ends at {last.key}, before {names[-1]}"
+            )
+    absent = [section for section in _MAIN_SECTIONS if section not in document.sections]
+    if absent and unfinished_line:
+        raise InputError(
+            f"line {last.line}: the file looks cut off: it ends in mid-line, with no "
+            f"[{absent[0]}]. If it is whole, end it with a line break"
+        )
+    if absent:
+        remark(f"{name} has no [{absent[0]}], so that channel is zero; is the file cut off?")

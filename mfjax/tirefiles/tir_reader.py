@@ -1,0 +1,123 @@
+"""From the text of a .tir file to a tire."""
+
+from typing import Any
+
+from mfjax.errors import InputError, remark
+from mfjax.models.mf_coefficients import TABLE
+from mfjax.models.tire import Tire
+from mfjax.tirefiles import tir_damage, tir_syntax
+from mfjax.tirefiles.tir_syntax import Document, Entry
+from mfjax.tirefiles.tir_units import DIMENSIONS, Units
+
+ADAMS_SPELLINGS = {
+    "IP": "INFLPRES",
+    "IP_NOM": "NOMPRES",
+    "QPZ1": "PPZ1",
+    "QPZ2": "PPZ2",
+    "QPX1": "PPMX1",
+}
+MODEL_OF_FITTYP = {5: "mf52", 6: "mf52", 21: "mf52", 52: "mf52", 61: "mf61", 62: "mf62"}
+FORMATS_OF_MF52 = ("PAC2002", "MF_05")
+
+
+def read(text: str, name: str) -> Tire:
+    document = tir_syntax.parse(text)
+    # Keys count wherever they stand, except in [UNITS]. Of a repeated key the last one holds.
+    stated = {
+        entry.key.upper(): entry
+        for entry in document.entries
+        if entry.section != "UNITS" and entry.value is not None
+    }
+    if not document.sections and "FNOMIN" not in stated:
+        raise InputError("not a .tir property file: it has no [SECTION] headings and no FNOMIN")
+    model = _model(stated)
+    tir_damage.require_intact(document, text, name)
+    units = Units(document.entries)
+    coefficients = {}
+    for entry in sorted(stated.values(), key=lambda entry: entry.line):
+        key = _standard(entry.key)
+        if key in TABLE:
+            coefficients[key] = units.to_si(key, _numeric(entry))
+    info = _info(document, units, name)
+    spellings = {ours: adams for adams, ours in ADAMS_SPELLINGS.items() if adams in stated}
+    if spellings:
+        info["spellings"] = {ours: adams for ours, adams in spellings.items() if ours not in stated}
+    tire = Tire.from_coefficients(model, coefficients, info=info)
+    if document.strays:
+        line, stray = document.strays[0]
+        count = len(document.strays)
+        remark(f"{name}: ignored {count} unreadable line(s), first line {line}: {stray[:40]!r}")
+    return tire
+
+
+def _standard(key: str) -> str:
+    return ADAMS_SPELLINGS.get(key.upper(), key.upper())
+
+
+def _numeric(entry: Entry) -> float:
+    value = entry.value
+    parsed = tir_syntax.number(value.strip()) if isinstance(value, str) else value
+    if parsed is None:
+        hint = "; write a decimal point, not a comma" if "," in str(value) else ""
+        raise InputError(
+            f"line {entry.line}: {entry.key} must be a number, not {str(value)[:40]!r}{hint}"
+        )
+    return parsed
+
+
+def _model(stated: dict[str, Entry]) -> str:
+    if "FITTYP" in stated:
+        entry = stated["FITTYP"]
+        fittyp = _numeric(entry)
+        if fittyp not in MODEL_OF_FITTYP:
+            raise InputError(
+                f"line {entry.line}: FITTYP = {fittyp:g} is not supported; mfjax reads "
+                "5, 6, 21 and 52 (MF 5.2, PAC2002), 61 (MF 6.1) and 62 (MF 6.2)"
+            )
+        if fittyp == 52 and "PHY3" not in stated:
+            raise InputError(
+                f"line {entry.line}: FITTYP = 52 without PHY3 is the MF-MCTyre motorcycle model, "
+                "which is not supported; if the file is MF 5.2, write FITTYP = 6"
+            )
+        return MODEL_OF_FITTYP[int(fittyp)]
+    layout = stated.get("PROPERTY_FILE_FORMAT")
+    if layout and str(layout.value).strip().upper() in FORMATS_OF_MF52:
+        return "mf52"
+    found = f"PROPERTY_FILE_FORMAT = {layout.value!r} is not supported and " if layout else ""
+    raise InputError(
+        f"{found}there is no FITTYP to name the version: add FITTYP = 6 (MF 5.2), 61 or 62 "
+        "under [MODEL], unless the file is cut off"
+    )
+
+
+def _info(document: Document, units: Units, name: str) -> dict[str, Any]:
+    """All that the model does not use, in plain lists and dicts."""
+    keys: dict[str, dict[str, float | str | None]] = {}
+    unconverted = []
+    for entry in document.entries:
+        key, value = _standard(entry.key), entry.value
+        if entry.section == "UNITS" or key in TABLE:
+            continue
+        if isinstance(value, float) and not units.are_si:
+            value = units.to_si(key, value)
+            if key not in DIMENSIONS and not entry.section.endswith(("HEADER", "COEFFICIENTS")):
+                unconverted.append(key)
+        keys.setdefault(entry.section, {})[entry.key] = value
+    if doubtful := [key for key in unconverted if key not in ("FITTYP", "USE_MODE")]:
+        remark(f"{name} is not in SI; these unused keys stay as written: {', '.join(doubtful)}")
+    tables = [
+        {
+            "section": table.section,
+            "heading": table.heading,
+            "rows": [units.row_to_si(table.section, row) for row in table.rows],
+        }
+        for table in document.tables
+    ]
+    comments = [line for line in document.comments if line != tir_damage.END_PROMISE]
+    sources = [line for line in comments if line.startswith("Source: ")]
+    return {
+        "source": sources[0].removeprefix("Source: ") if sources else name,
+        "comments": [line for line in comments if line not in sources[:1]],
+        "keys": keys,
+        "tables": tables,
+    }

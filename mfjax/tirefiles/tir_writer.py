@@ -1,0 +1,104 @@
+"""From a tire to the text of a .tir file, in SI units."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from mfjax.errors import InputError
+from mfjax.models.mf_coefficients import NO_LIMIT, RANGES, TABLE
+from mfjax.models.tire import Tire
+from mfjax.tirefiles.tir_damage import END_MARK, END_PROMISE
+from mfjax.tirefiles.tir_reader import MODEL_OF_FITTYP
+from mfjax.tirefiles.tir_units import SI
+
+Sections = dict[str, dict[str, Any]]
+
+_FITTYP = {"mf52": 6, "mf61": 61, "mf62": 62}
+
+
+def write(tire: Tire, info: Mapping[str, Any]) -> bytes:
+    sections = _preamble(tire.model)
+    spellings = info.get("spellings", {})
+    for name, value in _listed(tire).items():
+        sections.setdefault(TABLE[name].section, {})[spellings.get(name, name)] = value
+    _add_kept_keys(sections, info.get("keys", {}), tire.model)
+    source = [f"Source: {info['source']}"] if "source" in info else []
+    comments = [END_PROMISE, *source, *info.get("comments", [])]
+    lines = list(_lines(sections, comments, info.get("tables", [])))
+    return "\n".join([*lines, END_MARK, ""]).encode(errors="replace")
+
+
+def _preamble(model: str) -> Sections:
+    return {
+        "": {},
+        "MDI_HEADER": {"FILE_TYPE": "tir", "FILE_VERSION": 3.0, "FILE_FORMAT": "ASCII"},
+        "UNITS": dict(SI),
+        "MODEL": {
+            "PROPERTY_FILE_FORMAT": "PAC2002" if model == "mf52" else "USER",
+            "FITTYP": _FITTYP[model],
+            "USE_MODE": 4,  # all channels, combined slip, steady state
+            "TYRESIDE": "LEFT",
+        },
+    }
+
+
+def _listed(tire: Tire) -> dict[str, float]:
+    """Zeros are written too, since other programs fill gaps with values of their own."""
+    values = {name: float(value) for name, value in tire.coefficients().items()}
+    if broken := [name for name, value in values.items() if not math.isfinite(value)]:
+        raise InputError(f"{', '.join(broken[:5])} must be finite; nothing was written")
+    # After float32 an absent limit is only near its default.
+    absent = {n for pair in RANGES.values() for n in pair if abs(values[n]) > NO_LIMIT / 2}
+    lower_ends = {low for low, high in RANGES.values() if high not in absent}
+    return {
+        name: value
+        for name, value in values.items()
+        if name not in absent
+        and (tire.model in TABLE[name].versions or value != TABLE[name].default or name in lower_ends)
+    }
+
+
+def _add_kept_keys(sections: Sections, kept: Sections, model: str) -> None:
+    ours = {key: section for section in ("MDI_HEADER", "MODEL") for key in sections[section]}
+    flat = {key.upper(): value for keys in kept.values() for key, value in keys.items()}
+    same_version = MODEL_OF_FITTYP.get(flat.get("FITTYP") or 6) == model
+    for section, keys in kept.items():
+        for key, value in keys.items():
+            if key.upper() not in ours:
+                sections.setdefault(section, {})[key] = value
+            elif value is not None and (
+                same_version or key.upper() not in ("FITTYP", "PROPERTY_FILE_FORMAT")
+            ):
+                sections[ours[key.upper()]][key.upper()] = value
+
+
+def _lines(sections: Sections, comments: list[str], tables: list[dict[str, Any]]) -> Iterator[str]:
+    for section, keys in sections.items():
+        if section:
+            yield from _heading(section)
+        for key, value in keys.items():
+            yield f"{key:<24} = {_text(value)}".rstrip()
+        if section == "MDI_HEADER":
+            yield from (f"! {_one_line(comment)}".rstrip() for comment in comments)
+    for table in tables:
+        yield from _heading(table["section"])
+        if table["heading"]:
+            yield f"{{{table['heading']}}}"
+        yield from (" " + "  ".join(map(_text, row)) for row in table["rows"])
+
+
+def _heading(section: str) -> list[str]:
+    return [f"${section.lower():->71}", f"[{section}]"]
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.splitlines())
+
+
+def _text(value: float | str | None) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        quote = '"' if "'" in value else "'"
+        return f"{quote}{_one_line(value)}{quote}"
+    return repr(float(value)).removesuffix(".0")
