@@ -1,7 +1,10 @@
 """Reading and writing whole files, with failures turned into messages."""
 
 import os
+import shutil
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -12,6 +15,15 @@ PathLike = str | os.PathLike[str]
 
 # Unicode and the Western Windows code page: among all code pages, one degree sign is a lottery.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+
+
+@contextmanager
+def blaming(source: object) -> Iterator[None]:
+    """Put a file's name before the message of any `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -38,9 +50,9 @@ def decode(content: bytes, path: Path) -> str:
 
 def require_writable(path: Path) -> None:
     """Fail before long work rather than after it."""
-    if path.is_dir():
+    if os.path.isdir(path):
         raise InputError(f"{path}: is a folder; name a file")
-    if not path.parent.is_dir():
+    if not os.path.isdir(path.parent):
         raise InputError(f"{path}: the folder {path.parent} does not exist")
     if not os.access(path.parent, os.W_OK):
         raise InputError(f"{path}: the folder {path.parent} is not writable")
@@ -53,6 +65,8 @@ def write_atomically(path: Path, content: bytes) -> None:
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
         draft.write_bytes(content)
+        if target.exists():
+            shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None

@@ -1,4 +1,4 @@
-"""Runs a model's equations on JAX, from a packed vector of coefficients."""
+"""Runs a model's equations on JAX, from a packed vector of coefficients, or on NumPy."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -6,8 +6,8 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 
-from mfjax.models.elementwise import JAX, Value
-from mfjax.models.interface import Forces, Inputs, Mode
+from mfjax.models.elementwise import JAX, NUMPY, Value
+from mfjax.models.interface import Coefficients, Forces, Inputs, Mode
 from mfjax.models.registry import model_named, positions
 
 
@@ -33,3 +33,8 @@ def forces(values: jax.Array, inputs: Inputs, model: str, mode: Mode) -> Forces:
     x = jax.tree.map(lambda value: jnp.asarray(value, dtype), inputs)
     outputs = model_named(model).forces(p, x, mode, JAX)
     return jax.tree.map(lambda output: jnp.broadcast_to(output, shape), outputs)
+
+
+def on_host(tire: Coefficients, inputs: Inputs, mode: Mode) -> Forces:
+    """The same in NumPy, for one-off work that a compilation would cost more than it saves."""
+    return model_named(tire.model).forces(tire, inputs, mode, NUMPY)

@@ -123,4 +123,10 @@ def complete(given: dict[str, float]) -> dict[str, float]:
             f"the tire gives no force, as its force coefficients are {state}: "
             f"Fx needs {', '.join(lacking['fx'])} and Fy needs {', '.join(lacking['fy'])}"
         )
-    return {"INFLPRES": given.get("NOMPRES", 0.0), **given}
+    limits = {
+        name: min(max(given[name], -NO_LIMIT), NO_LIMIT)
+        for pair in RANGES.values()
+        for name in pair
+        if name in given
+    }
+    return {"INFLPRES": given.get("NOMPRES", 0.0), **given, **limits}

@@ -53,8 +53,10 @@ def operating_point(
         pressure = xp.where(p.INFLPRES == 0, p.NOMPRES, p.INFLPRES)
     fade = 1.0
     if mode != "plain":
-        pace = xp.where(p.VXLOW > 0, xp.abs(vx) / xp.nonzero(p.VXLOW), 1.0)
-        fade = xp.where(pace >= 1, 1.0, xp.sin(math.pi / 2 * xp.minimum(pace, 1.0)) ** 2)
+        signed_pace = xp.where(p.VXLOW > 0, vx / xp.nonzero(p.VXLOW), 1.0)
+        pace = xp.abs(signed_pace)
+        # The fade is even anyway, and `abs` would erase its second derivative at rest.
+        fade = xp.where(pace >= 1, 1.0, xp.sin(math.pi / 2 * xp.clip(signed_pace, -1.0, 1.0)) ** 2)
     if mode == "limited":
         k = xp.clip(k * xp.minimum(pace, 1.0), p.KPUMIN, p.KPUMAX)
         a = xp.clip(a * xp.minimum(1.0, pace * (1 + xp.abs(xp.tan(a)))), p.ALPMIN, p.ALPMAX)

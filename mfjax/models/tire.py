@@ -1,5 +1,6 @@
 """The `Tire`: one packed vector of coefficients, with names."""
 
+import copy
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -15,6 +16,8 @@ from mfjax.models.elementwise import Value
 from mfjax.models.interface import CHANNELS, MODES, Forces, Inputs, Mode
 from mfjax.models.registry import model_named, positions, require_known, unknown_coefficient
 
+_LARGEST = float(np.finfo(np.float32).max)
+
 
 class Tire:
     """A tire model with its coefficients, or a batch of them. Immutable, and a JAX pytree.
@@ -29,7 +32,7 @@ class Tire:
         # JAX rebuilds tires around tracers and placeholders, so nothing is checked here.
         self._model = _model
         self._values = _values
-        self._info = dict(_info or {})
+        self._info = copy.deepcopy(dict(_info)) if _info else {}
 
     @classmethod
     def from_coefficients(
@@ -46,6 +49,9 @@ class Tire:
             raise InputError(f"{model} coefficients are defined in ISO axes, not {axes!r}")
         require_known(model, coefficients)
         given = definition.complete({k: _finite(k, v) for k, v in coefficients.items()})
+        for name, value in given.items():
+            if abs(value) > _LARGEST:
+                raise InputError(f"{name} = {value:g} is too large for a coefficient")
         values = [given.get(name, c.default) for name, c in definition.coefficients.items()]
         return cls(model, _frozen(np.array(values, dtype=np.float64)), info)
 
@@ -125,9 +131,9 @@ class Tire:
             return Tire(self._model, _spliced(self._values, by_position, shape), self._info)
         values = np.array(np.broadcast_to(self._values, (*shape, len(index))), dtype=np.float64)
         for name, value in changes.items():
-            values[..., index[name]] = value
-            if not np.isfinite(values[..., index[name]]).all():
+            if np.asarray(value).dtype.kind not in "biuf" or not np.isfinite(value).all():
                 raise InputError(f"{name} must be a finite number")
+            values[..., index[name]] = value
         return Tire(self._model, _frozen(values), self._info)
 
     def __getattr__(self, name: str) -> Value:
@@ -158,6 +164,9 @@ def stack(tires: Sequence[Tire]) -> Tire:
     models = {tire.model for tire in tires}
     if len(models) != 1:
         raise InputError(f"stack needs tires of one model, not {sorted(models) or 'none'}")
+    shapes = {tire.shape for tire in tires}
+    if len(shapes) != 1:
+        raise InputError(f"stack needs batches of one shape, not {sorted(shapes)}")
     vectors = [tire._values for tire in tires]
     on_host = all(isinstance(vector, np.ndarray) for vector in vectors)
     return Tire(models.pop(), _frozen(np.stack(vectors)) if on_host else jnp.stack(vectors))
@@ -176,7 +185,7 @@ def _frozen(values: np.ndarray) -> np.ndarray:
 def _finite(name: str, value: float) -> float:
     try:
         number = float(value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         number = math.nan
     if not math.isfinite(number):
         raise InputError(f"{name} must be a finite number, not {value!r}")

@@ -19,10 +19,8 @@ def load(path: files.PathLike) -> Tire:
     """
     path = Path(path)
     text = files.decode(files.read_bytes(path, SIZE_LIMIT), path)
-    try:
+    with files.blaming(path):
         return tir_reader.read(text, path.name)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def save(tire: Tire, path: files.PathLike, *, like: Tire | None = None) -> None:
@@ -34,10 +32,8 @@ def save(tire: Tire, path: files.PathLike, *, like: Tire | None = None) -> None:
     require_saveable(path)
     if tire.shape:
         raise InputError(f"{path}: a file holds one tire, not a batch of shape {tire.shape}")
-    try:
+    with files.blaming(path):
         content = _WRITERS[path.suffix.lower()](tire, (tire if like is None else like).info)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     files.write_atomically(path, content)
 
 

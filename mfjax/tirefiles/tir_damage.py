@@ -20,6 +20,7 @@ _SETS = [
     "SSZ1 SSZ2 SSZ3 SSZ4",
     "QSX1 QSX2 QSX3",
 ]
+_PARTIAL_KEYS = {key[:length] for key in TABLE for length in range(2, len(key))}
 _MAIN_SECTIONS = ("LONGITUDINAL_COEFFICIENTS", "LATERAL_COEFFICIENTS", "ALIGNING_COEFFICIENTS")
 
 
@@ -47,7 +48,7 @@ def _require_readable_lines(document: Document, text: str) -> None:
         if word in TABLE or stray.startswith("["):
             cut = "; is the file cut off?" if line > last_entry else ""
             raise InputError(f"line {line}: cannot read {stray[:40]!r}{cut}")
-        if line > last_entry and len(word) > 1 and any(key.startswith(word) for key in TABLE):
+        if line > last_entry and word in _PARTIAL_KEYS:
             raise InputError(f"line {line}: the file is cut off at {stray[:40]!r}")
 
 
@@ -61,11 +62,12 @@ def _require_whole_ending(
             raise InputError(
                 f"line {last.line}: the file is cut off: it ends at {last.key}, before {names[-1]}"
             )
-    absent = [section for section in _MAIN_SECTIONS if section not in document.sections]
+    filled = {entry.section for entry in document.entries}
+    absent = [section for section in _MAIN_SECTIONS if section not in filled]
     if absent and unfinished_line:
         raise InputError(
-            f"line {last.line}: the file looks cut off: it ends in mid-line, with no "
+            f"line {last.line}: the file looks cut off: it ends in mid-line, with nothing in "
             f"[{absent[0]}]. If it is whole, end it with a line break"
         )
     if absent:
-        remark(f"{name} has no [{absent[0]}], so that channel is zero; is the file cut off?")
+        remark(f"{name} has nothing in [{absent[0]}]; is the file cut off?")

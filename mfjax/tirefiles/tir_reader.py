@@ -7,7 +7,7 @@ from mfjax.models.mf_coefficients import TABLE
 from mfjax.models.tire import Tire
 from mfjax.tirefiles import tir_damage, tir_syntax
 from mfjax.tirefiles.tir_syntax import Document, Entry
-from mfjax.tirefiles.tir_units import DIMENSIONS, Units
+from mfjax.tirefiles.tir_units import DIMENSIONS, QUANTITIES, Units
 
 ADAMS_SPELLINGS = {
     "IP": "INFLPRES",
@@ -96,7 +96,7 @@ def _info(document: Document, units: Units, name: str) -> dict[str, Any]:
     unconverted = []
     for entry in document.entries:
         key, value = _standard(entry.key), entry.value
-        if entry.section == "UNITS" or key in TABLE:
+        if key in (QUANTITIES if entry.section == "UNITS" else TABLE):
             continue
         if isinstance(value, float) and not units.are_si:
             value = units.to_si(key, value)

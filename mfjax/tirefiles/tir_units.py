@@ -43,6 +43,7 @@ _UNITS = {
     },
     "PRESSURE": {"pascal pa": 1.0, "kpascal kpa": 1e3, "bar": constants.bar, "psi": constants.psi},
 }
+QUANTITIES = frozenset(_UNITS)
 
 _LENGTH, _FORCE = {"LENGTH": 1}, {"FORCE": 1}
 _KEYS: dict[str, dict[str, int]] = {

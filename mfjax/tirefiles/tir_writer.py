@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from mfjax.errors import InputError
-from mfjax.models.mf_coefficients import NO_LIMIT, RANGES, TABLE
+from mfjax.models.mf_coefficients import RANGES, TABLE, complete
 from mfjax.models.tire import Tire
 from mfjax.tirefiles.tir_damage import END_MARK, END_PROMISE
 from mfjax.tirefiles.tir_reader import MODEL_OF_FITTYP
@@ -47,14 +47,22 @@ def _listed(tire: Tire) -> dict[str, float]:
     values = {name: float(value) for name, value in tire.coefficients().items()}
     if broken := [name for name, value in values.items() if not math.isfinite(value)]:
         raise InputError(f"{', '.join(broken[:5])} must be finite; nothing was written")
+    complete(values)  # refuses what `load` would refuse
     # After float32 an absent limit is only near its default.
-    absent = {n for pair in RANGES.values() for n in pair if abs(values[n]) > NO_LIMIT / 2}
-    lower_ends = {low for low, high in RANGES.values() if high not in absent}
+    absent = {
+        name
+        for pair in RANGES.values()
+        for name in pair
+        if TABLE[name].default and math.isclose(values[name], TABLE[name].default, rel_tol=1e-6)
+    }
+    companions = {low for low, high in RANGES.values() if high not in absent}
+    if values["NOMPRES"]:
+        companions.add("INFLPRES")
     return {
         name: value
         for name, value in values.items()
         if name not in absent
-        and (tire.model in TABLE[name].versions or value != TABLE[name].default or name in lower_ends)
+        and (tire.model in TABLE[name].versions or value != TABLE[name].default or name in companions)
     }
 
 

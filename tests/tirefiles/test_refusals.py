@@ -1,0 +1,122 @@
+"""Files that must not become a tire, and the message that each gets."""
+
+import contextlib
+import random
+import re
+import warnings
+
+import pytest
+
+import mfjax
+from mfjax.tirefiles import SIZE_LIMIT
+from tests.models.references import SYNTHETIC, tire_named
+from tests.shared_data import shared
+from tests.tirefiles.samples import FULL, SMALL
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("reduced_235_62", "force coefficients are missing"),
+        ("zeros_61", "force coefficients are zero|FNOMIN must be positive"),
+        ("not_mdi", "not a .tir property file"),
+    ],
+)
+def test_public_files_without_a_tire(name, cause):
+    with pytest.raises(mfjax.InputError, match=f"{name}.tir: .*({cause})"):
+        mfjax.load(shared(f"tires/tir/{name}.tir"))
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("FITTYP = 61", "FITTYP = 99", "line 2: FITTYP = 99 is not supported"),
+        ("FITTYP = 61", "FITTYP = 52", "line 2: .*MF-MCTyre"),
+        ("FITTYP = 61", "", "no FITTYP"),
+        ("FNOMIN = 4000", "", "FNOMIN.* is missing"),
+        ("FNOMIN = 4000", "FNOMIN = -1", "FNOMIN must be positive"),
+        ("1.3", "1,3", "line 6: PCY1 must be a number.*decimal point"),
+        ("1.3", "NaN", "line 6: PCY1 must be a number"),
+        ("1.3", "1e999", "line 6: PCY1 must be a number"),
+        ("1.3", "1.3 1.4", "line 6: PCY1 must be a number"),
+        ("1.3", "'1.3", "line 6: a quote is never closed"),
+        ("PDY1 = 1.1", "PDY1 = 1.1\nPDY2 0.1", "line 8: cannot read 'PDY2 0.1'"),
+        ("PKY2 = 2", "", "Fy lacks PKY2"),
+        ("[VERTICAL]", "[VERTICAL", "line 3: cannot read"),
+        ("[MODEL]", "[UNITS]\nLENGTH = 'cubit'\n[MODEL]", "line 2: unknown LENGTH unit 'cubit'"),
+    ],
+)
+def test_message_names_file_line_and_cause(old, new, message, ending, load_text):
+    with pytest.raises(mfjax.InputError, match=f"tire.tir: .*{message}"):
+        load_text(SMALL.replace(old, new).replace("\n", ending))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b"", "empty"), (b" \r\n", "empty"), (bytes(range(256)), "not a"), (b"fz,fy\n1,2\n", "not a")],
+)
+def test_other_kinds_of_content(content, message, load_text):
+    with pytest.raises(mfjax.InputError, match=message):
+        load_text(content)
+
+
+def test_older_formula_is_refused_by_name():
+    with pytest.raises(mfjax.InputError, match="PAC89"):
+        mfjax.load(SYNTHETIC / "pac89.tir")
+
+
+@pytest.mark.parametrize("name", ["absent.tir", ".", "x" * 300])
+def test_paths_that_are_not_files(name, tmp_path):
+    with pytest.raises(mfjax.InputError, match=re.escape(str(tmp_path))):
+        mfjax.load(tmp_path / name)
+
+
+def test_size_limit(tmp_path):
+    with (tmp_path / "huge.tir").open("wb") as file:
+        file.truncate(SIZE_LIMIT + 1)
+    with pytest.raises(mfjax.InputError, match="limit of 16 MiB"):
+        mfjax.load(tmp_path / "huge.tir")
+
+
+def test_our_own_file_is_refused_wherever_it_is_cut(load_text, saved_text):
+    text = saved_text(mfjax.example_tire()).rstrip()
+    for length in [*range(1, len(text), 37), len(text) - 1]:
+        with pytest.raises(mfjax.InputError):
+            load_text(text[:length])
+
+
+@pytest.mark.parametrize("last", ["PEX2", "RBX2", "QSX2", "PKY1", "PVY2", "RVY3", "QDZ3", "SSZ2"])
+def test_foreign_file_cut_within_a_set_of_coefficients(last, load_text):
+    end = FULL.index("\n", FULL.index(last)) + 1
+    for length in (end, end - 2, end + 2):
+        with pytest.raises(mfjax.InputError, match="cut off"):
+            load_text(FULL[:length])
+
+
+def test_foreign_file_never_loses_a_force_or_mz_silently(load_text):
+    whole = tire_named("allterms_61")
+    for length in range(1, FULL.index("SSZ4"), 11):
+        with contextlib.suppress(mfjax.InputError), warnings.catch_warnings(record=True) as remarks:
+            warnings.simplefilter("always")
+            tire = load_text(FULL[:length])
+            assert remarks or tire.channels == whole.channels, FULL[:length][-80:]
+
+
+def test_only_input_errors_escape_from_mangled_files(load_text, saved_text):
+    rng = random.Random(0)
+    pieces = [b"=", b"'", b'"', b"[", b"]", b"{", b"}", b"$", b"!", b"\n", b"\r", b"\0", b"\xff"]
+    pieces += [b"e308", b"-", b"0", b"\n[UNITS]\n", b"\n1 2\n", b"\nFITTYP=", b"\nIP=", b"\nX="]
+    loaded = 0
+    for _ in range(300):
+        content = bytearray(rng.choice([FULL, SMALL]).encode())
+        for _ in range(rng.randint(1, 3)):
+            start = rng.randrange(len(content))
+            content[start : start + rng.choice([0, 0, 1, 20])] = rng.choice(pieces)
+        try:
+            tire = load_text(bytes(content))
+        except mfjax.InputError:
+            continue
+        loaded += 1
+        assert load_text(saved_text(tire)).coefficients() == tire.coefficients()
+    assert 30 < loaded < 270
