@@ -1,0 +1,96 @@
+"""Advances the fits of several data sets together, one batched race per equation and step."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from mfjax.errors import InputError
+from mfjax.fitting import race, scores, screening
+from mfjax.fitting.mf_plan import Plan
+from mfjax.fitting.options import Options
+from mfjax.fitting.result import FitResult, Labels
+from mfjax.fitting.stage import Equation, Solution, Stage
+from mfjax.measurements.container import Measurements
+from mfjax.models.interface import CHANNELS
+
+
+class Member:
+    """One data set's fit. An `InputError` ends it alone, and becomes its result."""
+
+    def __init__(self, data: Measurements, options: Options, tell: Callable[[str], None]) -> None:
+        self._tell = tell
+        self._remarks: list[str] = []
+        self.plan: Plan | None = None
+        self.stage: Stage | None = None
+        self.result: FitResult
+        try:
+            self.plan = Plan(screening.usable(data, self._note), options, self._note)
+        except InputError as error:
+            self._fail(error)
+        else:
+            self._steps = self.plan.steps()
+            self.advance(None)
+
+    def advance(self, solution: Solution | None) -> None:
+        try:
+            self.stage = next(self._steps) if solution is None else self._steps.send(solution)
+        except StopIteration:
+            self._finish()
+        except InputError as error:
+            self._fail(error)
+
+    def _note(self, message: str) -> None:
+        self._remarks.append(message)
+        self._tell(message)
+
+    def _fail(self, error: InputError) -> None:
+        self.stage = self.plan = None
+        remarks = tuple(self._remarks)
+        self.result = FitResult(tire=None, ok=False, message=str(error), remarks=remarks)  # type: ignore[arg-type]
+
+    def _finish(self) -> None:
+        assert self.plan is not None
+        plan, draft = self.plan, self.plan.draft
+        self.stage = self.plan = None
+        sources = ", ".join(plan.data.info.get("sources", ["measurements"]))
+        settings = f"{draft.options.starts} starts, seed {draft.options.seed}"
+        tire = draft.tire({"source": f"fitted by mfjax ({settings}) to {sources}"})
+        table = scores.scores(tire, plan.data, plan.sets, self._note)
+        scores.remark_on_peaks(tire, self._note)
+        outcome = [f"fitted {', '.join(name.capitalize() for name in tire.channels)}"] + [
+            f"{name.capitalize()} not fitted ({plan.reasons[name]})"
+            for name in CHANNELS
+            if name in plan.reasons
+        ]
+        self.result = FitResult(
+            tire=tire,
+            rmse={key: score.rmse for key, score in table.items()},
+            stderr=draft.stderr,
+            start_costs=draft.start_costs,
+            frozen=Labels(draft.frozen),
+            scores=Labels(table),
+            remarks=tuple(self._remarks),
+            message="; ".join(outcome),
+        )
+
+
+def run(members: Sequence[Member], options: Options, report: Callable[[str, float], None]) -> None:
+    """Finish every member. `report` hears the stage's name and the share of the work done."""
+    users: dict[Equation, list[int]] = defaultdict(list)
+    for plan in (member.plan for member in members if member.plan):
+        for equation in plan.equations():
+            users[equation].append(len(plan.data))
+    for equation, lengths in users.items():
+        race.prepare(equation, len(lengths), options.starts, max(lengths))
+    expected, begun = list(users), set()
+    while waiting := [(member, member.stage) for member in members if member.stage]:
+        # The earliest equation goes first, so that members which skipped it are caught up with.
+        leader = min(
+            (stage for _, stage in waiting),
+            key=lambda stage: expected.index(stage.equation) if stage.equation in users else -1,
+        )
+        report(leader.name, len(begun - {leader.equation}) / (len(expected) + 0.5))
+        begun.add(leader.equation)
+        group = [(member, stage) for member, stage in waiting if stage.equation is leader.equation]
+        solutions = race.run([stage for _, stage in group], options.starts, options.seed)
+        for (member, _), solution in zip(group, solutions, strict=True):
+            member.advance(solution)

@@ -1,0 +1,100 @@
+"""Where work runs: compiles a block's program once, and spreads blocks over devices and hosts."""
+
+import os
+import threading
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from mfjax.errors import InputError
+
+T = TypeVar("T")
+
+_SPLIT, _WHOLE = PartitionSpec("blocks"), PartitionSpec()
+_compilers = ThreadPoolExecutor(4, thread_name_prefix="mfjax-compile")
+_programs: dict[Hashable, Future[Any]] = {}
+_lock = threading.Lock()
+
+
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def memory_budget() -> int:
+    """Bytes of working memory per device: $MFJAX_MEMORY_MB, or else a share of what it has."""
+    if stated := os.environ.get("MFJAX_MEMORY_MB"):
+        if not stated.isdecimal() or int(stated) < 16:
+            raise InputError(f"MFJAX_MEMORY_MB must be a whole number from 16 up, not {stated!r}")
+        return int(stated) * 2**20
+    statistics = jax.local_devices()[0].memory_stats() or {}
+    return statistics.get("bytes_limit", 2**30) // 4
+
+
+def threads() -> int:
+    """Calls in flight. Several devices get one, since collectives must start in the same order."""
+    if jax.device_count() > 1:
+        return 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, 16) if on_cpu() else 2
+
+
+def compiled(key: Hashable, function: Callable[..., Any], whole: Any, *split: Any) -> Future[Any]:
+    """Start compiling `function(whole, *split)` for arguments shaped like these.
+
+    Every device sees `whole` and its own part of the first axis of each of `split`.
+    """
+    with _lock:
+        if key not in _programs:
+            _programs[key] = _compilers.submit(_compile, function, whole, split)
+        program = _programs[key]
+    if jax.process_count() > 1:
+        program.result()  # hosts may consult each other while compiling, so keep one order
+    return program
+
+
+def _compile(function: Callable[..., Any], whole: Any, split: tuple[Any, ...]) -> Any:
+    mesh = _mesh()
+    if mesh.size > 1:
+        specs = (_WHOLE, *[_SPLIT] * len(split))
+        function = jax.shard_map(
+            function, mesh=mesh, in_specs=specs, out_specs=_SPLIT, check_vma=False
+        )
+    everywhere, parted = NamedSharding(mesh, _WHOLE), NamedSharding(mesh, _SPLIT)
+    jitted = jax.jit(
+        function,
+        in_shardings=(everywhere, *[parted] * len(split)),
+        out_shardings=everywhere if jax.process_count() > 1 else parted,
+        compiler_options={"xla_cpu_prefer_vector_width": 512} if on_cpu() else None,
+    )
+    with jax.enable_x64(any(x.dtype == np.float64 for x in jax.tree.leaves((whole, split)))):
+        return jitted.lower(whole, *split).compile()
+
+
+def run(program: Any, whole: Any, blocks: Iterable[Callable[[], tuple[Any, ...]]]) -> Iterator[Any]:
+    """Each block's result on the host, in order. A block makes its arguments when its turn comes."""
+    with jax.enable_x64(True):
+        shared = _placed(whole, _WHOLE)
+
+    def call(block: Callable[[], tuple[Any, ...]]) -> Any:
+        with jax.enable_x64(True):
+            arguments = block() if jax.process_count() == 1 else _placed(block(), _SPLIT)
+            return jax.tree.map(np.asarray, program(shared, *arguments))
+
+    pool = ThreadPoolExecutor(threads())
+    try:
+        yield from pool.map(call, blocks)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _mesh() -> Mesh:
+    return Mesh(np.array(jax.devices()), _SPLIT)
+
+
+def _placed(tree: Any, spec: PartitionSpec) -> Any:
+    sharding = NamedSharding(_mesh(), spec)
+    return jax.tree.map(lambda x: jax.make_array_from_callback(x.shape, sharding, x.__getitem__), tree)

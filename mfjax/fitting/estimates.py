@@ -1,0 +1,52 @@
+"""Rough figures read straight from the data, to centre the bounds and give the first start."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+_LINEAR = 0.03
+
+
+@dataclass(frozen=True)
+class Estimate:
+    friction: float
+    stiffness: float
+    """The size of force over load and slip, near zero slip."""
+    linear: bool
+    """The data stay so far below the peak that they do not bend."""
+
+
+def of_force(slip: np.ndarray, other_slip: np.ndarray, force: np.ndarray, fz: np.ndarray) -> Estimate:
+    """`force` must rise with `slip`."""
+    purest = np.abs(other_slip) <= np.quantile(np.abs(other_slip), 0.3) + 0.005
+    if purest.sum() >= 30 and np.ptp(slip[purest]) > np.ptp(slip) / 2:
+        slip, force, fz = slip[purest], force[purest], fz[purest]
+    grip, size = force / fz, np.abs(slip)
+    reach = np.quantile(size, 0.99) or size.max()
+    friction = max(np.quantile(np.abs(grip), 0.9), np.median(np.abs(grip[size >= 0.9 * reach])))
+    moving = np.flatnonzero(size > 1e-3 * reach)
+    rising = moving[np.abs(np.abs(grip[moving]) / friction - 0.4) < 0.25]
+    if len(rising) < 3:
+        rising = moving[np.argsort(size[moving])[: max(3, len(moving) // 10)]]
+    stiffness = max(np.median(grip[rising] / slip[rising]), 0.5 * friction / reach)
+    # A slip of 0.1 is far into the bend of any tire's curve on any hard surface.
+    linear = reach < 0.1 and _bend(slip / reach, grip, fz) < _LINEAR
+    return Estimate(float(max(1.0, 2 * friction) if linear else friction), float(stiffness), linear)
+
+
+def _bend(slip: np.ndarray, grip: np.ndarray, fz: np.ndarray) -> float:
+    """By what share the force at the largest slip falls short of a straight line."""
+    load = fz / fz.mean() - 1
+    terms = np.stack([slip, slip**3, slip * load, slip * load**2, load, 1 + 0 * load], axis=1)
+    slope, cubic = np.linalg.lstsq(terms, grip, rcond=1e-6)[0][:2]
+    return float(-cubic / slope) if slope > 0 else 1.0
+
+
+def trail(fy: np.ndarray, mz: np.ndarray, fz: np.ndarray) -> float:
+    """The pneumatic trail [m] at small slip angles. It is negative if Mz has the wrong sign."""
+    grip = np.abs(fy / fz)
+    rows = grip <= max(0.7 * grip.max(), np.quantile(grip, 0.1))
+    side, turning = fy[rows] / fz[rows], mz[rows] / fz[rows]
+    low, high = side <= np.quantile(side, 0.3), side >= np.quantile(side, 0.7)
+    spread = np.median(side[high]) - np.median(side[low])
+    return float((np.median(turning[low]) - np.median(turning[high])) / spread) if spread else 0.0

@@ -1,0 +1,113 @@
+"""The device program that runs a block of least-squares jobs on one shared table of rows.
+
+Row counts, job counts, bounds and limits are all data. So one compilation serves every round of
+a race, every size of data set and any choice of frozen unknowns.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from mfjax.fitting import solver
+from mfjax.fitting.solver import Quadratic
+
+Arrays = Sequence[jax.Array]
+
+
+@dataclass(frozen=True)
+class Residual:
+    function: Callable[[Arrays, Arrays, Arrays], jax.Array]
+    """Elementwise in (unknowns, constants, columns)."""
+    unknowns: int
+    constants: int
+    columns: int
+    """The table has one more, the last, which multiplies the residual."""
+
+
+class Job(NamedTuple):
+    """One start on one span of rows. `start` and `anchor` are in the unit box."""
+
+    first: Any
+    count: Any
+    constants: Any
+    lower: Any
+    width: Any
+    start: Any
+    anchor: Any
+    pull: Any
+    """The weight of the squared distance from the anchor in the cost."""
+    max_steps: Any
+    tolerance: Any
+
+
+class End(NamedTuple):
+    point: Any
+    cost: Any
+    steps: Any
+    gradient: Any
+    gram: Any
+    """Left out in float32, where it is too rough to invert."""
+
+
+def run_block(
+    residual: Residual, tile: int, side_by_side: bool, table: jax.Array, jobs: Job, used: jax.Array
+) -> End:
+    """Run the first `used[0]` jobs: all at once on an accelerator, in turn on a CPU."""
+    run = partial(_run, residual, tile, table)
+    if side_by_side:
+        return jax.vmap(run)(jobs)
+
+    def next_job(index: jax.Array, ends: End) -> End:
+        end = run(jax.tree.map(lambda field: field[index], jobs))
+        return jax.tree.map(lambda field, value: field.at[index].set(value), ends, end)
+
+    points = jnp.zeros_like(jobs.start)
+    gram = points[..., None] * points[:, None] if points.dtype == jnp.float64 else None
+    blank = End(points, jnp.zeros_like(jobs.pull), jnp.zeros_like(jobs.count), points, gram)
+    return jax.lax.fori_loop(0, used[0], next_job, blank)
+
+
+def _run(residual: Residual, tile: int, table: jax.Array, job: Job) -> End:
+    def quadratic(point: jax.Array) -> Quadratic:
+        moments = _moments(residual, tile, table, job, job.lower + point * job.width)
+        offset = point - job.anchor
+        return Quadratic(
+            moments[-1, -1] + job.pull * jnp.sum(offset * offset),
+            moments[-1, :-1] * job.width + job.pull * offset,
+            moments[:-1, :-1] * job.width * job.width[:, None] + job.pull * identity,
+        )
+
+    identity = jnp.eye(residual.unknowns, dtype=table.dtype)
+    state = solver.minimise(quadratic, job.start, job.max_steps, job.tolerance)
+    gram = state.there.gram if table.dtype == jnp.float64 else None
+    return End(state.point, state.there.cost, state.steps, state.there.gradient, gram)
+
+
+def _moments(
+    residual: Residual, tile: int, table: jax.Array, job: Job, unknowns: jax.Array
+) -> jax.Array:
+    """[J r]ᵀ[J r] over the job's rows, in tiles that stay in the cache."""
+
+    def fetch(done: jax.Array) -> Arrays:
+        *columns, weight = jnp.unstack(jax.lax.dynamic_slice_in_dim(table, job.first + done, tile, 1))
+        return *columns, jnp.where(jnp.arange(tile) < job.count - done, weight, 0)
+
+    def add_tile(carry: tuple[jax.Array, Arrays, jax.Array]) -> tuple[jax.Array, Arrays, jax.Array]:
+        done, (*columns, weight), moments = carry
+        # Give every row its own copy of the unknowns: one reverse pass then yields all of J.
+        copies = [jnp.broadcast_to(x, (tile,)) for x in jnp.unstack(unknowns)]
+        constants = jnp.unstack(job.constants)
+        value, pull_back = jax.vjp(lambda x: residual.function(x, constants, columns), copies)
+        both = jnp.stack([*pull_back(weight)[0], value * weight])
+        moments += jnp.matmul(both, both.T, precision=jax.lax.Precision.HIGHEST)
+        # The next tile travels in the loop's state: a slice fused into the equations would stop
+        # the CPU compiler from vectorising them.
+        return done + tile, fetch(done + tile), moments
+
+    size, zero = residual.unknowns + 1, jnp.zeros_like(job.count)
+    start = (zero, fetch(zero), jnp.zeros((size, size), table.dtype))
+    return jax.lax.while_loop(lambda carry: carry[0] < job.count, add_tile, start)[2]

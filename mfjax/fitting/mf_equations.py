@@ -1,0 +1,105 @@
+"""Each stage's share of the MF equations, with the margins that a plausible tire keeps.
+
+What a stage takes from earlier ones arrives as columns, so it is computed once and not per step.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from mfjax.fitting import mf_terms
+from mfjax.fitting.stage import Equation
+from mfjax.models import mf_forces, mf_moments
+from mfjax.models.elementwise import Maths, Value
+from mfjax.models.interface import Coefficients
+from mfjax.models.mf_coefficients import TABLE
+from mfjax.models.mf_forces import Weight
+from mfjax.models.mf_point import Point
+
+Outcome = tuple[Value, list[Value]]
+
+DEFAULTS = {name: coefficient.default for name, coefficient in TABLE.items()}
+_POINT = ("Fz", "df", "dp", "k", "a", "g")
+
+
+def point(row: Any, v6: bool) -> Point:
+    return Point(row.Fz, row.df, row.dp, row.k, row.a, row.g, row.a, v6)
+
+
+def _weight_margins(weight: Weight, C: Value, xp: Maths) -> list[Value]:
+    return [1 - weight.E, xp.where(C == 0, 1.0, weight.B)]
+
+
+def _fy(p: Coefficients, s: Point, row: Any, xp: Maths) -> Outcome:
+    curve = mf_forces.lateral(p, s, xp)
+    return curve.force, [1 - curve.E, curve.mu, -0.1 * curve.stiffness / s.Fz]
+
+
+def _weighted_fy(p: Coefficients, s: Point, pure: Value, mu: Value, xp: Maths) -> Outcome:
+    weight = mf_forces.lateral_weight(p, s, xp)
+    force = weight.G * pure + mf_forces.induced_side_force(p, s, mu, xp)
+    return force, _weight_margins(weight, p.RCY1, xp)
+
+
+def _fy_combined(p: Coefficients, s: Point, row: Any, xp: Maths) -> Outcome:
+    return _weighted_fy(p, s, row.pure_fy, row.muy, xp)
+
+
+def _fy_scattered(p: Coefficients, s: Point, row: Any, xp: Maths) -> Outcome:
+    pure, margins = _fy(p, s, row, xp)
+    force, more = _weighted_fy(p, s, pure, margins[1], xp)
+    return force, margins + more
+
+
+def _fx(p: Coefficients, s: Point, row: Any, xp: Maths) -> Outcome:
+    curve, weight = mf_forces.longitudinal(p, s, xp), mf_forces.longitudinal_weight(p, s, xp)
+    margins = [1 - curve.E, curve.mu, 0.1 * curve.stiffness / s.Fz]
+    return weight.G * curve.force, margins + _weight_margins(weight, p.RCX1, xp)
+
+
+def _mz(p: Coefficients, s: Point, row: Any, xp: Maths) -> Outcome:
+    trail = mf_moments.trail(p, s, s.Fz, row.ke, row.cos_a, xp)
+    residual = mf_moments.residual_torque(p, s, s.Fz, row.are, 0.0, row.cos_a, xp)
+    torque = residual - trail.length * row.fy_on_trail + mf_moments.arm(p, s, row.fy) * row.fx
+    reach = trail.D / s.Fz * (10 * p.FNOMIN / p.UNLOADED_RADIUS)
+    return torque, [1 - trail.E, 0.1 * trail.B, reach]
+
+
+def _mx(p: Coefficients, s: Point, row: Any, xp: Maths) -> Outcome:
+    return mf_moments.overturning(p, s, row.fy, xp), []
+
+
+def _my(p: Coefficients, s: Point, row: Any, xp: Maths) -> Outcome:
+    tread_speed = row.vx * (1 + s.k)
+    return mf_moments.rolling_resistance(p, s, s.Fz, row.fx, row.vx, tread_speed, xp), []
+
+
+# The function, the parts of the model that it can fit, and its columns beside the point.
+_EQUATIONS: dict[str, tuple[Callable[..., Outcome], str, str]] = {
+    "fy": (_fy, "fy", ""),
+    "fx": (_fx, "fx fx_combined", ""),
+    "fy_combined": (_fy_combined, "fy_combined", "pure_fy muy"),
+    "fy_scattered": (_fy_scattered, "fy fy_combined", ""),
+    "mz": (_mz, "mz mz_combined", "fx fy fy_on_trail ke are cos_a"),
+    "mx": (_mx, "mx", "fy"),
+    "my": (_my, "my", "fx vx"),
+}
+
+
+@functools.cache
+def equation(name: str, v6: bool) -> Equation:
+    function, parts, upstream = _EQUATIONS[name]
+    terms = [term for part in parts.split() for term in mf_terms.names(part)]
+    version = "mf61" if v6 else "mf52"
+    return Equation(
+        evaluate=lambda p, row, xp: function(p, point(row, v6), row, xp),
+        unknowns=tuple(term for term in terms if version in TABLE[term].versions),
+        constants=("FNOMIN", "UNLOADED_RADIUS", "LONGVL"),
+        columns=(*_POINT, *upstream.split()),
+        defaults=DEFAULTS,
+    )
+
+
+@functools.cache
+def fitted_coefficients(v6: bool) -> set[str]:
+    return {unknown for name in _EQUATIONS for unknown in equation(name, v6).unknowns}

@@ -1,0 +1,67 @@
+"""Sorts rows by what was swept in them, since each stage should see only its own sweeps."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mfjax.measurements.container import Measurements
+from mfjax.measurements.response import LEAST_RESPONSE, response
+
+_STRAIGHT = math.radians(0.5)
+_FREE_ROLLING = 0.01
+_LEAST_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class RowSets:
+    cornering: np.ndarray
+    """Slip-angle sweeps of a freely rolling tire. Empty if the slips are scattered."""
+    driven: np.ndarray
+    """Slip-ratio sweeps, or scattered slips."""
+    straight: np.ndarray
+    """The driven rows without slip angle."""
+
+    @property
+    def combined(self) -> np.ndarray:
+        return self.driven & ~self.straight
+
+    @property
+    def lateral(self) -> np.ndarray:
+        """The rows for Fy's curve and for the moments."""
+        return self.cornering if self.cornering.any() else self.driven
+
+
+def row_sets(data: Measurements) -> RowSets:
+    cornering = _cornering(data)
+    driven = ~cornering
+    return RowSets(cornering, driven, driven & (np.abs(data.alpha) < _STRAIGHT))
+
+
+def _cornering(data: Measurements) -> np.ndarray:
+    size = np.abs(data.kappa)
+    reach = np.quantile(size, 0.998)
+    excited = data.fx is not None and abs(response(data.kappa, data.fx, data.fz)) > LEAST_RESPONSE
+    if not excited and reach < 2 * _FREE_ROLLING:
+        return size < 4 * _FREE_ROLLING
+    tolerance = min(_FREE_ROLLING, reach / 10)
+    near = size <= tolerance
+    rolling = near & ~_crossings(data, near)
+    beside = np.sum((size > tolerance) & (size <= 2 * tolerance))
+    # Rows that merely happen to lie near zero are no denser there than just beside it.
+    deliberate = rolling.sum() >= max(2.5 * beside, _LEAST_SHARE * len(data))
+    return rolling & deliberate
+
+
+def _crossings(data: Measurements, near: np.ndarray) -> np.ndarray:
+    """Rows where a slip-ratio sweep at a held slip angle passes through zero."""
+    alpha, count = data.alpha, len(data)
+    same_sweep = np.ones(count - 1, bool) if data.sweep is None else np.diff(data.sweep) == 0
+    held = min(2 * _STRAIGHT, np.abs(alpha).max() / 2)
+    changes = np.diff(near)
+    firsts = np.concatenate([[0], np.flatnonzero(changes | ~same_sweep) + 1])
+    # A run that leads into its neighbour at the same slip angle belongs to the neighbour's sweep.
+    joins = np.concatenate([[False], changes & same_sweep & (np.abs(np.diff(alpha)) <= held), [False]])
+    lasts = np.append(firsts[1:], count)
+    steady = np.maximum.reduceat(alpha, firsts) - np.minimum.reduceat(alpha, firsts) <= held
+    return np.repeat(steady & (joins[firsts] | joins[lasts]), lasts - firsts)

@@ -1,0 +1,89 @@
+"""How far a fitted tire is from the data, by channel, kind of sweep and load."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mfjax.fitting.row_sets import RowSets
+from mfjax.measurements.container import Measurements
+from mfjax.measurements.levels import levels
+from mfjax.models import evaluation
+from mfjax.models.interface import Inputs
+from mfjax.models.tire import Tire
+
+
+@dataclass(frozen=True)
+class Score:
+    channel: str
+    rows: str
+    """Which rows the figures cover, in words."""
+    count: int
+    rmse: float
+    by_load: tuple[tuple[float, float], ...]
+    """(load, RMSE) for each load level among these rows."""
+
+
+def scores(
+    tire: Tire, data: Measurements, sets: RowSets, note: Callable[[str], None]
+) -> dict[str, Score]:
+    """Plain RMSE over every row of each set, wild ones included."""
+    inputs = Inputs(data.fz, data.kappa, data.alpha, data.gamma, data.pressure, data.vx)
+    predicted = evaluation.on_host(tire, inputs, "plain")
+    loads = levels("fz", data.fz)
+    found = {}
+    for channel in tire.channels:
+        measured = getattr(data, channel)
+        squares = (getattr(predicted, channel) - measured) ** 2
+        for key, words, chosen in _row_sets(channel, sets):
+            rows = chosen & np.isfinite(measured)
+            if not rows.any():
+                continue
+            counts = np.bincount(loads.index[rows])
+            sums = np.bincount(loads.index[rows], squares[rows])
+            by_load = tuple(
+                (float(load), float(np.sqrt(total / count)))
+                for load, total, count in zip(loads.values, sums, counts, strict=False)
+                if count
+            )
+            rmse = float(np.sqrt(squares[rows].mean()))
+            found[key] = Score(channel, words, int(rows.sum()), rmse, by_load)
+        other = found.get(f"{channel}_combined")
+        if other and channel != "fx":
+            size = np.nanquantile(np.abs(measured[sets.cornering]), 0.9)
+            if other.rmse > max(3 * found[channel].rmse, 0.2 * size):
+                note(
+                    f"the runs disagree on {channel.capitalize()}: it fits the slip-angle sweeps "
+                    f"to {found[channel].rmse:.3g} but misses the {other.rows} by {other.rmse:.3g}"
+                )
+    return found
+
+
+def _row_sets(channel: str, sets: RowSets) -> Iterator[tuple[str, str, np.ndarray]]:
+    """The key in `rmse`, the description and the rows. The rows swept for the channel come first."""
+    swept = sets.cornering.any()
+    if channel == "my" or not (swept or (channel == "fx" and sets.straight.any())):
+        yield channel, "all rows", sets.cornering | sets.driven
+    elif channel == "fx":
+        yield channel, "slip-ratio sweeps" if swept else "all rows", sets.driven
+        if sets.straight.any() and sets.combined.any():
+            yield "fx_pure", "of those, |α| < 0.5°", sets.straight
+            yield "fx_combined", "of those, combined slip", sets.combined
+    else:
+        yield channel, "slip-angle sweeps", sets.cornering
+        yield f"{channel}_combined", "combined-slip sweeps", sets.combined
+
+
+def remark_on_peaks(tire: Tire, note: Callable[[str], None]) -> None:
+    """Say where the fitted curve still rises at the edge of the measured slips."""
+    edges = {"fx": ("kappa", tire.KPUMIN, tire.KPUMAX), "fy": ("alpha", tire.ALPMIN, tire.ALPMAX)}
+    for channel, (slip, low, high) in edges.items():
+        if channel in tire.channels:
+            slips = np.outer([1.0, 1.01], [x for x in (low, high) if abs(x) > 0.1 * (high - low)])
+            forces = evaluation.on_host(tire, Inputs(tire.FNOMIN, **{slip: slips}), "plain")
+            at_edge, beyond = np.abs(getattr(forces, channel))
+            if np.all(beyond > at_edge):
+                note(
+                    f"the data do not reach the peak of {channel.capitalize()} at nominal load: "
+                    "its peak friction is not determined by them, and is an extrapolation"
+                )

@@ -1,0 +1,64 @@
+"""Leaves out the rows that no steady-state fit can use, and says so."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mfjax.errors import InputError
+from mfjax.measurements import units
+from mfjax.measurements.container import CONDITIONS, Measurements
+
+FEWEST_ROWS = 10
+_SLOWEST = 0.1
+
+
+def usable(data: Measurements, note: Callable[[str], None]) -> Measurements:
+    if not isinstance(data, Measurements):
+        raise InputError(f"expected Measurements, not {type(data).__name__}; see mfjax.read")
+    if "fx" not in data.channels and "fy" not in data.channels:
+        raise InputError("the data hold neither Fx nor Fy, so there is no force to fit")
+    columns = data.columns()
+    conditions = [name for name in CONDITIONS if name in columns]
+    keep = np.all([np.isfinite(columns[name]) for name in conditions], axis=0)
+    dropped = {"with NaN in a condition": np.sum(~keep)}
+    if keep.any():
+        if np.median(data.fz[keep]) < 0:
+            raise InputError(
+                "the load is negative, as in SAE axes; Measurements are in ISO axes, and "
+                "mfjax.read converts to them"
+            )
+        for name in conditions:
+            units.require_si(name, columns[name])
+        for reason, bad in _faults(data, keep).items():
+            dropped[reason] = np.sum(keep & bad)
+            keep &= ~bad
+    counts = ", ".join(f"{count} {reason}" for reason, count in dropped.items() if count)
+    if keep.sum() < FEWEST_ROWS:
+        raise InputError(
+            f"too few rows: {keep.sum()} are usable and a fit needs at least {FEWEST_ROWS}"
+            + (f" (left out: {counts})" if counts else "")
+        )
+    if counts:
+        note(f"rows left out: {counts}")
+    return data[keep] if counts else data
+
+
+def _faults(data: Measurements, finite: np.ndarray) -> dict[str, np.ndarray]:
+    heavy = np.quantile(data.fz[finite], 0.95)
+    faults = {
+        "without load": data.fz <= 0.005 * heavy,
+        "with a wild load": data.fz > 4 * heavy,
+        "with a wild angle": (np.abs(data.alpha) > 1.6) | (np.abs(data.gamma) > 1.2),
+    }
+    if data.pressure is not None:
+        usual = np.median(data.pressure[finite])
+        if usual <= 0:
+            raise InputError("the pressure is zero or negative; leave it out if it was not measured")
+        faults["with a wild pressure"] = (data.pressure < usual / 5) | (data.pressure > 5 * usual)
+    if data.vx is not None:
+        faults["at rest or in reverse"] = data.vx < _SLOWEST
+    if data.weight is not None:
+        if not np.all(np.isfinite(data.weight) & (data.weight >= 0)):
+            raise InputError("weights must be finite and not negative")
+        faults["of zero weight"] = data.weight == 0
+    return faults

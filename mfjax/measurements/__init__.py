@@ -1,0 +1,1 @@
+"""Test data: the container, and the readers that fill it."""

@@ -1,0 +1,110 @@
+"""`Measurements`: rows of test data in SI units and ISO axes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from jax.typing import ArrayLike
+
+from mfjax.errors import InputError
+from mfjax.models.interface import CHANNELS
+
+CONDITIONS = ("fz", "kappa", "alpha", "gamma", "pressure", "vx")
+COLUMNS = (*CONDITIONS, *CHANNELS, "time", "sweep", "weight")
+ZERO_IF_ABSENT = ("kappa", "alpha", "gamma")
+
+
+class Measurements:
+    """Rows of test data in SI units, radians and ISO axes.
+
+    Each argument is a column, or one number for all rows, and becomes a float64 attribute of the
+    same name. Arrays broadcast with each other and are flattened, so a grid is welcome. Slips and
+    inclination default to zero; other columns that were not given are None. NaN in a force or
+    moment means that this row did not measure it.
+
+    `sweep` labels rows whose errors are correlated, and `weight` multiplies a row's share of the
+    cost. `data[rows]` selects rows by mask, indices or slice.
+    """
+
+    fz: np.ndarray
+    kappa: np.ndarray
+    alpha: np.ndarray
+    gamma: np.ndarray
+    pressure: np.ndarray | None
+    vx: np.ndarray | None
+    fx: np.ndarray | None
+    fy: np.ndarray | None
+    mz: np.ndarray | None
+    mx: np.ndarray | None
+    my: np.ndarray | None
+    time: np.ndarray | None
+    sweep: np.ndarray | None
+    weight: np.ndarray | None
+    info: dict[str, Any]
+    """Where the data came from, and what the reader understood."""
+
+    def __init__(
+        self,
+        *,
+        fz: ArrayLike,
+        kappa: ArrayLike | None = None,
+        alpha: ArrayLike | None = None,
+        gamma: ArrayLike | None = None,
+        pressure: ArrayLike | None = None,
+        vx: ArrayLike | None = None,
+        fx: ArrayLike | None = None,
+        fy: ArrayLike | None = None,
+        mz: ArrayLike | None = None,
+        mx: ArrayLike | None = None,
+        my: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+        sweep: ArrayLike | None = None,
+        weight: ArrayLike | None = None,
+        info: Mapping[str, Any] | None = None,
+    ) -> None:
+        values = (fz, kappa, alpha, gamma, pressure, vx, fx, fy, mz, mx, my, time, sweep, weight)
+        given = {n: _numbers(n, x) for n, x in zip(COLUMNS, values, strict=True) if x is not None}
+        if "fz" not in given:
+            raise InputError("measurements need a load, fz")
+        shape = _common_shape(given)
+        for name in COLUMNS:
+            column = given.get(name, 0.0 if name in ZERO_IF_ABSENT else None)
+            setattr(self, name, None if column is None else np.broadcast_to(column, shape).flatten())
+        self.info = dict(info or {})
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        """The forces and moments that were measured."""
+        return tuple(name for name in CHANNELS if getattr(self, name) is not None)
+
+    def columns(self) -> dict[str, np.ndarray]:
+        """Every column that is present, by name, as `Measurements(**...)` takes them."""
+        return {name: getattr(self, name) for name in COLUMNS if getattr(self, name) is not None}
+
+    def __len__(self) -> int:
+        return len(self.fz)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Measurements":
+        return Measurements(**{n: x[rows] for n, x in self.columns().items()}, info=self.info)
+
+    def __repr__(self) -> str:
+        return f"Measurements({len(self)} rows of {', '.join(self.columns())})"
+
+
+def _numbers(name: str, values: ArrayLike) -> np.ndarray:
+    try:
+        return np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers: {error}") from None
+
+
+def _common_shape(columns: dict[str, np.ndarray]) -> tuple[int, ...]:
+    shapes = ", ".join(f"{name} {x.shape}" for name, x in columns.items() if x.ndim)
+    try:
+        shape = np.broadcast_shapes(*(x.shape for x in columns.values()))
+    except ValueError:
+        raise InputError(f"the columns differ in length: {shapes}") from None
+    # (n, 1) beside (n,) would broadcast to n² rows, each with the wrong partner.
+    if any(x.ndim and x.shape != shape for name, x in columns.items() if name in CHANNELS):
+        raise InputError(f"each force or moment needs one value per row: {shapes}")
+    return shape

@@ -1,0 +1,57 @@
+"""Finds the levels at which a test held a condition, without a table of expected ones."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+_QUANTILES = 128
+_BINS = 5
+
+# The least gap between two levels, and the widest that a level can be.
+_ABSOLUTE = {"gamma": (math.radians(0.15), math.radians(0.8))}
+_OF_LARGEST = {"fz": (0.03, 0.3), "pressure": (0.02, 0.1), "vx": (0.05, 0.15)}
+_OF_SPAN = (0.05, 0.15)
+
+
+@dataclass(frozen=True)
+class Levels:
+    values: np.ndarray
+    """In rising order."""
+    index: np.ndarray
+    """The level of each row."""
+    held: bool
+    """False if the condition varies continuously, so that the levels are only bins."""
+
+    def snapped(self) -> np.ndarray:
+        return self.values[self.index]
+
+
+def levels(name: str, column: np.ndarray) -> Levels:
+    """The levels of the condition `name`, whose values must be finite."""
+    ordered = np.sort(column)
+    # Thinning to quantiles hides the few rows that pass from one level to the next.
+    count = min(_QUANTILES, len(ordered))
+    points = ordered[((np.arange(count) + 0.5) * len(ordered) / count).astype(int)]
+    gap, width = _resolution(name, points)
+    groups = np.split(points, np.flatnonzero(np.diff(points) > gap) + 1)
+    if count == _QUANTILES:
+        groups = [group for group in groups if len(group) > 1] or groups
+    held = all(group[-1] - group[0] <= width for group in groups)
+    if not held:
+        bins = (_BINS if group[-1] - group[0] > width else 1 for group in groups)
+        groups = [
+            part
+            for group, parts in zip(groups, bins, strict=True)
+            for part in np.array_split(group, min(parts, len(group)))
+        ]
+    values = np.unique([group[len(group) // 2] for group in groups])
+    return Levels(values, np.searchsorted((values[1:] + values[:-1]) / 2, column), held)
+
+
+def _resolution(name: str, points: np.ndarray) -> tuple[float, float]:
+    if name in _ABSOLUTE:
+        return _ABSOLUTE[name]
+    scale = np.abs(points).max() if name in _OF_LARGEST else points[-1] - points[0]
+    gap, width = _OF_LARGEST.get(name, _OF_SPAN)
+    return gap * scale, width * scale
