@@ -12,7 +12,7 @@ import numpy as np
 from mfjax.fitting import devices, kernel
 from mfjax.fitting.kernel import End, Job, Residual
 
-_TABLE_ROWS = 2**17
+_TABLE_ROWS = 2**18
 
 
 @dataclass(frozen=True)

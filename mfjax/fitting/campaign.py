@@ -77,8 +77,8 @@ def run(members: Sequence[Member], options: Options, report: Callable[[str, floa
     """Finish every member. `report` hears the stage's name and the share of the work done."""
     users: dict[Equation, list[int]] = defaultdict(list)
     for plan in (member.plan for member in members if member.plan):
-        for equation in plan.equations():
-            users[equation].append(len(plan.data))
+        for equation, rows in plan.equations().items():
+            users[equation].append(rows)
     for equation, lengths in users.items():
         race.prepare(equation, len(lengths), options.starts, max(lengths))
     expected, begun = list(users), set()

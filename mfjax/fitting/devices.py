@@ -15,13 +15,18 @@ from mfjax.errors import InputError
 T = TypeVar("T")
 
 _SPLIT, _WHOLE = PartitionSpec("blocks"), PartitionSpec()
-_compilers = ThreadPoolExecutor(4, thread_name_prefix="mfjax-compile")
+_compilers = ThreadPoolExecutor(2, thread_name_prefix="mfjax-compile")
 _programs: dict[Hashable, Future[Any]] = {}
 _lock = threading.Lock()
 
 
 def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
+
+
+def search_dtype() -> type:
+    """A CPU searches with the polish's program: a second compilation costs more than it saves."""
+    return np.float64 if on_cpu() else np.float32
 
 
 def memory_budget() -> int:

@@ -48,19 +48,20 @@ class Plan:
                 "forces are; give it in metres with --radius (radius= in Python)"
             )
 
-    def equations(self) -> list[Equation]:
-        """Those that the steps will probably use, for compiling ahead."""
+    def equations(self) -> dict[Equation, int]:
+        """Those that the steps will probably use, with their rows, for compiling ahead."""
         data, sets = self.data, self.sets
-        names = []
+        rows = {}
         if data.fy is not None and sets.cornering.any():
-            names.append("fy")
+            rows["fy"] = sets.cornering
         if data.fx is not None and sets.driven.any():
-            names.append("fx")
+            rows["fx"] = sets.driven
         if data.fy is not None and sets.combined.any():
-            names.append("fy_combined" if sets.cornering.any() else "fy_scattered")
+            rows["fy_combined" if sets.cornering.any() else "fy_scattered"] = sets.driven
         if self.draft.options.radius:
-            names += [name for name in data.channels if name[0] == "m"]
-        return [mf_equations.equation(name, self.draft.v6) for name in names]
+            moments = {"mz": sets.lateral, "mx": sets.lateral, "my": sets.cornering | sets.driven}
+            rows |= {name: moments[name] for name in data.channels if name in moments}
+        return {mf_equations.equation(name, self.draft.v6): x.sum() for name, x in rows.items()}
 
     def steps(self) -> Steps:
         parts: dict[str, Callable[[], Steps]] = {

@@ -9,13 +9,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from mfjax.fitting import batches, losses, uncertainty
+from mfjax.fitting import batches, devices, losses, uncertainty
 from mfjax.fitting.batches import Problem
 from mfjax.fitting.kernel import End
 from mfjax.fitting.stage import MARGIN, Equation, Solution, Stage
 from mfjax.fitting.starts import starting_points, stratified
-
-SEARCH_DTYPE = np.float32
 
 # Samples, probes included, fill whole tiles.
 _HEAT_ROWS, _FINAL_ROWS = 512, 4096
@@ -83,7 +81,7 @@ class _Entrant:
 
 def prepare(equation: Equation, stages: int, starts: int, rows: int) -> None:
     """Begin compiling in the background what `run` will need."""
-    for dtype, jobs, longest in ((SEARCH_DTYPE, starts, 0), (np.float64, 1, rows)):
+    for dtype, jobs, longest in ((devices.search_dtype(), starts, 0), (np.float64, 1, rows)):
         shape = batches.layout(equation.residual, dtype, stages * jobs, longest)
         batches.program(equation.residual, shape)
 
@@ -100,7 +98,7 @@ def run(stages: Sequence[Stage], starts: int, seed: int) -> list[Solution]:
         e.problem(stratified(e.stage.order, _HEAT_ROWS - e.probes.shape[1]), losses.HUBER)
         for e in entrants
     ]
-    ends = batches.solve(residual, heats, SEARCH_DTYPE, 60, 3e-4)
+    ends = batches.solve(residual, heats, devices.search_dtype(), 60, 3e-4)
     for entrant, end in zip(entrants, ends, strict=True):
         entrant.start_costs = np.sqrt(end.cost.astype(np.float64)) * entrant.peak
         entrant.points = _best_distinct(end)

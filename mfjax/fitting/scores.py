@@ -7,7 +7,7 @@ import numpy as np
 
 from mfjax.fitting.row_sets import RowSets
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.levels import levels
+from mfjax.measurements.levels import Levels, levels
 from mfjax.models import evaluation
 from mfjax.models.interface import Inputs
 from mfjax.models.tire import Tire
@@ -39,13 +39,7 @@ def scores(
             rows = chosen & np.isfinite(measured)
             if not rows.any():
                 continue
-            counts = np.bincount(loads.index[rows])
-            sums = np.bincount(loads.index[rows], squares[rows])
-            by_load = tuple(
-                (float(load), float(np.sqrt(total / count)))
-                for load, total, count in zip(loads.values, sums, counts, strict=False)
-                if count
-            )
+            by_load = _by_load(loads, rows, data.fz[rows], squares[rows])
             rmse = float(np.sqrt(squares[rows].mean()))
             found[key] = Score(channel, words, int(rows.sum()), rmse, by_load)
         other = found.get(f"{channel}_combined")
@@ -59,6 +53,17 @@ def scores(
     return found
 
 
+def _by_load(
+    loads: Levels, rows: np.ndarray, fz: np.ndarray, squares: np.ndarray
+) -> tuple[tuple[float, float], ...]:
+    # A few rows that stray towards a level of another run stay with their own.
+    share = np.bincount(loads.index[rows], minlength=len(loads.values)) / len(fz)
+    values = loads.values[share >= 0.005]
+    index = np.searchsorted((values[1:] + values[:-1]) / 2, fz)
+    rmse = np.sqrt(np.bincount(index, squares) / np.bincount(index))
+    return tuple(zip(values.tolist(), rmse.tolist(), strict=True))
+
+
 def _row_sets(channel: str, sets: RowSets) -> Iterator[tuple[str, str, np.ndarray]]:
     """The key in `rmse`, the description and the rows. The rows swept for the channel come first."""
     swept = sets.cornering.any()
@@ -67,8 +72,8 @@ def _row_sets(channel: str, sets: RowSets) -> Iterator[tuple[str, str, np.ndarra
     elif channel == "fx":
         yield channel, "slip-ratio sweeps" if swept else "all rows", sets.driven
         if sets.straight.any() and sets.combined.any():
-            yield "fx_pure", "of those, |α| < 0.5°", sets.straight
-            yield "fx_combined", "of those, combined slip", sets.combined
+            yield "fx_pure", "  of those, no slip angle", sets.straight
+            yield "fx_combined", "  of those, combined slip", sets.combined
     else:
         yield channel, "slip-angle sweeps", sets.cornering
         yield f"{channel}_combined", "combined-slip sweeps", sets.combined

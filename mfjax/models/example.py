@@ -1,4 +1,6 @@
-"""An invented passenger-car tire, for trying things out without a file."""
+"""Invented tires, for trying things out without a file."""
+
+import numpy as np
 
 from mfjax.models.tire import Tire
 
@@ -33,3 +35,27 @@ def example_tire() -> Tire:
     """A synthetic 205/55 R16 in MF 6.1 with all five channels. It describes no real product."""
     info = {"source": "synthetic: the invented example tire of mfjax"}
     return Tire.from_coefficients("mf61", _COEFFICIENTS, info=info)
+
+
+def random_tire(seed: int) -> Tire:
+    """An invented, plausible tire of any size from a kart's to a truck's."""
+    random = np.random.default_rng(seed)
+    terms = [name for name in _COEFFICIENTS if name[0] in "PQRS" and name[-1].isdigit()]
+    varied = {name: _COEFFICIENTS[name] * random.uniform(0.7, 1.3) for name in terms}
+    size, grip = np.exp(random.uniform(np.log(0.1), np.log(8))), random.uniform(0.7, 1.6)
+    varied |= {
+        "FNOMIN": 4000 * size,
+        "FZMIN": 200 * size,
+        "FZMAX": 9000 * size,
+        "UNLOADED_RADIUS": 0.315 * size**0.3,
+        "PDX1": 1.1 * grip,
+        "PDY1": grip,
+        "PKY1": -random.uniform(10, 35),
+        "PCX1": random.uniform(1.3, 1.8),
+        "PCY1": random.uniform(1.15, 1.7),
+        "QCZ1": random.uniform(1.05, 1.5),
+        "RCX1": random.uniform(0.9, 1.1),
+        "RCY1": random.uniform(0.9, 1.1),
+    }
+    info = {"source": f"synthetic: random tire {seed} of mfjax"}
+    return Tire.from_coefficients("mf61", _COEFFICIENTS | varied, info=info)

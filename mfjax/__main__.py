@@ -1,0 +1,5 @@
+"""`python -m mfjax` is the `mfjax` command."""
+
+from mfjax.cli import main
+
+main()

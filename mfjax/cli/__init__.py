@@ -1,0 +1,40 @@
+"""The `mfjax` command. It handles arguments and printing; the library does the work."""
+
+import os
+import sys
+import warnings
+from pathlib import Path
+
+import jax
+import typer
+
+from mfjax.cli import evaluate, fit
+from mfjax.errors import InputError, Remark
+
+app = typer.Typer(
+    help="Fit and evaluate Pacejka Magic Formula tires.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("fit")(fit.command)
+app.command("eval")(evaluate.command)
+
+
+def main() -> None:
+    jax.config.update("jax_enable_x64", True)
+    _keep_compilations()
+    warnings.simplefilter("always", Remark)
+    warnings.showwarning = lambda message, *_, **__: print(f"note: {message}", file=sys.stderr)
+    try:
+        app(prog_name="mfjax")
+    except InputError as error:
+        sys.exit(f"error: {error}")
+
+
+def _keep_compilations() -> None:
+    if jax.config.jax_compilation_cache_dir is None:
+        root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        jax.config.update("jax_compilation_cache_dir", str(root / "mfjax"))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)

@@ -1,0 +1,65 @@
+"""`mfjax fit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import mfjax
+from mfjax.cli import fit_summary, options
+from mfjax.errors import InputError, remark
+from mfjax.tirefiles import require_saveable
+
+_EXAMPLE_OUTPUT = Path("synthetic-example.tir")
+
+
+def command(
+    files: Annotated[list[Path] | None, typer.Argument(help="Measurements of one tire.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="The .tir to write.")] = None,
+    example: Annotated[bool, typer.Option("--example", help="Fit synthetic data.")] = False,
+    model: Annotated[str, typer.Option(help="mf52, mf61 or mf62.")] = "mf61",
+    radius: Annotated[
+        float | None, typer.Option(metavar="M", help="Unloaded radius; moments need it.")
+    ] = None,
+    starts: Annotated[int, typer.Option(help="Starting points per stage.")] = 64,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same tire.")] = 0,
+    bound: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=LOW:HIGH", help="A coefficient's bounds, as in PCY1=1:3."),
+    ] = None,
+    axes: options.Axes = None,
+    unit: options.Units = None,
+    column: options.Columns = None,
+) -> None:
+    """Fit a Magic Formula tire to measurements. No starting values are needed."""
+    if bool(files) == example:
+        raise InputError("name either measurement files or --example")
+    if output is None and not example:
+        raise InputError("name the tire file to write, as in -o tire.tir")
+    output = output or _EXAMPLE_OUTPUT
+    require_saveable(output)
+    bounds = _bounds(bound)
+    if files:
+        units, columns = options.pairs("--unit", unit), options.pairs("--column", column)
+        data = mfjax.read(files, axes=axes, units=units, columns=columns)
+    else:
+        remark("the example data are synthetic: an invented tire plus 1 % noise")
+        data = mfjax.example_measurements()
+        radius = mfjax.example_tire().UNLOADED_RADIUS if radius is None else radius
+    result = mfjax.fit(
+        data, model=model, starts=starts, seed=seed, radius=radius, bounds=bounds, progress=True
+    )
+    mfjax.save(result.tire, output)
+    fit_summary.show(result)
+    print(f"Wrote {output}: {result.tire.info['source']}")
+
+
+def _bounds(texts: list[str] | None) -> dict[str, tuple[float, float]]:
+    bounds = {}
+    for name, text in options.pairs("--bound", texts).items():
+        try:
+            low, high = map(float, text.split(":"))
+        except ValueError:
+            raise InputError(f"--bound takes NAME=LOW:HIGH, as in PCY1=1:3, not {text!r}") from None
+        bounds[name.upper()] = (low, high)
+    return bounds

@@ -1,0 +1,36 @@
+"""A fit's errors and frozen coefficients, as text."""
+
+import textwrap
+from collections import defaultdict
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from mfjax.fitting.result import FitResult
+
+
+def show(result: FitResult) -> None:
+    loads = sorted({load for score in result.scores.values() for load, _ in score.by_load})
+    table = Table("Channel", "Rows", title="RMSE, overall and by load", box=box.SIMPLE_HEAD)
+    for heading in ("Count", "All", *(f"{load:.0f} N" for load in loads)):
+        table.add_column(heading, justify="right")
+    for score in result.scores.values():
+        unit = "N" if score.channel[0] == "f" else "Nm"
+        by_load = dict(score.by_load)
+        cells = (_figure(by_load[load]) if load in by_load else "" for load in loads)
+        name = f"{score.channel.capitalize()} ({unit})"
+        table.add_row(name, score.rows, str(score.count), _figure(score.rmse), *cells)
+    # A narrow terminal may wrap the lines, but must not cost a digit.
+    Console(width=1000, highlight=False).print(table)
+    names = defaultdict(list)
+    for name, reason in result.frozen.items():
+        names[reason].append(name)
+    print("Left neutral:")
+    for reason, group in names.items():
+        line = f"{' '.join(group)}: {reason}"
+        print(textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="    "))
+
+
+def _figure(value: float) -> str:
+    return f"{value:.1f}" if value >= 10 else f"{value:#.3g}"
