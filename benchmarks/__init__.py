@@ -1,0 +1,1 @@
+"""Speed and memory beside NumPy, SciPy and C, as ratios in one run: `python -m benchmarks`."""

@@ -1,0 +1,1 @@
+"""The baselines: what a capable user would write without mfjax."""

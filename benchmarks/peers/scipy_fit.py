@@ -1,0 +1,57 @@
+"""`scipy.optimize.least_squares` on mfjax's stages: the same rows, bounds and starts."""
+
+from collections.abc import Callable
+from types import SimpleNamespace
+
+import numpy as np
+from scipy.optimize import least_squares
+
+import mfjax
+from benchmarks.peers import numpy_model
+from mfjax.fitting.mf_plan import Plan
+from mfjax.fitting.options import Options
+from mfjax.fitting.stage import Solution, Stage
+from mfjax.fitting.starts import starting_points
+
+
+def _errors(stage: Stage) -> Callable[[np.ndarray], np.ndarray]:
+    """As a function of the free coefficients. Earlier stages' forces are computed only once."""
+    row = stage.rows
+
+    def errors(free: np.ndarray) -> np.ndarray:
+        values = {**stage.values, **dict(zip(stage.free, free, strict=True))}
+        if stage.name == "fy":
+            point = (row[name] for name in ("Fz", "df", "dp", "a", "g"))
+            return numpy_model.pure_fy(SimpleNamespace(**values), *point)[0] - stage.target
+        return stage.errors(np.array([values[n] for n in stage.equation.unknowns]), stage.table)
+
+    return errors
+
+
+def solve(stage: Stage, starts: int, max_evaluations: int) -> tuple[dict[str, float], np.ndarray]:
+    """The best coefficients, and every start's RMSE."""
+    free = [stage.equation.unknowns.index(name) for name in stage.free]
+    bounds = stage.vector("low")[free], stage.vector("high")[free]
+    errors = _errors(stage)
+    ends = [
+        least_squares(
+            errors, start, bounds=bounds, x_scale="jac", ftol=1e-5, max_nfev=max_evaluations
+        )
+        for start in starting_points(stage, starts, 0)[:, free]
+    ]
+    rmse = np.sqrt([2 * end.cost / len(stage.target) for end in ends])
+    return dict(zip(stage.free, ends[rmse.argmin()].x, strict=True)), rmse
+
+
+def fit(
+    data: mfjax.Measurements, starts: int, max_evaluations: int, radius: float | None = None
+) -> dict[str, np.ndarray]:
+    """Every start's RMSE in each stage."""
+    steps = Plan(data, Options("mf61", starts, 0, radius, {}), lambda remark: None).steps()
+    stage, found = next(steps), {}
+    while True:
+        values, found[stage.name] = solve(stage, starts, max_evaluations)
+        try:
+            stage = steps.send(Solution(values, dict.fromkeys(values, 0.0), np.zeros(0), True))
+        except StopIteration:
+            return found
