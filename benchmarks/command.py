@@ -30,7 +30,9 @@ def run() -> list[report.Row]:
         arguments = ["-m", "mfjax", "fit", *files, "-o", f"{scratch}/tire.tir"]
         arguments += ["--radius", str(source.radius)]
         cold, *warm = (
-            report.timed(lambda: peak_memory(arguments, JAX_COMPILATION_CACHE_DIR=f"{scratch}/cache"))
+            report.timed(
+                lambda: peak_memory(arguments, JAX_COMPILATION_CACHE_DIR=f"{scratch}/cache")
+            )
             for _ in range(4)
         )
         data = mfjax.read(files)

@@ -23,8 +23,7 @@ app.command("eval")(evaluate.command)
 
 
 def main() -> None:
-    jax.config.update("jax_enable_x64", True)
-    _keep_compilations()
+    _configure_jax()
     warnings.simplefilter("always", Remark)
     warnings.showwarning = lambda message, *_, **__: print(f"note: {message}", file=sys.stderr)
     try:
@@ -33,8 +32,10 @@ def main() -> None:
         sys.exit(f"error: {error}")
 
 
-def _keep_compilations() -> None:
-    if jax.config.jax_compilation_cache_dir is None:
+def _configure_jax() -> None:
+    """Work in float64, and keep compilations for the next run."""
+    jax.config.update("jax_enable_x64", True)
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         jax.config.update("jax_compilation_cache_dir", str(root / "mfjax"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)

@@ -15,7 +15,9 @@ _EXAMPLE_OUTPUT = Path("synthetic-example.tir")
 
 def command(
     files: Annotated[list[Path] | None, typer.Argument(help="Measurements of one tire.")] = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="The .tir to write.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The .tir to write.")
+    ] = None,
     example: Annotated[bool, typer.Option("--example", help="Fit synthetic data.")] = False,
     model: Annotated[str, typer.Option(help="mf52, mf61 or mf62.")] = "mf61",
     radius: Annotated[

@@ -81,7 +81,8 @@ def run(members: Sequence[Member], options: Options, report: Callable[[str, floa
             users[equation].append(rows)
     for equation, lengths in users.items():
         race.prepare(equation, len(lengths), options.starts, max(lengths))
-    expected, begun = list(users), set()
+    expected = list(users)
+    begun: set[Equation] = set()
     while waiting := [(member, member.stage) for member in members if member.stage]:
         # The earliest equation goes first, so that members which skipped it are caught up with.
         leader = min(

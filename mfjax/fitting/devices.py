@@ -80,7 +80,7 @@ def _compile(function: Callable[..., Any], whole: Any, split: tuple[Any, ...]) -
 
 
 def run(program: Any, whole: Any, blocks: Iterable[Callable[[], tuple[Any, ...]]]) -> Iterator[Any]:
-    """Each block's result on the host, in order. A block makes its arguments when its turn comes."""
+    """Each block's result on the host, in order. A block makes its arguments only when run."""
     with jax.enable_x64(True):
         shared = _placed(whole, _WHOLE)
 
@@ -97,9 +97,11 @@ def run(program: Any, whole: Any, blocks: Iterable[Callable[[], tuple[Any, ...]]
 
 
 def _mesh() -> Mesh:
-    return Mesh(np.array(jax.devices()), _SPLIT)
+    return Mesh(np.array(jax.devices()), ("blocks",))
 
 
 def _placed(tree: Any, spec: PartitionSpec) -> Any:
     sharding = NamedSharding(_mesh(), spec)
-    return jax.tree.map(lambda x: jax.make_array_from_callback(x.shape, sharding, x.__getitem__), tree)
+    return jax.tree.map(
+        lambda x: jax.make_array_from_callback(x.shape, sharding, x.__getitem__), tree
+    )

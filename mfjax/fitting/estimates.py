@@ -16,7 +16,9 @@ class Estimate:
     """The data stay so far below the peak that they do not bend."""
 
 
-def of_force(slip: np.ndarray, other_slip: np.ndarray, force: np.ndarray, fz: np.ndarray) -> Estimate:
+def of_force(
+    slip: np.ndarray, other_slip: np.ndarray, force: np.ndarray, fz: np.ndarray
+) -> Estimate:
     """`force` must rise with `slip`."""
     purest = np.abs(other_slip) <= np.quantile(np.abs(other_slip), 0.3) + 0.005
     if purest.sum() >= 30 and np.ptp(slip[purest]) > np.ptp(slip) / 2:
@@ -25,7 +27,8 @@ def of_force(slip: np.ndarray, other_slip: np.ndarray, force: np.ndarray, fz: np
     reach = np.quantile(size, 0.99) or size.max()
     friction = max(np.quantile(np.abs(grip), 0.9), np.median(np.abs(grip[size >= 0.9 * reach])))
     moving = np.flatnonzero(size > 1e-3 * reach)
-    rising = moving[np.abs(np.abs(grip[moving]) / friction - 0.4) < 0.25]
+    before_peak = size[moving] <= np.median(size[np.abs(grip) >= friction])
+    rising = moving[before_peak & (np.abs(np.abs(grip[moving]) / friction - 0.4) < 0.25)]
     if len(rising) < 3:
         rising = moving[np.argsort(size[moving])[: max(3, len(moving) // 10)]]
     stiffness = max(np.median(grip[rising] / slip[rising]), 0.5 * friction / reach)
@@ -42,11 +45,17 @@ def _bend(slip: np.ndarray, grip: np.ndarray, fz: np.ndarray) -> float:
     return float(-cubic / slope) if slope > 0 else 1.0
 
 
-def trail(fy: np.ndarray, mz: np.ndarray, fz: np.ndarray) -> float:
-    """The pneumatic trail [m] at small slip angles. It is negative if Mz has the wrong sign."""
-    grip = np.abs(fy / fz)
-    rows = grip <= max(0.7 * grip.max(), np.quantile(grip, 0.1))
-    side, turning = fy[rows] / fz[rows], mz[rows] / fz[rows]
-    low, high = side <= np.quantile(side, 0.3), side >= np.quantile(side, 0.7)
+def trail(
+    alpha: np.ndarray, fy: np.ndarray, mz: np.ndarray, fz: np.ndarray, lateral: Estimate
+) -> float:
+    """The pneumatic trail [m] on the rising part of Fy's curve; 0 if too few rows lie there.
+
+    It is negative if Mz has the wrong sign. Past the peak a true trail can be negative too.
+    """
+    rising = np.abs(alpha) <= 0.8 * lateral.friction / lateral.stiffness
+    if rising.sum() < max(10, 0.03 * len(alpha)):
+        return 0.0
+    alpha, side, turning = alpha[rising], (fy / fz)[rising], (mz / fz)[rising]
+    low, high = alpha <= np.quantile(alpha, 0.3), alpha >= np.quantile(alpha, 0.7)
     spread = np.median(side[high]) - np.median(side[low])
     return float((np.median(turning[low]) - np.median(turning[high])) / spread) if spread else 0.0

@@ -93,7 +93,9 @@ def _moments(
     """[J r]ᵀ[J r] over the job's rows, in tiles that stay in the cache."""
 
     def fetch(done: jax.Array) -> Arrays:
-        *columns, weight = jnp.unstack(jax.lax.dynamic_slice_in_dim(table, job.first + done, tile, 1))
+        *columns, weight = jnp.unstack(
+            jax.lax.dynamic_slice_in_dim(table, job.first + done, tile, 1)
+        )
         return *columns, jnp.where(jnp.arange(tile) < job.count - done, weight, 0)
 
     def add_tile(carry: tuple[jax.Array, Arrays, jax.Array]) -> tuple[jax.Array, Arrays, jax.Array]:

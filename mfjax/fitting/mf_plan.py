@@ -4,7 +4,7 @@ A plan is a generator: it yields a stage and is sent the solution. That lets man
 together, one batched computation per step.
 """
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator
 
 import numpy as np
 
@@ -164,7 +164,9 @@ class Plan:
         equation = "fy" if self.sets.cornering.any() else "fy_scattered"
         if equation == "fy_scattered":
             families += mf_terms.lateral_weight()
-        yield from self._solve(self.draft.stage("fy", equation, rows, families, held=self._held("fy")))
+        yield from self._solve(
+            self.draft.stage("fy", equation, rows, families, held=self._held("fy"))
+        )
 
     def _fx(self) -> Steps:
         sets = self.sets
@@ -209,7 +211,8 @@ class Plan:
         self._require("fy")
         estimate, values = self._estimates["fy"], self.draft.values
         fy = self.draft.columns(rows, ["fy"])["fy"]
-        trail = estimates.trail(fy, rows.columns()["mz"], rows.fz) / values["UNLOADED_RADIUS"]
+        trail = estimates.trail(rows.alpha, fy, rows.columns()["mz"], rows.fz, estimate)
+        trail /= values["UNLOADED_RADIUS"]
         typical = size / np.quantile(np.abs(fy) / rows.fz, 0.9)
         if trail < -0.3 * typical and self.sets.cornering.any():
             raise _Unfit("it turns the wheel into the slide, so its sign contradicts that of Fy")
@@ -217,7 +220,7 @@ class Plan:
         families = self._aligning if self.sets.cornering.any() else self._aligning + self._arm()
         yield from self._solve(self.draft.stage("mz", "mz", rows, families))
 
-    def _arm(self) -> Sequence[Family]:
+    def _arm(self) -> list[Family]:
         return mf_terms.arm() if "fx" in self.fitted else []
 
     def _mz_combined(self) -> Steps:
@@ -239,4 +242,6 @@ class Plan:
     def _my(self) -> Steps:
         rows, size = self._moment_rows("my", np.ones(len(self.data), bool))
         held = {} if "fx" in self.fitted else {"QSY2": "it needs Fx, which was not fitted"}
-        yield from self._solve(self.draft.stage("my", "my", rows, mf_terms.rolling(size), held=held))
+        yield from self._solve(
+            self.draft.stage("my", "my", rows, mf_terms.rolling(size), held=held)
+        )

@@ -187,7 +187,11 @@ def overturning(size: float) -> list[Family]:
             main("QSX11", 0.1, 10.0, 1.0, (0.3, 4.0), "g df df"),
             effect("PPMX1", "dp", 0.9, through="g"),
         ],
-        [effect("QSX3", "", limit), effect("QSX13", "", limit, "df"), effect("QSX14", "|g|", limit)],
+        [
+            effect("QSX3", "", limit),
+            effect("QSX13", "", limit, "df"),
+            effect("QSX14", "|g|", limit),
+        ],
         [
             effect("QSX4", "", 2 * limit),
             main("QSX5", 0.0, 3.0, 1.0, (0.5, 2.0), "df"),

@@ -28,8 +28,12 @@ class Options:
         if not isinstance(self.seed, Integral) or self.seed < 0:
             raise InputError(f"the seed must be a whole number from 0 up, not {self.seed!r}")
         radius = self.radius
-        if radius is not None and not (isinstance(radius, Real) and _RADII[0] <= radius <= _RADII[1]):
-            raise InputError(f"the radius is in metres, from {_RADII[0]} to {_RADII[1]}: not {radius}")
+        if radius is not None and not (
+            isinstance(radius, Real) and _RADII[0] <= radius <= _RADII[1]
+        ):
+            raise InputError(
+                f"the radius is in metres, from {_RADII[0]} to {_RADII[1]}: not {radius}"
+            )
         require_known(self.model, self.bounds)
         for name, pair in self.bounds.items():
             if name not in fitted_coefficients(self.model != "mf52"):

@@ -21,7 +21,9 @@ def bar(shown: bool) -> Iterator[Report]:
         progress.TaskProgressColumn(),
         progress.TimeElapsedColumn(),
     )
-    with progress.Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as display:
+    with progress.Progress(
+        *columns, console=Console(stderr=True), redirect_stdout=False
+    ) as display:
         task = display.add_task("Starting", total=1.0)
         yield lambda doing, share: display.update(task, description=doing, completed=share)
         display.update(task, description="Done", completed=1.0)

@@ -61,7 +61,9 @@ def _crossings(data: Measurements, near: np.ndarray) -> np.ndarray:
     changes = np.diff(near)
     firsts = np.concatenate([[0], np.flatnonzero(changes | ~same_sweep) + 1])
     # A run that leads into its neighbour at the same slip angle belongs to the neighbour's sweep.
-    joins = np.concatenate([[False], changes & same_sweep & (np.abs(np.diff(alpha)) <= held), [False]])
+    joins = np.concatenate(
+        [[False], changes & same_sweep & (np.abs(np.diff(alpha)) <= held), [False]]
+    )
     lasts = np.append(firsts[1:], count)
     steady = np.maximum.reduceat(alpha, firsts) - np.minimum.reduceat(alpha, firsts) <= held
     return np.repeat(steady & (joins[firsts] | joins[lasts]), lasts - firsts)

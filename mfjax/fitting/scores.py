@@ -65,7 +65,7 @@ def _by_load(
 
 
 def _row_sets(channel: str, sets: RowSets) -> Iterator[tuple[str, str, np.ndarray]]:
-    """The key in `rmse`, the description and the rows. The rows swept for the channel come first."""
+    """The key in `rmse`, the description and the rows. The channel's own sweeps come first."""
     swept = sets.cornering.any()
     if channel == "my" or not (swept or (channel == "fx" and sets.straight.any())):
         yield channel, "all rows", sets.cornering | sets.driven

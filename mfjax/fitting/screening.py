@@ -53,7 +53,9 @@ def _faults(data: Measurements, finite: np.ndarray) -> dict[str, np.ndarray]:
     if data.pressure is not None:
         usual = np.median(data.pressure[finite])
         if usual <= 0:
-            raise InputError("the pressure is zero or negative; leave it out if it was not measured")
+            raise InputError(
+                "the pressure is zero or negative; leave it out if it was not measured"
+            )
         faults["with a wild pressure"] = (data.pressure < usual / 5) | (data.pressure > 5 * usual)
     if data.vx is not None:
         faults["at rest or in reverse"] = data.vx < _SLOWEST

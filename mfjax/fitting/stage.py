@@ -29,7 +29,9 @@ class Equation:
     columns: tuple[str, ...]
     defaults: Mapping[str, float]
 
-    def at(self, unknowns: Any, constants: Any, columns: Any, xp: Maths) -> tuple[Value, list[Value]]:
+    def at(
+        self, unknowns: Any, constants: Any, columns: Any, xp: Maths
+    ) -> tuple[Value, list[Value]]:
         names = self.unknowns + self.constants
         given = dict(zip(names, [*unknowns, *constants], strict=True))
         row = SimpleNamespace(**dict(zip(self.columns, columns, strict=True)))

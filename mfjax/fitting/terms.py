@@ -38,7 +38,9 @@ def effect(name: str, basis: str, limit: float, through: str = "") -> Term:
     `through` names factors that it needs as well, but that do not scale it.
     """
     spread = _START_SHARE * limit
-    return Term(name, Range(-limit, limit, 0.0, (-spread, spread)), f"{basis} {through}".strip(), basis)
+    return Term(
+        name, Range(-limit, limit, 0.0, (-spread, spread)), f"{basis} {through}".strip(), basis
+    )
 
 
 def resolve(
@@ -52,9 +54,11 @@ def resolve(
         for term, reason in zip(terms, reasons, strict=True):
             r, size = term.range, conditions.size(term.per)
             low, high = bounds.get(term.name, (r.low / size, r.high / size))
-            starts = max(low, r.starts[0] / size), min(high, r.starts[1] / size)
+            # Whoever sets bounds expects the search to cover them.
+            stated = term.name in bounds
+            starts = (low, high) if stated else (r.starts[0] / size, r.starts[1] / size)
             guess = r.guess if low <= r.guess <= high else (low + high) / 2
-            ranges[term.name] = Range(low, high, guess, starts if starts[0] < starts[1] else (low, high))
+            ranges[term.name] = Range(low, high, guess, starts)
             if reason or low == high:
                 frozen[term.name] = "fixed by its bounds" if low == high else str(reason)
     return ranges, frozen

@@ -69,7 +69,9 @@ class Measurements:
         shape = _common_shape(given)
         for name in COLUMNS:
             column = given.get(name, 0.0 if name in ZERO_IF_ABSENT else None)
-            setattr(self, name, None if column is None else np.broadcast_to(column, shape).flatten())
+            setattr(
+                self, name, None if column is None else np.broadcast_to(column, shape).flatten()
+            )
         self.info = dict(info or {})
 
     @property

@@ -24,7 +24,6 @@ def from_text(text: str) -> Table:
             skiprows=2 if has_units else 1,
             names=head.columns,
             index_col=False,
-            float_precision="round_trip",
             low_memory=False,
             **layout,
         )

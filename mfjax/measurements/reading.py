@@ -67,7 +67,9 @@ def _read_one(path: Path, axes: str | None, hints: Hints) -> Columns:
         if not complete.any():
             raise InputError("no row has a number in every column of load, slip and so on")
         if not complete.all():
-            remark(f"{path.name}: left out {np.sum(~complete)} rows with NaN or text in a condition")
+            remark(
+                f"{path.name}: left out {np.sum(~complete)} rows with NaN or text in a condition"
+            )
         found = {name: column[complete] for name, column in found.items()}
         chosen = conventions.choose(found, axes or table.axes)
     if chosen != "iso":

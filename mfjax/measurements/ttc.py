@@ -14,7 +14,9 @@ def from_mat(content: bytes) -> Table:
     try:
         variables = loadmat(io.BytesIO(content), simplify_cells=True)
     except Exception as error:  # SciPy documents no narrower class for a damaged file
-        raise InputError(f"cannot read it as a MATLAB file of version 7 or older: {error}") from None
+        raise InputError(
+            f"cannot read it as a MATLAB file of version 7 or older: {error}"
+        ) from None
     try:
         listed = variables["channel"]
         channels = list(zip(listed["name"], listed["units"], strict=True))

@@ -28,7 +28,7 @@ def _economised(function: str, double: bool) -> list[float]:
     taylor, reach, single_terms, double_terms = _SERIES[function]
     series = Polynomial(taylor).convert(kind=Chebyshev, domain=[0, reach**2])
     kept = series.truncate(double_terms if double else single_terms)
-    return kept.convert(kind=Polynomial).coef.tolist()
+    return [float(x) for x in kept.convert(kind=Polynomial).coef]
 
 
 def _odd_polynomial(function: str, t: jax.Array) -> jax.Array:

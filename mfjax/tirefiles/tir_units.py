@@ -97,6 +97,5 @@ def _factor(entry: Entry) -> float:
             return factor
     choices = ", ".join(spellings.split()[0] for spellings in known)
     raise InputError(
-        f"line {entry.line}: unknown {entry.key.upper()} unit {entry.value!r}; "
-        f"use one of {choices}"
+        f"line {entry.line}: unknown {entry.key.upper()} unit {entry.value!r}; use one of {choices}"
     )

@@ -62,7 +62,9 @@ def _listed(tire: Tire) -> dict[str, float]:
         name: value
         for name, value in values.items()
         if name not in absent
-        and (tire.model in TABLE[name].versions or value != TABLE[name].default or name in companions)
+        and (
+            tire.model in TABLE[name].versions or value != TABLE[name].default or name in companions
+        )
     }
 
 

@@ -27,7 +27,9 @@ def test_error_is_a_few_roundings(name, dtype, x64):
     # Beside the zeros of a sine, the origin apart, only the absolute error is small.
     floor = np.where(abs(x) > 1, 0.01, 1e-30)
     assert actual.dtype == dtype
-    assert np.max(abs(actual - expected) / np.maximum(abs(expected), floor)) < 4 * np.finfo(dtype).eps
+    assert (
+        np.max(abs(actual - expected) / np.maximum(abs(expected), floor)) < 4 * np.finfo(dtype).eps
+    )
 
 
 @pytest.mark.parametrize("name", DOMAINS)

@@ -1,0 +1,150 @@
+"""What the fit does with data that cannot inform everything, or that favour an absurd tire."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import mfjax
+from mfjax.fitting import campaign
+from mfjax.measurements.synthetic import simulate
+from mfjax.models import mf_forces
+from mfjax.models.elementwise import NUMPY
+from mfjax.models.mf_point import Point, increments
+from tests.fitting.cases import TRUTH, changed, cornering, distance
+
+
+def said(result):
+    return " ".join(result.remarks)
+
+
+def test_three_columns_at_three_loads_give_fy_alone():
+    full = cornering(loads=[0.5, 1.0, 1.5], cambers=[0], pressures=[1])
+    result = mfjax.fit(mfjax.Measurements(fz=full.fz, alpha=full.alpha, fy=full.fy))
+    assert result.tire.channels == ("fy",)
+    assert result.tire.FNOMIN == 4000
+    assert "Fx not fitted" in result.message
+
+
+def test_terms_for_conditions_that_never_change_stay_neutral_and_are_listed():
+    result = mfjax.fit(cornering(cambers=[0], pressures=[1]))
+    tire = result.tire
+    for names, word in (("PDY3 PKY3 PKY6 PVY3 PEY4", "inclination"), ("PPY1 PPY3", "pressure")):
+        for name in names.split():
+            assert getattr(tire, name) == 0
+            assert f"only one {word}" in result.frozen[name]
+            assert name not in result.stderr
+    assert (tire.CAMMIN, tire.CAMMAX, tire.FZMIN, tire.FZMAX) == (0, 0, 1600, 6400)
+    assert (tire.ALPMIN, tire.ALPMAX) == (-0.25, 0.25)
+
+
+def test_scatter_about_one_level_is_no_sweep():
+    data = cornering(cambers=[0], pressures=[1])
+    noise = np.random.default_rng(0).normal(size=len(data))
+    result = mfjax.fit(changed(data, gamma=5e-4 * noise, pressure=data.pressure + 500 * noise))
+    assert {"PKY6", "PPY1"} <= result.frozen.keys()
+
+
+def test_a_channel_of_mere_noise_is_not_fitted():
+    data = cornering()
+    result = mfjax.fit(changed(data, fx=np.random.default_rng(0).normal(0, 10, len(data))))
+    assert result.tire.channels == ("fy",)
+    assert "Fx was not fitted: not excited" in said(result)
+
+
+def test_without_a_radius_the_user_hears_first_and_forces_are_fitted(monkeypatch):
+    data, run = simulate(TRUTH, kappa=0, points=50), campaign.run
+    with pytest.warns(mfjax.Remark) as heard:
+
+        def checked(*arguments):
+            assert "--radius" in str(heard[0].message)
+            run(*arguments)
+
+        monkeypatch.setattr(campaign, "run", checked)
+        assert mfjax.fit(data).tire.channels == ("fy",)
+
+
+def test_low_excitation_gives_stiffness_and_says_that_the_peak_is_unknown():
+    data = cornering(alpha=0.01, cambers=[0], pressures=[1])
+    result = mfjax.fit(data)
+    assert distance(result.tire, TRUTH, data, "fy") < 0.005
+    assert "not determined" in result.frozen["PDY1"]
+    assert "peak friction is not determined" in said(result)
+
+
+def test_the_winner_is_plausible_even_where_the_truth_is_not():
+    data = cornering(TRUTH.replace(PEY1=0.9, PEY2=0.6, PCY1=0.8, PDY1=1.6), noise=0.002)
+    tire = mfjax.fit(data).tire
+    fz, gamma, pressure, alpha = np.meshgrid(
+        *(np.linspace(x.min(), x.max(), 12) for x in (data.fz, data.gamma, data.pressure)), [-1, 1]
+    )
+    p = SimpleNamespace(**tire.coefficients())
+    point = Point(fz, *increments(p, fz, pressure, NUMPY), 0, alpha, gamma, alpha, True)
+    curve = mf_forces.lateral(p, point, NUMPY)
+    assert 1 <= tire.PCY1 <= 2
+    assert curve.E.max() <= 1 and curve.mu.min() > 0 and curve.stiffness.max() < 0
+
+
+def test_bounds_can_be_widened_or_closed():
+    truth = TRUTH.replace(PCY1=2.5, PEY1=0.3, PEY2=0.0)
+    data = cornering(truth, alpha=0.5, noise=0.002)
+    assert mfjax.fit(data).tire.PCY1 <= 2
+    assert abs(mfjax.fit(data, bounds={"PCY1": (1, 3)}).tire.PCY1 - 2.5) < 0.1
+    fixed = mfjax.fit(data, bounds={"PCY1": (1.7, 1.7)})
+    assert (fixed.tire.PCY1, fixed.frozen["PCY1"]) == (1.7, "fixed by its bounds")
+
+
+def test_mz_of_the_wrong_sign_is_not_fitted():
+    data = simulate(TRUTH, kappa=0, points=50)
+    result = mfjax.fit(changed(data, mz=-data.mz, mx=None, my=None), radius=0.315)
+    assert result.tire.channels == ("fy",)
+    assert "sign contradicts" in said(result)
+
+
+def test_rows_with_nan_are_left_out_and_counted():
+    data = cornering()
+    data.fz[:7], data.fy[100:110] = np.nan, np.nan
+    result = mfjax.fit(data)
+    assert "7 with NaN" in said(result)
+    assert result.scores["fy"].count == len(data) - 17
+    assert np.isfinite([*result.tire.coefficients().values(), result.rmse["fy"]]).all()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda d: d[:5], "too few rows"),
+        (lambda d: d[:0], "too few rows"),
+        (lambda d: changed(d, fz=np.nan), "with NaN"),
+        (lambda d: changed(d, fy=np.nan * d.fy), "too few rows"),
+        (lambda d: changed(d, fy=None), "neither Fx nor Fy"),
+        (lambda d: changed(d, fy=0 * d.fy), "zero throughout"),
+        (lambda d: changed(d, alpha=0), "not excited"),
+        (lambda d: changed(d, fy=-d.fy), "opposite of ISO"),
+        (lambda d: changed(d, fz=-d.fz), "SAE"),
+        (lambda d: changed(d, alpha=np.degrees(d.alpha)), "alpha=deg"),
+        (lambda d: changed(d, fz=d.fz / 1000), "fz=kN"),
+        (lambda d: changed(d, weight=-1), "not negative"),
+        (lambda d: d.columns(), "expected Measurements"),
+    ],
+)
+def test_unusable_data_are_refused_with_the_cause(spoil, message):
+    with pytest.raises(mfjax.InputError, match=message):
+        mfjax.fit(spoil(cornering()))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"model": "mf7"}, "unknown model"),
+        ({"starts": 0}, "starts must be"),
+        ({"seed": -1}, "seed must be"),
+        ({"radius": 315}, "in metres"),
+        ({"bounds": {"PCY": (1, 2)}}, "did you mean PCY1"),
+        ({"bounds": {"PCY1": (2, 1)}}, "low, high"),
+        ({"bounds": {"LMUY": (1, 2)}}, "not fitted"),
+    ],
+)
+def test_bad_options_are_refused(options, message):
+    with pytest.raises(mfjax.InputError, match=message):
+        mfjax.fit(cornering(), **options)

@@ -1,0 +1,81 @@
+"""The main job on measured data. Errors are computed apart from mfjax's reader and scores."""
+
+import numpy as np
+import pytest
+from scipy.io import loadmat
+
+import mfjax
+from tests.fitting.cases import changed, distance, rms
+from tests.shared_data import shared
+
+RADIUS = 0.2025
+
+
+def paths():
+    return [shared(f"rig/fsae-obscured/{name}.mat") for name in ("cornering", "drivebrake")]
+
+
+@pytest.fixture(scope="module")
+def result():
+    return mfjax.fit(mfjax.read(paths()), radius=RADIUS)
+
+
+@pytest.fixture(scope="module")
+def written(result, tmp_path_factory):
+    path = tmp_path_factory.mktemp("rig") / "tire.tir"
+    mfjax.save(result.tire, path)
+    return mfjax.load(path)
+
+
+def errors(tire, path):
+    """The ISO tire's forces against the file's SAE channels."""
+    raw = {k: v.ravel().astype(float) for k, v in loadmat(path).items() if k.isupper()}
+    inputs = -raw["FZ"], raw["SL"], -np.radians(raw["SA"]), np.radians(raw["IA"])
+    f = tire.forces(*inputs, pressure=1e3 * raw["P"], vx=raw["V"] / 3.6, mode="plain")
+    signs = {"fx": 1, "fy": -1, "mz": -1, "mx": 1}
+    found = {name: getattr(f, name) - sign * raw[name.upper()] for name, sign in signs.items()}
+    return found, abs(raw["SA"]) >= 0.5
+
+
+def test_the_written_file_meets_the_limits(written, result, x64):
+    (cornering, _), (driven, combined) = (errors(written, path) for path in paths())
+    for key, error, limit in (
+        ("fy", cornering["fy"], 65.5),
+        ("mz", cornering["mz"], 4.85),
+        ("mx", cornering["mx"], 3.85),
+        ("fx", driven["fx"], 108),
+        ("fy_combined", driven["fy"][combined], 88),
+    ):
+        assert rms(error) <= limit, key
+        assert result.rmse[key] == pytest.approx(rms(error), rel=1e-9)
+        assert result.scores[key].count == len(error)
+
+
+def test_signs_are_iso_and_ranges_are_the_measured_ones(written):
+    assert written.PKY1 < 0 and written.PKY6 < 0 and written.PKX1 > 0
+    assert np.degrees([written.ALPMIN, written.ALPMAX]) == pytest.approx([-9.75, 9.75], abs=0.2)
+    assert pytest.approx((-0.187, 0.150), abs=0.002) == (written.KPUMIN, written.KPUMAX)
+
+
+def test_no_curvature_needs_its_cap_within_the_measured_ranges(written, x64):
+    t = written
+    low, high = (t.FZMIN, -0.2, -0.2, t.CAMMIN, t.PRESMIN), (t.FZMAX, 0.2, 0.2, t.CAMMAX, t.PRESMAX)
+    *inputs, pressure = np.random.default_rng(0).uniform(low, high, (5000, 5)).T
+    plain, capped = (t.forces(*inputs, pressure=pressure, mode=m) for m in ("plain", "capped"))
+    for name in ("fx", "fy", "mz"):
+        np.testing.assert_allclose(getattr(plain, name), getattr(capped, name), atol=1e-8)
+
+
+def test_the_user_hears_that_the_runs_disagree_and_the_peak_is_not_reached(result):
+    said = " ".join(result.remarks)
+    assert "runs disagree on Mx" in said
+    assert "do not reach the peak of Fx" in said
+
+
+def test_file_order_and_noise_on_the_slip_angle_change_nothing(result):
+    data = mfjax.read(paths()[::-1])
+    noise = np.random.default_rng(0).normal(0, np.radians(0.05), len(data))
+    other = mfjax.fit(changed(data, alpha=data.alpha + noise, mz=None, mx=None))
+    for key in ("fy", "fx", "fy_combined"):
+        assert other.scores[key].count == result.scores[key].count
+    assert max(distance(other.tire, result.tire, data, c) for c in ("fx", "fy")) < 0.002

@@ -1,0 +1,109 @@
+"""The batched solver on problems that have nothing to do with tires."""
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy.optimize import least_squares
+
+from mfjax.fitting import batches, devices, losses
+from mfjax.fitting.batches import Problem
+from mfjax.fitting.kernel import Residual
+from mfjax.models.elementwise import NUMPY
+
+
+def decay(b, constants, columns, xp=jnp):
+    x, y = columns
+    return b[0] * (1 - xp.exp(-b[1] * x)) - y
+
+
+DECAY = Residual(decay, unknowns=2, constants=0, columns=2)
+
+# BoxBOD of the NIST Statistical Reference Datasets, which rates it as of higher difficulty.
+BOXBOD = np.array([[1.0, 2, 3, 5, 7, 10], [109, 149, 149, 191, 213, 224]])
+CERTIFIED, CERTIFIED_COST = [213.80940889, 0.54723748542], 1168.0088766
+
+
+def problem(rows, starts, lower=(0.0, 0.0), upper=(1000.0, 5.0)):
+    table = np.vstack([rows, np.ones(rows.shape[1])])
+    lower, upper = np.array(lower), np.array(upper)
+    return Problem(table, np.zeros(0), lower, upper, np.array(starts, float), lower)
+
+
+def solve(problems, dtype=np.float64):
+    return batches.solve(DECAY, problems, dtype, 200, 1e-14 if dtype == np.float64 else 1e-6)
+
+
+def random_rows(random, count):
+    x = random.uniform(0, 10, count)
+    truth = random.uniform([50, 0.2], [400, 2])
+    return np.stack([x, decay(truth, (), (x, 0), np) + random.normal(0, 5, count)])
+
+
+@pytest.fixture(params=["in turn", "side by side"])
+def schedule(request, monkeypatch):
+    """An accelerator's way of running jobs works on a CPU too."""
+    if request.param == "side by side":
+        monkeypatch.setattr(devices, "on_cpu", lambda: False)
+
+
+def test_reaches_nists_certified_values_from_both_its_starts(schedule):
+    (end,) = solve([problem(BOXBOD, [[1, 1], [100, 0.75]])])
+    np.testing.assert_allclose(end.point, [CERTIFIED] * 2, rtol=1e-6)
+    np.testing.assert_allclose(end.cost, CERTIFIED_COST, rtol=1e-9)
+
+
+def test_float32_finds_the_same_minimum(schedule):
+    (end,) = solve([problem(BOXBOD, [[1, 1], [100, 0.75]])], np.float32)
+    np.testing.assert_allclose(end.cost, CERTIFIED_COST, rtol=1e-4)
+
+
+def test_problems_of_unequal_length_and_active_bounds_agree_with_scipy(schedule):
+    random = np.random.default_rng(0)
+    lower, upper = (100.0, 0.5), (300.0, 1.5)
+    tables = [random_rows(random, count) for count in (5, 40, 511, 512, 513, 3000, 77, 9000)]
+    starts = random.uniform(lower, upper, (9, 2))
+    ends = solve([problem(rows, starts, lower, upper) for rows in tables])
+    on_a_bound = 0
+    for rows, end in zip(tables, ends, strict=True):
+        theirs = least_squares(
+            decay, starts[0], bounds=(lower, upper), args=((), rows, np), ftol=1e-14, xtol=1e-14
+        )
+        on_a_bound += theirs.active_mask.any()
+        assert np.all((end.point >= lower) & (end.point <= upper))
+        np.testing.assert_allclose(end.cost, 2 * theirs.cost, rtol=1e-7)
+        np.testing.assert_allclose(end.point, np.tile(theirs.x, (9, 1)), rtol=1e-4)
+    assert on_a_bound >= 3
+
+
+def test_equal_bounds_freeze_an_unknown():
+    (end,) = solve([problem(BOXBOD, [[100, 0.5]], (0, 0.5), (1000, 0.5))])
+    shape = 1 - np.exp(-0.5 * BOXBOD[0])
+    np.testing.assert_allclose(end.point, [[shape @ BOXBOD[1] / (shape @ shape), 0.5]], rtol=1e-7)
+
+
+def test_a_start_that_overflows_and_rows_of_nan_harm_no_other_job(schedule):
+    wide = {"lower": (0.0, -1000.0), "upper": (1000.0, 5.0)}
+    (alone,) = solve([problem(BOXBOD, [[100, 0.75]], **wide)])
+    spoilt, mixed = solve(
+        [
+            problem(BOXBOD * np.nan, [[100, 0.75]]),
+            problem(BOXBOD, [[500, -900], [100, 0.75], [np.nan, 1]], **wide),
+        ]
+    )
+    assert np.isinf([spoilt.cost[0], mixed.cost[0], mixed.cost[2]]).all()
+    np.testing.assert_array_equal(mixed.point[1], alone.point[0])
+
+
+def test_more_jobs_than_a_block_and_more_rows_than_a_table():
+    rows = random_rows(np.random.default_rng(1), 100_000)
+    many = solve([problem(BOXBOD, [[100, 0.75]] * 700), *[problem(rows, [[100, 1]])] * 4])
+    np.testing.assert_allclose(many[0].cost, CERTIFIED_COST, rtol=1e-9)
+    assert len({end.cost[0] for end in many[1:]}) == 1
+
+
+def test_losses_square_to_their_textbook_forms():
+    r, c = np.linspace(-5, 5, 41), 2.0
+    huber = np.where(abs(r) <= c, r**2, 2 * c * abs(r) - c**2)
+    tukey = c**2 / 3 * (1 - np.maximum(1 - (r / c) ** 2, 0) ** 3)
+    np.testing.assert_allclose(losses.softened(r, c, losses.HUBER, NUMPY) ** 2, huber)
+    np.testing.assert_allclose(losses.softened(r, c, losses.TUKEY, NUMPY) ** 2, tukey)
