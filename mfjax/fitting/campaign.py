@@ -55,6 +55,7 @@ class Member:
         settings = f"{draft.options.starts} starts, seed {draft.options.seed}"
         tire = draft.tire({"source": f"fitted by mfjax ({settings}) to {sources}"})
         table = scores.scores(tire, plan.data, plan.sets, self._note)
+        scores.remark_on_camber_thrust(tire, self._note)
         scores.remark_on_peaks(tire, self._note)
         outcome = [f"fitted {', '.join(name.capitalize() for name in tire.channels)}"] + [
             f"{name.capitalize()} not fitted ({plan.reasons[name]})"

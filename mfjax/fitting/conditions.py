@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from mfjax.fitting.estimates import is_one_sided
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.levels import levels
 
@@ -59,10 +60,12 @@ class Conditions:
         within = np.arctan(slip + 1e-3 * other) / 4 + 1e-9 * target / (np.abs(target).max() or 1)
         return np.argsort(self._group + within)
 
-    def size(self, basis: str) -> float:
-        return math.prod(
-            max(np.abs(self._factors[name]).max(), _FACTORS[name][1]) for name in basis.split()
+    def size(self, basis: str, widest_camber: float = math.inf) -> float:
+        sizes = (
+            (name, max(np.abs(self._factors[name]).max(), _FACTORS[name][1]))
+            for name in basis.split()
         )
+        return math.prod(min(size, widest_camber) if "g" in name else size for name, size in sizes)
 
     def uninformed(self, family: Iterable[str]) -> Iterator[str | None]:
         """For each basis in turn: None if it adds to those before it, or else the reason.
@@ -92,8 +95,4 @@ class Conditions:
 
 
 def _side(slip: np.ndarray) -> np.ndarray:
-    """The slip's sign. A little noise past zero is no second side."""
-    low, high = slip.min(), slip.max()
-    if min(-low, high) <= 0.1 * max(-low, high):
-        return np.ones_like(slip)
-    return np.where(slip < 0, -1.0, 1.0)
+    return np.ones_like(slip) if is_one_sided(slip) else np.where(slip < 0, -1.0, 1.0)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mfjax.measurements.levels import levels
+
 _LINEAR = 0.03
 
 
@@ -14,12 +16,14 @@ class Estimate:
     """The size of force over load and slip, near zero slip."""
     linear: bool
     """The data stay so far below the peak that they do not bend."""
+    one_sided: bool
 
 
 def of_force(
     slip: np.ndarray, other_slip: np.ndarray, force: np.ndarray, fz: np.ndarray
 ) -> Estimate:
     """`force` must rise with `slip`."""
+    one_sided = is_one_sided(slip)
     purest = np.abs(other_slip) <= np.quantile(np.abs(other_slip), 0.3) + 0.005
     if purest.sum() >= 30 and np.ptp(slip[purest]) > np.ptp(slip) / 2:
         slip, force, fz = slip[purest], force[purest], fz[purest]
@@ -34,7 +38,8 @@ def of_force(
     stiffness = max(np.median(grip[rising] / slip[rising]), 0.5 * friction / reach)
     # A slip of 0.1 is far into the bend of any tire's curve on any hard surface.
     linear = reach < 0.1 and _bend(slip / reach, grip, fz) < _LINEAR
-    return Estimate(float(max(1.0, 2 * friction) if linear else friction), float(stiffness), linear)
+    friction = max(1.0, 2 * friction) if linear else friction
+    return Estimate(float(friction), float(stiffness), linear, one_sided)
 
 
 def _bend(slip: np.ndarray, grip: np.ndarray, fz: np.ndarray) -> float:
@@ -53,9 +58,22 @@ def trail(
     It is negative if Mz has the wrong sign. Past the peak a true trail can be negative too.
     """
     rising = np.abs(alpha) <= 0.8 * lateral.friction / lateral.stiffness
-    if rising.sum() < max(10, 0.03 * len(alpha)):
+    rising &= np.abs(fy / fz) > 0.15 * lateral.friction
+    if rising.sum() < max(10, 0.02 * len(alpha)):
         return 0.0
-    alpha, side, turning = alpha[rising], (fy / fz)[rising], (mz / fz)[rising]
-    low, high = alpha <= np.quantile(alpha, 0.3), alpha >= np.quantile(alpha, 0.7)
-    spread = np.median(side[high]) - np.median(side[low])
-    return float((np.median(turning[low]) - np.median(turning[high])) / spread) if spread else 0.0
+    # The residual torque adds to the lever on one side what it takes from it on the other.
+    sides = [side for side in (rising & (fy < 0), rising & (fy > 0)) if side.any()]
+    return float(np.mean([np.median(-mz[side] / fy[side]) for side in sides]))
+
+
+def held_values(name: str, slip: np.ndarray) -> float:
+    """How many values a slip was held at; infinite if it was swept."""
+    found = levels(name, slip)
+    between = np.abs(slip - found.snapped()) > min(0.01, 0.05 * np.ptp(slip))
+    return len(found.values) if found.held and between.mean() < 0.02 else np.inf
+
+
+def is_one_sided(slip: np.ndarray) -> bool:
+    """A little noise past zero is no second side."""
+    low, high = slip.min(), slip.max()
+    return min(-low, high) <= min(0.1 * max(-low, high), 0.03)

@@ -28,6 +28,7 @@ class Draft:
         self.values = mf_equations.DEFAULTS | _nominals(data, options.radius, self.v6)
         self.frozen: dict[str, str] = {}
         self.stderr: dict[str, float] = {}
+        self.on_bound: dict[str, bool] = {}
         self.start_costs: dict[str, np.ndarray] = {}
         self.ranges = {
             name: (float(column.min()), float(column.max()))
@@ -75,7 +76,9 @@ class Draft:
         self.values = {**stage.values, **solution.values}
         self.stderr |= solution.stderr
         self.start_costs.setdefault(stage.name, solution.start_costs)
-        for name in solution.values:
+        for name, value in solution.values.items():
+            low, high = stage.free[name].low, stage.free[name].high
+            self.on_bound[name] = min(value - low, high - value) < 1e-3 * (high - low)
             self.frozen.pop(name, None)
 
     def columns(self, rows: Measurements, wanted: Iterable[str]) -> dict[str, np.ndarray]:

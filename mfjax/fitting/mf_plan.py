@@ -94,6 +94,11 @@ class Plan:
                 if term in mf_equations.fitted_coefficients(draft.v6) and term not in draft.stderr:
                     draft.frozen[term] = f"not fitted: {reason}"
         draft.frozen |= mf_terms.HELD
+        if names := [name for name, bound in draft.on_bound.items() if bound]:
+            self.note(f"these ended on a bound, which --bound can move: {' '.join(names)}")
+        pressure = None if draft.v6 else self.data.pressure
+        if pressure is not None and len(levels("pressure", pressure).values) > 1:
+            self.note("MF 5.2 has no pressure terms, so all pressures were fitted as one")
         if self.fitted >= {"fx", "fy"} and not self.fitted >= {"fx_combined", "fy_combined"}:
             self.note(
                 "the data do not inform combined slip, so one force does not fall with the other "
@@ -137,15 +142,20 @@ class Plan:
             )
         if answer <= LEAST_RESPONSE:
             raise _Unfit(f"not excited, as it does not follow the {words}")
-        found = levels(own, slip)
-        if found.held and len(found.values) < _FEWEST_SLIPS:
-            raise _Unfit(f"the {words} takes only {len(found.values)} values")
+        if (count := estimates.held_values(own, slip)) < _FEWEST_SLIPS:
+            raise _Unfit(f"the {words} takes only {count} values")
         self._estimates[channel] = estimates.of_force(slip, getattr(rows, other), force, rows.fz)
         return self._estimates[channel]
 
     def _held(self, channel: str) -> dict[str, str]:
-        linear = self._estimates[channel].linear
-        return dict.fromkeys(mf_terms.BEYOND_STIFFNESS[channel] if linear else [], _NOT_DETERMINED)
+        estimate = self._estimates[channel]
+        held: dict[str, str] = {}
+        if estimate.one_sided:
+            reason = f"the {_SLIP[channel][2]} has only one sign, so the other side mirrors it"
+            held |= dict.fromkeys(mf_terms.VERTICAL_SHIFTS[channel], reason)
+        if estimate.linear:
+            held |= dict.fromkeys(mf_terms.BEYOND_STIFFNESS[channel], _NOT_DETERMINED)
+        return held
 
     def _require(self, *parts: str) -> None:
         for part in parts:
@@ -216,7 +226,7 @@ class Plan:
         typical = size / np.quantile(np.abs(fy) / rows.fz, 0.9)
         if trail < -0.3 * typical and self.sets.cornering.any():
             raise _Unfit("it turns the wheel into the slide, so its sign contradicts that of Fy")
-        self._aligning = mf_terms.aligning(max(1.2 * trail, typical), estimate)
+        self._aligning = mf_terms.aligning(np.clip(1.2 * trail, typical, 6 * typical), estimate)
         families = self._aligning if self.sets.cornering.any() else self._aligning + self._arm()
         yield from self._solve(self.draft.stage("mz", "mz", rows, families))
 
@@ -241,6 +251,9 @@ class Plan:
 
     def _my(self) -> Steps:
         rows, size = self._moment_rows("my", np.ones(len(self.data), bool))
+        rolling = rows.columns()["my"][np.abs(rows.kappa) <= np.quantile(np.abs(rows.kappa), 0.1)]
+        if np.mean(rolling > 0) > 0.9:
+            raise _Unfit("it drives the rolling wheel; in ISO axes rolling resistance is negative")
         held = {} if "fx" in self.fitted else {"QSY2": "it needs Fx, which was not fitted"}
         yield from self._solve(
             self.draft.stage("my", "my", rows, mf_terms.rolling(size), held=held)

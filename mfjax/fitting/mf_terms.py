@@ -19,6 +19,9 @@ BEYOND_STIFFNESS = {
 }
 """Terms that data in the linear range say nothing about."""
 
+VERTICAL_SHIFTS = {"fy": ["PVY1", "PVY2", "PVY3", "PVY4"], "fx": ["PVX1", "PVX2"]}
+"""With one peak measured, these trade against its height and so move the other at random."""
+
 
 def _friction(name: str, mu: float) -> Term:
     return main(name, 0.3 * mu, max(3 * mu, 2.0), mu, (0.8 * mu, 1.3 * mu))
@@ -223,7 +226,7 @@ def rolling(size: float) -> list[Family]:
 @functools.cache
 def names(part: str) -> list[str]:
     """The coefficients of one part of the model, such as "fy" or "mz_combined"."""
-    any_tire = Estimate(1.0, 1.0, False)
+    any_tire = Estimate(1.0, 1.0, False, False)
     families = {
         "fy": lambda: lateral(any_tire),
         "fx": lambda: longitudinal(any_tire),

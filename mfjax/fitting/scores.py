@@ -79,6 +79,17 @@ def _row_sets(channel: str, sets: RowSets) -> Iterator[tuple[str, str, np.ndarra
         yield f"{channel}_combined", "combined-slip sweeps", sets.combined
 
 
+def remark_on_camber_thrust(tire: Tire, note: Callable[[str], None]) -> None:
+    """The only trace left by SAE data whose load was made positive."""
+    leaning = Inputs(tire.FNOMIN, gamma=np.array([tire.CAMMIN, tire.CAMMAX]))
+    low, high = evaluation.on_host(tire, leaning, "plain").fy
+    if high - low > 0.005 * tire.FNOMIN:
+        note(
+            "Fy rises with inclination, though in ISO axes it falls. If the data are in SAE axes "
+            "with the load made positive, this tire is mirrored: give the load its negative sign"
+        )
+
+
 def remark_on_peaks(tire: Tire, note: Callable[[str], None]) -> None:
     """Say where the fitted curve still rises at the edge of the measured slips."""
     edges = {"fx": ("kappa", tire.KPUMIN, tire.KPUMAX), "fy": ("alpha", tire.ALPMIN, tire.ALPMAX)}

@@ -44,10 +44,12 @@ def usable(data: Measurements, note: Callable[[str], None]) -> Measurements:
 
 
 def _faults(data: Measurements, finite: np.ndarray) -> dict[str, np.ndarray]:
-    heavy = np.quantile(data.fz[finite], 0.95)
+    heavy, heaviest = np.quantile(data.fz[finite], [0.95, 0.995])
+    measured = [np.isfinite(getattr(data, name)) for name in data.channels]
     faults = {
+        "with NaN in every force": ~np.any(measured, axis=0),
         "without load": data.fz <= 0.005 * heavy,
-        "with a wild load": data.fz > 4 * heavy,
+        "with a wild load": data.fz > min(4 * heavy, 1.5 * heaviest),
         "with a wild angle": (np.abs(data.alpha) > 1.6) | (np.abs(data.gamma) > 1.2),
     }
     if data.pressure is not None:

@@ -9,6 +9,8 @@ from mfjax.fitting.stage import Range
 Bounds = Mapping[str, tuple[float, float]]
 
 _START_SHARE = 0.1
+_CAR_CAMBER = 0.12
+"""Camber's effects keep growing up to a motorcycle's lean, so bounds tighten no further [rad]."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,8 @@ def resolve(
         reasons = conditions.uninformed(term.basis for term in terms)
         for term, reason in zip(terms, reasons, strict=True):
             r, size = term.range, conditions.size(term.per)
-            low, high = bounds.get(term.name, (r.low / size, r.high / size))
+            bounded = conditions.size(term.per, _CAR_CAMBER)
+            low, high = bounds.get(term.name, (r.low / bounded, r.high / bounded))
             # Whoever sets bounds expects the search to cover them.
             stated = term.name in bounds
             starts = (low, high) if stated else (r.starts[0] / size, r.starts[1] / size)

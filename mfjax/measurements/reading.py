@@ -12,7 +12,7 @@ from mfjax.measurements import axes as conventions
 from mfjax.measurements import delimited, ttc
 from mfjax.measurements.axes import Columns
 from mfjax.measurements.container import COLUMNS, CONDITIONS, ZERO_IF_ABSENT, Measurements
-from mfjax.measurements.table import Hints, Table, quantities
+from mfjax.measurements.table import Hints, Table, quantities, unknown_headers
 from mfjax.models.interface import CHANNELS
 
 SIZE_LIMIT = 2**30
@@ -39,13 +39,23 @@ def read(
     if not paths:
         raise InputError("no measurement file was named")
     hints = Hints(columns or {}, units or {})
-    parts = [_read_one(path, axes, hints) for path in paths]
+    runs, prescribed = zip(*(_read_one(path, hints) for path in paths), strict=True)
+    chosen = conventions.choose(runs, [axes or own for own in prescribed])
+    parts = []
+    for path, run, own in zip(paths, runs, chosen, strict=True):
+        with files.blaming(path):
+            conventions.require_consistent(run, own)
+        if own != "iso":
+            remark(f"{path.name}: converted from {own} to ISO axes")
+        parts.append(conventions.to_iso(run, own))
     return Measurements(**_joined(parts), info={"sources": [path.name for path in paths]})
 
 
 def read_points(path: Path, hints: Hints) -> Columns:
     """Operating points in SI, with every row and sign as the file has it."""
     table = _table(path)
+    if ignored := unknown_headers(table, hints):
+        remark(f"{path.name}: ignored the columns {', '.join(ignored)}; see --column")
     with files.blaming(path):
         return {name: x for name, x in quantities(table, hints).items() if name in CONDITIONS}
 
@@ -57,7 +67,7 @@ def _table(path: Path) -> Table:
         return ttc.from_mat(content) if text is None else delimited.from_text(text)
 
 
-def _read_one(path: Path, axes: str | None, hints: Hints) -> Columns:
+def _read_one(path: Path, hints: Hints) -> tuple[Columns, str | None]:
     table = _table(path)
     with files.blaming(path):
         found = quantities(table, hints)
@@ -71,13 +81,10 @@ def _read_one(path: Path, axes: str | None, hints: Hints) -> Columns:
                 f"{path.name}: left out {np.sum(~complete)} rows with NaN or text in a condition"
             )
         found = {name: column[complete] for name, column in found.items()}
-        chosen = conventions.choose(found, axes or table.axes)
-    if chosen != "iso":
-        remark(f"{path.name}: converted from {chosen} to ISO axes")
     if "sweep" not in found and "time" in found:
         pauses = np.abs(np.diff(found["time"], prepend=found["time"][0])) > _PAUSE
         found["sweep"] = np.cumsum(pauses)
-    return conventions.to_iso(found, chosen)
+    return found, table.axes
 
 
 def _joined(parts: list[Columns]) -> Columns:

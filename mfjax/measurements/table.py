@@ -76,6 +76,11 @@ def quantities(table: Table, hints: Hints) -> dict[str, np.ndarray]:
     return found
 
 
+def unknown_headers(table: Table, hints: Hints) -> list[str]:
+    headers = (column.header for column in table.columns)
+    return [h for h in headers if h and not _split_header(h)[0] and h not in hints.columns.values()]
+
+
 def _split_header(header: str) -> tuple[str | None, str]:
     """The quantity and unit in 'Fz [kN]', 'alpha (deg)' or 'alpha_deg'."""
     if bracketed := re.fullmatch(r"(.*?)[\[(](.*)[\])]\s*", header):

@@ -46,3 +46,8 @@ def test_a_cut_off_tire_is_refused(command, tmp_path):
     (tmp_path / "cut.tir").write_text(text[: text.index("PKY1")])
     ran = command("eval", "cut.tir", SYNTHETIC / "allterms_61.csv")
     assert ran.status == 1 and "cut off" in ran.err
+
+
+def test_a_misspelt_column_is_not_ignored_silently(command, tmp_path):
+    (tmp_path / "p.csv").write_text("fz,alpah\n4000,0.1\n")
+    assert "ignored the columns alpah" in command("eval", TIRE, "p.csv").err

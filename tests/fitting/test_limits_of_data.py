@@ -11,7 +11,7 @@ from mfjax.measurements.synthetic import simulate
 from mfjax.models import mf_forces
 from mfjax.models.elementwise import NUMPY
 from mfjax.models.mf_point import Point, increments
-from tests.fitting.cases import TRUTH, changed, cornering, distance
+from tests.fitting.cases import TRUTH, changed, cornering, distance, predicted
 
 
 def said(result):
@@ -116,7 +116,7 @@ def test_rows_with_nan_are_left_out_and_counted():
         (lambda d: d[:5], "too few rows"),
         (lambda d: d[:0], "too few rows"),
         (lambda d: changed(d, fz=np.nan), "with NaN"),
-        (lambda d: changed(d, fy=np.nan * d.fy), "too few rows"),
+        (lambda d: changed(d, fy=np.nan * d.fy), "NaN in every force"),
         (lambda d: changed(d, fy=None), "neither Fx nor Fy"),
         (lambda d: changed(d, fy=0 * d.fy), "zero throughout"),
         (lambda d: changed(d, alpha=0), "not excited"),
@@ -148,3 +148,64 @@ def test_unusable_data_are_refused_with_the_cause(spoil, message):
 def test_bad_options_are_refused(options, message):
     with pytest.raises(mfjax.InputError, match=message):
         mfjax.fit(cornering(), **options)
+
+
+@pytest.mark.parametrize(
+    "kappa",
+    [
+        np.append(np.linspace(0, -0.15, 50), -1),
+        np.concatenate([np.zeros(200), np.linspace(0, -1, 60), -np.ones(200)]),
+    ],
+    ids=["to the peak, then locked", "a quick ramp between long holds"],
+)
+def test_braking_alone_gives_the_driving_side_too(kappa):
+    fz = np.array([[2000.0], [4000.0], [6000.0]])
+    data = mfjax.Measurements(fz=fz, kappa=kappa)
+    noise = np.random.default_rng(0).normal(0, 30, len(data))
+    result = mfjax.fit(changed(data, fx=predicted(TRUTH, data, "fx") + noise))
+    assert "only one sign" in result.frozen["PVX1"]
+    assert distance(result.tire, TRUTH, changed(data, kappa=-data.kappa), "fx") < 0.01
+
+
+def test_three_held_slip_angles_give_no_fy_curve():
+    result = mfjax.fit(changed(simulate(TRUTH, alpha=0, points=30), mz=None, mx=None, my=None))
+    assert "slip angle takes only 3 values" in said(result)
+
+
+def test_mz_of_a_run_that_dwells_at_zero_slip():
+    random = np.random.default_rng(0)
+    alpha = np.append(np.zeros(100), np.linspace(-0.2, 0.2, 100))
+    data = mfjax.Measurements(fz=random.normal([[2e3], [4e3], [6e3]], 30, (3, 200)), alpha=alpha)
+    fy, mz = (
+        predicted(TRUTH, data, c) + random.normal(0, s, 600) for c, s in (("fy", 30), ("mz", 1))
+    )
+    tire = mfjax.fit(changed(data, fy=fy, mz=mz), radius=0.315).tire
+    assert distance(tire, TRUTH, data, "mz") < 0.005
+
+
+def test_a_motorcycles_lean():
+    truth = TRUTH.replace(PDY3=0.05, PEY4=-0.2, QDZ4=-0.2, QEZ5=-0.1, QHZ3=0.2)
+    data = simulate(truth, cambers=np.radians([0, 15, 30, 50]), alpha=0.06, kappa=0, noise=0.002)
+    tire = mfjax.fit(changed(data, mx=None, my=None), radius=0.315).tire
+    assert max(distance(tire, truth, data, channel) for channel in ("fy", "mz")) < 0.002
+
+
+def test_ranges_leave_out_rows_that_inform_nothing():
+    data = cornering()
+    data.fy[data.fz == 6400] = np.nan
+    data.fz[10] = 15e3
+    assert mfjax.fit(data).tire.FZMAX == 5200
+
+
+def test_doubtful_fits_are_remarked_on():
+    data = cornering()
+    assert "mirrored" in said(mfjax.fit(changed(data, alpha=-data.alpha, fy=-data.fy)))
+    assert "no pressure terms" in said(mfjax.fit(data, model="mf52"))
+    assert "PDY1" in said(mfjax.fit(data, bounds={"PDY1": (0.5, 0.95)}))
+    assert not {"mirrored", "pressure", "PDY1"} & set(said(mfjax.fit(data)).split())
+
+
+def test_my_that_drives_the_wheel_is_not_fitted():
+    data = simulate(TRUTH, kappa=0, points=50)
+    result = mfjax.fit(changed(data, my=-data.my, mz=None, mx=None), radius=0.315)
+    assert "My was not fitted: it drives" in said(result)

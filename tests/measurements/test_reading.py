@@ -99,3 +99,10 @@ def test_columns_of_unequal_length_are_refused():
         mfjax.Measurements(fz=np.ones(3), fy=np.ones(4))
     with pytest.raises(mfjax.InputError, match="one value per row"):
         mfjax.Measurements(fz=np.ones((3, 1)), fy=np.ones(3))
+
+
+def test_a_run_at_one_slip_angle_takes_the_axes_of_the_others(tmp_path):
+    d = cornering(points=10)
+    swept = write(tmp_path / "a.csv", fz=d.fz, alpha=d.alpha, fy=-d.fy)
+    held = write(tmp_path / "b.csv", fz=[4000], alpha=[0.07], kappa=[0.05], fy=[2500])
+    assert mfjax.read([held, swept]).fy[0] == -2500
