@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mfjax.models import polynomials
+from mfjax.models import primitives
 
 Value = Any
 """A number or array of whichever back end is in use."""
@@ -35,6 +35,8 @@ class Maths:
     minimum: Binary
     maximum: Binary
     where: Callable[[Value, Value, Value], Value]
+    shared: Unary = lambda x: x
+    """The identity. It marks a costly value with several users, to be computed only once."""
 
     def abs(self, x: Value) -> Value:
         """|x| with slope 0 at 0 on every back end, as central differences give at zero camber."""
@@ -42,7 +44,7 @@ class Maths:
 
     def sgp(self, x: Value) -> Value:
         """The sign, with zero counted as positive."""
-        return self.where(x < 0, -1.0, 1.0)
+        return self.where(x == 0, 1.0, self.sign(x))
 
     def guard(self, x: Value) -> Value:
         """Move a denominator away from zero, as MFeval does."""
@@ -59,30 +61,11 @@ class Maths:
         return self.rsqrt(1 + x * x)
 
 
-def _per_platform(on_cpu: Unary, elsewhere: Unary, slope: Binary) -> Unary:
-    """A function whose implementation follows the device; `slope(x, f(x))` is its derivative."""
-
-    @jax.custom_jvp
-    @jax.jit
-    def function(x: jax.Array) -> jax.Array:
-        return jax.lax.platform_dependent(x, cpu=on_cpu, default=elsewhere)
-
-    @function.defjvp
-    def _(primals: tuple[jax.Array], tangents: tuple[jax.Array]) -> tuple[jax.Array, jax.Array]:
-        value = function(*primals)
-        return value, tangents[0] * slope(*primals, value)
-
-    return function
-
-
-_sin: Unary = _per_platform(polynomials.sin, jnp.sin, lambda x, _: _cos(x))
-_cos: Unary = _per_platform(polynomials.cos, jnp.cos, lambda x, _: -_sin(x))
-
 JAX = Maths(
-    sin=_sin,
-    cos=_cos,
-    tan=_per_platform(polynomials.tan, jnp.tan, lambda _, value: 1 + value * value),
-    atan=_per_platform(polynomials.atan, jnp.arctan, lambda x, _: 1 / (1 + x * x)),
+    sin=primitives.sin,
+    cos=primitives.cos,
+    tan=primitives.tan,
+    atan=primitives.atan,
     exp=jnp.exp,
     log=jnp.log,
     sqrt=jnp.sqrt,
@@ -91,6 +74,7 @@ JAX = Maths(
     minimum=jnp.minimum,
     maximum=jnp.maximum,
     where=jnp.where,
+    shared=primitives.shared,
 )
 
 NUMPY = Maths(

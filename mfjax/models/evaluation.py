@@ -1,13 +1,16 @@
 """Runs a model's equations on JAX, from a packed vector of coefficients, or on NumPy."""
 
 from collections.abc import Mapping
-from functools import partial
+from types import SimpleNamespace
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 
+from mfjax.models import cache_blocks
+from mfjax.models.arguments import precision_of
 from mfjax.models.elementwise import JAX, NUMPY, Value
-from mfjax.models.interface import Coefficients, Forces, Inputs, Mode
+from mfjax.models.interface import Forces, Inputs, Mode
 from mfjax.models.registry import model_named, positions
 
 
@@ -23,18 +26,44 @@ class Unpacked:
         return value
 
 
-@partial(jax.jit, static_argnums=(2, 3))
-def forces(values: jax.Array, inputs: Inputs, model: str, mode: Mode) -> Forces:
+CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+"""The compiler leaves half of an AVX-512 register idle unless told. Other devices ignore this."""
+
+_WORTH_WIDE_VECTORS = 2**17
+
+
+def forces(values: Value, inputs: Inputs, model: str, mode: Mode) -> Forces:
+    large = any(getattr(x, "size", 1) >= _WORTH_WIDE_VECTORS for x in vars(inputs).values())
+    # Only an outermost `jit` takes options. Inside one, even a constant becomes a tracer.
+    if large and not any(
+        isinstance(x, jax.core.Tracer) for x in jax.tree.leaves((values, inputs, jax.device_put(0)))
+    ):
+        return _wide(values, inputs, model, mode)
+    return _nestable(values, inputs, model, mode)
+
+
+def _forces(values: jax.Array, inputs: Inputs, model: str, mode: Mode) -> Forces:
     given = jax.tree.leaves(inputs)
-    dtype = jnp.result_type(float, *given)
-    dtype = jnp.promote_types(dtype, jnp.float32)
-    shape = jnp.broadcast_shapes(values.shape[:-1], *map(jnp.shape, given))
-    p = Unpacked(values.astype(dtype), positions(model))
-    x = jax.tree.map(lambda value: jnp.asarray(value, dtype), inputs)
-    outputs = model_named(model).forces(p, x, mode, JAX)
-    return jax.tree.map(lambda output: jnp.broadcast_to(output, shape), outputs)
+    dtype = precision_of(given)
+    values, inputs = jax.tree.map(lambda x: jnp.asarray(x, dtype), (values, inputs))
+
+    def evaluate(values: jax.Array, x: Inputs) -> Forces:
+        shape = jnp.broadcast_shapes(values.shape[:-1], *map(jnp.shape, jax.tree.leaves(x)))
+        outputs = model_named(model).forces(Unpacked(values, positions(model)), x, mode, JAX)
+        return jax.tree.map(lambda output: jnp.broadcast_to(output, shape), outputs)
+
+    # On a grid, terms of one input alone are computed once per row, which blocks would undo.
+    shapes = {jnp.shape(x) for x in given} - {()}
+    if values.ndim == 1 and len(shapes) == 1 and cache_blocks.pays(*shapes):
+        return cache_blocks.apply(evaluate, values, inputs)
+    return evaluate(values, inputs)
 
 
-def on_host(tire: Coefficients, inputs: Inputs, mode: Mode) -> Forces:
-    """The same in NumPy, for one-off work that a compilation would cost more than it saves."""
-    return model_named(tire.model).forces(tire, inputs, mode, NUMPY)
+_nestable = jax.jit(_forces, static_argnums=(2, 3))
+_wide = jax.jit(_forces, static_argnums=(2, 3), compiler_options=CPU_OPTIONS)
+
+
+def on_host(tire: Any, inputs: Inputs, mode: Mode) -> Forces:
+    """One tire in NumPy, for one-off work that a compilation would cost more than it saves."""
+    p = SimpleNamespace(**dict(zip(positions(tire.model), tire._values, strict=True)))
+    return model_named(tire.model).forces(p, inputs, mode, NUMPY)

@@ -1,9 +1,36 @@
 """The Magic Formula itself."""
 
-from mfjax.models.elementwise import Maths, Value
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from mfjax.models.arguments import as_argument, precision_of
+from mfjax.models.elementwise import JAX, Maths, Value
 
 
 def angle(B: Value, C: Value, E: Value, x: Value, xp: Maths) -> Value:
     """The argument of the formula's sine (forces) or cosine (trail and weights)."""
     Bx = B * x
     return C * xp.atan(Bx - E * (Bx - xp.atan(Bx)))
+
+
+def curve(
+    x: ArrayLike,
+    B: ArrayLike,
+    C: ArrayLike,
+    D: ArrayLike,
+    E: ArrayLike,
+    Sh: ArrayLike = 0.0,
+    Sv: ArrayLike = 0.0,
+) -> jax.Array:
+    """D·sin(C·atan(B·u − E·(B·u − atan(B·u)))) + Sv, where u = x + Sh.
+
+    Any units will do, and all arguments broadcast. The slope at u = 0 is B·C·D.
+    """
+    return _curve(*(as_argument(value) for value in (x, B, C, D, E, Sh, Sv)))
+
+
+@jax.jit
+def _curve(*given: jax.Array) -> jax.Array:
+    x, B, C, D, E, Sh, Sv = (jnp.asarray(value, precision_of(given)) for value in given)
+    return D * JAX.sin(angle(B, C, E, x + Sh, JAX)) + Sv

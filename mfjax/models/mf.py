@@ -25,7 +25,7 @@ class Tangential:
 def tangential(p: Coefficients, s: Point, xp: Maths) -> Tangential:
     x, y = mf_forces.longitudinal(p, s, xp), mf_forces.lateral(p, s, xp)
     has_fx, has_fy = has_force(p, "fx"), has_force(p, "fy")
-    Gy = mf_forces.lateral_weight(p, s, xp).G
+    Gy = xp.shared(mf_forces.lateral_weight(p, s, xp).G)
     fx = mf_forces.longitudinal_weight(p, s, xp).G * x.force
     fy = Gy * y.force + mf_forces.induced_side_force(p, s, y.mu, xp)
     on_trail = mf_forces.lateral(p, s, xp, upright=True) if s.v6 else y
@@ -55,7 +55,7 @@ def forces(p: Coefficients, x: Inputs, mode: Mode, xp: Maths, *, v6: bool) -> Fo
         fx, tread_speed = t.fx * grip, vx + x.kappa * xp.abs(vx)
     else:
         fx, tread_speed = t.fx * (grip * xp.sgp(vx)), vx * (1 + x.kappa)
-    fy = t.fy * grip
+    fx, fy = (xp.shared(xp.where(lifted, 0.0, force)) for force in (fx, t.fy * grip))
 
     load = xp.maximum(s.Fz, p.FZMIN) if mode == "limited" else s.Fz
     cos_a = xp.cos(s.heading)
@@ -66,7 +66,7 @@ def forces(p: Coefficients, x: Inputs, mode: Mode, xp: Maths, *, v6: bool) -> Fo
     mz = xp.where(has_force(p, "fy"), mz + mf_moments.arm(p, s, fy) * fx, 0.0)
     mx = mf_moments.overturning(p, s, fy, xp)
     my = mf_moments.rolling_resistance(p, s, Fz, fx, vx, tread_speed, xp)
-    return Forces(*(xp.where(lifted, 0.0, output) for output in (fx, fy, mz, mx, my)))
+    return Forces(fx, fy, *(xp.where(lifted, 0.0, moment) for moment in (mz, mx, my)))
 
 
 def _model(*, v6: bool) -> Model:

@@ -63,7 +63,7 @@ def lateral(p: Coefficients, s: Point, xp: Maths, *, upright: bool = False) -> C
     SH = (p.PHY1 + p.PHY2 * df) * p.LHY
     SV = Fz * (p.PVY1 + p.PVY2 * df) * (p.LVY * p.LMUY)
     if not upright:
-        K = K * (1 - p.PKY3 * xp.abs(g))
+        K = xp.shared(K * (1 - p.PKY3 * xp.abs(g)))
         mu = mu * (1 - p.PDY3 * g * g)
         SVg = Fz * (p.PVY3 + p.PVY4 * df) * g * (p.LKYC * p.LMUY)
         SV = SV + SVg

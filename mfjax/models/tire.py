@@ -12,6 +12,7 @@ from jax.typing import ArrayLike
 
 from mfjax.errors import InputError
 from mfjax.models import evaluation
+from mfjax.models.arguments import as_argument
 from mfjax.models.elementwise import Value
 from mfjax.models.interface import CHANNELS, MODES, Forces, Inputs, Mode
 from mfjax.models.registry import model_named, positions, require_known, unknown_coefficient
@@ -111,7 +112,7 @@ class Tire:
         if mode not in MODES:
             raise InputError(f"unknown mode {mode!r}; choose from {', '.join(MODES)}")
         given = (fz, kappa, alpha, gamma, pressure, vx, mu_scale, stiffness_scale)
-        inputs = Inputs(*(np.asarray(x) if _needs_array(x) else x for x in given))
+        inputs = Inputs(*map(as_argument, given))
         return evaluation.forces(self._values, inputs, self._model, mode)
 
     def coefficients(self, names: Iterable[str] | None = None) -> dict[str, Value]:
@@ -170,11 +171,6 @@ def stack(tires: Sequence[Tire]) -> Tire:
     vectors = [tire._values for tire in tires]
     on_host = all(isinstance(vector, np.ndarray) for vector in vectors)
     return Tire(models.pop(), _frozen(np.stack(vectors)) if on_host else jnp.stack(vectors))
-
-
-def _needs_array(x: object) -> bool:
-    """Lists and pandas columns, which `jit` would take apart or refuse."""
-    return x is not None and not isinstance(x, float | int | jax.Array | np.ndarray)
 
 
 def _frozen(values: np.ndarray) -> np.ndarray:
