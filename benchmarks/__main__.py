@@ -8,7 +8,7 @@ import warnings
 import mfjax
 from benchmarks import machine, report
 
-NAMES = ("multistart", "command")
+NAMES = ("evaluation", "curves", "multistart", "campaign", "command", "scaling")
 
 
 def main() -> None:

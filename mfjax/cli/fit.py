@@ -1,13 +1,14 @@
 """`mfjax fit`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import mfjax
-from mfjax.cli import fit_summary, options
+from mfjax.cli import fit_each, fit_summary, options
 from mfjax.errors import InputError, remark
+from mfjax.fitting.options import Options
 from mfjax.tirefiles import require_saveable
 
 _EXAMPLE_OUTPUT = Path("synthetic-example.tir")
@@ -16,9 +17,13 @@ _EXAMPLE_OUTPUT = Path("synthetic-example.tir")
 def command(
     files: Annotated[list[Path] | None, typer.Argument(help="Measurements of one tire.")] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The .tir to write.")
+        Path | None,
+        typer.Option("--output", "-o", help="The .tir to write; with --each, a folder."),
     ] = None,
     example: Annotated[bool, typer.Option("--example", help="Fit synthetic data.")] = False,
+    each: Annotated[
+        bool, typer.Option("--each", help="Fit one tire to each input; resumes if run again.")
+    ] = False,
     model: Annotated[str, typer.Option(help="mf52, mf61 or mf62.")] = "mf61",
     radius: Annotated[
         float | None, typer.Option(metavar="M", help="Unloaded radius; moments need it.")
@@ -36,14 +41,20 @@ def command(
     """Fit a Magic Formula tire to measurements. No starting values are needed."""
     if bool(files) == example:
         raise InputError("name either measurement files or --example")
+    bounds = _bounds(bound)
+    units, columns = options.pairs("--unit", unit), options.pairs("--column", column)
+    reading: dict[str, Any] = {"axes": axes, "units": units, "columns": columns}
+    if each:
+        if not files or output is None or output.suffix.lower() == ".tir":
+            raise InputError("--each needs measurement files and a folder, as in -o tires")
+        fit_each.run(files, output, Options(model, starts, seed, radius, bounds), reading)
+        return
     if output is None and not example:
         raise InputError("name the tire file to write, as in -o tire.tir")
     output = output or _EXAMPLE_OUTPUT
     require_saveable(output)
-    bounds = _bounds(bound)
     if files:
-        units, columns = options.pairs("--unit", unit), options.pairs("--column", column)
-        data = mfjax.read(files, axes=axes, units=units, columns=columns)
+        data = mfjax.read(files, **reading)
     else:
         remark("the example data are synthetic: an invented tire plus 1 % noise")
         data = mfjax.example_measurements()

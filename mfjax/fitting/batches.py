@@ -9,7 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from mfjax.fitting import devices, kernel
+from mfjax.fitting import devices, kernel, memory
 from mfjax.fitting.kernel import End, Job, Residual
 
 _TABLE_ROWS = 2**18
@@ -46,8 +46,8 @@ def layout(residual: Residual, dtype: type, jobs: int, longest: int) -> Layout:
     """Sizes for this device. They come in few classes, since each class is a compilation."""
     cpu = devices.on_cpu()
     tile = 512 if cpu or dtype == np.float32 else 4096
-    budget, word = devices.memory_budget(), np.dtype(dtype).itemsize
-    block, capacity = 64, _TABLE_ROWS
+    budget, word = memory.budget(), np.dtype(dtype).itemsize
+    block, capacity = (256 if cpu else 64), _TABLE_ROWS
     if not cpu:
         # The reverse pass keeps about three values per row and unknown.
         per_job = tile * word * (4 * residual.unknowns + 2 * residual.columns)
@@ -84,7 +84,10 @@ def program(residual: Residual, shape: Layout) -> Future[Any]:
 def solve(
     residual: Residual, problems: Sequence[Problem], dtype: type, max_steps: int, tolerance: float
 ) -> list[End]:
-    """Where each start of each problem ended. Gradient and Gram matrix are per box width."""
+    """Where each start of each problem ended.
+
+    Gradient and Gram matrix are per box width. The latter is kept only if no step is allowed.
+    """
     if not problems:
         return []
     jobs = sum(len(problem.starts) for problem in problems)
@@ -160,7 +163,7 @@ def _aligned_zeros(shape: tuple[int, int], dtype: type) -> np.ndarray:
 def _run(compiled: Any, table: np.ndarray, queue: Job, shape: Layout) -> End:
     total, count = len(queue.first), jax.device_count()
     # On a CPU, several short calls per thread even out the threads' work.
-    share = shape.block if shape.side_by_side else -(-total // (4 * devices.threads() * count))
+    share = shape.block if shape.side_by_side else -(-total // (devices.threads() * count))
     size = min(share, shape.block) * count
     spans = [np.arange(first, min(first + size, total)) for first in range(0, total, size)]
 
@@ -177,9 +180,9 @@ def _run(compiled: Any, table: np.ndarray, queue: Job, shape: Layout) -> End:
         used = np.bincount(slots(span) // shape.block, minlength=count)
         return jobs, used.astype(np.int32)
 
+    kept = []
     ends = devices.run(compiled, table, [partial(block, span) for span in spans])
-    kept = [
-        End(*(None if field is None else field[slots(span)] for field in end))
-        for end, span in zip(ends, spans, strict=True)
-    ]
+    for end, span in zip(ends, spans, strict=True):
+        end = end._replace(gram=None) if queue.max_steps[0] else end
+        kept.append(End(*(None if field is None else field[slots(span)] for field in end)))
     return jax.tree.map(lambda *parts: np.concatenate(parts), *kept)

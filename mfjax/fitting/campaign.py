@@ -16,13 +16,17 @@ from mfjax.models.interface import CHANNELS
 class Member:
     """One data set's fit. An `InputError` ends it alone, and becomes its result."""
 
-    def __init__(self, data: Measurements, options: Options, tell: Callable[[str], None]) -> None:
+    def __init__(
+        self, data: Measurements | InputError, options: Options, tell: Callable[[str], None]
+    ) -> None:
         self._tell = tell
         self._remarks: list[str] = []
         self.plan: Plan | None = None
         self.stage: Stage | None = None
         self.result: FitResult
         try:
+            if isinstance(data, InputError):
+                raise data
             self.plan = Plan(screening.usable(data, self._note), options, self._note)
         except InputError as error:
             self._fail(error)
@@ -55,8 +59,7 @@ class Member:
         settings = f"{draft.options.starts} starts, seed {draft.options.seed}"
         tire = draft.tire({"source": f"fitted by mfjax ({settings}) to {sources}"})
         table = scores.scores(tire, plan.data, plan.sets, self._note)
-        scores.remark_on_camber_thrust(tire, self._note)
-        scores.remark_on_peaks(tire, self._note)
+        scores.remark_on_shape(tire, self._note)
         outcome = [f"fitted {', '.join(name.capitalize() for name in tire.channels)}"] + [
             f"{name.capitalize()} not fitted ({plan.reasons[name]})"
             for name in CHANNELS

@@ -2,17 +2,16 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from mfjax.errors import InputError
-
-T = TypeVar("T")
+from mfjax.models.evaluation import CPU_OPTIONS
 
 _SPLIT, _WHOLE = PartitionSpec("blocks"), PartitionSpec()
 _compilers = ThreadPoolExecutor(2, thread_name_prefix="mfjax-compile")
@@ -29,14 +28,8 @@ def search_dtype() -> type:
     return np.float64 if on_cpu() else np.float32
 
 
-def memory_budget() -> int:
-    """Bytes of working memory per device: $MFJAX_MEMORY_MB, or else a share of what it has."""
-    if stated := os.environ.get("MFJAX_MEMORY_MB"):
-        if not stated.isdecimal() or int(stated) < 16:
-            raise InputError(f"MFJAX_MEMORY_MB must be a whole number from 16 up, not {stated!r}")
-        return int(stated) * 2**20
-    statistics = jax.local_devices()[0].memory_stats() or {}
-    return statistics.get("bytes_limit", 2**30) // 4
+def count() -> int:
+    return jax.device_count()
 
 
 def threads() -> int:
@@ -44,7 +37,8 @@ def threads() -> int:
     if jax.device_count() > 1:
         return 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, 16) if on_cpu() else 2
+    # Two for each core, so that it computes while the other waits for the interpreter.
+    return min(2 * (cores or 1), 32) if on_cpu() else 2
 
 
 def compiled(key: Hashable, function: Callable[..., Any], whole: Any, *split: Any) -> Future[Any]:
@@ -73,7 +67,7 @@ def _compile(function: Callable[..., Any], whole: Any, split: tuple[Any, ...]) -
         function,
         in_shardings=(everywhere, *[parted] * len(split)),
         out_shardings=everywhere if jax.process_count() > 1 else parted,
-        compiler_options={"xla_cpu_prefer_vector_width": 512} if on_cpu() else None,
+        compiler_options=CPU_OPTIONS if on_cpu() else None,
     )
     with jax.enable_x64(any(x.dtype == np.float64 for x in jax.tree.leaves((whole, split)))):
         return jitted.lower(whole, *split).compile()
@@ -89,9 +83,14 @@ def run(program: Any, whole: Any, blocks: Iterable[Callable[[], tuple[Any, ...]]
             arguments = block() if jax.process_count() == 1 else _placed(block(), _SPLIT)
             return jax.tree.map(np.asarray, program(shared, *arguments))
 
-    pool = ThreadPoolExecutor(threads())
+    pool, pending = ThreadPoolExecutor(threads()), deque[Future[Any]]()
     try:
-        yield from pool.map(call, blocks)
+        for block in blocks:
+            pending.append(pool.submit(call, block))
+            if len(pending) > 4 * threads():
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -18,7 +18,7 @@ def fit(
     seed: int = 0,
     radius: float | None = None,
     bounds: Mapping[str, tuple[float, float]] | None = None,
-    progress: bool = False,
+    progress: bool | None = None,
 ) -> FitResult:
     """Fit every channel that the data inform, over all loads, cambers and pressures at once.
 
@@ -32,11 +32,11 @@ def fit(
         seed: The same data and seed give the same tire.
         radius: The unloaded radius [m]. Moments are fitted only if it is given.
         bounds: (low, high) by coefficient, such as `{"PCY1": (1, 3)}`. Equal ends fix it.
-        progress: Show a progress bar on stderr.
+        progress: Show a progress bar on stderr. By default, a long run on a terminal does.
     """
     options = Options(model, starts, seed, radius, dict(bounds or {}))
     member = campaign.Member(data, options, remark)
-    with progress_bar.bar(progress and member.stage is not None) as report:
+    with progress_bar.bar(progress if member.stage else False) as report:
         campaign.run([member], options, lambda stage, share: report(f"Fitting {stage}", share))
     if not member.result.ok:
         raise InputError(member.result.message)

@@ -9,13 +9,14 @@ from collections.abc import Callable, Generator
 import numpy as np
 
 from mfjax.errors import InputError
-from mfjax.fitting import estimates, mf_equations, mf_terms
+from mfjax.fitting import estimates, memory, mf_equations, mf_terms
 from mfjax.fitting.estimates import Estimate
 from mfjax.fitting.mf_draft import Draft
 from mfjax.fitting.options import Options
 from mfjax.fitting.row_sets import row_sets
 from mfjax.fitting.screening import FEWEST_ROWS
 from mfjax.fitting.stage import Equation, Solution, Stage
+from mfjax.fitting.starts import stratified
 from mfjax.fitting.terms import Family
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.levels import levels
@@ -41,6 +42,7 @@ class Plan:
         self.reasons: dict[str, str] = {}
         self._estimates: dict[str, Estimate] = {}
         self._aligning: list[Family] = []
+        self._thinned = False
         moments = [name.capitalize() for name in data.channels if name[0] == "m"]
         if moments and options.radius is None:
             note(
@@ -61,7 +63,8 @@ class Plan:
         if self.draft.options.radius:
             moments = {"mz": sets.lateral, "mx": sets.lateral, "my": sets.cornering | sets.driven}
             rows |= {name: moments[name] for name in data.channels if name in moments}
-        return {mf_equations.equation(name, self.draft.v6): x.sum() for name, x in rows.items()}
+        counts = {name: min(x.sum(), memory.most_rows()) for name, x in rows.items()}
+        return {mf_equations.equation(name, self.draft.v6): n for name, n in counts.items()}
 
     def steps(self) -> Steps:
         parts: dict[str, Callable[[], Steps]] = {
@@ -114,6 +117,14 @@ class Plan:
             raise _Unfit(f"too few rows ({chosen.sum()})")
         if not measured[chosen].any():
             raise _Unfit("it is zero throughout")
+        if chosen.sum() > (most := memory.most_rows()):
+            if not self._thinned:
+                self.note(
+                    f"to stay within the memory budget (MFJAX_MEMORY_MB), each stage fits an even "
+                    f"sample of {most:,} rows; the errors shown are those of all rows"
+                )
+            self._thinned = True
+            return self.data[stratified(np.flatnonzero(chosen), most)]
         return self.data if chosen.all() else self.data[chosen]
 
     def _solve(self, stage: Stage) -> Steps:

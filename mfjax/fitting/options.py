@@ -38,10 +38,14 @@ class Options:
         for name, pair in self.bounds.items():
             if name not in fitted_coefficients(self.model != "mf52"):
                 raise InputError(f"{name} is not fitted in {self.model}, so it takes no bounds")
-            try:
-                low, high = pair
-                sound = -math.inf < low <= high < math.inf
-            except (TypeError, ValueError):
-                sound = False
-            if not sound:
-                raise InputError(f"the bounds of {name} must be finite, as (low, high): not {pair}")
+            require_bounds(name, pair)
+
+
+def require_bounds(name: str, pair: tuple[float, float]) -> None:
+    try:
+        low, high = pair
+        sound = -math.inf < low <= high < math.inf
+    except (TypeError, ValueError):
+        sound = False
+    if not sound:
+        raise InputError(f"the bounds of {name} must be finite, as (low, high): not {pair}")

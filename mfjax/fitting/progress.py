@@ -1,15 +1,22 @@
 """A progress bar on stderr."""
 
+import sys
+import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
-Report = Callable[[str, float], None]
-"""Takes what is being done, and the share of the work that is finished."""
+Report = Callable[[str, float | None], None]
+"""Takes what is being done, and the share of the work that is finished if that is known."""
+
+_LONG_RUN = 2.0
 
 
 @contextmanager
-def bar(shown: bool) -> Iterator[Report]:
-    if not shown:
+def bar(shown: bool | None) -> Iterator[Report]:
+    """With None, the bar appears once the work proves long, if someone is watching."""
+    watched = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
+    if not (watched if shown is None else shown):
         yield lambda doing, share: None
         return
     from rich import progress
@@ -21,9 +28,29 @@ def bar(shown: bool) -> Iterator[Report]:
         progress.TaskProgressColumn(),
         progress.TimeElapsedColumn(),
     )
-    with progress.Progress(
-        *columns, console=Console(stderr=True), redirect_stdout=False
-    ) as display:
-        task = display.add_task("Starting", total=1.0)
-        yield lambda doing, share: display.update(task, description=doing, completed=share)
-        display.update(task, description="Done", completed=1.0)
+    display = progress.Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
+    task = display.add_task("Starting", total=None)
+    due = time.monotonic() + (0 if shown else _LONG_RUN)
+
+    def report(doing: str, share: float | None) -> None:
+        display.update(task, description=doing, completed=share, total=None if share is None else 1)
+        if time.monotonic() >= due and not display.live.is_started:
+            opened.enter_context(display)
+
+    with ExitStack() as opened:
+        report("Starting", None)
+        yield report
+        display.update(task, description="Done", completed=1, total=1)
+
+
+def of(total: int | None, report: Report, things: str = "tires") -> Callable[[float], None]:
+    """A counter that any thread may advance."""
+    done, lock = 0.0, threading.Lock()
+
+    def advance(amount: float) -> None:
+        nonlocal done
+        with lock:
+            done += amount
+            report(f"{done:,.0f} {things} fitted", done / total if total else None)
+
+    return advance

@@ -12,6 +12,8 @@ from mfjax.models import evaluation
 from mfjax.models.interface import Inputs
 from mfjax.models.tire import Tire
 
+_ROWS_IN_CACHE = 2**14
+
 
 @dataclass(frozen=True)
 class Score:
@@ -28,13 +30,12 @@ def scores(
     tire: Tire, data: Measurements, sets: RowSets, note: Callable[[str], None]
 ) -> dict[str, Score]:
     """Plain RMSE over every row of each set, wild ones included."""
-    inputs = Inputs(data.fz, data.kappa, data.alpha, data.gamma, data.pressure, data.vx)
-    predicted = evaluation.on_host(tire, inputs, "plain")
+    predicted = _predicted(tire, data)
     loads = levels("fz", data.fz)
     found = {}
     for channel in tire.channels:
         measured = getattr(data, channel)
-        squares = (getattr(predicted, channel) - measured) ** 2
+        squares = (predicted[channel] - measured) ** 2
         for key, words, chosen in _row_sets(channel, sets):
             rows = chosen & np.isfinite(measured)
             if not rows.any():
@@ -50,6 +51,18 @@ def scores(
                     f"the runs disagree on {channel.capitalize()}: it fits the slip-angle sweeps "
                     f"to {found[channel].rmse:.3g} but misses the {other.rows} by {other.rmse:.3g}"
                 )
+    return found
+
+
+def _predicted(tire: Tire, data: Measurements) -> dict[str, np.ndarray]:
+    found = {channel: np.empty(len(data)) for channel in tire.channels}
+    conditions = (data.fz, data.kappa, data.alpha, data.gamma, data.pressure, data.vx)
+    for first in range(0, len(data), _ROWS_IN_CACHE):
+        rows = slice(first, first + _ROWS_IN_CACHE)
+        inputs = Inputs(*(None if column is None else column[rows] for column in conditions))
+        forces = evaluation.on_host(tire, inputs, "plain")
+        for channel, values in found.items():
+            values[rows] = getattr(forces, channel)
     return found
 
 
@@ -79,27 +92,24 @@ def _row_sets(channel: str, sets: RowSets) -> Iterator[tuple[str, str, np.ndarra
         yield f"{channel}_combined", "combined-slip sweeps", sets.combined
 
 
-def remark_on_camber_thrust(tire: Tire, note: Callable[[str], None]) -> None:
-    """The only trace left by SAE data whose load was made positive."""
-    leaning = Inputs(tire.FNOMIN, gamma=np.array([tire.CAMMIN, tire.CAMMAX]))
-    low, high = evaluation.on_host(tire, leaning, "plain").fy
-    if high - low > 0.005 * tire.FNOMIN:
+def remark_on_shape(tire: Tire, note: Callable[[str], None]) -> None:
+    """Say where the camber thrust is mirrored, or a curve still rises at the edge of the data."""
+    edges = {"fx": (tire.KPUMIN, tire.KPUMAX), "fy": (tire.ALPMIN, tire.ALPMAX)}
+    # By swept input (kappa, alpha, gamma), at the edge and just beyond, and by side.
+    swept = np.array([*edges.values(), (tire.CAMMIN, tire.CAMMAX)])[:, None] * [[1.0], [1.01]]
+    inputs = Inputs(tire.FNOMIN, *(np.eye(3)[..., None, None] * swept))
+    forces = evaluation.on_host(tire, inputs, "plain")
+    if np.diff(forces.fy[2, 0]) > 0.005 * tire.FNOMIN:
+        # The only trace left by SAE data whose load was made positive.
         note(
             "Fy rises with inclination, though in ISO axes it falls. If the data are in SAE axes "
             "with the load made positive, this tire is mirrored: give the load its negative sign"
         )
-
-
-def remark_on_peaks(tire: Tire, note: Callable[[str], None]) -> None:
-    """Say where the fitted curve still rises at the edge of the measured slips."""
-    edges = {"fx": ("kappa", tire.KPUMIN, tire.KPUMAX), "fy": ("alpha", tire.ALPMIN, tire.ALPMAX)}
-    for channel, (slip, low, high) in edges.items():
-        if channel in tire.channels:
-            slips = np.outer([1.0, 1.01], [x for x in (low, high) if abs(x) > 0.1 * (high - low)])
-            forces = evaluation.on_host(tire, Inputs(tire.FNOMIN, **{slip: slips}), "plain")
-            at_edge, beyond = np.abs(getattr(forces, channel))
-            if np.all(beyond > at_edge):
-                note(
-                    f"the data do not reach the peak of {channel.capitalize()} at nominal load: "
-                    "its peak friction is not determined by them, and is an extrapolation"
-                )
+    for index, (channel, sides) in enumerate(edges.items()):
+        tested = np.abs(sides) > 0.1 * (sides[1] - sides[0])
+        at_edge, beyond = np.abs(getattr(forces, channel)[index][:, tested])
+        if channel in tire.channels and np.all(beyond > at_edge):
+            note(
+                f"the data do not reach the peak of {channel.capitalize()} at nominal load: "
+                "its peak friction is not determined by them, and is an extrapolation"
+            )

@@ -5,6 +5,7 @@ import numpy as np
 from mfjax.fitting.kernel import End
 
 _FEWEST, _MOST = 12, 256
+_LEAST_ROWS = 100
 
 
 def clusters(sweep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -16,7 +17,9 @@ def clusters(sweep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     edges = np.concatenate([[0], np.flatnonzero(np.diff(sweep[rows])) + 1, [len(rows)]])
     if len(edges) <= _FEWEST:
         return rows, np.unique(np.linspace(0, len(rows), 2 * _FEWEST + 1).astype(int))
-    return rows, edges[np.unique(np.linspace(0, len(edges) - 1, _MOST + 1).astype(int))]
+    # Each cluster costs a whole tile, so very short sweeps join their neighbours.
+    most = np.clip(len(rows) // _LEAST_ROWS, 2 * _FEWEST, _MOST)
+    return rows, edges[np.unique(np.linspace(0, len(edges) - 1, most + 1).astype(int))]
 
 
 def standard_errors(per_cluster: End, rows: int, width: np.ndarray) -> np.ndarray:

@@ -1,0 +1,37 @@
+"""`mfjax fit --each`."""
+
+import sys
+from collections import Counter
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import mfjax
+from mfjax.errors import InputError
+from mfjax.fitting import folder, progress
+from mfjax.fitting.options import Options
+
+
+def run(sources: list[Path], output: Path, options: Options, reading: Mapping[str, Any]) -> None:
+    # Options left at their defaults stay out, so that adding one spoils no fingerprint.
+    settings = {name: value for name, value in {**vars(options), **reading}.items() if value}
+    entries = folder.plan(sources, output, repr(sorted(settings.items())))
+    waiting = sum(entry.status == "waiting" for entry in entries)
+    try:
+        with progress.bar(waiting > 0) as report:
+            advance = progress.of(waiting, report)
+            for entry in folder.fit(entries, partial(mfjax.read, **reading), options, advance):
+                if entry.status == "failed":
+                    reason = entry.message.removeprefix(f"{entry.source}: ")
+                    print(f"failed: {entry.source}: {reason}", file=sys.stderr)
+    finally:
+        folder.write_summary(entries, output)
+    counts = Counter(entry.status for entry in entries)
+    noted = sum(bool(entry.remarks) for entry in entries)
+    print(
+        f"{counts['fitted']} fitted, {counts['kept']} kept from an earlier run, "
+        f"{counts['failed']} failed, {noted} with remarks. See {output / folder.SUMMARY}"
+    )
+    if counts["failed"]:
+        raise InputError(f"{counts['failed']} of {len(entries)} inputs gave no tire")

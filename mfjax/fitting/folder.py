@@ -1,0 +1,150 @@
+"""A campaign on disk: one tire file for each input, and a summary table.
+
+A tire file's comments record what it was fitted from and how well. That is all that resuming needs.
+"""
+
+import csv
+import hashlib
+import io
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mfjax import files, tirefiles
+from mfjax.errors import InputError
+from mfjax.fitting import many
+from mfjax.fitting.options import Options
+from mfjax.fitting.result import FitResult
+from mfjax.measurements.container import Measurements
+
+SUMMARY = "summary.csv"
+_UNITS = {"fx": "N", "fy": "N", "mz": "Nm", "mx": "Nm", "my": "Nm", "fy_combined": "N"}
+_FINGERPRINT, _RMSE, _RESULT, _NOTE = "Fingerprint: ", "RMSE ", "Result: ", "Note: "
+
+
+@dataclass
+class Entry:
+    source: Path
+    output: Path
+    fingerprint: str = ""
+    status: str = "waiting"
+    """Then "fitted", "kept" (from an earlier run) or "failed"."""
+    rmse: dict[str, float] = field(default_factory=dict)
+    message: str = ""
+    remarks: list[str] = field(default_factory=list)
+
+
+def plan(sources: Sequence[Path], folder: Path, settings: str) -> list[Entry]:
+    """An entry for each input. It is kept if its tire came from the same bytes and settings."""
+    sources = list({source.resolve(): source for source in sources}.values())
+    entries = [Entry(s, folder / name) for s, name in zip(sources, _names(sources), strict=True)]
+    outputs = {path.resolve() for path in (folder / SUMMARY, *(e.output for e in entries))}
+    if clash := [source for source in sources if source.resolve() in outputs]:
+        raise InputError(f"{clash[0]}: an input would be overwritten; choose another folder")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be a folder for the tires: {error.strerror}") from None
+    files.require_writable(folder / SUMMARY)
+    for entry in entries:
+        entry.fingerprint = _fingerprint(entry.source, settings)
+        _recall(entry)
+    return entries
+
+
+def fit(
+    entries: Sequence[Entry],
+    read: Callable[[Path], Measurements],
+    options: Options,
+    advance: Callable[[float], None],
+) -> Iterator[Entry]:
+    """Fit and write the waiting entries, and yield each when it is settled."""
+
+    def task(entry: Entry) -> many.Task:
+        try:
+            return read(entry.source), options
+        except InputError as error:
+            return error, options
+
+    waiting = [entry for entry in entries if entry.status == "waiting"]
+    for entry, result in zip(waiting, many.stream(map(task, waiting), advance), strict=True):
+        entry.message, entry.remarks = result.message, list(result.remarks)
+        entry.status = _write(entry, result) if result.ok else "failed"
+        yield entry
+
+
+def write_summary(entries: Sequence[Entry], folder: Path) -> None:
+    text = io.StringIO()
+    table = csv.writer(text)
+    errors = [f"rmse_{key} [{unit}]" for key, unit in _UNITS.items()]
+    table.writerow(["input", "tire", "status", *errors, "message", "remarks"])
+    for e in entries:
+        tire = e.output.name if e.status in ("fitted", "kept") else ""
+        rmse = (e.rmse.get(key) for key in _UNITS)
+        cells = [str(e.source), tire, e.status, *rmse, e.message, "; ".join(e.remarks)]
+        table.writerow(map(_inert, cells))
+    files.write_atomically(folder / SUMMARY, text.getvalue().encode("utf-8-sig", "replace"))
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet would run text that begins like a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+
+
+def _names(sources: Sequence[Path]) -> list[str]:
+    """Each input's stem. Inputs that share one are told apart by folder, or else by their path."""
+    names = [source.stem for source in sources]
+    for longer in (
+        lambda path: f"{path.resolve().parent.name}-{path.stem}",
+        lambda path: f"{path.name}-{hashlib.sha256(bytes(path.resolve())).hexdigest()[:8]}",
+    ):
+        uses = Counter(name.casefold() for name in names)
+        pairs = zip(sources, names, strict=True)
+        names = [name if uses[name.casefold()] == 1 else longer(source) for source, name in pairs]
+    return [f"{name}.tir" for name in names]
+
+
+def _fingerprint(source: Path, settings: str) -> str:
+    digest = hashlib.sha256(settings.encode(errors="replace"))
+    try:
+        for path in sorted(source.iterdir()) if source.is_dir() else [source]:
+            if path.is_file():
+                with path.open("rb") as file:
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
+    except OSError:
+        return ""  # the reader names the cause
+    return digest.hexdigest()[:32]
+
+
+def _recall(entry: Entry) -> None:
+    try:
+        comments = tirefiles.load(entry.output).info["comments"]
+        if _FINGERPRINT + entry.fingerprint not in comments:
+            return
+        pairs = (text.split(": ") for text in _after(_RMSE, comments))
+        entry.rmse = {key: float(value) for key, value in pairs}
+    except ValueError:  # no such tire yet, or a damaged one
+        return
+    entry.status, entry.message = "kept", " ".join(_after(_RESULT, comments))
+    entry.remarks = _after(_NOTE, comments)
+
+
+def _after(label: str, comments: list[str]) -> list[str]:
+    return [line.removeprefix(label) for line in comments if line.startswith(label)]
+
+
+def _write(entry: Entry, result: FitResult) -> str:
+    entry.rmse = result.rmse
+    result.tire.info["comments"] = [
+        _FINGERPRINT + entry.fingerprint,
+        _RESULT + entry.message,
+        *(f"{_RMSE}{key}: {value}" for key, value in entry.rmse.items()),
+        *(_NOTE + note for note in entry.remarks),
+    ]
+    try:
+        tirefiles.save(result.tire, entry.output)
+    except InputError as error:
+        entry.message = str(error)
+        return "failed"
+    return "fitted"

@@ -1,0 +1,134 @@
+"""Several devices and hosts give what one device gives, and the programs suit a GPU."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+
+import mfjax
+from benchmarks.curves import noisy_curves
+from mfjax.fitting import batches, curve_kernel, devices, kernel, mf_equations
+from mfjax.fitting.curve_search import Search
+from tests.fitting import device_job
+from tests.fitting.cases import TRUTH, cornering, distance
+
+on_cpu = pytest.mark.skipif(not devices.on_cpu(), reason="compares with this process's CPU result")
+
+
+def run_jobs(folder, *jobs):
+    outputs = [folder / f"{index}.npz" for index in range(len(jobs))]
+    direct = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
+    children = [
+        subprocess.Popen(
+            [sys.executable, "-m", device_job.__name__, output, *job],
+            cwd=Path(__file__).parents[2],
+            env=direct,
+        )
+        for output, job in zip(outputs, jobs, strict=True)
+    ]
+    try:
+        assert [child.wait(300) for child in children] == [0] * len(jobs)
+    finally:
+        for child in children:
+            child.kill()
+    return map(np.load, outputs)
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return device_job.results()
+
+
+def assert_equal_to_rounding(found, expected):
+    assert found["devices"] == 4
+    # In float32, rounding decides for a few curves whether they take one last step.
+    tolerances = {"rmse": (1e-4, 0), "curves": (5e-3, 5e-3)}
+    for name, values in expected.items():
+        np.testing.assert_allclose(found[name], values, *tolerances.get(name, (1e-9, 1e-12)))
+    assert np.isclose(found["curves"], expected["curves"], 1e-6, 0).mean() > 0.99
+
+
+@on_cpu
+def test_four_devices(tmp_path, expected):
+    assert_equal_to_rounding(*run_jobs(tmp_path, ["4"]), expected)
+
+
+@on_cpu
+def test_two_processes_on_loopback_both_get_every_result(tmp_path, expected):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    for found in run_jobs(tmp_path, ["2", "0", address], ["2", "1", address]):
+        assert_equal_to_rounding(found, expected)
+
+
+@pytest.fixture
+def as_accelerator(monkeypatch):
+    """The layouts and precisions of a GPU, on whatever device is here."""
+    monkeypatch.setattr(devices, "on_cpu", lambda: False)
+
+
+def test_the_accelerator_layout_finds_the_same_tire_and_curves(request):
+    data, (x, y) = cornering(), noisy_curves(600)
+    usual, usual_curves = mfjax.fit(data, starts=16), mfjax.fit_curves(x, y, shifts=False)
+    request.getfixturevalue("as_accelerator")
+    for result in mfjax.fit_many([data, data], starts=16):
+        assert distance(result.tire, usual.tire, data, "fy") < 1e-4
+        assert result.stderr["PDY1"] == pytest.approx(usual.stderr["PDY1"], rel=0.05)
+    assert mfjax.fit_curves(x, y, shifts=False).rmse == pytest.approx(usual_curves.rmse, rel=1e-3)
+
+
+def lowered_for_cuda(function, *arguments):
+    # With float64 allowed, as on the command line, so that a promotion would show.
+    with jax.enable_x64(True):
+        text = jax.export.export(jax.jit(function), platforms=["cuda"])(*arguments).mlir_module()
+    assert not re.search(r"custom_call @\w*callback|infeed|outfeed|stablehlo\.(send|recv)", text)
+    assert not re.search(r"tensor<[\dx]+xf64>", text)
+    for product in re.findall(r"stablehlo\.dot_general.*", text):
+        assert "precision = [HIGHEST, HIGHEST]" in product
+    return text
+
+
+@pytest.mark.parametrize("name", ["fy", "fx", "fy_combined", "fy_scattered", "mz", "mx", "my"])
+def test_a_search_is_one_float32_loop_on_a_gpu(name, as_accelerator):
+    residual = mf_equations.equation(name, True).residual
+    shape = batches.layout(residual, devices.search_dtype(), 1000, 512)
+    function = partial(kernel.run_block, residual, shape.tile, shape.side_by_side)
+    text = lowered_for_cuda(function, *batches.arguments(residual, shape))
+    assert "stablehlo.while" in text and "dot_general" in text and shape.block >= 1000
+
+
+@pytest.mark.parametrize("unknowns", [4, 6])
+def test_curves_are_one_float32_loop_on_a_gpu(unknowns, as_accelerator):
+    search = Search.of(np.zeros(unknowns), np.ones(unknowns), 10**6, 64)
+    text = lowered_for_cuda(curve_kernel.run_block, *search.arguments(np.float32))
+    assert "stablehlo.while" in text
+
+
+def test_forces_and_gradients_use_the_gpu_s_own_functions():
+    def total(tire, slip):
+        return tire.forces(np.float32(4000), slip, slip).mz.sum()
+
+    tire = jax.tree.map(np.float32, TRUTH)
+    text = lowered_for_cuda(jax.value_and_grad(total), tire, np.zeros(10**5, np.float32))
+    assert "stablehlo.sine" in text and "optimization_barrier" not in text
+
+
+@pytest.mark.parametrize("megabytes", [64, 1024])
+def test_compiled_blocks_fit_the_budget(megabytes, as_accelerator, monkeypatch):
+    monkeypatch.setenv("MFJAX_MEMORY_MB", str(megabytes))
+    residual = mf_equations.equation("fy", True).residual
+    search = Search.of(np.zeros(6), np.ones(6), 10**7, 64)
+    for program in (
+        batches.program(residual, batches.layout(residual, np.float32, 10**7, 512)),
+        search.program(np.float32),
+    ):
+        used = program.result().memory_analysis()
+        total = used.temp_size_in_bytes + used.argument_size_in_bytes + used.output_size_in_bytes
+        assert megabytes / 50 < total / 2**20 < megabytes / devices.threads()
