@@ -10,17 +10,21 @@ import mfjax
 from benchmarks import report, rig
 from benchmarks.peers import scipy_fit
 
+# A child's peak starts at its parent's size, so a small process stands in between.
+_LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
 
 def peak_memory(arguments: list[str], **environment: str) -> float:
     """Run Python with these arguments, and give its peak resident memory in MB."""
     # This process may hold a GPU too, so the child must not reserve all of it.
     environment = {**os.environ, "XLA_PYTHON_CLIENT_PREALLOCATE": "false", **environment}
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    child = subprocess.Popen([sys.executable, *arguments], env=environment, **quiet)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise RuntimeError(f"failed: python {' '.join(arguments)}")
-    return usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    command = [sys.executable, "-c", _LAUNCHER, sys.executable, *arguments]
+    done = subprocess.run(command, env=environment, capture_output=True, check=True)
+    return int(done.stdout) / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def run() -> list[report.Row]:

@@ -1,7 +1,7 @@
 """MF 6.1 combined Fx, Fy and Mz: at a million points, at one, and with the gradient."""
 
 import timeit
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -34,33 +34,34 @@ def combined(tire: mfjax.Tire, fz: Any, kappa: Any, alpha: Any, gamma: Any, pres
 
 def run() -> Iterator[report.Row]:
     points = operating_points(POINTS)
-    theirs, _, expected = report.compiled(lambda: numpy_forces(*points), 3)
     for dtype in (np.float32, np.float64):
         with jax.enable_x64(dtype == np.float64):
-            yield from _many(points.astype(dtype), expected, theirs)
+            yield from _many(points, dtype)
     with jax.enable_x64(True):
         yield from _single(points[:, 0])
     yield from _gradients(points.astype(np.float32))
 
 
-def _many(points: np.ndarray, expected: Any, numpy_seconds: float) -> Iterator[report.Row]:
+def _many(exact: np.ndarray, dtype: type) -> Iterator[report.Row]:
+    points, expected = exact.astype(dtype), numpy_forces(*exact)
     arguments = jax.device_put((TIRE, *points))
     work = f"at {POINTS:,} points, {points.dtype}"
-    calls = {
-        f"`tire.forces`, all five outputs {work}": combined,
-        f"Fx, Fy, Mz {work}, in a plain `jit`": jax.jit(combined),
-        f"Fx, Fy, Mz {work}, in a `jit` with wide vectors": jax.jit(
-            combined, compiler_options=CPU_OPTIONS
-        ),
+    wide = jax.jit(combined, compiler_options=CPU_OPTIONS)
+    ours = {
+        f"`tire.forces`, all five outputs {work}": partial(combined, *arguments),
+        f"Fx, Fy, Mz {work}, in a plain `jit`": partial(jax.jit(combined), *arguments),
+        f"Fx, Fy, Mz {work}, in a `jit` with wide vectors": partial(wide, *arguments),
     }
-    for name, call in calls.items():
-        ours, compiling, found = report.compiled(partial(call, *arguments), 15)
+    firsts = list(map(report.timed, ours.values()))
+    in_c = c_model.build(COEFFICIENTS, points)
+    peers = [partial(numpy_forces, *exact), in_c or (lambda: None)]
+    *times, in_numpy, c_seconds = report.in_turns([*ours.values(), *peers], 15)
+    for name, seconds, (first, found) in zip(ours, times, firsts, strict=True):
         error = _error(found, expected)
-        yield report.Row(name, ours, "NumPy float64", numpy_seconds, compiling, error)
-    if in_c := c_model.build(COEFFICIENTS, points):
-        theirs, _, found = report.compiled(in_c, 15)
-        error = f"C is {_error(found, expected)}"
-        yield report.Row("The same", ours, "vectorised C, all cores", theirs, None, error)
+        yield report.Row(name, seconds, "NumPy float64", in_numpy, first - seconds, error)
+    if in_c:
+        error = f"C is {_error(in_c(), expected)}"
+        yield report.Row("The same", times[-1], "vectorised C, all cores", c_seconds, None, error)
 
 
 def _error(found: Any, expected: Any) -> str:
@@ -69,11 +70,6 @@ def _error(found: Any, expected: Any) -> str:
 
 
 def _single(point: np.ndarray) -> Iterator[report.Row]:
-    """In turns with NumPy, since other load on the machine outlasts either timing."""
-
-    def repeated(call: Callable[[], object]) -> float:
-        return timeit.timeit(call, number=CALLS) / CALLS
-
     def row(work: str, function: Any, idle: Any, *inputs: Any) -> report.Row:
         arguments = jax.device_put((TIRE, *inputs))
         calls = [
@@ -82,7 +78,8 @@ def _single(point: np.ndarray) -> Iterator[report.Row]:
         ]
         compiling = report.timed(calls[0])[0]
         calls.append(partial(numpy_forces, *point.tolist()))
-        ours, floor, theirs = np.min([list(map(repeated, calls)) for _ in range(15)], axis=0)
+        loops = [partial(timeit.timeit, call, number=CALLS) for call in calls]
+        ours, floor, theirs = np.divide(report.in_turns(loops, 15), CALLS)
         notes = f"a call that only adds takes {floor * 1e6:.1f} µs"
         return report.Row(f"One point, {work}", ours, "NumPy scalars", theirs, compiling, notes)
 
@@ -105,10 +102,11 @@ def _gradients(points: np.ndarray) -> Iterator[report.Row]:
         return sum(force.sum() for force in combined(tire, *inputs))
 
     arguments = jax.device_put((TIRE, tuple(points)))
-    value = report.best(partial(jax.jit(total), *arguments), 10)
+    value = partial(jax.jit(total), *arguments)
     for position, by in enumerate(("all coefficients", "all inputs")):
-        both = jax.jit(jax.value_and_grad(total, position))
-        seconds, compiling, _ = report.compiled(partial(both, *arguments))
+        both = partial(jax.jit(jax.value_and_grad(total, position)), *arguments)
+        first = report.timed(both)[0]
+        seconds, alone = report.in_turns([both, value], 10)
         work = f"Value and gradient by {by}, {POINTS:,} points, float32"
-        notes = f"{seconds / value:.1f} times the value's time"
-        yield report.Row(work, seconds, "the value alone", value, compiling, notes)
+        notes = f"{seconds / alone:.1f} times the value's time"
+        yield report.Row(work, seconds, "the value alone", alone, first - seconds, notes)

@@ -31,6 +31,12 @@ def best(work: Callable[[], object], repeats: int = 5) -> float:
     return min(timed(work)[0] for _ in range(repeats))
 
 
+def in_turns(works: Sequence[Callable[[], object]], turns: int) -> list[float]:
+    """Each one's least time. Taking turns lets all of them meet the machine's quiet moments."""
+    times = [[timed(work)[0] for work in works] for _ in range(turns)]
+    return [min(own) for own in zip(*times, strict=True)]
+
+
 def compiled(work: Callable[[], T], repeats: int = 5) -> tuple[float, float, T]:
     """The time once compiled, what the first call took beyond that, and the result."""
     first, result = timed(work)

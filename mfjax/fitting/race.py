@@ -98,7 +98,7 @@ def run(stages: Sequence[Stage], starts: int, seed: int) -> list[Solution]:
         e.problem(stratified(e.stage.order, _HEAT_ROWS - e.probes.shape[1]), losses.HUBER)
         for e in entrants
     ]
-    ends = batches.solve(residual, heats, devices.search_dtype(), 60, 1e-3)
+    ends = batches.solve(residual, heats, devices.search_dtype(), 60, 3e-4)
     for entrant, end in zip(entrants, ends, strict=True):
         entrant.start_costs = np.sqrt(end.cost.astype(np.float64)) * entrant.peak
         entrant.points = _best_distinct(end)
