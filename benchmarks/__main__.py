@@ -8,7 +8,7 @@ import warnings
 import mfjax
 from benchmarks import machine, report
 
-NAMES = ("evaluation", "curves", "multistart", "campaign", "command", "scaling")
+NAMES = ("evaluation", "curves", "multistart", "campaign", "command", "scaling", "reading")
 
 
 def main() -> None:

@@ -36,7 +36,7 @@ def run() -> Iterator[report.Row]:
         for name, (size, build) in CASES.items():
             small, large = build(size), build(10 * size)
             small(), large()
-            memory = _working_memory(large)
+            memory = f"of a {BUDGET_MB} MB budget, {working_memory(large)}"
             # Equal spans of time, in turns, see the same load on the machine.
             tenfold = partial(report.timed, lambda small=small: [small() for _ in range(10)])
             turns = [(tenfold()[0] / 10, report.timed(large)[0]) for _ in range(3)]
@@ -45,7 +45,7 @@ def run() -> Iterator[report.Row]:
             yield report.Row(f"{10 * size:,} {name}", many, f"{size:,} {name}", few, None, notes)
 
 
-def _working_memory(work: Work) -> str:
+def working_memory(work: Work) -> str:
     """How far resident memory rises above its level before, the results included."""
     if platform.libc_ver()[0] != "glibc":
         return "memory is measured only with glibc"
@@ -56,7 +56,7 @@ def _working_memory(work: Work) -> str:
         return "this system cannot reset its record of peak memory"
     before = _status("VmRSS")
     work()
-    text = f"{_status('VmHWM') - before:.0f} MB of a {BUDGET_MB} MB budget"
+    text = f"{_status('VmHWM') - before:.0f} MB"
     if peak := (jax.local_devices()[0].memory_stats() or {}).get("peak_bytes_in_use"):
         text += f"; {peak / 2**20:.0f} MB on the device at most, in this process so far"
     return text

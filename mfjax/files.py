@@ -23,7 +23,7 @@ def blaming(source: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{source}: {error}") from None
+        raise type(error)(f"{source}: {error}") from None
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -42,10 +42,11 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def decode(content: bytes, path: Path) -> str:
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10, enable_fallback=False).best()
-    if match is None:
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10, enable_fallback=False)
+    if not matches:
         raise InputError(f"{path}: not a text file")
-    return str(match)
+    # Valid UTF-8 is no accident, though the library may find its minus signs untidy.
+    return str(min(matches, key=lambda match: match.encoding != "utf_8"))
 
 
 def require_writable(path: Path) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import jax
 import typer
 
-from mfjax.cli import evaluate, fit
+from mfjax.cli import evaluate, fit, inspect
 from mfjax.errors import InputError, Remark
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 app.command("fit")(fit.command)
 app.command("eval")(evaluate.command)
+app.command("inspect")(inspect.command)
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """`mfjax fit`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -15,7 +15,9 @@ _EXAMPLE_OUTPUT = Path("synthetic-example.tir")
 
 
 def command(
-    files: Annotated[list[Path] | None, typer.Argument(help="Measurements of one tire.")] = None,
+    files: Annotated[
+        list[Path] | None, typer.Argument(help="Measurements of one tire: files or folders.")
+    ] = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", help="The .tir to write; with --each, a folder."),
@@ -37,27 +39,32 @@ def command(
     axes: options.Axes = None,
     unit: options.Units = None,
     column: options.Columns = None,
+    condition: options.Conditions = None,
+    select: options.Selection = None,
+    sheet: options.Sheet = None,
+    decimal: options.Decimal = None,
+    keep_all: options.KeepAll = False,
 ) -> None:
     """Fit a Magic Formula tire to measurements. No starting values are needed."""
     if bool(files) == example:
         raise InputError("name either measurement files or --example")
     bounds = _bounds(bound)
-    units, columns = options.pairs("--unit", unit), options.pairs("--column", column)
-    reading: dict[str, Any] = {"axes": axes, "units": units, "columns": columns}
+    hints = options.hints(axes, unit, column, condition, sheet, decimal, keep_all)
+    read = options.Reader(hints, options.selection(select))
     if each:
         if not files or output is None or output.suffix.lower() == ".tir":
             raise InputError("--each needs measurement files and a folder, as in -o tires")
-        fit_each.run(files, output, Options(model, starts, seed, radius, bounds), reading)
+        fit_each.run(files, output, Options(model, starts, seed, radius, bounds), read)
         return
     if output is None and not example:
         raise InputError("name the tire file to write, as in -o tire.tir")
     output = output or _EXAMPLE_OUTPUT
     require_saveable(output)
     if files:
-        data = mfjax.read(files, **reading)
+        data = read(files)
     else:
         remark("the example data are synthetic: an invented tire plus 1 % noise")
-        data = mfjax.example_measurements()
+        data = mfjax.example_measurements().select(**read.selection)
         radius = mfjax.example_tire().UNLOADED_RADIUS if radius is None else radius
     result = mfjax.fit(
         data, model=model, starts=starts, seed=seed, radius=radius, bounds=bounds, progress=True

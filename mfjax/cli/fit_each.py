@@ -2,26 +2,24 @@
 
 import sys
 from collections import Counter
-from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
-from typing import Any
 
-import mfjax
+from mfjax.cli.options import Reader
 from mfjax.errors import InputError
 from mfjax.fitting import folder, progress
 from mfjax.fitting.options import Options
 
 
-def run(sources: list[Path], output: Path, options: Options, reading: Mapping[str, Any]) -> None:
+def run(sources: list[Path], output: Path, options: Options, read: Reader) -> None:
     # Options left at their defaults stay out, so that adding one spoils no fingerprint.
-    settings = {name: value for name, value in {**vars(options), **reading}.items() if value}
+    given = {**vars(options), **vars(read.hints), "selection": read.selection}
+    settings = {name: value for name, value in given.items() if value}
     entries = folder.plan(sources, output, repr(sorted(settings.items())))
     waiting = sum(entry.status == "waiting" for entry in entries)
     try:
         with progress.bar(waiting > 0) as report:
             advance = progress.of(waiting, report)
-            for entry in folder.fit(entries, partial(mfjax.read, **reading), options, advance):
+            for entry in folder.fit(entries, read, options, advance):
                 if entry.status == "failed":
                     reason = entry.message.removeprefix(f"{entry.source}: ")
                     print(f"failed: {entry.source}: {reason}", file=sys.stderr)

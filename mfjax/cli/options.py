@@ -1,10 +1,15 @@
 """Options that several commands share."""
 
-from typing import Annotated
+import re
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 import typer
 
-from mfjax.errors import InputError
+from mfjax.errors import InputError, remark
+from mfjax.measurements import reading
+from mfjax.measurements.container import Measurements
+from mfjax.measurements.hints import Hints
 
 Units = Annotated[
     list[str] | None,
@@ -12,19 +17,84 @@ Units = Annotated[
 ]
 Columns = Annotated[
     list[str] | None,
-    typer.Option("--column", metavar="NAME=HEADER", help="A column's name, as in fy=SideForce."),
+    typer.Option(
+        "--column",
+        metavar="NAME=HEADER",
+        help="A column's name, as in fy=Side. fy=-Side reverses its sign; vx=none ignores one.",
+    ),
+]
+Conditions = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="A condition with no column, as in fz=4000N."),
+]
+Selection = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--select",
+        metavar="NAME=VALUES",
+        help="Keep only some rows, as in pressure=83kPa, gamma=0,2deg or time=10:200.",
+    ),
 ]
 Axes = Annotated[
     str | None,
     typer.Option(help="The data's signs: iso, sae, adapted-sae or adapted-iso."),
 ]
+Sheet = Annotated[str | None, typer.Option(help="The one sheet of a workbook to read.")]
+Decimal = Annotated[
+    str | None, typer.Option(metavar="MARK", help="'.' or ',', where a table could have either.")
+]
+KeepAll = Annotated[
+    bool, typer.Option("--keep-all", help="Keep a raw run's standstill, waiting and warm-up.")
+]
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads measurements as the flags say."""
+
+    hints: Hints
+    selection: dict[str, Any]
+
+    def __call__(self, sources: Any) -> Measurements:
+        data = reading.measurements(sources, self.hints)
+        if not self.selection:
+            return data
+        chosen = data.select(**self.selection)
+        remark(f"--select keeps {len(chosen):,} of {len(data):,} rows")
+        return chosen
+
+
+def hints(
+    axes: str | None,
+    unit: list[str] | None,
+    column: list[str] | None,
+    condition: list[str] | None,
+    sheet: str | None,
+    decimal: str | None,
+    keep_all: bool = False,
+) -> Hints:
+    given = pairs("--unit", unit), pairs("--column", column), pairs("--set", condition)
+    return Hints(axes and axes.lower(), *given, sheet, decimal, keep_all)
+
+
+def selection(texts: list[str] | None) -> dict[str, Any]:
+    """The arguments of `Measurements.select`."""
+    found: dict[str, Any] = {}
+    for name, text in pairs("--select", texts).items():
+        parts = [part.strip() for part in text.split(":" if ":" in text else ",")]
+        # The last unit serves all, as in 0,2deg.
+        unit = re.sub(r"^.*\d\.?", "", text).strip(":, ")
+        values = [part + unit if part[-1:].isdigit() else part or None for part in parts]
+        found[name] = tuple(values) if ":" in text else values
+    return found
 
 
 def pairs(flag: str, texts: list[str] | None) -> dict[str, str]:
     found = {}
     for text in texts or []:
-        name, equals, value = text.partition("=")
-        if not equals or not name.strip() or not value.strip():
+        name, equals, value = (part.strip() for part in text.partition("="))
+        if not equals or not name or not value:
             raise InputError(f"{flag} takes NAME=VALUE, not {text!r}")
-        found[name.strip().lower()] = value.strip()
+        if found.setdefault(name.lower(), value) != value:
+            raise InputError(f"{flag} gives {name} twice")
     return found

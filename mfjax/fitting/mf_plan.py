@@ -13,14 +13,14 @@ from mfjax.fitting import estimates, memory, mf_equations, mf_terms
 from mfjax.fitting.estimates import Estimate
 from mfjax.fitting.mf_draft import Draft
 from mfjax.fitting.options import Options
-from mfjax.fitting.row_sets import row_sets
 from mfjax.fitting.screening import FEWEST_ROWS
 from mfjax.fitting.stage import Equation, Solution, Stage
 from mfjax.fitting.starts import stratified
 from mfjax.fitting.terms import Family
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.levels import levels
-from mfjax.measurements.response import LEAST_RESPONSE, response
+from mfjax.measurements.row_sets import row_sets
+from mfjax.measurements.slopes import LEAST_RESPONSE, response
 
 Steps = Generator[Stage, Solution, None]
 

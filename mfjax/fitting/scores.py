@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mfjax.fitting.row_sets import RowSets
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.levels import Levels, levels
+from mfjax.measurements.levels import Levels, levels, nearest
+from mfjax.measurements.row_sets import RowSets
 from mfjax.models import evaluation
 from mfjax.models.interface import Inputs
 from mfjax.models.tire import Tire
@@ -72,7 +72,7 @@ def _by_load(
     # A few rows that stray towards a level of another run stay with their own.
     share = np.bincount(loads.index[rows], minlength=len(loads.values)) / len(fz)
     values = loads.values[share >= 0.005]
-    index = np.searchsorted((values[1:] + values[:-1]) / 2, fz)
+    index = nearest(values, fz)
     rmse = np.sqrt(np.bincount(index, squares) / np.bincount(index))
     return tuple(zip(values.tolist(), rmse.tolist(), strict=True))
 
@@ -103,7 +103,7 @@ def remark_on_shape(tire: Tire, note: Callable[[str], None]) -> None:
         # The only trace left by SAE data whose load was made positive.
         note(
             "Fy rises with inclination, though in ISO axes it falls. If the data are in SAE axes "
-            "with the load made positive, this tire is mirrored: give the load its negative sign"
+            "with the load made positive, this tire is mirrored: see --column fz=-NAME"
         )
     for index, (channel, sides) in enumerate(edges.items()):
         tested = np.abs(sides) > 0.1 * (sides[1] - sides[0])

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mfjax.errors import InputError
-from mfjax.measurements import units
+from mfjax.measurements import magnitudes
 from mfjax.measurements.container import CONDITIONS, Measurements
 
 FEWEST_ROWS = 10
@@ -27,8 +27,9 @@ def usable(data: Measurements, note: Callable[[str], None]) -> Measurements:
                 "the load is negative, as in SAE axes; Measurements are in ISO axes, and "
                 "mfjax.read converts to them"
             )
-        for name in conditions:
-            units.require_si(name, columns[name])
+        # The reader has checked sizes against stated units, which a model tire's 10 N needs.
+        for name in [] if "files" in data.info else conditions:
+            magnitudes.require_si(name, columns[name])
         for reason, bad in _faults(data, keep).items():
             dropped[reason] = np.sum(keep & bad)
             keep &= ~bad

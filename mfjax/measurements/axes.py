@@ -1,62 +1,211 @@
-"""Sign conventions, and conversion from each to ISO."""
+"""Sign conventions: which one a run is in, and conversion from each to ISO."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from mfjax.errors import InputError
-from mfjax.measurements.response import LEAST_RESPONSE, response
+from mfjax.files import blaming
+from mfjax.measurements import slopes
+from mfjax.measurements.run import Columns, Run
 
-Columns = dict[str, np.ndarray]
 
-_LEAST_SWEEP = 0.01
+@dataclass(frozen=True)
+class _Convention:
+    title: str
+    negated: tuple[str, ...]
+    """The quantities whose sign differs from ISO, apart from the load."""
+    load: int
+    lateral: int
+    """The sign of Fy's slope against slip angle."""
+    camber: int
+    """And against inclination."""
 
-# The quantities whose sign differs from ISO.
-_NEGATED = {
-    "iso": (),
-    "sae": ("alpha", "fy", "fz", "my", "mz"),
-    "adapted-sae": ("fy", "my", "mz"),
-    "adapted-iso": ("alpha", "gamma"),
+
+_CONVENTIONS = {
+    "iso": _Convention("ISO", (), 1, -1, -1),
+    "sae": _Convention("SAE", ("alpha", "fy", "my", "mz"), -1, -1, 1),
+    "adapted-sae": _Convention("adapted SAE", ("fy", "my", "mz"), 1, 1, 1),
+    "adapted-iso": _Convention("adapted ISO", ("alpha", "gamma"), 1, 1, 1),
 }
+_TREND = {1: "rises", -1: "falls"}
 
 
-def to_iso(columns: Columns, axes: str) -> Columns:
-    return {name: -x if name in _NEGATED[axes] else x for name, x in columns.items()}
+@dataclass
+class _Signs:
+    """What a run shows of each sign in `_Convention`; 0 where it shows nothing."""
+
+    rows: Columns
+    load: int
+    lateral: int
+    camber: int
 
 
-def choose(runs: Sequence[Columns], stated: Sequence[str | None]) -> list[str]:
-    """Each run's axes: those stated, or those that the signs of load and Fy's slope point to.
-
-    A run that sweeps no slip angle cannot tell ISO from adapted SAE, and follows the others.
-    """
-    found = [given or _evident(run) for run, given in zip(runs, stated, strict=True)]
-    upright = {axes for axes in found if axes and axes != "sae"} or {"iso"}
-    if None in found and len(upright) > 1:
-        raise InputError("the files differ in their axes, and some do not show theirs; see --axes")
-    return [axes or min(upright) for axes in found]
-
-
-def require_consistent(columns: Columns, axes: str) -> None:
-    if axes not in _NEGATED:
-        raise InputError(f"unknown axes {axes!r}; choose from {', '.join(_NEGATED)}")
-    downward, slope = np.median(columns["fz"]) < 0, _slope(columns)
-    if downward != (axes == "sae"):
-        sign = "negative" if downward else "positive"
-        raise InputError(f"the load is {sign}, which contradicts {axes} axes; see --axes")
-    if slope == (-1 if axes.startswith("adapted") else 1):
-        trend = "rises" if slope > 0 else "falls"
-        raise InputError(f"Fy {trend} with slip angle, which contradicts {axes} axes; see --axes")
-
-
-def _evident(columns: Columns) -> str | None:
-    if np.median(columns["fz"]) < 0:
-        return "sae"
-    return {1: "adapted-sae", -1: "iso"}.get(_slope(columns))
+def convert(runs: Sequence[Run], stated: str | None) -> None:
+    """Choose each run's axes, note why, and turn its columns to ISO."""
+    shown = [_signs(run) for run in runs]
+    _pool_camber(runs, shown)
+    for run, signs in zip(runs, shown, strict=True):
+        with blaming(run.path):
+            _require_forward(run, signs.rows)
+            if stated or run.axes:
+                reason = "as stated" if stated else "as its format prescribes"
+                run.axes, run.axes_reason = stated or run.axes, reason
+                _require_consistent(run, signs)
+                _doubt_camber(run, signs, strict=bool(stated))
+            else:
+                run.axes, run.axes_reason = _evident(signs)
+                _doubt_camber(run, signs, strict=False)
+    others = {
+        run.axes for run, signs in zip(runs, shown, strict=True) if run.axes and signs.load >= 0
+    }
+    for run in runs:
+        if run.axes is None:
+            _follow(run, others)
+        _to_iso(run)
 
 
-def _slope(columns: Columns) -> int:
-    """The sign of Fy's slope against slip angle; 0 if the data do not show it."""
-    if "alpha" not in columns or "fy" not in columns or np.ptp(columns["alpha"]) < _LEAST_SWEEP:
-        return 0
-    slope = response(columns["alpha"], columns["fy"], columns["fz"])
-    return int(np.sign(slope)) if abs(slope) > LEAST_RESPONSE else 0
+def convert_points(run: Run, stated: str | None, *, measured: bool) -> None:
+    """In a list of operating points a negative load is a lifted wheel, so signs prove little."""
+    negative = _load_sign(run.columns["fz"]) < 0
+    if stated or run.axes:
+        run.axes_reason = "as stated" if stated else "as its format prescribes"
+        run.axes = stated or run.axes
+    elif negative and measured:
+        run.axes, run.axes_reason = "sae", "as the load is negative"
+    elif negative:
+        run.notes.append("a negative load gives no force; for SAE axes, give --axes sae")
+    _to_iso(run)
+
+
+def _to_iso(run: Run) -> None:
+    negated = _CONVENTIONS[run.axes or "iso"].negated
+    if _load_sign(run.columns["fz"]) < 0 and run.axes == "sae":
+        negated = (*negated, "fz")
+    run.columns = {name: 0 - x if name in negated else x for name, x in run.columns.items()}
+
+
+def describe(axes: str, reason: str) -> str:
+    return f"{_CONVENTIONS[axes].title} axes, {reason}" + "; converted to ISO" * (axes != "iso")
+
+
+def _load_sign(fz: np.ndarray) -> int:
+    """By the heavier side, since a lifted wheel scatters about zero."""
+    return 1 if sum(np.quantile(fz[:: len(fz) // 20_000 + 1], [0.05, 0.95])) >= 0 else -1
+
+
+def _signs(run: Run) -> _Signs:
+    rows = slopes.sample(run.columns)
+    load = _load_sign(run.columns["fz"])
+    # People state a load by its size, whatever their axes.
+    unsigned = load > 0 and run.origins["fz"].source == "--set"
+    camber = 0 if _is_vouched(run) else slopes.camber_sign(rows)
+    return _Signs(rows, 0 if unsigned else load, slopes.lateral_sign(rows), camber)
+
+
+def _is_vouched(run: Run) -> bool:
+    return "gamma" in run.origins and run.origins["gamma"].sign == "+"
+
+
+def _pool_camber(runs: Sequence[Run], shown: list[_Signs]) -> None:
+    """Where each file has one inclination, only all of them together show its effect."""
+    groups: dict[object, list[_Signs]] = {}
+    for run, signs in zip(runs, shown, strict=True):
+        if "fy" in signs.rows and signs.lateral and not _is_vouched(run):
+            groups.setdefault((run.axes, signs.load, signs.lateral), []).append(signs)
+    for group in groups.values():
+        if len(group) < 2 or all(signs.camber for signs in group):
+            continue
+        common = set.intersection(*(set(signs.rows) for signs in group))
+        pooled = {name: np.concatenate([signs.rows[name] for signs in group]) for name in common}
+        # Separate runs differ in their offsets too, so a file that shows the sign itself decides.
+        own = {signs.camber for signs in group} - {0}
+        camber = (
+            own.pop() if len(own) == 1 else 0 if own else slopes.camber_sign(slopes.sample(pooled))
+        )
+        for signs in group:
+            signs.camber = signs.camber or camber
+
+
+def _evident(signs: _Signs) -> tuple[str | None, str]:
+    if signs.load < 0:
+        if signs.lateral > 0:
+            raise InputError(
+                "the load is negative and Fy rises with slip angle, as in none of the four axes; "
+                "reverse the column that is wrong, as in --column fz=-NAME or --column fy=-NAME"
+            )
+        return "sae", "as the load is negative"
+    if signs.lateral > 0 or (signs.camber > 0 and not signs.lateral):
+        trend = f"as Fy rises with {'slip angle' if signs.lateral else 'inclination'}"
+        rolling = signs.rows.get("my", np.zeros(len(signs.rows["fz"])))
+        if (
+            np.mean(rolling[np.argsort(np.abs(signs.rows["kappa"]))[: len(rolling) // 4 + 1]] < 0)
+            > 0.9
+        ):
+            return "adapted-iso", f"{trend} and My is negative"
+        return "adapted-sae", f"{trend} (its mirror image is --axes adapted-iso)"
+    if signs.camber > 0:
+        return "sae", (
+            "with the load made positive, as Fy falls with slip angle and rises with inclination "
+            "(for ISO with the inclination reversed, give --column gamma=-NAME)"
+        )
+    if signs.camber < 0:
+        return "iso", "as Fy falls with inclination" + " and with slip angle" * (signs.lateral < 0)
+    if signs.lateral < 0:
+        mirror = "--axes sae" if not signs.load else "--column fz=-NAME"
+        return "iso", f"as Fy falls with slip angle (if they are SAE, give {mirror})"
+    return None, ""
+
+
+def _follow(run: Run, others: set[str | None]) -> None:
+    """A run that sweeps no slip angle is taken to be like the others."""
+    matters = run.columns.keys() & {"fy", "mz", "my"}
+    if len(others) > 1 and matters:
+        raise InputError(
+            f"{run.path}: its signs do not show its axes, and those of the other files differ; "
+            "convert it by itself, as in mfjax inspect FILE --axes iso -o clean.csv"
+        )
+    if len(others) == 1:
+        run.axes, run.axes_reason = next(iter(others)), "like the other files"
+    else:
+        run.axes, run.axes_reason = "iso", "as no sign tells otherwise (see --axes)"
+
+
+def _require_consistent(run: Run, signs: _Signs) -> None:
+    axes = _CONVENTIONS[run.axes or "iso"]
+    against = f"which contradicts {axes.title} axes, {run.axes_reason}"
+    if signs.load == -axes.load:
+        raise InputError(
+            f"the load is {'positive' if signs.load > 0 else 'negative'}, {against}; choose other "
+            f"--axes, or if only the load is reversed, give --column fz=-{run.origins['fz'].header}"
+        )
+    if signs.lateral == -axes.lateral:
+        raise InputError(f"Fy {_TREND[signs.lateral]} with slip angle, {against}; see --axes")
+
+
+def _doubt_camber(run: Run, signs: _Signs, *, strict: bool) -> None:
+    axes = _CONVENTIONS[run.axes or "iso"]
+    if signs.camber == -axes.camber and "gamma" in run.origins:
+        header = run.origins["gamma"].header
+        doubt = (
+            f"Fy {_TREND[signs.camber]} with inclination, which contradicts {axes.title} axes; "
+            f"see --axes, or give --column 'gamma=-{header}' to reverse the inclination or "
+            f"--column 'gamma=+{header}' to keep it"
+        )
+        if strict:
+            raise InputError(doubt)
+        run.notes.append(doubt)
+
+
+def _require_forward(run: Run, rows: Columns) -> None:
+    if "fx" not in rows or "kappa" not in run.origins or np.ptp(rows["kappa"]) < 0.02:
+        return
+    if slopes.response(rows["kappa"], rows["fx"], rows["fz"]) < -10 * slopes.LEAST_RESPONSE and (
+        np.nanmedian(rows["fx"] * rows["kappa"]) < 0
+    ):
+        kappa, fx = run.origins["kappa"].header, run.origins["fx"].header
+        raise InputError(
+            "Fx falls with slip ratio, as in none of the four axes, where braking is negative; "
+            f"reverse one with --column 'kappa=-{kappa}' or --column 'fx=-{fx}'"
+        )

@@ -83,6 +83,22 @@ class Measurements:
         """Every column that is present, by name, as `Measurements(**...)` takes them."""
         return {name: getattr(self, name) for name in COLUMNS if getattr(self, name) is not None}
 
+    def levels(self, name: str) -> np.ndarray:
+        """The values at which the test held a condition; none if it was swept or scattered."""
+        from mfjax.measurements import selection
+
+        return selection.levels_of(self, name)
+
+    def select(self, **wanted: Any) -> "Measurements":
+        """The rows that meet every condition, as in `select(pressure="83kPa", time=(10, 200))`.
+
+        A value picks the level nearest to it, a list several levels, and a tuple `(low, high)` a
+        range, which None leaves open. Values are in SI or text with a unit, and in ISO axes.
+        """
+        from mfjax.measurements import selection
+
+        return self[selection.rows(self, wanted)]
+
     def __len__(self) -> int:
         return len(self.fz)
 

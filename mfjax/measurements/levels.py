@@ -46,7 +46,12 @@ def levels(name: str, column: np.ndarray) -> Levels:
             for part in np.array_split(group, min(parts, len(group)))
         ]
     values = np.unique([group[len(group) // 2] for group in groups])
-    return Levels(values, np.searchsorted((values[1:] + values[:-1]) / 2, column), held)
+    return Levels(values, nearest(values, column), held)
+
+
+def nearest(values: np.ndarray, column: np.ndarray) -> np.ndarray:
+    """For each row, the index of the nearest of some rising values."""
+    return np.searchsorted((values[1:] + values[:-1]) / 2, column)
 
 
 def _resolution(name: str, points: np.ndarray) -> tuple[float, float]:

@@ -1,113 +1,123 @@
 """`read`: from measurement files to one set of `Measurements`."""
 
-import os
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
-from mfjax import files
-from mfjax.errors import InputError, remark
+from mfjax.errors import InputError
+from mfjax.files import blaming
+from mfjax.measurements import account, formats, gaps, joining, magnitudes, preparation, sweeps
 from mfjax.measurements import axes as conventions
-from mfjax.measurements import delimited, ttc
-from mfjax.measurements.axes import Columns
-from mfjax.measurements.container import COLUMNS, CONDITIONS, ZERO_IF_ABSENT, Measurements
-from mfjax.measurements.table import Hints, Table, quantities, unknown_headers
+from mfjax.measurements.container import CONDITIONS, Measurements
+from mfjax.measurements.hints import IGNORED, Hints
+from mfjax.measurements.quantities import run_of
+from mfjax.measurements.run import Columns, Run
 from mfjax.models.interface import CHANNELS
-
-SIZE_LIMIT = 2**30
-_PAUSE = 0.5
-"""Seconds without a sample that end a sweep."""
 
 
 def read(
-    sources: files.PathLike | Iterable[files.PathLike],
+    sources: Any,
     *,
     axes: str | None = None,
     units: Mapping[str, str] | None = None,
     columns: Mapping[str, str] | None = None,
+    conditions: Mapping[str, float | str] | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
+    keep_all: bool = False,
 ) -> Measurements:
-    """Read one or several measurement files, converted to SI units and ISO axes.
+    """Read the measurements of one tire, converted to SI units and ISO axes.
+
+    Whatever is assumed or left out is told in a `Remark` and recorded in `.info["files"]`.
 
     Args:
-        sources: TTC .mat files and CSV tables.
+        sources: One or a list of: TTC .dat and .mat, TYDEX, CSV, TSV and .xlsx files, folders of
+            them, and pandas DataFrames.
         axes: "iso", "sae", "adapted-sae" or "adapted-iso", where the signs should not decide.
         units: Units by quantity, such as `{"alpha": "deg"}`, for columns that state none.
         columns: Headers by quantity, such as `{"fy": "SideForce"}`, for names that are not known.
+            "-NAME" reverses a column's sign, and "none" ignores the quantity.
+        conditions: Values for files that lack the column, such as `{"fz": "4000N"}`.
+        sheet: The one sheet of a workbook to read. By default, all that hold measurements.
+        decimal: "." or ",", for a table whose numbers could be read either way.
+        keep_all: Keep the standstill, waiting, warm-up and conditioning of a raw run.
     """
-    paths = [Path(p) for p in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
-    if not paths:
-        raise InputError("no measurement file was named")
-    hints = Hints(columns or {}, units or {})
-    runs, prescribed = zip(*(_read_one(path, hints) for path in paths), strict=True)
-    chosen = conventions.choose(runs, [axes or own for own in prescribed])
-    parts = []
-    for path, run, own in zip(paths, runs, chosen, strict=True):
-        with files.blaming(path):
-            conventions.require_consistent(run, own)
-        if own != "iso":
-            remark(f"{path.name}: converted from {own} to ISO axes")
-        parts.append(conventions.to_iso(run, own))
-    return Measurements(**_joined(parts), info={"sources": [path.name for path in paths]})
+    return measurements(
+        sources, Hints(axes, units or {}, columns or {}, conditions or {}, sheet, decimal, keep_all)
+    )
 
 
-def read_points(path: Path, hints: Hints) -> Columns:
-    """Operating points in SI, with every row and sign as the file has it."""
-    table = _table(path)
-    if ignored := unknown_headers(table, hints):
-        remark(f"{path.name}: ignored the columns {', '.join(ignored)}; see --column")
-    with files.blaming(path):
-        return {name: x for name, x in quantities(table, hints).items() if name in CONDITIONS}
+def measurements(sources: Any, hints: Hints) -> Measurements:
+    runs = list(_runs(sources, hints))
+    for run in runs:
+        with blaming(run.path):
+            if not run.columns.keys() & set(CHANNELS):
+                raise _lacking(run, "Fx, Fy, Mz, Mx or My", "name one with --column fy=NAME")
+            gaps.leave_out_incomplete(run)
+            magnitudes.require_plausible(run)
+    conventions.convert(runs, hints.axes)
+    for run in runs:
+        with blaming(run.path):
+            _find_sweeps(run, hints.keep_all)
+    found = joining.joined(runs)
+    account.tell(runs)
+    info = {"sources": [run.path.name for run in runs], "files": [run.record() for run in runs]}
+    return Measurements(**found, info=info)
 
 
-def _table(path: Path) -> Table:
-    content = files.read_bytes(path, SIZE_LIMIT)
-    text = None if path.suffix.lower() == ".mat" else files.decode(content, path)
-    with files.blaming(path):
-        return ttc.from_mat(content) if text is None else delimited.from_text(text)
+def operating_points(sources: Any, hints: Hints) -> Columns:
+    """Every row's conditions. They are in ISO axes unless the user or the format says otherwise."""
+    runs = list(_runs(sources, hints))
+    for run in runs:
+        with blaming(run.path):
+            measured = run.columns.keys() & set(CHANNELS)
+            run.columns = {name: x for name, x in run.columns.items() if name in CONDITIONS}
+            run.origins = {name: run.origins[name] for name in run.columns}
+            for name, values in run.columns.items():
+                if len(rows := np.flatnonzero(np.isnan(values))):
+                    raise InputError(f"{name} is not a number in data row {rows[0] + 1}")
+            magnitudes.require_plausible(run, forces=False)
+            conventions.convert_points(run, hints.axes, measured=bool(measured))
+    found = joining.joined(runs)
+    account.tell(runs)
+    return {name: found[name] for name in CONDITIONS if name in found}
 
 
-def _read_one(path: Path, hints: Hints) -> tuple[Columns, str | None]:
-    table = _table(path)
-    with files.blaming(path):
-        found = quantities(table, hints)
-        if not found.keys() & set(CHANNELS):
-            raise InputError("no column of Fx, Fy, Mz, Mx or My; name one with --column fy=NAME")
-        complete = np.all([np.isfinite(found[n]) for n in CONDITIONS if n in found], axis=0)
-        if not complete.any():
-            raise InputError("no row has a number in every column of load, slip and so on")
-        if not complete.all():
-            remark(
-                f"{path.name}: left out {np.sum(~complete)} rows with NaN or text in a condition"
-            )
-        found = {name: column[complete] for name, column in found.items()}
-    if "sweep" not in found and "time" in found:
-        pauses = np.abs(np.diff(found["time"], prepend=found["time"][0])) > _PAUSE
-        found["sweep"] = np.cumsum(pauses)
-    return found, table.axes
+def _runs(sources: Any, hints: Hints) -> Iterator[Run]:
+    unmatched = {name for name, header in hints.columns.items() if header.casefold() != IGNORED}
+    runs = []
+    for path, table in formats.tables(sources, hints):
+        unmatched -= {name for column in table.columns for name in hints.mapped(column.header)}
+        with blaming(path):
+            runs.append(run_of(path, table, hints))
+    for name in sorted(unmatched):
+        with blaming(runs[0][0].path):
+            raise _lacking(runs[0][0], f"{hints.columns[name]!r} for {name}", "see --column")
+    for run, texts in runs:
+        with blaming(run.path):
+            if "fz" not in run.columns:
+                remedy = "name it with --column fz=NAME, or state it, as in --set fz=4000N"
+                raise _lacking(run, "load", remedy)
+            gaps.leave_out_text_rows(run, texts)
+            if not len(run):
+                raise InputError("no row holds numbers")
+        yield run
 
 
-def _joined(parts: list[Columns]) -> Columns:
-    lengths = [len(part["fz"]) for part in parts]
-    labels = [
-        np.unique(part.get("sweep", np.zeros(length)), return_inverse=True)[1]
-        for part, length in zip(parts, lengths, strict=True)
-    ]
-    firsts = np.cumsum([0, *(label.max() + 1 for label in labels)])
-    joined = {"sweep": np.concatenate([x + n for x, n in zip(labels, firsts, strict=False)])}
-    for name in COLUMNS:
-        present = [part[name] for part in parts if name in part]
-        if present and name != "sweep":
-            filler = _filler(name, present) if len(present) < len(parts) else np.nan
-            pieces = (p.get(name, np.full(n, filler)) for p, n in zip(parts, lengths, strict=True))
-            joined[name] = np.concatenate(list(pieces))
-    return joined
+def _lacking(run: Run, what: str, remedy: str) -> InputError:
+    headers = [*(o.header for o in run.origins.values() if o.source != "--set"), *run.ignored]
+    notes = "".join(f" ({note})" for note in run.notes[:2])
+    return InputError(f"no {what} among the columns {', '.join(headers)[:300]}{notes}; {remedy}")
 
 
-def _filler(name: str, present: list[np.ndarray]) -> float:
-    """What stands in for a column that only some files have."""
-    if name in ("pressure", "vx"):
-        usual = float(np.median(np.concatenate(present)))
-        remark(f"some files have no {name}; assumed {usual:.4g}, the median of the others")
-        return usual
-    return 0.0 if name in ZERO_IF_ABSENT else 1.0 if name == "weight" else np.nan
+def _find_sweeps(run: Run, keep_all: bool) -> None:
+    if not keep_all:
+        preparation.leave_out_standstill(run)
+    if "sweep" in run.columns:  # whoever labels the sweeps has sorted them too
+        return
+    data = Measurements(**run.columns)
+    plan = sweeps.matrix(data)
+    if not keep_all:
+        data, plan = preparation.leave_out(run, data, plan)
+    run.columns["sweep"] = sweeps.labels(data, plan.condition)

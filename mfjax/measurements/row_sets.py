@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.response import LEAST_RESPONSE, response
+from mfjax.measurements.slopes import LEAST_RESPONSE, response
 
 _STRAIGHT = math.radians(0.5)
 _FREE_ROLLING = 0.01

@@ -1,0 +1,111 @@
+"""`mfjax inspect`."""
+
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from mfjax import files as storage
+from mfjax.cli import options
+from mfjax.errors import InputError, Remark
+from mfjax.measurements import axes as conventions
+from mfjax.measurements import sweeps, units, writing
+from mfjax.measurements.container import CONDITIONS, ZERO_IF_ABSENT, Measurements
+
+_UNIT_FROM = {"file": "{}", "--unit": "{}, from --unit", "--set": "from --set"}
+
+
+def command(
+    files: Annotated[list[Path], typer.Argument(help="Measurement files or folders.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write the cleaned data to this .csv.")
+    ] = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw them in this .png, .svg or .pdf.")] = None,
+    axes: options.Axes = None,
+    unit: options.Units = None,
+    column: options.Columns = None,
+    condition: options.Conditions = None,
+    select: options.Selection = None,
+    sheet: options.Sheet = None,
+    decimal: options.Decimal = None,
+    keep_all: options.KeepAll = False,
+) -> None:
+    """Show what was understood of measurements: channels, units, axes, levels and dropped rows."""
+    hints = options.hints(axes, unit, column, condition, sheet, decimal, keep_all)
+    if output:
+        _require_new_table(output, files)
+    if plot:
+        from mfjax.views import figures, measured
+
+        figures.require_saveable(plot)
+    with warnings.catch_warnings(record=True) as remarks:
+        data = options.Reader(hints, options.selection(select))(files)
+    # The report holds what concerns a file, so only the other remarks are repeated.
+    for message in (str(warning.message) for warning in remarks):
+        if not message.startswith(tuple(data.info["sources"])):
+            warnings.warn(message, Remark, stacklevel=1)
+    for record in data.info["files"]:
+        print(*_of_file(record), "", sep="\n")
+    print(*_of_all(data), sep="\n")
+    if output:
+        writing.write_csv(data, output)
+        print(f"Wrote {output}")
+    if plot:
+        names = data.info["sources"]
+        title = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
+        figures.save(measured.overview(data, title), plot)
+        print(f"Wrote {plot}")
+
+
+def _require_new_table(output: Path, sources: list[Path]) -> None:
+    if output.suffix.lower() != ".csv":
+        raise InputError(f"{output}: the cleaned data go to a .csv file; for a plot, see --plot")
+    storage.require_writable(output)
+    inputs = {source.resolve() for source in sources}
+    if output.exists() and inputs & {output.resolve(), output.resolve().parent}:
+        raise InputError(f"{output}: an input would be overwritten; choose another name")
+
+
+def _of_file(record: dict[str, Any]) -> Iterator[str]:
+    yield f"{record['name']}: {record['format']}, {record['rows']:,} rows"
+    for key, text in record["about"].items():
+        yield f"  {key.capitalize():9}{text}"
+    yield f"  Axes     {conventions.describe(record['axes'], record['axes_reason'])}"
+    channels = record["channels"]
+    width = max(len(origin["header"]) for origin in channels.values())
+    for name, origin in channels.items():
+        unit = _UNIT_FROM.get(origin["source"], f"no unit stated: {units.SI[name]}")
+        reversal = ", reversed" if origin["sign"] == "-" else ""
+        yield f"  {name:9}{origin['header']:{width}}  {unit.format(origin['unit'])}{reversal}"
+    if absent := [name for name in ZERO_IF_ABSENT if name not in channels]:
+        yield f"  Absent   {', '.join(absent)}: taken as zero"
+    if record["ignored"]:
+        yield f"  Ignored  {', '.join(record['ignored'])}"
+    for reason, count in record["dropped"].items():
+        yield f"  Dropped  {count:,} row(s) {reason}"
+    if not record["dropped"]:
+        yield "  Dropped  no row"
+    for note in record["notes"]:
+        yield f"  Note     {note}"
+
+
+def _of_all(data: Measurements) -> Iterator[str]:
+    plan = sweeps.matrix(data)
+    columns = data.columns()
+    counts = len(np.unique(columns["sweep"])), len(np.unique(plan.condition))
+    yield f"{len(data):,} rows, {counts[0]} sweeps, {counts[1]} conditions, in ISO axes"
+    if lost := sum(record["kept"] for record in data.info["files"]) - len(data):
+        yield f"  Dropped  {lost:,} row(s) outside the selection"
+    for name, values in columns.items():
+        parts = []
+        if held := plan.levels.get(name):
+            parts.append(f"held at {units.shown(name, *held.values)}")
+            values = values[held.index < 0]
+        if name not in ("sweep", "weight") and np.isfinite(values).any():
+            ends = units.shown(name, np.nanmin(values), np.nanmax(values)).replace(", ", " to ")
+            parts.append(f"varies from {ends}" if name in CONDITIONS else ends)
+        if parts:
+            yield f"  {name:9}{'; '.join(parts)}"

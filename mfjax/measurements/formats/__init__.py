@@ -1,0 +1,90 @@
+"""From a file, a folder or a DataFrame to tables. A file's content tells its format."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from mfjax import files
+from mfjax.errors import InputError, remark
+from mfjax.measurements.formats import delimited, frames, matlab, tydex, workbook
+from mfjax.measurements.hints import Hints
+from mfjax.measurements.table import NoTable, Table
+
+SIZE_LIMIT = 2**30
+FOLDER_LIMIT = 4 * 2**30
+_SUFFIXES = re.compile(r"\.(csv|tsv|txt|dat|asc|mat|xls[xm]?|td.|tydex|tyx)", re.IGNORECASE)
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+
+
+def tables(sources: Any, hints: Hints) -> Iterator[tuple[Path, Table]]:
+    """Each table, with the path that names it in messages."""
+    single = isinstance(sources, str | bytes) or frames.is_frame(sources)
+    several = isinstance(sources, Iterable) and not single
+    listed = list(sources) if several else [sources]
+    if not listed:
+        raise InputError("no measurement file was named")
+    for number, source in enumerate(listed, 1):
+        if frames.is_frame(source):
+            label = Path(f"DataFrame {number}" if several else "DataFrame")
+            with files.blaming(label):
+                table = frames.read(source, hints)
+            yield label, table
+        elif not isinstance(source, str | os.PathLike):
+            raise InputError(
+                f"expected a file, a folder or a pandas DataFrame, not {type(source).__name__}"
+            )
+        elif os.path.isdir(source):
+            yield from _folder(Path(source), hints)
+        else:
+            yield from _file(Path(source), hints)
+
+
+def _file(path: Path, hints: Hints) -> list[tuple[Path, Table]]:
+    content = files.read_bytes(path, SIZE_LIMIT)
+    suffix = path.suffix.lower()
+    if content.startswith(_OLD_EXCEL):
+        raise InputError(f"{path}: an old or encrypted Excel file; save it as plain .xlsx or CSV")
+    if content.startswith(b"PK\x03\x04"):
+        with files.blaming(path):
+            sheets = workbook.read(content, hints, SIZE_LIMIT)
+        return [(path.with_name(f"{path.name}{sheet.part}"), sheet) for sheet in sheets]
+    if suffix == ".mat" or re.match(rb"MATLAB \d\.\d MAT-file", content):
+        with files.blaming(path):
+            return [(path, matlab.read(content, hints))]
+    text = files.decode(content, path)
+    del content
+    with files.blaming(path):
+        return [(path, tydex.read(text) if tydex.is_tydex(text) else delimited.read(text, hints))]
+
+
+def _folder(folder: Path, hints: Hints) -> Iterator[tuple[Path, Table]]:
+    """Subfolders are left out, since they often hold other tires."""
+    try:
+        # Excel's lock files begin with a tilde.
+        entries = sorted(p for p in folder.iterdir() if not p.name.startswith((".", "~$")))
+        sizes = {
+            p: p.stat().st_size for p in entries if _SUFFIXES.fullmatch(p.suffix) and p.is_file()
+        }
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}") from None
+    if sum(sizes.values()) > FOLDER_LIMIT:
+        raise InputError(f"{folder}: its files are beyond the limit of {FOLDER_LIMIT // 2**30} GiB")
+    skipped = []
+    for path in entries:
+        try:
+            found = _file(path, hints) if path in sizes else []
+        except NoTable:
+            found = []
+        if not found:
+            skipped.append(path.name + "/" * path.is_dir())
+        yield from found
+    listing = ", ".join(skipped[:10]) + (f" and {len(skipped) - 10} more" if skipped[10:] else "")
+    if len(skipped) == len(entries):
+        raise InputError(
+            f"{folder}: no measurement file in this folder, which holds {listing or 'nothing'}; "
+            "name a file or a subfolder itself"
+        )
+    if skipped:
+        remark(f"{folder}: passed over what is no measurement file: {listing}")

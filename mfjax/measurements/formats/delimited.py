@@ -1,0 +1,170 @@
+"""Tables of text: CSV, TSV, aligned columns and the .dat files of the TTC."""
+
+import csv
+import io
+import itertools
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from mfjax.errors import InputError
+from mfjax.measurements import cells
+from mfjax.measurements.formats import grid
+from mfjax.measurements.hints import Hints
+from mfjax.measurements.table import Table, require_size
+
+_SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
+_HEAD_CHARACTERS = 2**20
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_TTC_TITLE = "tirf data file"
+
+
+@dataclass(frozen=True)
+class _Head:
+    separator: str
+    rows: list[list[str]]
+    lines: list[int]
+    """How many lines each row and those above it take."""
+
+
+def read(text: str, hints: Hints) -> Table:
+    lines = [
+        m[0] for m in itertools.islice(_LINE.finditer(text[:_HEAD_CHARACTERS]), grid.HEAD_ROWS)
+    ]
+    heads = [_head(lines, separator) for separator in _SEPARATORS]
+    options = [(layout, head) for head in heads if (layout := grid.find(head.rows, hints))]
+    if not options:
+        widths = [
+            sorted(map(len, head.rows) or [0])[len(head.rows) // 2] for head in heads if head.rows
+        ]
+        raise grid.not_found(
+            next((h.rows for h, n in zip(heads, widths, strict=False) if n > 1), [])
+        )
+    layout, head = max(options, key=lambda option: _merit(*option))
+    above = head.lines[layout.first_row - 1]
+    content = text[sum(map(len, lines[:above])) :].rstrip("\x1a\0").encode(errors="replace")
+    sample = head.rows[layout.first_row :] + _head(list(_spread(content)), head.separator).rows
+    decimal = hints.decimal or _decimal(layout, sample, head.separator)
+    width = max(map(len, [layout.headers, *sample])) + 1
+    require_size(content.count(b"\n"), width)
+    body = _body(content, head.separator, decimal or ".", width, above)
+    _require_aligned(body, layout, head.separator, content)
+    cut = _is_cut(content, head.separator)
+    title = "".join(lines[: head.lines[layout.header_row] - 1]).strip()
+    ttc = _TTC_TITLE in title.casefold()
+    table = grid.table(
+        "TTC .dat" if ttc else f"text with {_SEPARATORS[head.separator]}",
+        layout,
+        body[:-1] if cut else body,
+    )
+    table.decimal, table.axes = decimal, "sae" if ttc else None
+    table.dropped["cut off at the end of the file"] += cut
+    if tire := re.search(r"tire_name\s*=([^;\t\r\n]*)", title, re.IGNORECASE):
+        table.about["tire"] = tire[1].strip()
+    elif title:
+        table.about["title"] = " ".join(title.replace(head.separator, " ").split())[:200]
+    return table
+
+
+def _head(lines: list[str], separator: str) -> _Head:
+    if separator == " ":
+        return _Head(" ", [_words(line) for line in lines], list(range(1, len(lines) + 1)))
+    head = _Head(separator, [], [])
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            head.rows.append(row)
+            head.lines.append(reader.line_num)
+    except csv.Error:  # a cell too long for any table
+        pass
+    return head
+
+
+def _words(line: str) -> list[str]:
+    """Aligned columns. A unit in brackets stays with the name before it."""
+    line = line.strip().removeprefix("#").removeprefix("%")
+    if re.match(r"\s*[\[(]", line):
+        return line.split()
+    return re.findall(r'"[^"]*"|\S+(?:\s[\[(][^\s\])]*[\])])?', line)
+
+
+def _merit(layout: grid.Layout, head: _Head) -> tuple[Any, ...]:
+    """Spaces count only if they split the numbers too, and the header into as many cells."""
+    widths = [len(row) for row in head.rows[layout.first_row :] if row]
+    return head.separator != " " or len(layout.headers) in widths, layout.score
+
+
+def _spread(content: bytes) -> Iterator[str]:
+    """Lines from all over a file, since a test often opens with nothing but zeros."""
+    for start in range(4096, len(content), max(len(content) // 200, 4096)):
+        yield from (
+            x.decode(errors="replace") for x in content[start : start + 2048].split(b"\n")[1:-1][:2]
+        )
+
+
+def _decimal(layout: grid.Layout, rows: list[list[str]], separator: str) -> str | None:
+    texts = [row[at] for row in rows for at in layout.known if at < len(row)]
+    marks = cells.decimal_marks(texts)
+    if found := cells.settled(marks):
+        return found
+    if marks[",?"] or (marks[".?"] and separator == ";"):
+        raise cells.ambiguous(next(text for text in texts if cells.decimal_marks([text])))
+    return None if separator == ";" or not marks else "."
+
+
+def _body(content: bytes, separator: str, decimal: str, width: int, above: int) -> Any:
+    import pandas as pd
+
+    try:
+        with warnings.catch_warnings():
+            # A column of numbers and text is expected, and is sorted out later.
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+            return pd.read_csv(
+                io.BytesIO(content),
+                sep=r"\s+" if separator == " " else separator,
+                decimal=decimal,
+                header=None,
+                names=range(width),
+                index_col=False,
+                skipinitialspace=True,
+            )
+    except pd.errors.EmptyDataError:
+        return pd.DataFrame()
+    except (ValueError, OverflowError) as error:
+        if line := re.search(r"fields in line (\d+)", str(error)):
+            raise InputError(
+                f"line {int(line[1]) + above} has more cells than the header has names"
+            ) from None
+        if row := re.search(r"inside string starting at row (\d+)", str(error)):
+            raise InputError(f"a quote in line {int(row[1]) + above + 1} is never closed") from None
+        raise InputError(f"not a table: {str(error).strip()}") from None
+
+
+def _require_aligned(body: Any, layout: grid.Layout, separator: str, content: bytes) -> None:
+    """A cell too many or too few would put numbers under the wrong names."""
+    named = max(at for at, header in enumerate(layout.headers) if header) + 1
+    beyond = body.iloc[:, named if separator in ", " else len(layout.headers) :]
+    for row, found in beyond.dropna(how="all").head(1000).iterrows():
+        has_header = separator == "," and found.last_valid_index() < len(layout.headers)
+        if any(cells.is_number(str(cell)) for cell in found) and not has_header:
+            raise InputError(
+                f"data row {row + 1} has more cells than the header has names"
+                + ("; decimal commas need semicolons between the cells" if separator == "," else "")
+            )
+    if separator == " " and len(body) and body[named - 1].isna().any():
+        for line in content.decode().splitlines()[:-1]:
+            words = _words(line)
+            if 0 < len(words) < named and all(map(cells.is_number, words)):
+                raise InputError(
+                    f"the row {line.strip()[:80]!r} lacks a cell, and spaces do not tell which"
+                )
+
+
+def _is_cut(content: bytes, separator: str) -> bool:
+    """Whether the file stops before the last cell of a row. The number before may be half there."""
+    if content.endswith((b"\n", b"\r")):
+        return False
+    rows = _head(content[-8192:].decode(errors="replace").splitlines()[-2:], separator).rows
+    return len(rows) == 2 and 0 < len(rows[1]) < len(rows[0]) and any(rows[0][len(rows[1]) :])

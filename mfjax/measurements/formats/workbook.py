@@ -1,0 +1,90 @@
+"""Excel workbooks. Each sheet that holds measurements is a table."""
+
+import io
+import itertools
+import warnings
+import zipfile
+from dataclasses import replace
+from typing import Any
+
+from mfjax.errors import InputError
+from mfjax.files import blaming
+from mfjax.measurements.formats import frames, grid
+from mfjax.measurements.hints import Hints
+from mfjax.measurements.table import NoTable, Table, require_size
+
+
+def read(content: bytes, hints: Hints, limit: int) -> list[Table]:
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="openpyxl")  # of styles that it leaves out
+            return _tables(_opened(content, limit), hints)
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl documents no narrower class for a damaged file
+        raise InputError(f"cannot read it as an .xlsx workbook: {error}") from None
+
+
+def _opened(content: bytes, limit: int) -> Any:
+    import openpyxl
+
+    if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()) > limit:
+        raise InputError(f"unpacked, it is larger than the limit of {limit // 2**20} MiB")
+    return openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+
+
+def _tables(book: Any, hints: Hints) -> list[Table]:
+    titles = ", ".join(book.sheetnames)
+    if hints.sheet is None:
+        sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    else:
+        sheets = [s for s in book.worksheets if s.title.casefold() == str(hints.sheet).casefold()]
+    if not sheets:
+        raise InputError(f"no sheet {hints.sheet!r}; --sheet takes one of {titles}")
+    heads = {sheet.title: _head(sheet) for sheet in sheets}
+    texts = {t: [[frames.text(c.value) for c in row] for row in rows] for t, rows in heads.items()}
+    layouts = {t: layout for t, head in texts.items() if (layout := grid.find(head, hints))}
+    if not layouts:
+        raise grid.not_found(max(texts.values(), key=len))
+    # A sheet of settings may name a load too, but no force beside it.
+    with_forces = {t: found for t, found in layouts.items() if found.score >= (True, 2)}
+    if not with_forces and len(layouts) > 1:
+        raise NoTable(f"no sheet has a known force column; see --column, or --sheet for {titles}")
+    layouts = with_forces or layouts
+    tables = []
+    for title, layout in layouts.items():
+        with blaming(f"sheet {title}"):
+            tables.append(_table(book[title], _with_percent(layout, heads[title])))
+        tables[-1].part = f"[{title}]" if len(book.sheetnames) > 1 else ""
+    if hints.sheet is None and len(book.sheetnames) > 1:
+        tables[0].notes.append(f"of the sheets {titles}, read {', '.join(layouts)}; see --sheet")
+    return tables
+
+
+def _head(sheet: Any) -> list[Any]:
+    sheet.reset_dimensions()  # some programs record a wrong size, which would cut the table
+    return list(itertools.islice(sheet.iter_rows(), grid.HEAD_ROWS))
+
+
+def _with_percent(layout: grid.Layout, head: list[Any]) -> grid.Layout:
+    """A cell shown as 5% holds 0.05, whatever its header says."""
+    headers, units = list(layout.headers), list(layout.units)
+    for at in layout.known:
+        below = [row[at] for row in head[layout.first_row :] if at < len(row)]
+        formats = [c.number_format for c in below if isinstance(c.value, int | float)]
+        if any(code.split(";")[0].endswith(("0%", "#%", "0 %", "0\\ %")) for code in formats):
+            headers[at], units[at] = headers[at].replace("%", "ratio"), "ratio"
+    return replace(layout, headers=headers, units=units)
+
+
+def _table(sheet: Any, layout: grid.Layout) -> Table:
+    import pandas as pd
+
+    require_size(0, len(layout.headers))
+    rows = sheet.iter_rows(
+        min_row=layout.first_row + 1, max_col=len(layout.headers), values_only=True
+    )
+    body = pd.DataFrame([row for row in rows if row.count(None) < len(row)])
+    table = grid.table("Excel workbook", layout, body)
+    table.decimal = None
+    return table

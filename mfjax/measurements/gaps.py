@@ -1,0 +1,48 @@
+"""Leaves out the rows of a table that lack a number, each for a stated reason."""
+
+import numpy as np
+
+from mfjax.errors import InputError
+from mfjax.measurements.container import CONDITIONS
+from mfjax.measurements.quantities import Texts
+from mfjax.measurements.run import Run
+from mfjax.models.interface import CHANNELS
+
+BLANK = "that are blank"
+
+
+def leave_out_text_rows(run: Run, texts: Texts) -> None:
+    """Blank rows, repeated headers, comments: those without any number."""
+    numberless = np.ones(len(run), bool)
+    for name in texts.keys() - {"sweep"}:
+        numberless &= np.isnan(run.columns[name])
+    worded = np.zeros(len(run), bool)
+    worded[[row for cells in texts.values() for row in cells]] = True
+    for name, cells in texts.items():
+        if among := [text for row, text in cells.items() if not numberless[row]]:
+            run.notes.append(f"{name} has text in {len(among)} cell(s), such as {among[0][:40]!r}")
+    run.drop(**{BLANK: numberless & ~worded, "of text, such as a repeated header": numberless})
+
+
+def leave_out_incomplete(run: Run) -> None:
+    """A row needs every condition and at least one force."""
+    total = len(run)
+    gaps = {
+        name: np.isnan(run.columns[name]) for name in (*CONDITIONS, "weight") if name in run.columns
+    }
+    for name, rows in gaps.items():
+        if rows.sum() > total / 2:
+            remedy = "" if name == "fz" else f", or ignore it with --column {name}=none"
+            raise InputError(
+                f"{run.origins[name].header} has no number in {rows.sum()} of {total} rows; "
+                f"fill it in{remedy}"
+            )
+    channels = [name for name in CHANNELS if name in run.columns]
+    unmeasured = np.all([np.isnan(run.columns[name]) for name in channels], axis=0)
+    reasons = {f"without a number in {name}": rows for name, rows in gaps.items()}
+    run.drop(**reasons, **{"without any force or moment": unmeasured})
+    if not len(run):
+        raise InputError("no row has a number in every condition and in a force")
+    for name in channels:
+        if count := np.count_nonzero(np.isnan(run.columns[name])):
+            run.notes.append(f"{count} row(s) lack {name}, and count for the other channels only")

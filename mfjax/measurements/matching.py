@@ -1,0 +1,65 @@
+"""Which of a table's columns may hold which quantity."""
+
+from dataclasses import dataclass
+
+from mfjax.errors import InputError
+from mfjax.measurements import names, units
+from mfjax.measurements.hints import IGNORED, Hints
+from mfjax.measurements.table import Column, Table
+
+
+@dataclass(frozen=True)
+class Match:
+    column: Column
+    unit: str
+    """As in the header."""
+    weak: bool = False
+    sign: str = ""
+
+
+def match(table: Table, hints: Hints) -> dict[str, list[Match]]:
+    """The user's names come first. A file that lacks one of them is read by its own."""
+    mapped: dict[str, list[Match]] = {}
+    known: dict[str, list[Match]] = {}
+    unclear = []
+    for column in table.columns:
+        wanted = hints.mapped(column.header)
+        for name, sign in wanted.items():
+            found = Match(column, names.unit_in(column.header, name), sign=sign)
+            mapped.setdefault(name, []).append(found)
+        meanings = [] if wanted else _meanings(column, hints)
+        if len(meanings) > 1:
+            unclear.append(column)
+        elif meanings:
+            found = Match(column, meanings[0].unit, meanings[0].weak)
+            known.setdefault(meanings[0].quantity, []).append(found)
+    matches = known | mapped
+    for column in unclear:
+        if name := _which_slip(column, matches):
+            matches[name] = [Match(column, "")]
+    ignored = {name for name, header in hints.columns.items() if header.casefold() == IGNORED}
+    return {name: found for name, found in matches.items() if name in mapped or name not in ignored}
+
+
+def _meanings(column: Column, hints: Hints) -> list[names.Meaning]:
+    meanings = list(names.meanings(column.header))
+    if not meanings or not meanings[0].weak:
+        return meanings
+    unit = (column.unit or meanings[0].unit).strip("[]() ")
+    if units.plain(unit):
+        return [m for m in meanings if units.is_unit_of(m.quantity, unit)]
+    # A dash is the unit of a ratio.
+    return meanings[:1] if unit else [m for m in meanings if m.quantity in hints.units] or meanings
+
+
+def _which_slip(column: Column, matches: dict[str, list[Match]]) -> str | None:
+    """A bare 'slip' is the one that the table lacks, or the one that its only force answers."""
+    lacking = [name for name in ("kappa", "alpha") if name not in matches]
+    if len(lacking) == 2:
+        lacking = [slip for slip, force in (("kappa", "fx"), ("alpha", "fy")) if force in matches]
+        if len(lacking) != 1:
+            raise InputError(
+                f"the column {column.header} may be a slip ratio or a slip angle; say which with "
+                f"--column kappa={column.header} or --column alpha={column.header}"
+            )
+    return next(iter(lacking), None)

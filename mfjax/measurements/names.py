@@ -1,0 +1,111 @@
+"""What people call their columns."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+
+from mfjax.measurements import units
+
+# Each quantity's names, without case, spaces or punctuation. TYDEX's keywords are among them.
+_NAMES = {
+    "fz": "fz load verticalload normalload verticalforce normalforce forcez zforce fzw radlast",
+    "kappa": "kappa κ sl slipratio longitudinalslip longslip longitudinalslipratio",
+    "alpha": "alpha α sa slipangle sideslipangle slipangl schräglaufwinkel",
+    "gamma": "gamma γ ia camber camberangle inclination inclinationangle inclangl inclangle sturz",
+    "pressure": "pressure inflationpressure inflation inflpres",
+    "vx": "vx longvel forwardspeed longitudinalspeed longitudinalvelocity",
+    "fx": "fx longitudinalforce longforce tractiveforce forcex xforce fxw",
+    "fy": "fy lateralforce latforce sideforce corneringforce forcey yforce fyw seitenkraft",
+    "mz": "mz aligningmoment aligningtorque selfaligningmoment selfaligningtorque sat momentz mzw",
+    "mx": "mx overturningmoment overturningcouple momentx mxw",
+    "my": "my rollingresistancemoment rollingmoment momenty myw",
+    "time": "time et elapsedtime runtime",
+    "sweep": "sweep sweepid sweepnumber",
+}
+# These may mean something else, so they yield to a name above and need a unit that suits.
+_WEAK_NAMES = {
+    "fz": "fzh fn",
+    "kappa": "sr slip sx",
+    "alpha": "slip sideslip",
+    "pressure": "p press",
+    "vx": "v speed velocity roadspeed beltspeed trajvelw",
+    "fx": "fxh fxc",
+    "fy": "fyh",
+    "time": "t timestamp",
+    "weight": "weight",
+}
+_BRACKETED = re.compile(r"(.*)[\[({]([^\[({]*)[\])}]\W*", re.DOTALL)
+_FILLER = re.compile(r"\b(t[iy]re|wheel|measured|in$)\b")
+_LONGEST = 80
+
+
+@dataclass(frozen=True)
+class Meaning:
+    quantity: str
+    unit: str
+    weak: bool
+
+
+def _by_word(table: dict[str, str]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for name, words in table.items():
+        for word in words.split():
+            found.setdefault(word, []).append(name)
+    return found
+
+
+_STRONG, _WEAK = _by_word(_NAMES), _by_word(_WEAK_NAMES)
+
+
+def squeezed(text: str) -> str:
+    """Text without case, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+@lru_cache(4096)
+def meanings(header: str) -> tuple[Meaning, ...]:
+    """What a header may stand for. Only its unit tells whether a 'slip' is a ratio or an angle."""
+    header = " ".join(header.split())
+    if len(header) > _LONGEST:
+        return ()
+    stem, unit = split_unit(header)
+    if not re.search("[%°º]", stem) and (found := _named(stem, unit)):
+        # In 'Slip angle (SA)' the brackets hold a second name.
+        return _named(header, "") if squeezed(unit) and _named(header, "") else found
+    for gap in re.finditer(r"[\s_\-/,.:]+|(?=[%°º])", header):
+        stem, unit = header[: gap.start()], header[gap.end() :]
+        if suited := [m for m in _named(stem, unit) if units.is_unit_of(m.quantity, unit)]:
+            return tuple(suited)
+    # 'Fy/Fz' and 'Fz 2' hold more than a name.
+    return () if re.search(r"[/%°]", header) else _named(header, "")
+
+
+def is_weak(header: str) -> bool:
+    return any(meaning.weak for meaning in meanings(header))
+
+
+def unit_in(header: str, name: str) -> str:
+    """The unit in any header of the quantity `name`, such as 'SideForce_kN'."""
+    if unit := split_unit(header)[1]:
+        return unit if units.is_unit_of(name, unit) or not meanings(unit) else ""
+    *stem, last = re.split(r"[\s_]", header)
+    return last if stem and last != "1" and units.is_unit_of(name, last) else ""
+
+
+def split_unit(header: str) -> tuple[str, str]:
+    """'Fz [kN]' gives 'Fz ' and 'kN'."""
+    match = _BRACKETED.fullmatch(header[: 4 * _LONGEST])
+    return (match[1], match[2].strip().removeprefix("in ")) if match else (header, "")
+
+
+def _named(stem: str, unit: str) -> tuple[Meaning, ...]:
+    word = squeezed(_FILLER.sub("", stem.replace("_", " ").casefold().strip()))
+    if word in _WEAK:
+        return tuple(Meaning(name, unit, True) for name in _WEAK[word])
+    # A name may stand beside its symbol, as in 'Lateral force Fy'.
+    parts = [(word, word), *((word[:cut], word[cut:]) for cut in range(1, len(word)))]
+    for first, second in parts:
+        if first in _STRONG and _STRONG[first] == _STRONG.get(second):
+            return (Meaning(_STRONG[first][0], unit, False),)
+    return ()

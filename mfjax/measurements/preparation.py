@@ -1,0 +1,158 @@
+"""Finds what a raw run holds besides its test: standstill, waiting, warm-up and conditioning."""
+
+import numpy as np
+
+from mfjax.errors import InputError
+from mfjax.measurements import sweeps
+from mfjax.measurements.container import Measurements
+from mfjax.measurements.run import Run
+
+REASONS = _STANDSTILL, _IDLE, _BETWEEN, _WARM_UP = (
+    "at standstill or in reverse",
+    "spent waiting without slip",
+    "between two test conditions",
+    "of warm-up or conditioning",
+)
+
+_AT_REST, _CREEPING = 0.1, 2.0
+_SLOWEST_SAMPLING = 0.5
+_IDLE_SECONDS = 3.0
+_QUIET = {"alpha": 0.005, "kappa": 0.015}
+_SWEPT = {"alpha": 0.02, "kappa": 0.03}
+_OFF_LEVEL = {"fz": 0.03, "pressure": 0.02, "gamma": 0.05}
+_FEWEST_SWINGS = 8
+"""Of a warm-up, counting both sides: four whole cycles."""
+
+
+def leave_out(
+    run: Run, data: Measurements, plan: sweeps.Matrix
+) -> tuple[Measurements, sweeps.Matrix]:
+    """Drop the waiting and the warm-up from a run, and give its rows and their plan anew."""
+    step = sweeps.time_step(data)
+    # Only the order in time tells preparation from test.
+    if not step or step > _SLOWEST_SAMPLING:
+        return data, plan
+    for find in (_waiting, _warm_up):
+        run.drop(**find(data, plan, step))
+        if len(run) < len(data):
+            data = Measurements(**run.columns)
+            plan = sweeps.matrix(data)
+    return data, plan
+
+
+def leave_out_standstill(run: Run) -> None:
+    if "vx" not in run.columns:
+        return
+    vx = run.columns["vx"]
+    creeping = min(_CREEPING, 0.2 * np.quantile(vx[:: len(vx) // 20_000 + 1], 0.9))
+    still = vx < max(_AT_REST, creeping if "time" in run.columns else 0)
+    if still.all():
+        raise InputError(
+            "the tire is at rest or in reverse in every row; see --column vx=-NAME to reverse the "
+            "speed, --column vx=none to ignore it, and --keep-all"
+        )
+    run.drop(**{_STANDSTILL: still})
+
+
+def _waiting(data: Measurements, plan: sweeps.Matrix, step: float) -> dict[str, np.ndarray]:
+    """Rows between sweeps: long stretches without slip, and ramps from one level to the next."""
+    slips = {name: x for name in _QUIET if np.ptp(x := getattr(data, name)) > _SWEPT[name]}
+    lag = round(0.5 / max(step, 1e-6))
+    bands = {name: min(_QUIET[name], np.abs(x).max() / 10) for name, x in slips.items()}
+    steady = {name: _change(x, lag) < bands[name] for name, x in slips.items()}
+    quiet = np.ones(len(data), bool)
+    for name, x in slips.items():
+        held = name == "alpha" and "alpha" in plan.levels and steady[name]
+        quiet &= (np.abs(x) < bands[name]) | held
+    # A test that dwells at each slip has its zero-slip points in such stretches.
+    if quiet.mean() > 0.95 or np.all(list(steady.values()), axis=0)[~quiet].mean() > 0.5:
+        return {}
+    idle, brief = np.zeros(len(data), bool), quiet.copy()
+    edges = sweeps.stretches(quiet)
+    long = quiet[edges[:-1]] & (np.diff(edges) > max(_IDLE_SECONDS / step, 20))
+    for rows in map(slice, edges[:-1][long], edges[1:][long]):
+        swept = "kappa" if "alpha" in plan.levels and "kappa" in slips else next(iter(slips))
+        slip = slips[swept][rows]
+        still = np.mean(np.abs(slip - np.median(slip)) < bands[swept] / 2) > 0.7
+        idle[rows], brief[rows] = still and not _is_camber_sweep(data.gamma[rows]), False
+    return {_IDLE: idle, _BETWEEN: brief & _off_level(data, plan, ~quiet)}
+
+
+def _change(slip: np.ndarray, lag: int) -> np.ndarray:
+    """How far the slip moves from `lag` rows before to as many after."""
+    lag = min(max(lag, 1), len(slip))
+    padded = np.pad(slip, lag, "edge")
+    return np.maximum(np.abs(padded[2 * lag :] - slip), np.abs(padded[: -2 * lag] - slip))
+
+
+def _is_camber_sweep(gamma: np.ndarray) -> bool:
+    """Inclination is on the move for much of the time, and not just from one level to the next."""
+    span = np.ptp(gamma)
+    away = np.minimum(np.abs(gamma - gamma[0]), np.abs(gamma - gamma[-1])) > 0.1 * span
+    there_and_back = abs(gamma[-1] - gamma[0]) < 0.6 * span
+    return bool(span > _SWEPT["alpha"] and away.mean() > (0.3 if there_and_back else 0.75))
+
+
+def _off_level(data: Measurements, plan: sweeps.Matrix, working: np.ndarray) -> np.ndarray:
+    off = np.zeros(len(data), bool)
+    for name in _OFF_LEVEL.keys() & plan.levels.keys():
+        own = plan.levels[name]
+        if len(own.values) > 1:
+            distance = np.abs(getattr(data, name) - own.snapped())
+            scatter = np.quantile(distance[working][:: len(data) // 50_000 + 1], 0.99)
+            off |= distance > max(2 * scatter, _OFF_LEVEL[name] * np.abs(own.values).max())
+    return off
+
+
+def _warm_up(data: Measurements, plan: sweeps.Matrix, step: float) -> dict[str, np.ndarray]:
+    """Blocks at one condition with many more cycles of slip than the test's own sweeps have."""
+    edges = sweeps.stretches(plan.condition)
+    if not 3 <= len(edges) - 1 <= len(data) / 10:
+        return {}
+    swings = np.array([_swings(data, rows) for rows in map(slice, edges[:-1], edges[1:])])
+    typical = np.median(swings[swings > 0]) if swings.any() else 0
+    warm = swings >= max(_FEWEST_SWINGS, 3 * typical)
+    main = (swings > 0) & ~warm
+    if not warm.any() or main.sum() < 2:
+        return {}
+    dropped = np.zeros(len(data), bool)
+    for block in np.flatnonzero(warm):
+        dropped[edges[block] : _end_of_warm_up(data, plan, edges, block, main)] = True
+    # Spring-rate checks and a first sweep or two come before an opening warm-up.
+    opening = np.flatnonzero(warm & (np.cumsum(main) <= min(2, main.sum() // 8)))
+    if len(opening):
+        following = opening[-1] + 1 + np.append(main[opening[-1] + 1 :], True).argmax()
+        dropped[: edges[opening[-1]]] = dropped[edges[opening[-1] + 1] : edges[following]] = True
+    return {_WARM_UP: dropped}
+
+
+def _swings(data: Measurements, rows: slice) -> int:
+    """How often the swept slip goes to one side or the other."""
+    counts = [0]
+    for name, least in _SWEPT.items():
+        slip = getattr(data, name)[rows]
+        span = np.ptp(slip)
+        # Scattered points jump from side to side, and make no cycles.
+        if span > least and np.abs(np.diff(slip)).mean() < 0.2 * span:
+            centred = slip - slip.min() - span / 2
+            sides = centred[np.abs(centred) > span / 4] > 0
+            counts.append(1 + int(np.count_nonzero(sides[1:] != sides[:-1])))
+    return max(counts)
+
+
+def _end_of_warm_up(
+    data: Measurements, plan: sweeps.Matrix, edges: np.ndarray, block: int, main: np.ndarray
+) -> int:
+    """The block's end, unless the test's own sweep at this condition is its last."""
+    first, end = edges[block : block + 2]
+    starts = edges[:-1][main]
+    pieces = first + sweeps.stretches(sweeps.labels(data, plan.condition)[first:end])
+    last_two = [_swings(data, rows) for rows in map(slice, pieces[:-1][-2:], pieces[1:][-2:])]
+    if last_two[-1] < _FEWEST_SWINGS <= last_two[0]:
+        return int(pieces[-2])
+    middle = (first + end) // 2
+    middles = (starts + edges[1:][main]) // 2
+    planned = all(own.index[middle] in own.index[middles] for own in plan.levels.values())
+    if not planned or plan.condition[first] in plan.condition[starts]:
+        return int(end)
+    return int(max(pieces[-2], end - np.median(np.diff(edges)[main])))

@@ -1,0 +1,135 @@
+"""Finds a test's plan in its data: the levels that were held, and the sweeps between changes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mfjax.measurements.container import Measurements
+from mfjax.measurements.levels import Levels, levels, nearest
+from mfjax.measurements.row_sets import row_sets
+
+_PAUSE = 0.5
+"""Seconds without a sample that end a sweep."""
+_SAMPLE = 50_000
+# A slip that moves less than this is noise about one level.
+_STILL = {"alpha": 0.012, "kappa": 0.02}
+_STRAY_SHARE = 1 / 8
+_FEWEST_ROWS = 3
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """The conditions that a test held."""
+
+    levels: dict[str, Levels]
+    """A row's index is -1 where that slip is swept."""
+    condition: np.ndarray
+    """Labels the rows that agree in every level."""
+
+
+def matrix(data: Measurements) -> Matrix:
+    slip = np.maximum(np.abs(data.alpha), np.abs(data.kappa))
+    # A rig changes its conditions at zero slip, and those rows would blur the levels.
+    working = _thinned(np.flatnonzero(slip >= 0.1 * np.quantile(_thinned(slip), 0.9)))
+    found = {}
+    for name in ("fz", "gamma", "pressure", "vx"):
+        column = getattr(data, name)
+        if column is not None and (own := levels(name, column[working])).held:
+            found[name] = Levels(own.values, nearest(own.values, column), True)
+    found |= _held_slips(data)
+    condition = np.zeros(len(data), np.int64)
+    for own in found.values():
+        condition = condition * (len(own.values) + 1) + own.index + 1
+    return Matrix(found, _without_strays(condition))
+
+
+def labels(data: Measurements, condition: np.ndarray) -> np.ndarray:
+    """A sweep ends at a pause or a change of condition. Shuffled rows go by condition alone."""
+    if _typical_length(stretches(condition)) < _FEWEST_ROWS:
+        return np.unique(condition, return_inverse=True)[1]
+    changes = np.diff(condition, prepend=condition[0]) != 0
+    if step := time_step(data):
+        assert data.time is not None
+        pauses = np.abs(np.diff(data.time, prepend=data.time[0])) > max(_PAUSE, 10 * step)
+        changes = _with_pauses(changes, pauses)
+    return np.cumsum(changes)
+
+
+def time_step(data: Measurements) -> float | None:
+    """None unless the rows are in the order of time."""
+    if data.time is None:
+        return None
+    steps = np.diff(data.time)
+    forward = steps[steps > 0]
+    if not len(forward) or np.count_nonzero(steps < 0) > 0.1 * len(steps):
+        return None
+    return float(np.median(_thinned(forward)))
+
+
+def stretches(values: np.ndarray) -> np.ndarray:
+    """The edges of the stretches of equal values, from 0 to the length."""
+    return np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]])
+
+
+def _thinned(values: np.ndarray) -> np.ndarray:
+    if len(values) <= _SAMPLE:
+        return values
+    return values[np.random.default_rng(0).integers(len(values), size=_SAMPLE)]
+
+
+def _held_slips(data: Measurements) -> dict[str, Levels]:
+    sets = row_sets(data)
+    driven = _thinned(np.flatnonzero(sets.driven))
+    options = {name: _steps(name, getattr(data, name)[driven]) for name in _STILL if len(driven)}
+    held = {name: values for name, values in options.items() if values is not None}
+    # Where both slips go in steps, the one with more of them is the swept one.
+    name = min(held, key=lambda name: len(held[name]), default=None)
+    found = {}
+    if name == "alpha":
+        index = np.where(sets.driven, nearest(held[name], data.alpha), -1)
+        found["alpha"] = Levels(held[name], index, True)
+    if name == "kappa":
+        values = np.union1d(held[name], np.zeros(int(sets.cornering.any())))
+        found["kappa"] = Levels(values, nearest(values, data.kappa), True)
+    elif sets.cornering.any():
+        found["kappa"] = Levels(np.zeros(1), np.where(sets.cornering, 0, -1), True)
+    return found
+
+
+def _steps(name: str, slip: np.ndarray) -> np.ndarray | None:
+    """The values at which a slip was held; None if it was swept."""
+    low, middle, high = np.quantile(slip, [0.005, 0.5, 0.995])
+    if high - low < _STILL[name]:
+        return np.array([middle])
+    found = levels(name, slip)
+    between = np.abs(slip - found.snapped()) > _STILL[name] / 2
+    return found.values if found.held and between.mean() < 0.1 else None
+
+
+def _typical_length(edges: np.ndarray) -> int:
+    """That of the stretch which the median row is in, by length."""
+    lengths = np.sort(np.diff(edges))
+    return int(lengths[np.searchsorted(np.cumsum(lengths), edges[-1] / 2)])
+
+
+def _without_strays(condition: np.ndarray) -> np.ndarray:
+    """Rows that pass by a level join the sweep before them."""
+    edges = stretches(condition)
+    lengths = np.diff(edges)
+    steady = lengths >= _STRAY_SHARE * _typical_length(edges)
+    # Short sweeps beside long ones are no strays if there are many in a row.
+    run_edges = stretches(steady)
+    spans = np.repeat(np.diff(edges[run_edges]), np.diff(run_edges))
+    steady |= (spans > _typical_length(edges)) & (lengths >= 4 * _FEWEST_ROWS)
+    source = np.maximum.accumulate(np.where(steady, np.arange(len(steady)), steady.argmax()))
+    return np.repeat(condition[edges[source]], lengths)
+
+
+def _with_pauses(changes: np.ndarray, pauses: np.ndarray) -> np.ndarray:
+    """A pause that only cuts off a scrap of a sweep does not make a new one."""
+    starts = np.flatnonzero(changes | pauses)
+    edges = np.concatenate([[0], starts, [len(changes)]])
+    scrap = np.diff(edges) < _STRAY_SHARE * _typical_length(edges)
+    found = changes.copy()
+    found[starts[~scrap[:-1] & ~scrap[1:]]] = True
+    return found

@@ -1,0 +1,20 @@
+"""Measurements as a CSV table that `read` takes back unchanged."""
+
+from pathlib import Path
+
+from mfjax import files
+from mfjax.measurements import units
+from mfjax.measurements.container import Measurements
+
+_UNITLESS = {"kappa": "kappa [-]", "sweep": "sweep", "weight": "weight"}
+
+
+def write_csv(data: Measurements, path: Path) -> None:
+    """In SI units and ISO axes, with every digit."""
+    import pandas as pd
+
+    table = pd.DataFrame(data.columns())
+    if "sweep" in table:
+        table["sweep"] = table["sweep"].astype(int)
+    table = table.rename(columns=lambda name: _UNITLESS.get(name, f"{name} [{units.SI[name]}]"))
+    files.write_atomically(path, table.to_csv(index=False, lineterminator="\n").encode())

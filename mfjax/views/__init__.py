@@ -1,0 +1,1 @@
+"""Plots. Only the modules in here import matplotlib."""

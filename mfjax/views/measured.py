@@ -1,0 +1,80 @@
+"""A plot of measurements as they were understood."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from mfjax.measurements import units
+from mfjax.measurements.container import CONDITIONS, Measurements
+from mfjax.measurements.levels import Levels, levels
+from mfjax.measurements.row_sets import row_sets
+from mfjax.measurements.sweeps import matrix
+from mfjax.views import figures
+
+_MOST_POINTS = 60_000
+_MOST_IN_LEGEND = 10
+
+
+def overview(data: Measurements, title: str) -> Figure:
+    """Each condition along the rows on the left, and each channel against its slip on the right."""
+    sets = row_sets(data)
+    step = len(data) // _MOST_POINTS + 1
+    thinned = np.arange(len(data)) % step == 0
+    plan = matrix(data).levels
+    loads = plan.get("fz") or levels("fz", data.fz)
+    by_kappa = not sets.cornering.any() and "alpha" in plan
+    curves = [
+        (name, "kappa", sets.driven)
+        if by_kappa or (name in ("fx", "my") and sets.driven.any())
+        else (name, "alpha", sets.lateral)
+        for name in data.channels
+    ]
+    conditions = [
+        name for name in CONDITIONS if name in data.columns() and getattr(data, name).any()
+    ]
+    figure = figures.new(14, 8, f"{title} (ISO axes)")
+    left, right = figure.subfigures(1, 2, width_ratios=(2, 3))
+    histories = left.subplots(len(conditions), sharex=True, squeeze=False)[:, 0]
+    for name, axes in zip(conditions, histories, strict=True):
+        _history(axes, data, name, thinned)
+    histories[-1].set_xlabel("Row (shading alternates by sweep)")
+    histories[-1].locator_params("x", nbins=5)
+    columns = 1 if len(curves) < 3 else 2
+    for place, (channel, slip, rows) in enumerate(curves, 1):
+        axes = right.add_subplot(-(-len(curves) // columns), columns, place)
+        _curve(axes, data, channel, slip, loads, rows & thinned)
+        if place == 1:
+            axes.legend(title="Load", markerscale=5, frameon=False, fontsize="small")
+    return figure
+
+
+def _history(axes: Any, data: Measurements, name: str, shown: np.ndarray) -> None:
+    odd = np.zeros(len(data), bool) if data.sweep is None else data.sweep % 2 == 1
+    for rows, colour in ((shown & ~odd, "#1f4e79"), (shown & odd, "#7fb2de")):
+        values = figures.customary(name, getattr(data, name)[rows])
+        axes.plot(np.flatnonzero(rows), values, ".", ms=_dot(shown), color=colour, rasterized=True)
+    figures.dress(axes, "", figures.label(name).replace(" [", "\n["))
+
+
+def _curve(
+    axes: Any, data: Measurements, channel: str, slip: str, loads: Levels, shown: np.ndarray
+) -> None:
+    every = len(loads.values) // _MOST_IN_LEGEND + 1
+    for index, colour in enumerate(figures.colours(len(loads.values))):
+        rows = shown & (loads.index == index)
+        name = f"{'' if loads.held else 'about '}{units.shown('fz', loads.values[index])}"
+        axes.plot(
+            figures.customary(slip, getattr(data, slip)[rows]),
+            getattr(data, channel)[rows],
+            ".",
+            ms=_dot(shown),
+            color=colour,
+            label=None if index % every else name,
+            rasterized=True,
+        )
+    figures.dress(axes, figures.label(slip), figures.label(channel))
+
+
+def _dot(shown: np.ndarray) -> float:
+    return 1.5 if shown.sum() > 2000 else 3.0

@@ -1,0 +1,58 @@
+import io
+
+import matplotlib.image
+import numpy as np
+import pandas as pd
+import pytest
+
+import mfjax
+from tests.measurements import writers
+from tests.measurements.test_sweeps import raw_run
+from tests.models.references import SYNTHETIC
+from tests.shared_data import shared
+
+
+def test_the_measured_runs_are_described(command):
+    ran = command("inspect", shared("rig/fsae-obscured/cornering.mat"))
+    for words in ("48 sweeps", "SAE axes", "held at 0, 1.6, 3.2 deg", "kPa", "Dropped  no row"):
+        assert words in ran.out
+    assert "108 conditions" in command("inspect", shared("rig/fsae-obscured/drivebrake.mat")).out
+
+
+def test_cleaned_data_read_back_unchanged_and_are_drawn(command, tmp_path):
+    raw_run(4500, 0).to_csv("raw $1$.csv", index=False)
+    flags = ["--select", "gamma=0,2deg", "--select", "time=:5min", "--set", "pressure=2.2bar"]
+    ran = command("inspect", "raw $1$.csv", "-o", "clean.csv", "--plot", "p.png", *flags)
+    for words in ("of warm-up", "at standstill", "outside the selection", "8 sweeps", "220 kPa"):
+        assert words in ran.out
+    expected = mfjax.read("raw $1$.csv", conditions={"pressure": "2.2bar"})
+    expected = expected.select(gamma=[0, 0.035], time=(None, 300))
+    writers.assert_same(mfjax.read("clean.csv"), expected.columns(), rtol=0)
+    assert (tmp_path / "clean.csv").read_text().startswith("fz [N],kappa [-],alpha [rad]")
+    assert matplotlib.image.imread("p.png").std() > 0.05
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("-o run.csv", "overwritten"),
+        ("-o out.png", "--plot"),
+        ("--plot out.txt", "must end in"),
+        ("--select fz=9kN -o out.csv", "no level near"),
+        ("--axes sae", "contradicts"),
+        ("--set fz=4", "add its unit"),
+    ],
+)
+def test_bad_flags_print_one_message_and_write_nothing(command, tmp_path, flags, message):
+    writers.frame(writers.iso_test()).to_csv("run.csv")
+    ran = command("inspect", "run.csv", *flags.split())
+    assert (ran.status, ran.out) == (1, "") and message in ran.err
+    assert [path.name for path in tmp_path.iterdir()] == ["run.csv"]
+
+
+def test_eval_takes_a_rig_file_in_its_own_axes(command, tmp_path):
+    iso = writers.iso_test()
+    writers.ttc_dat(tmp_path / "run.dat", iso, "us")
+    ran = command("eval", SYNTHETIC / "allterms_61.tir", "run.dat")
+    points = pd.read_csv(io.StringIO(ran.out))
+    np.testing.assert_allclose([points.fz, points.alpha], [iso["fz"], iso["alpha"]], atol=1e-9)
