@@ -48,5 +48,6 @@ def run() -> Iterator[report.Row]:
         rig_table(ROWS // 10).round(4).to_csv(small, index=False, **style)
         fewer = partial(mfjax.read, small)
         many, few = report.in_turns([ours, fewer], 5)
-        notes = f"{many / few:.1f} times the time; {working_memory(ours)}, against {working_memory(fewer)}"
+        memory = f"{working_memory(ours)}, against {working_memory(fewer)}"
+        notes = f"{many / few:.1f} times the time; {memory}"
         yield report.Row("The same", many, f"{ROWS // 10:,} rows", few, None, notes)

@@ -90,7 +90,7 @@ def selection(texts: list[str] | None) -> dict[str, Any]:
 
 
 def pairs(flag: str, texts: list[str] | None) -> dict[str, str]:
-    found = {}
+    found: dict[str, str] = {}
     for text in texts or []:
         name, equals, value = (part.strip() for part in text.partition("="))
         if not equals or not name or not value:

@@ -83,7 +83,8 @@ def _to_iso(run: Run) -> None:
     negated = _CONVENTIONS[run.axes or "iso"].negated
     if _load_sign(run.columns["fz"]) < 0 and run.axes == "sae":
         negated = (*negated, "fz")
-    run.columns = {name: 0 - x if name in negated else x for name, x in run.columns.items()}
+    for name in run.columns.keys() & negated:
+        np.subtract(0, run.columns[name], out=run.columns[name])  # unlike -x, gives no -0
 
 
 def describe(axes: str, reason: str) -> str:
@@ -92,7 +93,7 @@ def describe(axes: str, reason: str) -> str:
 
 def _load_sign(fz: np.ndarray) -> int:
     """By the heavier side, since a lifted wheel scatters about zero."""
-    return 1 if sum(np.quantile(fz[:: len(fz) // 20_000 + 1], [0.05, 0.95])) >= 0 else -1
+    return 1 if sum(np.quantile(slopes.thinned(fz), [0.05, 0.95])) >= 0 else -1
 
 
 def _signs(run: Run) -> _Signs:
@@ -158,7 +159,7 @@ def _evident(signs: _Signs) -> tuple[str | None, str]:
     return None, ""
 
 
-def _follow(run: Run, others: set[str | None]) -> None:
+def _follow(run: Run, others: set[str]) -> None:
     """A run that sweeps no slip angle is taken to be like the others."""
     matters = run.columns.keys() & {"fy", "mz", "my"}
     if len(others) > 1 and matters:

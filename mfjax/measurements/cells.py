@@ -60,9 +60,8 @@ def numbers(name: str, cells: np.ndarray, decimal: str | None, stated: str | Non
         found = Numbers(cells.astype(np.float64, copy=False))
     else:
         found = _from_objects(name, cells, decimal, stated)
-    finite = np.abs(found.values) < _LARGEST
-    if not finite.all():
-        found.values = np.where(finite, found.values, np.nan)
+    if len(cells) and not -_LARGEST < found.values.min() <= found.values.max() < _LARGEST:
+        found.values = np.where(np.abs(found.values) < _LARGEST, found.values, np.nan)
     return found
 
 

@@ -74,6 +74,16 @@ class Measurements:
             )
         self.info = dict(info or {})
 
+    @classmethod
+    def _of(cls, columns: Mapping[str, np.ndarray], info: Mapping[str, Any]) -> "Measurements":
+        """From float64 columns of one length, which are not copied."""
+        data = cls.__new__(cls)
+        for name in COLUMNS:
+            absent = np.zeros(len(columns["fz"])) if name in ZERO_IF_ABSENT else None
+            setattr(data, name, columns.get(name, absent))
+        data.info = dict(info)
+        return data
+
     @property
     def channels(self) -> tuple[str, ...]:
         """The forces and moments that were measured."""

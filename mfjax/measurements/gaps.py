@@ -1,5 +1,7 @@
 """Leaves out the rows of a table that lack a number, each for a stated reason."""
 
+from functools import reduce
+
 import numpy as np
 
 from mfjax.errors import InputError
@@ -15,7 +17,8 @@ def leave_out_text_rows(run: Run, texts: Texts) -> None:
     """Blank rows, repeated headers, comments: those without any number."""
     numberless = np.ones(len(run), bool)
     for name in texts.keys() - {"sweep"}:
-        numberless &= np.isnan(run.columns[name])
+        if numberless.any():
+            numberless &= np.isnan(run.columns[name])
     worded = np.zeros(len(run), bool)
     worded[[row for cells in texts.values() for row in cells]] = True
     for name, cells in texts.items():
@@ -31,18 +34,18 @@ def leave_out_incomplete(run: Run) -> None:
         name: np.isnan(run.columns[name]) for name in (*CONDITIONS, "weight") if name in run.columns
     }
     for name, rows in gaps.items():
-        if rows.sum() > total / 2:
+        if np.count_nonzero(rows) > total / 2:
             remedy = "" if name == "fz" else f", or ignore it with --column {name}=none"
             raise InputError(
                 f"{run.origins[name].header} has no number in {rows.sum()} of {total} rows; "
                 f"fill it in{remedy}"
             )
-    channels = [name for name in CHANNELS if name in run.columns]
-    unmeasured = np.all([np.isnan(run.columns[name]) for name in channels], axis=0)
+    channels = {name: np.isnan(run.columns[name]) for name in CHANNELS if name in run.columns}
+    unmeasured = reduce(np.logical_and, channels.values())
     reasons = {f"without a number in {name}": rows for name, rows in gaps.items()}
     run.drop(**reasons, **{"without any force or moment": unmeasured})
     if not len(run):
         raise InputError("no row has a number in every condition and in a force")
-    for name in channels:
-        if count := np.count_nonzero(np.isnan(run.columns[name])):
+    for name, rows in channels.items():
+        if rows.any() and (count := np.count_nonzero(np.isnan(run.columns[name]))):
             run.notes.append(f"{count} row(s) lack {name}, and count for the other channels only")

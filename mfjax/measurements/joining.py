@@ -31,8 +31,9 @@ def joined(runs: Sequence[Run]) -> Columns:
 
 
 def _numbered(labels: np.ndarray) -> np.ndarray:
-    steps = np.diff(labels, prepend=labels[0])
-    return np.cumsum(steps > 0) if np.all(steps >= 0) else np.unique(labels, return_inverse=True)[1]
+    if np.all(labels[1:] >= labels[:-1]):
+        return np.cumsum(np.append(False, labels[1:] > labels[:-1]), dtype=float)
+    return np.unique(labels, return_inverse=True)[1].astype(float)
 
 
 def _filler(name: str, present: list[np.ndarray], lacking: list[Run]) -> float:

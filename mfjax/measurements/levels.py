@@ -51,7 +51,11 @@ def levels(name: str, column: np.ndarray) -> Levels:
 
 def nearest(values: np.ndarray, column: np.ndarray) -> np.ndarray:
     """For each row, the index of the nearest of some rising values."""
-    return np.searchsorted((values[1:] + values[:-1]) / 2, column)
+    index = np.zeros(len(column), np.int16)
+    # For a few levels this is several times faster than a search.
+    for middle in (values[1:] + values[:-1]) / 2:
+        index += column > middle
+    return index
 
 
 def _resolution(name: str, points: np.ndarray) -> tuple[float, float]:

@@ -35,8 +35,8 @@ def match(table: Table, hints: Hints) -> dict[str, list[Match]]:
             known.setdefault(meanings[0].quantity, []).append(found)
     matches = known | mapped
     for column in unclear:
-        if name := _which_slip(column, matches):
-            matches[name] = [Match(column, "")]
+        if slip := _which_slip(column, matches):
+            matches[slip] = [Match(column, "")]
     ignored = {name for name, header in hints.columns.items() if header.casefold() == IGNORED}
     return {name: found for name, found in matches.items() if name in mapped or name not in ignored}
 

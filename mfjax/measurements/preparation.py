@@ -6,6 +6,7 @@ from mfjax.errors import InputError
 from mfjax.measurements import sweeps
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.run import Run
+from mfjax.measurements.slopes import thinned
 
 REASONS = _STANDSTILL, _IDLE, _BETWEEN, _WARM_UP = (
     "at standstill or in reverse",
@@ -35,7 +36,7 @@ def leave_out(
     for find in (_waiting, _warm_up):
         run.drop(**find(data, plan, step))
         if len(run) < len(data):
-            data = Measurements(**run.columns)
+            data = run.view()
             plan = sweeps.matrix(data)
     return data, plan
 
@@ -44,7 +45,7 @@ def leave_out_standstill(run: Run) -> None:
     if "vx" not in run.columns:
         return
     vx = run.columns["vx"]
-    creeping = min(_CREEPING, 0.2 * np.quantile(vx[:: len(vx) // 20_000 + 1], 0.9))
+    creeping = min(_CREEPING, 0.2 * np.quantile(thinned(vx), 0.9))
     still = vx < max(_AT_REST, creeping if "time" in run.columns else 0)
     if still.all():
         raise InputError(
@@ -58,8 +59,8 @@ def _waiting(data: Measurements, plan: sweeps.Matrix, step: float) -> dict[str, 
     """Rows between sweeps: long stretches without slip, and ramps from one level to the next."""
     slips = {name: x for name in _QUIET if np.ptp(x := getattr(data, name)) > _SWEPT[name]}
     lag = round(0.5 / max(step, 1e-6))
-    bands = {name: min(_QUIET[name], np.abs(x).max() / 10) for name, x in slips.items()}
-    steady = {name: _change(x, lag) < bands[name] for name, x in slips.items()}
+    bands = {name: min(_QUIET[name], max(x.max(), -x.min()) / 10) for name, x in slips.items()}
+    steady = {name: _is_steady(x, lag, bands[name]) for name, x in slips.items()}
     quiet = np.ones(len(data), bool)
     for name, x in slips.items():
         held = name == "alpha" and "alpha" in plan.levels and steady[name]
@@ -75,14 +76,15 @@ def _waiting(data: Measurements, plan: sweeps.Matrix, step: float) -> dict[str, 
         slip = slips[swept][rows]
         still = np.mean(np.abs(slip - np.median(slip)) < bands[swept] / 2) > 0.7
         idle[rows], brief[rows] = still and not _is_camber_sweep(data.gamma[rows]), False
-    return {_IDLE: idle, _BETWEEN: brief & _off_level(data, plan, ~quiet)}
+    return {_IDLE: idle, _BETWEEN: _off_level(data, plan, brief, ~quiet)}
 
 
-def _change(slip: np.ndarray, lag: int) -> np.ndarray:
-    """How far the slip moves from `lag` rows before to as many after."""
-    lag = min(max(lag, 1), len(slip))
-    padded = np.pad(slip, lag, "edge")
-    return np.maximum(np.abs(padded[2 * lag :] - slip), np.abs(padded[: -2 * lag] - slip))
+def _is_steady(slip: np.ndarray, lag: int, band: float) -> np.ndarray:
+    """Where the slip is within `band` of its values `lag` rows before and after."""
+    lag = min(max(lag, 1), len(slip) - 1)
+    small = np.abs(slip[lag:] - slip[:-lag]) < band
+    edge = np.ones(lag, bool)
+    return np.append(small, edge) & np.append(edge, small)
 
 
 def _is_camber_sweep(gamma: np.ndarray) -> bool:
@@ -93,14 +95,20 @@ def _is_camber_sweep(gamma: np.ndarray) -> bool:
     return bool(span > _SWEPT["alpha"] and away.mean() > (0.3 if there_and_back else 0.75))
 
 
-def _off_level(data: Measurements, plan: sweeps.Matrix, working: np.ndarray) -> np.ndarray:
+def _off_level(
+    data: Measurements, plan: sweeps.Matrix, doubtful: np.ndarray, working: np.ndarray
+) -> np.ndarray:
+    """The doubtful rows that are further from every level than the working ones ever are."""
     off = np.zeros(len(data), bool)
+    tested, usual = np.flatnonzero(doubtful), thinned(np.flatnonzero(working))
     for name in _OFF_LEVEL.keys() & plan.levels.keys():
-        own = plan.levels[name]
+        own, column = plan.levels[name], getattr(data, name)
         if len(own.values) > 1:
-            distance = np.abs(getattr(data, name) - own.snapped())
-            scatter = np.quantile(distance[working][:: len(data) // 50_000 + 1], 0.99)
-            off |= distance > max(2 * scatter, _OFF_LEVEL[name] * np.abs(own.values).max())
+            distance, scatter = (
+                np.abs(column[r] - own.values[own.index[r]]) for r in (tested, usual)
+            )
+            least = _OFF_LEVEL[name] * np.abs(own.values).max()
+            off[tested] |= distance > max(2 * np.quantile(scatter, 0.99), least)
     return off
 
 
@@ -116,7 +124,7 @@ def _warm_up(data: Measurements, plan: sweeps.Matrix, step: float) -> dict[str, 
     if not warm.any() or main.sum() < 2:
         return {}
     dropped = np.zeros(len(data), bool)
-    for block in np.flatnonzero(warm):
+    for block in np.flatnonzero(warm).tolist():
         dropped[edges[block] : _end_of_warm_up(data, plan, edges, block, main)] = True
     # Spring-rate checks and a first sweep or two come before an opening warm-up.
     opening = np.flatnonzero(warm & (np.cumsum(main) <= min(2, main.sum() // 8)))
@@ -131,12 +139,12 @@ def _swings(data: Measurements, rows: slice) -> int:
     counts = [0]
     for name, least in _SWEPT.items():
         slip = getattr(data, name)[rows]
-        span = np.ptp(slip)
-        # Scattered points jump from side to side, and make no cycles.
-        if span > least and np.abs(np.diff(slip)).mean() < 0.2 * span:
-            centred = slip - slip.min() - span / 2
-            sides = centred[np.abs(centred) > span / 4] > 0
-            counts.append(1 + int(np.count_nonzero(sides[1:] != sides[:-1])))
+        low, high = slip.min(), slip.max()
+        if (span := high - low) > least:
+            sides = slip[(slip < low + span / 4) | (slip > high - span / 4)]
+            count = 1 + int(np.count_nonzero(np.diff(sides > low + span / 2)))
+            # Scattered points jump from side to side, and make no cycles.
+            counts.append(count if count < len(slip) / 6 else 0)
     return max(counts)
 
 

@@ -65,20 +65,20 @@ def _convert(name: str, match: Match, table: Table, hints: Hints) -> _Quantity |
     values = found.values
     if name == "time" and not _is_clock(values, match.weak):
         return None
-    if name in ("pressure", "vx") and not np.nan_to_num(values).any():
+    if name in ("pressure", "vx") and not np.any((values > 0) | (values < 0)):
         table.notes.append(f"the column {column.header} is zero throughout, and is left out")
         return None
     stated = [unit for unit in (found.unit, column.unit, match.unit) if units.plain(unit)]
     origin = _origin(name, match, stated, values, hints, table)
     _require_same_header(name, found.texts, origin, stated, hints)
     scale = units.factor(name, origin.unit) * (-1 if match.sign == "-" else 1)
-    return _Quantity(values if scale == 1 else values * scale, origin, found.texts, match.weak)
+    return _Quantity(values * scale, origin, found.texts, match.weak)
 
 
 def _is_clock(values: np.ndarray, weak: bool) -> bool:
     """A column T may be a temperature."""
-    steps = np.diff(values)
-    return bool(np.isfinite(values).any()) and not (weak and np.sum(steps < 0) > 0.1 * len(steps))
+    wanders = weak and np.count_nonzero(values[1:] < values[:-1]) > 0.1 * len(values)
+    return bool(np.isfinite(values).any()) and not wanders
 
 
 def _origin(
@@ -139,7 +139,7 @@ def _slip_ratio(options: list[_Quantity], run: Run) -> _Quantity | None:
     """A rig's SR rests on the loaded radius, and reads -1 where the spin was not measured."""
     rigs = [o for o in options if o.weak and names.squeezed(o.origin.header).startswith("sr")]
     chosen = _only("kappa", [option for option in options if all(option is not r for r in rigs)])
-    if not rigs or (chosen and np.nan_to_num(chosen.values).any()):
+    if not rigs or (chosen and np.any(np.abs(chosen.values) > 0)):
         return chosen
     rig, fx = rigs[0], run.columns.get("fx")
     fz = run.columns.get("fz", np.full(len(rig.values), 1e3))

@@ -63,7 +63,7 @@ def measurements(sources: Any, hints: Hints) -> Measurements:
     found = joining.joined(runs)
     account.tell(runs)
     info = {"sources": [run.path.name for run in runs], "files": [run.record() for run in runs]}
-    return Measurements(**found, info=info)
+    return Measurements._of(found, info)
 
 
 def operating_points(sources: Any, hints: Hints) -> Columns:
@@ -116,7 +116,7 @@ def _find_sweeps(run: Run, keep_all: bool) -> None:
         preparation.leave_out_standstill(run)
     if "sweep" in run.columns:  # whoever labels the sweeps has sorted them too
         return
-    data = Measurements(**run.columns)
+    data = run.view()
     plan = sweeps.matrix(data)
     if not keep_all:
         data, plan = preparation.leave_out(run, data, plan)

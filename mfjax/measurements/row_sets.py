@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.slopes import LEAST_RESPONSE, response
+from mfjax.measurements.slopes import LEAST_RESPONSE, response, thinned
 
 _STRAIGHT = math.radians(0.5)
 _FREE_ROLLING = 0.01
@@ -40,7 +40,7 @@ def row_sets(data: Measurements) -> RowSets:
 
 def _cornering(data: Measurements) -> np.ndarray:
     size = np.abs(data.kappa)
-    reach = np.quantile(size, 0.998)
+    reach = np.quantile(thinned(size), 0.998)
     excited = data.fx is not None and abs(response(data.kappa, data.fx, data.fz)) > LEAST_RESPONSE
     if not excited and reach < 2 * _FREE_ROLLING:
         return size < 4 * _FREE_ROLLING
@@ -57,13 +57,13 @@ def _crossings(data: Measurements, near: np.ndarray) -> np.ndarray:
     """Rows where a slip-ratio sweep at a held slip angle passes through zero."""
     alpha, count = data.alpha, len(data)
     same_sweep = np.ones(count - 1, bool) if data.sweep is None else np.diff(data.sweep) == 0
-    held = min(2 * _STRAIGHT, np.abs(alpha).max() / 2)
+    held = min(2 * _STRAIGHT, max(alpha.max(), -alpha.min()) / 2)
     changes = np.diff(near)
     firsts = np.concatenate([[0], np.flatnonzero(changes | ~same_sweep) + 1])
     # A run that leads into its neighbour at the same slip angle belongs to the neighbour's sweep.
-    joins = np.concatenate(
-        [[False], changes & same_sweep & (np.abs(np.diff(alpha)) <= held), [False]]
-    )
+    seams = firsts[1:] - 1
+    smooth = changes[seams] & same_sweep[seams] & (np.abs(alpha[seams + 1] - alpha[seams]) <= held)
+    joins = np.concatenate([[False], smooth, [False]])
     lasts = np.append(firsts[1:], count)
     steady = np.maximum.reduceat(alpha, firsts) - np.minimum.reduceat(alpha, firsts) <= held
-    return np.repeat(steady & (joins[firsts] | joins[lasts]), lasts - firsts)
+    return np.repeat(steady & (joins[:-1] | joins[1:]), lasts - firsts)

@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from mfjax.measurements.container import Measurements
+
 Columns = dict[str, np.ndarray]
 
 
@@ -40,6 +42,9 @@ class Run:
 
     def __len__(self) -> int:
         return len(self.columns["fz"])
+
+    def view(self) -> Measurements:
+        return Measurements._of(self.columns, {})
 
     def drop(self, **reasons: np.ndarray) -> None:
         """Leave out the rows of each mask. A row counts for the first reason that it meets."""

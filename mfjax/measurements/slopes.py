@@ -1,6 +1,7 @@
 """Whether, and which way, a force answers a slip or the inclination."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -17,13 +18,21 @@ _LEAST_SIGNIFICANCE = 5.0
 Columns = Mapping[str, np.ndarray]
 
 
+def thinned(column: np.ndarray) -> np.ndarray:
+    """Enough rows for a median or a quantile, and the same ones of every column."""
+    return column[some_rows(len(column))]
+
+
+@lru_cache(8)
+def some_rows(count: int) -> np.ndarray:
+    # Not every n-th row, which might meet each sweep at the same slip.
+    random = np.random.default_rng(0)
+    return np.sort(random.integers(count, size=_SAMPLE)) if count > _SAMPLE else np.arange(count)
+
+
 def sample(columns: Columns) -> dict[str, np.ndarray]:
     """Enough loaded rows to judge sizes and signs by. Slips that are absent are zero."""
-    count = len(columns["fz"])
-    # Not every n-th row, which might meet each sweep at the same slip.
-    rows = (
-        np.random.default_rng(0).integers(count, size=_SAMPLE) if count > _SAMPLE else slice(None)
-    )
+    rows = some_rows(len(columns["fz"]))
     picked = {name: column[rows] for name, column in columns.items()}
     load = np.abs(picked["fz"])
     loaded = load >= 0.05 * np.quantile(load, 0.9)
@@ -33,6 +42,7 @@ def sample(columns: Columns) -> dict[str, np.ndarray]:
 
 def response(slip: np.ndarray, force: np.ndarray, fz: np.ndarray) -> float:
     """Force over load at the highest slips less that at the lowest. Wild rows do not move it."""
+    slip, force, fz = map(thinned, (slip, force, fz))
     rows = np.isfinite(slip) & np.isfinite(force) & np.isfinite(fz) & (np.abs(fz) > 1e-30)
     if not rows.any():
         return 0.0

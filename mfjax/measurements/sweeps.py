@@ -1,5 +1,6 @@
 """Finds a test's plan in its data: the levels that were held, and the sweeps between changes."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +8,10 @@ import numpy as np
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.levels import Levels, levels, nearest
 from mfjax.measurements.row_sets import row_sets
+from mfjax.measurements.slopes import some_rows, thinned
 
 _PAUSE = 0.5
 """Seconds without a sample that end a sweep."""
-_SAMPLE = 50_000
 # A slip that moves less than this is noise about one level.
 _STILL = {"alpha": 0.012, "kappa": 0.02}
 _STRAY_SHARE = 1 / 8
@@ -28,18 +29,21 @@ class Matrix:
 
 
 def matrix(data: Measurements) -> Matrix:
-    slip = np.maximum(np.abs(data.alpha), np.abs(data.kappa))
+    rows = some_rows(len(data))
+    slip = np.maximum(np.abs(data.alpha[rows]), np.abs(data.kappa[rows]))
     # A rig changes its conditions at zero slip, and those rows would blur the levels.
-    working = _thinned(np.flatnonzero(slip >= 0.1 * np.quantile(_thinned(slip), 0.9)))
+    working = rows[slip >= 0.1 * np.quantile(slip, 0.9)]
     found = {}
     for name in ("fz", "gamma", "pressure", "vx"):
         column = getattr(data, name)
         if column is not None and (own := levels(name, column[working])).held:
             found[name] = Levels(own.values, nearest(own.values, column), True)
     found |= _held_slips(data)
-    condition = np.zeros(len(data), np.int64)
+    cells = math.prod(len(own.values) + 1 for own in found.values())
+    condition: np.ndarray = np.zeros(len(data), np.int16 if cells < 2**15 else np.int64)
     for own in found.values():
-        condition = condition * (len(own.values) + 1) + own.index + 1
+        condition *= len(own.values) + 1
+        condition += own.index + 1
     return Matrix(found, _without_strays(condition))
 
 
@@ -47,10 +51,10 @@ def labels(data: Measurements, condition: np.ndarray) -> np.ndarray:
     """A sweep ends at a pause or a change of condition. Shuffled rows go by condition alone."""
     if _typical_length(stretches(condition)) < _FEWEST_ROWS:
         return np.unique(condition, return_inverse=True)[1]
-    changes = np.diff(condition, prepend=condition[0]) != 0
+    changes = np.append(False, condition[1:] != condition[:-1])
     if step := time_step(data):
         assert data.time is not None
-        pauses = np.abs(np.diff(data.time, prepend=data.time[0])) > max(_PAUSE, 10 * step)
+        pauses = np.append(False, np.abs(np.diff(data.time)) > max(_PAUSE, 10 * step))
         changes = _with_pauses(changes, pauses)
     return np.cumsum(changes)
 
@@ -59,11 +63,12 @@ def time_step(data: Measurements) -> float | None:
     """None unless the rows are in the order of time."""
     if data.time is None:
         return None
-    steps = np.diff(data.time)
+    rows = some_rows(len(data) - 1)
+    steps = data.time[rows + 1] - data.time[rows]
     forward = steps[steps > 0]
     if not len(forward) or np.count_nonzero(steps < 0) > 0.1 * len(steps):
         return None
-    return float(np.median(_thinned(forward)))
+    return float(np.median(forward))
 
 
 def stretches(values: np.ndarray) -> np.ndarray:
@@ -71,15 +76,9 @@ def stretches(values: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]])
 
 
-def _thinned(values: np.ndarray) -> np.ndarray:
-    if len(values) <= _SAMPLE:
-        return values
-    return values[np.random.default_rng(0).integers(len(values), size=_SAMPLE)]
-
-
 def _held_slips(data: Measurements) -> dict[str, Levels]:
     sets = row_sets(data)
-    driven = _thinned(np.flatnonzero(sets.driven))
+    driven = thinned(np.flatnonzero(sets.driven))
     options = {name: _steps(name, getattr(data, name)[driven]) for name in _STILL if len(driven)}
     held = {name: values for name, values in options.items() if values is not None}
     # Where both slips go in steps, the one with more of them is the swept one.
@@ -92,7 +91,7 @@ def _held_slips(data: Measurements) -> dict[str, Levels]:
         values = np.union1d(held[name], np.zeros(int(sets.cornering.any())))
         found["kappa"] = Levels(values, nearest(values, data.kappa), True)
     elif sets.cornering.any():
-        found["kappa"] = Levels(np.zeros(1), np.where(sets.cornering, 0, -1), True)
+        found["kappa"] = Levels(np.zeros(1), sets.cornering.astype(np.int16) - 1, True)
     return found
 
 

@@ -34,7 +34,7 @@ def overview(data: Measurements, title: str) -> Figure:
         name for name in CONDITIONS if name in data.columns() and getattr(data, name).any()
     ]
     figure = figures.new(14, 8, f"{title} (ISO axes)")
-    left, right = figure.subfigures(1, 2, width_ratios=(2, 3))
+    left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=(2, 3))[0]
     histories = left.subplots(len(conditions), sharex=True, squeeze=False)[:, 0]
     for name, axes in zip(conditions, histories, strict=True):
         _history(axes, data, name, thinned)

@@ -8,7 +8,7 @@ from typing import Any
 
 from mfjax import files
 from mfjax.errors import InputError, remark
-from mfjax.measurements.formats import delimited, frames, matlab, tydex, workbook
+from mfjax.measurements.formats import delimited, excerpt, frames, matlab, tydex, workbook
 from mfjax.measurements.hints import Hints
 from mfjax.measurements.table import NoTable, Table
 
@@ -42,6 +42,11 @@ def tables(sources: Any, hints: Hints) -> Iterator[tuple[Path, Table]]:
 
 
 def _file(path: Path, hints: Hints) -> list[tuple[Path, Table]]:
+    if sample := excerpt.of(path, SIZE_LIMIT):
+        text = files.decode(sample, path)
+        if not tydex.is_tydex(text):
+            with files.blaming(path):
+                return [(path, delimited.read(text, hints, path))]
     content = files.read_bytes(path, SIZE_LIMIT)
     suffix = path.suffix.lower()
     if content.startswith(_OLD_EXCEL):

@@ -7,6 +7,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from mfjax.errors import InputError
@@ -29,28 +30,22 @@ class _Head:
     """How many lines each row and those above it take."""
 
 
-def read(text: str, hints: Hints) -> Table:
-    lines = [
-        m[0] for m in itertools.islice(_LINE.finditer(text[:_HEAD_CHARACTERS]), grid.HEAD_ROWS)
-    ]
-    heads = [_head(lines, separator) for separator in _SEPARATORS]
-    options = [(layout, head) for head in heads if (layout := grid.find(head.rows, hints))]
-    if not options:
-        widths = [
-            sorted(map(len, head.rows) or [0])[len(head.rows) // 2] for head in heads if head.rows
-        ]
-        raise grid.not_found(
-            next((h.rows for h, n in zip(heads, widths, strict=False) if n > 1), [])
-        )
-    layout, head = max(options, key=lambda option: _merit(*option))
+def read(text: str, hints: Hints, whole: Path | None = None) -> Table:
+    """`text` is the table, or an excerpt of the file `whole`."""
+    opening = _LINE.finditer(text[:_HEAD_CHARACTERS])
+    lines = [line[0] for line in itertools.islice(opening, grid.HEAD_ROWS)]
+    layout, head = _layout(lines, hints)
     above = head.lines[layout.first_row - 1]
     content = text[sum(map(len, lines[:above])) :].rstrip("\x1a\0").encode(errors="replace")
     sample = head.rows[layout.first_row :] + _head(list(_spread(content)), head.separator).rows
     decimal = hints.decimal or _decimal(layout, sample, head.separator)
-    width = max(map(len, [layout.headers, *sample])) + 1
-    require_size(content.count(b"\n"), width)
-    body = _body(content, head.separator, decimal or ".", width, above)
-    _require_aligned(body, layout, head.separator, content)
+    # A spare column takes a stray trailing separator, but slows a large file by a fifth.
+    width = max(map(len, [layout.headers, *sample])) + (whole is None)
+    require_size(content.count(b"\n") * (whole.stat().st_size // len(text) if whole else 1), width)
+    padded = f"{head.separator} ".encode() in content
+    style = {"decimal": decimal or ".", "names": range(width), "skipinitialspace": padded}
+    body = _body(whole or content, head.separator, above, style)
+    _require_aligned(body, layout, head.separator, whole or content)
     cut = _is_cut(content, head.separator)
     title = "".join(lines[: head.lines[layout.header_row] - 1]).strip()
     ttc = _TTC_TITLE in title.casefold()
@@ -66,6 +61,16 @@ def read(text: str, hints: Hints) -> Table:
     elif title:
         table.about["title"] = " ".join(title.replace(head.separator, " ").split())[:200]
     return table
+
+
+def _layout(lines: list[str], hints: Hints) -> tuple[grid.Layout, _Head]:
+    """The separator is the one that reveals the most known names."""
+    heads = [_head(lines, separator) for separator in _SEPARATORS]
+    options = [(layout, head) for head in heads if (layout := grid.find(head.rows, hints))]
+    if not options:
+        split = (h.rows for h in heads if 2 * sum(len(row) > 1 for row in h.rows) > len(h.rows))
+        raise grid.not_found(next(split, heads[0].rows))
+    return max(options, key=lambda option: _merit(*option))
 
 
 def _head(lines: list[str], separator: str) -> _Head:
@@ -105,7 +110,9 @@ def _spread(content: bytes) -> Iterator[str]:
 
 
 def _decimal(layout: grid.Layout, rows: list[list[str]], separator: str) -> str | None:
-    texts = [row[at] for row in rows for at in layout.known if at < len(row)]
+    texts = sorted(
+        {row[at] for row in rows[:40] + rows[40::3] for at in layout.known if at < len(row)}
+    )
     marks = cells.decimal_marks(texts)
     if found := cells.settled(marks):
         return found
@@ -114,21 +121,25 @@ def _decimal(layout: grid.Layout, rows: list[list[str]], separator: str) -> str 
     return None if separator == ";" or not marks else "."
 
 
-def _body(content: bytes, separator: str, decimal: str, width: int, above: int) -> Any:
+def _body(source: bytes | Path, separator: str, above: int, style: dict[str, Any]) -> Any:
     import pandas as pd
+
+    skipped = above if isinstance(source, Path) else 0
+    above -= skipped
 
     try:
         with warnings.catch_warnings():
             # A column of numbers and text is expected, and is sorted out later.
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             return pd.read_csv(
-                io.BytesIO(content),
+                source.resolve() if isinstance(source, Path) else io.BytesIO(source),
+                skiprows=skipped,
+                compression=None,
+                encoding_errors="replace",
                 sep=r"\s+" if separator == " " else separator,
-                decimal=decimal,
                 header=None,
-                names=range(width),
                 index_col=False,
-                skipinitialspace=True,
+                **style,
             )
     except pd.errors.EmptyDataError:
         return pd.DataFrame()
@@ -142,11 +153,11 @@ def _body(content: bytes, separator: str, decimal: str, width: int, above: int) 
         raise InputError(f"not a table: {str(error).strip()}") from None
 
 
-def _require_aligned(body: Any, layout: grid.Layout, separator: str, content: bytes) -> None:
+def _require_aligned(body: Any, layout: grid.Layout, separator: str, source: bytes | Path) -> None:
     """A cell too many or too few would put numbers under the wrong names."""
     named = max(at for at, header in enumerate(layout.headers) if header) + 1
     beyond = body.iloc[:, named if separator in ", " else len(layout.headers) :]
-    for row, found in beyond.dropna(how="all").head(1000).iterrows():
+    for row, found in beyond[beyond.notna().any(axis=1)].head(1000).iterrows():
         has_header = separator == "," and found.last_valid_index() < len(layout.headers)
         if any(cells.is_number(str(cell)) for cell in found) and not has_header:
             raise InputError(
@@ -154,7 +165,8 @@ def _require_aligned(body: Any, layout: grid.Layout, separator: str, content: by
                 + ("; decimal commas need semicolons between the cells" if separator == "," else "")
             )
     if separator == " " and len(body) and body[named - 1].isna().any():
-        for line in content.decode().splitlines()[:-1]:
+        content = source.read_bytes() if isinstance(source, Path) else source
+        for line in content.decode(errors="replace").splitlines()[-len(body) : -1]:
             words = _words(line)
             if 0 < len(words) < named and all(map(cells.is_number, words)):
                 raise InputError(

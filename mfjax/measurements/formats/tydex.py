@@ -128,7 +128,8 @@ def _unit_words(text: str) -> str:
 
 
 def _by_words(at: int, line: str) -> tuple[str, list[float | None]]:
-    words, numbers = line.split(), []
+    words = line.split()
+    numbers: list[float | None] = []
     while len(words) > 1 and (value := _number(words[-1])) is not None:
         numbers.insert(0, value)
         words.pop()
@@ -137,7 +138,7 @@ def _by_words(at: int, line: str) -> tuple[str, list[float | None]]:
         re.search(r"\d", unit[:1] + unit[-1:]) and not _unit_words(" ".join(words))
     ):
         raise InputError(f"line {at}: expected a unit and then numbers in {line[:80]!r}")
-    return unit, list(numbers)
+    return unit, numbers
 
 
 def _add_constant(table: Table, at: int, line: str, rows: int) -> None:
