@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Iterable
@@ -15,7 +16,7 @@ from mfjax.measurements import units
 
 _LARGEST = 1e30
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "none", "null", "<na>", "nat", "-", "--", "---", "?"}
-_TYPOGRAPHY = str.maketrans("−–\u00a0\u202f\u2009’", "--   '")
+_TYPOGRAPHY = str.maketrans("−–’", "--'")
 _NUMBER = re.compile(
     r"""(?:'|=")?(?P<open>\()?(?P<sign>[+-]?)\ ?
     (?P<digits>[.,]?\d+(?:[.,' ]\d+)*[.,]?)(?P<power>[eEdD][+-]?\d+)?
@@ -121,7 +122,11 @@ def _parsed(text: str) -> re.Match[str] | None:
     text = text.strip()
     if len(text) > 80:
         return None
-    return _NUMBER.fullmatch(text if text.isascii() else text.translate(_TYPOGRAPHY))
+    return _NUMBER.fullmatch(text if text.isascii() else _plain(text))
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
 
 
 def _has_no_foreign_unit(name: str, match: re.Match[str]) -> bool:

@@ -106,7 +106,13 @@ def test_dataframes_as_people_hold_them():
     levels = table.set_axis(pd.MultiIndex.from_tuples([c.split() for c in table]), axis=1)
     titled = pd.DataFrame([["A test", *[None] * 9], list(table), *table.to_numpy().tolist()])
     clock = pd.date_range("2020-01-01", periods=len(table), freq="10ms", name="time")
-    for each in (table.convert_dtypes(), levels, titled, table.set_index("SA [deg]")):
+    for each in (
+        table.convert_dtypes(),
+        levels,
+        titled,
+        table.astype(str),
+        table.set_index("SA [deg]"),
+    ):
         assert_same(mfjax.read(each), iso_test())
     np.testing.assert_allclose(np.diff(mfjax.read(table.set_index(clock)).time), 0.01)
     pd.testing.assert_frame_equal(table, before)

@@ -131,6 +131,7 @@ def _body(source: bytes | Path, separator: str, above: int, style: dict[str, Any
         with warnings.catch_warnings():
             # A column of numbers and text is expected, and is sorted out later.
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+            warnings.simplefilter("error", pd.errors.ParserWarning)
             return pd.read_csv(
                 source.resolve() if isinstance(source, Path) else io.BytesIO(source),
                 skiprows=skipped,
@@ -143,6 +144,8 @@ def _body(source: bytes | Path, separator: str, above: int, style: dict[str, Any
             )
     except pd.errors.EmptyDataError:
         return pd.DataFrame()
+    except pd.errors.ParserWarning:
+        raise InputError("a row has more cells than the header has names") from None
     except (ValueError, OverflowError) as error:
         if line := re.search(r"fields in line (\d+)", str(error)):
             raise InputError(

@@ -27,9 +27,7 @@ def read(frame: Any, hints: Hints) -> Table:
     layout = grid.find(head, hints)
     if layout is None:
         raise grid.not_found(head)
-    table = grid.table("DataFrame", layout, frame.iloc[max(layout.first_row - len(levels), 0) :])
-    table.decimal = None
-    return table
+    return grid.table("DataFrame", layout, frame.iloc[max(layout.first_row - len(levels), 0) :])
 
 
 def text(cell: object) -> str:

@@ -98,6 +98,8 @@ def table(format: str, layout: Layout, body: Any) -> Table:
             found.columns.append(Column(header, column, unit))
     if not len(body):
         raise InputError("the table has a header but no rows")
+    opening = (cell for column in found.columns for cell in column.cells[:HEAD_ROWS])
+    found.decimal = cells.settled(cells.decimal_marks(c for c in opening if isinstance(c, str)))
     return found
 
 

@@ -85,6 +85,4 @@ def _table(sheet: Any, layout: grid.Layout) -> Table:
         min_row=layout.first_row + 1, max_col=len(layout.headers), values_only=True
     )
     body = pd.DataFrame([row for row in rows if row.count(None) < len(row)])
-    table = grid.table("Excel workbook", layout, body)
-    table.decimal = None
-    return table
+    return grid.table("Excel workbook", layout, body)
