@@ -1,6 +1,13 @@
 """Differentiable Pacejka Magic Formula tires in JAX. SI units, radians and ISO axes throughout."""
 
+import importlib
+from types import ModuleType
+
+from mfjax.analysis.checks import check
+from mfjax.analysis.findings import Finding
+from mfjax.analysis.peaks import Peak, peak
 from mfjax.errors import InputError, Remark
+from mfjax.fitting.conversion import convert
 from mfjax.fitting.curves import CurveFits, fit_curves
 from mfjax.fitting.fit import fit
 from mfjax.fitting.many import fit_many
@@ -10,18 +17,23 @@ from mfjax.measurements.reading import read
 from mfjax.measurements.synthetic import example_measurements
 from mfjax.models.example import example_tire
 from mfjax.models.formula import curve
-from mfjax.models.interface import Forces
+from mfjax.models.interface import Forces, Properties
 from mfjax.models.tire import Tire, stack
 from mfjax.tirefiles import load, save
 
 __all__ = [
     "CurveFits",
+    "Finding",
     "FitResult",
     "Forces",
     "InputError",
     "Measurements",
+    "Peak",
+    "Properties",
     "Remark",
     "Tire",
+    "check",
+    "convert",
     "curve",
     "example_measurements",
     "example_tire",
@@ -29,7 +41,15 @@ __all__ = [
     "fit_curves",
     "fit_many",
     "load",
+    "peak",
     "read",
     "save",
     "stack",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`mfjax.plot` loads matplotlib, so it waits until it is used."""
+    if name == "plot":
+        return importlib.import_module("mfjax.plot")
+    raise AttributeError(f"module 'mfjax' has no attribute {name!r}")

@@ -1,11 +1,14 @@
 """Reading and writing whole files, with failures turned into messages."""
 
+import io
+import math
 import os
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from charset_normalizer import from_bytes
 
@@ -34,6 +37,8 @@ def read_bytes(path: Path, limit: int) -> bytes:
             content = b"" if too_large else file.read(limit + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None
     if too_large or len(content) > limit:
         raise InputError(f"{path}: the file is larger than the limit of {limit // 2**20} MiB")
     if not content or content.isspace():
@@ -47,6 +52,21 @@ def decode(content: bytes, path: Path) -> str:
         raise InputError(f"{path}: not a text file")
     # Valid UTF-8 is no accident, though the library may find its minus signs untidy.
     return str(min(matches, key=lambda match: match.encoding != "utf_8"))
+
+
+def matlab_variables(content: bytes, most_numbers: int) -> dict[str, Any]:
+    from scipy.io import loadmat, whosmat
+
+    try:
+        size = sum(math.prod(shape) for _, shape, _ in whosmat(io.BytesIO(content)))
+        variables = {} if size > most_numbers else loadmat(io.BytesIO(content), simplify_cells=True)
+    except NotImplementedError:
+        raise InputError("a MATLAB 7.3 file; save it again with save(..., '-v7')") from None
+    except Exception as error:  # SciPy documents no narrower class for a damaged file
+        raise InputError(f"cannot read it as a MATLAB file: {error}") from None
+    if size > most_numbers:
+        raise InputError(f"it is beyond the limit of {most_numbers:,} numbers")
+    return {name: value for name, value in variables.items() if not name.startswith("__")}
 
 
 def require_writable(path: Path) -> None:

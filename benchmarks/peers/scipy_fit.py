@@ -8,7 +8,7 @@ from scipy.optimize import least_squares
 
 import mfjax
 from benchmarks.peers import numpy_model
-from mfjax.fitting.mf_plan import Plan
+from mfjax.fitting.mf_plan import MfPlan
 from mfjax.fitting.options import Options
 from mfjax.fitting.stage import Solution, Stage
 from mfjax.fitting.starts import starting_points
@@ -47,7 +47,7 @@ def fit(
     data: mfjax.Measurements, starts: int, max_evaluations: int, radius: float | None = None
 ) -> dict[str, np.ndarray]:
     """Every start's RMSE in each stage."""
-    steps = Plan(data, Options("mf61", starts, 0, radius, {}), lambda remark: None).steps()
+    steps = MfPlan(data, Options("mf61", starts, 0, radius, {}), lambda remark: None).steps()
     stage, found = next(steps), {}
     while True:
         values, found[stage.name] = solve(stage, starts, max_evaluations)

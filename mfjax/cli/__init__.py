@@ -8,11 +8,11 @@ from pathlib import Path
 import jax
 import typer
 
-from mfjax.cli import evaluate, fit, inspect
+from mfjax.cli import check, convert, evaluate, fit, inspect, plot
 from mfjax.errors import InputError, Remark
 
 app = typer.Typer(
-    help="Fit and evaluate Pacejka Magic Formula tires.",
+    help="Fit, evaluate, check and plot Pacejka Magic Formula tires.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -21,6 +21,9 @@ app = typer.Typer(
 app.command("fit")(fit.command)
 app.command("eval")(evaluate.command)
 app.command("inspect")(inspect.command)
+app.command("check")(check.command)
+app.command("plot")(plot.command)
+app.command("convert")(convert.command)
 
 
 def main() -> None:

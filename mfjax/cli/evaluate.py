@@ -14,12 +14,12 @@ from mfjax.models.interface import CHANNELS
 
 
 def command(
-    tire: Annotated[Path, typer.Argument(help="A .tir file.")],
+    tire: options.TireFile,
     points: Annotated[
         Path,
         typer.Argument(help="A table of fz, and any of kappa, alpha, gamma, pressure and vx."),
     ],
-    mode: Annotated[str, typer.Option(help="capped, plain or limited.")] = "capped",
+    mode: options.Mode = "capped",
     axes: options.Axes = None,
     unit: options.Units = None,
     column: options.Columns = None,

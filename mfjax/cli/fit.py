@@ -1,5 +1,6 @@
 """`mfjax fit`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,10 +9,9 @@ import typer
 import mfjax
 from mfjax.cli import fit_each, fit_summary, options
 from mfjax.errors import InputError, remark
+from mfjax.fitting.fit import run
 from mfjax.fitting.options import Options
-from mfjax.tirefiles import require_saveable
-
-_EXAMPLE_OUTPUT = Path("synthetic-example.tir")
+from mfjax.tirefiles import require_saveable, suffix_for
 
 
 def command(
@@ -20,18 +20,22 @@ def command(
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="The .tir to write; with --each, a folder."),
+        typer.Option(
+            "--output", "-o", help="The .tir, .json or .mat to write; with --each, a folder."
+        ),
     ] = None,
     example: Annotated[bool, typer.Option("--example", help="Fit synthetic data.")] = False,
     each: Annotated[
         bool, typer.Option("--each", help="Fit one tire to each input; resumes if run again.")
     ] = False,
-    model: Annotated[str, typer.Option(help="mf52, mf61 or mf62.")] = "mf61",
-    radius: Annotated[
-        float | None, typer.Option(metavar="M", help="Unloaded radius; moments need it.")
-    ] = None,
-    starts: Annotated[int, typer.Option(help="Starting points per stage.")] = 64,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same tire.")] = 0,
+    model: Annotated[str, typer.Option(help=f"{options.MODELS}.")] = "mf61",
+    radius: options.Radius = None,
+    starts: options.Starts = 64,
+    seed: options.Seed = 0,
+    combining: options.Combining = None,
+    trail: options.Trail = False,
+    name: Annotated[str | None, typer.Option(help="The tire's name, to keep in its file.")] = None,
+    rim: Annotated[str | None, typer.Option(help="Its rim, likewise.")] = None,
     bound: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME=LOW:HIGH", help="A coefficient's bounds, as in PCY1=1:3."),
@@ -48,27 +52,28 @@ def command(
     """Fit a Magic Formula tire to measurements. No starting values are needed."""
     if bool(files) == example:
         raise InputError("name either measurement files or --example")
-    bounds = _bounds(bound)
+    settings = Options(model, starts, seed, radius, _bounds(bound), combining, trail)
     hints = options.hints(axes, unit, column, condition, sheet, decimal, keep_all)
     read = options.Reader(hints, options.selection(select))
     if each:
-        if not files or output is None or output.suffix.lower() == ".tir":
+        if not files or output is None or output.suffix.lower() in (".tir", ".json", ".mat"):
             raise InputError("--each needs measurement files and a folder, as in -o tires")
-        fit_each.run(files, output, Options(model, starts, seed, radius, bounds), read)
+        if name or rim:
+            raise InputError("--name and --rim are for one tire, not for --each")
+        fit_each.run(files, output, settings, read)
         return
     if output is None and not example:
         raise InputError("name the tire file to write, as in -o tire.tir")
-    output = output or _EXAMPLE_OUTPUT
-    require_saveable(output)
+    output = output or Path(f"synthetic-example{suffix_for(model)}")
+    require_saveable(output, model)
     if files:
         data = read(files)
     else:
         remark("the example data are synthetic: an invented tire plus 1 % noise")
         data = mfjax.example_measurements().select(**read.selection)
-        radius = mfjax.example_tire().UNLOADED_RADIUS if radius is None else radius
-    result = mfjax.fit(
-        data, model=model, starts=starts, seed=seed, radius=radius, bounds=bounds, progress=True
-    )
+        settings = replace(settings, radius=radius or float(mfjax.example_tire().UNLOADED_RADIUS))
+    result = run(data, settings, progress=True)
+    result.tire.info.update({key: text for key, text in (("name", name), ("rim", rim)) if text})
     mfjax.save(result.tire, output)
     fit_summary.show(result)
     print(f"Wrote {output}: {result.tire.info['source']}")

@@ -8,13 +8,16 @@ from mfjax.cli.options import Reader
 from mfjax.errors import InputError
 from mfjax.fitting import folder, progress
 from mfjax.fitting.options import Options
+from mfjax.tirefiles import suffix_for
 
 
 def run(sources: list[Path], output: Path, options: Options, read: Reader) -> None:
     # Options left at their defaults stay out, so that adding one spoils no fingerprint.
     given = {**vars(options), **vars(read.hints), "selection": read.selection}
     settings = {name: value for name, value in given.items() if value}
-    entries = folder.plan(sources, output, repr(sorted(settings.items())))
+    entries = folder.plan(
+        sources, output, repr(sorted(settings.items())), suffix_for(options.model)
+    )
     waiting = sum(entry.status == "waiting" for entry in entries)
     try:
         with progress.bar(waiting > 0) as report:

@@ -16,20 +16,38 @@ def show(result: FitResult) -> None:
     for heading in ("Count", "All", *(f"{load:.0f} N" for load in loads)):
         table.add_column(heading, justify="right")
     for score in result.scores.values():
-        unit = "N" if score.channel[0] == "f" else "Nm"
         by_load = dict(score.by_load)
         cells = (_figure(by_load[load]) if load in by_load else "" for load in loads)
-        name = f"{score.channel.capitalize()} ({unit})"
+        name = _heading(score.channel)
         table.add_row(name, score.rows, str(score.count), _figure(score.rmse), *cells)
     # A narrow terminal may wrap the lines, but must not cost a digit.
     Console(width=1000, highlight=False).print(table)
     names = defaultdict(list)
     for name, reason in result.frozen.items():
         names[reason].append(name)
-    print("Left neutral:")
+    if names:
+        print("Left neutral:")
     for reason, group in names.items():
         line = f"{' '.join(group)}: {reason}"
         print(textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="    "))
+
+
+def show_worst(result: FitResult) -> None:
+    table = Table("Channel", "Rows", title="Error against the original", box=box.SIMPLE_HEAD)
+    for heading in ("RMSE", "Worst", "Worst over peak"):
+        table.add_column(heading, justify="right")
+    for score in result.scores.values():
+        figures = (
+            _figure(score.rmse),
+            _figure(score.worst),
+            f"{score.worst / (score.peak or 1):.1%}",
+        )
+        table.add_row(_heading(score.channel), score.rows, *figures)
+    Console(width=1000, highlight=False).print(table)
+
+
+def _heading(channel: str) -> str:
+    return f"{channel.capitalize()} ({'N' if channel[0] == 'f' else 'Nm'})"
 
 
 def _figure(value: float) -> str:

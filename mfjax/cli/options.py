@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -11,6 +12,22 @@ from mfjax.measurements import reading
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.hints import Hints
 
+MODELS = "mf52, mf61, mf62, pac89, pac94, simple or per-load"
+
+TireFile = Annotated[Path, typer.Argument(help="A .tir, .json or .mat file.")]
+Mode = Annotated[str, typer.Option(help="capped, plain or limited.")]
+Radius = Annotated[
+    float | None, typer.Option(metavar="M", help="Unloaded radius; the moments of MF need it.")
+]
+Starts = Annotated[int, typer.Option(help="Starting points per stage.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same tire.")]
+Combining = Annotated[
+    str | None,
+    typer.Option(
+        metavar="RULE", help="For combined slip: weighting, equivalent-slip, ellipse, none."
+    ),
+]
+Trail = Annotated[bool, typer.Option("--trail", help="Mz of simple or per-load as trail times Fy.")]
 Units = Annotated[
     list[str] | None,
     typer.Option("--unit", metavar="NAME=UNIT", help="A column's unit, as in alpha=deg."),
@@ -79,8 +96,13 @@ def hints(
 
 def selection(texts: list[str] | None) -> dict[str, Any]:
     """The arguments of `Measurements.select`."""
+    return amounts("--select", texts)
+
+
+def amounts(flag: str, texts: list[str] | None) -> dict[str, Any]:
+    """By name: a tuple for LOW:HIGH, or else a list, of texts that each carry the unit."""
     found: dict[str, Any] = {}
-    for name, text in pairs("--select", texts).items():
+    for name, text in pairs(flag, texts).items():
         parts = [part.strip() for part in text.split(":" if ":" in text else ",")]
         # The last unit serves all, as in 0,2deg.
         unit = re.sub(r"^.*\d\.?", "", text).strip(":, ")

@@ -5,12 +5,22 @@ from collections.abc import Callable, Sequence
 
 from mfjax.errors import InputError
 from mfjax.fitting import race, scores, screening
-from mfjax.fitting.mf_plan import Plan
+from mfjax.fitting.classic_plan import ClassicPlan
+from mfjax.fitting.mf_plan import MfPlan
 from mfjax.fitting.options import Options
+from mfjax.fitting.per_load_plan import PerLoadPlan
+from mfjax.fitting.plan import Plan
 from mfjax.fitting.result import FitResult, Labels
 from mfjax.fitting.stage import Equation, Solution, Stage
 from mfjax.measurements.container import Measurements
 from mfjax.models.interface import CHANNELS
+from mfjax.models.registry import MF_MODELS
+
+
+def plan_for(data: Measurements, options: Options, note: Callable[[str], None]) -> Plan:
+    if options.model in MF_MODELS:
+        return MfPlan(data, options, note)
+    return (PerLoadPlan if options.model == "per-load" else ClassicPlan)(data, options, note)
 
 
 class Member:
@@ -27,7 +37,7 @@ class Member:
         try:
             if isinstance(data, InputError):
                 raise data
-            self.plan = Plan(screening.usable(data, self._note), options, self._note)
+            self.plan = plan_for(screening.usable(data, self._note), options, self._note)
         except InputError as error:
             self._fail(error)
         else:
@@ -55,9 +65,7 @@ class Member:
         assert self.plan is not None
         plan, draft = self.plan, self.plan.draft
         self.stage = self.plan = None
-        sources = ", ".join(plan.data.info.get("sources", ["measurements"]))
-        settings = f"{draft.options.starts} starts, seed {draft.options.seed}"
-        tire = draft.tire({"source": f"fitted by mfjax ({settings}) to {sources}"})
+        tire = draft.tire(_provenance(plan.data, draft.options))
         table = scores.scores(tire, plan.data, plan.sets, self._note)
         scores.remark_on_shape(tire, self._note)
         outcome = [f"fitted {', '.join(name.capitalize() for name in tire.channels)}"] + [
@@ -75,6 +83,19 @@ class Member:
             remarks=tuple(self._remarks),
             message="; ".join(outcome),
         )
+
+
+def _provenance(data: Measurements, options: Options) -> dict[str, str]:
+    names = data.info.get("sources", ["measurements"])
+    sources = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if names[8:] else "")
+    found = {
+        "source": f"fitted by mfjax ({options.starts} starts, seed {options.seed}) to {sources}"
+    }
+    for key, stated in (("name", "tire"), ("rim", "rim")):
+        texts = dict.fromkeys(record["about"].get(stated) for record in data.info.get("files", []))
+        if text := "; ".join(filter(None, texts)):
+            found[key] = text
+    return found
 
 
 def run(members: Sequence[Member], options: Options, report: Callable[[str, float], None]) -> None:

@@ -18,6 +18,8 @@ def fit(
     seed: int = 0,
     radius: float | None = None,
     bounds: Mapping[str, tuple[float, float]] | None = None,
+    combining: str | None = None,
+    trail: bool = False,
     progress: bool | None = None,
 ) -> FitResult:
     """Fit every channel that the data inform, over all loads, cambers and pressures at once.
@@ -27,14 +29,20 @@ def fit(
 
     Args:
         data: From `mfjax.read` or `mfjax.Measurements`.
-        model: "mf52", "mf61" or "mf62".
+        model: "mf52", "mf61", "mf62", "pac89", "pac94", "simple" or "per-load".
         starts: Per stage: one estimate from the data, and quasi-random ones.
         seed: The same data and seed give the same tire.
-        radius: The unloaded radius [m]. Moments are fitted only if it is given.
+        radius: The unloaded radius [m]. The moments of MF 5.2 and 6.x need it.
         bounds: (low, high) by coefficient, such as `{"PCY1": (1, 3)}`. Equal ends fix it.
+        combining: The rule of a model without combined terms; see `Tire.with_combining`.
+        trail: For "simple" and "per-load": fit Mz as trail times Fy, not as its own curve.
         progress: Show a progress bar on stderr. By default, a long run on a terminal does.
     """
-    options = Options(model, starts, seed, radius, dict(bounds or {}))
+    options = Options(model, starts, seed, radius, dict(bounds or {}), combining, trail)
+    return run(data, options, progress)
+
+
+def run(data: Measurements, options: Options, progress: bool | None) -> FitResult:
     member = campaign.Member(data, options, remark)
     with progress_bar.bar(progress if member.stage else False) as report:
         campaign.run([member], options, lambda stage, share: report(f"Fitting {stage}", share))

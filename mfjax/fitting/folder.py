@@ -35,10 +35,12 @@ class Entry:
     remarks: list[str] = field(default_factory=list)
 
 
-def plan(sources: Sequence[Path], folder: Path, settings: str) -> list[Entry]:
+def plan(sources: Sequence[Path], folder: Path, settings: str, suffix: str) -> list[Entry]:
     """An entry for each input. It is kept if its tire came from the same bytes and settings."""
     sources = list({source.resolve(): source for source in sources}.values())
-    entries = [Entry(s, folder / name) for s, name in zip(sources, _names(sources), strict=True)]
+    entries = [
+        Entry(s, folder / (name + suffix)) for s, name in zip(sources, _names(sources), strict=True)
+    ]
     outputs = {path.resolve() for path in (folder / SUMMARY, *(e.output for e in entries))}
     if clash := [source for source in sources if source.resolve() in outputs]:
         raise InputError(f"{clash[0]}: an input would be overwritten; choose another folder")
@@ -63,13 +65,16 @@ def fit(
 
     def task(entry: Entry) -> many.Task:
         try:
-            return read(entry.source), options
+            data = read(entry.source)
         except InputError as error:
             return error, options
+        entry.remarks = list(data.info.get("remarks", []))
+        return data, options
 
     waiting = [entry for entry in entries if entry.status == "waiting"]
     for entry, result in zip(waiting, many.stream(map(task, waiting), advance), strict=True):
-        entry.message, entry.remarks = result.message, list(result.remarks)
+        entry.message = result.message
+        entry.remarks += result.remarks
         entry.status = _write(entry, result) if result.ok else "failed"
         yield entry
 
@@ -102,7 +107,7 @@ def _names(sources: Sequence[Path]) -> list[str]:
         uses = Counter(name.casefold() for name in names)
         pairs = zip(sources, names, strict=True)
         names = [name if uses[name.casefold()] == 1 else longer(source) for source, name in pairs]
-    return [f"{name}.tir" for name in names]
+    return names
 
 
 def _fingerprint(source: Path, settings: str) -> str:

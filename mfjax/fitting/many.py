@@ -25,6 +25,8 @@ def fit_many(
     seed: int = 0,
     radius: float | Iterable[float | None] | None = None,
     bounds: Mapping[str, tuple[float, float]] | None = None,
+    combining: str | None = None,
+    trail: bool = False,
     progress: bool | None = None,
 ) -> list[FitResult]:
     """Fit one tire to each data set, as `fit` would, in batched computations on all devices.
@@ -40,7 +42,7 @@ def fit_many(
     """
     if isinstance(datasets, Measurements | str) or not isinstance(datasets, Iterable):
         raise InputError("fit_many takes a list of Measurements; for one data set use fit")
-    common = Options(model, starts, seed, None, dict(bounds or {}))
+    common = Options(model, starts, seed, None, dict(bounds or {}), combining, trail)
     total = len(datasets) if isinstance(datasets, Sized) else None
     with progress_bar.bar(progress) as report:
         results = list(stream(_tasks(datasets, common, radius), progress_bar.of(total, report)))

@@ -23,7 +23,7 @@ _POINT = ("Fz", "df", "dp", "k", "a", "g")
 
 
 def point(row: Any, v6: bool) -> Point:
-    return Point(row.Fz, row.df, row.dp, row.k, row.a, row.g, row.a, v6)
+    return Point(Fz=row.Fz, df=row.df, dp=row.dp, k=row.k, a=row.a, g=row.g, heading=row.a, v6=v6)
 
 
 def _weight_margins(weight: Weight, C: Value, xp: Maths) -> list[Value]:

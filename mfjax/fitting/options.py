@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 
 from mfjax.errors import InputError
+from mfjax.fitting import classic_terms
 from mfjax.fitting.mf_equations import fitted_coefficients
-from mfjax.models.registry import model_named, require_known
+from mfjax.models import registry
+from mfjax.models.interface import Structure
 
 MOST_STARTS = 2**16
 _RADII = (0.01, 3.0)
@@ -20,9 +22,27 @@ class Options:
     seed: int
     radius: float | None
     bounds: Mapping[str, tuple[float, float]]
+    combining: str | None = None
+    trail: bool = False
+    """Fit Mz of the simple models through a trail."""
+    nominal: Mapping[str, float] = field(default_factory=dict)
+    """FNOMIN and the like, where they should not come from the data."""
+    squared: bool = False
+    """Plain least squares, for data without wild points."""
+
+    def structure(self) -> Structure:
+        return registry.structure_of(
+            self.model, None, self.combining, (0, 0, 0) * (self.model == "per-load")
+        )
 
     def __post_init__(self) -> None:
-        model_named(self.model)
+        self.structure()
+        if self.combining and self.model in registry.MF_MODELS:
+            raise InputError(
+                f"{self.model} fits its own terms for combined slip, and takes no rule"
+            )
+        if self.trail and self.model not in ("simple", "per-load"):
+            raise InputError("the choice of a trail for Mz is for the models simple and per-load")
         if not isinstance(self.starts, Integral) or not 1 <= self.starts <= MOST_STARTS:
             raise InputError(f"starts must be from 1 to {MOST_STARTS}, not {self.starts!r}")
         if not isinstance(self.seed, Integral) or self.seed < 0:
@@ -34,9 +54,19 @@ class Options:
             raise InputError(
                 f"the radius is in metres, from {_RADII[0]} to {_RADII[1]}: not {radius}"
             )
-        require_known(self.model, self.bounds)
+        if self.model in registry.MF_MODELS:
+            fitted = fitted_coefficients(self.model != "mf52")
+        else:
+            fitted = classic_terms.fitted_coefficients(self.model)
+        # The bounds of a per-load tire hold at every load, under the names of "simple".
+        named = registry.structure_of("simple" if self.model == "per-load" else self.model)
+        spelt = {
+            registry.spellings(named).get(str(n).upper(), n): b for n, b in self.bounds.items()
+        }
+        object.__setattr__(self, "bounds", spelt)
+        registry.require_known(named, self.bounds)
         for name, pair in self.bounds.items():
-            if name not in fitted_coefficients(self.model != "mf52"):
+            if name not in fitted:
                 raise InputError(f"{name} is not fitted in {self.model}, so it takes no bounds")
             require_bounds(name, pair)
 

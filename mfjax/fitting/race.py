@@ -25,6 +25,7 @@ _HUBER_THRESHOLD = 0.05
 _LEAST_TUKEY_THRESHOLD = 0.03
 _GUESSED_NOISE = 0.02
 
+_NO_THRESHOLD = 1e3
 _TUKEY_SIGMAS = 8.0
 _PENALTY = 0.1
 _PRIOR_WIDTH = 0.25
@@ -60,6 +61,7 @@ class _Entrant:
         probed[:-2], probed[-2], probed[-1] = self.probes, 1, self.penalty
         threshold = max(_TUKEY_SIGMAS * self.noise, _LEAST_TUKEY_THRESHOLD)
         threshold = threshold if loss == losses.TUKEY else _HUBER_THRESHOLD
+        threshold = threshold if stage.robust else _NO_THRESHOLD
         constants = np.array([*stage.constants, 1 / self.peak, threshold, loss])
         lower, upper, anchor = map(stage.vector, ("low", "high", "guess"))
         pull = (self.noise / _PRIOR_WIDTH) ** 2 / len(rows)

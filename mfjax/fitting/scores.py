@@ -9,6 +9,7 @@ from mfjax.measurements.container import Measurements
 from mfjax.measurements.levels import Levels, levels, nearest
 from mfjax.measurements.row_sets import RowSets
 from mfjax.models import evaluation
+from mfjax.models.combining import OWN
 from mfjax.models.interface import Inputs
 from mfjax.models.tire import Tire
 
@@ -24,6 +25,9 @@ class Score:
     rmse: float
     by_load: tuple[tuple[float, float], ...]
     """(load, RMSE) for each load level among these rows."""
+    worst: float
+    peak: float
+    """The largest error, and the largest measured size."""
 
 
 def scores(
@@ -42,9 +46,11 @@ def scores(
                 continue
             by_load = _by_load(loads, rows, data.fz[rows], squares[rows])
             rmse = float(np.sqrt(squares[rows].mean()))
-            found[key] = Score(channel, words, int(rows.sum()), rmse, by_load)
+            largest = float(np.sqrt(squares[rows].max())), float(np.abs(measured[rows]).max())
+            found[key] = Score(channel, words, int(rows.sum()), rmse, by_load, *largest)
         other = found.get(f"{channel}_combined")
-        if other and channel != "fx":
+        # Under a rule nothing was fitted to combined slip, so a miss there blames no run.
+        if other and channel != "fx" and tire.combining == OWN:
             size = np.nanquantile(np.abs(measured[sets.cornering]), 0.9)
             if other.rmse > max(3 * found[channel].rmse, 0.2 * size):
                 note(

@@ -85,6 +85,8 @@ class Stage:
     checks: Columns
     """A fine grid, on which the winner must be plausible."""
     linear: bool = False
+    robust: bool = True
+    """False for plain least squares."""
 
     def vector(self, field: str) -> np.ndarray:
         return np.array(

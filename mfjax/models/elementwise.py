@@ -54,6 +54,10 @@ class Maths:
         """1 in place of 0, for dividing by a coefficient that a tire may lack."""
         return self.where(x == 0, 1.0, x)
 
+    def given(self, coefficient: Value, x: Value) -> Value:
+        """NaN in place of an output whose coefficient the tire lacks."""
+        return self.where(coefficient == 0, float("nan"), x)
+
     def clip(self, x: Value, low: Value, high: Value) -> Value:
         return self.maximum(low, self.minimum(high, x))
 

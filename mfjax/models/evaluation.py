@@ -1,17 +1,19 @@
 """Runs a model's equations on JAX, from a packed vector of coefficients, or on NumPy."""
 
 from collections.abc import Mapping
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from mfjax.models import cache_blocks
 from mfjax.models.arguments import precision_of
 from mfjax.models.elementwise import JAX, NUMPY, Value
-from mfjax.models.interface import Forces, Inputs, Mode
-from mfjax.models.registry import model_named, positions
+from mfjax.models.interface import Forces, Inputs, Mode, Properties, Structure
+from mfjax.models.registry import definition, positions
 
 
 class Unpacked:
@@ -32,7 +34,7 @@ CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 _WORTH_WIDE_VECTORS = 2**17
 
 
-def forces(values: Value, inputs: Inputs, model: str, mode: Mode) -> Forces:
+def forces(values: Value, inputs: Inputs, model: Structure, mode: Mode) -> Forces:
     large = any(getattr(x, "size", 1) >= _WORTH_WIDE_VECTORS for x in vars(inputs).values())
     # Only an outermost `jit` takes options. Inside one, even a constant becomes a tracer.
     if large and not any(
@@ -42,18 +44,30 @@ def forces(values: Value, inputs: Inputs, model: str, mode: Mode) -> Forces:
     return _nestable(values, inputs, model, mode)
 
 
-def _forces(values: jax.Array, inputs: Inputs, model: str, mode: Mode) -> Forces:
-    given = jax.tree.leaves(inputs)
-    dtype = precision_of(given)
-    values, inputs = jax.tree.map(lambda x: jnp.asarray(x, dtype), (values, inputs))
+def in_one_precision(values: Value, inputs: Inputs) -> tuple[jax.Array, Inputs]:
+    dtype = precision_of(jax.tree.leaves(inputs))
+    return jax.tree.map(lambda x: jnp.asarray(x, dtype), (values, inputs))
 
-    def evaluate(values: jax.Array, x: Inputs) -> Forces:
-        shape = jnp.broadcast_shapes(values.shape[:-1], *map(jnp.shape, jax.tree.leaves(x)))
-        outputs = model_named(model).forces(Unpacked(values, positions(model)), x, mode, JAX)
-        return jax.tree.map(lambda output: jnp.broadcast_to(output, shape), outputs)
 
+def shape_of(values: jax.Array, inputs: Inputs) -> tuple[int, ...]:
+    return jnp.broadcast_shapes(values.shape[:-1], *map(jnp.shape, jax.tree.leaves(inputs)))
+
+
+def _broadcast(function: Any, model: Structure, mode: Mode, values: jax.Array, x: Inputs) -> Any:
+    outputs = function(Unpacked(values, positions(model)), x, mode, JAX)
+    return jax.tree.map(lambda output: jnp.broadcast_to(output, shape_of(values, x)), outputs)
+
+
+@partial(jax.jit, static_argnums=(2, 3))
+def properties(values: jax.Array, inputs: Inputs, model: Structure, mode: Mode) -> Properties:
+    return _broadcast(definition(model).properties, model, mode, *in_one_precision(values, inputs))
+
+
+def _forces(values: jax.Array, inputs: Inputs, model: Structure, mode: Mode) -> Forces:
+    values, inputs = in_one_precision(values, inputs)
+    evaluate = partial(_broadcast, definition(model).forces, model, mode)
     # On a grid, terms of one input alone are computed once per row, which blocks would undo.
-    shapes = {jnp.shape(x) for x in given} - {()}
+    shapes = {jnp.shape(x) for x in jax.tree.leaves(inputs)} - {()}
     if values.ndim == 1 and len(shapes) == 1 and cache_blocks.pays(*shapes):
         return cache_blocks.apply(evaluate, values, inputs)
     return evaluate(values, inputs)
@@ -63,7 +77,25 @@ _nestable = jax.jit(_forces, static_argnums=(2, 3))
 _wide = jax.jit(_forces, static_argnums=(2, 3), compiler_options=CPU_OPTIONS)
 
 
+def named(values: Any, structure: Structure) -> SimpleNamespace:
+    """One tire's coefficients as NumPy numbers."""
+    return SimpleNamespace(
+        **dict(zip(positions(structure), np.asarray(values, float), strict=True))
+    )
+
+
 def on_host(tire: Any, inputs: Inputs, mode: Mode) -> Forces:
     """One tire in NumPy, for one-off work that a compilation would cost more than it saves."""
-    p = SimpleNamespace(**dict(zip(positions(tire.model), tire._values, strict=True)))
-    return model_named(tire.model).forces(p, inputs, mode, NUMPY)
+    p = named(tire._values, tire._structure)
+    return definition(tire._structure).forces(p, inputs, mode, NUMPY)
+
+
+def properties_on_host(tire: Any, inputs: Inputs, mode: Mode) -> Properties:
+    p = named(tire._values, tire._structure)
+    return definition(tire._structure).properties(p, inputs, mode, NUMPY)
+
+
+def curvatures_on_host(tire: Any, inputs: Inputs) -> dict[str, Value]:
+    return definition(tire._structure).curvatures(
+        named(tire._values, tire._structure), inputs, NUMPY
+    )

@@ -33,7 +33,7 @@ _COEFFICIENTS = dict(
 
 def example_tire() -> Tire:
     """A synthetic 205/55 R16 in MF 6.1 with all five channels. It describes no real product."""
-    info = {"source": "synthetic: the invented example tire of mfjax"}
+    info = {"name": "Example 205/55 R16", "source": "synthetic: the invented example tire of mfjax"}
     return Tire.from_coefficients("mf61", _COEFFICIENTS, info=info)
 
 

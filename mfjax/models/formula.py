@@ -1,5 +1,7 @@
 """The Magic Formula itself."""
 
+from dataclasses import dataclass
+
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
@@ -12,6 +14,27 @@ def angle(B: Value, C: Value, E: Value, x: Value, xp: Maths) -> Value:
     """The argument of the formula's sine (forces) or cosine (trail and weights)."""
     Bx = B * x
     return C * xp.atan(Bx - E * (Bx - xp.atan(Bx)))
+
+
+@dataclass(frozen=True)
+class Shape:
+    """One pure-slip curve at one operating point."""
+
+    B: Value
+    C: Value
+    D: Value
+    E: Value
+    u: Value
+    """The slip plus SH."""
+    SH: Value
+    SV: Value
+
+    @property
+    def stiffness(self) -> Value:
+        return self.B * self.C * self.D
+
+    def force(self, xp: Maths) -> Value:
+        return self.D * xp.sin(angle(self.B, self.C, self.E, self.u, xp)) + self.SV
 
 
 def curve(

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import jax
 
+from mfjax.errors import InputError
 from mfjax.models.elementwise import Maths, Value
 
 Mode = Literal["capped", "plain", "limited"]
@@ -14,6 +15,11 @@ CHANNELS = ("fx", "fy", "mz", "mx", "my")
 
 Coefficients = Any
 """Anything with a model's coefficients as attributes."""
+
+
+def require_mode(mode: str) -> None:
+    if mode not in MODES:
+        raise InputError(f"unknown mode {mode!r}; choose from {', '.join(MODES)}")
 
 
 @jax.tree_util.register_dataclass
@@ -43,6 +49,37 @@ class Forces:
     my: Value
 
 
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Properties:
+    """What a tire has besides its forces, in SI. Lengths without coefficients are NaN."""
+
+    slip_stiffness: Value
+    """The slope of pure Fx against slip ratio at the curve's origin [N]."""
+    cornering_stiffness: Value
+    """That of pure Fy against slip angle [N/rad]. It is negative."""
+    mu_x: Value
+    mu_y: Value
+    """The formula's D over the load. `mfjax.peak` gives the curve's true maximum."""
+    trail: Value
+    """The pneumatic trail."""
+    effective_radius: Value
+    loaded_radius: Value
+    relaxation_x: Value
+    relaxation_y: Value
+
+
+class Structure(NamedTuple):
+    """All that is static in a tire. Tires that agree in it share compilations, and stack."""
+
+    model: str
+    axes: str
+    """Those of its coefficients."""
+    combining: str
+    loads: tuple[int, ...]
+    """For "per-load": how many curves Fx, Fy and Mz have."""
+
+
 @dataclass(frozen=True)
 class Coefficient:
     section: str
@@ -57,7 +94,12 @@ class Coefficient:
 class Model:
     coefficients: Mapping[str, Coefficient]
     forces: Callable[[Coefficients, Inputs, Mode, Maths], Forces]
+    properties: Callable[[Coefficients, Inputs, Mode, Maths], Properties]
+    curvatures: Callable[[Coefficients, Inputs, Maths], dict[str, Value]]
+    """Every E before its cap, by what it shapes."""
     channels: Callable[[Coefficients], Mapping[str, Value]]
     """For each channel, whether the coefficients describe it."""
     complete: Callable[[dict[str, float]], dict[str, float]]
     """Checks given coefficients, and adds those that follow from them."""
+    odd: tuple[str, ...]
+    """The coefficients that change sign in the tire's mirror image."""

@@ -1,13 +1,15 @@
 """MF 5.2, 6.1 and 6.2 as a whole: from inputs to the five outputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
-from mfjax.models import mf_coefficients, mf_forces, mf_moments
+from mfjax.models import mf_carcass, mf_coefficients, mf_forces, mf_moments
+from mfjax.models.combining import OWN, RULES
 from mfjax.models.elementwise import Maths, Value
-from mfjax.models.interface import Coefficients, Forces, Inputs, Mode, Model
+from mfjax.models.interface import Coefficients, Forces, Inputs, Mode, Model, Properties, Structure
 from mfjax.models.mf_coefficients import has_force
 from mfjax.models.mf_point import Point, operating_point
+from mfjax.models.point import grip_of
 
 
 @dataclass(frozen=True)
@@ -22,33 +24,48 @@ class Tangential:
     BCy: Value
 
 
-def tangential(p: Coefficients, s: Point, xp: Maths) -> Tangential:
+def tangential(p: Coefficients, s: Point, xp: Maths, rule: str = OWN) -> Tangential:
     x, y = mf_forces.longitudinal(p, s, xp), mf_forces.lateral(p, s, xp)
     has_fx, has_fy = has_force(p, "fx"), has_force(p, "fy")
-    Gy = xp.shared(mf_forces.lateral_weight(p, s, xp).G)
-    fx = mf_forces.longitudinal_weight(p, s, xp).G * x.force
-    fy = Gy * y.force + mf_forces.induced_side_force(p, s, y.mu, xp)
-    on_trail = mf_forces.lateral(p, s, xp, upright=True) if s.v6 else y
+    upright = mf_forces.lateral(p, s, xp, upright=True) if s.v6 else y
+    if rule == OWN:
+        Gy = xp.shared(mf_forces.lateral_weight(p, s, xp).G)
+        fx = mf_forces.longitudinal_weight(p, s, xp).G * x.force
+        fy = Gy * y.force + mf_forces.induced_side_force(p, s, y.mu, xp)
+        on_trail = Gy * upright.force
+    else:
+        along, across = (
+            replace(curve.shape, B=xp.where(has, curve.shape.B, 0.0))
+            for curve, has in ((x, has_fx), (y, has_fy))
+        )
+        fx, fy = RULES[rule](along, across, xp), RULES[rule](across, along, xp)
+        on_trail = RULES[rule](upright.shape, along, xp)
     compliance = 1 / xp.where(has_fy, xp.guard(y.stiffness), 1.0)
-    ke = s.k * x.stiffness * compliance
+    ke = 0.0 if rule == "none" else s.k * x.stiffness * compliance
     return Tangential(
         fx=xp.where(has_fx, fx, 0.0),
         fy=xp.where(has_fy, fy, 0.0),
-        fy_on_trail=Gy * on_trail.force,
+        fy_on_trail=on_trail,
         ke=ke,
         are=mf_moments.equivalent_angle(s.a + y.SH + y.SV * compliance, ke, xp),
         BCy=y.BC,
     )
 
 
-def forces(p: Coefficients, x: Inputs, mode: Mode, xp: Maths, *, v6: bool) -> Forces:
-    lifted = x.fz <= 0
+def _point(structure: Structure, p: Coefficients, x: Inputs, mode: Mode, xp: Maths) -> Point:
     # A lifted wheel is evaluated at the nominal load and then masked, so its gradients are finite.
-    Fz = xp.where(lifted, p.FNOMIN, x.fz)
-    vx = p.LONGVL if x.vx is None else x.vx
-    grip = 1.0 if x.mu_scale is None else xp.where(x.mu_scale < 0, 0.0, x.mu_scale)
-    s = operating_point(p, Fz, vx, x, mode, v6, xp)
-    t = tangential(p, s, xp)
+    Fz = xp.where(x.fz <= 0, p.FNOMIN, x.fz)
+    return operating_point(p, Fz, x, mode, structure.model != "mf52", xp)
+
+
+def _moment_load(p: Coefficients, Fz: Value, mode: Mode, xp: Maths) -> Value:
+    return xp.maximum(Fz, p.FZMIN) if mode == "limited" else Fz
+
+
+def _forces(structure: Structure, p: Coefficients, x: Inputs, mode: Mode, xp: Maths) -> Forces:
+    s = _point(structure, p, x, mode, xp)
+    lifted, vx, grip = x.fz <= 0, s.vx, grip_of(x, xp)
+    t = tangential(p, s, xp, structure.combining)
 
     # "capped" takes the slip ratio over |vx|; the other modes, like MFeval, over the signed vx.
     if mode == "capped":
@@ -57,7 +74,7 @@ def forces(p: Coefficients, x: Inputs, mode: Mode, xp: Maths, *, v6: bool) -> Fo
         fx, tread_speed = t.fx * (grip * xp.sgp(vx)), vx * (1 + x.kappa)
     fx, fy = (xp.shared(xp.where(lifted, 0.0, force)) for force in (fx, t.fy * grip))
 
-    load = xp.maximum(s.Fz, p.FZMIN) if mode == "limited" else s.Fz
+    load = _moment_load(p, s.Fz, mode, xp)
     cos_a = xp.cos(s.heading)
     trail = mf_moments.trail(p, s, load, t.ke, xp.abs(cos_a), xp).length
     residual = mf_moments.residual_torque(p, s, load, t.are, t.BCy, cos_a, xp)
@@ -65,14 +82,62 @@ def forces(p: Coefficients, x: Inputs, mode: Mode, xp: Maths, *, v6: bool) -> Fo
     mz = (residual * xp.sign(vx) - trail * t.fy_on_trail * direction) * (s.fade * grip)
     mz = xp.where(has_force(p, "fy"), mz + mf_moments.arm(p, s, fy) * fx, 0.0)
     mx = mf_moments.overturning(p, s, fy, xp)
-    my = mf_moments.rolling_resistance(p, s, Fz, fx, vx, tread_speed, xp)
+    my = mf_moments.rolling_resistance(
+        p, s, xp.where(lifted, p.FNOMIN, x.fz), fx, vx, tread_speed, xp
+    )
     return Forces(fx, fy, *(xp.where(lifted, 0.0, moment) for moment in (mz, mx, my)))
 
 
-def _model(*, v6: bool) -> Model:
-    table = mf_coefficients.TABLE
-    return Model(table, partial(forces, v6=v6), mf_coefficients.channels, mf_coefficients.complete)
+def _properties(
+    structure: Structure, p: Coefficients, x: Inputs, mode: Mode, xp: Maths
+) -> Properties:
+    s = _point(structure, p, x, mode, xp)
+    down = xp.where(x.fz <= 0, 0.0, 1.0)
+    along, across = mf_forces.longitudinal(p, s, xp), mf_forces.lateral(p, s, xp)
+    t = tangential(p, s, xp, structure.combining)
+    cos_a = xp.abs(xp.cos(s.heading)) * s.vx / (xp.abs(s.vx) + 1e-6)
+    trail = mf_moments.trail(p, s, _moment_load(p, s.Fz, mode, xp), t.ke, cos_a, xp).length
+    loads = xp.maximum(x.fz, 0.0), _moment_load(p, s.Fz * down, mode, xp)
+    v62 = structure.model == "mf62"
+    effective, loaded = mf_carcass.radii(p, s, loads, x.kappa, t.fx * down, t.fy * down, v62, xp)
+    sigma_x, sigma_y = mf_carcass.relaxation(p, s, along.stiffness, across.stiffness, xp)
+    return Properties(
+        slip_stiffness=along.stiffness * down,
+        cornering_stiffness=across.stiffness * down,
+        mu_x=along.mu * down,
+        mu_y=(xp.abs(across.mu) if mode == "limited" else across.mu) * down,
+        trail=trail * s.fade * down,
+        effective_radius=effective,
+        loaded_radius=loaded,
+        relaxation_x=sigma_x * down,
+        relaxation_y=sigma_y * down,
+    )
 
 
-# 6.2 differs from 6.1 only in the loaded radius.
-MODELS = {"mf52": _model(v6=False), "mf61": _model(v6=True), "mf62": _model(v6=True)}
+def _curvatures(structure: Structure, p: Coefficients, x: Inputs, xp: Maths) -> dict[str, Value]:
+    s, has = _point(structure, p, x, "plain", xp), mf_coefficients.channels(p)
+    found = {
+        "Fx": mf_forces.longitudinal(p, s, xp).E * has["fx"],
+        "Fy": mf_forces.lateral(p, s, xp).E * has["fy"],
+        "the trail": mf_moments.trail(p, s, s.Fz, 0.0, 1.0, xp).E * has["mz"],
+    }
+    if structure.combining == OWN:
+        for name, weight in (
+            ("Fx", mf_forces.longitudinal_weight),
+            ("Fy", mf_forces.lateral_weight),
+        ):
+            factors = weight(p, s, xp)
+            found[f"{name} in combined slip"] = factors.E * (factors.B != 0) * has[name.lower()]
+    return found
+
+
+def model(structure: Structure) -> Model:
+    return Model(
+        mf_coefficients.TABLE,
+        partial(_forces, structure),
+        partial(_properties, structure),
+        partial(_curvatures, structure),
+        mf_coefficients.channels,
+        mf_coefficients.complete,
+        mf_coefficients.ODD,
+    )

@@ -3,9 +3,7 @@
 from mfjax.errors import InputError
 from mfjax.models.elementwise import Value
 from mfjax.models.interface import Coefficient, Coefficients
-
-NO_LIMIT = 1e12
-"""Stands for an absent range. Finite, even when squared in float32, to keep optimisers finite."""
+from mfjax.models.ranges import NO_LIMIT, within_limits
 
 _ALL, _V5, _V6, _V62 = ("mf52", "mf61", "mf62"), ("mf52",), ("mf61", "mf62"), ("mf62",)
 _IF_GIVEN = ()
@@ -75,13 +73,10 @@ TABLE = {
 ESSENTIAL = {"fx": ("PCX1", "PDX1", "PKX1"), "fy": ("PCY1", "PDY1", "PKY1", "PKY2")}
 """A force exists only if none of these is zero."""
 
-RANGES = {
-    "fz": ("FZMIN", "FZMAX"),
-    "kappa": ("KPUMIN", "KPUMAX"),
-    "alpha": ("ALPMIN", "ALPMAX"),
-    "gamma": ("CAMMIN", "CAMMAX"),
-    "pressure": ("PRESMIN", "PRESMAX"),
-}
+ODD = tuple(
+    """PHY1 PHY2 PVY1 PVY2 PEY3 RHX1 RBY3 RVY1 RVY2
+    QHZ1 QHZ2 QBZ4 QDZ3 QDZ6 QDZ7 QEZ4 SSZ1 QSX1""".split()
+)
 
 _MOMENT_TERMS = {
     "mz": "QDZ1 QDZ2 QDZ6 QDZ7 QDZ8 QDZ9 QDZ10 QDZ11 SSZ1 SSZ2 SSZ3 SSZ4",
@@ -123,10 +118,4 @@ def complete(given: dict[str, float]) -> dict[str, float]:
             f"the tire gives no force, as its force coefficients are {state}: "
             f"Fx needs {', '.join(lacking['fx'])} and Fy needs {', '.join(lacking['fy'])}"
         )
-    limits = {
-        name: min(max(given[name], -NO_LIMIT), NO_LIMIT)
-        for pair in RANGES.values()
-        for name in pair
-        if name in given
-    }
-    return {"INFLPRES": given.get("NOMPRES", 0.0), **given, **limits}
+    return within_limits({"INFLPRES": given.get("NOMPRES", 0.0), **given})

@@ -8,7 +8,7 @@ left out.
 from dataclasses import dataclass
 
 from mfjax.models.elementwise import Maths, Value
-from mfjax.models.formula import angle
+from mfjax.models.formula import Shape, angle
 from mfjax.models.interface import Coefficients
 from mfjax.models.mf_point import Point
 
@@ -25,6 +25,7 @@ class Curve:
     """Before any cap."""
     SH: Value
     SV: Value
+    shape: Shape
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,8 @@ def longitudinal(p: Coefficients, s: Point, xp: Maths) -> Curve:
     inflation = 1 + (p.PPX1 + p.PPX2 * dp) * dp
     K = Fz * (p.PKX1 + p.PKX2 * df) * xp.exp(p.PKX3 * df) * inflation * p.LKX
     B = K / xp.guard(C * D)
-    force = D * xp.sin(angle(B, C, s.curvature(E, xp), kx, xp)) + SV
-    return Curve(force, mu, K, B * C, E, SH, SV)
+    shape = Shape(B, C, D, s.curvature(E, xp), kx, SH, SV)
+    return Curve(shape.force(xp), mu, K, B * C, E, SH, SV, shape)
 
 
 def lateral(p: Coefficients, s: Point, xp: Maths, *, upright: bool = False) -> Curve:
@@ -78,8 +79,8 @@ def lateral(p: Coefficients, s: Point, xp: Maths, *, upright: bool = False) -> C
     D = mu * Fz
     E = (p.PEY1 + p.PEY2 * df) * (1 + p.PEY5 * g * g - (p.PEY3 + p.PEY4 * g) * xp.sgp(ay)) * p.LEY
     B = K / xp.guard(C * D)
-    force = D * xp.sin(angle(B, C, s.curvature(E, xp), ay, xp)) + SV
-    return Curve(force, mu, K, B * C, E, SH, SV)
+    shape = Shape(B, C, D, s.curvature(E, xp), ay, SH, SV)
+    return Curve(shape.force(xp), mu, K, B * C, E, SH, SV, shape)
 
 
 def _weight(B: Value, C: Value, E: Value, slip: Value, SH: Value, s: Point, xp: Maths) -> Weight:

@@ -1,7 +1,6 @@
 """The `Tire`: one packed vector of coefficients, with names."""
 
 import copy
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -11,13 +10,26 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from mfjax.errors import InputError
-from mfjax.models import evaluation
+from mfjax.models import building, evaluation
 from mfjax.models.arguments import as_argument
 from mfjax.models.elementwise import Value
-from mfjax.models.interface import CHANNELS, MODES, Forces, Inputs, Mode
-from mfjax.models.registry import model_named, positions, require_known, unknown_coefficient
-
-_LARGEST = float(np.finfo(np.float32).max)
+from mfjax.models.interface import (
+    CHANNELS,
+    Forces,
+    Inputs,
+    Mode,
+    Properties,
+    Structure,
+    require_mode,
+)
+from mfjax.models.ranges import RANGES
+from mfjax.models.registry import (
+    definition,
+    positions,
+    require_known,
+    structure_of,
+    unknown_coefficient,
+)
 
 
 class Tire:
@@ -27,11 +39,13 @@ class Tire:
     Coefficients are attributes, so `jax.grad(loss)(tire).PDY1` is a named sensitivity.
     """
 
-    __slots__ = ("_info", "_model", "_values")
+    __slots__ = ("_info", "_structure", "_values")
 
-    def __init__(self, _model: str, _values: Value, _info: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self, _structure: Structure, _values: Value, _info: Mapping[str, Any] | None = None
+    ) -> None:
         # JAX rebuilds tires around tracers and placeholders, so nothing is checked here.
-        self._model = _model
+        self._structure = _structure
         self._values = _values
         self._info = copy.deepcopy(dict(_info)) if _info else {}
 
@@ -39,27 +53,41 @@ class Tire:
     def from_coefficients(
         cls,
         model: str,
-        coefficients: Mapping[str, float],
+        coefficients: Mapping[str, Any],
         *,
-        axes: str = "iso",
+        axes: str | None = None,
+        combining: str | None = None,
+        units: Mapping[str, str] | None = None,
         info: Mapping[str, Any] | None = None,
     ) -> "Tire":
-        """Build a tire from named values. Those left out take their neutral defaults."""
-        definition = model_named(model)
-        if axes != "iso":
-            raise InputError(f"{model} coefficients are defined in ISO axes, not {axes!r}")
-        require_known(model, coefficients)
-        given = definition.complete({k: _finite(k, v) for k, v in coefficients.items()})
-        for name, value in given.items():
-            if abs(value) > _LARGEST:
-                raise InputError(f"{name} = {value:g} is too large for a coefficient")
-        values = [given.get(name, c.default) for name, c in definition.coefficients.items()]
-        return cls(model, _frozen(np.array(values, dtype=np.float64)), info)
+        """Build a tire from named values. Those left out take their neutral defaults.
+
+        Args:
+            coefficients: By name, in any case. "pac89" and "pac94" also take the lists "a", "b"
+                and "c", and "per-load" takes lists such as "Fz" and "By".
+            axes: Those that the set was published in. By default the sign of Fy's slope tells.
+            combining: See `with_combining`.
+            units: For "simple" and "per-load", if B and Sh are not in SI: `{"alpha": "deg"}`,
+                `{"kappa": "%"}`. They are converted.
+            info: Provenance, such as "name", "rim" and "source".
+        """
+        structure, values = building.build(model, coefficients, axes, combining, units or {})
+        return cls(structure, _frozen(values), info)
 
     @property
     def model(self) -> str:
         """The name of the equations, such as "mf61"."""
-        return self._model
+        return self._structure.model
+
+    @property
+    def axes(self) -> str:
+        """Those of the coefficients. Inputs and outputs are always in ISO axes."""
+        return self._structure.axes
+
+    @property
+    def combining(self) -> str:
+        """How the two slips act on each other; see `with_combining`."""
+        return self._structure.combining
 
     @property
     def info(self) -> dict[str, Any]:
@@ -77,7 +105,7 @@ class Tire:
 
         It depends on the coefficients' values, so read it outside `jit`.
         """
-        found = model_named(self._model).channels(self)
+        found = definition(self._structure).channels(self)
         return tuple(channel for channel in CHANNELS if np.any(np.asarray(found[channel])))
 
     def forces(
@@ -109,62 +137,98 @@ class Tire:
             mode: "capped" limits every E to 1 and is continuous through standstill. "plain" and
                 "limited" reproduce MFeval with its limits off and on.
         """
-        if mode not in MODES:
-            raise InputError(f"unknown mode {mode!r}; choose from {', '.join(MODES)}")
+        require_mode(mode)
         given = (fz, kappa, alpha, gamma, pressure, vx, mu_scale, stiffness_scale)
         inputs = Inputs(*map(as_argument, given))
-        return evaluation.forces(self._values, inputs, self._model, mode)
+        return evaluation.forces(self._values, inputs, self._structure, mode)
+
+    def properties(
+        self,
+        fz: ArrayLike,
+        kappa: ArrayLike = 0.0,
+        alpha: ArrayLike = 0.0,
+        gamma: ArrayLike = 0.0,
+        *,
+        pressure: ArrayLike | None = None,
+        vx: ArrayLike | None = None,
+        mode: Mode = "capped",
+    ) -> Properties:
+        """Stiffnesses, friction, trail, radii and relaxation lengths, at the inputs of `forces`."""
+        require_mode(mode)
+        inputs = Inputs(*map(as_argument, (fz, kappa, alpha, gamma, pressure, vx)))
+        return evaluation.properties(self._values, inputs, self._structure, mode)
+
+    def with_combining(self, rule: str) -> "Tire":
+        """The same pure-slip curves under another rule for combined slip.
+
+        "weighting", "equivalent-slip" or "ellipse"; "none" lets the forces ignore each other, and
+        "own" takes the R coefficients of MF 5.2 and 6.x.
+        """
+        model, axes, _, loads = self._structure
+        return Tire(structure_of(model, axes, rule, loads), self._values, self._info)
+
+    def mirrored(self) -> "Tire":
+        """The tire for the other side of the car: α, γ, Fy, Mz and Mx change sign."""
+        changes = {name: 0 - getattr(self, name) for name in definition(self._structure).odd}
+        for low, high in (RANGES["alpha"], RANGES["gamma"]):
+            changes |= {low: 0 - getattr(self, high), high: 0 - getattr(self, low)}
+        other = self.replace(**changes)
+        side = self._info.get("side", "left")
+        other.info["side"] = {"left": "right", "right": "left"}.get(side, side)
+        return other
 
     def coefficients(self, names: Iterable[str] | None = None) -> dict[str, Value]:
         """The named coefficients, or all of them, as a dict that `replace` takes back."""
-        chosen = list(positions(self._model) if names is None else names)
-        require_known(self._model, chosen)
+        chosen = list(positions(self._structure) if names is None else names)
+        require_known(self._structure, chosen)
         return {name: getattr(self, name) for name in chosen}
 
     def replace(self, **changes: ArrayLike) -> "Tire":
         """A copy with other coefficients. Arrays make a batch; tracers are welcome."""
-        require_known(self._model, changes)
-        index = positions(self._model)
+        require_known(self._structure, changes)
+        index = positions(self._structure)
         traced = any(isinstance(x, jax.core.Tracer) for x in (self._values, *changes.values()))
         shape = np.broadcast_shapes(self.shape, *map(np.shape, changes.values()))
         if traced:
             by_position = {index[name]: value for name, value in changes.items()}
-            return Tire(self._model, _spliced(self._values, by_position, shape), self._info)
+            return Tire(self._structure, _spliced(self._values, by_position, shape), self._info)
         values = np.array(np.broadcast_to(self._values, (*shape, len(index))), dtype=np.float64)
         for name, value in changes.items():
             if np.asarray(value).dtype.kind not in "biuf" or not np.isfinite(value).all():
                 raise InputError(f"{name} must be a finite number")
             values[..., index[name]] = value
-        return Tire(self._model, _frozen(values), self._info)
+        return Tire(self._structure, _frozen(values), self._info)
 
     def __getattr__(self, name: str) -> Value:
         if name.startswith("_"):
             raise AttributeError(name)
-        index = positions(self._model).get(name)
+        index = positions(self._structure).get(name)
         if index is None:
-            raise AttributeError(unknown_coefficient(self._model, name))
+            raise AttributeError(unknown_coefficient(self._structure, name))
         return self._values[..., index][()]
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *positions(self._model)]
+        return [*super().__dir__(), *positions(self._structure)]
 
     def __repr__(self) -> str:
         batch = getattr(self._values, "shape", ())[:-1]
-        return f"Tire({self._model!r}, shape={batch})" if batch else f"Tire({self._model!r})"
+        return f"Tire({self.model!r}, shape={batch})" if batch else f"Tire({self.model!r})"
 
 
 jax.tree_util.register_pytree_node(
     Tire,
-    lambda tire: ((tire._values,), tire._model),
+    lambda tire: ((tire._values,), tire._structure),
     lambda model, leaves: Tire(model, *leaves),
 )
 
 
 def stack(tires: Sequence[Tire]) -> Tire:
     """One batch from tires of the same model, along a new first axis, for `jax.vmap`."""
-    models = {tire.model for tire in tires}
-    if len(models) != 1:
-        raise InputError(f"stack needs tires of one model, not {sorted(models) or 'none'}")
+    models = {tire._structure for tire in tires}
+    for field in Structure._fields:
+        if len(found := {getattr(model, field) for model in models}) != 1:
+            kind = "number of loads" if field == "loads" else field
+            raise InputError(f"stack needs tires of one {kind}, not {sorted(found) or 'none'}")
     shapes = {tire.shape for tire in tires}
     if len(shapes) != 1:
         raise InputError(f"stack needs batches of one shape, not {sorted(shapes)}")
@@ -173,19 +237,16 @@ def stack(tires: Sequence[Tire]) -> Tire:
     return Tire(models.pop(), _frozen(np.stack(vectors)) if on_host else jnp.stack(vectors))
 
 
+def require_single(tire: Tire, job: str) -> None:
+    if not isinstance(tire, Tire):
+        raise InputError(f"{job} takes a Tire, not {type(tire).__name__}; see mfjax.load")
+    if tire.shape:
+        raise InputError(f"{job} takes one tire, not a batch of shape {tire.shape}")
+
+
 def _frozen(values: np.ndarray) -> np.ndarray:
     values.setflags(write=False)
     return values
-
-
-def _finite(name: str, value: float) -> float:
-    try:
-        number = float(value)
-    except (TypeError, ValueError, OverflowError):
-        number = math.nan
-    if not math.isfinite(number):
-        raise InputError(f"{name} must be a finite number, not {value!r}")
-    return number
 
 
 def _spliced(values: Value, changes: dict[int, ArrayLike], shape: tuple[int, ...]) -> jax.Array:

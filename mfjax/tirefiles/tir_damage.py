@@ -1,9 +1,11 @@
 """Signs that a .tir file is damaged. The format has no end mark, and absent keys are legal."""
 
 import re
+from collections.abc import Container, Iterable, Sequence
 
 from mfjax.errors import InputError, remark
 from mfjax.models.mf_coefficients import ESSENTIAL, TABLE
+from mfjax.models.registry import MF_MODELS, definition, spellings, structure_of
 from mfjax.tirefiles.tir_syntax import Document
 
 END_PROMISE = "Written by mfjax. The whole file has an END OF TIRE line."
@@ -24,11 +26,15 @@ _PARTIAL_KEYS = {key[:length] for key in TABLE for length in range(2, len(key))}
 _MAIN_SECTIONS = ("LONGITUDINAL_COEFFICIENTS", "LATERAL_COEFFICIENTS", "ALIGNING_COEFFICIENTS")
 
 
-def require_intact(document: Document, text: str, name: str) -> None:
+def require_intact(document: Document, text: str, name: str, model: str) -> None:
     if END_PROMISE in document.comments and END_MARK not in text.upper():
         raise InputError("the file is cut off: its END OF TIRE line is missing")
     unfinished_line = not text.rstrip(" \t\x1a").endswith(("\n", "\r"))
-    _require_readable_lines(document, text)
+    _require_readable_lines(document, spellings(structure_of(model)))
+    if model not in MF_MODELS:
+        _require_whole_sets(document, model, unfinished_line, name)
+        return
+    _require_values(document, ESSENTIAL.values())
     keys = {entry.key.upper() for entry in document.entries}
     for channel, needed in ESSENTIAL.items():
         missing = [key for key in needed if key not in keys]
@@ -41,11 +47,34 @@ def require_intact(document: Document, text: str, name: str) -> None:
         _require_whole_ending(document, keys, unfinished_line, name)
 
 
-def _require_readable_lines(document: Document, text: str) -> None:
+def _require_values(document: Document, sets: Iterable[Sequence[str]]) -> None:
+    """A blank key counts as absent, but not among the few that make a force."""
+    given = {entry.key.upper() for entry in document.entries if entry.value is not None}
+    for names in filter(given.intersection, sets):
+        for entry in document.entries:
+            if entry.key.upper() in set(names) - given:
+                raise InputError(f"line {entry.line}: {entry.key} has no value")
+
+
+def _require_whole_sets(document: Document, model: str, unfinished_line: bool, name: str) -> None:
+    table = definition(structure_of(model)).coefficients
+    sets = [[key.upper() for key, c in table.items() if key[0] == x and c.versions] for x in "abc"]
+    _require_values(document, sets)
+    keys = {entry.key.upper() for entry in document.entries}
+    for names in filter(keys.intersection, sets):
+        if missing := [key for key in names if key not in keys]:
+            if unfinished_line and document.entries[-1].key.upper() in names:
+                raise InputError(
+                    f"line {document.entries[-1].line}: the file is cut off before {missing[-1]}"
+                )
+            remark(f"{name} lacks {' '.join(missing)}, which are taken as zero")
+
+
+def _require_readable_lines(document: Document, known: Container[str]) -> None:
     last_entry = max((entry.line for entry in document.entries), default=0)
     for line, stray in document.strays:
         word = re.split(r"\W", stray, maxsplit=1)[0].upper()
-        if word in TABLE or stray.startswith("["):
+        if word in known or stray.startswith("["):
             cut = "; is the file cut off?" if line > last_entry else ""
             raise InputError(f"line {line}: cannot read {stray[:40]!r}{cut}")
         if line > last_entry and word in _PARTIAL_KEYS:

@@ -1,9 +1,10 @@
 """From the text of a .tir file to a tire."""
 
+import re
 from typing import Any
 
 from mfjax.errors import InputError, remark
-from mfjax.models.mf_coefficients import TABLE
+from mfjax.models.registry import MF_MODELS, spellings, structure_of
 from mfjax.models.tire import Tire
 from mfjax.tirefiles import tir_damage, tir_syntax
 from mfjax.tirefiles.tir_syntax import Document, Entry
@@ -18,36 +19,56 @@ ADAMS_SPELLINGS = {
 }
 MODEL_OF_FITTYP = {5: "mf52", 6: "mf52", 21: "mf52", 52: "mf52", 61: "mf61", 62: "mf62"}
 FORMATS_OF_MF52 = ("PAC2002", "MF_05")
+PACEJKA_FORMATS = {"PAC89": "pac89", "PAC94": "pac94"}
+OUR_KEYS = {"axes": "MFJAX_AXES", "combining": "MFJAX_COMBINING"}
+"""What the format has no key for. They are written only where they are not the usual."""
+LABELS = {"source": "Source: ", "name": "Name: ", "rim": "Rim: "}
 
 
 def read(text: str, name: str) -> Tire:
     document = tir_syntax.parse(text)
-    # Keys count wherever they stand, except in [UNITS]. Of a repeated key the last one holds.
-    stated = {
-        entry.key.upper(): entry
-        for entry in document.entries
-        if entry.section != "UNITS" and entry.value is not None
-    }
-    if not document.sections and "FNOMIN" not in stated:
+    if not document.sections and "FNOMIN" not in _stated(document):
         raise InputError("not a .tir property file: it has no [SECTION] headings and no FNOMIN")
-    model = _model(stated)
-    tir_damage.require_intact(document, text, name)
-    units = Units(document.entries)
-    coefficients = {}
-    for entry in sorted(stated.values(), key=lambda entry: entry.line):
-        key = _standard(entry.key)
-        if key in TABLE:
-            coefficients[key] = units.to_si(key, _numeric(entry))
-    info = _info(document, units, name)
-    spellings = {ours: adams for adams, ours in ADAMS_SPELLINGS.items() if adams in stated}
-    if spellings:
-        info["spellings"] = {ours: adams for ours, adams in spellings.items() if ours not in stated}
-    tire = Tire.from_coefficients(model, coefficients, info=info)
+    tir_damage.require_intact(document, text, name, _model(_stated(document)))
+    tire = from_document(document, name)
     if document.strays:
         line, stray = document.strays[0]
         count = len(document.strays)
         remark(f"{name}: ignored {count} unreadable line(s), first line {line}: {stray[:40]!r}")
     return tire
+
+
+def from_document(document: Document, name: str) -> Tire:
+    stated = _stated(document)
+    model, units = _model(stated), Units(document.entries)
+    known = spellings(structure_of(model))
+    coefficients = {}
+    for entry in sorted(stated.values(), key=lambda entry: entry.line):
+        key = _standard(entry.key)
+        if key in known or (model not in MF_MODELS and re.fullmatch(r"[ABC]\d+", key)):
+            coefficients[key] = units.to_si(key, _numeric(entry))
+    info = _info(document, units, name, {*known, *coefficients, *OUR_KEYS.values(), "TYRESIDE"})
+    if "TYRESIDE" in stated:
+        side = str(stated["TYRESIDE"].value).strip().lower()
+        info["side"] = side if side in ("right", "symmetric") else "left"
+    adams = {ours: key for key, ours in ADAMS_SPELLINGS.items() if key in stated}
+    if adams:
+        info["spellings"] = {ours: key for ours, key in adams.items() if ours not in stated}
+    ours = {
+        field: str(stated[key].value).lower() for field, key in OUR_KEYS.items() if key in stated
+    }
+    return Tire.from_coefficients(
+        model, coefficients, axes=ours.get("axes"), combining=ours.get("combining"), info=info
+    )
+
+
+def _stated(document: Document) -> dict[str, Entry]:
+    """Keys count wherever they stand, except in [UNITS]. Of a repeated key the last one holds."""
+    return {
+        entry.key.upper(): entry
+        for entry in document.entries
+        if entry.section != "UNITS" and entry.value is not None
+    }
 
 
 def _standard(key: str) -> str:
@@ -66,6 +87,10 @@ def _numeric(entry: Entry) -> float:
 
 
 def _model(stated: dict[str, Entry]) -> str:
+    layout = stated.get("PROPERTY_FILE_FORMAT")
+    format = str(layout.value).strip().upper() if layout else ""
+    if format in PACEJKA_FORMATS and "PCY1" not in stated and "PCX1" not in stated:
+        return PACEJKA_FORMATS[format]
     if "FITTYP" in stated:
         entry = stated["FITTYP"]
         fittyp = _numeric(entry)
@@ -80,8 +105,7 @@ def _model(stated: dict[str, Entry]) -> str:
                 "which is not supported; if the file is MF 5.2, write FITTYP = 6"
             )
         return MODEL_OF_FITTYP[int(fittyp)]
-    layout = stated.get("PROPERTY_FILE_FORMAT")
-    if layout and str(layout.value).strip().upper() in FORMATS_OF_MF52:
+    if format in FORMATS_OF_MF52:
         return "mf52"
     found = f"PROPERTY_FILE_FORMAT = {layout.value!r} is not supported and " if layout else ""
     raise InputError(
@@ -90,13 +114,13 @@ def _model(stated: dict[str, Entry]) -> str:
     )
 
 
-def _info(document: Document, units: Units, name: str) -> dict[str, Any]:
+def _info(document: Document, units: Units, name: str, used: set[str]) -> dict[str, Any]:
     """All that the model does not use, in plain lists and dicts."""
     keys: dict[str, dict[str, float | str | None]] = {}
     unconverted = []
     for entry in document.entries:
         key, value = _standard(entry.key), entry.value
-        if key in (QUANTITIES if entry.section == "UNITS" else TABLE):
+        if key in (QUANTITIES if entry.section == "UNITS" else used):
             continue
         if isinstance(value, float) and not units.are_si:
             value = units.to_si(key, value)
@@ -114,10 +138,9 @@ def _info(document: Document, units: Units, name: str) -> dict[str, Any]:
         for table in document.tables
     ]
     comments = [line for line in document.comments if line != tir_damage.END_PROMISE]
-    sources = [line for line in comments if line.startswith("Source: ")]
-    return {
-        "source": sources[0].removeprefix("Source: ") if sources else name,
-        "comments": [line for line in comments if line not in sources[:1]],
-        "keys": keys,
-        "tables": tables,
-    }
+    provenance = {"source": name}
+    for key, label in LABELS.items():
+        if line := next((line for line in comments if line.startswith(label)), None):
+            provenance[key] = line.removeprefix(label)
+            comments.remove(line)
+    return provenance | {"comments": comments, "keys": keys, "tables": tables}

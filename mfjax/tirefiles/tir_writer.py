@@ -4,66 +4,72 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from mfjax.errors import InputError
-from mfjax.models.mf_coefficients import RANGES, TABLE, complete
+from mfjax.errors import remark
+from mfjax.models import registry
+from mfjax.models.ranges import RANGES
 from mfjax.models.tire import Tire
+from mfjax.tirefiles import records
 from mfjax.tirefiles.tir_damage import END_MARK, END_PROMISE
-from mfjax.tirefiles.tir_reader import MODEL_OF_FITTYP
+from mfjax.tirefiles.tir_reader import LABELS, MODEL_OF_FITTYP, OUR_KEYS
 from mfjax.tirefiles.tir_units import SI
 
 Sections = dict[str, dict[str, Any]]
 
-_FITTYP = {"mf52": 6, "mf61": 61, "mf62": 62}
+FITTYP = {"mf52": 6, "mf61": 61, "mf62": 62}
+FORMATS = {"mf52": "PAC2002", "mf61": "USER", "mf62": "USER", "pac89": "PAC89", "pac94": "PAC94"}
 
 
 def write(tire: Tire, info: Mapping[str, Any]) -> bytes:
-    sections = _preamble(tire.model)
-    spellings = info.get("spellings", {})
+    sections = _preamble(tire, info.get("side", "left"))
+    spellings, table = info.get("spellings", {}), registry.definition(tire._structure).coefficients
     for name, value in _listed(tire).items():
-        sections.setdefault(TABLE[name].section, {})[spellings.get(name, name)] = value
+        sections.setdefault(table[name].section, {})[spellings.get(name, name.upper())] = value
     _add_kept_keys(sections, info.get("keys", {}), tire.model)
-    source = [f"Source: {info['source']}"] if "source" in info else []
-    comments = [END_PROMISE, *source, *info.get("comments", [])]
+    provenance = [f"{label}{info[key]}" for key, label in LABELS.items() if key in info]
+    comments = [END_PROMISE, *provenance, *info.get("comments", [])]
     lines = list(_lines(sections, comments, info.get("tables", [])))
     return "\n".join([*lines, END_MARK, ""]).encode(errors="replace")
 
 
-def _preamble(model: str) -> Sections:
+def _preamble(tire: Tire, side: str) -> Sections:
+    model = {
+        "PROPERTY_FILE_FORMAT": FORMATS[tire.model],
+        **({"FITTYP": FITTYP[tire.model]} if tire.model in FITTYP else {}),
+        "USE_MODE": 4,  # all channels, combined slip, steady state
+        "TYRESIDE": str(side).upper(),
+    }
+    usual = registry.structure_of(tire.model)
+    for field, key in OUR_KEYS.items():
+        if (value := getattr(tire, field)) != getattr(usual, field):
+            model[key] = value
+            remark(f".tir has no key for {field} {value}, so other programs will ignore it")
     return {
         "": {},
         "MDI_HEADER": {"FILE_TYPE": "tir", "FILE_VERSION": 3.0, "FILE_FORMAT": "ASCII"},
         "UNITS": dict(SI),
-        "MODEL": {
-            "PROPERTY_FILE_FORMAT": "PAC2002" if model == "mf52" else "USER",
-            "FITTYP": _FITTYP[model],
-            "USE_MODE": 4,  # all channels, combined slip, steady state
-            "TYRESIDE": "LEFT",
-        },
+        "MODEL": model,
     }
 
 
 def _listed(tire: Tire) -> dict[str, float]:
     """Zeros are written too, since other programs fill gaps with values of their own."""
-    values = {name: float(value) for name, value in tire.coefficients().items()}
-    if broken := [name for name, value in values.items() if not math.isfinite(value)]:
-        raise InputError(f"{', '.join(broken[:5])} must be finite; nothing was written")
-    complete(values)  # refuses what `load` would refuse
+    values, table = records.coefficients_of(tire), registry.definition(tire._structure).coefficients
     # After float32 an absent limit is only near its default.
     absent = {
         name
         for pair in RANGES.values()
         for name in pair
-        if TABLE[name].default and math.isclose(values[name], TABLE[name].default, rel_tol=1e-6)
+        if table[name].default and math.isclose(values[name], table[name].default, rel_tol=1e-6)
     }
     companions = {low for low, high in RANGES.values() if high not in absent}
-    if values["NOMPRES"]:
+    if values.get("NOMPRES"):
         companions.add("INFLPRES")
     return {
         name: value
         for name, value in values.items()
         if name not in absent
         and (
-            tire.model in TABLE[name].versions or value != TABLE[name].default or name in companions
+            tire.model in table[name].versions or value != table[name].default or name in companions
         )
     }
 
@@ -71,7 +77,7 @@ def _listed(tire: Tire) -> dict[str, float]:
 def _add_kept_keys(sections: Sections, kept: Sections, model: str) -> None:
     ours = {key: section for section in ("MDI_HEADER", "MODEL") for key in sections[section]}
     flat = {key.upper(): value for keys in kept.values() for key, value in keys.items()}
-    same_version = MODEL_OF_FITTYP.get(flat.get("FITTYP") or 6) == model
+    same_version = model not in FITTYP or MODEL_OF_FITTYP.get(flat.get("FITTYP") or 6) == model
     for section, keys in kept.items():
         for key, value in keys.items():
             if key.upper() not in ours:

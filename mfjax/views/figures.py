@@ -14,6 +14,8 @@ from mfjax.errors import InputError
 from mfjax.measurements import units
 
 _SUFFIXES = (".png", ".svg", ".pdf")
+INK = "#1f4e79"
+_UNITS = units.CUSTOMARY | {"kappa": "%"}
 _TITLES = {
     "fz": "Load",
     "kappa": "Slip ratio",
@@ -26,13 +28,13 @@ _TITLES = {
 
 
 def label(name: str) -> str:
-    unit = units.CUSTOMARY[name].replace("ratio", "–").replace("Nm", "N·m")
+    unit = _UNITS[name].replace("Nm", "N·m")
     return f"{_TITLES.get(name, name.capitalize())} [{unit}]"
 
 
 def customary(name: str, values: Any) -> np.ndarray:
     """SI values in the unit of `label`."""
-    return np.asarray(values) / units.factor(name, units.CUSTOMARY[name])
+    return np.asarray(values) / units.factor(name, _UNITS[name])
 
 
 def colours(count: int) -> Sequence[Any]:

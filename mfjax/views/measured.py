@@ -51,7 +51,7 @@ def overview(data: Measurements, title: str) -> Figure:
 
 def _history(axes: Any, data: Measurements, name: str, shown: np.ndarray) -> None:
     odd = np.zeros(len(data), bool) if data.sweep is None else data.sweep % 2 == 1
-    for rows, colour in ((shown & ~odd, "#1f4e79"), (shown & odd, "#7fb2de")):
+    for rows, colour in ((shown & ~odd, figures.INK), (shown & odd, "#7fb2de")):
         values = figures.customary(name, getattr(data, name)[rows])
         axes.plot(np.flatnonzero(rows), values, ".", ms=_dot(shown), color=colour, rasterized=True)
     figures.dress(axes, "", figures.label(name).replace(" [", "\n["))

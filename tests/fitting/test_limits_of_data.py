@@ -79,7 +79,8 @@ def test_the_winner_is_plausible_even_where_the_truth_is_not():
         *(np.linspace(x.min(), x.max(), 12) for x in (data.fz, data.gamma, data.pressure)), [-1, 1]
     )
     p = SimpleNamespace(**tire.coefficients())
-    point = Point(fz, *increments(p, fz, pressure, NUMPY), 0, alpha, gamma, alpha, True)
+    df, dp = increments(p, fz, pressure, NUMPY)
+    point = Point(Fz=fz, df=df, dp=dp, k=0, a=alpha, g=gamma, heading=alpha, v6=True)
     curve = mf_forces.lateral(p, point, NUMPY)
     assert 1 <= tire.PCY1 <= 2
     assert curve.E.max() <= 1 and curve.mu.min() > 0 and curve.stiffness.max() < 0

@@ -6,8 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mfjax
-from mfjax.models import mf
-from mfjax.models.elementwise import NUMPY
+from mfjax.models.evaluation import on_host
 from mfjax.models.interface import Inputs
 from tests.models.references import INPUTS, MODES, ROWS, outputs, table, tire_named
 
@@ -150,7 +149,7 @@ def test_without_combined_slip_coefficients_the_forces_ignore_each_other():
 def test_numpy_runs_the_same_equations(name, mode):
     tire = tire_named(name.split(".")[0])
     inputs = {key: column for key, column in table(name).items() if key in INPUTS}
-    on_numpy = mf.MODELS[tire.model].forces(tire, Inputs(**inputs), mode, NUMPY)
+    on_numpy = on_host(tire, Inputs(**inputs), mode)
     np.testing.assert_allclose(outputs(on_numpy), evaluate(tire, mode=mode, **inputs), atol=1e-8)
 
 

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 import mfjax
-from mfjax.models import mf
 from mfjax.models.elementwise import NUMPY
 from mfjax.models.interface import Inputs
+from mfjax.models.registry import definition
 from tests.models.references import CHANNELS, MODES, outputs, tire_named
 
 NAMES = ("fz", "kappa", "alpha", "gamma", "pressure", "vx", "mu_scale", "stiffness_scale")
@@ -81,7 +81,7 @@ def on_numpy(tire, mode):
 
     def function(points):
         inputs = Inputs(*(points * UNITS).T)
-        return outputs(mf.MODELS[tire.model].forces(tire, inputs, mode, NUMPY)).T
+        return outputs(definition(tire._structure).forces(tire, inputs, mode, NUMPY)).T
 
     return function
 

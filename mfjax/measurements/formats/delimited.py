@@ -56,9 +56,9 @@ def read(text: str, hints: Hints, whole: Path | None = None) -> Table:
     )
     table.decimal, table.axes = decimal, "sae" if ttc else None
     table.dropped["cut off at the end of the file"] += cut
-    if tire := re.search(r"tire_name\s*=([^;\t\r\n]*)", title, re.IGNORECASE):
-        table.about["tire"] = tire[1].strip()
-    elif title:
+    for key, text in re.findall(r"(?i)\b(tire|rim)_(?:name|width)\s*=([^;\t\r\n]*)", title):
+        table.about[key.lower()] = text.strip()
+    if title and not table.about:
         table.about["title"] = " ".join(title.replace(head.separator, " ").split())[:200]
     return table
 

@@ -1,18 +1,17 @@
 """MATLAB files: those of the Tire Test Consortium and Calspan, or plain vectors."""
 
-import io
-import math
 from typing import Any
 
 import numpy as np
 
+from mfjax import files
 from mfjax.errors import InputError
 from mfjax.measurements.hints import Hints
-from mfjax.measurements.table import Column, NoTable, Table, require_size
+from mfjax.measurements.table import MOST_CELLS, Column, NoTable, Table
 
 
 def read(content: bytes, hints: Hints) -> Table:
-    variables = _variables(content)
+    variables = files.matlab_variables(content, MOST_CELLS)
     structs = [value for value in variables.values() if isinstance(value, dict)]
     if len(structs) == 1 and not any(map(hints.quantities, variables)):
         variables = structs[0]
@@ -45,21 +44,6 @@ def read(content: bytes, hints: Hints) -> Table:
         if isinstance(variables.get(name), str):
             table.about[key] = variables[name]
     return table
-
-
-def _variables(content: bytes) -> dict[str, Any]:
-    from scipy.io import loadmat, whosmat
-
-    try:
-        require_size(sum(math.prod(shape) for _, shape, _ in whosmat(io.BytesIO(content))), 1)
-        variables = loadmat(io.BytesIO(content), simplify_cells=True)
-    except InputError:
-        raise
-    except NotImplementedError:
-        raise InputError("a MATLAB 7.3 file; save it again with save(..., '-v7')") from None
-    except Exception as error:  # SciPy documents no narrower class for a damaged file
-        raise InputError(f"cannot read it as a MATLAB file: {error}") from None
-    return {name: value for name, value in variables.items() if not name.startswith("__")}
 
 
 def _units(channel: Any) -> dict[str, str]:

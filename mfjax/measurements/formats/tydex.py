@@ -14,7 +14,13 @@ from mfjax.measurements.table import Column, NoTable, Table, require_size
 from mfjax.tirefiles.tir_syntax import number
 
 _SECTION = re.compile(r"\*\*([A-Za-z]+)(.*)")
-_ABOUT = {"MEASID": "test", "MANUFACT": "maker", "IDENTITY": "tire", "OVALLDIA": "diameter"}
+_ABOUT = {
+    "MEASID": "test",
+    "MANUFACT": "maker",
+    "IDENTITY": "tire",
+    "RIMWIDTH": "rim",
+    "OVALLDIA": "diameter",
+}
 # In axes at the wheel's centre, so these need the inclination.
 _AT_CENTRE = {"FYC": "fy", "FZC": "fz", "MZH": "mz"}
 _FIELD = 10

@@ -1,0 +1,1 @@
+"""What a tire does: its peaks, and whether it is plausible."""

@@ -1,0 +1,33 @@
+"""`mfjax check`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import mfjax
+from mfjax.cli import options
+from mfjax.measurements.reading import operating_points
+
+
+def command(
+    tire: options.TireFile,
+    points: Annotated[
+        Path | None, typer.Option(help="A table of inputs, to compare with the tested ranges.")
+    ] = None,
+    unit: options.Units = None,
+    column: options.Columns = None,
+) -> None:
+    """Check that a tire is plausible. The status is 1 if there is an error."""
+    loaded = mfjax.load(tire)
+    inputs = (
+        operating_points(points, options.hints(None, unit, column, None, None, None))
+        if points
+        else {}
+    )
+    findings = mfjax.check(loaded, **inputs)
+    for finding in findings:
+        print(finding)
+    errors = sum(finding.severity == "error" for finding in findings)
+    print(f"{tire}: {errors} error(s), {len(findings) - errors} warning(s)")
+    raise typer.Exit(1 if errors else 0)

@@ -1,0 +1,67 @@
+"""`mfjax convert`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import mfjax
+from mfjax.cli import fit_summary, options
+from mfjax.errors import InputError
+from mfjax.measurements.hints import amount
+from mfjax.models.ranges import RANGES
+from mfjax.tirefiles import require_saveable
+
+
+def command(
+    tire: options.TireFile,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The .tir, .json or .mat to write.")
+    ],
+    model: Annotated[str | None, typer.Option(help=f"Refit as {options.MODELS}.")] = None,
+    combining: options.Combining = None,
+    mirror: Annotated[
+        bool, typer.Option("--mirror", help="For the other side of the car.")
+    ] = False,
+    span: Annotated[
+        list[str] | None,
+        typer.Option("--range", metavar="NAME=LOW:HIGH", help="Where to fit, as in fz=2:6kN."),
+    ] = None,
+    trail: options.Trail = False,
+    radius: options.Radius = None,
+    starts: options.Starts = 64,
+    seed: options.Seed = 0,
+) -> None:
+    """Write a tire as another model, with the error; or with another rule, side or file format."""
+    found = mfjax.load(tire)
+    require_saveable(output, model or found.model)
+    if mirror:
+        found = found.mirrored()
+    if model:
+        result = mfjax.convert(
+            found,
+            model,
+            ranges=_ranges(span),
+            combining=combining,
+            trail=trail,
+            radius=radius,
+            starts=starts,
+            seed=seed,
+        )
+        found = result.tire
+        fit_summary.show_worst(result)
+    elif span or trail or radius:
+        raise InputError("--range, --trail and --radius are for a refit; add --model")
+    elif combining:
+        found = found.with_combining(combining)
+    mfjax.save(found, output)
+    print(f"Wrote {output}")
+
+
+def _ranges(texts: list[str] | None) -> dict[str, tuple[float, float]]:
+    found = {}
+    for name, ends in options.amounts("--range", texts).items():
+        if name not in RANGES or not isinstance(ends, tuple) or len(ends) != 2 or None in ends:
+            raise InputError(f"--range takes NAME=LOW:HIGH for any of {', '.join(RANGES)}")
+        found[name] = (amount(name, ends[0]), amount(name, ends[1]))
+    return found

@@ -1,0 +1,67 @@
+"""`mfjax plot`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import mfjax
+from mfjax.cli import options
+from mfjax.errors import InputError
+from mfjax.measurements.hints import amount, require_quantities
+
+
+def command(
+    tires: Annotated[list[Path], typer.Argument(help="Tire files, which are overlaid.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The .png, .svg or .pdf to write.")
+    ],
+    kind: Annotated[str, typer.Option(help="curves, ellipse or stiffness.")] = "curves",
+    over: Annotated[
+        str | None, typer.Option(help="A curve for each fz, gamma or pressure.")
+    ] = None,
+    at: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUES", help="Conditions, as in fz=2,4,6kN or gamma=2deg."),
+    ] = None,
+    data: Annotated[list[Path] | None, typer.Option(help="Measurements to draw as points.")] = None,
+    mode: options.Mode = "capped",
+    axes: options.Axes = None,
+    unit: options.Units = None,
+    column: options.Columns = None,
+    condition: options.Conditions = None,
+    select: options.Selection = None,
+    sheet: options.Sheet = None,
+    decimal: options.Decimal = None,
+    keep_all: options.KeepAll = False,
+) -> None:
+    """Draw families of curves, the friction ellipse, or stiffness and trail against load."""
+    from mfjax import plot
+    from mfjax.views import figures, subjects
+
+    if kind not in plot.__all__:
+        raise InputError(f"unknown kind {kind!r}; choose from {', '.join(plot.__all__)}")
+    figures.require_saveable(output)
+    distinct = len({path.name for path in tires}) == len(tires)
+    loaded = {path.name if distinct else str(path): mfjax.load(path) for path in tires}
+    given = options.amounts("--at", at)
+    require_quantities(given, subjects.CONDITIONS[kind == "stiffness" :])
+    values = {name: [amount(name, x) for x in texts] for name, texts in given.items()}
+    several = [name for name, listed in values.items() if len(listed) > 1]
+    arguments: dict[str, Any] = {}
+    if kind == "curves":
+        over = over or next(iter(several), "fz")
+        arguments = {"over": over, "values": values.pop(over, None)}
+    if (over and kind != "curves") or values.keys() & several:
+        raise InputError("only one condition can have several values, and only with --kind curves")
+    if kind != "stiffness":
+        hints = options.hints(axes, unit, column, condition, sheet, decimal, keep_all)
+        arguments |= {
+            "mode": mode,
+            "data": options.Reader(hints, options.selection(select))(data) if data else None,
+        }
+    elif data:
+        raise InputError("measurements can be drawn with --kind curves or ellipse")
+    figure = getattr(plot, kind)(loaded, **arguments, **{name: x[0] for name, x in values.items()})
+    figures.save(figure, output)
+    print(f"Wrote {output}")

@@ -1,0 +1,133 @@
+"""The stages of a Pacejka '89, '94 or simple fit: one for each of Fy, Fx and Mz."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+
+from mfjax.fitting import classic_draft, classic_terms, estimates, memory
+from mfjax.fitting.classic_draft import ClassicDraft
+from mfjax.fitting.classic_terms import Scale
+from mfjax.fitting.options import Options
+from mfjax.fitting.plan import Plan, Steps
+from mfjax.fitting.stage import Equation, Stage
+from mfjax.fitting.terms import Family
+from mfjax.measurements.container import Measurements
+from mfjax.measurements.slopes import LEAST_RESPONSE, response
+from mfjax.models.elementwise import NUMPY
+
+_LEAST_CAMBER = 0.035
+
+
+class ClassicPlan(Plan):
+    draft: ClassicDraft
+    Draft = ClassicDraft
+
+    def __init__(self, data: Measurements, options: Options, note: Callable[[str], None]) -> None:
+        super().__init__(data, self.Draft(data, options), note)
+        self.model = options.model
+
+    def equations(self) -> dict[Equation, int]:
+        rows = {"fy": self.sets.lateral, "fx": self.sets.driven, "mz": self.sets.lateral}
+        return {
+            classic_draft.equation(self.model, self._part(name)): min(x.sum(), memory.most_rows())
+            for name, x in rows.items()
+            if name in self.data.channels and x.any()
+        }
+
+    def _part(self, channel: str) -> str:
+        return "trail" if channel == "mz" and self.draft.options.trail else channel
+
+    def _parts(self) -> dict[str, Callable[[], Steps]]:
+        return {"fy": self._fy, "fx": self._fx, "mz": self._mz}
+
+    def _explain(self) -> None:
+        for name, reason in self.reasons.items():
+            if name in self.data.channels:
+                self.note(f"{name.capitalize()} was not fitted: {reason}")
+            terms = classic_terms.names(self.model, self._part(name))
+            self.draft.frozen |= dict.fromkeys(terms, f"not fitted: {reason}")
+        if others := [name.capitalize() for name in self.data.channels if name in ("mx", "my")]:
+            self.note(f"{self.model} has no {' or '.join(others)}")
+        self._tell_if_pooled("pressure", "pressure")
+
+    def _fy(self) -> Steps:
+        rows = self._rows("fy", self.sets.lateral)
+        yield from self._force("fy", rows)
+
+    def _fx(self) -> Steps:
+        yield from self._force("fx", self._straight_rows()[0])
+
+    def _force(self, channel: str, rows: Measurements) -> Steps:
+        estimate = self._estimate(channel, rows)
+        slope = classic_draft.signs(self.model, channel)[1]
+        scale = self._scale(estimate.friction, slope * estimate.friction / estimate.stiffness)
+        held = self._held(
+            channel,
+            classic_terms.vertical_shifts(self.model, channel),
+            classic_terms.beyond_stiffness(self.model, channel),
+        )
+        families = classic_terms.families(self.model, channel, scale)
+        yield from self._curve(channel, rows, families, held)
+
+    def _mz(self) -> Steps:
+        rows = self._rows("mz", self.sets.lateral)
+        self._require("fy")
+        lateral, mz = self._estimates["fy"], rows.columns()["mz"]
+        points = self._columns("fy", rows)
+        curve = self.draft.curve("fy", points)
+        fy = classic_draft.outcome(self.model, "fy", curve, SimpleNamespace(**points), NUMPY)[0]
+        lever = float(np.quantile(np.abs(mz / rows.fz), 0.9) or np.abs(mz / rows.fz).max())
+        typical = lever / lateral.friction
+        trail = estimates.trail(rows.alpha, fy, mz, rows.fz, lateral)
+        self._require_aligning(trail, typical)
+        trail = float(np.clip(1.2 * trail, typical, 6 * typical))
+        if self.draft.options.trail:
+            scale = self._scale(lateral.friction, lateral.friction / lateral.stiffness)
+            stage = self._stage("mz", rows, classic_terms.trail(trail, scale), {})
+            yield from self._solve(replace(stage, rows={**stage.rows, "fy": fy}))
+            return
+        slope = classic_draft.signs(self.model, "mz")[1]
+        scale = self._scale(slope * lever, lever / (trail * lateral.stiffness))
+        yield from self._curve("mz", rows, classic_terms.families(self.model, "mz", scale), {})
+
+    def _curve(
+        self, channel: str, rows: Measurements, families: list[Family], held: dict[str, str]
+    ) -> Steps:
+        yield from self._solve(self._stage(channel, rows, families, held))
+
+    def _scale(self, peak: float, reach: float) -> Scale:
+        camber = max(*map(abs, self.draft.ranges["gamma"]), _LEAST_CAMBER)
+        return Scale(self.draft.values["FNOMIN"], peak, reach, camber)
+
+    def _stage(
+        self, channel: str, rows: Measurements, families: list[Family], held: dict[str, str]
+    ) -> Stage:
+        optional = classic_terms.HELD.get("simple" if self.model == "per-load" else self.model, {})
+        held = {n: why for n, why in optional.items() if n not in self.draft.options.bounds} | held
+        equation = classic_draft.equation(self.model, self._part(channel))
+        stage = self.draft.stage(channel, equation, rows, families, held=held)
+        return replace(stage, rows=self._columns(channel, rows))
+
+    def _columns(self, channel: str, rows: Measurements) -> dict[str, np.ndarray]:
+        """Rows in combined slip count as further along their curve, by the equivalent slip."""
+        other = rows.alpha if channel == "fx" else rows.kappa
+        pure = not self.sets.combined.any() or (self.sets.cornering.any() and channel != "fx")
+        rate = 0.0 if pure else self._exchange() ** (-1 if channel == "fx" else 1)
+        return self.draft.columns(rows, ()) | {"added": (rate * other) ** 2}
+
+    def _exchange(self) -> float:
+        """The slip angle that asks as much of the tire as a unit of slip ratio."""
+        data, pace = self.data, {}
+        for name, slip, other, sign in (
+            ("fx", data.kappa, data.alpha, 1),
+            ("fy", data.alpha, data.kappa, -1),
+        ):
+            force = getattr(data, name)
+            rows = slice(0) if force is None else np.isfinite(force)
+            if force is None or response(slip, sign * force, data.fz) <= LEAST_RESPONSE:
+                return 1.0
+            found = estimates.of_force(slip[rows], other[rows], sign * force[rows], data.fz[rows])
+            pace[name] = found.stiffness / found.friction
+        return pace["fx"] / pace["fy"]

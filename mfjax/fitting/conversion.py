@@ -1,0 +1,147 @@
+"""`convert`: a tire of one model as a tire of another, by fitting one to the other's curves."""
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from mfjax.errors import InputError, remark
+from mfjax.fitting.fit import run
+from mfjax.fitting.options import Options, require_bounds
+from mfjax.fitting.result import FitResult
+from mfjax.measurements.container import Measurements
+from mfjax.models import evaluation, registry
+from mfjax.models import ranges as stated
+from mfjax.models.interface import Inputs
+from mfjax.models.tire import Tire, require_single
+
+_POINTS = 61
+_HELD_SHARES = (-0.3, -0.1, 0.1, 0.3)
+_CARRIED_SECTIONS = ("MODEL", "DIMENSION", "VERTICAL", "STRUCTURAL", "OPERATING_CONDITIONS")
+
+
+def convert(
+    tire: Tire,
+    model: str,
+    *,
+    ranges: Mapping[str, tuple[float, float]] | None = None,
+    combining: str | None = None,
+    trail: bool = False,
+    radius: float | None = None,
+    starts: int = 64,
+    seed: int = 0,
+) -> FitResult:
+    """Fit a tire of another model to this one. The result's `rmse` and `scores` are the error.
+
+    Args:
+        ranges: (low, high) in SI for any of fz, kappa, alpha, gamma and pressure. By default:
+            0.3 to 1.8 of the nominal load, slips to 0.3 and inclination to 0.07, as far as the
+            tire was tested. A condition that the new model lacks stays nominal.
+        radius: The unloaded radius [m], if the tire has none. The moments of MF need it.
+
+    The other arguments are those of `fit`.
+    """
+    require_single(tire, "convert")
+    options = Options(
+        model, starts, seed, radius or float(tire.UNLOADED_RADIUS) or None, {}, combining, trail
+    )
+    spans = _spans(tire, model, ranges or {})
+    data = _curves(tire, model, spans)
+    nominal = {"FNOMIN": float(tire.FNOMIN), "LONGVL": float(tire.LONGVL) or 16.7}
+    if data.pressure is not None:
+        nominal["NOMPRES"] = float(tire.NOMPRES)
+    result = run(data, replace(options, nominal=nominal, squared=True), progress=None)
+    converted = result.tire.replace(**_carried(tire, result.tire))
+    converted.info.update(
+        {key: tire.info[key] for key in ("name", "rim", "side") if key in tire.info}
+    )
+    converted.info["source"] = (
+        f"converted by mfjax from {tire.model}: {tire.info.get('source', 'a tire')}"
+    )
+    return replace(result, tire=converted)
+
+
+def _spans(
+    tire: Tire, model: str, given: Mapping[str, tuple[float, float]]
+) -> dict[str, tuple[float, float]]:
+    load, pressure = stated.nominal_load(tire), stated.nominal_pressure(tire)
+    spans = {"fz": stated.within(tire, "fz", 0.3 * load, 1.8 * load)}
+    for name, reach in (("kappa", 0.3), ("alpha", 0.3), ("gamma", 0.07)):
+        spans[name] = stated.within(tire, name, -reach, reach)
+        if name != "gamma":  # a test on one side still gives a tire with two
+            reach = max(map(abs, spans[name])) or reach
+            spans[name] = (-reach, reach)
+    if model == "per-load" and "gamma" not in given and tire.model != model:
+        spans["gamma"] = (0.0, 0.0)
+        remark("per-load has no camber terms, so this is the upright tire")
+    if pressure and model in ("mf61", "mf62"):
+        spans["pressure"] = stated.within(tire, "pressure", 0.8 * pressure, 1.2 * pressure)
+    elif pressure and "pressure" not in given:
+        remark(f"{model} has no pressure terms, so this is the tire at its INFLPRES")
+    for name, pair in given.items():
+        if name not in stated.RANGES:
+            raise InputError(f"ranges are for {', '.join(stated.RANGES)}, not {name!r}")
+        require_bounds(name, pair)
+    if "fz" in given and given["fz"][0] <= 0:
+        raise InputError("the range of fz must be above zero")
+    return spans | {name: pair for name, pair in given.items() if name != "pressure" or pressure}
+
+
+def _curves(tire: Tire, model: str, spans: dict[str, tuple[float, float]]) -> Measurements:
+    """A test without noise, whose points are closest where the curves bend."""
+    spacing = np.sinh(2 * np.linspace(-1, 1, _POINTS)) / np.sinh(2)
+    kappa, alpha = (
+        np.clip(spacing * max(map(abs, spans[n])), *spans[n]) for n in ("kappa", "alpha")
+    )
+    slips = [(0.0, alpha)] * ("fy" in tire.channels) + [(kappa, 0.0)] * ("fx" in tire.channels)
+    if len(slips) == 2 and _combines(tire):
+        slips += [(kappa, share * np.abs(alpha).max()) for share in _HELD_SHARES]
+    counts = {"fz": 7, "gamma": 5, "pressure": 3}
+    held = {
+        n: np.unique(np.linspace(*spans[n], count)) for n, count in counts.items() if n in spans
+    }
+    sweeps = [
+        np.broadcast_arrays(*slip, *values)
+        for slip in slips
+        for values in itertools.product(*held.values())
+    ]
+    columns = dict(zip(("kappa", "alpha", *held), np.concatenate(sweeps, axis=1), strict=True))
+    forces = evaluation.on_host(tire, Inputs(**columns), "capped")
+    wanted = tire.channels if model in registry.MF_MODELS else {"fx", "fy", "mz"} & {*tire.channels}
+    columns |= {name: getattr(forces, name) for name in wanted}
+    # The tire is the authority on its sizes, as a file's stated units are.
+    return Measurements(**columns, sweep=np.arange(len(sweeps)).repeat(_POINTS), info={"files": []})
+
+
+def _combines(tire: Tire) -> bool:
+    if tire.combining == "own":
+        return bool(tire.RBX1 * tire.RCX1 or tire.RBY1 * tire.RCY1)
+    return tire.combining != "none"
+
+
+def _carried(old: Tire, new: Tire) -> dict[str, float]:
+    """What forces do not tell: dimensions, vertical behaviour and relaxation."""
+    table, had = registry.definition(new._structure).coefficients, old.coefficients()
+    found = {
+        name: had[name]
+        for name, coefficient in table.items()
+        if coefficient.section in _CARRIED_SECTIONS and had.get(name) and name != "NOMPRES"
+    }
+    load = Inputs(np.float64(new.FNOMIN))
+    was, now = (evaluation.properties_on_host(tire, load, "capped") for tire in (old, new))
+    radius = found.get("UNLOADED_RADIUS", new.UNLOADED_RADIUS)
+    for length, stiffness, carcass, in_52 in (
+        (was.relaxation_x, now.slip_stiffness, "LONGITUDINAL_STIFFNESS", lambda x: {"PTX1": x}),
+        (
+            was.relaxation_y,
+            now.cornering_stiffness,
+            "LATERAL_STIFFNESS",
+            lambda x: {"PTY1": x / 0.8, "PTY2": 2.0},
+        ),
+    ):
+        if length > 0 and new.model != "mf52":
+            found[carcass] = abs(stiffness) / length
+        elif length > 0 and radius:
+            found |= in_52(length / radius)
+    return found

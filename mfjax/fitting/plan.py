@@ -1,0 +1,155 @@
+"""The order in which a tire is fitted, and the rows that each stage takes.
+
+A plan is a generator: it yields a stage and is sent the solution. That lets many tires advance
+together, one batched computation per step.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator
+
+import numpy as np
+
+from mfjax.errors import InputError
+from mfjax.fitting import estimates, memory
+from mfjax.fitting.draft import Draft
+from mfjax.fitting.estimates import Estimate
+from mfjax.fitting.screening import FEWEST_ROWS
+from mfjax.fitting.stage import Equation, Solution, Stage
+from mfjax.fitting.starts import stratified
+from mfjax.measurements.container import Measurements
+from mfjax.measurements.levels import levels
+from mfjax.measurements.row_sets import row_sets
+from mfjax.measurements.slopes import LEAST_RESPONSE, response
+
+Steps = Generator[Stage, Solution, None]
+
+_FEWEST_SLIPS = 4
+_NOT_DETERMINED = "peak friction is not determined: the data stay in the linear range"
+_SLIP = {"fy": ("alpha", "kappa", "slip angle", -1), "fx": ("kappa", "alpha", "slip ratio", 1)}
+
+
+class Unfit(Exception):
+    """The data cannot inform a stage. The message says why."""
+
+
+class Plan(ABC):
+    def __init__(self, data: Measurements, draft: Draft, note: Callable[[str], None]) -> None:
+        self.data, self.draft, self.note = data, draft, note
+        self.sets = row_sets(data)
+        self.fitted: set[str] = set()
+        self.reasons: dict[str, str] = {}
+        self._estimates: dict[str, Estimate] = {}
+        self._thinned = False
+
+    @abstractmethod
+    def equations(self) -> dict[Equation, int]:
+        """Those that the steps will probably use, with their rows, for compiling ahead."""
+
+    @abstractmethod
+    def _parts(self) -> dict[str, Callable[[], Steps]]:
+        """In the order of fitting, beginning with "fy" and "fx"."""
+
+    @abstractmethod
+    def _explain(self) -> None:
+        """Tell what was not fitted, and why."""
+
+    def steps(self) -> Steps:
+        for name, part in self._parts().items():
+            try:
+                yield from part()
+                self.fitted.add(name)
+            except Unfit as reason:
+                self.reasons[name] = str(reason)
+            if name == "fx" and not self.fitted:
+                why = "; ".join(f"{n.capitalize()}: {text}" for n, text in self.reasons.items())
+                raise InputError(f"no force can be fitted. {why}")
+        self._explain()
+        if names := [name for name, bound in self.draft.on_bound.items() if bound]:
+            self.note(f"these ended on a bound, which --bound can move: {' '.join(names)}")
+
+    def _tell_if_pooled(self, name: str, words: str) -> None:
+        """For a condition that the model has no terms for."""
+        column = getattr(self.data, name)
+        if column is not None and len(levels(name, column).values) > 1:
+            model = self.draft.options.model
+            self.note(f"{model} has no {words} terms, so all {words}s were fitted as one")
+
+    def _straight_rows(self) -> tuple[Measurements, bool]:
+        """Those for pure Fx, and whether they are free of slip angle."""
+        sets = self.sets
+        if self.data.fx is not None and not sets.driven.any():
+            raise Unfit("not excited, as the slip ratio is not swept")
+        pure = bool(sets.straight.sum() >= 0.15 * sets.driven.sum())
+        return self._rows("fx", sets.straight if pure else sets.driven), pure
+
+    def _rows(self, channel: str, chosen: np.ndarray) -> Measurements:
+        measured = getattr(self.data, channel)
+        if measured is None:
+            raise Unfit(f"{channel.capitalize()} was not measured")
+        chosen = chosen & np.isfinite(measured)
+        if chosen.sum() < FEWEST_ROWS:
+            raise Unfit(f"too few rows ({chosen.sum()})")
+        if not measured[chosen].any():
+            raise Unfit("it is zero throughout")
+        if chosen.sum() > (most := memory.most_rows()):
+            if not self._thinned:
+                self.note(
+                    f"to stay within the memory budget (MFJAX_MEMORY_MB), each stage fits an even "
+                    f"sample of {most:,} rows; the errors shown are those of all rows"
+                )
+            self._thinned = True
+            return self.data[stratified(np.flatnonzero(chosen), most)]
+        return self.data if chosen.all() else self.data[chosen]
+
+    def _solve(self, stage: Stage) -> Steps:
+        needed = len(stage.free) + 3
+        if len(stage.target) < needed:
+            raise Unfit(f"too few rows ({len(stage.target)}) for {len(stage.free)} coefficients")
+        if not stage.free:
+            self.draft.values = dict(stage.values)
+            return
+        solution = yield stage
+        if not solution.plausible:
+            raise Unfit(
+                "no plausible tire (E ≤ 1, positive friction, stiffness of the right sign) was "
+                "found within the bounds"
+            )
+        self.draft.accept(stage, solution)
+
+    def _estimate(self, channel: str, rows: Measurements) -> Estimate:
+        own, other, words, sign = _SLIP[channel]
+        slip, force = getattr(rows, own), sign * getattr(rows, channel)
+        answer = response(slip, force, rows.fz)
+        if answer < -LEAST_RESPONSE:
+            raise InputError(
+                f"{channel.capitalize()} {'rises' if sign < 0 else 'falls'} with {words}, the "
+                "opposite of ISO axes; check the signs, or let mfjax.read convert them (--axes)"
+            )
+        if answer <= LEAST_RESPONSE:
+            raise Unfit(f"not excited, as it does not follow the {words}")
+        if (count := estimates.held_values(own, slip)) < _FEWEST_SLIPS:
+            raise Unfit(f"the {words} takes only {count} values")
+        self._estimates[channel] = estimates.of_force(slip, getattr(rows, other), force, rows.fz)
+        return self._estimates[channel]
+
+    def _require(self, *parts: str) -> None:
+        for part in parts:
+            if part not in self.fitted:
+                raise Unfit(f"it needs {part.capitalize()}, which was not fitted")
+
+    def _held(
+        self, channel: str, vertical: list[str], beyond_stiffness: list[str]
+    ) -> dict[str, str]:
+        """Of these shifts and terms of the peak, those that the range of slips cannot inform."""
+        estimate = self._estimates[channel]
+        held: dict[str, str] = {}
+        if estimate.one_sided:
+            reason = f"the {_SLIP[channel][2]} has only one sign, so the other side mirrors it"
+            held |= dict.fromkeys(vertical, reason)
+        if estimate.linear:
+            held |= dict.fromkeys(beyond_stiffness, _NOT_DETERMINED)
+        return held
+
+    def _require_aligning(self, trail: float, typical: float) -> None:
+        if trail < -0.3 * typical and self.sets.cornering.any():
+            raise Unfit("it turns the wheel into the slide, so its sign contradicts that of Fy")

@@ -1,0 +1,63 @@
+"""Three rules for combined slip, for tires that have no terms of their own for it.
+
+Each takes a force's own pure-slip curve and the other slip. With the other slip at zero it gives
+the pure force exactly, shifts included, and it is smooth at the origin.
+"""
+
+from collections.abc import Callable
+
+from mfjax.models.elementwise import Maths, Value
+from mfjax.models.formula import Shape, angle
+
+_TINY = 1e-12
+_WEIGHTING = 0.6
+"""In typical MF 6.1 sets, RBX1, RBX2, RBY1 and RBY2 are this share of stiffness over peak."""
+
+
+def demand(curve: Shape, xp: Maths) -> Value:
+    """The square of a slip, in units of the slip at which its tangent would reach the peak.
+
+    It counts from the curve's own origin, yet is zero where the unshifted slip is.
+    """
+    own, shift = (curve.B * curve.C * x for x in (curve.u, curve.SH))
+    return own * own * (1 - shift * shift / ((own - shift) ** 2 + shift * shift + _TINY))
+
+
+def secant(curve: Shape, square: Value, xp: Maths) -> Value:
+    """The unshifted curve over D·z, where z = B·slip has this square. It is smooth in that."""
+    z = xp.sqrt(square + _TINY)
+    return xp.sin(angle(1.0, curve.C, curve.E, z, xp)) / z
+
+
+def stretched(curve: Shape, extra: Value, xp: Maths) -> Value:
+    """The curve at a slip whose (B·u)² is larger by `extra`, and of that its own slip's share."""
+    z = curve.B * curve.u
+    left = xp.sqrt((1 + z * z) / (1 + z * z + extra))
+    return curve.D * z * secant(curve, z * z + extra, xp) + curve.SV * left
+
+
+def _equivalent_slip(own: Shape, other: Shape, xp: Maths) -> Value:
+    return stretched(own, demand(other, xp) / xp.nonzero(own.C * own.C), xp)
+
+
+def _weighting(own: Shape, other: Shape, xp: Maths) -> Value:
+    """cos(atan(b·other)), where b falls like cos(atan(b·own)): MF 5.2's form with C = 1."""
+    own_slip = _WEIGHTING * own.B * own.C * own.u
+    return own.force(xp) * xp.rsqrt(1 + _WEIGHTING**2 * demand(other, xp) / (1 + own_slip**2))
+
+
+def _ellipse(own: Shape, other: Shape, xp: Maths) -> Value:
+    """Each pure force is the half-axis of an ellipse, cut in the direction of the slip."""
+    stiffness = own.D * own.B * secant(own, (own.B * own.u) ** 2, xp)
+    ratio = stiffness / xp.guard(other.stiffness)
+    return own.force(xp) * xp.rsqrt(1 + ratio * ratio * demand(other, xp))
+
+
+RULES: dict[str, Callable[[Shape, Shape, Maths], Value]] = {
+    "weighting": _weighting,
+    "equivalent-slip": _equivalent_slip,
+    "ellipse": _ellipse,
+    "none": lambda own, other, xp: own.force(xp),
+}
+OWN = "own"
+"""In place of a rule: the R coefficients of MF 5.2 and 6.x."""

@@ -1,0 +1,43 @@
+"""The nominal conditions and tested ranges that every model has."""
+
+from mfjax.errors import InputError
+from mfjax.models.interface import Coefficients
+
+NO_LIMIT = 1e12
+"""Stands for an absent range. Finite, even when squared in float32, to keep optimisers finite."""
+
+RANGES = {
+    "fz": ("FZMIN", "FZMAX"),
+    "kappa": ("KPUMIN", "KPUMAX"),
+    "alpha": ("ALPMIN", "ALPMAX"),
+    "gamma": ("CAMMIN", "CAMMAX"),
+    "pressure": ("PRESMIN", "PRESMAX"),
+}
+
+
+def within_limits(given: dict[str, float]) -> dict[str, float]:
+    if given.get("FNOMIN", 1.0) <= 0:
+        raise InputError(f"FNOMIN must be positive, not {given['FNOMIN']:g}")
+    names = {name for pair in RANGES.values() for name in pair} & given.keys()
+    return given | {name: min(max(given[name], -NO_LIMIT), NO_LIMIT) for name in names}
+
+
+def stated(tire: Coefficients, name: str) -> tuple[float, float] | None:
+    """One tire's range of an input, if it states one."""
+    low, high = (float(getattr(tire, key)) for key in RANGES[name])
+    return (low, high) if -NO_LIMIT / 2 < low <= high < NO_LIMIT / 2 else None
+
+
+def within(tire: Coefficients, name: str, low: float, high: float) -> tuple[float, float]:
+    """The part of a span that the tire was tested in; all of that if they do not meet."""
+    least, most = stated(tire, name) or (low, high)
+    return (max(low, least), min(high, most)) if least < high and most > low else (least, most)
+
+
+def nominal_load(tire: Coefficients) -> float:
+    return float(tire.FNOMIN * getattr(tire, "LFZO", 1.0))
+
+
+def nominal_pressure(tire: Coefficients) -> float | None:
+    """None if pressure has no effect."""
+    return float(getattr(tire, "NOMPRES", 0.0)) or None

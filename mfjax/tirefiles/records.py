@@ -1,0 +1,68 @@
+"""A tire as plain values, which is what JSON and .mat files hold."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from mfjax.errors import InputError
+from mfjax.models.tire import Tire
+
+FORMAT, VERSION = "mfjax tire", 1
+_TEXTS = ("name", "rim", "source", "side")
+
+
+def coefficients_of(tire: Tire) -> dict[str, float]:
+    """Refuses what `load` would refuse."""
+    values = {name: float(value) for name, value in tire.coefficients().items()}
+    if broken := [name for name, value in values.items() if not math.isfinite(value)]:
+        raise InputError(f"{', '.join(broken[:5])} must be finite; nothing was written")
+    Tire.from_coefficients(tire.model, values, axes=tire.axes, combining=tire.combining)
+    return values
+
+
+def heading_of(tire: Tire) -> dict[str, Any]:
+    structure = {"model": tire.model, "axes": tire.axes, "combining": tire.combining}
+    return {"format": FORMAT, "version": VERSION, **structure}
+
+
+def tire_from(record: Mapping[str, Any], coefficients: Any, info: Any, name: str) -> Tire:
+    version = record.get("version", VERSION)
+    if isinstance(version, bool) or version != VERSION:
+        raise InputError(
+            f"its format version is {version!r}, and this mfjax reads {VERSION}; upgrade mfjax"
+        )
+    texts = {key: record.get(key) for key in ("model", "axes", "combining")}
+    if not texts["model"]:
+        raise InputError('it names no model; add a field such as "model": "pac89"')
+    for key, text in texts.items():
+        if not isinstance(text, str | None):
+            raise InputError(f"{key} must be text, not {repr(text)[:60]}")
+    _require_info(info)
+    model, units = texts.pop("model"), record.get("units")
+    if not isinstance(units, Mapping | None):
+        raise InputError('units must be by slip, as in {"alpha": "deg"}')
+    info = {"source": name} | info
+    return Tire.from_coefficients(str(model).lower(), coefficients, **texts, units=units, info=info)
+
+
+def _require_info(info: Any) -> None:
+    """What the writers rely on."""
+
+    def holds(items: Any, container: type, kind: Any) -> bool:
+        values = items.values() if isinstance(items, dict) else items
+        return isinstance(items, container) and all(isinstance(item, kind) for item in values)
+
+    sound = (
+        isinstance(info, dict)
+        and holds([info.get(key, "") for key in _TEXTS], list, str | int | float)
+        and holds(info.get("comments", []), list, str)
+        and holds(info.get("spellings", {}), dict, str)
+        and holds(info.get("keys", {}), dict, dict)
+        and all(
+            holds(keys, dict, str | int | float | None) for keys in info.get("keys", {}).values()
+        )
+        and holds(info.get("tables", []), list, dict)
+        and all(table.keys() >= {"section", "heading", "rows"} for table in info.get("tables", []))
+    )
+    if not sound:
+        raise InputError("its info is damaged: name, rim and source are text, and comments a list")

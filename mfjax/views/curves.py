@@ -1,0 +1,201 @@
+"""Plots of tires: families of curves, the friction ellipse, and stiffness and trail by load."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from mfjax.errors import InputError
+from mfjax.measurements import units
+from mfjax.measurements.container import Measurements
+from mfjax.measurements.row_sets import row_sets
+from mfjax.models import evaluation, ranges
+from mfjax.models.interface import Inputs, Mode, require_mode
+from mfjax.models.tire import Tire
+from mfjax.views import figures, subjects
+from mfjax.views.subjects import Tires
+
+_STYLES = ("-", "--", ":", "-.", (0, (6, 1, 1, 1, 1, 1)), (0, (1, 3)))
+_SLIP_OF = {"fx": "kappa", "fy": "alpha", "mz": "alpha", "mx": "alpha", "my": "kappa"}
+_REACH = {"kappa": 0.3, "alpha": np.radians(15)}
+_MOST_POINTS = 1500
+
+
+def curves(
+    tires: Tires,
+    *,
+    data: Measurements | None = None,
+    over: str = "fz",
+    values: Sequence[float] | None = None,
+    fz: float | None = None,
+    gamma: float | None = None,
+    pressure: float | None = None,
+    channels: Sequence[str] = ("fx", "fy", "mz"),
+    mode: Mode = "capped",
+) -> Figure:
+    """Families of pure-slip curves, one colour for each value of a condition.
+
+    Args:
+        tires: One, a list, or a dict by name. Each gets its own style of line.
+        data: Measurements to draw under the curves. Their levels become the default conditions.
+        over: "fz", "gamma" or "pressure", which takes `values`, in SI.
+        fz, gamma, pressure: The other conditions. By default, the first tire's nominal ones.
+    """
+    require_mode(mode)
+    named = subjects.named(tires)
+    first = next(iter(named.values()))
+    if over not in subjects.CONDITIONS:
+        raise InputError(f"a family is over {', '.join(subjects.CONDITIONS)}, not {over!r}")
+    shown = [name for name in channels if any(name in tire.channels for tire in named.values())]
+    if not shown:
+        raise InputError(f"no tire has any of the channels {', '.join(channels)}")
+    family = (
+        subjects.family(first, over, data) if values is None else subjects.positive(over, values)
+    )
+    held = subjects.held(first, over, {"fz": fz, "gamma": gamma, "pressure": pressure}, data)
+    figure = _figure(named, subjects.caption(held), len(shown))
+    colours = figures.colours(len(family))
+    for axes, channel in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
+        name = _SLIP_OF[channel]
+        reach = _REACH[name]
+        for value, colour in zip(family, colours, strict=True) if data is not None else ():
+            reach = max(reach, _points(axes, data, channel, held | {over: value}, colour))
+        slip = np.linspace(-reach, reach, 401)
+        for tire, style in zip(named.values(), _STYLES, strict=False):
+            for value, colour in (
+                zip(family, colours, strict=True) if channel in tire.channels else ()
+            ):
+                found = evaluation.on_host(tire, Inputs(**held, **{over: value, name: slip}), mode)
+                axes.plot(
+                    figures.customary(name, slip), getattr(found, channel), ls=style, color=colour
+                )
+        figures.dress(axes, figures.label(name), figures.label(channel))
+    _legend(figure, named, {units.shown(over, x): c for x, c in zip(family, colours, strict=True)})
+    return figure
+
+
+def ellipse(
+    tires: Tires,
+    *,
+    data: Measurements | None = None,
+    fz: float | None = None,
+    gamma: float | None = None,
+    pressure: float | None = None,
+    mode: Mode = "capped",
+) -> Figure:
+    """Fy against Fx as the slip ratio is swept at several slip angles; see `curves`."""
+    require_mode(mode)
+    named = subjects.named(tires)
+    for name, tire in named.items():
+        if not {"fx", "fy"} <= set(tire.channels):
+            raise InputError(f"{name} has only one force, so it has no friction ellipse")
+    first = next(iter(named.values()))
+    held = subjects.held(first, "", {"fz": fz, "gamma": gamma, "pressure": pressure}, data)
+    measured = np.empty(0) if data is None else np.abs(data.levels("alpha"))
+    angles = np.unique(measured.round(3)) if len(measured) else np.radians([1, 2, 4, 8, 15])
+    colours = figures.colours(len(angles))
+    figure = _figure(named, subjects.caption(held), 1.3, 5.6)
+    axes = figure.subplots()
+    if data is not None and data.fx is not None and data.fy is not None:
+        rows = _few(subjects.rows_at(data, held) & row_sets(data).driven, 4)
+        axes.plot(data.fx[rows], data.fy[rows], ".", ms=2, color="0.7", rasterized=True)
+    kappa = np.sinh(np.linspace(-4, 4, 401)) / np.sinh(4)
+    for tire, style in zip(named.values(), _STYLES, strict=False):
+        for angle, colour in zip(angles, colours, strict=True):
+            inputs = Inputs(**held, kappa=kappa[:, None], alpha=np.array([angle, -angle]))
+            found = evaluation.on_host(tire, inputs, mode)
+            axes.plot(*np.broadcast_arrays(found.fx, found.fy), ls=style, color=colour)
+    figures.dress(axes, figures.label("fx"), figures.label("fy"))
+    axes.set_aspect("equal", "datalim")
+    _legend(
+        figure,
+        named,
+        {f"α = ±{units.shown('alpha', a)}": c for a, c in zip(angles, colours, strict=True)},
+    )
+    return figure
+
+
+def stiffness(tires: Tires, *, gamma: float | None = None, pressure: float | None = None) -> Figure:
+    """Slip stiffness, cornering stiffness and trail against load; see `curves`."""
+    named = subjects.named(tires)
+    held = subjects.held(
+        next(iter(named.values())), "fz", {"gamma": gamma, "pressure": pressure}, None
+    )
+    panels = {
+        "fx": ("slip_stiffness", 0.01, "Slip stiffness [N/%]"),
+        "fy": ("cornering_stiffness", -np.pi / 180, "Cornering stiffness, −∂Fy/∂α [N/deg]"),
+        "mz": ("trail", 1e3, "Pneumatic trail [mm]"),
+    }
+    shown = [name for name in panels if any(name in tire.channels for tire in named.values())]
+    figure = _figure(named, subjects.caption(held), len(shown))
+    for axes, channel in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
+        field, factor, label = panels[channel]
+        for tire, style in zip(named.values(), _STYLES, strict=False):
+            nominal = ranges.nominal_load(tire)
+            fz = np.linspace(*ranges.within(tire, "fz", 0.1 * nominal, 2.5 * nominal), 100)
+            found = getattr(
+                evaluation.properties_on_host(tire, Inputs(fz, **held), "capped"), field
+            )
+            if channel in tire.channels:
+                axes.plot(fz, factor * found + 0 * fz, ls=style, color=figures.INK)
+        axes.update_datalim([(0, 0)])
+        axes.autoscale_view()
+        figures.dress(axes, figures.label("fz"), label)
+    _legend(figure, named, {})
+    return figure
+
+
+def _figure(named: dict[str, Tire], caption: str, panels: float, height: float = 4.2) -> Figure:
+    title = (
+        f"{next(iter(named))}: {caption}" if len(named) == 1 else caption[:1].upper() + caption[1:]
+    )
+    return figures.new(4.2 * panels + 1.6, height, title)
+
+
+def _few(rows: np.ndarray, share: int = 1) -> np.ndarray:
+    found = np.flatnonzero(rows)
+    return found[:: len(found) // (share * _MOST_POINTS) + 1]
+
+
+def _points(axes: Any, data: Any, channel: str, conditions: dict[str, float], colour: Any) -> float:
+    """Draws the pure-slip rows at these conditions, and gives their largest slip."""
+    if channel not in data.channels:
+        return 0.0
+    sets, name = row_sets(data), _SLIP_OF[channel]
+    pure = (
+        sets.straight
+        if name == "kappa"
+        else sets.cornering | (np.abs(data.kappa) < 0.005) & ~sets.cornering.any()
+    )
+    rows = _few(subjects.rows_at(data, conditions) & pure)
+    slip = getattr(data, name)[rows]
+    axes.plot(
+        figures.customary(name, slip),
+        getattr(data, channel)[rows],
+        ".",
+        ms=2.5,
+        mew=0,
+        alpha=0.4,
+        color=colour,
+        rasterized=True,
+    )
+    return float(np.abs(slip).max(initial=0))
+
+
+def _legend(figure: Figure, named: dict[str, Tire], colours: dict[str, Any]) -> None:
+    lines = {label: Line2D([], [], color=colour) for label, colour in colours.items()}
+    if len(named) > 1:
+        lines |= {
+            n: Line2D([], [], color=figures.INK, ls=s) for n, s in zip(named, _STYLES, strict=False)
+        }
+    if lines:
+        legend = figure.legend(
+            lines.values(),
+            [label[:40] for label in lines],
+            loc="outside right center",
+            frameon=False,
+        )
+        for text in legend.get_texts():
+            text.set_parse_math(False)

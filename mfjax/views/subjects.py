@@ -1,0 +1,105 @@
+"""What a plot of tires shows: which tires, at which conditions, and which measured rows."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mfjax.errors import InputError
+from mfjax.measurements import units
+from mfjax.measurements.container import Measurements
+from mfjax.measurements.levels import levels, nearest
+from mfjax.models import ranges
+from mfjax.models.tire import Tire, require_single
+
+Tires = Tire | Sequence[Tire] | Mapping[str, Tire]
+
+CONDITIONS = ("fz", "gamma", "pressure")
+_MOST_TIRES, _MOST_VALUES = 6, 12
+
+
+def named(tires: Tires) -> dict[str, Tire]:
+    listed = [tires] if not isinstance(tires, Mapping | list | tuple) else tires
+    if not 1 <= len(listed) <= _MOST_TIRES:
+        raise InputError(f"a plot shows 1 to {_MOST_TIRES} tires, not {len(listed)}")
+    for tire in listed.values() if isinstance(listed, Mapping) else listed:
+        require_single(tire, "a plot")
+    if isinstance(listed, Mapping):
+        return {str(name): tire for name, tire in listed.items()}
+    names = [str(tire.info.get("name") or tire.model) for tire in listed]
+    unique = len(set(names)) == len(names)
+    pairs = enumerate(zip(names, listed, strict=True), 1)
+    return {name if unique else f"{number}: {name}": tire for number, (name, tire) in pairs}
+
+
+def positive(name: str, values: Any) -> np.ndarray:
+    """A few values of a condition."""
+    found = np.ravel(np.asarray(values, float))
+    if not 1 <= len(found) <= _MOST_VALUES or not np.isfinite(found).all():
+        raise InputError(f"a plot takes 1 to {_MOST_VALUES} finite values of {name}")
+    if name != "gamma" and found.min() <= 0:
+        raise InputError(f"{name} must be above zero")
+    return found
+
+
+def family(tire: Tire, over: str, data: Measurements | None) -> np.ndarray:
+    """The measured levels of a condition, or some round values that suit the tire."""
+    if data is not None and getattr(data, over) is not None:
+        found = levels(over, getattr(data, over)).values
+        return found[:: len(found) // _MOST_VALUES + 1]
+    if over == "gamma":
+        high = ranges.within(tire, over, 0.0, np.radians(6))[1]
+        return np.radians(np.unique(np.linspace(0, np.degrees(high), 4).round(1)))
+    nominal = ranges.nominal_load(tire) if over == "fz" else ranges.nominal_pressure(tire)
+    if nominal is None:
+        raise InputError("this tire does not depend on pressure")
+    shares = (0.5, 2.0, 4) if over == "fz" else (0.8, 1.2, 3)
+    span = ranges.within(tire, over, shares[0] * nominal, shares[1] * nominal)
+    return np.unique([float(f"{value:.2g}") for value in np.linspace(*span, shares[2])])
+
+
+def held(
+    tire: Tire, over: str, given: Mapping[str, float | None], data: Measurements | None
+) -> dict[str, float]:
+    """The other conditions: as given, or else nominal or at the nearest measured level."""
+    usual = {
+        "fz": ranges.nominal_load(tire),
+        "gamma": 0.0,
+        "pressure": float(tire.INFLPRES) or None,
+    }
+    found = {}
+    for name in CONDITIONS:
+        value = given.get(name)
+        if name == over and value is not None:
+            raise InputError(f"the plot is over {name}, so give its values, and not one {name}")
+        column = None if data is None else getattr(data, name)
+        if value is None and column is not None:
+            values = levels(name, column).values
+            value = values[
+                np.abs(
+                    values - (np.median(values) if usual[name] is None else usual[name])
+                ).argmin()
+            ]
+        value = usual[name] if value is None else positive(name, value)[0]
+        if name != over and value is not None:
+            found[name] = float(value)
+    return found
+
+
+def rows_at(data: Measurements, conditions: Mapping[str, float]) -> np.ndarray:
+    """The rows at the level of each condition. A value far from every level has none."""
+    rows = np.ones(len(data), bool)
+    for name, value in conditions.items():
+        if (column := getattr(data, name)) is not None:
+            found = levels(name, column)
+            index = nearest(found.values, np.array([value]))[0]
+            near = (
+                abs(found.values[index] - value) <= max(0.1 * abs(value), 0.005) or not found.held
+            )
+            rows &= (found.index == index) & near
+    return rows
+
+
+def caption(conditions: Mapping[str, float]) -> str:
+    words = {"fz": "load", "gamma": "inclination", "pressure": "pressure"}
+    return ", ".join(f"{words[name]} {units.shown(name, x)}" for name, x in conditions.items())
