@@ -22,6 +22,8 @@ SLIPS = {"fx": "kappa", "fy": "alpha"}
 EDGES = {"fx": 1.0, "fy": math.radians(60)}
 _GRID, _LOWEST = 28, 2e-3
 _NEWTON_STEPS = 7
+_SLACK = 1e-4
+"""At the peak, rounding may put Newton's point just outside the bracket."""
 
 
 @jax.tree_util.register_dataclass
@@ -199,8 +201,8 @@ def _climb(
         )
         low, high = jnp.where(slope >= 0, t, low), jnp.where(slope >= 0, high, t)
         newton = t - slope / jnp.where(bend < 0, bend, -1.0)
-        trusted = (bend < 0) & (newton >= low) & (newton <= high)
-        return low, jnp.where(trusted, newton, (low + high) / 2), high, height
+        trusted = (bend < 0) & (newton >= low * (1 - _SLACK)) & (newton <= high * (1 + _SLACK))
+        return low, jnp.where(trusted, jnp.clip(newton, low, high), (low + high) / 2), high, height
 
     _, found, _, height = jax.lax.fori_loop(0, _NEWTON_STEPS, step, (low, start, high, start))
     return found, height

@@ -55,7 +55,7 @@ def command(
     elif combining:
         found = found.with_combining(combining)
     mfjax.save(found, output)
-    print(f"Wrote {output}")
+    print(f"Wrote {output}: {found.model}, with {found.combining} combining")
 
 
 def _ranges(texts: list[str] | None) -> dict[str, tuple[float, float]]:

@@ -9,8 +9,10 @@ import numpy as np
 from mfjax.errors import InputError, remark
 from mfjax.fitting.fit import run
 from mfjax.fitting.options import Options, require_bounds
-from mfjax.fitting.result import FitResult
+from mfjax.fitting.result import FitResult, Labels
+from mfjax.fitting.scores import scores
 from mfjax.measurements.container import Measurements
+from mfjax.measurements.row_sets import row_sets
 from mfjax.models import evaluation, registry
 from mfjax.models import ranges as stated
 from mfjax.models.interface import Inputs
@@ -38,6 +40,7 @@ def convert(
         ranges: (low, high) in SI for any of fz, kappa, alpha, gamma and pressure. By default:
             0.3 to 1.8 of the nominal load, slips to 0.3 and inclination to 0.07, as far as the
             tire was tested. A condition that the new model lacks stays nominal.
+        combining: By default, the rule that comes closest.
         radius: The unloaded radius [m], if the tire has none. The moments of MF need it.
 
     The other arguments are those of `fit`.
@@ -52,6 +55,8 @@ def convert(
     if data.pressure is not None:
         nominal["NOMPRES"] = float(tire.NOMPRES)
     result = run(data, replace(options, nominal=nominal, squared=True), progress=None)
+    if combining is None and model not in registry.MF_MODELS and "fy_combined" in result.rmse:
+        result = _with_best_rule(result, data)
     converted = result.tire.replace(**_carried(tire, result.tire))
     converted.info.update(
         {key: tire.info[key] for key in ("name", "rim", "side") if key in tire.info}
@@ -60,6 +65,16 @@ def convert(
         f"converted by mfjax from {tire.model}: {tire.info.get('source', 'a tire')}"
     )
     return replace(result, tire=converted)
+
+
+def _with_best_rule(result: FitResult, data: Measurements) -> FitResult:
+    options = []
+    for rule in ("equivalent-slip", "weighting", "ellipse"):
+        tire = result.tire.with_combining(rule)
+        table = scores(tire, data, row_sets(data), lambda remark: None)
+        rmse = {key: score.rmse for key, score in table.items()}
+        options.append(replace(result, tire=tire, rmse=rmse, scores=Labels(table)))
+    return min(options, key=lambda r: r.rmse.get("fx", 0.0) + r.rmse["fy_combined"])
 
 
 def _spans(

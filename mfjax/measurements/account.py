@@ -13,7 +13,7 @@ from mfjax.measurements.run import Run
 _MOST_NAMES = 12
 
 
-def tell(runs: Sequence[Run]) -> None:
+def tell(runs: Sequence[Run]) -> list[str]:
     told: dict[str, list[Run]] = {}
     for run in runs:
         for line in _lines(run):
@@ -26,6 +26,7 @@ def tell(runs: Sequence[Run]) -> None:
     for line, which in told.items():
         others = f" and {len(which) - 1} more" if which[2:] else ""
         remark(f"{', '.join(run.path.name for run in which[: 1 if others else 2])}{others}: {line}")
+    return list(told)
 
 
 def _lines(run: Run) -> Iterator[str]:

@@ -49,6 +49,7 @@ def convert(runs: Sequence[Run], stated: str | None) -> None:
     for run, signs in zip(runs, shown, strict=True):
         with blaming(run.path):
             _require_forward(run, signs.rows)
+            _doubt_trail(run, signs.rows, strict=bool(stated))
             if stated or run.axes:
                 reason = "as stated" if stated else "as its format prescribes"
                 run.axes, run.axes_reason = stated or run.axes, reason
@@ -179,7 +180,8 @@ def _require_consistent(run: Run, signs: _Signs) -> None:
     if signs.load == -axes.load:
         raise InputError(
             f"the load is {'positive' if signs.load > 0 else 'negative'}, {against}; choose other "
-            f"--axes, or if only the load is reversed, give --column fz=-{run.origins['fz'].header}"
+            "--axes, or if only the load is reversed, give --column "
+            f"'fz=-{run.origins['fz'].header}'"
         )
     if signs.lateral == -axes.lateral:
         raise InputError(f"Fy {_TREND[signs.lateral]} with slip angle, {against}; see --axes")
@@ -193,6 +195,27 @@ def _doubt_camber(run: Run, signs: _Signs, *, strict: bool) -> None:
             f"Fy {_TREND[signs.camber]} with inclination, which contradicts {axes.title} axes; "
             f"see --axes, or give --column 'gamma=-{header}' to reverse the inclination or "
             f"--column 'gamma=+{header}' to keep it"
+        )
+        if strict:
+            raise InputError(doubt)
+        run.notes.append(doubt)
+
+
+def _doubt_trail(run: Run, rows: Columns, *, strict: bool) -> None:
+    """In all four axes Mz opposes Fy at small slip angles."""
+    if not {"fy", "mz"} <= rows.keys() or run.origins["mz"].sign:
+        return
+    near = (np.abs(rows["alpha"]) < 0.04) & (np.abs(rows["kappa"]) < 0.005)
+    if near.sum() < 20 or np.ptp(rows["alpha"][near]) < 0.02:
+        return
+    fy, mz = (
+        slopes.response(*(rows[n][near] for n in ("alpha", force, "fz"))) for force in ("fy", "mz")
+    )
+    if abs(fy) > 0.2 and mz / fy > 0.005 and len(np.unique(rows["alpha"][near].round(2))) > 3:
+        header = run.origins["mz"].header
+        doubt = (
+            "Mz turns the wheel into the slide, which contradicts Fy in all four axes; give "
+            f"--column 'mz=-{header}' to reverse it or --column 'mz=+{header}' to keep it"
         )
         if strict:
             raise InputError(doubt)

@@ -73,6 +73,7 @@ def labels(name: str, cells: np.ndarray) -> Numbers:
     if name == "sweep":
         return Numbers(pd.factorize(pd.Series(cells).ffill().astype(str))[0].astype(float))
     texts = pd.Series(cells).astype(str).str.replace(",", ".")
+    texts = texts.str.replace(r"^(\d\d?:\d\d\.\d+)$", r"00:\1", regex=True)  # minutes and seconds
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # of the format inferred
         try:
             times = pd.to_timedelta(texts, errors="coerce")

@@ -1,16 +1,19 @@
 """Leaves out the rows of a table that lack a number, each for a stated reason."""
 
+import re
 from functools import reduce
 
 import numpy as np
 
 from mfjax.errors import InputError
+from mfjax.measurements import names, slopes
 from mfjax.measurements.container import CONDITIONS
 from mfjax.measurements.quantities import Texts
 from mfjax.measurements.run import Run
 from mfjax.models.interface import CHANNELS
 
 BLANK = "that are blank"
+_STATEMENT = re.compile(r"\W*([^=:\d]+?)[\s=:]+[-+]?\d")
 
 
 def leave_out_text_rows(run: Run, texts: Texts) -> None:
@@ -21,6 +24,13 @@ def leave_out_text_rows(run: Run, texts: Texts) -> None:
             numberless &= np.isnan(run.columns[name])
     worded = np.zeros(len(run), bool)
     worded[[row for cells in texts.values() for row in cells]] = True
+    for text in {text for cells in texts.values() for text in cells.values()}:
+        stated = names.meanings(match[1]) if (match := _STATEMENT.match(text[:200])) else ()
+        if stated and stated[0].quantity in set(CONDITIONS) - run.columns.keys():
+            raise InputError(
+                f"the row {text[:60]!r} states a condition for the rows near it; "
+                f"give {stated[0].quantity} a column of its own"
+            )
     for name, cells in texts.items():
         if among := [text for row, text in cells.items() if not numberless[row]]:
             run.notes.append(f"{name} has text in {len(among)} cell(s), such as {among[0][:40]!r}")
@@ -49,3 +59,14 @@ def leave_out_incomplete(run: Run) -> None:
     for name, rows in channels.items():
         if rows.any() and (count := np.count_nonzero(np.isnan(run.columns[name]))):
             run.notes.append(f"{count} row(s) lack {name}, and count for the other channels only")
+
+
+def leave_out_impossible(run: Run) -> None:
+    """In ISO axes. Loggers mark a lost sample with numbers like -999."""
+    fz = run.columns["fz"]
+    heavy = np.quantile(slopes.thinned(fz), 0.9)
+    reasons = {"with a load far below zero": fz < -0.2 * abs(heavy)}
+    for name in run.columns.keys() & {"alpha", "gamma"}:
+        if max(run.columns[name].max(), -run.columns[name].min()) > np.pi:
+            reasons[f"with {name} beyond 180°"] = np.abs(run.columns[name]) > np.pi
+    run.drop(**reasons)

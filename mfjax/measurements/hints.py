@@ -47,6 +47,8 @@ class Hints:
             ):
                 raise InputError(f"expected text by quantity, as in {{'alpha': 'deg'}}: {given!r}")
             require_quantities(given, COLUMNS)
+        if not isinstance(self.conditions, Mapping):
+            raise InputError("conditions are by quantity, as in {'fz': '4000N'}")
         require_quantities(self.conditions, CONDITIONS)
         for name, unit in self.units.items():
             units.factor(name, unit)

@@ -33,6 +33,11 @@ def likely_unit(name: str, values: np.ndarray) -> str | None:
     return likely if size > high or 0 < size < low else None
 
 
+def is_tiny(name: str, values: np.ndarray) -> bool:
+    """A slip that may have been divided by 57 or 100 once too often."""
+    return name in _SLIP_OF.values() and _size(values) < 0.016
+
+
 def require_si(name: str, values: np.ndarray) -> None:
     if unit := likely_unit(name, values):
         raise InputError(
@@ -54,6 +59,12 @@ def require_plausible(run: Run, *, forces: bool = True) -> None:
         flags = " ".join(f"--unit {name}={unit}" for name, unit in doubts.flags.items())
         raise InputError(
             f"{'; '.join(doubts.reasons)}. State the true units in the header, or as in {flags}"
+        )
+    stated = {doubts.unit(name) for name in ("fz", "fx", "fy")} - {"", "n", "kn"}
+    if stated and (bare := list(filter(doubts.is_bare, ("fz", "fx", "fy")))):
+        run.notes.append(
+            f"{bare[0]} was taken as N beside a force in {min(stated)}; if it is in that unit too, "
+            f"give --unit {bare[0]}={min(stated)}"
         )
     if doubts.is_bare("fz") and 0 < (load := _size(run.columns["fz"])) < _LIGHT_LOAD:
         run.notes.append(f"the load is only {load:.3g} N; if it is in kN, give --unit fz=kN")
@@ -104,9 +115,14 @@ class _Doubts:
                 continue
             grip, slip = self.over_load(force), self.rows[_SLIP_OF[force]]
             mu = _size(grip, 0.9)
-            reason = f"{force} over load is {mu:.2g}, a friction coefficient that no tire has"
+            then = "then " if "fz" in self.flags else ""
+            reason = f"{then}{force} over load is {mu:.2g}, a friction coefficient that no tire has"
             if mu > _MOST_FRICTION and self.is_bare("fz"):
-                self.suggest("fz", "kN" if mu > 50 else "lbf" if mu < 8 else "daN", reason)
+                self.suggest(
+                    "fz",
+                    "kN" if mu > 50 else "lbf" if mu < 8 else "daN",
+                    reason + " (or is the load in kgf?)" * (8 <= mu <= 50),
+                )
             elif mu > (_MOST_FRICTION if self.is_bare(force) else _MOST_IF_STATED):
                 self.suggest(force, "N", f"{reason}, so one of the two has a wrong unit")
             elif 0 < mu < _LEAST_FRICTION and _follows(slip, grip) and self._is_pure(force):
@@ -123,17 +139,35 @@ class _Doubts:
         return _size(self.rows[_SLIP_OF[other]], 0.2) < 10 * _size(self.rows[_SLIP_OF[force]])
 
     def slips(self) -> None:
-        """Degrees and percent near 1 pass for SI, but no tire is still linear there."""
+        """No tire is still linear at a slip of 1, nor at its peak at 0.01."""
         for force, name in _SLIP_OF.items():
-            if force not in self.rows or not self.is_bare(name):
+            if force not in self.rows or name not in self.origins or name in self.flags:
                 continue
             slip, grip = np.abs(self.rows[name]), np.abs(self.over_load(force))
             reach = _size(slip)
             early = _size(grip[(slip > 0.15 * reach) & (slip < 0.35 * reach)], 0.5)
             late = _size(grip[slip > 0.75 * reach], 0.5)
-            if reach > 0.5 and 0 < early < 0.42 * late and late > slopes.LEAST_RESPONSE:
+            if (
+                self.is_bare(name)
+                and reach > 0.5
+                and 0 < early < 0.42 * late
+                and late > slopes.LEAST_RESPONSE
+            ):
                 reason = f"{force} is still linear where {name} is {reach:.3g}, as in no tire"
                 self.suggest(name, _RANGES[name][2], reason)
+            swing = slopes.response(self.rows[name], self.rows[force], self.rows["fz"])
+            bent = early > 0.55 * late or late > 150 * reach
+            if (
+                is_tiny(name, slip)
+                and abs(swing) > 0.3
+                and bent
+                and self.unit(name)
+                and units.factor(name, self.unit(name)) < 1
+            ):
+                place = f"{name} = {units.shown(name, reach)}"
+                reason = f"{force} reaches {late:.2g} of the load at {place}, as in no tire"
+                self.rows[name] = self.rows[name] / units.factor(name, self.unit(name))
+                self.suggest(name, units.SI[name], reason)
 
     def camber(self) -> None:
         size = _size(self.rows["gamma"])

@@ -19,7 +19,7 @@ _AT_REST, _CREEPING = 0.1, 2.0
 _SLOWEST_SAMPLING = 0.5
 _IDLE_SECONDS = 3.0
 _QUIET = {"alpha": 0.005, "kappa": 0.015}
-_SWEPT = {"alpha": 0.02, "kappa": 0.03}
+_SWEPT = {"alpha": 0.012, "kappa": 0.03}
 _OFF_LEVEL = {"fz": 0.03, "pressure": 0.02, "gamma": 0.05}
 _FEWEST_SWINGS = 8
 """Of a warm-up, counting both sides: four whole cycles."""
@@ -32,6 +32,13 @@ def leave_out(
     step = sweeps.time_step(data)
     # Only the order in time tells preparation from test.
     if not step or step > _SLOWEST_SAMPLING:
+        if count := sum(map(np.count_nonzero, _warm_up(data, plan, 0.0).values())):
+            cause = (
+                f"its time steps by {step:.3g} s (see --unit time=ms)"
+                if step
+                else "it is not timed"
+            )
+            run.notes.append(f"{count:,} rows look like a warm-up, but were kept since {cause}")
         return data, plan
     for find in (_waiting, _warm_up):
         run.drop(**find(data, plan, step))
@@ -92,7 +99,7 @@ def _is_camber_sweep(gamma: np.ndarray) -> bool:
     span = np.ptp(gamma)
     away = np.minimum(np.abs(gamma - gamma[0]), np.abs(gamma - gamma[-1])) > 0.1 * span
     there_and_back = abs(gamma[-1] - gamma[0]) < 0.6 * span
-    return bool(span > _SWEPT["alpha"] and away.mean() > (0.3 if there_and_back else 0.75))
+    return bool(span > 0.02 and away.mean() > (0.3 if there_and_back else 0.75))
 
 
 def _off_level(
@@ -130,7 +137,10 @@ def _warm_up(data: Measurements, plan: sweeps.Matrix, step: float) -> dict[str, 
     opening = np.flatnonzero(warm & (np.cumsum(main) <= min(2, main.sum() // 8)))
     if len(opening):
         following = opening[-1] + 1 + np.append(main[opening[-1] + 1 :], True).argmax()
-        dropped[: edges[opening[-1]]] = dropped[edges[opening[-1] + 1] : edges[following]] = True
+        later = main & (np.arange(len(main)) >= following)
+        for block in np.flatnonzero(~warm[:following]).tolist():
+            if not (main[block] and _fills_a_gap(plan, edges, block, later)):
+                dropped[edges[block] : edges[block + 1]] = True
     return {_WARM_UP: dropped}
 
 
@@ -153,14 +163,18 @@ def _end_of_warm_up(
 ) -> int:
     """The block's end, unless the test's own sweep at this condition is its last."""
     first, end = edges[block : block + 2]
-    starts = edges[:-1][main]
     pieces = first + sweeps.stretches(sweeps.labels(data, plan.condition)[first:end])
     last_two = [_swings(data, rows) for rows in map(slice, pieces[:-1][-2:], pieces[1:][-2:])]
     if last_two[-1] < _FEWEST_SWINGS <= last_two[0]:
         return int(pieces[-2])
-    middle = (first + end) // 2
-    middles = (starts + edges[1:][main]) // 2
-    planned = all(own.index[middle] in own.index[middles] for own in plan.levels.values())
-    if not planned or plan.condition[first] in plan.condition[starts]:
+    if not _fills_a_gap(plan, edges, block, main):
         return int(end)
     return int(max(pieces[-2], end - np.median(np.diff(edges)[main])))
+
+
+def _fills_a_gap(plan: sweeps.Matrix, edges: np.ndarray, block: int, test: np.ndarray) -> bool:
+    """Whether the test's blocks have each of this block's levels, but not their combination."""
+    middles = (edges[:-1] + edges[1:]) // 2
+    own, others = middles[block], middles[test]
+    planned = all(level.index[own] in level.index[others] for level in plan.levels.values())
+    return planned and plan.condition[own] not in plan.condition[others]

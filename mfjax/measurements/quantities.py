@@ -97,7 +97,9 @@ def _origin(
         unit = next(iter(known or stated), "")
         return Origin(header, unit, "file" if unit else "none", match.sign)
     if len(factors) == 1 and factors != {units.factor(name, flag)}:
-        if magnitudes.likely_unit(name, values * factors.pop()) is None:
+        own = values * factors.pop()
+        enlarged = magnitudes.is_tiny(name, own) and units.factor(name, flag) == 1
+        if magnitudes.likely_unit(name, own) is None and not enlarged:
             table.notes.append(f"kept the file's own unit for {name}, {known[0]}, and not {flag}")
             return Origin(header, known[0], "file", match.sign)
         table.notes.append(f"read {name} in {flag}, though the file says {known[0]}")

@@ -59,10 +59,14 @@ def measurements(sources: Any, hints: Hints) -> Measurements:
     conventions.convert(runs, hints.axes)
     for run in runs:
         with blaming(run.path):
+            gaps.leave_out_impossible(run)
             _find_sweeps(run, hints.keep_all)
     found = joining.joined(runs)
-    account.tell(runs)
-    info = {"sources": [run.path.name for run in runs], "files": [run.record() for run in runs]}
+    info = {
+        "sources": [run.path.name for run in runs],
+        "files": [run.record() for run in runs],
+        "remarks": account.tell(runs),
+    }
     return Measurements._of(found, info)
 
 

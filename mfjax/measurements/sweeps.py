@@ -54,9 +54,14 @@ def labels(data: Measurements, condition: np.ndarray) -> np.ndarray:
     changes = np.append(False, condition[1:] != condition[:-1])
     if step := time_step(data):
         assert data.time is not None
-        pauses = np.append(False, np.abs(np.diff(data.time)) > max(_PAUSE, 10 * step))
+        pauses = np.append(False, np.abs(np.diff(data.time)) > _longest_step(data, step))
         changes = _with_pauses(changes, pauses)
     return np.cumsum(changes)
+
+
+def _longest_step(data: Measurements, step: float) -> float:
+    whole_seconds = not np.any(thinned(data.columns()["time"]) % 1)
+    return max(_PAUSE, 10 * step, float(whole_seconds))
 
 
 def time_step(data: Measurements) -> float | None:
@@ -68,7 +73,8 @@ def time_step(data: Measurements) -> float | None:
     forward = steps[steps > 0]
     if not len(forward) or np.count_nonzero(steps < 0) > 0.1 * len(steps):
         return None
-    return float(np.median(forward))
+    # A clock that shows only whole seconds stands still for many rows.
+    return float(np.median(forward)) * len(forward) / np.count_nonzero(steps >= 0)
 
 
 def stretches(values: np.ndarray) -> np.ndarray:
@@ -106,9 +112,10 @@ def _steps(name: str, slip: np.ndarray) -> np.ndarray | None:
 
 
 def _typical_length(edges: np.ndarray) -> int:
-    """That of the stretch which the median row is in, by length."""
+    """That of the stretch which the median row is in. One or two long blocks count for less."""
     lengths = np.sort(np.diff(edges))
-    return int(lengths[np.searchsorted(np.cumsum(lengths), edges[-1] / 2)])
+    lengths = np.minimum(lengths, max(lengths[max(len(lengths) - 3, 0)], lengths[-1] // 50))
+    return int(lengths[np.searchsorted(np.cumsum(lengths), lengths.sum() / 2)])
 
 
 def _without_strays(condition: np.ndarray) -> np.ndarray:

@@ -1,9 +1,9 @@
 """The "per-load" model: one curve for each measured load, and a smooth blend between them."""
 
+import functools
 import itertools
 import re
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,7 @@ def family(counts: tuple[int, ...]) -> Family:
     ]
     return Family(
         {name: Coefficient("") for name in names},
-        partial(_law, count),
+        functools.partial(_law, count),
         lambda p, channel: count[channel] > 0,
         "give lists such as Fz, By, Cy, Dy and Ey, with one value for each load",
         odd=tuple(name for name in names if re.match("S[hv][yz]", name)),
@@ -52,8 +52,10 @@ def _law(
     slope = blend([b * c * d / load for b, c, d, load in zip(B, C, D, loads, strict=True)])
     shift = blend([v / load for v, load in zip(Sv, loads, strict=True)])
     shape = blend(C)
+    # A spline overshoots, and must not bring E above 1 where no curve has it there.
+    curvature = xp.minimum(blend(E), functools.reduce(xp.maximum, E, 1.0))
     return Factors(
-        slope / xp.nonzero(shape * peak), shape, peak * Fz, blend(E), blend(Sh), shift * Fz
+        slope / xp.nonzero(shape * peak), shape, peak * Fz, curvature, blend(Sh), shift * Fz
     )
 
 

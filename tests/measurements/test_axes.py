@@ -95,6 +95,15 @@ def test_signs_that_fit_no_axes_are_refused():
         assert_same(mfjax.read(table, columns={name: f"-{name}"}), iso_test())
 
 
+def test_a_reversed_mz_is_told():
+    iso = simulate(mfjax.example_tire(), kappa=0).columns()
+    table = pd.DataFrame(iso | {"mz": -iso["mz"]})
+    with pytest.warns(mfjax.Remark, match="mz=-mz"):
+        mfjax.read(table)
+    with pytest.raises(mfjax.InputError, match="mz=-mz"):
+        mfjax.read(table, axes="iso")
+
+
 def test_the_fitted_tire_is_the_same_camber_thrust_included(tmp_path):
     iso = {name: x[:270] for name, x in iso_test().items() if name not in ("fx", "mz", "mx")}
     sources = [

@@ -92,6 +92,7 @@ def test_formats_units_and_axes_mix_and_give_the_same_rows(tmp_path):
 def test_a_folder_passes_over_other_files_and_says_so(tmp_path):
     folder = writers.tydex_folder(tmp_path / "tire", iso_test())
     (folder / "README.txt").write_text("Measured on a Monday.\n")
+    (folder / "plan.csv").write_text("load,camber\n4000,0\n")
     (folder / "photo.jpg").write_bytes(b"\xff\xd8")
     with pytest.warns(mfjax.Remark) as remarks:
         assert_same(mfjax.read(folder), iso_test())
@@ -135,6 +136,11 @@ def test_a_workbook_with_a_cover_titles_and_percent_cells(tmp_path):
     assert set(mfjax.read(tmp_path / "run.xlsx", sheet="Heavy").fz) == {6000}
     with pytest.raises(mfjax.InputError, match="one of Sheet, light, heavy"):
         mfjax.read(tmp_path / "run.xlsx", sheet="other")
+
+
+def test_merged_cells_hold_for_all_their_rows(tmp_path):
+    frame(iso_test()).set_index(["IA [deg]", "FZ [N]", "SA [deg]"]).to_excel(tmp_path / "run.xlsx")
+    assert_same(mfjax.read(tmp_path / "run.xlsx"), iso_test())
 
 
 def test_input_beyond_the_limits_is_refused(tmp_path, monkeypatch, read_text):

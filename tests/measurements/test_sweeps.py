@@ -97,6 +97,43 @@ def test_a_raw_run_loses_its_preparation_and_keeps_its_test(warm_load, seed, ram
     assert len(mfjax.read(run, keep_all=True)) == len(run)
 
 
+def timed(blocks):
+    """From (load, inclination in degrees, cycles, amplitude in degrees), at 50 Hz."""
+    rows = [
+        np.broadcast_arrays(
+            fz, np.radians(gamma), np.radians(size) * np.sin(np.linspace(0, 2 * np.pi * n, 600 * n))
+        )
+        for fz, gamma, n, size in blocks
+    ]
+    fz, gamma, alpha = np.concatenate(rows, axis=1)
+    columns = {"fz": fz, "gamma": gamma, "alpha": alpha, "fy": -fz * np.tanh(12 * alpha + gamma)}
+    return pd.DataFrame(columns | {"time": np.arange(len(fz)) / 50})
+
+
+MATRIX = [(fz, gamma, 1, 10) for gamma in (0, 2, 4) for fz in (2000, 4000, 6000)]
+
+
+@pytest.mark.parametrize("size", [6, 0.5])
+def test_a_warm_up_longer_than_the_test(size):
+    data = mfjax.read(timed([(4500, 0, 20, size), *MATRIX]))
+    assert (len(data), data.sweep.max() + 1) == (5400, 9)
+
+
+def test_conditioning_costs_no_condition_of_the_test():
+    data = mfjax.read(timed([MATRIX[0], (4000, 0, 4, 10), *MATRIX[2:]]))
+    assert (len(data), data.sweep.max() + 1) == (5400, 9)
+
+
+def test_clocks_as_spreadsheets_show_them():
+    run = timed([(4500, 0, 6, 6), *MATRIX])
+    stamps = pd.Timestamp("2020-01-01 10:00") + pd.to_timedelta(run.time, unit="s")
+    for clock in (stamps.dt.strftime("%M:%S.%f"), stamps.dt.strftime("%H:%M:%S")):
+        data = mfjax.read(run.assign(time=clock))
+        assert (len(data), data.sweep.max() + 1, int(data.time[-1])) == (5400, 9, 179)
+    with pytest.warns(mfjax.Remark, match="look like a warm-up.*time=ms"):
+        assert len(mfjax.read(run.assign(time=run.time * 1000))) == len(run)
+
+
 def test_dwelling_and_repeating_tests_lose_nothing():
     steps = np.repeat(np.radians([0, 2, 4, 8, 0, -2, -4, -8]), 300)
     for alpha in (steps, 0.2 * np.sin(np.linspace(0, 20 * np.pi, 2400))):

@@ -39,6 +39,7 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
         CLEAN.replace(",", " | "),
         CLEAN.rstrip() + "\n4500,3",
         CLEAN + "End of test\n",
+        "n,Fz [N],SA [deg],Fy [N]\n#0,1,2,3\n" + "".join(f"1,{row}\n" for row in ROWS.split()),
         "# " + CLEAN,
         'Rig 2, 7" rim\nLoad,4000\nPressure,2.2,bar\n\n' + CLEAN,
         "Load,Slip angle,Side force\nFZ,SA,FY\n(N),(deg),(N)\n" + ROWS,
@@ -146,6 +147,8 @@ def test_any_mix_of_habits_keeps_every_digit(
         (CLEAN + ROWS * 99 + "1,2,3,4,5,6\n", "line 302 has more cells"),
         (CLEAN + "SA [deg],Fz [N],Fy [N]\n1,4000,-900\n", "second header"),
         (CLEAN + "Fz [kN],SA [deg],Fy [N]\n4,1,-900\n", "second header"),
+        (CLEAN + "Camber = 2 deg\n" + CLEAN, "states a condition"),
+        (CLEAN.encode("utf-16-le"), "byte-order mark"),
         (CLEAN + '4000,"1,5\n', "never closed"),
         ("fz sa[deg] fy\n4000 1 -900\n4000 -900\n4000 2 -1700\n", "lacks a cell"),
         (HEADER + "4000,1,-900\n,2,-1700\n,3,-2300\n", "no number in 2 of 3 rows"),
@@ -179,3 +182,10 @@ def test_every_dropped_row_is_counted_with_its_reason(read_text):
     record = data.info["files"][0]
     assert (record["rows"], record["kept"], sum(record["dropped"].values())) == (10, 6, 4)
     assert len(record["dropped"]) == 4
+
+
+def test_averages_between_blocks_and_a_loggers_marks_are_left_out(read_text):
+    block = "".join(f"a,{row}\n" for row in ROWS.split() * 20) + "Average,4167,0.2,-166\n"
+    data = read_text(f"id,{HEADER}{block}a,-9999,1,1\na,4000,-999,1\n{block}")
+    assert_same(data, {name: np.tile(x, 40) for name, x in EXPECTED.items()})
+    assert sorted(data.info["files"][0]["dropped"].values()) == [1, 1, 2]

@@ -48,6 +48,7 @@ EXPECTED = {
         ("kN        4.0", "  N   4000.000000000000"),
         ("force                kN        4.0", "force\tkN\t4"),
         ("FYW ", "fyh "),
+        ("deg       2", "2.0 deg"),
         ("**MEASURDATA", "**measurdata 4"),
     ],
 )

@@ -47,6 +47,12 @@ def test_a_few_degrees_are_not_taken_for_radians():
     assert refusal(table) == {"gamma": "deg"}
 
 
+@pytest.mark.parametrize(("column", "label"), [("SA [rad]", "SA [deg]"), ("SL [-]", "SL [%]")])
+def test_si_slips_under_a_customary_label_are_refused(column, label):
+    wrong = frame(iso_test(), "si").rename(columns={column: label})
+    assert_same(mfjax.read(wrong, units=refusal(wrong)), iso_test())
+
+
 def test_wide_slips_ice_and_model_tires_are_believed():
     alpha = np.linspace(-1.2, 1.2, 200)
     fy = np.asarray(mfjax.example_tire().forces(4000.0, alpha=alpha, mu_scale=0.05).fy)

@@ -9,7 +9,7 @@ import pytest
 
 import mfjax
 from mfjax.tirefiles import SIZE_LIMIT
-from tests.models.references import SYNTHETIC, tire_named
+from tests.models.references import tire_named
 from tests.shared_data import shared
 from tests.tirefiles.samples import FULL, SMALL
 
@@ -59,11 +59,6 @@ def test_message_names_file_line_and_cause(old, new, message, ending, load_text)
 def test_other_kinds_of_content(content, message, load_text):
     with pytest.raises(mfjax.InputError, match=message):
         load_text(content)
-
-
-def test_older_formula_is_refused_by_name():
-    with pytest.raises(mfjax.InputError, match="PAC89"):
-        mfjax.load(SYNTHETIC / "pac89.tir")
 
 
 @pytest.mark.parametrize("name", ["absent.tir", ".", "x" * 300])

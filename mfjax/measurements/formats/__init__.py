@@ -1,8 +1,11 @@
 """From a file, a folder or a DataFrame to tables. A file's content tells its format."""
 
+import contextlib
+import io
+import itertools
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +14,7 @@ from mfjax.errors import InputError, remark
 from mfjax.measurements.formats import delimited, excerpt, frames, matlab, tydex, workbook
 from mfjax.measurements.hints import Hints
 from mfjax.measurements.table import NoTable, Table
+from mfjax.models.interface import CHANNELS
 
 SIZE_LIMIT = 2**30
 FOLDER_LIMIT = 4 * 2**30
@@ -20,7 +24,7 @@ _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 def tables(sources: Any, hints: Hints) -> Iterator[tuple[Path, Table]]:
     """Each table, with the path that names it in messages."""
-    single = isinstance(sources, str | bytes) or frames.is_frame(sources)
+    single = isinstance(sources, str | bytes | Mapping | io.IOBase) or frames.is_frame(sources)
     several = isinstance(sources, Iterable) and not single
     listed = list(sources) if several else [sources]
     if not listed:
@@ -60,6 +64,8 @@ def _file(path: Path, hints: Hints) -> list[tuple[Path, Table]]:
             return [(path, matlab.read(content, hints))]
     text = files.decode(content, path)
     del content
+    if text[:200].count("\0") > 20:
+        raise InputError(f"{path}: not text, or UTF-16 without a byte-order mark; save it as UTF-8")
     with files.blaming(path):
         return [(path, tydex.read(text) if tydex.is_tydex(text) else delimited.read(text, hints))]
 
@@ -76,15 +82,14 @@ def _folder(folder: Path, hints: Hints) -> Iterator[tuple[Path, Table]]:
         raise InputError(f"{folder}: {error.strerror}") from None
     if sum(sizes.values()) > FOLDER_LIMIT:
         raise InputError(f"{folder}: its files are beyond the limit of {FOLDER_LIMIT // 2**30} GiB")
-    skipped = []
-    for path in entries:
-        try:
-            found = _file(path, hints) if path in sizes else []
-        except NoTable:
-            found = []
-        if not found:
-            skipped.append(path.name + "/" * path.is_dir())
-        yield from found
+    found = {}
+    for path in filter(sizes.get, sizes):
+        with contextlib.suppress(NoTable):
+            found[path] = _file(path, hints)
+    # A test plan names conditions too, but no force.
+    found = {path: own for path, own in found.items() if _has_force(own[0][1], hints)} or found
+    skipped = [path.name + "/" * path.is_dir() for path in entries if path not in found]
+    yield from itertools.chain(*found.values())
     listing = ", ".join(skipped[:10]) + (f" and {len(skipped) - 10} more" if skipped[10:] else "")
     if len(skipped) == len(entries):
         raise InputError(
@@ -93,3 +98,7 @@ def _folder(folder: Path, hints: Hints) -> Iterator[tuple[Path, Table]]:
         )
     if skipped:
         remark(f"{folder}: passed over what is no measurement file: {listing}")
+
+
+def _has_force(table: Table, hints: Hints) -> bool:
+    return any(set(hints.quantities(column.header)) & set(CHANNELS) for column in table.columns)

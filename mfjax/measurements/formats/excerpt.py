@@ -21,7 +21,7 @@ def of(path: Path, limit: int) -> bytes | None:
             for number in range(1, _PIECES + 1):
                 file.seek(number * (size - _PIECE) // _PIECES)
                 pieces.append(file.read(_PIECE).partition(b"\n")[2])
-    except OSError:
+    except (OSError, ValueError):
         return None  # reading it whole names the cause
     rest = b"".join([*(piece[: piece.rfind(b"\n") + 1] for piece in pieces[:-1]), pieces[-1]])
     lines = opening.split(b"\n")

@@ -1,5 +1,6 @@
 """pandas DataFrames."""
 
+import re
 import sys
 from typing import Any
 
@@ -22,6 +23,8 @@ def read(frame: Any, hints: Hints) -> Table:
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     levels = [frame.columns.get_level_values(level) for level in range(frame.columns.nlevels)]
+    # pandas numbers a repeated name, as in "Fz [N].1".
+    levels = [[re.sub(r"(?<=\D)\.\d+$", "", text(label)) for label in row] for row in levels]
     rows = [*levels, *frame.head(grid.HEAD_ROWS).to_numpy(object)]
     head = [[text(cell) for cell in row] for row in rows]
     layout = grid.find(head, hints)

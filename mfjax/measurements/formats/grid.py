@@ -19,7 +19,7 @@ _SUMMARY = re.compile(
     r"|std|st\.? ?dev|count)\W*",
     re.IGNORECASE,
 )
-_LAST_ROWS = 12
+_COMMENT = re.compile(r"\s*#\s*[-+\d]")
 
 Rows = Sequence[Sequence[str]]
 
@@ -84,28 +84,39 @@ def not_found(head: Rows) -> InputError:
 
 def table(format: str, layout: Layout, body: Any) -> Table:
     """`body` is a DataFrame of the rows from `layout.first_row` on."""
-    ending = body.tail(_LAST_ROWS).select_dtypes(exclude="number").to_numpy(object)
-    summary = np.array([any(_SUMMARY.fullmatch(str(c).strip()) for c in row) for row in ending])
-    found = Table(format, [])
-    # Where every row has such a word, it is only a label.
-    if summary.any() and not (summary.all() or _is_label(body, summary)):
-        body = body.iloc[np.flatnonzero(np.append(np.ones(len(body) - len(summary)), ~summary))]
-        found.dropped["that hold a total or an average"] = int(summary.sum())
+    found, keep = Table(format, []), np.ones(len(body), bool)
+    for reason, rows in _not_measured(body).items():
+        found.dropped[reason] += int(np.count_nonzero(rows & keep))
+        keep &= ~rows
+    body = body if keep.all() else body[keep]
     for at, (header, unit) in enumerate(zip(layout.headers, layout.units, strict=True)):
         if header:
             wanted = at in layout.known and at < body.shape[1]
             column = _array(body.iloc[:, at]) if wanted else np.broadcast_to(np.nan, len(body))
             found.columns.append(Column(header, column, unit))
     if not len(body):
-        raise InputError("the table has a header but no rows")
+        raise NoTable("the table has a header but no rows")
     opening = (cell for column in found.columns for cell in column.cells[:HEAD_ROWS])
     found.decimal = cells.settled(cells.decimal_marks(c for c in opening if isinstance(c, str)))
     return found
 
 
-def _is_label(body: Any, summary: np.ndarray) -> bool:
-    start = body.iloc[: -len(summary)].head(HEAD_ROWS).select_dtypes(exclude="number")
-    return any(_SUMMARY.fullmatch(str(cell).strip()) for cell in start.to_numpy(object).flat)
+def _not_measured(body: Any) -> dict[str, np.ndarray]:
+    """Rows that may be full of numbers, but that a word marks as something else."""
+    summary, commented = np.zeros((2, len(body)), bool)
+    for at in (at for at, kind in enumerate(body.dtypes) if kind.kind == "O"):
+        column = body.iloc[:, at].to_numpy(object)
+        texts = {cell for cell in column if isinstance(cell, str)}
+        if words := {text for text in texts if _SUMMARY.fullmatch(text.strip())}:
+            rows = body.iloc[:, at].isin(words).to_numpy()
+            # A word that labels many rows, or several in a row, names a condition.
+            repeated = np.any(column[:-1][rows[:-1] & rows[1:]] == column[1:][rows[:-1] & rows[1:]])
+            closing = rows[rows.argmax() :].all() and not rows[0]
+            summary |= rows & (not repeated and (closing or rows.mean() < 0.2))
+        if at == 0 and (marked := {text for text in texts if _COMMENT.match(text)}):
+            rows = body.iloc[:, at].isin(marked).to_numpy()
+            commented |= rows & (rows.mean() < 0.5)
+    return {"that hold a total or an average": summary, "that are commented out": commented}
 
 
 def _array(series: Any) -> np.ndarray:

@@ -154,8 +154,11 @@ def _add_constant(table: Table, at: int, line: str, rows: int) -> None:
     quantity = _quantity(keyword)
     if quantity not in CONDITIONS or any(_quantity(c.header) == quantity for c in table.columns):
         return
-    if _unit_words(line) and not _number(line.split()[-1]):
-        return  # a unit and no value
+    if (unit := _unit_words(line)) and _number(line.split()[-1]) is None:
+        before = line.split()[-1 - len(unit.split())]
+        if _number(before) is None:
+            return  # a unit and no value
+        line = f"{keyword} {unit} {before}"
     unit, numbers = (
         _by_words(at, line)
         if _unit_words(line.rsplit(None, 1)[0])
@@ -218,6 +221,9 @@ def _to_contact_point(table: Table) -> None:
     def in_si(keyword: str, name: str) -> np.ndarray:
         return stored[keyword].cells * units.factor(name, stored[keyword].unit)
 
+    for key in sorted(stored.keys() & {"MXH", "MYH", "MXC", "MYC", "MZC"}):
+        if f"{key[:2]}W" not in stored:
+            table.notes.append(f"left out {key}, a moment about the wheel's centre")
     if not stored.keys() & _AT_CENTRE.keys():
         return
     with np.errstate(over="ignore", invalid="ignore"):

@@ -1,7 +1,9 @@
 """Excel workbooks. Each sheet that holds measurements is a table."""
 
+import bisect
 import io
 import itertools
+import re
 import warnings
 import zipfile
 from dataclasses import replace
@@ -18,7 +20,7 @@ def read(content: bytes, hints: Hints, limit: int) -> list[Table]:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # of styles that it leaves out
-            return _tables(_opened(content, limit), hints)
+            return _tables(content, limit, hints)
     except InputError:
         raise
     except Exception as error:  # openpyxl documents no narrower class for a damaged file
@@ -33,7 +35,8 @@ def _opened(content: bytes, limit: int) -> Any:
     return openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
 
 
-def _tables(book: Any, hints: Hints) -> list[Table]:
+def _tables(content: bytes, limit: int, hints: Hints) -> list[Table]:
+    book = _opened(content, limit)
     titles = ", ".join(book.sheetnames)
     if hints.sheet is None:
         sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
@@ -54,7 +57,11 @@ def _tables(book: Any, hints: Hints) -> list[Table]:
     tables = []
     for title, layout in layouts.items():
         with blaming(f"sheet {title}"):
-            tables.append(_table(book[title], _with_percent(layout, heads[title])))
+            tables.append(
+                _table(
+                    book[title], _with_percent(layout, heads[title]), _merged(content, book[title])
+                )
+            )
         tables[-1].part = f"[{title}]" if len(book.sheetnames) > 1 else ""
     if hints.sheet is None and len(book.sheetnames) > 1:
         tables[0].notes.append(f"of the sheets {titles}, read {', '.join(layouts)}; see --sheet")
@@ -77,12 +84,32 @@ def _with_percent(layout: grid.Layout, head: list[Any]) -> grid.Layout:
     return replace(layout, headers=headers, units=units)
 
 
-def _table(sheet: Any, layout: grid.Layout) -> Table:
+def _merged(content: bytes, sheet: Any) -> list[tuple[int, int, int, int]]:
+    """Left, top, right and bottom, from 1. openpyxl's fast mode does not list them."""
+    from openpyxl.utils import range_boundaries
+
+    xml = zipfile.ZipFile(io.BytesIO(content)).read(sheet._worksheet_path)
+    return [
+        range_boundaries(ref.decode()) for ref in re.findall(rb'mergeCell ref="(\w+:\w+)"', xml)
+    ]
+
+
+def _table(sheet: Any, layout: grid.Layout, merged: list[tuple[int, int, int, int]]) -> Table:
     import pandas as pd
 
     require_size(0, len(layout.headers))
     rows = sheet.iter_rows(
         min_row=layout.first_row + 1, max_col=len(layout.headers), values_only=True
     )
-    body = pd.DataFrame([row for row in rows if row.count(None) < len(row)])
+    filled = {
+        n: list(row)
+        for n, row in enumerate(rows, layout.first_row + 1)
+        if row.count(None) < len(row)
+    }
+    numbers = list(filled)
+    for left, top, _, bottom in merged:
+        if top in filled and left - 1 in layout.known:
+            for number in numbers[bisect.bisect(numbers, top) : bisect.bisect(numbers, bottom)]:
+                filled[number][left - 1] = filled[top][left - 1]
+    body = pd.DataFrame(list(filled.values()))
     return grid.table("Excel workbook", layout, body)

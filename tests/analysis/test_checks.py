@@ -1,0 +1,63 @@
+import re
+
+import numpy as np
+import pytest
+
+import mfjax
+from tests.models.classics import MODELS, classic, widespread
+from tests.models.references import PUBLIC_TIRES, tire_named
+
+EXAMPLE = mfjax.example_tire()
+
+
+def told(tire, **inputs):
+    return "\n".join(map(str, mfjax.check(tire, **inputs)))
+
+
+def test_sound_tires_have_no_finding():
+    assert [told(tire) for tire in (EXAMPLE, *map(classic, MODELS))] == [""] * 5
+
+
+@pytest.mark.parametrize("name", sorted(set(PUBLIC_TIRES) - {"unstable_61"}))
+def test_public_tires_have_no_error(name):
+    assert "error" not in told(tire_named(name))
+
+
+def test_the_known_bad_tires_are_flagged():
+    assert re.search("error: the stiffness of Fy falls.*1987", told(widespread()))
+    assert re.search("stiffness of Fy changes sign.* -?5 deg", told(widespread()))
+    assert re.search("PKY4 = -3.65.*\n.*E of Fy is 7.6", told(tire_named("unstable_61")))
+    assert "is square" in told(tire_named("audi_pac02"))
+    assert "ellipse" not in told(tire_named("audi_pac02").with_combining("ellipse"))
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({"PKY1": 19}, "error: Fy has the wrong slope"),
+        ({"PVY1": 0.6}, "error: Fy is .* at zero slip"),
+        ({"PVX1": 0.2}, "warning: the two peaks of Fx"),
+        ({"PDY2": -1.6}, "error: the peak of Fy falls with load"),
+        ({"PKY2": 0.4}, "error: the stiffness of Fy falls with load"),
+        ({"PDX1": 1100}, "error: the peak friction of Fx.*units of D"),
+        ({"PKX1": 2200}, "error: Fx peaks at 0.1.*percent"),
+        ({"PKY1": -0.33}, "error: the stiffness of Fy is .*degrees"),
+        ({"PCY1": 1.0}, "warning: Fy has no peak"),
+        ({"PCX1": 2.6}, "error: Fx changes sign"),
+        ({"PCX1": 3.9, "PEX1": -3}, "Fx (changes sign|rises again)"),
+        ({"PEX1": 1.3}, "error: E of Fx is 1.4"),
+        ({"PEY4": 40}, "warning: E of Fy .* deg"),
+        ({"RBX1": 0, "RBY1": 0}, "warning: the friction ellipse is square"),
+        ({"QDZ1": -0.1}, "error: the trail is -"),
+        ({"PKY6": 2}, "warning: Fy rises with inclination"),
+        ({"PKX1": 0}, "warning: Fx is zero because PKX1"),
+        ({"ALPMIN": -0.05, "ALPMAX": 0.05}, "warning: .*beyond the tested"),
+    ],
+)
+def test_each_fault_is_named_with_its_numbers(changes, expected):
+    assert re.search(expected, told(EXAMPLE.replace(**changes)))
+
+
+def test_inputs_are_compared_with_the_tested_ranges():
+    assert not told(EXAMPLE, fz=4000, alpha=[-0.1, 0.1])
+    assert "1 of 2 values of fz" in told(EXAMPLE, fz=np.array([4000, 12000]))
