@@ -8,7 +8,16 @@ import warnings
 import mfjax
 from benchmarks import machine, report
 
-NAMES = ("evaluation", "curves", "multistart", "campaign", "command", "scaling", "reading")
+NAMES = (
+    "evaluation",
+    "curves",
+    "multistart",
+    "campaign",
+    "command",
+    "scaling",
+    "reading",
+    "sensitivity",
+)
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 import importlib
 from types import ModuleType
 
+from mfjax import sensitivity
 from mfjax.analysis.checks import check
 from mfjax.analysis.findings import Finding
 from mfjax.analysis.peaks import Peak, peak
@@ -44,6 +45,7 @@ __all__ = [
     "peak",
     "read",
     "save",
+    "sensitivity",
     "stack",
 ]
 

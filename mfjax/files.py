@@ -79,6 +79,13 @@ def require_writable(path: Path) -> None:
         raise InputError(f"{path}: the folder {path.parent} is not writable")
 
 
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be a folder for the results: {error.strerror}") from None
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Leave either the old file or the whole new one, whatever happens."""
     require_writable(path)

@@ -44,6 +44,16 @@ def _hypot1(x: Any) -> Any:
     return np.sqrt(1 + x * x)
 
 
+def weighted_fy(
+    p: Any, fz: Any, df: Any, k: Any, a: Any, g: Any, pure: Any, mu: Any
+) -> tuple[Any, Any]:
+    """The force in combined slip, and its weight."""
+    B = (p.RBY1 + p.RBY4 * g * g) / _hypot1(p.RBY2 * (a - p.RBY3))
+    Gy = _weight(B, p.RCY1, p.REY1 + p.REY2 * df, k, p.RHY1 + p.RHY2 * df)
+    induced = mu * fz * (p.RVY1 + p.RVY2 * df + p.RVY3 * g) / _hypot1(p.RVY4 * a)
+    return Gy * pure + induced * np.sin(p.RVY5 * np.arctan(p.RVY6 * k)), Gy
+
+
 def combined(p: Any, fz: Any, k: Any, a: Any, g: Any, pressure: Any) -> tuple[Any, Any, Any]:
     """Fx, Fy and Mz in combined slip, rolling forward."""
     df, dp, g2, size = fz / p.FNOMIN - 1, pressure / p.NOMPRES - 1, g * g, np.abs(g)
@@ -51,10 +61,7 @@ def combined(p: Any, fz: Any, k: Any, a: Any, g: Any, pressure: Any) -> tuple[An
     fy, mu, Ky, SH, SV = pure_fy(p, fz, df, dp, a, g)
     B = (p.RBX1 + p.RBX3 * g2) / _hypot1(p.RBX2 * k)
     fx = fx * _weight(B, p.RCX1, p.REX1 + p.REX2 * df, a, p.RHX1)
-    B = (p.RBY1 + p.RBY4 * g2) / _hypot1(p.RBY2 * (a - p.RBY3))
-    Gy = _weight(B, p.RCY1, p.REY1 + p.REY2 * df, k, p.RHY1 + p.RHY2 * df)
-    induced = mu * fz * (p.RVY1 + p.RVY2 * df + p.RVY3 * g) / _hypot1(p.RVY4 * a)
-    fy = Gy * fy + induced * np.sin(p.RVY5 * np.arctan(p.RVY6 * k))
+    fy, Gy = weighted_fy(p, fz, df, k, a, g, fy, mu)
 
     ke2, cos_a = (k * Kx / Ky) ** 2, np.cos(a)
     at = a + p.QHZ1 + p.QHZ2 * df + (p.QHZ3 + p.QHZ4 * df) * g

@@ -8,8 +8,10 @@ from typing import Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.typing import ArrayLike
 
+from mfjax.analysis import peak_search
 from mfjax.errors import InputError
 from mfjax.models import evaluation, point, registry
 from mfjax.models.arguments import as_argument
@@ -20,10 +22,6 @@ from mfjax.models.tire import Tire
 
 SLIPS = {"fx": "kappa", "fy": "alpha"}
 EDGES = {"fx": 1.0, "fy": math.radians(60)}
-_GRID, _LOWEST = 28, 2e-3
-_NEWTON_STEPS = 7
-_SLACK = 1e-4
-"""At the peak, rounding may put Newton's point just outside the bracket."""
 
 
 @jax.tree_util.register_dataclass
@@ -44,6 +42,7 @@ class _Question(NamedTuple):
     structure: Structure
     channel: str
     mode: Mode
+    pure: bool
 
 
 def peak(
@@ -73,19 +72,29 @@ def peak(
     The other arguments are those of `Tire.forces`.
     """
     require_mode(mode)
-    if not isinstance(tire, Tire):
-        raise InputError(f"peak takes a Tire, not {type(tire).__name__}; see mfjax.load")
-    if channel not in list(SLIPS):
-        raise InputError(f"peaks are for 'fx' and 'fy', not {channel!r}")
-    if (kappa if channel == "fx" else alpha) is not None:
+    require_peak(tire, channel, side)
+    own, other = (kappa, alpha) if channel == "fx" else (alpha, kappa)
+    if own is not None:
         raise InputError(f"the peak of {channel} is searched along {SLIPS[channel]}; leave it out")
-    if not isinstance(tire._values, jax.core.Tracer) and channel not in tire.channels:
-        raise InputError(f"this tire has no {channel.capitalize()}")
-    if isinstance(side, int | float) and abs(side) != 1:
-        raise InputError(f"side is +1 or -1, not {side}")
     slips = (0.0 if slip is None else slip for slip in (kappa, alpha))
     inputs = Inputs(*map(as_argument, (fz, *slips, gamma, pressure, vx, mu_scale, stiffness_scale)))
-    return _peak(_Question(tire._structure, channel, mode), tire._values, inputs, as_argument(side))
+    # Pure slip is the bare formula under every rule, and with E capped it has at most one peak.
+    pure = other is None and mode == "capped"
+    structure = tire._structure._replace(combining="none") if other is None else tire._structure
+    return _peak(_Question(structure, channel, mode, pure), tire._values, inputs, as_argument(side))
+
+
+def require_peak(tire: Tire, channel: str, side: ArrayLike) -> None:
+    if not isinstance(tire, Tire):
+        raise InputError(f"expected a Tire, not {type(tire).__name__}; see mfjax.load")
+    if channel not in list(SLIPS):
+        raise InputError(f"peaks are for 'fx' and 'fy', not {channel!r}")
+    if not isinstance(tire._values, jax.core.Tracer):
+        on_host = Tire(tire._structure, np.asarray(tire._values))
+        if channel not in on_host.channels:
+            raise InputError(f"this tire has no {channel.capitalize()}")
+    if isinstance(side, int | float) and abs(side) != 1:
+        raise InputError(f"side is +1 or -1, not {side}")
 
 
 @partial(jax.jit, static_argnums=0)
@@ -94,9 +103,12 @@ def _peak(question: _Question, values: jax.Array, x: Inputs, side: jax.Array) ->
     shape = jnp.broadcast_shapes(evaluation.shape_of(values, x), jnp.shape(side))
     edge = jnp.broadcast_to(jnp.where(side < 0, -1, 1) * EDGES[question.channel], shape)
     edge = edge.astype(values.dtype)
-    slip = _slip(question, values, x, edge)
-    force = _curve(question, values, x)(slip)
     p = evaluation.Unpacked(values, registry.positions(question.structure))
+    if question.pure:
+        slip, force = _of_pure_slip(question, p, x, edge)
+    else:
+        slip = _slip(question, values, x, edge)
+        force = _curve(question, values, x)(slip)
     tested = x.fz > 0
     for name, value in vars(replace(x, **{SLIPS[question.channel]: slip})).items():
         if name in RANGES and value is not None:
@@ -106,12 +118,29 @@ def _peak(question: _Question, values: jax.Array, x: Inputs, side: jax.Array) ->
     return Peak(mu, slip, force, _is_inside(slip, edge), tested)
 
 
+def _of_pure_slip(
+    question: _Question, p: evaluation.Unpacked, x: Inputs, edge: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    """The slip and the force. The peak is D, which spares derivatives the way through the slip."""
+    structure, channel, mode, _ = question
+    curve = registry.definition(structure).shape(
+        p, replace(x, **{SLIPS[channel]: edge}), mode, channel, JAX
+    )
+    side, grip = jnp.sign(edge), jnp.where(x.fz > 0, point.grip_of(x, JAX), 0.0)
+    size = peak_search.of_formula(curve) - side * curve.SH
+    size = size / jnp.maximum(point.stretch(x, JAX), 1e-9)
+    size = jnp.where(curve.stiffness * grip == 0, 0.0, jnp.clip(size, 0.0, jnp.abs(edge)))
+    top = side * jnp.sign(curve.stiffness) * JAX.abs(curve.D) + curve.SV
+    end = replace(curve, u=jnp.where(size == 0, curve.SH, curve.u)).force(JAX)
+    return side * size, grip * jnp.where(_is_inside(side * size, edge), top, end)
+
+
 def _is_inside(slip: jax.Array, edge: jax.Array) -> jax.Array:
     return (slip != edge) & (slip != 0) & jnp.isfinite(slip)
 
 
 def _curve(question: _Question, values: jax.Array, x: Inputs) -> Callable[[jax.Array], jax.Array]:
-    structure, channel, mode = question
+    structure, channel, mode, _ = question
 
     def force(slip: jax.Array) -> jax.Array:
         p = evaluation.Unpacked(values, registry.positions(structure))
@@ -129,21 +158,7 @@ def _slope(function: Callable[[jax.Array], jax.Array], slip: jax.Array) -> jax.A
 
 @partial(jax.custom_jvp, nondiff_argnums=(0,))
 def _slip(question: _Question, values: jax.Array, x: Inputs, edge: jax.Array) -> jax.Array:
-    curve = _curve(question, values, x)
-    # A slippery road moves the peak towards zero, and the grid follows it.
-    lowest = jnp.log(_LOWEST / jnp.maximum(point.stretch(x, JAX), 1.0)) + jnp.zeros_like(edge)
-
-    def share(index: jax.Array) -> jax.Array:
-        """Of the edge: 0, and then a geometric series up to 1."""
-        index = jnp.minimum(index, _GRID)
-        power = lowest * (_GRID - index) / (_GRID - 1)
-        return jnp.where(index <= 0, 0.0, jnp.where(index == _GRID, 1.0, jnp.exp(power)))
-
-    direction, candidates = _two_highest(lambda index: curve(edge * share(index)), edge)
-    low, start, high = (share(candidates + offset) for offset in (-1, 0, 1))
-    found, height = _climb(lambda t: direction * curve(edge * t), low, start, high)
-    best = jnp.where(height[0] >= height[1], found[0], found[1])
-    return edge * jnp.where(direction == 0, 0.0, best)
+    return peak_search.of_function(_curve(question, values, x), edge, point.stretch(x, JAX))
 
 
 @_slip.defjvp
@@ -158,51 +173,3 @@ def _(question: _Question, primals: tuple, tangents: tuple) -> tuple[jax.Array, 
     bend = _slope(partial(slope, values, x), slip)
     moves = _is_inside(slip, edge) & (bend != 0)
     return slip, change * jnp.where(moves, -1 / jnp.where(moves, bend, 1.0), 0.0)
-
-
-def _two_highest(
-    force_at: Callable[[jax.Array], jax.Array], like: jax.Array
-) -> tuple[jax.Array, jax.Array]:
-    """Which way the force first goes, and the grid's two highest local maxima in that direction."""
-
-    def visit(index: jax.Array, state: tuple) -> tuple:
-        direction, before, rose, heights, places = state
-        force = force_at(index.astype(like.dtype))
-        direction = jnp.where(index == 1, jnp.sign(force - before), direction)
-        # Past the edge the curve counts as falling, which makes the edge a candidate.
-        rises = (direction * force >= direction * before) & (index <= _GRID)
-        height = jnp.where(rose & ~rises, direction * before, -jnp.inf)
-        place = jnp.zeros_like(like) + (index - 1)
-        first, second = height > heights[0], height > heights[1]
-
-        def ranked(new: jax.Array, old: tuple) -> tuple:
-            return jnp.where(first, new, old[0]), jnp.where(
-                first, old[0], jnp.where(second, new, old[1])
-            )
-
-        return direction, force, rises, ranked(height, heights), ranked(place, places)
-
-    zero = jnp.zeros_like(like)
-    start = (zero, zero, zero > 0, (zero - jnp.inf,) * 2, (zero + 1,) * 2)
-    direction, _, _, _, places = jax.lax.fori_loop(0, _GRID + 2, visit, start)
-    return direction, jnp.stack(places)
-
-
-def _climb(
-    height_at: Callable[[jax.Array], jax.Array], low: jax.Array, start: jax.Array, high: jax.Array
-) -> tuple[jax.Array, jax.Array]:
-    """Newton's method on the slope, which bisects where a step would leave the bracket."""
-
-    def step(_: int, state: tuple) -> tuple:
-        low, t, high, _ = state
-        ones = jnp.ones_like(t)
-        (height, slope), (_, bend) = jax.jvp(
-            lambda t: jax.jvp(height_at, (t,), (ones,)), (t,), (ones,)
-        )
-        low, high = jnp.where(slope >= 0, t, low), jnp.where(slope >= 0, high, t)
-        newton = t - slope / jnp.where(bend < 0, bend, -1.0)
-        trusted = (bend < 0) & (newton >= low * (1 - _SLACK)) & (newton <= high * (1 + _SLACK))
-        return low, jnp.where(trusted, jnp.clip(newton, low, high), (low + high) / 2), high, height
-
-    _, found, _, height = jax.lax.fori_loop(0, _NEWTON_STEPS, step, (low, start, high, start))
-    return found, height

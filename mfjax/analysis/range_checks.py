@@ -73,11 +73,13 @@ def _corners(tire: Tire) -> Inputs:
     low, high = ranges.stated(tire, "fz") or (working[0], working[-1])
     cambers = ranges.stated(tire, "gamma") or (-_USUAL_CAMBER, _USUAL_CAMBER)
     pressure = ranges.nominal_pressure(tire)
-    pressures = (pressure and ranges.stated(tire, "pressure")) or (pressure or 0.0,) * 2
+    pressures = (
+        (ranges.stated(tire, "pressure") or (pressure, pressure)) if pressure else (0.0, 0.0)
+    )
     axes = (
         np.linspace(max(low, 0.02 * high), high, 12),
         np.linspace(*cambers, 61),
-        np.linspace(*pressures, 3),
+        np.linspace(pressures[0], pressures[1], 3),
     )
     fz, gamma, inflation, slip = (x.ravel() for x in np.meshgrid(*axes, _SIDES))
     return Inputs(fz, slip, slip, gamma, inflation)

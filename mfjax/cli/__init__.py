@@ -8,7 +8,7 @@ from pathlib import Path
 import jax
 import typer
 
-from mfjax.cli import check, convert, evaluate, fit, inspect, plot
+from mfjax.cli import check, convert, evaluate, fit, inspect, plot, sensitivity
 from mfjax.errors import InputError, Remark
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ app.command("inspect")(inspect.command)
 app.command("check")(check.command)
 app.command("plot")(plot.command)
 app.command("convert")(convert.command)
+app.command("sensitivity")(sensitivity.command)
 
 
 def main() -> None:

@@ -52,7 +52,9 @@ def command(
     """Fit a Magic Formula tire to measurements. No starting values are needed."""
     if bool(files) == example:
         raise InputError("name either measurement files or --example")
-    settings = Options(model, starts, seed, radius, _bounds(bound), combining, trail)
+    settings = Options(
+        model, starts, seed, radius, options.spans("--bound", bound), combining, trail
+    )
     hints = options.hints(axes, unit, column, condition, sheet, decimal, keep_all)
     read = options.Reader(hints, options.selection(select))
     if each:
@@ -77,14 +79,3 @@ def command(
     mfjax.save(result.tire, output)
     fit_summary.show(result)
     print(f"Wrote {output}: {result.tire.info['source']}")
-
-
-def _bounds(texts: list[str] | None) -> dict[str, tuple[float, float]]:
-    bounds = {}
-    for name, text in options.pairs("--bound", texts).items():
-        try:
-            low, high = map(float, text.split(":"))
-        except ValueError:
-            raise InputError(f"--bound takes NAME=LOW:HIGH, as in PCY1=1:3, not {text!r}") from None
-        bounds[name.upper()] = (low, high)
-    return bounds

@@ -7,6 +7,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from mfjax.cli import tables
 from mfjax.fitting.result import FitResult
 
 
@@ -33,17 +34,15 @@ def show(result: FitResult) -> None:
 
 
 def show_worst(result: FitResult) -> None:
-    table = Table("Channel", "Rows", title="Error against the original", box=box.SIMPLE_HEAD)
-    for heading in ("RMSE", "Worst", "Worst over peak"):
-        table.add_column(heading, justify="right")
-    for score in result.scores.values():
-        figures = (
-            _figure(score.rmse),
-            _figure(score.worst),
-            f"{score.worst / (score.peak or 1):.1%}",
-        )
-        table.add_row(_heading(score.channel), score.rows, *figures)
-    Console(width=1000, highlight=False).print(table)
+    scores = result.scores.values()
+    columns = {
+        "Channel": [_heading(score.channel) for score in scores],
+        "Rows": [score.rows for score in scores],
+        "RMSE": [score.rmse for score in scores],
+        "Worst": [score.worst for score in scores],
+        "Worst [% of peak]": [100 * score.worst / (score.peak or 1) for score in scores],
+    }
+    tables.show("Error against the original", columns)  # type: ignore[arg-type]
 
 
 def _heading(channel: str) -> str:

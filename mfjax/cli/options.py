@@ -10,7 +10,7 @@ import typer
 from mfjax.errors import InputError, remark
 from mfjax.measurements import reading
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.hints import Hints
+from mfjax.measurements.hints import Hints, amount, require_quantities
 
 MODELS = "mf52, mf61, mf62, pac89, pac94, simple or per-load"
 
@@ -28,6 +28,10 @@ Combining = Annotated[
     ),
 ]
 Trail = Annotated[bool, typer.Option("--trail", help="Mz of simple or per-load as trail times Fy.")]
+At = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=VALUES", help="Conditions, as in fz=2,4,6kN or gamma=2deg."),
+]
 Units = Annotated[
     list[str] | None,
     typer.Option("--unit", metavar="NAME=UNIT", help="A column's unit, as in alpha=deg."),
@@ -108,6 +112,27 @@ def amounts(flag: str, texts: list[str] | None) -> dict[str, Any]:
         unit = re.sub(r"^.*\d\.?", "", text).strip(":, ")
         values = [part + unit if part[-1:].isdigit() else part or None for part in parts]
         found[name] = tuple(values) if ":" in text else values
+    return found
+
+
+def levels(flag: str, texts: list[str] | None, allowed: tuple[str, ...]) -> dict[str, list[float]]:
+    """Lists of conditions, in SI."""
+    given = amounts(flag, texts)
+    require_quantities(given, allowed)
+    if any(isinstance(values, tuple) for values in given.values()):
+        raise InputError(f"{flag} takes values with commas between them, as in fz=2,4,6kN")
+    return {name: [amount(name, text) for text in values] for name, values in given.items()}
+
+
+def spans(flag: str, texts: list[str] | None) -> dict[str, tuple[float, float]]:
+    """Ranges of coefficients."""
+    found = {}
+    for name, text in pairs(flag, texts).items():
+        try:
+            low, high = map(float, text.split(":"))
+        except ValueError:
+            raise InputError(f"{flag} takes NAME=LOW:HIGH, as in PCY1=1:3, not {text!r}") from None
+        found[name] = (low, high)
     return found
 
 

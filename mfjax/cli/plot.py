@@ -8,7 +8,6 @@ import typer
 import mfjax
 from mfjax.cli import options
 from mfjax.errors import InputError
-from mfjax.measurements.hints import amount, require_quantities
 
 
 def command(
@@ -20,10 +19,7 @@ def command(
     over: Annotated[
         str | None, typer.Option(help="A curve for each fz, gamma or pressure.")
     ] = None,
-    at: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=VALUES", help="Conditions, as in fz=2,4,6kN or gamma=2deg."),
-    ] = None,
+    at: options.At = None,
     data: Annotated[list[Path] | None, typer.Option(help="Measurements to draw as points.")] = None,
     mode: options.Mode = "capped",
     axes: options.Axes = None,
@@ -44,9 +40,7 @@ def command(
     figures.require_saveable(output)
     distinct = len({path.name for path in tires}) == len(tires)
     loaded = {path.name if distinct else str(path): mfjax.load(path) for path in tires}
-    given = options.amounts("--at", at)
-    require_quantities(given, subjects.CONDITIONS[kind == "stiffness" :])
-    values = {name: [amount(name, x) for x in texts] for name, texts in given.items()}
+    values = options.levels("--at", at, subjects.CONDITIONS[kind == "stiffness" :])
     several = [name for name, listed in values.items() if len(listed) > 1]
     arguments: dict[str, Any] = {}
     if kind == "curves":

@@ -44,10 +44,7 @@ def plan(sources: Sequence[Path], folder: Path, settings: str, suffix: str) -> l
     outputs = {path.resolve() for path in (folder / SUMMARY, *(e.output for e in entries))}
     if clash := [source for source in sources if source.resolve() in outputs]:
         raise InputError(f"{clash[0]}: an input would be overwritten; choose another folder")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be a folder for the tires: {error.strerror}") from None
+    files.make_folder(folder)
     files.require_writable(folder / SUMMARY)
     for entry in entries:
         entry.fingerprint = _fingerprint(entry.source, settings)

@@ -42,7 +42,7 @@ def require_si(name: str, values: np.ndarray) -> None:
     if unit := likely_unit(name, values):
         raise InputError(
             f"{name} reaches {_size(values):.3g}, which no tire test does in SI units; "
-            f"convert it, as from {unit}"
+            f"convert it, or let mfjax.read do so, as with --unit {name}={unit}"
         )
 
 

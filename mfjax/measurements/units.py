@@ -58,6 +58,8 @@ _SPELLINGS = {
 
 SI = {name: next(iter(table)).split()[0] for name, table in _SPELLINGS.items()}
 CUSTOMARY = SI | {"alpha": "deg", "gamma": "deg", "pressure": "kPa"}
+STEPS = {"fz": ("kN", 1e3), "gamma": ("deg", math.pi / 180), "pressure": ("bar", 1e5)}
+"""What a slope against each condition is given per."""
 
 
 def plain(unit: str) -> str:

@@ -110,10 +110,16 @@ def model(family: Family, structure: Structure) -> Model:
         return ranges.within_limits(given)
 
     table = {**family.coefficients, **(TRAIL if family.has_trail else {}), **COMMON}
-    forces, properties, curvatures = (
-        partial(function, family, structure) for function in (_forces, _properties, _curvatures)
+    return Model(
+        table,
+        partial(_forces, family, structure),
+        partial(_properties, family, structure),
+        partial(_shape, family, structure),
+        partial(_curvatures, family, structure),
+        channels,
+        complete,
+        family.odd,
     )
-    return Model(table, forces, properties, curvatures, channels, complete, family.odd)
 
 
 def _shapes(
@@ -188,6 +194,23 @@ def _properties(
         ),
         relaxation_y=xp.given(p.LATERAL_STIFFNESS, xp.abs(ky) / xp.nonzero(p.LATERAL_STIFFNESS)),
     )
+
+
+def _shape(
+    family: Family,
+    structure: Structure,
+    p: Coefficients,
+    x: Inputs,
+    mode: Mode,
+    channel: str,
+    xp: Maths,
+) -> Shape:
+    along, across, _ = _shapes(family, structure.axes, p, _point(p, x, mode, xp), xp)
+    if channel == "fx":
+        return along
+    slip, _, force = SIGNS[structure.axes]
+    B, u, SH = (slip * value for value in (across.B, across.u, across.SH))
+    return Shape(B, across.C, force * across.D, across.E, u, SH, force * across.SV)
 
 
 def _curvatures(

@@ -8,6 +8,7 @@ import jax
 
 from mfjax.errors import InputError
 from mfjax.models.elementwise import Maths, Value
+from mfjax.models.formula import Shape
 
 Mode = Literal["capped", "plain", "limited"]
 MODES = ("capped", "plain", "limited")
@@ -95,6 +96,8 @@ class Model:
     coefficients: Mapping[str, Coefficient]
     forces: Callable[[Coefficients, Inputs, Mode, Maths], Forces]
     properties: Callable[[Coefficients, Inputs, Mode, Maths], Properties]
+    shape: Callable[[Coefficients, Inputs, Mode, str, Maths], Shape]
+    """The pure curve of Fx or Fy, along the slip in ISO axes."""
     curvatures: Callable[[Coefficients, Inputs, Maths], dict[str, Value]]
     """Every E before its cap, by what it shapes."""
     channels: Callable[[Coefficients], Mapping[str, Value]]

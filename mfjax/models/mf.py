@@ -6,6 +6,7 @@ from functools import partial
 from mfjax.models import mf_carcass, mf_coefficients, mf_forces, mf_moments
 from mfjax.models.combining import OWN, RULES
 from mfjax.models.elementwise import Maths, Value
+from mfjax.models.formula import Shape
 from mfjax.models.interface import Coefficients, Forces, Inputs, Mode, Model, Properties, Structure
 from mfjax.models.mf_coefficients import has_force
 from mfjax.models.mf_point import Point, operating_point
@@ -114,6 +115,13 @@ def _properties(
     )
 
 
+def _shape(
+    structure: Structure, p: Coefficients, x: Inputs, mode: Mode, channel: str, xp: Maths
+) -> Shape:
+    curve = mf_forces.longitudinal if channel == "fx" else mf_forces.lateral
+    return curve(p, _point(structure, p, x, mode, xp), xp).shape
+
+
 def _curvatures(structure: Structure, p: Coefficients, x: Inputs, xp: Maths) -> dict[str, Value]:
     s, has = _point(structure, p, x, "plain", xp), mf_coefficients.channels(p)
     found = {
@@ -136,6 +144,7 @@ def model(structure: Structure) -> Model:
         mf_coefficients.TABLE,
         partial(_forces, structure),
         partial(_properties, structure),
+        partial(_shape, structure),
         partial(_curvatures, structure),
         mf_coefficients.channels,
         mf_coefficients.complete,

@@ -112,7 +112,7 @@ def ellipse(
     _legend(
         figure,
         named,
-        {f"α = ±{units.shown('alpha', a)}": c for a, c in zip(angles, colours, strict=True)},
+        {f"|α| = {units.shown('alpha', a)}": c for a, c in zip(angles, colours, strict=True)},
     )
     return figure
 
@@ -123,6 +123,7 @@ def stiffness(tires: Tires, *, gamma: float | None = None, pressure: float | Non
     held = subjects.held(
         next(iter(named.values())), "fz", {"gamma": gamma, "pressure": pressure}, None
     )
+    colours = figures.colours(len(named))
     panels = {
         "fx": ("slip_stiffness", 0.01, "Slip stiffness [N/%]"),
         "fy": ("cornering_stiffness", -np.pi / 180, "Cornering stiffness, −∂Fy/∂α [N/deg]"),
@@ -132,18 +133,18 @@ def stiffness(tires: Tires, *, gamma: float | None = None, pressure: float | Non
     figure = _figure(named, subjects.caption(held), len(shown))
     for axes, channel in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
         field, factor, label = panels[channel]
-        for tire, style in zip(named.values(), _STYLES, strict=False):
+        for tire, style, colour in zip(named.values(), _STYLES, colours, strict=False):
             nominal = ranges.nominal_load(tire)
             fz = np.linspace(*ranges.within(tire, "fz", 0.1 * nominal, 2.5 * nominal), 100)
             found = getattr(
                 evaluation.properties_on_host(tire, Inputs(fz, **held), "capped"), field
             )
             if channel in tire.channels:
-                axes.plot(fz, factor * found + 0 * fz, ls=style, color=figures.INK)
+                axes.plot(fz, factor * found + 0 * fz, ls=style, color=colour)
         axes.update_datalim([(0, 0)])
         axes.autoscale_view()
         figures.dress(axes, figures.label("fz"), label)
-    _legend(figure, named, {})
+    _legend(figure, named, {}, colours)
     return figure
 
 
@@ -175,7 +176,7 @@ def _points(axes: Any, data: Any, channel: str, conditions: dict[str, float], co
         figures.customary(name, slip),
         getattr(data, channel)[rows],
         ".",
-        ms=2.5,
+        ms=2.5 if len(rows) > 300 else 5.0,
         mew=0,
         alpha=0.4,
         color=colour,
@@ -184,12 +185,16 @@ def _points(axes: Any, data: Any, channel: str, conditions: dict[str, float], co
     return float(np.abs(slip).max(initial=0))
 
 
-def _legend(figure: Figure, named: dict[str, Tire], colours: dict[str, Any]) -> None:
+def _legend(
+    figure: Figure,
+    named: dict[str, Tire],
+    colours: dict[str, Any],
+    of_tires: Sequence[Any] = (figures.INK,) * len(_STYLES),
+) -> None:
     lines = {label: Line2D([], [], color=colour) for label, colour in colours.items()}
     if len(named) > 1:
-        lines |= {
-            n: Line2D([], [], color=figures.INK, ls=s) for n, s in zip(named, _STYLES, strict=False)
-        }
+        styled = zip(named, _STYLES, of_tires, strict=False)
+        lines |= {name: Line2D([], [], color=colour, ls=style) for name, style, colour in styled}
     if lines:
         legend = figure.legend(
             lines.values(),

@@ -19,7 +19,7 @@ _MOST_TIRES, _MOST_VALUES = 6, 12
 
 
 def named(tires: Tires) -> dict[str, Tire]:
-    listed = [tires] if not isinstance(tires, Mapping | list | tuple) else tires
+    listed: Any = [tires] if not isinstance(tires, Mapping | list | tuple) else tires
     if not 1 <= len(listed) <= _MOST_TIRES:
         raise InputError(f"a plot shows 1 to {_MOST_TIRES} tires, not {len(listed)}")
     for tire in listed.values() if isinstance(listed, Mapping) else listed:

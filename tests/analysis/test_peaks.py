@@ -5,7 +5,10 @@ import pytest
 from scipy.optimize import minimize_scalar
 
 import mfjax
+from mfjax.analysis.peak_search import of_formula
+from mfjax.models.elementwise import NUMPY
 from mfjax.models.evaluation import on_host
+from mfjax.models.formula import Shape, angle
 from mfjax.models.interface import Inputs
 from tests.models.classics import classic, widespread
 from tests.models.references import PUBLIC_TIRES, tire_named
@@ -66,6 +69,18 @@ def test_the_force_agrees_with_a_dense_search(name):
         force, reached = np.transpose([dense(tire, channel, *case) for case in cases])
         np.testing.assert_allclose(found.mu * fz, force, 1e-6)
         np.testing.assert_array_equal(found.reached, reached)
+        pure = mfjax.peak(tire, fz, channel, side, gamma=gamma, mu_scale=scale)
+        for field in ("force", "slip", "reached"):
+            both = (np.asarray(getattr(each, field))[other == 0] for each in (pure, found))
+            np.testing.assert_allclose(*both, 1e-7)
+
+
+def test_the_formula_is_inverted_for_any_shape():
+    C, E = np.meshgrid(np.linspace(1.02, 3.5, 60), [*np.linspace(-40, 0.9, 60), 0, 0.99, 0.9999, 1])
+    z = np.asarray(of_formula(Shape(1.0, C, 1.0, E, 0.0, 0.0, 0.0)))
+    exists = (E < 1) | (C * np.arctan(np.pi / 2) > np.pi / 2)
+    np.testing.assert_allclose(angle(1, C, E, z, NUMPY)[exists], np.pi / 2, 1e-11)
+    assert z[~exists].min() > 1e6
 
 
 def test_no_peak_an_untested_peak_and_a_lifted_wheel_are_told():
@@ -78,12 +93,13 @@ def test_no_peak_an_untested_peak_and_a_lifted_wheel_are_told():
     assert (found.slip[0], found.mu[3]) == (pytest.approx(np.pi / 3), 0)
 
 
-def test_first_and_second_derivatives_include_the_moving_slip():
+@pytest.mark.parametrize("combined", [False, True])
+def test_first_and_second_derivatives_include_the_moving_slip(combined):
     tire = classic("simple")
 
     @jax.jit
     def outputs(x):
-        found = mfjax.peak(tire.replace(Cy=x[1]), 4000 * x[0], kappa=x[2])
+        found = mfjax.peak(tire.replace(Cy=x[1]), 4000 * x[0], kappa=x[2] if combined else None)
         return jnp.stack([found.mu, found.slip])
 
     x, steps = np.array([1.0, 1.35, 0.03]), 1e-5 * np.eye(3)

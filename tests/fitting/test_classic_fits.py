@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import mfjax
-from mfjax.models.evaluation import on_host
+from mfjax.models.evaluation import on_host, properties_on_host
 from mfjax.models.interface import Inputs
 from tests.models.classics import MODELS, classic
 from tests.shared_data import shared
@@ -87,9 +87,8 @@ def test_conversion_reports_its_true_error_and_keeps_the_rest():
         old, "simple", ranges={"gamma": (0, 0), "fz": (2000, 6000)}, combining="equivalent-slip"
     )
     assert result.rmse["fy_combined"] < plain.rmse["fy_combined"]
-    assert new.properties(4000.0).relaxation_y == pytest.approx(
-        old.properties(4000.0).relaxation_y, 1e-4
-    )
+    lengths = [properties_on_host(t, Inputs(4000.0), "plain").relaxation_y for t in (old, new)]
+    assert lengths[0] == pytest.approx(lengths[1])
 
 
 def test_a_classic_tire_becomes_a_full_one():

@@ -124,8 +124,8 @@ def test_transformations_drop_the_info():
 
 def test_editing_the_info_of_a_copy_leaves_the_original():
     original = tire_named("allterms_61")
-    original.replace(PDY1=0.9).info["keys"]["MODEL"]["TYRESIDE"] = "RIGHT"
-    assert original.info["keys"]["MODEL"]["TYRESIDE"] == "LEFT"
+    original.replace(PDY1=0.9).info["keys"]["MODEL"]["FITTYP"] = 62
+    assert original.info["keys"]["MODEL"]["FITTYP"] == 61
 
 
 def test_tire_is_immutable():

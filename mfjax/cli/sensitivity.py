@@ -1,0 +1,191 @@
+"""`mfjax sensitivity`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import jax
+import numpy as np
+import typer
+
+import mfjax
+from mfjax import files, sensitivity
+from mfjax.analysis.outputs import OF_A_CURVE
+from mfjax.analysis.survey import working_loads
+from mfjax.cli import options, tables
+from mfjax.errors import InputError
+from mfjax.measurements import units
+from mfjax.measurements.hints import require_quantities
+from mfjax.models import classic, ranges, registry
+
+_CONDITIONS = ("fz", "gamma", "pressure")
+_LISTED = 10
+
+
+def command(
+    tires: Annotated[list[Path], typer.Argument(help="A tire file. Several give a band.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A folder for CSV tables and figures.")
+    ] = None,
+    channel: Annotated[str | None, typer.Option(help="fy, or fx.")] = None,
+    side: Annotated[int, typer.Option(help="1 or -1: the sign of the slip.")] = 1,
+    over: Annotated[
+        str | None, typer.Option(help="Tabulate against fz, gamma or pressure.")
+    ] = None,
+    at: options.At = None,
+    of: Annotated[str, typer.Option(help=f"Rank for {', '.join(OF_A_CURVE)}.")] = "peak_mu",
+    span: Annotated[
+        list[str] | None,
+        typer.Option("--range", metavar="NAME=LOW:HIGH", help="Coefficients for the Sobol study."),
+    ] = None,
+    spread: Annotated[
+        float, typer.Option(help="Else the ten leading ones vary by this share.")
+    ] = 0.1,
+    samples: Annotated[int, typer.Option(help="Of the Sobol study.")] = 8192,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same indices.")] = 0,
+) -> None:
+    """Print peak friction against load, and the coefficients that drive it."""
+    loaded = [mfjax.load(path) for path in tires]
+    first = loaded[0]
+    curve: dict[str, Any] = {
+        "channel": channel or ("fy" if "fy" in first.channels else "fx"),
+        "side": side,
+    }
+    if of not in OF_A_CURVE or not 0 < spread < 1:
+        raise InputError(f"--of takes {', '.join(OF_A_CURVE)}, and --spread a share such as 0.1")
+    if output and (output.is_file() or output.suffix.lower() in (".csv", ".png")):
+        raise InputError(f"{output}: -o takes a folder, since there are several tables and figures")
+    over, values, held = _conditions(first, over, at)
+    # One compilation serves the table and the figure.
+    grid = np.concatenate([values, np.linspace(values.min(), values.max(), 60)])
+    band = sensitivity.trend(mfjax.stack(loaded), by=over, **curve, **held, **{over: grid}).band()  # type: ignore[arg-type]
+    # At the nominal load, the terms that shape load sensitivity would have no effect.
+    point: dict[str, Any] = held | {over: float(values[np.abs(values).argmax()])}
+    local = sensitivity.local(first, of, names=_shaping(first), **curve, **point)
+    leading = [name for name in local.ranking if abs(local.elasticity[name]) > 1e-9]
+    known = registry.spellings(first._structure)
+    box = {
+        known.get(name.upper(), name): ends for name, ends in options.spans("--range", span).items()
+    } or {
+        name: tuple(sorted(getattr(first, name) * (1 + spread * sign) for sign in (-1, 1)))
+        for name in leading[:_LISTED]
+    }
+    sobol = (
+        sensitivity.sobol(first, of, box, samples=samples, seed=seed, **curve, **point)
+        if box
+        else None
+    )
+    force = curve["channel"].capitalize()
+    place = ", ".join(units.shown(name, point[name]) for name in _CONDITIONS if name in point)
+    subject = f"{of} of {force} at {place}"
+    found = {"friction": _by_condition(over, values, band, curve["channel"], len(loaded) > 1)}
+    tables.show(
+        f"Peak of {force} at {'positive' if side > 0 else 'negative'} slip", found["friction"]
+    )
+    if leading:
+        found["coefficients"] = {
+            "coefficient": leading,
+            "value": [getattr(first, name) for name in leading],
+            "derivative": [local.derivative[name] for name in leading],
+            "elasticity": [local.elasticity[name] for name in leading],
+        }
+        shortened = {key: cells[:_LISTED] for key, cells in found["coefficients"].items()}
+        tables.show(f"{subject} is {local.value:.4g} in {tires[0].name}", shortened)
+    if sobol:
+        found["sobol"] = _by_coefficient(sobol, box)
+        tables.show("Sobol indices, with half the widths of their 95 % intervals", found["sobol"])
+    if output:
+        from mfjax.views import figures, studies
+
+        files.make_folder(output)
+        fine = jax.tree.map(lambda x: x[len(values) :], band)
+        drawn = {
+            "friction": studies.friction(
+                over,
+                grid[len(values) :],
+                fine,
+                f"Peak of {force}: {tires[0].name}" + " and others" * (len(tires) > 1),
+            )
+        }
+        if leading:
+            elasticity = {name: float(local.elasticity[name]) for name in leading[:_LISTED]}
+            drawn["coefficients"] = studies.tornado(elasticity, spread, subject)
+        if sobol:
+            drawn["sobol"] = studies.indices(sobol, subject)
+        for name, columns in found.items():
+            tables.write(output / f"{name}.csv", columns)
+            figures.save(drawn[name], output / f"{name}.png")
+        print(f"Wrote {', '.join(found)} as .csv and .png in {output}")
+
+
+def _conditions(
+    tire: mfjax.Tire, over: str | None, at: list[str] | None
+) -> tuple[str, np.ndarray, dict[str, Any]]:
+    """The condition to tabulate against, its values, and the others."""
+    given = options.levels("--at", at, _CONDITIONS)
+    over = over or next((name for name, listed in given.items() if len(listed) > 1), "fz")
+    require_quantities([over], _CONDITIONS)
+    pressure = ranges.nominal_pressure(tire)
+    if over == "pressure" and not pressure:
+        raise InputError("this tire does not depend on pressure")
+    usual = {
+        "fz": working_loads(tire)[::2],
+        "gamma": np.linspace(*ranges.within(tire, "gamma", 0.0, np.radians(6)), 5),
+        "pressure": np.linspace(
+            *ranges.within(tire, "pressure", 0.8 * (pressure or 0), 1.2 * (pressure or 0)), 5
+        ),
+    }
+    values = np.array(given.pop(over, usual[over]))
+    if any(len(listed) > 1 for listed in given.values()):
+        raise InputError("only one condition can have several values")
+    nominal = {} if over == "fz" else {"fz": ranges.nominal_load(tire)}
+    return over, values, nominal | {name: listed[0] for name, listed in given.items()}
+
+
+def _shaping(tire: mfjax.Tire) -> list[str]:
+    """Without scaling factors and nominal values, which only repeat the others' effects."""
+    table = registry.definition(tire._structure).coefficients
+    skipped = {*classic.COMMON, "NOMPRES"}
+    return [
+        name
+        for name, coefficient in table.items()
+        if name not in skipped
+        and not name.startswith("Fz")
+        and "SCALING" not in coefficient.section
+    ]
+
+
+def _by_condition(
+    over: str, values: np.ndarray, band: Any, channel: str, banded: bool
+) -> dict[str, Any]:
+    low, found, high = (
+        {k: np.asarray(x)[: len(values)] for k, x in vars(t).items() if k[0] != "_"}
+        for t in vars(band).values()
+    )
+    step, per = units.STEPS[over]
+    slip, size = ("deg", np.pi / 180) if channel == "fy" else ("%", 0.01)
+    figures = {
+        "mu": ("mu", 1.0),
+        f"d mu [1/{step}]": ("d_mu", per),
+        f"peak slip [{slip}]": ("slip", 1 / size),
+        f"d slip [{slip}/{step}]": ("d_slip", per / size),
+        f"stiffness [N/{slip}]": ("stiffness", size),
+        f"d stiffness [N/{slip}/{step}]": ("d_stiffness", per * size),
+    }
+    unit = units.CUSTOMARY[over]
+    columns: dict[str, Any] = {f"{over} [{unit}]": values / units.factor(over, unit)}
+    for heading, (field, factor) in figures.items():
+        columns[heading] = found[field] * factor
+        if banded and field in ("mu", "d_mu"):
+            columns |= {
+                f"{heading} {end}": x[field] * factor for end, x in (("5%", low), ("95%", high))
+            }
+    status = np.where(found["reached"], np.where(found["tested"], "", "untested"), "no peak")
+    return columns | {"note": status.tolist()}
+
+
+def _by_coefficient(sobol: sensitivity.Sobol, box: dict[str, Any]) -> dict[str, Any]:
+    names = sobol.ranking
+    fields = ("first", "first_error", "total", "total_error")
+    ends = {"low": [box[name][0] for name in names], "high": [box[name][1] for name in names]}
+    indices = {field: [getattr(sobol, field)[name] for name in names] for field in fields}
+    return {"coefficient": names, **ends, **indices}

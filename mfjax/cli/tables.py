@@ -1,0 +1,32 @@
+"""Columns of figures, on the screen and in files."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from mfjax import files
+
+Columns = Mapping[str, Sequence[Any]]
+
+
+def show(title: str, columns: Columns) -> None:
+    table = Table(box=box.SIMPLE_HEAD)
+    for heading, cells in columns.items():
+        table.add_column(heading, justify="left" if isinstance(cells[0], str) else "right")
+    for row in zip(*columns.values(), strict=True):
+        table.add_row(*(x if isinstance(x, str) else f"{float(f'{x:.4g}') + 0:g}" for x in row))
+    print(title)
+    # A narrow terminal may wrap the lines, but must not cost a digit.
+    Console(width=1000, highlight=False, markup=False).print(table)
+
+
+def write(path: Path, columns: Columns) -> None:
+    import pandas as pd
+
+    files.write_atomically(
+        path, pd.DataFrame(columns).to_csv(index=False, lineterminator="\n").encode()
+    )
