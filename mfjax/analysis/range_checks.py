@@ -78,7 +78,7 @@ def _corners(tire: Tire) -> Inputs:
     )
     axes = (
         np.linspace(max(low, 0.02 * high), high, 12),
-        np.linspace(*cambers, 61),
+        np.linspace(cambers[0], cambers[1], 61),
         np.linspace(pressures[0], pressures[1], 3),
     )
     fz, gamma, inflation, slip = (x.ravel() for x in np.meshgrid(*axes, _SIDES))
