@@ -8,11 +8,9 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.typing import ArrayLike
 
 from mfjax.analysis import outputs
 from mfjax.analysis.outputs import Output
-from mfjax.analysis.trends import Channel
 from mfjax.errors import InputError
 from mfjax.models.registry import positions, require_known
 from mfjax.models.tire import Tire
@@ -35,19 +33,18 @@ def local(
     output: Output = "peak_mu",
     *,
     names: Iterable[str] | None = None,
-    channel: Channel = "fy",
-    side: int = 1,
-    **inputs: ArrayLike | None,
+    **inputs: Any,
 ) -> Local:
     """Exact derivatives of an output by the coefficients, ranked. It works in float64.
 
     Args:
         output: A JAX function of a tire, or a name: "fx" to "my"; a field of `Tire.properties`; or
-            "peak_mu", "peak_slip", "peak_force", "mu_slope" (dμ/dFz) or "stiffness" of `channel`.
+            "peak_mu", "peak_slip", "peak_force", "mu_slope" (dμ/dFz) or "stiffness", which
+            take `channel` and `side` as `mfjax.peak` does.
         names: The coefficients. By default, all.
         inputs: Those of `Tire.forces`, with the nominal load by default. Arrays make a sweep.
     """
-    function, given = outputs.resolve(tire, output, channel, side, inputs)
+    function, given = outputs.resolve(tire, output, inputs)
     index = positions(tire._structure)
     chosen = list(index if names is None else [names] if isinstance(names, str) else names)
     require_known(tire._structure, chosen)

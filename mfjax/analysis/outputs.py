@@ -10,7 +10,7 @@ import numpy as np
 
 from mfjax.analysis.peaks import SLIPS, peak, require_peak
 from mfjax.analysis.trends import STIFFNESS, require_load, trend
-from mfjax.errors import InputError
+from mfjax.errors import InputError, remark
 from mfjax.models import ranges
 from mfjax.models.interface import CHANNELS, Properties
 from mfjax.models.tire import Tire, require_single
@@ -23,66 +23,84 @@ _INPUTS = ("fz", "kappa", "alpha", "gamma", "pressure", "vx")
 
 
 @dataclasses.dataclass(frozen=True)
-class Named:
-    """Equal names compare equal, so a second study reuses the first one's compilation."""
+class Subject:
+    """Equal ones compare equal, so a second study reuses the first one's compilation."""
 
-    name: str
-    channel: Any
-    side: int
+    output: Output
+    options: tuple[tuple[str, Any], ...]
+    """The keywords that are no arrays, such as the channel."""
 
-    def __call__(self, tire: Tire, **inputs: Any) -> jax.Array:
-        if self.name in CHANNELS:
-            return getattr(tire.forces(**inputs), self.name)
-        if self.name == "mu_slope":
-            return trend(tire, channel=self.channel, side=self.side, **inputs).d_mu
-        if self.name.startswith("peak_"):
-            return getattr(
-                peak(tire, channel=self.channel, side=self.side, **inputs), self.name[5:]
-            )
-        field = STIFFNESS[self.channel] if self.name == "stiffness" else self.name
-        return getattr(tire.properties(**inputs), field)
+    def __call__(self, tire: Tire, **inputs: Any) -> Any:
+        name, given = self.output, inputs | dict(self.options)
+        if callable(name):
+            return name(tire, **given)
+        if name in CHANNELS:
+            return getattr(tire.forces(**given), name)
+        if name == "mu_slope":
+            return trend(tire, **given).d_mu
+        if name.startswith("peak_"):
+            return getattr(peak(tire, **given), name.removeprefix("peak_"))
+        if name == "stiffness":
+            name = STIFFNESS[given.pop("channel", "fy")]
+            given.pop("side", None)
+        return getattr(tire.properties(**given), name)
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The numbers that a named output takes."""
+        if callable(self.output):
+            return ()
+        if self.output == "mu_slope":
+            return ("fz", "gamma", "pressure")
+        is_peak = self.output.startswith("peak_")
+        searched = SLIPS[dict(self.options).get("channel", "fy")] if is_peak else None
+        scales = ("mu_scale", "stiffness_scale") * (is_peak or self.output in CHANNELS)
+        return tuple(name for name in (*_INPUTS, *scales) if name != searched)
 
 
 def resolve(
-    tire: Tire, output: Output, channel: str, side: int, inputs: Mapping[str, Any]
-) -> tuple[Callable[..., Any], dict[str, np.ndarray]]:
+    tire: Tire, output: Output, inputs: Mapping[str, Any]
+) -> tuple[Subject, dict[str, np.ndarray]]:
     """A function of a tire and of the inputs, and those inputs with their defaults."""
     require_single(tire, "a study of coefficients")
-    given = {name: np.asarray(value, float) for name, value in inputs.items() if value is not None}
+    options = {
+        n: x for n, x in inputs.items() if isinstance(x, str) or (n == "side" and np.ndim(x) == 0)
+    }
+    given: dict[str, Any] = {
+        n: np.asarray(x, float) for n, x in inputs.items() if x is not None and n not in options
+    }
+    subject = Subject(output, tuple(sorted(options.items())))
     if callable(output):
-        return output, given
+        return subject, given
     known = (*OF_A_CURVE, *CHANNELS, *_PROPERTIES)
     if output not in known:
         raise InputError(
             f"unknown output {output!r}; give a function of a tire, or {', '.join(known)}"
         )
+    channel = options.get("channel", "fy")
     if output in OF_A_CURVE:
-        require_peak(tire, channel, side)
+        require_peak(tire, channel, options.get("side", 1))
     elif output in CHANNELS and output not in tire.channels:
         raise InputError(f"this tire has no {output.capitalize()}")
-    named = Named(output, channel, side)
-    if unknown := given.keys() - set(inputs_of(named)):
-        raise InputError(f"{output} takes {', '.join(inputs_of(named))}, not {min(unknown)}")
+    words = ("channel", "side") * (output in OF_A_CURVE) + ("mode",) * (output != "mu_slope")
+    if unknown := (given.keys() - set(subject.inputs)) | (options.keys() - set(words)):
+        raise InputError(f"{output} takes {', '.join(subject.inputs + words)}, not {min(unknown)}")
     given.setdefault("fz", np.asarray(ranges.nominal_load(tire)))
     require_load(given["fz"])
-    return named, given
-
-
-def inputs_of(function: Callable[..., Any]) -> tuple[str, ...]:
-    if not isinstance(function, Named):
-        return ()
-    if function.name == "mu_slope":
-        return ("fz", "gamma", "pressure")
-    searched = SLIPS[function.channel] if function.name.startswith("peak_") else None
-    return tuple(name for name in _INPUTS if name != searched)
+    if output in OF_A_CURVE and output != "stiffness":
+        with jax.enable_x64(True):
+            if not np.all(peak(tire, **given, **options).reached):
+                remark(
+                    f"{channel.capitalize()} has no peak here, so this is about the edge of the "
+                    "search"
+                )
+    return subject, given
 
 
 def evaluate(
-    function: Callable[..., Any], names: tuple[str, ...], values: jax.Array, tire: Tire, inputs: Any
+    function: Subject, names: tuple[str, ...], values: jax.Array, tire: Tire, inputs: Any
 ) -> jax.Array:
     """The output with `values` in place of the coefficients or inputs of these names."""
     changes = dict(zip(names, jnp.unstack(values), strict=True))
-    moved = {
-        name: changes.pop(name) for name in names if name in inputs or name in inputs_of(function)
-    }
+    moved = {name: changes.pop(name) for name in names if name in inputs or name in function.inputs}
     return jnp.asarray(function(tire.replace(**changes), **(inputs | moved)), values.dtype)

@@ -93,8 +93,8 @@ def require_peak(tire: Tire, channel: str, side: ArrayLike) -> None:
         on_host = Tire(tire._structure, np.asarray(tire._values))
         if channel not in on_host.channels:
             raise InputError(f"this tire has no {channel.capitalize()}")
-    if isinstance(side, int | float) and abs(side) != 1:
-        raise InputError(f"side is +1 or -1, not {side}")
+    if not isinstance(side, jax.Array) and not np.isin(side, (1, -1)).all():
+        raise InputError(f"side is +1 or -1, not {side!r}")
 
 
 @partial(jax.jit, static_argnums=0)

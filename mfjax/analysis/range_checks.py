@@ -14,6 +14,7 @@ from mfjax.models.interface import Inputs
 from mfjax.models.tire import Tire
 
 _USUAL_CAMBER = np.radians(6)
+_LEAST_LOAD = 20.0
 _SIDES = np.array([-0.3, 0.3])
 
 
@@ -50,6 +51,12 @@ def of_definition(tire: Tire) -> Iterator[Finding]:
             "warning",
             f"the nominal load of {load:.0f} N is outside the tested {tested[0]:.0f} to "
             f"{tested[1]:.0f} N. The range may be left over from another tire",
+        )
+    if tire.model == "simple" and load < _LEAST_LOAD and not tested:
+        yield Finding(
+            "error",
+            f"the peak force is only about {load:.3g} N. D is probably in kN, or is a friction "
+            "coefficient, which goes in Dx1 or Dy1. For a model tire, state FZMAX",
         )
     if tire.model in registry.MF_MODELS:
         if odd := [name for name in ("PDX1", "PDY1", "PKY2", "PKY4") if getattr(tire, name) < 0]:

@@ -4,7 +4,7 @@ The samples are independent scramblings of a Sobol sequence, whose spread gives 
 running sums are kept, so memory does not grow with their number.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from numbers import Integral
@@ -12,11 +12,10 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.typing import ArrayLike
 
 from mfjax.analysis import outputs
 from mfjax.analysis.outputs import Output
-from mfjax.analysis.trends import Channel, require_load
+from mfjax.analysis.trends import require_load
 from mfjax.errors import InputError
 from mfjax.models.registry import require_known
 from mfjax.models.tire import Tire
@@ -52,24 +51,22 @@ def sobol(
     samples: int = 8192,
     level: float = 0.95,
     seed: int = 0,
-    channel: Channel = "fy",
-    side: int = 1,
-    **inputs: ArrayLike | None,
+    **inputs: Any,
 ) -> Sobol:
     """First-order and total Sobol indices, for independent, uniform ranges. It works in float64.
 
     Args:
-        output, channel, side, inputs: As in `local`.
+        output, inputs: As in `local`.
         ranges: (low, high) by coefficient. An input, such as fz, may have one too.
         samples: Rounded up to a power of two. Each costs two evaluations, and one for each range.
         level: Of the confidence intervals.
     """
     from scipy.stats import qmc, t
 
-    function, given = outputs.resolve(tire, output, channel, side, inputs)
-    low, high = _box(tire, ranges, {*given, *outputs.inputs_of(function)})
+    function, given = outputs.resolve(tire, output, inputs)
+    low, high = _box(tire, ranges, {*given, *function.inputs})
     if not isinstance(samples, Integral) or not 4 * _SCRAMBLINGS <= samples <= MOST_SAMPLES:
-        raise InputError(f"samples must be from {4 * _SCRAMBLINGS} to {MOST_SAMPLES:,}")
+        raise InputError(f"samples must be an integer from {4 * _SCRAMBLINGS} to {MOST_SAMPLES:,}")
     if not 0 < level < 1 or not isinstance(seed, Integral) or seed < 0:
         raise InputError(
             "the level is a share, such as 0.95, and the seed a whole number from 0 up"
@@ -135,7 +132,7 @@ def _design(pairs: np.ndarray) -> np.ndarray:
 
 @partial(jax.jit, static_argnums=(0, 1))
 def _outputs(
-    function: Callable[..., Any], names: tuple[str, ...], tire: Tire, inputs: Any, points: jax.Array
+    function: outputs.Subject, names: tuple[str, ...], tire: Tire, inputs: Any, points: jax.Array
 ) -> jax.Array:
     return jax.vmap(lambda point: outputs.evaluate(function, names, point, tire, inputs))(points)
 

@@ -8,8 +8,6 @@ import typer
 import mfjax
 from mfjax.cli import fit_summary, options
 from mfjax.errors import InputError
-from mfjax.measurements.hints import amount
-from mfjax.models.ranges import RANGES
 from mfjax.tirefiles import require_saveable
 
 
@@ -41,7 +39,7 @@ def command(
         result = mfjax.convert(
             found,
             model,
-            ranges=_ranges(span),
+            ranges=options.conditions_between("--range", span),
             combining=combining,
             trail=trail,
             radius=radius,
@@ -56,12 +54,3 @@ def command(
         found = found.with_combining(combining)
     mfjax.save(found, output)
     print(f"Wrote {output}: {found.model}, with {found.combining} combining")
-
-
-def _ranges(texts: list[str] | None) -> dict[str, tuple[float, float]]:
-    found = {}
-    for name, ends in options.amounts("--range", texts).items():
-        if name not in RANGES or not isinstance(ends, tuple) or len(ends) != 2 or None in ends:
-            raise InputError(f"--range takes NAME=LOW:HIGH for any of {', '.join(RANGES)}")
-        found[name] = (amount(name, ends[0]), amount(name, ends[1]))
-    return found

@@ -11,6 +11,7 @@ from mfjax.errors import InputError, remark
 from mfjax.measurements import reading
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.hints import Hints, amount, require_quantities
+from mfjax.models.ranges import RANGES
 
 MODELS = "mf52, mf61, mf62, pac89, pac94, simple or per-load"
 
@@ -122,6 +123,15 @@ def levels(flag: str, texts: list[str] | None, allowed: tuple[str, ...]) -> dict
     if any(isinstance(values, tuple) for values in given.values()):
         raise InputError(f"{flag} takes values with commas between them, as in fz=2,4,6kN")
     return {name: [amount(name, text) for text in values] for name, values in given.items()}
+
+
+def conditions_between(flag: str, texts: list[str] | None) -> dict[str, tuple[float, float]]:
+    found = {}
+    for name, ends in amounts(flag, texts).items():
+        if name not in RANGES or not isinstance(ends, tuple) or len(ends) != 2 or None in ends:
+            raise InputError(f"{flag} takes NAME=LOW:HIGH for any of {', '.join(RANGES)}")
+        found[name] = (amount(name, ends[0]), amount(name, ends[1]))
+    return found
 
 
 def spans(flag: str, texts: list[str] | None) -> dict[str, tuple[float, float]]:

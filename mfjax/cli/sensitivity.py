@@ -46,6 +46,12 @@ def command(
     """Print peak friction against load, and the coefficients that drive it."""
     loaded = [mfjax.load(path) for path in tires]
     first = loaded[0]
+    for path, other in zip(tires, loaded, strict=True):
+        if other._structure != first._structure:
+            raise InputError(
+                f"{path}: a band needs tires of one model and rule, like {tires[0]}; see mfjax "
+                "convert"
+            )
     curve: dict[str, Any] = {
         "channel": channel or ("fy" if "fy" in first.channels else "fx"),
         "side": side,
@@ -62,10 +68,7 @@ def command(
     point: dict[str, Any] = held | {over: float(values[np.abs(values).argmax()])}
     local = sensitivity.local(first, of, names=_shaping(first), **curve, **point)
     leading = [name for name in local.ranking if abs(local.elasticity[name]) > 1e-9]
-    known = registry.spellings(first._structure)
-    box = {
-        known.get(name.upper(), name): ends for name, ends in options.spans("--range", span).items()
-    } or {
+    box = _ranges(first, span) or {
         name: tuple(sorted(getattr(first, name) * (1 + spread * sign) for sign in (-1, 1)))
         for name in leading[:_LISTED]
     }
@@ -76,7 +79,7 @@ def command(
     )
     force = curve["channel"].capitalize()
     place = ", ".join(units.shown(name, point[name]) for name in _CONDITIONS if name in point)
-    subject = f"{of} of {force} at {place}"
+    subject = f"{of}{' (per N)' * (of == 'mu_slope')} of {force} at {place}"
     found = {"friction": _by_condition(over, values, band, curve["channel"], len(loaded) > 1)}
     tables.show(
         f"Peak of {force} at {'positive' if side > 0 else 'negative'} slip", found["friction"]
@@ -90,6 +93,8 @@ def command(
         }
         shortened = {key: cells[:_LISTED] for key, cells in found["coefficients"].items()}
         tables.show(f"{subject} is {local.value:.4g} in {tires[0].name}", shortened)
+    else:
+        print(f"No coefficient moves {subject}.")
     if sobol:
         found["sobol"] = _by_coefficient(sobol, box)
         tables.show("Sobol indices, with half the widths of their 95 % intervals", found["sobol"])
@@ -139,6 +144,20 @@ def _conditions(
         raise InputError("only one condition can have several values")
     nominal = {} if over == "fz" else {"fz": ranges.nominal_load(tire)}
     return over, values, nominal | {name: listed[0] for name, listed in given.items()}
+
+
+def _ranges(tire: mfjax.Tire, texts: list[str] | None) -> dict[str, Any]:
+    """Of coefficients, and of conditions with their units."""
+    known = registry.spellings(tire._structure)
+    found: dict[str, Any] = {}
+    for text in texts or []:
+        if text.partition("=")[0].strip().lower() in ranges.RANGES:
+            found |= options.conditions_between("--range", [text])
+        else:
+            found |= {
+                known.get(n.upper(), n): x for n, x in options.spans("--range", [text]).items()
+            }
+    return found
 
 
 def _shaping(tire: mfjax.Tire) -> list[str]:

@@ -18,6 +18,7 @@ from mfjax.models import ranges as stated
 from mfjax.models.interface import Inputs
 from mfjax.models.tire import Tire, require_single
 
+_INFLATABLE = ("mf61", "mf62")
 _POINTS = 61
 _HELD_SHARES = (-0.3, -0.1, 0.1, 0.3)
 _CARRIED_SECTIONS = ("MODEL", "DIMENSION", "VERTICAL", "STRUCTURAL", "OPERATING_CONDITIONS")
@@ -39,7 +40,7 @@ def convert(
     Args:
         ranges: (low, high) in SI for any of fz, kappa, alpha, gamma and pressure. By default:
             0.3 to 1.8 of the nominal load, slips to 0.3 and inclination to 0.07, as far as the
-            tire was tested. A condition that the new model lacks stays nominal.
+            tire was tested. A model without pressure terms gets the middle of that range.
         combining: By default, the rule that comes closest.
         radius: The unloaded radius [m], if the tire has none. The moments of MF need it.
 
@@ -50,6 +51,8 @@ def convert(
         model, starts, seed, radius or float(tire.UNLOADED_RADIUS) or None, {}, combining, trail
     )
     spans = _spans(tire, model, ranges or {})
+    if "pressure" in spans and model not in _INFLATABLE:
+        tire = tire.replace(INFLPRES=float(np.mean(spans.pop("pressure"))))
     data = _curves(tire, model, spans)
     nominal = {"FNOMIN": float(tire.FNOMIN), "LONGVL": float(tire.LONGVL) or 16.7}
     if data.pressure is not None:
@@ -90,7 +93,7 @@ def _spans(
     if model == "per-load" and "gamma" not in given and tire.model != model:
         spans["gamma"] = (0.0, 0.0)
         remark("per-load has no camber terms, so this is the upright tire")
-    if pressure and model in ("mf61", "mf62"):
+    if pressure and model in _INFLATABLE:
         spans["pressure"] = stated.within(tire, "pressure", 0.8 * pressure, 1.2 * pressure)
     elif pressure and "pressure" not in given:
         remark(f"{model} has no pressure terms, so this is the tire at its INFLPRES")

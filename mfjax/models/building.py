@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mfjax.errors import InputError, remark
-from mfjax.models import classic, evaluation, pacejka, per_load, registry
+from mfjax.models import classic, evaluation, pacejka, per_load, ranges, registry
 from mfjax.models.elementwise import NUMPY
 from mfjax.models.interface import Inputs, Structure
 
@@ -36,7 +36,10 @@ def build(
     given = _in_si(model, _by_name(structure, pairs), units)
     if model == "per-load":
         per_load.require_curves(given, loads)
-    if model in ("simple", "per-load") and "FNOMIN" not in given:
+        loads_given = [value for name, value in given.items() if name.startswith("Fz")]
+        if len(set(loads_given)) > 1:
+            given = {"FZMIN": min(loads_given), "FZMAX": max(loads_given)} | given
+    if model not in registry.MF_MODELS and "FNOMIN" not in given:
         given |= _implied_load(given)
     definition = registry.definition(structure)
     given = definition.complete(given)
@@ -45,6 +48,7 @@ def build(
             raise InputError(f"{name} = {value:g} is too large for a coefficient")
     values = np.array([given.get(name, c.default) for name, c in definition.coefficients.items()])
     if model not in registry.MF_MODELS:
+        _tell_if_incomplete(structure, values, given)
         structure = _by_slope(structure, values, stated=axes is not None)
     return structure, values
 
@@ -71,6 +75,8 @@ def _finite(name: str, value: Any) -> float:
 
 def _in_si(model: str, given: dict[str, float], units: Mapping[str, str]) -> dict[str, float]:
     """B is per unit of slip, and Sh is a slip."""
+    if not isinstance(units, Mapping):
+        raise InputError("units= is by slip, as in {'alpha': 'deg'}")
     if units and model not in ("simple", "per-load"):
         raise InputError(f"the units of {model} coefficients are fixed, so it takes no units=")
     for slip, unit in units.items():
@@ -84,14 +90,36 @@ def _in_si(model: str, given: dict[str, float], units: Mapping[str, str]) -> dic
 
 
 def _implied_load(given: dict[str, float]) -> dict[str, float]:
-    """The middle one of the listed loads, or the load at which a constant peak has friction 1."""
+    """A load at which the curves are meant to hold, where that is not a car's."""
     if powers := [name for name in ("Bxp", "Byp", "Bzp") if given.get(name)]:
         raise InputError(f"{powers[0]} needs FNOMIN, the load at which B is as given")
     if loads := [value for name, value in given.items() if name.startswith("Fz")]:
         return {"FNOMIN": float(np.median(loads))}
+    if 0 < given.get("FZMAX", 0.0) < ranges.NO_LIMIT / 2:
+        return {"FNOMIN": (max(given.get("FZMIN", 0.0), 0.0) + given["FZMAX"]) / 2}
+    # A quarter of the way to where a linear law would bring friction or B to zero.
+    laws = [
+        (f"{stem}{axis}{n}".removesuffix("0"), f"{stem}{axis}{n + 1}")
+        for stem, n in (("D", 1), ("B", 0))
+        for axis in "xy"
+    ]
+    ends = [-given[a] / given[b] / 4 for a, b in laws if given.get(a, 0.0) * given.get(b, 0.0) < 0]
+    if min(ends, default=math.inf) < 2000:
+        return {"FNOMIN": min(ends)}
     rising = any(given.get(f"D{axis}{power}") for axis in "xy" for power in (1, 2))
     peak = max(abs(given.get(name, 0.0)) for name in ("Dx", "Dy"))
     return {"FNOMIN": peak} if peak and not rising else {}
+
+
+def _tell_if_incomplete(structure: Structure, values: np.ndarray, given: dict[str, float]) -> None:
+    p, family = evaluation.named(values, structure), registry.family(structure)
+    for channel, axis in classic.CURVES.items():
+        letter = {"x": "b", "y": "a", "z": "c"}[axis]
+        begun = any(x and re.fullmatch(rf"{letter}\d+|[BCD]{axis}\d?", n) for n, x in given.items())
+        if begun and not family.has(p, channel):
+            remark(
+                f"{channel.capitalize()} is zero, as a main coefficient is missing: {family.needs}"
+            )
 
 
 def _by_slope(structure: Structure, values: np.ndarray, *, stated: bool) -> Structure:

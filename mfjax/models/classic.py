@@ -40,7 +40,7 @@ COMMON = {
         name: replace(mf_coefficients.TABLE[name], versions=())
         for name in [*_SHARED, *(key for pair in ranges.RANGES.values() for key in pair)]
     },
-    "FNOMIN": Coefficient("VERTICAL", 4000.0),
+    "FNOMIN": Coefficient("VERTICAL", 4000.0, ("pac89", "pac94")),
 }
 _FADING_LOAD = 0.05
 

@@ -48,11 +48,11 @@ def _law(
     )
     blend = _Blend(loads, Fz, xp)
     # Peak and slope are what a test fixes. B alone trades against C from one load to the next.
-    peak = blend([d / load for d, load in zip(D, loads, strict=True)])
-    slope = blend([b * c * d / load for b, c, d, load in zip(B, C, D, loads, strict=True)])
+    peak = blend.in_ratio([d / load for d, load in zip(D, loads, strict=True)])
+    slope = blend.in_ratio([b * c * d / load for b, c, d, load in zip(B, C, D, loads, strict=True)])
     shift = blend([v / load for v, load in zip(Sv, loads, strict=True)])
     shape = blend(C)
-    # A spline overshoots, and must not bring E above 1 where no curve has it there.
+    # Beyond the ends, E must not pass 1 where no curve has it there.
     curvature = xp.minimum(blend(E), functools.reduce(xp.maximum, E, 1.0))
     return Factors(
         slope / xp.nonzero(shape * peak), shape, peak * Fz, curvature, blend(Sh), shift * Fz
@@ -60,12 +60,14 @@ def _law(
 
 
 class _Blend:
-    """A cubic Hermite spline in the load, whose slopes are those of parabolas through neighbours.
+    """A cubic Hermite spline in the load that never overshoots the values on either side.
 
     Beyond either end it leaves at the slope of the last step, and levels off within half of it.
     """
 
     def __init__(self, loads: Sequence[Value], Fz: Value, xp: Maths) -> None:
+        # In units of the first load, so that products of slopes stay within float32.
+        self.xp, loads, Fz = xp, [load / loads[0] for load in loads], Fz / loads[0]
         self.steps = [high - low for low, high in itertools.pairwise(loads)]
         self.places = [
             xp.clip((Fz - low) / h, 0.0, 1.0) for low, h in zip(loads, self.steps, strict=False)
@@ -76,6 +78,18 @@ class _Blend:
             ends = self.steps[0], self.steps[-1]
             self.beyond = [x * xp.cos_atan(2 * x / h) for x, h in zip(past, ends, strict=True)]
 
+    def _between(self, before: Value, after: Value, h0: Value, h1: Value) -> Value:
+        """Fritsch and Butland's weighted harmonic mean of two chords, and 0 at a turn."""
+        steady = before * after > 0
+        under = self.xp.where(steady, (2 * h1 + h0) * after + (h1 + 2 * h0) * before, 1.0)
+        return self.xp.where(steady, 3 * (h0 + h1) * before * after / under, 0.0)
+
+    def in_ratio(self, values: Sequence[Value]) -> Value:
+        """Of the logarithms, so that the sign holds at any load."""
+        xp = self.xp
+        logs = [xp.log(xp.maximum(xp.abs(value), 1e-30)) for value in values]
+        return xp.sign(values[0]) * xp.exp(self(logs))
+
     def __call__(self, values: Sequence[Value]) -> Value:
         h = self.steps
         if not h:
@@ -83,10 +97,7 @@ class _Blend:
         chords = [
             (b - a) / step for (a, b), step in zip(itertools.pairwise(values), h, strict=True)
         ]
-        inner = [
-            (chords[i] * h[i + 1] + chords[i + 1] * h[i]) / (h[i] + h[i + 1])
-            for i in range(len(h) - 1)
-        ]
+        inner = [self._between(*chords[i : i + 2], *h[i : i + 2]) for i in range(len(h) - 1)]
         slopes = [chords[0], *inner, chords[-1]]
         total = values[0] + slopes[0] * self.beyond[0] + slopes[-1] * self.beyond[1]
         # Intervals below the load add their whole step, and those above it nothing.
@@ -132,5 +143,6 @@ def require_curves(given: Mapping[str, float], counts: tuple[int, ...]) -> None:
         loads = [given[name] for name in needed[::4]]
         if np.any(np.diff([0, *loads]) <= 0):
             raise InputError(f"the loads Fz{axis} must be positive and rising, not {loads}")
-        if len({given[name] > 0 for name in needed[3::4]}) > 1:
-            raise InputError(f"D{axis} must have the same sign at every load")
+        for stem, place in (("B", 1), ("D", 3)):
+            if len({given[name] > 0 for name in needed[place::4]}) > 1:
+                raise InputError(f"{stem}{axis} must have the same sign at every load")

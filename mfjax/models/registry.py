@@ -64,6 +64,10 @@ def spellings(structure: Structure) -> dict[str, str]:
 
 def unknown_coefficient(structure: Structure, name: str) -> str:
     known = spellings(structure)
+    if str(name).upper() + "Y" in known or str(name).upper() + "Y1" in known:
+        return f"{structure.model} has no coefficient {name!r}; did you mean {name}x or {name}y?"
+    if structure.model == "pac89" and name == "a112":
+        return "pac89 keeps a112 under its other name, a11"
     nearest = difflib.get_close_matches(str(name).upper()[:40], known, n=1, cutoff=0.3)
     hint = f"; did you mean {known[nearest[0]]}?" if nearest else ""
     return f"{structure.model} has no coefficient {name!r}{hint}"

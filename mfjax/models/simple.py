@@ -37,7 +37,7 @@ FAMILY = Family(
     {name: Coefficient("") for channel in CURVES for name in names(channel)},
     law,
     _has,
-    "Fx needs Bx, Cx, and Dx or Dx1, and Fy needs By, Cy, and Dy or Dy1",
+    "Fx needs Bx, Cx, and Dx or Dx1, and Fy needs By, Cy, and Dy or Dy1; Mz likewise",
     odd=("Shy", "Svy", "Svy1", "Shz", "Svz", "Svz1"),
     has_trail=True,
 )

@@ -71,6 +71,8 @@ class Tire:
                 `{"kappa": "%"}`. They are converted.
             info: Provenance, such as "name", "rim" and "source".
         """
+        if not isinstance(info, Mapping | None):
+            raise InputError("info is a dict, as in {'name': 'Front'}")
         structure, values = building.build(model, coefficients, axes, combining, units or {})
         return cls(structure, _frozen(values), info)
 
@@ -224,11 +226,13 @@ jax.tree_util.register_pytree_node(
 
 def stack(tires: Sequence[Tire]) -> Tire:
     """One batch from tires of the same model, along a new first axis, for `jax.vmap`."""
+    if not all(isinstance(tire, Tire) for tire in tires):
+        raise InputError("stack takes a list of tires")
     models = {tire._structure for tire in tires}
     for field in Structure._fields:
         if len(found := {getattr(model, field) for model in models}) != 1:
             kind = "number of loads" if field == "loads" else field
-            raise InputError(f"stack needs tires of one {kind}, not {sorted(found) or 'none'}")
+            raise InputError(f"a batch needs tires of one {kind}, not {sorted(found) or 'none'}")
     shapes = {tire.shape for tire in tires}
     if len(shapes) != 1:
         raise InputError(f"stack needs batches of one shape, not {sorted(shapes)}")

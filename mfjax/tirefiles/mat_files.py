@@ -12,7 +12,18 @@ from mfjax.models.tire import Tire
 from mfjax.tirefiles import json_files, records, tir_reader, tir_writer
 from mfjax.tirefiles.tir_syntax import Document, Entry
 
-_HEADING = ("format", "version", "model", "axes", "combining", "units", "info", "FITTYP")
+_PROVENANCE = ("name", "rim", "source", "side")
+_HEADING = (
+    "format",
+    "version",
+    "model",
+    "axes",
+    "combining",
+    "units",
+    "info",
+    "fittyp",
+    *_PROVENANCE,
+)
 _MARKS = ("MODEL", "FITTYP", "PROPERTY_FILE_FORMAT")
 _MOST_NUMBERS = 2**22
 
@@ -42,15 +53,17 @@ def read(content: bytes, name: str) -> Tire:
             "no struct in it names a model; add a field FITTYP = 61 or model = 'pac89'. "
             f"Its variables are {', '.join(variables)[:200]}"
         )
+    fields = {key.lower() if key.lower() in _HEADING else key: x for key, x in fields.items()}
     if not isinstance(fields.get("model"), str):
         entries = [Entry(section, key, value, 0) for section, key, value in _flat(fields)]
         return tir_reader.from_document(Document(entries, sections=[""]), name)
     coefficients = {key: value for key, value in fields.items() if key not in _HEADING}
-    text = fields.get("info")
     heading = {key: x.tolist() if isinstance(x, np.ndarray) else x for key, x in fields.items()}
-    return records.tire_from(
-        heading, coefficients, json_files.loads(text) if isinstance(text, str) else {}, name
-    )
+    info = heading.get("info") or {}
+    info = json_files.loads(info) if isinstance(info, str) else info
+    if isinstance(info, dict):
+        info |= {key: heading[key] for key in _PROVENANCE if key in heading}
+    return records.tire_from(heading, coefficients, info, name)
 
 
 def _is_tire(fields: dict[str, Any]) -> bool:

@@ -51,10 +51,10 @@ def curves(
     shown = [name for name in channels if any(name in tire.channels for tire in named.values())]
     if not shown:
         raise InputError(f"no tire has any of the channels {', '.join(channels)}")
+    held = subjects.held(first, over, {"fz": fz, "gamma": gamma, "pressure": pressure}, data)
     family = (
         subjects.family(first, over, data) if values is None else subjects.positive(over, values)
     )
-    held = subjects.held(first, over, {"fz": fz, "gamma": gamma, "pressure": pressure}, data)
     figure = _figure(named, subjects.caption(held), len(shown))
     colours = figures.colours(len(family))
     for axes, channel in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):

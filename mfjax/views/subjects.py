@@ -62,6 +62,8 @@ def held(
     tire: Tire, over: str, given: Mapping[str, float | None], data: Measurements | None
 ) -> dict[str, float]:
     """The other conditions: as given, or else nominal or at the nearest measured level."""
+    if not isinstance(data, Measurements | None):
+        raise InputError(f"data takes Measurements, not {type(data).__name__}; see mfjax.read")
     usual = {
         "fz": ranges.nominal_load(tire),
         "gamma": 0.0,
@@ -72,6 +74,10 @@ def held(
         value = given.get(name)
         if name == over and value is not None:
             raise InputError(f"the plot is over {name}, so give its values, and not one {name}")
+        if value is not None and np.size(value) > 1:
+            raise InputError(
+                f"{name} takes one value here; for several, see curves(over=, values=)"
+            )
         column = None if data is None else getattr(data, name)
         if value is None and column is not None:
             values = levels(name, column).values

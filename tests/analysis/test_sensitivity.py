@@ -88,6 +88,13 @@ def test_a_function_along_a_sweep():
     np.testing.assert_allclose(found.derivative["By"], (up - down) / 2e-5, 1e-5)
 
 
+def test_a_function_gets_all_its_keywords():
+    found = local(
+        EXAMPLE, lambda tire, side, name: side * getattr(tire, name), side=-1, name="PDX1"
+    )
+    assert (found.ranking[0], found.derivative["PDX1"]) == ("PDX1", -1)
+
+
 def ishigami(tire):
     return jnp.sin(tire.a1) * (1 + 0.1 * tire.a3**4) + 7 * jnp.sin(tire.a2) ** 2
 

@@ -91,6 +91,15 @@ def test_conversion_reports_its_true_error_and_keeps_the_rest():
     assert lengths[0] == pytest.approx(lengths[1])
 
 
+def test_a_model_without_pressure_terms_takes_the_pressure_asked_for():
+    old = mfjax.example_tire()
+    new = mfjax.convert(old, "simple", ranges={"pressure": (1.7e5, 1.8e5), "gamma": (0, 0)}).tire
+    forces = [
+        on_host(t, Inputs(4000.0, alpha=0.02, pressure=1.75e5), "capped").fy for t in (old, new)
+    ]
+    assert new.INFLPRES == 1.75e5 and forces[1] == pytest.approx(forces[0], 0.02)
+
+
 def test_a_classic_tire_becomes_a_full_one():
     result = mfjax.convert(classic("pac89"), "mf61", radius=0.3, starts=16)
     for key, share in (("fy", 0.02), ("mz", 0.04), ("fx", 0.03), ("fy_combined", 0.04)):

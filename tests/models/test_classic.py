@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import mfjax
+from mfjax.models.evaluation import properties_on_host
+from mfjax.models.interface import Inputs
 from tests.models.classics import A_SET, B_SET, classic, widespread
 from tests.models.references import SYNTHETIC
 
@@ -110,3 +112,19 @@ def test_per_load_meets_its_curves_and_is_smooth_between_and_beyond():
         build("per-load", dict(Fz=[3000, 2000], By=10, Cy=1.3, Dy=[3000, 2000]))
     with pytest.raises(mfjax.InputError, match="3 values"):
         build("per-load", dict(Fz=[2000, 3000], By=[1, 2, 3], Cy=1.3, Dy=2000))
+
+
+def test_per_load_never_overshoots_or_changes_sign():
+    given = dict(Fz=[1000, 1100, 5000], By=[14, 12.5, 10], Cy=1.3, Dy=[1150, 1180, 1500])
+    found = properties_on_host(build("per-load", given), Inputs(np.linspace(1, 2e4, 500)), "capped")
+    assert np.all(np.diff(found.mu_y) < 0) and np.all(found.cornering_stiffness < 0)
+
+
+@pytest.mark.parametrize("law", [dict(By=12, Dy2=-5e-4), dict(By=18, By1=-0.005)])
+def test_a_small_tires_axes_are_judged_at_its_own_loads(law):
+    assert build("simple", dict(Cy=1.4, Dy1=1.8, **law)).axes == "adapted-sae"
+
+
+def test_a_curve_that_lacks_a_main_coefficient_is_told():
+    with pytest.warns(mfjax.Remark, match="Fy is zero.*Cy"):
+        build("simple", dict(Bx=10, Cx=1.4, Dx1=1, By=10, Dy1=1))

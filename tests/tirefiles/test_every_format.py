@@ -48,7 +48,8 @@ def test_structs_and_json_that_others_wrote(tmp_path):
     for variables in (fields, {"params": fields, "x": np.arange(3)}, {"p": nested}):
         savemat(tmp_path / "t.mat", variables)
         assert same(mfjax.load(tmp_path / "t.mat"), old)
-    savemat(tmp_path / "t.mat", {"t": {"model": "pac89", "a": A_SET}})
+    savemat(tmp_path / "t.mat", {"t": {"Model": "pac89", "a": A_SET, "name": "Sedan"}})
+    assert mfjax.load(tmp_path / "t.mat").info["name"] == "Sedan"
     (tmp_path / "t.json").write_text(
         json.dumps({"model": "pac89", "coefficients": {"a": A_SET}}), "utf-16"
     )
