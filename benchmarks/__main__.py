@@ -17,6 +17,7 @@ NAMES = (
     "scaling",
     "reading",
     "sensitivity",
+    "friction",
 )
 
 

@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from mfjax import sensitivity
+from mfjax import sensitivity, vehicle
 from mfjax.analysis.checks import check
 from mfjax.analysis.findings import Finding
 from mfjax.analysis.peaks import Peak, peak
@@ -13,6 +13,7 @@ from mfjax.fitting.curves import CurveFits, fit_curves
 from mfjax.fitting.fit import fit
 from mfjax.fitting.many import fit_many
 from mfjax.fitting.result import FitResult
+from mfjax.friction.estimator import FrictionEstimate, FrictionEstimator
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.reading import read
 from mfjax.measurements.synthetic import example_measurements
@@ -27,6 +28,8 @@ __all__ = [
     "Finding",
     "FitResult",
     "Forces",
+    "FrictionEstimate",
+    "FrictionEstimator",
     "InputError",
     "Measurements",
     "Peak",
@@ -47,6 +50,7 @@ __all__ = [
     "save",
     "sensitivity",
     "stack",
+    "vehicle",
 ]
 
 

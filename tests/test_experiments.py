@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
-SCRIPTS = sorted((Path(__file__).parents[1] / "experiments").glob("*.py"))
+# The friction studies take minutes, so tests/friction runs their parts on fewer runs.
+FOLDER = Path(__file__).parents[1] / "experiments"
+SCRIPTS = sorted(set(FOLDER.glob("*.py")) - set(FOLDER.glob("*_friction.py")))
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)

@@ -8,7 +8,7 @@ from pathlib import Path
 import jax
 import typer
 
-from mfjax.cli import check, convert, evaluate, fit, inspect, plot, sensitivity
+from mfjax.cli import check, convert, evaluate, fit, friction, inspect, plot, sensitivity
 from mfjax.errors import InputError, Remark
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ app.command("check")(check.command)
 app.command("plot")(plot.command)
 app.command("convert")(convert.command)
 app.command("sensitivity")(sensitivity.command)
+app.command("friction")(friction.command)
 
 
 def main() -> None:

@@ -8,9 +8,8 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from mfjax import files as storage
-from mfjax.cli import options
-from mfjax.errors import InputError, Remark
+from mfjax.cli import options, tables
+from mfjax.errors import Remark
 from mfjax.measurements import axes as conventions
 from mfjax.measurements import sweeps, units, writing
 from mfjax.measurements.container import CONDITIONS, ZERO_IF_ABSENT, Measurements
@@ -36,7 +35,7 @@ def command(
     """Show what was understood of measurements: channels, units, axes, levels and dropped rows."""
     hints = options.hints(axes, unit, column, condition, sheet, decimal, keep_all)
     if output:
-        _require_new_table(output, files)
+        tables.require_new(output, files)
     if plot:
         from mfjax.views import figures, measured
 
@@ -58,15 +57,6 @@ def command(
         title = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
         figures.save(measured.overview(data, title), plot)
         print(f"Wrote {plot}")
-
-
-def _require_new_table(output: Path, sources: list[Path]) -> None:
-    if output.suffix.lower() != ".csv":
-        raise InputError(f"{output}: the cleaned data go to a .csv file; for a plot, see --plot")
-    storage.require_writable(output)
-    inputs = {source.resolve() for source in sources}
-    if output.exists() and inputs & {output.resolve(), output.resolve().parent}:
-        raise InputError(f"{output}: an input would be overwritten; choose another name")
 
 
 def _of_file(record: dict[str, Any]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 from mfjax import files
+from mfjax.errors import InputError
 
 Columns = Mapping[str, Sequence[Any]]
 
@@ -24,9 +25,20 @@ def show(title: str, columns: Columns) -> None:
     Console(width=1000, highlight=False, markup=False).print(table)
 
 
-def write(path: Path, columns: Columns) -> None:
+def as_csv(columns: Columns) -> str:
     import pandas as pd
 
-    files.write_atomically(
-        path, pd.DataFrame(columns).to_csv(index=False, lineterminator="\n").encode()
-    )
+    return pd.DataFrame(columns).to_csv(index=False, lineterminator="\n")
+
+
+def write(path: Path, columns: Columns) -> None:
+    files.write_atomically(path, as_csv(columns).encode())
+
+
+def require_new(output: Path, sources: list[Path]) -> None:
+    if output.suffix.lower() != ".csv":
+        raise InputError(f"{output}: the table goes to a .csv file; for a plot, see --plot")
+    files.require_writable(output)
+    inputs = {source.resolve() for source in sources}
+    if output.exists() and inputs & {output.resolve(), output.resolve().parent}:
+        raise InputError(f"{output}: an input would be overwritten; choose another name")

@@ -64,7 +64,7 @@ def convert(runs: Sequence[Run], stated: str | None) -> None:
     for run in runs:
         if run.axes is None:
             _follow(run, others)
-        _to_iso(run)
+        to_iso(run)
 
 
 def convert_points(run: Run, stated: str | None, *, measured: bool) -> None:
@@ -77,10 +77,10 @@ def convert_points(run: Run, stated: str | None, *, measured: bool) -> None:
         run.axes, run.axes_reason = "sae", "as the load is negative"
     elif negative:
         run.notes.append("a negative load gives no force; for SAE axes, give --axes sae")
-    _to_iso(run)
+    to_iso(run)
 
 
-def _to_iso(run: Run) -> None:
+def to_iso(run: Run) -> None:
     negated = _CONVENTIONS[run.axes or "iso"].negated
     if _load_sign(run.columns["fz"]) < 0 and run.axes == "sae":
         negated = (*negated, "fz")
@@ -94,7 +94,7 @@ def describe(axes: str, reason: str) -> str:
 
 def _load_sign(fz: np.ndarray) -> int:
     """By the heavier side, since a lifted wheel scatters about zero."""
-    return 1 if sum(np.quantile(slopes.thinned(fz), [0.05, 0.95])) >= 0 else -1
+    return 1 if sum(np.nanquantile(slopes.thinned(fz), [0.05, 0.95])) >= 0 else -1
 
 
 def _signs(run: Run) -> _Signs:

@@ -1,6 +1,8 @@
 """`read`: from measurement files to one set of `Measurements`."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -68,6 +70,28 @@ def measurements(sources: Any, hints: Hints) -> Measurements:
         "remarks": account.tell(runs),
     }
     return Measurements._of(found, info)
+
+
+def log(source: Any, hints: Hints) -> Measurements:
+    """One timed record, in which a row with gaps keeps its place."""
+    run, *others = _runs(source, hints)
+    with blaming(run.path):
+        if others:
+            raise InputError("a log is one table; name one file, or one sheet with --sheet")
+        # Units and axes are judged by the complete rows.
+        complete = replace(
+            run, columns={n: x.copy() for n, x in run.columns.items()}, dropped=Counter(), notes=[]
+        )
+        gaps.leave_out_incomplete(complete)
+        magnitudes.require_plausible(complete)
+    conventions.convert([complete], hints.axes)
+    run.axes, run.axes_reason, run.notes = (
+        complete.axes,
+        complete.axes_reason,
+        run.notes + complete.notes,
+    )
+    conventions.to_iso(run)
+    return Measurements._of(run.columns, {"files": [run.record()], "remarks": account.tell([run])})
 
 
 def operating_points(sources: Any, hints: Hints) -> Columns:

@@ -1,0 +1,43 @@
+"""The friction estimator against real time at 100 Hz, in combined slip on MF 6.1."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import mfjax
+from benchmarks import report
+
+DT, SAMPLES, WHEELS, STEPS = 0.01, 60_000, 4, 200
+
+
+def run() -> Iterator[report.Row]:
+    tire, time = mfjax.example_tire(), DT * np.arange(SAMPLES)
+    log = {
+        "fz": 4000 + 1000 * np.sin(time),
+        "kappa": 0.04 * np.sin(3 * time),
+        "alpha": 0.04 * np.cos(2 * time),
+    }
+    forces = tire.forces(**log, mu_scale=0.7)
+    log = jax.device_put(log | {"fx": forces.fx, "fy": forces.fy})
+    estimator = jax.device_put(mfjax.FrictionEstimator(tire, DT))
+    update = jax.jit(jax.vmap(lambda state, sample: estimator.update(state, **sample)))
+    start = jax.tree.map(lambda x: jnp.stack([x] * WHEELS), estimator.init())
+    sample = {name: x[100 : 100 + WHEELS] for name, x in log.items()}
+
+    compiling, (state, _) = report.timed(partial(update, start, sample))
+    times = []
+    for _ in range(STEPS):
+        seconds, (state, _) = report.timed(partial(update, state, sample))
+        times.append(seconds)
+    # The filter runs on every tenth sample, and that one must fit the time too.
+    by_place = np.median(np.reshape(times, (-1, 10)), axis=0)
+    work, notes = (
+        f"The slowest `update` of {WHEELS} wheels",
+        f"the others take {by_place.min() * 1e3:.2f} ms",
+    )
+    yield report.Row(work, by_place.max(), "one sample", DT, compiling, notes)
+    seconds, compiling, _ = report.compiled(partial(estimator.run, **log), 2)
+    yield report.Row(f"`run`, {SAMPLES:,} samples", seconds, "real time", SAMPLES * DT, compiling)

@@ -1,0 +1,1 @@
+"""Road friction from forces and slips."""

@@ -1,0 +1,53 @@
+"""Samples, and their means over a tenth of a second.
+
+Noise in the slip outweighs that in the force, and single samples would bias any fit through them.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+CONDITIONS = ("fz", "kappa", "alpha", "gamma")
+FORCES = ("fx", "fy", "mz")
+SECONDS = 0.1
+_LEAST_LOAD, _LEAST_SPEED, _LARGEST = 0.05, 1.0, 1e9
+
+Signals = dict[str, Any]
+"""By name; only those that are measured."""
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Block:
+    point: jax.Array
+    """The mean of each condition."""
+    forces: jax.Array
+    counts: jax.Array
+    """The samples in each force's mean. A force with none is not used."""
+
+
+def tally(signals: Signals, nominal_load: jax.Array) -> jax.Array:
+    """What a sample adds to a block's sums. It is zero for one that cannot be used."""
+    zero = jnp.zeros_like(signals["fz"])
+    point = jnp.stack([signals.get(name, zero) for name in CONDITIONS], -1)
+    forces = jnp.stack([signals.get(name, zero + jnp.nan) for name in FORCES], -1)
+    measured = jnp.abs(forces) < _LARGEST
+    usable = (jnp.abs(point) < _LARGEST).all(-1) & measured[..., :2].any(-1)
+    usable &= signals["fz"] > _LEAST_LOAD * nominal_load
+    if "vx" in signals:
+        usable &= jnp.abs(signals["vx"]) > _LEAST_SPEED
+    parts = [point, jnp.where(measured, forces, 0), measured, jnp.ones_like(zero)[..., None]]
+    return jnp.where(usable[..., None], jnp.concatenate(parts, -1), 0)
+
+
+def empty(dtype: Any) -> jax.Array:
+    return jnp.zeros(len(CONDITIONS) + 2 * len(FORCES) + 1, dtype)
+
+
+def mean(sums: jax.Array, nominal_load: jax.Array) -> Block:
+    point, forces, counts, rows = jnp.split(sums, [4, 7, 10])
+    point = (point / jnp.maximum(rows, 1)).at[0].add(nominal_load * (rows[0] == 0))
+    # A force with many gaps has its mean at other slips than the block's.
+    return Block(point, forces / jnp.maximum(counts, 1), jnp.where(counts >= 0.7 * rows, counts, 0))

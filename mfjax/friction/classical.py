@@ -1,0 +1,123 @@
+"""Two small estimators: slip-slope recursive least squares, and an extended Kalman filter."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mfjax.friction import road
+from mfjax.friction.blocks import Block
+from mfjax.friction.road import Belief, Offset, Settings
+from mfjax.models.tire import Tire
+
+_Z90 = 1.645
+_LEAST, _MOST = np.log(0.035), np.log(2.0)
+
+
+class Gaussian(NamedTuple):
+    mean: jax.Array
+    covariance: jax.Array
+
+
+class Kalman:
+    """On the logarithms of both scales, with the tire's own shape."""
+
+    _DRIFT = 0.01
+    """The variance that each gains per second."""
+    _WIDEST = 0.5
+
+    @classmethod
+    def start(cls, dtype: np.dtype) -> Gaussian:
+        return Gaussian(jnp.array([-0.5, 0.0], dtype), cls._WIDEST * jnp.eye(2, dtype=dtype))
+
+    @classmethod
+    def step(
+        cls,
+        tire: Tire,
+        s: Settings,
+        channels: tuple[int, ...],
+        state: Gaussian,
+        offset: Offset,
+        block: Block,
+    ) -> tuple[Gaussian, Offset]:
+        mean, covariance = state
+        covariance += jnp.diag(cls._DRIFT * s.seconds * (jnp.diag(covariance) < cls._WIDEST))
+        mu, stretch = (
+            jnp.exp(mean[0]),
+            jnp.exp(mean[1] - mean[0]) * jnp.array([1.0, 1.02], mean.dtype),
+        )
+        forces, slopes = (
+            mu * x for x in road.expected(tire, road.corrected(block, offset), stretch, 0.0)
+        )
+        by_stiffness = (forces[:, 1] - forces[:, 0]) / np.log(1.02)
+        jacobian = jnp.stack([forces[:, 0] - by_stiffness, by_stiffness], -1)
+        of_force, of_slip = road.variances(block, offset, s)
+        noise, errors = of_force + slopes[:, 0] ** 2 * of_slip, block.forces - forces[:, 0]
+        doubt = jnp.sum(jacobian @ covariance * jacobian, -1)
+        excited, moved = road.is_excited(tire, block, offset, s), jnp.zeros_like(mean)
+        for c in channels:
+            link = covariance @ jacobian[c]
+            gain = jnp.where(
+                excited & (block.counts[c] > 0), link / (jacobian[c] @ link + noise[c]), 0
+            )
+            moved += gain * (errors[c] - jacobian[c] @ moved)
+            covariance -= jnp.outer(gain, link)
+        mean = jnp.clip(
+            mean + jnp.clip(moved, -0.5, 0.5), _LEAST, jnp.array([_MOST, 1.5], mean.dtype)
+        )
+        variance = (noise + 4 * doubt)[:2] - slopes[:2, 0] ** 2 * offset.variance
+        return Gaussian(mean, covariance), road.learn_offset(
+            offset, block, errors[:2], slopes[:2, 0], variance
+        )
+
+    @staticmethod
+    def belief(state: Gaussian) -> Belief:
+        mu, half = state.mean[0], _Z90 * jnp.sqrt(jnp.maximum(state.covariance[0, 0], 0))
+        return Belief(mu - half, mu, mu + half, state.mean[1])
+
+
+class SlipSlope:
+    """One scale for the whole curve, so that friction follows from the slope alone."""
+
+    _MEMORY = 2.0
+    """Seconds of excitation."""
+    _LAW_ERROR = 0.25
+    """Of the logarithm: roads of one friction differ in their slopes."""
+
+    @staticmethod
+    def start(dtype: np.dtype) -> Gaussian:
+        return Gaussian(jnp.asarray(0.7, dtype), jnp.asarray(0.25, dtype))
+
+    @classmethod
+    def step(
+        cls,
+        tire: Tire,
+        s: Settings,
+        channels: tuple[int, ...],
+        state: Gaussian,
+        offset: Offset,
+        block: Block,
+    ) -> tuple[Gaussian, Offset]:
+        scale, variance = state
+        forces, slopes = road.expected(
+            tire, road.corrected(block, offset), jnp.ones_like(scale), 0.0
+        )
+        of_force, of_slip = road.variances(block, offset, s)
+        noise, errors = of_force + (scale * slopes) ** 2 * of_slip, block.forces - scale * forces
+        excited = road.is_excited(tire, block, offset, s)
+        weights = jnp.where(excited & (block.counts > 0), 1 / noise, 0)[:2]
+        information = (1 - excited * s.seconds / cls._MEMORY) / variance + weights @ forces[:2] ** 2
+        moved = jnp.clip(
+            scale + weights @ (forces * errors)[:2] / information, *np.exp([_LEAST, _MOST]).tolist()
+        )
+        doubt = (noise + 4 * variance * forces**2)[:2] - (scale * slopes[:2]) ** 2 * offset.variance
+        return Gaussian(moved, 1 / information), road.learn_offset(
+            offset, block, errors[:2], scale * slopes[:2], doubt
+        )
+
+    @classmethod
+    def belief(cls, state: Gaussian) -> Belief:
+        mu = jnp.log(state.mean)
+        half = _Z90 * jnp.sqrt(state.covariance / state.mean**2 + cls._LAW_ERROR**2)
+        return Belief(mu - half, mu, mu + half, mu)

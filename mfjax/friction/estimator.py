@@ -1,0 +1,305 @@
+"""`FrictionEstimator`: the road's peak friction from a known tire's forces and slips."""
+
+import copy
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Real
+from typing import Any, Literal
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+
+from mfjax.analysis.peaks import peak
+from mfjax.errors import InputError
+from mfjax.friction import blocks, classical, grid, noise
+from mfjax.friction.blocks import FORCES, Signals
+from mfjax.friction.road import Belief, Offset, Settings
+from mfjax.models.arguments import as_argument
+from mfjax.models.elementwise import Value
+from mfjax.models.tire import Tire, require_single
+
+METHODS: dict[str, Any] = {"grid": grid, "ekf": classical.Kalman, "rls": classical.SlipSlope}
+_SLIP_OF = {"fx": "kappa", "fy": "alpha", "mz": "alpha"}
+_WIDEST_ANSWER = math.log(2.0)
+_OFFSET_DRIFT = 1e-4
+"""The share of its first variance that an offset regains each second."""
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class FrictionEstimate:
+    mu: Value
+    """The peak friction at the current load: that of Fx if it is measured, and else of Fy."""
+    low: Value
+    high: Value
+    """Its 90 % interval."""
+    mu_scale: Value
+    stiffness_scale: Value
+    """For `Tire.forces`."""
+    utilisation: Value
+    """This sample's force over the peak; 0 if the sample was skipped."""
+    excited: Value
+    """Whether there has been enough excitation to say: `high` is less than twice `low`."""
+    kappa_offset: Value
+    alpha_offset: Value
+    """What the sensors seem to add to the slips."""
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class _State:
+    filter: Any
+    offset: Offset
+    belief: Belief
+    load: jax.Array
+    """The last one that could be used."""
+    sums: jax.Array
+    age: jax.Array
+    """Samples since the last block ended."""
+
+
+@jax.tree_util.register_pytree_node_class
+class FrictionEstimator:
+    """Estimates road friction from one tire's forces and slips, in SI units and ISO axes.
+
+    It is a pytree. `init` and `update` are pure, and `jax.vmap` maps them over wheels.
+
+    Args:
+        tire: On its reference road.
+        dt: Seconds between samples.
+        method: "grid", or the smaller and less honest "ekf" and "rls".
+        force_noise: Of one sample [N]; by default 2 % of the nominal load.
+        moment_noise: Of Mz [N·m]; by default that force on a lever of 4 cm.
+        slip_noise: Of one sample, as a ratio or in radians.
+        slip_offset: How large an unknown constant offset of a slip may be; 0 if there is none.
+        model_error: The share of a force by which the tire may be wrong.
+        jump_rate: How often the road is expected to change, per second.
+    """
+
+    tire: Tire
+    _settings: Settings
+    _method: str
+    _block: int
+
+    def __init__(
+        self,
+        tire: Tire,
+        dt: float,
+        *,
+        method: Literal["grid", "ekf", "rls"] = "grid",
+        force_noise: float | None = None,
+        moment_noise: float | None = None,
+        slip_noise: float = 0.002,
+        slip_offset: float = 0.002,
+        model_error: float = 0.05,
+        jump_rate: float = 0.01,
+    ) -> None:
+        require_single(tire, "FrictionEstimator")
+        if method not in list(METHODS):
+            raise InputError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
+        if not isinstance(dt, Real) or not 1e-5 <= dt <= 1:
+            raise InputError(f"dt is the seconds between samples, from 1e-5 to 1: not {dt!r}")
+        self.tire, self._method, self._block = tire, method, max(round(blocks.SECONDS / dt), 1)
+        force = 0.02 * self._nominal if force_noise is None else force_noise
+        given = {
+            "force_noise": force,
+            "moment_noise": 0.04 * force if moment_noise is None else moment_noise,
+            "slip_noise": slip_noise,
+            "slip_offset": slip_offset,
+            "model_error": model_error,
+            "jump_rate": jump_rate,
+        }
+        for name, value in given.items():
+            most = math.inf if name in ("force_noise", "moment_noise") else 1.0
+            if isinstance(value, Real) and not (0 <= value < most and (value or most == 1)):
+                raise InputError(
+                    f"{name} must be {'from 0 to 1' if most == 1 else 'above 0'}, not {value}"
+                )
+        self._settings = Settings(**given, seconds=self._block * dt)  # type: ignore[arg-type]
+
+    def init(self) -> Any:
+        """The state before any sample. Its size is fixed."""
+        dtype = jnp.result_type(float)
+        method, zeros = METHODS[self._method], jnp.zeros(2, dtype)
+        start = method.start(dtype)
+        offset = Offset(zeros, zeros + jnp.square(self._settings.slip_offset))
+        load = jnp.asarray(self._nominal, dtype)
+        return _State(
+            start, offset, method.belief(start), load, blocks.empty(dtype), jnp.zeros((), int)
+        )
+
+    def update(
+        self, state: Any, *, fz: ArrayLike, **signals: ArrayLike | None
+    ) -> tuple[Any, FrictionEstimate]:
+        """Take one sample: `kappa` and `fx`, or `alpha` and `fy`, or all four.
+
+        `mz`, `gamma` and `vx` may be added. A sample with NaN, a lifted wheel or a speed below
+        1 m/s is skipped.
+        """
+        given = self._signals(fz, signals)
+        if any(np.ndim(value) for value in given.values()):
+            raise InputError("update takes one sample; use run for a log, and jax.vmap for wheels")
+        return _update(self, state, given)
+
+    def run(self, *, fz: ArrayLike, **signals: ArrayLike | None) -> FrictionEstimate:
+        """What `update` would give after each sample of a log. Signals are 1-D, or constants."""
+        return _run(self, self._log(fz, signals))
+
+    def with_noise_of(self, *, fz: ArrayLike, **signals: ArrayLike | None) -> "FrictionEstimator":
+        """A copy whose noise levels are estimated from a log, which `run` would take."""
+        log = self._log(fz, signals)
+        log = dict(
+            zip(
+                log, np.broadcast_arrays(*(np.asarray(x, float) for x in log.values())), strict=True
+            )
+        )
+        if len(log["fz"]) < 30 * self._block:
+            raise InputError("estimating the noise needs a log of at least 3 s")
+        load = float(np.nanmedian(log["fz"]))
+        pairs = [(log[_SLIP_OF[name]], log[name]) for name in ("fx", "fy") if name in log]
+        slip = max(1e-5, *(noise.white(pair[0]) for pair in pairs))
+        force = max(1e-4 * load, *(noise.white(pair[1]) for pair in pairs))
+        moment = max(noise.white(log["mz"]), 0.01 * force) if "mz" in log else 0.04 * force
+        loads = np.where(log["fz"] > 0, log["fz"], np.nan)
+        more = max(noise.excess(s, f / loads, slip, force / load, self._block) for s, f in pairs)
+        other = copy.copy(self)
+        other._settings = replace(
+            self._settings,
+            force_noise=more * force,
+            moment_noise=more * moment,
+            slip_noise=more * slip,  # type: ignore[arg-type]
+        )
+        return other
+
+    @property
+    def noise(self) -> dict[str, float]:
+        """The levels in use, as the keywords that would set them."""
+        return {name: x for name, x in vars(self._settings).items() if name.endswith("_noise")}
+
+    @property
+    def _nominal(self) -> Value:
+        return self.tire.FNOMIN * getattr(self.tire, "LFZO", 1.0)
+
+    def _signals(self, fz: ArrayLike, others: dict[str, Any]) -> Signals:
+        given = {name: as_argument(x) for name, x in {"fz": fz, **others}.items() if x is not None}
+        known = (*blocks.CONDITIONS, "vx", *FORCES)
+        if unknown := given.keys() - set(known):
+            raise InputError(f"unknown signal {min(unknown)!r}; choose from {', '.join(known)}")
+        forces = [name for name in FORCES if name in given]
+        if forces in ([], ["mz"]) or any(_SLIP_OF[name] not in given for name in forces):
+            raise InputError("give kappa with fx, or alpha with fy and perhaps mz, or all of them")
+        on_host = isinstance(self.tire._values, np.ndarray)
+        if on_host and (lacking := set(forces) - set(self.tire.channels)):
+            raise InputError(f"this tire has no {min(lacking).capitalize()}; leave that signal out")
+        return given
+
+    def _log(self, fz: ArrayLike, others: dict[str, Any]) -> Signals:
+        given = self._signals(fz, others)
+        shapes = {np.shape(value) for value in given.values()} - {()}
+        if len(shapes) != 1 or len(min(shapes)) != 1 or min(shapes) == (0,):
+            listing = ", ".join(f"{name} {np.shape(value)}" for name, value in given.items())
+            raise InputError(f"a log's signals are 1-D and of one length, not {listing}")
+        return given
+
+    def tree_flatten(self) -> tuple[tuple[Tire, Settings], tuple[str, int]]:
+        return (self.tire, self._settings), (self._method, self._block)
+
+    @classmethod
+    def tree_unflatten(
+        cls, static: tuple[str, int], leaves: tuple[Tire, Settings]
+    ) -> "FrictionEstimator":
+        made = cls.__new__(cls)
+        (made.tire, made._settings), (made._method, made._block) = leaves, static
+        return made
+
+
+def _in_precision(
+    e: FrictionEstimator, signals: Signals, dtype: Any
+) -> tuple[FrictionEstimator, Signals]:
+    shape = jnp.broadcast_shapes(*map(jnp.shape, signals.values()))
+    e, signals = jax.tree.map(lambda x: jnp.asarray(x, dtype), (e, signals))
+    return e, {name: jnp.broadcast_to(x, shape) for name, x in signals.items()}
+
+
+def _end_block(e: FrictionEstimator, signals: Signals, state: _State) -> _State:
+    method, s = METHODS[e._method], e._settings
+    channels = tuple(index for index, name in enumerate(FORCES) if name in signals)
+    regained = _OFFSET_DRIFT * s.seconds * (s.slip_offset**2 - state.offset.variance)
+    offset = replace(state.offset, variance=state.offset.variance + regained)
+    block = blocks.mean(state.sums, e._nominal)
+    learnt = method.step(e.tire, s, channels, state.filter, offset, block)
+    # Signals beyond any tire's could overflow, and must not end the estimate for good.
+    sound = jnp.isfinite(sum(x.sum() for x in jax.tree.leaves(learnt)))
+    kept, offset = jax.tree.map(lambda *x: jnp.where(sound, *x), learnt, (state.filter, offset))
+    return _State(kept, offset, method.belief(kept), state.load, 0 * state.sums, 0 * state.age)
+
+
+@jax.jit
+def _update(
+    e: FrictionEstimator, state: _State, signals: Signals
+) -> tuple[_State, FrictionEstimate]:
+    e, signals = _in_precision(e, signals, state.sums.dtype)
+    added = blocks.tally(signals, e._nominal)
+    load = jnp.where(added[-1] > 0, added[0], state.load)
+    state = replace(state, load=load, sums=state.sums + added, age=state.age + 1)
+    # Unlike a `cond`, a loop is skipped under `vmap` too, unless some wheel needs it.
+    state = jax.lax.while_loop(lambda s: s.age >= e._block, partial(_end_block, e, signals), state)
+    return state, _estimate(e.tire, signals, state.belief, state.offset.mean, load, added)
+
+
+@jax.jit
+def _run(e: FrictionEstimator, signals: Signals) -> FrictionEstimate:
+    """Whole blocks at a time, so that the filter runs once for each, even under `vmap`."""
+    start = e.init()
+    e, signals = _in_precision(e, signals, start.sums.dtype)
+    added = blocks.tally(signals, e._nominal)
+    count, size = len(added), e._block
+    sums = added[: count // size * size].reshape(-1, size, added.shape[-1]).sum(1)
+
+    def advance(state: _State, sums: jax.Array) -> tuple[_State, tuple[Belief, jax.Array]]:
+        state = _end_block(e, signals, replace(state, sums=sums))
+        return state, (state.belief, state.offset.mean)
+
+    ended = (jnp.arange(count) + 1) // size
+    belief, offset = jax.tree.map(
+        lambda first, later: jnp.concatenate([first[None], later])[ended],
+        (start.belief, start.offset.mean),
+        jax.lax.scan(advance, start, sums)[1],
+    )
+    last_used = jax.lax.cummax(jnp.where(added[:, -1] > 0, jnp.arange(count), -1))
+    load = jnp.where(last_used < 0, start.load, added[last_used, 0])
+    return _estimate(e.tire, signals, belief, offset, load, added)
+
+
+def _estimate(
+    tire: Tire,
+    signals: Signals,
+    belief: Belief,
+    offset: jax.Array,
+    load: jax.Array,
+    added: jax.Array,
+) -> FrictionEstimate:
+    sides = jnp.array([1, -1])
+    peaks = {
+        c: peak(tire, load[..., None], c, sides).mu.mean(-1) for c in ("fx", "fy") if c in signals
+    }  # type: ignore[arg-type]
+    low, scale, high, stiffness = map(jnp.exp, belief)
+    used = sum(
+        (added[..., 4 + FORCES.index(c)] / (mu * scale * load)) ** 2 for c, mu in peaks.items()
+    )
+    mu = next(iter(peaks.values()))
+    excited = belief.high - belief.low < _WIDEST_ANSWER
+    return FrictionEstimate(
+        mu * scale,
+        mu * low,
+        mu * high,
+        scale,
+        stiffness,
+        jnp.sqrt(used),
+        excited,
+        offset[..., 0],
+        offset[..., 1],
+    )

@@ -1,0 +1,114 @@
+"""Slips, loads and forces from the signals that a car has, by the single-track model."""
+
+from dataclasses import dataclass
+
+import jax
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mfjax.errors import InputError
+
+GRAVITY = 9.80665
+_SLOWEST = 0.1
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class WheelSignals:
+    """The mean wheel of an axle, in its own ISO axes: half the axle's load and forces.
+
+    `estimator.run(**vars(wheel))` takes them. `kappa` and `fx` are None without wheel speeds.
+    """
+
+    fz: np.ndarray
+    alpha: np.ndarray
+    fy: np.ndarray
+    vx: np.ndarray
+    kappa: np.ndarray | None
+    fx: np.ndarray | None
+
+
+def axle_signals(
+    *,
+    dt: float,
+    vx: ArrayLike,
+    vy: ArrayLike,
+    yaw_rate: ArrayLike,
+    steer: ArrayLike,
+    ay: ArrayLike,
+    ax: ArrayLike = 0.0,
+    front_speed: ArrayLike | None = None,
+    rear_speed: ArrayLike | None = None,
+    mass: float,
+    inertia: float,
+    lf: float,
+    lr: float,
+    cg_height: float = 0.0,
+    front_drive: float = 0.0,
+    front_brake: float = 0.65,
+    cutoff: float | None = 3.0,
+) -> tuple[WheelSignals, WheelSignals]:
+    """The front and the rear axle of a whole log, in SI units and ISO axes. Drag is left out.
+
+    Args:
+        vx, vy, ax, ay: At the centre of gravity.
+        steer: The front wheels' angle, positive to the left.
+        front_speed, rear_speed: Each axle's mean wheel spin times its effective radius [m/s].
+        inertia: In yaw.
+        lf, lr: From the centre of gravity to each axle.
+        front_drive, front_brake: The front axle's share of a driving and of a braking force.
+        cutoff: Of a zero-phase low-pass filter on all signals [Hz], or None.
+    """
+    if not all(0 < x < np.inf for x in (dt, mass, inertia, lf, lr)) or not cg_height >= 0:
+        raise InputError("dt, mass, inertia, lf and lr must be above zero, and cg_height not below")
+    if not (0 <= front_drive <= 1 and 0 <= front_brake <= 1):
+        raise InputError("front_drive and front_brake are shares from 0 to 1")
+    if cutoff is not None and not 0 < cutoff < 0.5 / dt:
+        raise InputError(
+            f"the cutoff must be between 0 and half the sampling rate, {0.5 / dt:g} Hz"
+        )
+    speeds = [np.nan if x is None else x for x in (front_speed, rear_speed)]
+    try:
+        log = np.array(np.broadcast_arrays(vx, vy, yaw_rate, steer, ax, ay, *speeds), float)
+    except ValueError:
+        log = np.empty(0)
+    if log.ndim != 2 or log.shape[1] < 10:
+        raise InputError("the signals must be 1-D, of one length, and at least 10 samples long")
+    u, v, r, delta, along, across, *treads = (_smoothed(x, cutoff, dt) for x in log)
+
+    wheelbase, turning = lf + lr, inertia * np.gradient(r, dt)
+    pitching = mass * along * cg_height / wheelbase
+    side = (mass * across * lr + turning) / wheelbase, (mass * across * lf - turning) / wheelbase
+    # The front axle's side force holds the car back, and the wheels make up for that too.
+    pull = mass * along + side[0] * np.tan(delta)
+    share = np.where(pull > 0, front_drive, front_brake)
+    front_fx = share * pull / (share / np.cos(delta) + 1 - share)
+    front_fy = (side[0] - front_fx * np.sin(delta)) / np.cos(delta)
+    rear_fx = pull - front_fx / np.cos(delta)
+    weight = mass * GRAVITY / wheelbase
+    return (
+        _wheel(weight * lr - pitching, front_fx, front_fy, u, v + lf * r, delta, treads[0]),
+        _wheel(weight * lf + pitching, rear_fx, side[1], u, v - lr * r, 0 * delta, treads[1]),
+    )
+
+
+def _smoothed(signal: np.ndarray, cutoff: float | None, dt: float) -> np.ndarray:
+    """Gaps are bridged for the filter, and stay gaps."""
+    from scipy.signal import butter, sosfiltfilt
+
+    known = np.flatnonzero(np.isfinite(signal))
+    if cutoff is None or not len(known):
+        return signal
+    bridged = np.interp(np.arange(len(signal)), known, signal[known])
+    filtered = sosfiltfilt(butter(2, cutoff, fs=1 / dt, output="sos"), bridged)
+    return np.where(np.isfinite(signal), filtered, np.nan)
+
+
+def _wheel(*signals: np.ndarray) -> WheelSignals:
+    fz, fx, fy, u, v, delta, tread = signals
+    forward, sideways = u * np.cos(delta) + v * np.sin(delta), v * np.cos(delta) - u * np.sin(delta)
+    speed, spins = np.maximum(np.abs(forward), _SLOWEST), np.isfinite(tread).any()
+    kappa = (tread - forward) / speed if spins else None
+    return WheelSignals(
+        fz / 2, np.arctan(sideways / speed), fy / 2, forward, kappa, fx / 2 if spins else None
+    )

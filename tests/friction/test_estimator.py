@@ -1,0 +1,111 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import mfjax
+from experiments import road_friction as study
+from tests.models.classics import classic
+
+GRID = mfjax.FrictionEstimator(study.NOMINAL, study.DT)
+RUNS = 16
+
+
+@pytest.mark.parametrize(
+    ("truth", "most"), [("whole curve", 3.5), ("peak only", 3.5), ("Burckhardt", 10)]
+)
+def test_high_utilisation_gives_a_close_and_honest_estimate(truth, most):
+    scores = study.steady(GRID, truth, 0.9, RUNS)
+    assert (
+        scores["error [%]"] <= most and scores["coverage [%]"] >= 90 and scores["high/low"] <= 1.5
+    )
+
+
+def test_low_utilisation_is_admitted():
+    scores = study.steady(GRID, "peak only", 0.3, RUNS)
+    assert scores["high/low"] > 2 and scores["low holds [%]"] >= 95
+
+
+@pytest.mark.parametrize(("down", "most"), [(True, 0.3), (False, 1.0)])
+def test_jumps_are_followed_both_ways(down, most):
+    assert study.jump(GRID, "peak only", RUNS, down=down)[0]["delay [s]"] <= most
+
+
+def log(mu=0.6, amplitude=0.06, offset=0.0, count=1000):
+    random = np.random.default_rng(0)
+    slip = amplitude * study.wave(random, 1, count * study.DT)[0]
+    fx = study.LOAD * study.formula(slip, study.STIFFNESS / mu / 1.65, 1.65, mu, 0.45)
+    return study.noisy(random, fz=study.LOAD + 0 * slip, kappa=slip + offset, fx=fx)
+
+
+def test_a_minute_without_excitation_narrows_nothing():
+    found = GRID.run(**log(amplitude=0, offset=0.002, count=6000))
+    width = found.high / found.low
+    assert width.min() > 0.9 * width[0] and not found.excited.any()
+
+
+def test_the_offset_the_scales_and_the_utilisation():
+    signals = log(offset=0.003)
+    found = GRID.run(**signals)
+    assert found.kappa_offset[-1] == pytest.approx(0.003, abs=6e-4) and found.excited[-1]
+    assert (found.mu_scale[-1], found.stiffness_scale[-1]) == pytest.approx((0.6, 1), rel=0.1)
+    np.testing.assert_allclose(
+        found.utilisation, np.abs(signals["fx"]) / (study.LOAD * found.mu), 1e-4
+    )
+
+
+@pytest.mark.parametrize(
+    "fault", [{"fx": np.nan}, {"kappa": np.inf}, {"fz": 0}, {"fz": -50}, {"fx": 1e30}]
+)
+def test_bad_samples_are_skipped(fault):
+    signals = log()
+    for name, value in fault.items():
+        signals[name][500:700] = signals[name][::37] = value
+    found = GRID.run(**signals)
+    assert all(np.isfinite(x).all() for x in vars(found).values())
+    assert (found.mu[699], found.mu[-1]) == pytest.approx((0.6, 0.6), rel=0.06)
+    assert not found.utilisation[500:700].any()
+
+
+def test_update_over_wheels_equals_run_and_skips_standstill():
+    signals = {name: x[:65] for name, x in log().items()}
+    step = jax.jit(jax.vmap(lambda state, vx, now: GRID.update(state, vx=vx, **now), (0, 0, None)))
+    state, history = jax.tree.map(lambda x: jnp.stack([x, x]), GRID.init()), []
+    for row in range(65):
+        state, now = step(
+            state, np.array([20.0, 0.0]), {name: x[row] for name, x in signals.items()}
+        )
+        history.append(now.high)
+    moving, resting = np.transpose(history)
+    np.testing.assert_allclose(moving, GRID.run(**log()).high[:65], 1e-3)
+    np.testing.assert_allclose(resting, resting[0], 1e-4)
+
+
+@pytest.mark.parametrize("method", ["ekf", "rls"])
+def test_the_classical_estimators_where_the_whole_curve_scales(method):
+    estimator = mfjax.FrictionEstimator(study.NOMINAL, study.DT, method=method)
+    scores = study.steady(estimator, "whole curve", 0.9, RUNS)
+    assert scores["error [%]"] < 8 and scores["coverage [%]"] > 80
+
+
+def test_noise_is_estimated_from_the_log():
+    noise = GRID.with_noise_of(**log(count=6000)).noise
+    assert (noise["force_noise"], noise["slip_noise"]) == pytest.approx((80, 0.002), rel=0.35)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: mfjax.FrictionEstimator(study.NOMINAL, 0),
+        lambda: mfjax.FrictionEstimator(study.NOMINAL, 0.01, method="ukf"),
+        lambda: mfjax.FrictionEstimator(study.NOMINAL, 0.01, force_noise=0),
+        lambda: mfjax.FrictionEstimator(classic("simple"), 0.01).run(fz=np.ones(3), kappa=0, fy=1),
+        lambda: GRID.run(fz=np.ones(3), alpha=0, fy=1),
+        lambda: GRID.run(fz=np.ones(3), kappa=np.ones(4), fx=1),
+        lambda: GRID.run(fz=np.ones(3), kappa=0, fx=1, speed=3),
+        lambda: GRID.update(GRID.init(), fz=np.ones(4), kappa=0, fx=1),
+    ],
+)
+def test_bad_arguments_are_refused(call):
+    with pytest.raises(mfjax.InputError):
+        call()
