@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from mfjax.friction.blocks import Block
+from mfjax.models.elementwise import Value
 from mfjax.models.tire import Tire
 
 _GATE = 4.0
@@ -18,13 +19,13 @@ _MODEL_ERROR_OF_MZ = 5.0
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Settings:
-    force_noise: jax.Array
-    moment_noise: jax.Array
-    slip_noise: jax.Array
-    slip_offset: jax.Array
-    model_error: jax.Array
-    jump_rate: jax.Array
-    seconds: jax.Array
+    force_noise: Value
+    moment_noise: Value
+    slip_noise: Value
+    slip_offset: Value
+    model_error: Value
+    jump_rate: Value
+    seconds: Value
     """Of one block."""
 
 
