@@ -20,7 +20,7 @@ from matplotlib.figure import Figure
 import mfjax
 
 OUT = Path(__file__).parent / "out"
-SEED, DT, LOAD, STIFFNESS = 2026, 0.01, 4000.0, 22.0
+SEED, DT, LOAD, STIFFNESS = 2027, 0.01, 4000.0, 22.0
 # Burckhardt (1993): dry and wet asphalt, concrete, dry and wet cobblestone, snow.
 BURCKHARDT = np.array(
     [

@@ -1,9 +1,12 @@
-"""How many dropouts can a cornering test hold before the fitted tire suffers?
+"""What do wild points cost, under each loss?
 
-Fits a known tire's simulated sweeps, with a growing share of Fy samples replaced by zero.
-Writes wild_points.png and wild_points.csv to experiments/out/.
+Replaces 3 % of 20,000 rows of a known tire's cornering test, and measures the fitted curves against
+the true ones. Writes wild_points.png and wild_points.csv to experiments/out/. The optional argument
+is the number of seeds.
 """
 
+import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -13,41 +16,50 @@ from matplotlib.figure import Figure
 import mfjax
 
 OUT = Path(__file__).parent / "out"
-SHARES = (0.0, 0.01, 0.03, 0.1, 0.2, 0.3)
-NOISE = 50.0
+SHARE, NOISE = 0.03, 50.0
+TEST = {
+    "fz": np.linspace(1600, 6400, 5)[:, None, None],
+    "gamma": np.linspace(0, 0.07, 4)[:, None],
+    "alpha": np.linspace(-0.25, 0.25, 1000),
+}
 
 
-def main() -> None:
-    truth, random = mfjax.example_tire(), np.random.default_rng(0)
-    fz, alpha = np.array([[2000.0], [4000.0], [6000.0]]), np.radians(np.linspace(-14, 14, 400))
-    exact = np.asarray(truth.forces(fz, alpha=alpha).fy)
-    noisy, luck = exact + random.normal(0, NOISE, exact.shape), random.random(exact.shape)
-    errors = []
-    for share in SHARES:
-        measured = np.where(luck < share, 0.0, noisy)
-        tire = mfjax.fit(mfjax.Measurements(fz=fz, alpha=alpha, fy=measured)).tire
-        fitted = np.asarray(tire.forces(fz, alpha=alpha).fy)
-        errors.append(np.sqrt(np.mean((fitted - exact) ** 2)))
-    table = pd.DataFrame({"dropouts [%]": 100 * np.array(SHARES), "RMS error [N]": errors})
+def spoilt(exact: np.ndarray, seed: int) -> dict[str, np.ndarray]:
+    random, peak = np.random.default_rng(seed), np.abs(exact).max()
+    clean, hit = exact + random.normal(0, NOISE, exact.shape), random.random(exact.shape) < SHARE
+    wild = {
+        "clean": clean,
+        "symmetric": random.uniform(-2 * peak, 2 * peak, exact.shape),
+        "one-sided": clean + random.uniform(0.1 * peak, peak, exact.shape),
+        "zeros": 0.0,
+    }
+    return {fault: np.where(hit, values, clean) for fault, values in wild.items()}
 
-    figure = Figure(figsize=(10, 4), layout="constrained")
-    curves, trend = figure.subplots(1, 2)
-    for load, points, line in zip(fz[:, 0], measured, fitted, strict=True):
-        (drawn,) = curves.plot(np.degrees(alpha), line, label=f"fit at {load:.0f} N")
-        curves.plot(np.degrees(alpha), points, ".", color=drawn.get_color(), ms=2, alpha=0.4)
-    curves.set(xlabel="Slip angle [deg]", ylabel="Fy [N]")
-    curves.set_title(f"Synthetic sweeps with {SHARES[-1]:.0%} dropouts")
-    curves.legend()
-    trend.plot(table["dropouts [%]"], errors, "o-", label="fit against the true tire")
-    trend.axhline(NOISE, color="grey", ls="--", label="noise of one sample")
-    trend.set(xlabel="Dropouts [%]", ylabel="RMS error [N]", ylim=0)
-    trend.legend()
+
+def main(seeds: int = 10) -> None:
+    warnings.simplefilter("ignore", mfjax.Remark)
+    exact, rows = np.asarray(mfjax.example_tire().forces(**TEST).fy), []
+    for loss in ("tukey", "cauchy", "huber", "squared"):
+        for seed in range(seeds):
+            faults = spoilt(exact, seed)
+            tests = [mfjax.Measurements(**TEST, fy=fy) for fy in faults.values()]
+            for fault, result in zip(faults, mfjax.fit_many(tests, loss=loss), strict=True):
+                error = np.sqrt(np.mean((result.tire.forces(**TEST).fy - exact) ** 2))
+                rows.append({"loss": loss, "fault": fault, "error": float(error)})
+    errors = pd.DataFrame(rows).pivot_table("error", "loss", "fault", sort=False)
+    growth = 100 * (errors.iloc[:, 1:].div(errors["clean"], axis=0) - 1)
+    table = errors.add_suffix(" [N]").join(growth.add_suffix(" [% more]"))
+
+    figure = Figure(figsize=(8, 4), layout="constrained")
+    axes = errors.plot.bar(ax=figure.subplots(), rot=0, logy=True)
+    axes.set(xlabel="Loss", ylabel="RMS error against the true curves [N]")
+    axes.set_title(f"{SHARE:.0%} of the rows replaced; Tukey's loss is the default")
 
     OUT.mkdir(exist_ok=True)
     figure.savefig(OUT / "wild_points.png", dpi=120)
-    table.to_csv(OUT / "wild_points.csv", index=False)
-    print(table.round(1).to_string(index=False))
+    table.to_csv(OUT / "wild_points.csv")
+    print(table.round(1).to_string())
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:2]))

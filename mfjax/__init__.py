@@ -4,15 +4,18 @@ import importlib
 from types import ModuleType
 
 from mfjax import sensitivity, vehicle
+from mfjax.analysis.bands import Band
 from mfjax.analysis.checks import check
 from mfjax.analysis.findings import Finding
 from mfjax.analysis.peaks import Peak, peak
 from mfjax.errors import InputError, Remark
+from mfjax.fitting.confidence import band, bootstrap
 from mfjax.fitting.conversion import convert
 from mfjax.fitting.curves import CurveFits, fit_curves
 from mfjax.fitting.fit import fit
 from mfjax.fitting.many import fit_many
 from mfjax.fitting.result import FitResult
+from mfjax.fitting.validation import Validation, validate
 from mfjax.friction.estimator import FrictionEstimate, FrictionEstimator
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.reading import read
@@ -22,8 +25,10 @@ from mfjax.models.formula import curve
 from mfjax.models.interface import Forces, Properties
 from mfjax.models.tire import Tire, stack
 from mfjax.tirefiles import load, save
+from mfjax.views.report import report
 
 __all__ = [
+    "Band",
     "CurveFits",
     "Finding",
     "FitResult",
@@ -36,6 +41,9 @@ __all__ = [
     "Properties",
     "Remark",
     "Tire",
+    "Validation",
+    "band",
+    "bootstrap",
     "check",
     "convert",
     "curve",
@@ -47,9 +55,11 @@ __all__ = [
     "load",
     "peak",
     "read",
+    "report",
     "save",
     "sensitivity",
     "stack",
+    "validate",
     "vehicle",
 ]
 

@@ -12,6 +12,7 @@ from mfjax.fitting.mf_plan import MfPlan
 from mfjax.fitting.options import Options
 from mfjax.fitting.stage import Solution, Stage
 from mfjax.fitting.starts import starting_points
+from mfjax.fitting.uncertainty import Covariance
 
 
 def _errors(stage: Stage) -> Callable[[np.ndarray], np.ndarray]:
@@ -47,11 +48,11 @@ def fit(
     data: mfjax.Measurements, starts: int, max_evaluations: int, radius: float | None = None
 ) -> dict[str, np.ndarray]:
     """Every start's RMSE in each stage."""
-    steps = MfPlan(data, Options("mf61", starts, 0, radius, {}), lambda remark: None).steps()
+    steps = MfPlan(data, Options(starts=starts, radius=radius), lambda remark: None).steps()
     stage, found = next(steps), {}
     while True:
         values, found[stage.name] = solve(stage, starts, max_evaluations)
         try:
-            stage = steps.send(Solution(values, dict.fromkeys(values, 0.0), np.zeros(0), True))
+            stage = steps.send(Solution(values, Covariance.none(), {}, np.zeros(0), np.inf, True))
         except StopIteration:
             return found

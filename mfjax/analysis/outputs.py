@@ -8,11 +8,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mfjax.analysis.peaks import SLIPS, peak, require_peak
+from mfjax.analysis.peaks import peak, require_peak
 from mfjax.analysis.trends import STIFFNESS, require_load, trend
 from mfjax.errors import InputError, remark
 from mfjax.models import ranges
-from mfjax.models.interface import CHANNELS, Properties
+from mfjax.models.interface import CHANNELS, SLIP_OF, Properties
 from mfjax.models.tire import Tire, require_single
 
 Output = str | Callable[..., Any]
@@ -53,7 +53,7 @@ class Subject:
         if self.output == "mu_slope":
             return ("fz", "gamma", "pressure")
         is_peak = self.output.startswith("peak_")
-        searched = SLIPS[dict(self.options).get("channel", "fy")] if is_peak else None
+        searched = SLIP_OF[dict(self.options).get("channel", "fy")] if is_peak else None
         scales = ("mu_scale", "stiffness_scale") * (is_peak or self.output in CHANNELS)
         return tuple(name for name in (*_INPUTS, *scales) if name != searched)
 

@@ -16,11 +16,10 @@ from mfjax.errors import InputError
 from mfjax.models import evaluation, point, registry
 from mfjax.models.arguments import as_argument
 from mfjax.models.elementwise import JAX, Value
-from mfjax.models.interface import Inputs, Mode, Structure, require_mode
+from mfjax.models.interface import SLIP_OF, Inputs, Mode, Structure, require_mode
 from mfjax.models.ranges import RANGES
 from mfjax.models.tire import Tire
 
-SLIPS = {"fx": "kappa", "fy": "alpha"}
 EDGES = {"fx": 1.0, "fy": math.radians(60)}
 
 
@@ -75,7 +74,9 @@ def peak(
     require_peak(tire, channel, side)
     own, other = (kappa, alpha) if channel == "fx" else (alpha, kappa)
     if own is not None:
-        raise InputError(f"the peak of {channel} is searched along {SLIPS[channel]}; leave it out")
+        raise InputError(
+            f"the peak of {channel} is searched along {SLIP_OF[channel]}; leave it out"
+        )
     slips = (0.0 if slip is None else slip for slip in (kappa, alpha))
     inputs = Inputs(*map(as_argument, (fz, *slips, gamma, pressure, vx, mu_scale, stiffness_scale)))
     # Pure slip is the bare formula under every rule, and with E capped it has at most one peak.
@@ -87,7 +88,7 @@ def peak(
 def require_peak(tire: Tire, channel: str, side: ArrayLike) -> None:
     if not isinstance(tire, Tire):
         raise InputError(f"expected a Tire, not {type(tire).__name__}; see mfjax.load")
-    if channel not in list(SLIPS):
+    if channel not in list(EDGES):
         raise InputError(f"peaks are for 'fx' and 'fy', not {channel!r}")
     if not isinstance(tire._values, jax.core.Tracer):
         on_host = Tire(tire._structure, np.asarray(tire._values))
@@ -110,7 +111,7 @@ def _peak(question: _Question, values: jax.Array, x: Inputs, side: jax.Array) ->
         slip = _slip(question, values, x, edge)
         force = _curve(question, values, x)(slip)
     tested = x.fz > 0
-    for name, value in vars(replace(x, **{SLIPS[question.channel]: slip})).items():
+    for name, value in vars(replace(x, **{SLIP_OF[question.channel]: slip})).items():
         if name in RANGES and value is not None:
             low, high = (getattr(p, key) for key in RANGES[name])
             tested = tested & (low <= value) & (value <= high)
@@ -124,7 +125,7 @@ def _of_pure_slip(
     """The slip and the force. The peak is D, which spares derivatives the way through the slip."""
     structure, channel, mode, _ = question
     curve = registry.definition(structure).shape(
-        p, replace(x, **{SLIPS[channel]: edge}), mode, channel, JAX
+        p, replace(x, **{SLIP_OF[channel]: edge}), mode, channel, JAX
     )
     side, grip = jnp.sign(edge), jnp.where(x.fz > 0, point.grip_of(x, JAX), 0.0)
     size = peak_search.of_formula(curve) - side * curve.SH
@@ -145,7 +146,7 @@ def _curve(question: _Question, values: jax.Array, x: Inputs) -> Callable[[jax.A
     def force(slip: jax.Array) -> jax.Array:
         p = evaluation.Unpacked(values, registry.positions(structure))
         found = registry.definition(structure).forces(
-            p, replace(x, **{SLIPS[channel]: slip}), mode, JAX
+            p, replace(x, **{SLIP_OF[channel]: slip}), mode, JAX
         )
         return jnp.broadcast_to(getattr(found, channel), slip.shape)
 

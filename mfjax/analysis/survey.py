@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mfjax.analysis.peaks import EDGES, SLIPS
+from mfjax.analysis.peaks import EDGES
 from mfjax.models import evaluation, ranges
-from mfjax.models.interface import Inputs
+from mfjax.models.interface import SLIP_OF, Inputs
 from mfjax.models.tire import Tire
 
 _POINTS = 600
@@ -24,7 +24,7 @@ class Survey:
     """Arrays are by load, by side (positive slip first), and by slip."""
 
     def __init__(self, tire: Tire, channel: str) -> None:
-        self.tire, self.channel, self.slip_name = tire, channel, SLIPS[channel]
+        self.tire, self.channel, self.slip_name = tire, channel, SLIP_OF[channel]
         self.name = channel.capitalize()
         self.loads = working_loads(tire)
         self.slip = np.append(0, np.geomspace(1e-5, EDGES[channel], _POINTS))

@@ -8,7 +8,7 @@ from pathlib import Path
 import jax
 import typer
 
-from mfjax.cli import check, convert, evaluate, fit, friction, inspect, plot, sensitivity
+from mfjax.cli import check, convert, evaluate, fit, friction, inspect, plot, sensitivity, tune
 from mfjax.errors import InputError, Remark
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app.command("eval")(evaluate.command)
 app.command("inspect")(inspect.command)
 app.command("check")(check.command)
 app.command("plot")(plot.command)
+app.command("tune")(tune.command)
 app.command("convert")(convert.command)
 app.command("sensitivity")(sensitivity.command)
 app.command("friction")(friction.command)

@@ -1,5 +1,8 @@
 """`mfjax fit`."""
 
+import json
+import shlex
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -7,11 +10,14 @@ from typing import Annotated
 import typer
 
 import mfjax
-from mfjax.cli import fit_each, fit_summary, options
+from mfjax.cli import fit_config, fit_each, fit_summary, options
 from mfjax.errors import InputError, remark
+from mfjax.files import make_folder
+from mfjax.fitting.confidence import require_samples
 from mfjax.fitting.fit import run
-from mfjax.fitting.options import Options
 from mfjax.tirefiles import require_saveable, suffix_for
+from mfjax.views import dossier
+from mfjax.views.report import require_page, write_page
 
 
 def command(
@@ -28,10 +34,27 @@ def command(
     each: Annotated[
         bool, typer.Option("--each", help="Fit one tire to each input; resumes if run again.")
     ] = False,
-    model: Annotated[str, typer.Option(help=f"{options.MODELS}.")] = "mf61",
+    report: Annotated[
+        Path | None, typer.Option(metavar="OUT.html", help="Write a page that validates the fit.")
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the report's figures in place of the table.")
+    ] = False,
+    bootstrap: Annotated[
+        int | None, typer.Option(metavar="N", help="Write N sampled tires to OUTPUT-samples/.")
+    ] = None,
+    config: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.toml", help="Initial tire, free names, weights, loss and more."),
+    ] = None,
+    model: Annotated[str | None, typer.Option(help=f"{options.MODELS}.  [default: mf61]")] = None,
     radius: options.Radius = None,
-    starts: options.Starts = 64,
-    seed: options.Seed = 0,
+    starts: Annotated[
+        int | None, typer.Option(help="Starting points per stage.  [default: 64]")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(help="The same seed gives the same tire.  [default: 0]")
+    ] = None,
     combining: options.Combining = None,
     trail: options.Trail = False,
     name: Annotated[str | None, typer.Option(help="The tire's name, to keep in its file.")] = None,
@@ -52,30 +75,65 @@ def command(
     """Fit a Magic Formula tire to measurements. No starting values are needed."""
     if bool(files) == example:
         raise InputError("name either measurement files or --example")
-    settings = Options(
-        model, starts, seed, radius, options.spans("--bound", bound), combining, trail
-    )
+    flags = {"model": model, "starts": starts, "seed": seed, "radius": radius}
+    flags |= {"combining": combining, "trail": trail or None}  # type: ignore[dict-item]
+    settings, config_text = fit_config.options(config, flags, options.spans("--bound", bound))
+    model = settings.model
     hints = options.hints(axes, unit, column, condition, sheet, decimal, keep_all)
     read = options.Reader(hints, options.selection(select))
     if each:
         if not files or output is None or output.suffix.lower() in (".tir", ".json", ".mat"):
             raise InputError("--each needs measurement files and a folder, as in -o tires")
-        if name or rim:
-            raise InputError("--name and --rim are for one tire, not for --each")
+        if name or rim or report or as_json or bootstrap:
+            raise InputError("--name, --rim, --report, --json and --bootstrap are not for --each")
         fit_each.run(files, output, settings, read)
         return
     if output is None and not example:
         raise InputError("name the tire file to write, as in -o tire.tir")
     output = output or Path(f"synthetic-example{suffix_for(model)}")
     require_saveable(output, model)
+    if report:
+        require_page(report)
+    if bootstrap is not None:
+        require_samples(bootstrap)
     if files:
         data = read(files)
     else:
         remark("the example data are synthetic: an invented tire plus 1 % noise")
         data = mfjax.example_measurements().select(**read.selection)
-        settings = replace(settings, radius=radius or float(mfjax.example_tire().UNLOADED_RADIUS))
+        settings = replace(
+            settings, radius=settings.radius or float(mfjax.example_tire().UNLOADED_RADIUS)
+        )
     result = run(data, settings, progress=True)
     result.tire.info.update({key: text for key, text in (("name", name), ("rim", rim)) if text})
     mfjax.save(result.tire, output)
-    fit_summary.show(result)
-    print(f"Wrote {output}: {result.tire.info['source']}")
+    if not as_json:
+        fit_summary.show(result)
+    said = sys.stderr if as_json else sys.stdout
+    print(f"Wrote {output}: {result.tire.info['source']}", file=said)
+    samples = None
+    if bootstrap:
+        samples = mfjax.bootstrap(
+            result, data, samples=bootstrap, seed=settings.seed, progress=True
+        )
+        print(f"Wrote {_save_samples(samples, result.tire, output)}", file=said)
+    if report or as_json:
+        typed = shlex.join(["mfjax", *sys.argv[1:]])
+        figures = dossier.of(result, data, samples, command=typed, config=config_text)
+        if report:
+            write_page(figures, result, data, samples, report)
+            print(f"Wrote {report}: the fit is {figures['verdict']}", file=said)
+        if as_json:
+            print(json.dumps(figures, indent=1, allow_nan=False))
+
+
+def _save_samples(samples: mfjax.Tire, like: mfjax.Tire, output: Path) -> Path:
+    folder, suffix = output.with_name(f"{output.stem}-samples"), suffix_for(like.model)
+    make_folder(folder)
+    # Those of an earlier, larger run would be taken for samples of this fit.
+    for stale in folder.glob("sample-" + "[0-9]" * 6 + ".*"):
+        stale.unlink()
+    for number, values in enumerate(samples._values, 1):
+        tire = mfjax.Tire(samples._structure, values)
+        mfjax.save(tire, folder / f"sample-{number:06}{suffix}", like=like)
+    return folder

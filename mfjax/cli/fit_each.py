@@ -13,8 +13,10 @@ from mfjax.tirefiles import suffix_for
 
 def run(sources: list[Path], output: Path, options: Options, read: Reader) -> None:
     # Options left at their defaults stay out, so that adding one spoils no fingerprint.
-    given = {**vars(options), **vars(read.hints), "selection": read.selection}
-    settings = {name: value for name, value in given.items() if value}
+    given = {**options.stated(), **vars(read.hints), "selection": read.selection}
+    settings = {name: value for name, value in given.items() if value or name == "plausible"}
+    if options.initial is not None:
+        settings["initial"] = options.choices.values
     entries = folder.plan(
         sources, output, repr(sorted(settings.items())), suffix_for(options.model)
     )

@@ -4,7 +4,6 @@ import textwrap
 from collections import defaultdict
 
 from rich import box
-from rich.console import Console
 from rich.table import Table
 
 from mfjax.cli import tables
@@ -21,13 +20,12 @@ def show(result: FitResult) -> None:
         cells = (_figure(by_load[load]) if load in by_load else "" for load in loads)
         name = _heading(score.channel)
         table.add_row(name, score.rows, str(score.count), _figure(score.rmse), *cells)
-    # A narrow terminal may wrap the lines, but must not cost a digit.
-    Console(width=1000, highlight=False).print(table)
+    tables.console().print(table)
     names = defaultdict(list)
     for name, reason in result.frozen.items():
         names[reason].append(name)
     if names:
-        print("Left neutral:")
+        print("Not fitted:")
     for reason, group in names.items():
         line = f"{' '.join(group)}: {reason}"
         print(textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="    "))

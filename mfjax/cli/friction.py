@@ -10,10 +10,11 @@ import typer
 import mfjax
 from mfjax.cli import options, tables
 from mfjax.errors import InputError, remark
+from mfjax.friction.blocks import FORCES
 from mfjax.measurements import reading, sweeps
 from mfjax.measurements.hints import amount
+from mfjax.models.interface import SLIP_OF
 
-_SLIP_OF = {"fx": "kappa", "fy": "alpha", "mz": "alpha"}
 _NOISES = {"force": "fx", "moment": "mz", "slip": "kappa"}
 _LONGEST_GAP = 1000
 """In samples. A longer pause in a log counts as this long."""
@@ -91,15 +92,13 @@ def _levels(texts: list[str] | None) -> dict[str, Any]:
 def _wanted(data: mfjax.Measurements, tire: mfjax.Tire) -> list[str]:
     """Each force that the log has beside its slip, and that the tire has too."""
     present = data.info["files"][0]["channels"]
-    forces = [
-        c for c, slip in _SLIP_OF.items() if {c, slip} <= present.keys() and c in tire.channels
-    ]
+    forces = [c for c in FORCES if {c, SLIP_OF[c]} <= present.keys() and c in tire.channels]
     if forces in ([], ["mz"]):
         raise InputError(
             "the log needs kappa and fx, or alpha and fy, of which the tire has "
             f"{', '.join(tire.channels)}"
         )
-    if unused := present.keys() & _SLIP_OF.keys() - set(forces):
+    if unused := present.keys() & set(FORCES) - set(forces):
         remark(
             f"left out {', '.join(sorted(unused))}, as the log lacks its slip or the tire lacks it"
         )

@@ -22,7 +22,10 @@ _LISTED = 10
 
 
 def command(
-    tires: Annotated[list[Path], typer.Argument(help="A tire file. Several give a band.")],
+    tires: Annotated[
+        list[Path],
+        typer.Argument(help="A tire file. Several, or a folder from fit --bootstrap, give a band."),
+    ],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A folder for CSV tables and figures.")
     ] = None,
@@ -44,6 +47,7 @@ def command(
     seed: Annotated[int, typer.Option(help="The same seed gives the same indices.")] = 0,
 ) -> None:
     """Print peak friction against load, and the coefficients that drive it."""
+    tires = [file for path in tires for file in _tire_files(path)]
     loaded = [mfjax.load(path) for path in tires]
     first = loaded[0]
     for path, other in zip(tires, loaded, strict=True):
@@ -120,6 +124,15 @@ def command(
             tables.write(output / f"{name}.csv", columns)
             figures.save(drawn[name], output / f"{name}.png")
         print(f"Wrote {', '.join(found)} as .csv and .png in {output}")
+
+
+def _tire_files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    found = sorted(file for file in path.iterdir() if file.suffix in (".tir", ".json"))
+    if not found:
+        raise InputError(f"{path}: the folder holds no .tir or .json file")
+    return found
 
 
 def _conditions(

@@ -21,8 +21,12 @@ def show(title: str, columns: Columns) -> None:
     for row in zip(*columns.values(), strict=True):
         table.add_row(*(x if isinstance(x, str) else f"{float(f'{x:.4g}') + 0:g}" for x in row))
     print(title)
+    console().print(table)
+
+
+def console() -> Console:
     # A narrow terminal may wrap the lines, but must not cost a digit.
-    Console(width=1000, highlight=False, markup=False).print(table)
+    return Console(width=1000, highlight=False, markup=False)
 
 
 def as_csv(columns: Columns) -> str:

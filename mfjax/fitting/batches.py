@@ -82,11 +82,17 @@ def program(residual: Residual, shape: Layout) -> Future[Any]:
 
 
 def solve(
-    residual: Residual, problems: Sequence[Problem], dtype: type, max_steps: int, tolerance: float
+    residual: Residual,
+    problems: Sequence[Problem],
+    dtype: type,
+    max_steps: int,
+    tolerance: float,
+    *,
+    grams: bool = False,
 ) -> list[End]:
     """Where each start of each problem ended.
 
-    Gradient and Gram matrix are per box width. The latter is kept only if no step is allowed.
+    Gradient and Gram matrix are per box width. The latter is kept only with `grams`.
     """
     if not problems:
         return []
@@ -95,7 +101,7 @@ def solve(
     ends = []
     for group in _groups(problems, shape):
         table, queue = _packed(group, shape, max_steps, tolerance)
-        merged = _run(program(residual, shape).result(), table, queue, shape)
+        merged = _run(program(residual, shape).result(), table, queue, shape, grams)
         edges = np.cumsum([0, *(len(problem.starts) for problem in group)])
         for problem, first, last in zip(group, edges, edges[1:], strict=False):
             end = End(*(None if field is None else field[first:last] for field in merged))
@@ -160,7 +166,7 @@ def _aligned_zeros(shape: tuple[int, int], dtype: type) -> np.ndarray:
     return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
-def _run(compiled: Any, table: np.ndarray, queue: Job, shape: Layout) -> End:
+def _run(compiled: Any, table: np.ndarray, queue: Job, shape: Layout, grams: bool) -> End:
     total, count = len(queue.first), jax.device_count()
     # On a CPU, several short calls per thread even out the threads' work.
     share = shape.block if shape.side_by_side else -(-total // (devices.threads() * count))
@@ -183,6 +189,6 @@ def _run(compiled: Any, table: np.ndarray, queue: Job, shape: Layout) -> End:
     kept = []
     ends = devices.run(compiled, table, [partial(block, span) for span in spans])
     for end, span in zip(ends, spans, strict=True):
-        end = end._replace(gram=None) if queue.max_steps[0] else end
+        end = end if grams else end._replace(gram=None)
         kept.append(End(*(None if field is None else field[slots(span)] for field in end)))
     return jax.tree.map(lambda *parts: np.concatenate(parts), *kept)

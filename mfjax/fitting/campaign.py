@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from mfjax.errors import InputError
-from mfjax.fitting import race, scores, screening
+from mfjax.fitting import race, reach, scores, screening
 from mfjax.fitting.classic_plan import ClassicPlan
 from mfjax.fitting.mf_plan import MfPlan
 from mfjax.fitting.options import Options
 from mfjax.fitting.per_load_plan import PerLoadPlan
 from mfjax.fitting.plan import Plan
-from mfjax.fitting.result import FitResult, Labels
+from mfjax.fitting.result import FitResult, Labels, Record
 from mfjax.fitting.stage import Equation, Solution, Stage
 from mfjax.measurements.container import Measurements
 from mfjax.models.interface import CHANNELS
@@ -37,7 +38,8 @@ class Member:
         try:
             if isinstance(data, InputError):
                 raise data
-            self.plan = plan_for(screening.usable(data, self._note), options, self._note)
+            rows = screening.usable(data, options.weights, self._note)
+            self.plan = plan_for(rows, options, self._note)
         except InputError as error:
             self._fail(error)
         else:
@@ -66,9 +68,14 @@ class Member:
         plan, draft = self.plan, self.plan.draft
         self.stage = self.plan = None
         tire = draft.tire(_provenance(plan.data, draft.options))
+        if draft.options._earlier is not None:
+            self.result = FitResult(tire=tire)
+            return
         table = scores.scores(tire, plan.data, plan.sets, self._note)
-        scores.remark_on_shape(tire, self._note)
-        outcome = [f"fitted {', '.join(name.capitalize() for name in tire.channels)}"] + [
+        reach.remark_on_camber(tire, draft.ranges["gamma"], self._note)
+        rising = reach.rising_loads(tire, plan.data, plan.sets, plan.fitted, self._note)
+        fitted = [name.capitalize() for name in tire.channels if name in plan.fitted]
+        outcome = [f"fitted {', '.join(fitted or sorted(plan.fitted))}"] + [
             f"{name.capitalize()} not fitted ({plan.reasons[name]})"
             for name in CHANNELS
             if name in plan.reasons
@@ -76,16 +83,19 @@ class Member:
         self.result = FitResult(
             tire=tire,
             rmse={key: score.rmse for key, score in table.items()},
-            stderr=draft.stderr,
+            stderr={name: x for block in draft.covariances for name, x in block.errors().items()},
             start_costs=draft.start_costs,
             frozen=Labels(draft.frozen),
+            at_bound=tuple(name for name, bound in draft.on_bound.items() if bound),
+            peak_not_reached=Labels(rising),
             scores=Labels(table),
             remarks=tuple(self._remarks),
             message="; ".join(outcome),
+            _record=Record(draft.options, draft.covariances, draft.wild_from),
         )
 
 
-def _provenance(data: Measurements, options: Options) -> dict[str, str]:
+def _provenance(data: Measurements, options: Options) -> dict[str, Any]:
     names = data.info.get("sources", ["measurements"])
     sources = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if names[8:] else "")
     found = {
@@ -95,17 +105,21 @@ def _provenance(data: Measurements, options: Options) -> dict[str, str]:
         texts = dict.fromkeys(record["about"].get(stated) for record in data.info.get("files", []))
         if text := "; ".join(filter(None, texts)):
             found[key] = text
-    return found
+    if options.initial is None:
+        return found
+    origin = options.initial.info.get("source", "another tire")
+    return found | options.initial.info | {"source": f"{found['source']}, starting from {origin}"}
 
 
 def run(members: Sequence[Member], options: Options, report: Callable[[str, float], None]) -> None:
     """Finish every member. `report` hears the stage's name and the share of the work done."""
+    loss = options.cost()
     users: dict[Equation, list[int]] = defaultdict(list)
     for plan in (member.plan for member in members if member.plan):
         for equation, rows in plan.equations().items():
             users[equation].append(rows)
     for equation, lengths in users.items():
-        race.prepare(equation, len(lengths), options.starts, max(lengths))
+        race.prepare(equation, loss, len(lengths), options.starts, max(lengths))
     expected = list(users)
     begun: set[Equation] = set()
     while waiting := [(member, member.stage) for member in members if member.stage]:
@@ -117,6 +131,6 @@ def run(members: Sequence[Member], options: Options, report: Callable[[str, floa
         report(leader.name, len(begun - {leader.equation}) / (len(expected) + 0.5))
         begun.add(leader.equation)
         group = [(member, stage) for member, stage in waiting if stage.equation is leader.equation]
-        solutions = race.run([stage for _, stage in group], options.starts, options.seed)
+        solutions = race.run([stage for _, stage in group], loss, options.starts, options.seed)
         for (member, _), solution in zip(group, solutions, strict=True):
             member.advance(solution)

@@ -21,35 +21,29 @@ _POINT = ("Fz", "k", "a", "g")
 _TYPICAL_TRAIL = 0.01
 
 
-def _structure(model: str) -> Structure:
-    """A per-load fit begins as a simple one."""
-    return registry.structure_of("simple" if model == "per-load" else model)
-
-
-def defaults(model: str) -> dict[str, float]:
-    table = registry.definition(_structure(model)).coefficients
+def _defaults(structure: Structure) -> dict[str, float]:
+    table = registry.definition(structure).coefficients
     return {name: coefficient.default for name, coefficient in table.items()}
 
 
-def shape(model: str, channel: str, p: Coefficients, row: Any, xp: Maths) -> Shape:
+def shape(structure: Structure, channel: str, p: Coefficients, row: Any, xp: Maths) -> Shape:
     """Rows are in ISO axes, and the curve in the model's."""
-    structure = _structure(model)
     slip, lean, _ = classic.SIGNS[structure.axes]
     factors = registry.family(structure).law(p, channel, row.Fz, lean * row.g, xp)
     return factors.at(row.k if channel == "fx" else slip * row.a, xp)
 
 
-def signs(model: str, channel: str) -> tuple[int, int]:
+def signs(structure: Structure, channel: str) -> tuple[int, int]:
     """The sign that takes the model's channel to ISO, and that of its slope in the model's axes."""
-    slip, _, force = classic.SIGNS[_structure(model).axes]
+    slip, _, force = classic.SIGNS[structure.axes]
     return (1, 1) if channel == "fx" else (force, slip * force * (-1 if channel == "fy" else 1))
 
 
 def outcome(
-    model: str, channel: str, curve: Shape, row: Any, xp: Maths
+    structure: Structure, channel: str, curve: Shape, row: Any, xp: Maths
 ) -> tuple[Value, list[Value]]:
     """The prediction, and the margins of a plausible curve."""
-    to_iso, slope = signs(model, channel)
+    to_iso, slope = signs(structure, channel)
     size = row.Fz * (_TYPICAL_TRAIL if channel == "mz" else 1.0)
     peak = curve.D * (slope if channel == "mz" else 1) / size
     margins = [1 - curve.E, peak, 0.1 * slope * curve.stiffness / size]
@@ -62,26 +56,32 @@ def _trail(p: Coefficients, row: Any, xp: Maths) -> tuple[Value, list[Value]]:
 
 
 @functools.cache
-def equation(model: str, part: str) -> Equation:
+def _equation(structure: Structure, part: str) -> Equation:
     """`added` is the square of the slip by which the other slip moves a row along its curve."""
 
     def curve(p: Coefficients, row: Any, xp: Maths) -> tuple[Value, list[Value]]:
-        return outcome(model, part, shape(model, part, p, row, xp), row, xp)
+        return outcome(structure, part, shape(structure, part, p, row, xp), row, xp)
 
-    if model == "per-load":
-        return equation("simple", part)
+    unknowns, defaults = classic_terms.names(structure.model, part), _defaults(structure)
     return Equation(
         evaluate=_trail if part == "trail" else curve,
-        unknowns=classic_terms.names(model, part),
-        constants=("FNOMIN",),
+        unknowns=unknowns,
+        constants=tuple(name for name in defaults if name not in unknowns),
         columns=(*_POINT, "added", *["fy"] * (part == "trail")),
-        defaults=defaults(model),
+        defaults=defaults,
     )
 
 
 class ClassicDraft(Draft):
     def __init__(self, data: Measurements, options: Options) -> None:
-        super().__init__(data, options, defaults(options.model), inflatable=False)
+        model, axes, _, _ = options.structure()
+        # A per-load fit begins as a simple one.
+        self._plain = registry.structure_of("simple" if model == "per-load" else model, axes)
+        self.structure = self._plain if options.initial is None else options.initial._structure
+        super().__init__(data, options, _defaults(self._plain), inflatable=False)
+
+    def equation(self, part: str) -> Equation:
+        return _equation(self._plain, part)
 
     def columns(self, rows: Measurements, wanted: Iterable[str]) -> dict[str, np.ndarray]:
         return self._points(rows.fz, rows.kappa, rows.alpha, rows.gamma, None)
@@ -89,7 +89,7 @@ class ClassicDraft(Draft):
     def curve(self, channel: str, rows: dict[str, Any]) -> Shape:
         """As fitted so far."""
         p, row = SimpleNamespace(**self.values), SimpleNamespace(**rows)
-        return shape(self.options.model, channel, p, row, NUMPY)
+        return shape(self.structure, channel, p, row, NUMPY)
 
     def _points(self, fz: Any, kappa: Any, alpha: Any, gamma: Any, pressure: Any) -> dict[str, Any]:
         return dict(zip(_POINT, (fz, kappa, alpha, gamma), strict=True))

@@ -1,5 +1,6 @@
 """The stages of a Pacejka '89, '94 or simple fit: one for each of Fy, Fx and Mz."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 from types import SimpleNamespace
@@ -31,9 +32,9 @@ class ClassicPlan(Plan):
     def equations(self) -> dict[Equation, int]:
         rows = {"fy": self.sets.lateral, "fx": self.sets.driven, "mz": self.sets.lateral}
         return {
-            classic_draft.equation(self.model, self._part(name)): min(x.sum(), memory.most_rows())
+            self.draft.equation(self._part(name)): min(x.sum(), memory.most_rows())
             for name, x in rows.items()
-            if name in self.data.channels and x.any()
+            if name in self.data.channels and x.any() and self._wanted(name)
         }
 
     def _part(self, channel: str) -> str:
@@ -44,8 +45,7 @@ class ClassicPlan(Plan):
 
     def _explain(self) -> None:
         for name, reason in self.reasons.items():
-            if name in self.data.channels:
-                self.note(f"{name.capitalize()} was not fitted: {reason}")
+            self._tell_unfitted(name)
             terms = classic_terms.names(self.model, self._part(name))
             self.draft.frozen |= dict.fromkeys(terms, f"not fitted: {reason}")
         if others := [name.capitalize() for name in self.data.channels if name in ("mx", "my")]:
@@ -61,7 +61,7 @@ class ClassicPlan(Plan):
 
     def _force(self, channel: str, rows: Measurements) -> Steps:
         estimate = self._estimate(channel, rows)
-        slope = classic_draft.signs(self.model, channel)[1]
+        slope = classic_draft.signs(self.draft.structure, channel)[1]
         scale = self._scale(estimate.friction, slope * estimate.friction / estimate.stiffness)
         held = self._held(
             channel,
@@ -77,7 +77,9 @@ class ClassicPlan(Plan):
         lateral, mz = self._estimates["fy"], rows.columns()["mz"]
         points = self._columns("fy", rows)
         curve = self.draft.curve("fy", points)
-        fy = classic_draft.outcome(self.model, "fy", curve, SimpleNamespace(**points), NUMPY)[0]
+        fy = classic_draft.outcome(
+            self.draft.structure, "fy", curve, SimpleNamespace(**points), NUMPY
+        )[0]
         lever = float(np.quantile(np.abs(mz / rows.fz), 0.9) or np.abs(mz / rows.fz).max())
         typical = lever / lateral.friction
         trail = estimates.trail(rows.alpha, fy, mz, rows.fz, lateral)
@@ -86,9 +88,15 @@ class ClassicPlan(Plan):
         if self.draft.options.trail:
             scale = self._scale(lateral.friction, lateral.friction / lateral.stiffness)
             stage = self._stage("mz", rows, classic_terms.trail(trail, scale), {})
+            if self.draft.options.initial is not None:
+                # Its own curve of Mz stays, and the trail supplies the rest.
+                own = self.draft.curve("mz", points)
+                row = SimpleNamespace(**points)
+                known = classic_draft.outcome(self.draft.structure, "mz", own, row, NUMPY)[0]
+                stage = replace(stage, target=stage.target - known)
             yield from self._solve(replace(stage, rows={**stage.rows, "fy": fy}))
             return
-        slope = classic_draft.signs(self.model, "mz")[1]
+        slope = classic_draft.signs(self.draft.structure, "mz")[1]
         scale = self._scale(slope * lever, lever / (trail * lateral.stiffness))
         yield from self._curve("mz", rows, classic_terms.families(self.model, "mz", scale), {})
 
@@ -105,8 +113,10 @@ class ClassicPlan(Plan):
         self, channel: str, rows: Measurements, families: list[Family], held: dict[str, str]
     ) -> Stage:
         optional = classic_terms.HELD.get("simple" if self.model == "per-load" else self.model, {})
-        held = {n: why for n, why in optional.items() if n not in self.draft.options.bounds} | held
-        equation = classic_draft.equation(self.model, self._part(channel))
+        held = {
+            n: why for n, why in optional.items() if n not in self.draft.options.choices.asked
+        } | held
+        equation = self.draft.equation(self._part(channel))
         stage = self.draft.stage(channel, equation, rows, families, held=held)
         return replace(stage, rows=self._columns(channel, rows))
 
@@ -114,9 +124,10 @@ class ClassicPlan(Plan):
         """Rows in combined slip count as further along their curve, by the equivalent slip."""
         other = rows.alpha if channel == "fx" else rows.kappa
         pure = not self.sets.combined.any() or (self.sets.cornering.any() and channel != "fx")
-        rate = 0.0 if pure else self._exchange() ** (-1 if channel == "fx" else 1)
+        rate = 0.0 if pure else self._exchange ** (-1 if channel == "fx" else 1)
         return self.draft.columns(rows, ()) | {"added": (rate * other) ** 2}
 
+    @functools.cached_property
     def _exchange(self) -> float:
         """The slip angle that asks as much of the tire as a unit of slip ratio."""
         data, pace = self.data, {}

@@ -38,7 +38,7 @@ class Conditions:
         ):
             column = getattr(data, name)
             found = None if column is None else levels(name, column)
-            if found is None or len(found.values) == 1:
+            if found is None or len(found.values) == 1 or (name == "pressure" and not nominal):
                 self._factors[factor] = np.zeros(len(data))
                 continue
             self._group = self._group * len(found.values) + found.index

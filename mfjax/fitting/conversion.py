@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from mfjax.errors import InputError, remark
+from mfjax.fitting.choices import require_bounds
 from mfjax.fitting.fit import run
-from mfjax.fitting.options import Options, require_bounds
+from mfjax.fitting.options import Options
 from mfjax.fitting.result import FitResult, Labels
 from mfjax.fitting.scores import scores
 from mfjax.measurements.container import Measurements
@@ -48,16 +49,23 @@ def convert(
     """
     require_single(tire, "convert")
     options = Options(
-        model, starts, seed, radius or float(tire.UNLOADED_RADIUS) or None, {}, combining, trail
+        model=model,
+        starts=starts,
+        seed=seed,
+        radius=radius or float(tire.UNLOADED_RADIUS) or None,
+        combining=combining,
+        trail=trail,
+        nominal_load=float(tire.FNOMIN),
+        loss="squared",
+        _nominal_speed=float(tire.LONGVL) or 16.7,
     )
     spans = _spans(tire, model, ranges or {})
     if "pressure" in spans and model not in _INFLATABLE:
         tire = tire.replace(INFLPRES=float(np.mean(spans.pop("pressure"))))
     data = _curves(tire, model, spans)
-    nominal = {"FNOMIN": float(tire.FNOMIN), "LONGVL": float(tire.LONGVL) or 16.7}
-    if data.pressure is not None:
-        nominal["NOMPRES"] = float(tire.NOMPRES)
-    result = run(data, replace(options, nominal=nominal, squared=True), progress=None)
+    if data.pressure is not None and model in _INFLATABLE:
+        options = replace(options, nominal_pressure=float(tire.NOMPRES))
+    result = run(data, options, progress=None)
     if combining is None and model not in registry.MF_MODELS and "fy_combined" in result.rmse:
         result = _with_best_rule(result, data)
     converted = result.tire.replace(**_carried(tire, result.tire))

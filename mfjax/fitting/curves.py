@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 from mfjax.errors import InputError
 from mfjax.fitting import devices, memory
 from mfjax.fitting import progress as progress_bar
+from mfjax.fitting.choices import require_bounds
 from mfjax.fitting.curve_search import Search
 from mfjax.fitting.curve_starts import bend
-from mfjax.fitting.options import require_bounds
 
 MOST_POINTS = 2**20
 

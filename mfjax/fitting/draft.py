@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ from mfjax.fitting import terms
 from mfjax.fitting.conditions import Conditions
 from mfjax.fitting.options import Options
 from mfjax.fitting.stage import Equation, Solution, Stage
+from mfjax.fitting.uncertainty import Covariance
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.levels import levels
-from mfjax.models.ranges import RANGES
+from mfjax.models.ranges import RANGES, stated
 from mfjax.models.tire import Tire
 
 _PROBE_SLIP = 0.5
@@ -29,9 +31,12 @@ class Draft(ABC):
     ) -> None:
         """`inflatable` tells whether the model has pressure terms."""
         self.options = options
-        self.values = {**defaults, **_nominals(data, options.radius, inflatable), **options.nominal}
+        self.values = {**defaults, **options.choices.values, **_nominals(data, options, inflatable)}
         self.frozen: dict[str, str] = {}
-        self.stderr: dict[str, float] = {}
+        self.solved: set[str] = set()
+        """Those that some stage has searched for."""
+        self.covariances: list[Covariance] = []
+        self.wild_from: dict[str, float] = {}
         self.on_bound: dict[str, bool] = {}
         self.start_costs: dict[str, np.ndarray] = {}
         self.ranges = {
@@ -39,7 +44,10 @@ class Draft(ABC):
             for name, column in data.columns().items()
             if name in RANGES and (name != "pressure" or inflatable)
         }
-        self._probes, self._checks = self._grid(5, 3, 2), self._grid(17, 7, 5)
+        self._probes, self._checks = (
+            {name: column[: None if options.plausible else 0] for name, column in grid.items()}
+            for grid in (self._grid(5, 3, 2), self._grid(17, 7, 5))
+        )
 
     @abstractmethod
     def columns(self, rows: Measurements, wanted: Iterable[str]) -> dict[str, np.ndarray]:
@@ -61,18 +69,27 @@ class Draft(ABC):
     ) -> Stage:
         """Fit the channel that begins `name` on `rows`. Terms in `held` stay neutral."""
         p = self.values
-        conditions = Conditions(rows, p["FNOMIN"], p.get("NOMPRES") or 1.0, p["LONGVL"])
-        ranges, frozen = terms.resolve(families, conditions, equation.unknowns, self.options.bounds)
-        frozen |= {term: why for term, why in (held or {}).items() if term in ranges}
-        frozen = {term: why for term, why in frozen.items() if term not in self.stderr}
+        conditions = Conditions(
+            rows, p["FNOMIN"] * p.get("LFZO", 1), p.get("NOMPRES", 0), p["LONGVL"]
+        )
+        ranges, frozen = terms.resolve(
+            families, conditions, equation.unknowns, self.options.choices
+        )
+        frozen = {term: why for term, why in (held or {}).items() if term in ranges} | frozen
+        earlier = self.options._earlier
+        starts = {}
+        if earlier is not None and self.options.model != "per-load":
+            frozen |= {term: earlier.frozen[term] for term in ranges if term in earlier.frozen}
+            starts = earlier.tire.coefficients(ranges.keys() - frozen.keys() - self.solved)
+        frozen = {term: why for term, why in frozen.items() if term not in self.solved}
         self.frozen |= frozen
         target = getattr(rows, name[:2])
         return Stage(
             name,
             equation,
             free={term: span for term, span in ranges.items() if term not in frozen},
-            values=self.values | {term: ranges[term].guess for term in frozen},
-            settled=frozenset(self.stderr),
+            values=self.values | {term: ranges[term].guess for term in frozen} | starts,
+            settled=frozenset(self.solved | starts.keys()),
             rows=self.columns(rows, equation.columns),
             target=target,
             weight=np.ones(len(rows)) if rows.weight is None else rows.weight,
@@ -81,24 +98,35 @@ class Draft(ABC):
             probes=self._probes,
             checks=self._checks,
             linear=linear,
-            robust=not self.options.squared,
+            refit=earlier is not None and self.options.model != "per-load",
         )
 
     def accept(self, stage: Stage, solution: Solution) -> None:
         self.values = {**stage.values, **solution.values}
-        self.stderr |= solution.stderr
+        self.record(stage, solution)
+
+    def record(self, stage: Stage, solution: Solution, suffix: str = "") -> None:
+        """What is known of the solved coefficients, whose full names end in `suffix`."""
+        names = [name + suffix for name in solution.values]
+        own = solution.covariance
+        self.covariances = [block.without(names) for block in self.covariances]
+        self.covariances.append(replace(own, names=tuple(name + suffix for name in own.names)))
+        self.solved.update(names)
         self.start_costs.setdefault(stage.name, solution.start_costs)
+        self.wild_from[stage.name] = max(solution.wild_from, self.wild_from.get(stage.name, 0))
         for name, value in solution.values.items():
             low, high = stage.free[name].low, stage.free[name].high
-            self.on_bound[name] = min(value - low, high - value) < 1e-3 * (high - low)
-            self.frozen.pop(name, None)
+            near = min(value - low, high - value) < 1e-3 * (high - low)
+            self.on_bound[name + suffix] = near and name not in solution.frozen
+            self.frozen.pop(name + suffix, None)
+        self.frozen |= {name + suffix: why for name, why in solution.frozen.items()}
 
     def tire(self, info: Mapping[str, Any]) -> Tire:
-        limits = {
-            key: limit
-            for name, limits in self.ranges.items()
-            for key, limit in zip(RANGES[name], limits, strict=True)
-        }
+        initial, limits = self.options.initial, {}
+        # With only some coefficients free, the rest still stand for the initial tire's test.
+        for name, (low, high) in {} if self.options.free else self.ranges.items():
+            least, most = (initial is not None and stated(initial, name)) or (low, high)
+            limits |= dict(zip(RANGES[name], (min(low, least), max(high, most)), strict=True))
         model, axes, rule, _ = self.options.structure()
         values = self._coefficients() | limits
         return Tire.from_coefficients(model, values, axes=axes, combining=rule, info=info)
@@ -118,17 +146,21 @@ class Draft(ABC):
             np.linspace(*self.ranges.get("pressure", (0, 0)), pressures),
         )
         fz, slip, gamma, pressure = (x.ravel() for x in np.meshgrid(*axes))
-        return self._points(fz, slip, slip, gamma, pressure)
+        return self._points(fz, slip, slip, gamma, pressure if "pressure" in self.ranges else None)
 
 
-def _nominals(data: Measurements, radius: float | None, inflatable: bool) -> dict[str, float]:
-    values = {"FNOMIN": _middle("fz", data.fz), "UNLOADED_RADIUS": radius or 0.0}
-    if data.pressure is not None:
-        values["INFLPRES"] = _middle("pressure", data.pressure)
-        values |= {"NOMPRES": values["INFLPRES"]} if inflatable else {}
-    if data.vx is not None:
-        values["LONGVL"] = _middle("vx", data.vx)
-    return values
+def _nominals(data: Measurements, options: Options, inflatable: bool) -> dict[str, float]:
+    """Those that an initial tire has stay as they are."""
+    pressure = None if data.pressure is None else _middle("pressure", data.pressure)
+    found = {
+        "FNOMIN": options.nominal_load or _middle("fz", data.fz),
+        "UNLOADED_RADIUS": options.radius,
+        "INFLPRES": pressure or options.nominal_pressure,
+        "NOMPRES": inflatable and (options.nominal_pressure or pressure),
+        "LONGVL": options._nominal_speed or (data.vx is not None and _middle("vx", data.vx)),
+    }
+    given = options.choices.values
+    return {name: float(value) for name, value in found.items() if value and not given.get(name)}
 
 
 def _middle(name: str, column: np.ndarray) -> float:

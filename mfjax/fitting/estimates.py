@@ -1,10 +1,13 @@
 """Rough figures read straight from the data, to centre the bounds and give the first start."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from mfjax.measurements.levels import levels
+from mfjax.models import evaluation
+from mfjax.models.interface import Inputs
 
 _LINEAR = 0.03
 
@@ -40,6 +43,12 @@ def of_force(
     linear = reach < 0.1 and _bend(slip / reach, grip, fz) < _LINEAR
     friction = max(1.0, 2 * friction) if linear else friction
     return Estimate(float(friction), float(stiffness), linear, one_sided)
+
+
+def of_tire(tire: Any, channel: str) -> Estimate:
+    p = evaluation.properties_on_host(tire, Inputs(tire.FNOMIN), "capped")
+    mu, slope = (p.mu_x, p.slip_stiffness) if channel == "fx" else (p.mu_y, p.cornering_stiffness)
+    return Estimate(float(abs(mu)), float(abs(slope) / tire.FNOMIN), False, False)
 
 
 def _bend(slip: np.ndarray, grip: np.ndarray, fz: np.ndarray) -> float:

@@ -1,6 +1,7 @@
 """`fit`: measurements in, a tire out."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 from mfjax.errors import InputError, remark
 from mfjax.fitting import campaign
@@ -8,18 +9,30 @@ from mfjax.fitting import progress as progress_bar
 from mfjax.fitting.options import Options
 from mfjax.fitting.result import FitResult
 from mfjax.measurements.container import Measurements
+from mfjax.models.tire import Tire
 
 
 def fit(
     data: Measurements,
     *,
-    model: str = "mf61",
+    model: str | None = None,
     starts: int = 64,
     seed: int = 0,
     radius: float | None = None,
     bounds: Mapping[str, tuple[float, float]] | None = None,
     combining: str | None = None,
     trail: bool = False,
+    initial: Tire | None = None,
+    free: Iterable[str] | None = None,
+    fixed: Iterable[str] | Mapping[str, float] | None = None,
+    stages: Iterable[str] | None = None,
+    nominal_load: float | None = None,
+    nominal_pressure: float | None = None,
+    weights: str = "own",
+    loss: str | Callable[[Any, Any], Any] = "tukey",
+    optimizer: Any = None,
+    optimizer_steps: int = 500,
+    plausible: bool = True,
     progress: bool | None = None,
 ) -> FitResult:
     """Fit every channel that the data inform, over all loads, cambers and pressures at once.
@@ -29,17 +42,31 @@ def fit(
 
     Args:
         data: From `mfjax.read` or `mfjax.Measurements`.
-        model: "mf52", "mf61", "mf62", "pac89", "pac94", "simple" or "per-load".
-        starts: Per stage: one estimate from the data, and quasi-random ones.
+        model: "mf52", "mf61", "mf62", "pac89", "pac94", "simple" or "per-load". By default that
+            of `initial`, or "mf61".
+        starts: Per stage: one estimate from the data or `initial`, and quasi-random ones.
         seed: The same data and seed give the same tire.
         radius: The unloaded radius [m]. The moments of MF 5.2 and 6.x need it.
-        bounds: (low, high) by coefficient, such as `{"PCY1": (1, 3)}`. Equal ends fix it.
+        bounds: (low, high) by coefficient, such as `{"PCY1": (1, 3)}`. They also free one that
+            is usually held, such as PKY4.
         combining: The rule of a model without combined terms; see `Tire.with_combining`.
         trail: For "simple" and "per-load": fit Mz as trail times Fy, not as its own curve.
+        initial: The first start. Whatever is not fitted keeps this tire's value.
+        free: With `initial`, the only coefficients to fit. Patterns such as "LMU*" are welcome.
+        fixed: Coefficients not to fit: names or patterns, or a dict that gives their values.
+        stages: Those to run, of "fy", "fx", "mz" and, for MF 5.2 and 6.x, "fx_combined",
+            "fy_combined", "mz_combined", "mx" and "my".
+        nominal_load, nominal_pressure: In N and Pa. By default the middle ones of the data.
+        weights: "own" takes the data's `weight` if there is one, "none" ignores it, and "load"
+            measures each error against its load, so that light loads count.
+        loss: "tukey", "huber", "cauchy", "squared", or a JAX function of (predicted, measured)
+            in SI. It gives a loss for each row, whose weighted mean counts, or one for all.
+        optimizer, optimizer_steps: Any of optax's, for a loss function. By default Adam.
+        plausible: False lets E pass 1, and friction and stiffness change sign.
         progress: Show a progress bar on stderr. By default, a long run on a terminal does.
     """
-    options = Options(model, starts, seed, radius, dict(bounds or {}), combining, trail)
-    return run(data, options, progress)
+    keywords = {name: x for name, x in locals().items() if name not in ("data", "progress")}
+    return run(data, Options(**keywords), progress)
 
 
 def run(data: Measurements, options: Options, progress: bool | None) -> FitResult:

@@ -1,10 +1,43 @@
 """Robust losses, as maps of the residual whose square is the loss, so any solver can use them."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 
 from mfjax.models.elementwise import Maths, Value
 
 HUBER, TUKEY = 0.0, 1.0
+NAMES = ("tukey", "huber", "cauchy", "squared")
+
+# Huber's and Cauchy's are 95 % efficient on normal noise. Tukey's is wider, as it drops rows.
+_SIGMAS = {"tukey": 8.0, "huber": 1.345, "cauchy": 2.385}
+# These are shares of the channel's peak.
+_LEAST_THRESHOLD = {"tukey": 0.03, "huber": 0.002, "cauchy": 0.002}
+_FIRST_THRESHOLD, _NO_THRESHOLD = 0.05, 1e3
+
+
+@dataclass(frozen=True)
+class Loss:
+    name: str = "tukey"
+    own: Callable[[Any, Any], Any] | None = None
+    """The user's, which takes over from the named one."""
+    optimizer: Any = None
+    steps: int = 0
+
+    def shape(self, noise: float | None) -> tuple[float, float]:
+        """The threshold and the kind. While the noise is unknown, every row keeps some pull."""
+        if self.name == "squared":
+            return _NO_THRESHOLD, HUBER
+        if noise is None:
+            return _FIRST_THRESHOLD, HUBER
+        threshold = max(_SIGMAS[self.name] * noise, _LEAST_THRESHOLD[self.name])
+        return threshold, TUKEY if self.name == "tukey" else HUBER
+
+    def wild_from(self, noise: float) -> float:
+        """The error beyond which a row has little or no say."""
+        return np.inf if self.name == "squared" or self.own else Loss().shape(noise)[0]
 
 
 def softened(residual: Value, threshold: Value, kind: Value, xp: Maths) -> Value:
@@ -15,6 +48,14 @@ def softened(residual: Value, threshold: Value, kind: Value, xp: Maths) -> Value
     tukey = 1 - square + square * square * (1 / 3)
     huber = 2 * xp.maximum(xp.where(ratio < 0, -ratio, ratio), 1.0) - 1
     return threshold * near * xp.sqrt(xp.where(kind == TUKEY, tukey, huber))
+
+
+def cauchy(residual: Value, threshold: Value, kind: Value, xp: Maths) -> Value:
+    """In a program of its own, since its logarithm would slow the others down."""
+    square = (residual * (1 / threshold)) ** 2
+    large = xp.maximum(square, 1e-3)
+    series = 1 - square * (1 / 2 - square * (1 / 3))
+    return residual * xp.sqrt(xp.where(square < 1e-3, series, xp.log(1 + large) / large))
 
 
 def robust_sigma(residuals: np.ndarray) -> float:

@@ -2,9 +2,10 @@
 
 import itertools
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from typing import Any
 
 from mfjax.errors import InputError, remark
 from mfjax.fitting import campaign, devices, memory
@@ -20,14 +21,9 @@ Task = tuple[Measurements | InputError, Options]
 def fit_many(
     datasets: Iterable[Measurements],
     *,
-    model: str = "mf61",
-    starts: int = 64,
-    seed: int = 0,
     radius: float | Iterable[float | None] | None = None,
-    bounds: Mapping[str, tuple[float, float]] | None = None,
-    combining: str | None = None,
-    trail: bool = False,
     progress: bool | None = None,
+    **options: Any,
 ) -> list[FitResult]:
     """Fit one tire to each data set, as `fit` would, in batched computations on all devices.
 
@@ -37,12 +33,11 @@ def fit_many(
     Args:
         radius: One unloaded radius [m] for all, or one for each.
         progress: Show a progress bar on stderr. By default, a long run on a terminal does.
-
-    The other arguments are those of `fit`.
+        options: Any keyword of `fit`, for all data sets alike.
     """
     if isinstance(datasets, Measurements | str) or not isinstance(datasets, Iterable):
         raise InputError("fit_many takes a list of Measurements; for one data set use fit")
-    common = Options(model, starts, seed, None, dict(bounds or {}), combining, trail)
+    common = Options(**options)
     total = len(datasets) if isinstance(datasets, Sized) else None
     with progress_bar.bar(progress) as report:
         results = list(stream(_tasks(datasets, common, radius), progress_bar.of(total, report)))
@@ -73,7 +68,7 @@ def _tasks(
 def stream(tasks: Iterable[Task], advance: Callable[[float], None]) -> Iterator[FitResult]:
     """Results in order, a wave at a time. `advance` hears how many more fits' work is done.
 
-    The tasks' options must agree in starts and seed.
+    The tasks' options must agree in starts, seed and loss.
     """
     # Two waves in flight keep the device busy while the host prepares the other's next stage.
     in_flight = min(2, devices.threads())

@@ -19,6 +19,7 @@ class MfDraft(Draft):
     def __init__(self, data: Measurements, options: Options) -> None:
         self.v6 = options.model != "mf52"
         super().__init__(data, options, mf_equations.DEFAULTS, inflatable=self.v6)
+        self.general = mf_equations.needs_general(self.v6, self.values, options.choices.asked)
 
     def columns(self, rows: Measurements, wanted: Iterable[str]) -> dict[str, np.ndarray]:
         p = SimpleNamespace(**self.values)
@@ -28,12 +29,13 @@ class MfDraft(Draft):
             curve = mf_forces.lateral(p, s, NUMPY)
             found |= {"pure_fy": curve.force, "muy": curve.mu}
         elif "fx" in wanted or "fy" in wanted:
-            found |= vars(mf.tangential(p, s, NUMPY))
+            found |= vars(mf.tangential(p, s, NUMPY, self.options.structure().combining))
             found["cos_a"] = np.cos(rows.alpha)
             found["vx"] = np.full(len(rows), p.LONGVL) if rows.vx is None else rows.vx
         return found
 
     def _points(self, fz: Any, kappa: Any, alpha: Any, gamma: Any, pressure: Any) -> dict[str, Any]:
-        p = SimpleNamespace(LFZO=1.0, FNOMIN=self.values["FNOMIN"], NOMPRES=self.values["NOMPRES"])
-        df, dp = increments(p, fz, 0 * fz if pressure is None else pressure, NUMPY)
+        p = SimpleNamespace(**self.values)
+        pressure = 0 * fz + (p.INFLPRES or p.NOMPRES) if pressure is None else pressure
+        df, dp = increments(p, fz, pressure, NUMPY)
         return {"Fz": fz, "df": df, "dp": dp, "k": kappa, "a": alpha, "g": gamma}

@@ -4,7 +4,7 @@ What a stage takes from earlier ones arrives as columns, so it is computed once 
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from mfjax.fitting import mf_terms
@@ -59,7 +59,9 @@ def _fx(p: Coefficients, s: Point, row: Any, xp: Maths) -> Outcome:
 
 def _mz(p: Coefficients, s: Point, row: Any, xp: Maths) -> Outcome:
     trail = mf_moments.trail(p, s, s.Fz, row.ke, row.cos_a, xp)
-    residual = mf_moments.residual_torque(p, s, s.Fz, row.are, 0.0, row.cos_a, xp)
+    residual = mf_moments.residual_torque(
+        p, s, s.Fz, row.are, getattr(row, "BCy", 0.0), row.cos_a, xp
+    )
     torque = residual - trail.length * row.fy_on_trail + mf_moments.arm(p, s, row.fy) * row.fx
     reach = trail.D / s.Fz * (10 * p.FNOMIN / p.UNLOADED_RADIUS)
     return torque, [1 - trail.E, 0.1 * trail.B, reach]
@@ -87,19 +89,32 @@ _EQUATIONS: dict[str, tuple[Callable[..., Outcome], str, str]] = {
 
 
 @functools.cache
-def equation(name: str, v6: bool) -> Equation:
+def equation(name: str, v6: bool, general: bool = False) -> Equation:
+    """A `general` one knows every coefficient. The other has the usual ones, and is faster."""
     function, parts, upstream = _EQUATIONS[name]
-    terms = [term for part in parts.split() for term in mf_terms.names(part)]
+    terms = [term for part in parts.split() for term in mf_terms.names(part, general)]
     version = "mf61" if v6 else "mf52"
+    unknowns = tuple(term for term in terms if version in TABLE[term].versions)
+    others = tuple(term for term in TABLE if term not in unknowns)
     return Equation(
         evaluate=lambda p, row, xp: function(p, point(row, v6), row, xp),
-        unknowns=tuple(term for term in terms if version in TABLE[term].versions),
-        constants=("FNOMIN", "UNLOADED_RADIUS", "LONGVL"),
-        columns=(*_POINT, *upstream.split()),
+        unknowns=unknowns,
+        constants=others if general else ("FNOMIN", "UNLOADED_RADIUS", "LONGVL"),
+        columns=(*_POINT, *upstream.split(), *["BCy"] * (general and name == "mz")),
         defaults=DEFAULTS,
     )
 
 
 @functools.cache
-def fitted_coefficients(v6: bool) -> set[str]:
-    return {unknown for name in _EQUATIONS for unknown in equation(name, v6).unknowns}
+def fitted_coefficients(v6: bool, general: bool = False) -> set[str]:
+    return {unknown for name in _EQUATIONS for unknown in equation(name, v6, general).unknowns}
+
+
+def needs_general(v6: bool, values: Mapping[str, float], asked: Collection[str]) -> bool:
+    """Whether a coefficient that the usual equations hold at its default is off it, or free."""
+    usual = fitted_coefficients(v6)
+    return any(
+        name in asked or values.get(name, coefficient.default) != coefficient.default
+        for name, coefficient in TABLE.items()
+        if coefficient.section.endswith("COEFFICIENTS") and name not in usual
+    )

@@ -12,6 +12,7 @@ from mfjax.fitting.screening import FEWEST_ROWS
 from mfjax.fitting.stage import Equation
 from mfjax.fitting.terms import Family
 from mfjax.measurements.container import Measurements
+from mfjax.models.combining import OWN
 
 
 class MfPlan(Plan):
@@ -20,7 +21,9 @@ class MfPlan(Plan):
     def __init__(self, data: Measurements, options: Options, note: Callable[[str], None]) -> None:
         super().__init__(data, MfDraft(data, options), note)
         self._aligning: list[Family] = []
-        moments = [name.capitalize() for name in data.channels if name[0] == "m"]
+        self._covered: set[str] = set()
+        """Parts that an earlier stage took along, as the slips are scattered."""
+        moments = [n.capitalize() for n in data.channels if n[0] == "m" and self._wanted(n)]
         if moments and options.radius is None:
             note(
                 f"{', '.join(moments)} cannot be fitted without the unloaded radius, so only the "
@@ -39,7 +42,7 @@ class MfPlan(Plan):
         if self.draft.options.radius:
             moments = {"mz": sets.lateral, "mx": sets.lateral, "my": sets.cornering | sets.driven}
             rows |= {name: moments[name] for name in data.channels if name in moments}
-        counts = {name: min(x.sum(), memory.most_rows()) for name, x in rows.items()}
+        counts = {n: min(x.sum(), memory.most_rows()) for n, x in rows.items() if self._wanted(n)}
         return {self._equation(name): n for name, n in counts.items()}
 
     def _parts(self) -> dict[str, Callable[[], Steps]]:
@@ -57,22 +60,29 @@ class MfPlan(Plan):
     def _explain(self) -> None:
         draft = self.draft
         for name, reason in self.reasons.items():
-            if name in self.data.channels and (name[0] == "f" or draft.options.radius):
-                self.note(f"{name.capitalize()} was not fitted: {reason}")
+            if name[0] == "f" or draft.options.radius:
+                self._tell_unfitted(name)
             for term in mf_terms.names(name):
-                if term in mf_equations.fitted_coefficients(draft.v6) and term not in draft.stderr:
+                if term in mf_equations.fitted_coefficients(draft.v6) and term not in draft.solved:
                     draft.frozen[term] = f"not fitted: {reason}"
-        draft.frozen |= mf_terms.HELD
+        if draft.options.initial is None:
+            untouched = mf_terms.HELD.keys() - draft.solved - draft.options.choices.held.keys()
+            draft.frozen |= {name: mf_terms.HELD[name] for name in sorted(untouched)}
         if not draft.v6:
             self._tell_if_pooled("pressure", "pressure")
-        if self.fitted >= {"fx", "fy"} and not self.fitted >= {"fx_combined", "fy_combined"}:
+        combines = draft.values["RBX1"] and draft.values["RBY1"]
+        if (
+            self.fitted >= {"fx", "fy"}
+            and draft.options.structure().combining == OWN
+            and not combines
+        ):
             self.note(
                 "the data do not inform combined slip, so one force does not fall with the other "
                 "slip, and their resultant can reach 1.4 times the peak"
             )
 
     def _equation(self, name: str) -> Equation:
-        return mf_equations.equation(name, self.draft.v6)
+        return mf_equations.equation(name, self.draft.v6, self.draft.general)
 
     def _unmeasured(self, channel: str) -> dict[str, str]:
         return self._held(
@@ -82,14 +92,23 @@ class MfPlan(Plan):
     def _combined_rows(self, channel: str, chosen: np.ndarray) -> Measurements:
         if self.sets.combined.sum() < 3 * FEWEST_ROWS:
             raise Unfit("the data have no combined slip")
+        self._require_own_combining()
         self._rows(channel, self.sets.combined)
         return self._rows(channel, chosen)
+
+    def _require_own_combining(self) -> None:
+        if (rule := self.draft.options.structure().combining) != OWN:
+            raise Unfit(
+                f"the initial tire combines the slips by the rule {rule!r}, not by its terms"
+            )
 
     def _fy(self) -> Steps:
         rows = self._rows("fy", self.sets.lateral)
         families = mf_terms.lateral(self._estimate("fy", rows))
         equation = "fy" if self.sets.cornering.any() else "fy_scattered"
         if equation == "fy_scattered":
+            self._require_own_combining()
+            self._covered.add("fy_combined")
             families += mf_terms.lateral_weight()
         yield from self._solve(
             self.draft.stage(
@@ -101,6 +120,8 @@ class MfPlan(Plan):
         rows, pure = self._straight_rows()
         families = mf_terms.longitudinal(self._estimate("fx", rows))
         if not pure:
+            self._require_own_combining()
+            self._covered.add("fx_combined")
             families += mf_terms.longitudinal_weight()
         yield from self._solve(
             self.draft.stage(
@@ -111,10 +132,11 @@ class MfPlan(Plan):
     def _fx_combined(self) -> Steps:
         """Frees the pure terms again, which lowers the error over all slip-ratio sweeps."""
         self._require("fx")
-        if "RBX1" in self.draft.stderr:
+        if "fx_combined" in self._covered:
             return
         rows = self._combined_rows("fx", self.sets.driven)
-        families = mf_terms.longitudinal(self._estimates["fx"]) + mf_terms.longitudinal_weight()
+        families = mf_terms.longitudinal(self._estimates["fx"]) if "fx" in self.fitted else []
+        families += mf_terms.longitudinal_weight()
         stage = self.draft.stage(
             "fx_combined", self._equation("fx"), rows, families, held=self._unmeasured("fx")
         )
@@ -122,7 +144,7 @@ class MfPlan(Plan):
 
     def _fy_combined(self) -> Steps:
         self._require("fy")
-        if "RBY1" in self.draft.stderr:
+        if "fy_combined" in self._covered:
             return
         rows = self._combined_rows("fy", self.sets.driven)
         families = mf_terms.lateral_weight()
@@ -149,18 +171,18 @@ class MfPlan(Plan):
         typical = size / np.quantile(np.abs(fy) / rows.fz, 0.9)
         self._require_aligning(trail, typical)
         self._aligning = mf_terms.aligning(np.clip(1.2 * trail, typical, 6 * typical), estimate)
-        families = self._aligning if self.sets.cornering.any() else self._aligning + self._arm()
+        families = self._aligning
+        if not self.sets.cornering.any() and self._has("fx"):
+            self._covered.add("mz_combined")
+            families = families + mf_terms.arm()
         yield from self._solve(self.draft.stage("mz", self._equation("mz"), rows, families))
-
-    def _arm(self) -> list[Family]:
-        return mf_terms.arm() if "fx" in self.fitted else []
 
     def _mz_combined(self) -> Steps:
         self._require("mz", "fx")
-        if "SSZ1" in self.draft.stderr:
+        if "mz_combined" in self._covered:
             return
         rows = self._rows("mz", self.sets.driven)
-        families = mf_terms.arm() if self.sets.combined.any() else mf_terms.arm()[:1]
+        families = mf_terms.arm() if self.sets.combined.any() else mf_terms.arm()[::2]
         yield from self._solve(
             self.draft.stage("mz_combined", self._equation("mz"), rows, families, linear=True)
         )
@@ -180,7 +202,7 @@ class MfPlan(Plan):
         rolling = rows.columns()["my"][np.abs(rows.kappa) <= np.quantile(np.abs(rows.kappa), 0.1)]
         if np.mean(rolling > 0) > 0.9:
             raise Unfit("it drives the rolling wheel; in ISO axes rolling resistance is negative")
-        held = {} if "fx" in self.fitted else {"QSY2": "it needs Fx, which was not fitted"}
+        held = {} if self._has("fx") else {"QSY2": "it needs Fx, which was not fitted"}
         yield from self._solve(
             self.draft.stage("my", self._equation("my"), rows, mf_terms.rolling(size), held=held)
         )

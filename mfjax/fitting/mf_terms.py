@@ -6,7 +6,7 @@ Bounds follow the data's own friction and stiffness, so they suit a kart as well
 import functools
 
 from mfjax.fitting.estimates import Estimate
-from mfjax.fitting.terms import Family, Term, effect, main
+from mfjax.fitting.terms import Family, Term, effect, main, optional
 
 HELD = {
     "PKY4": "held at 2, as it cannot be told from PKY1 and PKY2",
@@ -14,17 +14,25 @@ HELD = {
 }
 
 BEYOND_STIFFNESS = {
-    "fy": "PCY1 PDY1 PDY2 PDY3 PPY3 PPY4 PEY2 PEY3 PEY4 PEY5 PVY1 PVY2 PVY3 PVY4".split(),
-    "fx": "PCX1 PDX1 PDX2 PDX3 PPX3 PPX4 PEX2 PEX3 PEX4 PVX1 PVX2".split(),
+    "fy": """LCY LMUY LEY LVY
+        PCY1 PDY1 PDY2 PDY3 PPY3 PPY4 PEY2 PEY3 PEY4 PEY5 PVY1 PVY2 PVY3 PVY4""".split(),
+    "fx": "LCX LMUX LEX LVX PCX1 PDX1 PDX2 PDX3 PPX3 PPX4 PEX2 PEX3 PEX4 PVX1 PVX2".split(),
 }
 """Terms that data in the linear range say nothing about."""
 
-VERTICAL_SHIFTS = {"fy": ["PVY1", "PVY2", "PVY3", "PVY4"], "fx": ["PVX1", "PVX2"]}
+VERTICAL_SHIFTS = {"fy": "PVY1 PVY2 PVY3 PVY4 LVY".split(), "fx": "PVX1 PVX2 LVX".split()}
 """With one peak measured, these trade against its height and so move the other at random."""
 
 
 def _friction(name: str, mu: float) -> Term:
     return main(name, 0.3 * mu, max(3 * mu, 2.0), mu, (0.8 * mu, 1.3 * mu))
+
+
+def _scaling(axis: str) -> list[Family]:
+    spans = {"MU": (0.02, 5), "K": (0.02, 10), "C": (0.5, 1.6), "E": (-5, 5), "H": (-20, 20)}
+    found = [optional(f"L{stem}{axis}", *span) for stem, span in spans.items()]
+    found += [optional(f"LV{axis}", -20, 20), optional(f"LGA{axis}", 0, 5, basis="g")]
+    return [[term] for term in found]
 
 
 def lateral(estimate: Estimate) -> list[Family]:
@@ -68,6 +76,9 @@ def lateral(estimate: Estimate) -> list[Family]:
             effect("PVY3", "g", 0.5 * mu),
             effect("PVY4", "g df", 0.5 * mu),
         ],
+        *_scaling("Y"),
+        [optional("LKYC", 0, 5, basis="g")],
+        [optional("PKY4", 1, 3, 2, "df")],
     ]
 
 
@@ -97,6 +108,7 @@ def longitudinal(estimate: Estimate) -> list[Family]:
         ],
         [effect("PHX1", "", 0.5 * mu / K), effect("PHX2", "df", 0.5 * mu / K)],
         [effect("PVX1", "", 0.3 * mu), effect("PVX2", "df", 0.3 * mu)],
+        *_scaling("X"),
     ]
 
 
@@ -107,6 +119,7 @@ def longitudinal_weight() -> list[Family]:
         [main("RCX1", 0.5, 1.6, 1.0, (0.9, 1.2))],
         [main("REX1", -10.0, 1.0, 0.0, (-1.5, 0.7)), effect("REX2", "df", 4.0)],
         [effect("RHX1", "", 0.05)],
+        [optional("LXAL", 0.05, 10)],
     ]
 
 
@@ -122,6 +135,8 @@ def lateral_weight() -> list[Family]:
         [main("RVY4", 0.0, 150.0, 15.0, (2.0, 50.0))],
         [main("RVY5", 0.5, 3.0, 1.9, (1.2, 2.3))],
         [main("RVY6", 0.5, 60.0, 10.0, (3.0, 25.0))],
+        [optional("LYKA", 0.05, 10)],
+        [optional("LVYKA", -10, 10)],
     ]
 
 
@@ -168,6 +183,11 @@ def aligning(trail: float, estimate: Estimate) -> list[Family]:
             effect("QHZ3", "g", 0.5 / B),
             effect("QHZ4", "g df", 0.5 / B),
         ],
+        [optional("LTR", 0.02, 10)],
+        [optional("LRES", -20, 20)],
+        [optional("LKZC", -5, 5, basis="g")],
+        [optional("LGAZ", 0, 5, basis="g")],
+        [optional("QBZ10", -5, 5, 0)],
     ]
 
 
@@ -175,6 +195,7 @@ def arm() -> list[Family]:
     return [
         [effect("SSZ1", "", 0.5), effect("SSZ3", "g", 0.5), effect("SSZ4", "g df", 0.5)],
         [effect("SSZ2", "", 0.5)],
+        [optional("LS", -10, 10)],
     ]
 
 
@@ -203,6 +224,8 @@ def overturning(size: float) -> list[Family]:
         ],
         [main("QSX8", -3.0, 3.0, 0.5, (0.1, 1.5))],
         [main("QSX9", 0.05, 6.0, 1.0, (0.3, 3.0))],
+        [optional("LMX", -10, 10)],
+        [optional("LVMX", -20, 20)],
     ]
 
 
@@ -219,12 +242,13 @@ def rolling(size: float) -> list[Family]:
             effect("QSY6", "g g", limit, through="df"),
             main("QSY7", 0.0, 3.0, 1.0, (0.7, 1.3), "df"),
             effect("QSY8", "", 2.0, through="dp"),
-        ]
+        ],
+        [optional("LMY", 0, 20)],
     ]
 
 
 @functools.cache
-def names(part: str) -> list[str]:
+def names(part: str, optional: bool = False) -> list[str]:
     """The coefficients of one part of the model, such as "fy" or "mz_combined"."""
     any_tire = Estimate(1.0, 1.0, False, False)
     families = {
@@ -237,4 +261,4 @@ def names(part: str) -> list[str]:
         "mx": lambda: overturning(1.0),
         "my": lambda: rolling(1.0),
     }[part]()
-    return [term.name for family in families for term in family]
+    return [term.name for family in families for term in family if optional or not term.optional]

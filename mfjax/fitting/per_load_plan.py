@@ -1,7 +1,6 @@
 """A per-load fit: all loads together as a simple tire, and from there each load by itself."""
 
 import functools
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -23,6 +22,7 @@ from mfjax.models.formula import Shape
 from mfjax.models.interface import Coefficients
 
 _STEMS = per_load.STEMS[1:]
+_SHARED = classic.COMMON.keys() | classic.TRAIL.keys()
 _SHAPE_PLAY = 0.2
 """C trades against E, so curves with very different C would blend badly."""
 
@@ -43,21 +43,16 @@ def _equation() -> Equation:
 class _Draft(ClassicDraft):
     def __init__(self, data: Measurements, options: Options) -> None:
         super().__init__(data, options)
-        self.curves: dict[str, float] = {}
-        self.curve_errors: dict[str, float] = {}
+        given = options.choices.values if options.initial is not None else {}
+        self.curves = {n: x for n, x in given.items() if n not in _SHARED}
 
     def _coefficients(self) -> dict[str, float]:
-        kept = classic.COMMON.keys() | classic.TRAIL.keys()
-        return {name: x for name, x in self.values.items() if name in kept} | self.curves
+        return {name: x for name, x in self.values.items() if name in _SHARED} | self.curves
 
 
 class PerLoadPlan(ClassicPlan):
     draft: _Draft
     Draft = _Draft
-
-    def __init__(self, data: Measurements, options: Options, note: Callable[[str], None]) -> None:
-        super().__init__(data, options, note)
-        self._held_terms: dict[str, str] = {}
 
     def equations(self) -> dict[Equation, int]:
         return super().equations() | {_equation(): len(self.data)}
@@ -65,88 +60,84 @@ class PerLoadPlan(ClassicPlan):
     def _explain(self) -> None:
         super()._explain()
         self._tell_if_pooled("gamma", "camber")
-        draft = self.draft
-        # The simple tire was only the way here.
-        for record in (draft.stderr, draft.frozen, draft.on_bound):
-            for name in record.keys() - classic.TRAIL.keys():
-                del record[name]
-        draft.stderr |= draft.curve_errors
-        draft.frozen |= self._held_terms
 
     def _curve(
         self, channel: str, rows: Measurements, families: list[Family], held: dict[str, str]
     ) -> Steps:
-        axis = classic.CURVES[channel]
-        yield from super()._curve(channel, rows, families, held | {f"Sv{axis}g": "no camber"})
-        loads = levels("fz", rows.fz).values
-        loads = loads[np.bincount(nearest(loads, rows.fz), minlength=len(loads)) >= FEWEST_ROWS]
-        if not len(loads):
-            raise Unfit(f"no load has {FEWEST_ROWS} rows")
-        loads = loads[
-            np.unique(np.linspace(0, len(loads) - 1, per_load.MOST_LOADS).round().astype(int))
-        ]
-        index = nearest(loads, rows.fz)
+        draft, axis = self.draft, classic.CURVES[channel]
+        if draft.options.initial is None:
+            yield from self._as_simple(channel, rows, families, held | {f"Sv{axis}g": "no camber"})
+            loads = _measured_loads(rows.fz)
+        else:
+            loads = np.array([x for name, x in draft.curves.items() if name[:3] == f"Fz{axis}"])
+            if not len(loads):
+                raise Unfit("the initial tire has no curves for it")
+        index, found = nearest(loads, rows.fz), {}
         for number, load in enumerate(loads.tolist(), 1):
-            stage = self._at_load(channel, rows[index == number - 1], load, held)
-            solution = yield stage
-            self.draft.curves[f"Fz{axis}{number}"] = load
-            for stem in _STEMS:
-                name = f"{stem}{axis}{number}"
-                self.draft.curves[name] = solution.values.get(stem, stage.values[stem])
-                if stem in stage.free:
-                    self.draft.curve_errors[name] = solution.stderr[stem]
-                else:
-                    self._held_terms[name] = held.get(f"{stem}{axis}") or held.get(
-                        f"{stem}{axis}1", "fixed by its bounds"
-                    )
+            if np.sum(index == number - 1) < FEWEST_ROWS:
+                continue
+            suffix = f"{axis}{number}"
+            stage = self._at_load(channel, rows[index == number - 1], load, suffix, held)
+            values = {"Fz": load, **stage.values}
+            if stage.free:
+                solution = yield stage
+                draft.record(stage, solution, suffix)
+                values |= solution.values
+            found |= {stem + suffix: value for stem, value in values.items()}
+        draft.curves |= found
+        if draft.options.initial is not None:
+            draft.values |= found
+
+    def _as_simple(
+        self, channel: str, rows: Measurements, families: list[Family], held: dict[str, str]
+    ) -> Steps:
+        """This is only the way to each load's curve, so nothing but its values is kept."""
+        draft = self.draft
+        kept = draft.frozen.copy(), draft.on_bound.copy(), draft.covariances.copy()
+        yield from super()._curve(channel, rows, families, held)
+        draft.frozen, draft.on_bound, draft.covariances = kept
 
     def _at_load(
-        self, channel: str, rows: Measurements, load: float, held: dict[str, str]
+        self, channel: str, rows: Measurements, load: float, suffix: str, held: dict[str, str]
     ) -> Stage:
-        axis, columns = classic.CURVES[channel], self._columns(channel, rows)
-        there = self.draft.curve(channel, columns)
-        level = self.draft.curve(channel, {"Fz": np.float64(load), "k": 0.0, "a": 0.0, "g": 0.0})
-        values = dict(
-            zip(
-                _STEMS,
-                map(float, (level.B, level.C, level.D, level.E, level.SH, level.SV)),
-                strict=True,
-            )
-        )
-        reach, peak = 1 / (values["B"] * values["C"]), abs(values["D"])
-        spans = {
-            "B": (0.2 * values["B"], 4 * values["B"]),
-            "C": (
-                max(values["C"] - _SHAPE_PLAY, 1.0),
-                min(values["C"] + _SHAPE_PLAY, 3.0 if channel == "mz" else 2.0),
-            ),
-            "D": (
-                min(0.4 * values["D"], 2.5 * values["D"]),
-                max(0.4 * values["D"], 2.5 * values["D"]),
-            ),
-            "E": (min(values["E"], 0.0) - 10, 1.0),
-            "Sh": (-reach, reach),
-            "Sv": (-peak, peak),
-        }
-        spans |= {
-            s: self.draft.options.bounds[s + axis]
-            for s in "CE"
-            if s + axis in self.draft.options.bounds
-        }
-        values = {stem: float(np.clip(values[stem], *spans[stem])) for stem in _STEMS}
-        free = {
-            stem: Range(low, high, x, (x + 0.3 * (low - x), x + 0.3 * (high - x)))
-            for stem, x, (low, high) in ((stem, values[stem], spans[stem]) for stem in _STEMS)
-            if low < high
-            and not {f"{stem}{axis}", f"{stem}{axis}1"} & (held.keys() - {f"E{axis}1"})
-        }
-        sign = np.full(len(rows), classic_draft.signs(self.model, channel)[0])
+        draft, axis, columns = self.draft, suffix[0], self._columns(channel, rows)
+        choices, there = draft.options.choices, draft.curve(channel, columns)
+        level = draft.curve(channel, {"Fz": np.float64(load), "k": 0.0, "a": 0.0, "g": 0.0})
+        factors = map(float, (level.B, level.C, level.D, level.E, level.SH, level.SV))
+        values, free = dict(zip(_STEMS, factors, strict=True)), {}
+        for stem, span in _spans(channel, values).items():
+            name, (low, high) = stem + suffix, choices.bounds.get(stem + axis, span)
+            reason = held.get(stem + axis) or (stem != "E" and held.get(f"{stem}{axis}1"))
+            reason = choices.held.get(name) or reason or (low == high and "fixed by its bounds")
+            x = choices.values.get(name, values[stem]) if draft.options.initial else values[stem]
+            values[stem] = x = x if name in choices.held else float(np.clip(x, low, high))
+            if reason:
+                draft.frozen[name] = reason
+            else:
+                free[stem] = Range(low, high, x, (x + 0.3 * (low - x), x + 0.3 * (high - x)))
+        sign = np.full(len(rows), classic_draft.signs(draft.structure, channel)[0])
         scatter = {"slip": there.u - there.SH, "gain": there.D / level.D, "pace": there.B / level.B}
-        stage = self.draft.stage(channel, _equation(), rows, [])
-        return replace(
-            stage,
-            free=free,
-            values=values,
-            settled=frozenset(),
-            rows=columns | scatter | {"sign": sign},
-        )
+        stage = draft.stage(channel, _equation(), rows, [])
+        own = columns | scatter | {"sign": sign}
+        return replace(stage, free=free, values=values, settled=frozenset(), rows=own)
+
+
+def _measured_loads(fz: np.ndarray) -> np.ndarray:
+    loads = levels("fz", fz).values
+    loads = loads[np.bincount(nearest(loads, fz), minlength=len(loads)) >= FEWEST_ROWS]
+    if not len(loads):
+        raise Unfit(f"no load has {FEWEST_ROWS} rows")
+    return loads[np.unique(np.linspace(0, len(loads) - 1, per_load.MOST_LOADS).round().astype(int))]
+
+
+def _spans(channel: str, values: dict[str, float]) -> dict[str, tuple[float, float]]:
+    B, C, D, E = (values[stem] for stem in "BCDE")
+    spans = {
+        "B": (0.2 * B, 4 * B),
+        "C": (max(C - _SHAPE_PLAY, 1.0), min(C + _SHAPE_PLAY, 3.0 if channel == "mz" else 2.0)),
+        "D": (0.4 * D, 2.5 * D),
+        "E": (min(E, 0.0) - 10, 1.0),
+        "Sh": (-1 / (B * C), 1 / (B * C)),
+        "Sv": (-D, D),
+    }
+    return {stem: (min(ends), max(ends)) for stem, ends in spans.items()}

@@ -24,6 +24,7 @@ from mfjax.measurements.slopes import LEAST_RESPONSE, response
 Steps = Generator[Stage, Solution, None]
 
 _FEWEST_SLIPS = 4
+_NOT_ASKED = "its stage was not asked for"
 _NOT_DETERMINED = "peak friction is not determined: the data stay in the linear range"
 _SLIP = {"fy": ("alpha", "kappa", "slip angle", -1), "fx": ("kappa", "alpha", "slip ratio", 1)}
 
@@ -56,16 +57,34 @@ class Plan(ABC):
     def steps(self) -> Steps:
         for name, part in self._parts().items():
             try:
+                if not self._wanted(name):
+                    raise Unfit(_NOT_ASKED)
                 yield from part()
                 self.fitted.add(name)
             except Unfit as reason:
                 self.reasons[name] = str(reason)
-            if name == "fx" and not self.fitted:
-                why = "; ".join(f"{n.capitalize()}: {text}" for n, text in self.reasons.items())
-                raise InputError(f"no force can be fitted. {why}")
+            if name == "fx" and not self.fitted and self.draft.options.initial is None:
+                raise InputError(f"no force can be fitted. {self._why()}")
+        if self.draft.options.initial is not None and not self.draft.solved:
+            raise InputError(f"the data inform none of the free coefficients. {self._why()}")
         self._explain()
         if names := [name for name, bound in self.draft.on_bound.items() if bound]:
             self.note(f"these ended on a bound, which --bound can move: {' '.join(names)}")
+
+    def _wanted(self, part: str) -> bool:
+        stages = self.draft.options.stages
+        return stages is None or part.removesuffix("_scattered") in stages
+
+    def _why(self) -> str:
+        asked = {
+            n: why for n, why in self.draft.frozen.items() if n in self.draft.options.choices.asked
+        }
+        reasons = asked or {name.capitalize(): why for name, why in self.reasons.items()}
+        return "; ".join(f"{name}: {why}" for name, why in reasons.items())
+
+    def _tell_unfitted(self, part: str) -> None:
+        if part in self.data.channels and self._wanted(part):
+            self.note(f"{part.capitalize()} was not fitted: {self.reasons[part]}")
 
     def _tell_if_pooled(self, name: str, words: str) -> None:
         """For a condition that the model has no terms for."""
@@ -108,11 +127,13 @@ class Plan(ABC):
         if not stage.free:
             self.draft.values = dict(stage.values)
             return
+        if self.draft.options.initial is not None and self.draft.options.choices.held:
+            stage = stage.excusing_its_guess()
         solution = yield stage
         if not solution.plausible:
             raise Unfit(
                 "no plausible tire (E ≤ 1, positive friction, stiffness of the right sign) was "
-                "found within the bounds"
+                "found within the bounds; plausible=False lifts that demand"
             )
         self.draft.accept(stage, solution)
 
@@ -134,8 +155,14 @@ class Plan(ABC):
 
     def _require(self, *parts: str) -> None:
         for part in parts:
-            if part not in self.fitted:
+            if not self._has(part):
                 raise Unfit(f"it needs {part.capitalize()}, which was not fitted")
+            if part in _SLIP and part not in self._estimates:
+                self._estimates[part] = estimates.of_tire(self.draft.options.initial, part)
+
+    def _has(self, channel: str) -> bool:
+        initial = self.draft.options.initial
+        return channel in self.fitted or (initial is not None and channel in initial.channels)
 
     def _held(
         self, channel: str, vertical: list[str], beyond_stiffness: list[str]

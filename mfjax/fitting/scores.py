@@ -10,7 +10,7 @@ from mfjax.measurements.levels import Levels, levels, nearest
 from mfjax.measurements.row_sets import RowSets
 from mfjax.models import evaluation
 from mfjax.models.combining import OWN
-from mfjax.models.interface import Inputs
+from mfjax.models.interface import Inputs, Mode
 from mfjax.models.tire import Tire
 
 _ROWS_IN_CACHE = 2**14
@@ -34,13 +34,13 @@ def scores(
     tire: Tire, data: Measurements, sets: RowSets, note: Callable[[str], None]
 ) -> dict[str, Score]:
     """Plain RMSE over every row of each set, wild ones included."""
-    predicted = _predicted(tire, data)
+    predicted = prediction(tire, data)
     loads = levels("fz", data.fz)
     found = {}
-    for channel in tire.channels:
+    for channel in (name for name in tire.channels if name in data.channels):
         measured = getattr(data, channel)
         squares = (predicted[channel] - measured) ** 2
-        for key, words, chosen in _row_sets(channel, sets):
+        for key, words, chosen in scored_rows(channel, sets):
             rows = chosen & np.isfinite(measured)
             if not rows.any():
                 continue
@@ -50,7 +50,7 @@ def scores(
             found[key] = Score(channel, words, int(rows.sum()), rmse, by_load, *largest)
         other = found.get(f"{channel}_combined")
         # Under a rule nothing was fitted to combined slip, so a miss there blames no run.
-        if other and channel != "fx" and tire.combining == OWN:
+        if other and channel in found and channel != "fx" and tire.combining == OWN:
             size = np.nanquantile(np.abs(measured[sets.cornering]), 0.9)
             if other.rmse > max(3 * found[channel].rmse, 0.2 * size):
                 note(
@@ -60,13 +60,13 @@ def scores(
     return found
 
 
-def _predicted(tire: Tire, data: Measurements) -> dict[str, np.ndarray]:
+def prediction(tire: Tire, data: Measurements, mode: Mode = "plain") -> dict[str, np.ndarray]:
     found = {channel: np.empty(len(data)) for channel in tire.channels}
     conditions = (data.fz, data.kappa, data.alpha, data.gamma, data.pressure, data.vx)
     for first in range(0, len(data), _ROWS_IN_CACHE):
         rows = slice(first, first + _ROWS_IN_CACHE)
         inputs = Inputs(*(None if column is None else column[rows] for column in conditions))
-        forces = evaluation.on_host(tire, inputs, "plain")
+        forces = evaluation.on_host(tire, inputs, mode)
         for channel, values in found.items():
             values[rows] = getattr(forces, channel)
     return found
@@ -83,7 +83,7 @@ def _by_load(
     return tuple(zip(values.tolist(), rmse.tolist(), strict=True))
 
 
-def _row_sets(channel: str, sets: RowSets) -> Iterator[tuple[str, str, np.ndarray]]:
+def scored_rows(channel: str, sets: RowSets) -> Iterator[tuple[str, str, np.ndarray]]:
     """The key in `rmse`, the description and the rows. The channel's own sweeps come first."""
     swept = sets.cornering.any()
     if channel == "my" or not (swept or (channel == "fx" and sets.straight.any())):
@@ -96,26 +96,3 @@ def _row_sets(channel: str, sets: RowSets) -> Iterator[tuple[str, str, np.ndarra
     else:
         yield channel, "slip-angle sweeps", sets.cornering
         yield f"{channel}_combined", "combined-slip sweeps", sets.combined
-
-
-def remark_on_shape(tire: Tire, note: Callable[[str], None]) -> None:
-    """Say where the camber thrust is mirrored, or a curve still rises at the edge of the data."""
-    edges = {"fx": (tire.KPUMIN, tire.KPUMAX), "fy": (tire.ALPMIN, tire.ALPMAX)}
-    # By swept input (kappa, alpha, gamma), at the edge and just beyond, and by side.
-    swept = np.array([*edges.values(), (tire.CAMMIN, tire.CAMMAX)])[:, None] * [[1.0], [1.01]]
-    inputs = Inputs(tire.FNOMIN, *(np.eye(3)[..., None, None] * swept))
-    forces = evaluation.on_host(tire, inputs, "plain")
-    if np.diff(forces.fy[2, 0]) > 0.005 * tire.FNOMIN:
-        # The only trace left by SAE data whose load was made positive.
-        note(
-            "Fy rises with inclination, though in ISO axes it falls. If the data are in SAE axes "
-            "with the load made positive, this tire is mirrored: see --column fz=-NAME"
-        )
-    for index, (channel, sides) in enumerate(edges.items()):
-        tested = np.abs(sides) > 0.1 * (sides[1] - sides[0])
-        at_edge, beyond = np.abs(getattr(forces, channel)[index][:, tested])
-        if channel in tire.channels and np.all(beyond > at_edge):
-            note(
-                f"the data do not reach the peak of {channel.capitalize()} at nominal load: "
-                "its peak friction is not determined by them, and is an extrapolation"
-            )

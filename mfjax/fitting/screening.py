@@ -10,9 +10,23 @@ from mfjax.measurements.container import CONDITIONS, Measurements
 
 FEWEST_ROWS = 10
 _SLOWEST = 0.1
+_LIGHTEST = 0.1
+"""Of the heaviest load. Below it a rig's noise outweighs the force, so weights rise no further."""
 
 
-def usable(data: Measurements, note: Callable[[str], None]) -> Measurements:
+def usable(data: Measurements, weights: str, note: Callable[[str], None]) -> Measurements:
+    """The usable rows, with the weights that the option `weights` names."""
+    keep = usable_rows(data, weights, note)
+    data = data if keep.all() else data[keep]
+    if weights == "own":
+        return data
+    columns = {name: x for name, x in data.columns().items() if name != "weight"}
+    if weights == "load":
+        columns["weight"] = np.maximum(data.fz / data.fz.max(), _LIGHTEST) ** -2
+    return Measurements._of(columns, data.info)
+
+
+def usable_rows(data: Measurements, weights: str, note: Callable[[str], None]) -> np.ndarray:
     if not isinstance(data, Measurements):
         raise InputError(f"expected Measurements, not {type(data).__name__}; see mfjax.read")
     if "fx" not in data.channels and "fy" not in data.channels:
@@ -30,7 +44,7 @@ def usable(data: Measurements, note: Callable[[str], None]) -> Measurements:
         # The reader has checked sizes against stated units, which a model tire's 10 N needs.
         for name in [] if "files" in data.info else conditions:
             magnitudes.require_si(name, columns[name])
-        for reason, bad in _faults(data, keep).items():
+        for reason, bad in _faults(data, keep, weights == "own").items():
             dropped[reason] = np.sum(keep & bad)
             keep &= ~bad
     counts = ", ".join(f"{count} {reason}" for reason, count in dropped.items() if count)
@@ -41,10 +55,10 @@ def usable(data: Measurements, note: Callable[[str], None]) -> Measurements:
         )
     if counts:
         note(f"rows left out: {counts}")
-    return data[keep] if counts else data
+    return keep
 
 
-def _faults(data: Measurements, finite: np.ndarray) -> dict[str, np.ndarray]:
+def _faults(data: Measurements, finite: np.ndarray, weighted: bool) -> dict[str, np.ndarray]:
     heavy, heaviest = np.quantile(data.fz[finite], [0.95, 0.995])
     measured = [np.isfinite(getattr(data, name)) for name in data.channels]
     faults = {
@@ -62,7 +76,7 @@ def _faults(data: Measurements, finite: np.ndarray) -> dict[str, np.ndarray]:
         faults["with a wild pressure"] = (data.pressure < usual / 5) | (data.pressure > 5 * usual)
     if data.vx is not None:
         faults["at rest or in reverse"] = data.vx < _SLOWEST
-    if data.weight is not None:
+    if weighted and data.weight is not None:
         if not np.all(np.isfinite(data.weight) & (data.weight >= 0)):
             raise InputError("weights must be finite and not negative")
         faults["of zero weight"] = data.weight == 0

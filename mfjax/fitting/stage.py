@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from mfjax.fitting import losses
 from mfjax.fitting.kernel import Arrays, Residual
+from mfjax.fitting.uncertainty import Covariance
 from mfjax.models.elementwise import JAX, NUMPY, Maths, Value
 from mfjax.models.interface import Coefficients
 
@@ -17,6 +18,10 @@ Columns = Mapping[str, np.ndarray]
 
 MARGIN = 0.01
 """How far inside the plausible region the penalty starts."""
+
+
+def shortfall(margins: list[Value], xp: Maths) -> Value:
+    return sum(xp.maximum(MARGIN - margin, 0.0) for margin in margins)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,22 +42,22 @@ class Equation:
         row = SimpleNamespace(**dict(zip(self.columns, columns, strict=True)))
         return self.evaluate(SimpleNamespace(**{**self.defaults, **given}), row, xp)
 
-    def misfit(self, unknowns: Any, constants: Any, columns: Any, xp: Maths) -> Value:
+    def residual(self, loss: losses.Loss) -> Residual:
+        return _residual(self, losses.cauchy if loss.name == "cauchy" else losses.softened)
+
+
+@functools.cache
+def _residual(equation: Equation, soften: Callable[..., Value]) -> Residual:
+    def misfit(unknowns: Arrays, constants: Arrays, columns: Arrays) -> Value:
         """The residual of a measured row, or how implausible the tire is at a probe row."""
         *constants, per_unit, threshold, kind = constants
         *columns, target, is_probe = columns
-        prediction, margins = self.at(unknowns, constants, columns, xp)
-        shortfall = sum(xp.maximum(MARGIN - margin, 0.0) for margin in margins)
-        error = losses.softened((prediction - target) * per_unit, threshold, kind, xp)
-        return xp.where(is_probe > 0, shortfall, error)
+        prediction, margins = equation.at(unknowns, constants, columns, JAX)
+        error = soften((prediction - target) * per_unit, threshold, kind, JAX)
+        return JAX.where(is_probe > 0, shortfall(margins, JAX), error)
 
-    @functools.cached_property
-    def residual(self) -> Residual:
-        def function(unknowns: Arrays, constants: Arrays, columns: Arrays) -> Value:
-            return self.misfit(unknowns, constants, columns, JAX)
-
-        sizes = len(self.unknowns), len(self.constants) + 3, len(self.columns) + 2
-        return Residual(function, *sizes)
+    sizes = len(equation.unknowns), len(equation.constants) + 3, len(equation.columns) + 2
+    return Residual(misfit, *sizes)
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,8 @@ class Range:
     high: float
     guess: float
     starts: tuple[float, float]
+    rank: int = 0
+    """Of two that the data cannot tell apart, the one of higher rank is frozen."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,8 +92,17 @@ class Stage:
     checks: Columns
     """A fine grid, on which the winner must be plausible."""
     linear: bool = False
-    robust: bool = True
-    """False for plain least squares."""
+    refit: bool = False
+    """The values are already near the optimum, and no standard errors are wanted."""
+
+    def excusing_its_guess(self) -> "Stage":
+        """Without the probes that the guess fails, which held coefficients may never mend."""
+
+        def passed(points: Columns) -> Columns:
+            kept = self.least_margin(self.vector("guess"), self.grid(points)) > MARGIN
+            return {name: column[kept] for name, column in points.items()}
+
+        return replace(self, probes=passed(self.probes), checks=passed(self.checks))
 
     def vector(self, field: str) -> np.ndarray:
         return np.array(
@@ -122,6 +138,10 @@ class Stage:
 @dataclass(frozen=True)
 class Solution:
     values: dict[str, float]
-    stderr: dict[str, float]
+    covariance: Covariance
+    frozen: dict[str, str]
+    """Free coefficients that proved undetermined, with the reason."""
     start_costs: np.ndarray
+    wild_from: float
+    """The error beyond which a row had little or no say."""
     plausible: bool

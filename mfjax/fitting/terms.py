@@ -1,12 +1,14 @@
 """Turns a model's declared terms into free ranges and frozen values for one set of rows."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from mfjax.fitting.conditions import Conditions
 from mfjax.fitting.stage import Range
 
-Bounds = Mapping[str, tuple[float, float]]
+if TYPE_CHECKING:
+    from mfjax.fitting.choices import Choices
 
 _START_SHARE = 0.1
 _CAR_CAMBER = 0.12
@@ -22,6 +24,8 @@ class Term:
     """What must vary in the data to inform it; see `Conditions`."""
     per: str = ""
     """The range is that of the term's effect, and is divided by the size of this basis."""
+    optional: bool = False
+    """Fitted only if the user asks for it."""
 
 
 Family = Sequence[Term]
@@ -45,23 +49,46 @@ def effect(name: str, basis: str, limit: float, through: str = "") -> Term:
     )
 
 
+def optional(name: str, low: float, high: float, guess: float = 1.0, basis: str = "") -> Term:
+    starts = guess + 0.8 * max(low - guess, -1), guess + 0.5 * min(high - guess, 1)
+    return Term(name, Range(low, high, guess, starts), basis, optional=True)
+
+
 def resolve(
-    families: Sequence[Family], conditions: Conditions, known: Collection[str], bounds: Bounds
+    families: Sequence[Family], conditions: Conditions, known: Collection[str], choices: "Choices"
 ) -> tuple[dict[str, Range], dict[str, str]]:
     """The range of every term that is `known` to the model, and why some must be frozen."""
     ranges, frozen = {}, {}
     for family in families:
-        terms = [term for term in family if term.name in known]
-        reasons = conditions.uninformed(term.basis for term in terms)
+        terms = [
+            term
+            for term in family
+            if term.name in known and (not term.optional or term.name in choices.asked)
+        ]
+        reasons = conditions.uninformed("" if t.name in choices.held else t.basis for t in terms)
         for term, reason in zip(terms, reasons, strict=True):
-            r, size = term.range, conditions.size(term.per)
-            bounded = conditions.size(term.per, _CAR_CAMBER)
-            low, high = bounds.get(term.name, (r.low / bounded, r.high / bounded))
-            # Whoever sets bounds expects the search to cover them.
-            stated = term.name in bounds
-            starts = (low, high) if stated else (r.starts[0] / size, r.starts[1] / size)
-            guess = r.guess if low <= r.guess <= high else (low + high) / 2
-            ranges[term.name] = Range(low, high, guess, starts)
-            if reason or low == high:
-                frozen[term.name] = "fixed by its bounds" if low == high else str(reason)
+            span = ranges[term.name] = _range(term, conditions, choices)
+            if span.low == span.high and term.name in choices.bounds:
+                reason = "fixed by its bounds"
+            if reason := choices.held.get(term.name, reason):
+                frozen[term.name] = reason
     return ranges, frozen
+
+
+def _range(term: Term, conditions: Conditions, choices: "Choices") -> Range:
+    r, size = term.range, conditions.size(term.per)
+    bounded = conditions.size(term.per, _CAR_CAMBER)
+    low, high, starts = r.low / bounded, r.high / bounded, (r.starts[0] / size, r.starts[1] / size)
+    given = choices.values.get(term.name)
+    # A zero where none can be marks a part that the initial tire lacks.
+    if given is None or (given == 0 and not low <= 0 <= high and term.name not in choices.held):
+        given = r.guess
+    elif not low <= given <= high:
+        room = 0.1 * (max(high, given) - min(low, given))
+        low, high = min(low, given - room), max(high, given + room)
+    if term.name in choices.bounds:
+        # Whoever sets bounds expects the search to cover them.
+        low, high = starts = choices.bounds[term.name]
+    guess = given if low <= given <= high or term.name in choices.held else (low + high) / 2
+    rank = 2 if term.optional else int(r.guess == 0)
+    return replace(r, low=low, high=high, guess=guess, starts=starts, rank=rank)

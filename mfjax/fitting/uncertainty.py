@@ -1,11 +1,41 @@
 """Standard errors that allow for errors being correlated within a sweep."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
 from mfjax.fitting.kernel import End
 
-_FEWEST, _MOST = 12, 256
+FEWEST_SWEEPS, _MOST = 12, 256
 _LEAST_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """Two estimates of it. Whatever is derived takes the one that gives the larger error."""
+
+    names: tuple[str, ...]
+    white: np.ndarray
+    clustered: np.ndarray
+
+    @classmethod
+    def none(cls) -> "Covariance":
+        return cls((), np.zeros((0, 0)), np.zeros((0, 0)))
+
+    def errors(self) -> dict[str, float]:
+        variance = np.maximum(np.diag(self.white), np.diag(self.clustered))
+        return dict(zip(self.names, np.sqrt(variance).tolist(), strict=True))
+
+    def without(self, names: Iterable[str]) -> "Covariance":
+        kept = ~np.isin(self.names, list(names))
+        white, clustered = (x[np.ix_(kept, kept)] for x in (self.white, self.clustered))
+        return Covariance(tuple(np.array(self.names)[kept].tolist()), white, clustered)
+
+    def correlation(self) -> np.ndarray:
+        pooled = self.white + self.clustered
+        size = np.sqrt(np.maximum(np.diag(pooled), 1e-300))
+        return np.clip(pooled / size / size[:, None], -1, 1)
 
 
 def clusters(sweep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -15,25 +45,24 @@ def clusters(sweep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     rows = np.argsort(sweep, kind="stable")
     edges = np.concatenate([[0], np.flatnonzero(np.diff(sweep[rows])) + 1, [len(rows)]])
-    if len(edges) <= _FEWEST:
-        return rows, np.unique(np.linspace(0, len(rows), 2 * _FEWEST + 1).astype(int))
+    if len(edges) <= FEWEST_SWEEPS:
+        return rows, np.unique(np.linspace(0, len(rows), 2 * FEWEST_SWEEPS + 1).astype(int))
     # Each cluster costs a whole tile, so very short sweeps join their neighbours.
-    most = np.clip(len(rows) // _LEAST_ROWS, 2 * _FEWEST, _MOST)
+    most = np.clip(len(rows) // _LEAST_ROWS, 2 * FEWEST_SWEEPS, _MOST)
     return rows, edges[np.unique(np.linspace(0, len(edges) - 1, most + 1).astype(int))]
 
 
-def standard_errors(per_cluster: End, rows: int, width: np.ndarray) -> np.ndarray:
-    """The cluster-robust sandwich estimate, but never less than that for white noise."""
+def covariance(names: Sequence[str], per_cluster: End, rows: int, width: np.ndarray) -> Covariance:
+    """The estimate for white noise, and the cluster-robust sandwich."""
     free = width > 0
     gram = per_cluster.gram.sum(axis=0)[np.ix_(free, free)]
     scale = np.sqrt(np.maximum(np.diag(gram), 1e-30))
     # The ridge turns a direction that no row informs into a huge error instead of a failure.
     inverse = np.linalg.inv(gram / np.outer(scale, scale) + 1e-13 * np.eye(len(gram)))
     inverse /= np.outer(scale, scale)
-    white = np.diag(inverse) * per_cluster.cost.sum() / max(rows - len(gram), 1)
+    white = inverse * per_cluster.cost.sum() / max(rows - len(gram), 1)
     scores = per_cluster.gradient[:, free]
     shifts = (scores - scores.mean(axis=0)) @ inverse
-    clustered = np.sum(shifts**2, axis=0) * len(scores) / (len(scores) - 1)
-    errors = np.zeros_like(width)
-    errors[free] = np.sqrt(np.maximum(white, clustered)) * width[free]
-    return errors
+    clustered = shifts.T @ shifts * len(scores) / (len(scores) - 1)
+    widths = np.outer(width[free], width[free])
+    return Covariance(tuple(np.array(names)[free].tolist()), white * widths, clustered * widths)

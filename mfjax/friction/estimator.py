@@ -19,10 +19,10 @@ from mfjax.friction.blocks import FORCES, Signals
 from mfjax.friction.road import Belief, Offset, Settings
 from mfjax.models.arguments import as_argument
 from mfjax.models.elementwise import Value
+from mfjax.models.interface import SLIP_OF
 from mfjax.models.tire import Tire, require_single
 
 METHODS: dict[str, Any] = {"grid": grid, "ekf": classical.Kalman, "rls": classical.SlipSlope}
-_SLIP_OF = {"fx": "kappa", "fy": "alpha", "mz": "alpha"}
 _WIDEST_ANSWER = math.log(2.0)
 _OFFSET_DRIFT = 1e-4
 """The share of its first variance that an offset regains each second."""
@@ -94,7 +94,7 @@ class FrictionEstimator:
         moment_noise: float | None = None,
         slip_noise: float = 0.002,
         slip_offset: float = 0.002,
-        model_error: float = 0.05,
+        model_error: float = 0.043,
         jump_rate: float = 0.01,
     ) -> None:
         require_single(tire, "FrictionEstimator")
@@ -159,7 +159,7 @@ class FrictionEstimator:
         if len(log["fz"]) < 30 * self._block:
             raise InputError("estimating the noise needs a log of at least 3 s")
         load = float(np.nanmedian(log["fz"]))
-        pairs = [(log[_SLIP_OF[name]], log[name]) for name in ("fx", "fy") if name in log]
+        pairs = [(log[SLIP_OF[name]], log[name]) for name in ("fx", "fy") if name in log]
         slip = max(1e-5, *(noise.white(pair[0]) for pair in pairs))
         force = max(1e-4 * load, *(noise.white(pair[1]) for pair in pairs))
         moment = max(noise.white(log["mz"]), 0.01 * force) if "mz" in log else 0.04 * force
@@ -189,7 +189,7 @@ class FrictionEstimator:
         if unknown := given.keys() - set(known):
             raise InputError(f"unknown signal {min(unknown)!r}; choose from {', '.join(known)}")
         forces = [name for name in FORCES if name in given]
-        if forces in ([], ["mz"]) or any(_SLIP_OF[name] not in given for name in forces):
+        if forces in ([], ["mz"]) or any(SLIP_OF[name] not in given for name in forces):
             raise InputError("give kappa with fx, or alpha with fy and perhaps mz, or all of them")
         on_host = isinstance(self.tire._values, np.ndarray)
         if on_host and (lacking := set(forces) - set(self.tire.channels)):

@@ -18,7 +18,7 @@ _LOG_STRETCH = np.linspace(np.log(0.1), np.log(16), 72)
 _LOG_MU = np.linspace(np.log(0.035), np.log(2.0), 80)
 
 _LAW_SHARE, _LAW_WIDTH = 0.4, 0.25
-_FORGETTING = 0.1
+_FORGETTING = 0.14
 """Per second of excitation."""
 _DEGREES_OF_FREEDOM = 7
 """Odd, so that the likelihood is a whole power."""

@@ -13,6 +13,8 @@ from mfjax.models.formula import Shape
 Mode = Literal["capped", "plain", "limited"]
 MODES = ("capped", "plain", "limited")
 CHANNELS = ("fx", "fy", "mz", "mx", "my")
+SLIP_OF = {"fx": "kappa", "fy": "alpha", "mz": "alpha", "mx": "alpha", "my": "kappa"}
+"""The slip that each channel is swept along."""
 
 Coefficients = Any
 """Anything with a model's coefficients as attributes."""

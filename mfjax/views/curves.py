@@ -12,14 +12,13 @@ from mfjax.measurements import units
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.row_sets import row_sets
 from mfjax.models import evaluation, ranges
-from mfjax.models.interface import Inputs, Mode, require_mode
+from mfjax.models.interface import SLIP_OF, Inputs, Mode, require_mode
 from mfjax.models.tire import Tire
-from mfjax.views import figures, subjects
+from mfjax.views import figures, labels, subjects
 from mfjax.views.subjects import Tires
 
 _STYLES = ("-", "--", ":", "-.", (0, (6, 1, 1, 1, 1, 1)), (0, (1, 3)))
-_SLIP_OF = {"fx": "kappa", "fy": "alpha", "mz": "alpha", "mx": "alpha", "my": "kappa"}
-_REACH = {"kappa": 0.3, "alpha": np.radians(15)}
+REACH = {"kappa": 0.3, "alpha": np.radians(15)}
 _MOST_POINTS = 1500
 
 
@@ -58,10 +57,10 @@ def curves(
     figure = _figure(named, subjects.caption(held), len(shown))
     colours = figures.colours(len(family))
     for axes, channel in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
-        name = _SLIP_OF[channel]
-        reach = _REACH[name]
+        name = SLIP_OF[channel]
+        reach = REACH[name]
         for value, colour in zip(family, colours, strict=True) if data is not None else ():
-            reach = max(reach, _points(axes, data, channel, held | {over: value}, colour))
+            reach = max(reach, points(axes, data, channel, held | {over: value}, colour))
         slip = np.linspace(-reach, reach, 401)
         for tire, style in zip(named.values(), _STYLES, strict=False):
             for value, colour in (
@@ -69,9 +68,9 @@ def curves(
             ):
                 found = evaluation.on_host(tire, Inputs(**held, **{over: value, name: slip}), mode)
                 axes.plot(
-                    figures.customary(name, slip), getattr(found, channel), ls=style, color=colour
+                    labels.customary(name, slip), getattr(found, channel), ls=style, color=colour
                 )
-        figures.dress(axes, figures.label(name), figures.label(channel))
+        figures.dress(axes, labels.label(name), labels.label(channel))
     _legend(figure, named, {units.shown(over, x): c for x, c in zip(family, colours, strict=True)})
     return figure
 
@@ -107,7 +106,7 @@ def ellipse(
             inputs = Inputs(**held, kappa=kappa[:, None], alpha=np.array([angle, -angle]))
             found = evaluation.on_host(tire, inputs, mode)
             axes.plot(*np.broadcast_arrays(found.fx, found.fy), ls=style, color=colour)
-    figures.dress(axes, figures.label("fx"), figures.label("fy"))
+    figures.dress(axes, labels.label("fx"), labels.label("fy"))
     axes.set_aspect("equal", "datalim")
     _legend(
         figure,
@@ -143,7 +142,7 @@ def stiffness(tires: Tires, *, gamma: float | None = None, pressure: float | Non
                 axes.plot(fz, factor * found + 0 * fz, ls=style, color=colour)
         axes.update_datalim([(0, 0)])
         axes.autoscale_view()
-        figures.dress(axes, figures.label("fz"), label)
+        figures.dress(axes, labels.label("fz"), label)
     _legend(figure, named, {}, colours)
     return figure
 
@@ -160,11 +159,11 @@ def _few(rows: np.ndarray, share: int = 1) -> np.ndarray:
     return found[:: len(found) // (share * _MOST_POINTS) + 1]
 
 
-def _points(axes: Any, data: Any, channel: str, conditions: dict[str, float], colour: Any) -> float:
+def points(axes: Any, data: Any, channel: str, conditions: dict[str, float], colour: Any) -> float:
     """Draws the pure-slip rows at these conditions, and gives their largest slip."""
     if channel not in data.channels:
         return 0.0
-    sets, name = row_sets(data), _SLIP_OF[channel]
+    sets, name = row_sets(data), SLIP_OF[channel]
     pure = (
         sets.straight
         if name == "kappa"
@@ -173,7 +172,7 @@ def _points(axes: Any, data: Any, channel: str, conditions: dict[str, float], co
     rows = _few(subjects.rows_at(data, conditions) & pure)
     slip = getattr(data, name)[rows]
     axes.plot(
-        figures.customary(name, slip),
+        labels.customary(name, slip),
         getattr(data, channel)[rows],
         ".",
         ms=2.5 if len(rows) > 300 else 5.0,

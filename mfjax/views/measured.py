@@ -10,7 +10,7 @@ from mfjax.measurements.container import CONDITIONS, Measurements
 from mfjax.measurements.levels import Levels, levels
 from mfjax.measurements.row_sets import row_sets
 from mfjax.measurements.sweeps import matrix
-from mfjax.views import figures
+from mfjax.views import figures, labels
 
 _MOST_POINTS = 60_000
 _MOST_IN_LEGEND = 10
@@ -52,9 +52,9 @@ def overview(data: Measurements, title: str) -> Figure:
 def _history(axes: Any, data: Measurements, name: str, shown: np.ndarray) -> None:
     odd = np.zeros(len(data), bool) if data.sweep is None else data.sweep % 2 == 1
     for rows, colour in ((shown & ~odd, figures.INK), (shown & odd, "#7fb2de")):
-        values = figures.customary(name, getattr(data, name)[rows])
+        values = labels.customary(name, getattr(data, name)[rows])
         axes.plot(np.flatnonzero(rows), values, ".", ms=_dot(shown), color=colour, rasterized=True)
-    figures.dress(axes, "", figures.label(name).replace(" [", "\n["))
+    figures.dress(axes, "", labels.label(name).replace(" [", "\n["))
 
 
 def _curve(
@@ -65,7 +65,7 @@ def _curve(
         rows = shown & (loads.index == index)
         name = f"{'' if loads.held else 'about '}{units.shown('fz', loads.values[index])}"
         axes.plot(
-            figures.customary(slip, getattr(data, slip)[rows]),
+            labels.customary(slip, getattr(data, slip)[rows]),
             getattr(data, channel)[rows],
             ".",
             ms=_dot(shown),
@@ -73,7 +73,7 @@ def _curve(
             label=None if index % every else name,
             rasterized=True,
         )
-    figures.dress(axes, figures.label(slip), figures.label(channel))
+    figures.dress(axes, labels.label(slip), labels.label(channel))
 
 
 def _dot(shown: np.ndarray) -> float:

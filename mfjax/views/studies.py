@@ -9,7 +9,7 @@ from mfjax.analysis.bands import Band
 from mfjax.analysis.trends import Trend
 from mfjax.analysis.variance import Sobol
 from mfjax.measurements.units import STEPS
-from mfjax.views import figures
+from mfjax.views import figures, labels
 
 _ORANGE = "#e69f00"
 
@@ -17,7 +17,7 @@ _ORANGE = "#e69f00"
 def friction(over: str, values: np.ndarray, band: Band[Trend], title: str) -> Figure:
     """Peak friction and its slope against a condition. Dashes mark what is no tested peak."""
     figure = figures.new(10, 4.2, title)
-    x, sure = figures.customary(over, values), np.asarray(band.median.reached & band.median.tested)
+    x, sure = labels.customary(over, values), np.asarray(band.median.reached & band.median.tested)
     unit, per = STEPS[over]
     panels = (("mu", 1.0, "Peak friction μ"), ("d_mu", per, f"Slope of μ, per {unit}"))
     for axes, (field, factor, label) in zip(figure.subplots(1, 2), panels, strict=True):
@@ -35,7 +35,7 @@ def friction(over: str, values: np.ndarray, band: Band[Trend], title: str) -> Fi
             axes.axhline(0, color="0.6", lw=0.8)
         elif axes.get_legend_handles_labels()[0]:
             axes.legend(frameon=False)
-        figures.dress(axes, figures.label(over), label)
+        figures.dress(axes, labels.label(over), label)
     return figure
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from mfjax.friction.estimator import FrictionEstimate
-from mfjax.views import figures
+from mfjax.views import figures, labels
 
 _MOST_POINTS = 20_000
 
@@ -28,5 +28,5 @@ def friction(time: np.ndarray, track: FrictionEstimate, title: str) -> Figure:
     lower.plot(time, 100 * found["utilisation"], color="0.4", lw=0.6)
     lower.set_ylim(0, 130)
     figures.dress(upper, "", "Peak friction μ")
-    figures.dress(lower, figures.label("time"), "Utilisation [%]")
+    figures.dress(lower, labels.label("time"), "Utilisation [%]")
     return figure

@@ -16,6 +16,7 @@ import mfjax
 from benchmarks.curves import noisy_curves
 from mfjax.fitting import batches, curve_kernel, devices, kernel, mf_equations
 from mfjax.fitting.curve_search import Search
+from mfjax.fitting.losses import Loss
 from tests.fitting import device_job
 from tests.fitting.cases import TRUTH, cornering, distance
 
@@ -97,7 +98,7 @@ def lowered_for_cuda(function, *arguments):
 
 @pytest.mark.parametrize("name", ["fy", "fx", "fy_combined", "fy_scattered", "mz", "mx", "my"])
 def test_a_search_is_one_float32_loop_on_a_gpu(name, as_accelerator):
-    residual = mf_equations.equation(name, True).residual
+    residual = mf_equations.equation(name, True).residual(Loss())
     shape = batches.layout(residual, devices.search_dtype(), 1000, 512)
     function = partial(kernel.run_block, residual, shape.tile, shape.side_by_side)
     text = lowered_for_cuda(function, *batches.arguments(residual, shape))
@@ -123,7 +124,7 @@ def test_forces_and_gradients_use_the_gpu_s_own_functions():
 @pytest.mark.parametrize("megabytes", [64, 1024])
 def test_compiled_blocks_fit_the_budget(megabytes, as_accelerator, monkeypatch):
     monkeypatch.setenv("MFJAX_MEMORY_MB", str(megabytes))
-    residual = mf_equations.equation("fy", True).residual
+    residual = mf_equations.equation("fy", True).residual(Loss())
     search = Search.of(np.zeros(6), np.ones(6), 10**7, 64)
     for program in (
         batches.program(residual, batches.layout(residual, np.float32, 10**7, 512)),

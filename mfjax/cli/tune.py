@@ -1,0 +1,51 @@
+"""`mfjax tune`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import mfjax
+from mfjax.cli import options
+from mfjax.errors import InputError
+from mfjax.tirefiles import require_saveable, suffix_for
+
+
+def command(
+    tire: options.TireFile,
+    files: Annotated[
+        list[Path] | None, typer.Argument(help="Measurements to draw and fit.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="What Save writes; by default TIRE-tuned."),
+    ] = None,
+    axes: options.Axes = None,
+    unit: options.Units = None,
+    column: options.Columns = None,
+    condition: options.Conditions = None,
+    select: options.Selection = None,
+    sheet: options.Sheet = None,
+    decimal: options.Decimal = None,
+    keep_all: options.KeepAll = False,
+) -> None:
+    """Open a window with sliders for the main coefficients, over the data."""
+    from matplotlib import pyplot
+
+    from mfjax.views.tuner import Tuner
+
+    loaded = mfjax.load(tire)
+    output = output or tire.with_name(f"{tire.stem}-tuned{suffix_for(loaded.model)}")
+    require_saveable(output, loaded.model)
+    hints = options.hints(axes, unit, column, condition, sheet, decimal, keep_all)
+    data = options.Reader(hints, options.selection(select))(files) if files else None
+    figure = pyplot.figure(f"mfjax tune {tire.name}", figsize=(12, 6.5))
+    if figure.canvas.required_interactive_framework is None:
+        pyplot.close(figure)
+        raise InputError(
+            "no window can be opened: tune needs a display, and Tk or Qt (pip install PyQt6). "
+            "Without them, see mfjax plot"
+        )
+    # The widgets answer only while something refers to them.
+    _tuner = Tuner(figure, loaded, data, output)
+    pyplot.show()

@@ -1,0 +1,101 @@
+"""Which coefficients the user has freed, fixed or bounded."""
+
+import fnmatch
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+from mfjax.errors import InputError
+from mfjax.fitting import classic_terms
+from mfjax.fitting.mf_equations import fitted_coefficients
+from mfjax.models import registry
+from mfjax.models.interface import Structure
+from mfjax.models.tire import Tire
+
+Bounds = Mapping[str, tuple[float, float]]
+
+FIXED, KEPT = "fixed as asked", "kept from the initial tire"
+
+
+@dataclass(frozen=True)
+class Choices:
+    values: dict[str, float]
+    """Those of the initial tire, and the fixed ones."""
+    bounds: Bounds
+    held: dict[str, str]
+    """With the reason."""
+    asked: frozenset[str]
+    """Named as free or given bounds, so fitted even where they usually are not."""
+
+
+def choose(model: str, initial: Tire | None, free: Any, fixed: Any, bounds: Any) -> Choices:
+    # The bounds of a per-load tire hold at every load, under the names of "simple".
+    general = registry.structure_of("simple" if model == "per-load" else model)
+    own = general if initial is None else initial._structure
+    fittable = _fittable(model, initial)
+    if not isinstance(bounds, Mapping | None):
+        raise InputError("bounds are (low, high) by name, as in {'PCY1': (1, 3)}")
+    bounds = {_spelt(general, name): pair for name, pair in (bounds or {}).items()}
+    for name, pair in bounds.items():
+        if name not in _fittable(model, None):
+            raise InputError(f"{name} is not fitted in {model}, so it takes no bounds")
+        require_bounds(name, pair)
+    values = {} if initial is None else {n: float(x) for n, x in initial.coefficients().items()}
+    if not all(map(math.isfinite, values.values())):
+        raise InputError("the initial tire has coefficients that are not finite")
+    held = dict.fromkeys(_matching(own, fittable, fixed or ()), FIXED)
+    for pattern, value in fixed.items() if isinstance(fixed, Mapping) else ():
+        if not isinstance(value, Real) or not math.isfinite(value):
+            raise InputError(f"{pattern} must be fixed at a finite number, not {value!r}")
+        values |= dict.fromkeys(_matching(own, fittable, [pattern]), float(value))
+    if both := held.keys() & bounds.keys():
+        raise InputError(f"{min(both)} is fixed, so it takes no bounds")
+    freed = _matching(own, fittable, free or ())
+    if free and initial is None:
+        raise InputError(
+            "free names the only coefficients to fit, so the others need an initial tire. To add "
+            "one to the usual ones, give it bounds"
+        )
+    if free:
+        held = dict.fromkeys(sorted(fittable - freed), KEPT) | held
+    if model == "per-load" and initial is None:
+        # Without a tire, the names are those of the shape at every load.
+        bounds |= {name: (x, x) for name, x in values.items()}
+    return Choices(values, bounds, held, frozenset(freed | bounds.keys()))
+
+
+def require_bounds(name: str, pair: tuple[float, float]) -> None:
+    try:
+        low, high = pair
+        sound = -math.inf < low <= high < math.inf
+    except (TypeError, ValueError):
+        sound = False
+    if not sound:
+        raise InputError(f"the bounds of {name} must be finite, as (low, high): not {pair}")
+
+
+def _fittable(model: str, initial: Tire | None) -> set[str]:
+    if model in registry.MF_MODELS:
+        return fitted_coefficients(model != "mf52", general=True)
+    if model == "per-load" and initial is not None:
+        return {name for name in initial.coefficients() if not name.isupper() and name[0] != "F"}
+    return classic_terms.fitted_coefficients(model)
+
+
+def _spelt(structure: Structure, name: str) -> str:
+    name = registry.spellings(structure).get(str(name).upper(), name)
+    registry.require_known(structure, [name])
+    return name
+
+
+def _matching(structure: Structure, fittable: set[str], patterns: Iterable[str]) -> set[str]:
+    found = set()
+    for pattern in map(str, patterns):
+        matches = {name for name in fittable if fnmatch.fnmatchcase(name.upper(), pattern.upper())}
+        if not matches:
+            name = pattern if set(pattern) & set("*?[") else _spelt(structure, pattern)
+            raise InputError(f"{name} names nothing that is fitted in {structure.model}")
+        found |= matches
+    return found

@@ -1,0 +1,56 @@
+"""What a fitted tire's shape tells of its data: peaks that they never reach, mirrored camber."""
+
+from collections.abc import Callable, Collection
+
+import numpy as np
+
+from mfjax.measurements.container import Measurements
+from mfjax.measurements.levels import levels
+from mfjax.measurements.row_sets import RowSets
+from mfjax.measurements.slopes import thinned
+from mfjax.models import evaluation
+from mfjax.models.interface import SLIP_OF, Inputs
+from mfjax.models.tire import Tire
+
+
+def rising_loads(
+    tire: Tire,
+    data: Measurements,
+    sets: RowSets,
+    fitted: Collection[str],
+    note: Callable[[str], None],
+) -> dict[str, tuple[float, ...]]:
+    """By force: the loads at which it still rises at the last slip, on every side tested."""
+    found = {}
+    for channel, chosen in (("fx", sets.driven), ("fy", sets.lateral)):
+        if channel not in fitted:
+            continue
+        rows = thinned(np.flatnonzero(chosen))
+        slip, loads = getattr(data, SLIP_OF[channel])[rows], levels("fz", data.fz[rows])
+        own = [slip[loads.index == index] for index in range(len(loads.values))]
+        edges = np.array([(x.min(initial=0), x.max(initial=0)) for x in own])
+        slips = {SLIP_OF[channel]: np.stack([edges, 1.01 * edges])}
+        forces = evaluation.on_host(tire, Inputs(loads.values[:, None], **slips), "plain")
+        at_edge, beyond = np.abs(getattr(forces, channel))
+        untested = np.abs(edges) <= 0.1 * np.diff(edges)
+        rising = loads.values[np.all((beyond > at_edge) | untested, axis=1)]
+        if len(rising):
+            found[channel] = tuple(rising.tolist())
+            listed = ", ".join(f"{load:.0f}" for load in rising)
+            where = "any load" if len(rising) == len(loads.values) else f"{listed} N"
+            note(
+                f"the data do not reach the peak of {channel.capitalize()} at {where}: its peak "
+                "friction is not determined by them, and is an extrapolation"
+            )
+    return found
+
+
+def remark_on_camber(tire: Tire, span: tuple[float, float], note: Callable[[str], None]) -> None:
+    """The only trace left by SAE data whose load was made positive."""
+    if span[0] < span[1]:
+        fy = evaluation.on_host(tire, Inputs(tire.FNOMIN, gamma=np.array(span)), "plain").fy
+        if np.ptp(fy) > 0.005 * tire.FNOMIN and fy[1] > fy[0]:
+            note(
+                "Fy rises with inclination, though in ISO axes it falls. If the data are in SAE "
+                "axes with the load made positive, this tire is mirrored: see --column fz=-NAME"
+            )

@@ -1,0 +1,61 @@
+"""`fit --config`, `--report`, `--json` and `--bootstrap`."""
+
+import json
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import mfjax
+from tests.fitting.cases import TRUTH, cornering
+
+HOSTILE = "<script>alert(1)</script>{{ 7*7 }}"
+
+
+@pytest.fixture
+def run(command):
+    pd.DataFrame(cornering().columns()).to_csv("run.csv", index=False)
+    return lambda *more: command("fit", "run.csv", "-o", "out.tir", *more)
+
+
+def test_the_report_and_the_json_tell_the_same(run):
+    done = run("--report", "r.html", "--json", "--name", HOSTILE, "--bootstrap", 5)
+    figures, tags, texts = json.loads(done.out), set(), []
+    parser = HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.update([tag, *dict(attributes)])
+    parser.handle_data = texts.append
+    parser.feed(Path("r.html").read_text("utf-8"))
+    text = "".join(texts)
+    assert "svg" in tags and not tags & {"script", "src", "link"} and HOSTILE in text
+    assert figures["verdict"] == "sound" and "Sound within" in text
+    assert f"{figures['rmse']['fy']:.3g}" in text and "mfjax fit run.csv -o out.tir" in text
+    assert figures["coefficients"] == mfjax.load("out.tir").coefficients()
+    mu = figures["bands"]["fy"]["mu"]
+    assert mu["median"][4] == pytest.approx(float(mfjax.peak(TRUTH, 4000.0).mu), rel=0.01)
+    assert mu["low"][4] < mu["high"][4] and len(list(Path("out-samples").iterdir())) == 5
+
+
+def test_a_file_steers_the_fit_and_flags_win(run):
+    Path("settings").mkdir()
+    mfjax.save(TRUTH.replace(PDY1=0.7), "settings/old.tir")
+    text = 'initial = "old.tir"\nfree = ["PDY1"]\nnominal_load = "4 kN"\nstarts = 2\n'
+    Path("settings/fit.toml").write_text(text + "[bounds]\nPDY1 = [0.5, 0.8]", "utf-8-sig")
+    assert run("--config", "settings/fit.toml", "--bound", "PDY1=0.5:2").status == 0
+    tire = mfjax.load("out.tir")
+    assert abs(tire.PDY1 - 1) < 0.005 and tire.PCY1 == TRUTH.PCY1
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("los = 'huber'", "try loss"),
+        ("starts = true", "whole number"),
+        ("[bounds]\nPCY1 = [1, 2]\nloss = 'huber'", "above the table"),
+        ('initial = "C:\\old.tir"', "single quotes"),
+        ("[fixed]\nPCY1 = 'a'", "finite number"),
+    ],
+)
+def test_a_bad_file_is_refused_before_any_work(run, text, message):
+    Path("fit.toml").write_text(text)
+    assert message in run("--config", "fit.toml").err and not Path("out.tir").exists()
