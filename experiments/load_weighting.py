@@ -37,7 +37,7 @@ def main(seeds: int = 30) -> None:
         tests = [mfjax.Measurements(**TEST, fy=fy) for fy in noisy]
         for weights in ("none", "load"):
             fits = [r.tire.forces(**TEST).fy for r in mfjax.fit_many(tests, weights=weights)]
-            errors = np.sqrt(np.mean((np.array(fits) - exact) ** 2, axis=(0, 2)))
+            errors = np.sqrt(np.mean((np.array(fits, float) - exact) ** 2, axis=(0, 2)))
             rows.append((case, weights, *errors))
     table = pd.DataFrame(rows, columns=["case", "weights", *(f"{x:.0f} N" for x in FZ[:, 0])])
 

@@ -98,7 +98,7 @@ def main(count: int = 100) -> None:
             name: {
                 **(x <= 1.05).sum(),
                 "all three": (x <= 1.05).all(axis=1).sum(),
-                "worst": x.max(None),
+                "worst": x.max(axis=None),
             }
             for name, x in ratios.items()
         }

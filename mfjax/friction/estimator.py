@@ -26,6 +26,7 @@ METHODS: dict[str, Any] = {"grid": grid, "ekf": classical.Kalman, "rls": classic
 _WIDEST_ANSWER = math.log(2.0)
 _OFFSET_DRIFT = 1e-4
 """The share of its first variance that an offset regains each second."""
+_BLOCKS_AT_ONCE = 128
 
 
 @jax.tree_util.register_dataclass
@@ -252,26 +253,40 @@ def _update(
 
 @jax.jit
 def _run(e: FrictionEstimator, signals: Signals) -> FrictionEstimate:
-    """Whole blocks at a time, so that the filter runs once for each, even under `vmap`."""
+    """In parts of equal length, so that only the log and the result grow with the log."""
     start = e.init()
     e, signals = _in_precision(e, signals, start.sums.dtype)
+    count = len(signals["fz"])
+    parts = -(-count // (_BLOCKS_AT_ONCE * e._block))
+    length = -(-count // (parts * e._block)) * e._block
+    padded = {
+        name: jnp.pad(x, (0, parts * length - count), constant_values=jnp.nan).reshape(parts, -1)
+        for name, x in signals.items()
+    }
+    found = jax.lax.scan(partial(_run_part, e), start, padded)[1]
+    return jax.tree.map(lambda x: x.ravel()[:count], found)
+
+
+def _run_part(
+    e: FrictionEstimator, start: _State, signals: Signals
+) -> tuple[_State, FrictionEstimate]:
+    """Whole blocks at a time, so that the filter runs once for each, even under `vmap`."""
     added = blocks.tally(signals, e._nominal)
-    count, size = len(added), e._block
-    sums = added[: count // size * size].reshape(-1, size, added.shape[-1]).sum(1)
+    rows = jnp.arange(len(added))
 
     def advance(state: _State, sums: jax.Array) -> tuple[_State, tuple[Belief, jax.Array]]:
         state = _end_block(e, signals, replace(state, sums=sums))
         return state, (state.belief, state.offset.mean)
 
-    ended = (jnp.arange(count) + 1) // size
+    end, learnt = jax.lax.scan(advance, start, added.reshape(-1, e._block, added.shape[-1]).sum(1))
     belief, offset = jax.tree.map(
-        lambda first, later: jnp.concatenate([first[None], later])[ended],
+        lambda first, later: jnp.concatenate([first[None], later])[(rows + 1) // e._block],
         (start.belief, start.offset.mean),
-        jax.lax.scan(advance, start, sums)[1],
+        learnt,
     )
-    last_used = jax.lax.cummax(jnp.where(added[:, -1] > 0, jnp.arange(count), -1))
+    last_used = jax.lax.cummax(jnp.where(added[:, -1] > 0, rows, -1))
     load = jnp.where(last_used < 0, start.load, added[last_used, 0])
-    return _estimate(e.tire, signals, belief, offset, load, added)
+    return replace(end, load=load[-1]), _estimate(e.tire, signals, belief, offset, load, added)
 
 
 def _estimate(
