@@ -20,7 +20,7 @@ from matplotlib.figure import Figure
 import mfjax
 
 OUT = Path(__file__).parent / "out"
-SEED, DT, LOAD, STIFFNESS = 2027, 0.01, 4000.0, 22.0
+SEED, DT, LOAD, STIFFNESS = 2028, 0.01, 4000.0, 22.0
 # Burckhardt (1993): dry and wet asphalt, concrete, dry and wet cobblestone, snow.
 BURCKHARDT = np.array(
     [
@@ -157,7 +157,7 @@ def with_a_tire(
     )
 
 
-def main(runs: int = 120) -> None:
+def main(runs: int = 240) -> None:
     estimators = {m: mfjax.FrictionEstimator(NOMINAL, DT, method=m) for m in ("grid", "ekf", "rls")}
     rows = []
 

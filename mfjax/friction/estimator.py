@@ -95,7 +95,7 @@ class FrictionEstimator:
         moment_noise: float | None = None,
         slip_noise: float = 0.002,
         slip_offset: float = 0.002,
-        model_error: float = 0.043,
+        model_error: float = 0.045,
         jump_rate: float = 0.01,
     ) -> None:
         require_single(tire, "FrictionEstimator")

@@ -13,12 +13,13 @@ from mfjax.models.tire import Tire
 
 # The axes are shape, the stretch stiffness_scale/mu_scale, and mu_scale.
 _BENDS = np.array([-0.38, -0.26, -0.12, 0.05, 0.3])
-_BEND_SHARES = np.array([0.035, 0.052, 0.1, 0.463, 0.35])
+_BEND_SHARES = np.array([0.028, 0.045, 0.115, 0.472, 0.34])
 _LOG_STRETCH = np.linspace(np.log(0.1), np.log(16), 72)
 _LOG_MU = np.linspace(np.log(0.035), np.log(2.0), 80)
 
 _LAW_SHARE, _LAW_WIDTH = 0.4, 0.25
-_FORGETTING = 0.14
+_RARELY_ABOVE, _RARITY_WIDTH = 1.1, 0.25
+_FORGETTING = 0.16
 """Per second of excitation."""
 _DEGREES_OF_FREEDOM = 7
 """Odd, so that the likelihood is a whole power."""
@@ -36,6 +37,8 @@ def _prior() -> np.ndarray:
     stretch = _LOG_STRETCH[:, None] + 0 * _LOG_MU
     laws = _LAW_SHARE * (near_zero(stretch) + near_zero(stretch + _LOG_MU))
     prior = _BEND_SHARES[:, None, None] * (laws + (1 - 2 * _LAW_SHARE) / len(_LOG_STRETCH))
+    # Few roads grip much better than the surface that a tire was tested on.
+    prior *= np.exp(-0.5 * (np.maximum(_LOG_MU - np.log(_RARELY_ABOVE), 0) / _RARITY_WIDTH) ** 2)
     return prior / prior.sum()
 
 
