@@ -38,9 +38,16 @@ class Maths:
     shared: Unary = lambda x: x
     """The identity. It marks a costly value with several users, to be computed only once."""
 
+    def step(self, x: Value) -> Value:
+        """The sign, where it makes a kink. An export may round off this, `sgp` and `cap`."""
+        return self.sign(x)
+
+    def cap(self, x: Value, limit: Value) -> Value:
+        return self.minimum(x, limit)
+
     def abs(self, x: Value) -> Value:
         """|x| with slope 0 at 0 on every back end, as central differences give at zero camber."""
-        return x * self.sign(x)
+        return x * self.step(x)
 
     def sgp(self, x: Value) -> Value:
         """The sign, with zero counted as positive."""

@@ -79,7 +79,7 @@ def _forces(structure: Structure, p: Coefficients, x: Inputs, mode: Mode, xp: Ma
     cos_a = xp.cos(s.heading)
     trail = mf_moments.trail(p, s, load, t.ke, xp.abs(cos_a), xp).length
     residual = mf_moments.residual_torque(p, s, load, t.are, t.BCy, cos_a, xp)
-    direction = vx / (xp.abs(vx) + 1e-6)
+    direction = vx / (vx * xp.sign(vx) + 1e-6)
     mz = (residual * xp.sign(vx) - trail * t.fy_on_trail * direction) * (s.fade * grip)
     mz = xp.where(has_force(p, "fy"), mz + mf_moments.arm(p, s, fy) * fx, 0.0)
     mx = mf_moments.overturning(p, s, fy, xp)

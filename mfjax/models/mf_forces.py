@@ -45,7 +45,7 @@ def longitudinal(p: Coefficients, s: Point, xp: Maths) -> Curve:
     C = p.PCX1 * p.LCX
     mu = (p.PDX1 + p.PDX2 * df) * (1 + (p.PPX3 + p.PPX4 * dp) * dp) * (1 - p.PDX3 * g * g) * p.LMUX
     D = mu * Fz
-    E = (p.PEX1 + (p.PEX2 + p.PEX3 * df) * df) * (1 - p.PEX4 * xp.sign(kx)) * p.LEX
+    E = (p.PEX1 + (p.PEX2 + p.PEX3 * df) * df) * (1 - p.PEX4 * xp.step(kx)) * p.LEX
     inflation = 1 + (p.PPX1 + p.PPX2 * dp) * dp
     K = Fz * (p.PKX1 + p.PKX2 * df) * xp.exp(p.PKX3 * df) * inflation * p.LKX
     B = K / xp.guard(C * D)

@@ -53,7 +53,7 @@ def _law(
     shift = blend([v / load for v, load in zip(Sv, loads, strict=True)])
     shape = blend(C)
     # Beyond the ends, E must not pass 1 where no curve has it there.
-    curvature = xp.minimum(blend(E), functools.reduce(xp.maximum, E, 1.0))
+    curvature = xp.cap(blend(E), functools.reduce(xp.maximum, E, 1.0))
     return Factors(
         slope / xp.nonzero(shape * peak), shape, peak * Fz, curvature, blend(Sh), shift * Fz
     )
@@ -66,15 +66,18 @@ class _Blend:
     """
 
     def __init__(self, loads: Sequence[Value], Fz: Value, xp: Maths) -> None:
+        # One interval owns each knot. Clipping would leave the slope there to rounding errors.
+        below = [Fz < load for load in loads]
         # In units of the first load, so that products of slopes stay within float32.
         self.xp, loads, Fz = xp, [load / loads[0] for load in loads], Fz / loads[0]
         self.steps = [high - low for low, high in itertools.pairwise(loads)]
         self.places = [
-            xp.clip((Fz - low) / h, 0.0, 1.0) for low, h in zip(loads, self.steps, strict=False)
+            xp.where(below[i], 0.0, xp.where(below[i + 1], (Fz - loads[i]) / h, 1.0))
+            for i, h in enumerate(self.steps)
         ]
         self.beyond = []
         if self.steps:
-            past = xp.minimum(Fz - loads[0], 0.0), xp.maximum(Fz - loads[-1], 0.0)
+            past = xp.where(below[0], Fz - loads[0], 0.0), xp.where(below[-1], 0.0, Fz - loads[-1])
             ends = self.steps[0], self.steps[-1]
             self.beyond = [x * xp.cos_atan(2 * x / h) for x, h in zip(past, ends, strict=True)]
 

@@ -26,7 +26,7 @@ class Point:
     """Takes shifts and aligning moment to zero at rest."""
 
     def curvature(self, E: Value, xp: Maths) -> Value:
-        return xp.minimum(E, 1.0) if self.cap else E
+        return xp.cap(E, 1.0) if self.cap else E
 
 
 def conditioned(p: Coefficients, Fz: Value, x: Inputs, mode: Mode, xp: Maths) -> Point:

@@ -1,5 +1,6 @@
 """'89, '94, simple and per-load, against reference tables and worked numbers."""
 
+import jax
 import numpy as np
 import pytest
 
@@ -128,3 +129,13 @@ def test_a_small_tires_axes_are_judged_at_its_own_loads(law):
 def test_a_curve_that_lacks_a_main_coefficient_is_told():
     with pytest.warns(mfjax.Remark, match="Fy is zero.*Cy"):
         build("simple", dict(Bx=10, Cx=1.4, Dx1=1, By=10, Dy1=1))
+
+
+def test_the_slope_by_load_is_right_at_a_measured_load(x64):
+    tire, loads = classic("per-load"), np.array([2000.0, 3500.0, 6000.0])
+
+    def fy(fz):
+        return tire.forces(fz, alpha=0.05).fy
+
+    slopes = jax.grad(lambda fz: fy(fz).sum())(loads)
+    np.testing.assert_allclose(slopes, (fy(loads + 1e-3) - fy(loads - 1e-3)) / 2e-3, 1e-5)
