@@ -18,6 +18,8 @@ NAMES = (
     "reading",
     "sensitivity",
     "friction",
+    "vehicles",
+    "export",
 )
 
 

@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from mfjax import sensitivity, vehicle
+from mfjax import export, sensitivity, vehicle
 from mfjax.analysis.bands import Band
 from mfjax.analysis.checks import check
 from mfjax.analysis.findings import Finding
@@ -49,6 +49,7 @@ __all__ = [
     "curve",
     "example_measurements",
     "example_tire",
+    "export",
     "fit",
     "fit_curves",
     "fit_many",

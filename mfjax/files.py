@@ -1,11 +1,13 @@
 """Reading and writing whole files, with failures turned into messages."""
 
+import difflib
 import io
 import math
 import os
 import shutil
+import tomllib
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -52,6 +54,21 @@ def decode(content: bytes, path: Path) -> str:
         raise InputError(f"{path}: not a text file")
     # Valid UTF-8 is no accident, though the library may find its minus signs untidy.
     return str(min(matches, key=lambda match: match.encoding != "utf_8"))
+
+
+def read_toml(path: Path, keys: Collection[str]) -> tuple[dict[str, Any], str]:
+    """A table that has none but these keys, and its text."""
+    text = decode(read_bytes(path, 2**20), path)
+    try:
+        stated = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        hint = "; write paths with / or in 'single quotes'" * ("\\" in text)
+        raise InputError(f"{path}: not TOML: {error}{hint}") from None
+    for key in stated:
+        if key not in keys:
+            near = difflib.get_close_matches(key[:40].lower(), keys, 1) or keys
+            raise InputError(f"{path}: unknown key {key!r}; try {', '.join(near)}")
+    return stated, text
 
 
 def matlab_variables(content: bytes, most_numbers: int) -> dict[str, Any]:

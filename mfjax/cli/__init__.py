@@ -8,11 +8,23 @@ from pathlib import Path
 import jax
 import typer
 
-from mfjax.cli import check, convert, evaluate, fit, friction, inspect, plot, sensitivity, tune
+from mfjax.cli import (
+    check,
+    convert,
+    evaluate,
+    export,
+    fit,
+    friction,
+    inspect,
+    plot,
+    sensitivity,
+    simulate,
+    tune,
+)
 from mfjax.errors import InputError, Remark
 
 app = typer.Typer(
-    help="Fit, evaluate, check and plot Pacejka Magic Formula tires.",
+    help="Pacejka Magic Formula tires: fit them, study them, drive on them and export them.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -27,6 +39,8 @@ app.command("tune")(tune.command)
 app.command("convert")(convert.command)
 app.command("sensitivity")(sensitivity.command)
 app.command("friction")(friction.command)
+app.command("simulate")(simulate.command)
+app.command("export")(export.command)
 
 
 def main() -> None:

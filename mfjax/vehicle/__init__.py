@@ -1,5 +1,32 @@
-"""The tire in a vehicle."""
+"""The tire in a vehicle: pure functions of pytrees, in SI units and ISO axes."""
 
+from mfjax.vehicle import manoeuvres
+from mfjax.vehicle.car import Car, example_car, load_car
+from mfjax.vehicle.dynamics import SingleTrack, TwoTrack
+from mfjax.vehicle.identification import Identification, identify
+from mfjax.vehicle.kinematics import relaxation_rate, slip_angle, slip_ratio, to_body, to_wheel
 from mfjax.vehicle.signals import WheelSignals, axle_signals
+from mfjax.vehicle.simulation import simulate
+from mfjax.vehicle.state import Controls, Signals, State
 
-__all__ = ["WheelSignals", "axle_signals"]
+__all__ = [
+    "Car",
+    "Controls",
+    "Identification",
+    "Signals",
+    "SingleTrack",
+    "State",
+    "TwoTrack",
+    "WheelSignals",
+    "axle_signals",
+    "example_car",
+    "identify",
+    "load_car",
+    "manoeuvres",
+    "relaxation_rate",
+    "simulate",
+    "slip_angle",
+    "slip_ratio",
+    "to_body",
+    "to_wheel",
+]

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mfjax.errors import InputError
+from mfjax.vehicle.car import GRAVITY
 
-GRAVITY = 9.80665
 _SLOWEST = 0.1
 
 

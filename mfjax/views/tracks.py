@@ -1,12 +1,21 @@
-"""A plot of estimated friction along a log."""
+"""Plots along time: estimated friction, and a vehicle's run."""
+
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from mfjax.friction.estimator import FrictionEstimate
+from mfjax.vehicle.state import Signals
 from mfjax.views import figures, labels
 
 _MOST_POINTS = 20_000
+_WHEELS = {
+    "front left": (figures.INK, "-"),
+    "front right": (figures.INK, ":"),
+    "rear left": ("#d9730d", "-"),
+    "rear right": ("#d9730d", ":"),
+}
 
 
 def friction(time: np.ndarray, track: FrictionEstimate, title: str) -> Figure:
@@ -30,3 +39,42 @@ def friction(time: np.ndarray, track: FrictionEstimate, title: str) -> Figure:
     figures.dress(upper, "", "Peak friction μ")
     figures.dress(lower, labels.label("time"), "Utilisation [%]")
     return figure
+
+
+def manoeuvre(run: Signals, title: str) -> Figure:
+    figure = figures.new(13, 8.5, title)
+    rows = slice(None, None, len(run.time) // _MOST_POINTS + 1)
+    time, panels = np.asarray(run.time)[rows], figure.subplots(3, 3).ravel()
+    panels[0].plot(run.x[rows], run.y[rows], color=figures.INK)
+    figures.dress(panels[0], "x [m]", "y [m]")
+    _at_least(panels[0], 1.0)
+    body = {
+        "Speed [m/s]": {"vx": run.vx, "vy": run.vy},
+        "Acceleration [m/s²]": {"ax": run.ax, "ay": run.ay},
+        "Steer [deg], yaw rate [deg/s]": {
+            "yaw rate": np.degrees(run.yaw_rate),
+            "steer": np.degrees(run.steer),
+        },
+    }
+    for axes, (label, lines) in zip(panels[1:4], body.items(), strict=True):
+        for (name, values), colour in zip(lines.items(), ("0.15", "#2a9d8f"), strict=True):
+            axes.plot(time, np.asarray(values)[rows], color=colour, label=name)
+        axes.legend(frameon=False)
+        figures.dress(axes, labels.label("time"), label)
+        _at_least(axes, 1.0)
+    for axes, name in zip(panels[4:], ("kappa", "alpha", "fz", "fx", "fy"), strict=True):
+        values = labels.customary(name, getattr(run, name))[rows]
+        for column, (wheel, (colour, style)) in zip(values.T, _WHEELS.items(), strict=True):
+            axes.plot(time, column, style, color=colour, label=wheel)
+        figures.dress(axes, labels.label("time"), labels.label(name))
+        _at_least(axes, 1.0)
+    handles = panels[-1].get_legend_handles_labels()
+    figure.legend(*handles, loc="outside lower center", ncols=4, frameon=False)
+    return figure
+
+
+def _at_least(axes: Any, span: float) -> None:
+    """Keeps rounding errors from filling a panel."""
+    low, high = axes.get_ylim()
+    if high - low < span:
+        axes.set_ylim((low + high - span) / 2, (low + high + span) / 2)

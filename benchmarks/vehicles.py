@@ -1,0 +1,71 @@
+"""Steps of predictive control against their period, and a fleet of cars against SciPy."""
+
+from collections.abc import Iterator
+from functools import partial
+from types import SimpleNamespace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import mfjax
+from benchmarks import report
+from benchmarks.peers import scipy_car
+from experiments import mpc
+from mfjax import vehicle
+
+RUNS, PEER_RUNS, SECONDS, DT = 1000, 10, 4.0, 0.01
+SIMPLE = {"Bx": 12, "Cx": 1.6, "Dx1": 1.1, "Ex": 0.2, "By": 11.5, "Cy": 1.4, "Dy1": 1, "Ey": -0.8}
+
+
+def run() -> Iterator[report.Row]:
+    tires = {
+        "simple": mfjax.Tire.from_coefficients("simple", SIMPLE),
+        "MF 6.1": mfjax.example_tire(),
+    }
+    steps = {
+        f"MPPI, {mpc.SAMPLES:,} rollouts of {mpc.STEPS} Euler steps": mpc.mppi,
+        f"Gauss-Newton MPC, {mpc.STEPS} Euler steps": mpc.gauss_newton,
+    }
+    for name, tire in tires.items():
+        model = jax.device_put(vehicle.SingleTrack(tire))
+        given = jnp.zeros((2, len(mpc.KNOTS))), jax.random.key(0), model, model.init(mpc.SPEED), 1.0
+        for work, improve in steps.items():
+            seconds, compiling, _ = report.compiled(partial(jax.jit(improve), *given), 30)
+            yield report.Row(f"{work}, {name}", seconds, "its period", mpc.DT, compiling)
+    yield _fleet()
+
+
+def _fleet() -> report.Row:
+    tire, car = mfjax.example_tire().replace(LMY=0), vehicle.example_car()
+    speeds, steers = np.random.default_rng(0).uniform((10, 0.005), (25, 0.04), (RUNS, 2)).T
+    times = np.linspace(0, SECONDS, round(SECONDS / DT) + 1)
+
+    def yaw_rate(model: vehicle.TwoTrack, speed: jax.Array, steer: jax.Array) -> jax.Array:
+        controls = vehicle.Controls(steer=steer)
+        options = {"duration": SECONDS, "dt": DT, "substeps": 1}
+        return vehicle.simulate(model, model.init(speed), controls, **options).yaw_rate
+
+    fleet = partial(jax.jit(jax.vmap(yaw_rate, (None, 0, 0))), vehicle.TwoTrack(tire, car))
+    seconds, compiling, found = report.compiled(partial(fleet, speeds, steers), 3)
+    p = SimpleNamespace(**{name: float(x) for name, x in tire.coefficients().items()})
+
+    def loop(**solver: object) -> np.ndarray:
+        few = zip(speeds[:PEER_RUNS], steers, strict=False)
+        return np.array([scipy_car.yaw_rate(p, car, *x, times, **solver) for x in few])
+
+    exact = loop(method="LSODA", rtol=1e-9, atol=1e-10)
+    peers = {
+        method: report.timed(partial(loop, method=method)) for method in ("RK45", "LSODA", "BDF")
+    }
+    method = min(peers, key=lambda name: peers[name][0])
+    ours, theirs = (
+        100 * np.max(np.abs(x - exact).max(1) / exact.max(1))
+        for x in (found[:PEER_RUNS], peers[method][1])
+    )
+    notes = f"yaw rates within {ours:.2f} % and {theirs:.2f} %; SciPy's default, RK45, takes "
+    notes += f"{peers['RK45'][0] * RUNS / PEER_RUNS / seconds:.0f} times as long"
+    work, baseline = f"{RUNS:,} two-track runs of {SECONDS:g} s, MF 6.1", f"`solve_ivp`, {method}"
+    return report.Row(
+        work, seconds, baseline, peers[method][0] * RUNS / PEER_RUNS, compiling, notes
+    )

@@ -1,0 +1,126 @@
+"""`mfjax export`."""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+import mfjax
+from mfjax import export, files
+from mfjax.cli import options, tables
+from mfjax.errors import InputError
+from mfjax.export import lookup
+from mfjax.export.recording import INPUTS, OUTPUTS
+from mfjax.measurements.hints import amount
+
+_SUFFIXES = (".tir", ".json", ".mat", ".c", ".fmu", ".casadi", ".pt2", ".csv")
+
+
+def command(
+    tire: options.TireFile,
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output",
+            "-o",
+            help="By its suffix: a tire as .tir, .json or .mat; .c with its header; .fmu; "
+            ".casadi; .pt2 for PyTorch; a lookup table as .csv, or as .mat with --grid.",
+        ),
+    ],
+    grid: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=VALUES",
+            help="An axis of a lookup table, as in fz=2,4,6kN, or alpha=-12:12deg:49 for 49 "
+            "even points. One value holds an input.",
+        ),
+    ] = None,
+    relaxation: Annotated[
+        bool, typer.Option("--relaxation", help="In an FMU, let the slips lag.")
+    ] = False,
+    smoothing: Annotated[
+        float, typer.Option(metavar="WIDTH", help="For CasADi, round off the kinks; try 0.01.")
+    ] = 0.0,
+    trainable: Annotated[
+        str, typer.Option(metavar="NAMES", help="For PyTorch, parameters, as in PDY1,PKY1.")
+    ] = "",
+    mode: options.Mode = "capped",
+) -> None:
+    """Write a tire for C, Simulink (FMU), CasADi or PyTorch, as a lookup table, or as a file."""
+    suffix = output.suffix.lower()
+    if suffix not in _SUFFIXES:
+        raise InputError(f"{output}: the name must end in {', '.join(_SUFFIXES)}")
+    for flag, given, suited in (
+        ("--grid", grid, (".csv", ".mat")),
+        ("--relaxation", relaxation, (".fmu",)),
+        ("--smoothing", smoothing, (".casadi",)),
+        ("--trainable", trainable, (".pt2",)),
+        ("--mode", mode != "capped" and not grid, _SUFFIXES[3:]),
+    ):
+        if given and suffix not in suited:
+            raise InputError(f"{flag} is for {', '.join(suited)}, not for {suffix}")
+    files.require_writable(output)
+    loaded = mfjax.load(tire)
+    shared: dict[str, Any] = {"mode": mode}
+    if grid or suffix == ".csv":
+        if output.resolve() == tire.resolve():
+            raise InputError(f"{output}: the table would overwrite the tire; choose another name")
+        table = export.to_table(loaded, _grid(grid) if grid else None, **shared)
+        table.save(output)
+        _show_errors(table)
+    elif suffix == ".c":
+        export.to_c(loaded, output, **shared)
+    elif suffix == ".fmu":
+        export.to_fmu(loaded, output, relaxation=relaxation, **shared)
+    elif suffix == ".casadi":
+        function = export.to_casadi(loaded, smoothing=smoothing, **shared)
+        with tempfile.TemporaryDirectory() as folder:
+            function.save(f"{folder}/draft")
+            files.write_atomically(output, Path(folder, "draft").read_bytes())
+    elif suffix == ".pt2":
+        module = export.to_torch(loaded, trainable=trainable.replace(",", " ").split(), **shared)
+        from mfjax.export.torch_module import archive
+
+        files.write_atomically(output, archive(module))
+    else:
+        mfjax.save(loaded, output)
+    print(f"Wrote {output}" + f" and {output.with_suffix('.h')}" * (suffix == ".c"))
+
+
+def _grid(texts: list[str]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for name, text in options.pairs("--grid", texts).items():
+        if name not in INPUTS:
+            raise InputError(f"--grid takes {', '.join(INPUTS)}, not {name!r}")
+        ends, colon, count = (part.strip() for part in text.rpartition(":"))
+        if colon and (ends.count(":") != 1 or not count.isdecimal() or len(count) > 7):
+            raise InputError(f"--grid takes LOW:HIGH:COUNT, as in alpha=-12:12deg:49, not {text!r}")
+        parts = options.amounts("--grid", [f"{name}={ends or text}"])[name]
+        values = [_number(name, part or "") for part in parts]
+        found[name] = np.linspace(values[0], values[1], int(count)) if colon else values
+    return found
+
+
+def _number(name: str, text: str) -> float:
+    if not name.endswith("_scale"):
+        return amount(name, text)
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"{name} takes numbers, not {text!r}") from None
+
+
+def _show_errors(table: lookup.LookupTable) -> None:
+    rows = {"Linear interpolation": table.interpolation_error} | {
+        f"Holding the edge of {name}, from {low:.4g} to {high:.4g}"
+        + f" {INPUTS[name][0]}" * (INPUTS[name][0] != "1"): table.edge_error[name]
+        for name, (low, high) in table.reach.items()
+    }
+    columns: dict[str, list[Any]] = {"": list(rows)}
+    for channel in table.values:
+        heading = f"{channel.capitalize()} [{OUTPUTS[channel][0].replace('.', '·')}]"
+        columns[heading] = [row[channel] for row in rows.values()]
+    shape = " × ".join(f"{len(x)} {name}" for name, x in table.grid.items())
+    tables.show(f"The worst errors of a table of {shape}", columns)

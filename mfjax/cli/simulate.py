@@ -1,0 +1,165 @@
+"""`mfjax simulate`."""
+
+import inspect
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+import mfjax
+from mfjax import vehicle
+from mfjax.cli import options, tables
+from mfjax.errors import InputError, remark
+from mfjax.measurements.hints import amount
+from mfjax.vehicle import manoeuvres
+from mfjax.vehicle.car import GRAVITY
+from mfjax.vehicle.state import WHEELS
+
+_MANOEUVRES = {
+    name.replace("_", "-"): getattr(manoeuvres, name)
+    for name in """step_steer sine_sweep steady_circle slalom double_lane_change brake launch
+    friction_drop""".split()
+}
+_BODY = ("time", "x", "y", "vx", "vy", "yaw_rate", "yaw", "ax", "ay", "steer")
+_BY_WHEEL = ("fz", "kappa", "alpha", "fx", "fy", "mz", "spin", "drive", "brake", "mu_scale")
+_LIMITS = {
+    "speed": (-50, 150),
+    "steer": (-1, 1),
+    "radius": (0.1, 5000),
+    "duration": (0.01, 3600),
+    "mu_scale": (0, 5),
+    "drop_to": (0, 5),
+}
+_AT_REST = 0.01
+
+
+def command(
+    tire: options.TireFile,
+    manoeuvre: Annotated[str, typer.Argument(help=f"{', '.join(_MANOEUVRES)}.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The .csv to write.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(help="A .png, .svg or .pdf; by default beside the output.")
+    ] = None,
+    speed: Annotated[float | None, typer.Option(metavar="M/S", help="At the start.")] = None,
+    steer: Annotated[
+        str | None, typer.Option(metavar="ANGLE", help="Of the road wheels, as in 2deg or 0.03.")
+    ] = None,
+    radius: Annotated[
+        float | None, typer.Option("--circle-radius", metavar="M", help="For steady-circle.")
+    ] = None,
+    duration: Annotated[float | None, typer.Option(metavar="S", help="Of the run.")] = None,
+    mu_scale: Annotated[
+        float | None, typer.Option(help="The road's friction over that of the tire's test.")
+    ] = None,
+    drop_to: Annotated[
+        float | None, typer.Option(help="For friction-drop, the later --mu-scale.")
+    ] = None,
+    anti_lock: Annotated[bool, typer.Option("--abs", help="Anti-lock brakes.")] = False,
+    traction_control: Annotated[
+        bool, typer.Option("--traction-control", help="Limit the driven wheels' slip.")
+    ] = False,
+    car: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.toml", help="By default the example car, sized to the tire."),
+    ] = None,
+    rear_tire: Annotated[Path | None, typer.Option(help="If it differs from the front.")] = None,
+    single_track: Annotated[
+        bool, typer.Option("--single-track", help="In place of the two-track model.")
+    ] = False,
+    relaxation: Annotated[bool, typer.Option("--relaxation", help="Let the slips lag.")] = False,
+) -> None:
+    """Drive a car on this tire through a manoeuvre. The CSV is in SI units and ISO axes."""
+    from mfjax.views import figures, tracks
+
+    name = manoeuvre.lower().replace("_", "-")
+    if name not in _MANOEUVRES:
+        raise InputError(f"unknown manoeuvre {manoeuvre!r}; choose from {', '.join(_MANOEUVRES)}")
+    given = {"speed": speed, "radius": radius, "duration": duration, "drop_to": drop_to}
+    given |= {"mu_scale": mu_scale, "steer": None if steer is None else _angle(steer)}
+    settings = _settings(name, given)
+    if output:
+        tables.require_new(output, [tire])
+    if plot := plot or (output and output.with_suffix(".png")):
+        figures.require_saveable(plot)
+    front, rear = mfjax.load(tire), rear_tire and mfjax.load(rear_tire)
+    body = vehicle.load_car(car) if car else vehicle.example_car(front)
+    if not single_track and not all("fx" in x.channels for x in (front, rear or front)):
+        if anti_lock or traction_control:
+            raise InputError("the tire has no Fx, so there is no slip to control")
+        remark("the tire has no Fx, so the single-track model is used, with as much grip as in Fy")
+        single_track = True
+    kind = vehicle.SingleTrack if single_track else vehicle.TwoTrack
+    model = kind(front, body, rear_tire=rear, relaxation=relaxation)
+    found = _MANOEUVRES[name](
+        model, **settings, anti_lock=anti_lock, traction_control=traction_control
+    )
+    run = found.run if isinstance(found, manoeuvres.Handling) else found
+    if not np.isfinite(run.vx).all():
+        raise InputError("the run did not stay finite; see mfjax check, and the car's units")
+    if output:
+        tables.write(output, _columns(run))
+    else:
+        sys.stdout.write(tables.as_csv(_columns(run)))
+    said = sys.stdout if output else sys.stderr
+    print(f"A car of {body.mass:.4g} kg. {_summary(name, found, run)}", file=said)
+    if plot:
+        figures.save(tracks.manoeuvre(run, f"{name} on {tire.name}"), plot)
+    if written := " and ".join(str(path) for path in (output, plot) if path):
+        print(f"Wrote {written}", file=said)
+
+
+def _angle(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        pass
+    try:
+        return amount("alpha", text)
+    except InputError:
+        raise InputError(f"--steer takes an angle, as in 2deg or 0.03, not {text!r}") from None
+
+
+def _settings(manoeuvre: str, given: dict[str, float | None]) -> dict[str, float]:
+    stated = {name: x for name, x in given.items() if x is not None}
+    known = [*inspect.signature(_MANOEUVRES[manoeuvre]).parameters, "mu_scale"]
+    for name, value in stated.items():
+        flag = "--circle-radius" if name == "radius" else f"--{name.replace('_', '-')}"
+        low, high = _LIMITS[name]
+        if name not in known:
+            raise InputError(f"{manoeuvre} takes no {flag}")
+        if not low <= value <= high:
+            unit = {"steer": " rad; for degrees write 2deg", "speed": " m/s"}.get(name, "")
+            raise InputError(f"{flag} is {value:g}, but must be from {low} to {high}{unit}")
+    return stated
+
+
+def _columns(run: vehicle.Signals) -> dict[str, Any]:
+    columns = {name: np.asarray(getattr(run, name)) for name in _BODY}
+    columns["time"] = columns["time"].round(9)
+    for name in (name for name in _BY_WHEEL if getattr(run, name) is not None):
+        by_wheel = zip(WHEELS, np.asarray(getattr(run, name)).T, strict=True)
+        columns |= {f"{name}_{wheel}": x for wheel, x in by_wheel}
+    return columns
+
+
+def _summary(manoeuvre: str, found: Any, run: vehicle.Signals) -> str:
+    time, speed = np.asarray(run.time), np.hypot(run.vx, run.vy)
+    if manoeuvre == "steady-circle":
+        return (
+            f"Understeer gradient {np.degrees(found.understeer_gradient) * GRAVITY:.3g} deg/g; "
+            f"axle stiffnesses {found.front_stiffness:,.0f} and {found.rear_stiffness:,.0f} N/rad."
+        )
+    if manoeuvre == "brake" and (speed < _AT_REST).any():
+        stop = np.argmax(speed < _AT_REST)
+        return f"It stops in {np.hypot(run.x[stop], run.y[stop]):.1f} m and {time[stop]:.2f} s."
+    if manoeuvre in ("brake", "launch"):
+        return f"It is at {speed[-1]:.1f} m/s after {time[-1]:g} s."
+    slip = np.degrees(np.abs(np.arctan2(run.vy, np.abs(run.vx) + _AT_REST)).max())
+    return (
+        f"At most: lateral acceleration {np.abs(run.ay).max():.3g} m/s², yaw rate "
+        f"{np.abs(run.yaw_rate).max():.3g} rad/s, sideslip {slip:.1f}°."
+    )

@@ -1,0 +1,99 @@
+"""A tire as C99 that needs only libm."""
+
+import math
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from mfjax import files
+from mfjax.errors import InputError
+from mfjax.export import derivatives, text
+from mfjax.export.graph import Program
+from mfjax.export.recording import INPUTS, OUTPUTS, Recording, nominal_inputs
+from mfjax.models.interface import Mode
+from mfjax.models.tire import Tire
+
+_EXPRESSIONS = {
+    **{name: name + "({0})" for name in ("sin", "cos", "tan", "atan", "exp", "log", "sqrt")},
+    "add": "{0} + {1}",
+    "sub": "{0} - {1}",
+    "mul": "{0} * {1}",
+    "truediv": "{0} / {1}",
+    "neg": "-{0}",
+    "eq": "{0} == {1}",
+    "ne": "{0} != {1}",
+    "lt": "{0} < {1}",
+    "le": "{0} <= {1}",
+    "rsqrt": "1.0 / sqrt({0})",
+    "sign": "({0} > 0.0) - ({0} < 0.0)",
+    # Unlike fmin and fmax these are inlined, and pass a NaN on as JAX does.
+    "minimum": "{0} < {1} || isnan({0}) ? {0} : {1}",
+    "maximum": "{0} > {1} || isnan({0}) ? {0} : {1}",
+    "where": "{0} != 0.0 ? {1} : {2}",
+}
+
+
+def to_c(tire: Tire, path: files.PathLike, *, mode: Mode = "capped") -> None:
+    """Write NAME.c and NAME.h, with the coefficients built in. The header explains the calls.
+
+    They are NAME_nominal, NAME_forces, NAME_handling and NAME_jacobian, where NAME is the file's
+    stem with an underscore for each character that C does not allow.
+    """
+    path = Path(path)
+    if path.suffix != ".c" or not re.fullmatch(r"[\w +().,-]+", path.stem):
+        raise InputError(f"{path}: a C file's name has letters, digits, - or _, and ends in .c")
+    header = path.with_suffix(".h")
+    for target in (path, header):
+        files.require_writable(target)
+    context = c_context(tire, Recording(tire, mode), path.stem, mode) | {"header": header.name}
+    files.write_atomically(header, text.render("tire.h", context))
+    files.write_atomically(path, text.render("tire.c", context))
+
+
+def c_context(tire: Tire, recording: Recording, stem: str, mode: Mode) -> dict[str, Any]:
+    """What the templates need."""
+    outputs = {f"out->{name}": recording.forces[name] for name in OUTPUTS}
+    handling = {target: x if i < 3 else 0.0 for i, (target, x) in enumerate(outputs.items())}
+    slopes = derivatives.jacobian(recording.graph, outputs, list(recording.inputs.values()))
+    cells = {f"jacobian[{i}][{j}]": x for i, row in enumerate(slopes) for j, x in enumerate(row)}
+    return {
+        "name": identifier(stem),
+        "about": [text.for_c_comment(line) for line in text.about(tire, mode)],
+        "inputs": INPUTS,
+        "outputs": OUTPUTS,
+        "nominal": nominal_inputs(tire),
+        "forces": body(recording, outputs),
+        "handling": body(recording, handling),
+        "jacobian": body(recording, outputs | cells),
+    }
+
+
+def identifier(stem: str) -> str:
+    name = re.sub(r"\W", "_", stem, flags=re.ASCII)
+    return name if name[:1].isalpha() else f"tire_{name}"
+
+
+def body(recording: Recording, targets: Mapping[str, Any]) -> str:
+    """Statements that set these from `in`."""
+    return "\n".join(f"    {line}" for line in _statements(recording.graph.program(targets)))
+
+
+def _statements(program: Program) -> list[str]:
+    terms, lines = [], []
+    for operation, arguments in program.steps:
+        if operation == "constant":
+            terms.append(_literal(*arguments))
+        elif operation == "input":
+            terms.append(arguments[0])
+            lines.append("const double {0} = in->{0};".format(*arguments))
+        else:
+            value = _EXPRESSIONS[operation].format(*(terms[place] for place in arguments))
+            terms.append(f"t{len(lines)}")
+            lines.append(f"const double {terms[-1]} = {value};")
+    return lines + [f"{target} = {terms[place]};" for target, place in program.outputs.items()]
+
+
+def _literal(x: float) -> str:
+    digits = repr(abs(x)) if math.isfinite(x) else "NAN" if math.isnan(x) else "HUGE_VAL"
+    return f"(-{digits})" if x < 0 else digits

@@ -1,0 +1,116 @@
+"""A tire as a Functional Mock-up Unit, FMI 2.0."""
+
+import io
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import uuid
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from mfjax import files
+from mfjax.errors import InputError, remark
+from mfjax.export import c_source, fmi_functions, text
+from mfjax.export.recording import INPUTS, OUTPUTS, Recording, nominal_inputs
+from mfjax.models.elementwise import Maths, Value
+from mfjax.models.interface import Mode
+from mfjax.models.tire import Tire
+from mfjax.vehicle import kinematics
+
+_LENGTHS = {"kappa": "relaxation_x", "alpha": "relaxation_y"}
+_SYSTEMS = {"Windows": ("win", "dll"), "Darwin": ("darwin", "dylib")}
+
+
+def to_fmu(
+    tire: Tire, path: files.PathLike, *, relaxation: bool = False, mode: Mode = "capped"
+) -> None:
+    """Write an FMU for Model Exchange and Co-Simulation, which needs no Python to run.
+
+    It holds its C source, and a binary for this machine from `$CC`, cc, gcc or clang. Without a
+    compiler it holds the source alone, and a remark says so.
+
+    Args:
+        relaxation: Whether the slips lag by the tire's relaxation lengths.
+    """
+    path = Path(path)
+    if path.suffix.lower() != ".fmu":
+        raise InputError(f"{path}: an FMU's name ends in .fmu")
+    files.require_writable(path)
+    recording, name = Recording(tire, mode), c_source.identifier(path.stem)
+    paces = _paces(tire, recording) if relaxation else {}
+    forces = {f"out[{i}]": recording.forces[output] for i, output in enumerate(OUTPUTS)}
+    about = text.about(tire, mode)
+    context = {
+        "name": name,
+        "inputs": INPUTS,
+        "outputs": OUTPUTS,
+        "states": list(paces),
+        "nominal": nominal_inputs(tire),
+        "forces": c_source.body(recording, forces),
+        "paces": paces
+        and c_source.body(recording, {f"pace[{i}]": x for i, x in enumerate(paces.values())}),
+        # A lagged slip is not fed through, which spares the importer an algebraic loop.
+        "direct": [i for i, field in enumerate(INPUTS, 1) if field not in paces]
+        + [len(INPUTS) + len(OUTPUTS) + i + 1 for i in range(len(paces))],
+        "idle": fmi_functions.IDLE,
+        "functions": fmi_functions.WORKING + [function for function, *_ in fmi_functions.IDLE],
+    }
+    context["guid"] = f"{{{uuid.uuid5(uuid.NAMESPACE_OID, repr(context))}}}"
+    source = text.render("fmu.c", context | {"about": map(text.for_c_comment, about)})
+    members = {
+        "modelDescription.xml": text.render("modelDescription.xml", context | {"about": about}),
+        f"sources/{name}.c": source,
+    }
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for member, data in (members | _binary(name, source)).items():
+            archive.writestr(member, data)
+    files.write_atomically(path, content.getvalue())
+
+
+def _paces(tire: Tire, recording: Recording) -> dict[str, Value]:
+    """Speed over length, as in `relaxation_rate`, for each slip that has a length."""
+    xp, lengths = Maths(**recording.graph.functions), recording.properties()
+    speed = kinematics.guarded_speed(recording.inputs["vx"], xp=xp)
+    found = {
+        slip: speed / xp.maximum(lengths[length], kinematics.SHORTEST_RELAXATION)
+        for slip, length in _LENGTHS.items()
+        if not np.isnan(lengths[length].constant or 0.0)
+    }
+    if not found:
+        raise kinematics.no_relaxation(tire.model)
+    if lacking := _LENGTHS.keys() - found.keys():
+        remark(
+            f"the tire has no relaxation length for {min(lacking)}, which therefore acts at once"
+        )
+    return found
+
+
+def _binary(name: str, source: bytes) -> dict[str, bytes]:
+    stated = shlex.split(os.environ.get("CC", ""), posix=os.name != "nt")
+    choices = [stated] if stated else [["cc"], ["gcc"], ["clang"]]
+    compiler = next((choice for choice in choices if shutil.which(choice[0])), None)
+    if compiler is None:
+        remark(
+            "no C compiler was found, so the FMU holds its source alone, for the importer to "
+            "build; install gcc or clang, or set CC"
+        )
+        return {}
+    system, suffix = _SYSTEMS.get(platform.system(), ("linux", "so"))
+    with tempfile.TemporaryDirectory() as folder:
+        code, library = Path(folder, "tire.c"), Path(folder, f"tire.{suffix}")
+        code.write_bytes(source)
+        command = [*compiler, "-std=c99", "-O2", "-shared", "-fPIC", code, "-o", library, "-lm"]
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        if done.returncode or not library.exists():
+            raise InputError(
+                f"{compiler[0]} could not build the FMU; see $CC\n{done.stderr[-2000:]}"
+            )
+        bits = 64 if sys.maxsize > 2**32 else 32
+        return {f"binaries/{system}{bits}/{name}.{suffix}": library.read_bytes()}

@@ -1,0 +1,138 @@
+"""Expressions recorded as a list of steps. Constants are folded, and no step appears twice."""
+
+import dataclasses
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mfjax.models.elementwise import NUMPY, Maths, Value
+
+Operations = Mapping[str, Callable[..., Value]]
+FUNCTIONS = tuple(field.name for field in dataclasses.fields(Maths) if field.name != "shared")
+ARITHMETIC = {name: getattr(operator, name) for name in ("add", "sub", "mul", "truediv", "neg")}
+COMPARISONS = {name: getattr(operator, name) for name in ("eq", "ne", "lt", "le")}
+"""They give 0 or 1, which the equations add and multiply."""
+_ON_NUMBERS = ARITHMETIC | COMPARISONS | {name: getattr(NUMPY, name) for name in FUNCTIONS}
+
+
+class Step(NamedTuple):
+    operation: str
+    arguments: tuple[Any, ...]
+    """Places of earlier steps; the name of an "input"; the value of a "constant"."""
+
+
+class Program(NamedTuple):
+    steps: tuple[Step, ...]
+    outputs: dict[str, int]
+
+    def run(self, operations: Operations, inputs: Mapping[str, Value]) -> dict[str, Value]:
+        """`operations` has every function and operator, and "constant"."""
+        found: list[Value] = []
+        for operation, arguments in self.steps:
+            if operation == "input":
+                found.append(inputs[arguments[0]])
+            elif operation == "constant":
+                found.append(operations[operation](*arguments))
+            else:
+                found.append(operations[operation](*(found[place] for place in arguments)))
+        return {name: found[place] for name, place in self.outputs.items()}
+
+
+def _operator(name: str, *, reflected: bool = False) -> Any:
+    return lambda *pair: pair[0].graph.apply(name, *(pair[::-1] if reflected else pair))
+
+
+class Node:
+    """The result of one step."""
+
+    __array_ufunc__ = None
+
+    def __init__(self, graph: "Graph", place: int) -> None:
+        self.graph, self.place = graph, place
+        operation, arguments = graph.steps[place]
+        self.constant: float | None = arguments[0] if operation == "constant" else None
+
+    __add__, __radd__ = _operator("add"), _operator("add", reflected=True)
+    __sub__, __rsub__ = _operator("sub"), _operator("sub", reflected=True)
+    __mul__, __rmul__ = _operator("mul"), _operator("mul", reflected=True)
+    __truediv__, __rtruediv__ = _operator("truediv"), _operator("truediv", reflected=True)
+    __lt__, __gt__ = _operator("lt"), _operator("lt", reflected=True)
+    __le__, __ge__ = _operator("le"), _operator("le", reflected=True)
+    __eq__, __ne__, __neg__ = _operator("eq"), _operator("ne"), _operator("neg")
+
+    def __pow__(self, power: int) -> "Node":
+        if power == 1:
+            return self
+        root = self ** (power // 2)
+        return root * root * (self if power % 2 else 1)
+
+    def __bool__(self) -> bool:
+        raise TypeError("the equations may not branch on a value; use xp.where")
+
+
+class Graph:
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self._nodes: dict[Step, Node] = {}
+        self.functions = {name: partial(self.apply, name) for name in FUNCTIONS}
+
+    def input(self, name: str) -> Node:
+        return self._node(Step("input", (name,)))
+
+    def lift(self, x: Value) -> Node:
+        return x if isinstance(x, Node) else self._node(Step("constant", (float(x),)))
+
+    def apply(self, operation: str, *given: Value) -> Node:
+        nodes = [self.lift(x) for x in given]
+        if all(node.constant is not None for node in nodes):
+            # A `where` may yet discard the result.
+            with np.errstate(all="ignore"):
+                return self.lift(_ON_NUMBERS[operation](*(np.float64(x.constant) for x in nodes)))
+        if (simpler := _simplified(operation, nodes)) is not None:
+            return self.lift(simpler)
+        places = [node.place for node in nodes]
+        return self._node(
+            Step(operation, (*(sorted(places) if operation in _ORDERLESS else places),))
+        )
+
+    def program(self, outputs: Mapping[str, Value]) -> Program:
+        """Only the steps that these need."""
+        ends = {name: self.lift(x).place for name, x in outputs.items()}
+        needed = set(ends.values())
+        for place in range(max(needed), -1, -1):
+            if place in needed and self.steps[place].operation not in _LEAVES:
+                needed.update(self.steps[place].arguments)
+        moved = {old: new for new, old in enumerate(sorted(needed))}
+        steps = (
+            Step(operation, given if operation in _LEAVES else tuple(moved[x] for x in given))
+            for operation, given in (self.steps[old] for old in moved)
+        )
+        return Program(tuple(steps), {name: moved[place] for name, place in ends.items()})
+
+    def _node(self, step: Step) -> Node:
+        if step not in self._nodes:
+            self.steps.append(step)
+            self._nodes[step] = Node(self, len(self.steps) - 1)
+        return self._nodes[step]
+
+
+_LEAVES, _ORDERLESS = ("input", "constant"), ("add", "mul")
+
+
+def _simplified(operation: str, nodes: Sequence[Node]) -> Value:
+    """Terms whose coefficients are zero vanish here, with all that only they need."""
+    match operation, *(node.constant for node in nodes):
+        case ("mul", 0, _) | ("mul", _, 0) | ("truediv", 0, _):
+            return 0.0
+        case ("add", 0, _) | ("mul", 1, _):
+            return nodes[1]
+        case ("add" | "sub", _, 0) | ("mul" | "truediv", _, 1):
+            return nodes[0]
+        case "where", float(condition), _, _:
+            return nodes[1 if condition else 2]
+        case "where", *_ if nodes[1] is nodes[2]:
+            return nodes[1]
+    return None

@@ -1,0 +1,179 @@
+"""A tire as a lookup table, with the errors of using it."""
+
+import io
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mfjax import files
+from mfjax.errors import InputError
+from mfjax.export import text
+from mfjax.export.recording import INPUTS, nominal_inputs, require_exportable
+from mfjax.models import ranges
+from mfjax.models.evaluation import on_host
+from mfjax.models.interface import Inputs, Mode
+from mfjax.models.tire import Tire
+
+MOST_POINTS = 5_000_000
+_AT_ONCE = 2**15
+_FARTHEST = {"kappa": 1.0, "alpha": math.pi / 3}
+_SAMPLES, _LEADERS, _TRIES, _ROUNDS = 20_000, 20, 40, 8
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class LookupTable:
+    """In SI units and ISO axes. Errors are the worst that a search found, by channel."""
+
+    grid: dict[str, np.ndarray]
+    """The breakpoints of each axis, in the order of the arguments of `Tire.forces`."""
+    conditions: dict[str, float]
+    """The inputs that are held."""
+    values: dict[str, np.ndarray]
+    interpolation_error: dict[str, float]
+    """Of linear interpolation along every axis."""
+    reach: dict[str, tuple[float, float]]
+    edge_error: dict[str, dict[str, float]]
+    """For each axis: that of holding the edge value beyond it, as far as `reach`."""
+    about: str = field(metadata={"static": True})
+
+    def save(self, path: files.PathLike) -> None:
+        """As .csv with a row for each point, or as .mat with every field."""
+        path = Path(path)
+        require_table_file(path)
+        write = _as_csv if path.suffix.lower() == ".csv" else _as_matlab
+        files.write_atomically(path, write(self))
+
+
+def to_table(
+    tire: Tire, grid: Mapping[str, ArrayLike] | None = None, *, mode: Mode = "capped"
+) -> LookupTable:
+    """Every channel of the tire on a grid.
+
+    Args:
+        grid: Rising values for any inputs of `Tire.forces`. One value holds an input, and those
+            left out are nominal. By default: loads to twice the nominal one, and the slips.
+    """
+    from scipy.interpolate import RegularGridInterpolator
+
+    require_exportable(tire, mode)
+    given = _checked(usual_grid(tire) if grid is None else grid)
+    axes = {name: x for name, x in given.items() if len(x) > 1}
+    held = {name: float(given.get(name, [x])[0]) for name, x in nominal_inputs(tire).items()}
+    held = {name: x for name, x in held.items() if name not in axes}
+    channels = tire.channels
+
+    def exact(points: np.ndarray) -> np.ndarray:
+        f = on_host(tire, Inputs(**held, **dict(zip(axes, points.T, strict=True))), mode)
+        return np.stack([np.broadcast_to(getattr(f, name), len(points)) for name in channels], -1)
+
+    mesh = np.stack(np.meshgrid(*axes.values(), indexing="ij"), -1)
+    rows = mesh.reshape(-1, len(axes))
+    values = np.concatenate([exact(rows[i : i + _AT_ONCE]) for i in range(0, len(rows), _AT_ONCE)])
+    values = values.reshape(*mesh.shape[:-1], -1)
+    interpolate = RegularGridInterpolator(tuple(axes.values()), values)
+    low, high = rows[0], rows[-1]
+
+    def worst(**knots: np.ndarray) -> dict[str, float]:
+        def error(points: np.ndarray) -> np.ndarray:
+            return np.abs(interpolate(np.clip(points, low, high)) - exact(points))
+
+        return dict(zip(channels, _largest(error, list((axes | knots).values())), strict=True))
+
+    reach = {name: _reach(name, x) for name, x in axes.items()}
+    edges = {}
+    for name, (least, most) in reach.items():
+        sides = ([least, axes[name][0]], [axes[name][-1], most])
+        found = [worst(**{name: np.array(side)}) for side in sides if side[0] < side[1]]
+        edges[name] = {c: max((side[c] for side in found), default=0.0) for c in channels}
+    by_channel = dict(zip(channels, np.moveaxis(values, -1, 0), strict=True))
+    about = "; ".join(text.about(tire, mode))
+    return LookupTable(axes, held, by_channel, worst(), reach, edges, about)
+
+
+def usual_grid(tire: Tire) -> dict[str, np.ndarray]:
+    """The slips' points are closest where the curves bend most."""
+    spread = np.sinh(np.linspace(-3, 3, 61)) / np.sinh(3)
+    spread[30] = 0.0
+    grid = {"fz": ranges.nominal_load(tire) * np.linspace(0, 2, 17)}
+    slips = {"fx": ("kappa", 1.0), "fy": ("alpha", 0.5)}
+    return grid | {name: most * spread for c, (name, most) in slips.items() if c in tire.channels}
+
+
+def require_table_file(path: Path) -> None:
+    if path.suffix.lower() not in (".csv", ".mat"):
+        raise InputError(f"{path}: a lookup table's name ends in .csv or .mat")
+    files.require_writable(path)
+
+
+def _checked(grid: Mapping[str, ArrayLike]) -> dict[str, np.ndarray]:
+    if not isinstance(grid, Mapping) or grid.keys() - INPUTS.keys():
+        raise InputError(f"a grid gives values by name, for any of {', '.join(INPUTS)}")
+    found = {name: np.atleast_1d(grid[name]) for name in INPUTS if name in grid}
+    for name, x in found.items():
+        if x.ndim > 1 or x.dtype.kind not in "iuf" or not x.size or not np.isfinite(x).all():
+            raise InputError(f"the grid of {name} must be a list of finite numbers")
+        if np.any(x[1:] <= x[:-1]):
+            raise InputError(f"the grid of {name} must rise")
+        if name in ("alpha", "gamma") and np.abs(x).max() > math.pi / 2 + 1e-9:
+            raise InputError(f"the grid of {name} passes a right angle; it is in radians")
+    if not 1 < (count := math.prod(map(len, found.values()))) <= MOST_POINTS:
+        raise InputError(f"a table has from 2 to {MOST_POINTS:,} points, not {count:,}")
+    return {name: x.astype(float) for name, x in found.items()}
+
+
+def _reach(name: str, knots: np.ndarray) -> tuple[float, float]:
+    """Slips go as far as the search for a peak does, and others half of their span further."""
+    low, high = float(knots[0]), float(knots[-1])
+    if name in _FARTHEST:
+        return min(low, -_FARTHEST[name]), max(high, _FARTHEST[name])
+    more, least = 0.5 * (high - low), -math.inf if name in ("gamma", "vx") else min(low, 0.0)
+    return max(low - more, least), high + more
+
+
+def _largest(error: Callable[[np.ndarray], np.ndarray], knots: list[np.ndarray]) -> list[float]:
+    """Each channel's, by sampling all cells alike and then closing in on the worst places."""
+    random, last = np.random.default_rng(0), np.array([len(x) - 1 for x in knots])
+
+    def at(places: np.ndarray) -> np.ndarray:
+        columns = [np.interp(u, np.arange(len(x)), x) for u, x in zip(places.T, knots, strict=True)]
+        return error(np.stack(columns, -1))
+
+    places = random.uniform(0, last, (_SAMPLES, len(last)))
+    errors = at(places)
+    for width in 0.6 ** np.arange(_ROUNDS):
+        best = np.unique(np.argsort(errors, axis=0)[-_LEADERS:])
+        near = np.repeat(places[best], _TRIES, axis=0)
+        near = np.clip(near + random.normal(0, width, near.shape), 0, last)
+        places, errors = np.vstack([places[best], near]), np.vstack([errors[best], at(near)])
+    return errors.max(axis=0).tolist()
+
+
+def _as_csv(table: LookupTable) -> bytes:
+    import pandas as pd
+
+    mesh = dict(zip(table.grid, np.meshgrid(*table.grid.values(), indexing="ij"), strict=True))
+    inputs = {name: mesh.get(name, table.conditions.get(name)) for name in INPUTS}
+    columns: dict[str, Any] = {
+        name: np.ravel(x) if np.ndim(x) else x for name, x in (inputs | table.values).items()
+    }
+    # A tire that has no pressure must not claim to be flat.
+    if table.conditions.get("pressure") == 0:
+        del columns["pressure"]
+    return pd.DataFrame(columns).to_csv(index=False, lineterminator="\n").encode()
+
+
+def _as_matlab(table: LookupTable) -> bytes:
+    from scipy.io import savemat
+
+    variables = {name: x for name, x in vars(table).items() if name not in ("grid", "values")}
+    variables |= table.grid | table.values
+    content = io.BytesIO()
+    savemat(content, variables | {"dimensions": np.array(list(table.grid), object)})
+    return content.getvalue()

@@ -1,0 +1,47 @@
+"""A driver's hands and feet: holding a speed, and following a path."""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+
+from mfjax.models.elementwise import Value
+from mfjax.models.tire import Tire
+from mfjax.vehicle import layout
+from mfjax.vehicle.car import Car
+from mfjax.vehicle.dynamics import Vehicle
+from mfjax.vehicle.kinematics import guarded_speed
+from mfjax.vehicle.state import Controls, State
+
+_SPEED_GAIN = 3.0
+_FORESIGHT, _REACTION = 0.6, 0.05
+"""Seconds in which an error of the path is to be gone, and by which steering leads the path."""
+_YAW_GAIN, _FULL_LOCK = 1.0, 0.6
+
+
+def at_speed(car: Car, state: State, speed: Value, steer: Value) -> Controls:
+    force = car.mass * _SPEED_GAIN * (speed - state.vx) + car.drag * state.vx * jnp.abs(state.vx)
+    drive = jnp.clip(force * car.wheel_radius, -car.max_drive, car.max_drive)
+    return Controls(steer=steer, drive=drive)
+
+
+def steering(model: Vehicle, state: State, offset: Value, heading: Value, bend: Value) -> Value:
+    """For a path with this heading and curvature, which the car is `offset` to the left of."""
+    car, speed = model.car, guarded_speed(state.vx)
+    wheelbase = car.lf + car.lr
+    reach = _FORESIGHT * speed + wheelbase
+    astray = jnp.sin(state.yaw + jnp.arctan(state.vy / speed) - heading)
+    wanted = bend - 2 * (offset + reach * astray) / reach**2
+    slope = -model._on_wheels(Tire.properties, layout.loads(car, 0.0, 0.0)).cornering_stiffness
+    understeer = car.mass * (car.lr / slope[0] - car.lf / slope[2]) / (2 * wheelbase)
+    steer = (wheelbase + jnp.maximum(understeer, 0) * speed**2) * wanted
+    steer += _YAW_GAIN * wheelbase * (wanted - state.yaw_rate / speed)
+    return jnp.clip(steer, -_FULL_LOCK, _FULL_LOCK)
+
+
+def along(model: Vehicle, state: State, speed: Value, path: Callable[[Value], Value]) -> Controls:
+    """`path` gives y from x."""
+    slope, ahead = jax.grad(path), state.x + _REACTION * state.vx
+    bend = jax.grad(slope)(ahead) / (1 + slope(ahead) ** 2) ** 1.5
+    steer = steering(model, state, state.y - path(state.x), jnp.arctan(slope(state.x)), bend)
+    return at_speed(model.car, state, speed, steer)

@@ -1,0 +1,119 @@
+"""Steps in time. The default is linearly implicit in the tires' grip and the brakes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+
+from mfjax.models.elementwise import Value
+from mfjax.vehicle.car import Car
+from mfjax.vehicle.layout import Direction, total
+from mfjax.vehicle.state import State
+
+METHODS = ("implicit", "rk4", "euler")
+_GAMMA = 1 + 0.5**0.5
+"""Of the two values that damp stiff modes fully, the one that forgives a rough Jacobian."""
+
+
+class Grip(NamedTuple):
+    """A force along one axis of each wheel, linearised."""
+
+    direction: Direction
+    damping: Value
+    """Force over sliding speed."""
+    spring: Value = 0.0
+    """Force over lagged slip."""
+    length: Value = 1.0
+
+
+@dataclass(frozen=True)
+class Stiffness:
+    """Secants rather than slopes: a step then cannot carry a slip past zero, and chatter."""
+
+    car: Car
+    along: Grip
+    across: Grip
+    speed: Value
+    brake: Value
+    """Torque over spin."""
+
+
+def moved(state: Any, rates: Any, seconds: Value) -> Any:
+    return jax.tree.map(lambda x, rate: x + seconds * rate, state, rates)
+
+
+def explicit(rates: Callable[[State], State], state: State, dt: Value, method: str) -> State:
+    slope = rates(state)
+    if method == "euler":
+        return moved(state, slope, dt)
+    end = moved(state, slope, dt / 6)
+    for reach, share in ((0.5, 1 / 3), (0.5, 1 / 3), (1.0, 1 / 6)):
+        slope = rates(moved(state, slope, reach * dt))
+        end = moved(end, slope, share * dt)
+    return end
+
+
+def implicit(
+    evaluate: Callable[[State], tuple[State, Stiffness]], state: State, dt: Value
+) -> State:
+    """ROS2 of Verwer, Spee, Blom and Hundsdorfer (1999), of second order with any Jacobian."""
+    rates, stiffness = evaluate(state)
+    first = _solve(stiffness, rates, _GAMMA * dt)
+    later = evaluate(moved(state, first, dt))[0]
+    second = _solve(stiffness, moved(later, first, -2.0), _GAMMA * dt)
+    return moved(moved(state, first, 1.5 * dt), second, 0.5 * dt)
+
+
+def _solve(s: Stiffness, f: State, h: Value) -> State:
+    """(1 − h·Jacobian)⁻¹·f. Lagged slips and spins are eliminated, which leaves three unknowns."""
+    car, radius, along, across = s.car, s.car.wheel_radius, s.along, s.across
+    dx, dy = h * along.damping, h * across.damping
+    fx = fy = 0.0
+    if f.lagged_alpha is not None:
+        keep_y = 1 / (1 + h * s.speed / across.length)
+        dy += h * h * across.spring * keep_y / across.length
+        fy = -h * across.spring * keep_y * f.lagged_alpha
+    if f.lagged_kappa is not None:
+        keep_x = 1 / (1 + h * s.speed / along.length)
+        dx += h * h * along.spring * keep_x / along.length
+        fx = h * along.spring * keep_x * f.lagged_kappa
+    if f.spin is not None:
+        held = car.wheel_inertia + h * s.brake
+        mobility = 1 / (held + radius**2 * dx)
+        free_spin = (car.wheel_inertia * f.spin - radius * fx) * mobility
+        follows = radius * dx * mobility
+        fx, dx = fx + dx * radius * free_spin, dx * held * mobility
+
+    masses, a, b = (car.mass, car.mass, car.inertia), along.direction, across.direction
+    pushes = [
+        mass * rate + total(fx * a[i] + fy * b[i])
+        for i, (mass, rate) in enumerate(zip(masses, (f.vx, f.vy, f.yaw_rate), strict=True))
+    ]
+    matrix = {
+        (i, j): total(dx * a[i] * a[j] + dy * b[i] * b[j]) + (masses[i] if i == j else 0)
+        for i in range(3)
+        for j in range(i, 3)
+    }
+    vx, vy, yaw_rate = body = _symmetric_solve(matrix, pushes)
+
+    keep = 1 / (1 + h / car.load_lag)
+    found = {"lagged_ax": keep * f.lagged_ax, "lagged_ay": keep * f.lagged_ay}
+    if f.spin is not None:
+        found["spin"] = free_spin + follows * a.speed(*body)
+    if f.lagged_kappa is not None:
+        sliding = radius * found["spin"] - a.speed(*body)
+        found["lagged_kappa"] = keep_x * (f.lagged_kappa + h * sliding / along.length)
+    if f.lagged_alpha is not None:
+        found["lagged_alpha"] = keep_y * (f.lagged_alpha + h * b.speed(*body) / across.length)
+    return f.replace(vx=vx, vy=vy, yaw_rate=yaw_rate, **found)
+
+
+def _symmetric_solve(m: dict[tuple[int, int], Value], b: list[Value]) -> tuple[Value, Value, Value]:
+    """Elimination written out, so that a batch of cars stays one elementwise loop."""
+    l1, l2 = m[0, 1] / m[0, 0], m[0, 2] / m[0, 0]
+    m11, m12 = m[1, 1] - l1 * m[0, 1], m[1, 2] - l1 * m[0, 2]
+    l3, b1 = m12 / m11, b[1] - l1 * b[0]
+    z = (b[2] - l2 * b[0] - l3 * b1) / (m[2, 2] - l2 * m[0, 2] - l3 * m12)
+    y = b1 / m11 - l3 * z
+    return b[0] / m[0, 0] - l1 * y - l2 * z, y, z

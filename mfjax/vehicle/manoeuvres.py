@@ -1,0 +1,220 @@
+"""The standard test runs. Each takes a vehicle, and passes further keywords on to `simulate`."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax.tree_util import Partial
+from jax.typing import ArrayLike
+
+from mfjax.errors import InputError
+from mfjax.models.elementwise import Value
+from mfjax.models.tire import Tire
+from mfjax.vehicle import drivers, layout
+from mfjax.vehicle.car import GRAVITY, Car
+from mfjax.vehicle.dynamics import Vehicle
+from mfjax.vehicle.simulation import simulate
+from mfjax.vehicle.state import Controls, Signals, State
+
+__all__ = [
+    "Handling",
+    "brake",
+    "double_lane_change",
+    "friction_drop",
+    "lane_change_path",
+    "launch",
+    "sine_sweep",
+    "slalom",
+    "steady_circle",
+    "step_steer",
+]
+
+_LEAD_IN = 0.5
+_LINEAR_SHARE = 0.35
+"""Of the grip, up to which the circle's slopes are fitted."""
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Handling:
+    understeer_gradient: Value
+    """Steer beyond the geometric angle, over lateral acceleration [rad per m/s²]."""
+    front_stiffness: Value
+    rear_stiffness: Value
+    """Of a whole axle [N/rad], positive. All three are the limits at small acceleration."""
+    run: Signals
+
+
+def step_steer(
+    model: Vehicle,
+    *,
+    speed: ArrayLike = 20.0,
+    steer: ArrayLike = 0.03,
+    duration: float = 4.0,
+    **options: Any,
+) -> Signals:
+    """At a held speed, the wheels turn to `steer` at 0.5 s."""
+    driver = Partial(_step, model.car, speed, steer)
+    return simulate(model, model.init(speed), driver, duration=duration, **options)
+
+
+def sine_sweep(
+    model: Vehicle,
+    *,
+    speed: ArrayLike = 20.0,
+    steer: ArrayLike = 0.02,
+    frequency: ArrayLike = 3.0,
+    duration: float = 20.0,
+    **options: Any,
+) -> Signals:
+    """At a held speed, steering of amplitude `steer` quickens evenly from 0 to `frequency` [Hz]."""
+    driver = Partial(_sweep, model.car, speed, steer, frequency, duration)
+    return simulate(model, model.init(speed), driver, duration=duration, **options)
+
+
+def steady_circle(
+    model: Vehicle, *, radius: ArrayLike = 50.0, duration: float = 60.0, **options: Any
+) -> Handling:
+    """Round a circle to the left, with the acceleration rising evenly to 80 % of the grip."""
+    grip = _grip(model, "mu_y", options)
+    driver = Partial(_circle, model, radius, 0.78 * grip / duration, 0.02 * grip)
+    start = model.init(jnp.sqrt(0.02 * grip * radius))
+    run = simulate(model, start, driver, duration=duration, **options)
+    return _handling(model.car, run, grip)
+
+
+def slalom(
+    model: Vehicle,
+    *,
+    speed: ArrayLike = 15.0,
+    spacing: ArrayLike = 18.0,
+    offset: ArrayLike = 0.8,
+    duration: float = 12.0,
+    **options: Any,
+) -> Signals:
+    """At a held speed, `offset` [m] to either side of cones that stand `spacing` [m] apart."""
+    driver = Partial(_slalom, model, speed, spacing, offset)
+    return simulate(model, model.init(speed), driver, duration=duration, **options)
+
+
+def lane_change_path(x: ArrayLike) -> jax.Array:
+    """y [m] of a double lane change: 3.5 m to the left from x = 10 to 45, back from 65 to 100."""
+    out, back = (jnp.clip((jnp.asarray(x) - a) / b, 0, 1) for a, b in ((10, 35), (65, 35)))
+    # Cycloids, whose curvature starts and ends at zero.
+    return 3.5 * (
+        out - back - (jnp.sin(2 * jnp.pi * out) - jnp.sin(2 * jnp.pi * back)) / (2 * jnp.pi)
+    )
+
+
+def double_lane_change(
+    model: Vehicle, *, speed: ArrayLike = 15.0, duration: float | None = None, **options: Any
+) -> Signals:
+    """Along `lane_change_path` at a held speed; by default for 140 m."""
+    duration = _seconds(140 / jnp.maximum(speed, 1)) if duration is None else duration
+    driver = Partial(_lane_change, model, speed)
+    return simulate(model, model.init(speed), driver, duration=duration, **options)
+
+
+def brake(
+    model: Vehicle, *, speed: ArrayLike = 30.0, duration: float | None = None, **options: Any
+) -> Signals:
+    """Full brakes from time 0; by default for long enough to stop on locked wheels."""
+    if duration is None:
+        grip = jnp.minimum(_grip(model, "mu_x", options), _brakes(model.car))
+        duration = _seconds(2 * jnp.abs(speed) / grip + 1)
+    controls = Controls(brake=model.car.max_brake)
+    return simulate(model, model.init(speed), controls, duration=duration, **options)
+
+
+def launch(
+    model: Vehicle, *, speed: ArrayLike = 0.0, duration: float = 5.0, **options: Any
+) -> Signals:
+    """Full drive torque from time 0."""
+    controls = Controls(drive=model.car.max_drive)
+    return simulate(model, model.init(speed), controls, duration=duration, **options)
+
+
+def friction_drop(
+    model: Vehicle,
+    *,
+    speed: ArrayLike = 20.0,
+    steer: ArrayLike = 0.03,
+    mu_scale: ArrayLike = 0.8,
+    drop_to: ArrayLike = 0.2,
+    duration: float = 6.0,
+    **options: Any,
+) -> Signals:
+    """A step steer, halfway through which the road's `mu_scale` falls to `drop_to`."""
+    road = Partial(_drop, 0.5 * duration, mu_scale, drop_to)
+    return step_steer(model, speed=speed, steer=steer, duration=duration, mu_scale=road, **options)
+
+
+def _step(car: Car, speed: Value, steer: Value, time: Value, state: State) -> Controls:
+    return drivers.at_speed(car, state, speed, jnp.where(time > _LEAD_IN - 1e-5, steer, 0.0))
+
+
+def _sweep(
+    car: Car, speed: Value, steer: Value, top: Value, seconds: Value, time: Value, state: State
+) -> Controls:
+    return drivers.at_speed(car, state, speed, steer * jnp.sin(jnp.pi * top * time**2 / seconds))
+
+
+def _circle(
+    model: Vehicle, radius: Value, rise: Value, first: Value, time: Value, state: State
+) -> Controls:
+    x, y = state.x, radius - state.y
+    steer = drivers.steering(model, state, radius - jnp.hypot(x, y), jnp.arctan2(x, y), 1 / radius)
+    return drivers.at_speed(model.car, state, jnp.sqrt((first + rise * time) * radius), steer)
+
+
+def _slalom(
+    model: Vehicle, speed: Value, spacing: Value, offset: Value, _: Value, state: State
+) -> Controls:
+    def path(x: Value) -> Value:
+        return offset * jnp.sin(jnp.pi * x / spacing) * jnp.tanh((x / spacing) ** 2)
+
+    return drivers.along(model, state, speed, path)
+
+
+def _lane_change(model: Vehicle, speed: Value, _: Value, state: State) -> Controls:
+    return drivers.along(model, state, speed, lane_change_path)
+
+
+def _drop(moment: Value, before: Value, after: Value, time: Value, *_: Value) -> Value:
+    return jnp.where(time < moment, before, after)
+
+
+def _brakes(car: Car) -> Value:
+    return car.max_brake / (car.wheel_radius * car.mass)
+
+
+def _grip(model: Vehicle, friction: str, options: dict[str, Any]) -> jax.Array:
+    """The acceleration [m/s²] that the poorest wheel allows at its static load, at the start."""
+    p = model._on_wheels(Tire.properties, layout.loads(model.car, 0.0, 0.0))
+    mu = jnp.abs(jnp.where(getattr(p, friction) == 0, p.mu_y, getattr(p, friction)))
+    road = options.get("mu_scale", 1.0)
+    scale = road(0.0, *layout.places(model.car, model._track)) if callable(road) else road
+    return GRAVITY * jnp.min(mu) * jnp.min(jnp.asarray(scale))
+
+
+def _seconds(estimate: jax.Array) -> float:
+    if isinstance(estimate, jax.core.Tracer):
+        raise InputError("under jit, vmap or grad, this manoeuvre needs a stated duration")
+    return float(math.ceil(jnp.fmin(estimate, 600.0)))
+
+
+@jax.jit
+def _handling(car: Car, run: Signals, grip: jax.Array) -> Handling:
+    used = run.ay / grip
+    settled = run.time > 0.08 * run.time[-1]
+    rows = settled & (jax.lax.cummax(used * settled) < _LINEAR_SHARE)
+    # The cube takes up the tires' curvature, and the constant the lag behind the rising speed.
+    terms = jnp.stack([used, used**3, jnp.ones_like(used)], axis=1) * rows[:, None]
+    geometric = jnp.arctan((car.lf + car.lr) * run.yaw_rate / run.vx)
+    axles = (-1, 2, 2)
+    slips, forces = run.alpha.reshape(axles).mean(-1), run.fy.reshape(axles).sum(-1)
+    signals = jnp.column_stack([run.steer - geometric, slips, forces])
+    slopes = jnp.linalg.lstsq(terms, jnp.where(rows[:, None], signals, 0))[0][0]
+    return Handling(slopes[0] / grip, -slopes[3] / slopes[1], -slopes[4] / slopes[2], run)

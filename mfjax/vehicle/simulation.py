@@ -1,0 +1,163 @@
+"""Runs a vehicle through time, with a driver, a road and controllers."""
+
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+
+from mfjax.errors import InputError
+from mfjax.models.elementwise import Value
+from mfjax.vehicle import kinematics, layout, slip_control
+from mfjax.vehicle.dynamics import Vehicle
+from mfjax.vehicle.state import Controls, Signals, State
+
+Driver = Callable[[Value, State], Controls]
+Road = Callable[[Value, Value, Value], ArrayLike]
+Controller = Callable[[Any, Signals, Controls], tuple[Any, Controls]]
+
+_MOST_STEPS = 10**7
+
+
+class _Plan(NamedTuple):
+    samples: int
+    substeps: int
+    anti_lock: bool
+    traction_control: bool
+
+
+def simulate(
+    model: Vehicle,
+    state: State,
+    controls: Controls | Driver,
+    *,
+    duration: float | None = None,
+    dt: float = 0.01,
+    substeps: int = 5,
+    mu_scale: ArrayLike | Road = 1.0,
+    anti_lock: bool = False,
+    traction_control: bool = False,
+    controller: Controller | None = None,
+    memory: Any = None,
+) -> Signals:
+    """Every signal at 0, dt, ... `duration`. It can be jitted, mapped and differentiated.
+
+    Args:
+        controls: Constants; arrays with a row for each `dt`, which also set the duration; or a
+            driver `(time, state) -> Controls`. Each is held for `dt`.
+        substeps: Steps of the integrator, and of slip control, in each `dt`.
+        mu_scale: One number, one for each wheel, or `(time, x, y) -> mu_scale`, which gets the
+            four wheels' places on the ground.
+        anti_lock, traction_control: Hold the wheels at their peak slip. They act last.
+        controller: `(memory, signals, controls) -> (memory, controls)`, called every `dt`
+            between the driver and the wheels. The signals are those under the previous controls,
+            and the torques are given for each wheel.
+        memory: The controller's first, as any pytree.
+    """
+    if not isinstance(model, Vehicle) or not isinstance(state, State):
+        raise InputError("simulate takes a SingleTrack or TwoTrack, then a state from its `init`")
+    if (anti_lock or traction_control) and not model._two_track:
+        raise InputError("slip control needs spinning wheels, which only the two-track model has")
+    if isinstance(controls, Controls):
+        controls = Controls(**{name: jnp.asarray(x, float) for name, x in vars(controls).items()})
+    elif not callable(controls):
+        raise InputError("controls are Controls, or a function from time and state to them")
+    if not callable(mu_scale):
+        mu_scale = jnp.asarray(mu_scale, float)
+    plan = _Plan(_samples(controls, duration, dt, substeps), substeps, anti_lock, traction_control)
+    state = state.state if isinstance(state, Signals) else state
+    given = model, state, controls, mu_scale, controller, memory, dt
+    # A plain function may read variables that change between calls, so it is traced anew.
+    run = _run if any(map(callable, jax.tree.leaves(given))) else _compiled
+    return run(plan, *given)
+
+
+def _samples(controls: Any, duration: float | None, dt: float, substeps: int) -> int:
+    if not isinstance(dt, Real) or not 0 < dt < np.inf:
+        raise InputError(f"dt must be a number of seconds above 0, not {dt!r}")
+    if not isinstance(substeps, Integral) or substeps < 1:
+        raise InputError(f"substeps must be a whole number from 1, not {substeps!r}")
+    series = vars(controls).values() if isinstance(controls, Controls) else ()
+    counts = {len(x) for x in series if x.ndim} - {1}
+    if duration is not None:
+        if not isinstance(duration, Real) or not dt <= duration < np.inf:
+            raise InputError(f"the duration must be a number from dt up, not {duration!r}")
+        counts.add(round(min(duration / dt, 2 * _MOST_STEPS)))
+    if not counts:
+        raise InputError("give a duration, or controls with a row for each dt")
+    if len(counts) > 1 or 0 in counts:
+        raise InputError(
+            f"the controls' rows and duration/dt must agree, not be {sorted(counts)}; a constant "
+            "for each wheel has the shape (1, 4)"
+        )
+    if max(counts) * substeps > _MOST_STEPS:
+        raise InputError(f"a run is limited to {_MOST_STEPS:,} steps")
+    return counts.pop()
+
+
+def _run(
+    plan: _Plan,
+    model: Vehicle,
+    start: State,
+    driver: Any,
+    road: Any,
+    controller: Controller | None,
+    memory: Any,
+    dt: Value,
+) -> Signals:
+    car, h = model.car, dt / plan.substeps
+    watching = plan.anti_lock or plan.traction_control
+    slips = slip_control.peak_slips(model) if watching else None
+
+    def friction(time: Value, state: State) -> jax.Array:
+        if not callable(road):
+            return road
+        x, y = kinematics.to_body(*layout.places(car, model._track), state.yaw)
+        return jnp.asarray(road(time, state.x + x, state.y + y), float)
+
+    def by_wheel(controls: Controls) -> Controls:
+        if not isinstance(controls, Controls):
+            raise InputError(
+                f"drivers and controllers give Controls, not {type(controls).__name__}"
+            )
+        steer, drive, brake = (jnp.asarray(x, float) for x in vars(controls).values())
+        drive, brake = map(layout.shared_out, (drive, brake), (car.front_drive, car.front_brake))
+        return Controls(steer=steer, drive=drive, brake=brake)
+
+    def applied(state: State, controls: Controls, mu: jax.Array) -> Controls:
+        if slips is None:
+            return controls
+        now = model.signals(state, controls, mu_scale=mu)
+        acting = {"brakes": plan.anti_lock, "drive": plan.traction_control}
+        return slip_control.limited(model, now, slips, h, **acting)
+
+    def sample(carry: tuple[State, Controls, Any], index: jax.Array) -> tuple[Any, Signals]:
+        (state, previous, memory), time = carry, jnp.asarray(index * dt, float)
+        mu = friction(time, state)
+        if callable(driver):
+            controls = by_wheel(driver(time, state))
+        else:
+            row = jax.tree.map(lambda x: x[jnp.minimum(index, len(x) - 1)] if x.ndim else x, driver)
+            controls = by_wheel(row)
+        if controller is not None:
+            seen = model.signals(state, previous, mu_scale=mu).replace(time=time)
+            memory, controls = controller(memory, seen, controls)
+            controls = by_wheel(controls)
+
+        def substep(k: jax.Array, state: State) -> State:
+            mu = friction(time + k * h, state)
+            return model.step(state, applied(state, controls, mu), h, mu_scale=mu)
+
+        now = model.signals(state, applied(state, controls, mu), mu_scale=mu).replace(time=time)
+        return (jax.lax.fori_loop(0, plan.substeps, substep, state), controls, memory), now
+
+    first = jax.tree.map(lambda x: jnp.asarray(x, float), start), by_wheel(Controls()), memory
+    # A gradient then keeps each sample's state alone, and not every term of the tire's equations.
+    body = jax.checkpoint(sample, prevent_cse=False)
+    return jax.lax.scan(body, first, jnp.arange(plan.samples + 1))[1]
+
+
+_compiled = jax.jit(_run, static_argnums=0)

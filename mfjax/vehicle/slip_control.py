@@ -1,0 +1,55 @@
+"""Anti-lock brakes and traction control, which hold each wheel at the slip of its peak force.
+
+They are ideal: they know each wheel's slip and force, and the road's friction.
+"""
+
+import jax
+import jax.numpy as jnp
+
+from mfjax.analysis.peaks import peak
+from mfjax.models.elementwise import Value
+from mfjax.vehicle import layout
+from mfjax.vehicle.dynamics import Vehicle
+from mfjax.vehicle.kinematics import guarded_speed
+from mfjax.vehicle.state import Controls, Signals
+
+_MOST_SLIP = 0.3
+"""For curves that rise on: beyond this, a wheel could no longer steer."""
+_BANDWIDTH = 100.0
+_HOLDING_SPEED = 0.3
+"""Below this the brakes may lock, and so hold the car."""
+_LEAST_GAIN_SPEED = 5.0
+
+
+def peak_slips(model: Vehicle) -> jax.Array:
+    """Each wheel's size of slip at its peak, at static load: first at negative slip."""
+    sides = jnp.array([-1, 1])
+    fz = layout.loads(model.car, 0.0, 0.0)
+    return jnp.abs(model._on_wheels(lambda t, fz: peak(t, fz[:, None], "fx", sides).slip, fz)).T
+
+
+def limited(
+    model: Vehicle, now: Signals, slips: jax.Array, dt: Value, *, brakes: bool, drive: bool
+) -> Controls:
+    """The torques of `now`, cut back to those that bring each slip to its target."""
+    car, speed = model.car, guarded_speed(now.vx)
+    mass = car.wheel_inertia / car.wheel_radius
+
+    def most(way: jax.Array) -> jax.Array:
+        # The peak's slip is in proportion to the friction.
+        target = jnp.minimum(jnp.where(way < 0, *slips) * now.mu_scale, _MOST_SLIP)
+        room = target - way * now.kappa
+        # Below the peak a slow wheel settles within a step, and would otherwise creep up to it.
+        gain = jnp.where(room > 0, jnp.maximum(speed, _LEAST_GAIN_SPEED), speed)
+        closing = jnp.minimum(_BANDWIDTH, 0.5 / dt) * gain * room
+        return jnp.maximum(way * (car.wheel_radius * now.fx + mass * now.ax) + mass * closing, 0)
+
+    found = Controls(steer=now.steer, drive=now.drive, brake=now.brake)
+    if drive:
+        way = jnp.where(now.drive < 0, -1, 1)
+        found = found.replace(drive=way * jnp.minimum(way * now.drive, most(way) + now.brake))
+    if brakes:
+        way = jnp.where(now.vx < 0, 1, -1)
+        eased = jnp.clip(most(way) - way * found.drive, 0, now.brake)
+        found = found.replace(brake=jnp.where(jnp.abs(now.vx) < _HOLDING_SPEED, now.brake, eased))
+    return found

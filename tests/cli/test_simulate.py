@@ -1,0 +1,41 @@
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import mfjax
+from tests.models.classics import classic
+
+
+@pytest.fixture
+def run(command):
+    mfjax.save(classic("pac89"), "in.tir")
+    return lambda *more: command("simulate", "in.tir", *more, "-o", "run.csv")
+
+
+def test_braking_writes_a_table_and_a_plot(run):
+    done = run("brake", "--speed", 20, "--abs", "--mu-scale", 0.5)
+    table = pd.read_csv("run.csv")
+    assert list(table)[:6] == ["time", "x", "y", "vx", "vy", "yaw_rate"] and "fx_rl" in table
+    assert table.vx[0] == 20 and abs(table.vx.iloc[-1]) < 1e-3 and table.kappa_fl[50] > -0.2
+    assert f"stops in {table.x.iloc[-1]:.1f} m" in done.out and Path("run.png").exists()
+
+
+def test_a_tire_without_fx_gets_the_single_track(run):
+    mfjax.save(classic("pac89").replace(b0=0), "in.tir")
+    done = run("step-steer", "--steer", "-2deg")
+    assert "single-track" in done.err and pd.read_csv("run.csv").yaw_rate.iloc[-1] < -0.1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["drift"], "choose from"),
+        (["brake", "--steer", "0.1"], "takes no --steer"),
+        (["step-steer", "--steer", "3"], "2deg"),
+        (["brake", "--mu-scale", "nan"], "must be from"),
+        (["brake", "--car", "none.toml"], "none.toml"),
+    ],
+)
+def test_bad_arguments_write_nothing(run, arguments, message):
+    assert message in run(*arguments).err and not Path("run.csv").exists()

@@ -1,0 +1,106 @@
+import subprocess
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mfjax
+from mfjax import export
+from tests.export.back_ends import compile_c, instance
+from tests.models.classics import classic
+
+HOSTILE = 'Ünï */ #error out /* <a href="x">&amp; {{ 7*7 }} ??/\n#error\x00\x1b \\'
+TIRE = mfjax.example_tire()
+TIRE.info["name"] = HOSTILE
+PROGRAM = """
+#include <stdio.h>
+#include "205-55 R16.h"
+int main(void) {
+    tire_205_55_R16_inputs in = tire_205_55_R16_nominal();
+    tire_205_55_R16_outputs out;
+    in.alpha = 0.05;
+    tire_205_55_R16_forces(&in, &out);
+    return printf("%.17g", out.fy) < 0;
+}
+"""
+
+
+def test_a_program_uses_the_header_whatever_the_tire_is_called(tmp_path, monkeypatch, x64):
+    monkeypatch.chdir(tmp_path)
+    export.to_c(TIRE, "205-55 R16.c")
+    Path("main.c").write_text(PROGRAM)
+    compile_c("-O2", "main.c", "205-55 R16.c", "-o", "main")
+    fy = float(subprocess.check_output("./main"))
+    assert fy == pytest.approx(float(TIRE.forces(4000.0, alpha=0.05).fy), rel=1e-12)
+    assert "Ünï" in Path("205-55 R16.h").read_text("utf-8")
+
+
+@pytest.mark.parametrize("relaxation", [False, True])
+def test_an_fmu_is_valid_and_its_source_fits_the_standards_headers(relaxation, tmp_path):
+    fmpy, validation = pytest.importorskip("fmpy"), pytest.importorskip("fmpy.validation")
+    export.to_fmu(TIRE, tmp_path / "tire.fmu", relaxation=relaxation)
+    assert validation.validate_fmu(str(tmp_path / "tire.fmu")) == []
+    assert HOSTILE[:44] in fmpy.read_model_description(tmp_path / "tire.fmu").description
+    source = zipfile.ZipFile(tmp_path / "tire.fmu").extract("sources/tire.c", tmp_path)
+    header = Path(fmpy.__file__).parent / "c-code" / "fmi2Functions.h"
+    for flags in ([], ["-include", header], ["-DFMI2_FUNCTION_PREFIX=tire_"]):
+        compile_c(*flags, "-c", source, "-o", tmp_path / "tire.o")
+
+
+@pytest.mark.parametrize("kind", ["CoSimulation", "ModelExchange"])
+def test_a_step_in_slip_builds_up_over_the_relaxation_length(kind, tmp_path, x64):
+    fmpy = pytest.importorskip("fmpy")
+    export.to_fmu(TIRE, tmp_path / "tire.fmu", relaxation=True)
+    rows = [(0, 0.01, 10), (0.125, 0.01, 10), (0.125, 0.05, 10), (0.5, 0.05, 10)]
+    run = fmpy.simulate_fmu(
+        tmp_path / "tire.fmu",
+        fmi_type=kind,
+        stop_time=0.5,
+        output_interval=1 / 64,
+        relative_tolerance=1e-9,
+        input=np.array(rows, [(name, float) for name in ("time", "alpha", "vx")]),
+    )
+    rolled = 10 * np.maximum(run["time"] - 0.125, 0) / float(TIRE.properties(4000.0).relaxation_y)
+    expected = TIRE.forces(4000.0, alpha=0.05 - 0.04 * np.exp(-rolled), vx=10.0).fy
+    np.testing.assert_allclose(run["fy"], expected, rtol=1e-5)
+
+
+def test_a_state_can_be_restored_and_only_inputs_set(tmp_path):
+    export.to_fmu(TIRE, tmp_path / "tire.fmu", relaxation=True)
+    with instance(tmp_path / "tire.fmu") as (fmu, references):
+        before, saved = fmu.getReal([references["fx"]]), fmu.getFMUstate()
+        fmu.setReal([references["kappa"]], [0.1])
+        assert fmu.getReal([references["fx"]]) == before
+        fmu.doStep(0.0, 1.0)
+        assert fmu.getReal([references["fx"]])[0] > 4000
+        fmu.setFMUstate(saved)
+        fmu.freeFMUstate(saved)
+        assert fmu.getReal([references["fx"]]) == before
+        with pytest.raises(Exception, match="fmi2SetReal"):
+            fmu.setReal([references["fx"]], [0.0])
+
+
+def test_without_a_compiler_the_fmu_holds_its_source(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.delenv("CC", raising=False)
+    with pytest.warns(mfjax.Remark, match="no C compiler"):
+        export.to_fmu(TIRE, tmp_path / "tire.fmu")
+    names = zipfile.ZipFile(tmp_path / "tire.fmu").namelist()
+    assert names == ["modelDescription.xml", "sources/tire.c"]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: export.to_c(TIRE, 'a"b.c'), "letters"),
+        (lambda: export.to_c(mfjax.stack([TIRE, TIRE]), "a.c"), "one tire"),
+        (lambda: export.to_fmu(TIRE, "a.zip"), ".fmu"),
+        (lambda: export.to_fmu(classic("simple"), "a.fmu", relaxation=True), "LATERAL_STIFFNESS"),
+    ],
+)
+def test_misuse_writes_nothing(call, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(mfjax.InputError, match=message):
+        call()
+    assert not list(tmp_path.iterdir())
