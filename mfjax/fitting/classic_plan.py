@@ -47,7 +47,7 @@ class ClassicPlan(Plan):
         for name, reason in self.reasons.items():
             self._tell_unfitted(name)
             terms = classic_terms.names(self.model, self._part(name))
-            self.draft.frozen |= dict.fromkeys(terms, f"not fitted: {reason}")
+            self.draft.frozen |= dict.fromkeys(terms, reason)
         if others := [name.capitalize() for name in self.data.channels if name in ("mx", "my")]:
             self.note(f"{self.model} has no {' or '.join(others)}")
         self._tell_if_pooled("pressure", "pressure")

@@ -148,4 +148,4 @@ def _standard_error(result: FitResult, at: Callable[[Tire], np.ndarray]) -> np.n
                 )
                 total = total + ((up - down) / (2 * _STEP)) ** 2
         variances.append(total)
-    return np.sqrt(np.maximum(*variances))
+    return np.sqrt(np.maximum(variances[0], variances[1]))

@@ -122,7 +122,8 @@ class Draft(ABC):
         self.frozen |= {name + suffix: why for name, why in solution.frozen.items()}
 
     def tire(self, info: Mapping[str, Any]) -> Tire:
-        initial, limits = self.options.initial, {}
+        initial = self.options.initial
+        limits: dict[str, float] = {}
         # With only some coefficients free, the rest still stand for the initial tire's test.
         for name, (low, high) in {} if self.options.free else self.ranges.items():
             least, most = (initial is not None and stated(initial, name)) or (low, high)

@@ -44,8 +44,10 @@ class Entrant:
         shape = self.loss.shape(None if mild else self.noise)
         constants = np.array([*stage.constants, 1 / self.peak, *shape])
         lower, upper, anchor = map(stage.vector, ("low", "high", "guess"))
-        pull = (self.noise / _PRIOR_WIDTH) ** 2 / len(rows)
-        return Problem(table, constants, lower, upper, self.points, anchor, pull)
+        return Problem(table, constants, lower, upper, self.points, anchor, self.pull(len(rows)))
+
+    def pull(self, rows: int) -> float:
+        return (self.noise / _PRIOR_WIDTH) ** 2 / rows
 
     def measure_noise(self) -> None:
         errors = self.stage.errors(self.points[0], self.stage.table[:, self.sample])

@@ -64,7 +64,7 @@ class MfPlan(Plan):
                 self._tell_unfitted(name)
             for term in mf_terms.names(name):
                 if term in mf_equations.fitted_coefficients(draft.v6) and term not in draft.solved:
-                    draft.frozen[term] = f"not fitted: {reason}"
+                    draft.frozen[term] = reason
         if draft.options.initial is None:
             untouched = mf_terms.HELD.keys() - draft.solved - draft.options.choices.held.keys()
             draft.frozen |= {name: mf_terms.HELD[name] for name in sorted(untouched)}

@@ -109,7 +109,7 @@ class Options:
     def _require_numbers(self) -> None:
         for name, most in (("starts", MOST_STARTS), ("optimizer_steps", _MOST_STEPS)):
             value = getattr(self, name)
-            if not isinstance(value, Integral) or not 1 <= value <= most:
+            if not isinstance(value, Integral) or not 1 <= int(value) <= most:
                 raise InputError(f"{name} must be from 1 to {most}, not {value!r}")
         if not isinstance(self.seed, Integral) or self.seed < 0:
             raise InputError(f"the seed must be a whole number from 0 up, not {self.seed!r}")

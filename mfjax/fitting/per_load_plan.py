@@ -72,7 +72,8 @@ class PerLoadPlan(ClassicPlan):
             loads = np.array([x for name, x in draft.curves.items() if name[:3] == f"Fz{axis}"])
             if not len(loads):
                 raise Unfit("the initial tire has no curves for it")
-        index, found = nearest(loads, rows.fz), {}
+        index = nearest(loads, rows.fz)
+        found: dict[Any, Any] = {}
         for number, load in enumerate(loads.tolist(), 1):
             if np.sum(index == number - 1) < FEWEST_ROWS:
                 continue

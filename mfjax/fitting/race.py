@@ -129,6 +129,9 @@ def _measure_uncertainty(residual: Residual, entrants: list[Entrant]) -> None:
         problems.append(replace(entrant.problem(rows), starts=starts, edges=edges, pull=0.0))
     ends = batches.solve(residual, problems, np.float64, 0, 0.0, grams=True)
     for e, problem, end in zip(entrants, problems, ends, strict=True):
-        e.covariance = uncertainty.covariance(
-            e.stage.equation.unknowns, end, len(e.stage.target), problem.upper - problem.lower
+        names, count, width = (
+            e.stage.equation.unknowns,
+            len(e.stage.target),
+            problem.upper - problem.lower,
         )
+        e.covariance = uncertainty.covariance(names, end, count, width, e.pull(count))

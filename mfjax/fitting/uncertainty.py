@@ -52,12 +52,18 @@ def clusters(sweep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return rows, edges[np.unique(np.linspace(0, len(edges) - 1, most + 1).astype(int))]
 
 
-def covariance(names: Sequence[str], per_cluster: End, rows: int, width: np.ndarray) -> Covariance:
-    """The estimate for white noise, and the cluster-robust sandwich."""
+def covariance(
+    names: Sequence[str], per_cluster: End, rows: int, width: np.ndarray, prior: float
+) -> Covariance:
+    """The estimate for white noise, and the cluster-robust sandwich.
+
+    The fit's `prior` keeps errors within the bounds where two columns coincide, as those of PKX2
+    and PKX3 do at PKX2 = 0.
+    """
     free = width > 0
-    gram = per_cluster.gram.sum(axis=0)[np.ix_(free, free)]
+    gram = per_cluster.gram.sum(axis=0)[np.ix_(free, free)] + prior * np.eye(free.sum())
     scale = np.sqrt(np.maximum(np.diag(gram), 1e-30))
-    # The ridge turns a direction that no row informs into a huge error instead of a failure.
+    # Data without noise have no prior either, and must not make this fail.
     inverse = np.linalg.inv(gram / np.outer(scale, scale) + 1e-13 * np.eye(len(gram)))
     inverse /= np.outer(scale, scale)
     white = inverse * per_cluster.cost.sum() / max(rows - len(gram), 1)

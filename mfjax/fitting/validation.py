@@ -92,7 +92,7 @@ def _rms(errors: np.ndarray) -> float:
 def _limits(channel: str, sets: RowSets, wild_from: dict[str, float]) -> np.ndarray:
     """Each row's threshold in the last stage that used it."""
     limits = np.full(len(sets.driven), np.inf)
-    own = {"fx": sets.driven, "my": slice(None)}.get(channel, sets.lateral)
+    own = {"fx": sets.driven, "my": np.ones_like(sets.driven)}.get(channel, sets.lateral)
     limits[own] = wild_from.get(channel, np.inf)
     if f"{channel}_combined" in wild_from:
         limits[sets.driven] = wild_from[f"{channel}_combined"]
@@ -117,7 +117,7 @@ def _held_out(
 ) -> dict[str, tuple[HeldOut, ...]]:
     loads, found = levels("fz", data.fz), {channel: [] for channel in errors}  # type: ignore[var-annotated]
     count = len(loads.values)
-    left_out = np.unique(np.linspace(0, count - 1, _MOST_LOADS).round()) if count > 1 else []
+    left_out = np.unique(np.linspace(0, count - 1, _MOST_LOADS * (count > 1)).round())
     others = (data[stratified(np.flatnonzero(loads.index != i), _REFIT_ROWS)] for i in left_out)
     checked = (Measurements._of(rest.columns(), {"files": []}) for rest in others)
     for index, tire in zip(

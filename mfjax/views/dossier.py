@@ -53,7 +53,8 @@ def of(
 
 def _bands(result: FitResult, data: Measurements, samples: Tire | None) -> dict[str, Any]:
     """Peak friction at positive slip, and slip stiffness, upright and against load."""
-    fz = np.linspace(*np.nanquantile(data.fz[data.fz > 0], [0.01, 0.99]), _LOADS)
+    lightest, heaviest = np.nanquantile(data.fz[data.fz > 0], [0.01, 0.99])
+    fz = np.linspace(lightest, heaviest, _LOADS)
     forces = [channel for channel in ("fx", "fy") if channel in result.rmse]
     # A peak's height does not change with its place, so a few slips around that will do.
     count = 1 if samples is None else 41

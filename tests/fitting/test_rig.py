@@ -79,3 +79,8 @@ def test_file_order_and_noise_on_the_slip_angle_change_nothing(result):
     for key in ("fy", "fx", "fy_combined"):
         assert other.scores[key].count == result.scores[key].count
     assert max(distance(other.tire, result.tire, data, c) for c in ("fx", "fy")) < 0.002
+
+
+def test_two_terms_that_coincide_leave_the_band_narrow(result):
+    band = mfjax.band(result, lambda tire: tire.forces(600.0, 0.1).fx)
+    assert result.correlation["PKX2"]["PKX3"] < -0.99 and band.high < 1.1 * band.median
