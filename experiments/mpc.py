@@ -114,7 +114,7 @@ def main() -> None:
             figures = {
                 "worst error [m]": error.max(),
                 "RMS error [m]": np.sqrt(np.mean(error**2)),
-                "sideslip [deg]": np.degrees(np.abs(np.arctan2(run.vy, run.vx)).max()),
+                "sideslip [deg]": np.degrees(float(np.abs(np.arctan2(run.vy, run.vx)).max())),
                 "ay [m/s²]": float(np.abs(run.ay).max()),
             }
             rows.append({"controller": improve.__name__, "study": study, **figures})

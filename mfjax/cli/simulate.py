@@ -85,7 +85,7 @@ def command(
         tables.require_new(output, [tire])
     if plot := plot or (output and output.with_suffix(".png")):
         figures.require_saveable(plot)
-    front, rear = mfjax.load(tire), rear_tire and mfjax.load(rear_tire)
+    front, rear = mfjax.load(tire), mfjax.load(rear_tire) if rear_tire else None
     body = vehicle.load_car(car) if car else vehicle.example_car(front)
     if not single_track and not all("fx" in x.channels for x in (front, rear or front)):
         if anti_lock or traction_control:

@@ -24,6 +24,7 @@ from mfjax.models.tire import Tire
 from mfjax.vehicle import kinematics
 
 _LENGTHS = {"kappa": "relaxation_x", "alpha": "relaxation_y"}
+_FLAGS = ("-std=c99", "-O2", "-shared", "-fPIC")
 _SYSTEMS = {"Windows": ("win", "dll"), "Darwin": ("darwin", "dylib")}
 
 
@@ -106,7 +107,7 @@ def _binary(name: str, source: bytes) -> dict[str, bytes]:
     with tempfile.TemporaryDirectory() as folder:
         code, library = Path(folder, "tire.c"), Path(folder, f"tire.{suffix}")
         code.write_bytes(source)
-        command = [*compiler, "-std=c99", "-O2", "-shared", "-fPIC", code, "-o", library, "-lm"]
+        command = [*compiler, *_FLAGS, str(code), "-o", str(library), "-lm"]
         done = subprocess.run(command, capture_output=True, text=True, errors="replace")
         if done.returncode or not library.exists():
             raise InputError(

@@ -159,8 +159,8 @@ def _as_csv(table: LookupTable) -> bytes:
     import pandas as pd
 
     mesh = dict(zip(table.grid, np.meshgrid(*table.grid.values(), indexing="ij"), strict=True))
-    inputs = {name: mesh.get(name, table.conditions.get(name)) for name in INPUTS}
-    columns: dict[str, Any] = {
+    inputs: dict[str, Any] = {name: mesh.get(name, table.conditions.get(name)) for name in INPUTS}
+    columns = {
         name: np.ravel(x) if np.ndim(x) else x for name, x in (inputs | table.values).items()
     }
     # A tire that has no pressure must not claim to be flat.

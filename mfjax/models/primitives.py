@@ -45,6 +45,20 @@ def shared(x: Any) -> jax.Array:
     return _shared.bind(jnp.asarray(x))
 
 
+def _by_one(x: jax.Array) -> jax.Array:
+    """JAX 0.10 ignores the barrier, but never computes a quotient twice."""
+    return jax.lax.optimization_barrier(x / (1 + 0 * x))
+
+
+_stored = _elementwise("stored", lambda x: x, _by_one, 0)
+ad.deflinear2(_stored, lambda cotangent, _: [stored(cotangent)])
+
+
+def stored(x: Any) -> jax.Array:
+    """Like `shared` for finite values, at any size and on every version of JAX."""
+    return _stored.bind(jnp.asarray(x))
+
+
 def _trigonometric(plain: Unary, polynomial: Unary, slope: Callable[[Any, Any], Any]) -> Unary:
     """`slope` takes x and f(x)."""
     primitive = _elementwise(polynomial.__name__, plain, polynomial, _WORTH_VECTORISING)

@@ -13,6 +13,7 @@ from mfjax.errors import InputError
 from mfjax.models.elementwise import Value
 from mfjax.models.evaluation import properties_on_host
 from mfjax.models.interface import Forces, Inputs, Properties
+from mfjax.models.primitives import stored
 from mfjax.models.tire import Tire
 from mfjax.vehicle import integrator, kinematics, layout
 from mfjax.vehicle.car import Car, example_car, require_sound
@@ -204,8 +205,9 @@ def _equations(
     torque = drive - braking * tread
 
     p: Properties = model._on_wheels(Tire.properties, fz)
-    direct, lengths = [1.0, 1.0], [1.0, 1.0]
-    felt, lag_rates = [kappa, alpha], [None, None]
+    direct: list[Value] = [1.0, 1.0]
+    lag_rates: list[Value] = [None, None]
+    felt, lengths = [kappa, alpha], direct.copy()
     lags = (s.lagged_kappa, p.relaxation_x), (s.lagged_alpha, p.relaxation_y)
     for i, (lagged, length) in enumerate(lags):
         if lagged is not None:
@@ -226,13 +228,13 @@ def _equations(
         share, slope = direct[i], slopes[i] * secant
         grips.append(Grip(direction, share * slope / speed, (1 - share) * slope, lengths[i]))
     if two_track:
-        fx, fy, mz = f.fx, LEFT * f.fy, LEFT * f.mz
+        fx, fy, mz = map(stored, (f.fx, LEFT * f.fy, LEFT * f.mz))
     else:
         wanted = torque / radius
         granted = _granted(wanted / peaks[0])
-        fx, mz = wanted * granted, 0 * fz
+        fx, mz = stored(wanted * granted), jnp.zeros(4)
         # The ellipse's tip is rounded off, as its slope there is infinite.
-        fy = LEFT * f.fy * jnp.sqrt(1 - 0.98 * (fx / peaks[0]) ** 2)
+        fy = stored(LEFT * f.fy * jnp.sqrt(1 - 0.98 * (fx / peaks[0]) ** 2))
         grips[0] = Grip(along, braking / radius * granted)
 
     pull, push, moment = (total(fx * a + fy * b) for a, b in zip(along, across, strict=True))
@@ -248,7 +250,7 @@ def _equations(
         # Drag acts at the centre of gravity, so only the tires' forces tip the car.
         lagged_ax=(pull / car.mass - s.lagged_ax) / car.load_lag,
         lagged_ay=(ay - s.lagged_ay) / car.load_lag,
-        spin=(torque + f.my - radius * fx) / car.wheel_inertia if two_track else None,
+        spin=stored((torque + f.my - radius * fx) / car.wheel_inertia) if two_track else None,
         lagged_kappa=lag_rates[0],
         lagged_alpha=lag_rates[1],
     )

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from mfjax.models.elementwise import JAX, Value
+from mfjax.models.primitives import stored
 from mfjax.vehicle.car import GRAVITY, Car
 
 FRONT = np.array([True, True, False, False])
@@ -33,6 +34,7 @@ def by_axle(front: Value, rear: Value) -> jax.Array:
 
 def total(wheels: jax.Array) -> jax.Array:
     """Written out, as a reduction would split the compiler's loop. Pairs cancel exactly."""
+    wheels = stored(wheels)
     return (wheels[0] + wheels[1]) + (wheels[2] + wheels[3])
 
 

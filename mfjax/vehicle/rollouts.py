@@ -91,7 +91,7 @@ def predict(model: Lateral, cut: dict[str, Any], dt: Value) -> jax.Array:
     low = jnp.maximum(0.4 * dt * settling, 0.1)
 
     def rates(state: jax.Array, u: dict[str, jax.Array]) -> jax.Array:
-        (vy, r), push, moment = state, 0.0, 0.0
+        (vy, r), (push, moment) = state, jnp.zeros(2)
         for i, (tire, x, offset) in enumerate(axles):
             forward, sideways = u["vx"], vy + x * r
             if i == 0:

@@ -1,6 +1,7 @@
 """Runs a vehicle through time, with a driver, a road and controllers."""
 
 from collections.abc import Callable
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -134,8 +135,12 @@ def _run(
         acting = {"brakes": plan.anti_lock, "drive": plan.traction_control}
         return slip_control.limited(model, now, slips, h, **acting)
 
-    def sample(carry: tuple[State, Controls, Any], index: jax.Array) -> tuple[Any, Signals]:
-        (state, previous, memory), time = carry, jnp.asarray(index * dt, float)
+    # A gradient then keeps each step's state alone, and not every term of the tire's equations.
+    forgetful = partial(jax.checkpoint, prevent_cse=False)
+
+    @forgetful
+    def decide(state: State, previous: Controls, memory: Any, index: jax.Array) -> Any:
+        time = jnp.asarray(index * dt, float)
         mu = friction(time, state)
         if callable(driver):
             controls = by_wheel(driver(time, state))
@@ -146,18 +151,21 @@ def _run(
             seen = model.signals(state, previous, mu_scale=mu).replace(time=time)
             memory, controls = controller(memory, seen, controls)
             controls = by_wheel(controls)
+        now = model.signals(state, applied(state, controls, mu), mu_scale=mu)
+        return controls, memory, now.replace(time=time)
 
+    def sample(carry: tuple[State, Controls, Any], index: jax.Array) -> tuple[Any, Signals]:
+        controls, memory, now = decide(*carry, index)
+
+        @forgetful
         def substep(k: jax.Array, state: State) -> State:
-            mu = friction(time + k * h, state)
+            mu = friction(now.time + k * h, state)
             return model.step(state, applied(state, controls, mu), h, mu_scale=mu)
 
-        now = model.signals(state, applied(state, controls, mu), mu_scale=mu).replace(time=time)
-        return (jax.lax.fori_loop(0, plan.substeps, substep, state), controls, memory), now
+        return (jax.lax.fori_loop(0, plan.substeps, substep, carry[0]), controls, memory), now
 
     first = jax.tree.map(lambda x: jnp.asarray(x, float), start), by_wheel(Controls()), memory
-    # A gradient then keeps each sample's state alone, and not every term of the tire's equations.
-    body = jax.checkpoint(sample, prevent_cse=False)
-    return jax.lax.scan(body, first, jnp.arange(plan.samples + 1))[1]
+    return jax.lax.scan(sample, first, jnp.arange(plan.samples + 1))[1]
 
 
 _compiled = jax.jit(_run, static_argnums=0)
