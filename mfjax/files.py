@@ -63,6 +63,7 @@ def read_toml(path: Path, keys: Collection[str]) -> tuple[dict[str, Any], str]:
         stated = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         hint = "; write paths with / or in 'single quotes'" * ("\\" in text)
+        hint += "; it has a no-break space, which must be a plain one" * ("\xa0" in text)
         raise InputError(f"{path}: not TOML: {error}{hint}") from None
     for key in stated:
         if key not in keys:

@@ -1,17 +1,39 @@
 import runpy
+import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
-# The friction studies take minutes, so tests/friction runs their parts on fewer runs.
 FOLDER = Path(__file__).parents[1] / "experiments"
-SCRIPTS = sorted(set(FOLDER.glob("*.py")) - set(FOLDER.glob("*_friction.py")))
+# With arguments that keep them short. tests/friction and tests/vehicle run the parts of the rest.
+SCRIPTS = {
+    "interval_coverage": "3 5",
+    "load_sensitivity": "",
+    "load_weighting": "1",
+    "mpc": "",
+    "neural_residual": "",
+    "optimal_braking": "",
+    "random_tires": "1",
+    "stability_control": "",
+    "wild_points": "1",
+}
+HOLDS = {
+    "mpc": lambda t: (t.iloc[::2, 4] < 3).all() and (t.iloc[1::2, 4] > 5).all(),
+    "neural_residual": lambda t: t.iloc[2, 1] < 45 and t.iloc[:, 2].idxmin() == 2,
+    "optimal_braking": lambda t: (t["slip"] / t["the peak's slip"]).between(0.99, 1.01).all(),
+    "stability_control": lambda t: t.iloc[1, 1] < 5 < 20 < t.iloc[0, 1],
+}
 
 
-@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
-def test_an_experiment_writes_its_figure_and_table(script, tmp_path):
-    copy = tmp_path / script.name
-    copy.write_bytes(script.read_bytes())
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_an_experiment_writes_its_figure_and_table(name, tmp_path, monkeypatch):
+    if name == "optimal_braking":
+        pytest.importorskip("casadi")
+    copy = tmp_path / f"{name}.py"
+    copy.write_bytes((FOLDER / copy.name).read_bytes())
+    monkeypatch.setattr(sys, "argv", [name, *SCRIPTS[name].split()])
     runpy.run_path(str(copy), run_name="__main__")
-    for suffix in (".png", ".csv"):
-        assert (tmp_path / "out" / script.stem).with_suffix(suffix).stat().st_size > 50
+    table = pd.read_csv(tmp_path / "out" / f"{name}.csv")
+    assert (tmp_path / "out" / f"{name}.png").stat().st_size > 5000 and len(table) > 1
+    assert name not in HOLDS or HOLDS[name](table)

@@ -1,12 +1,10 @@
 import ast
-import re
 import subprocess
 import sys
 from pathlib import Path
 
 import mfjax
 
-ROOT = Path(__file__).parents[1]
 LAYERS = "models tirefiles measurements analysis fitting vehicle friction export views cli".split()
 
 
@@ -14,7 +12,7 @@ def test_importing_changes_no_setting_and_loads_no_heavy_library():
     script = (
         "import sys, jax; before = dict(jax.config.values); import mfjax;"
         "assert before == dict(jax.config.values);"
-        "assert not {'pandas', 'matplotlib', 'typer'} & set(sys.modules)"
+        "assert not {'pandas', 'matplotlib', 'typer', 'torch', 'casadi'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
@@ -26,11 +24,3 @@ def test_a_layer_imports_only_from_those_before_it():
             for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
                 if isinstance(node, ast.ImportFrom) and node.module.startswith("mfjax."):
                     assert node.module.split(".")[1] not in LAYERS[rank + 1 :], path
-
-
-def test_the_python_in_the_readme_runs(tmp_path, monkeypatch):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    exec("\n".join(blocks), names)
-    assert names["f"].fy < 0 and names["result"].ok

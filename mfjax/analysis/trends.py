@@ -68,33 +68,33 @@ def trend(
     channel: Channel = "fy",
     side: int = 1,
     *,
-    by: Literal["fz", "gamma", "pressure"] = "fz",
+    over: Literal["fz", "gamma", "pressure"] = "fz",
     gamma: ArrayLike = 0.0,
     pressure: ArrayLike | None = None,
 ) -> Trend:
-    """Peak friction, peak slip and stiffness in pure slip, with their derivatives `by` a condition.
+    """Peak friction, peak slip and stiffness in pure slip, with their slopes `over` a condition.
 
     The conditions broadcast with each other. A batch of tires adds its axes in front, and
     `.band()` then gives the spread.
     """
     require_peak(tire, channel, side)
     require_load(fz)
-    if by not in ("fz", "gamma", "pressure"):
-        raise InputError(f"a trend is by fz, gamma or pressure, not {by!r}")
+    if over not in ("fz", "gamma", "pressure"):
+        raise InputError(f"a trend is over fz, gamma or pressure, not {over!r}")
     conditions = dict(fz=as_argument(fz), gamma=as_argument(gamma), pressure=as_argument(pressure))
-    return _trend(tire, conditions, side, channel, by)
+    return _trend(tire, conditions, side, channel, over)
 
 
 @partial(jax.jit, static_argnums=(3, 4))
-def _trend(tire: Tire, conditions: dict[str, Any], side: Any, channel: Channel, by: str) -> Trend:
+def _trend(tire: Tire, conditions: dict[str, Any], side: Any, channel: Channel, over: str) -> Trend:
     batch_axes, dtype = len(tire.shape), precision_of(jax.tree.leaves(conditions))
     tire = across(tire, conditions)
-    start = conditions[by]
+    start = conditions[over]
     if start is None:
         start = jnp.where(tire.INFLPRES == 0, getattr(tire, "NOMPRES", 0.0), tire.INFLPRES)
 
     def figures(value: jax.Array) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
-        at: dict[str, Any] = conditions | {by: value}
+        at: dict[str, Any] = conditions | {over: value}
         found = peak(tire, channel=channel, side=side, **at)
         stiffness = getattr(tire.properties(**at), STIFFNESS[channel])
         return (found.mu, found.slip, stiffness), (found.reached, found.tested)

@@ -30,17 +30,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command("fit")(fit.command)
-app.command("eval")(evaluate.command)
-app.command("inspect")(inspect.command)
-app.command("check")(check.command)
-app.command("plot")(plot.command)
-app.command("tune")(tune.command)
-app.command("convert")(convert.command)
-app.command("sensitivity")(sensitivity.command)
-app.command("friction")(friction.command)
-app.command("simulate")(simulate.command)
-app.command("export")(export.command)
+for _name, _module, _job in (
+    ("inspect", inspect, "Show what was understood of measurements."),
+    ("fit", fit, "Fit a tire to measurements."),
+    ("tune", tune, "Adjust a tire with sliders."),
+    ("check", check, "Check that a tire is plausible."),
+    ("eval", evaluate, "Print forces and moments at given points."),
+    ("plot", plot, "Draw a tire's curves."),
+    ("sensitivity", sensitivity, "Study peak friction against load and coefficients."),
+    ("friction", friction, "Estimate road friction along a log."),
+    ("simulate", simulate, "Drive a car through a manoeuvre."),
+    ("convert", convert, "Write a tire as another model."),
+    ("export", export, "Write a tire as C, an FMU, a lookup table and more."),
+):
+    app.command(_name, short_help=_job)(_module.command)
 
 
 def main() -> None:

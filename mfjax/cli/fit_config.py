@@ -40,12 +40,14 @@ def _read(path: Path) -> tuple[dict[str, Any], str]:
         for key, value in stated.items():
             if type(value) not in _KEYS[key]:
                 kinds = " or ".join(_KINDS[kind] for kind in _KEYS[key])
+                kinds = kinds.replace("a whole number or a number", "a number")
                 raise InputError(f"{key} takes {kinds}, not {value!r}")
             if astray := isinstance(value, dict) and value.keys() & _KEYS.keys():
                 raise InputError(f"{min(astray)} must stand above the table [{key}]")
         for key, quantity in (("nominal_load", "fz"), ("nominal_pressure", "pressure")):
             if key in stated:
-                stated[key] = amount(quantity, stated[key])
+                with files.blaming(key):
+                    stated[key] = amount(quantity, stated[key])
         if "initial" in stated:
             stated["initial"] = mfjax.load(path.parent / stated["initial"])
     return stated, text

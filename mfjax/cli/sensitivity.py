@@ -29,7 +29,9 @@ def command(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A folder for CSV tables and figures.")
     ] = None,
-    channel: Annotated[str | None, typer.Option(help="fy, or fx.")] = None,
+    channel: Annotated[
+        str | None, typer.Option(help="fy or fx; by default fy, if the tire has it.")
+    ] = None,
     side: Annotated[int, typer.Option(help="1 or -1: the sign of the slip.")] = 1,
     over: Annotated[
         str | None, typer.Option(help="Tabulate against fz, gamma or pressure.")
@@ -67,7 +69,7 @@ def command(
     over, values, held = _conditions(first, over, at)
     # One compilation serves the table and the figure.
     grid = np.concatenate([values, np.linspace(values.min(), values.max(), 60)])
-    band = sensitivity.trend(mfjax.stack(loaded), by=over, **curve, **held, **{over: grid}).band()  # type: ignore[arg-type]
+    band = sensitivity.trend(mfjax.stack(loaded), over=over, **curve, **held, **{over: grid}).band()  # type: ignore[arg-type]
     # At the nominal load, the terms that shape load sensitivity would have no effect.
     point: dict[str, Any] = held | {over: float(values[np.abs(values).argmax()])}
     local = sensitivity.local(first, of, names=_shaping(first), **curve, **point)

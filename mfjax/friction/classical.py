@@ -12,7 +12,7 @@ from mfjax.friction.road import Belief, Offset, Settings
 from mfjax.models.tire import Tire
 
 _Z90 = 1.645
-_LEAST, _MOST = np.log(0.035), np.log(2.0)
+_LEAST, _MOST = np.log(road.MU_SCALES)
 
 
 class Gaussian(NamedTuple):

@@ -15,7 +15,7 @@ from mfjax.models.tire import Tire
 _BENDS = np.array([-0.38, -0.26, -0.12, 0.05, 0.3])
 _BEND_SHARES = np.array([0.028, 0.045, 0.115, 0.472, 0.34])
 _LOG_STRETCH = np.linspace(np.log(0.1), np.log(16), 72)
-_LOG_MU = np.linspace(np.log(0.035), np.log(2.0), 80)
+_LOG_MU = np.log(np.geomspace(*road.MU_SCALES, 80))
 
 _LAW_SHARE, _LAW_WIDTH = 0.4, 0.25
 _RARELY_ABOVE, _RARITY_WIDTH = 1.1, 0.25

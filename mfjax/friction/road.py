@@ -10,6 +10,8 @@ from mfjax.friction.blocks import Block
 from mfjax.models.elementwise import Value
 from mfjax.models.tire import Tire
 
+MU_SCALES = (0.035, 2.0)
+"""The range that the estimators consider."""
 _GATE = 4.0
 _TYPICAL_TRAIL = 0.01
 _MODEL_ERROR_OF_MZ = 5.0

@@ -12,6 +12,7 @@ import numpy as np
 from mfjax import files
 from mfjax.errors import InputError
 from mfjax.models.elementwise import Value
+from mfjax.models.ranges import nominal_load
 from mfjax.models.tire import Tire, require_single
 
 GRAVITY = 9.80665
@@ -58,7 +59,7 @@ def example_car(tire: Tire | None = None) -> Car:
     heavier = longer = 1.0
     if tire is not None:
         require_single(tire, "example_car")
-        heavier = 4 * float(tire.FNOMIN * getattr(tire, "LFZO", 1.0)) / (1500 * GRAVITY)
+        heavier = 4 * nominal_load(tire) / (1500 * GRAVITY)
         longer = float(tire.UNLOADED_RADIUS) / 0.315 or 1.0
     return Car(
         mass=1500.0 * heavier,

@@ -31,7 +31,7 @@ def test_the_widespread_set_loses_0_0221_per_kilonewton():
 
 def differences(tire, by, step, **point):
     """Of the trend's own values, in one call."""
-    found = trend(tire, by=by, **point | {by: point[by] + np.array([-step, 0, step])})
+    found = trend(tire, over=by, **point | {by: point[by] + np.array([-step, 0, step])})
     for name in ("mu", "slip", "stiffness"):
         values, slopes = np.asarray(getattr(found, name)), getattr(found, f"d_{name}")
         assert slopes[1] == pytest.approx(

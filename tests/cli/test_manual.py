@@ -1,0 +1,69 @@
+"""Runs the code blocks of the README and of each page, in order and as they are written."""
+
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.io import savemat
+
+import mfjax
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# These install the package or open a window.
+NOT_RUN = ("python3 -m venv", "pip install", "mfjax tune")
+
+
+def write_a_users_files():
+    tire, data = mfjax.example_tire(), mfjax.example_measurements()
+    for name in ("car.tir", "tire.tir"):
+        mfjax.save(tire, name)
+    columns = pd.DataFrame(data.columns())
+    cornering = columns[columns.kappa == 0].drop(columns=["fx", "mz", "mx", "my"])
+    savemat("cornering.mat", cornering.to_dict("list"))
+    savemat(
+        "drivebrake.mat",
+        columns[columns.kappa != 0].drop(columns=["mz", "mx", "my"]).to_dict("list"),
+    )
+    cornering[:9].to_csv("points.csv", index=False)
+    one_load = cornering[np.isclose(cornering.fz, 4000, rtol=0.1)]
+    one_load.assign(alpha=np.degrees(one_load.alpha)).drop(columns="fz").to_csv(
+        "run.csv", index=False
+    )
+    kappa = 0.05 * np.sin(np.arange(500) / 30)
+    log = {"time": np.arange(500) / 100, "fz": 4000, "kappa": kappa}
+    pd.DataFrame(log | {"fx": tire.forces(4000.0, kappa).fx}).to_csv("log.csv", index=False)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_page_works_as_written(page, command):
+    text, names = page.read_text("utf-8"), {}
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / target if target else page
+        headings = re.findall("^#+ (.*)", linked.read_text("utf-8"), re.M) if anchor else [""]
+        assert linked.exists() and anchor in [x.lower().replace(" ", "-") for x in headings]
+    if page.stem == "export":
+        for extra in ("casadi", "torch"):
+            pytest.importorskip(extra)
+    write_a_users_files()
+    for language, block in re.findall(r"```(\w*)\n(.*?)```", text, re.S):
+        if language == "python":
+            exec(compile(block, page.name, "exec"), names)
+        elif language == "json":
+            Path("shown.json").write_text(block)
+            assert mfjax.load("shown.json").channels
+        elif language in ("toml", "c"):
+            Path(block.split()[1]).write_text(block)
+        else:
+            for line in (x for x in block.splitlines() if not x.startswith(NOT_RUN)):
+                program, *arguments = shlex.split(line.split(" > ")[0], comments=True)
+                if program == "mfjax":
+                    done = command(*arguments)
+                    assert done.status == 0, done.err
+                elif shutil.which(program):
+                    subprocess.run([program, *arguments], check=True)
