@@ -6,6 +6,7 @@ and float64. The sines assume arguments of a few turns at most, which is all tha
 
 import functools
 import math
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -32,12 +33,13 @@ def _economised(function: str, double: bool) -> list[float]:
 
 
 def _odd_polynomial(function: str, t: jax.Array) -> jax.Array:
-    *lower, highest = _economised(function, t.dtype == np.float64)
-    square = t * t
-    total = highest * square
-    for coefficient in reversed(lower):
-        total = (total + coefficient) * square
-    return t + t * total
+    """By Estrin's scheme. In Horner's, each step waits for the last, and the processor idles."""
+    terms: list[Any] = list(_economised(function, t.dtype == np.float64))
+    power = square = t * t
+    while len(terms) > 1:
+        pairs = [low + high * power for low, high in zip(terms[::2], terms[1::2], strict=False)]
+        terms, power = pairs + terms[2 * len(pairs) :], power * power
+    return t + (t * square) * terms[0]
 
 
 def atan(x: jax.Array) -> jax.Array:

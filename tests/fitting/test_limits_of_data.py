@@ -143,7 +143,7 @@ def test_unusable_data_are_refused_with_the_cause(spoil, message):
         ({"radius": 315}, "in metres"),
         ({"bounds": {"PCY": (1, 2)}}, "did you mean PCY1"),
         ({"bounds": {"PCY1": (2, 1)}}, "low, high"),
-        ({"bounds": {"LMUY": (1, 2)}}, "not fitted"),
+        ({"bounds": {"FNOMIN": (1, 2)}}, "not fitted"),
     ],
 )
 def test_bad_options_are_refused(options, message):

@@ -21,7 +21,7 @@ def test_unequal_data_sets_get_the_tires_that_fit_gives():
 def test_resamples_from_a_generator_share_their_device_calls(monkeypatch):
     data, random, sizes = cornering(), np.random.default_rng(0), []
     solve = batches.solve
-    monkeypatch.setattr(batches, "solve", lambda *a: sizes.append(len(a[1])) or solve(*a))
+    monkeypatch.setattr(batches, "solve", lambda *a, **k: sizes.append(len(a[1])) or solve(*a, **k))
     resamples = (data[random.integers(len(data), size=len(data))] for _ in range(12))
     results = mfjax.fit_many(resamples, starts=4)
     assert sizes[:3] == [12] * 3 and np.count_nonzero(sizes) < 12
