@@ -55,7 +55,7 @@ def of_function(
 ) -> jax.Array:
     """The slip, between 0 and `edge`, of the highest point in the direction of the first slope."""
     # A slippery road moves the peak towards zero, and the grid follows it.
-    lowest = jnp.log(_LOWEST / jnp.maximum(stretch, 1.0)) + jnp.zeros_like(edge)
+    lowest = jnp.log(_LOWEST / jnp.maximum(stretch, 1.0)) + jnp.zeros((), edge.dtype)
 
     def share(index: jax.Array) -> jax.Array:
         """Of the edge: 0, and then a geometric series up to 1."""
