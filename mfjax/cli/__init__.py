@@ -3,7 +3,9 @@
 import os
 import sys
 import warnings
+from importlib import metadata
 from pathlib import Path
+from typing import Annotated
 
 import jax
 import typer
@@ -44,6 +46,21 @@ for _name, _module, _job in (
     ("export", export, "Write a tire as C, an FMU, a lookup table and more."),
 ):
     app.command(_name, short_help=_job)(_module.command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"mfjax {metadata.version('mfjax')}, JAX {jax.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

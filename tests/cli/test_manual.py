@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import subprocess
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -67,3 +68,8 @@ def test_the_page_works_as_written(page, command):
                     assert done.status == 0, done.err
                 elif shutil.which(program):
                     subprocess.run([program, *arguments], check=True)
+
+
+def test_the_version_is_the_installed_one(command):
+    done = command("--version")
+    assert done.status == 0 and done.out.startswith(f"mfjax {metadata.version('mfjax')},")
