@@ -20,7 +20,9 @@ def command(
         str | None, typer.Option(help="A curve for each fz, gamma or pressure.")
     ] = None,
     at: options.At = None,
-    data: Annotated[list[Path] | None, typer.Option(help="Measurements to draw as points.")] = None,
+    data: Annotated[
+        list[Path] | None, typer.Option(metavar="PATH", help="Measurements to draw as points.")
+    ] = None,
     mode: options.Mode = "capped",
     axes: options.Axes = None,
     unit: options.Units = None,

@@ -21,7 +21,7 @@ def undetermined(gram: np.ndarray, names: Sequence[str], noise: float, rows: int
             kept.append(index)
             rest -= np.outer(rest[index], rest[index] / rest[index, index])
         elif gram[index, index] < 10 * least or not kept:
-            found[name] = "it has next to no effect on these data"
+            found[name] = "next to no effect on these data"
         else:
             mix = np.linalg.solve(gram[np.ix_(kept, kept)], gram[kept, index])
             shares = np.abs(mix) * np.sqrt(np.diag(gram)[kept])
