@@ -24,7 +24,8 @@ def test_resamples_from_a_generator_share_their_device_calls(monkeypatch):
     monkeypatch.setattr(batches, "solve", lambda *a, **k: sizes.append(len(a[1])) or solve(*a, **k))
     resamples = (data[random.integers(len(data), size=len(data))] for _ in range(12))
     results = mfjax.fit_many(resamples, starts=4)
-    assert sizes[:3] == [12] * 3 and np.count_nonzero(sizes) < 12
+    calls = [size for size in sizes if size]
+    assert calls[:3] == [12] * 3 and len(calls) < 12
     spread = np.std(mfjax.stack([result.tire for result in results]).PDY1)
     assert 0.3 < spread / results[0].stderr["PDY1"] < 2
 
