@@ -49,6 +49,8 @@ class Car:
     max_drive: Value = 4000.0
     max_brake: Value = 12000.0
     """Torques at all wheels together, for the drivers of the manoeuvres."""
+    max_power: Value = 250e3
+    """Limits those drivers' torque as the wheels spin faster."""
 
     def replace(self, **changes: Any) -> "Car":
         return dataclasses.replace(self, **changes)
@@ -74,6 +76,7 @@ def example_car(tire: Tire | None = None) -> Car:
         drag=0.4 * longer**2,
         max_drive=4000.0 * heavier * longer,
         max_brake=16000.0 * heavier * longer,
+        max_power=250e3 * heavier,
     )
 
 

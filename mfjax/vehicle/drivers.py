@@ -19,10 +19,18 @@ _FORESIGHT, _REACTION = 0.6, 0.05
 _YAW_GAIN, _FULL_LOCK = 1.0, 0.6
 
 
+def most_drive(car: Car, state: State) -> Value:
+    """The torque that the engine can give at the driven wheels' spin."""
+    spin = state.vx / car.wheel_radius
+    if state.spin is not None:
+        spin = layout.total(layout.shared_out(1.0, car.front_drive) * state.spin)
+    return jnp.minimum(car.max_drive, car.max_power / jnp.maximum(jnp.abs(spin), 1e-3))
+
+
 def at_speed(car: Car, state: State, speed: Value, steer: Value) -> Controls:
     force = car.mass * _SPEED_GAIN * (speed - state.vx) + car.drag * state.vx * jnp.abs(state.vx)
-    drive = jnp.clip(force * car.wheel_radius, -car.max_drive, car.max_drive)
-    return Controls(steer=steer, drive=drive)
+    most = most_drive(car, state)
+    return Controls(steer=steer, drive=jnp.clip(force * car.wheel_radius, -most, most))
 
 
 def steering(model: Vehicle, state: State, offset: Value, heading: Value, bend: Value) -> Value:

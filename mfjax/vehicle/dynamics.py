@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from mfjax.errors import InputError
+from mfjax.errors import InputError, remark
 from mfjax.models.elementwise import Value
 from mfjax.models.evaluation import properties_on_host
 from mfjax.models.interface import Forces, Inputs, Properties
@@ -42,7 +42,7 @@ class Vehicle:
     ) -> None:
         """
         Args:
-            tire: Of any model. The other side of the car gets its mirror image.
+            tire: Of any model, for the left wheels. The right ones get its mirror image.
             car: By default `example_car()`.
             rear_tire: If it differs from the front one.
             relaxation: Whether the slips lag by the tires' relaxation lengths.
@@ -50,8 +50,8 @@ class Vehicle:
         self.car = example_car() if car is None else car
         require_sound(self.car)
         self.relaxation = bool(relaxation)
-        self.tire = self._left(tire)
-        self.rear_tire = None if rear_tire is None else self._left(rear_tire)
+        self.tire = self._checked(tire)
+        self.rear_tire = None if rear_tire is None else self._checked(rear_tire)
 
     def init(self, speed: ArrayLike = 0.0) -> State:
         """At the origin, rolling straight along x at this speed [m/s]."""
@@ -117,7 +117,7 @@ class Vehicle:
     def _track(self) -> Value:
         return self.car.track if self._two_track else 0.0
 
-    def _left(self, tire: Tire) -> Tire:
+    def _checked(self, tire: Tire) -> Tire:
         if not isinstance(tire, Tire):
             raise InputError(f"a vehicle takes a Tire, not {type(tire).__name__}; see mfjax.load")
         if tire.shape:
@@ -130,7 +130,10 @@ class Vehicle:
             p = properties_on_host(tire, Inputs(tire.FNOMIN), "capped")
             if self.relaxation and np.isnan(p.relaxation_x) and np.isnan(p.relaxation_y):
                 raise kinematics.no_relaxation(tire.model)
-        return tire.mirrored() if tire.info.get("side") == "right" else tire
+        # Acting on it would change the result under jit, which drops a tire's info.
+        if tire.info.get("side") == "right":
+            remark("a right-hand tire goes on the left wheels here; pass tire.mirrored() instead")
+        return tire
 
     def tree_flatten(self) -> tuple[tuple[Any, ...], bool]:
         return (self.tire, self.rear_tire, self.car), self.relaxation
@@ -189,7 +192,8 @@ def _evaluate(model: Vehicle, state: State, *others: Any) -> tuple[State, None, 
 def _equations(
     model: Vehicle, s: State, controls: Controls, mu: Value, stiffness: Value
 ) -> tuple[State, Stiffness, Signals]:
-    _require_shapes(controls, mu, stiffness)
+    _require_own(model, s)
+    controls, mu, stiffness = _as_arrays(controls, mu, stiffness)
     car, two_track, radius = model.car, model._two_track, model.car.wheel_radius
     steer = jnp.asarray(controls.steer, float)
     along, across = layout.directions(car, model._track, steer)
@@ -272,10 +276,20 @@ def _granted(demand: jax.Array) -> jax.Array:
     return jax.lax.rsqrt(jnp.sqrt(jnp.sqrt((1 / scale) ** 8 + (demand / scale) ** 8))) / scale
 
 
-def _require_shapes(controls: Controls, mu: Value, stiffness: Value) -> None:
+def _require_own(model: Vehicle, state: State) -> None:
+    has = isinstance(state, State) and (state.spin is not None, state.lagged_alpha is not None)
+    if has != (model._two_track, model.relaxation):
+        raise InputError("the state is not of this kind of model; take one from the model's `init`")
+
+
+def _as_arrays(controls: Controls, mu: Value, stiffness: Value) -> tuple[Controls, Value, Value]:
     if not isinstance(controls, Controls):
         raise InputError(f"expected Controls, not {type(controls).__name__}")
-    for name, x in (vars(controls) | {"mu_scale": mu, "stiffness_scale": stiffness}).items():
-        if jnp.shape(x) not in ([()] if name == "steer" else [(), (4,)]):
+    given = vars(controls) | {"mu_scale": mu, "stiffness_scale": stiffness}
+    arrays = {name: jnp.asarray(x) for name, x in given.items()}
+    for name, x in arrays.items():
+        if x.shape not in ([()] if name == "steer" else [(), (4,)]):
             wheels = "" if name == "steer" else ", or an array with one for each wheel"
-            raise InputError(f"{name} is one number{wheels}, not of shape {jnp.shape(x)}")
+            raise InputError(f"{name} is one number{wheels}, not of shape {x.shape}")
+    mu, stiffness = arrays.pop("mu_scale"), arrays.pop("stiffness_scale")
+    return Controls(**arrays), mu, stiffness

@@ -70,9 +70,9 @@ def identify(
     """Fit a "simple" tire to each axle, so that rollouts of the single-track model follow a log.
 
     Args:
-        log: A dict or DataFrame with `vx`, `vy`, `yaw_rate` and `steer`, or a list of such runs.
-            `front_speed` and `rear_speed`, each spin times radius, bring in combined slip.
-            Rollouts that touch a NaN are left out.
+        log: A dict or DataFrame with `vx`, `vy`, `yaw_rate` and `steer`, a run from `simulate`,
+            or a list of those. `front_speed` and `rear_speed`, each spin times radius, bring in
+            combined slip. Rollouts that touch a NaN are left out.
         car: Only its mass, inertia, lf and lr matter.
         horizon: The length of each rollout [s].
         free: What to fit besides the tires: "inertia", "lr", "steer_gain", "steer_delay".

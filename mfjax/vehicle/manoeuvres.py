@@ -6,16 +6,17 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
-from mfjax.errors import InputError
+from mfjax.errors import InputError, remark
 from mfjax.models.elementwise import Value
 from mfjax.models.tire import Tire
 from mfjax.vehicle import drivers, layout
 from mfjax.vehicle.car import GRAVITY, Car
 from mfjax.vehicle.dynamics import Vehicle
-from mfjax.vehicle.simulation import simulate
+from mfjax.vehicle.simulation import require_in_range, simulate
 from mfjax.vehicle.state import Controls, Signals, State
 
 __all__ = [
@@ -34,6 +35,8 @@ __all__ = [
 _LEAD_IN = 0.5
 _LINEAR_SHARE = 0.35
 """Of the grip, up to which the circle's slopes are fitted."""
+_TIGHTEST, _SHORTEST, _SECONDS_PER_METRE = 5.0, 30.0, 0.4
+"""Wheelbases and seconds, within which the example car's gradient holds to about a tenth."""
 
 
 @jax.tree_util.register_dataclass
@@ -56,6 +59,7 @@ def step_steer(
     **options: Any,
 ) -> Signals:
     """At a held speed, the wheels turn to `steer` at 0.5 s."""
+    require_in_range(steer=steer)
     driver = Partial(_step, model.car, speed, steer)
     return simulate(model, model.init(speed), driver, duration=duration, **options)
 
@@ -70,6 +74,7 @@ def sine_sweep(
     **options: Any,
 ) -> Signals:
     """At a held speed, steering of amplitude `steer` quickens evenly from 0 to `frequency` [Hz]."""
+    require_in_range(steer=steer)
     driver = Partial(_sweep, model.car, speed, steer, frequency, duration)
     return simulate(model, model.init(speed), driver, duration=duration, **options)
 
@@ -78,9 +83,10 @@ def steady_circle(
     model: Vehicle, *, radius: ArrayLike = 50.0, duration: float = 60.0, **options: Any
 ) -> Handling:
     """Round a circle to the left, with the acceleration rising evenly to 80 % of the grip."""
+    _check_circle(model.car, radius, duration)
     grip = _grip(model, "mu_y", options)
     driver = Partial(_circle, model, radius, 0.78 * grip / duration, 0.02 * grip)
-    start = model.init(jnp.sqrt(0.02 * grip * radius))
+    start = _on_circle(model, jnp.sqrt(0.02 * grip * radius), radius)
     run = simulate(model, start, driver, duration=duration, **options)
     return _handling(model.car, run, grip)
 
@@ -131,9 +137,9 @@ def brake(
 def launch(
     model: Vehicle, *, speed: ArrayLike = 0.0, duration: float = 5.0, **options: Any
 ) -> Signals:
-    """Full drive torque from time 0."""
-    controls = Controls(drive=model.car.max_drive)
-    return simulate(model, model.init(speed), controls, duration=duration, **options)
+    """Full throttle from time 0, within the car's torque and power."""
+    driver = Partial(_launch, model.car)
+    return simulate(model, model.init(speed), driver, duration=duration, **options)
 
 
 def friction_drop(
@@ -146,19 +152,55 @@ def friction_drop(
     duration: float = 6.0,
     **options: Any,
 ) -> Signals:
-    """A step steer, halfway through which the road's `mu_scale` falls to `drop_to`."""
+    """A step steer, halfway through which `mu_scale` falls to `drop_to` and the car coasts."""
+    require_in_range(steer=steer, mu_scale=mu_scale, drop_to=drop_to)
     road = Partial(_drop, 0.5 * duration, mu_scale, drop_to)
-    return step_steer(model, speed=speed, steer=steer, duration=duration, mu_scale=road, **options)
+    driver = Partial(_step_and_coast, 0.5 * duration, model.car, speed, steer)
+    return simulate(model, model.init(speed), driver, duration=duration, mu_scale=road, **options)
 
 
 def _step(car: Car, speed: Value, steer: Value, time: Value, state: State) -> Controls:
     return drivers.at_speed(car, state, speed, jnp.where(time > _LEAD_IN - 1e-5, steer, 0.0))
 
 
+def _step_and_coast(
+    moment: Value, car: Car, speed: Value, steer: Value, time: Value, state: State
+) -> Controls:
+    controls = _step(car, speed, steer, time, state)
+    return controls.replace(drive=jnp.where(time < moment, controls.drive, 0.0))
+
+
+def _launch(car: Car, _: Value, state: State) -> Controls:
+    return Controls(drive=drivers.most_drive(car, state))
+
+
 def _sweep(
     car: Car, speed: Value, steer: Value, top: Value, seconds: Value, time: Value, state: State
 ) -> Controls:
     return drivers.at_speed(car, state, speed, steer * jnp.sin(jnp.pi * top * time**2 / seconds))
+
+
+def _check_circle(car: Car, radius: Value, duration: float) -> None:
+    wheelbase = car.lf + car.lr
+    if any(isinstance(x, jax.core.Tracer) for x in (radius, wheelbase, duration)):
+        return
+    if not np.all((np.asarray(radius) > wheelbase) & np.isfinite(radius)):
+        raise InputError(f"the circle's radius must be more than the wheelbase, not {radius}")
+    if np.any(radius < _TIGHTEST * wheelbase):
+        remark("on so tight a circle the front wheels scrub, which adds to the understeer gradient")
+    if duration < (needed := max(_SHORTEST, _SECONDS_PER_METRE * np.max(radius))):
+        remark(f"the car is not steady, so its figures are off; this circle needs {needed:.0f} s")
+
+
+def _on_circle(model: Vehicle, speed: Value, radius: Value) -> State:
+    """Already turning without slip, so that no jolt has to die down."""
+    car, rate = model.car, speed / radius
+    state = model.init(speed).replace(yaw_rate=rate, vy=car.lr * rate)
+    state = state.replace(yaw=-jnp.arctan(car.lr / radius))
+    if state.spin is None:
+        return state
+    along, _ = layout.directions(car, car.track, (car.lf + car.lr) / radius)
+    return state.replace(spin=along.speed(speed, state.vy, rate) / car.wheel_radius)
 
 
 def _circle(
@@ -216,5 +258,6 @@ def _handling(car: Car, run: Signals, grip: jax.Array) -> Handling:
     axles = (-1, 2, 2)
     slips, forces = run.alpha.reshape(axles).mean(-1), run.fy.reshape(axles).sum(-1)
     signals = jnp.column_stack([run.steer - geometric, slips, forces])
-    slopes = jnp.linalg.lstsq(terms, jnp.where(rows[:, None], signals, 0))[0][0]
+    # The default cut-off grows with the rows, and would drop the cube from a long run.
+    slopes = jnp.linalg.lstsq(terms, jnp.where(rows[:, None], signals, 0), rcond=1e-6)[0][0]
     return Handling(slopes[0] / grip, -slopes[3] / slopes[1], -slopes[4] / slopes[2], run)

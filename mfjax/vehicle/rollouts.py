@@ -1,6 +1,6 @@
 """Short predictions of vy and yaw rate along a driving log, from its speed and steering."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,8 +13,9 @@ from mfjax.models.elementwise import Value
 from mfjax.models.tire import Tire
 from mfjax.vehicle import kinematics, layout
 from mfjax.vehicle.car import Car
+from mfjax.vehicle.state import Signals
 
-Log = Mapping[str, Any]
+Log = Mapping[str, Any] | Signals
 STATES = ("vy", "yaw_rate")
 NEEDED, TREADS = ("vx", *STATES, "steer"), ("front_speed", "rear_speed")
 LONGEST_DELAY = 0.25
@@ -41,7 +42,8 @@ def windows(logs: Log | Sequence[Log], dt: float, seconds: float, stride: int) -
     """Every signal as (rows, windows), without gaps. The steering has its history before that."""
     if not 1e-4 <= dt <= 0.2 or not dt <= seconds < np.inf:
         raise InputError("dt must be from 1e-4 to 0.2 s, and the horizon at least dt")
-    runs = [logs] if hasattr(logs, "keys") else list(logs)
+    listed = logs if isinstance(logs, Iterable) and not hasattr(logs, "keys") else [logs]
+    runs: list[Any] = [vars(run) if isinstance(run, Signals) else run for run in listed]
     if not runs or not all(hasattr(run, "keys") for run in runs):
         raise InputError("a log is a dict of arrays or a DataFrame, or a list of them for its runs")
     names = NEEDED + tuple(name for name in TREADS if any(name in run for run in runs))

@@ -21,6 +21,7 @@ Road = Callable[[Value, Value, Value], ArrayLike]
 Controller = Callable[[Any, Signals, Controls], tuple[Any, Controls]]
 
 _MOST_STEPS = 10**7
+_TORQUES = ("drive", "brake")
 
 
 class _Plan(NamedTuple):
@@ -39,6 +40,7 @@ def simulate(
     dt: float = 0.01,
     substeps: int = 5,
     mu_scale: ArrayLike | Road = 1.0,
+    stiffness_scale: ArrayLike = 1.0,
     anti_lock: bool = False,
     traction_control: bool = False,
     controller: Controller | None = None,
@@ -48,10 +50,12 @@ def simulate(
 
     Args:
         controls: Constants; arrays with a row for each `dt`, which also set the duration; or a
-            driver `(time, state) -> Controls`. Each is held for `dt`.
+            driver `(time, state) -> Controls`. Each is held for `dt`. Four torques are constants,
+            one for each wheel.
         substeps: Steps of the integrator, and of slip control, in each `dt`.
         mu_scale: One number, one for each wheel, or `(time, x, y) -> mu_scale`, which gets the
             four wheels' places on the ground.
+        stiffness_scale: One number, or one for each wheel.
         anti_lock, traction_control: Hold the wheels at their peak slip. They act last.
         controller: `(memory, signals, controls) -> (memory, controls)`, called every `dt`
             between the driver and the wheels. The signals are those under the previous controls,
@@ -62,18 +66,42 @@ def simulate(
         raise InputError("simulate takes a SingleTrack or TwoTrack, then a state from its `init`")
     if (anti_lock or traction_control) and not model._two_track:
         raise InputError("slip control needs spinning wheels, which only the two-track model has")
+    fours = {}
     if isinstance(controls, Controls):
+        require_in_range(steer=controls.steer, brake=controls.brake)
         controls = Controls(**{name: jnp.asarray(x, float) for name, x in vars(controls).items()})
+        fours = {name: x for name in _TORQUES if (x := getattr(controls, name)).shape == (4,)}
+        controls = controls.replace(**{name: x[None] for name, x in fours.items()})
     elif not callable(controls):
         raise InputError("controls are Controls, or a function from time and state to them")
     if not callable(mu_scale):
+        require_in_range(mu_scale=mu_scale)
         mu_scale = jnp.asarray(mu_scale, float)
+    require_in_range(stiffness_scale=stiffness_scale)
+    stiffness = jnp.asarray(stiffness_scale, float)
     plan = _Plan(_samples(controls, duration, dt, substeps), substeps, anti_lock, traction_control)
+    if fours and plan.samples == 4:
+        raise InputError(
+            f"in a run of four rows, four values of {min(fours)} could be by wheel or by row; give "
+            "the shape (1, 4) or (4, 4)"
+        )
     state = state.state if isinstance(state, Signals) else state
-    given = model, state, controls, mu_scale, controller, memory, dt
+    given = model, state, controls, mu_scale, stiffness, controller, memory, dt
     # A plain function may read variables that change between calls, so it is traced anew.
     run = _run if any(map(callable, jax.tree.leaves(given))) else _compiled
     return run(plan, *given)
+
+
+def require_in_range(**inputs: Value) -> None:
+    """Steering within a right angle, and all else not negative. Tracers pass."""
+    for name, value in inputs.items():
+        if any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(value)):
+            continue
+        x = np.asarray(value, float)
+        if name == "steer" and np.any(np.abs(x) > np.pi / 2):
+            raise InputError("steer passes a right angle; give the road wheels' angle in radians")
+        if name != "steer" and np.any(x < 0):
+            raise InputError(f"{name} must be at least 0, not {x.min():g}")
 
 
 def _samples(controls: Any, duration: float | None, dt: float, substeps: int) -> int:
@@ -90,10 +118,7 @@ def _samples(controls: Any, duration: float | None, dt: float, substeps: int) ->
     if not counts:
         raise InputError("give a duration, or controls with a row for each dt")
     if len(counts) > 1 or 0 in counts:
-        raise InputError(
-            f"the controls' rows and duration/dt must agree, not be {sorted(counts)}; a constant "
-            "for each wheel has the shape (1, 4)"
-        )
+        raise InputError(f"the controls' rows and duration/dt must agree, not be {sorted(counts)}")
     if max(counts) * substeps > _MOST_STEPS:
         raise InputError(f"a run is limited to {_MOST_STEPS:,} steps")
     return counts.pop()
@@ -105,13 +130,15 @@ def _run(
     start: State,
     driver: Any,
     road: Any,
+    stiffness: Value,
     controller: Controller | None,
     memory: Any,
     dt: Value,
 ) -> Signals:
     car, h = model.car, dt / plan.substeps
     watching = plan.anti_lock or plan.traction_control
-    slips = slip_control.peak_slips(model) if watching else None
+    slips = slip_control.peak_slips(model) / stiffness if watching else None
+    signals = partial(model.signals, stiffness_scale=stiffness)
 
     def friction(time: Value, state: State) -> jax.Array:
         if not callable(road):
@@ -131,7 +158,7 @@ def _run(
     def applied(state: State, controls: Controls, mu: jax.Array) -> Controls:
         if slips is None:
             return controls
-        now = model.signals(state, controls, mu_scale=mu)
+        now = signals(state, controls, mu_scale=mu)
         acting = {"brakes": plan.anti_lock, "drive": plan.traction_control}
         return slip_control.limited(model, now, slips, h, **acting)
 
@@ -148,10 +175,10 @@ def _run(
             row = jax.tree.map(lambda x: x[jnp.minimum(index, len(x) - 1)] if x.ndim else x, driver)
             controls = by_wheel(row)
         if controller is not None:
-            seen = model.signals(state, previous, mu_scale=mu).replace(time=time)
+            seen = signals(state, previous, mu_scale=mu).replace(time=time)
             memory, controls = controller(memory, seen, controls)
             controls = by_wheel(controls)
-        now = model.signals(state, applied(state, controls, mu), mu_scale=mu)
+        now = signals(state, applied(state, controls, mu), mu_scale=mu)
         return controls, memory, now.replace(time=time)
 
     def sample(carry: tuple[State, Controls, Any], index: jax.Array) -> tuple[Any, Signals]:
@@ -160,7 +187,8 @@ def _run(
         @forgetful
         def substep(k: jax.Array, state: State) -> State:
             mu = friction(now.time + k * h, state)
-            return model.step(state, applied(state, controls, mu), h, mu_scale=mu)
+            acting = applied(state, controls, mu)
+            return model.step(state, acting, h, mu_scale=mu, stiffness_scale=stiffness)
 
         return (jax.lax.fori_loop(0, plan.substeps, substep, carry[0]), controls, memory), now
 

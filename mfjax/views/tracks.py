@@ -10,6 +10,7 @@ from mfjax.vehicle.state import Signals
 from mfjax.views import figures, labels
 
 _MOST_POINTS = 20_000
+_MOST_SLIP = 210.0
 _WHEELS = {
     "front left": (figures.INK, "-"),
     "front right": (figures.INK, ":"),
@@ -48,6 +49,9 @@ def manoeuvre(run: Signals, title: str) -> Figure:
     panels[0].plot(run.x[rows], run.y[rows], color=figures.INK)
     figures.dress(panels[0], "x [m]", "y [m]")
     _at_least(panels[0], 1.0)
+    # A slight swerve needs its own scale to be seen, but a circle should look like one.
+    if np.ptp(run.y) > 0.2 * np.ptp(run.x):
+        panels[0].set_aspect("equal", "datalim")
     body = {
         "Speed [m/s]": {"vx": run.vx, "vy": run.vy},
         "Acceleration [m/s²]": {"ax": run.ax, "ay": run.ay},
@@ -68,6 +72,8 @@ def manoeuvre(run: Signals, title: str) -> Figure:
             axes.plot(time, column, style, color=colour, label=wheel)
         figures.dress(axes, labels.label("time"), labels.label(name))
         _at_least(axes, 1.0)
+    # A wheel that spins near rest has a slip of thousands of per cent.
+    panels[4].set_ylim(*np.clip(panels[4].get_ylim(), -_MOST_SLIP, _MOST_SLIP))
     handles = panels[-1].get_legend_handles_labels()
     figure.legend(*handles, loc="outside lower center", ncols=4, frameon=False)
     return figure

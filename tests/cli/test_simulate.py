@@ -21,6 +21,16 @@ def test_braking_writes_a_table_and_a_plot(run):
     assert f"stops in {table.x.iloc[-1]:.1f} m" in done.out and Path("run.png").exists()
 
 
+def test_a_right_hand_tire_is_mirrored_for_the_left_wheels(run):
+    tire, tables = classic("pac89").replace(a10=0.3), []
+    for one in (tire, tire.mirrored()):
+        mfjax.save(one, "in.tir")
+        assert not run("step-steer", "--single-track").err
+        tables.append(pd.read_csv("run.csv"))
+    pd.testing.assert_frame_equal(*tables)
+    assert abs(tables[0].fy_fl[0]) > 10
+
+
 def test_a_tire_without_fx_gets_the_single_track(run):
     mfjax.save(classic("pac89").replace(b0=0), "in.tir")
     done = run("step-steer", "--steer", "-2deg")

@@ -68,6 +68,46 @@ def test_tires_and_cars_are_mapped_over():
     assert abs(found[0] / found[1] - 1) > 0.05
 
 
+def test_a_right_hand_tire_acts_alike_under_jit():
+    def push(tire):
+        model = SingleTrack(tire)
+        return model.signals(model.init(20.0), Controls()).fy
+
+    with pytest.warns(mfjax.Remark, match="mirrored"):
+        eager = push(TIRE.mirrored())
+    np.testing.assert_allclose(eager, jax.jit(push)(TIRE.mirrored()), 1e-4)
+    assert abs(eager[0]) > 1
+
+
+def test_four_torques_are_one_for_each_wheel():
+    controls = Controls(brake=[500.0, 0, 0, 0])
+    run = vehicle.simulate(PLAIN, PLAIN.init(20.0), controls, duration=0.5)
+    assert (run.brake == np.array([500, 0, 0, 0])).all() and run.yaw_rate[-1] > 0.005
+    assert PLAIN.rates(PLAIN.init(20.0), controls, mu_scale=[1, 1, 0.5, 0.5]).spin[0] < -300
+
+
+def test_a_softer_road_needs_more_slip():
+    model = SingleTrack(PLAIN.tire)
+    usual, soft = (manoeuvres.step_steer(model, steer=0.005, stiffness_scale=x) for x in (1, 0.5))
+    slips = [run.alpha[-1, 2:].mean() / run.ay[-1] for run in (usual, soft)]
+    assert slips[1] / slips[0] == pytest.approx(2, rel=0.02)
+
+
+def test_spinning_wheels_take_no_more_than_the_power():
+    run = manoeuvres.launch(PLAIN, mu_scale=0.3)
+    assert (run.drive * run.spin).sum(1).max() == pytest.approx(CAR.max_power, rel=1e-3)
+
+
+def test_the_circle_gives_one_gradient_or_says_why_not():
+    model = SingleTrack(PLAIN.tire)
+    usual, slow = (manoeuvres.steady_circle(model, duration=x) for x in (60.0, 600.0))
+    assert slow.understeer_gradient == pytest.approx(float(usual.understeer_gradient), rel=0.05)
+    with pytest.warns(mfjax.Remark, match="scrub"):
+        manoeuvres.steady_circle(model, radius=9.0)
+    with pytest.warns(mfjax.Remark, match="needs 400 s"):
+        manoeuvres.steady_circle(model, radius=1000.0)
+
+
 def test_the_driver_follows_its_paths():
     model = SingleTrack(PLAIN.tire)
     run = manoeuvres.double_lane_change(model)
@@ -103,6 +143,18 @@ def test_a_car_from_toml(tmp_path):
         (lambda: manoeuvres.launch(MODEL, duration=1e9), "limited"),
         (lambda: vehicle.simulate(MODEL, MODEL.init(), Controls()), "give a duration"),
         (lambda: MODEL.rates(MODEL.init(), Controls(), mu_scale=np.ones(2)), "each wheel"),
+        (lambda: MODEL.rates(SingleTrack(TIRE).init(), Controls()), "model's `init`"),
+        (lambda: TwoTrack(TIRE, relaxation=True).rates(MODEL.init(), Controls()), "kind of model"),
+        (lambda: manoeuvres.launch(MODEL, mu_scale=-1), "at least 0"),
+        (lambda: manoeuvres.step_steer(MODEL, steer=5), "radians"),
+        (lambda: manoeuvres.steady_circle(MODEL, radius=-50), "wheelbase"),
+        (lambda: vehicle.simulate(MODEL, MODEL.init(), Controls(brake=-1), duration=1), "least 0"),
+        (
+            lambda: vehicle.simulate(
+                MODEL, MODEL.init(), Controls(steer=np.ones(4), drive=np.ones(4))
+            ),
+            "by wheel or by row",
+        ),
     ],
 )
 def test_misuse_is_refused(call, message):

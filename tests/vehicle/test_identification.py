@@ -26,6 +26,7 @@ def test_known_tires_are_recovered():
     log = {name: np.array(getattr(run, name)) for name in ("vx", "vy", "yaw_rate", "steer")}
     log["vy"][700] = np.nan
     found = vehicle.identify(log, car, dt=0.02, horizon=0.5, starts=2, free="steer_delay")
+    assert found.errors(run, dt=0.02)["yaw_rate"] < 0.02
     alpha = np.linspace(0, 0.08, 9)
     for ours, true in ((found.front, front), (found.rear, model.rear_tire)):
         slips = alpha if true is front else alpha / 2
