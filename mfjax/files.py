@@ -7,7 +7,7 @@ import os
 import shutil
 import tomllib
 import uuid
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -95,6 +95,13 @@ def require_writable(path: Path) -> None:
         raise InputError(f"{path}: the folder {path.parent} does not exist")
     if not os.access(path.parent, os.W_OK):
         raise InputError(f"{path}: the folder {path.parent} is not writable")
+
+
+def require_spared(output: Path, sources: Iterable[Path]) -> None:
+    """The sources are files, or folders whose files of this kind are read."""
+    read = {source.resolve() for source in sources}
+    if output.exists() and read & {output.resolve(), output.resolve().parent}:
+        raise InputError(f"{output}: an input would be overwritten; choose another name")
 
 
 def make_folder(path: Path) -> None:

@@ -15,9 +15,11 @@ from mfjax.errors import InputError, remark
 from mfjax.files import make_folder
 from mfjax.fitting.confidence import require_samples
 from mfjax.fitting.fit import run
-from mfjax.tirefiles import require_saveable, suffix_for
+from mfjax.tirefiles import suffix_for
 from mfjax.views import dossier
 from mfjax.views.report import require_page, write_page
+
+_SAMPLES = "sample-" + "[0-9]" * 6 + ".*"
 
 
 def command(
@@ -91,7 +93,7 @@ def command(
     if output is None and not example:
         raise InputError("name the tire file to write, as in -o tire.tir")
     output = output or Path(f"synthetic-example{suffix_for(model)}")
-    require_saveable(output, model)
+    options.require_tire_file(output, model, files)
     if report:
         require_page(report)
     if bootstrap is not None:
@@ -117,6 +119,8 @@ def command(
             result, data, samples=bootstrap, seed=settings.seed, progress=True
         )
         print(f"Wrote {_save_samples(samples, result.tire, output)}", file=said)
+    elif any(_samples_folder(output).glob(_SAMPLES)):
+        remark(f"{_samples_folder(output)} is of an earlier fit; renew it with --bootstrap")
     if report or as_json:
         typed = shlex.join(["mfjax", *sys.argv[1:]])
         figures = dossier.of(result, data, samples, command=typed, config=config_text)
@@ -127,11 +131,15 @@ def command(
             print(json.dumps(figures, indent=1, allow_nan=False))
 
 
+def _samples_folder(output: Path) -> Path:
+    return output.with_name(f"{output.stem}-samples")
+
+
 def _save_samples(samples: mfjax.Tire, like: mfjax.Tire, output: Path) -> Path:
-    folder, suffix = output.with_name(f"{output.stem}-samples"), suffix_for(like.model)
+    folder, suffix = _samples_folder(output), suffix_for(like.model)
     make_folder(folder)
     # Those of an earlier, larger run would be taken for samples of this fit.
-    for stale in folder.glob("sample-" + "[0-9]" * 6 + ".*"):
+    for stale in folder.glob(_SAMPLES):
         stale.unlink()
     for number, values in enumerate(samples._values, 1):
         tire = mfjax.Tire(samples._structure, values)

@@ -2,12 +2,14 @@
 
 import textwrap
 from collections import defaultdict
+from typing import Any
 
 from rich import box
 from rich.table import Table
 
 from mfjax.cli import tables
-from mfjax.fitting.result import FitResult
+from mfjax.fitting.result import FitResult, record_of
+from mfjax.models.tire import Tire
 
 
 def show(result: FitResult) -> None:
@@ -21,14 +23,28 @@ def show(result: FitResult) -> None:
         name = _heading(score.channel)
         table.add_row(name, score.rows, str(score.count), _figure(score.rmse), *cells)
     tables.console().print(table)
-    names = defaultdict(list)
+    options, names = record_of(result).options, defaultdict(list)
+    if options.free and options.initial is not None:
+        _show_changes(result, options.initial)
     for name, reason in result.frozen.items():
-        names[reason].append(name)
+        if not options.free or name in options.choices.asked:
+            names[reason].append(name)
     if names:
         print("Not fitted:")
     for reason, group in names.items():
         line = f"{' '.join(group)}: {reason}"
         print(textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="    "))
+
+
+def _show_changes(result: FitResult, initial: Tire) -> None:
+    columns: dict[str, list[Any]] = {
+        "Coefficient": list(result.stderr),
+        "Initial": list(initial.coefficients(result.stderr).values()),
+        "Fitted": list(result.tire.coefficients(result.stderr).values()),
+        "Standard error": list(result.stderr.values()),
+    }
+    if result.stderr:
+        tables.show("The free coefficients; all others keep their values", columns)
 
 
 def show_worst(result: FitResult) -> None:

@@ -8,10 +8,12 @@ from typing import Annotated, Any
 import typer
 
 from mfjax.errors import InputError, remark
+from mfjax.files import require_spared
 from mfjax.measurements import reading
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.hints import Hints, amount, require_quantities
 from mfjax.models.ranges import RANGES
+from mfjax.tirefiles import require_saveable
 
 MODELS = "mf52, mf61, mf62, pac89, pac94, simple or per-load"
 
@@ -84,6 +86,13 @@ class Reader:
         chosen = data.select(**self.selection)
         remark(f"--select keeps {len(chosen):,} of {len(data):,} rows")
         return chosen
+
+
+def require_tire_file(output: Path, model: str, measurements: list[Path] | None) -> None:
+    require_saveable(output, model)
+    # The one suffix that tires and measurements share.
+    if output.suffix.lower() == ".mat":
+        require_spared(output, measurements or [])
 
 
 def hints(

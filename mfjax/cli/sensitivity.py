@@ -12,7 +12,7 @@ from mfjax import files, sensitivity
 from mfjax.analysis.outputs import OF_A_CURVE
 from mfjax.analysis.survey import working_loads
 from mfjax.cli import options, tables
-from mfjax.errors import InputError
+from mfjax.errors import InputError, remark
 from mfjax.measurements import units
 from mfjax.measurements.hints import require_quantities
 from mfjax.models import classic, ranges, registry
@@ -58,6 +58,9 @@ def command(
                 f"{path}: a band needs tires of one model and rule, like {tires[0]}; see mfjax "
                 "convert"
             )
+    sampled = [t for p, t in zip(tires, loaded, strict=True) if p.parent.name.endswith("-samples")]
+    if any(tire.info.get("source") != first.info.get("source") for tire in sampled):
+        remark(f"the samples are of another fit than {tires[0]}, so the band is not its own")
     curve: dict[str, Any] = {
         "channel": channel or ("fy" if "fy" in first.channels else "fx"),
         "side": side,

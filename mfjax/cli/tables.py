@@ -43,6 +43,4 @@ def require_new(output: Path, sources: list[Path]) -> None:
     if output.suffix.lower() != ".csv":
         raise InputError(f"{output}: the table goes to a .csv file; for a plot, see --plot")
     files.require_writable(output)
-    inputs = {source.resolve() for source in sources}
-    if output.exists() and inputs & {output.resolve(), output.resolve().parent}:
-        raise InputError(f"{output}: an input would be overwritten; choose another name")
+    files.require_spared(output, sources)

@@ -8,7 +8,7 @@ import typer
 import mfjax
 from mfjax.cli import options
 from mfjax.errors import InputError
-from mfjax.tirefiles import require_saveable, suffix_for
+from mfjax.tirefiles import suffix_for
 
 
 def command(
@@ -36,7 +36,7 @@ def command(
 
     loaded = mfjax.load(tire)
     output = output or tire.with_name(f"{tire.stem}-tuned{suffix_for(loaded.model)}")
-    require_saveable(output, loaded.model)
+    options.require_tire_file(output, loaded.model, files)
     hints = options.hints(axes, unit, column, condition, sheet, decimal, keep_all)
     data = options.Reader(hints, options.selection(select))(files) if files else None
     figure = pyplot.figure(f"mfjax tune {tire.name}", figsize=(12, 6.5))

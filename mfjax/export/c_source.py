@@ -14,6 +14,7 @@ from mfjax.export.recording import INPUTS, OUTPUTS, Recording, nominal_inputs
 from mfjax.models.interface import Mode
 from mfjax.models.tire import Tire
 
+_MARK = b"exported by mfjax"
 _EXPRESSIONS = {
     **{name: name + "({0})" for name in ("sin", "cos", "tan", "atan", "exp", "log", "sqrt")},
     "add": "{0} + {1}",
@@ -42,13 +43,22 @@ def to_c(tire: Tire, path: files.PathLike, *, mode: Mode = "capped") -> None:
     """
     path = Path(path)
     if path.suffix != ".c" or not re.fullmatch(r"[\w +().,-]+", path.stem):
-        raise InputError(f"{path}: a C file's name has letters, digits, - or _, and ends in .c")
+        raise InputError(f"{path}: a C file's name has letters, digits, - or _, then a small .c")
     header = path.with_suffix(".h")
     for target in (path, header):
         files.require_writable(target)
+        _require_replaceable(target)
     context = c_context(tire, Recording(tire, mode), path.stem, mode) | {"header": header.name}
     files.write_atomically(header, text.render("tire.h", context))
     files.write_atomically(path, text.render("tire.c", context))
+
+
+def _require_replaceable(path: Path) -> None:
+    """A project's own vehicle.h is easily hit, as only the .c file is named."""
+    if path.is_file() and path.stat().st_size:
+        first_line = files.read_bytes(path, 2**26).partition(b"\n")[0]
+        if _MARK not in first_line.lower():
+            raise InputError(f"{path}: exists and is no export of mfjax; choose another name")
 
 
 def c_context(tire: Tire, recording: Recording, stem: str, mode: Mode) -> dict[str, Any]:

@@ -121,6 +121,8 @@ def _checked(grid: Mapping[str, ArrayLike]) -> dict[str, np.ndarray]:
             raise InputError(f"the grid of {name} must be a list of finite numbers")
         if np.any(x[1:] <= x[:-1]):
             raise InputError(f"the grid of {name} must rise")
+        if name in ("pressure", "mu_scale", "stiffness_scale") and x[0] < 0:
+            raise InputError(f"the grid of {name} must not be negative")
         if name in ("alpha", "gamma") and np.abs(x).max() > math.pi / 2 + 1e-9:
             raise InputError(f"the grid of {name} passes a right angle; it is in radians")
     if not 1 < (count := math.prod(map(len, found.values()))) <= MOST_POINTS:

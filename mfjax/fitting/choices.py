@@ -58,6 +58,9 @@ def choose(model: str, initial: Tire | None, free: Any, fixed: Any, bounds: Any)
             "free names the only coefficients to fit, so the others need an initial tire. To add "
             "one to the usual ones, give it bounds"
         )
+    # A per-load tire's bounds have other names than its coefficients.
+    if free and model != "per-load" and (idle := bounds.keys() - freed):
+        raise InputError(f"{min(idle)} has bounds but is not among the free coefficients")
     if free:
         held = dict.fromkeys(sorted(fittable - freed), KEPT) | held
     if model == "per-load" and initial is None:

@@ -1,7 +1,7 @@
 """Sampled tires, and confidence bands on anything that follows from a tire."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
 from numbers import Integral
 from statistics import NormalDist
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 
 from mfjax.analysis.bands import Band
 from mfjax.errors import InputError, remark
-from mfjax.fitting import many, screening, uncertainty
+from mfjax.fitting import descent, many, screening, uncertainty
 from mfjax.fitting import progress as progress_bar
 from mfjax.fitting.result import FitResult, record_of
 from mfjax.fitting.starts import stratified
@@ -45,6 +45,7 @@ def bootstrap(
     require_samples(samples)
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"the seed must be a whole number from 0 up, not {seed!r}")
+    descent.require_by_row(record_of(result).options.cost(), "a bootstrap")
     rows = screening.usable(data, record_of(result).options.weights, lambda remark: None)
     rows = rows[stratified(np.arange(len(rows)), _MOST_ROWS)]
     with progress_bar.bar(progress) as report:
@@ -115,7 +116,13 @@ def band(source: FitResult | Tire, function: Callable[[Tire], Any], level: float
         raise InputError(f"a band's level is a share, such as 0.95, not {level}")
 
     def at(tire: Tire) -> np.ndarray:
-        return np.asarray(function(tire), float)
+        found = function(tire)
+        if is_dataclass(found) or isinstance(found, dict):
+            raise InputError(
+                f"a band is of a number or an array, not of {type(found).__name__}; choose one "
+                "field, as in tire.forces(fz, alpha=alpha).fy"
+            )
+        return np.asarray(found, float)
 
     with jax.enable_x64(True):
         if not isinstance(source, Tire):

@@ -36,6 +36,8 @@ def best(
     steer = _UNIT * np.linalg.inv(np.linalg.cholesky(gram + _RIDGE * np.eye(len(gram)))).T
     box = (starts - lower) / np.where(upper > lower, upper - lower, np.inf)
     weight = stage.weight / stage.weight.sum()
+    if np.ptp(weight) > 0:
+        require_by_row(loss, "weights")
     with jax.enable_x64(True):
         size = _size(loss, stage.target, weight, peak)
         problem = (lower, upper - lower, steer, stage.constants, stage.table, weight, probes)
@@ -45,9 +47,25 @@ def best(
     return np.minimum(np.asarray(points)[np.argmin(costs)], upper)
 
 
-def _mean(loss: Loss, predicted: Any, measured: Any, weight: Any) -> jax.Array:
+def require_by_row(loss: Loss, need: str) -> None:
+    """One number for all rows leaves no way to weigh them."""
+    if loss.own is not None and not _evaluated(loss, jnp.ones(8), jnp.zeros(8)).shape:
+        raise InputError(f"for {need}, the loss must give a value for each row, not their mean")
+
+
+def _evaluated(loss: Loss, predicted: Any, measured: Any) -> jax.Array:
     assert loss.own is not None
-    values = jnp.asarray(loss.own(predicted, measured))
+    try:
+        return jnp.asarray(loss.own(predicted, measured))
+    except TypeError as error:
+        raise InputError(
+            "a loss takes (predicted, measured), and is written in jax.numpy without `if`; this "
+            f"one gave: {str(error).splitlines()[0]}"
+        ) from error
+
+
+def _mean(loss: Loss, predicted: Any, measured: Any, weight: Any) -> jax.Array:
+    values = _evaluated(loss, predicted, measured)
     if values.shape not in ((), weight.shape):
         raise InputError(f"a loss gives one number, or one for each row, not shape {values.shape}")
     return jnp.sum(values * weight)

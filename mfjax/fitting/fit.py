@@ -53,14 +53,16 @@ def fit(
         trail: For "simple" and "per-load": fit Mz as trail times Fy, not as its own curve.
         initial: The first start. Whatever is not fitted keeps this tire's value.
         free: With `initial`, the only coefficients to fit. Patterns such as "LMU*" are welcome.
-        fixed: Coefficients not to fit: names or patterns, or a dict that gives their values.
+        fixed: Coefficients not to fit: a dict with their values, or names and patterns. Those keep
+            the value of `initial`, or else their starting guess.
         stages: Those to run, of "fy", "fx", "mz" and, for MF 5.2 and 6.x, "fx_combined",
             "fy_combined", "mz_combined", "mx" and "my".
         nominal_load, nominal_pressure: In N and Pa. By default the middle ones of the data.
         weights: "own" takes the data's `weight` if there is one, "none" ignores it, and "load"
             measures each error against its load, so that light loads count.
         loss: "tukey", "huber", "cauchy", "squared", or a JAX function of (predicted, measured)
-            in SI. It gives a loss for each row, whose weighted mean counts, or one for all.
+            in SI. It gives a loss for each row, whose weighted mean counts. One number for all
+            rows serves too, but not with weights or a bootstrap.
         optimizer, optimizer_steps: Any of optax's, for a loss function. By default Adam.
         plausible: False lets E pass 1, and friction and stiffness change sign.
         progress: Show a progress bar on stderr. By default, a long run on a terminal does.

@@ -59,11 +59,12 @@ class MfPlan(Plan):
 
     def _explain(self) -> None:
         draft = self.draft
+        wanted = mf_equations.fitted_coefficients(draft.v6) | draft.options.choices.asked
         for name, reason in self.reasons.items():
             if name[0] == "f" or draft.options.radius:
                 self._tell_unfitted(name)
-            for term in mf_terms.names(name):
-                if term in mf_equations.fitted_coefficients(draft.v6) and term not in draft.solved:
+            for term in mf_terms.names(name, optional=True):
+                if term in wanted and term not in draft.solved:
                     draft.frozen[term] = reason
         if draft.options.initial is None:
             untouched = mf_terms.HELD.keys() - draft.solved - draft.options.choices.held.keys()

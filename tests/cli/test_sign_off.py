@@ -1,6 +1,7 @@
 """`fit --config`, `--report`, `--json` and `--bootstrap`."""
 
 import json
+import re
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -19,7 +20,7 @@ def run(command):
     return lambda *more: command("fit", "run.csv", "-o", "out.tir", *more)
 
 
-def test_the_report_and_the_json_tell_the_same(run):
+def test_the_report_and_the_json_tell_the_same(run, command):
     done = run("--report", "r.html", "--json", "--name", HOSTILE, "--bootstrap", 5)
     figures, tags, texts = json.loads(done.out), set(), []
     parser = HTMLParser()
@@ -34,14 +35,25 @@ def test_the_report_and_the_json_tell_the_same(run):
     mu = figures["bands"]["fy"]["mu"]
     assert mu["median"][4] == pytest.approx(float(mfjax.peak(TRUTH, 4000.0).mu), rel=0.01)
     assert mu["low"][4] < mu["high"][4] and len(list(Path("out-samples").iterdir())) == 5
+    assert "out-samples is of an earlier fit" in run("--seed", 1).err
+    assert "of another fit" in command("sensitivity", "out.tir", "out-samples").err
+
+
+@pytest.mark.parametrize("source", ["runs", "runs/run.mat"])
+def test_measurements_are_not_overwritten(command, source):
+    Path("runs").mkdir()
+    Path("runs/run.mat").write_text("precious")
+    assert "overwritten" in command("fit", source, "-o", "runs/run.mat").err
+    assert Path("runs/run.mat").read_text() == "precious"
 
 
 def test_a_file_steers_the_fit_and_flags_win(run):
     Path("settings").mkdir()
     mfjax.save(TRUTH.replace(PDY1=0.7), "settings/old.tir")
-    text = 'initial = "old.tir"\nfree = ["PDY1"]\nnominal_load = "4 kN"\nstarts = 2\n'
+    text = 'initial = "old.tir"\nfree = ["PDY1", "LMUX"]\nnominal_load = "4 kN"\nstarts = 2\n'
     Path("settings/fit.toml").write_text(text + "[bounds]\nPDY1 = [0.5, 0.8]", "utf-8-sig")
-    assert run("--config", "settings/fit.toml", "--bound", "PDY1=0.5:2").status == 0
+    said = run("--config", "settings/fit.toml", "--bound", "PDY1=0.5:2").out
+    assert re.search(r"PDY1 +0.7 +(1|0.99)", said) and "LMUX: " in said and "PCY1" not in said
     tire = mfjax.load("out.tir")
     assert abs(tire.PDY1 - 1) < 0.005 and tire.PCY1 == TRUTH.PCY1
 

@@ -104,3 +104,13 @@ def test_misuse_writes_nothing(call, message, tmp_path, monkeypatch):
     with pytest.raises(mfjax.InputError, match=message):
         call()
     assert not list(tmp_path.iterdir())
+
+
+def test_only_an_earlier_export_is_replaced(tmp_path):
+    for _ in range(2):
+        mfjax.export.to_c(mfjax.example_tire(), tmp_path / "tire.c")
+    (tmp_path / "vehicle.h").write_text("int mine;")
+    with pytest.raises(mfjax.InputError, match="no export of mfjax"):
+        mfjax.export.to_c(mfjax.example_tire(), tmp_path / "vehicle.c")
+    assert (tmp_path / "vehicle.h").read_text() == "int mine;"
+    assert not (tmp_path / "vehicle.c").exists()

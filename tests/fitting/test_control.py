@@ -97,6 +97,15 @@ def test_a_quantile_loss_puts_that_share_of_the_rows_below_the_curve(optimizer):
     assert 0.83 < np.mean(errors < 0) < 0.93 and rms(errors) < 200
 
 
+def test_a_loss_for_all_rows_fits_but_cannot_be_resampled():
+    result = mfjax.fit(DATA, model="simple", loss=lambda a, b: jnp.mean((a - b) ** 2), starts=8)
+    assert result.rmse["fy"] <= 1.01 * mfjax.fit(DATA, model="simple", starts=8).rmse["fy"]
+    with pytest.raises(mfjax.InputError, match="for each row"):
+        mfjax.bootstrap(result, DATA)
+    with pytest.raises(mfjax.InputError, match="one field"):
+        mfjax.band(result, lambda tire: tire.forces(4000.0))
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -116,6 +125,10 @@ def test_a_quantile_loss_puts_that_share_of_the_rows_below_the_curve(optimizer):
         ({"loss": "l2"}, "unknown loss"),
         ({"optimizer": optax.adam(0.1)}, "loss function"),
         ({"loss": lambda predicted, measured: 0 * predicted}, "grow"),
+        ({"loss": lambda error: error**2}, "predicted, measured"),
+        ({"loss": lambda a, b: np.abs(a - b)}, "jax.numpy"),
+        ({"loss": lambda a, b: jnp.mean((a - b) ** 2), "weights": "load"}, "for each row"),
+        ({"initial": TRUTH, "free": ["PDY1"], "bounds": {"PCY1": (1, 2)}}, "not among the free"),
     ],
 )
 def test_bad_options_are_refused(options, message):
