@@ -110,6 +110,8 @@ def _clock(data: mfjax.Measurements, dt: float | None) -> tuple[float, np.ndarra
     step = dt or sweeps.time_step(data)
     if not step:
         raise InputError("the log has no rising time column; state the seconds per row with --dt")
+    if not dt and step > 1:
+        raise InputError(f"the rows are {step:g} s apart; state time's unit, as in --unit time=ms")
     if dt or data.time is None:
         return step, np.arange(len(data))
     gaps = np.nan_to_num(np.diff(data.time) / step, nan=1)

@@ -10,7 +10,6 @@ from mfjax.vehicle.state import Signals
 from mfjax.views import figures, labels
 
 _MOST_POINTS = 20_000
-_MOST_SLIP = 210.0
 _WHEELS = {
     "front left": (figures.INK, "-"),
     "front right": (figures.INK, ":"),
@@ -73,7 +72,9 @@ def manoeuvre(run: Signals, title: str) -> Figure:
         figures.dress(axes, labels.label("time"), labels.label(name))
         _at_least(axes, 1.0)
     # A wheel that spins near rest has a slip of thousands of per cent.
-    panels[4].set_ylim(*np.clip(panels[4].get_ylim(), -_MOST_SLIP, _MOST_SLIP))
+    if np.abs(run.kappa).max() > 2:
+        panels[4].set_yscale("symlog", linthresh=10)
+        panels[4].autoscale(axis="y")
     handles = panels[-1].get_legend_handles_labels()
     figure.legend(*handles, loc="outside lower center", ncols=4, frameon=False)
     return figure
