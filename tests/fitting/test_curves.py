@@ -24,6 +24,13 @@ def test_the_curve_gives_textbook_values_and_slope(x64):
     assert mfjax.curve(X.astype(np.float32), np.float32([[1], [2]]), 1, 1, 0).dtype == np.float32
 
 
+def test_one_side_of_a_curve_needs_no_starting_values():
+    x = np.linspace(0, 10, 200)
+    y = formula(x, 0.714, 1.4, 800, -0.2)
+    fit = mfjax.fit_curves(x, y)
+    assert fit.ok and np.abs(fitted(fit, x) - y).max() < 0.01
+
+
 def test_a_textbook_table_reaches_its_known_optimum():
     degrees = [-2, 0, 1, 2, 4, 6, 8, 10, 12, 15, 20]
     force = [-700, 0, 350, 680, 1250, 1700, 2000, 2160, 2200, 2180, 2100]
