@@ -30,6 +30,10 @@ class Problem:
     pull: float = 0.0
     edges: np.ndarray | None = None
     """If given, start i sees only the rows from edges[i] to edges[i + 1]."""
+    paired: int = 0
+    hinged: int = 0
+    knee: float = np.inf
+    """See `Job`."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ def arguments(residual: Residual, shape: Layout) -> tuple[Any, Job, Any]:
     point = jax.ShapeDtypeStruct((jobs, residual.unknowns), shape.dtype)
     return (
         jax.ShapeDtypeStruct((residual.columns + 1, shape.capacity), shape.dtype),
-        Job(whole, whole, constants, point, point, point, point, real, whole, real),
+        Job(*[whole] * 4, constants, point, point, point, point, real, real, whole, real),
         jax.ShapeDtypeStruct((jax.device_count(),), np.int32),
     )
 
@@ -150,8 +154,9 @@ def _packed(
             Job(
                 np.broadcast_to(first + edges[:-1], count),
                 np.broadcast_to(np.diff(edges), count),
+                *(np.full(count, x) for x in (problem.paired, problem.hinged)),
                 *(np.broadcast_to(x, (count, x.shape[-1])) for x in vectors),
-                *(np.full(count, x) for x in (problem.pull, max_steps, tolerance)),
+                *(np.full(count, x) for x in (problem.pull, problem.knee, max_steps, tolerance)),
             )
         )
         first = end

@@ -91,7 +91,9 @@ class Member:
             scores=Labels(table),
             remarks=tuple(self._remarks),
             message="; ".join(outcome),
-            _record=Record(draft.options, draft.covariances, draft.wild_from),
+            _record=Record(
+                draft.options, draft.covariances, draft.wild_from, draft.relaxed, draft.noise
+            ),
         )
 
 

@@ -10,11 +10,11 @@ import numpy as np
 from mfjax.fitting import classic_terms
 from mfjax.fitting.draft import Draft
 from mfjax.fitting.options import Options
-from mfjax.fitting.stage import Equation
+from mfjax.fitting.stage import Equation, Outcome
 from mfjax.measurements.container import Measurements
 from mfjax.models import classic, combining, registry
-from mfjax.models.elementwise import NUMPY, Maths, Value
-from mfjax.models.formula import Shape
+from mfjax.models.elementwise import NUMPY, Maths
+from mfjax.models.formula import Shape, angle
 from mfjax.models.interface import Coefficients, Structure
 
 _POINT = ("Fz", "k", "a", "g")
@@ -39,27 +39,39 @@ def signs(structure: Structure, channel: str) -> tuple[int, int]:
     return (1, 1) if channel == "fx" else (force, slip * force * (-1 if channel == "fy" else 1))
 
 
-def outcome(
-    structure: Structure, channel: str, curve: Shape, row: Any, xp: Maths
-) -> tuple[Value, list[Value]]:
-    """The prediction, and the margins of a plausible curve."""
+def outcome(structure: Structure, channel: str, curve: Shape, row: Any, xp: Maths) -> Outcome:
     to_iso, slope = signs(structure, channel)
     size = row.Fz * (_TYPICAL_TRAIL if channel == "mz" else 1.0)
     peak = curve.D * (slope if channel == "mz" else 1) / size
-    margins = [1 - curve.E, peak, 0.1 * slope * curve.stiffness / size]
-    return to_iso * combining.stretched(curve, curve.B**2 * row.added, xp), margins
+    stiffness = slope * curve.stiffness / size
+    value = to_iso * combining.stretched(curve, curve.B**2 * row.added, xp)
+    figures = {"friction": peak, "stiffness": stiffness, **shape_figures(curve, row, xp)}
+    return Outcome(value, [1 - curve.E, peak, 0.1 * stiffness], figures)
 
 
-def _trail(p: Coefficients, row: Any, xp: Maths) -> tuple[Value, list[Value]]:
-    length = classic.trail(p, row.Fz, row.a * row.a + row.added, p.Et, xp)
-    return -length * row.fy, [(p.Dt + p.Dt1 * row.Fz) / _TYPICAL_TRAIL]
+def shape_figures(curve: Shape, row: Any, xp: Maths) -> dict[str, Any]:
+    z = curve.B * curve.u
+    turn = combining.secant_angle(curve, z * z + curve.B**2 * row.added, xp)
+    return {"angle": turn, "shape": curve.C, "curvature": curve.E}
+
+
+def _trail(p: Coefficients, row: Any, xp: Maths) -> Outcome:
+    square, reach = row.a * row.a + row.added, (p.Dt + p.Dt1 * row.Fz) / _TYPICAL_TRAIL
+    figures = {
+        "friction": reach / row.Fz,
+        "stiffness": p.Bt,
+        "angle": angle(p.Bt, p.Ct, p.Et, xp.sqrt(square + 1e-16), xp),
+        "shape": p.Ct,
+        "curvature": p.Et,
+    }
+    return Outcome(-classic.trail(p, row.Fz, square, p.Et, xp) * row.fy, [reach], figures)
 
 
 @functools.cache
 def _equation(structure: Structure, part: str) -> Equation:
     """`added` is the square of the slip by which the other slip moves a row along its curve."""
 
-    def curve(p: Coefficients, row: Any, xp: Maths) -> tuple[Value, list[Value]]:
+    def curve(p: Coefficients, row: Any, xp: Maths) -> Outcome:
         return outcome(structure, part, shape(structure, part, p, row, xp), row, xp)
 
     unknowns, defaults = classic_terms.names(structure.model, part), _defaults(structure)

@@ -7,15 +7,15 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from mfjax.fitting import classic_draft, classic_terms, estimates, memory
+from mfjax.fitting import classic_draft, classic_terms, estimates, memory, ordinary
 from mfjax.fitting.classic_draft import ClassicDraft
 from mfjax.fitting.classic_terms import Scale
+from mfjax.fitting.estimates import SLOPE
 from mfjax.fitting.options import Options
 from mfjax.fitting.plan import Plan, Steps
 from mfjax.fitting.stage import Equation, Stage
 from mfjax.fitting.terms import Family
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.slopes import LEAST_RESPONSE, response
 from mfjax.models.elementwise import NUMPY
 
 _LEAST_CAMBER = 0.035
@@ -74,17 +74,14 @@ class ClassicPlan(Plan):
     def _mz(self) -> Steps:
         rows = self._rows("mz", self.sets.lateral)
         self._require("fy")
-        lateral, mz = self._estimates["fy"], rows.columns()["mz"]
+        lateral, mz = self.draft.estimates["fy"], rows.columns()["mz"]
         points = self._columns("fy", rows)
         curve = self.draft.curve("fy", points)
         fy = classic_draft.outcome(
             self.draft.structure, "fy", curve, SimpleNamespace(**points), NUMPY
-        )[0]
+        ).value
         lever = float(np.quantile(np.abs(mz / rows.fz), 0.9) or np.abs(mz / rows.fz).max())
-        typical = lever / lateral.friction
-        trail = estimates.trail(rows.alpha, fy, mz, rows.fz, lateral)
-        self._require_aligning(trail, typical)
-        trail = float(np.clip(1.2 * trail, typical, 6 * typical))
+        trail = self._trail(rows, fy, lever / lateral.friction)
         if self.draft.options.trail:
             scale = self._scale(lateral.friction, lateral.friction / lateral.stiffness)
             stage = self._stage("mz", rows, classic_terms.trail(trail, scale), {})
@@ -92,7 +89,7 @@ class ClassicPlan(Plan):
                 # Its own curve of Mz stays, and the trail supplies the rest.
                 own = self.draft.curve("mz", points)
                 row = SimpleNamespace(**points)
-                known = classic_draft.outcome(self.draft.structure, "mz", own, row, NUMPY)[0]
+                known = classic_draft.outcome(self.draft.structure, "mz", own, row, NUMPY).value
                 stage = replace(stage, target=stage.target - known)
             yield from self._solve(replace(stage, rows={**stage.rows, "fy": fy}))
             return
@@ -117,7 +114,8 @@ class ClassicPlan(Plan):
             n: why for n, why in optional.items() if n not in self.draft.options.choices.asked
         } | held
         equation = self.draft.equation(self._part(channel))
-        stage = self.draft.stage(channel, equation, rows, families, held=held)
+        expect = functools.partial(ordinary.of_curve, self._part(channel))
+        stage = self.draft.stage(channel, equation, rows, families, expect, held=held)
         return replace(stage, rows=self._columns(channel, rows))
 
     def _columns(self, channel: str, rows: Measurements) -> dict[str, np.ndarray]:
@@ -131,14 +129,9 @@ class ClassicPlan(Plan):
     def _exchange(self) -> float:
         """The slip angle that asks as much of the tire as a unit of slip ratio."""
         data, pace = self.data, {}
-        for name, slip, other, sign in (
-            ("fx", data.kappa, data.alpha, 1),
-            ("fy", data.alpha, data.kappa, -1),
-        ):
+        for name, sign in SLOPE.items():
             force = getattr(data, name)
-            rows = slice(0) if force is None else np.isfinite(force)
-            if force is None or response(slip, sign * force, data.fz) <= LEAST_RESPONSE:
+            if force is None or self._response(name, data).sign != sign:
                 return 1.0
-            found = estimates.of_force(slip[rows], other[rows], sign * force[rows], data.fz[rows])
-            pace[name] = found.stiffness / found.friction
+            pace[name] = 1 / estimates.of_force(name, data[np.isfinite(force)]).knee
         return pace["fx"] / pace["fy"]

@@ -30,6 +30,8 @@ class Conditions:
     def __init__(self, data: Measurements, fz: float, pressure: float, vx: float) -> None:
         self._factors: dict[str, np.ndarray] = {}
         self._group = np.zeros(len(data))
+        self.levels: dict[str, np.ndarray] = {}
+        """The values at which each condition was held, or [0] for one that has no effect."""
         for factor, name, nominal in (
             ("df", "fz", fz),
             ("g", "gamma", 0.0),
@@ -38,7 +40,9 @@ class Conditions:
         ):
             column = getattr(data, name)
             found = None if column is None else levels(name, column)
-            if found is None or len(found.values) == 1 or (name == "pressure" and not nominal):
+            found = None if name == "pressure" and not nominal else found
+            self.levels[name] = np.zeros(1) if found is None else found.values
+            if found is None or len(found.values) == 1:
                 self._factors[factor] = np.zeros(len(data))
                 continue
             self._group = self._group * len(found.values) + found.index

@@ -9,8 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from mfjax.errors import InputError
+from mfjax.fitting.expectations import IMPLAUSIBILITY, MEASURED, Pairs, missed
 from mfjax.fitting.losses import Loss
-from mfjax.fitting.stage import Equation, Stage, shortfall
+from mfjax.fitting.stage import Equation, Stage
 from mfjax.models.elementwise import JAX
 
 _UNIT = 0.05
@@ -25,6 +26,7 @@ def best(
     gram: np.ndarray,
     probes: np.ndarray,
     penalty: float,
+    pairs: Pairs,
     peak: float,
 ) -> np.ndarray:
     """The best point that any start passes.
@@ -40,7 +42,10 @@ def best(
         require_by_row(loss, "weights")
     with jax.enable_x64(True):
         size = _size(loss, stage.target, weight, peak)
-        problem = (lower, upper - lower, steer, stage.constants, stage.table, weight, probes)
+        table = np.hstack([stage.table, probes, pairs.table])
+        kinds = np.repeat([MEASURED, IMPLAUSIBILITY], [len(weight), probes.shape[1]])
+        rows = table, np.append(kinds, pairs.figure), weight, pairs.gain, pairs.limit
+        problem = (lower, upper - lower, steer, stage.constants, *rows)
         costs, points = _program(stage.equation, loss)(box, *problem, size, penalty)
     if not np.isfinite(costs).any():
         raise InputError(f"the loss is not finite at any start of {stage.name}")
@@ -90,8 +95,8 @@ def _program(equation: Equation, loss: Loss) -> Callable[..., tuple[jax.Array, j
     )
 
     def descend(start: jax.Array, *problem: Any) -> tuple[jax.Array, jax.Array]:
-        lower, width, steer, constants, table, weight, probes, size, penalty = problem
-        columns, rows = jnp.hstack([table, probes])[:-1], len(weight)
+        lower, width, steer, constants, table, figure, weight, gain, limit, size, penalty = problem
+        edges = len(weight), len(figure) - len(gain)
 
         def point(z: jax.Array) -> tuple[jax.Array, jax.Array]:
             box = start + jnp.sum(steer * z, axis=1)
@@ -100,10 +105,12 @@ def _program(equation: Equation, loss: Loss) -> Callable[..., tuple[jax.Array, j
 
         def cost(z: jax.Array) -> jax.Array:
             unknowns, outside = point(z)
-            predicted, margins = equation.at(jnp.unstack(unknowns), constants, columns, JAX)
-            short = jnp.broadcast_to(shortfall(margins, JAX), predicted.shape)[rows:]
-            walls = jnp.sum((penalty / _UNIT * short) ** 2) + _WALL * jnp.sum(outside**2)
-            return _mean(loss, predicted[:rows], table[-1], weight) / size + walls
+            outcome = equation.at(jnp.unstack(unknowns), constants, table[:-1], JAX)
+            predicted, short, figures = jnp.split(outcome.asked(figure, JAX), edges)
+            misses = missed(figures - table[-1, edges[1] :], gain, limit)
+            walls = (jnp.sum((penalty * short) ** 2) + jnp.sum(misses**2)) / _UNIT**2
+            walls += _WALL * jnp.sum(outside**2)
+            return _mean(loss, predicted, table[-1, : edges[0]], weight) / size + walls
 
         def step(_: jax.Array, carry: tuple[Any, ...]) -> tuple[Any, ...]:
             z, state, least, kept = carry

@@ -1,21 +1,30 @@
 """A tire while it is being fitted: its coefficients so far, and the stages that add to them."""
 
+import functools
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from mfjax.fitting import terms
+from mfjax.fitting.estimates import Estimate
+from mfjax.fitting.expectations import Expectation, Pairs, Place, in_pairs
+from mfjax.fitting.noise import Noise
+from mfjax.fitting.ordinary import STATED_SLIDING, Scope
 from mfjax.fitting.conditions import Conditions
 from mfjax.fitting.options import Options
-from mfjax.fitting.stage import Equation, Solution, Stage
+from mfjax.fitting.stage import Columns, Equation, Solution, Stage
 from mfjax.fitting.uncertainty import Covariance
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.levels import levels
+from mfjax.measurements.slopes import thinned
+from mfjax.models.interface import SLIP_OF
 from mfjax.models.ranges import RANGES, stated
 from mfjax.models.tire import Tire
+
+Expect = Callable[[Scope], Iterable[Expectation]]
 
 _PROBE_SLIP = 0.5
 
@@ -39,10 +48,21 @@ class Draft(ABC):
         self.wild_from: dict[str, float] = {}
         self.on_bound: dict[str, bool] = {}
         self.start_costs: dict[str, np.ndarray] = {}
+        self.estimates: dict[str, Estimate] = {}
+        self.relaxed: dict[str, Mapping[str, float]] = {}
+        self.departures: dict[str, tuple[str, ...]] = {}
+        self.explained: dict[str, float] = {}
+        self.noise: dict[str, Noise | None] = {}
+        """These four are by stage; see `Solution`."""
         self.ranges = {
             name: (float(column.min()), float(column.max()))
             for name, column in data.columns().items()
             if name in RANGES and (name != "pressure" or inflatable)
+        }
+        self._spans = {
+            name: tuple(levels(name, thinned(getattr(data, name))).values[[0, -1]])
+            for name in ("fz", "gamma", "pressure")
+            if name in self.ranges
         }
         self._probes, self._checks = (
             {name: column[: None if options.plausible else 0] for name, column in grid.items()}
@@ -63,7 +83,7 @@ class Draft(ABC):
         equation: Equation,
         rows: Measurements,
         families: Sequence[terms.Family],
-        *,
+        *expect: Expect,
         held: Mapping[str, str] | None = None,
         linear: bool = False,
     ) -> Stage:
@@ -82,9 +102,13 @@ class Draft(ABC):
             frozen |= {term: earlier.frozen[term] for term in ranges if term in earlier.frozen}
             starts = earlier.tire.coefficients(ranges.keys() - frozen.keys() - self.solved)
         frozen = {term: why for term, why in frozen.items() if term not in self.solved}
+        free = {term: span for term, span in ranges.items() if term not in frozen}
+        frozen |= terms.beyond_the_rows(free, len(rows), self.options.choices.asked | self.solved)
         self.frozen |= frozen
         target = getattr(rows, name[:2])
-        return Stage(
+        scope = self.scope(name[:2], rows, conditions.levels)
+        swept = "fy" if name in ("fy", "mz", "mx") else "fx"
+        stage = Stage(
             name,
             equation,
             free={term: span for term, span in ranges.items() if term not in frozen},
@@ -94,12 +118,46 @@ class Draft(ABC):
             target=target,
             weight=np.ones(len(rows)) if rows.weight is None else rows.weight,
             sweep=np.zeros(len(rows)) if rows.sweep is None else np.nan_to_num(rows.sweep),
-            order=conditions.order(target, by_alpha=name in ("fy", "mz", "mx")),
+            order=conditions.order(target, by_alpha=swept == "fy"),
             probes=self._probes,
             checks=self._checks,
+            steepness=rows.fz / (1 + (getattr(rows, SLIP_OF[swept]) / scope.knee(swept)) ** 2),
+            expected=Pairs.none(len(equation.columns)),
+            plausible=self.options.plausible,
             linear=linear,
             refit=earlier is not None and self.options.model != "per-load",
         )
+        if earlier is not None:
+            stage = replace(stage, relaxed=earlier._record.relaxed.get(name, {}))
+        return self.expecting(
+            stage, [e for part in expect for e in part(scope)], self._at(equation.columns)
+        )
+
+    def scope(self, channel: str, rows: Measurements, found: Columns) -> Scope:
+        held = {name: found[name] for name in ("fz", "gamma", "pressure")}
+        if not held["pressure"].any():
+            held["pressure"] = np.array([self.values.get("NOMPRES", 0.0)])
+        slips = {n: (getattr(rows, n).min(), getattr(rows, n).max()) for n in ("kappa", "alpha")}
+        ratio = self.options.sliding_ratio
+        return Scope(channel, held, self._spans, slips, self.estimates, ratio)
+
+    def expecting(
+        self, stage: Stage, expected: list[Expectation], columns: Callable[[Place], Columns]
+    ) -> Stage:
+        """The stage with these expectations. `columns` gives those of its equation at places."""
+        if not self.options.plausible:
+            expected = [e for e in expected if e.topic == STATED_SLIDING]
+        if not expected:
+            return stage
+        guessed = functools.partial(stage.figures, stage.vector("guess"))
+        pairs = in_pairs(expected, lambda places: stage.grid(columns(places)), guessed)
+        if self.options._draw is not None:
+            seed = (self.options.seed, self.options._draw, len(self.solved))
+            pairs = pairs.perturbed(np.random.default_rng(seed))
+        return replace(stage, expected=pairs)
+
+    def _at(self, wanted: Iterable[str]) -> Callable[[Place], Columns]:
+        return lambda places: self.columns(Measurements._of(places._asdict(), {}), wanted)
 
     def accept(self, stage: Stage, solution: Solution) -> None:
         self.values = {**stage.values, **solution.values}
@@ -114,6 +172,9 @@ class Draft(ABC):
         self.solved.update(names)
         self.start_costs.setdefault(stage.name, solution.start_costs)
         self.wild_from[stage.name] = max(solution.wild_from, self.wild_from.get(stage.name, 0))
+        self.relaxed[stage.name], self.noise[stage.name] = solution.relaxed, solution.noise
+        self.departures[stage.name] = solution.departures
+        self.explained[stage.name] = solution.explained
         for name, value in solution.values.items():
             low, high = stage.free[name].low, stage.free[name].high
             near = min(value - low, high - value) < 1e-3 * (high - low)

@@ -4,17 +4,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from mfjax.fitting import identifiability, losses
+from mfjax.fitting import identifiability, losses, noise, ordinary
 from mfjax.fitting.batches import Problem
+from mfjax.fitting.expectations import IMPLAUSIBILITY, MEASURED, Pairs
 from mfjax.fitting.stage import MARGIN, Solution, Stage
 from mfjax.fitting.starts import stratified
 from mfjax.fitting.uncertainty import Covariance
+from mfjax.models.elementwise import NUMPY
 
 _SAMPLE_ROWS = 4096
 _GUESSED_NOISE = 0.02
 _PENALTY = 0.1
 _PRIOR_WIDTH = 0.25
-"""In box widths. The prior weighs as much as one row, so it only settles what no row does."""
+"""In box widths. This prior only settles the directions that nothing else does."""
+_PRIOR_KNEE = 0.3
+_FIRM_WEIGHT = 0.01
+_FAIR_PRICE, _DEAREST = 60.0, 0.25
+"""What an ordinary tire may add to the data's χ², and at most to their cost, as a share of it."""
+_RELAXING = 1e-3
+_DEPARTURE = 5.0
+"""A limit is broken by this many of its widths."""
 
 
 class Entrant:
@@ -26,32 +35,100 @@ class Entrant:
         self.stage, self.loss, self.points, self.rivals = stage, loss, points, points[:0]
         self.probes = stage.grid(stage.probes)
         self.sample = stratified(stage.order, _SAMPLE_ROWS - self.probes.shape[1])
-        size = np.abs(stage.target[self.sample])
+        self.sampled = stage.table[:, self.sample]
+        size = np.abs(self.sampled[-1])
         self.peak = float(np.quantile(size, 0.9) or size.max() or 1.0)
         self.noise, self.penalty, self.plausible = _GUESSED_NOISE, _PENALTY, False
+        self.slip_error, self.level_error = 0.0, np.inf
+        """These and `noise` are shares of the peak; see `noise`."""
+        self.relaxed: dict[str, float] = {}
+        """By topic: the share of its weight that it has. Those not named have none."""
         self.start_costs = np.zeros(0)
         self.frozen: dict[str, str] = {}
         self.covariance = Covariance.none()
+        self.serial: noise.Noise | None = None
 
-    def problem(self, rows: np.ndarray, *, mild: bool = False) -> Problem:
-        stage, probes = self.stage, self.probes.shape[1]
-        table = np.empty((len(stage.table) + 2, len(rows) + probes))
-        measured, probed = table[:, : len(rows)], table[:, len(rows) :]
-        weight = stage.weight[rows]
-        measured[:-2], measured[-2] = stage.table[:, rows], 0
-        measured[-1] = np.sqrt(weight / weight.sum())
-        probed[:-2], probed[-2], probed[-1] = self.probes, 1, self.penalty
-        shape = self.loss.shape(None if mild else self.noise)
-        constants = np.array([*stage.constants, 1 / self.peak, *shape])
+    def problem(self, rows: np.ndarray, *, mild: bool = False, alone: bool = False) -> Problem:
+        """Expectations, these rows and the probes of plausibility; or the rows `alone`."""
+        stage = self.stage
+        pairs = Pairs.none(len(stage.table) - 1) if alone else self.pairs()
+        probes = self.probes[:, :0] if alone else self.probes
+        edges = np.cumsum([len(pairs.gain), len(rows), probes.shape[1]])
+        table = np.empty((len(stage.table) + 3, edges[-1]))
+        expected, measured, probed = np.split(table, edges[:-1], axis=1)
+        threshold, kind = self.loss.shape(None if mild else self.scatter(rows))
+        weight = np.sqrt(stage.weight[rows] / stage.weight[rows].sum())
+        for part, fields in (
+            (expected, (pairs.table, 1.0, pairs.figure, pairs.gain)),
+            (measured, (stage.table[:, rows], threshold, MEASURED, weight)),
+            (probed, (probes, 1.0, IMPLAUSIBILITY, self.penalty)),
+        ):
+            part[:-3], part[-3], part[-2], part[-1] = fields
+        constants = np.array([*stage.constants, 1 / self.peak, kind])
         lower, upper, anchor = map(stage.vector, ("low", "high", "guess"))
-        return Problem(table, constants, lower, upper, self.points, anchor, self.pull(len(rows)))
+        pull = self.pull(len(rows))
+        if self.relaxed:
+            pull = max(pull, self.relaxed[ordinary.PRIORS] * (self.level_error / _PRIOR_WIDTH) ** 2)
+        problem = Problem(table, constants, lower, upper, self.points, anchor, pull)
+        hinged = 2 * int(pairs.limit.sum())
+        return replace(problem, paired=len(pairs.gain), hinged=hinged, knee=self.knee())
+
+    def knee(self) -> float:
+        """A prior pulls no harder where the data take the tire further from it than this."""
+        return max(_PRIOR_KNEE * self.level_error * self.relaxed.get(ordinary.PRIORS, 1) ** 0.5, 1e-30)
+
+    def pairs(self) -> Pairs:
+        """An expectation that is missed by its width costs as much as one unit of the data's χ²."""
+        weights = {name: self.level_error * share**0.5 for name, share in self.relaxed.items()}
+        return self.stage.expected.weighted(weights | dict.fromkeys(ordinary.FIRM, _FIRM_WEIGHT))
 
     def pull(self, rows: int) -> float:
         return (self.noise / _PRIOR_WIDTH) ** 2 / rows
 
+    def scatter(self, rows: np.ndarray) -> np.ndarray:
+        """The size of each row's error, unless it is wild."""
+        return np.hypot(self.noise, self.slip_error * self.stage.steepness[rows])
+
+    def errors(self, point: np.ndarray) -> np.ndarray:
+        return self.stage.errors(point, self.sampled) / self.peak
+
+    def tame(self, errors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Weighted errors, with zero for those of wild rows."""
+        weight = self.stage.weight[rows]
+        kept = np.abs(errors) <= self.loss.wild_from(self.scatter(rows))
+        return np.where(kept, errors, 0) * np.sqrt(weight / weight.mean())
+
     def measure_noise(self) -> None:
-        errors = self.stage.errors(self.points[0], self.stage.table[:, self.sample])
-        self.noise = losses.robust_sigma(errors) / self.peak
+        errors, fitted = self.errors(self.points[0]), len(self.stage.free)
+        self.residuals = errors
+        self.noise = losses.robust_sigma(errors) / np.sqrt(max(1 - fitted / len(errors), 0.1))
+        self.slip_error = noise.slip_error(errors, self.stage.steepness[self.sample], self.noise)
+        side = np.sign(self.sampled[-1])
+        level = noise.level_error(self.tame(errors, self.sample), side, fitted)
+        # The misfit that expectations cause must not add to their weight.
+        self.level_error = min(self.level_error, level) if self.relaxed else level
+
+    def expect_the_ordinary(self) -> None:
+        topics = {ordinary.PRIORS, *ordinary.DEPARTURES}
+        self.relaxed = dict.fromkeys(topics, 1.0) | dict(self.stage.relaxed)
+
+    def can_afford(self, point: np.ndarray) -> bool:
+        """Whether the data bear this point in place of the leader, which followed them alone."""
+        shape, weight = self.loss.shape(self.scatter(self.sample)), self.stage.weight[self.sample]
+        best, cost = (
+            np.average(self.loss.soften()(errors, *shape, NUMPY) ** 2, weights=weight)
+            for errors in (self.residuals, self.errors(point))
+        )
+        freedom = 1 - len(self.stage.free) / len(self.sample)
+        return cost - best <= min(_FAIR_PRICE * self.level_error**2, _DEAREST * best / freedom**2)
+
+    def relax(self, point: np.ndarray) -> None:
+        """Weaken the topic that has done the most work against the data, on the way to `point`."""
+        pairs = self.pairs()
+        before, now = (self.stage.misses(x, pairs) for x in (self.points[0], point))
+        pull = np.where(pairs.limit, now, np.clip(now, -self.knee(), self.knee()))
+        work = {name: np.sum((pull * (before - now))[pairs.topic == name]) for name in self.relaxed}
+        self.relaxed[max(work, key=work.__getitem__)] *= _RELAXING
 
     def inspect(self) -> None:
         """Check the leader on the fine grid, and probe harder where it fails."""
@@ -80,6 +157,7 @@ class Entrant:
 
     def solution(self) -> Solution:
         pairs = zip(self.stage.equation.unknowns, self.points[0].tolist(), strict=True)
+        size = losses.robust_sigma(self.sampled[-1]) / self.peak
         return Solution(
             {
                 name: value
@@ -89,6 +167,15 @@ class Entrant:
             self.covariance,
             self.frozen,
             self.start_costs,
-            self.loss.wild_from(self.noise) * self.peak,
+            float(np.max(self.loss.wild_from(self.scatter(self.sample)))) * self.peak,
             self.plausible,
+            explained=1 - (losses.robust_sigma(self.residuals) / (size or 1)) ** 2,
+            relaxed={name: share for name, share in self.relaxed.items() if share < 1},
+            departures=self._departures(),
+            noise=self.serial,
         )
+
+    def _departures(self) -> tuple[str, ...]:
+        expected = self.stage.expected
+        broken = expected.topic[self.stage.misses(self.points[0], expected) > _DEPARTURE]
+        return tuple(name for name in ordinary.DEPARTURES if name in broken)

@@ -5,9 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from mfjax.measurements.container import Measurements
 from mfjax.measurements.levels import levels
 from mfjax.models import evaluation
 from mfjax.models.interface import Inputs
+
+SLOPE = {"fx": 1, "fy": -1}
+"""The sign of each force's slope in ISO axes."""
 
 _LINEAR = 0.03
 
@@ -20,16 +24,23 @@ class Estimate:
     linear: bool
     """The data stay so far below the peak that they do not bend."""
     one_sided: bool
+    offset: tuple[float, float] = (0.0, 0.0)
+    """The quartiles of force over load, in ISO axes, that upright rows at zero slip show."""
+
+    @property
+    def knee(self) -> float:
+        """The slip at which the tangent would reach the peak."""
+        return self.friction / self.stiffness
 
 
-def of_force(
-    slip: np.ndarray, other_slip: np.ndarray, force: np.ndarray, fz: np.ndarray
-) -> Estimate:
-    """`force` must rise with `slip`."""
+def of_force(channel: str, rows: Measurements) -> Estimate:
+    """For Fx or Fy, whose sign must be that of ISO axes."""
+    slip, other_slip = (rows.kappa, rows.alpha)[:: SLOPE[channel]]
+    force, fz, lean = SLOPE[channel] * getattr(rows, channel), rows.fz, np.abs(rows.gamma)
     one_sided = is_one_sided(slip)
     purest = np.abs(other_slip) <= np.quantile(np.abs(other_slip), 0.3) + 0.005
     if purest.sum() >= 30 and np.ptp(slip[purest]) > np.ptp(slip) / 2:
-        slip, force, fz = slip[purest], force[purest], fz[purest]
+        slip, force, fz, lean = slip[purest], force[purest], fz[purest], lean[purest]
     grip, size = force / fz, np.abs(slip)
     reach = np.quantile(size, 0.99) or size.max()
     friction = max(np.quantile(np.abs(grip), 0.9), np.median(np.abs(grip[size >= 0.9 * reach])))
@@ -41,8 +52,11 @@ def of_force(
     stiffness = max(np.median(grip[rising] / slip[rising]), 0.5 * friction / reach)
     # A slip of 0.1 is far into the bend of any tire's curve on any hard surface.
     linear = reach < 0.1 and _bend(slip / reach, grip, fz) < _LINEAR
+    rolling = (size <= 0.05 * friction / stiffness) & (lean <= lean.min() + 0.005)
+    shown = SLOPE[channel] * (grip - stiffness * slip)[rolling]
+    low, high = np.quantile(shown, [0.25, 0.75]) if one_sided and len(shown) else (0.0, 0.0)
     friction = max(1.0, 2 * friction) if linear else friction
-    return Estimate(float(friction), float(stiffness), linear, one_sided)
+    return Estimate(float(friction), float(stiffness), linear, one_sided, (low, high))
 
 
 def of_tire(tire: Any, channel: str) -> Estimate:
@@ -57,22 +71,6 @@ def _bend(slip: np.ndarray, grip: np.ndarray, fz: np.ndarray) -> float:
     terms = np.stack([slip, slip**3, slip * load, slip * load**2, load, 1 + 0 * load], axis=1)
     slope, cubic = np.linalg.lstsq(terms, grip, rcond=1e-6)[0][:2]
     return float(-cubic / slope) if slope > 0 else 1.0
-
-
-def trail(
-    alpha: np.ndarray, fy: np.ndarray, mz: np.ndarray, fz: np.ndarray, lateral: Estimate
-) -> float:
-    """The pneumatic trail [m] on the rising part of Fy's curve; 0 if too few rows lie there.
-
-    It is negative if Mz has the wrong sign. Past the peak a true trail can be negative too.
-    """
-    rising = np.abs(alpha) <= 0.8 * lateral.friction / lateral.stiffness
-    rising &= np.abs(fy / fz) > 0.15 * lateral.friction
-    if rising.sum() < max(10, 0.02 * len(alpha)):
-        return 0.0
-    # The residual torque adds to the lever on one side what it takes from it on the other.
-    sides = [side for side in (rising & (fy < 0), rising & (fy > 0)) if side.any()]
-    return float(np.mean([np.median(-mz[side] / fy[side]) for side in sides]))
 
 
 def held_values(name: str, slip: np.ndarray) -> float:

@@ -33,11 +33,13 @@ def fit(
     optimizer: Any = None,
     optimizer_steps: int = 500,
     plausible: bool = True,
+    sliding_ratio: float | None = None,
     progress: bool | None = None,
 ) -> FitResult:
     """Fit every channel that the data inform, over all loads, cambers and pressures at once.
 
-    No starting values are needed, wild points are ignored, and only a plausible tire can win.
+    No starting values are needed, wild points are ignored, and what the data leave open comes out
+    like an ordinary tire. The result's `trust` says where each channel rests on data.
     Raises `InputError` if neither force can be fitted.
 
     Args:
@@ -64,7 +66,10 @@ def fit(
             in SI. It gives a loss for each row, whose weighted mean counts. One number for all
             rows serves too, but not with weights or a bootstrap.
         optimizer, optimizer_steps: Any of optax's, for a loss function. By default Adam.
-        plausible: False lets E pass 1, and friction and stiffness change sign.
+        plausible: False follows the data alone. What they leave open is then no longer that of an
+            ordinary tire, E may pass 1, and friction and stiffness may change sign.
+        sliding_ratio: The force in full sliding over its peak: of Fx with a locked wheel, and of Fy
+            at 90°. It holds where the data do not go that far.
         progress: Show a progress bar on stderr. By default, a long run on a terminal does.
     """
     keywords = {name: x for name, x in locals().items() if name not in ("data", "progress")}

@@ -33,6 +33,10 @@ class Job(NamedTuple):
 
     first: Any
     count: Any
+    paired: Any
+    """This many leading rows count two by two: the residual of a pair is the sum of its rows."""
+    hinged: Any
+    """The pairs among this many leading rows count only while they are positive."""
     constants: Any
     lower: Any
     width: Any
@@ -40,6 +44,8 @@ class Job(NamedTuple):
     anchor: Any
     pull: Any
     """The weight of the squared distance from the anchor in the cost."""
+    knee: Any
+    """Beyond this size the pull of a pair stays constant, as in Huber's loss, unless it is hinged."""
     max_steps: Any
     tolerance: Any
 
@@ -105,7 +111,9 @@ def _moments(
         constants = jnp.unstack(job.constants)
         value, pull_back = jax.vjp(lambda x: residual.function(x, constants, columns), copies)
         both = jnp.stack([*pull_back(weight)[0], value * weight])
-        moments += jnp.matmul(both, both.T, precision=jax.lax.Precision.HIGHEST)
+        moments += jax.lax.cond(
+            done < job.paired, lambda x: _gram(_in_pairs(x, done, job)), _gram, both
+        )
         # The next tile travels in the loop's state: a slice fused into the equations would stop
         # the CPU compiler from vectorising them.
         return done + tile, fetch(done + tile), moments
@@ -113,3 +121,19 @@ def _moments(
     size, zero = residual.unknowns + 1, jnp.zeros_like(job.count)
     start = (zero, fetch(zero), jnp.zeros((size, size), table.dtype))
     return jax.lax.while_loop(lambda carry: carry[0] < job.count, add_tile, start)[2]
+
+
+def _gram(rows: jax.Array) -> jax.Array:
+    return jnp.matmul(rows, rows.T, precision=jax.lax.Precision.HIGHEST)
+
+
+def _in_pairs(both: jax.Array, done: jax.Array, job: Job) -> jax.Array:
+    """A tile of [J r]ᵀ in which the first row of each pair holds the pair, and the second zero."""
+    place = done + jnp.arange(both.shape[1], dtype=done.dtype)
+    summed = both + jnp.roll(both, -1, axis=1)
+    miss, hinged = summed[-1], place < job.hinged
+    size = jnp.where(hinged, 1, jnp.maximum(jnp.abs(miss) / job.knee, 1))
+    slope = jnp.where((place % 2 == 0) & (~hinged | (miss > 0)), jax.lax.rsqrt(2 * size - 1), 0)
+    is_residual = jnp.arange(len(both))[:, None] == len(both) - 1
+    paired = summed * slope * jnp.where(is_residual, 2 - 1 / size, 1)
+    return jnp.where(place < job.paired, paired, both)

@@ -26,16 +26,19 @@ class Loss:
     optimizer: Any = None
     steps: int = 0
 
-    def shape(self, noise: float | None) -> tuple[float, float]:
-        """The threshold and the kind. While the noise is unknown, every row keeps some pull."""
+    def shape(self, noise: Any) -> tuple[Any, float]:
+        """Each row's threshold, and the kind. While the noise is None, all rows keep some pull."""
         if self.name == "squared":
             return _NO_THRESHOLD, HUBER
         if noise is None:
             return _FIRST_THRESHOLD, HUBER
-        threshold = max(_SIGMAS[self.name] * noise, _LEAST_THRESHOLD[self.name])
+        threshold = np.maximum(_SIGMAS[self.name] * noise, _LEAST_THRESHOLD[self.name])
         return threshold, TUKEY if self.name == "tukey" else HUBER
 
-    def wild_from(self, noise: float) -> float:
+    def soften(self) -> Callable[..., Value]:
+        return cauchy if self.name == "cauchy" else softened
+
+    def wild_from(self, noise: Any) -> Any:
         """The error beyond which a row has little or no say."""
         return np.inf if self.name == "squared" or self.own else Loss().shape(noise)[0]
 
@@ -59,5 +62,10 @@ def cauchy(residual: Value, threshold: Value, kind: Value, xp: Maths) -> Value:
 
 
 def robust_sigma(residuals: np.ndarray) -> float:
-    """The standard deviation of normal noise with this median size."""
-    return 1.4826 * float(np.median(np.abs(residuals)))
+    """The standard deviation of normal noise with this upper quartile of sizes.
+
+    The median would be that of one branch, where sweeps up and down form a loop.
+    """
+    size = np.abs(residuals)
+    place = 3 * (len(size) - 1) // 4
+    return float(np.partition(size, place)[place]) / 1.15

@@ -8,15 +8,13 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from mfjax.fitting import mf_terms
-from mfjax.fitting.stage import Equation
+from mfjax.fitting.stage import Equation, Outcome
 from mfjax.models import mf_forces, mf_moments
 from mfjax.models.elementwise import Maths, Value
 from mfjax.models.interface import Coefficients
 from mfjax.models.mf_coefficients import TABLE
-from mfjax.models.mf_forces import Weight
+from mfjax.models.mf_forces import Curve, Weight
 from mfjax.models.mf_point import Point
-
-Outcome = tuple[Value, list[Value]]
 
 DEFAULTS = {name: coefficient.default for name, coefficient in TABLE.items()}
 _POINT = ("Fz", "df", "dp", "k", "a", "g")
@@ -26,35 +24,44 @@ def point(row: Any, v6: bool) -> Point:
     return Point(Fz=row.Fz, df=row.df, dp=row.dp, k=row.k, a=row.a, g=row.g, heading=row.a, v6=v6)
 
 
-def _weight_margins(weight: Weight, C: Value, xp: Maths) -> list[Value]:
-    return [1 - weight.E, xp.where(C == 0, 1.0, weight.B)]
+def _pure(curve: Curve, slope: int, s: Point, xp: Maths) -> Outcome:
+    shape, stiffness = curve.shape, slope * curve.stiffness / s.Fz
+    figures = {
+        "friction": curve.mu,
+        "stiffness": stiffness,
+        "angle": xp.abs(curve.angle),
+        "shape": shape.C,
+        "curvature": curve.E,
+    }
+    return Outcome(curve.force, [1 - curve.E, curve.mu, 0.1 * stiffness], figures)
+
+
+def _weighted(pure: Outcome, weight: Weight, C: Value, added: Value, xp: Maths) -> Outcome:
+    margins = [*pure.margins, 1 - weight.E, xp.where(C == 0, 1.0, weight.B)]
+    return Outcome(weight.G * pure.value + added, margins, {**pure.figures, "weight": weight.G})
 
 
 def _fy(p: Coefficients, s: Point, row: Any, xp: Maths) -> Outcome:
-    curve = mf_forces.lateral(p, s, xp)
-    return curve.force, [1 - curve.E, curve.mu, -0.1 * curve.stiffness / s.Fz]
+    return _pure(mf_forces.lateral(p, s, xp), -1, s, xp)
 
 
-def _weighted_fy(p: Coefficients, s: Point, pure: Value, mu: Value, xp: Maths) -> Outcome:
-    weight = mf_forces.lateral_weight(p, s, xp)
-    force = weight.G * pure + mf_forces.induced_side_force(p, s, mu, xp)
-    return force, _weight_margins(weight, p.RCY1, xp)
+def _weighted_fy(p: Coefficients, s: Point, pure: Outcome, mu: Value, xp: Maths) -> Outcome:
+    induced = mf_forces.induced_side_force(p, s, mu, xp)
+    return _weighted(pure, mf_forces.lateral_weight(p, s, xp), p.RCY1, induced, xp)
 
 
 def _fy_combined(p: Coefficients, s: Point, row: Any, xp: Maths) -> Outcome:
-    return _weighted_fy(p, s, row.pure_fy, row.muy, xp)
+    return _weighted_fy(p, s, Outcome(row.pure_fy, []), row.muy, xp)
 
 
 def _fy_scattered(p: Coefficients, s: Point, row: Any, xp: Maths) -> Outcome:
-    pure, margins = _fy(p, s, row, xp)
-    force, more = _weighted_fy(p, s, pure, margins[1], xp)
-    return force, margins + more
+    pure = _fy(p, s, row, xp)
+    return _weighted_fy(p, s, pure, pure.figures["friction"], xp)
 
 
 def _fx(p: Coefficients, s: Point, row: Any, xp: Maths) -> Outcome:
-    curve, weight = mf_forces.longitudinal(p, s, xp), mf_forces.longitudinal_weight(p, s, xp)
-    margins = [1 - curve.E, curve.mu, 0.1 * curve.stiffness / s.Fz]
-    return weight.G * curve.force, margins + _weight_margins(weight, p.RCX1, xp)
+    pure = _pure(mf_forces.longitudinal(p, s, xp), 1, s, xp)
+    return _weighted(pure, mf_forces.longitudinal_weight(p, s, xp), p.RCX1, 0.0, xp)
 
 
 def _mz(p: Coefficients, s: Point, row: Any, xp: Maths) -> Outcome:
@@ -64,16 +71,23 @@ def _mz(p: Coefficients, s: Point, row: Any, xp: Maths) -> Outcome:
     )
     torque = residual - trail.length * row.fy_on_trail + mf_moments.arm(p, s, row.fy) * row.fx
     reach = trail.D / s.Fz * (10 * p.FNOMIN / p.UNLOADED_RADIUS)
-    return torque, [1 - trail.E, 0.1 * trail.B, reach]
+    figures = {
+        "friction": reach,
+        "stiffness": trail.B,
+        "angle": trail.angle,
+        "shape": p.QCZ1,
+        "curvature": trail.E,
+    }
+    return Outcome(torque, [1 - trail.E, 0.1 * trail.B, reach], figures)
 
 
 def _mx(p: Coefficients, s: Point, row: Any, xp: Maths) -> Outcome:
-    return mf_moments.overturning(p, s, row.fy, xp), []
+    return Outcome(mf_moments.overturning(p, s, row.fy, xp), [])
 
 
 def _my(p: Coefficients, s: Point, row: Any, xp: Maths) -> Outcome:
     tread_speed = row.vx * (1 + s.k)
-    return mf_moments.rolling_resistance(p, s, s.Fz, row.fx, row.vx, tread_speed, xp), []
+    return Outcome(mf_moments.rolling_resistance(p, s, s.Fz, row.fx, row.vx, tread_speed, xp), [])
 
 
 # The function, the parts of the model that it can fit, and its columns beside the point.

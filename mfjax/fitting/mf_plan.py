@@ -1,18 +1,22 @@
 """The stages of an MF 5.2 or 6.x fit."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from mfjax.fitting import estimates, memory, mf_equations, mf_terms
+from mfjax.fitting import memory, mf_equations, mf_terms, ordinary
+from mfjax.fitting.draft import Expect
 from mfjax.fitting.mf_draft import MfDraft
 from mfjax.fitting.options import Options
 from mfjax.fitting.plan import Plan, Steps, Unfit
-from mfjax.fitting.screening import FEWEST_ROWS
 from mfjax.fitting.stage import Equation
 from mfjax.fitting.terms import Family
 from mfjax.measurements.container import Measurements
 from mfjax.models.combining import OWN
+
+_FEWEST_COMBINED = 30
+_FX, _FY, _TRAIL = (partial(ordinary.of_curve, kind) for kind in ("fx", "fy", "trail"))
 
 
 class MfPlan(Plan):
@@ -21,6 +25,7 @@ class MfPlan(Plan):
     def __init__(self, data: Measurements, options: Options, note: Callable[[str], None]) -> None:
         super().__init__(data, MfDraft(data, options), note)
         self._aligning: list[Family] = []
+        self._assumed: list[str] = []
         self._covered: set[str] = set()
         """Parts that an earlier stage took along, as the slips are scattered."""
         moments = [n.capitalize() for n in data.channels if n[0] == "m" and self._wanted(n)]
@@ -49,8 +54,8 @@ class MfPlan(Plan):
         return {
             "fy": self._fy,
             "fx": self._fx,
-            "fx_combined": self._fx_combined,
-            "fy_combined": self._fy_combined,
+            "fx_combined": partial(self._otherwise_ordinary, "fx", self._fx_combined),
+            "fy_combined": partial(self._otherwise_ordinary, "fy", self._fy_combined),
             "mz": self._mz,
             "mz_combined": self._mz_combined,
             "mx": self._mx,
@@ -71,16 +76,33 @@ class MfPlan(Plan):
             draft.frozen |= {name: mf_terms.HELD[name] for name in sorted(untouched)}
         if not draft.v6:
             self._tell_if_pooled("pressure", "pressure")
-        combines = draft.values["RBX1"] and draft.values["RBY1"]
-        if (
-            self.fitted >= {"fx", "fy"}
-            and draft.options.structure().combining == OWN
-            and not combines
-        ):
+        if self._assumed:
+            self.note(
+                f"the data do not show {' or '.join(self._assumed)} in combined slip, so it falls "
+                "with the other slip as in an ordinary tire"
+            )
+        elif self._combines() and not (draft.values["RBX1"] and draft.values["RBY1"]):
             self.note(
                 "the data do not inform combined slip, so one force does not fall with the other "
                 "slip, and their resultant can reach 1.4 times the peak"
             )
+
+    def _combines(self) -> bool:
+        return self.fitted >= {"fx", "fy"} and self.draft.options.structure().combining == OWN
+
+    def _otherwise_ordinary(self, channel: str, part: Callable[[], Steps]) -> Steps:
+        """A force whose combined terms cannot be fitted gets those of an ordinary tire."""
+        try:
+            yield from part()
+        except Unfit as reason:
+            draft, name = self.draft, f"{channel}_combined"
+            lacking = not draft.values[f"RB{channel[1].upper()}1"]
+            untouched = not draft.options.choices.held.keys() & set(mf_terms.names(name))
+            if not (self._combines() and draft.options.plausible and lacking and untouched):
+                raise
+            draft.values |= draft.usual_weight(channel)
+            self._assumed.append(channel.capitalize())
+            raise Unfit(f"{reason}, so it is that of an ordinary tire") from None
 
     def _equation(self, name: str) -> Equation:
         return mf_equations.equation(name, self.draft.v6, self.draft.general)
@@ -91,7 +113,7 @@ class MfPlan(Plan):
         )
 
     def _combined_rows(self, channel: str, chosen: np.ndarray) -> Measurements:
-        if self.sets.combined.sum() < 3 * FEWEST_ROWS:
+        if self.sets.combined.sum() < _FEWEST_COMBINED:
             raise Unfit("the data have no combined slip")
         self._require_own_combining()
         self._rows(channel, self.sets.combined)
@@ -106,28 +128,37 @@ class MfPlan(Plan):
     def _fy(self) -> Steps:
         rows = self._rows("fy", self.sets.lateral)
         families = mf_terms.lateral(self._estimate("fy", rows))
+        expect: list[Expect] = [_FY]
         equation = "fy" if self.sets.cornering.any() else "fy_scattered"
         if equation == "fy_scattered":
             self._require_own_combining()
             self._covered.add("fy_combined")
             families += mf_terms.lateral_weight()
-        yield from self._solve(
-            self.draft.stage(
-                "fy", self._equation(equation), rows, families, held=self._unmeasured("fy")
-            )
-        )
+            expect.append(ordinary.of_weight)
+        yield from self._force("fy", equation, rows, families, expect)
 
     def _fx(self) -> Steps:
         rows, pure = self._straight_rows()
         families = mf_terms.longitudinal(self._estimate("fx", rows))
+        expect: list[Expect] = [_FX]
         if not pure:
             self._require_own_combining()
             self._covered.add("fx_combined")
             families += mf_terms.longitudinal_weight()
+            expect.append(ordinary.of_weight)
+        yield from self._force("fx", "fx", rows, families, expect)
+
+    def _force(
+        self,
+        name: str,
+        equation: str,
+        rows: Measurements,
+        families: list[Family],
+        expect: list[Expect],
+    ) -> Steps:
+        held = self._unmeasured(name[:2])
         yield from self._solve(
-            self.draft.stage(
-                "fx", self._equation("fx"), rows, families, held=self._unmeasured("fx")
-            )
+            self.draft.stage(name, self._equation(equation), rows, families, *expect, held=held)
         )
 
     def _fx_combined(self) -> Steps:
@@ -136,21 +167,22 @@ class MfPlan(Plan):
         if "fx_combined" in self._covered:
             return
         rows = self._combined_rows("fx", self.sets.driven)
-        families = mf_terms.longitudinal(self._estimates["fx"]) if "fx" in self.fitted else []
-        families += mf_terms.longitudinal_weight()
-        stage = self.draft.stage(
-            "fx_combined", self._equation("fx"), rows, families, held=self._unmeasured("fx")
-        )
-        yield from self._solve(stage)
+        families = mf_terms.longitudinal_weight()
+        expect: list[Expect] = [ordinary.of_weight]
+        if "fx" in self.fitted:
+            families = mf_terms.longitudinal(self.draft.estimates["fx"]) + families
+            expect.append(_FX)
+        yield from self._force("fx_combined", "fx", rows, families, expect)
 
     def _fy_combined(self) -> Steps:
         self._require("fy")
         if "fy_combined" in self._covered:
             return
-        rows = self._combined_rows("fy", self.sets.driven)
-        families = mf_terms.lateral_weight()
+        rows, draft = self._combined_rows("fy", self.sets.driven), self.draft
+        side_force = partial(ordinary.of_side_force, forces=draft.forces, peaks=draft.peaks)
+        equation, families = self._equation("fy_combined"), mf_terms.lateral_weight()
         yield from self._solve(
-            self.draft.stage("fy_combined", self._equation("fy_combined"), rows, families)
+            draft.stage("fy_combined", equation, rows, families, ordinary.of_weight, side_force)
         )
 
     def _moment_rows(self, channel: str, chosen: np.ndarray) -> tuple[Measurements, float]:
@@ -165,18 +197,14 @@ class MfPlan(Plan):
     def _mz(self) -> Steps:
         rows, size = self._moment_rows("mz", self.sets.lateral)
         self._require("fy")
-        estimate, values = self._estimates["fy"], self.draft.values
-        fy = self.draft.columns(rows, ["fy"])["fy"]
-        trail = estimates.trail(rows.alpha, fy, rows.columns()["mz"], rows.fz, estimate)
-        trail /= values["UNLOADED_RADIUS"]
-        typical = size / np.quantile(np.abs(fy) / rows.fz, 0.9)
-        self._require_aligning(trail, typical)
-        self._aligning = mf_terms.aligning(np.clip(1.2 * trail, typical, 6 * typical), estimate)
+        radius, fy = self.draft.values["UNLOADED_RADIUS"], self.draft.columns(rows, ["fy"])["fy"]
+        trail = self._trail(rows, fy, size * radius / np.quantile(np.abs(fy) / rows.fz, 0.9))
+        self._aligning = mf_terms.aligning(trail / radius, self.draft.estimates["fy"])
         families = self._aligning
         if not self.sets.cornering.any() and self._has("fx"):
             self._covered.add("mz_combined")
             families = families + mf_terms.arm()
-        yield from self._solve(self.draft.stage("mz", self._equation("mz"), rows, families))
+        yield from self._solve(self.draft.stage("mz", self._equation("mz"), rows, families, _TRAIL))
 
     def _mz_combined(self) -> Steps:
         self._require("mz", "fx")
@@ -189,7 +217,7 @@ class MfPlan(Plan):
         )
         # A freely rolling tire has a little Fx too, so the new arm moves the cornering Mz.
         rows = self._rows("mz", self.sets.cornering)
-        yield from self._solve(self.draft.stage("mz", self._equation("mz"), rows, self._aligning))
+        yield from self._solve(self.draft.stage("mz", self._equation("mz"), rows, self._aligning, _TRAIL))
 
     def _mx(self) -> Steps:
         rows, size = self._moment_rows("mx", self.sets.lateral)

@@ -45,10 +45,13 @@ class Options:
     optimizer: Any = None
     optimizer_steps: int = 500
     plausible: bool = True
+    sliding_ratio: float | None = None
 
     _nominal_speed: float | None = None
     _earlier: Any = None
     """A `FitResult` for nearly the same data. Its coefficients are polished, with no search."""
+    _draw: int | None = None
+    """The number of a bootstrap's sample, for which the priors are drawn too."""
     choices: Choices = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -75,6 +78,10 @@ class Options:
         """The keywords that differ from their defaults."""
         public = (f for f in fields(self) if f.init and not f.name.startswith("_"))
         return {f.name: x for f in public if (x := getattr(self, f.name)) != f.default}
+
+    def keeps_a_tire(self) -> bool:
+        """Whether some coefficients stay those of an initial tire."""
+        return self.initial is not None and bool(self.choices.held)
 
     def cost(self) -> losses.Loss:
         if isinstance(self.loss, str):
@@ -119,6 +126,12 @@ class Options:
                 raise InputError(f"the {name} is in {unit}, from {low:g} to {high:g}: not {value}")
 
     def _require_methods(self) -> None:
+        ratio = self.sliding_ratio
+        if ratio is not None and not (isinstance(ratio, Real) and 0.3 <= float(ratio) <= 1):
+            raise InputError(
+                f"the sliding ratio is the force in full sliding over its peak, from 0.3 to 1, "
+                f"not {ratio!r}"
+            )
         self.structure()
         if self.combining and self.model in registry.MF_MODELS:
             raise InputError(

@@ -6,23 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from mfjax.fitting import classic_draft
+from mfjax.fitting import classic_draft, ordinary, terms
 from mfjax.fitting.classic_draft import ClassicDraft
 from mfjax.fitting.classic_plan import ClassicPlan
+from mfjax.fitting.expectations import Place
 from mfjax.fitting.options import Options
 from mfjax.fitting.plan import Steps, Unfit
-from mfjax.fitting.screening import FEWEST_ROWS
-from mfjax.fitting.stage import Equation, Range, Stage
+from mfjax.fitting.stage import Equation, Outcome, Range, Stage
 from mfjax.fitting.terms import Family
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.levels import levels, nearest
 from mfjax.models import classic, combining, per_load
-from mfjax.models.elementwise import Maths, Value
+from mfjax.models.elementwise import Maths
 from mfjax.models.formula import Shape
 from mfjax.models.interface import Coefficients
 
 _STEMS = per_load.STEMS[1:]
 _SHARED = classic.COMMON.keys() | classic.TRAIL.keys()
+_FEWEST_ROWS = 5
 _SHAPE_PLAY = 0.2
 """C trades against E, so curves with very different C would blend badly."""
 
@@ -31,11 +32,12 @@ _SHAPE_PLAY = 0.2
 def _equation() -> Equation:
     """One curve in ISO's signs. `gain` and `pace` follow the load's scatter about its level."""
 
-    def evaluate(p: Coefficients, row: Any, xp: Maths) -> tuple[Value, list[Value]]:
+    def evaluate(p: Coefficients, row: Any, xp: Maths) -> Outcome:
         curve = Shape(
             p.B * row.pace, p.C, p.D * row.gain, p.E, row.slip + p.Sh, p.Sh, p.Sv * row.gain
         )
-        return row.sign * combining.stretched(curve, curve.B**2 * row.added, xp), []
+        value = row.sign * combining.stretched(curve, curve.B**2 * row.added, xp)
+        return Outcome(value, [], classic_draft.shape_figures(curve, row, xp))
 
     return Equation(evaluate, _STEMS, (), ("slip", "gain", "pace", "added", "sign"), {})
 
@@ -75,7 +77,7 @@ class PerLoadPlan(ClassicPlan):
         index = nearest(loads, rows.fz)
         found: dict[Any, Any] = {}
         for number, load in enumerate(loads.tolist(), 1):
-            if np.sum(index == number - 1) < FEWEST_ROWS:
+            if np.sum(index == number - 1) < _FEWEST_ROWS:
                 continue
             suffix = f"{axis}{number}"
             stage = self._at_load(channel, rows[index == number - 1], load, suffix, held)
@@ -115,19 +117,33 @@ class PerLoadPlan(ClassicPlan):
             if reason:
                 draft.frozen[name] = reason
             else:
-                free[stem] = Range(low, high, x, (x + 0.3 * (low - x), x + 0.3 * (high - x)))
-        sign = np.full(len(rows), classic_draft.signs(draft.structure, channel)[0])
+                starts = x + 0.3 * (low - x), x + 0.3 * (high - x)
+                free[stem] = Range(low, high, x, starts, rank=int(stem in ("Sh", "Sv")))
+        for stem, reason in terms.beyond_the_rows(free, len(rows), ()).items():
+            draft.frozen[stem + suffix] = reason
+            del free[stem]
+        sign = classic_draft.signs(draft.structure, channel)[0]
+
+        def at(places: Place) -> dict[str, np.ndarray]:
+            there = draft.curve(channel, draft.columns(Measurements._of(places._asdict(), {}), ()))
+            ones = np.ones(len(places.fz))
+            return {"slip": there.u - there.SH, "gain": ones, "pace": ones, "sign": sign * ones}
+
         scatter = {"slip": there.u - there.SH, "gain": there.D / level.D, "pace": there.B / level.B}
+        own = columns | scatter | {"sign": np.full(len(rows), sign)}
         stage = draft.stage(channel, _equation(), rows, [])
-        own = columns | scatter | {"sign": sign}
-        return replace(stage, free=free, values=values, settled=frozenset(), rows=own)
+        stage = replace(stage, free=free, values=values, settled=frozenset(), rows=own)
+        held_at = {"fz": np.array([load]), "gamma": np.zeros(1), "pressure": np.zeros(1)}
+        scope = draft.scope(channel, rows, held_at)
+        stage = draft.expecting(stage, list(ordinary.of_one_curve(channel, scope)), at)
+        return stage.excusing_its_guess() if draft.options.keeps_a_tire() else stage
 
 
 def _measured_loads(fz: np.ndarray) -> np.ndarray:
     loads = levels("fz", fz).values
-    loads = loads[np.bincount(nearest(loads, fz), minlength=len(loads)) >= FEWEST_ROWS]
+    loads = loads[np.bincount(nearest(loads, fz), minlength=len(loads)) >= _FEWEST_ROWS]
     if not len(loads):
-        raise Unfit(f"no load has {FEWEST_ROWS} rows")
+        raise Unfit(f"no load has {_FEWEST_ROWS} rows")
     return loads[np.unique(np.linspace(0, len(loads) - 1, per_load.MOST_LOADS).round().astype(int))]
 
 

@@ -12,21 +12,22 @@ import numpy as np
 from mfjax.errors import InputError
 from mfjax.fitting import estimates, memory
 from mfjax.fitting.draft import Draft
-from mfjax.fitting.estimates import Estimate
-from mfjax.fitting.screening import FEWEST_ROWS
+from mfjax.fitting.estimates import SLOPE, Estimate
 from mfjax.fitting.stage import Equation, Solution, Stage
 from mfjax.fitting.starts import stratified
+from mfjax.measurements import slopes, units
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.levels import levels
 from mfjax.measurements.row_sets import row_sets
-from mfjax.measurements.slopes import LEAST_RESPONSE, response
+from mfjax.models.interface import SLIP_OF
 
 Steps = Generator[Stage, Solution, None]
 
-_FEWEST_SLIPS = 4
+_FEWEST_SLIPS, _LEAST_SPAN = 4, 1.5
 _NOT_ASKED = "its stage was not asked for"
 _NOT_DETERMINED = "peak friction is not determined: the data stay in the linear range"
-_SLIP = {"fy": ("alpha", "kappa", "slip angle", -1), "fx": ("kappa", "alpha", "slip ratio", 1)}
+_WORDS = {"fy": "slip angle", "fx": "slip ratio"}
+_LEAST_EXPLAINED = 0.5
 
 
 class Unfit(Exception):
@@ -39,7 +40,6 @@ class Plan(ABC):
         self.sets = row_sets(data)
         self.fitted: set[str] = set()
         self.reasons: dict[str, str] = {}
-        self._estimates: dict[str, Estimate] = {}
         self._thinned = False
 
     @abstractmethod
@@ -106,7 +106,7 @@ class Plan(ABC):
         if measured is None:
             raise Unfit(f"{channel.capitalize()} was not measured")
         chosen = chosen & np.isfinite(measured)
-        if chosen.sum() < FEWEST_ROWS:
+        if chosen.sum() < 2:
             raise Unfit(f"too few rows ({chosen.sum()})")
         if not measured[chosen].any():
             raise Unfit("it is zero throughout")
@@ -121,13 +121,15 @@ class Plan(ABC):
         return self.data if chosen.all() else self.data[chosen]
 
     def _solve(self, stage: Stage) -> Steps:
-        needed = len(stage.free) + 3
-        if len(stage.target) < needed:
-            raise Unfit(f"too few rows ({len(stage.target)}) for {len(stage.free)} coefficients")
+        if len(stage.target) <= len(stage.free):
+            raise Unfit(
+                f"too few rows: {len(stage.free)} coefficients need {len(stage.free) + 1}, and "
+                f"there are {len(stage.target)}"
+            )
         if not stage.free:
             self.draft.values = dict(stage.values)
             return
-        if self.draft.options.initial is not None and self.draft.options.choices.held:
+        if self.draft.options.keeps_a_tire():
             stage = stage.excusing_its_guess()
         solution = yield stage
         if not solution.plausible:
@@ -135,30 +137,51 @@ class Plan(ABC):
                 "no plausible tire (E ≤ 1, positive friction, stiffness of the right sign) was "
                 "found within the bounds; plausible=False lifts that demand"
             )
+        options = self.draft.options
+        is_new_force = stage.name in _WORDS and options.initial is None
+        if is_new_force and options.plausible and solution.explained < _LEAST_EXPLAINED:
+            raise Unfit(
+                f"the data are unusable, as the best curve explains only "
+                f"{max(solution.explained, 0):.0%} of their scatter. The {_WORDS[stage.name]} may "
+                "be too small, too noisy or out of step with the force"
+            )
         self.draft.accept(stage, solution)
 
     def _estimate(self, channel: str, rows: Measurements) -> Estimate:
-        own, other, words, sign = _SLIP[channel]
-        slip, force = getattr(rows, own), sign * getattr(rows, channel)
-        answer = response(slip, force, rows.fz)
-        if answer < -LEAST_RESPONSE:
-            raise InputError(
-                f"{channel.capitalize()} {'rises' if sign < 0 else 'falls'} with {words}, the "
-                "opposite of ISO axes; check the signs, or let mfjax.read convert them (--axes)"
-            )
-        if answer <= LEAST_RESPONSE:
+        slip, words = getattr(rows, SLIP_OF[channel]), _WORDS[channel]
+        least, most = np.abs(slip).min(), np.abs(slip).max()
+        if least > 0.01 and most < _LEAST_SPAN * least:
+            ends = units.shown(SLIP_OF[channel], least, most).replace(", ", " to ")
+            raise Unfit(f"too few rows at other slips: a {words} of {ends} shows no curve")
+        answer = self._response(channel, rows)
+        if not answer.sign:
             raise Unfit(f"not excited, as it does not follow the {words}")
-        if (count := estimates.held_values(own, slip)) < _FEWEST_SLIPS:
+        if answer.sign != SLOPE[channel]:
+            trend = f"{'rises' if answer.sign > 0 else 'falls'} with {words}"
+            remedy = "check the signs, or let mfjax.read convert them (--axes)"
+            if channel == "fx":
+                names = " or ".join(slopes.likely_reversed(slip))
+                remedy = f"both are negative in braking, so reverse the sign of {names}"
+            if not answer.clear:
+                raise Unfit(f"it {trend}, unlike in ISO axes, but too weakly to show a curve")
+            raise InputError(f"{channel.capitalize()} {trend}, the opposite of ISO axes; {remedy}")
+        count = estimates.held_values(SLIP_OF[channel], slip)
+        # A short table needs no more than one row to spare, which `_solve` sees to.
+        if count < min(_FEWEST_SLIPS, len(slip)):
             raise Unfit(f"the {words} takes only {count} values")
-        self._estimates[channel] = estimates.of_force(slip, getattr(rows, other), force, rows.fz)
-        return self._estimates[channel]
+        self.draft.estimates[channel] = estimates.of_force(channel, rows)
+        return self.draft.estimates[channel]
+
+    def _response(self, channel: str, rows: Measurements) -> slopes.Response:
+        slip, lean = getattr(rows, SLIP_OF[channel]), rows.gamma if channel == "fy" else None
+        return slopes.response(slip, getattr(rows, channel), rows.fz, lean)
 
     def _require(self, *parts: str) -> None:
         for part in parts:
             if not self._has(part):
                 raise Unfit(f"it needs {part.capitalize()}, which was not fitted")
-            if part in _SLIP and part not in self._estimates:
-                self._estimates[part] = estimates.of_tire(self.draft.options.initial, part)
+            if part in _WORDS and part not in self.draft.estimates:
+                self.draft.estimates[part] = estimates.of_tire(self.draft.options.initial, part)
 
     def _has(self, channel: str) -> bool:
         initial = self.draft.options.initial
@@ -168,15 +191,20 @@ class Plan(ABC):
         self, channel: str, vertical: list[str], beyond_stiffness: list[str]
     ) -> dict[str, str]:
         """Of these shifts and terms of the peak, those that the range of slips cannot inform."""
-        estimate = self._estimates[channel]
+        estimate = self.draft.estimates[channel]
         held: dict[str, str] = {}
         if estimate.one_sided:
-            reason = f"the {_SLIP[channel][2]} has only one sign, so the other side mirrors it"
+            reason = f"the {_WORDS[channel]} has only one sign, so the other side mirrors it"
             held |= dict.fromkeys(vertical, reason)
         if estimate.linear:
             held |= dict.fromkeys(beyond_stiffness, _NOT_DETERMINED)
         return held
 
-    def _require_aligning(self, trail: float, typical: float) -> None:
-        if trail < -0.3 * typical and self.sets.cornering.any():
-            raise Unfit("it turns the wheel into the slide, so its sign contradicts that of Fy")
+    def _trail(self, rows: Measurements, fy: np.ndarray, typical: float) -> float:
+        """A first guess [m], from the fitted `fy` at these rows and a typical size of Mz over it."""
+        found = slopes.trail(slopes.sample(rows.columns() | {"fy": fy}))
+        if found.sign < 0 and self.sets.cornering.any():
+            raise Unfit(
+                "it turns the wheel into the slide, so its sign contradicts that of Fy; reverse it"
+            )
+        return float(np.clip(1.2 * found.size, typical, 6 * typical))

@@ -1,7 +1,8 @@
 """Finds each stage's best plausible coefficients, for many stages at once.
 
 Every start runs on a small sample with a mild loss. The best few that differ run on a larger one
-with the chosen loss, and the winner is polished on all rows.
+with the chosen loss. The winner is drawn towards an ordinary tire as far as the data allow, and
+then polished on all rows.
 """
 
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mfjax.fitting import batches, descent, devices, uncertainty
+from mfjax.fitting import batches, descent, devices, noise, uncertainty
 from mfjax.fitting.batches import Problem
 from mfjax.fitting.entrant import Entrant
 from mfjax.fitting.kernel import End, Residual
@@ -20,7 +21,7 @@ from mfjax.fitting.starts import starting_points, stratified
 _HEAT_ROWS = 512
 """With its probes, a sample fills whole tiles."""
 _FINALISTS = 6
-_POLISHES = 6
+_POLISHES, _RELAXATIONS = 6, 8
 
 
 def prepare(equation: Equation, loss: Loss, stages: int, starts: int, rows: int) -> None:
@@ -40,9 +41,12 @@ def run(stages: Sequence[Stage], loss: Loss, starts: int, seed: int) -> list[Sol
         entrants.append(Entrant(stage, loss, points))
         if stage.refit:
             entrants[-1].measure_noise()
+        if stage.refit and stage.plausible:
+            entrants[-1].expect_the_ordinary()
     fresh = [entrant for entrant in entrants if not entrant.stage.refit]
     _heats(residual, fresh)
     _finals(residual, fresh)
+    _towards_ordinary(residual, [e for e in fresh if e.stage.plausible])
     _polish(residual, entrants)
     for entrant in entrants if loss.own else ():
         _descend(entrant)
@@ -87,6 +91,27 @@ def _finals(residual: Residual, entrants: list[Entrant]) -> None:
             entrant.freeze(reasons, end.point)
 
 
+def _towards_ordinary(residual: Residual, entrants: list[Entrant]) -> None:
+    """Add the expectations, and relax them topic by topic until the data can afford them."""
+    for entrant in entrants:
+        entrant.expect_the_ordinary()
+    for _ in range(_RELAXATIONS):
+        problems = [e.problem(e.sample) for e in entrants]
+        ends = batches.solve(residual, problems, np.float64, 100, 1e-4)
+        unsettled = []
+        for entrant, end in zip(entrants, ends, strict=True):
+            if entrant.can_afford(end.point[0]):
+                entrant.points = end.point
+            else:
+                entrant.relax(end.point[0])
+                unsettled.append(entrant)
+            import os
+            if os.environ.get("DBG"): print(entrant.stage.name, end.steps, "lvl", entrant.level_error*entrant.peak, "rms", np.sqrt(np.mean(entrant.residuals**2))*entrant.peak, np.sqrt(np.mean(entrant.errors(end.point[0])**2))*entrant.peak, {k:v for k,v in entrant.relaxed.items() if v<1}, len(entrant.stage.expected.gain), {t: round(float((entrant.stage.misses(end.point[0], entrant.stage.expected)[entrant.stage.expected.topic==t]**2).sum()),2) for t in set(entrant.stage.expected.topic.tolist())})
+        entrants = unsettled
+    for entrant in entrants:
+        entrant.relaxed = dict.fromkeys(entrant.relaxed, 0.0)
+
+
 def _best_distinct(end: End) -> np.ndarray:
     ranking = np.argsort(end.cost, kind="stable")
     cost = end.cost[ranking]
@@ -114,7 +139,8 @@ def _polish(residual: Residual, entrants: list[Entrant]) -> None:
 def _descend(e: Entrant) -> None:
     for _ in range(_POLISHES if e.plausible else 0):
         starts = np.vstack([e.points, *e.rivals])
-        e.points = descent.best(e.stage, e.loss, starts, e.gram, e.probes, e.penalty, e.peak)[None]
+        limits = e.probes, e.penalty, e.pairs()
+        e.points = descent.best(e.stage, e.loss, starts, e.gram, *limits, e.peak)[None]
         e.inspect()
         if e.plausible:
             return
@@ -126,12 +152,16 @@ def _measure_uncertainty(residual: Residual, entrants: list[Entrant]) -> None:
     for entrant in entrants:
         rows, edges = uncertainty.clusters(entrant.stage.sweep)
         starts = np.repeat(entrant.points, len(edges) - 1, axis=0)
-        problems.append(replace(entrant.problem(rows), starts=starts, edges=edges, pull=0.0))
+        problems.append(
+            replace(entrant.problem(rows, alone=True), starts=starts, edges=edges, pull=0.0)
+        )
     ends = batches.solve(residual, problems, np.float64, 0, 0.0, grams=True)
     for e, problem, end in zip(entrants, problems, ends, strict=True):
-        names, count, width = (
-            e.stage.equation.unknowns,
-            len(e.stage.target),
-            problem.upper - problem.lower,
-        )
-        e.covariance = uncertainty.covariance(names, end, count, width, e.pull(count))
+        stage, width = e.stage, problem.upper - problem.lower
+        count, slow = len(stage.target), 0.0
+        if uncertainty.has_few_sweeps(stage.sweep):
+            errors = e.tame(stage.errors(e.points[0], stage.table) / e.peak, np.arange(count))
+            e.serial = noise.serial(errors * e.peak, len(stage.free))
+            slow = e.serial.slow() / e.peak**2
+        names = stage.equation.unknowns
+        e.covariance = uncertainty.covariance(names, end, count, width, e.pull(count), slow)

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from mfjax.errors import InputError
+from mfjax.fitting.noise import Noise
 from mfjax.fitting.options import Options
 from mfjax.fitting.scores import Score
 from mfjax.fitting.uncertainty import Covariance
@@ -29,6 +30,9 @@ class Record:
     covariances: list[Covariance]
     wild_from: dict[str, float]
     """By stage: the error beyond which a row had little or no say."""
+    relaxed: dict[str, Mapping[str, float]]
+    noise: dict[str, Noise | None]
+    """By stage; see `Solution`."""
 
 
 def _static(**default: Any) -> Any:

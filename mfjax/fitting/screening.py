@@ -8,7 +8,6 @@ from mfjax.errors import InputError
 from mfjax.measurements import magnitudes
 from mfjax.measurements.container import CONDITIONS, Measurements
 
-FEWEST_ROWS = 10
 _SLOWEST = 0.1
 _LIGHTEST = 0.1
 """Of the heaviest load. Below it a rig's noise outweighs the force, so weights rise no further."""
@@ -48,9 +47,10 @@ def usable_rows(data: Measurements, weights: str, note: Callable[[str], None]) -
             dropped[reason] = np.sum(keep & bad)
             keep &= ~bad
     counts = ", ".join(f"{count} {reason}" for reason, count in dropped.items() if count)
-    if keep.sum() < FEWEST_ROWS:
+    if keep.sum() < 2:
         raise InputError(
-            f"too few rows: {keep.sum()} are usable and a fit needs at least {FEWEST_ROWS}"
+            f"too few rows: {keep.sum()} can be used, and a curve needs one more than it has "
+            "free coefficients"
             + (f" (left out: {counts})" if counts else "")
         )
     if counts:

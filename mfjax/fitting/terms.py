@@ -1,6 +1,6 @@
 """Turns a model's declared terms into free ranges and frozen values for one set of rows."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -75,6 +75,13 @@ def resolve(
     return ranges, frozen
 
 
+def beyond_the_rows(free: Mapping[str, Range], rows: int, kept: Collection[str]) -> dict[str, str]:
+    """The last of the lesser terms, as many as must be frozen to leave one row to spare."""
+    lesser = [name for name, span in free.items() if span.rank and name not in kept]
+    surplus = max(len(free) + 1 - rows, 0)
+    return dict.fromkeys(lesser[::-1][:surplus], f"the data have only {rows} rows")
+
+
 def _range(term: Term, conditions: Conditions, choices: "Choices") -> Range:
     r, size = term.range, conditions.size(term.per)
     bounded = conditions.size(term.per, _CAR_CAMBER)
@@ -90,5 +97,5 @@ def _range(term: Term, conditions: Conditions, choices: "Choices") -> Range:
         # Whoever sets bounds expects the search to cover them.
         low, high = starts = choices.bounds[term.name]
     guess = given if low <= given <= high or term.name in choices.held else (low + high) / 2
-    rank = 2 if term.optional else int(r.guess == 0)
+    rank = 2 if term.optional else int(r.guess == 0 and r.low == -r.high)
     return replace(r, low=low, high=high, guess=guess, starts=starts, rank=rank)

@@ -38,6 +38,11 @@ class Covariance:
         return np.clip(pooled / size / size[:, None], -1, 1)
 
 
+def has_few_sweeps(sweep: np.ndarray) -> bool:
+    """Too few for their differences to show the errors."""
+    return len(np.unique(sweep)) < FEWEST_SWEEPS
+
+
 def clusters(sweep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows sweep by sweep, and where each cluster begins and ends.
 
@@ -53,12 +58,13 @@ def clusters(sweep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def covariance(
-    names: Sequence[str], per_cluster: End, rows: int, width: np.ndarray, prior: float
+    names: Sequence[str], per_cluster: End, rows: int, width: np.ndarray, prior: float, slow: float
 ) -> Covariance:
     """The estimate for white noise, and the cluster-robust sandwich.
 
     The fit's `prior` keeps errors within the bounds where two columns coincide, as those of PKX2
-    and PKX3 do at PKX2 = 0.
+    and PKX3 do at PKX2 = 0. `slow` is the least variance to assume for the white noise; see
+    `Noise.slow`.
     """
     free = width > 0
     gram = per_cluster.gram.sum(axis=0)[np.ix_(free, free)] + prior * np.eye(free.sum())
@@ -66,7 +72,7 @@ def covariance(
     # Data without noise have no prior either, and must not make this fail.
     inverse = np.linalg.inv(gram / np.outer(scale, scale) + 1e-13 * np.eye(len(gram)))
     inverse /= np.outer(scale, scale)
-    white = inverse * per_cluster.cost.sum() / max(rows - len(gram), 1)
+    white = inverse * max(per_cluster.cost.sum() / max(rows - len(gram), 1), slow / rows)
     scores = per_cluster.gradient[:, free]
     shifts = (scores - scores.mean(axis=0)) @ inverse
     clustered = shifts.T @ shifts * len(scores) / (len(scores) - 1)

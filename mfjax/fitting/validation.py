@@ -15,7 +15,7 @@ from mfjax.measurements.container import CONDITIONS, Measurements
 from mfjax.measurements.levels import levels
 from mfjax.measurements.row_sets import RowSets, row_sets
 
-_REFIT_ROWS, _MOST_LOADS = 6000, 12
+_REFIT_ROWS, _MOST_LOADS, _FEWEST_ROWS = 6000, 12, 5
 _AGREEING = 1.05
 _POOR, _USELESS = 0.08, 0.25
 """A force's RMSE, as shares of its peak. Moments may be twice as far off."""
@@ -130,7 +130,7 @@ def _held_out(
         predicted = scores.prediction(tire, unseen, "capped")
         for channel, error in errors.items():
             rows = (next(scores.scored_rows(channel, sets))[2] & np.isfinite(error))[here]
-            if rows.sum() >= screening.FEWEST_ROWS:
+            if rows.sum() >= _FEWEST_ROWS:
                 miss = _rms((predicted[channel] - getattr(unseen, channel))[rows])
                 load = float(loads.values[int(index)])
                 found[channel].append(HeldOut(load, miss, _rms(error[here][rows])))

@@ -40,6 +40,8 @@ class _Signs:
     load: int
     lateral: int
     camber: int
+    weak: bool
+    """The evidence for `lateral` is."""
 
 
 def convert(runs: Sequence[Run], stated: str | None) -> None:
@@ -58,6 +60,8 @@ def convert(runs: Sequence[Run], stated: str | None) -> None:
             else:
                 run.axes, run.axes_reason = _evident(signs)
                 _doubt_camber(run, signs, strict=False)
+                if signs.weak:
+                    run.notes.append(f"{_weakly(signs)}, so the axes are a guess; see --axes")
     others = {
         run.axes for run, signs in zip(runs, shown, strict=True) if run.axes and signs.load >= 0
     }
@@ -103,7 +107,9 @@ def _signs(run: Run) -> _Signs:
     # People state a load by its size, whatever their axes.
     unsigned = load > 0 and run.origins["fz"].source == "--set"
     camber = 0 if _is_vouched(run) else slopes.camber_sign(rows)
-    return _Signs(rows, 0 if unsigned else load, slopes.lateral_sign(rows), camber)
+    lateral = slopes.lateral(rows)
+    weak = bool(lateral.sign) and not lateral.clear
+    return _Signs(rows, 0 if unsigned else load, lateral.sign, camber, weak)
 
 
 def _is_vouched(run: Run) -> bool:
@@ -132,7 +138,7 @@ def _pool_camber(runs: Sequence[Run], shown: list[_Signs]) -> None:
 
 def _evident(signs: _Signs) -> tuple[str | None, str]:
     if signs.load < 0:
-        if signs.lateral > 0:
+        if signs.lateral > 0 and not signs.weak:
             raise InputError(
                 "the load is negative and Fy rises with slip angle, as in none of the four axes; "
                 "reverse the column that is wrong, as in --column fz=-NAME or --column fy=-NAME"
@@ -183,8 +189,14 @@ def _require_consistent(run: Run, signs: _Signs) -> None:
             "--axes, or if only the load is reversed, give --column "
             f"'fz=-{run.origins['fz'].header}'"
         )
-    if signs.lateral == -axes.lateral:
+    if signs.lateral == -axes.lateral and signs.weak:
+        run.notes.append(f"{_weakly(signs)}, so {axes.title} axes are kept, {run.axes_reason}")
+    elif signs.lateral == -axes.lateral:
         raise InputError(f"Fy {_TREND[signs.lateral]} with slip angle, {against}; see --axes")
+
+
+def _weakly(signs: _Signs) -> str:
+    return f"the evidence that Fy {_TREND[signs.lateral]} with slip angle is weak"
 
 
 def _doubt_camber(run: Run, signs: _Signs, *, strict: bool) -> None:
@@ -205,19 +217,14 @@ def _doubt_trail(run: Run, rows: Columns, *, strict: bool) -> None:
     """In all four axes Mz opposes Fy at small slip angles."""
     if not {"fy", "mz"} <= rows.keys() or run.origins["mz"].sign:
         return
-    near = (np.abs(rows["alpha"]) < 0.04) & (np.abs(rows["kappa"]) < 0.005)
-    if near.sum() < 20 or np.ptp(rows["alpha"][near]) < 0.02:
-        return
-    fy, mz = (
-        slopes.response(*(rows[n][near] for n in ("alpha", force, "fz"))) for force in ("fy", "mz")
-    )
-    if abs(fy) > 0.2 and mz / fy > 0.005 and len(np.unique(rows["alpha"][near].round(2))) > 3:
+    trail = slopes.trail(rows)
+    if trail.sign < 0:
         header = run.origins["mz"].header
         doubt = (
             "Mz turns the wheel into the slide, which contradicts Fy in all four axes; give "
             f"--column 'mz=-{header}' to reverse it or --column 'mz=+{header}' to keep it"
         )
-        if strict:
+        if strict and trail.clear:
             raise InputError(doubt)
         run.notes.append(doubt)
 
@@ -225,11 +232,11 @@ def _doubt_trail(run: Run, rows: Columns, *, strict: bool) -> None:
 def _require_forward(run: Run, rows: Columns) -> None:
     if "fx" not in rows or "kappa" not in run.origins or np.ptp(rows["kappa"]) < 0.02:
         return
-    if slopes.response(rows["kappa"], rows["fx"], rows["fz"]) < -10 * slopes.LEAST_RESPONSE and (
-        np.nanmedian(rows["fx"] * rows["kappa"]) < 0
-    ):
-        kappa, fx = run.origins["kappa"].header, run.origins["fx"].header
+    answer = slopes.response(rows["kappa"], rows["fx"], rows["fz"])
+    if answer.sign < 0 and answer.clear and answer.size < -slopes.DRIVEN:
+        names = slopes.likely_reversed(rows["kappa"])
+        flags = " or ".join(f"--column '{name}=-{run.origins[name].header}'" for name in names)
         raise InputError(
-            "Fx falls with slip ratio, as in none of the four axes, where braking is negative; "
-            f"reverse one with --column 'kappa=-{kappa}' or --column 'fx=-{fx}'"
+            "Fx falls with slip ratio, as in none of the four axes, where both are negative in "
+            f"braking; reverse {'one' if names[1:] else 'the positive one'} with {flags}"
         )

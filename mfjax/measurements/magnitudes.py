@@ -151,11 +151,11 @@ class _Doubts:
                 self.is_bare(name)
                 and reach > 0.5
                 and 0 < early < 0.42 * late
-                and late > slopes.LEAST_RESPONSE
+                and late > slopes.DRIVEN
             ):
                 reason = f"{force} is still linear where {name} is {reach:.3g}, as in no tire"
                 self.suggest(name, _RANGES[name][2], reason)
-            swing = slopes.response(self.rows[name], self.rows[force], self.rows["fz"])
+            swing = slopes.response(self.rows[name], self.rows[force], self.rows["fz"]).size
             bent = early > 0.55 * late or late > 150 * reach
             if (
                 is_tiny(name, slip)

@@ -11,7 +11,7 @@ from mfjax.measurements.container import COLUMNS
 from mfjax.measurements.hints import Hints, amount
 from mfjax.measurements.matching import Match
 from mfjax.measurements.run import Origin, Run
-from mfjax.measurements.slopes import LEAST_RESPONSE, response
+from mfjax.measurements.slopes import DRIVEN, response
 from mfjax.measurements.table import Table
 
 Texts = dict[str, dict[int, str]]
@@ -146,7 +146,7 @@ def _slip_ratio(options: list[_Quantity], run: Run) -> _Quantity | None:
     rig, fx = rigs[0], run.columns.get("fx")
     fz = run.columns.get("fz", np.full(len(rig.values), 1e3))
     is_ttc = run.format.startswith("TTC") or bool(chosen)
-    if fx is not None and abs(response(rig.values, fx, fz)) > LEAST_RESPONSE:
+    if fx is not None and abs(response(rig.values, fx, fz).size) > DRIVEN:
         if is_ttc:
             run.notes.append(
                 "there is no SL, so the slip ratio is SR, which rests on the loaded radius: "

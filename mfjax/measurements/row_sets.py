@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.slopes import LEAST_RESPONSE, response, thinned
+from mfjax.measurements.slopes import DRIVEN, response, thinned
 
 _STRAIGHT = math.radians(0.5)
 _FREE_ROLLING = 0.01
@@ -41,7 +41,7 @@ def row_sets(data: Measurements) -> RowSets:
 def _cornering(data: Measurements) -> np.ndarray:
     size = np.abs(data.kappa)
     reach = np.quantile(thinned(size), 0.998)
-    excited = data.fx is not None and abs(response(data.kappa, data.fx, data.fz)) > LEAST_RESPONSE
+    excited = data.fx is not None and abs(response(data.kappa, data.fx, data.fz).size) > DRIVEN
     if not excited and reach < 2 * _FREE_ROLLING:
         return size < 4 * _FREE_ROLLING
     tolerance = min(_FREE_ROLLING, reach / 10)

@@ -1,15 +1,22 @@
 """Whether, and which way, a force answers a slip or the inclination."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-LEAST_RESPONSE = 0.03
-"""A force that moves by less than this share of the load was not excited."""
+DRIVEN = 0.03
+"""Rolling resistance and the drag of cornering move Fx by less than this share of the load."""
 
 _SAMPLE = 20_000
+_LEAST_RESPONSE, _LARGE_RESPONSE = 0.01, 0.1
+"""Of the load. A force that moves by less than the first was not excited."""
 _LEAST_SWEEP = 0.01
+_PAST_OFFSETS = 0.03
+"""At this slip, any tire's force is on the side of its slip, whatever its shifts."""
+_LEAST_STIFFNESS = 2.0
+_CLEAR_AGREEMENT = 0.7
 _LEAST_CAMBER_SLOPE = 0.3
 """Of Fy over load, per radian. Truck tires reach 0.25 with either sign."""
 _LEAST_THRUST = 0.005
@@ -40,37 +47,112 @@ def sample(columns: Columns) -> dict[str, np.ndarray]:
     return zeros | {name: column[loaded] for name, column in picked.items()}
 
 
-def response(slip: np.ndarray, force: np.ndarray, fz: np.ndarray) -> float:
-    """Force over load at the highest slips less that at the lowest. Wild rows do not move it."""
+@dataclass(frozen=True)
+class Response:
+    """How a force or moment answers its slip."""
+
+    size: float = 0.0
+    sign: int = 0
+    """That of `size`, or 0 if chance could have given it."""
+    clear: bool = False
+    """Nearly all rows agree. Otherwise the evidence for the sign is weak."""
+
+
+def _judged(size: float, votes: np.ndarray, least: float, large: float) -> Response:
+    """`votes` are the signs that single rows give for `size`."""
+    agreement = float(np.mean(votes) * np.sign(size))
+    significance = agreement * np.sqrt(len(votes))
+    if abs(size) <= least or significance < (0 if abs(size) > large else 1.7):
+        return Response(size)
+    clear = agreement >= _CLEAR_AGREEMENT and (significance >= 3 or abs(size) > large)
+    return Response(size, int(np.sign(size)), bool(clear))
+
+
+def response(
+    slip: np.ndarray, force: np.ndarray, fz: np.ndarray, gamma: np.ndarray | None = None
+) -> Response:
+    """What force over load gains with the slip. Wild rows do not move it.
+
+    A force stays on the side of its slip however far it falls past the peak. So the outer rows are
+    compared with those at or beyond zero slip, and where there are none, with no force at all.
+    """
+    lean = 0.0 if gamma is None else float(np.nanmedian(np.abs(thinned(gamma))))
     slip, force, fz = map(thinned, (slip, force, fz))
     rows = np.isfinite(slip) & np.isfinite(force) & np.isfinite(fz) & (np.abs(fz) > 1e-30)
     if not rows.any():
-        return 0.0
+        return Response()
     slip, grip = slip[rows], force[rows] / np.abs(fz[rows])
-    tail = min(max(len(slip) // 50, 5), len(slip) // 4)
+    tail = min(max(len(slip) // 50, 5), len(slip) // 8)
     low, high = np.partition(slip, [tail, -1 - tail])[[tail, -1 - tail]]
-    if low == high:
-        return 0.0
-    return float(np.median(grip[slip >= high]) - np.median(grip[slip <= low]))
+    if high + low < 0:
+        slip, grip, low, high = -slip, -grip, -high, -low
+    if high - low <= 0.1 * high:
+        return Response()
+    outer = slip >= max(0.3 * high, (low + high) / 2)
+    inner = slip <= (0.3 * low if low < 0 else min(5e-4, 0.01 * high))
+    far = np.median(grip[outer])
+    if inner.sum() < 3 and low >= 0:
+        inner = slip <= low
+        near = np.median(grip[inner])
+        # At small slips a shift or camber can outweigh the slip, but there the slope is steep.
+        steep = abs(far - near) > _LEAST_STIFFNESS * (np.median(slip[outer]) - low)
+        if not steep or high >= _PAST_OFFSETS + 0.3 * lean:
+            tells = high >= _LEAST_SWEEP + 0.3 * lean
+            return _judged(far * tells, np.sign(grip[outer]), _LEAST_RESPONSE, _LARGE_RESPONSE)
+    near = np.median(grip[inner])
+    votes = np.sign(np.append(grip[outer] - (far + near) / 2, (far + near) / 2 - grip[inner]))
+    return _judged(far - near, votes, _LEAST_RESPONSE, _LARGE_RESPONSE)
 
 
-def lateral_sign(rows: Columns) -> int:
-    """The sign of Fy's slope against slip angle; 0 if the data do not show it."""
-    alpha, fz = rows["alpha"], rows["fz"]
+def likely_reversed(kappa: np.ndarray) -> tuple[str, ...]:
+    """Where Fx and the slip ratio disagree: a test on one side is most likely one of braking."""
+    low, high = np.nanquantile(kappa, [0.02, 0.98])
+    return ("kappa",) if high > -10 * low else ("fx",) if -low > 10 * high else ("kappa", "fx")
+
+
+def lateral(rows: Columns) -> Response:
+    """Of Fy to the slip angle."""
+    alpha, gamma, fz = rows["alpha"], rows["gamma"], rows["fz"]
     if "fy" in rows and np.isfinite(rows["fy"]).any():
         force, near = rows["fy"], np.isfinite(rows["fy"])
     elif "mz" in rows:
         # Mz opposes Fy in all four conventions, by a trail of a few centimetres.
         force, near = rows["mz"] / -0.03, np.isfinite(rows["mz"]) & (np.abs(alpha) < 0.08)
     else:
-        return 0
-    slope = response(alpha[near], force[near], fz[near]) if np.ptp(alpha) >= _LEAST_SWEEP else 0.0
-    if abs(slope) <= LEAST_RESPONSE:
-        # At one slip angle, or beyond the peak, the side of the force still tells.
-        near &= (np.abs(alpha) > np.maximum(_LEAST_SWEEP, 0.3 * np.abs(rows["gamma"]))) & (fz != 0)
-        grip = np.sign(alpha[near]) * force[near] / np.maximum(np.abs(fz[near]), 1e-30)
-        slope = float(np.median(grip)) if 2 * len(grip) > len(alpha) else 0.0
-    return int(np.sign(slope)) if abs(slope) > LEAST_RESPONSE else 0
+        return Response()
+    if near.any() and np.ptp(alpha) >= _LEAST_SWEEP / 4:
+        found = response(alpha[near], force[near], fz[near], gamma[near])
+        if found.sign:
+            return found
+    # At one slip angle, the side of the force still tells.
+    near &= (np.abs(alpha) > np.maximum(_LEAST_SWEEP, 0.3 * np.abs(gamma))) & (fz != 0)
+    if 2 * near.sum() <= len(alpha):
+        return Response()
+    grip = np.sign(alpha[near]) * force[near] / np.maximum(np.abs(fz[near]), 1e-30)
+    return _judged(float(np.median(grip)), np.sign(grip), DRIVEN, _LARGE_RESPONSE)
+
+
+def trail(rows: Columns) -> Response:
+    """The pneumatic trail [m], on the rising part of Fy's curve in all four conventions.
+
+    It is negative if Mz has the wrong sign. Past the peak a true trail can be negative too.
+    """
+    usable = np.isfinite(rows["fy"] + rows["mz"]) & (np.abs(rows["gamma"]) < 0.1)
+    usable &= (np.abs(rows["kappa"]) < 0.02) & (np.abs(rows["fz"]) > 1e-30)
+    if not usable.any():
+        return Response()
+    alpha, fy, mz, fz = (rows[name][usable] for name in ("alpha", "fy", "mz", "fz"))
+    grip, slip = np.abs(fy / fz), np.abs(alpha)
+    most = np.quantile(grip, 0.95)
+    rising = (slip < np.quantile(slip[grip >= most], 0.25)) & (slip > 0.002)
+    rising &= (grip > 0.2 * most) & (grip < 0.9 * most)
+    if not rising.any():
+        return Response()
+    lever, left = -mz[rising] / fy[rising], fy[rising] > 0
+    # The residual torque adds to the lever on one side what it takes from it on the other.
+    size = float(np.mean([np.median(lever[side]) for side in (left, ~left) if side.any()]))
+    typical = np.quantile(np.abs(mz / fz), 0.9) / most
+    return _judged(size, np.sign(lever), 0.3 * typical, 0.5 * typical)
 
 
 def camber_sign(rows: Columns) -> int:

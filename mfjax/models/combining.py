@@ -10,7 +10,7 @@ from mfjax.models.elementwise import Maths, Value
 from mfjax.models.formula import Shape, angle
 
 _TINY = 1e-12
-_WEIGHTING = 0.6
+WEIGHTING = 0.6
 """In typical MF 6.1 sets, RBX1, RBX2, RBY1 and RBY2 are this share of stiffness over peak."""
 
 
@@ -25,8 +25,11 @@ def demand(curve: Shape, xp: Maths) -> Value:
 
 def secant(curve: Shape, square: Value, xp: Maths) -> Value:
     """The unshifted curve over D·z, where z = B·slip has this square. It is smooth in that."""
-    z = xp.sqrt(square + _TINY)
-    return xp.sin(angle(1.0, curve.C, curve.E, z, xp)) / z
+    return xp.sin(secant_angle(curve, square, xp)) / xp.sqrt(square + _TINY)
+
+
+def secant_angle(curve: Shape, square: Value, xp: Maths) -> Value:
+    return angle(1.0, curve.C, curve.E, xp.sqrt(square + _TINY), xp)
 
 
 def stretched(curve: Shape, extra: Value, xp: Maths) -> Value:
@@ -42,8 +45,13 @@ def _equivalent_slip(own: Shape, other: Shape, xp: Maths) -> Value:
 
 def _weighting(own: Shape, other: Shape, xp: Maths) -> Value:
     """cos(atan(b·other)), where b falls like cos(atan(b·own)): MF 5.2's form with C = 1."""
-    own_slip = _WEIGHTING * own.B * own.C * own.u
-    return own.force(xp) * xp.rsqrt(1 + _WEIGHTING**2 * demand(other, xp) / (1 + own_slip**2))
+    own_slip = WEIGHTING * own.B * own.C * own.u
+    return own.force(xp) * xp.rsqrt(1 + WEIGHTING**2 * demand(other, xp) / (1 + own_slip**2))
+
+
+def usual_weight(own: Value, other: Value) -> Value:
+    """What "weighting" leaves of a force, at slips in the units of `demand`."""
+    return (1 + (WEIGHTING * other) ** 2 / (1 + (WEIGHTING * own) ** 2)) ** -0.5
 
 
 def _ellipse(own: Shape, other: Shape, xp: Maths) -> Value:

@@ -26,6 +26,8 @@ class Curve:
     SH: Value
     SV: Value
     shape: Shape
+    angle: Value
+    """The argument of the formula's sine."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,12 @@ class Weight:
     G: Value
     B: Value
     E: Value
+
+
+def _curve(shape: Shape, mu: Value, K: Value, E: Value, xp: Maths) -> Curve:
+    turn = angle(shape.B, shape.C, shape.E, shape.u, xp)
+    force = shape.D * xp.sin(turn) + shape.SV
+    return Curve(force, mu, K, shape.B * shape.C, E, shape.SH, shape.SV, shape, turn)
 
 
 def longitudinal(p: Coefficients, s: Point, xp: Maths) -> Curve:
@@ -50,7 +58,7 @@ def longitudinal(p: Coefficients, s: Point, xp: Maths) -> Curve:
     K = Fz * (p.PKX1 + p.PKX2 * df) * xp.exp(p.PKX3 * df) * inflation * p.LKX
     B = K / xp.guard(C * D)
     shape = Shape(B, C, D, s.curvature(E, xp), kx, SH, SV)
-    return Curve(shape.force(xp), mu, K, B * C, E, SH, SV, shape)
+    return _curve(shape, mu, K, E, xp)
 
 
 def lateral(p: Coefficients, s: Point, xp: Maths, *, upright: bool = False) -> Curve:
@@ -80,7 +88,7 @@ def lateral(p: Coefficients, s: Point, xp: Maths, *, upright: bool = False) -> C
     E = (p.PEY1 + p.PEY2 * df) * (1 + p.PEY5 * g * g - (p.PEY3 + p.PEY4 * g) * xp.sgp(ay)) * p.LEY
     B = K / xp.guard(C * D)
     shape = Shape(B, C, D, s.curvature(E, xp), ay, SH, SV)
-    return Curve(shape.force(xp), mu, K, B * C, E, SH, SV, shape)
+    return _curve(shape, mu, K, E, xp)
 
 
 def _weight(B: Value, C: Value, E: Value, slip: Value, SH: Value, s: Point, xp: Maths) -> Weight:

@@ -20,6 +20,8 @@ class Trail:
     B: Value
     D: Value
     E: Value
+    angle: Value
+    """The argument of the formula's cosine."""
 
 
 def equivalent_angle(a: Value, ke: Value, xp: Maths) -> Value:
@@ -39,8 +41,8 @@ def trail(p: Coefficients, s: Point, load: Value, ke: Value, cos_a: Value, xp: M
     D = D * load * (p.UNLOADED_RADIUS / p.FNOMIN * p.LTR)
     lopsided = (p.QEZ4 + p.QEZ5 * g) * (2 / math.pi) * xp.atan(B * p.QCZ1 * at)
     E = (p.QEZ1 + (p.QEZ2 + p.QEZ3 * df) * df) * (1 + lopsided)
-    shape = xp.cos(angle(B, p.QCZ1, s.curvature(E, xp), equivalent_angle(at, ke, xp), xp))
-    return Trail(D * shape * cos_a, B, D, E)
+    turn = angle(B, p.QCZ1, s.curvature(E, xp), equivalent_angle(at, ke, xp), xp)
+    return Trail(D * xp.cos(turn) * cos_a, B, D, E, turn)
 
 
 def residual_torque(

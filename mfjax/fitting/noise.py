@@ -1,0 +1,95 @@
+"""What a stage's residuals tell of its errors, which are rarely independent from row to row."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mfjax.fitting.losses import robust_sigma
+
+_STEEP = 0.4
+_BLOCKS_PER_COEFFICIENT, _FEWEST_BLOCKS = 4, 24
+_BANDS = 96
+_SHARES = np.array([0.1, 0.3, 0.6, 0.85, 0.97, 0.999])
+_LENGTHS = 12
+_WHITE_ODDS = 4.0
+"""That the noise is white, before the residuals are seen."""
+
+
+def slip_error(errors: np.ndarray, steepness: np.ndarray, sigma: float) -> float:
+    """The part of the errors that grows with the curve's slope, per unit of `steepness`.
+
+    Lag and hysteresis are such errors in the slip. They can be many times the noise on the few
+    rows where the curve is steep, which does not make those rows wild.
+    """
+    steep = steepness > _STEEP * steepness.max()
+    excess = np.sqrt(np.maximum(errors[steep] ** 2 - (1.5 * sigma) ** 2, 0))
+    return robust_sigma(excess / steepness[steep])
+
+
+def level_error(errors: np.ndarray, side: np.ndarray, coefficients: int) -> float:
+    """The standard error of the curves' overall level, from errors in order of condition and slip.
+
+    It is σ/√n for white noise. Misfit and errors of whole sweeps do not average out, and so leave
+    it much larger. `side` is the sign of each measured value, which an error of gain follows.
+    """
+    blocks = min(max(_BLOCKS_PER_COEFFICIENT * coefficients, _FEWEST_BLOCKS), len(errors))
+    edges = np.arange(blocks) * len(errors) // blocks
+    sums = np.add.reduceat([errors, errors * side], edges, axis=1)
+    square = (sums**2).sum(axis=1).max() / len(errors) ** 2
+    return float(np.sqrt(square * blocks / max(blocks - coefficients, 1)))
+
+
+@dataclass(frozen=True)
+class Noise:
+    """White noise, and noise whose correlation falls by 1/e in `length` rows. Both are variances."""
+
+    white: float
+    correlated: float
+    length: float
+    rows: int
+
+    def slow(self) -> float:
+        """The variance of white noise that would move a smooth curve as much."""
+        return self.white + self.correlated * float(_spectrum(self.length, np.pi / self.rows))
+
+    def draw(self, rows: int, random: np.random.Generator) -> np.ndarray:
+        """The correlated part, on the same sweeps thinned to this many rows."""
+        from scipy.fft import idct
+
+        spectrum = _spectrum(self.length * rows / self.rows, np.pi * np.arange(rows) / rows)
+        return idct(np.sqrt(self.correlated * spectrum) * random.normal(size=rows), norm="ortho")
+
+
+def _spectrum(length: np.ndarray | float, frequency: np.ndarray | float) -> np.ndarray:
+    """Of an AR(1) series of unit variance, at a frequency in radians per row."""
+    rho = np.exp(-1 / length)
+    return (1 - rho**2) / (1 - 2 * rho * np.cos(frequency) + rho**2)
+
+
+def serial(errors: np.ndarray, coefficients: int) -> Noise:
+    """The noise behind residuals that are in the order of their measurement.
+
+    A fit absorbs the slowest waves of the noise, so its residuals understate just the part that
+    moved it. Whittle's likelihood on the faster waves tells how the spectrum goes on. Of the
+    candidates, the one returned has more slow noise than three quarters of the posterior.
+    """
+    from scipy.fft import dct
+
+    rows = len(errors)
+    first = min(coefficients, rows - 1)
+    edges = np.unique(np.geomspace(1, rows - first + 1, _BANDS).round().astype(int)) - 1
+    counts = np.diff(edges)
+    power = np.add.reduceat(dct(errors, norm="ortho")[first:] ** 2, edges[:-1])
+    frequency = np.pi * (first + edges[:-1] + (counts - 1) / 2) / rows
+    grid = np.meshgrid(np.geomspace(1, max(rows / 8, 2), _LENGTHS), _SHARES)
+    length, share = (np.append(x, white) for x, white in zip(grid, (1.0, 0.0), strict=True))
+    shape = 1 - share[:, None] + share[:, None] * _spectrum(length[:, None], frequency)
+    variance = np.maximum((power / shape).sum(axis=1) / counts.sum(), 1e-300)
+    evidence = -0.5 * (counts.sum() * np.log(variance) + np.log(shape) @ counts)
+    evidence[-1] += np.log(_WHITE_ODDS * (len(share) - 1))
+    slow = variance * (1 - share + share * _spectrum(length, np.pi / rows))
+    ranking = np.argsort(slow)
+    mass = np.cumsum(np.exp(evidence - evidence.max())[ranking])
+    best = ranking[np.searchsorted(mass, 0.75 * mass[-1])]
+    white, correlated = variance[best] * (1 - share[best]), variance[best] * share[best]
+    return Noise(float(white), float(correlated), float(length[best]), rows)

@@ -1,0 +1,291 @@
+"""How an ordinary tire behaves wherever a car takes it, which settles what the data leave open.
+
+Everything here speaks of curves and conditions, never of coefficients, so it serves every model.
+Priors say what is usual, and limits say what no ordinary tire does. The figures are round numbers
+after published tires; docs/beyond-the-data.md lists them.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mfjax.fitting.estimates import Estimate
+from mfjax.fitting.expectations import Expectation, Place
+from mfjax.models import combining
+from mfjax.models.interface import SLIP_OF
+
+PRIORS, FREE_ROLLING, STATED_SLIDING = "priors", "free rolling", "stated sliding"
+FIRM = (FREE_ROLLING, STATED_SLIDING)
+"""These are never relaxed. They are set only where the data show nothing else."""
+DEPARTURES = {
+    "sliding": "its fall past the peak is unusual",
+    "margin": "it changes steeply just beyond the tested load, inclination or pressure",
+    "curvature": "its E passes 1 just beyond the tested load, inclination or pressure",
+    "weight": "it gains from the other slip, or changes sign under much of it",
+    "ellipse": "its friction ellipse bulges",
+    "symmetry": "its friction ellipse is lopsided",
+    "steering": "it steers with a locked wheel",
+}
+"""The topics that limits have, and what a force does if the data overrule them."""
+
+SLIDING_SLIP = {"fx": 1.0, "fy": math.pi / 2}
+REACH = {"fz": (0.5, 1.5), "pressure": (0.85, 1.15)}
+"""The conditions of use, as multiples of the least and the greatest tested ones."""
+LARGEST_RADIUS = 1.07
+"""Of the friction ellipse, over the pure peaks."""
+
+_NEAR_SLIDING = 0.75
+_CAR_CAMBER = 0.07
+_WALL = 0.004
+"""The width of a limit, in a figure of about 1."""
+_SIDES = np.array([-1.0, 1.0])
+
+
+@dataclass(frozen=True)
+class _Curve:
+    shape: tuple[float, float]
+    curvature: tuple[float, float]
+    """The usual value and its spread."""
+    far_slip: float
+    far_angle: tuple[float, float]
+    """The limits of the formula's angle at that slip."""
+    friction_by_load: float
+    stiffness_by_load: float
+    """The powers of the load that they usually follow."""
+
+
+def _past_peak(ratio: float) -> float:
+    """The angle at which a force has fallen to this share of its peak."""
+    return math.pi - math.asin(ratio)
+
+
+_CURVES = {
+    "fx": _Curve((1.6, 0.15), (0.2, 0.6), 1.0, (_past_peak(0.905), _past_peak(0.63)), -0.1, 0.0),
+    "fy": _Curve((1.4, 0.15), (-0.1, 0.6), 1.0, (_past_peak(0.98), _past_peak(0.63)), -0.1, -0.4),
+    "trail": _Curve((1.2, 0.15), (-1.5, 2.5), 0.5, (1.0, 1.95), -0.1, -0.1),
+    "mz": _Curve((2.3, 0.3), (-1.5, 2.5), 0.5, (2.4, 3.6), 0.7, 0.6),
+}
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What one stage's rows cover, and what is known of the tire before it."""
+
+    channel: str
+    levels: Mapping[str, np.ndarray]
+    """The stage's loads, inclinations and pressures, in rising order."""
+    spans: Mapping[str, tuple[float, float]]
+    """The least and the greatest level of each in all the data."""
+    slips: Mapping[str, tuple[float, float]]
+    """The ranges of the stage's rows."""
+    estimates: Mapping[str, Estimate]
+    sliding_ratio: float | None = None
+
+    def middle(self, **others: Any) -> Place:
+        fz, pressure = (self.levels[n][len(self.levels[n]) // 2] for n in ("fz", "pressure"))
+        return Place(fz, 0.0, 0.0, 0.0, pressure)._replace(**others)
+
+    def along(self, slip: Any, **others: Any) -> Place:
+        return self.middle(**{SLIP_OF[self.channel]: slip}, **others)
+
+    def tested(self, name: str) -> np.ndarray:
+        """The least, the middle and the greatest level, and upright too."""
+        levels = self.levels[name]
+        return np.unique([levels[0], getattr(self.middle(), name), levels[-1]])
+
+    def in_use(self, name: str) -> np.ndarray:
+        """The tested levels, and as far beyond them as a car goes. A lone level has no terms."""
+        if len(self.levels[name]) == 1:
+            return self.tested(name)
+        low, high = self.spans[name]
+        if name == "gamma":
+            lean = max(-low, high)
+            ends = _SIDES * (lean + min(0.5 * lean, 0.1))
+        else:
+            ends = np.multiply(REACH[name], (low, high))
+        return np.union1d(self.tested(name), ends)
+
+    def knee(self, channel: str) -> float:
+        """The slip at which a force's tangent would reach its peak."""
+        return self.estimates[channel].knee if channel in self.estimates else 0.06
+
+    def is_one_sided(self, slip: str) -> bool:
+        low, high = self.slips[slip]
+        return min(-low, high) < 0.25 * max(-low, high)
+
+
+def of_curve(kind: str, scope: Scope) -> Iterator[Expectation]:
+    """A pure-slip curve: "fx", "fy", "mz", or the "trail" that is a factor of Mz."""
+    usual = _CURVES[kind]
+    slip = 0.5 * _SIDES
+    for figure, (mean, spread) in (("shape", usual.shape), ("curvature", usual.curvature)):
+        yield Expectation(PRIORS, figure, scope.along(slip), mean, mean, math.sqrt(2) * spread)
+    yield Expectation(PRIORS, "curvature", scope.along(0.5), 0, 0, 0.3, scope.along(-0.5))
+    yield from _trends(usual, scope)
+    yield from _margins(scope)
+    yield from _sliding(kind, usual, scope)
+    if kind in SLIDING_SLIP:
+        yield Expectation(PRIORS, "stiffness", scope.middle(), 20.0, 20.0, 15.0)
+        yield from _free_rolling(scope)
+
+
+def of_one_curve(kind: str, scope: Scope) -> Iterator[Expectation]:
+    """The curve at one load, for a model that has no laws between its loads."""
+    return (e for e in of_curve(kind, scope) if e.figure not in ("friction", "stiffness"))
+
+
+def _trends(usual: _Curve, scope: Scope) -> Iterator[Expectation]:
+    """Each condition by itself changes the curve by about as much as it usually does."""
+    middle = scope.middle()
+    points = [
+        middle._replace(**{name: value})
+        for name in scope.levels
+        for value in scope.in_use(name)
+        if len(scope.levels[name]) > 1 and value != getattr(middle, name)
+    ]
+    if not points:
+        return
+    fz, _, _, gamma, pressure = np.array(points).T
+    load = fz / middle.fz
+    inflation = pressure / middle.pressure - 1 if middle.pressure else 0.0
+    steps = np.abs(np.broadcast_arrays(load - 1, gamma / _CAR_CAMBER, inflation))
+    at = scope.along(0.5 * _SIDES[:, None], fz=fz, gamma=gamma, pressure=pressure)
+    against = scope.along(0.5 * _SIDES[:, None])
+    yield Expectation(PRIORS, "curvature", at, 0, 0, np.dot((0.6, 0.4, 1), steps), against)
+    at, against = middle._replace(fz=fz, gamma=gamma, pressure=pressure), middle
+    for figure, power, spreads in (
+        ("friction", usual.friction_by_load, (0.15, 0.08, 0.4)),
+        ("stiffness", usual.stiffness_by_load, (0.4, 0.15, 1.0)),
+    ):
+        # Unlike the power itself, this stays finite at no load.
+        share = ((1 + load) / 2) ** (2 * power)
+        width = np.dot(spreads, steps)
+        yield Expectation(PRIORS, figure, at, 0, 0, width, against, share, relative=True)
+
+
+def _margins(scope: Scope) -> Iterator[Expectation]:
+    """Just beyond the test, friction and stiffness stay near those at its edge."""
+    grid = {n: x.ravel() for n, x in _grid({n: scope.in_use(n) for n in scope.levels}).items()}
+    edge = {n: np.clip(x, *scope.levels[n][[0, -1]]) for n, x in grid.items()}
+    # Whatever holds at the corners of the conditions of use holds between them.
+    corners = np.all([np.isin(x, (x.min(), x.max(), 0)) for x in grid.values()], axis=0)
+    for figure, reference in (("friction", edge), ("stiffness", edge | {"fz": grid["fz"]})):
+        rows = corners & np.any([grid[n] != reference[n] for n in grid], axis=0)
+        at, against = (scope.middle(**{n: x[n][rows] for n in x}) for x in (grid, reference))
+        yield from _ratio_within("margin", figure, at, against, 0.515, 1.45)
+    ends = scope.middle(fz=scope.in_use("fz")[[0, -1]])
+    yield from _ratio_within(
+        "margin", "stiffness", ends, scope.middle(fz=scope.levels["fz"][[0, -1]]), 0.52, 1.44
+    )
+    fz, gamma = scope.in_use("fz")[[0, -1], None, None], scope.in_use("gamma")[[0, -1], None]
+    at = scope.along(0.5 * _SIDES, fz=fz, gamma=gamma)
+    yield Expectation("curvature", "curvature", at, -np.inf, 0.99, 5 * _WALL)
+
+
+def _grid(axes: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return dict(zip(axes, np.meshgrid(*axes.values(), sparse=False), strict=True))
+
+
+def _ratio_within(
+    topic: str, figure: str, at: Place, against: Place, low: float, high: float
+) -> Iterator[Expectation]:
+    yield Expectation(topic, figure, at, 0.0, np.inf, _WALL, against, low, relative=True)
+    yield Expectation(topic, figure, at, -np.inf, 0.0, _WALL, against, high, relative=True)
+
+
+def shows_sliding(channel: str, slips: tuple[float, float], far: float | None = None) -> bool:
+    return max(-slips[0], slips[1]) >= _NEAR_SLIDING * (far or SLIDING_SLIP[channel])
+
+
+def _sliding(kind: str, usual: _Curve, scope: Scope) -> Iterator[Expectation]:
+    """Far past its peak a force has fallen, but not by half, unless the data go that far."""
+    slips, stated = scope.slips[SLIP_OF[scope.channel]], scope.sliding_ratio
+    if stated is not None and kind in SLIDING_SLIP:
+        if not shows_sliding(kind, slips):
+            angle = _past_peak(stated)
+            at = scope.along(SLIDING_SLIP[kind] * _SIDES)
+            yield Expectation(STATED_SLIDING, "angle", at, angle, angle, 2 * _WALL)
+    elif not shows_sliding(kind, slips, usual.far_slip):
+        fz = np.unique(np.linspace(*scope.levels["fz"][[0, -1]], 7))[:, None, None]
+        gamma = scope.tested("gamma")[:, None]
+        at = scope.along(usual.far_slip * _SIDES, fz=fz, gamma=gamma)
+        yield Expectation("sliding", "angle", at, *usual.far_angle, 2 * _WALL)
+
+
+def _free_rolling(scope: Scope) -> Iterator[Expectation]:
+    """Without slip or camber there is next to no force."""
+    estimate, fz = scope.estimates[scope.channel], scope.tested("fz")
+    peak = estimate.friction * fz
+    yield Expectation(PRIORS, "value", scope.middle(fz=fz), 0, 0, 0.05 * peak)
+    if estimate.one_sided:
+        # On one side of a curve, a shift passes for a change of shape and absorbs any misfit.
+        lean = np.abs(scope.levels["gamma"]).min()
+        room = 0.01 * peak + 1.5 * lean * (scope.channel == "fy") * fz
+        low, high = min(*estimate.offset, 0) * fz - room, max(*estimate.offset, 0) * fz + room
+        yield Expectation(FREE_ROLLING, "value", scope.middle(fz=fz), low, high, _WALL * peak)
+
+
+def of_weight(scope: Scope) -> Iterator[Expectation]:
+    """The share that the other slip leaves of a force falls from 1 towards 0, alike on each side."""
+    own, other = scope.channel, "fy" if scope.channel == "fx" else "fx"
+
+    def place(along: Any, across: Any, **conditions: Any) -> Place:
+        slips = {SLIP_OF[own]: along * scope.knee(own), SLIP_OF[other]: across * scope.knee(other)}
+        return scope.middle(**slips, **conditions)
+
+    along, across = np.array([[-8.0], [-2], [2], [8]]), np.array([1.0, 3, 10])
+    usual = combining.usual_weight(along, across)
+    for side in _SIDES:
+        yield Expectation(PRIORS, "weight", place(along, side * across), usual, usual, 0.4)
+    right, left = place(along, across), place(-along, -across)
+    yield Expectation(PRIORS, "weight", right, 0, 0, 0.1, left)
+    fz, gamma = scope.in_use("fz")[[0, -1], None, None], scope.in_use("gamma")[[0, -1], None]
+    at, against = place(1.0, 3 * _SIDES, fz=fz, gamma=gamma), place(1.0, 3 * _SIDES)
+    yield Expectation(PRIORS, "weight", at, 0, 0, 0.3, against)
+    far = np.array([-1.0, -0.3, 0.3, 1]) * SLIDING_SLIP[other] / scope.knee(other)
+    at = place(0.0, far, fz=scope.tested("fz")[:, None, None], gamma=gamma)
+    yield Expectation("weight", "weight", at, 0.0, 1.0, _WALL)
+    if scope.is_one_sided("kappa") or scope.is_one_sided("alpha"):
+        yield Expectation("symmetry", "weight", right, -0.05, 0.05, _WALL, left)
+
+
+def ellipse_points(scope: Scope) -> Place:
+    """Combined slips in all four quadrants, in units of each force's knee."""
+    steps = np.array([0.8, 1.5, 2.5, 4.0, 7.0])
+    steps = np.concatenate([-steps, steps])
+    fz = scope.tested("fz")[:, None, None]
+    return scope.middle(
+        fz=fz, kappa=steps[:, None] * scope.knee("fx"), alpha=steps * scope.knee("fy")
+    )
+
+
+def of_side_force(scope: Scope, forces: Any, peaks: Any) -> Iterator[Expectation]:
+    """Fy in combined slip, once its pure curve and all of Fx are known.
+
+    Args:
+        forces: From places to the fitted Fx and the pure Fy there.
+        peaks: From loads to the greatest pure Fx and Fy.
+    """
+    at = ellipse_points(scope)
+    (fx, pure), (peak_x, peak_y) = forces(at), peaks(at.fz)
+    used = np.divide(fx, peak_x, out=np.zeros(fx.shape), where=peak_x > 0)
+    room = peak_y * np.sqrt(np.maximum(LARGEST_RADIUS**2 - used**2, 0.1))
+    low, high = np.where(pure < 0, -room, -np.inf), np.where(pure < 0, np.inf, room)
+    yield Expectation("ellipse", "value", at, low, high, _WALL * peak_y)
+    if not shows_sliding("fx", scope.slips["kappa"]):
+        locked = scope.middle(fz=at.fz, kappa=_SIDES[:, None], alpha=0.035 * _SIDES)
+        yield Expectation("steering", "value", locked, -0.13 * peak_y, 0.13 * peak_y, _WALL * peak_y)
+    if scope.is_one_sided("alpha"):
+        kappa = np.array([[-3.0], [3]]) * scope.knee("fx")
+        right, left = (
+            scope.middle(fz=at.fz, kappa=kappa, alpha=side * np.array([1.2, 2.5]) * scope.knee("fy"))
+            for side in _SIDES
+        )
+        pure, mirrored = forces(right)[1], forces(left)[1]
+        most = 0.06 * np.abs(pure)
+        yield Expectation(
+            "symmetry", "value", right, -most, most, _WALL * peak_y, left, pure / mirrored
+        )
