@@ -65,7 +65,9 @@ def draw(seed: int) -> Draw:
     slip = slip if lateral or sides == "both" else -np.abs(slip)
     lag = random.uniform(0, 0.15) * truth.knee * (random.random() < 0.4)
     behind = lag * np.repeat([1, -1], points) if lag else 0.0
-    fz, slip = (x.ravel() for x in np.broadcast_arrays(loads, np.append(slip, slip[::-1] if lag else [])))
+    fz, slip = (
+        x.ravel() for x in np.broadcast_arrays(loads, np.append(slip, slip[::-1] if lag else []))
+    )
     force = truth.force(fz.reshape(len(loads), -1), slip.reshape(len(loads), -1) - behind).ravel()
     noise = _between(random, 0.001, 0.03)
     force += noise * np.abs(force).max() * random.normal(size=len(force))
@@ -77,7 +79,10 @@ def draw(seed: int) -> Draw:
     columns = {"Fz [N]": -fz if axes == "sae" else fz}
     if lateral:
         turned = -1 if axes == "sae" else 1
-        columns |= {"alpha [deg]": turned * np.degrees(slip), "Fy [N]": force * (-1) ** (axes == "iso")}
+        columns |= {
+            "alpha [deg]": turned * np.degrees(slip),
+            "Fy [N]": force * (-1) ** (axes == "iso"),
+        }
     else:
         columns |= {"kappa [%]": 100 * slip, "Fx [N]": force}
     about = {"family": truth.family, "grip": truth.grip, "load": truth.load, "sides": sides}

@@ -89,7 +89,9 @@ def main(tires: int = 60, first: int = 0) -> None:
     figure = Figure(figsize=(3 + 4.5 * len(found), 4.2), layout="constrained")
     panels = figure.subplots(1, len(found), sharey=True, squeeze=False)[0]
     for axes, (title, own) in zip(panels, found.items(), strict=True):
-        own.set_axis([f"{force}: {part}" for force, part in own.index]).iloc[::-1].plot.barh(ax=axes)
+        own.set_axis([f"{force}: {part}" for force, part in own.index]).iloc[::-1].plot.barh(
+            ax=axes
+        )
         axes.set(xlabel=f"RMSE on what was left out: {title}")
 
     OUT.mkdir(exist_ok=True)

@@ -8,6 +8,8 @@ import pytest
 FOLDER = Path(__file__).parents[1] / "experiments"
 # With arguments that keep them short. tests/friction and tests/vehicle run the parts of the rest.
 SCRIPTS = {
+    "awkward_tests": "4",
+    "extrapolation": "2",
     "interval_coverage": "3 5",
     "load_sensitivity": "",
     "load_weighting": "1",
@@ -32,6 +34,7 @@ def test_an_experiment_writes_its_figure_and_table(name, tmp_path, monkeypatch):
         pytest.importorskip("casadi")
     copy = tmp_path / f"{name}.py"
     copy.write_bytes((FOLDER / copy.name).read_bytes())
+    monkeypatch.syspath_prepend(FOLDER)
     monkeypatch.setattr(sys, "argv", [name, *SCRIPTS[name].split()])
     runpy.run_path(str(copy), run_name="__main__")
     table = pd.read_csv(tmp_path / "out" / f"{name}.csv")

@@ -8,10 +8,14 @@ from collections.abc import Iterator
 import numpy as np
 from jax.typing import ArrayLike
 
-from mfjax.analysis import curve_checks, range_checks
+from mfjax.analysis import collapse, curve_checks, range_checks, slip_checks
 from mfjax.analysis.findings import Finding
 from mfjax.analysis.survey import Survey
+from mfjax.errors import remark
 from mfjax.models.tire import Tire, require_single
+
+_SLIDING, _COMBINED = 0.3, 0.03
+"""The slips from which a wheel counts as locking, and as in combined slip."""
 
 
 def check(tire: Tire, **inputs: ArrayLike) -> list[Finding]:
@@ -30,6 +34,30 @@ def check(tire: Tire, **inputs: ArrayLike) -> list[Finding]:
     return sorted(found, key=lambda finding: finding.severity != "error")
 
 
+def errors(tire: Tire) -> list[str]:
+    return [finding.message for finding in check(tire) if finding.severity == "error"]
+
+
+def remark_where_unsound(tire: Tire, name: str, **inputs: ArrayLike | None) -> None:
+    """Tell of the faults that these inputs of `forces` run into. `name` is the tire's."""
+    given = {key: np.asarray(x, float) for key, x in inputs.items() if x is not None}
+    used = dict(zip(given, (x.ravel() for x in np.broadcast_arrays(*given.values())), strict=True))
+    kappa, alpha = (np.abs(used.get(slip, 0.0)) for slip in ("kappa", "alpha"))
+    with np.errstate(all="ignore"):
+        faults = errors(tire) + [finding.message for finding in collapse.at_inputs(tire, used)]
+        surveys = _surveys(tire)
+        if "fx" in surveys and np.any(kappa > _SLIDING):
+            faults += [finding.message for finding in slip_checks.of_locking(surveys["fx"])]
+        if len(surveys) == 2 and np.any((kappa > _COMBINED) & (alpha > _COMBINED)):
+            faults += [f.message for f in slip_checks.of_combined_slip(*surveys.values())]
+    for fault in faults:
+        remark(f"{name} is unsound here: {fault}")
+
+
+def _surveys(tire: Tire) -> dict[str, Survey]:
+    return {channel: Survey(tire, channel) for channel in ("fx", "fy") if channel in tire.channels}
+
+
 def _findings(tire: Tire) -> Iterator[Finding]:
     if broken := [name for name, value in tire.coefficients().items() if not np.isfinite(value)]:
         yield Finding(
@@ -37,13 +65,16 @@ def _findings(tire: Tire) -> Iterator[Finding]:
         )
         return
     yield from range_checks.of_definition(tire)
-    surveys = [Survey(tire, channel) for channel in ("fx", "fy") if channel in tire.channels]
+    surveys = _surveys(tire)
     if not surveys:
         yield Finding("error", "the tire gives no force: its main coefficients are zero")
-    for survey in surveys:
+    for survey in surveys.values():
         yield from curve_checks.of_force(survey)
     yield from curve_checks.of_moments(tire)
+    if "fx" in surveys:
+        yield from slip_checks.of_locking(surveys["fx"])
     if len(surveys) == 2:
-        yield from curve_checks.of_combined_slip(*surveys)
+        yield from slip_checks.of_combined_slip(*surveys.values())
     yield from range_checks.of_curvatures(tire)
     yield from range_checks.of_corners(tire)
+    yield from (found.finding() for found in collapse.collapses(tire))

@@ -20,7 +20,6 @@ _PEAK_SLIP = {
 _OFFSET = (0.0, 0.12), (0.0, 0.35)
 _LOPSIDED = (0.0, 0.25), (0.0, 0.6)
 _FALL = (0.0, 0.05), (0.0, 0.2)
-_RADIUS = 1.2
 _UNITS = {"fx": "percent against a ratio", "fy": "degrees against radians"}
 
 Spans = tuple[tuple[float, float], tuple[float, float]]
@@ -81,6 +80,8 @@ def _sizes(s: Survey) -> Iterator[Finding]:
         )
     middle = len(s.loads) // 2
     slips = s.slip[s.peak_index]
+    if s.channel == "fx" and s.peak_index[middle, 1] == len(s.slip) - 1:
+        return  # `slip_checks.of_locking` tells of it
     if (s.peak_index[middle] == len(s.slip) - 1).any():
         yield Finding(
             "warning",
@@ -203,21 +204,4 @@ def of_moments(tire: Tire) -> Iterator[Finding]:
             "warning",
             f"the rolling resistance is {-drag:.3g} of the load; tires have about 0.01. "
             "The QSY coefficients were probably never fitted",
-        )
-
-
-def of_combined_slip(along: Survey, across: Survey) -> Iterator[Finding]:
-    tire, middle = along.tire, len(along.loads) // 2
-    slips = np.geomspace(0.005, 0.5, 30)
-    slips = np.concatenate([-slips, slips])
-    inputs = at_nominal_pressure(tire, along.loads[middle], kappa=slips[:, None], alpha=slips)
-    forces = evaluation.on_host(tire, inputs, "capped")
-    radius = np.hypot(forces.fx / along.peak[middle].max(), forces.fy / across.peak[middle].max())
-    if radius.max() > _RADIUS:
-        shape = "is square" if radius.max() > 1.35 else "bulges"
-        yield Finding(
-            "warning",
-            f"the friction ellipse {shape}: combined slip gives {radius.max():.2f} times the peak. "
-            "Combined terms are missing or weak; add a rule with tire.with_combining('ellipse'), "
-            "or mfjax convert --combining ellipse",
         )

@@ -8,6 +8,7 @@ import numpy as np
 import typer
 
 import mfjax
+from mfjax.analysis.checks import remark_where_unsound
 from mfjax.cli import options
 from mfjax.measurements.reading import operating_points
 from mfjax.models.interface import CHANNELS
@@ -34,5 +35,6 @@ def command(
     hints = options.hints(axes, unit, column, condition, sheet, decimal)
     inputs: dict[str, Any] = operating_points(points, hints)
     forces = model.forces(**inputs, mode=mode)  # type: ignore[arg-type]
+    remark_where_unsound(model, tire.name, **inputs)
     outputs = {name: np.asarray(getattr(forces, name)) for name in CHANNELS}
     pd.DataFrame(inputs | outputs).to_csv(sys.stdout, index=False, lineterminator="\n")

@@ -57,6 +57,14 @@ def command(
     seed: Annotated[
         int | None, typer.Option(help="The same seed gives the same tire.  [default: 0]")
     ] = None,
+    weights: Annotated[
+        str | None,
+        typer.Option(help="own, none, or load to make light loads count.  [default: own]"),
+    ] = None,
+    sliding_ratio: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="Force in full sliding over its peak, if untested."),
+    ] = None,
     combining: options.Combining = None,
     trail: options.Trail = False,
     name: Annotated[str | None, typer.Option(help="The tire's name, to keep in its file.")] = None,
@@ -78,6 +86,7 @@ def command(
     if bool(files) == example:
         raise InputError("name either measurement files or --example")
     flags = {"model": model, "starts": starts, "seed": seed, "radius": radius}
+    flags |= {"weights": weights, "sliding_ratio": sliding_ratio}
     flags |= {"combining": combining, "trail": trail or None}  # type: ignore[dict-item]
     settings, config_text = fit_config.options(config, flags, options.spans("--bound", bound))
     model = settings.model
@@ -129,6 +138,7 @@ def command(
             print(f"Wrote {report}: the fit is {figures['verdict']}", file=said)
         if as_json:
             print(json.dumps(figures, indent=1, allow_nan=False))
+    print("\n".join(fit_summary.verdict(result)), file=said)
 
 
 def _samples_folder(output: Path) -> Path:

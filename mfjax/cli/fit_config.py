@@ -15,7 +15,7 @@ _KEYS: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("starts", "seed"), (int,)),
     **dict.fromkeys(("trail", "plausible"), (bool,)),
     **dict.fromkeys(("nominal_load", "nominal_pressure"), _NUMBER + _TEXT),
-    "radius": _NUMBER,
+    **dict.fromkeys(("radius", "sliding_ratio"), _NUMBER),
     "free": _NAMES,
     "stages": _NAMES,
     "fixed": (*_NAMES, dict),

@@ -1,14 +1,16 @@
-"""A fit's errors and frozen coefficients, as text."""
+"""A fit's errors, frozen coefficients and verdict, as text."""
 
 import textwrap
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from rich import box
 from rich.table import Table
 
+from mfjax.analysis.collapse import collapses
 from mfjax.cli import tables
-from mfjax.fitting.result import FitResult, record_of
+from mfjax.fitting.result import FAILED_CHECK, FitResult, record_of
 from mfjax.models.tire import Tire
 
 
@@ -22,6 +24,9 @@ def show(result: FitResult) -> None:
         cells = (_figure(by_load[load]) if load in by_load else "" for load in loads)
         name = _heading(score.channel)
         table.add_row(name, score.rows, str(score.count), _figure(score.rmse), *cells)
+        if score.channel[0] == "f" and not score.rows.startswith(" "):
+            shares = (f"{by_load[load] / load:.1%}" if load in by_load else "" for load in loads)
+            table.add_row("", "  over the load", "", "", *shares)
     tables.console().print(table)
     options, names = record_of(result).options, defaultdict(list)
     if options.free and options.initial is not None:
@@ -34,6 +39,16 @@ def show(result: FitResult) -> None:
     for reason, group in names.items():
         line = f"{' '.join(group)}: {reason}"
         print(textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="    "))
+
+
+def verdict(result: FitResult) -> Iterator[str]:
+    """The errors of `check`, and a line for each channel on where it can be trusted."""
+    yield from (f"Unsound: {text}" for text in result.remarks if text.startswith(FAILED_CHECK))
+    found = collapses(result.tire)
+    for channel, line in result.trust.items():
+        ends = dict.fromkeys(x.place for x in found if x.channel == channel)
+        collapse = f"; it collapses at {' or '.join(ends)}" * bool(ends)
+        yield f"{channel.capitalize()}: {line}{collapse}"
 
 
 def _show_changes(result: FitResult, initial: Tire) -> None:

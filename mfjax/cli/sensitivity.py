@@ -9,6 +9,7 @@ import typer
 
 import mfjax
 from mfjax import files, sensitivity
+from mfjax.analysis.checks import remark_where_unsound
 from mfjax.analysis.outputs import OF_A_CURVE
 from mfjax.analysis.survey import working_loads
 from mfjax.cli import options, tables
@@ -70,6 +71,7 @@ def command(
     if output and (output.is_file() or output.suffix.lower() in (".csv", ".png")):
         raise InputError(f"{output}: -o takes a folder, since there are several tables and figures")
     over, values, held = _conditions(first, over, at)
+    remark_where_unsound(first, tires[0].name, **held, **{over: values})
     # One compilation serves the table and the figure.
     grid = np.concatenate([values, np.linspace(values.min(), values.max(), 60)])
     band = sensitivity.trend(mfjax.stack(loaded), over=over, **curve, **held, **{over: grid}).band()  # type: ignore[arg-type]

@@ -10,6 +10,7 @@ import typer
 
 import mfjax
 from mfjax import vehicle
+from mfjax.analysis.checks import remark_where_unsound
 from mfjax.cli import options, tables
 from mfjax.errors import InputError, remark
 from mfjax.measurements.hints import amount
@@ -100,6 +101,12 @@ def command(
     run = found.run if isinstance(found, manoeuvres.Handling) else found
     if not np.isfinite(run.vx).all():
         raise InputError("the run did not stay finite; see mfjax check, and the car's units")
+    axles = [(tire, front, slice(None))]
+    if rear_tire and rear:
+        axles = [(tire, front, slice(2)), (rear_tire, rear, slice(2, None))]
+    for path, own, wheels in axles:
+        used = {key: np.asarray(getattr(run, key))[:, wheels] for key in ("fz", "kappa", "alpha")}
+        remark_where_unsound(own, path.name, **used)
     if output:
         tables.write(output, _columns(run))
     else:

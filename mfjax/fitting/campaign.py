@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from mfjax.errors import InputError
-from mfjax.fitting import race, reach, scores, screening
+from mfjax.fitting import race, reach, scores, screening, trust
 from mfjax.fitting.classic_plan import ClassicPlan
 from mfjax.fitting.mf_plan import MfPlan
 from mfjax.fitting.options import Options
@@ -74,6 +74,8 @@ class Member:
         table = scores.scores(tire, plan.data, plan.sets, self._note)
         reach.remark_on_camber(tire, draft.ranges["gamma"], self._note)
         rising = reach.rising_loads(tire, plan.data, plan.sets, plan.fitted, self._note)
+        reach.remark_on_expectations(tire, draft, self._note)
+        lines = trust.lines(tire, plan, rising, self._note)
         fitted = [name.capitalize() for name in tire.channels if name in plan.fitted]
         outcome = [f"fitted {', '.join(fitted or sorted(plan.fitted))}"] + [
             f"{name.capitalize()} not fitted ({plan.reasons[name]})"
@@ -89,6 +91,7 @@ class Member:
             at_bound=tuple(name for name, bound in draft.on_bound.items() if bound),
             peak_not_reached=Labels(rising),
             scores=Labels(table),
+            trust=Labels(lines),
             remarks=tuple(self._remarks),
             message="; ".join(outcome),
             _record=Record(

@@ -1,6 +1,6 @@
 """Sampled tires, and confidence bands on anything that follows from a tire."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import is_dataclass, replace
 from numbers import Integral
 from statistics import NormalDist
@@ -13,6 +13,7 @@ from mfjax.analysis.bands import Band
 from mfjax.errors import InputError, remark
 from mfjax.fitting import descent, many, screening, uncertainty
 from mfjax.fitting import progress as progress_bar
+from mfjax.fitting.noise import Noise
 from mfjax.fitting.result import FitResult, record_of
 from mfjax.fitting.starts import stratified
 from mfjax.measurements.container import Measurements
@@ -49,8 +50,8 @@ def bootstrap(
     rows = screening.usable(data, record_of(result).options.weights, lambda remark: None)
     rows = rows[stratified(np.arange(len(rows)), _MOST_ROWS)]
     with progress_bar.bar(progress) as report:
-        drawn = _resampled(rows, samples, np.random.default_rng(seed))
-        tires = list(refits(result, drawn, progress_bar.of(samples, report)))
+        drawn = _resampled(rows, record_of(result).noise, samples, np.random.default_rng(seed))
+        tires = list(refits(result, drawn, progress_bar.of(samples, report), seed))
     kept = [t for t in tires if t is not None and t._structure == result.tire._structure]
     if len(kept) < max(samples / 2, 2):
         raise InputError(f"only {len(kept)} of {samples} resampled fits gave a like tire")
@@ -65,9 +66,15 @@ def require_samples(samples: int) -> None:
 
 
 def refits(
-    result: FitResult, datasets: Iterable[Measurements], advance: Callable[[float], None]
+    result: FitResult,
+    datasets: Iterable[Measurements],
+    advance: Callable[[float], None],
+    seed: int | None = None,
 ) -> Iterator[Tire | None]:
-    """The fit repeated from its own result, on rows that bear their weights. None if it fails."""
+    """The fit repeated from its own result, on rows that bear their weights. None if it fails.
+
+    With a `seed`, each fit draws its priors at random, so that the tires show their spread too.
+    """
     tire, options = result.tire, record_of(result).options
     again = replace(
         options,
@@ -78,19 +85,23 @@ def refits(
         _nominal_speed=float(tire.LONGVL),
         _earlier=result,
     )
-    for found in many.stream(((data, again) for data in datasets), advance):
+    tasks = (
+        (data, again if seed is None else replace(again, _draw=(seed, number)))
+        for number, data in enumerate(datasets)
+    )
+    for found in many.stream(tasks, advance):
         yield found.tire if found.ok and found.tire.channels == tire.channels else None
 
 
 def _resampled(
-    data: Measurements, samples: int, random: np.random.Generator
+    data: Measurements, noise: Mapping[str, Noise | None], samples: int, random: np.random.Generator
 ) -> Iterator[Measurements]:
     sets, groups = row_sets(data), []
     sweep = np.zeros(len(data)) if data.sweep is None else np.nan_to_num(data.sweep)
     for rows in (np.flatnonzero(x) for x in (sets.cornering, sets.driven) if x.any()):
         order, edges = uncertainty.clusters(sweep[rows])
         groups.append((rows[order], np.diff(edges)))
-        if len(np.unique(sweep[rows])) < uncertainty.FEWEST_SWEEPS:
+        if uncertainty.has_few_sweeps(sweep[rows]):
             remark(
                 f"with fewer than {uncertainty.FEWEST_SWEEPS} sweeps, stretches of rows are drawn "
                 "instead, so errors of whole sweeps are underrated"
@@ -100,8 +111,21 @@ def _resampled(
         for rows, lengths in groups:
             counts = random.multinomial(len(lengths), np.full(len(lengths), 1 / len(lengths)))
             weight[rows] *= np.repeat(np.maximum(counts, _UNDRAWN_WEIGHT), lengths)
+        columns = data.columns() | {"weight": weight}
+        # Drawing rows cannot bring back the slow noise that the fit has absorbed, so it is added.
+        for stage, own in noise.items():
+            channel = stage[:2]
+            rows = sets.lateral if stage in ("fy", "mz", "mx") else sets.driven
+            if (
+                own
+                and own.correlated
+                and rows.any()
+                and (stage != "fx" or "fx_combined" not in noise)
+            ):
+                columns[channel] = columns[channel].copy()
+                columns[channel][rows] += own.draw(rows.sum(), random)
         # These rows have passed the checks of their units.
-        yield Measurements._of(data.columns() | {"weight": weight}, {"files": []})
+        yield Measurements._of(columns, {"files": []})
 
 
 def band(source: FitResult | Tire, function: Callable[[Tire], Any], level: float = 0.95) -> Band:

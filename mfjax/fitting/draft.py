@@ -152,7 +152,7 @@ class Draft(ABC):
         guessed = functools.partial(stage.figures, stage.vector("guess"))
         pairs = in_pairs(expected, lambda places: stage.grid(columns(places)), guessed)
         if self.options._draw is not None:
-            seed = (self.options.seed, self.options._draw, len(self.solved))
+            seed = (*self.options._draw, len(self.solved))
             pairs = pairs.perturbed(np.random.default_rng(seed))
         return replace(stage, expected=pairs)
 

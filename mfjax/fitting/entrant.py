@@ -19,7 +19,7 @@ _PRIOR_WIDTH = 0.25
 """In box widths. This prior only settles the directions that nothing else does."""
 _PRIOR_KNEE = 0.3
 _FIRM_WEIGHT = 0.01
-_FAIR_PRICE, _DEAREST = 60.0, 0.25
+_FAIR_PRICE, _DEAREST = 150.0, 0.4
 """What an ordinary tire may add to the data's χ², and at most to their cost, as a share of it."""
 _RELAXING = 1e-3
 _DEPARTURE = 5.0
@@ -75,7 +75,9 @@ class Entrant:
 
     def knee(self) -> float:
         """A prior pulls no harder where the data take the tire further from it than this."""
-        return max(_PRIOR_KNEE * self.level_error * self.relaxed.get(ordinary.PRIORS, 1) ** 0.5, 1e-30)
+        return max(
+            _PRIOR_KNEE * self.level_error * self.relaxed.get(ordinary.PRIORS, 1) ** 0.5, 1e-30
+        )
 
     def pairs(self) -> Pairs:
         """An expectation that is missed by its width costs as much as one unit of the data's χ²."""
@@ -139,14 +141,18 @@ class Entrant:
             self.probes = np.hstack([self.probes, grid[:, np.argsort(margin)[:32]]])
             self.penalty *= 4
 
-    def undetermined(self, gram: np.ndarray) -> dict[str, str]:
+    def to_freeze(self, gram: np.ndarray) -> list[dict[str, str]]:
+        """The undetermined coefficients with the customary ones, and then without."""
         stage = self.stage
         names = sorted(stage.free, key=lambda name: stage.free[name].rank)
         index = [stage.equation.unknowns.index(name) for name in names]
         if not np.isfinite(gram).all():
-            return {}
+            return []
         own = gram[np.ix_(index, index)]
-        return identifiability.undetermined(own, names, self.noise, len(stage.target))
+        undetermined = identifiability.undetermined(own, names, self.noise, len(stage.target))
+        customary = [name for name in names if stage.free[name].customary]
+        both = dict.fromkeys(customary, "the data fit as well with its usual value") | undetermined
+        return [both] * (both != undetermined) + [undetermined] * bool(undetermined)
 
     def freeze(self, reasons: dict[str, str], points: np.ndarray) -> None:
         stage = self.stage
@@ -154,6 +160,7 @@ class Entrant:
         values = {**stage.values, **{name: stage.free[name].guess for name in reasons}}
         self.stage = replace(stage, free=free, values=values)
         self.frozen, self.points = reasons, points
+        self.measure_noise()
 
     def solution(self) -> Solution:
         pairs = zip(self.stage.equation.unknowns, self.points[0].tolist(), strict=True)

@@ -26,6 +26,8 @@ class Estimate:
     one_sided: bool
     offset: tuple[float, float] = (0.0, 0.0)
     """The quartiles of force over load, in ISO axes, that upright rows at zero slip show."""
+    shows_stiffness: bool = True
+    """Some rows lie on the straight part of the curve."""
 
     @property
     def knee(self) -> float:
@@ -47,6 +49,7 @@ def of_force(channel: str, rows: Measurements) -> Estimate:
     moving = np.flatnonzero(size > 1e-3 * reach)
     before_peak = size[moving] <= np.median(size[np.abs(grip) >= friction])
     rising = moving[before_peak & (np.abs(np.abs(grip[moving]) / friction - 0.4) < 0.25)]
+    straight = len(rising) > 0
     if len(rising) < 3:
         rising = moving[np.argsort(size[moving])[: max(3, len(moving) // 10)]]
     stiffness = max(np.median(grip[rising] / slip[rising]), 0.5 * friction / reach)
@@ -56,7 +59,7 @@ def of_force(channel: str, rows: Measurements) -> Estimate:
     shown = SLOPE[channel] * (grip - stiffness * slip)[rolling]
     low, high = np.quantile(shown, [0.25, 0.75]) if one_sided and len(shown) else (0.0, 0.0)
     friction = max(1.0, 2 * friction) if linear else friction
-    return Estimate(float(friction), float(stiffness), linear, one_sided, (low, high))
+    return Estimate(float(friction), float(stiffness), linear, one_sided, (low, high), straight)
 
 
 def of_tire(tire: Any, channel: str) -> Estimate:

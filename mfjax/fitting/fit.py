@@ -7,7 +7,7 @@ from mfjax.errors import InputError, remark
 from mfjax.fitting import campaign
 from mfjax.fitting import progress as progress_bar
 from mfjax.fitting.options import Options
-from mfjax.fitting.result import FitResult
+from mfjax.fitting.result import FitResult, checked
 from mfjax.measurements.container import Measurements
 from mfjax.models.tire import Tire
 
@@ -82,4 +82,7 @@ def run(data: Measurements, options: Options, progress: bool | None) -> FitResul
         campaign.run([member], options, lambda stage, share: report(f"Fitting {stage}", share))
     if not member.result.ok:
         raise InputError(member.result.message)
-    return member.result
+    result = checked(member.result)
+    for message in result.remarks[len(member.result.remarks) :]:
+        remark(message)
+    return result

@@ -15,7 +15,7 @@ from mfjax import files, tirefiles
 from mfjax.errors import InputError
 from mfjax.fitting import many
 from mfjax.fitting.options import Options
-from mfjax.fitting.result import FitResult
+from mfjax.fitting.result import FitResult, checked
 from mfjax.measurements.container import Measurements
 
 SUMMARY = "summary.csv"
@@ -69,7 +69,8 @@ def fit(
         return data, options
 
     waiting = [entry for entry in entries if entry.status == "waiting"]
-    for entry, result in zip(waiting, many.stream(map(task, waiting), advance), strict=True):
+    results = map(checked, many.stream(map(task, waiting), advance))
+    for entry, result in zip(waiting, results, strict=True):
         entry.message = result.message
         entry.remarks += result.remarks
         entry.status = _write(entry, result) if result.ok else "failed"

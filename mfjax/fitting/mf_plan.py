@@ -217,7 +217,9 @@ class MfPlan(Plan):
         )
         # A freely rolling tire has a little Fx too, so the new arm moves the cornering Mz.
         rows = self._rows("mz", self.sets.cornering)
-        yield from self._solve(self.draft.stage("mz", self._equation("mz"), rows, self._aligning, _TRAIL))
+        yield from self._solve(
+            self.draft.stage("mz", self._equation("mz"), rows, self._aligning, _TRAIL)
+        )
 
     def _mx(self) -> Steps:
         rows, size = self._moment_rows("mx", self.sets.lateral)

@@ -6,10 +6,10 @@ Bounds follow the data's own friction and stiffness, so they suit a kart as well
 import functools
 
 from mfjax.fitting.estimates import Estimate
-from mfjax.fitting.terms import Family, Term, effect, main, optional
+from mfjax.fitting.terms import Family, Term, effect, if_needed, main, optional
 
 HELD = {
-    "PKY4": "held at 2, as it cannot be told from PKY1 and PKY2",
+    "PKY4": "held at 2, as it takes MF 6.x and three loads to tell it from PKY1 and PKY2",
     "QBZ10": "held at 0, as it cannot be told from QBZ9",
 }
 
@@ -57,6 +57,7 @@ def lateral(estimate: Estimate) -> list[Family]:
         [
             main("PKY1", 6 * K, 0.2 * K, K, (1.6 * K, 0.7 * K)),
             main("PKY2", 0.3, 10.0, 2.0, (1.0, 3.5), "df"),
+            if_needed("PKY4", 0.7, 3.0, 2.0, "df df"),
             effect("PKY3", "|g|", 0.8),
             effect("PKY5", "g g", 2.0, through="df"),
             effect("PPY1", "dp", 0.8),
@@ -78,7 +79,6 @@ def lateral(estimate: Estimate) -> list[Family]:
         ],
         *_scaling("Y"),
         [optional("LKYC", 0, 5, basis="g")],
-        [optional("PKY4", 1, 3, 2, "df")],
     ]
 
 

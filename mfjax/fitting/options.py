@@ -50,8 +50,8 @@ class Options:
     _nominal_speed: float | None = None
     _earlier: Any = None
     """A `FitResult` for nearly the same data. Its coefficients are polished, with no search."""
-    _draw: int | None = None
-    """The number of a bootstrap's sample, for which the priors are drawn too."""
+    _draw: tuple[int, int] | None = None
+    """A bootstrap's seed and the number of its sample, for which the priors are drawn too."""
     choices: Choices = field(init=False, repr=False)
 
     def __post_init__(self) -> None:

@@ -277,11 +277,15 @@ def of_side_force(scope: Scope, forces: Any, peaks: Any) -> Iterator[Expectation
     yield Expectation("ellipse", "value", at, low, high, _WALL * peak_y)
     if not shows_sliding("fx", scope.slips["kappa"]):
         locked = scope.middle(fz=at.fz, kappa=_SIDES[:, None], alpha=0.035 * _SIDES)
-        yield Expectation("steering", "value", locked, -0.13 * peak_y, 0.13 * peak_y, _WALL * peak_y)
+        yield Expectation(
+            "steering", "value", locked, -0.13 * peak_y, 0.13 * peak_y, _WALL * peak_y
+        )
     if scope.is_one_sided("alpha"):
         kappa = np.array([[-3.0], [3]]) * scope.knee("fx")
         right, left = (
-            scope.middle(fz=at.fz, kappa=kappa, alpha=side * np.array([1.2, 2.5]) * scope.knee("fy"))
+            scope.middle(
+                fz=at.fz, kappa=kappa, alpha=side * np.array([1.2, 2.5]) * scope.knee("fy")
+            )
             for side in _SIDES
         )
         pure, mirrored = forces(right)[1], forces(left)[1]

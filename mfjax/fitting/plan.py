@@ -27,7 +27,8 @@ _FEWEST_SLIPS, _LEAST_SPAN = 4, 1.5
 _NOT_ASKED = "its stage was not asked for"
 _NOT_DETERMINED = "peak friction is not determined: the data stay in the linear range"
 _WORDS = {"fy": "slip angle", "fx": "slip ratio"}
-_LEAST_EXPLAINED = 0.5
+LEAST_EXPLAINED = 0.5
+"""A curve that explains less of the square of its data is no tire's."""
 
 
 class Unfit(Exception):
@@ -139,7 +140,7 @@ class Plan(ABC):
             )
         options = self.draft.options
         is_new_force = stage.name in _WORDS and options.initial is None
-        if is_new_force and options.plausible and solution.explained < _LEAST_EXPLAINED:
+        if is_new_force and options.plausible and solution.explained < LEAST_EXPLAINED:
             raise Unfit(
                 f"the data are unusable, as the best curve explains only "
                 f"{max(solution.explained, 0):.0%} of their scatter. The {_WORDS[stage.name]} may "

@@ -7,6 +7,7 @@ then polished on all rows.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -67,28 +68,41 @@ def _heats(residual: Residual, entrants: list[Entrant]) -> None:
 
 
 def _finals(residual: Residual, entrants: list[Entrant]) -> None:
-    """The winner runs once more without what it leaves undetermined, unless that costs much."""
     problems = [e.problem(e.sample) for e in entrants]
     ends = batches.solve(residual, problems, np.float64, 60, 1e-4, grams=True)
-    doubtful: list[tuple[Entrant, dict[str, str], float, Problem]] = []
+    trials = []
     for entrant, problem, end in zip(entrants, problems, ends, strict=True):
         finalists, winner = _best_distinct(end), np.argmin(end.cost)
         entrant.points, entrant.rivals = finalists[:1], finalists[1:]
         entrant.measure_noise()
         gram = end.gram[winner] - problem.pull * np.eye(residual.unknowns)
-        if reasons := entrant.undetermined(gram):
-            held = np.isin(entrant.stage.equation.unknowns, list(reasons))
-            lower, upper = (
-                np.where(held, problem.anchor, x) for x in (problem.lower, problem.upper)
-            )
+        trials.append(_Trial(entrant, problem, end.cost[winner], entrant.to_freeze(gram)))
+    _freeze(residual, trials)
+
+
+class _Trial(NamedTuple):
+    entrant: Entrant
+    problem: Problem
+    cost: float
+    options: list[dict[str, str]]
+    """Sets of coefficients that might be frozen, with the reasons. The largest comes first."""
+
+
+def _freeze(residual: Residual, trials: list[_Trial]) -> None:
+    """The winner runs again without what it does not need, and stays so unless that costs much."""
+    while trials := [trial for trial in trials if trial.options]:
+        problems = []
+        for entrant, problem, _, options in trials:
+            held = np.isin(entrant.stage.equation.unknowns, list(options[0]))
+            low, high = (np.where(held, problem.anchor, x) for x in (problem.lower, problem.upper))
+            problems.append(replace(problem, lower=low, upper=high, starts=entrant.points))
+        ends = batches.solve(residual, problems, np.float64, 60, 1e-4)
+        for (entrant, _, cost, options), end in zip(trials, ends, strict=True):
+            reasons = options.pop(0)
             # By chance alone, each coefficient lowers the cost by about one row's share.
-            fair = end.cost[winner] * (1 + 4 * len(reasons) / len(entrant.sample))
-            again = replace(problem, lower=lower, upper=upper, starts=entrant.points)
-            doubtful.append((entrant, reasons, fair, again))
-    ends = batches.solve(residual, [again for *_, again in doubtful], np.float64, 60, 1e-4)
-    for (entrant, reasons, fair, _), end in zip(doubtful, ends, strict=True):
-        if end.cost[0] <= fair:
-            entrant.freeze(reasons, end.point)
+            if end.cost[0] <= cost * (1 + 4 * len(reasons) / len(entrant.sample)):
+                entrant.freeze(reasons, end.point)
+                options.clear()
 
 
 def _towards_ordinary(residual: Residual, entrants: list[Entrant]) -> None:
@@ -105,8 +119,6 @@ def _towards_ordinary(residual: Residual, entrants: list[Entrant]) -> None:
             else:
                 entrant.relax(end.point[0])
                 unsettled.append(entrant)
-            import os
-            if os.environ.get("DBG"): print(entrant.stage.name, end.steps, "lvl", entrant.level_error*entrant.peak, "rms", np.sqrt(np.mean(entrant.residuals**2))*entrant.peak, np.sqrt(np.mean(entrant.errors(end.point[0])**2))*entrant.peak, {k:v for k,v in entrant.relaxed.items() if v<1}, len(entrant.stage.expected.gain), {t: round(float((entrant.stage.misses(end.point[0], entrant.stage.expected)[entrant.stage.expected.topic==t]**2).sum()),2) for t in set(entrant.stage.expected.topic.tolist())})
         entrants = unsettled
     for entrant in entrants:
         entrant.relaxed = dict.fromkeys(entrant.relaxed, 0.0)

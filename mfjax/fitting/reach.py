@@ -1,9 +1,11 @@
-"""What a fitted tire's shape tells of its data: peaks that they never reach, mirrored camber."""
+"""What a fitted tire's shape tells of its data: unreached peaks, mirrored camber, odd habits."""
 
 from collections.abc import Callable, Collection
 
 import numpy as np
 
+from mfjax.fitting import ordinary
+from mfjax.fitting.draft import Draft
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.levels import levels
 from mfjax.measurements.row_sets import RowSets
@@ -54,3 +56,27 @@ def remark_on_camber(tire: Tire, span: tuple[float, float], note: Callable[[str]
                 "Fy rises with inclination, though in ISO axes it falls. If the data are in SAE "
                 "axes with the load made positive, this tire is mirrored: see --column fz=-NAME"
             )
+
+
+def remark_on_expectations(tire: Tire, draft: Draft, note: Callable[[str], None]) -> None:
+    """Where the data overruled an ordinary tire, or the stated sliding ratio."""
+    # The last stage of Fx fits its pure curve again.
+    stages = [
+        name for name in draft.departures if name != "fx" or "fx_combined" not in draft.departures
+    ]
+    for stage in stages:
+        if topics := draft.departures[stage]:
+            habits = ", and ".join(ordinary.DEPARTURES[topic] for topic in topics)
+            note(f"{stage[:2].capitalize()} follows its data and not an ordinary tire: {habits}")
+    stated = draft.options.sliding_ratio
+    for channel, end in ordinary.SLIDING_SLIP.items() if stated else ():
+        if channel in tire.channels:
+            slip = {SLIP_OF[channel]: -np.geomspace(1e-3, end, 200)}
+            force = getattr(
+                evaluation.on_host(tire, Inputs(tire.FNOMIN, **slip), "capped"), channel
+            )
+            if abs((ratio := force[-1] / force[np.abs(force).argmax()]) - stated) > 0.03:
+                note(
+                    f"{channel.capitalize()} slides at {ratio:.2f} of its peak and not at the "
+                    f"stated {stated:g}, as the data or the fixed coefficients decide that"
+                )

@@ -1,18 +1,21 @@
 """What a fit returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import jax
 import numpy as np
 
+from mfjax.analysis import checks
 from mfjax.errors import InputError
 from mfjax.fitting.noise import Noise
 from mfjax.fitting.options import Options
 from mfjax.fitting.scores import Score
 from mfjax.fitting.uncertainty import Covariance
 from mfjax.models.tire import Tire
+
+FAILED_CHECK = "the tire fails its check: "
 
 
 class Labels(dict[str, Any]):
@@ -57,6 +60,8 @@ class FitResult:
     """By force: the loads at which it still rises at the last measured slip."""
     scores: Mapping[str, Score] = _static(default_factory=Labels)
     """For each key of `rmse`: the rows that it covers, and the error at each load."""
+    trust: Mapping[str, str] = _static(default_factory=Labels)
+    """By fitted channel, in words: where it rests on data, and what is an extrapolation."""
     remarks: tuple[str, ...] = _static(default=())
     ok: bool = field(default=True, metadata={"static": True})
     message: str = field(default="", metadata={"static": True})
@@ -79,3 +84,9 @@ def record_of(result: FitResult) -> Record:
     if result._record is None:
         raise InputError(f"this fit failed: {result.message}")
     return result._record
+
+
+def checked(result: FitResult) -> FitResult:
+    """With the errors of `check` among its remarks."""
+    errors = checks.errors(result.tire) if result.ok else []
+    return replace(result, remarks=(*result.remarks, *(FAILED_CHECK + text for text in errors)))

@@ -50,8 +50,7 @@ def usable_rows(data: Measurements, weights: str, note: Callable[[str], None]) -
     if keep.sum() < 2:
         raise InputError(
             f"too few rows: {keep.sum()} can be used, and a curve needs one more than it has "
-            "free coefficients"
-            + (f" (left out: {counts})" if counts else "")
+            "free coefficients" + (f" (left out: {counts})" if counts else "")
         )
     if counts:
         note(f"rows left out: {counts}")

@@ -83,6 +83,8 @@ class Range:
     starts: tuple[float, float]
     rank: int = 0
     """Of two that the data cannot tell apart, the one of higher rank is frozen."""
+    customary: bool = False
+    """It is frozen at its guess unless that raises the error by more than chance would."""
 
 
 @dataclass(frozen=True, eq=False)

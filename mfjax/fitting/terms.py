@@ -1,7 +1,7 @@
 """Turns a model's declared terms into free ranges and frozen values for one set of rows."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from mfjax.fitting.conditions import Conditions
@@ -47,6 +47,11 @@ def effect(name: str, basis: str, limit: float, through: str = "") -> Term:
     return Term(
         name, Range(-limit, limit, 0.0, (-spread, spread)), f"{basis} {through}".strip(), basis
     )
+
+
+def if_needed(name: str, low: float, high: float, guess: float, basis: str) -> Term:
+    """A term that keeps its customary value unless the data are clearly better off without."""
+    return Term(name, Range(low, high, guess, (guess, guess), customary=True), basis)
 
 
 def optional(name: str, low: float, high: float, guess: float = 1.0, basis: str = "") -> Term:
@@ -97,5 +102,6 @@ def _range(term: Term, conditions: Conditions, choices: "Choices") -> Range:
         # Whoever sets bounds expects the search to cover them.
         low, high = starts = choices.bounds[term.name]
     guess = given if low <= given <= high or term.name in choices.held else (low + high) / 2
-    rank = 2 if term.optional else int(r.guess == 0 and r.low == -r.high)
-    return replace(r, low=low, high=high, guess=guess, starts=starts, rank=rank)
+    rank = 2 if term.optional or r.customary else int(r.guess == 0 and r.low == -r.high)
+    customary = r.customary and term.name not in choices.asked
+    return Range(low, high, guess, starts, rank, customary)

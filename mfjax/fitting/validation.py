@@ -9,7 +9,7 @@ import numpy as np
 from mfjax.analysis.checks import check
 from mfjax.analysis.findings import Finding
 from mfjax.fitting import confidence, scores, screening
-from mfjax.fitting.result import FitResult, record_of
+from mfjax.fitting.result import FAILED_CHECK, FitResult, record_of
 from mfjax.fitting.starts import stratified
 from mfjax.measurements.container import CONDITIONS, Measurements
 from mfjax.measurements.levels import levels
@@ -72,7 +72,7 @@ def validate(result: FitResult, data: Measurements) -> Validation:
         *(text for text in _misses(result, _POOR) if text not in grave),
         *_doubts(result, held_out, agreement, outliers),
         *(f.message for f in findings if f.severity != "error"),
-        *result.remarks,
+        *(text for text in result.remarks if not text.startswith(FAILED_CHECK)),
     ]
     return Validation(
         "unsound" if grave else "doubtful" if doubts else "sound",

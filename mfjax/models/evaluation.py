@@ -12,6 +12,7 @@ import numpy as np
 from mfjax.models import cache_blocks
 from mfjax.models.arguments import precision_of
 from mfjax.models.elementwise import JAX, NUMPY, Value
+from mfjax.models.formula import Shape
 from mfjax.models.interface import Forces, Inputs, Mode, Properties, Structure
 from mfjax.models.registry import definition, positions
 
@@ -93,6 +94,11 @@ def on_host(tire: Any, inputs: Inputs, mode: Mode) -> Forces:
 def properties_on_host(tire: Any, inputs: Inputs, mode: Mode) -> Properties:
     p = named(tire._values, tire._structure)
     return definition(tire._structure).properties(p, inputs, mode, NUMPY)
+
+
+def shape_on_host(tire: Any, inputs: Inputs, channel: str) -> Shape:
+    p = named(tire._values, tire._structure)
+    return definition(tire._structure).shape(p, inputs, "capped", channel, NUMPY)
 
 
 def curvatures_on_host(tire: Any, inputs: Inputs) -> dict[str, Value]:

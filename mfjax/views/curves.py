@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from mfjax.analysis.checks import remark_where_unsound
 from mfjax.errors import InputError
 from mfjax.measurements import units
 from mfjax.measurements.container import Measurements
@@ -54,6 +55,8 @@ def curves(
     family = (
         subjects.family(first, over, data) if values is None else subjects.positive(over, values)
     )
+    for title, tire in named.items():
+        remark_where_unsound(tire, title, **held, **{over: family})
     figure = _figure(named, subjects.caption(held), len(shown))
     colours = figures.colours(len(family))
     for axes, channel in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
@@ -101,7 +104,8 @@ def ellipse(
         rows = _few(subjects.rows_at(data, held) & row_sets(data).driven, 4)
         axes.plot(data.fx[rows], data.fy[rows], ".", ms=2, color="0.7", rasterized=True)
     kappa = np.sinh(np.linspace(-4, 4, 401)) / np.sinh(4)
-    for tire, style in zip(named.values(), _STYLES, strict=False):
+    for (title, tire), style in zip(named.items(), _STYLES, strict=False):
+        remark_where_unsound(tire, title, **held, kappa=kappa[:, None], alpha=angles)
         for angle, colour in zip(angles, colours, strict=True):
             inputs = Inputs(**held, kappa=kappa[:, None], alpha=np.array([angle, -angle]))
             found = evaluation.on_host(tire, inputs, mode)
@@ -122,7 +126,11 @@ def stiffness(tires: Tires, *, gamma: float | None = None, pressure: float | Non
     held = subjects.held(
         next(iter(named.values())), "fz", {"gamma": gamma, "pressure": pressure}, None
     )
-    colours = figures.colours(len(named))
+    colours, loads = figures.colours(len(named)), {}
+    for title, tire in named.items():
+        nominal = ranges.nominal_load(tire)
+        loads[title] = np.linspace(*ranges.within(tire, "fz", 0.1 * nominal, 2.5 * nominal), 100)
+        remark_where_unsound(tire, title, fz=loads[title], **held)
     panels = {
         "fx": ("slip_stiffness", 0.01, "Slip stiffness [N/%]"),
         "fy": ("cornering_stiffness", -np.pi / 180, "Cornering stiffness, −∂Fy/∂α [N/deg]"),
@@ -132,9 +140,8 @@ def stiffness(tires: Tires, *, gamma: float | None = None, pressure: float | Non
     figure = _figure(named, subjects.caption(held), len(shown))
     for axes, channel in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
         field, factor, label = panels[channel]
-        for tire, style, colour in zip(named.values(), _STYLES, colours, strict=False):
-            nominal = ranges.nominal_load(tire)
-            fz = np.linspace(*ranges.within(tire, "fz", 0.1 * nominal, 2.5 * nominal), 100)
+        for (title, tire), style, colour in zip(named.items(), _STYLES, colours, strict=False):
+            fz = loads[title]
             found = getattr(
                 evaluation.properties_on_host(tire, Inputs(fz, **held), "capped"), field
             )

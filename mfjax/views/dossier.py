@@ -45,6 +45,7 @@ def of(
         "frozen": result.frozen,
         "at_bound": result.at_bound,
         "peak_not_reached": result.peak_not_reached,
+        "trust": result.trust,
         "bands": _bands(result, data, samples),
         "provenance": _provenance(result, data) | {"command": command, "config": config},
     }
