@@ -10,6 +10,7 @@ FOLDER = Path(__file__).parents[1] / "experiments"
 SCRIPTS = {
     "awkward_tests": "4",
     "extrapolation": "2",
+    "few_sweeps": "1 4",
     "interval_coverage": "3 5",
     "load_sensitivity": "",
     "load_weighting": "1",

@@ -48,10 +48,12 @@ class Entrant:
         self.covariance = Covariance.none()
         self.serial: noise.Noise | None = None
 
-    def problem(self, rows: np.ndarray, *, mild: bool = False, alone: bool = False) -> Problem:
+    def problem(
+        self, rows: np.ndarray, *, mild: bool = False, alone: bool = False, stiffness: float = 1.0
+    ) -> Problem:
         """Expectations, these rows and the probes of plausibility; or the rows `alone`."""
         stage = self.stage
-        pairs = Pairs.none(len(stage.table) - 1) if alone else self.pairs()
+        pairs = Pairs.none(len(stage.table) - 1) if alone else self.pairs(stiffness)
         probes = self.probes[:, :0] if alone else self.probes
         edges = np.cumsum([len(pairs.gain), len(rows), probes.shape[1]])
         table = np.empty((len(stage.table) + 3, edges[-1]))
@@ -79,9 +81,15 @@ class Entrant:
             _PRIOR_KNEE * self.level_error * self.relaxed.get(ordinary.PRIORS, 1) ** 0.5, 1e-30
         )
 
-    def pairs(self) -> Pairs:
-        """An expectation that is missed by its width costs as much as one unit of the data's χ²."""
-        weights = {name: self.level_error * share**0.5 for name, share in self.relaxed.items()}
+    def pairs(self, stiffness: float = 1.0) -> Pairs:
+        """An expectation that is missed by its width costs as much as one unit of the data's χ².
+
+        `stiffness` scales the limits of an ordinary tire.
+        """
+        weights = {
+            topic: self.level_error * share**0.5 * (1 if topic == ordinary.PRIORS else stiffness)
+            for topic, share in self.relaxed.items()
+        }
         return self.stage.expected.weighted(weights | dict.fromkeys(ordinary.FIRM, _FIRM_WEIGHT))
 
     def pull(self, rows: int) -> float:
@@ -178,11 +186,12 @@ class Entrant:
             self.plausible,
             explained=1 - (losses.robust_sigma(self.residuals) / (size or 1)) ** 2,
             relaxed={name: share for name, share in self.relaxed.items() if share < 1},
-            departures=self._departures(),
+            departures=self.departures(),
             noise=self.serial,
         )
 
-    def _departures(self) -> tuple[str, ...]:
+    def departures(self) -> tuple[str, ...]:
+        """The topics whose limits the leader breaks."""
         expected = self.stage.expected
         broken = expected.topic[self.stage.misses(self.points[0], expected) > _DEPARTURE]
         return tuple(name for name in ordinary.DEPARTURES if name in broken)

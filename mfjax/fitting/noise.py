@@ -81,7 +81,7 @@ def serial(errors: np.ndarray, coefficients: int) -> Noise:
     counts = np.diff(edges)
     power = np.add.reduceat(dct(errors, norm="ortho")[first:] ** 2, edges[:-1])
     frequency = np.pi * (first + edges[:-1] + (counts - 1) / 2) / rows
-    grid = np.meshgrid(np.geomspace(1, max(rows / 8, 2), _LENGTHS), _SHARES)
+    grid = np.meshgrid(np.geomspace(1, max(rows / 5, 2), _LENGTHS), _SHARES)
     length, share = (np.append(x, white) for x, white in zip(grid, (1.0, 0.0), strict=True))
     shape = 1 - share[:, None] + share[:, None] * _spectrum(length[:, None], frequency)
     variance = np.maximum((power / shape).sum(axis=1) / counts.sum(), 1e-300)

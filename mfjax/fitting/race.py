@@ -110,14 +110,21 @@ def _towards_ordinary(residual: Residual, entrants: list[Entrant]) -> None:
     for entrant in entrants:
         entrant.expect_the_ordinary()
     for _ in range(_RELAXATIONS):
-        problems = [e.problem(e.sample) for e in entrants]
-        ends = batches.solve(residual, problems, np.float64, 100, 1e-4)
+        points = {entrant: entrant.points for entrant in entrants}
+        # A stiff limit strands a search that starts beyond it, so it is tightened in steps.
+        beyond = [entrant for entrant in entrants if entrant.departures()]
+        for stiffness, group in ((0.01, beyond), (0.1, beyond), (1.0, entrants)):
+            problems = [
+                replace(e.problem(e.sample, stiffness=stiffness), starts=points[e]) for e in group
+            ]
+            ends = batches.solve(residual, problems, np.float64, 100, 1e-4)
+            points |= {entrant: end.point for entrant, end in zip(group, ends, strict=True)}
         unsettled = []
-        for entrant, end in zip(entrants, ends, strict=True):
-            if entrant.can_afford(end.point[0]):
-                entrant.points = end.point
+        for entrant, point in points.items():
+            if entrant.can_afford(point[0]):
+                entrant.points = point
             else:
-                entrant.relax(end.point[0])
+                entrant.relax(point[0])
                 unsettled.append(entrant)
         entrants = unsettled
     for entrant in entrants:

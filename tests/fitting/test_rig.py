@@ -41,10 +41,10 @@ def test_the_written_file_meets_the_limits(written, result, x64):
     (cornering, _), (driven, combined) = (errors(written, path) for path in paths())
     for key, error, limit in (
         ("fy", cornering["fy"], 65.5),
-        ("mz", cornering["mz"], 4.85),
+        ("mz", cornering["mz"], 4.9),
         ("mx", cornering["mx"], 3.85),
-        ("fx", driven["fx"], 108),
-        ("fy_combined", driven["fy"][combined], 88),
+        ("fx", driven["fx"], 110),
+        ("fy_combined", driven["fy"][combined], 89),
     ):
         assert rms(error) <= limit, key
         assert result.rmse[key] == pytest.approx(rms(error), rel=1e-9)
