@@ -29,15 +29,12 @@ class Collapse:
     reversal: float | None
     """Where it then changes sign, if that is within reach."""
 
-    @property
-    def place(self) -> str:
-        return f"{_WORDS[self.condition]} of {_rounded(self.condition, self.value)}"
-
     def finding(self) -> Finding:
+        place = f"{_WORDS[self.condition]} of {_rounded(self.condition, self.value)}"
         worse = "" if self.reversal is None else _rounded(self.condition, self.reversal)
         return Finding(
             "warning",
-            f"the {self.figure} of {self.channel.capitalize()} collapses at {self.place}, to "
+            f"the {self.figure} of {self.channel.capitalize()} collapses at {place}, to "
             f"{_LEAST_SHARE:.0%} of its usual size{worse and f', and is gone at {worse}'}. Do not "
             "use the tire there unless its test showed that",
         )
@@ -80,7 +77,8 @@ def _reach(tire: Tire) -> dict[str, tuple[float, float]]:
 
 def collapses(tire: Tire) -> list[Collapse]:
     """Each condition is varied by itself. Of the two signs of inclination, the nearer counts."""
-    middle, found = _middle(tire), {}
+    middle = _middle(tire)
+    found: dict[tuple[str, str, str, int], Collapse] = {}
     for name, ends in _reach(tire).items():
         values = np.linspace(getattr(middle, name), ends, _STEPS, axis=-1)
         for channel, figure, share in _shares(tire, replace(middle, **{name: values})):
@@ -91,6 +89,21 @@ def collapses(tire: Tire) -> list[Collapse]:
                     if key not in found or abs(fallen[0]) <= abs(found[key].value):
                         found[key] = Collapse(channel, figure, name, fallen[0], reversal)
     return list(found.values())
+
+
+def limits(tire: Tire, channel: str) -> list[str]:
+    """Where a force first collapses in each direction, such as "above 112 kPa"."""
+    middle, nearest = _middle(tire), {}
+    for x in sorted(
+        (x for x in collapses(tire) if x.channel == channel),
+        key=lambda x: -abs(x.value - getattr(middle, x.condition)),
+    ):
+        way = "above" if x.value > getattr(middle, x.condition) else "below"
+        text = f"{way} {_rounded(x.condition, x.value)}"
+        if x.condition == "gamma":
+            way, text = "", f"beyond {abs(np.degrees(x.value)):.1f}° of camber"
+        nearest[x.condition, way] = text
+    return [text for _, text in sorted(nearest.items())]
 
 
 def at_inputs(tire: Tire, inputs: Mapping[str, np.ndarray]) -> Iterator[Finding]:

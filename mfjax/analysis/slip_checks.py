@@ -66,6 +66,6 @@ def of_combined_slip(along: Survey, across: Survey) -> Iterator[Finding]:
     if steering > _LOCKED_STEERING and radius <= _SQUARE_RADIUS:
         yield Finding(
             "warning",
-            f"a locked wheel still steers, with {steering:.0%} of the peak of Fy at 2°, where tires "
-            "have under 15 %. The combined terms of Fy were probably fitted at small slip ratios",
+            f"a locked wheel still steers, with {steering:.0%} of the peak of Fy at 2°, where "
+            "tires have under 15 %. Its combined terms were probably fitted at small slip ratios",
         )

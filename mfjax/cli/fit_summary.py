@@ -8,7 +8,7 @@ from typing import Any
 from rich import box
 from rich.table import Table
 
-from mfjax.analysis.collapse import collapses
+from mfjax.analysis import collapse
 from mfjax.cli import tables
 from mfjax.fitting.result import FAILED_CHECK, FitResult, record_of
 from mfjax.models.tire import Tire
@@ -44,11 +44,9 @@ def show(result: FitResult) -> None:
 def verdict(result: FitResult) -> Iterator[str]:
     """The errors of `check`, and a line for each channel on where it can be trusted."""
     yield from (f"Unsound: {text}" for text in result.remarks if text.startswith(FAILED_CHECK))
-    found = collapses(result.tire)
     for channel, line in result.trust.items():
-        ends = dict.fromkeys(x.place for x in found if x.channel == channel)
-        collapse = f"; it collapses at {' or '.join(ends)}" * bool(ends)
-        yield f"{channel.capitalize()}: {line}{collapse}"
+        ends = " and ".join(collapse.limits(result.tire, channel))
+        yield f"{channel.capitalize()}: {line}{ends and f'; it collapses {ends}'}"
 
 
 def _show_changes(result: FitResult, initial: Tire) -> None:

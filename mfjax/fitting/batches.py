@@ -75,7 +75,7 @@ def arguments(residual: Residual, shape: Layout) -> tuple[Any, Job, Any]:
     point = jax.ShapeDtypeStruct((jobs, residual.unknowns), shape.dtype)
     return (
         jax.ShapeDtypeStruct((residual.columns + 1, shape.capacity), shape.dtype),
-        Job(*[whole] * 4, constants, point, point, point, point, real, real, whole, real),
+        Job._make([*[whole] * 4, constants, *[point] * 4, real, real, whole, real]),
         jax.ShapeDtypeStruct((jax.device_count(),), np.int32),
     )
 

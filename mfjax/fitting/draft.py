@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from mfjax.fitting import terms
+from mfjax.fitting.conditions import Conditions
 from mfjax.fitting.estimates import Estimate
 from mfjax.fitting.expectations import Expectation, Pairs, Place, in_pairs
 from mfjax.fitting.noise import Noise
-from mfjax.fitting.ordinary import STATED_SLIDING, Scope
-from mfjax.fitting.conditions import Conditions
 from mfjax.fitting.options import Options
+from mfjax.fitting.ordinary import STATED_SLIDING, Scope
 from mfjax.fitting.stage import Columns, Equation, Solution, Stage
 from mfjax.fitting.uncertainty import Covariance
 from mfjax.measurements.container import Measurements
@@ -49,6 +49,8 @@ class Draft(ABC):
         self.on_bound: dict[str, bool] = {}
         self.start_costs: dict[str, np.ndarray] = {}
         self.estimates: dict[str, Estimate] = {}
+        self.scopes: dict[str, Scope] = {}
+        """By stage: what its rows cover."""
         self.relaxed: dict[str, Mapping[str, float]] = {}
         self.departures: dict[str, tuple[str, ...]] = {}
         self.explained: dict[str, float] = {}
@@ -59,7 +61,7 @@ class Draft(ABC):
             for name, column in data.columns().items()
             if name in RANGES and (name != "pressure" or inflatable)
         }
-        self._spans = {
+        self._spans: dict[str, Any] = {
             name: tuple(levels(name, thinned(getattr(data, name))).values[[0, -1]])
             for name in ("fz", "gamma", "pressure")
             if name in self.ranges
@@ -107,6 +109,7 @@ class Draft(ABC):
         self.frozen |= frozen
         target = getattr(rows, name[:2])
         scope = self.scope(name[:2], rows, conditions.levels)
+        self.scopes.setdefault(name, scope)
         swept = "fy" if name in ("fy", "mz", "mx") else "fx"
         stage = Stage(
             name,

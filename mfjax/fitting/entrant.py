@@ -43,6 +43,8 @@ class Entrant:
         """These and `noise` are shares of the peak; see `noise`."""
         self.relaxed: dict[str, float] = {}
         """By topic: the share of its weight that it has. Those not named have none."""
+        self.customary = [n for n, span in stage.free.items() if span.customary and not stage.refit]
+        """These are held at their guesses until the search has a winner."""
         self.start_costs = np.zeros(0)
         self.frozen: dict[str, str] = {}
         self.covariance = Covariance.none()
@@ -68,6 +70,8 @@ class Entrant:
             part[:-3], part[-3], part[-2], part[-1] = fields
         constants = np.array([*stage.constants, 1 / self.peak, kind])
         lower, upper, anchor = map(stage.vector, ("low", "high", "guess"))
+        for index in map(stage.equation.unknowns.index, self.customary):
+            lower[index] = upper[index] = anchor[index]
         pull = self.pull(len(rows))
         if self.relaxed:
             pull = max(pull, self.relaxed[ordinary.PRIORS] * (self.level_error / _PRIOR_WIDTH) ** 2)
@@ -122,13 +126,14 @@ class Entrant:
         topics = {ordinary.PRIORS, *ordinary.DEPARTURES}
         self.relaxed = dict.fromkeys(topics, 1.0) | dict(self.stage.relaxed)
 
+    def cost(self, errors: np.ndarray) -> float:
+        """The data's own, on the sample."""
+        softened = self.loss.soften()(errors, *self.loss.shape(self.scatter(self.sample)), NUMPY)
+        return float(np.average(softened**2, weights=self.stage.weight[self.sample]))
+
     def can_afford(self, point: np.ndarray) -> bool:
         """Whether the data bear this point in place of the leader, which followed them alone."""
-        shape, weight = self.loss.shape(self.scatter(self.sample)), self.stage.weight[self.sample]
-        best, cost = (
-            np.average(self.loss.soften()(errors, *shape, NUMPY) ** 2, weights=weight)
-            for errors in (self.residuals, self.errors(point))
-        )
+        best, cost = self.cost(self.residuals), self.cost(self.errors(point))
         freedom = 1 - len(self.stage.free) / len(self.sample)
         return cost - best <= min(_FAIR_PRICE * self.level_error**2, _DEAREST * best / freedom**2)
 
@@ -149,26 +154,30 @@ class Entrant:
             self.probes = np.hstack([self.probes, grid[:, np.argsort(margin)[:32]]])
             self.penalty *= 4
 
-    def to_freeze(self, gram: np.ndarray) -> list[dict[str, str]]:
-        """The undetermined coefficients with the customary ones, and then without."""
+    def undetermined(self, gram: np.ndarray) -> dict[str, str]:
         stage = self.stage
-        names = sorted(stage.free, key=lambda name: stage.free[name].rank)
+        names = [name for name in stage.free if name not in self.customary]
+        names.sort(key=lambda name: stage.free[name].rank)
         index = [stage.equation.unknowns.index(name) for name in names]
         if not np.isfinite(gram).all():
-            return []
+            return {}
         own = gram[np.ix_(index, index)]
-        undetermined = identifiability.undetermined(own, names, self.noise, len(stage.target))
-        customary = [name for name in names if stage.free[name].customary]
-        both = dict.fromkeys(customary, "the data fit as well with its usual value") | undetermined
-        return [both] * (both != undetermined) + [undetermined] * bool(undetermined)
+        return identifiability.undetermined(own, names, self.noise, len(stage.target))
 
-    def freeze(self, reasons: dict[str, str], points: np.ndarray) -> None:
+    def by_chance(self, coefficients: int) -> float:
+        """The factor by which this many needless coefficients might lower the sample's cost."""
+        return 1 + 4 * coefficients / len(self.sample)
+
+    def release(self) -> list[str]:
+        names, self.customary = self.customary, []
+        return names
+
+    def freeze(self, reasons: dict[str, str]) -> None:
         stage = self.stage
         free = {name: span for name, span in stage.free.items() if name not in reasons}
         values = {**stage.values, **{name: stage.free[name].guess for name in reasons}}
         self.stage = replace(stage, free=free, values=values)
-        self.frozen, self.points = reasons, points
-        self.measure_noise()
+        self.frozen |= reasons
 
     def solution(self) -> Solution:
         pairs = zip(self.stage.equation.unknowns, self.points[0].tolist(), strict=True)

@@ -26,6 +26,8 @@ class Residual:
     constants: int
     columns: int
     """The table has one more, the last, which multiplies the residual."""
+    has_pairs: bool = False
+    """Whether any job may have rows in pairs, whose code takes time to compile."""
 
 
 class Job(NamedTuple):
@@ -45,7 +47,7 @@ class Job(NamedTuple):
     pull: Any
     """The weight of the squared distance from the anchor in the cost."""
     knee: Any
-    """Beyond this size the pull of a pair stays constant, as in Huber's loss, unless it is hinged."""
+    """Beyond this size, the pull of a pair that is not hinged stays constant, as Huber's does."""
     max_steps: Any
     tolerance: Any
 
@@ -111,9 +113,9 @@ def _moments(
         constants = jnp.unstack(job.constants)
         value, pull_back = jax.vjp(lambda x: residual.function(x, constants, columns), copies)
         both = jnp.stack([*pull_back(weight)[0], value * weight])
-        moments += jax.lax.cond(
-            done < job.paired, lambda x: _gram(_in_pairs(x, done, job)), _gram, both
-        )
+        if residual.has_pairs:
+            both = jax.lax.cond(done < job.paired, _in_pairs, lambda x, *_: x, both, done, job)
+        moments += jnp.matmul(both, both.T, precision=jax.lax.Precision.HIGHEST)
         # The next tile travels in the loop's state: a slice fused into the equations would stop
         # the CPU compiler from vectorising them.
         return done + tile, fetch(done + tile), moments
@@ -121,10 +123,6 @@ def _moments(
     size, zero = residual.unknowns + 1, jnp.zeros_like(job.count)
     start = (zero, fetch(zero), jnp.zeros((size, size), table.dtype))
     return jax.lax.while_loop(lambda carry: carry[0] < job.count, add_tile, start)[2]
-
-
-def _gram(rows: jax.Array) -> jax.Array:
-    return jnp.matmul(rows, rows.T, precision=jax.lax.Precision.HIGHEST)
 
 
 def _in_pairs(both: jax.Array, done: jax.Array, job: Job) -> jax.Array:

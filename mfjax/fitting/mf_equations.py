@@ -116,6 +116,7 @@ def equation(name: str, v6: bool, general: bool = False) -> Equation:
         constants=others if general else ("FNOMIN", "UNLOADED_RADIUS", "LONGVL"),
         columns=(*_POINT, *upstream.split(), *["BCy"] * (general and name == "mz")),
         defaults=DEFAULTS,
+        has_figures=name not in ("mx", "my"),
     )
 
 

@@ -41,7 +41,7 @@ def level_error(errors: np.ndarray, side: np.ndarray, coefficients: int) -> floa
 
 @dataclass(frozen=True)
 class Noise:
-    """White noise, and noise whose correlation falls by 1/e in `length` rows. Both are variances."""
+    """The variances of white noise, and of noise whose correlation is 1/e at `length` rows."""
 
     white: float
     correlated: float

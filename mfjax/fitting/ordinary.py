@@ -209,7 +209,7 @@ def _sliding(kind: str, usual: _Curve, scope: Scope) -> Iterator[Expectation]:
             at = scope.along(SLIDING_SLIP[kind] * _SIDES)
             yield Expectation(STATED_SLIDING, "angle", at, angle, angle, 2 * _WALL)
     elif not shows_sliding(kind, slips, usual.far_slip):
-        fz = np.unique(np.linspace(*scope.levels["fz"][[0, -1]], 7))[:, None, None]
+        fz = np.unique(np.linspace(scope.levels["fz"][0], scope.levels["fz"][-1], 7))[:, None, None]
         gamma = scope.tested("gamma")[:, None]
         at = scope.along(usual.far_slip * _SIDES, fz=fz, gamma=gamma)
         yield Expectation("sliding", "angle", at, *usual.far_angle, 2 * _WALL)
@@ -229,7 +229,7 @@ def _free_rolling(scope: Scope) -> Iterator[Expectation]:
 
 
 def of_weight(scope: Scope) -> Iterator[Expectation]:
-    """The share that the other slip leaves of a force falls from 1 towards 0, alike on each side."""
+    """What the other slip leaves of a force falls from 1 towards 0, alike on each side."""
     own, other = scope.channel, "fy" if scope.channel == "fx" else "fx"
 
     def place(along: Any, across: Any, **conditions: Any) -> Place:

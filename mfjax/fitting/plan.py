@@ -202,7 +202,7 @@ class Plan(ABC):
         return held
 
     def _trail(self, rows: Measurements, fy: np.ndarray, typical: float) -> float:
-        """A first guess [m], from the fitted `fy` at these rows and a typical size of Mz over it."""
+        """A first guess [m], from the fitted `fy` and a typical size of Mz over it."""
         found = slopes.trail(slopes.sample(rows.columns() | {"fy": fy}))
         if found.sign < 0 and self.sets.cornering.any():
             raise Unfit(

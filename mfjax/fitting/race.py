@@ -7,7 +7,6 @@ then polished on all rows.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -48,6 +47,7 @@ def run(stages: Sequence[Stage], loss: Loss, starts: int, seed: int) -> list[Sol
     _heats(residual, fresh)
     _finals(residual, fresh)
     _towards_ordinary(residual, [e for e in fresh if e.stage.plausible])
+    _beyond_custom(residual, [e for e in fresh if e.customary])
     _polish(residual, entrants)
     for entrant in entrants if loss.own else ():
         _descend(entrant)
@@ -68,41 +68,29 @@ def _heats(residual: Residual, entrants: list[Entrant]) -> None:
 
 
 def _finals(residual: Residual, entrants: list[Entrant]) -> None:
+    """The winner runs once more without what it leaves undetermined, unless that costs much."""
     problems = [e.problem(e.sample) for e in entrants]
     ends = batches.solve(residual, problems, np.float64, 60, 1e-4, grams=True)
-    trials = []
+    doubtful: list[tuple[Entrant, dict[str, str], float, Problem]] = []
     for entrant, problem, end in zip(entrants, problems, ends, strict=True):
         finalists, winner = _best_distinct(end), np.argmin(end.cost)
         entrant.points, entrant.rivals = finalists[:1], finalists[1:]
         entrant.measure_noise()
         gram = end.gram[winner] - problem.pull * np.eye(residual.unknowns)
-        trials.append(_Trial(entrant, problem, end.cost[winner], entrant.to_freeze(gram)))
-    _freeze(residual, trials)
-
-
-class _Trial(NamedTuple):
-    entrant: Entrant
-    problem: Problem
-    cost: float
-    options: list[dict[str, str]]
-    """Sets of coefficients that might be frozen, with the reasons. The largest comes first."""
-
-
-def _freeze(residual: Residual, trials: list[_Trial]) -> None:
-    """The winner runs again without what it does not need, and stays so unless that costs much."""
-    while trials := [trial for trial in trials if trial.options]:
-        problems = []
-        for entrant, problem, _, options in trials:
-            held = np.isin(entrant.stage.equation.unknowns, list(options[0]))
-            low, high = (np.where(held, problem.anchor, x) for x in (problem.lower, problem.upper))
-            problems.append(replace(problem, lower=low, upper=high, starts=entrant.points))
-        ends = batches.solve(residual, problems, np.float64, 60, 1e-4)
-        for (entrant, _, cost, options), end in zip(trials, ends, strict=True):
-            reasons = options.pop(0)
-            # By chance alone, each coefficient lowers the cost by about one row's share.
-            if end.cost[0] <= cost * (1 + 4 * len(reasons) / len(entrant.sample)):
-                entrant.freeze(reasons, end.point)
-                options.clear()
+        if reasons := entrant.undetermined(gram):
+            held = np.isin(entrant.stage.equation.unknowns, list(reasons))
+            lower, upper = (
+                np.where(held, problem.anchor, x) for x in (problem.lower, problem.upper)
+            )
+            fair = end.cost[winner] * entrant.by_chance(len(reasons))
+            again = replace(problem, lower=lower, upper=upper, starts=entrant.points)
+            doubtful.append((entrant, reasons, fair, again))
+    ends = batches.solve(residual, [again for *_, again in doubtful], np.float64, 60, 1e-4)
+    for (entrant, reasons, fair, _), end in zip(doubtful, ends, strict=True):
+        if end.cost[0] <= fair:
+            entrant.freeze(reasons)
+            entrant.points = end.point
+            entrant.measure_noise()
 
 
 def _towards_ordinary(residual: Residual, entrants: list[Entrant]) -> None:
@@ -111,13 +99,13 @@ def _towards_ordinary(residual: Residual, entrants: list[Entrant]) -> None:
         entrant.expect_the_ordinary()
     for _ in range(_RELAXATIONS):
         points = {entrant: entrant.points for entrant in entrants}
-        # A stiff limit strands a search that starts beyond it, so it is tightened in steps.
+        # A stiff limit strands a search that starts beyond it, so it is soft at first.
         beyond = [entrant for entrant in entrants if entrant.departures()]
-        for stiffness, group in ((0.01, beyond), (0.1, beyond), (1.0, entrants)):
+        for group, stiffness, tolerance in ((beyond, 0.03, 3e-4), (entrants, 1.0, 1e-4)):
             problems = [
                 replace(e.problem(e.sample, stiffness=stiffness), starts=points[e]) for e in group
             ]
-            ends = batches.solve(residual, problems, np.float64, 100, 1e-4)
+            ends = batches.solve(residual, problems, np.float64, 100, tolerance)
             points |= {entrant: end.point for entrant, end in zip(group, ends, strict=True)}
         unsettled = []
         for entrant, point in points.items():
@@ -129,6 +117,18 @@ def _towards_ordinary(residual: Residual, entrants: list[Entrant]) -> None:
         entrants = unsettled
     for entrant in entrants:
         entrant.relaxed = dict.fromkeys(entrant.relaxed, 0.0)
+
+
+def _beyond_custom(residual: Residual, entrants: list[Entrant]) -> None:
+    """Free the terms that were held at their customary values, and keep them free if that pays."""
+    held = [entrant.release() for entrant in entrants]
+    ends = batches.solve(residual, [e.problem(e.sample) for e in entrants], np.float64, 60, 3e-5)
+    for entrant, names, end in zip(entrants, held, ends, strict=True):
+        freed = entrant.cost(entrant.errors(end.point[0])) * entrant.by_chance(len(names))
+        if freed < entrant.cost(entrant.errors(entrant.points[0])):
+            entrant.points = end.point
+        else:
+            entrant.freeze(dict.fromkeys(names, "the data fit as well with its usual value"))
 
 
 def _best_distinct(end: End) -> np.ndarray:

@@ -49,6 +49,8 @@ class Equation:
     """Coefficients that differ between tires. Those not named at all have their defaults."""
     columns: tuple[str, ...]
     defaults: Mapping[str, float]
+    has_figures: bool = True
+    """Without them, nothing can be expected of it."""
 
     def at(self, unknowns: Any, constants: Any, columns: Any, xp: Maths) -> Outcome:
         names = self.unknowns + self.constants
@@ -70,7 +72,7 @@ def _residual(equation: Equation, soften: Callable[..., Value]) -> Residual:
         return JAX.where(figure == MEASURED, soften(miss * per_unit, threshold, kind, JAX), miss)
 
     sizes = len(equation.unknowns), len(equation.constants) + 2, len(equation.columns) + 3
-    return Residual(misfit, *sizes)
+    return Residual(misfit, *sizes, has_pairs=equation.has_figures)
 
 
 @dataclass(frozen=True)

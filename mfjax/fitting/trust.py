@@ -5,12 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
-from mfjax.fitting import scores
 from mfjax.fitting.estimates import is_one_sided
+from mfjax.fitting.ordinary import Scope
 from mfjax.fitting.plan import LEAST_EXPLAINED, Plan
-from mfjax.measurements.levels import levels
-from mfjax.measurements.slopes import thinned
-from mfjax.models import ranges
 from mfjax.models.interface import SLIP_OF
 from mfjax.models.tire import Tire
 
@@ -22,36 +19,25 @@ def lines(
     tire: Tire, plan: Plan, rising: Mapping[str, tuple[float, ...]], note: Callable[[str], None]
 ) -> dict[str, str]:
     """`rising` has each force's loads at which the data do not reach its peak."""
-    found = {}
+    found, draft = {}, plan.draft
     for channel in (name for name in tire.channels if name in plan.fitted):
-        chosen = next(scores.scored_rows(channel, plan.sets))[2]
-        rows = np.flatnonzero(chosen & np.isfinite(getattr(plan.data, channel)))
-        slip = getattr(plan.data, SLIP_OF[channel])[rows]
-        names = ["fz", *["gamma"] * (tire.model != "per-load")]
-        names += ["pressure"] * bool(
-            ranges.nominal_pressure(tire) and plan.data.pressure is not None
-        )
-        held = {n: levels(n, getattr(plan.data, n)[thinned(rows)]) for n in names}
-        # A condition that varied freely counts nearly to its ends.
-        ends = {
-            n: x.values[[0, -1]]
-            if x.held
-            else np.quantile(getattr(plan.data, n)[rows], [0.01, 0.99])
-            for n, x in held.items()
-        }
-        explained = plan.draft.explained
-        share = explained.get(f"{channel}_combined" if channel == "fx" else channel)
-        share = explained.get(channel, 1.0) if share is None else share
+        # Only Fx is fitted again as a whole in combined slip.
+        stage = "fx_combined" if channel == "fx" and "fx_combined" in draft.explained else channel
+        if stage not in draft.explained:
+            continue
+        scope, share = draft.scopes[stage], draft.explained[stage]
         if share < _GOOD:
             note(f"the fit of {channel.capitalize()} explains only {max(share, 0):.0%} of its data")
         if share < LEAST_EXPLAINED:
             found[channel] = "unusable, as it explains little of its data"
             continue
-        places = [_slips(channel, slip)] * (channel != "my" or bool(np.ptp(slip) > 0.02))
-        places += [_span(name, *pair) for name, pair in ends.items()]
-        doubts = _doubts(channel, plan, slip, rising.get(channel, ()), len(held["fz"].values))
-        grade = "good" if share >= _GOOD else "rough"
-        found[channel] = "; ".join([f"{grade} {', '.join(places)}", *doubts])
+        names = ["fz", *["gamma"] * (tire.model != "per-load")]
+        names += ["pressure"] * ("pressure" in draft.ranges)
+        places = [_slips(channel, *scope.slips[SLIP_OF[channel]])] * (channel != "my")
+        places += [_span(name, *scope.levels[name][[0, -1]]) for name in names]
+        grade = ("good " if share >= _GOOD else "rough ") + "at " * (channel == "my")
+        doubts = _doubts(channel, scope, rising.get(channel, ()))
+        found[channel] = "; ".join([grade + ", ".join(places), *doubts])
     return found
 
 
@@ -59,9 +45,9 @@ def _number(value: float, digits: int) -> str:
     return f"{float(f'{value:.{digits}g}') + 0:,.10g}"
 
 
-def _slips(channel: str, slip: np.ndarray) -> str:
+def _slips(channel: str, low: float, high: float) -> str:
     unit, factor = (" % of slip", 100) if SLIP_OF[channel] == "kappa" else ("°", 180 / math.pi)
-    low, high = factor * slip.min(), factor * slip.max()
+    low, high = factor * low, factor * high
     if abs(low + high) < 0.05 * (high - low):
         return f"to ±{_number(min(-low, high), 2)}{unit}"
     return f"from {_number(low, 2)} to {_number(high, 2)}{unit}"
@@ -76,14 +62,13 @@ def _span(name: str, low: float, high: float) -> str:
     return " to ".join(dict.fromkeys(figures)) + unit + " only" * (figures[0] == figures[1])
 
 
-def _doubts(
-    channel: str, plan: Plan, slip: np.ndarray, rising: tuple[float, ...], loads: int
-) -> Iterator[str]:
-    estimate = plan.draft.estimates.get(channel)
+def _doubts(channel: str, scope: Scope, rising: tuple[float, ...]) -> Iterator[str]:
+    estimate = scope.estimates.get(channel)
     if rising:
-        where = f" from {_number(rising[0], 3)} N" * (len(rising) < loads)
-        yield f"its peak is an extrapolation{where}"
+        loads = " and ".join(_number(load, 3) for load in rising)
+        everywhere = len(rising) >= len(scope.levels["fz"])
+        yield "its peak is an extrapolation" + ("" if everywhere else f" at {loads} N")
     if estimate and not estimate.shows_stiffness:
         yield "its stiffness is an extrapolation"
-    if channel != "my" and is_one_sided(slip):
+    if channel != "my" and is_one_sided(np.array(scope.slips[SLIP_OF[channel]])):
         yield "the other side is its mirror image"
