@@ -35,7 +35,6 @@ def test_an_experiment_writes_its_figure_and_table(name, tmp_path, monkeypatch):
         pytest.importorskip("casadi")
     copy = tmp_path / f"{name}.py"
     copy.write_bytes((FOLDER / copy.name).read_bytes())
-    monkeypatch.syspath_prepend(FOLDER)
     monkeypatch.setattr(sys, "argv", [name, *SCRIPTS[name].split()])
     runpy.run_path(str(copy), run_name="__main__")
     table = pd.read_csv(tmp_path / "out" / f"{name}.csv")

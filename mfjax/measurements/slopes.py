@@ -64,7 +64,7 @@ def _judged(size: float, votes: np.ndarray, least: float, large: float) -> Respo
     significance = agreement * np.sqrt(len(votes))
     if abs(size) <= least or significance < (0 if abs(size) > large else 1.7):
         return Response(size)
-    clear = agreement >= _CLEAR_AGREEMENT and (significance >= 3 or abs(size) > large)
+    clear = agreement >= _CLEAR_AGREEMENT and (significance >= 2 or abs(size) > large)
     return Response(size, int(np.sign(size)), bool(clear))
 
 

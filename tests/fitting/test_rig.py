@@ -1,11 +1,14 @@
 """The main job on measured data. Errors are computed apart from mfjax's reader and scores."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy.io import loadmat
 
 import mfjax
 from tests.fitting.cases import changed, distance, rms
+from tests.fitting.measures import locked_share, unmet
 from tests.shared_data import shared
 
 RADIUS = 0.2025
@@ -84,3 +87,55 @@ def test_file_order_and_noise_on_the_slip_angle_change_nothing(result):
 def test_two_terms_that_coincide_leave_the_band_narrow(result):
     band = mfjax.band(result, lambda tire: tire.forces(600.0, 0.1).fx)
     assert result.correlation["PKX2"]["PKX3"] < -0.99 and band.high < 1.1 * band.median
+
+
+@pytest.fixture(scope="module")
+def forces_alone():
+    return changed(mfjax.read(paths()), mz=None, mx=None)
+
+
+def test_the_tire_is_an_ordinary_one_beyond_its_test(written, forces_alone):
+    assert not unmet(written, forces_alone)
+    assert all(0.6 < locked_share(written, fz) < 0.92 for fz in np.linspace(530, 2750, 12))
+    told = " ".join(map(str, mfjax.check(written)))
+    assert "error" not in told and "locked" not in told and "ellipse" not in told
+
+
+def test_so_is_that_of_the_mirror_image(forces_alone):
+    d = forces_alone
+    mirrored = changed(d, alpha=-d.alpha, gamma=-d.gamma, fy=-d.fy)
+    assert not unmet(mfjax.fit(mirrored).tire, mirrored)
+
+
+@pytest.mark.parametrize(
+    "chosen",
+    [
+        {"pressure": "97kPa"},
+        {"pressure": ["70kPa", "83kPa"]},
+        {"gamma": 0},
+        {"gamma": ["1.6deg", "3.2deg"]},
+        {"gamma": 0, "pressure": "97kPa"},
+    ],
+    ids=str,
+)
+def test_so_are_those_of_parts_of_the_test(forces_alone, chosen):
+    data = forces_alone.select(**chosen)
+    assert not unmet(mfjax.fit(data).tire, data)
+
+
+@pytest.mark.parametrize("model", ["mf52", "pac89", "pac94", "simple", "per-load"])
+def test_so_are_those_of_the_other_models(forces_alone, model):
+    assert not unmet(mfjax.fit(forces_alone[::5], model=model, starts=16).tire, forces_alone)
+
+
+def test_the_data_alone_give_a_tire_that_check_faults(forces_alone):
+    tire = mfjax.fit(forces_alone[::5], plausible=False).tire
+    assert {"locked wheel", "lopsidedness"} <= unmet(tire, forces_alone).keys()
+    told = " ".join(map(str, mfjax.check(tire)))
+    assert "a locked wheel grips best" in told and "is lopsided" in told
+
+
+def test_each_channel_has_a_line_on_where_to_trust_it(result):
+    assert list(result.trust) == ["fx", "fy", "mz", "mx"]
+    pattern = r"good to ±9.8°, 5\d\d to 2,7\d0 N, 0 to 3.2° .*kPa; its peak is an extrapolation"
+    assert re.fullmatch(pattern, result.trust["fy"])

@@ -1,5 +1,7 @@
 """The batched solver on problems that have nothing to do with tires."""
 
+from dataclasses import replace
+
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -107,3 +109,27 @@ def test_losses_square_to_their_textbook_forms():
     tukey = c**2 / 3 * (1 - np.maximum(1 - (r / c) ** 2, 0) ** 3)
     np.testing.assert_allclose(losses.softened(r, c, losses.HUBER, NUMPY) ** 2, huber)
     np.testing.assert_allclose(losses.softened(r, c, losses.TUKEY, NUMPY) ** 2, tukey)
+
+
+def test_rows_in_pairs_are_limits_and_robust_priors_as_in_scipy(schedule):
+    rows = random_rows(np.random.default_rng(2), 700)
+    # Three limits on differences, of which one binds, and then a prior that the data contradict.
+    first, second = (
+        np.array([[8.0, 1, 9, 6], [0, 500, 400, 0]]),
+        np.array([[1.0, 2, 3, 2], [0] * 4]),
+    )
+    gains, knee = np.array([[1.0, 1, 1, 5], [-1, 1, -1, -5]]), 20.0
+
+    def residuals(b):
+        pairs = gains[0] * decay(b, (), first, np) + gains[1] * decay(b, (), second, np)
+        prior = np.sqrt(2 * knee * abs(pairs[3]) - knee**2) if abs(pairs[3]) > knee else pairs[3]
+        return np.concatenate([np.maximum(pairs[:3], 0), [prior], decay(b, (), rows, np)])
+
+    plain = problem(rows, [[200, 1.0]])
+    paired = np.stack([[*first, gains[0]], [*second, gains[1]]], axis=-1).reshape(3, -1)
+    whole = replace(plain, rows=np.hstack([paired, plain.rows]), paired=8, hinged=6, knee=knee)
+    (end,) = batches.solve(replace(DECAY, has_pairs=True), [whole], np.float64, 200, 1e-14)
+    theirs = least_squares(residuals, [200, 1.0], ftol=1e-14, xtol=1e-14)
+    assert theirs.fun[0] > 0 == theirs.fun[1] and theirs.fun[3] > knee
+    np.testing.assert_allclose(end.point[0], theirs.x, rtol=1e-5)
+    np.testing.assert_allclose(end.cost, 2 * theirs.cost, rtol=1e-9)
