@@ -95,7 +95,7 @@ class Member:
             remarks=tuple(self._remarks),
             message="; ".join(outcome),
             _record=Record(
-                draft.options, draft.covariances, draft.wild_from, draft.relaxed, draft.noise
+                draft.options, draft.covariances, draft.wild_from, draft.last_solutions()
             ),
         )
 

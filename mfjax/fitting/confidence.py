@@ -13,8 +13,8 @@ from mfjax.analysis.bands import Band
 from mfjax.errors import InputError, remark
 from mfjax.fitting import descent, many, screening, uncertainty
 from mfjax.fitting import progress as progress_bar
-from mfjax.fitting.noise import Noise
 from mfjax.fitting.result import FitResult, record_of
+from mfjax.fitting.stage import Solution
 from mfjax.fitting.starts import stratified
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.row_sets import row_sets
@@ -50,7 +50,7 @@ def bootstrap(
     rows = screening.usable(data, record_of(result).options.weights, lambda remark: None)
     rows = rows[stratified(np.arange(len(rows)), _MOST_ROWS)]
     with progress_bar.bar(progress) as report:
-        drawn = _resampled(rows, record_of(result).noise, samples, np.random.default_rng(seed))
+        drawn = _resampled(rows, record_of(result).solutions, samples, np.random.default_rng(seed))
         tires = list(refits(result, drawn, progress_bar.of(samples, report), seed))
     kept = [t for t in tires if t is not None and t._structure == result.tire._structure]
     if len(kept) < max(samples / 2, 2):
@@ -94,7 +94,7 @@ def refits(
 
 
 def _resampled(
-    data: Measurements, noise: Mapping[str, Noise | None], samples: int, random: np.random.Generator
+    data: Measurements, solutions: Mapping[str, Solution], samples: int, random: np.random.Generator
 ) -> Iterator[Measurements]:
     sets, groups = row_sets(data), []
     sweep = np.zeros(len(data)) if data.sweep is None else np.nan_to_num(data.sweep)
@@ -113,15 +113,10 @@ def _resampled(
             weight[rows] *= np.repeat(np.maximum(counts, _UNDRAWN_WEIGHT), lengths)
         columns = data.columns() | {"weight": weight}
         # Drawing rows cannot bring back the slow noise that the fit has absorbed, so it is added.
-        for stage, own in noise.items():
-            channel = stage[:2]
+        for stage, solution in solutions.items():
+            channel, own = stage[:2], solution.noise
             rows = sets.lateral if stage in ("fy", "mz", "mx") else sets.driven
-            if (
-                own
-                and own.correlated
-                and rows.any()
-                and (stage != "fx" or "fx_combined" not in noise)
-            ):
+            if own and own.correlated and rows.any():
                 columns[channel] = columns[channel].copy()
                 columns[channel][rows] += own.draw(rows.sum(), random)
         # These rows have passed the checks of their units.

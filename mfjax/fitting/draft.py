@@ -12,7 +12,6 @@ from mfjax.fitting import terms
 from mfjax.fitting.conditions import Conditions
 from mfjax.fitting.estimates import Estimate
 from mfjax.fitting.expectations import Expectation, Pairs, Place, in_pairs
-from mfjax.fitting.noise import Noise
 from mfjax.fitting.options import Options
 from mfjax.fitting.ordinary import STATED_SLIDING, Scope
 from mfjax.fitting.stage import Columns, Equation, Solution, Stage
@@ -51,11 +50,8 @@ class Draft(ABC):
         self.estimates: dict[str, Estimate] = {}
         self.scopes: dict[str, Scope] = {}
         """By stage: what its rows cover."""
-        self.relaxed: dict[str, Mapping[str, float]] = {}
-        self.departures: dict[str, tuple[str, ...]] = {}
-        self.explained: dict[str, float] = {}
-        self.noise: dict[str, Noise | None] = {}
-        """These four are by stage; see `Solution`."""
+        self.solutions: dict[str, Solution] = {}
+        """By stage: its latest."""
         self.ranges = {
             name: (float(column.min()), float(column.max()))
             for name, column in data.columns().items()
@@ -130,8 +126,8 @@ class Draft(ABC):
             linear=linear,
             refit=earlier is not None and self.options.model != "per-load",
         )
-        if earlier is not None:
-            stage = replace(stage, relaxed=earlier._record.relaxed.get(name, {}))
+        if earlier is not None and name in earlier._record.solutions:
+            stage = replace(stage, relaxed=earlier._record.solutions[name].relaxed)
         return self.expecting(
             stage, [e for part in expect for e in part(scope)], self._at(equation.columns)
         )
@@ -175,15 +171,18 @@ class Draft(ABC):
         self.solved.update(names)
         self.start_costs.setdefault(stage.name, solution.start_costs)
         self.wild_from[stage.name] = max(solution.wild_from, self.wild_from.get(stage.name, 0))
-        self.relaxed[stage.name], self.noise[stage.name] = solution.relaxed, solution.noise
-        self.departures[stage.name] = solution.departures
-        self.explained[stage.name] = solution.explained
+        self.solutions[stage.name] = solution
         for name, value in solution.values.items():
             low, high = stage.free[name].low, stage.free[name].high
             near = min(value - low, high - value) < 1e-3 * (high - low)
             self.on_bound[name + suffix] = near and name not in solution.frozen
             self.frozen.pop(name + suffix, None)
         self.frozen |= {name + suffix: why for name, why in solution.frozen.items()}
+
+    def last_solutions(self) -> dict[str, Solution]:
+        """By stage, without that of pure Fx where a later one fitted its terms again."""
+        again = "fx_combined" in self.solutions
+        return {name: x for name, x in self.solutions.items() if name != "fx" or not again}
 
     def tire(self, info: Mapping[str, Any]) -> Tire:
         initial = self.options.initial

@@ -1,10 +1,12 @@
 """A stage on its way through the race."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from mfjax.fitting import identifiability, losses, noise, ordinary
+from mfjax.fitting.balance import Balance
 from mfjax.fitting.batches import Problem
 from mfjax.fitting.expectations import IMPLAUSIBILITY, MEASURED, Pairs
 from mfjax.fitting.stage import MARGIN, Solution, Stage
@@ -17,18 +19,13 @@ _GUESSED_NOISE = 0.02
 _PENALTY = 0.1
 _PRIOR_WIDTH = 0.25
 """In box widths. This prior only settles the directions that nothing else does."""
-_PRIOR_KNEE = 0.3
-_FIRM_WEIGHT = 0.01
-_FAIR_PRICE, _DEAREST = 150.0, 0.4
-"""What an ordinary tire may add to the data's χ², and at most to their cost, as a share of it."""
-_RELAXING = 1e-3
-_DEPARTURE = 5.0
-"""A limit is broken by this many of its widths."""
 
 
 class Entrant:
     gram: np.ndarray
     """Of the polished winner."""
+    residuals: np.ndarray
+    """On the sample, when the noise was last measured. Like the noise, they are over the peak."""
 
     def __init__(self, stage: Stage, loss: losses.Loss, points: np.ndarray) -> None:
         """`points` are the candidates. From the first round on, the best comes first."""
@@ -39,10 +36,7 @@ class Entrant:
         size = np.abs(self.sampled[-1])
         self.peak = float(np.quantile(size, 0.9) or size.max() or 1.0)
         self.noise, self.penalty, self.plausible = _GUESSED_NOISE, _PENALTY, False
-        self.slip_error, self.level_error = 0.0, np.inf
-        """These and `noise` are shares of the peak; see `noise`."""
-        self.relaxed: dict[str, float] = {}
-        """By topic: the share of its weight that it has. Those not named have none."""
+        self.slip_error, self.balance = 0.0, Balance(stage.expected)
         self.customary = [n for n, span in stage.free.items() if span.customary and not stage.refit]
         """These are held at their guesses until the search has a winner."""
         self.start_costs = np.zeros(0)
@@ -55,7 +49,7 @@ class Entrant:
     ) -> Problem:
         """Expectations, these rows and the probes of plausibility; or the rows `alone`."""
         stage = self.stage
-        pairs = Pairs.none(len(stage.table) - 1) if alone else self.pairs(stiffness)
+        pairs = Pairs.none(len(stage.table) - 1) if alone else self.balance.pairs(stiffness)
         probes = self.probes[:, :0] if alone else self.probes
         edges = np.cumsum([len(pairs.gain), len(rows), probes.shape[1]])
         table = np.empty((len(stage.table) + 3, edges[-1]))
@@ -72,29 +66,10 @@ class Entrant:
         lower, upper, anchor = map(stage.vector, ("low", "high", "guess"))
         for index in map(stage.equation.unknowns.index, self.customary):
             lower[index] = upper[index] = anchor[index]
-        pull = self.pull(len(rows))
-        if self.relaxed:
-            pull = max(pull, self.relaxed[ordinary.PRIORS] * (self.level_error / _PRIOR_WIDTH) ** 2)
+        pull = max(self.pull(len(rows)), (self.balance.weight(ordinary.PRIORS) / _PRIOR_WIDTH) ** 2)
         problem = Problem(table, constants, lower, upper, self.points, anchor, pull)
         hinged = 2 * int(pairs.limit.sum())
-        return replace(problem, paired=len(pairs.gain), hinged=hinged, knee=self.knee())
-
-    def knee(self) -> float:
-        """A prior pulls no harder where the data take the tire further from it than this."""
-        return max(
-            _PRIOR_KNEE * self.level_error * self.relaxed.get(ordinary.PRIORS, 1) ** 0.5, 1e-30
-        )
-
-    def pairs(self, stiffness: float = 1.0) -> Pairs:
-        """An expectation that is missed by its width costs as much as one unit of the data's χ².
-
-        `stiffness` scales the limits of an ordinary tire.
-        """
-        weights = {
-            topic: self.level_error * share**0.5 * (1 if topic == ordinary.PRIORS else stiffness)
-            for topic, share in self.relaxed.items()
-        }
-        return self.stage.expected.weighted(weights | dict.fromkeys(ordinary.FIRM, _FIRM_WEIGHT))
+        return replace(problem, paired=len(pairs.gain), hinged=hinged, knee=self.balance.knee())
 
     def pull(self, rows: int) -> float:
         return (self.noise / _PRIOR_WIDTH) ** 2 / rows
@@ -118,13 +93,7 @@ class Entrant:
         self.noise = losses.robust_sigma(errors) / np.sqrt(max(1 - fitted / len(errors), 0.1))
         self.slip_error = noise.slip_error(errors, self.stage.steepness[self.sample], self.noise)
         side = np.sign(self.sampled[-1])
-        level = noise.level_error(self.tame(errors, self.sample), side, fitted)
-        # The misfit that expectations cause must not add to their weight.
-        self.level_error = min(self.level_error, level) if self.relaxed else level
-
-    def expect_the_ordinary(self) -> None:
-        topics = {ordinary.PRIORS, *ordinary.DEPARTURES}
-        self.relaxed = dict.fromkeys(topics, 1.0) | dict(self.stage.relaxed)
+        self.balance.observe(noise.level_error(self.tame(errors, self.sample), side, fitted))
 
     def cost(self, errors: np.ndarray) -> float:
         """The data's own, on the sample."""
@@ -134,16 +103,12 @@ class Entrant:
     def can_afford(self, point: np.ndarray) -> bool:
         """Whether the data bear this point in place of the leader, which followed them alone."""
         best, cost = self.cost(self.residuals), self.cost(self.errors(point))
+        # With few rows to spare, a fit's own cost is far below the noise, and varies widely.
         freedom = 1 - len(self.stage.free) / len(self.sample)
-        return cost - best <= min(_FAIR_PRICE * self.level_error**2, _DEAREST * best / freedom**2)
+        return cost - best <= self.balance.allowance(best / freedom**2)
 
     def relax(self, point: np.ndarray) -> None:
-        """Weaken the topic that has done the most work against the data, on the way to `point`."""
-        pairs = self.pairs()
-        before, now = (self.stage.misses(x, pairs) for x in (self.points[0], point))
-        pull = np.where(pairs.limit, now, np.clip(now, -self.knee(), self.knee()))
-        work = {name: np.sum((pull * (before - now))[pairs.topic == name]) for name in self.relaxed}
-        self.relaxed[max(work, key=work.__getitem__)] *= _RELAXING
+        self.balance.relax(*(partial(self.stage.misses, x) for x in (self.points[0], point)))
 
     def inspect(self) -> None:
         """Check the leader on the fine grid, and probe harder where it fails."""
@@ -194,13 +159,16 @@ class Entrant:
             float(np.max(self.loss.wild_from(self.scatter(self.sample)))) * self.peak,
             self.plausible,
             explained=1 - (losses.robust_sigma(self.residuals) / (size or 1)) ** 2,
-            relaxed={name: share for name, share in self.relaxed.items() if share < 1},
+            relaxed={name: share for name, share in self.balance.shares.items() if share < 1},
             departures=self.departures(),
             noise=self.serial,
         )
 
     def departures(self) -> tuple[str, ...]:
         """The topics whose limits the leader breaks."""
-        expected = self.stage.expected
-        broken = expected.topic[self.stage.misses(self.points[0], expected) > _DEPARTURE]
-        return tuple(name for name in ordinary.DEPARTURES if name in broken)
+        return self.balance.broken(self.stage.misses(self.points[0], self.stage.expected))
+
+    def is_held_back(self) -> bool:
+        """Whether the leader presses against a limit of an ordinary tire."""
+        pairs = self.balance.pairs()
+        return bool(np.any(self.stage.misses(self.points[0], pairs)[pairs.limit] > 0))

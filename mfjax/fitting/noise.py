@@ -11,6 +11,8 @@ _BLOCKS_PER_COEFFICIENT, _FEWEST_BLOCKS = 4, 24
 _BANDS = 96
 _SHARES = np.array([0.1, 0.3, 0.6, 0.85, 0.97, 0.999])
 _LENGTHS = 12
+_MOST_UNSEEN = 4.0
+"""The correlated noise is at most this many times what the residuals show of it, in variance."""
 _WHITE_ODDS = 4.0
 """That the noise is white, before the residuals are seen."""
 
@@ -47,10 +49,8 @@ class Noise:
     correlated: float
     length: float
     rows: int
-
-    def slow(self) -> float:
-        """The variance of white noise that would move a smooth curve as much."""
-        return self.white + self.correlated * float(_spectrum(self.length, np.pi / self.rows))
+    slow: float
+    """The variance of white noise that would move the fit as much."""
 
     def draw(self, rows: int, random: np.random.Generator) -> np.ndarray:
         """The correlated part, on the same sweeps thinned to this many rows."""
@@ -87,9 +87,12 @@ def serial(errors: np.ndarray, coefficients: int) -> Noise:
     variance = np.maximum((power / shape).sum(axis=1) / counts.sum(), 1e-300)
     evidence = -0.5 * (counts.sum() * np.log(variance) + np.log(shape) @ counts)
     evidence[-1] += np.log(_WHITE_ODDS * (len(share) - 1))
-    slow = variance * (1 - share + share * _spectrum(length, np.pi / rows))
+    # No fit absorbs nearly all of a noise, though a smooth misfit's spectrum would suggest so.
+    seen = np.maximum(np.mean(errors**2) - variance * (1 - share), 0)
+    white, correlated = variance * (1 - share), np.minimum(variance * share, _MOST_UNSEEN * seen)
+    waves = np.pi * np.arange(1, first // 2 + 2) / rows
+    slow = white + correlated * _spectrum(length[:, None], waves).mean(axis=1)
     ranking = np.argsort(slow)
     mass = np.cumsum(np.exp(evidence - evidence.max())[ranking])
     best = ranking[np.searchsorted(mass, 0.75 * mass[-1])]
-    white, correlated = variance[best] * (1 - share[best]), variance[best] * share[best]
-    return Noise(float(white), float(correlated), float(length[best]), rows)
+    return Noise(white[best], correlated[best], length[best], rows, slow[best])

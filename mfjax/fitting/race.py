@@ -42,7 +42,7 @@ def run(stages: Sequence[Stage], loss: Loss, starts: int, seed: int) -> list[Sol
         if stage.refit:
             entrants[-1].measure_noise()
         if stage.refit and stage.plausible:
-            entrants[-1].expect_the_ordinary()
+            entrants[-1].balance.begin(stage.relaxed)
     fresh = [entrant for entrant in entrants if not entrant.stage.refit]
     _heats(residual, fresh)
     _finals(residual, fresh)
@@ -96,7 +96,7 @@ def _finals(residual: Residual, entrants: list[Entrant]) -> None:
 def _towards_ordinary(residual: Residual, entrants: list[Entrant]) -> None:
     """Add the expectations, and relax them topic by topic until the data can afford them."""
     for entrant in entrants:
-        entrant.expect_the_ordinary()
+        entrant.balance.begin({})
     for _ in range(_RELAXATIONS):
         points = {entrant: entrant.points for entrant in entrants}
         # A stiff limit strands a search that starts beyond it, so it is soft at first.
@@ -116,7 +116,7 @@ def _towards_ordinary(residual: Residual, entrants: list[Entrant]) -> None:
                 unsettled.append(entrant)
         entrants = unsettled
     for entrant in entrants:
-        entrant.relaxed = dict.fromkeys(entrant.relaxed, 0.0)
+        entrant.balance.give_up()
 
 
 def _beyond_custom(residual: Residual, entrants: list[Entrant]) -> None:
@@ -158,7 +158,7 @@ def _polish(residual: Residual, entrants: list[Entrant]) -> None:
 def _descend(e: Entrant) -> None:
     for _ in range(_POLISHES if e.plausible else 0):
         starts = np.vstack([e.points, *e.rivals])
-        limits = e.probes, e.penalty, e.pairs()
+        limits = e.probes, e.penalty, e.balance.pairs()
         e.points = descent.best(e.stage, e.loss, starts, e.gram, *limits, e.peak)[None]
         e.inspect()
         if e.plausible:
@@ -181,6 +181,6 @@ def _measure_uncertainty(residual: Residual, entrants: list[Entrant]) -> None:
         if uncertainty.has_few_sweeps(stage.sweep):
             errors = e.tame(stage.errors(e.points[0], stage.table) / e.peak, np.arange(count))
             e.serial = noise.serial(errors * e.peak, len(stage.free))
-            slow = e.serial.slow() / e.peak**2
+            slow = e.serial.slow / e.peak**2
         names = stage.equation.unknowns
-        e.covariance = uncertainty.covariance(names, end, count, width, e.pull(count), slow)
+        e.covariance = uncertainty.covariance(names, end, count, width, e.pull(count), slow, e.is_held_back())

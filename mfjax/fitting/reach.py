@@ -60,12 +60,8 @@ def remark_on_camber(tire: Tire, span: tuple[float, float], note: Callable[[str]
 
 def remark_on_expectations(tire: Tire, draft: Draft, note: Callable[[str], None]) -> None:
     """Where the data overruled an ordinary tire, or the stated sliding ratio."""
-    # The last stage of Fx fits its pure curve again.
-    stages = [
-        name for name in draft.departures if name != "fx" or "fx_combined" not in draft.departures
-    ]
-    for stage in stages:
-        if topics := draft.departures[stage]:
+    for stage, solution in draft.last_solutions().items():
+        if topics := solution.departures:
             habits = ", and ".join(ordinary.DEPARTURES[topic] for topic in topics)
             note(f"{stage[:2].capitalize()} follows its data and not an ordinary tire: {habits}")
     stated = draft.options.sliding_ratio

@@ -9,9 +9,9 @@ import numpy as np
 
 from mfjax.analysis import checks
 from mfjax.errors import InputError
-from mfjax.fitting.noise import Noise
 from mfjax.fitting.options import Options
 from mfjax.fitting.scores import Score
+from mfjax.fitting.stage import Solution
 from mfjax.fitting.uncertainty import Covariance
 from mfjax.models.tire import Tire
 
@@ -33,9 +33,8 @@ class Record:
     covariances: list[Covariance]
     wild_from: dict[str, float]
     """By stage: the error beyond which a row had little or no say."""
-    relaxed: dict[str, Mapping[str, float]]
-    noise: dict[str, Noise | None]
-    """By stage; see `Solution`."""
+    solutions: dict[str, Solution]
+    """Of the stages that had the last word."""
 
 
 def _static(**default: Any) -> Any:

@@ -113,7 +113,7 @@ class Stage:
     expected: Pairs
     """What an ordinary tire does."""
     relaxed: Mapping[str, float] = field(default_factory=dict)
-    """By topic: the share of its weight that an earlier fit of these data left it."""
+    """For a refit, by topic: the share of its weight that the earlier fit left it."""
     plausible: bool = True
     linear: bool = False
     refit: bool = False

@@ -20,12 +20,12 @@ def lines(
 ) -> dict[str, str]:
     """`rising` has each force's loads at which the data do not reach its peak."""
     found, draft = {}, plan.draft
+    solutions = draft.last_solutions()
     for channel in (name for name in tire.channels if name in plan.fitted):
-        # Only Fx is fitted again as a whole in combined slip.
-        stage = "fx_combined" if channel == "fx" and "fx_combined" in draft.explained else channel
-        if stage not in draft.explained:
+        stage = next((name for name in (channel, f"{channel}_combined") if name in solutions), None)
+        if stage is None:
             continue
-        scope, share = draft.scopes[stage], draft.explained[stage]
+        scope, share = draft.scopes[stage], solutions[stage].explained
         if share < _GOOD:
             note(f"the fit of {channel.capitalize()} explains only {max(share, 0):.0%} of its data")
         if share < LEAST_EXPLAINED:

@@ -58,13 +58,14 @@ def clusters(sweep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def covariance(
-    names: Sequence[str], per_cluster: End, rows: int, width: np.ndarray, prior: float, slow: float
+    names: Sequence[str], per_cluster: End, rows: int, width: np.ndarray, prior: float, slow: float, held_back: bool
 ) -> Covariance:
     """The estimate for white noise, and the cluster-robust sandwich.
 
     The fit's `prior` keeps errors within the bounds where two columns coincide, as those of PKX2
     and PKX3 do at PKX2 = 0. `slow` is the least variance to assume for the white noise; see
-    `Noise.slow`.
+    `Noise.slow`. Where a limit has `held_back` the fit, the truth may lie where the data alone
+    would go, so the step to there counts as an error.
     """
     free = width > 0
     gram = per_cluster.gram.sum(axis=0)[np.ix_(free, free)] + prior * np.eye(free.sum())
@@ -76,5 +77,8 @@ def covariance(
     scores = per_cluster.gradient[:, free]
     shifts = (scores - scores.mean(axis=0)) @ inverse
     clustered = shifts.T @ shifts * len(scores) / (len(scores) - 1)
+    if held_back:
+        step = scores.sum(axis=0) @ inverse
+        white, clustered = (x + np.outer(step, step) for x in (white, clustered))
     widths = np.outer(width[free], width[free])
     return Covariance(tuple(np.array(names)[free].tolist()), white * widths, clustered * widths)

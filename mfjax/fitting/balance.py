@@ -1,0 +1,76 @@
+"""How much the expectations of an ordinary tire count against one stage's data."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from mfjax.fitting import ordinary
+from mfjax.fitting.expectations import Pairs
+
+_FIRM_WEIGHT = 0.01
+_PRIOR_KNEE = 0.3
+"""In widths. Further from its mean, a prior pulls no harder."""
+_MOST_CHI_SQUARE, _MOST_SHARE = 150.0, 0.4
+"""What an ordinary tire may add to the data's χ², and to their cost as a share of it.
+
+The first is generous, since a misfit in shape is not noise and χ² overrates what it tells.
+"""
+_RELAXING = 1e-3
+_BROKEN = 5.0
+"""A limit that is missed by this many widths is broken."""
+
+
+class Balance:
+    """An expectation that is missed by its width costs as much as one unit of the data's χ²."""
+
+    def __init__(self, expected: Pairs) -> None:
+        self.expected = expected
+        self.level_error = 0.0
+        """The root of that unit; see `noise.level_error`."""
+        self.shares: dict[str, float] = {}
+        """By topic: the share of its weight that it has. Until `begin`, only firm ones count."""
+
+    def begin(self, relaxed: Mapping[str, float]) -> None:
+        self.shares = dict.fromkeys((ordinary.PRIORS, *ordinary.DEPARTURES), 1.0) | dict(relaxed)
+
+    def give_up(self) -> None:
+        self.shares = dict.fromkeys(self.shares, 0.0)
+
+    def observe(self, level_error: float) -> None:
+        # The misfit that expectations cause must not add to their weight.
+        self.level_error = min(self.level_error, level_error) if self.shares else level_error
+
+    def weight(self, topic: str) -> float:
+        return self.level_error * self.shares.get(topic, 0.0) ** 0.5
+
+    def pairs(self, stiffness: float = 1.0) -> Pairs:
+        """In the units of the stage's cost. `stiffness` scales the limits that are not firm."""
+        weights = {topic: stiffness * self.weight(topic) for topic in ordinary.DEPARTURES}
+        weights[ordinary.PRIORS] = self.weight(ordinary.PRIORS)
+        return self.expected.weighted(weights | dict.fromkeys(ordinary.FIRM, _FIRM_WEIGHT))
+
+    def knee(self) -> float:
+        return _PRIOR_KNEE * self.weight(ordinary.PRIORS) or 1.0
+
+    def allowance(self, cost: float) -> float:
+        """What may be added to this cost, which the data reach alone."""
+        return min(_MOST_CHI_SQUARE * self.level_error**2, _MOST_SHARE * cost)
+
+    def relax(
+        self, before: Callable[[Pairs], np.ndarray], now: Callable[[Pairs], np.ndarray]
+    ) -> None:
+        """Weaken the topic that did the most work against the data between two points.
+
+        Each point is given as the function that finds its misses.
+        """
+        pairs = self.pairs()
+        misses = now(pairs)
+        pull = np.where(pairs.limit, misses, np.clip(misses, -self.knee(), self.knee()))
+        work = pull * (before(pairs) - misses)
+        hardest = max(self.shares, key=lambda topic: work[pairs.topic == topic].sum())
+        self.shares[hardest] *= _RELAXING
+
+    def broken(self, misses: np.ndarray) -> tuple[str, ...]:
+        """The topics whose limits these misses of `expected` break."""
+        topics = self.expected.topic[misses > _BROKEN]
+        return tuple(topic for topic in ordinary.DEPARTURES if topic in topics)
