@@ -120,11 +120,7 @@ def at_inputs(tire: Tire, inputs: Mapping[str, np.ndarray]) -> Iterator[Finding]
         if np.any(share < _LEAST_SHARE):
             worst = np.nanargmin(share)
             place = ", ".join(_rounded(name, values[worst]) for name, values in given.items())
-            size = (
-                "has the wrong sign"
-                if share[worst] < 0
-                else f"is {share[worst]:.0%} of its usual size"
-            )
+            size = "is gone" if share[worst] < 0 else f"is {share[worst]:.0%} of its usual size"
             yield Finding(
                 "warning", f"the {figure} of {channel.capitalize()} collapses: at {place} it {size}"
             )

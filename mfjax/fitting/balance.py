@@ -15,6 +15,8 @@ _MOST_CHI_SQUARE, _MOST_SHARE = 150.0, 0.4
 
 The first is generous, since a misfit in shape is not noise and χ² overrates what it tells.
 """
+_STATED_MISFIT = 0.02
+"""The share of the peak that a sliding ratio which the user states may add to the RMSE."""
 _RELAXING = 1e-3
 _BROKEN = 5.0
 """A limit that is missed by this many widths is broken."""
@@ -28,10 +30,11 @@ class Balance:
         self.level_error = 0.0
         """The root of that unit; see `noise.level_error`."""
         self.shares: dict[str, float] = {}
-        """By topic: the share of its weight that it has. Until `begin`, only firm ones count."""
+        """By topic: the share of its weight that it has. It is empty until `begin`."""
 
     def begin(self, relaxed: Mapping[str, float]) -> None:
-        self.shares = dict.fromkeys((ordinary.PRIORS, *ordinary.DEPARTURES), 1.0) | dict(relaxed)
+        topics = (ordinary.PRIORS, ordinary.STATED_SLIDING, *ordinary.DEPARTURES)
+        self.shares = dict.fromkeys(topics, 1.0) | dict(relaxed)
 
     def give_up(self) -> None:
         self.shares = dict.fromkeys(self.shares, 0.0)
@@ -41,20 +44,24 @@ class Balance:
         self.level_error = min(self.level_error, level_error) if self.shares else level_error
 
     def weight(self, topic: str) -> float:
-        return self.level_error * self.shares.get(topic, 0.0) ** 0.5
+        unit = _FIRM_WEIGHT if topic == ordinary.STATED_SLIDING else self.level_error
+        return unit * self.shares.get(topic, 0.0) ** 0.5
 
     def pairs(self, stiffness: float = 1.0) -> Pairs:
-        """In the units of the stage's cost. `stiffness` scales the limits that are not firm."""
-        weights = {topic: stiffness * self.weight(topic) for topic in ordinary.DEPARTURES}
+        """In the units of the stage's cost. `stiffness` scales the limits that can be relaxed."""
+        weights = {topic: stiffness * self.weight(topic) for topic in self.shares}
         weights[ordinary.PRIORS] = self.weight(ordinary.PRIORS)
-        return self.expected.weighted(weights | dict.fromkeys(ordinary.FIRM, _FIRM_WEIGHT))
+        return self.expected.weighted(weights | {ordinary.FREE_ROLLING: _FIRM_WEIGHT})
 
     def knee(self) -> float:
         return _PRIOR_KNEE * self.weight(ordinary.PRIORS) or 1.0
 
     def allowance(self, cost: float) -> float:
         """What may be added to this cost, which the data reach alone."""
-        return min(_MOST_CHI_SQUARE * self.level_error**2, _MOST_SHARE * cost)
+        stated = ordinary.STATED_SLIDING
+        is_stated = stated in self.expected.topic and self.shares[stated] == 1
+        usual = min(_MOST_CHI_SQUARE * self.level_error**2, _MOST_SHARE * cost)
+        return usual + is_stated * _STATED_MISFIT**2
 
     def relax(
         self, before: Callable[[Pairs], np.ndarray], now: Callable[[Pairs], np.ndarray]
@@ -68,9 +75,10 @@ class Balance:
         pull = np.where(pairs.limit, misses, np.clip(misses, -self.knee(), self.knee()))
         work = pull * (before(pairs) - misses)
         hardest = max(self.shares, key=lambda topic: work[pairs.topic == topic].sum())
-        self.shares[hardest] *= _RELAXING
+        # A statement that the data contradict is wrong, and deserves no compromise.
+        self.shares[hardest] *= 0.0 if hardest == ordinary.STATED_SLIDING else _RELAXING
 
     def broken(self, misses: np.ndarray) -> tuple[str, ...]:
         """The topics whose limits these misses of `expected` break."""
         topics = self.expected.topic[misses > _BROKEN]
-        return tuple(topic for topic in ordinary.DEPARTURES if topic in topics)
+        return tuple(topic for topic in self.shares if topic in topics and topic != ordinary.PRIORS)

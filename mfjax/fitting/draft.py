@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from mfjax.fitting import terms
+from mfjax.fitting import offsets, terms
 from mfjax.fitting.conditions import Conditions
-from mfjax.fitting.estimates import Estimate
+from mfjax.fitting.estimates import Estimate, is_one_sided, swept_range
 from mfjax.fitting.expectations import Expectation, Pairs, Place, in_pairs
 from mfjax.fitting.options import Options
-from mfjax.fitting.ordinary import STATED_SLIDING, Scope
+from mfjax.fitting.ordinary import PRIORS, STATED_SLIDING, Scope
 from mfjax.fitting.stage import Columns, Equation, Solution, Stage
 from mfjax.fitting.uncertainty import Covariance
 from mfjax.measurements.container import Measurements
@@ -122,7 +122,7 @@ class Draft(ABC):
             checks=self._checks,
             steepness=rows.fz / (1 + (getattr(rows, SLIP_OF[swept]) / scope.knee(swept)) ** 2),
             expected=Pairs.none(len(equation.columns)),
-            plausible=self.options.plausible,
+            relaxed={} if self.options.plausible else {PRIORS: 0.0},
             linear=linear,
             refit=earlier is not None and self.options.model != "per-load",
         )
@@ -136,9 +136,20 @@ class Draft(ABC):
         held = {name: found[name] for name in ("fz", "gamma", "pressure")}
         if not held["pressure"].any():
             held["pressure"] = np.array([self.values.get("NOMPRES", 0.0)])
-        slips = {n: (getattr(rows, n).min(), getattr(rows, n).max()) for n in ("kappa", "alpha")}
-        ratio = self.options.sliding_ratio
-        return Scope(channel, held, self._spans, slips, self.estimates, ratio)
+        slips = {name: swept_range(getattr(rows, name)) for name in ("kappa", "alpha")}
+        scope = Scope(channel, held, self._spans, slips, self.estimates, self.options.sliding_ratio)
+        force = self.estimates.get("fx" if channel == "fx" else "fy")
+        if (
+            channel in ("mx", "my")
+            or not force
+            or not is_one_sided(getattr(rows, SLIP_OF[channel]))
+        ):
+            return scope
+        peak, knee = force.friction, force.knee
+        if channel == "mz":
+            # Mz reaches its peak at about half the slip of Fy.
+            peak, knee = np.quantile(np.abs(rows.columns()["mz"]) / rows.fz, 0.9), knee / 2
+        return replace(scope, peak=peak, offset=offsets.shown(channel, rows, knee, peak))
 
     def expecting(
         self, stage: Stage, expected: list[Expectation], columns: Callable[[Place], Columns]

@@ -12,7 +12,6 @@ from mfjax.fitting.expectations import IMPLAUSIBILITY, MEASURED, Pairs
 from mfjax.fitting.stage import MARGIN, Solution, Stage
 from mfjax.fitting.starts import stratified
 from mfjax.fitting.uncertainty import Covariance
-from mfjax.models.elementwise import NUMPY
 
 _SAMPLE_ROWS = 4096
 _GUESSED_NOISE = 0.02
@@ -81,10 +80,10 @@ class Entrant:
     def errors(self, point: np.ndarray) -> np.ndarray:
         return self.stage.errors(point, self.sampled) / self.peak
 
-    def tame(self, errors: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Weighted errors, with zero for those of wild rows."""
+    def tame(self, errors: np.ndarray, rows: np.ndarray, judged: np.ndarray) -> np.ndarray:
+        """Weighted errors, with zero where the errors `judged` are those of wild rows."""
         weight = self.stage.weight[rows]
-        kept = np.abs(errors) <= self.loss.wild_from(self.scatter(rows))
+        kept = np.abs(judged) <= self.loss.wild_from(self.scatter(rows))
         return np.where(kept, errors, 0) * np.sqrt(weight / weight.mean())
 
     def measure_noise(self) -> None:
@@ -93,12 +92,16 @@ class Entrant:
         self.noise = losses.robust_sigma(errors) / np.sqrt(max(1 - fitted / len(errors), 0.1))
         self.slip_error = noise.slip_error(errors, self.stage.steepness[self.sample], self.noise)
         side = np.sign(self.sampled[-1])
-        self.balance.observe(noise.level_error(self.tame(errors, self.sample), side, fitted))
+        self.balance.observe(
+            noise.level_error(self.tame(errors, self.sample, errors), side, fitted)
+        )
 
     def cost(self, errors: np.ndarray) -> float:
-        """The data's own, on the sample."""
-        softened = self.loss.soften()(errors, *self.loss.shape(self.scatter(self.sample)), NUMPY)
-        return float(np.average(softened**2, weights=self.stage.weight[self.sample]))
+        """The mean square on the rows that were not wild when the noise was measured.
+
+        A robust loss would let a move away from the data pass for more wild rows.
+        """
+        return float(np.mean(self.tame(errors, self.sample, self.residuals) ** 2))
 
     def can_afford(self, point: np.ndarray) -> bool:
         """Whether the data bear this point in place of the leader, which followed them alone."""
@@ -146,7 +149,9 @@ class Entrant:
 
     def solution(self) -> Solution:
         pairs = zip(self.stage.equation.unknowns, self.points[0].tolist(), strict=True)
-        size = losses.robust_sigma(self.sampled[-1]) / self.peak
+        measured = self.sampled[-1] / self.peak
+        # The curve's own height counts where most rows dwell near zero slip.
+        size = max(losses.robust_sigma(measured), 0.5 * np.abs(measured + self.residuals).max())
         return Solution(
             {
                 name: value

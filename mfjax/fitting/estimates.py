@@ -24,8 +24,6 @@ class Estimate:
     linear: bool
     """The data stay so far below the peak that they do not bend."""
     one_sided: bool
-    offset: tuple[float, float] = (0.0, 0.0)
-    """The quartiles of force over load, in ISO axes, that upright rows at zero slip show."""
     shows_stiffness: bool = True
     """Some rows lie on the straight part of the curve."""
 
@@ -38,11 +36,11 @@ class Estimate:
 def of_force(channel: str, rows: Measurements) -> Estimate:
     """For Fx or Fy, whose sign must be that of ISO axes."""
     slip, other_slip = (rows.kappa, rows.alpha)[:: SLOPE[channel]]
-    force, fz, lean = SLOPE[channel] * getattr(rows, channel), rows.fz, np.abs(rows.gamma)
+    force, fz = SLOPE[channel] * getattr(rows, channel), rows.fz
     one_sided = is_one_sided(slip)
     purest = np.abs(other_slip) <= np.quantile(np.abs(other_slip), 0.3) + 0.005
     if purest.sum() >= 30 and np.ptp(slip[purest]) > np.ptp(slip) / 2:
-        slip, force, fz, lean = slip[purest], force[purest], fz[purest], lean[purest]
+        slip, force, fz = slip[purest], force[purest], fz[purest]
     grip, size = force / fz, np.abs(slip)
     reach = np.quantile(size, 0.99) or size.max()
     friction = max(np.quantile(np.abs(grip), 0.9), np.median(np.abs(grip[size >= 0.9 * reach])))
@@ -53,19 +51,33 @@ def of_force(channel: str, rows: Measurements) -> Estimate:
     if len(rising) < 3:
         rising = moving[np.argsort(size[moving])[: max(3, len(moving) // 10)]]
     stiffness = max(np.median(grip[rising] / slip[rising]), 0.5 * friction / reach)
+    if one_sided:
+        stiffness = _chord(slip[moving], grip[moving], friction) or stiffness
     # A slip of 0.1 is far into the bend of any tire's curve on any hard surface.
     linear = reach < 0.1 and _bend(slip / reach, grip, fz) < _LINEAR
-    rolling = (size <= 0.05 * friction / stiffness) & (lean <= lean.min() + 0.005)
-    shown = SLOPE[channel] * (grip - stiffness * slip)[rolling]
-    low, high = np.quantile(shown, [0.25, 0.75]) if one_sided and len(shown) else (0.0, 0.0)
     friction = max(1.0, 2 * friction) if linear else friction
-    return Estimate(float(friction), float(stiffness), linear, one_sided, (low, high), straight)
+    return Estimate(float(friction), float(stiffness), linear, one_sided, straight)
 
 
 def of_tire(tire: Any, channel: str) -> Estimate:
     p = evaluation.properties_on_host(tire, Inputs(tire.FNOMIN), "capped")
     mu, slope = (p.mu_x, p.slip_stiffness) if channel == "fx" else (p.mu_y, p.cornering_stiffness)
     return Estimate(float(abs(mu)), float(abs(slope) / tire.FNOMIN), False, False)
+
+
+def _chord(slip: np.ndarray, grip: np.ndarray, friction: float) -> float | None:
+    """The slope of one side's rising part, which a shift does not bias. None if that is short."""
+    slip, grip = np.abs(slip), grip * np.sign(slip)
+    high = grip >= 0.7 * friction
+    rising = ~high & (slip < (np.median(slip[high]) if high.any() else np.inf))
+    if not rising.any():
+        return None
+    slip, grip = slip[rising], grip[rising]
+    early, late = slip < np.median(slip), slip > np.median(slip)
+    if not early.any() or not late.any():
+        return None
+    rise, run = (np.median(x[late]) - np.median(x[early]) for x in (grip, slip))
+    return rise / run if rise > 0.15 * friction else None
 
 
 def _bend(slip: np.ndarray, grip: np.ndarray, fz: np.ndarray) -> float:
@@ -80,10 +92,21 @@ def held_values(name: str, slip: np.ndarray) -> float:
     """How many values a slip was held at; infinite if it was swept."""
     found = levels(name, slip)
     between = np.abs(slip - found.snapped()) > min(0.01, 0.05 * np.ptp(slip))
-    return len(found.values) if found.held and between.mean() < 0.02 else np.inf
+    # Rows on the way from one level to the next are few, and a lone level has none.
+    passing = between.mean() < 0.02 and (len(found.values) > 1 or between.sum() < 10)
+    return len(found.values) if found.held and passing else np.inf
 
 
 def is_one_sided(slip: np.ndarray) -> bool:
     """A little noise past zero is no second side."""
     low, high = slip.min(), slip.max()
     return min(-low, high) <= min(0.1 * max(-low, high), 0.03)
+
+
+def swept_range(slip: np.ndarray) -> tuple[float, float]:
+    """Without one or two rows far beyond all others, which are no test of that slip."""
+    ends = np.array([slip.min(), slip.max()])
+    if len(slip) >= 30:
+        third = np.partition(slip, [2, -3])[[2, -3]]
+        ends = np.where(np.abs(ends - third) > third[1] - third[0], third, ends)
+    return float(ends[0]), float(ends[1])

@@ -28,6 +28,11 @@ def _friction(name: str, mu: float) -> Term:
     return main(name, 0.3 * mu, max(3 * mu, 2.0), mu, (0.8 * mu, 1.3 * mu))
 
 
+def _room(estimate: Estimate) -> float:
+    """On one side the vertical shift is held, so the horizontal one must carry all of an offset."""
+    return 4.0 if estimate.one_sided else 1.0
+
+
 def _scaling(axis: str) -> list[Family]:
     spans = {"MU": (0.02, 5), "K": (0.02, 10), "C": (0.5, 1.6), "E": (-5, 5), "H": (-20, 20)}
     found = [optional(f"L{stem}{axis}", *span) for stem, span in spans.items()]
@@ -64,7 +69,7 @@ def lateral(estimate: Estimate) -> list[Family]:
             effect("PPY2", "dp", 0.8, through="df"),
         ],
         [
-            effect("PHY1", "", shift),
+            effect("PHY1", "", shift * _room(estimate)),
             effect("PHY2", "df", shift),
             effect("PHY3", "g", 2 * shift),
             effect("PKY6", "g", mu),
@@ -106,7 +111,7 @@ def longitudinal(estimate: Estimate) -> list[Family]:
             effect("PPX1", "dp", 0.8),
             effect("PPX2", "dp dp", 0.8),
         ],
-        [effect("PHX1", "", 0.5 * mu / K), effect("PHX2", "df", 0.5 * mu / K)],
+        [effect("PHX1", "", 0.5 * mu / K * _room(estimate)), effect("PHX2", "df", 0.5 * mu / K)],
         [effect("PVX1", "", 0.3 * mu), effect("PVX2", "df", 0.3 * mu)],
         *_scaling("X"),
     ]

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mfjax.fitting.losses import robust_sigma
-
 _STEEP = 0.4
 _BLOCKS_PER_COEFFICIENT, _FEWEST_BLOCKS = 4, 24
 _BANDS = 96
@@ -25,7 +23,8 @@ def slip_error(errors: np.ndarray, steepness: np.ndarray, sigma: float) -> float
     """
     steep = steepness > _STEEP * steepness.max()
     excess = np.sqrt(np.maximum(errors[steep] ** 2 - (1.5 * sigma) ** 2, 0))
-    return robust_sigma(excess / steepness[steep])
+    # One branch of a loop may have as few as a sixth of the rows.
+    return float(np.quantile(excess / steepness[steep], 0.85, method="lower")) / 1.44
 
 
 def level_error(errors: np.ndarray, side: np.ndarray, coefficients: int) -> float:
@@ -71,7 +70,7 @@ def serial(errors: np.ndarray, coefficients: int) -> Noise:
 
     A fit absorbs the slowest waves of the noise, so its residuals understate just the part that
     moved it. Whittle's likelihood on the faster waves tells how the spectrum goes on. Of the
-    candidates, the one returned has more slow noise than three quarters of the posterior.
+    candidates, the one returned has more slow noise than 85 % of the posterior.
     """
     from scipy.fft import dct
 
@@ -94,5 +93,5 @@ def serial(errors: np.ndarray, coefficients: int) -> Noise:
     slow = white + correlated * _spectrum(length[:, None], waves).mean(axis=1)
     ranking = np.argsort(slow)
     mass = np.cumsum(np.exp(evidence - evidence.max())[ranking])
-    best = ranking[np.searchsorted(mass, 0.75 * mass[-1])]
+    best = ranking[np.searchsorted(mass, 0.85 * mass[-1])]
     return Noise(white[best], correlated[best], length[best], rows, slow[best])

@@ -18,8 +18,7 @@ from mfjax.models import combining
 from mfjax.models.interface import SLIP_OF
 
 PRIORS, FREE_ROLLING, STATED_SLIDING = "priors", "free rolling", "stated sliding"
-FIRM = (FREE_ROLLING, STATED_SLIDING)
-"""These are never relaxed. They are set only where the data show nothing else."""
+"""Topics. Free rolling is never relaxed, as it already allows for what the data show."""
 DEPARTURES = {
     "sliding": "its fall past the peak is unusual",
     "margin": "it changes steeply just beyond the tested load, inclination or pressure",
@@ -83,6 +82,9 @@ class Scope:
     """The ranges of the stage's rows."""
     estimates: Mapping[str, Estimate]
     sliding_ratio: float | None = None
+    offset: tuple[float, float] | None = None
+    peak: float = 0.0
+    """Only for slips of one sign: see `offsets.shown`."""
 
     def middle(self, **others: Any) -> Place:
         fz, pressure = (self.levels[n][len(self.levels[n]) // 2] for n in ("fz", "pressure"))
@@ -129,7 +131,11 @@ def of_curve(kind: str, scope: Scope) -> Iterator[Expectation]:
     yield from _sliding(kind, usual, scope)
     if kind in SLIDING_SLIP:
         yield Expectation(PRIORS, "stiffness", scope.middle(), 20.0, 20.0, 15.0)
-        yield from _free_rolling(scope)
+        fz = scope.tested("fz")
+        width = 0.05 * scope.estimates[kind].friction * fz
+        yield Expectation(PRIORS, "value", scope.middle(fz=fz), 0, 0, width)
+    if scope.offset is not None:
+        yield from _free_rolling(scope, *scope.offset)
 
 
 def of_one_curve(kind: str, scope: Scope) -> Iterator[Expectation]:
@@ -207,7 +213,7 @@ def _sliding(kind: str, usual: _Curve, scope: Scope) -> Iterator[Expectation]:
         if not shows_sliding(kind, slips):
             angle = _past_peak(stated)
             at = scope.along(SLIDING_SLIP[kind] * _SIDES)
-            yield Expectation(STATED_SLIDING, "angle", at, angle, angle, 2 * _WALL)
+            yield Expectation(STATED_SLIDING, "angle", at, angle - _WALL, angle + _WALL, 2 * _WALL)
     elif not shows_sliding(kind, slips, usual.far_slip):
         fz = np.unique(np.linspace(scope.levels["fz"][0], scope.levels["fz"][-1], 7))[:, None, None]
         gamma = scope.tested("gamma")[:, None]
@@ -215,17 +221,23 @@ def _sliding(kind: str, usual: _Curve, scope: Scope) -> Iterator[Expectation]:
         yield Expectation("sliding", "angle", at, *usual.far_angle, 2 * _WALL)
 
 
-def _free_rolling(scope: Scope) -> Iterator[Expectation]:
-    """Without slip or camber there is next to no force."""
-    estimate, fz = scope.estimates[scope.channel], scope.tested("fz")
-    peak = estimate.friction * fz
-    yield Expectation(PRIORS, "value", scope.middle(fz=fz), 0, 0, 0.05 * peak)
-    if estimate.one_sided:
-        # On one side of a curve, a shift passes for a change of shape and absorbs any misfit.
-        lean = np.abs(scope.levels["gamma"]).min()
-        room = 0.01 * peak + 1.5 * lean * (scope.channel == "fy") * fz
-        low, high = min(*estimate.offset, 0) * fz - room, max(*estimate.offset, 0) * fz + room
-        yield Expectation(FREE_ROLLING, "value", scope.middle(fz=fz), low, high, _WALL * peak)
+def _free_rolling(scope: Scope, low: float, high: float) -> Iterator[Expectation]:
+    """Without slip or camber there is next to no force, and the untested side mirrors the other.
+
+    On one side of a curve, a shift passes for a change of shape and would absorb any misfit.
+    """
+    fz, lean = scope.tested("fz"), np.abs(scope.levels["gamma"]).min()
+    # A test that was never upright has the camber's thrust or torque in its shifts.
+    room = {"fx": 0.01, "fy": 0.01 + 1.5 * lean / scope.peak, "mz": 0.05 + 6 * lean}[scope.channel]
+    low, high = (low - room * scope.peak) * fz, (high + room * scope.peak) * fz
+    width = _WALL * scope.peak * fz
+    yield Expectation(FREE_ROLLING, "value", scope.middle(fz=fz), low, high, width)
+    if scope.channel == "mz":
+        # The trail has a shift of its own, which shows only away from zero slip.
+        slip = scope.knee("fy") * np.array([[0.5], [1], [2], [4]])
+        right, left = (scope.along(side * slip, fz=fz) for side in _SIDES)
+        most = 2 * np.maximum(-low, high)
+        yield Expectation(FREE_ROLLING, "value", right, -most, most, width, left, -1.0)
 
 
 def of_weight(scope: Scope) -> Iterator[Expectation]:

@@ -41,12 +41,11 @@ def run(stages: Sequence[Stage], loss: Loss, starts: int, seed: int) -> list[Sol
         entrants.append(Entrant(stage, loss, points))
         if stage.refit:
             entrants[-1].measure_noise()
-        if stage.refit and stage.plausible:
             entrants[-1].balance.begin(stage.relaxed)
     fresh = [entrant for entrant in entrants if not entrant.stage.refit]
     _heats(residual, fresh)
     _finals(residual, fresh)
-    _towards_ordinary(residual, [e for e in fresh if e.stage.plausible])
+    _towards_ordinary(residual, fresh)
     _beyond_custom(residual, [e for e in fresh if e.customary])
     _polish(residual, entrants)
     for entrant in entrants if loss.own else ():
@@ -96,7 +95,7 @@ def _finals(residual: Residual, entrants: list[Entrant]) -> None:
 def _towards_ordinary(residual: Residual, entrants: list[Entrant]) -> None:
     """Add the expectations, and relax them topic by topic until the data can afford them."""
     for entrant in entrants:
-        entrant.balance.begin({})
+        entrant.balance.begin(entrant.stage.relaxed)
     for _ in range(_RELAXATIONS):
         points = {entrant: entrant.points for entrant in entrants}
         # A stiff limit strands a search that starts beyond it, so it is soft at first.
@@ -179,8 +178,12 @@ def _measure_uncertainty(residual: Residual, entrants: list[Entrant]) -> None:
         stage, width = e.stage, problem.upper - problem.lower
         count, slow = len(stage.target), 0.0
         if uncertainty.has_few_sweeps(stage.sweep):
-            errors = e.tame(stage.errors(e.points[0], stage.table) / e.peak, np.arange(count))
-            e.serial = noise.serial(errors * e.peak, len(stage.free))
+            errors = stage.errors(e.points[0], stage.table) / e.peak
+            e.serial = noise.serial(
+                e.tame(errors, np.arange(count), errors) * e.peak, len(stage.free)
+            )
             slow = e.serial.slow / e.peak**2
         names = stage.equation.unknowns
-        e.covariance = uncertainty.covariance(names, end, count, width, e.pull(count), slow, e.is_held_back())
+        e.covariance = uncertainty.covariance(
+            names, end, count, width, e.pull(count), slow, e.is_held_back()
+        )

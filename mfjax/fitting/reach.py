@@ -6,6 +6,7 @@ import numpy as np
 
 from mfjax.fitting import ordinary
 from mfjax.fitting.draft import Draft
+from mfjax.fitting.estimates import swept_range
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.levels import levels
 from mfjax.measurements.row_sets import RowSets
@@ -29,6 +30,7 @@ def rising_loads(
             continue
         rows = thinned(np.flatnonzero(chosen))
         slip, loads = getattr(data, SLIP_OF[channel])[rows], levels("fz", data.fz[rows])
+        slip = np.clip(slip, *swept_range(slip))
         own = [slip[loads.index == index] for index in range(len(loads.values))]
         edges = np.array([(x.min(initial=0), x.max(initial=0)) for x in own])
         slips = {SLIP_OF[channel]: np.stack([edges, 1.01 * edges])}
@@ -38,6 +40,7 @@ def rising_loads(
         rising = loads.values[np.all((beyond > at_edge) | untested, axis=1)]
         if len(rising):
             found[channel] = tuple(rising.tolist())
+        if len(rising) and not ordinary.shows_sliding(channel, (slip.min(), slip.max())):
             listed = ", ".join(f"{load:.0f}" for load in rising)
             where = "any load" if len(rising) == len(loads.values) else f"{listed} N"
             note(
@@ -48,7 +51,13 @@ def rising_loads(
 
 
 def remark_on_camber(tire: Tire, span: tuple[float, float], note: Callable[[str], None]) -> None:
-    """The only trace left by SAE data whose load was made positive."""
+    """Of a test at one lean; and of thrust the wrong way, the only trace of half-converted SAE."""
+    lean = np.degrees(np.mean(span))
+    if "fy" in tire.channels and abs(lean) > 1 > np.degrees(np.ptp(span)):
+        note(
+            f"the only inclination tested is {lean:.3g}°, so the tire has that camber's thrust as "
+            "a shift, and keeps it when upright"
+        )
     if span[0] < span[1]:
         fy = evaluation.on_host(tire, Inputs(tire.FNOMIN, gamma=np.array(span)), "plain").fy
         if np.ptp(fy) > 0.005 * tire.FNOMIN and fy[1] > fy[0]:
@@ -61,7 +70,7 @@ def remark_on_camber(tire: Tire, span: tuple[float, float], note: Callable[[str]
 def remark_on_expectations(tire: Tire, draft: Draft, note: Callable[[str], None]) -> None:
     """Where the data overruled an ordinary tire, or the stated sliding ratio."""
     for stage, solution in draft.last_solutions().items():
-        if topics := solution.departures:
+        if topics := [topic for topic in solution.departures if topic in ordinary.DEPARTURES]:
             habits = ", and ".join(ordinary.DEPARTURES[topic] for topic in topics)
             note(f"{stage[:2].capitalize()} follows its data and not an ordinary tire: {habits}")
     stated = draft.options.sliding_ratio

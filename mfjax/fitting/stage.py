@@ -113,8 +113,7 @@ class Stage:
     expected: Pairs
     """What an ordinary tire does."""
     relaxed: Mapping[str, float] = field(default_factory=dict)
-    """For a refit, by topic: the share of its weight that the earlier fit left it."""
-    plausible: bool = True
+    """By topic: the share of its weight that it begins with, if not all."""
     linear: bool = False
     refit: bool = False
     """The values are already near the optimum, and no standard errors are wanted."""

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 
 from mfjax.fitting.estimates import is_one_sided
-from mfjax.fitting.ordinary import Scope
+from mfjax.fitting.ordinary import Scope, shows_sliding
 from mfjax.fitting.plan import LEAST_EXPLAINED, Plan
 from mfjax.models.interface import SLIP_OF
 from mfjax.models.tire import Tire
 
-_GOOD = 0.9
-"""The share of its data's square that a good fit explains."""
+_GOOD = {"f": 0.1, "m": 0.2}
+"""For forces and moments: the largest typical error of a good fit, over its data's size."""
 
 
 def lines(
@@ -26,8 +26,12 @@ def lines(
         if stage is None:
             continue
         scope, share = draft.scopes[stage], solutions[stage].explained
-        if share < _GOOD:
-            note(f"the fit of {channel.capitalize()} explains only {max(share, 0):.0%} of its data")
+        error = math.sqrt(1 - share)
+        if not (is_good := error <= _GOOD[channel[0]]):
+            note(
+                f"the fit of {channel.capitalize()} is typically off by {error:.0%} of the size of "
+                "its data" + "; check that its sign suits that of Fy" * (channel == "mz")
+            )
         if share < LEAST_EXPLAINED:
             found[channel] = "unusable, as it explains little of its data"
             continue
@@ -35,7 +39,7 @@ def lines(
         names += ["pressure"] * ("pressure" in draft.ranges)
         places = [_slips(channel, *scope.slips[SLIP_OF[channel]])] * (channel != "my")
         places += [_span(name, *scope.levels[name][[0, -1]]) for name in names]
-        grade = ("good " if share >= _GOOD else "rough ") + "at " * (channel == "my")
+        grade = ("good " if is_good else "rough ") + "at " * (channel == "my")
         doubts = _doubts(channel, scope, rising.get(channel, ()))
         found[channel] = "; ".join([grade + ", ".join(places), *doubts])
     return found
@@ -64,11 +68,13 @@ def _span(name: str, low: float, high: float) -> str:
 
 def _doubts(channel: str, scope: Scope, rising: tuple[float, ...]) -> Iterator[str]:
     estimate = scope.estimates.get(channel)
-    if rising:
+    if rising and shows_sliding(channel, scope.slips[SLIP_OF[channel]]):
+        yield "it rises all the way"
+    elif rising:
         loads = " and ".join(_number(load, 3) for load in rising)
         everywhere = len(rising) >= len(scope.levels["fz"])
         yield "its peak is an extrapolation" + ("" if everywhere else f" at {loads} N")
     if estimate and not estimate.shows_stiffness:
         yield "its stiffness is an extrapolation"
     if channel != "my" and is_one_sided(np.array(scope.slips[SLIP_OF[channel]])):
-        yield "the other side is its mirror image"
+        yield "the other side is " + ("untested" if channel == "mx" else "its mirror image")

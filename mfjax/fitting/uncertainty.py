@@ -58,7 +58,13 @@ def clusters(sweep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def covariance(
-    names: Sequence[str], per_cluster: End, rows: int, width: np.ndarray, prior: float, slow: float, held_back: bool
+    names: Sequence[str],
+    per_cluster: End,
+    rows: int,
+    width: np.ndarray,
+    prior: float,
+    slow: float,
+    held_back: bool,
 ) -> Covariance:
     """The estimate for white noise, and the cluster-robust sandwich.
 

@@ -1,7 +1,7 @@
 """Whether, and which way, a force answers a slip or the inclination."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -13,8 +13,8 @@ _SAMPLE = 20_000
 _LEAST_RESPONSE, _LARGE_RESPONSE = 0.01, 0.1
 """Of the load. A force that moves by less than the first was not excited."""
 _LEAST_SWEEP = 0.01
-_PAST_OFFSETS = 0.03
-"""At this slip, any tire's force is on the side of its slip, whatever its shifts."""
+_SMALL_SLIPS = (0.03, 0.1)
+"""Up to the first, a usual shift may outweigh the slip. Up to the second, an extreme one may."""
 _LEAST_STIFFNESS = 2.0
 _CLEAR_AGREEMENT = 0.7
 _LEAST_CAMBER_SLOPE = 0.3
@@ -95,10 +95,16 @@ def response(
         inner = slip <= low
         near = np.median(grip[inner])
         # At small slips a shift or camber can outweigh the slip, but there the slope is steep.
-        steep = abs(far - near) > _LEAST_STIFFNESS * (np.median(slip[outer]) - low)
-        if not steep or high >= _PAST_OFFSETS + 0.3 * lean:
+        slope = (far - near) / (np.median(slip[outer]) - low)
+        small, modest = (high < limit + 0.3 * lean for limit in _SMALL_SLIPS)
+        is_straight = modest and abs(slope) > 2 * _LEAST_STIFFNESS
+        last = np.median(grip[slip >= high])
+        # No curve loses half of its peak so soon.
+        halves = abs(last - near) > 0.5 * max(abs(near), abs(last))
+        if not (small and abs(slope) > _LEAST_STIFFNESS) and not (is_straight and halves):
             tells = high >= _LEAST_SWEEP + 0.3 * lean
-            return _judged(far * tells, np.sign(grip[outer]), _LEAST_RESPONSE, _LARGE_RESPONSE)
+            side = _judged(far * tells, np.sign(grip[outer]), _LEAST_RESPONSE, _LARGE_RESPONSE)
+            return replace(side, clear=side.clear and not (is_straight and slope * far < 0))
     near = np.median(grip[inner])
     votes = np.sign(np.append(grip[outer] - (far + near) / 2, (far + near) / 2 - grip[inner]))
     return _judged(far - near, votes, _LEAST_RESPONSE, _LARGE_RESPONSE)
@@ -137,7 +143,8 @@ def trail(rows: Columns) -> Response:
 
     It is negative if Mz has the wrong sign. Past the peak a true trail can be negative too.
     """
-    usable = np.isfinite(rows["fy"] + rows["mz"]) & (np.abs(rows["gamma"]) < 0.1)
+    lean = np.abs(rows["gamma"])
+    usable = np.isfinite(rows["fy"] + rows["mz"]) & (lean < min(lean.min() + 0.1, 0.25))
     usable &= (np.abs(rows["kappa"]) < 0.02) & (np.abs(rows["fz"]) > 1e-30)
     if not usable.any():
         return Response()

@@ -53,7 +53,7 @@ def test_weights_and_the_sliding_ratio_are_flags(command):
             {"PPX2": -5},
             "eval t.tir near.csv",
             "eval t.tir far.csv",
-            "350 kPa it has the wrong sign",
+            "350 kPa it is gone",
         ),
         ({"PCX1": 1}, "eval t.tir near.csv", "eval t.tir far.csv", "locked wheel grips best"),
         ({"RBY3": 0.1}, "eval t.tir near.csv", "eval t.tir far.csv", "lopsided"),

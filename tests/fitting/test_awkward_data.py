@@ -64,15 +64,16 @@ def test_the_reference_tables_that_are_refused():
     assert case("brake_slip_positive", {"columns": {"kappa": "-slip ratio [%]"}}).rmse["fx"] < 1
 
 
-@pytest.mark.parametrize("end", [0.2, 1.0])
+@pytest.mark.parametrize(("end", "every"), [(0.2, 2), (1.0, 2), (0.2, 4)])
 @pytest.mark.parametrize("lag", [0.001, 0.006])
 @pytest.mark.parametrize("wild", [0, 0.03])
-def test_a_loop_with_unequal_branches_is_fitted_as_by_squared_loss(end, lag, wild):
+def test_a_loop_with_unequal_branches_is_fitted_as_by_squared_loss(end, every, lag, wild):
     random, up = np.random.default_rng(0), np.linspace(-end, end, 800)
-    slip = np.concatenate([up, up[::-2]])
-    fx = formula(slip - lag * np.repeat([1, -1], [800, 400])) + random.normal(0, 4, 1200)
+    slip = np.concatenate([up, up[::-every]])
+    fx = formula(slip - lag * np.repeat([1, -1], [800, 800 // every]))
+    fx += random.normal(0, 4, len(fx))
     clean = mfjax.Measurements(fz=4000.0, kappa=slip, fx=fx)
-    spoilt = changed(clean, fx=np.where(random.random(1200) < wild, 2e4, fx))
+    spoilt = changed(clean, fx=np.where(random.random(len(fx)) < wild, 2e4, fx))
     robust, plain = mfjax.fit(spoilt).tire, mfjax.fit(clean, loss="squared").tire
     assert abs(forces(robust).fx - forces(plain).fx) < 0.15 * 67_200 * lag
 
@@ -167,3 +168,53 @@ def test_braking_stored_as_positive_is_advised_on_by_name(kappa, fx, name):
         mfjax.read(pd.DataFrame(columns))
     with pytest.raises(mfjax.InputError, match=f"reverse the sign of {name}$"):
         mfjax.fit(mfjax.Measurements(**columns))
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "shift"), [(0.5, 12, 0.4), (0.25, 10, -0.2), (0.2, 2, -1.5), (0.5, 3, -3)]
+)
+def test_an_offset_shows_on_the_rising_part_too(first, last, shift):
+    degrees, noise = np.linspace(first, last, 60), np.random.default_rng(0).normal(0, 10, 60)
+    fy = noise - formula(np.radians(degrees + shift))
+    data = mfjax.read(pd.DataFrame({"fz": 4000, "alpha [deg]": degrees, "fy": fy}))
+    assert data.info["files"][0]["axes"] == "iso" and mfjax.fit(data).rmse["fy"] < 13
+
+
+@pytest.mark.parametrize("model", ["mf61", "pac94", "simple"])
+def test_mz_of_one_side_is_mirrored(model):
+    random, fz = np.random.default_rng(0), np.array([[2000.0], [4000], [6000]])
+    alpha = np.radians(np.linspace(2, 12, 40))
+    fy = -fz / 4000 * formula(alpha) + random.normal(0, 10, (3, 40))
+    mz = fz / 4000 * formula(alpha, B=11, C=2.4, D=70, E=-1) + random.normal(0, 0.5, (3, 40))
+    data = mfjax.Measurements(fz=fz, alpha=alpha, fy=fy, mz=mz)
+    tire = mfjax.fit(data, model=model, radius=0.3).tire
+    right, left = (forces(tire, alpha=side * np.radians([0, 1, 2, 4, 8])).mz for side in (1, -1))
+    assert np.abs(right + left).max() < 0.12 * 70
+
+
+def test_a_reversed_mz_is_found_under_camber():
+    f = forces(mfjax.example_tire(), alpha=(alpha := np.linspace(-0.2, 0.2, 41)), gamma=0.12)
+    result = mfjax.fit(
+        mfjax.Measurements(fz=4e3, alpha=alpha, gamma=0.12, fy=f.fy, mz=-f.mz), radius=0.3
+    )
+    assert result.tire.channels == ("fy",)
+    assert "only inclination tested is 6.88°" in " ".join(result.remarks)
+
+
+def test_the_verdict_is_not_bought_by_two_surfaces_or_a_stray_row():
+    alpha = np.tile(np.linspace(-0.05, 0.05, 100), 2)
+    mixed = mfjax.Measurements(
+        fz=4000.0, alpha=alpha, fy=-formula(alpha) * np.repeat([1, 0.6], 100)
+    )
+    assert mfjax.fit(mixed).trust["fy"].startswith("rough")
+    alpha[0] = 0.5
+    line = mfjax.fit(changed(mixed, alpha=alpha, fy=-formula(alpha))).trust["fy"]
+    assert line.startswith("good to ±2.")
+
+
+def test_a_sweep_after_long_straight_running_is_fitted():
+    random = np.random.default_rng(0)
+    alpha = np.append(random.normal(0, 1e-3, 3000), np.linspace(-0.2, 0.2, 60))
+    fy = random.normal(0, 40, len(alpha)) - formula(alpha)
+    result = mfjax.fit(mfjax.Measurements(fz=4000.0, alpha=alpha, fy=fy))
+    assert result.trust["fy"].startswith("good to ±11°") and result.rmse["fy"] < 42

@@ -61,8 +61,11 @@ def test_a_stated_sliding_ratio_holds_sideways_too_and_yields_to_data():
         alpha=np.linspace(0, np.pi / 2, 900),
     ).fy
     assert fy[-1] / fy.min() == pytest.approx(0.7, abs=0.02)
-    result = mfjax.fit(braking(gravel, 1.0), sliding_ratio=0.7)
-    assert locked_share(result.tire) > 0.97 and "not at the stated 0.7" in " ".join(result.remarks)
+    for end in (0.5, 0.7, 1.0):
+        result = mfjax.fit(braking(gravel, end), sliding_ratio=0.7)
+        assert locked_share(result.tire) > 0.97
+        assert "not at the stated 0.7" in " ".join(result.remarks)
+    assert "rises all the way" in result.trust["fx"]
     with pytest.raises(mfjax.InputError, match=r"0\.3 to 1"):
         mfjax.fit(cornering(), sliding_ratio=70)
 

@@ -1,0 +1,41 @@
+"""What rows on one side of zero slip show of a force or moment at zero slip."""
+
+import numpy as np
+
+from mfjax.measurements.container import Measurements
+from mfjax.models.interface import SLIP_OF
+
+# These three are slips, in units of that at which the tangent would reach the peak.
+_AT_ZERO, _FURTHEST_START, _WINDOW = 0.05, 0.5, 0.7
+_CUBIC = 0.3
+"""The largest cubic term of an ordinary curve, in those units and over its peak."""
+
+
+def shown(channel: str, rows: Measurements, knee: float, peak: float) -> tuple[float, float]:
+    """A span of the value over the load, which holds zero and whatever else the rows show.
+
+    `peak` is the curve's largest size over the load.
+    """
+    slip, other = getattr(rows, SLIP_OF[channel]), rows.alpha if channel == "fx" else rows.kappa
+    x, lean = np.abs(slip) / knee, np.abs(rows.gamma)
+    pure = (lean <= lean.min() + 0.005) & (np.abs(other) <= np.abs(other).min() + 0.01)
+    near = pure & (x <= x[pure].min(initial=np.inf) + _WINDOW)
+    x, fz = x[near], rows.fz[near]
+    y, found = getattr(rows, channel)[near] / fz, [0.0]
+    if np.any(x <= _AT_ZERO):
+        slope = np.sign(np.median(y[x >= np.median(x)]) - np.median(y[x <= _AT_ZERO])) * peak
+        found += np.quantile((y - slope * x)[x <= _AT_ZERO], [0.25, 0.75]).tolist()
+    elif len(np.unique(x)) >= 4 and x.min() <= _FURTHEST_START:
+        found += _extrapolated(x, y, fz / fz.mean() - 1, peak)
+    return min(found), max(found)
+
+
+def _extrapolated(x: np.ndarray, y: np.ndarray, load: np.ndarray, peak: float) -> list[float]:
+    """The span of a parabola's value at zero, unless zero is within it."""
+    terms = np.stack([x**0, x, x * x, x * load, x * x * load], axis=1)
+    inverse = np.linalg.pinv(terms, rcond=1e-6)
+    coefficients = inverse @ y
+    spare = max(len(y) - np.linalg.matrix_rank(terms), 1)
+    noise = np.linalg.norm(y - terms @ coefficients) / np.sqrt(spare)
+    error = 3 * noise * np.linalg.norm(inverse[0]) + _CUBIC * peak * abs(inverse[0] @ x**3)
+    return [coefficients[0] - error, coefficients[0] + error] * bool(abs(coefficients[0]) > error)
