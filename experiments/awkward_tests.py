@@ -24,6 +24,8 @@ OUT = Path(__file__).parent / "out"
 MODELS = ("mf61", "mf61", "simple", "pac89")
 MISFIT = 0.05
 """The error allowed, as a share of the greatest force, before the noise adds to it."""
+ROLLING = 0.02
+"""Likewise the force allowed at zero slip, as a share of the peak."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,8 @@ def draw(seed: int) -> Draw:
     )
     if random.random() < 0.25:
         truth = MagicFormula(**vars(replace(truth, family="Magic Formula")))
-    sides = str(random.choice(["both", "from zero", "from near the peak"], p=[0.4, 0.4, 0.2]))
-    start = random.uniform(0.5, 2) * truth.knee if sides == "from near the peak" else 0.0
+    sides = str(random.choice(["both", "from zero", "from further out"], p=[0.4, 0.4, 0.2]))
+    start = _between(random, 0.15, 2) * truth.knee if sides == "from further out" else 0.0
     end = _between(random, max(1.5 * truth.knee, 3 * start, 0.02), 0.6 if lateral else 1.0)
     loads = truth.load * np.array([[1.0]] if random.random() < 0.4 else [[0.5], [1], [1.5]])
     points = round(_between(random, 8, 80_000 / len(loads) if random.random() < 0.1 else 400))
@@ -110,8 +112,14 @@ def judge(test: Draw) -> dict[str, object]:
     # On both sides and out to full sliding, whatever was tested.
     far = np.geomspace(max(test.truth.knee, 0.02), 1, 30) * np.array([[-1], [1]])
     signs = fitted(np.unique(test.fz)[:, None, None], far) * far
-    outcome = "wrong sign" if signs.min() <= 0 else "fitted" if error <= allowed else "too far off"
-    return row | {"outcome": outcome, "error": error, "allowed": allowed}
+    loads = np.unique(test.fz)
+    peaks = np.abs(test.truth.force(loads[:, None], np.geomspace(1e-3, 1, 200))).max(axis=1)
+    rolling = np.abs(fitted(loads, 0 * loads) / peaks)[len(loads) // 2]
+    # Rows at zero slip show their noise and their lag as a force.
+    shown = 3 * test.about["noise"] + test.about["lag"] / test.truth.knee
+    is_near = error <= allowed and rolling <= ROLLING + shown
+    outcome = "wrong sign" if signs.min() <= 0 else "fitted" if is_near else "too far off"
+    return row | {"outcome": outcome, "error": error, "allowed": allowed, "rolling": rolling}
 
 
 def main(draws: int = 500, first: int = 0) -> None:

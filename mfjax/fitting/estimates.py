@@ -66,7 +66,7 @@ def of_tire(tire: Any, channel: str) -> Estimate:
 
 
 def _chord(slip: np.ndarray, grip: np.ndarray, friction: float) -> float | None:
-    """The slope of one side's rising part, which a shift does not bias. None if that is short."""
+    """The slope at zero slip from one side's rising part, free of any shift, or None."""
     slip, grip = np.abs(slip), grip * np.sign(slip)
     high = grip >= 0.7 * friction
     rising = ~high & (slip < (np.median(slip[high]) if high.any() else np.inf))
@@ -77,7 +77,9 @@ def _chord(slip: np.ndarray, grip: np.ndarray, friction: float) -> float | None:
     if not early.any() or not late.any():
         return None
     rise, run = (np.median(x[late]) - np.median(x[early]) for x in (grip, slip))
-    return rise / run if rise > 0.15 * friction else None
+    # The curve may already have lost this share of its slope.
+    bent = max(np.median(grip) / friction, 0)
+    return rise / run / (1 - bent) if rise > 0.15 * friction else None
 
 
 def _bend(slip: np.ndarray, grip: np.ndarray, fz: np.ndarray) -> float:

@@ -7,8 +7,11 @@ from mfjax.models.interface import SLIP_OF
 
 # These three are slips, in units of that at which the tangent would reach the peak.
 _AT_ZERO, _FURTHEST_START, _WINDOW = 0.05, 0.5, 0.7
-_CUBIC = 0.3
-"""The largest cubic term of an ordinary curve, in those units and over its peak."""
+_STRAIGHT_SHARE = 0.6
+"""A curve without a shift is at least this share of its tangent at the furthest start."""
+_FEWEST_SLIPS = 4
+_CUBIC = 0.2
+"""The cubic term of an ordinary curve, in those units and over its peak."""
 
 
 def shown(channel: str, rows: Measurements, knee: float, peak: float) -> tuple[float, float]:
@@ -19,14 +22,17 @@ def shown(channel: str, rows: Measurements, knee: float, peak: float) -> tuple[f
     slip, other = getattr(rows, SLIP_OF[channel]), rows.alpha if channel == "fx" else rows.kappa
     x, lean = np.abs(slip) / knee, np.abs(rows.gamma)
     pure = (lean <= lean.min() + 0.005) & (np.abs(other) <= np.abs(other).min() + 0.01)
-    near = pure & (x <= x[pure].min(initial=np.inf) + _WINDOW)
+    first = np.unique(x[pure])[:_FEWEST_SLIPS]
+    near = pure & (x <= max(first.min(initial=np.inf) + _WINDOW, first.max(initial=0)))
     x, fz = x[near], rows.fz[near]
     y, found = getattr(rows, channel)[near] / fz, [0.0]
     if np.any(x <= _AT_ZERO):
         slope = np.sign(np.median(y[x >= np.median(x)]) - np.median(y[x <= _AT_ZERO])) * peak
         found += np.quantile((y - slope * x)[x <= _AT_ZERO], [0.25, 0.75]).tolist()
-    elif len(np.unique(x)) >= 4 and x.min() <= _FURTHEST_START:
-        found += _extrapolated(x, y, fz / fz.mean() - 1, peak)
+    elif len(first) == _FEWEST_SLIPS:
+        start = min(x.min(), abs(np.median(y[x <= first[0]])) / peak / _STRAIGHT_SHARE)
+        if start <= _FURTHEST_START:
+            found += _extrapolated(x, y, fz / fz.mean() - 1, peak)
     return min(found), max(found)
 
 

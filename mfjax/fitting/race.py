@@ -11,7 +11,6 @@ from dataclasses import replace
 import numpy as np
 
 from mfjax.fitting import batches, descent, devices, noise, uncertainty
-from mfjax.fitting.batches import Problem
 from mfjax.fitting.entrant import Entrant
 from mfjax.fitting.kernel import End, Residual
 from mfjax.fitting.losses import Loss
@@ -44,8 +43,9 @@ def run(stages: Sequence[Stage], loss: Loss, starts: int, seed: int) -> list[Sol
             entrants[-1].balance.begin(stage.relaxed)
     fresh = [entrant for entrant in entrants if not entrant.stage.refit]
     _heats(residual, fresh)
-    _finals(residual, fresh)
+    undetermined = _finals(residual, fresh)
     _towards_ordinary(residual, fresh)
+    _freeze(residual, [pair for pair in zip(fresh, undetermined, strict=True) if pair[1]])
     _beyond_custom(residual, [e for e in fresh if e.customary])
     _polish(residual, entrants)
     for entrant in entrants if loss.own else ():
@@ -66,30 +66,18 @@ def _heats(residual: Residual, entrants: list[Entrant]) -> None:
         entrant.measure_noise()
 
 
-def _finals(residual: Residual, entrants: list[Entrant]) -> None:
-    """The winner runs once more without what it leaves undetermined, unless that costs much."""
+def _finals(residual: Residual, entrants: list[Entrant]) -> list[dict[str, str]]:
+    """Returns for each the coefficients that its winner leaves undetermined, with the reasons."""
     problems = [e.problem(e.sample) for e in entrants]
     ends = batches.solve(residual, problems, np.float64, 60, 1e-4, grams=True)
-    doubtful: list[tuple[Entrant, dict[str, str], float, Problem]] = []
+    undetermined = []
     for entrant, problem, end in zip(entrants, problems, ends, strict=True):
         finalists, winner = _best_distinct(end), np.argmin(end.cost)
         entrant.points, entrant.rivals = finalists[:1], finalists[1:]
         entrant.measure_noise()
         gram = end.gram[winner] - problem.pull * np.eye(residual.unknowns)
-        if reasons := entrant.undetermined(gram):
-            held = np.isin(entrant.stage.equation.unknowns, list(reasons))
-            lower, upper = (
-                np.where(held, problem.anchor, x) for x in (problem.lower, problem.upper)
-            )
-            fair = end.cost[winner] * entrant.by_chance(len(reasons))
-            again = replace(problem, lower=lower, upper=upper, starts=entrant.points)
-            doubtful.append((entrant, reasons, fair, again))
-    ends = batches.solve(residual, [again for *_, again in doubtful], np.float64, 60, 1e-4)
-    for (entrant, reasons, fair, _), end in zip(doubtful, ends, strict=True):
-        if end.cost[0] <= fair:
-            entrant.freeze(reasons)
-            entrant.points = end.point
-            entrant.measure_noise()
+        undetermined.append(entrant.undetermined(gram))
+    return undetermined
 
 
 def _towards_ordinary(residual: Residual, entrants: list[Entrant]) -> None:
@@ -116,6 +104,21 @@ def _towards_ordinary(residual: Residual, entrants: list[Entrant]) -> None:
         entrants = unsettled
     for entrant in entrants:
         entrant.balance.give_up()
+
+
+def _freeze(residual: Residual, doubtful: list[tuple[Entrant, dict[str, str]]]) -> None:
+    """The winner runs again without these coefficients, and stays so unless that costs much."""
+    problems = []
+    for entrant, reasons in doubtful:
+        free = entrant.problem(entrant.sample)
+        held = np.isin(entrant.stage.equation.unknowns, list(reasons))
+        lower, upper = (np.where(held, free.anchor, x) for x in (free.lower, free.upper))
+        problems += [free, replace(free, lower=lower, upper=upper)]
+    ends = batches.solve(residual, problems, np.float64, 60, 1e-4)
+    for (entrant, reasons), with_them, without in zip(doubtful, ends[::2], ends[1::2], strict=True):
+        if without.cost[0] <= with_them.cost[0] * entrant.by_chance(len(reasons)):
+            entrant.freeze(reasons)
+            entrant.points = without.point
 
 
 def _beyond_custom(residual: Residual, entrants: list[Entrant]) -> None:
