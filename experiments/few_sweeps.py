@@ -30,6 +30,8 @@ NOISES = {
     "ρ = 0.95, half white": (0.95, 0.5),
     "ρ = 0.98": (0.98, 1.0),
 }
+RESAMPLED = "ρ = 0.95"
+"""The one noise that is also given the bootstrap, which takes most of the time."""
 
 
 def measured(random: np.random.Generator, sweeps: int, noise: str) -> mfjax.Measurements:
@@ -60,13 +62,13 @@ def coverage(sweeps: int, noise: str, repeats: int, samples: int) -> dict[str, n
     return {name: np.mean(own, axis=0) for name, own in holds.items()}
 
 
-def main(repeats: int = 100, samples: int = 30) -> None:
+def main(repeats: int = 100, samples: int = 20) -> None:
     warnings.simplefilter("ignore", mfjax.Remark)
     rows = [
         (noise, sweeps, source, 100 * held.mean(), 100 * held.min())
         for noise in NOISES
         for sweeps in LOADS
-        for source, held in coverage(sweeps, noise, repeats, samples).items()
+        for source, held in coverage(sweeps, noise, repeats, samples * (noise == RESAMPLED)).items()
     ]
     table = pd.DataFrame(rows, columns=["noise", "sweeps", "band", "mean [%]", "worst figure [%]"])
 

@@ -26,6 +26,8 @@ from mfjax.models.tire import Tire
 Expect = Callable[[Scope], Iterable[Expectation]]
 
 _PROBE_SLIP = 0.5
+_STIFF = 40.0
+"""Over the load. A row counts as near zero slip only if it would be so on a tire as stiff."""
 
 
 class Draft(ABC):
@@ -139,13 +141,13 @@ class Draft(ABC):
         slips = {name: swept_range(getattr(rows, name)) for name in ("kappa", "alpha")}
         scope = Scope(channel, held, self._spans, slips, self.estimates, self.options.sliding_ratio)
         force = self.estimates.get("fx" if channel == "fx" else "fy")
-        if (
-            channel in ("mx", "my")
-            or not force
-            or not is_one_sided(getattr(rows, SLIP_OF[channel]))
-        ):
+        if channel in ("mx", "my") or force is None:
+            return scope
+        if force.shows_stiffness and not is_one_sided(getattr(rows, SLIP_OF[channel])):
             return scope
         peak, knee = force.friction, force.knee
+        if not force.shows_stiffness:
+            knee = min(knee, peak / _STIFF)
         if channel == "mz":
             # Mz reaches its peak at about half the slip of Fy.
             peak, knee = np.quantile(np.abs(rows.columns()["mz"]) / rows.fz, 0.9), knee / 2

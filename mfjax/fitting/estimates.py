@@ -48,11 +48,16 @@ def of_force(channel: str, rows: Measurements) -> Estimate:
     before_peak = size[moving] <= np.median(size[np.abs(grip) >= friction])
     rising = moving[before_peak & (np.abs(np.abs(grip[moving]) / friction - 0.4) < 0.25)]
     straight = len(rising) > 0
-    if len(rising) < 3:
-        rising = moving[np.argsort(size[moving])[: max(3, len(moving) // 10)]]
-    stiffness = max(np.median(grip[rising] / slip[rising]), 0.5 * friction / reach)
-    if one_sided:
-        stiffness = _chord(slip[moving], grip[moving], friction) or stiffness
+    if len(rising) >= 3:
+        slope = np.median(grip[rising] / slip[rising])
+    else:
+        # Where next to no row shows the stiffness, the first that bear a force bound it best.
+        bearing = moving[np.abs(grip[moving]) > 0.15 * friction]
+        first = bearing[np.argsort(size[bearing])[:3]]
+        slope = np.max(grip[first] / slip[first], initial=0)
+    stiffness = max(slope, 0.5 * friction / reach)
+    if one_sided and (chord := _chord(slip[moving], grip[moving], friction)):
+        stiffness, straight = chord, True
     # A slip of 0.1 is far into the bend of any tire's curve on any hard surface.
     linear = reach < 0.1 and _bend(slip / reach, grip, fz) < _LINEAR
     friction = max(1.0, 2 * friction) if linear else friction
@@ -69,7 +74,7 @@ def _chord(slip: np.ndarray, grip: np.ndarray, friction: float) -> float | None:
     """The slope at zero slip from one side's rising part, free of any shift, or None."""
     slip, grip = np.abs(slip), grip * np.sign(slip)
     high = grip >= 0.7 * friction
-    rising = ~high & (slip < (np.median(slip[high]) if high.any() else np.inf))
+    rising = ~high & (slip < (np.quantile(slip[high], 0.05) if high.any() else np.inf))
     if not rising.any():
         return None
     slip, grip = slip[rising], grip[rising]

@@ -84,7 +84,7 @@ class Scope:
     sliding_ratio: float | None = None
     offset: tuple[float, float] | None = None
     peak: float = 0.0
-    """Only for slips of one sign: see `offsets.shown`."""
+    """Only where no rows lie on the straight part on both sides of zero: see `offsets.shown`."""
 
     def middle(self, **others: Any) -> Place:
         fz, pressure = (self.levels[n][len(self.levels[n]) // 2] for n in ("fz", "pressure"))
