@@ -10,11 +10,10 @@ from mfjax.fitting.expectations import Pairs
 _FIRM_WEIGHT = 0.01
 _PRIOR_KNEE = 0.3
 """In widths. Further from its mean, a prior pulls no harder."""
-_MOST_CHI_SQUARE, _MOST_SHARE = 150.0, 0.4
-"""What an ordinary tire may add to the data's χ², and to their cost as a share of it.
-
-The first is generous, since a misfit in shape is not noise and χ² overrates what it tells.
-"""
+_CHI_SQUARE, _MOST_SHARE = 30.0, 0.4
+"""What an ordinary tire may add to the data's χ², and at most to their cost as a share of it."""
+_MOST_MISFIT = 5.0
+"""χ² overrates what a misfit in shape tells, so up to this many times more is allowed then."""
 _STATED_MISFIT = 0.02
 """The share of the peak that a sliding ratio which the user states may add to the RMSE."""
 _RELAXING = 1e-3
@@ -56,11 +55,13 @@ class Balance:
     def knee(self) -> float:
         return _PRIOR_KNEE * self.weight(ordinary.PRIORS) or 1.0
 
-    def allowance(self, cost: float) -> float:
-        """What may be added to this cost, which the data reach alone."""
+    def allowance(self, cost: float, rows: int) -> float:
+        """What may be added to this cost, which this many rows reach alone."""
         stated = ordinary.STATED_SLIDING
         is_stated = stated in self.expected.topic and self.shares[stated] == 1
-        usual = min(_MOST_CHI_SQUARE * self.level_error**2, _MOST_SHARE * cost)
+        unit = self.level_error**2
+        misfit = np.clip(unit * rows / (cost or 1), 1, _MOST_MISFIT)
+        usual = min(_CHI_SQUARE * misfit * unit, _MOST_SHARE * cost)
         return usual + is_stated * _STATED_MISFIT**2
 
     def relax(

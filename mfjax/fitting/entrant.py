@@ -108,7 +108,7 @@ class Entrant:
         best, cost = self.cost(self.residuals), self.cost(self.errors(point))
         # With few rows to spare, a fit's own cost is far below the noise, and varies widely.
         freedom = 1 - len(self.stage.free) / len(self.sample)
-        return cost - best <= self.balance.allowance(best / freedom**2)
+        return cost - best <= self.balance.allowance(best / freedom**2, len(self.sample))
 
     def relax(self, point: np.ndarray) -> None:
         self.balance.relax(*(partial(self.stage.misses, x) for x in (self.points[0], point)))
