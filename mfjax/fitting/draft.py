@@ -136,7 +136,7 @@ class Draft(ABC):
 
     def scope(self, channel: str, rows: Measurements, found: Columns) -> Scope:
         held = {name: found[name] for name in ("fz", "gamma", "pressure")}
-        if not held["pressure"].any():
+        if "pressure" not in self.ranges or not held["pressure"].any():
             held["pressure"] = np.array([self.values.get("NOMPRES", 0.0)])
         slips = {name: swept_range(getattr(rows, name)) for name in ("kappa", "alpha")}
         scope = Scope(channel, held, self._spans, slips, self.estimates, self.options.sliding_ratio)
@@ -150,7 +150,8 @@ class Draft(ABC):
             knee = min(knee, peak / _STIFF)
         if channel == "mz":
             # Mz reaches its peak at about half the slip of Fy.
-            peak, knee = np.quantile(np.abs(rows.columns()["mz"]) / rows.fz, 0.9), knee / 2
+            lever = np.abs(rows.columns()["mz"]) / rows.fz
+            peak, knee = np.quantile(lever, 0.9) or lever.max(), knee / 2
         return replace(scope, peak=peak, offset=offsets.shown(channel, rows, knee, peak))
 
     def expecting(

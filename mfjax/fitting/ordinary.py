@@ -174,7 +174,8 @@ def _trends(usual: _Curve, scope: Scope) -> Iterator[Expectation]:
 
 def _margins(scope: Scope) -> Iterator[Expectation]:
     """Just beyond the test, friction and stiffness stay near those at its edge."""
-    grid = {n: x.ravel() for n, x in _grid({n: scope.in_use(n) for n in scope.levels}).items()}
+    axes = np.meshgrid(*map(scope.in_use, scope.levels))
+    grid = {name: x.ravel() for name, x in zip(scope.levels, axes, strict=True)}
     edge = {n: np.clip(x, *scope.levels[n][[0, -1]]) for n, x in grid.items()}
     # Whatever holds at the corners of the conditions of use holds between them.
     corners = np.all([np.isin(x, (x.min(), x.max(), 0)) for x in grid.values()], axis=0)
@@ -189,10 +190,6 @@ def _margins(scope: Scope) -> Iterator[Expectation]:
     fz, gamma = scope.in_use("fz")[[0, -1], None, None], scope.in_use("gamma")[[0, -1], None]
     at = scope.along(0.5 * _SIDES, fz=fz, gamma=gamma)
     yield Expectation("curvature", "curvature", at, -np.inf, 0.99, 5 * _WALL)
-
-
-def _grid(axes: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    return dict(zip(axes, np.meshgrid(*axes.values(), sparse=False), strict=True))
 
 
 def _ratio_within(
@@ -264,8 +261,8 @@ def of_weight(scope: Scope) -> Iterator[Expectation]:
         yield Expectation("symmetry", "weight", right, -0.05, 0.05, _WALL, left)
 
 
-def ellipse_points(scope: Scope) -> Place:
-    """Combined slips in all four quadrants, in units of each force's knee."""
+def _ellipse_points(scope: Scope) -> Place:
+    """Combined slips in all four quadrants, from the rise to well past the peaks."""
     steps = np.array([0.8, 1.5, 2.5, 4.0, 7.0])
     steps = np.concatenate([-steps, steps])
     fz = scope.tested("fz")[:, None, None]
@@ -281,7 +278,7 @@ def of_side_force(scope: Scope, forces: Any, peaks: Any) -> Iterator[Expectation
         forces: From places to the fitted Fx and the pure Fy there.
         peaks: From loads to the greatest pure Fx and Fy.
     """
-    at = ellipse_points(scope)
+    at = _ellipse_points(scope)
     (fx, pure), (peak_x, peak_y) = forces(at), peaks(at.fz)
     used = np.divide(fx, peak_x, out=np.zeros(fx.shape), where=peak_x > 0)
     room = peak_y * np.sqrt(np.maximum(LARGEST_RADIUS**2 - used**2, 0.1))

@@ -118,3 +118,8 @@ def test_bands_under_white_noise_stay_narrow():
     band = mfjax.band(mfjax.fit(data), lambda tire: forces(tire, alpha=data.alpha[:401]).fy, 0.9)
     # Thirteen coefficients on 1,203 rows leave about this error.
     assert rms(band.high - band.median) < 1.5 * 1.645 * few_sweeps.SIZE * np.sqrt(13 / 1203)
+
+
+def test_an_old_tire_that_states_a_pressure_is_refitted_on_several():
+    old = mfjax.fit(cornering(pressures=[1]), model="mf52").tire.replace(NOMPRES=220e3)
+    assert "kPa" not in mfjax.fit(cornering(), initial=old, starts=4).trust["fy"]
