@@ -145,6 +145,8 @@ class Draft(ABC):
             return scope
         if force.shows_stiffness and not is_one_sided(getattr(rows, SLIP_OF[channel])):
             return scope
+        if channel != "mz" and offsets.is_bracketed(channel, rows, force.friction):
+            return scope
         peak, knee = force.friction, force.knee
         if not force.shows_stiffness:
             knee = min(knee, peak / _STIFF)

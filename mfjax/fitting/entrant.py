@@ -172,8 +172,3 @@ class Entrant:
     def departures(self) -> tuple[str, ...]:
         """The topics whose limits the leader breaks."""
         return self.balance.broken(self.stage.misses(self.points[0], self.stage.expected))
-
-    def is_held_back(self) -> bool:
-        """Whether the leader presses against a limit of an ordinary tire."""
-        pairs = self.balance.pairs()
-        return bool(np.any(self.stage.misses(self.points[0], pairs)[pairs.limit] > 0))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mfjax.fitting.estimates import is_one_sided
 from mfjax.measurements.container import Measurements
 from mfjax.models.interface import SLIP_OF
 
@@ -9,9 +10,19 @@ from mfjax.models.interface import SLIP_OF
 _AT_ZERO, _FURTHEST_START, _WINDOW = 0.05, 0.5, 0.7
 _STRAIGHT_SHARE = 0.6
 """A curve without a shift is at least this share of its tangent at the furthest start."""
-_FEWEST_SLIPS = 4
+_FEWEST_SLIPS, _NEAR_PEAK = 4, 0.85
 _CUBIC = 0.2
 """The cubic term of an ordinary curve, in those units and over its peak."""
+
+
+def is_bracketed(channel: str, rows: Measurements, peak: float) -> bool:
+    """Whether rows on the rising part lie on both sides of zero slip, which fixes the offset."""
+    slip = getattr(rows, SLIP_OF[channel])
+    if is_one_sided(slip):
+        return False
+    innermost = np.abs(slip) <= np.quantile(np.abs(slip), 0.02)
+    grip = np.abs(getattr(rows, channel) / rows.fz)[innermost]
+    return bool(np.median(grip) < _NEAR_PEAK * peak)
 
 
 def shown(channel: str, rows: Measurements, knee: float, peak: float) -> tuple[float, float]:

@@ -188,5 +188,5 @@ def _measure_uncertainty(residual: Residual, entrants: list[Entrant]) -> None:
             slow = e.serial.slow / e.peak**2
         names = stage.equation.unknowns
         e.covariance = uncertainty.covariance(
-            names, end, count, width, e.pull(count), slow, e.is_held_back()
+            names, end, count, width, e.pull(count), slow, len(e.balance.pairs().gain) > 0
         )

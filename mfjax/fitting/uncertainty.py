@@ -70,8 +70,8 @@ def covariance(
 
     The fit's `prior` keeps errors within the bounds where two columns coincide, as those of PKX2
     and PKX3 do at PKX2 = 0. `slow` is the least variance to assume for the white noise; see
-    `Noise.slow`. Where a limit has `held_back` the fit, the truth may lie where the data alone
-    would go, so the step to there counts as an error.
+    `Noise.slow`. Where expectations have `held_back` the fit, the truth may lie where the data
+    alone would go, so the step to there counts as an error.
     """
     free = width > 0
     gram = per_cluster.gram.sum(axis=0)[np.ix_(free, free)] + prior * np.eye(free.sum())
