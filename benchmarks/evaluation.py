@@ -13,7 +13,7 @@ import numpy as np
 import mfjax
 from benchmarks import report
 from benchmarks.peers import c_model, numpy_model
-from mfjax.models.evaluation import CPU_OPTIONS
+from mfjax.models.backend.compiler import WIDE_VECTORS
 
 POINTS = 1_000_000
 CALLS = 500
@@ -46,7 +46,7 @@ def _many(exact: np.ndarray, dtype: type) -> Iterator[report.Row]:
     points, expected = exact.astype(dtype), numpy_forces(*exact)
     arguments = jax.device_put((TIRE, *points))
     work = f"at {POINTS:,} points, {points.dtype}"
-    wide = jax.jit(combined, compiler_options=CPU_OPTIONS)
+    wide = jax.jit(combined, compiler_options=WIDE_VECTORS)
     ours = {
         f"`tire.forces`, all five outputs {work}": partial(combined, *arguments),
         f"Fx, Fy, Mz {work}, in a plain `jit`": partial(jax.jit(combined), *arguments),

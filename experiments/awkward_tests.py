@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 
 import mfjax
 from mfjax.models.evaluation import on_host
-from mfjax.models.interface import Inputs
+from mfjax.models.quantities import Inputs
 
 OUT = Path(__file__).parent / "out"
 MODELS = ("mf61", "mf61", "simple", "pac89")

@@ -19,7 +19,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import mfjax
-from mfjax.fitting.scores import prediction
+from mfjax.fitting.quality.scores import prediction
 
 OUT = Path(__file__).parent / "out"
 SHARED = Path(os.environ.get("MFJAX_SHARED") or Path(__file__).resolve().parents[2] / "shared")

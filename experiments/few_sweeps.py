@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 
 import mfjax
 from mfjax.models.evaluation import on_host
-from mfjax.models.interface import Inputs
+from mfjax.models.quantities import Inputs
 
 OUT = Path(__file__).parent / "out"
 TRUTH, ALPHA, SIZE = mfjax.example_tire(), np.linspace(-0.25, 0.25, 401), 50.0

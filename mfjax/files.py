@@ -14,7 +14,7 @@ from typing import Any
 
 from charset_normalizer import from_bytes
 
-from mfjax.errors import InputError
+from mfjax.errors import InputError, message_of
 
 PathLike = str | os.PathLike[str]
 
@@ -28,7 +28,7 @@ def blaming(source: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(f"{source}: {error}") from None
+        raise type(error)(f"{source}: " + message_of(error)) from None
 
 
 def read_bytes(path: Path, limit: int) -> bytes:

@@ -1,7 +1,7 @@
 """Sensitivity studies: against load, camber and pressure, and by coefficient."""
 
-from mfjax.analysis.derivatives import Local, local
-from mfjax.analysis.trends import AxleGrip, Trend, axle, trend
-from mfjax.analysis.variance import Sobol, sobol
+from mfjax.analysis.studies.local import Local, local
+from mfjax.analysis.studies.sobol import Sobol, sobol
+from mfjax.analysis.studies.trends import AxleGrip, Trend, axle, trend
 
 __all__ = ["AxleGrip", "Local", "Sobol", "Trend", "axle", "local", "sobol", "trend"]

@@ -1,11 +1,47 @@
+"""The shape of the package: its layers, its folders and what importing it does."""
+
 import ast
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import mfjax
 
+ROOT = Path(mfjax.__file__).parents[1]
 LAYERS = "models tirefiles measurements analysis fitting vehicle friction export views cli".split()
+TREES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
+        path.read_text(encoding="utf-8")
+    )
+    for path in sorted(ROOT.glob("mfjax/**/*.py"))
+}
+
+
+def imports(tree):
+    """Our modules that this one imports, also inside functions and behind `TYPE_CHECKING`."""
+    names = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, "relative imports would hide from these tests"
+            inner = (f"{node.module}.{alias.name}" for alias in node.names)
+            names |= {name if name in TREES else node.module for name in inner}
+    return names & TREES.keys()
+
+
+IMPORTS = {module: imports(tree) for module, tree in TREES.items()}
+
+
+def rank(module):
+    """The layer's place. The shared files come before all layers, and the public faces after."""
+    folder = [*module.split("."), ""][1]
+    if folder in LAYERS:
+        return LAYERS.index(folder)
+    return LAYERS.index("views") if folder in ("", "plot", "sensitivity") else -1
 
 
 def test_importing_changes_no_setting_and_loads_no_heavy_library():
@@ -18,9 +54,27 @@ def test_importing_changes_no_setting_and_loads_no_heavy_library():
 
 
 def test_a_layer_imports_only_from_those_before_it():
-    package = Path(mfjax.__file__).parent
-    for rank, layer in enumerate(LAYERS):
-        for path in (package / layer).glob("*.py"):
-            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-                if isinstance(node, ast.ImportFrom) and node.module.startswith("mfjax."):
-                    assert node.module.split(".")[1] not in LAYERS[rank + 1 :], path
+    pairs = [(a, b) for a in IMPORTS.keys() - {"mfjax.__main__"} for b in IMPORTS[a]]
+    assert any(a.count(".") > 2 for a, _ in pairs)
+    assert [(a, b) for a, b in pairs if rank(b) > rank(a)] == []
+
+
+def test_no_import_runs_in_a_circle():
+    graphlib.TopologicalSorter(IMPORTS).prepare()
+
+
+def test_the_search_for_circles_sees_hidden_imports():
+    hidden = "if TYPE_CHECKING:\n import mfjax.files\ndef f():\n from mfjax import errors"
+    assert imports(ast.parse(hidden)) == {"mfjax.files", "mfjax.errors"}
+
+
+def test_the_least_squares_solver_knows_no_tire():
+    allowed = ("mfjax.fitting.lsq", "mfjax.models.backend", "mfjax.errors")
+    used = set().union(*(x for module, x in IMPORTS.items() if module.startswith(allowed[0])))
+    assert used and all(module.startswith(allowed) for module in used)
+
+
+@pytest.mark.parametrize("top", ["mfjax", "tests"])
+def test_a_folder_holds_at_most_twenty_files(top):
+    for folder in {path.parent for path in (ROOT / top).rglob("*.py")}:
+        assert sum(path.is_file() for path in folder.iterdir()) <= 20, folder

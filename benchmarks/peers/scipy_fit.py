@@ -8,16 +8,16 @@ from scipy.optimize import least_squares
 
 import mfjax
 from benchmarks.peers import numpy_model
-from mfjax.fitting.mf_plan import MfPlan
-from mfjax.fitting.options import Options
-from mfjax.fitting.stage import Solution, Stage
-from mfjax.fitting.starts import starting_points
-from mfjax.fitting.uncertainty import Covariance
+from mfjax.fitting import driver
+from mfjax.fitting.arguments import checked_options
+from mfjax.fitting.planning.task import Task
+from mfjax.fitting.search.stage import Solution, Stage
+from mfjax.fitting.search.starts import starting_points
 
 
 def _errors(stage: Stage) -> Callable[[np.ndarray], np.ndarray]:
-    """As a function of the free coefficients. Earlier stages' forces are computed only once."""
-    row = stage.rows
+    """The errors as a function of the free coefficients."""
+    row = dict(zip(stage.equation.columns, stage.table, strict=False))
 
     def errors(free: np.ndarray) -> np.ndarray:
         values = {**stage.values, **dict(zip(stage.free, free, strict=True))}
@@ -48,11 +48,11 @@ def fit(
     data: mfjax.Measurements, starts: int, max_evaluations: int, radius: float | None = None
 ) -> dict[str, np.ndarray]:
     """Every start's RMSE in each stage."""
-    steps = MfPlan(data, Options(starts=starts, radius=radius), lambda remark: None).steps()
-    stage, found = next(steps), {}
+    steps = driver.plan(driver.prepare(Task(data, checked_options(starts=starts, radius=radius))))
+    stage, rmse = next(steps), {}
     while True:
-        values, found[stage.name] = solve(stage, starts, max_evaluations)
+        values, rmse[stage.name] = solve(stage, starts, max_evaluations)
         try:
-            stage = steps.send(Solution(values, Covariance.none(), {}, np.zeros(0), np.inf, True))
+            stage = steps.send(Solution(values))
         except StopIteration:
-            return found
+            return rmse

@@ -1,13 +1,14 @@
 """Results for a batch of tires, and their spread over it."""
 
 from dataclasses import dataclass, field, replace
+from types import ModuleType
 from typing import Any, Generic, Self, TypeVar
 
 import jax
 import jax.numpy as jnp
 
 from mfjax.errors import InputError
-from mfjax.models.elementwise import Value
+from mfjax.models.backend.maths import Value
 from mfjax.models.tire import Tire
 
 T = TypeVar("T")
@@ -16,11 +17,34 @@ T = TypeVar("T")
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Band(Generic[T]):
-    """Three results of the same kind. A status in them holds only if it does for every tire."""
+    """The lower end, the middle and the upper end of an interval.
+
+    Each has the type, units and shape of the result that the band is of. A status in them is true
+    only if it is true for every tire.
+    """
 
     low: T
     median: T
     high: T
+
+
+def require_level(level: float, *, may_be_all: bool = False) -> None:
+    if not (0 < level < 1 or (may_be_all and level == 1)):
+        raise InputError(f"a band's level is a share, such as 0.9, not {level}")
+
+
+def central_quantiles(
+    samples: Value, level: float, xp: ModuleType, *, for_a_new_draw: bool = False
+) -> Band:
+    """The central interval of the samples along their first axis, in NumPy or `jax.numpy`.
+
+    It holds the share `level` of these samples. With `for_a_new_draw`, it holds one more sample
+    with that probability instead, which takes Weibull's wider plotting positions.
+    """
+    count, shares = len(samples), [(1 - level) / 2, 0.5, (1 + level) / 2]
+    if for_a_new_draw:
+        shares = [min(max((x * (count + 1) - 1) / max(count - 1, 1), 0.0), 1.0) for x in shares]
+    return Band(*(xp.quantile(samples, share, axis=0) for share in shares))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,21 +54,24 @@ class ByTire:
     _batch_axes: int = field(metadata={"static": True}, repr=False)
 
     def band(self, level: float = 0.9) -> Band[Self]:
-        """The central interval that holds this share of the tires, at each condition."""
-        if not 0 < level <= 1:
-            raise InputError(f"a band's level is a share, such as 0.9, not {level}")
-        axes = tuple(range(self._batch_axes))
+        """The central interval that holds this share of the tires, at each condition.
 
-        def at(share: float) -> Any:
-            def reduced(x: jax.Array) -> jax.Array:
-                return x.all(axes) if x.dtype == bool else jnp.quantile(x, share, axes)
+        Its three results have the units of this one, and only the axes of the conditions.
+        """
+        require_level(level, may_be_all=True)
+        if not self._batch_axes:
+            return Band(self, self, self)
 
-            return replace(jax.tree.map(reduced, self) if axes else self, _batch_axes=0)
+        def band_of(x: jax.Array) -> Band:
+            x = x.reshape(-1, *x.shape[self._batch_axes :])
+            return Band(*[x.all(0)] * 3) if x.dtype == bool else central_quantiles(x, level, jnp)
 
-        return Band(at((1 - level) / 2), at(0.5), at((1 + level) / 2))
+        leaves, structure = jax.tree.flatten(replace(self, _batch_axes=0))
+        ends: Any = zip(*(vars(band_of(x)).values() for x in leaves), strict=True)
+        return Band(*(jax.tree.unflatten(structure, end) for end in ends))
 
 
 def across(tire: Tire, *conditions: Value) -> Tire:
-    """The batch with room for the conditions' axes behind its own."""
+    """The batch, with room for the conditions' axes behind its own."""
     room = (1,) * max(map(jnp.ndim, jax.tree.leaves(conditions))) if tire.shape else ()
     return Tire(tire._structure, tire._values.reshape(*tire.shape, *room, -1))

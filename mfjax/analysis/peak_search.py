@@ -6,7 +6,7 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 
-from mfjax.models.elementwise import JAX
+from mfjax.models.backend.maths import JAX
 from mfjax.models.formula import Shape
 
 _GRID, _LOWEST = 28, 2e-3

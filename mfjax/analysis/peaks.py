@@ -15,9 +15,9 @@ from mfjax.analysis import peak_search
 from mfjax.errors import InputError
 from mfjax.models import evaluation, point, registry
 from mfjax.models.arguments import as_argument
-from mfjax.models.elementwise import JAX, Value
-from mfjax.models.interface import SLIP_OF, Inputs, Mode, Structure, require_mode
-from mfjax.models.ranges import RANGES
+from mfjax.models.backend.maths import JAX, Value
+from mfjax.models.interface import Mode, Structure, require_mode
+from mfjax.models.quantities import RANGES, SLIP_OF, Inputs
 from mfjax.models.tire import Tire
 
 EDGES = {"fx": 1.0, "fy": math.radians(60)}

@@ -23,6 +23,7 @@ from mfjax.cli import (
     simulate,
     tune,
 )
+from mfjax.cli.wording import as_flags
 from mfjax.errors import InputError, Remark
 
 app = typer.Typer(
@@ -66,11 +67,11 @@ def _options(
 def main() -> None:
     _configure_jax()
     warnings.simplefilter("always", Remark)
-    warnings.showwarning = lambda message, *_, **__: print(f"note: {message}", file=sys.stderr)
+    warnings.showwarning = lambda text, *_, **__: print(f"note: {as_flags(text)}", file=sys.stderr)
     try:
         app(prog_name="mfjax")
     except InputError as error:
-        sys.exit(f"error: {error}")
+        sys.exit(f"error: {as_flags(error)}")
 
 
 def _configure_jax() -> None:

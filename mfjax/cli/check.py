@@ -7,7 +7,8 @@ import typer
 
 import mfjax
 from mfjax.cli import options
-from mfjax.measurements.reading import operating_points
+from mfjax.cli.wording import as_flags
+from mfjax.measurements.reader.reading import operating_points
 
 
 def command(
@@ -21,13 +22,13 @@ def command(
     """Check that a tire is plausible. The status is 1 if there is an error."""
     loaded = mfjax.load(tire)
     inputs = (
-        operating_points(points, options.hints(None, unit, column, None, None, None))
+        operating_points(points, options.read_options(None, unit, column, None, None, None))
         if points
         else {}
     )
     findings = mfjax.check(loaded, **inputs)
     for finding in findings:
-        print(finding)
+        print(f"{finding.severity}: {as_flags(finding.message)}")
     errors = sum(finding.severity == "error" for finding in findings)
     print(f"{tire}: {errors} error(s), {len(findings) - errors} warning(s)")
     raise typer.Exit(1 if errors else 0)

@@ -8,10 +8,10 @@ import numpy as np
 import typer
 
 import mfjax
-from mfjax.analysis.checks import remark_where_unsound
+from mfjax.analysis.checks.check import remark_where_unsound
 from mfjax.cli import options
-from mfjax.measurements.reading import operating_points
-from mfjax.models.interface import CHANNELS
+from mfjax.measurements.reader.reading import operating_points
+from mfjax.models.quantities import CHANNELS
 
 
 def command(
@@ -32,8 +32,8 @@ def command(
     import pandas as pd
 
     model = mfjax.load(tire)
-    hints = options.hints(axes, unit, column, condition, sheet, decimal)
-    inputs: dict[str, Any] = operating_points(points, hints)
+    stated = options.read_options(axes, unit, column, condition, sheet, decimal)
+    inputs: dict[str, Any] = operating_points(points, stated)
     forces = model.forces(**inputs, mode=mode)  # type: ignore[arg-type]
     remark_where_unsound(model, tire.name, **inputs)
     outputs = {name: np.asarray(getattr(forces, name)) for name in CHANNELS}

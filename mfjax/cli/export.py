@@ -12,8 +12,8 @@ from mfjax import export, files
 from mfjax.cli import options, tables
 from mfjax.errors import InputError
 from mfjax.export import lookup
-from mfjax.export.recording import INPUTS, OUTPUTS
-from mfjax.measurements.hints import amount
+from mfjax.measurements.units import amount
+from mfjax.models.quantities import INPUTS, OUTPUTS, SCALES
 
 _SUFFIXES = (".tir", ".json", ".mat", ".c", ".fmu", ".casadi", ".pt2", ".csv")
 
@@ -104,7 +104,7 @@ def _grid(texts: list[str]) -> dict[str, Any]:
 
 
 def _number(name: str, text: str) -> float:
-    if not name.endswith("_scale"):
+    if name not in SCALES:
         return amount(name, text)
     try:
         return float(text)
@@ -115,12 +115,12 @@ def _number(name: str, text: str) -> float:
 def _show_errors(table: lookup.LookupTable) -> None:
     rows = {"Linear interpolation": table.interpolation_error} | {
         f"Holding the edge of {name}, from {low:.4g} to {high:.4g}"
-        + f" {INPUTS[name][0]}" * (INPUTS[name][0] != "1"): table.edge_error[name]
+        + f" {INPUTS[name].unit}" * (INPUTS[name].unit != "1"): table.edge_error[name]
         for name, (low, high) in table.reach.items()
     }
     columns: dict[str, list[Any]] = {"": list(rows)}
     for channel in table.values:
-        heading = f"{channel.capitalize()} [{OUTPUTS[channel][0].replace('.', '·')}]"
+        heading = f"{channel.capitalize()} [{OUTPUTS[channel].unit}]"
         columns[heading] = [row[channel] for row in rows.values()]
     shape = " × ".join(f"{len(x)} {name}" for name, x in table.grid.items())
     tables.show(f"The worst errors of a table of {shape}", columns)

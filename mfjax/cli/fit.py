@@ -3,7 +3,6 @@
 import json
 import shlex
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -11,13 +10,16 @@ import typer
 
 import mfjax
 from mfjax.cli import fit_config, fit_each, fit_summary, options
+from mfjax.cli.wording import throughout
 from mfjax.errors import InputError, remark
 from mfjax.files import make_folder
-from mfjax.fitting.confidence import require_samples
+from mfjax.fitting.arguments import changed
 from mfjax.fitting.fit import run
+from mfjax.fitting.planning.task import Task
+from mfjax.fitting.quality.confidence import require_samples
 from mfjax.tirefiles import suffix_for
-from mfjax.views import dossier
-from mfjax.views.report import require_page, write_page
+from mfjax.views.report import contents
+from mfjax.views.report.page import require_page, write_page
 
 _SAMPLES = "sample-" + "[0-9]" * 6 + ".*"
 
@@ -90,8 +92,8 @@ def command(
     flags |= {"combining": combining, "trail": trail or None}  # type: ignore[dict-item]
     settings, config_text = fit_config.options(config, flags, options.spans("--bound", bound))
     model = settings.model
-    hints = options.hints(axes, unit, column, condition, sheet, decimal, keep_all)
-    read = options.Reader(hints, options.selection(select))
+    stated = options.read_options(axes, unit, column, condition, sheet, decimal, keep_all)
+    read = options.Reader(stated, options.selection(select))
     if each:
         if not files or output is None or output.suffix.lower() in (".tir", ".json", ".mat"):
             raise InputError("--each needs measurement files and a folder, as in -o tires")
@@ -112,10 +114,10 @@ def command(
     else:
         remark("the example data are synthetic: an invented tire plus 1 % noise")
         data = mfjax.example_measurements().select(**read.selection)
-        settings = replace(
+        settings = changed(
             settings, radius=settings.radius or float(mfjax.example_tire().UNLOADED_RADIUS)
         )
-    result = run(data, settings, progress=True)
+    result = run(Task(data, settings), progress=True)
     result.tire.info.update({key: text for key, text in (("name", name), ("rim", rim)) if text})
     mfjax.save(result.tire, output)
     if not as_json:
@@ -132,7 +134,7 @@ def command(
         remark(f"{_samples_folder(output)} is of an earlier fit; renew it with --bootstrap")
     if report or as_json:
         typed = shlex.join(["mfjax", *sys.argv[1:]])
-        figures = dossier.of(result, data, samples, command=typed, config=config_text)
+        figures = throughout(contents.of(result, data, samples, command=typed, config=config_text))
         if report:
             write_page(figures, result, data, samples, report)
             print(f"Wrote {report}: the fit is {figures['verdict']}", file=said)

@@ -6,8 +6,9 @@ from typing import Any
 import mfjax
 from mfjax import files
 from mfjax.errors import InputError
-from mfjax.fitting.options import Options
-from mfjax.measurements.hints import amount
+from mfjax.fitting.arguments import checked_options
+from mfjax.fitting.planning.options import Options
+from mfjax.measurements.units import amount
 
 _TEXT, _NUMBER, _NAMES = (str,), (int, float), (list, str)
 _KEYS: dict[str, tuple[type, ...]] = {
@@ -31,7 +32,7 @@ def options(
     """Flags win over the file. Its text comes back too, for the report."""
     stated, text = ({}, "") if path is None else _read(path)
     stated |= {name: value for name, value in flags.items() if value is not None}
-    return Options(**stated | {"bounds": stated.get("bounds", {}) | bounds}), text
+    return checked_options(**stated | {"bounds": stated.get("bounds", {}) | bounds}), text
 
 
 def _read(path: Path) -> tuple[dict[str, Any], str]:

@@ -5,15 +5,16 @@ from collections import Counter
 from pathlib import Path
 
 from mfjax.cli.options import Reader
+from mfjax.cli.wording import as_flags
 from mfjax.errors import InputError
 from mfjax.fitting import folder, progress
-from mfjax.fitting.options import Options
+from mfjax.fitting.planning.options import Options
 from mfjax.tirefiles import suffix_for
 
 
 def run(sources: list[Path], output: Path, options: Options, read: Reader) -> None:
     # Options left at their defaults stay out, so that adding one spoils no fingerprint.
-    given = {**options.stated(), **vars(read.hints), "selection": read.selection}
+    given = {**options.stated(), **vars(read.options), "selection": read.selection}
     settings = {name: value for name, value in given.items() if value or name == "plausible"}
     if options.initial is not None:
         settings["initial"] = options.choices.values
@@ -24,7 +25,7 @@ def run(sources: list[Path], output: Path, options: Options, read: Reader) -> No
     try:
         with progress.bar(waiting > 0) as report:
             advance = progress.of(waiting, report)
-            for entry in folder.fit(entries, read, options, advance):
+            for entry in folder.fit(entries, read, options, advance, as_flags):
                 if entry.status == "failed":
                     reason = entry.message.removeprefix(f"{entry.source}: ")
                     print(f"failed: {entry.source}: {reason}", file=sys.stderr)

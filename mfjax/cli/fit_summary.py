@@ -8,9 +8,11 @@ from typing import Any
 from rich import box
 from rich.table import Table
 
-from mfjax.analysis import collapse
+from mfjax.analysis.checks import collapse
 from mfjax.cli import tables
-from mfjax.fitting.result import FAILED_CHECK, FitResult, record_of
+from mfjax.cli.wording import as_flags
+from mfjax.fitting.result import FitResult, record_of
+from mfjax.measurements.units import SI
 from mfjax.models.tire import Tire
 
 
@@ -37,15 +39,16 @@ def show(result: FitResult) -> None:
     if names:
         print("Not fitted:")
     for reason, group in names.items():
-        line = f"{' '.join(group)}: {reason}"
+        line = f"{' '.join(group)}: {as_flags(reason)}"
         print(textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="    "))
 
 
 def verdict(result: FitResult) -> Iterator[str]:
     """The errors of `check`, and a line for each channel on where it can be trusted."""
-    yield from (f"Unsound: {text}" for text in result.remarks if text.startswith(FAILED_CHECK))
+    yield from (f"Unsound: {as_flags(text)}" for text in record_of(result).failed_checks)
+    collapses = collapse.limits(result.tire, result.trust)
     for channel, line in result.trust.items():
-        ends = " and ".join(collapse.limits(result.tire, channel))
+        ends = " and ".join(collapses[channel])
         yield f"{channel.capitalize()}: {line}{ends and f'; it collapses {ends}'}"
 
 
@@ -73,7 +76,7 @@ def show_worst(result: FitResult) -> None:
 
 
 def _heading(channel: str) -> str:
-    return f"{channel.capitalize()} ({'N' if channel[0] == 'f' else 'Nm'})"
+    return f"{channel.capitalize()} ({SI[channel]})"
 
 
 def _figure(value: float) -> str:

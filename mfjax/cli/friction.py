@@ -10,10 +10,11 @@ import typer
 import mfjax
 from mfjax.cli import options, tables
 from mfjax.errors import InputError, remark
-from mfjax.friction.blocks import FORCES
-from mfjax.measurements import reading, sweeps
-from mfjax.measurements.hints import amount
-from mfjax.models.interface import SLIP_OF
+from mfjax.friction.blocks import FORCES, POINT
+from mfjax.measurements.design import sweeps
+from mfjax.measurements.reader import reading
+from mfjax.measurements.units import amount
+from mfjax.models.quantities import SLIP_OF
 
 _NOISES = {"force": "fx", "moment": "mz", "slip": "kappa"}
 _LONGEST_GAP = 1000
@@ -45,14 +46,16 @@ def command(
     decimal: options.Decimal = None,
 ) -> None:
     """Estimate the road's peak friction along a log, with its 90 % interval."""
-    from mfjax.views import figures, tracks
+    from mfjax.views import style, tracks
 
     if output:
         tables.require_new(output, [log])
     if plot := plot or (output and output.with_suffix(".png")):
-        figures.require_saveable(plot)
+        style.require_saveable(plot)
     model, stated = mfjax.load(tire), _levels(noise)
-    data = reading.log(log, options.hints(axes, unit, column, condition, sheet, decimal, True))
+    data = reading.log(
+        log, options.read_options(axes, unit, column, condition, sheet, decimal, True)
+    )
     step, places = _clock(data, dt)
     signals = {name: np.full(places[-1] + 1, np.nan) for name in _wanted(data, model)}
     for name, values in signals.items():
@@ -79,7 +82,7 @@ def command(
     else:
         sys.stdout.write(tables.as_csv(columns))  # type: ignore[arg-type]
     if plot:
-        figures.save(tracks.friction(time, track, log.name), plot)
+        style.save(tracks.friction(time, track, log.name), plot)
 
 
 def _levels(texts: list[str] | None) -> dict[str, Any]:
@@ -102,12 +105,12 @@ def _wanted(data: mfjax.Measurements, tire: mfjax.Tire) -> list[str]:
         remark(
             f"left out {', '.join(sorted(unused))}, as the log lacks its slip or the tire lacks it"
         )
-    return [name for name in ("fz", "kappa", "alpha", "gamma", "vx") if name in present] + forces
+    return [name for name in (*POINT, "vx") if name in present] + forces
 
 
 def _clock(data: mfjax.Measurements, dt: float | None) -> tuple[float, np.ndarray]:
     """The seconds per sample, and each row's place among evenly spaced samples."""
-    step = dt or sweeps.time_step(data)
+    step = dt or sweeps.time_step(data.columns())
     if not step:
         raise InputError("the log has no rising time column; state the seconds per row with --dt")
     if not dt and step > 1:

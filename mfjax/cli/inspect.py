@@ -9,12 +9,16 @@ import numpy as np
 import typer
 
 from mfjax.cli import options, tables
-from mfjax.errors import Remark
-from mfjax.measurements import axes as conventions
-from mfjax.measurements import sweeps, units, writing
-from mfjax.measurements.container import CONDITIONS, ZERO_IF_ABSENT, Measurements
+from mfjax.cli.wording import as_flags
+from mfjax.errors import message_of, remark
+from mfjax.measurements import units, writing
+from mfjax.measurements.container import Measurements
+from mfjax.measurements.design import sweeps
+from mfjax.measurements.reader import axes as conventions
+from mfjax.measurements.reader.run import STATED_UNIT, STATED_VALUE
+from mfjax.models.quantities import CONDITIONS, ZERO_IF_ABSENT
 
-_UNIT_FROM = {"file": "{}", "--unit": "{}, from --unit", "--set": "from --set"}
+_UNIT_FROM = {"file": "{}", STATED_UNIT: "{}, from --unit", STATED_VALUE: "from --set"}
 
 
 def command(
@@ -33,19 +37,19 @@ def command(
     keep_all: options.KeepAll = False,
 ) -> None:
     """Show what was understood of measurements: channels, units, axes, levels and dropped rows."""
-    hints = options.hints(axes, unit, column, condition, sheet, decimal, keep_all)
+    stated = options.read_options(axes, unit, column, condition, sheet, decimal, keep_all)
     if output:
         tables.require_new(output, files)
     if plot:
-        from mfjax.views import figures, measured
+        from mfjax.views import measured, style
 
-        figures.require_saveable(plot)
+        style.require_saveable(plot)
     with warnings.catch_warnings(record=True) as remarks:
-        data = options.Reader(hints, options.selection(select))(files)
+        data = options.Reader(stated, options.selection(select))(files)
     # The report holds what concerns a file, so only the other remarks are repeated.
-    for message in (str(warning.message) for warning in remarks):
+    for message in (message_of(warning.message) for warning in remarks):
         if not message.startswith(tuple(data.info["sources"])):
-            warnings.warn(message, Remark, stacklevel=1)
+            remark(message)
     for record in data.info["files"]:
         print(*_of_file(record), "", sep="\n")
     print(*_of_all(data), sep="\n")
@@ -55,7 +59,7 @@ def command(
     if plot:
         names = data.info["sources"]
         title = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
-        figures.save(measured.overview(data, title), plot)
+        style.save(measured.overview(data, title), plot)
         print(f"Wrote {plot}")
 
 
@@ -63,7 +67,7 @@ def _of_file(record: dict[str, Any]) -> Iterator[str]:
     yield f"{record['name']}: {record['format']}, {record['rows']:,} rows"
     for key, text in record["about"].items():
         yield f"  {key.capitalize():9}{text}"
-    yield f"  Axes     {conventions.describe(record['axes'], record['axes_reason'])}"
+    yield f"  Axes     {as_flags(conventions.describe(record['axes'], record['axes_reason']))}"
     channels = record["channels"]
     width = max(len(origin["header"]) for origin in channels.values())
     for name, origin in channels.items():
@@ -79,11 +83,11 @@ def _of_file(record: dict[str, Any]) -> Iterator[str]:
     if not record["dropped"]:
         yield "  Dropped  no row"
     for note in record["notes"]:
-        yield f"  Note     {note}"
+        yield f"  Note     {as_flags(note)}"
 
 
 def _of_all(data: Measurements) -> Iterator[str]:
-    plan = sweeps.matrix(data)
+    plan = sweeps.matrix(data.columns())
     columns = data.columns()
     counts = len(np.unique(columns["sweep"])), len(np.unique(plan.condition))
     yield f"{len(data):,} rows, {counts[0]} sweeps, {counts[1]} conditions, in ISO axes"

@@ -9,13 +9,15 @@ import typer
 
 from mfjax.errors import InputError, remark
 from mfjax.files import require_spared
-from mfjax.measurements import reading
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.hints import Hints, amount, require_quantities
-from mfjax.models.ranges import RANGES
+from mfjax.measurements.reader import reading
+from mfjax.measurements.reader.options import ReadOptions
+from mfjax.measurements.units import amount, require_quantities
+from mfjax.models import registry
+from mfjax.models.quantities import RANGES
 from mfjax.tirefiles import require_saveable
 
-MODELS = "mf52, mf61, mf62, pac89, pac94, simple or per-load"
+MODELS = " or ".join(", ".join(registry.MODELS).rsplit(", ", 1))
 
 TireFile = Annotated[Path, typer.Argument(help="A .tir, .json or .mat file.")]
 Mode = Annotated[str, typer.Option(help="capped, plain or limited.")]
@@ -76,11 +78,11 @@ KeepAll = Annotated[
 class Reader:
     """Reads measurements as the flags say."""
 
-    hints: Hints
+    options: ReadOptions
     selection: dict[str, Any]
 
     def __call__(self, sources: Any) -> Measurements:
-        data = reading.measurements(sources, self.hints)
+        data = reading.measurements(sources, self.options)
         if not self.selection:
             return data
         chosen = data.select(**self.selection)
@@ -95,7 +97,7 @@ def require_tire_file(output: Path, model: str, measurements: list[Path] | None)
         require_spared(output, measurements or [])
 
 
-def hints(
+def read_options(
     axes: str | None,
     unit: list[str] | None,
     column: list[str] | None,
@@ -103,9 +105,9 @@ def hints(
     sheet: str | None,
     decimal: str | None,
     keep_all: bool = False,
-) -> Hints:
+) -> ReadOptions:
     given = pairs("--unit", unit), pairs("--column", column), pairs("--set", condition)
-    return Hints(axes and axes.lower(), *given, sheet, decimal, keep_all)
+    return ReadOptions(axes and axes.lower(), *given, sheet, decimal, keep_all)
 
 
 def selection(texts: list[str] | None) -> dict[str, Any]:

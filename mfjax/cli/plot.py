@@ -8,6 +8,7 @@ import typer
 import mfjax
 from mfjax.cli import options
 from mfjax.errors import InputError
+from mfjax.models.quantities import HELD_CONDITIONS
 
 
 def command(
@@ -35,14 +36,14 @@ def command(
 ) -> None:
     """Draw families of curves, the friction ellipse, or stiffness and trail against load."""
     from mfjax import plot
-    from mfjax.views import figures, subjects
+    from mfjax.views import style
 
     if kind not in plot.__all__:
         raise InputError(f"unknown kind {kind!r}; choose from {', '.join(plot.__all__)}")
-    figures.require_saveable(output)
+    style.require_saveable(output)
     distinct = len({path.name for path in tires}) == len(tires)
     loaded = {path.name if distinct else str(path): mfjax.load(path) for path in tires}
-    values = options.levels("--at", at, subjects.CONDITIONS[kind == "stiffness" :])
+    values = options.levels("--at", at, HELD_CONDITIONS[kind == "stiffness" :])
     several = [name for name, listed in values.items() if len(listed) > 1]
     arguments: dict[str, Any] = {}
     if kind == "curves":
@@ -51,13 +52,13 @@ def command(
     if (over and kind != "curves") or values.keys() & several:
         raise InputError("only one condition can have several values, and only with --kind curves")
     if kind != "stiffness":
-        hints = options.hints(axes, unit, column, condition, sheet, decimal, keep_all)
+        stated = options.read_options(axes, unit, column, condition, sheet, decimal, keep_all)
         arguments |= {
             "mode": mode,
-            "data": options.Reader(hints, options.selection(select))(data) if data else None,
+            "data": options.Reader(stated, options.selection(select))(data) if data else None,
         }
     elif data:
         raise InputError("measurements can be drawn with --kind curves or ellipse")
     figure = getattr(plot, kind)(loaded, **arguments, **{name: x[0] for name, x in values.items()})
-    figures.save(figure, output)
+    style.save(figure, output)
     print(f"Wrote {output}")

@@ -9,16 +9,18 @@ import typer
 
 import mfjax
 from mfjax import files, sensitivity
-from mfjax.analysis.checks import remark_where_unsound
-from mfjax.analysis.outputs import OF_A_CURVE
-from mfjax.analysis.survey import working_loads
+from mfjax.analysis.checks.check import remark_where_unsound
+from mfjax.analysis.checks.survey import working_loads
+from mfjax.analysis.studies.outputs import OF_A_CURVE
 from mfjax.cli import options, tables
 from mfjax.errors import InputError, remark
 from mfjax.measurements import units
-from mfjax.measurements.hints import require_quantities
-from mfjax.models import classic, ranges, registry
+from mfjax.measurements.units import require_quantities
+from mfjax.models import ranges, registry
+from mfjax.models.classic.family import COMMON
+from mfjax.models.quantities import HELD_CONDITIONS, RANGES, SLIP_OF
+from mfjax.views import labels
 
-_CONDITIONS = ("fz", "gamma", "pressure")
 _LISTED = 10
 
 
@@ -89,7 +91,7 @@ def command(
         else None
     )
     force = curve["channel"].capitalize()
-    place = ", ".join(units.shown(name, point[name]) for name in _CONDITIONS if name in point)
+    place = ", ".join(units.shown(name, point[name]) for name in HELD_CONDITIONS if name in point)
     subject = f"{of}{' (per N)' * (of == 'mu_slope')} of {force} at {place}"
     found = {"friction": _by_condition(over, values, band, curve["channel"], len(loaded) > 1)}
     tables.show(
@@ -110,7 +112,7 @@ def command(
         found["sobol"] = _by_coefficient(sobol, box)
         tables.show("Sobol indices, with half the widths of their 95 % intervals", found["sobol"])
     if output:
-        from mfjax.views import figures, studies
+        from mfjax.views import studies, style
 
         files.make_folder(output)
         fine = jax.tree.map(lambda x: x[len(values) :], band)
@@ -129,7 +131,7 @@ def command(
             drawn["sobol"] = studies.indices(sobol, subject)
         for name, columns in found.items():
             tables.write(output / f"{name}.csv", columns)
-            figures.save(drawn[name], output / f"{name}.png")
+            style.save(drawn[name], output / f"{name}.png")
         print(f"Wrote {', '.join(found)} as .csv and .png in {output}")
 
 
@@ -146,9 +148,9 @@ def _conditions(
     tire: mfjax.Tire, over: str | None, at: list[str] | None
 ) -> tuple[str, np.ndarray, dict[str, Any]]:
     """The condition to tabulate against, its values, and the others."""
-    given = options.levels("--at", at, _CONDITIONS)
+    given = options.levels("--at", at, HELD_CONDITIONS)
     over = over or next((name for name, listed in given.items() if len(listed) > 1), "fz")
-    require_quantities([over], _CONDITIONS)
+    require_quantities([over], HELD_CONDITIONS)
     pressure = ranges.nominal_pressure(tire)
     if over == "pressure" and not pressure:
         raise InputError("this tire does not depend on pressure")
@@ -171,7 +173,7 @@ def _ranges(tire: mfjax.Tire, texts: list[str] | None) -> dict[str, Any]:
     known = registry.spellings(tire._structure)
     found: dict[str, Any] = {}
     for text in texts or []:
-        if text.partition("=")[0].strip().lower() in ranges.RANGES:
+        if text.partition("=")[0].strip().lower() in RANGES:
             found |= options.conditions_between("--range", [text])
         else:
             found |= {
@@ -183,7 +185,7 @@ def _ranges(tire: mfjax.Tire, texts: list[str] | None) -> dict[str, Any]:
 def _shaping(tire: mfjax.Tire) -> list[str]:
     """Without scaling factors and nominal values, which only repeat the others' effects."""
     table = registry.definition(tire._structure).coefficients
-    skipped = {*classic.COMMON, "NOMPRES"}
+    skipped = {*COMMON, "NOMPRES"}
     return [
         name
         for name, coefficient in table.items()
@@ -200,8 +202,8 @@ def _by_condition(
         {k: np.asarray(x)[: len(values)] for k, x in vars(t).items() if k[0] != "_"}
         for t in vars(band).values()
     )
-    step, per = units.STEPS[over]
-    slip, size = ("deg", np.pi / 180) if channel == "fy" else ("%", 0.01)
+    step, per = labels.slope_unit(over)
+    slip, size = labels.slope_unit(SLIP_OF[channel])
     figures = {
         "mu": ("mu", 1.0),
         f"d mu [1/{step}]": ("d_mu", per),

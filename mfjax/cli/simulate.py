@@ -10,10 +10,10 @@ import typer
 
 import mfjax
 from mfjax import vehicle
-from mfjax.analysis.checks import remark_where_unsound
+from mfjax.analysis.checks.check import remark_where_unsound
 from mfjax.cli import options, tables
 from mfjax.errors import InputError, remark
-from mfjax.measurements.hints import amount
+from mfjax.measurements.units import amount
 from mfjax.vehicle import manoeuvres
 from mfjax.vehicle.car import GRAVITY
 from mfjax.vehicle.state import WHEELS
@@ -74,7 +74,7 @@ def command(
     relaxation: Annotated[bool, typer.Option("--relaxation", help="Let the slips lag.")] = False,
 ) -> None:
     """Drive a car on this tire through a manoeuvre. The CSV is in SI units and ISO axes."""
-    from mfjax.views import figures, tracks
+    from mfjax.views import style, tracks
 
     name = manoeuvre.lower().replace("_", "-")
     if name not in _MANOEUVRES:
@@ -85,7 +85,7 @@ def command(
     if output:
         tables.require_new(output, [tire])
     if plot := plot or (output and output.with_suffix(".png")):
-        figures.require_saveable(plot)
+        style.require_saveable(plot)
     front, rear = _left_tire(tire), _left_tire(rear_tire) if rear_tire else None
     body = vehicle.load_car(car) if car else vehicle.example_car(front)
     if not single_track and not all("fx" in x.channels for x in (front, rear or front)):
@@ -114,7 +114,7 @@ def command(
     said = sys.stdout if output else sys.stderr
     print(f"A car of {body.mass:.4g} kg. {_summary(name, found, run)}", file=said)
     if plot:
-        figures.save(tracks.manoeuvre(run, f"{name} on {tire.name}"), plot)
+        style.save(tracks.manoeuvre(run, f"{name} on {tire.name}"), plot)
     if written := " and ".join(str(path) for path in (output, plot) if path):
         print(f"Wrote {written}", file=said)
 

@@ -7,6 +7,7 @@ import typer
 
 import mfjax
 from mfjax.cli import options
+from mfjax.cli.wording import as_flags
 from mfjax.errors import InputError
 from mfjax.tirefiles import suffix_for
 
@@ -37,8 +38,8 @@ def command(
     loaded = mfjax.load(tire)
     output = output or tire.with_name(f"{tire.stem}-tuned{suffix_for(loaded.model)}")
     options.require_tire_file(output, loaded.model, files)
-    hints = options.hints(axes, unit, column, condition, sheet, decimal, keep_all)
-    data = options.Reader(hints, options.selection(select))(files) if files else None
+    stated = options.read_options(axes, unit, column, condition, sheet, decimal, keep_all)
+    data = options.Reader(stated, options.selection(select))(files) if files else None
     figure = pyplot.figure(f"mfjax tune {tire.name}", figsize=(12, 6.5))
     if figure.canvas.required_interactive_framework is None:
         pyplot.close(figure)
@@ -47,5 +48,5 @@ def command(
             "Without them, see mfjax plot"
         )
     # The widgets answer only while something refers to them.
-    _tuner = Tuner(figure, loaded, data, output)
+    _tuner = Tuner(figure, loaded, data, output, as_flags)
     pyplot.show()

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from mfjax.export.graph import COMPARISONS, Graph, Node
-from mfjax.models.elementwise import Maths, Value
+from mfjax.models.backend.maths import Maths, Value
 
 
 def jacobian(

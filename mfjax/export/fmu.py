@@ -17,9 +17,11 @@ import numpy as np
 from mfjax import files
 from mfjax.errors import InputError, remark
 from mfjax.export import c_source, fmi_functions, text
-from mfjax.export.recording import INPUTS, OUTPUTS, Recording, nominal_inputs
-from mfjax.models.elementwise import Maths, Value
+from mfjax.export.recording import SIGNATURE, Recording
+from mfjax.models.backend.maths import Maths, Value
 from mfjax.models.interface import Mode
+from mfjax.models.quantities import INPUTS, OUTPUTS
+from mfjax.models.ranges import nominal_inputs
 from mfjax.models.tire import Tire
 from mfjax.vehicle import kinematics
 
@@ -49,8 +51,7 @@ def to_fmu(
     about = text.about(tire, mode)
     context = {
         "name": name,
-        "inputs": INPUTS,
-        "outputs": OUTPUTS,
+        **SIGNATURE,
         "states": list(paces),
         "nominal": nominal_inputs(tire),
         "forces": c_source.body(recording, forces),

@@ -10,9 +10,11 @@ import numpy as np
 
 from mfjax.errors import InputError, remark
 from mfjax.export import graph
-from mfjax.export.recording import INPUTS, OUTPUTS, Recording, nominal_inputs
+from mfjax.export.recording import Recording
 from mfjax.models.evaluation import on_host
-from mfjax.models.interface import Inputs, Mode
+from mfjax.models.interface import Mode
+from mfjax.models.quantities import INPUTS, OUTPUTS, Inputs
+from mfjax.models.ranges import nominal_inputs
 from mfjax.models.tire import Tire
 
 _WIDEST_SMOOTHING, _SAMPLES = 0.5, 5000
@@ -56,7 +58,7 @@ def to_casadi(tire: Tire, *, smoothing: float = 0.0, mode: Mode = "capped") -> A
     )
     if smoothing:
         errors = ", ".join(
-            f"{name} by {error:.2g} {OUTPUTS[name][0].replace('.', '·')}"
+            f"{name} by {error:.2g} {OUTPUTS[name].unit}"
             for name, error in _errors(function, tire, mode, smoothing).items()
         )
         remark(f"at most, over loads to twice the nominal one, smoothing changes {errors}")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mfjax.models.elementwise import NUMPY, Maths, Value
+from mfjax.models.backend.maths import NUMPY, Maths, Value
 
 Operations = Mapping[str, Callable[..., Value]]
 FUNCTIONS = tuple(field.name for field in dataclasses.fields(Maths) if field.name != "shared")

@@ -12,17 +12,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mfjax import files
+from mfjax.analysis.peaks import EDGES
 from mfjax.errors import InputError
 from mfjax.export import text
-from mfjax.export.recording import INPUTS, nominal_inputs, require_exportable
+from mfjax.export.recording import require_exportable
 from mfjax.models import ranges
 from mfjax.models.evaluation import on_host
-from mfjax.models.interface import Inputs, Mode
+from mfjax.models.interface import Mode
+from mfjax.models.quantities import INPUTS, SLIP_OF, Inputs
+from mfjax.models.ranges import nominal_inputs
 from mfjax.models.tire import Tire
 
 MOST_POINTS = 5_000_000
 _AT_ONCE = 2**15
-_FARTHEST = {"kappa": 1.0, "alpha": math.pi / 3}
+_FARTHEST = {SLIP_OF[channel]: edge for channel, edge in EDGES.items()}
 _SAMPLES, _LEADERS, _TRIES, _ROUNDS = 20_000, 20, 40, 8
 
 
@@ -102,8 +105,8 @@ def usual_grid(tire: Tire) -> dict[str, np.ndarray]:
     spread = np.sinh(np.linspace(-3, 3, 61)) / np.sinh(3)
     spread[30] = 0.0
     grid = {"fz": ranges.nominal_load(tire) * np.linspace(0, 2, 17)}
-    slips = {"fx": ("kappa", 1.0), "fy": ("alpha", 0.5)}
-    return grid | {name: most * spread for c, (name, most) in slips.items() if c in tire.channels}
+    reach = {"fx": 1.0, "fy": 0.5}
+    return grid | {SLIP_OF[c]: most * spread for c, most in reach.items() if c in tire.channels}
 
 
 def require_table_file(path: Path) -> None:
@@ -121,9 +124,9 @@ def _checked(grid: Mapping[str, ArrayLike]) -> dict[str, np.ndarray]:
             raise InputError(f"the grid of {name} must be a list of finite numbers")
         if np.any(x[1:] <= x[:-1]):
             raise InputError(f"the grid of {name} must rise")
-        if name in ("pressure", "mu_scale", "stiffness_scale") and x[0] < 0:
+        if name != "fz" and not INPUTS[name].signed and x[0] < 0:
             raise InputError(f"the grid of {name} must not be negative")
-        if name in ("alpha", "gamma") and np.abs(x).max() > math.pi / 2 + 1e-9:
+        if INPUTS[name].unit == "rad" and np.abs(x).max() > math.pi / 2 + 1e-9:
             raise InputError(f"the grid of {name} passes a right angle; it is in radians")
     if not 1 < (count := math.prod(map(len, found.values()))) <= MOST_POINTS:
         raise InputError(f"a table has from 2 to {MOST_POINTS:,} points, not {count:,}")
@@ -135,7 +138,7 @@ def _reach(name: str, knots: np.ndarray) -> tuple[float, float]:
     low, high = float(knots[0]), float(knots[-1])
     if name in _FARTHEST:
         return min(low, -_FARTHEST[name]), max(high, _FARTHEST[name])
-    more, least = 0.5 * (high - low), -math.inf if name in ("gamma", "vx") else min(low, 0.0)
+    more, least = 0.5 * (high - low), -math.inf if INPUTS[name].signed else min(low, 0.0)
     return max(low - more, least), high + more
 
 

@@ -9,30 +9,17 @@ import numpy as np
 
 from mfjax.errors import InputError
 from mfjax.export.graph import Graph
-from mfjax.models import ranges
-from mfjax.models.elementwise import Maths, Value
-from mfjax.models.interface import Inputs, Mode, require_mode
+from mfjax.models.backend.maths import Maths, Value
+from mfjax.models.interface import Mode, require_mode
+from mfjax.models.quantities import INPUTS, OUTPUTS, Inputs
 from mfjax.models.registry import definition
 from mfjax.models.tire import Tire, require_single
 
-INPUTS = {
-    "fz": ("N", "Load; at or below zero every output is zero"),
-    "kappa": ("1", "Slip ratio, positive when driving"),
-    "alpha": ("rad", "Slip angle; positive gives negative fy"),
-    "gamma": ("rad", "Inclination, positive when the top leans to the right"),
-    "pressure": ("Pa", "Inflation pressure"),
-    "vx": ("m/s", "Forward speed"),
-    "mu_scale": ("1", "Scales the peak forces and keeps the slip stiffnesses"),
-    "stiffness_scale": ("1", "Scales the slip stiffnesses and keeps the peaks"),
+SIGNATURE = {
+    "inputs": {name: (x.unit, x.meaning) for name, x in INPUTS.items()},
+    "outputs": {name: (x.unit.replace("·", "."), x.meaning) for name, x in OUTPUTS.items()},
 }
-OUTPUTS = {
-    "fx": ("N", "Longitudinal force, forward"),
-    "fy": ("N", "Lateral force, to the left"),
-    "mz": ("N.m", "Aligning moment, about the upward axis"),
-    "mx": ("N.m", "Overturning moment, about the forward axis"),
-    "my": ("N.m", "Rolling resistance moment, about the leftward axis"),
-}
-"""Each with its unit and meaning."""
+"""What the templates list: each name with its meaning, and its unit as FMI spells it."""
 
 
 def require_exportable(tire: Tire, mode: Mode) -> None:
@@ -40,13 +27,6 @@ def require_exportable(tire: Tire, mode: Mode) -> None:
     require_mode(mode)
     if isinstance(tire._values, jax.core.Tracer) or not np.isfinite(tire._values).all():
         raise InputError("an export needs finite coefficients, outside jit, vmap and grad")
-
-
-def nominal_inputs(tire: Tire) -> dict[str, float]:
-    """Rolling straight at the nominal load, with the defaults of `Tire.forces`."""
-    pressure = float(tire.INFLPRES) or ranges.nominal_pressure(tire) or 0.0
-    stated = {"fz": ranges.nominal_load(tire), "pressure": pressure, "vx": float(tire.LONGVL)}
-    return {name: stated.get(name, float(name.endswith("_scale"))) for name in INPUTS}
 
 
 class Recording:

@@ -8,8 +8,10 @@ from typing import Any
 import torch
 
 from mfjax.export import graph
-from mfjax.export.recording import INPUTS, OUTPUTS, Recording, nominal_inputs, require_exportable
+from mfjax.export.recording import Recording, require_exportable
 from mfjax.models.interface import Forces, Mode
+from mfjax.models.quantities import INPUTS, OUTPUTS
+from mfjax.models.ranges import nominal_inputs
 from mfjax.models.tire import Tire
 
 _OPERATIONS: dict[str, Callable[..., torch.Tensor]] = {

@@ -1,1 +1,1 @@
-"""From measurements to a tire. `solver`, `batches` and `devices` know nothing of tires."""
+"""From measurements to a tire. docs/development.md follows one fit through these files."""

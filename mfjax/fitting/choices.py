@@ -1,45 +1,31 @@
-"""Which coefficients the user has freed, fixed or bounded."""
+"""Resolves the coefficients that the user has freed, fixed or bounded."""
 
 import fnmatch
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 from mfjax.errors import InputError
-from mfjax.fitting import classic_terms
-from mfjax.fitting.mf_equations import fitted_coefficients
+from mfjax.fitting.planning.options import Choices
+from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.models import registry
 from mfjax.models.interface import Structure
 from mfjax.models.tire import Tire
 
-Bounds = Mapping[str, tuple[float, float]]
-
 FIXED, KEPT = "fixed as asked", "kept from the initial tire"
 
 
-@dataclass(frozen=True)
-class Choices:
-    values: dict[str, float]
-    """Those of the initial tire, and the fixed ones."""
-    bounds: Bounds
-    held: dict[str, str]
-    """With the reason."""
-    asked: frozenset[str]
-    """Named as free or given bounds, so fitted even where they usually are not."""
-
-
-def choose(model: str, initial: Tire | None, free: Any, fixed: Any, bounds: Any) -> Choices:
-    # The bounds of a per-load tire hold at every load, under the names of "simple".
-    general = registry.structure_of("simple" if model == "per-load" else model)
+def choose(recipe: Recipe, initial: Tire | None, free: Any, fixed: Any, bounds: Any) -> Choices:
+    """What these keywords of `fit` say of each coefficient, with their patterns spelt out."""
+    model, general = recipe.model, registry.structure_of(recipe.bounds_model or recipe.model)
     own = general if initial is None else initial._structure
-    fittable = _fittable(model, initial)
+    fittable = recipe.fittable(initial)
     if not isinstance(bounds, Mapping | None):
         raise InputError("bounds are (low, high) by name, as in {'PCY1': (1, 3)}")
     bounds = {_spelt(general, name): pair for name, pair in (bounds or {}).items()}
     for name, pair in bounds.items():
-        if name not in _fittable(model, None):
+        if name not in recipe.fittable(None):
             raise InputError(f"{name} is not fitted in {model}, so it takes no bounds")
         require_bounds(name, pair)
     values = {} if initial is None else {n: float(x) for n, x in initial.coefficients().items()}
@@ -58,13 +44,12 @@ def choose(model: str, initial: Tire | None, free: Any, fixed: Any, bounds: Any)
             "free names the only coefficients to fit, so the others need an initial tire. To add "
             "one to the usual ones, give it bounds"
         )
-    # A per-load tire's bounds have other names than its coefficients.
-    if free and model != "per-load" and (idle := bounds.keys() - freed):
+    if free and not recipe.bounds_model and (idle := bounds.keys() - freed):
         raise InputError(f"{min(idle)} has bounds but is not among the free coefficients")
     if free:
         held = dict.fromkeys(sorted(fittable - freed), KEPT) | held
-    if model == "per-load" and initial is None:
-        # Without a tire, the names are those of the shape at every load.
+    if recipe.bounds_model and initial is None:
+        # Without a tire, fixed values have the names that bounds have, and act as bounds.
         bounds |= {name: (x, x) for name, x in values.items()}
     return Choices(values, bounds, held, frozenset(freed | bounds.keys()))
 
@@ -79,14 +64,6 @@ def require_bounds(name: str, pair: tuple[float, float]) -> None:
         raise InputError(f"the bounds of {name} must be finite, as (low, high): not {pair}")
 
 
-def _fittable(model: str, initial: Tire | None) -> set[str]:
-    if model in registry.MF_MODELS:
-        return fitted_coefficients(model != "mf52", general=True)
-    if model == "per-load" and initial is not None:
-        return {name for name in initial.coefficients() if not name.isupper() and name[0] != "F"}
-    return classic_terms.fitted_coefficients(model)
-
-
 def _spelt(structure: Structure, name: str) -> str:
     name = registry.spellings(structure).get(str(name).upper(), name)
     registry.require_known(structure, [name])
@@ -94,11 +71,11 @@ def _spelt(structure: Structure, name: str) -> str:
 
 
 def _matching(structure: Structure, fittable: set[str], patterns: Iterable[str]) -> set[str]:
-    found = set()
+    names = set()
     for pattern in map(str, patterns):
         matches = {name for name in fittable if fnmatch.fnmatchcase(name.upper(), pattern.upper())}
         if not matches:
             name = pattern if set(pattern) & set("*?[") else _spelt(structure, pattern)
             raise InputError(f"{name} names nothing that is fitted in {structure.model}")
-        found |= matches
-    return found
+        names |= matches
+    return names

@@ -7,19 +7,21 @@ from dataclasses import replace
 import numpy as np
 
 from mfjax.errors import InputError, remark
+from mfjax.fitting.arguments import changed, checked_options
 from mfjax.fitting.choices import require_bounds
 from mfjax.fitting.fit import run
-from mfjax.fitting.options import Options
-from mfjax.fitting.result import FitResult, Labels
-from mfjax.fitting.scores import scores
+from mfjax.fitting.planning.task import Task
+from mfjax.fitting.quality.scores import scores
+from mfjax.fitting.recipes import recipe_for
+from mfjax.fitting.recipes.recipe import Recipe
+from mfjax.fitting.result import FitResult, HashableDict
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.row_sets import row_sets
+from mfjax.measurements.design.row_sets import row_sets
 from mfjax.models import evaluation, registry
 from mfjax.models import ranges as stated
-from mfjax.models.interface import Inputs
+from mfjax.models.quantities import RANGES, Inputs
 from mfjax.models.tire import Tire, require_single
 
-_INFLATABLE = ("mf61", "mf62")
 _POINTS = 61
 _HELD_SHARES = (-0.3, -0.1, 0.1, 0.3)
 _CARRIED_SECTIONS = ("MODEL", "DIMENSION", "VERTICAL", "STRUCTURAL", "OPERATING_CONDITIONS")
@@ -36,7 +38,7 @@ def convert(
     starts: int = 64,
     seed: int = 0,
 ) -> FitResult:
-    """Fit a tire of another model to this one. The result's `rmse` and `scores` are the error.
+    """Fit a tire of another model to this one. The result's `rmse` [N, N·m] is the error.
 
     Args:
         ranges: (low, high) in SI for any of fz, kappa, alpha, gamma and pressure. By default:
@@ -48,7 +50,7 @@ def convert(
     The other arguments are those of `fit`.
     """
     require_single(tire, "convert")
-    options = Options(
+    options = checked_options(
         model=model,
         starts=starts,
         seed=seed,
@@ -57,16 +59,17 @@ def convert(
         trail=trail,
         nominal_load=float(tire.FNOMIN),
         loss="squared",
-        _nominal_speed=float(tire.LONGVL) or 16.7,
     )
-    spans = _spans(tire, model, ranges or {})
-    if "pressure" in spans and model not in _INFLATABLE:
+    recipe = recipe_for(options.model)
+    spans = _spans(tire, recipe, ranges or {})
+    if "pressure" in spans and "pressure" not in recipe.conditions:
         tire = tire.replace(INFLPRES=float(np.mean(spans.pop("pressure"))))
-    data = _curves(tire, model, spans)
-    if data.pressure is not None and model in _INFLATABLE:
-        options = replace(options, nominal_pressure=float(tire.NOMPRES))
-    result = run(data, options, progress=None)
-    if combining is None and model not in registry.MF_MODELS and "fy_combined" in result.rmse:
+    data = _curves(tire, recipe, spans)
+    if data.pressure is not None:
+        options = changed(options, nominal_pressure=float(tire.NOMPRES))
+    result = run(Task(data, options, nominal_speed=float(tire.LONGVL) or 16.7), progress=None)
+    takes_a_rule = not registry.model_type(recipe.model).has_combined_terms
+    if combining is None and takes_a_rule and "fy_combined" in result.rmse:
         result = _with_best_rule(result, data)
     converted = result.tire.replace(**_carried(tire, result.tire))
     converted.info.update(
@@ -82,15 +85,17 @@ def _with_best_rule(result: FitResult, data: Measurements) -> FitResult:
     options = []
     for rule in ("equivalent-slip", "weighting", "ellipse"):
         tire = result.tire.with_combining(rule)
-        table = scores(tire, data, row_sets(data), lambda remark: None)
+        table = scores(tire, data, row_sets(data.columns()))
         rmse = {key: score.rmse for key, score in table.items()}
-        options.append(replace(result, tire=tire, rmse=rmse, scores=Labels(table)))
+        options.append(replace(result, tire=tire, rmse=rmse, scores=HashableDict(table)))
     return min(options, key=lambda r: r.rmse.get("fx", 0.0) + r.rmse["fy_combined"])
 
 
 def _spans(
-    tire: Tire, model: str, given: Mapping[str, tuple[float, float]]
+    tire: Tire, recipe: Recipe, given: Mapping[str, tuple[float, float]]
 ) -> dict[str, tuple[float, float]]:
+    """The range of each input over which the tire is converted."""
+    model = recipe.model
     load, pressure = stated.nominal_load(tire), stated.nominal_pressure(tire)
     spans = {"fz": stated.within(tire, "fz", 0.3 * load, 1.8 * load)}
     for name, reach in (("kappa", 0.3), ("alpha", 0.3), ("gamma", 0.07)):
@@ -98,23 +103,23 @@ def _spans(
         if name != "gamma":  # a test on one side still gives a tire with two
             reach = max(map(abs, spans[name])) or reach
             spans[name] = (-reach, reach)
-    if model == "per-load" and "gamma" not in given and tire.model != model:
+    if "gamma" not in recipe.conditions and "gamma" not in given and tire.model != model:
         spans["gamma"] = (0.0, 0.0)
-        remark("per-load has no camber terms, so this is the upright tire")
-    if pressure and model in _INFLATABLE:
+        remark(f"{model} has no camber terms, so this is the upright tire")
+    if pressure and "pressure" in recipe.conditions:
         spans["pressure"] = stated.within(tire, "pressure", 0.8 * pressure, 1.2 * pressure)
     elif pressure and "pressure" not in given:
         remark(f"{model} has no pressure terms, so this is the tire at its INFLPRES")
     for name, pair in given.items():
-        if name not in stated.RANGES:
-            raise InputError(f"ranges are for {', '.join(stated.RANGES)}, not {name!r}")
+        if name not in RANGES:
+            raise InputError(f"ranges are for {', '.join(RANGES)}, not {name!r}")
         require_bounds(name, pair)
     if "fz" in given and given["fz"][0] <= 0:
         raise InputError("the range of fz must be above zero")
     return spans | {name: pair for name, pair in given.items() if name != "pressure" or pressure}
 
 
-def _curves(tire: Tire, model: str, spans: dict[str, tuple[float, float]]) -> Measurements:
+def _curves(tire: Tire, recipe: Recipe, spans: dict[str, tuple[float, float]]) -> Measurements:
     """A test without noise, whose points are closest where the curves bend."""
     spacing = np.sinh(2 * np.linspace(-1, 1, _POINTS)) / np.sinh(2)
     kappa, alpha = (
@@ -134,10 +139,8 @@ def _curves(tire: Tire, model: str, spans: dict[str, tuple[float, float]]) -> Me
     ]
     columns = dict(zip(("kappa", "alpha", *held), np.concatenate(sweeps, axis=1), strict=True))
     forces = evaluation.on_host(tire, Inputs(**columns), "capped")
-    wanted = tire.channels if model in registry.MF_MODELS else {"fx", "fy", "mz"} & {*tire.channels}
-    columns |= {name: getattr(forces, name) for name in wanted}
-    # The tire is the authority on its sizes, as a file's stated units are.
-    return Measurements(**columns, sweep=np.arange(len(sweeps)).repeat(_POINTS), info={"files": []})
+    columns |= {name: getattr(forces, name) for name in tire.channels if name in recipe.channels}
+    return Measurements(**columns, sweep=np.arange(len(sweeps)).repeat(_POINTS))._checked()
 
 
 def _combines(tire: Tire) -> bool:
@@ -147,27 +150,20 @@ def _combines(tire: Tire) -> bool:
 
 
 def _carried(old: Tire, new: Tire) -> dict[str, float]:
-    """What forces do not tell: dimensions, vertical behaviour and relaxation."""
+    """The coefficients that forces do not show: dimensions, vertical behaviour and relaxation."""
     table, had = registry.definition(new._structure).coefficients, old.coefficients()
-    found = {
+    carried = {
         name: had[name]
         for name, coefficient in table.items()
         if coefficient.section in _CARRIED_SECTIONS and had.get(name) and name != "NOMPRES"
     }
     load = Inputs(np.float64(new.FNOMIN))
     was, now = (evaluation.properties_on_host(tire, load, "capped") for tire in (old, new))
-    radius = found.get("UNLOADED_RADIUS", new.UNLOADED_RADIUS)
-    for length, stiffness, carcass, in_52 in (
-        (was.relaxation_x, now.slip_stiffness, "LONGITUDINAL_STIFFNESS", lambda x: {"PTX1": x}),
-        (
-            was.relaxation_y,
-            now.cornering_stiffness,
-            "LATERAL_STIFFNESS",
-            lambda x: {"PTY1": x / 0.8, "PTY2": 2.0},
-        ),
+    radius = float(carried.get("UNLOADED_RADIUS") or new.UNLOADED_RADIUS)
+    for force, length, stiffness in (
+        ("fx", was.relaxation_x, now.slip_stiffness),
+        ("fy", was.relaxation_y, now.cornering_stiffness),
     ):
-        if length > 0 and new.model != "mf52":
-            found[carcass] = abs(stiffness) / length
-        elif length > 0 and radius:
-            found |= in_52(length / radius)
-    return found
+        if length > 0:
+            carried |= recipe_for(new.model).relaxation_terms(force, length, stiffness, radius)
+    return carried

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from mfjax.errors import InputError, remark
-from mfjax.fitting import campaign
+from mfjax.fitting import driver, summary
 from mfjax.fitting import progress as progress_bar
-from mfjax.fitting.options import Options
-from mfjax.fitting.result import FitResult, checked
+from mfjax.fitting.arguments import checked_options
+from mfjax.fitting.planning.task import Task
+from mfjax.fitting.result import FitResult
 from mfjax.measurements.container import Measurements
 from mfjax.models.tire import Tire
 
@@ -38,15 +39,16 @@ def fit(
 ) -> FitResult:
     """Fit every channel that the data inform, over all loads, cambers and pressures at once.
 
-    No starting values are needed, wild points are ignored, and what the data leave open comes out
+    No starting values are needed, outliers are ignored, and what the data leave open comes out
     like an ordinary tire. The result's `trust` says where each channel rests on data.
     Raises `InputError` if neither force can be fitted.
 
     Args:
-        data: From `mfjax.read` or `mfjax.Measurements`.
+        data: Rows in SI units and ISO axes, from `mfjax.read` or `mfjax.Measurements`.
         model: "mf52", "mf61", "mf62", "pac89", "pac94", "simple" or "per-load". By default that
             of `initial`, or "mf61".
-        starts: Per stage: one estimate from the data or `initial`, and quasi-random ones.
+        starts: The starting points of each stage. The first is an estimate from the data or
+            `initial`, and the others are quasi-random.
         seed: The same data and seed give the same tire.
         radius: The unloaded radius [m]. The moments of MF 5.2 and 6.x need it.
         bounds: (low, high) by coefficient, such as `{"PCY1": (1, 3)}`. They also free one that
@@ -57,32 +59,57 @@ def fit(
         free: With `initial`, the only coefficients to fit. Patterns such as "LMU*" are welcome.
         fixed: Coefficients not to fit: a dict with their values, or names and patterns. Those keep
             the value of `initial`, or else their starting guess.
-        stages: Those to run, of "fy", "fx", "mz" and, for MF 5.2 and 6.x, "fx_combined",
+        stages: The stages to run, of "fy", "fx", "mz" and, for MF 5.2 and 6.x, "fx_combined",
             "fy_combined", "mz_combined", "mx" and "my".
-        nominal_load, nominal_pressure: In N and Pa. By default the middle ones of the data.
+        nominal_load, nominal_pressure: FNOMIN [N] and NOMPRES [Pa]. By default they are the
+            middle levels of the data.
         weights: "own" takes the data's `weight` if there is one, "none" ignores it, and "load"
             measures each error against its load, so that light loads count.
         loss: "tukey", "huber", "cauchy", "squared", or a JAX function of (predicted, measured)
             in SI. It gives a loss for each row, whose weighted mean counts. One number for all
             rows serves too, but not with weights or a bootstrap.
-        optimizer, optimizer_steps: Any of optax's, for a loss function. By default Adam.
+        optimizer, optimizer_steps: An optax optimiser for a loss function, and its number of
+            steps. The default is Adam.
         plausible: False follows the data alone. What they leave open is then no longer that of an
             ordinary tire, E may pass 1, and friction and stiffness may change sign.
         sliding_ratio: The force in full sliding over its peak: of Fx with a locked wheel, and of Fy
             at 90°. It holds where the data do not go that far.
         progress: Show a progress bar on stderr. By default, a long run on a terminal does.
     """
-    keywords = {name: x for name, x in locals().items() if name not in ("data", "progress")}
-    return run(data, Options(**keywords), progress)
+    options = checked_options(
+        model=model,
+        starts=starts,
+        seed=seed,
+        radius=radius,
+        bounds=bounds,
+        combining=combining,
+        trail=trail,
+        initial=initial,
+        free=free,
+        fixed=fixed,
+        stages=stages,
+        nominal_load=nominal_load,
+        nominal_pressure=nominal_pressure,
+        weights=weights,
+        loss=loss,
+        optimizer=optimizer,
+        optimizer_steps=optimizer_steps,
+        plausible=plausible,
+        sliding_ratio=sliding_ratio,
+    )
+    return run(Task(data, options), progress)
 
 
-def run(data: Measurements, options: Options, progress: bool | None) -> FitResult:
-    member = campaign.Member(data, options, remark)
-    with progress_bar.bar(progress if member.stage else False) as report:
-        campaign.run([member], options, lambda stage, share: report(f"Fitting {stage}", share))
-    if not member.result.ok:
-        raise InputError(member.result.message)
-    result = checked(member.result)
-    for message in result.remarks[len(member.result.remarks) :]:
+def run(task: Task, progress: bool | None) -> FitResult:
+    """Do one fit, and give its remarks as warnings."""
+    job = driver.prepare(task)
+    for message in job.remarks:
+        remark(message)
+    with progress_bar.bar(progress) as report:
+        (state,) = driver.run([job], lambda stage, share: report(f"Fitting {stage}", share))
+    if isinstance(state, InputError):
+        raise state
+    result = summary.checked(summary.result_of(job, state))
+    for message in result.remarks[len(job.remarks) :]:
         remark(message)
     return result

@@ -14,8 +14,10 @@ from pathlib import Path
 from mfjax import files, tirefiles
 from mfjax.errors import InputError
 from mfjax.fitting import many
-from mfjax.fitting.options import Options
-from mfjax.fitting.result import FitResult, checked
+from mfjax.fitting.planning.options import Options
+from mfjax.fitting.planning.task import Task
+from mfjax.fitting.result import FitResult
+from mfjax.fitting.summary import checked
 from mfjax.measurements.container import Measurements
 
 SUMMARY = "summary.csv"
@@ -25,11 +27,13 @@ _FINGERPRINT, _RMSE, _RESULT, _NOTE = "Fingerprint: ", "RMSE ", "Result: ", "Not
 
 @dataclass
 class Entry:
+    """One input of a campaign, and how its fit has gone so far."""
+
     source: Path
     output: Path
     fingerprint: str = ""
     status: str = "waiting"
-    """Then "fitted", "kept" (from an earlier run) or "failed"."""
+    """It becomes "fitted", "kept" (from an earlier run) or "failed"."""
     rmse: dict[str, float] = field(default_factory=dict)
     message: str = ""
     remarks: list[str] = field(default_factory=list)
@@ -57,22 +61,26 @@ def fit(
     read: Callable[[Path], Measurements],
     options: Options,
     advance: Callable[[float], None],
+    worded: Callable[[str], str] = str,
 ) -> Iterator[Entry]:
-    """Fit and write the waiting entries, and yield each when it is settled."""
+    """Fit and write the waiting entries, and yield each when it is settled.
 
-    def task(entry: Entry) -> many.Task:
+    `worded` turns a message into the text to keep, with its remedies in the caller's terms.
+    """
+
+    def task(entry: Entry) -> Task | InputError:
         try:
             data = read(entry.source)
         except InputError as error:
-            return error, options
-        entry.remarks = list(data.info.get("remarks", []))
-        return data, options
+            return error
+        entry.remarks = list(map(worded, data.info.get("remarks", [])))
+        return Task(data, options)
 
     waiting = [entry for entry in entries if entry.status == "waiting"]
     results = map(checked, many.stream(map(task, waiting), advance))
     for entry, result in zip(waiting, results, strict=True):
-        entry.message = result.message
-        entry.remarks += result.remarks
+        entry.message = worded(result.message)
+        entry.remarks += map(worded, result.remarks)
         entry.status = _write(entry, result) if result.ok else "failed"
         yield entry
 
@@ -91,7 +99,7 @@ def write_summary(entries: Sequence[Entry], folder: Path) -> None:
 
 
 def _inert(cell: object) -> object:
-    """A spreadsheet would run text that begins like a formula."""
+    """Quote text that begins like a formula, which a spreadsheet would otherwise run."""
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
 
 

@@ -1,21 +1,22 @@
 """`fit_many`: any number of data sets, fitted in waves that each fit the memory budget."""
 
-import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
 from typing import Any
 
 from mfjax.errors import InputError, remark
-from mfjax.fitting import campaign, devices, memory
+from mfjax.fitting import driver, summary
 from mfjax.fitting import progress as progress_bar
-from mfjax.fitting.options import Options
-from mfjax.fitting.result import FitResult
+from mfjax.fitting.arguments import changed, checked_options
+from mfjax.fitting.lsq import devices, sizes
+from mfjax.fitting.planning.options import Options
+from mfjax.fitting.planning.state import State
+from mfjax.fitting.planning.task import Task
+from mfjax.fitting.result import FitResult, failure
 from mfjax.measurements.container import Measurements
 
-Task = tuple[Measurements | InputError, Options]
-"""An error stands for data that could not be read, and becomes their result."""
+Wave = list[Task | InputError]
 
 
 def fit_many(
@@ -28,7 +29,8 @@ def fit_many(
     """Fit one tire to each data set, as `fit` would, in batched computations on all devices.
 
     Data sets may differ in length and channels, and a generator is drawn from only as needed. One
-    that cannot be fitted gets a result with `ok` false and a `message`; the rest go on.
+    that cannot be fitted gets a result with `ok` false and a `message`; the rest go on. The list
+    that is returned has one `FitResult` for each data set.
 
     Args:
         radius: One unloaded radius [m] for all, or one for each.
@@ -37,15 +39,15 @@ def fit_many(
     """
     if isinstance(datasets, Measurements | str) or not isinstance(datasets, Iterable):
         raise InputError("fit_many takes a list of Measurements; for one data set use fit")
-    common = Options(**options)
+    common = checked_options(**options)
     total = len(datasets) if isinstance(datasets, Sized) else None
     with progress_bar.bar(progress) as report:
         results = list(stream(_tasks(datasets, common, radius), progress_bar.of(total, report)))
     if failed := [index for index, result in enumerate(results) if not result.ok]:
-        first = f"data set {failed[0]}: {results[failed[0]].message}"
-        remark(f"{len(failed)} of {len(results)} fits failed; the first is {first}")
+        first = f"data set {failed[0]}: " + results[failed[0]].message
+        remark(f"{len(failed)} of {len(results)} fits failed; the first is " + first)
     if noted := [result for result in results if result.ok and result.remarks]:
-        remark(f"{len(noted)} fits have .remarks, such as: {noted[0].remarks[0]}")
+        remark(f"{len(noted)} fits have .remarks, such as: " + noted[0].remarks[0])
     return results
 
 
@@ -53,29 +55,40 @@ def _tasks(
     datasets: Iterable[Measurements], common: Options, radius: float | Iterable[float | None] | None
 ) -> Iterator[Task]:
     if not isinstance(radius, Iterable) or getattr(radius, "ndim", 1) == 0:
-        yield from zip(datasets, itertools.repeat(replace(common, radius=radius)))  # type: ignore[arg-type]
+        options = changed(common, radius=radius)
+        yield from (Task(data, options) for data in datasets)
         return
-    each = [replace(common, radius=own) for own in radius]
+    each = [changed(common, radius=x) for x in radius]
     uneven = InputError(f"there are {len(each)} radii; give one for each data set, or one for all")
     if isinstance(datasets, Sized) and len(datasets) != len(each):
         raise uneven
-    for data, options in itertools.zip_longest(datasets, each, fillvalue=uneven):
-        if data is uneven or options is uneven:
+    remaining = iter(each)
+    for data in datasets:
+        if (own := next(remaining, None)) is None:
             raise uneven
-        yield data, options  # type: ignore[misc]
+        yield Task(data, own)
+    if next(remaining, None) is not None:
+        raise uneven
 
 
-def stream(tasks: Iterable[Task], advance: Callable[[float], None]) -> Iterator[FitResult]:
-    """Results in order, a wave at a time. `advance` hears how many more fits' work is done.
+def stream(
+    tasks: Iterable[Task | InputError],
+    advance: Callable[[float], None],
+    finish: Callable[[driver.Job, State], FitResult] = summary.result_of,
+) -> Iterator[FitResult]:
+    """The results in order, a wave at a time. The tasks must agree in starts, seed and loss.
 
-    The tasks' options must agree in starts, seed and loss.
+    Args:
+        tasks: An error among them stands for data that could not be read, and becomes a result.
+        advance: It is told how many more fits' work is done.
+        finish: It makes the result of each fit that succeeds.
     """
     # Two waves in flight keep the device busy while the host prepares the other's next stage.
     in_flight = min(2, devices.threads())
     pending: deque[Future[list[FitResult]]] = deque()
     abandoned = False
 
-    def fit_wave(wave: list[Task]) -> list[FitResult]:
+    def fit_wave(wave: Wave) -> list[FitResult]:
         told = 0.0
 
         def report(stage: str, share: float) -> None:
@@ -85,14 +98,19 @@ def stream(tasks: Iterable[Task], advance: Callable[[float], None]) -> Iterator[
             advance((share - told) * len(wave))
             told = share
 
-        members = [campaign.Member(data, options, lambda remark: None) for data, options in wave]
-        campaign.run(members, wave[0][1], report)
+        prepared = list(map(_prepared, wave))
+        jobs = [job for job in prepared if isinstance(job, driver.Job)]
+        results = (
+            failure(state, job.remarks) if isinstance(state, InputError) else finish(job, state)
+            for job, state in zip(jobs, driver.run(jobs, report), strict=True)
+        )
+        done = [failure(x) if isinstance(x, InputError) else next(results) for x in prepared]
         report("", 1.0)
-        return [member.result for member in members]
+        return done
 
     with ThreadPoolExecutor(in_flight) as pool:
         try:
-            for wave in _waves(tasks, memory.budget() // in_flight):
+            for wave in _waves(tasks, sizes.budget() // in_flight):
                 pending.append(pool.submit(fit_wave, wave))
                 while len(pending) >= in_flight:
                     yield from pending.popleft().result()
@@ -102,17 +120,24 @@ def stream(tasks: Iterable[Task], advance: Callable[[float], None]) -> Iterator[
             abandoned = True
 
 
-def _waves(tasks: Iterable[Task], budget: int) -> Iterator[list[Task]]:
-    # A CPU gains nothing from large waves, and small ones lose less when interrupted.
-    most = (16 if devices.on_cpu() else 1024) * devices.count()
-    wave: list[Task] = []
-    filled = 0
-    for data, options in tasks:
-        size = memory.of_fit(len(data) if isinstance(data, Measurements) else 0, options.starts)
+def _prepared(task: Task | InputError) -> driver.Job | InputError:
+    try:
+        return task if isinstance(task, InputError) else driver.prepare(task)
+    except InputError as error:
+        return error
+
+
+def _waves(tasks: Iterable[Task | InputError], budget: int) -> Iterator[Wave]:
+    wave: Wave = []
+    filled, most = 0, sizes.most_fits_at_once()
+    for task in tasks:
+        size = 0
+        if isinstance(task, Task) and isinstance(task.data, Measurements):
+            size = sizes.bytes_of_fit(len(task.data), task.options.starts)
         if wave and (filled + size > budget or len(wave) == most):
             yield wave
             wave, filled = [], 0
-        wave.append((data, options))
+        wave.append(task)
         filled += size
     if wave:
         yield wave

@@ -14,7 +14,7 @@ _LONG_RUN = 2.0
 
 @contextmanager
 def bar(shown: bool | None) -> Iterator[Report]:
-    """With None, the bar appears once the work proves long, if someone is watching."""
+    """A bar that appears with the first report. With None it waits for a long, watched run."""
     watched = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
     if not (watched if shown is None else shown):
         yield lambda doing, share: None
@@ -38,7 +38,6 @@ def bar(shown: bool | None) -> Iterator[Report]:
             opened.enter_context(display)
 
     with ExitStack() as opened:
-        report("Starting", None)
         yield report
         display.update(task, description="Done", completed=1, total=1)
 
@@ -53,4 +52,5 @@ def of(total: int | None, report: Report, things: str = "tires") -> Callable[[fl
             done += amount
             report(f"{done:,.0f} {things} fitted", done / total if total else None)
 
+    advance(0)
     return advance

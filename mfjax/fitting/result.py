@@ -1,24 +1,21 @@
 """What a fit returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import jax
 import numpy as np
 
-from mfjax.analysis import checks
-from mfjax.errors import InputError
-from mfjax.fitting.options import Options
-from mfjax.fitting.scores import Score
-from mfjax.fitting.stage import Solution
-from mfjax.fitting.uncertainty import Covariance
+from mfjax.errors import InputError, message_of
+from mfjax.fitting.planning.options import Options
+from mfjax.fitting.quality.scores import Score
+from mfjax.fitting.search.covariance import Covariance
+from mfjax.fitting.search.stage import Solution
 from mfjax.models.tire import Tire
 
-FAILED_CHECK = "the tire fails its check: "
 
-
-class Labels(dict[str, Any]):
+class HashableDict(dict[str, Any]):
     """A dict that can be a static part of a pytree."""
 
     def __hash__(self) -> int:  # type: ignore[override]
@@ -31,10 +28,12 @@ class Record:
 
     options: Options
     covariances: list[Covariance]
-    wild_from: dict[str, float]
-    """By stage: the error beyond which a row had little or no say."""
+    outlier_thresholds: dict[str, float]
+    """By stage: the error beyond which a row had little or no influence."""
     solutions: dict[str, Solution]
-    """Of the stages that had the last word."""
+    """The latest solution of each stage."""
+    failed_checks: tuple[str, ...] = ()
+    """The remarks that report an error of `check`."""
 
 
 def _static(**default: Any) -> Any:
@@ -44,22 +43,24 @@ def _static(**default: Any) -> Any:
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FitResult:
+    """A fitted tire, its errors in N and N·m, and what the data left open."""
+
     tire: Tire
-    """None if `ok` is false."""
+    """The fitted tire, or None if `ok` is false."""
     rmse: dict[str, float] = field(default_factory=dict)
-    """By channel, on the rows swept for it. Keys such as "fy_combined" cover other rows."""
+    """Each channel's RMSE on the rows swept for it. Keys such as "fy_combined" cover other rows."""
     stderr: dict[str, float] = field(default_factory=dict, repr=False)
-    """Of each fitted coefficient, given the stages before its own."""
+    """The standard error of each fitted coefficient, given the stages before its own."""
     start_costs: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
-    """By stage: each start's robust RMS error on the search's sample, the data's estimate first."""
-    frozen: Mapping[str, str] = _static(default_factory=Labels)
+    """By stage, (starts,): each start's robust RMS error on a sample, the data's estimate first."""
+    frozen: Mapping[str, str] = _static(default_factory=HashableDict)
     """Coefficients that were not fitted, with the reason."""
     at_bound: tuple[str, ...] = _static(default=())
-    peak_not_reached: Mapping[str, tuple[float, ...]] = _static(default_factory=Labels)
-    """By force: the loads at which it still rises at the last measured slip."""
-    scores: Mapping[str, Score] = _static(default_factory=Labels)
+    peak_not_reached: Mapping[str, tuple[float, ...]] = _static(default_factory=HashableDict)
+    """By force: the loads [N] at which it still rises at the last measured slip."""
+    scores: Mapping[str, Score] = _static(default_factory=HashableDict)
     """For each key of `rmse`: the rows that it covers, and the error at each load."""
-    trust: Mapping[str, str] = _static(default_factory=Labels)
+    trust: Mapping[str, str] = _static(default_factory=HashableDict)
     """By fitted channel, in words: where it rests on data, and what is an extrapolation."""
     remarks: tuple[str, ...] = _static(default=())
     ok: bool = field(default=True, metadata={"static": True})
@@ -69,7 +70,7 @@ class FitResult:
 
     @property
     def correlation(self) -> dict[str, dict[str, float]]:
-        """Between the fitted coefficients of each stage, as in `correlation["PDY1"]["PCY1"]`."""
+        """The correlations within each stage, from -1 to 1, as in `correlation["PDY1"]["PCY1"]`."""
         return {
             name: dict(zip(block.names, row, strict=True))
             for block in record_of(self).covariances
@@ -77,15 +78,13 @@ class FitResult:
         }
 
 
+def failure(error: InputError, remarks: tuple[str, ...] = ()) -> FitResult:
+    return FitResult(tire=None, ok=False, message=message_of(error), remarks=remarks)  # type: ignore[arg-type]
+
+
 def record_of(result: FitResult) -> Record:
     if not isinstance(result, FitResult):
         raise InputError(f"expected the result of mfjax.fit, not {type(result).__name__}")
     if result._record is None:
-        raise InputError(f"this fit failed: {result.message}")
+        raise InputError("this fit failed: " + result.message)
     return result._record
-
-
-def checked(result: FitResult) -> FitResult:
-    """With the errors of `check` among its remarks."""
-    errors = checks.errors(result.tire) if result.ok else []
-    return replace(result, remarks=(*result.remarks, *(FAILED_CHECK + text for text in errors)))

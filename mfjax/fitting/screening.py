@@ -1,31 +1,39 @@
 """Leaves out the rows that no steady-state fit can use, and says so."""
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from mfjax.errors import InputError
-from mfjax.measurements import magnitudes
-from mfjax.measurements.container import CONDITIONS, Measurements
+from mfjax.measurements.container import UNITS_CHECKED, Measurements
+from mfjax.measurements.reader import unit_checks
+from mfjax.models.quantities import CONDITIONS
 
 _SLOWEST = 0.1
 _LIGHTEST = 0.1
-"""Of the heaviest load. Below it a rig's noise outweighs the force, so weights rise no further."""
+"""Below this share of the heaviest load, weights rise no further, as noise outweighs the force."""
 
 
-def usable(data: Measurements, weights: str, note: Callable[[str], None]) -> Measurements:
-    """The usable rows, with the weights that the option `weights` names."""
-    keep = usable_rows(data, weights, note)
-    data = data if keep.all() else data[keep]
-    if weights == "own":
-        return data
-    columns = {name: x for name, x in data.columns().items() if name != "weight"}
-    if weights == "load":
-        columns["weight"] = np.maximum(data.fz / data.fz.max(), _LIGHTEST) ** -2
-    return Measurements._of(columns, data.info)
+class Usable(NamedTuple):
+    rows: Measurements
+    kept: np.ndarray
+    """For each row of the given data, whether it is among `rows`."""
+    remarks: tuple[str, ...]
 
 
-def usable_rows(data: Measurements, weights: str, note: Callable[[str], None]) -> np.ndarray:
+def usable(data: Measurements, weights: str) -> Usable:
+    """The usable rows, with the weights that the option `weights` of `fit` names."""
+    kept, remarks = _screened(data, weights)
+    data = data if kept.all() else data[kept]
+    if weights != "own":
+        columns = {name: x for name, x in data.columns().items() if name != "weight"}
+        if weights == "load":
+            columns["weight"] = np.maximum(data.fz / data.fz.max(), _LIGHTEST) ** -2
+        data = Measurements._of(columns, data.info)
+    return Usable(data, kept, remarks)
+
+
+def _screened(data: Measurements, weights: str) -> tuple[np.ndarray, tuple[str, ...]]:
     if not isinstance(data, Measurements):
         raise InputError(f"expected Measurements, not {type(data).__name__}; see mfjax.read")
     if "fx" not in data.channels and "fy" not in data.channels:
@@ -40,9 +48,9 @@ def usable_rows(data: Measurements, weights: str, note: Callable[[str], None]) -
                 "the load is negative, as in SAE axes; Measurements are in ISO axes, and "
                 "mfjax.read converts to them"
             )
-        # The reader has checked sizes against stated units, which a model tire's 10 N needs.
-        for name in [] if "files" in data.info else conditions:
-            magnitudes.require_si(name, columns[name])
+        # Where units were stated, even the 10 N of a scale model's tire is taken as it is.
+        for name in [] if data.info.get(UNITS_CHECKED) else conditions:
+            unit_checks.require_si(name, columns[name])
         for reason, bad in _faults(data, keep, weights == "own").items():
             dropped[reason] = np.sum(keep & bad)
             keep &= ~bad
@@ -52,9 +60,7 @@ def usable_rows(data: Measurements, weights: str, note: Callable[[str], None]) -
             f"too few rows: {keep.sum()} can be used, and a curve needs one more than it has "
             "free coefficients" + (f" (left out: {counts})" if counts else "")
         )
-    if counts:
-        note(f"rows left out: {counts}")
-    return keep
+    return keep, (f"rows left out: {counts}",) if counts else ()
 
 
 def _faults(data: Measurements, finite: np.ndarray, weighted: bool) -> dict[str, np.ndarray]:

@@ -9,7 +9,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-CONDITIONS = ("fz", "kappa", "alpha", "gamma")
+POINT = ("fz", "kappa", "alpha", "gamma")
 FORCES = ("fx", "fy", "mz")
 SECONDS = 0.1
 _LEAST_LOAD, _LEAST_SPEED, _LARGEST = 0.05, 1.0, 1e9
@@ -31,7 +31,7 @@ class Block:
 def tally(signals: Signals, nominal_load: jax.Array) -> jax.Array:
     """What a sample adds to a block's sums. It is zero for one that cannot be used."""
     zero = jnp.zeros_like(signals["fz"])
-    point = jnp.stack([signals.get(name, zero) for name in CONDITIONS], -1)
+    point = jnp.stack([signals.get(name, zero) for name in POINT], -1)
     forces = jnp.stack([signals.get(name, zero + jnp.nan) for name in FORCES], -1)
     measured = jnp.abs(forces) < _LARGEST
     usable = (jnp.abs(point) < _LARGEST).all(-1) & measured[..., :2].any(-1)
@@ -43,7 +43,7 @@ def tally(signals: Signals, nominal_load: jax.Array) -> jax.Array:
 
 
 def empty(dtype: Any) -> jax.Array:
-    return jnp.zeros(len(CONDITIONS) + 2 * len(FORCES) + 1, dtype)
+    return jnp.zeros(len(POINT) + 2 * len(FORCES) + 1, dtype)
 
 
 def mean(sums: jax.Array, nominal_load: jax.Array) -> Block:

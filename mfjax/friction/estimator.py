@@ -18,8 +18,8 @@ from mfjax.friction import blocks, classical, grid, noise
 from mfjax.friction.blocks import FORCES, Signals
 from mfjax.friction.road import Belief, Offset, Settings
 from mfjax.models.arguments import as_argument
-from mfjax.models.elementwise import Value
-from mfjax.models.interface import SLIP_OF
+from mfjax.models.backend.maths import Value
+from mfjax.models.quantities import SLIP_OF
 from mfjax.models.tire import Tire, require_single
 
 METHODS: dict[str, Any] = {"grid": grid, "ekf": classical.Kalman, "rls": classical.SlipSlope}
@@ -186,7 +186,7 @@ class FrictionEstimator:
 
     def _signals(self, fz: ArrayLike, others: dict[str, Any]) -> Signals:
         given = {name: as_argument(x) for name, x in {"fz": fz, **others}.items() if x is not None}
-        known = (*blocks.CONDITIONS, "vx", *FORCES)
+        known = (*blocks.POINT, "vx", *FORCES)
         if unknown := given.keys() - set(known):
             raise InputError(f"unknown signal {min(unknown)!r}; choose from {', '.join(known)}")
         forces = [name for name in FORCES if name in given]

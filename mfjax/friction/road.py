@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from mfjax.friction.blocks import Block
-from mfjax.models.elementwise import Value
+from mfjax.models.backend.maths import Value
 from mfjax.models.tire import Tire
 
 MU_SCALES = (0.035, 2.0)

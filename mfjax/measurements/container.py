@@ -7,11 +7,12 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from mfjax.errors import InputError
-from mfjax.models.interface import CHANNELS
+from mfjax.measurements.design import selection
+from mfjax.models.quantities import CHANNELS, CONDITIONS, ZERO_IF_ABSENT
 
-CONDITIONS = ("fz", "kappa", "alpha", "gamma", "pressure", "vx")
 COLUMNS = (*CONDITIONS, *CHANNELS, "time", "sweep", "weight")
-ZERO_IF_ABSENT = ("kappa", "alpha", "gamma")
+UNITS_CHECKED = "units_checked"
+"""The key in `info` that is true once the columns are known to be in SI, whatever their sizes."""
 
 
 class Measurements:
@@ -84,6 +85,10 @@ class Measurements:
         data.info = dict(info)
         return data
 
+    def _checked(self, **changes: np.ndarray) -> "Measurements":
+        """These rows with some columns changed, and marked as known to be in SI."""
+        return Measurements._of(self.columns() | changes, self.info | {UNITS_CHECKED: True})
+
     @property
     def channels(self) -> tuple[str, ...]:
         """The forces and moments that were measured."""
@@ -95,9 +100,7 @@ class Measurements:
 
     def levels(self, name: str) -> np.ndarray:
         """The values at which the test held a condition; none if it was swept or scattered."""
-        from mfjax.measurements import selection
-
-        return selection.levels_of(self, name)
+        return selection.levels_of(self.columns(), name)
 
     def select(self, **wanted: Any) -> "Measurements":
         """The rows that meet every condition, as in `select(pressure="83kPa", time=(10, 200))`.
@@ -105,9 +108,7 @@ class Measurements:
         A value picks the level nearest to it, a list several levels, and a tuple `(low, high)` a
         range, which None leaves open. Values are in SI or text with a unit, and in ISO axes.
         """
-        from mfjax.measurements import selection
-
-        return self[selection.rows(self, wanted)]
+        return self[selection.rows(self.columns(), wanted)]
 
     def __len__(self) -> int:
         return len(self.fz)

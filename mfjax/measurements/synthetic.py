@@ -7,7 +7,7 @@ import numpy as np
 from mfjax.measurements.container import Measurements
 from mfjax.models import evaluation
 from mfjax.models.example import example_tire
-from mfjax.models.interface import Inputs
+from mfjax.models.quantities import Inputs
 from mfjax.models.tire import Tire
 
 

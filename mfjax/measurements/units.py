@@ -1,65 +1,72 @@
-"""Units as people write them, and their values in SI."""
+"""Units as people write them, and amounts such as "4kN", in SI."""
 
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
+from numbers import Real
 
-from mfjax.errors import InputError
+from mfjax.errors import InputError, keyword
+from mfjax.models.quantities import INPUTS, OUTPUTS
+from mfjax.units import SIZES
 
-_POUND, _FOOT, _INCH = 0.45359237 * 9.80665, 0.3048, 0.0254
-
-_FORCE = {
-    "N newton newtons": 1.0,
-    "daN": 10.0,
-    "kN": 1e3,
-    "lbf lb lbs pound pounds": _POUND,
-    "kgf kg kp": 9.80665,
-}
-_MOMENT = {
-    "Nm newtonmeter newtonmetre": 1.0,
-    "daNm": 10.0,
-    "kNm": 1e3,
-    "Ncm": 1e-2,
-    "Nmm": 1e-3,
-    "ft-lb lbft ftlbf lbfft ftlbs lbsft": _POUND * _FOOT,
-    "in-lb lbin inlbf lbfin inlbs lbsin": _POUND * _INCH,
-    "kgfm kgm kpm": 9.80665,
-}
-# The masculine ordinal, which is often typed for a degree sign, normalises to "o".
-_ANGLE = {
-    "rad rads radian radians": 1.0,
-    "mrad": 1e-3,
-    "deg degs degree degrees ° o": math.pi / 180,
-}
-_RATIO = {"ratio none 1 sae fraction unitless dimensionless": 1.0, "% percent pct": 0.01}
-_PRESSURE = {
-    "Pa N/m2": 1.0,
-    "hPa mbar": 1e2,
-    "kPa": 1e3,
-    "bar bars": 1e5,
-    "MPa": 1e6,
-    "psi psig": _POUND / _INCH**2,
-}
-_SPEED = {
-    "m/s mps ms m/sec": 1.0,
-    "km/h kph kmh kmph km/hr": 1 / 3.6,
-    "mph": 0.44704,
-    "ft/s": _FOOT,
-}
+# By SI unit: the spellings of each unit of that dimension. Messages use the first spelling.
 _SPELLINGS = {
-    **dict.fromkeys(["fz", "fx", "fy"], _FORCE),
-    **dict.fromkeys(["mz", "mx", "my"], _MOMENT),
-    **dict.fromkeys(["alpha", "gamma"], _ANGLE),
-    **dict.fromkeys(["kappa", "weight", "sweep"], _RATIO),
-    "pressure": _PRESSURE,
-    "vx": _SPEED,
-    "time": {"s sec secs second seconds": 1.0, "ms msec": 1e-3, "min": 60.0},
+    "N": {
+        "N": "N newton newtons",
+        "daN": "daN",
+        "kN": "kN",
+        "lbf": "lbf lb lbs pound pounds",
+        "kgf": "kgf kg kp",
+    },
+    "N·m": {
+        "N·m": "Nm newtonmeter newtonmetre",
+        "daN·m": "daNm",
+        "kN·m": "kNm",
+        "N·cm": "Ncm",
+        "N·mm": "Nmm",
+        "lbf·ft": "ft-lb lbft ftlbf lbfft ftlbs lbsft",
+        "lbf·in": "in-lb lbin inlbf lbfin inlbs lbsin",
+        "kgf·m": "kgfm kgm kpm",
+    },
+    # The masculine ordinal, which is often typed for a degree sign, normalises to "o".
+    "rad": {"rad": "rad rads radian radians", "mrad": "mrad", "deg": "deg degs degree degrees ° o"},
+    "1": {"1": "ratio none 1 sae fraction unitless dimensionless", "%": "% percent pct"},
+    "Pa": {
+        "Pa": "Pa N/m2",
+        "hPa": "hPa mbar",
+        "kPa": "kPa",
+        "bar": "bar bars",
+        "MPa": "MPa",
+        "psi": "psi psig",
+    },
+    "m/s": {
+        "m/s": "m/s mps ms m/sec",
+        "km/h": "km/h kph kmh kmph km/hr",
+        "mph": "mph",
+        "ft/s": "ft/s",
+    },
+    "s": {"s": "s sec secs second seconds", "ms": "ms msec", "min": "min"},
 }
+UNITS = {name: x.unit for name, x in INPUTS.items()} | {name: x.unit for name, x in OUTPUTS.items()}
+UNITS |= {"time": "s", "sweep": "1", "weight": "1"}
+"""The SI unit of every input, output and other column."""
 
-SI = {name: next(iter(table)).split()[0] for name, table in _SPELLINGS.items()}
-CUSTOMARY = SI | {"alpha": "deg", "gamma": "deg", "pressure": "kPa"}
-STEPS = {"fz": ("kN", 1e3), "gamma": ("deg", math.pi / 180), "pressure": ("bar", 1e5)}
-"""What a slope against each condition is given per."""
+SI = {name: _SPELLINGS[unit][unit].split()[0] for name, unit in UNITS.items()}
+"""The same units as plain text spells them."""
+CUSTOMARY = SI | {n: x.shown_in for n, x in INPUTS.items() if x.shown_in and x.unit != "1"}
+"""The units that messages use."""
+
+_AMOUNT = re.compile(r"\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*([^\d,.].*)?", re.DOTALL)
+# A bare number outside these sizes is more likely in a customary unit than in SI.
+_BARE = {
+    "fz": (20.0, math.inf),
+    "kappa": (0.0, 1.0),
+    "alpha": (0.0, 0.35),
+    "gamma": (0.0, 0.35),
+    "pressure": (5e3, math.inf),
+}
+_EXAMPLES = {"N": "4000N", "1": "5%", "Pa": "220kPa", "m/s": "60km/h", "s": "90s", "rad": "2deg"}
 
 
 def plain(unit: str) -> str:
@@ -68,8 +75,12 @@ def plain(unit: str) -> str:
 
 
 _FACTORS = {
-    name: {plain(word): size for words, size in table.items() for word in words.split()}
-    for name, table in _SPELLINGS.items()
+    name: {
+        plain(word): SIZES[symbol]
+        for symbol, words in _SPELLINGS[unit].items()
+        for word in words.split()
+    }
+    for name, unit in UNITS.items()
 }
 
 
@@ -78,20 +89,42 @@ def is_unit_of(name: str, unit: str) -> bool:
 
 
 def factor(name: str, unit: str) -> float:
+    """The size in SI of a unit of the quantity `name`. A blank unit counts as SI."""
     if not plain(unit):
         return 1.0
     if not is_unit_of(name, unit):
-        known = ", ".join(words.split()[0] for words in _SPELLINGS[name])
-        raise InputError(
-            f"{unit[:40]!r} is not a unit of {name}; use --unit {name}=UNIT with {known}"
-        )
+        known = ", ".join(words.split()[0] for words in _SPELLINGS[UNITS[name]].values())
+        remedy = keyword("units", {name: "UNIT"})
+        raise InputError(f"{unit[:40]!r} is not a unit of {name}; use " + remedy + f" with {known}")
     return _FACTORS[name][plain(unit)]
+
+
+def amount(name: str, value: float | str) -> float:
+    """A number in SI, or text such as '4kN', as a number in SI."""
+    example = f"as in {name}={_EXAMPLES.get(UNITS[name], '1' + SI[name])}"
+    match = _AMOUNT.fullmatch(value) if isinstance(value, str) else None
+    size = float(match[1]) if match else float(value) if isinstance(value, Real) else math.nan
+    if not abs(size) < 1e30:
+        raise InputError(f"{name} takes a number and its unit, {example}, not {value!r}")
+    unit = match and match[2]
+    if unit and not is_unit_of(name, unit):
+        raise InputError(f"{unit!r} is not a unit of {name}; write it {example}")
+    low, high = _BARE.get(name, (0.0, math.inf))
+    if size and not unit and not low <= abs(size) <= high:
+        raise InputError(f"{name}={value} is unlikely in {SI[name]}; add its unit, {example}")
+    return size * factor(name, unit or "")
 
 
 def shown(name: str, *values: float) -> str:
     """SI values as an engineer would say them, such as '0, 2, 4 deg'."""
     unit = CUSTOMARY[name]
     sizes = (value / factor(name, unit) for value in values)
-    digits = {"alpha": 1, "gamma": 1, "kappa": 3}.get(name, 9)
+    digits = {"deg": 1, "ratio": 3}.get(unit, 9)
     figures = (f"{float(f'{round(size, digits):.4g}') + 0:g}" for size in sizes)
     return f"{', '.join(figures)} {unit}".removesuffix(" ratio")
+
+
+def require_quantities(given: Iterable[str], allowed: tuple[str, ...]) -> None:
+    for name in given:
+        if name not in allowed:
+            raise InputError(f"unknown quantity {name!r} here; choose from {', '.join(allowed)}")

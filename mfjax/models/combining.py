@@ -6,7 +6,7 @@ the pure force exactly, shifts included, and it is smooth at the origin.
 
 from collections.abc import Callable
 
-from mfjax.models.elementwise import Maths, Value
+from mfjax.models.backend.maths import Maths, Value
 from mfjax.models.formula import Shape, angle
 
 _TINY = 1e-12
@@ -44,14 +44,15 @@ def _equivalent_slip(own: Shape, other: Shape, xp: Maths) -> Value:
 
 
 def _weighting(own: Shape, other: Shape, xp: Maths) -> Value:
-    """cos(atan(b·other)), where b falls like cos(atan(b·own)): MF 5.2's form with C = 1."""
-    own_slip = WEIGHTING * own.B * own.C * own.u
-    return own.force(xp) * xp.rsqrt(1 + WEIGHTING**2 * demand(other, xp) / (1 + own_slip**2))
+    return own.force(xp) * usual_weight(own.B * own.C * own.u, demand(other, xp), xp)
 
 
-def usual_weight(own: Value, other: Value) -> Value:
-    """What "weighting" leaves of a force, at slips in the units of `demand`."""
-    return (1 + (WEIGHTING * other) ** 2 / (1 + (WEIGHTING * own) ** 2)) ** -0.5
+def usual_weight(own: Value, other_square: Value, xp: Maths) -> Value:
+    """The share of a pure force that the rule "weighting" leaves, at slips as `demand` has them.
+
+    It is cos(atan(b·other)), where b falls like cos(atan(b·own)). That is MF 5.2's form with C = 1.
+    """
+    return xp.rsqrt(1 + WEIGHTING**2 * other_square / (1 + (WEIGHTING * own) ** 2))
 
 
 def _ellipse(own: Shape, other: Shape, xp: Maths) -> Value:

@@ -9,11 +9,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mfjax.models import cache_blocks
 from mfjax.models.arguments import precision_of
-from mfjax.models.elementwise import JAX, NUMPY, Value
+from mfjax.models.backend import cache_blocks
+from mfjax.models.backend.compiler import WIDE_VECTORS
+from mfjax.models.backend.maths import JAX, NUMPY, Value
 from mfjax.models.formula import Shape
-from mfjax.models.interface import Forces, Inputs, Mode, Properties, Structure
+from mfjax.models.interface import Forces, Mode, Properties, Structure
+from mfjax.models.quantities import Inputs
 from mfjax.models.registry import definition, positions
 
 
@@ -28,9 +30,6 @@ class Unpacked:
         setattr(self, name, value)
         return value
 
-
-CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
-"""The compiler leaves half of an AVX-512 register idle unless told. Other devices ignore this."""
 
 _WORTH_WIDE_VECTORS = 2**17
 
@@ -75,7 +74,7 @@ def _forces(values: jax.Array, inputs: Inputs, model: Structure, mode: Mode) -> 
 
 
 _nestable = jax.jit(_forces, static_argnums=(2, 3))
-_wide = jax.jit(_forces, static_argnums=(2, 3), compiler_options=CPU_OPTIONS)
+_wide = jax.jit(_forces, static_argnums=(2, 3), compiler_options=WIDE_VECTORS)
 
 
 def named(values: Any, structure: Structure) -> SimpleNamespace:

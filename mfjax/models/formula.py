@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from mfjax.models.arguments import as_argument, precision_of
-from mfjax.models.elementwise import JAX, Maths, Value
+from mfjax.models.backend.maths import JAX, Maths, Value
 
 
 def angle(B: Value, C: Value, E: Value, x: Value, xp: Maths) -> Value:

@@ -7,14 +7,12 @@ from typing import Any, Literal, NamedTuple
 import jax
 
 from mfjax.errors import InputError
-from mfjax.models.elementwise import Maths, Value
+from mfjax.models.backend.maths import Maths, Value
 from mfjax.models.formula import Shape
+from mfjax.models.quantities import Inputs
 
 Mode = Literal["capped", "plain", "limited"]
 MODES = ("capped", "plain", "limited")
-CHANNELS = ("fx", "fy", "mz", "mx", "my")
-SLIP_OF = {"fx": "kappa", "fy": "alpha", "mz": "alpha", "mx": "alpha", "my": "kappa"}
-"""The slip that each channel is swept along."""
 
 Coefficients = Any
 """Anything with a model's coefficients as attributes."""
@@ -23,21 +21,6 @@ Coefficients = Any
 def require_mode(mode: str) -> None:
     if mode not in MODES:
         raise InputError(f"unknown mode {mode!r}; choose from {', '.join(MODES)}")
-
-
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class Inputs:
-    """The arguments of `Tire.forces`. None takes the tire's own pressure or speed."""
-
-    fz: Value
-    kappa: Value = 0.0
-    alpha: Value = 0.0
-    gamma: Value = 0.0
-    pressure: Value = None
-    vx: Value = None
-    mu_scale: Value = None
-    stiffness_scale: Value = None
 
 
 @jax.tree_util.register_dataclass
@@ -108,3 +91,25 @@ class Model:
     """Checks given coefficients, and adds those that follow from them."""
     odd: tuple[str, ...]
     """The coefficients that change sign in the tire's mirror image."""
+
+
+Expanded = tuple[list[tuple[str, Any]], tuple[int, ...]]
+"""Coefficients as (name, value) pairs, and the `loads` of the structure that they make."""
+
+
+@dataclass(frozen=True)
+class ModelType:
+    """All that the package knows of a model by its name. `registry.register` takes one."""
+
+    name: str
+    define: Callable[[Structure], Model]
+    axes: str = "iso"
+    """The axes that its coefficients are usually published in."""
+    axes_by_slope: tuple[str, str] | None = None
+    """The axes to assume if Fy rises with slip angle, and if it falls. None allows only `axes`."""
+    has_combined_terms: bool = False
+    """Whether it has terms of its own for combined slip, and so needs no combining rule."""
+    expand: Callable[[Mapping[str, Any]], Expanded] = lambda given: (list(given.items()), ())
+    """Spells out coefficients that were given as lists."""
+    takes_units: bool = False
+    """Whether its coefficients B and Sh may be given per degree or per cent."""

@@ -3,8 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from mfjax.models.elementwise import Maths, Value
-from mfjax.models.interface import Coefficients, Inputs, Mode
+from mfjax.models.backend.maths import Maths, Value
+from mfjax.models.interface import Coefficients, Mode
+from mfjax.models.quantities import Inputs
 
 _LEAST_MU_SCALE = 1e-6
 

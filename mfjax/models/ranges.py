@@ -2,17 +2,10 @@
 
 from mfjax.errors import InputError
 from mfjax.models.interface import Coefficients
+from mfjax.models.quantities import INPUTS, RANGES
 
 NO_LIMIT = 1e12
 """Stands for an absent range. Finite, even when squared in float32, to keep optimisers finite."""
-
-RANGES = {
-    "fz": ("FZMIN", "FZMAX"),
-    "kappa": ("KPUMIN", "KPUMAX"),
-    "alpha": ("ALPMIN", "ALPMAX"),
-    "gamma": ("CAMMIN", "CAMMAX"),
-    "pressure": ("PRESMIN", "PRESMAX"),
-}
 
 
 def within_limits(given: dict[str, float]) -> dict[str, float]:
@@ -41,3 +34,13 @@ def nominal_load(tire: Coefficients) -> float:
 def nominal_pressure(tire: Coefficients) -> float | None:
     """None if pressure has no effect."""
     return float(getattr(tire, "NOMPRES", 0.0)) or None
+
+
+def nominal_inputs(tire: Coefficients) -> dict[str, float]:
+    """Every input of one tire that rolls straight at its nominal load and its own defaults."""
+    inputs = {
+        name: float(getattr(tire, x.default) if isinstance(x.default, str) else x.default)
+        for name, x in INPUTS.items()
+    }
+    pressure = inputs["pressure"] or nominal_pressure(tire) or 0.0
+    return inputs | {"fz": nominal_load(tire), "pressure": pressure}

@@ -5,49 +5,50 @@ import functools
 from collections.abc import Iterable
 
 from mfjax.errors import InputError
-from mfjax.models import classic, combining, mf, pacejka, per_load, simple
-from mfjax.models.interface import Model, Structure
+from mfjax.models import combining
+from mfjax.models.axes import AXES, require_axes
+from mfjax.models.classic import pacejka, per_load, simple
+from mfjax.models.interface import Model, ModelType, Structure
+from mfjax.models.mf.model import TYPES as MF_TYPES
 
-MF_MODELS = ("mf52", "mf61", "mf62")
-MODELS = (*MF_MODELS, "pac89", "pac94", "simple", "per-load")
-USUAL_AXES = (
-    dict.fromkeys(MODELS, "adapted-sae") | dict.fromkeys(MF_MODELS, "iso") | {"pac94": "sae"}
-)
+MODELS: dict[str, ModelType] = {}
 
 
-def require_model(name: str) -> None:
-    if name not in MODELS:
+def register(*types: ModelType) -> None:
+    """Make models known. Evaluation, files, checks, vehicles and exports then accept them."""
+    for new in types:
+        if MODELS.setdefault(new.name, new) is not new:
+            raise ValueError(f"a model named {new.name!r} is already registered")
+
+
+register(*MF_TYPES, *pacejka.TYPES, simple.TYPE, per_load.TYPE)
+
+
+def model_type(name: str) -> ModelType:
+    if name not in list(MODELS):
         raise InputError(f"unknown model {name!r}; choose from {', '.join(MODELS)}")
+    return MODELS[name]
 
 
 def structure_of(
     model: str, axes: str | None = None, rule: str | None = None, loads: tuple[int, ...] = ()
 ) -> Structure:
-    """None takes the model's usual axes, or its default combining."""
-    require_model(model)
-    own = model in MF_MODELS
-    rules = [*combining.RULES, *[combining.OWN] * own]
+    """A checked structure. None takes the model's usual axes, or its default combining rule."""
+    kind = model_type(model)
+    rules = [*combining.RULES, *[combining.OWN] * kind.has_combined_terms]
     if rule is not None and rule not in rules:
         raise InputError(f"{model} has no combining {rule!r}; choose from {', '.join(rules)}")
-    if axes is not None and axes not in list(classic.SIGNS):
-        raise InputError(f"unknown axes {axes!r}; choose from {', '.join(classic.SIGNS)}")
-    if own and axes not in (None, "iso"):
-        raise InputError(f"{model} coefficients are defined in ISO axes, not {axes!r}")
-    default = combining.OWN if own else "equivalent-slip"
-    return Structure(model, axes or USUAL_AXES[model], rule or default, loads)
-
-
-def family(structure: Structure) -> classic.Family:
-    if structure.model == "per-load":
-        return per_load.family(structure.loads)
-    return {"simple": simple.FAMILY, **pacejka.FAMILIES}[structure.model]
+    require_axes(axes)
+    if kind.axes_by_slope is None and axes not in (None, kind.axes):
+        title = AXES[kind.axes].title
+        raise InputError(f"{model} coefficients are defined in {title} axes, not {axes!r}")
+    default = combining.OWN if kind.has_combined_terms else "equivalent-slip"
+    return Structure(model, axes or kind.axes, rule or default, loads)
 
 
 @functools.cache
 def definition(structure: Structure) -> Model:
-    if structure.model in MF_MODELS:
-        return mf.model(structure)
-    return classic.model(family(structure), structure)
+    return model_type(structure.model).define(structure)
 
 
 @functools.cache

@@ -12,17 +12,9 @@ from jax.typing import ArrayLike
 from mfjax.errors import InputError
 from mfjax.models import building, evaluation
 from mfjax.models.arguments import as_argument
-from mfjax.models.elementwise import Value
-from mfjax.models.interface import (
-    CHANNELS,
-    Forces,
-    Inputs,
-    Mode,
-    Properties,
-    Structure,
-    require_mode,
-)
-from mfjax.models.ranges import RANGES
+from mfjax.models.backend.maths import Value
+from mfjax.models.interface import Forces, Mode, Properties, Structure, require_mode
+from mfjax.models.quantities import CHANNELS, RANGES, Inputs
 from mfjax.models.registry import (
     definition,
     positions,

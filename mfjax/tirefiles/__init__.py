@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mfjax import files
 from mfjax.errors import InputError
-from mfjax.models.registry import require_model
+from mfjax.models.registry import model_type
 from mfjax.models.tire import Tire, require_single
 from mfjax.tirefiles import json_files, mat_files, tir_reader, tir_writer
 
@@ -47,7 +47,7 @@ def suffix_for(model: str) -> str:
 
 
 def require_saveable(path: Path, model: str) -> None:
-    require_model(model)
+    model_type(model)
     if path.suffix.lower() not in _WRITERS:
         raise InputError(f"{path}: a tire file's name must end in {', '.join(_WRITERS)}")
     if path.suffix.lower() == ".tir" and suffix_for(model) != ".tir":

@@ -4,8 +4,8 @@ import re
 from collections.abc import Container, Iterable, Sequence
 
 from mfjax.errors import InputError, remark
-from mfjax.models.mf_coefficients import ESSENTIAL, TABLE
-from mfjax.models.registry import MF_MODELS, definition, spellings, structure_of
+from mfjax.models.mf.coefficients import ESSENTIAL, TABLE, VERSIONS
+from mfjax.models.registry import definition, spellings, structure_of
 from mfjax.tirefiles.tir_syntax import Document
 
 END_PROMISE = "Written by mfjax. The whole file has an END OF TIRE line."
@@ -31,7 +31,7 @@ def require_intact(document: Document, text: str, name: str, model: str) -> None
         raise InputError("the file is cut off: its END OF TIRE line is missing")
     unfinished_line = not text.rstrip(" \t\x1a").endswith(("\n", "\r"))
     _require_readable_lines(document, spellings(structure_of(model)))
-    if model not in MF_MODELS:
+    if model not in VERSIONS:
         _require_whole_sets(document, model, unfinished_line, name)
         return
     _require_values(document, ESSENTIAL.values())

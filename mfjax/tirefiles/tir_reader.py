@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from mfjax.errors import InputError, remark
-from mfjax.models.registry import MF_MODELS, spellings, structure_of
+from mfjax.models.mf.coefficients import VERSIONS
+from mfjax.models.registry import spellings, structure_of
 from mfjax.models.tire import Tire
 from mfjax.tirefiles import tir_damage, tir_syntax
 from mfjax.tirefiles.tir_syntax import Document, Entry
@@ -45,7 +46,7 @@ def from_document(document: Document, name: str) -> Tire:
     coefficients = {}
     for entry in sorted(stated.values(), key=lambda entry: entry.line):
         key = _standard(entry.key)
-        if key in known or (model not in MF_MODELS and re.fullmatch(r"[ABC]\d+", key)):
+        if key in known or (model not in VERSIONS and re.fullmatch(r"[ABC]\d+", key)):
             coefficients[key] = units.to_si(key, _numeric(entry))
     info = _info(document, units, name, {*known, *coefficients, *OUR_KEYS.values(), "TYRESIDE"})
     if "TYRESIDE" in stated:

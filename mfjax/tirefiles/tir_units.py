@@ -7,41 +7,36 @@ nominal load, radius, speed and pressure, and always assume radians.
 import math
 from collections.abc import Iterable
 
-from scipy import constants
-
 from mfjax.errors import InputError
 from mfjax.tirefiles.tir_syntax import Entry
+from mfjax.units import SIZES
 
 SI = {"LENGTH": "meter", "FORCE": "newton", "ANGLE": "radians", "MASS": "kg", "TIME": "second"}
 
+# By quantity: the spellings of each unit. Messages use the first spelling.
 _UNITS = {
     "LENGTH": {
-        "meter metre m": 1.0,
-        "millimeter millimetre mm": 1e-3,
-        "centimeter centimetre cm": 1e-2,
-        "kilometer km": 1e3,
-        "inch inches in": constants.inch,
-        "foot feet ft": constants.foot,
-        "mile": constants.mile,
+        "m": "meter metre m",
+        "mm": "millimeter millimetre mm",
+        "cm": "centimeter centimetre cm",
+        "km": "kilometer km",
+        "in": "inch inches in",
+        "ft": "foot feet ft",
+        "mi": "mile",
     },
     "FORCE": {
-        "newton n": 1.0,
-        "knewton kilonewton kn": 1e3,
-        "pound_force lbf": constants.lbf,
-        "kpound_force": 1e3 * constants.lbf,
-        "kg_force kilogram_force": constants.kgf,
-        "ounce_force": constants.lbf / 16,
-        "dyne": constants.dyne,
+        "N": "newton n",
+        "kN": "knewton kilonewton kn",
+        "lbf": "pound_force lbf",
+        "kip": "kpound_force",
+        "kgf": "kg_force kilogram_force",
+        "ozf": "ounce_force",
+        "dyn": "dyne",
     },
-    "ANGLE": {"radian rad": 1.0, "degree deg": constants.degree},
-    "TIME": {"second sec s": 1.0, "millisecond milli ms": 1e-3, "minute min": 60.0, "hour": 3600.0},
-    "MASS": {
-        "kilogram kg": 1.0,
-        "gram": 1e-3,
-        "pound_mass": constants.pound,
-        "slug": constants.slug,
-    },
-    "PRESSURE": {"pascal pa": 1.0, "kpascal kpa": 1e3, "bar": constants.bar, "psi": constants.psi},
+    "ANGLE": {"rad": "radian rad", "deg": "degree deg"},
+    "TIME": {"s": "second sec s", "ms": "millisecond milli ms", "min": "minute min", "h": "hour"},
+    "MASS": {"kg": "kilogram kg", "g": "gram", "lb": "pound_mass", "slug": "slug"},
+    "PRESSURE": {"Pa": "pascal pa", "kPa": "kpascal kpa", "bar": "bar", "psi": "psi"},
 }
 QUANTITIES = frozenset(_UNITS)
 
@@ -92,10 +87,10 @@ class Units:
 def _factor(entry: Entry) -> float:
     known = _UNITS[entry.key.upper()]
     name = str(entry.value).strip().lower()
-    for spellings, factor in known.items():
+    for symbol, spellings in known.items():
         if name in spellings.split() or (len(name) > 3 and name.rstrip("s") in spellings.split()):
-            return factor
-    choices = ", ".join(spellings.split()[0] for spellings in known)
+            return SIZES[symbol]
+    choices = ", ".join(spellings.split()[0] for spellings in known.values())
     raise InputError(
         f"line {entry.line}: unknown {entry.key.upper()} unit {entry.value!r}; use one of {choices}"
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 from mfjax.errors import remark
 from mfjax.models import registry
-from mfjax.models.ranges import RANGES
+from mfjax.models.quantities import RANGES
 from mfjax.models.tire import Tire
 from mfjax.tirefiles import records
 from mfjax.tirefiles.tir_damage import END_MARK, END_PROMISE

@@ -11,7 +11,7 @@ import numpy as np
 
 from mfjax import files
 from mfjax.errors import InputError
-from mfjax.models.elementwise import Value
+from mfjax.models.backend.maths import Value
 from mfjax.models.ranges import nominal_load
 from mfjax.models.tire import Tire, require_single
 

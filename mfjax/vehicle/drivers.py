@@ -5,7 +5,7 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 
-from mfjax.models.elementwise import Value
+from mfjax.models.backend.maths import Value
 from mfjax.models.tire import Tire
 from mfjax.vehicle import layout
 from mfjax.vehicle.car import Car

@@ -10,10 +10,11 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from mfjax.errors import InputError, remark
-from mfjax.models.elementwise import Value
+from mfjax.models.backend.maths import Value
+from mfjax.models.backend.primitives import stored
 from mfjax.models.evaluation import properties_on_host
-from mfjax.models.interface import Forces, Inputs, Properties
-from mfjax.models.primitives import stored
+from mfjax.models.interface import Forces, Properties
+from mfjax.models.quantities import Inputs
 from mfjax.models.tire import Tire
 from mfjax.vehicle import integrator, kinematics, layout
 from mfjax.vehicle.car import Car, example_car, require_sound

@@ -11,7 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from mfjax.errors import InputError, remark
-from mfjax.models.elementwise import Value
+from mfjax.fitting.lsq import descent
+from mfjax.models.backend.maths import Value
 from mfjax.models.tire import Tire
 from mfjax.vehicle import layout, rollouts
 from mfjax.vehicle.car import Car, require_sound
@@ -34,7 +35,7 @@ _EXTRAS = {
 }
 """The first two as multiples of the car's."""
 _BATCH, _MOST_WINDOWS, _MOST_STARTS = 32, 1024, 1024
-_RACE_STEPS, _POLISH_STEPS = 150, 60
+_SCREENING_STEPS, _POLISH_STEPS = 150, 60
 
 
 @jax.tree_util.register_dataclass
@@ -95,8 +96,8 @@ def identify(
         # Axles that differ much make a car that spins, and gradients that say nothing.
         first[f"rear {name}"] = first[f"front {name}"]
     first |= {name: 0 * first[name] for name in names if name.endswith("offset")}
-    batches = random.integers(len(kept), size=(_RACE_STEPS, _BATCH))
-    ends, costs = _race(first, batches, car, cut, dt)
+    batches = random.integers(len(kept), size=(_SCREENING_STEPS, _BATCH))
+    ends, costs = _screen_starts(first, batches, car, cut, dt)
     if not np.isfinite(costs).any():
         raise InputError("no start gives a finite rollout; check the units of the log and the car")
     best = _polish({name: x[np.nanargmin(costs)] for name, x in ends.items()}, car, cut, dt)
@@ -147,11 +148,13 @@ def _cost(unknowns: Any, car: Car, cut: Any, dt: Value, chosen: Any = slice(None
 
 
 @jax.jit
-def _race(first: Any, batches: jax.Array, car: Car, cut: Any, dt: Value) -> tuple[Any, jax.Array]:
+def _screen_starts(
+    first: Any, batches: jax.Array, car: Car, cut: Any, dt: Value
+) -> tuple[Any, jax.Array]:
     """Adam on a few rollouts at a time, from every start."""
     import optax
 
-    adam = optax.adam(optax.cosine_decay_schedule(0.1, _RACE_STEPS, 0.1), b2=0.95)
+    adam = optax.adam(optax.cosine_decay_schedule(0.1, _SCREENING_STEPS, 0.1), b2=0.95)
     optimizer = optax.chain(optax.zero_nans(), optax.clip_by_global_norm(1.0), adam)
 
     def step(carry: tuple[Any, Any], chosen: jax.Array) -> tuple[Any, None]:
@@ -174,12 +177,4 @@ def _polish(z: Any, car: Car, cut: Any, dt: Value) -> Any:
     optimizer = optax.lbfgs(
         linesearch=optax.scale_by_backtracking_linesearch(12, increase_factor=2)
     )
-
-    def step(_: int, carry: tuple[Any, ...]) -> tuple[Any, ...]:
-        z, state, least, kept = carry
-        value, grad = jax.value_and_grad(cost)(z)
-        kept = jax.tree.map(partial(jnp.where, value < least), z, kept)
-        change, state = optimizer.update(grad, state, z, value=value, grad=grad, value_fn=cost)
-        return optax.apply_updates(z, change), state, jnp.fmin(value, least), kept
-
-    return jax.lax.fori_loop(0, _POLISH_STEPS, step, (z, optimizer.init(z), jnp.inf, z))[3]
+    return descent.minimise(cost, z, optimizer, _POLISH_STEPS)[0]

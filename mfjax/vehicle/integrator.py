@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import jax
 
-from mfjax.models.elementwise import Value
+from mfjax.models.backend.maths import Value
 from mfjax.vehicle.car import Car
 from mfjax.vehicle.layout import Direction, total
 from mfjax.vehicle.state import State

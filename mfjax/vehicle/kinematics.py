@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from mfjax.errors import InputError
-from mfjax.models.elementwise import JAX, Maths, Value
+from mfjax.models.backend.maths import JAX, Maths, Value
 
 LOW_SPEED = 0.5
 SHORTEST_RELAXATION = 0.005

@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mfjax.models.elementwise import JAX, Value
-from mfjax.models.primitives import stored
+from mfjax.models.backend.maths import JAX, Value
+from mfjax.models.backend.primitives import stored
 from mfjax.vehicle.car import GRAVITY, Car
 
 FRONT = np.array([True, True, False, False])

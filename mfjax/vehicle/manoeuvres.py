@@ -11,7 +11,7 @@ from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
 from mfjax.errors import InputError, remark
-from mfjax.models.elementwise import Value
+from mfjax.models.backend.maths import Value
 from mfjax.models.tire import Tire
 from mfjax.vehicle import drivers, layout
 from mfjax.vehicle.car import GRAVITY, Car

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from mfjax.errors import InputError
-from mfjax.models.elementwise import Value
+from mfjax.models.backend.maths import Value
 from mfjax.models.tire import Tire
 from mfjax.vehicle import kinematics, layout
 from mfjax.vehicle.car import Car

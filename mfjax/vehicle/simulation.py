@@ -11,7 +11,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from mfjax.errors import InputError
-from mfjax.models.elementwise import Value
+from mfjax.models.backend.maths import Value
 from mfjax.vehicle import kinematics, layout, slip_control
 from mfjax.vehicle.dynamics import Vehicle
 from mfjax.vehicle.state import Controls, Signals, State

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from mfjax.analysis.peaks import peak
-from mfjax.models.elementwise import Value
+from mfjax.models.backend.maths import Value
 from mfjax.vehicle import layout
 from mfjax.vehicle.dynamics import Vehicle
 from mfjax.vehicle.kinematics import guarded_speed

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import jax
 
-from mfjax.models.elementwise import Value
+from mfjax.models.backend.maths import Value
 
 WHEELS = ("fl", "fr", "rl", "rr")
 

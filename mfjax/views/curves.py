@@ -7,15 +7,18 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from mfjax.analysis.checks import remark_where_unsound
+from mfjax.analysis.checks.check import remark_where_unsound
 from mfjax.errors import InputError
 from mfjax.measurements import units
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.row_sets import row_sets
+from mfjax.measurements.design.row_sets import row_sets
+from mfjax.measurements.sampling import stratified
 from mfjax.models import evaluation, ranges
-from mfjax.models.interface import SLIP_OF, Inputs, Mode, require_mode
+from mfjax.models.interface import Mode, require_mode
+from mfjax.models.quantities import HELD_CONDITIONS, SLIP_OF, Inputs
 from mfjax.models.tire import Tire
-from mfjax.views import figures, labels, subjects
+from mfjax.units import SIZES
+from mfjax.views import labels, style, subjects
 from mfjax.views.subjects import Tires
 
 _STYLES = ("-", "--", ":", "-.", (0, (6, 1, 1, 1, 1, 1)), (0, (1, 3)))
@@ -46,8 +49,8 @@ def curves(
     require_mode(mode)
     named = subjects.named(tires)
     first = next(iter(named.values()))
-    if over not in subjects.CONDITIONS:
-        raise InputError(f"a family is over {', '.join(subjects.CONDITIONS)}, not {over!r}")
+    if over not in HELD_CONDITIONS:
+        raise InputError(f"a family is over {', '.join(HELD_CONDITIONS)}, not {over!r}")
     shown = [name for name in channels if any(name in tire.channels for tire in named.values())]
     if not shown:
         raise InputError(f"no tire has any of the channels {', '.join(channels)}")
@@ -58,22 +61,22 @@ def curves(
     for title, tire in named.items():
         remark_where_unsound(tire, title, **held, **{over: family})
     figure = _figure(named, subjects.caption(held), len(shown))
-    colours = figures.colours(len(family))
+    colours = style.colours(len(family))
     for axes, channel in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
         name = SLIP_OF[channel]
         reach = REACH[name]
         for value, colour in zip(family, colours, strict=True) if data is not None else ():
             reach = max(reach, points(axes, data, channel, held | {over: value}, colour))
         slip = np.linspace(-reach, reach, 401)
-        for tire, style in zip(named.values(), _STYLES, strict=False):
+        for tire, line in zip(named.values(), _STYLES, strict=False):
             for value, colour in (
                 zip(family, colours, strict=True) if channel in tire.channels else ()
             ):
                 found = evaluation.on_host(tire, Inputs(**held, **{over: value, name: slip}), mode)
                 axes.plot(
-                    labels.customary(name, slip), getattr(found, channel), ls=style, color=colour
+                    labels.customary(name, slip), getattr(found, channel), ls=line, color=colour
                 )
-        figures.dress(axes, labels.label(name), labels.label(channel))
+        style.dress(axes, labels.label(name), labels.label(channel))
     _legend(figure, named, {units.shown(over, x): c for x, c in zip(family, colours, strict=True)})
     return figure
 
@@ -97,20 +100,20 @@ def ellipse(
     held = subjects.held(first, "", {"fz": fz, "gamma": gamma, "pressure": pressure}, data)
     measured = np.empty(0) if data is None else np.abs(data.levels("alpha"))
     angles = np.unique(measured.round(3)) if len(measured) else np.radians([1, 2, 4, 8, 15])
-    colours = figures.colours(len(angles))
+    colours = style.colours(len(angles))
     figure = _figure(named, subjects.caption(held), 1.3, 5.6)
     axes = figure.subplots()
     if data is not None and data.fx is not None and data.fy is not None:
-        rows = _few(subjects.rows_at(data, held) & row_sets(data).driven, 4)
+        rows = _few(subjects.rows_at(data, held) & row_sets(data.columns()).driven, 4)
         axes.plot(data.fx[rows], data.fy[rows], ".", ms=2, color="0.7", rasterized=True)
     kappa = np.sinh(np.linspace(-4, 4, 401)) / np.sinh(4)
-    for (title, tire), style in zip(named.items(), _STYLES, strict=False):
+    for (title, tire), line in zip(named.items(), _STYLES, strict=False):
         remark_where_unsound(tire, title, **held, kappa=kappa[:, None], alpha=angles)
         for angle, colour in zip(angles, colours, strict=True):
             inputs = Inputs(**held, kappa=kappa[:, None], alpha=np.array([angle, -angle]))
             found = evaluation.on_host(tire, inputs, mode)
-            axes.plot(*np.broadcast_arrays(found.fx, found.fy), ls=style, color=colour)
-    figures.dress(axes, labels.label("fx"), labels.label("fy"))
+            axes.plot(*np.broadcast_arrays(found.fx, found.fy), ls=line, color=colour)
+    style.dress(axes, labels.label("fx"), labels.label("fy"))
     axes.set_aspect("equal", "datalim")
     _legend(
         figure,
@@ -126,30 +129,30 @@ def stiffness(tires: Tires, *, gamma: float | None = None, pressure: float | Non
     held = subjects.held(
         next(iter(named.values())), "fz", {"gamma": gamma, "pressure": pressure}, None
     )
-    colours, loads = figures.colours(len(named)), {}
+    colours, loads = style.colours(len(named)), {}
     for title, tire in named.items():
         nominal = ranges.nominal_load(tire)
         loads[title] = np.linspace(*ranges.within(tire, "fz", 0.1 * nominal, 2.5 * nominal), 100)
         remark_where_unsound(tire, title, fz=loads[title], **held)
     panels = {
-        "fx": ("slip_stiffness", 0.01, "Slip stiffness [N/%]"),
-        "fy": ("cornering_stiffness", -np.pi / 180, "Cornering stiffness, −∂Fy/∂α [N/deg]"),
-        "mz": ("trail", 1e3, "Pneumatic trail [mm]"),
+        "fx": ("slip_stiffness", SIZES["%"], "Slip stiffness [N/%]"),
+        "fy": ("cornering_stiffness", -SIZES["deg"], "Cornering stiffness, −∂Fy/∂α [N/deg]"),
+        "mz": ("trail", 1 / SIZES["mm"], "Pneumatic trail [mm]"),
     }
     shown = [name for name in panels if any(name in tire.channels for tire in named.values())]
     figure = _figure(named, subjects.caption(held), len(shown))
     for axes, channel in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
         field, factor, label = panels[channel]
-        for (title, tire), style, colour in zip(named.items(), _STYLES, colours, strict=False):
+        for (title, tire), line, colour in zip(named.items(), _STYLES, colours, strict=False):
             fz = loads[title]
             found = getattr(
                 evaluation.properties_on_host(tire, Inputs(fz, **held), "capped"), field
             )
             if channel in tire.channels:
-                axes.plot(fz, factor * found + 0 * fz, ls=style, color=colour)
+                axes.plot(fz, factor * found + 0 * fz, ls=line, color=colour)
         axes.update_datalim([(0, 0)])
         axes.autoscale_view()
-        figures.dress(axes, labels.label("fz"), label)
+        style.dress(axes, labels.label("fz"), label)
     _legend(figure, named, {}, colours)
     return figure
 
@@ -158,19 +161,18 @@ def _figure(named: dict[str, Tire], caption: str, panels: float, height: float =
     title = (
         f"{next(iter(named))}: {caption}" if len(named) == 1 else caption[:1].upper() + caption[1:]
     )
-    return figures.new(4.2 * panels + 1.6, height, title)
+    return style.new(4.2 * panels + 1.6, height, title)
 
 
 def _few(rows: np.ndarray, share: int = 1) -> np.ndarray:
-    found = np.flatnonzero(rows)
-    return found[:: len(found) // (share * _MOST_POINTS) + 1]
+    return stratified(np.flatnonzero(rows), share * _MOST_POINTS)
 
 
 def points(axes: Any, data: Any, channel: str, conditions: dict[str, float], colour: Any) -> float:
     """Draws the pure-slip rows at these conditions, and gives their largest slip."""
     if channel not in data.channels:
         return 0.0
-    sets, name = row_sets(data), SLIP_OF[channel]
+    sets, name = row_sets(data.columns()), SLIP_OF[channel]
     pure = (
         sets.straight
         if name == "kappa"
@@ -195,12 +197,12 @@ def _legend(
     figure: Figure,
     named: dict[str, Tire],
     colours: dict[str, Any],
-    of_tires: Sequence[Any] = (figures.INK,) * len(_STYLES),
+    of_tires: Sequence[Any] = (style.INK,) * len(_STYLES),
 ) -> None:
     lines = {label: Line2D([], [], color=colour) for label, colour in colours.items()}
     if len(named) > 1:
         styled = zip(named, _STYLES, of_tires, strict=False)
-        lines |= {name: Line2D([], [], color=colour, ls=style) for name, style, colour in styled}
+        lines |= {name: Line2D([], [], color=colour, ls=line) for name, line, colour in styled}
     if lines:
         legend = figure.legend(
             lines.values(),

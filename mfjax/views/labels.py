@@ -1,28 +1,30 @@
-"""Quantities as plots name and scale them."""
+"""The names and units under which plots show each quantity."""
 
 from typing import Any
 
 import numpy as np
 
-from mfjax.measurements import units
+from mfjax.measurements.units import UNITS
+from mfjax.models.quantities import INPUTS
+from mfjax.units import SIZES
 
-_UNITS = units.CUSTOMARY | {"kappa": "%"}
-_TITLES = {
-    "fz": "Load",
-    "kappa": "Slip ratio",
-    "alpha": "Slip angle",
-    "gamma": "Inclination",
-    "pressure": "Pressure",
-    "vx": "Speed",
-    "time": "Time",
-}
+_UNITS = UNITS | {name: x.shown_in for name, x in INPUTS.items() if x.shown_in}
+
+
+def title(name: str) -> str:
+    return INPUTS[name].title if name in INPUTS else name.capitalize()
 
 
 def label(name: str) -> str:
-    unit = _UNITS[name].replace("Nm", "N·m")
-    return f"{_TITLES.get(name, name.capitalize())} [{unit}]"
+    return f"{title(name)} [{_UNITS[name]}]"
 
 
 def customary(name: str, values: Any) -> np.ndarray:
     """SI values in the unit of `label`."""
-    return np.asarray(values) / units.factor(name, _UNITS[name])
+    return np.asarray(values) / SIZES[_UNITS[name]]
+
+
+def slope_unit(name: str) -> tuple[str, float]:
+    """The unit per which a slope against this input is shown, and its size in SI."""
+    unit = INPUTS[name].slope_per or _UNITS[name]
+    return unit, SIZES[unit]

@@ -6,11 +6,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from mfjax.measurements import units
-from mfjax.measurements.container import CONDITIONS, Measurements
-from mfjax.measurements.levels import Levels, levels
-from mfjax.measurements.row_sets import row_sets
-from mfjax.measurements.sweeps import matrix
-from mfjax.views import figures, labels
+from mfjax.measurements.container import Measurements
+from mfjax.measurements.design.levels import Levels, levels
+from mfjax.measurements.design.row_sets import row_sets
+from mfjax.measurements.design.sweeps import matrix
+from mfjax.measurements.sampling import stratified
+from mfjax.models.quantities import CONDITIONS, SLIP_OF
+from mfjax.views import labels, style
 
 _MOST_POINTS = 60_000
 _MOST_IN_LEGEND = 10
@@ -18,22 +20,22 @@ _MOST_IN_LEGEND = 10
 
 def overview(data: Measurements, title: str) -> Figure:
     """Each condition along the rows on the left, and each channel against its slip on the right."""
-    sets = row_sets(data)
-    step = len(data) // _MOST_POINTS + 1
-    thinned = np.arange(len(data)) % step == 0
-    plan = matrix(data).levels
+    sets = row_sets(data.columns())
+    thinned = np.zeros(len(data), bool)
+    thinned[stratified(np.arange(len(data)), _MOST_POINTS)] = True
+    plan = matrix(data.columns()).levels
     loads = plan.get("fz") or levels("fz", data.fz)
     by_kappa = not sets.cornering.any() and "alpha" in plan
     curves = [
         (name, "kappa", sets.driven)
-        if by_kappa or (name in ("fx", "my") and sets.driven.any())
+        if by_kappa or (SLIP_OF[name] == "kappa" and sets.driven.any())
         else (name, "alpha", sets.lateral)
         for name in data.channels
     ]
     conditions = [
         name for name in CONDITIONS if name in data.columns() and getattr(data, name).any()
     ]
-    figure = figures.new(14, 8, f"{title} (ISO axes)")
+    figure = style.new(14, 8, f"{title} (ISO axes)")
     left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=(2, 3))[0]
     histories = left.subplots(len(conditions), sharex=True, squeeze=False)[:, 0]
     for name, axes in zip(conditions, histories, strict=True):
@@ -51,17 +53,17 @@ def overview(data: Measurements, title: str) -> Figure:
 
 def _history(axes: Any, data: Measurements, name: str, shown: np.ndarray) -> None:
     odd = np.zeros(len(data), bool) if data.sweep is None else data.sweep % 2 == 1
-    for rows, colour in ((shown & ~odd, figures.INK), (shown & odd, "#7fb2de")):
+    for rows, colour in ((shown & ~odd, style.INK), (shown & odd, "#7fb2de")):
         values = labels.customary(name, getattr(data, name)[rows])
         axes.plot(np.flatnonzero(rows), values, ".", ms=_dot(shown), color=colour, rasterized=True)
-    figures.dress(axes, "", labels.label(name).replace(" [", "\n["))
+    style.dress(axes, "", labels.label(name).replace(" [", "\n["))
 
 
 def _curve(
     axes: Any, data: Measurements, channel: str, slip: str, loads: Levels, shown: np.ndarray
 ) -> None:
     every = len(loads.values) // _MOST_IN_LEGEND + 1
-    for index, colour in enumerate(figures.colours(len(loads.values))):
+    for index, colour in enumerate(style.colours(len(loads.values))):
         rows = shown & (loads.index == index)
         name = f"{'' if loads.held else 'about '}{units.shown('fz', loads.values[index])}"
         axes.plot(
@@ -73,7 +75,7 @@ def _curve(
             label=None if index % every else name,
             rasterized=True,
         )
-    figures.dress(axes, labels.label(slip), labels.label(channel))
+    style.dress(axes, labels.label(slip), labels.label(channel))
 
 
 def _dot(shown: np.ndarray) -> float:

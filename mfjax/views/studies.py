@@ -6,19 +6,18 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from mfjax.analysis.bands import Band
-from mfjax.analysis.trends import Trend
-from mfjax.analysis.variance import Sobol
-from mfjax.measurements.units import STEPS
-from mfjax.views import figures, labels
+from mfjax.analysis.studies.sobol import Sobol
+from mfjax.analysis.studies.trends import Trend
+from mfjax.views import labels, style
 
 _ORANGE = "#e69f00"
 
 
 def friction(over: str, values: np.ndarray, band: Band[Trend], title: str) -> Figure:
     """Peak friction and its slope against a condition. Dashes mark what is no tested peak."""
-    figure = figures.new(10, 4.2, title)
+    figure = style.new(10, 4.2, title)
     x, sure = labels.customary(over, values), np.asarray(band.median.reached & band.median.tested)
-    unit, per = STEPS[over]
+    unit, per = labels.slope_unit(over)
     panels = (("mu", 1.0, "Peak friction μ"), ("d_mu", per, f"Slope of μ, per {unit}"))
     for axes, (field, factor, label) in zip(figure.subplots(1, 2), panels, strict=True):
         low, median, high = (
@@ -26,37 +25,37 @@ def friction(over: str, values: np.ndarray, band: Band[Trend], title: str) -> Fi
         )
         if np.any(high > low):
             axes.fill_between(
-                x, low, high, color=figures.INK, alpha=0.2, lw=0, label="90 % of the tires"
+                x, low, high, color=style.INK, alpha=0.2, lw=0, label="90 % of the tires"
             )
-        axes.plot(x, np.where(sure, median, np.nan), color=figures.INK)
+        axes.plot(x, np.where(sure, median, np.nan), color=style.INK)
         if not sure.all():
-            axes.plot(x, median, "--", color=figures.INK, label="untested, or no peak")
+            axes.plot(x, median, "--", color=style.INK, label="untested, or no peak")
         if field == "d_mu":
             axes.axhline(0, color="0.6", lw=0.8)
         elif axes.get_legend_handles_labels()[0]:
             axes.legend(frameon=False)
-        figures.dress(axes, labels.label(over), label)
+        style.dress(axes, labels.label(over), label)
     return figure
 
 
 def tornado(elasticity: Mapping[str, float], spread: float, title: str) -> Figure:
-    figure = figures.new(7, 1.6 + 0.32 * len(elasticity), title)
+    figure = style.new(7, 1.6 + 0.32 * len(elasticity), title)
     axes, change = figure.subplots(), 100 * spread * np.array(list(elasticity.values()))
-    for sign, colour, word in ((1, figures.INK, "larger"), (-1, _ORANGE, "smaller")):
+    for sign, colour, word in ((1, style.INK, "larger"), (-1, _ORANGE, "smaller")):
         axes.barh(
             list(elasticity), sign * change, color=colour, label=f"coefficient {spread:.0%} {word}"
         )
     axes.invert_yaxis()
     axes.legend(frameon=False, loc="lower right")
-    figures.dress(axes, "Change of the output's size, to first order [%]", "")
+    style.dress(axes, "Change of the output's size, to first order [%]", "")
     return figure
 
 
 def indices(found: Sobol, title: str) -> Figure:
-    figure = figures.new(7, 1.6 + 0.42 * len(found.ranking), title)
+    figure = style.new(7, 1.6 + 0.42 * len(found.ranking), title)
     axes, places = figure.subplots(), np.arange(len(found.ranking))
     bars = (
-        (-0.2, found.first, found.first_error, figures.INK, "alone (first order)"),
+        (-0.2, found.first, found.first_error, style.INK, "alone (first order)"),
         (0.2, found.total, found.total_error, _ORANGE, "with interactions (total)"),
     )
     for offset, shares, errors, colour, label in bars:
@@ -65,5 +64,5 @@ def indices(found: Sobol, title: str) -> Figure:
     axes.set_yticks(places, found.ranking)
     axes.invert_yaxis()
     axes.legend(frameon=False, loc="lower right")
-    figures.dress(axes, "Share of the variance, with 95 % intervals", "")
+    style.dress(axes, "Share of the variance, with 95 % intervals", "")
     return figure

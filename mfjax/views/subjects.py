@@ -8,13 +8,14 @@ import numpy as np
 from mfjax.errors import InputError
 from mfjax.measurements import units
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.levels import levels, nearest
+from mfjax.measurements.design.levels import levels, nearest
+from mfjax.measurements.sampling import evenly
 from mfjax.models import ranges
+from mfjax.models.quantities import HELD_CONDITIONS, INPUTS
 from mfjax.models.tire import Tire, require_single
 
 Tires = Tire | Sequence[Tire] | Mapping[str, Tire]
 
-CONDITIONS = ("fz", "gamma", "pressure")
 _MOST_TIRES, _MOST_VALUES = 6, 12
 
 
@@ -37,7 +38,7 @@ def positive(name: str, values: Any) -> np.ndarray:
     found = np.ravel(np.asarray(values, float))
     if not 1 <= len(found) <= _MOST_VALUES or not np.isfinite(found).all():
         raise InputError(f"a plot takes 1 to {_MOST_VALUES} finite values of {name}")
-    if name != "gamma" and found.min() <= 0:
+    if not INPUTS[name].signed and found.min() <= 0:
         raise InputError(f"{name} must be above zero")
     return found
 
@@ -46,7 +47,7 @@ def family(tire: Tire, over: str, data: Measurements | None) -> np.ndarray:
     """The measured levels of a condition, or some round values that suit the tire."""
     if data is not None and getattr(data, over) is not None:
         found = levels(over, getattr(data, over)).values
-        return found[:: len(found) // _MOST_VALUES + 1]
+        return found[evenly(len(found), _MOST_VALUES)]
     if over == "gamma":
         high = ranges.within(tire, over, 0.0, np.radians(6))[1]
         return np.radians(np.unique(np.linspace(0, np.degrees(high), 4).round(1)))
@@ -64,13 +65,13 @@ def held(
     """The other conditions: as given, or else nominal or at the nearest measured level."""
     if not isinstance(data, Measurements | None):
         raise InputError(f"data takes Measurements, not {type(data).__name__}; see mfjax.read")
+    # A tire without a pressure has zero in its place.
     usual = {
-        "fz": ranges.nominal_load(tire),
-        "gamma": 0.0,
-        "pressure": float(tire.INFLPRES) or None,
+        name: value if value or INPUTS[name].signed else None
+        for name, value in ranges.nominal_inputs(tire).items()
     }
     found = {}
-    for name in CONDITIONS:
+    for name in HELD_CONDITIONS:
         value = given.get(name)
         if name == over and value is not None:
             raise InputError(f"the plot is over {name}, so give its values, and not one {name}")
@@ -107,5 +108,6 @@ def rows_at(data: Measurements, conditions: Mapping[str, float]) -> np.ndarray:
 
 
 def caption(conditions: Mapping[str, float]) -> str:
-    words = {"fz": "load", "gamma": "inclination", "pressure": "pressure"}
-    return ", ".join(f"{words[name]} {units.shown(name, x)}" for name, x in conditions.items())
+    return ", ".join(
+        f"{INPUTS[n].title.lower()} {units.shown(n, x)}" for n, x in conditions.items()
+    )

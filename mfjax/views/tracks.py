@@ -6,47 +6,46 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from mfjax.friction.estimator import FrictionEstimate
+from mfjax.measurements.sampling import evenly
 from mfjax.vehicle.state import Signals
-from mfjax.views import figures, labels
+from mfjax.views import labels, style
 
 _MOST_POINTS = 20_000
 _WHEELS = {
-    "front left": (figures.INK, "-"),
-    "front right": (figures.INK, ":"),
+    "front left": (style.INK, "-"),
+    "front right": (style.INK, ":"),
     "rear left": ("#d9730d", "-"),
     "rear right": ("#d9730d", ":"),
 }
 
 
 def friction(time: np.ndarray, track: FrictionEstimate, title: str) -> Figure:
-    rows = slice(None, None, len(time) // _MOST_POINTS + 1)
+    rows = evenly(len(time), _MOST_POINTS)
     time, found = time[rows], {name: np.asarray(x)[rows] for name, x in vars(track).items()}
-    figure = figures.new(11, 5.5, title)
+    figure = style.new(11, 5.5, title)
     upper, lower = figure.subplots(2, sharex=True, height_ratios=(3, 1))
     upper.fill_between(
-        time, found["low"], found["high"], color=figures.INK, alpha=0.2, lw=0, label="90 % interval"
+        time, found["low"], found["high"], color=style.INK, alpha=0.2, lw=0, label="90 % interval"
     )
+    upper.plot(time, found["mu"], ":", color=style.INK, lw=1, label="too little excitation to say")
     upper.plot(
-        time, found["mu"], ":", color=figures.INK, lw=1, label="too little excitation to say"
-    )
-    upper.plot(
-        time, np.where(found["excited"], found["mu"], np.nan), color=figures.INK, label="estimate"
+        time, np.where(found["excited"], found["mu"], np.nan), color=style.INK, label="estimate"
     )
     upper.set_ylim(0)
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
     lower.plot(time, 100 * found["utilisation"], color="0.4", lw=0.6)
     lower.set_ylim(0, 130)
-    figures.dress(upper, "", "Peak friction μ")
-    figures.dress(lower, labels.label("time"), "Utilisation [%]")
+    style.dress(upper, "", "Peak friction μ")
+    style.dress(lower, labels.label("time"), "Utilisation [%]")
     return figure
 
 
 def manoeuvre(run: Signals, title: str) -> Figure:
-    figure = figures.new(13, 8.5, title)
-    rows = slice(None, None, len(run.time) // _MOST_POINTS + 1)
+    figure = style.new(13, 8.5, title)
+    rows = evenly(len(run.time), _MOST_POINTS)
     time, panels = np.asarray(run.time)[rows], figure.subplots(3, 3).ravel()
-    panels[0].plot(run.x[rows], run.y[rows], color=figures.INK)
-    figures.dress(panels[0], "x [m]", "y [m]")
+    panels[0].plot(run.x[rows], run.y[rows], color=style.INK)
+    style.dress(panels[0], "x [m]", "y [m]")
     _at_least(panels[0], 1.0)
     # A slight swerve needs its own scale to be seen, but a circle should look like one.
     if np.ptp(run.y) > 0.2 * np.ptp(run.x):
@@ -63,13 +62,13 @@ def manoeuvre(run: Signals, title: str) -> Figure:
         for (name, values), colour in zip(lines.items(), ("0.15", "#2a9d8f"), strict=True):
             axes.plot(time, np.asarray(values)[rows], color=colour, label=name)
         axes.legend(frameon=False)
-        figures.dress(axes, labels.label("time"), label)
+        style.dress(axes, labels.label("time"), label)
         _at_least(axes, 1.0)
     for axes, name in zip(panels[4:], ("kappa", "alpha", "fz", "fx", "fy"), strict=True):
         values = labels.customary(name, getattr(run, name))[rows]
-        for column, (wheel, (colour, style)) in zip(values.T, _WHEELS.items(), strict=True):
-            axes.plot(time, column, style, color=colour, label=wheel)
-        figures.dress(axes, labels.label("time"), labels.label(name))
+        for column, (wheel, (colour, line)) in zip(values.T, _WHEELS.items(), strict=True):
+            axes.plot(time, column, line, color=colour, label=wheel)
+        style.dress(axes, labels.label("time"), labels.label(name))
         _at_least(axes, 1.0)
     # A wheel that spins near rest has a slip of thousands of per cent.
     if np.abs(run.kappa).max() > 2:

@@ -4,6 +4,7 @@ It evaluates in NumPy, so a redraw never waits for a compiler.
 """
 
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,25 +13,35 @@ from matplotlib.figure import Figure
 from matplotlib.widgets import Button, RadioButtons, Slider
 
 from mfjax import tirefiles
-from mfjax.errors import InputError, Remark
-from mfjax.fitting import scores, screening
+from mfjax.errors import InputError, Remark, joined, message_of
+from mfjax.fitting import screening
 from mfjax.fitting.fit import fit
-from mfjax.fitting.starts import stratified
+from mfjax.fitting.quality import scores
 from mfjax.measurements import units
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.row_sets import row_sets
+from mfjax.measurements.design.row_sets import row_sets
+from mfjax.measurements.sampling import stratified
 from mfjax.models import evaluation
-from mfjax.models.interface import SLIP_OF, Inputs
+from mfjax.models.quantities import OUTPUTS, SLIP_OF, Inputs
 from mfjax.models.tire import Tire
-from mfjax.views import curves, figures, knobs, labels, subjects
+from mfjax.views import curves, labels, sliders, style, subjects
 
 _SCORED_ROWS = 8000
 
 
 class Tuner:
-    def __init__(self, figure: Figure, tire: Tire, data: Measurements | None, output: Path) -> None:
+    def __init__(
+        self,
+        figure: Figure,
+        tire: Tire,
+        data: Measurements | None,
+        output: Path,
+        worded: Callable[[str], str] = str,
+    ) -> None:
+        """`worded` puts the remedies of a message in the caller's terms."""
+        self.worded = worded
         self.figure, self.original, self.tire, self.output = figure, tire, tire, output
-        self.data = None if data is None else screening.usable(data, "own", lambda _: None)
+        self.data = None if data is None else screening.usable(data, "own").rows
         self.held = subjects.held(tire, "fz", {}, self.data)
         self.loads = subjects.family(tire, "fz", self.data)
         channels = [name.capitalize() for name in ("fy", "fx", "mz") if name in tire.channels]
@@ -52,7 +63,7 @@ class Tuner:
     def show(self, label: str | None) -> None:
         self.channel, self.slip = str(label).lower(), SLIP_OF[str(label).lower()]
         self.axes.clear()
-        colours, reach = figures.colours(len(self.loads)), curves.REACH[self.slip]
+        colours, reach = style.colours(len(self.loads)), curves.REACH[self.slip]
         for load, colour in zip(self.loads, colours, strict=True) if self.data is not None else ():
             at = self.held | {"fz": load}
             reach = max(reach, curves.points(self.axes, self.data, self.channel, at, colour))
@@ -63,7 +74,7 @@ class Tuner:
             for y, load, colour in zip(self._curves(), self.loads, colours, strict=True)
         ]
         self.axes.legend(title=subjects.caption(self.held), frameon=False, fontsize="small")
-        figures.dress(self.axes, labels.label(self.slip), labels.label(self.channel))
+        style.dress(self.axes, labels.label(self.slip), labels.label(self.channel))
         self.scored = self._scored_rows()
         self._make_sliders()
         self._redraw()
@@ -80,10 +91,10 @@ class Tuner:
             with warnings.catch_warnings(action="ignore", category=Remark):
                 result = fit(self.data, initial=self.tire, starts=1, stages=[self.channel])
         except InputError as error:
-            self._say(f"Not fitted: {error}")
+            self._say("Not fitted: " + message_of(error))
             return
         self.tire = result.tire
-        self._say("; ".join([f"Fitted {self.channel.capitalize()}", *result.remarks[:1]]))
+        self._say(joined("; ", [f"Fitted {self.channel.capitalize()}", *result.remarks[:1]]))
         self.show(self.channel)
 
     def reset(self, _: Any = None) -> None:
@@ -103,7 +114,7 @@ class Tuner:
     def _scored_rows(self) -> Measurements | None:
         if self.data is None or self.channel not in self.data.channels:
             return None
-        chosen = next(scores.scored_rows(self.channel, row_sets(self.data)))[2]
+        chosen = next(scores.scored_rows(self.channel, row_sets(self.data.columns())))[2]
         rows = np.flatnonzero(chosen & np.isfinite(getattr(self.data, self.channel)))
         return self.data[stratified(rows, _SCORED_ROWS)] if len(rows) else None
 
@@ -111,7 +122,7 @@ class Tuner:
         for slider in self.sliders.values():
             slider.disconnect_events()
             slider.ax.remove()
-        spans, self.sliders = knobs.of(self.tire, self.channel), {}
+        spans, self.sliders = sliders.of(self.tire, self.channel), {}
         pitch = min(0.06, 0.58 / len(spans))
         for place, (name, (low, high)) in enumerate(spans.items()):
             box = self.figure.add_axes((0.7, 0.75 - pitch * place, 0.21, 0.6 * pitch))
@@ -134,10 +145,10 @@ class Tuner:
         if self.scored is not None:
             found = scores.prediction(self.tire, self.scored, "capped")[self.channel]
             rmse = np.sqrt(np.mean((found - getattr(self.scored, self.channel)) ** 2))
-            title = f"RMSE over all conditions: {rmse:.4g} {'N·m' if self.channel == 'mz' else 'N'}"
+            title = f"RMSE over all conditions: {rmse:.4g} {OUTPUTS[self.channel].unit}"
         self.axes.set_title(title)
         self.figure.canvas.draw_idle()
 
     def _say(self, text: str) -> None:
-        self.status.set_text(text)
+        self.status.set_text(self.worded(text))
         self.figure.canvas.draw_idle()

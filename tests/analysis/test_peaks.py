@@ -6,10 +6,10 @@ from scipy.optimize import minimize_scalar
 
 import mfjax
 from mfjax.analysis.peak_search import of_formula
-from mfjax.models.elementwise import NUMPY
+from mfjax.models.backend.maths import NUMPY
 from mfjax.models.evaluation import on_host
 from mfjax.models.formula import Shape, angle
-from mfjax.models.interface import Inputs
+from mfjax.models.quantities import Inputs
 from tests.models.classics import classic, widespread
 from tests.models.references import PUBLIC_TIRES, tire_named
 

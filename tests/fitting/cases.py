@@ -5,7 +5,7 @@ import numpy as np
 import mfjax
 from mfjax.measurements.synthetic import simulate
 from mfjax.models import evaluation
-from mfjax.models.interface import Inputs
+from mfjax.models.quantities import Inputs
 
 TRUTH = mfjax.example_tire()
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mfjax.models.evaluation import on_host, properties_on_host
-from mfjax.models.interface import Inputs
+from mfjax.models.quantities import Inputs
 
 ASKED = {
     "locked wheel": (0.6, 0.92),

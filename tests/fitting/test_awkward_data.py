@@ -6,7 +6,7 @@ import pytest
 
 import mfjax
 from experiments import awkward_tests
-from mfjax.measurements import slopes
+from mfjax.measurements.design import slopes
 from tests.fitting.cases import changed, rms
 from tests.fitting.measures import forces
 from tests.shared_data import shared

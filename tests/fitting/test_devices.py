@@ -14,9 +14,11 @@ import pytest
 
 import mfjax
 from benchmarks.curves import noisy_curves
-from mfjax.fitting import batches, curve_kernel, devices, kernel, mf_equations
-from mfjax.fitting.curve_search import Search
-from mfjax.fitting.losses import Loss
+from mfjax.fitting.curves import kernel as curve_kernel
+from mfjax.fitting.curves.search import Search
+from mfjax.fitting.lsq import batches, devices, kernel
+from mfjax.fitting.lsq.losses import Loss
+from mfjax.fitting.recipes import mf_equations
 from tests.fitting import device_job
 from tests.fitting.cases import TRUTH, cornering, distance
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import mfjax
-from mfjax.fitting import campaign
+from mfjax.fitting import driver
 from mfjax.measurements.synthetic import simulate
-from mfjax.models import mf_forces
-from mfjax.models.elementwise import NUMPY
-from mfjax.models.mf_point import Point, increments
+from mfjax.models.backend.maths import NUMPY
+from mfjax.models.mf import forces
+from mfjax.models.mf.point import Point, increments
 from tests.fitting.cases import TRUTH, changed, cornering, distance, predicted
 
 
@@ -53,14 +53,14 @@ def test_a_channel_of_mere_noise_is_not_fitted():
 
 
 def test_without_a_radius_the_user_hears_first_and_forces_are_fitted(monkeypatch):
-    data, run = simulate(TRUTH, kappa=0, points=50), campaign.run
+    data, run = simulate(TRUTH, kappa=0, points=50), driver.run
     with pytest.warns(mfjax.Remark) as heard:
 
         def checked(*arguments):
             assert "--radius" in str(heard[0].message)
-            run(*arguments)
+            return run(*arguments)
 
-        monkeypatch.setattr(campaign, "run", checked)
+        monkeypatch.setattr(driver, "run", checked)
         assert mfjax.fit(data).tire.channels == ("fy",)
 
 
@@ -81,7 +81,7 @@ def test_the_winner_is_plausible_even_where_the_truth_is_not():
     p = SimpleNamespace(**tire.coefficients())
     df, dp = increments(p, fz, pressure, NUMPY)
     point = Point(Fz=fz, df=df, dp=dp, k=0, a=alpha, g=gamma, heading=alpha, v6=True)
-    curve = mf_forces.lateral(p, point, NUMPY)
+    curve = forces.lateral(p, point, NUMPY)
     assert 1 <= tire.PCY1 <= 2
     assert curve.E.max() <= 1 and curve.mu.min() > 0 and curve.stiffness.max() < 0
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import mfjax
-from mfjax.fitting import batches
+from mfjax.fitting.lsq import batches
 from mfjax.measurements.synthetic import simulate
 from mfjax.models.example import random_tire
 from tests.fitting.cases import TRUTH, changed, cornering, distance

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from scipy.optimize import least_squares
 
-from mfjax.fitting import batches, devices, losses
-from mfjax.fitting.batches import Problem
-from mfjax.fitting.kernel import Residual
-from mfjax.models.elementwise import NUMPY
+from mfjax.fitting.lsq import batches, devices, losses
+from mfjax.fitting.lsq.batches import Problem
+from mfjax.fitting.lsq.kernel import Residual
+from mfjax.models.backend.maths import NUMPY
 
 
 def decay(b, constants, columns, xp=jnp):

@@ -7,7 +7,7 @@ import pytest
 from scipy.io import loadmat, savemat
 
 import mfjax
-from mfjax.measurements import formats
+from mfjax.measurements.reader import formats
 from tests.measurements import writers
 from tests.measurements.writers import assert_same, frame, iso_test
 from tests.shared_data import shared

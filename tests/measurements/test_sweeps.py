@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 import mfjax
-from mfjax.measurements import sweeps
+from mfjax.measurements.design import sweeps
 from mfjax.models import evaluation
-from mfjax.models.interface import Inputs
+from mfjax.models.quantities import Inputs
 from tests.measurements.writers import iso_test
 from tests.shared_data import shared
 
@@ -23,11 +23,11 @@ def test_the_cornering_run_has_the_48_published_sweeps():
 
 def test_the_drive_and_brake_run_has_108_conditions_with_or_without_time():
     data = mfjax.read(shared("rig/fsae-obscured/drivebrake.mat"))
-    assert len(data) == 76484 and len(np.unique(sweeps.matrix(data).condition)) == 108
+    assert len(data) == 76484 and len(np.unique(sweeps.matrix(data.columns()).condition)) == 108
     np.testing.assert_allclose(np.degrees(data.levels("alpha")), [0, 2.4, 4.8], atol=0.1)
     assert len(data.select(alpha=0)) == 26259
     untimed = pd.DataFrame(data.columns()).drop(columns=["time", "sweep"])
-    assert len(np.unique(sweeps.matrix(mfjax.read(untimed)).condition)) == 108
+    assert len(np.unique(sweeps.matrix(mfjax.read(untimed).columns()).condition)) == 108
 
 
 def test_shuffled_rows_go_by_condition_and_scattered_ones_have_no_levels():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import mfjax
 from mfjax.models.evaluation import on_host
-from mfjax.models.interface import Inputs
+from mfjax.models.quantities import Inputs
 from tests.models.references import INPUTS, MODES, ROWS, outputs, table, tire_named
 
 pytestmark = pytest.mark.usefixtures("x64")

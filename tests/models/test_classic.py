@@ -6,7 +6,7 @@ import pytest
 
 import mfjax
 from mfjax.models.evaluation import properties_on_host
-from mfjax.models.interface import Inputs
+from mfjax.models.quantities import Inputs
 from tests.models.classics import A_SET, B_SET, classic, widespread
 from tests.models.references import SYNTHETIC
 

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 import mfjax
-from mfjax.models.elementwise import NUMPY
-from mfjax.models.interface import Inputs
+from mfjax.models.backend.maths import NUMPY
+from mfjax.models.quantities import Inputs
 from mfjax.models.registry import definition
 from tests.models.references import CHANNELS, MODES, outputs, tire_named
 

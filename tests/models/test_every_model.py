@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import mfjax
-from mfjax.models.elementwise import JAX
+from mfjax.models.backend.maths import JAX
 from mfjax.models.evaluation import on_host, properties_on_host
-from mfjax.models.interface import Inputs
+from mfjax.models.quantities import Inputs
 from mfjax.models.registry import definition
 from tests.models.classics import MODELS, RULES, classic
 from tests.models.references import INPUTS, TIRES, outputs, table, tire_named

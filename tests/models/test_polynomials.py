@@ -5,8 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from mfjax.models import polynomials
-from mfjax.models.elementwise import JAX
+from mfjax.models.backend import polynomials
+from mfjax.models.backend.maths import JAX
 
 TINY = np.geomspace(1e-12, 0.1, 2000)
 DOMAINS = {

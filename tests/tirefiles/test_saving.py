@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import mfjax
-from mfjax.models.ranges import RANGES
+from mfjax.models.quantities import RANGES
 from mfjax.tirefiles import tir_syntax
 from tests.models.references import TIRES, tir_path, tire_named
 from tests.tirefiles.samples import SMALL

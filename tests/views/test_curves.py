@@ -3,7 +3,7 @@ import pytest
 
 import mfjax
 from mfjax.models.evaluation import on_host
-from mfjax.models.interface import Inputs
+from mfjax.models.quantities import Inputs
 from tests.models.classics import MODELS, classic
 
 TIRE = mfjax.example_tire()

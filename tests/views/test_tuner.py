@@ -6,7 +6,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import mfjax
-from mfjax.views import knobs
+from mfjax.views import sliders
 from mfjax.views.tuner import Tuner
 from tests.fitting.cases import TRUTH, cornering
 from tests.models.classics import MODELS, classic
@@ -43,5 +43,5 @@ def test_slide_fit_save_and_reset(tmp_path, caplog):
 def test_every_model_has_sliders_around_its_values(model):
     tire = classic(model)
     for channel in tire.channels:
-        spans = knobs.of(tire, channel)
+        spans = sliders.of(tire, channel)
         assert spans and all(a < getattr(tire, name) < b for name, (a, b) in spans.items())

@@ -1,0 +1,1 @@
+"""Checks of whether a tire behaves like a real one."""

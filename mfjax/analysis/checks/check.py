@@ -1,0 +1,80 @@
+"""`check`: whether a tire behaves like one, and the likely cause where it does not.
+
+It runs in NumPy, since a few thousand points take less time than compiling would.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from jax.typing import ArrayLike
+
+from mfjax.analysis.checks import collapse, curves, limits, sliding
+from mfjax.analysis.checks.findings import Finding
+from mfjax.analysis.checks.survey import Survey
+from mfjax.errors import remark
+from mfjax.models.tire import Tire, require_single
+
+_SLIDING, _COMBINED = 0.3, 0.03
+"""The slips from which a wheel counts as locking, and as in combined slip."""
+
+
+def check(tire: Tire, **inputs: ArrayLike) -> list[Finding]:
+    """Plausibility findings, errors first. A sound tire has none.
+
+    Errors are judged at nominal pressure, upright, from 0.5 to 1.5 times the nominal load. What
+    is odd only in the corners of the tire's stated ranges is a warning.
+
+    Args:
+        inputs: Any of fz, kappa, alpha, gamma and pressure that you will use. They are compared
+            with the tested ranges.
+    """
+    require_single(tire, "check")
+    with np.errstate(all="ignore"):
+        found = [*limits.of_inputs(tire, inputs), *_findings(tire)]
+    return sorted(found, key=lambda finding: finding.severity != "error")
+
+
+def errors(tire: Tire) -> list[str]:
+    return [finding.message for finding in check(tire) if finding.severity == "error"]
+
+
+def remark_where_unsound(tire: Tire, name: str, **inputs: ArrayLike | None) -> None:
+    """Tell of the faults that these inputs of `forces` run into. `name` is the tire's."""
+    given = {key: np.asarray(x, float) for key, x in inputs.items() if x is not None}
+    used = dict(zip(given, (x.ravel() for x in np.broadcast_arrays(*given.values())), strict=True))
+    kappa, alpha = (np.abs(used.get(slip, 0.0)) for slip in ("kappa", "alpha"))
+    with np.errstate(all="ignore"):
+        faults = errors(tire) + [finding.message for finding in collapse.at_inputs(tire, used)]
+        surveys = _surveys(tire)
+        if "fx" in surveys and np.any(kappa > _SLIDING):
+            faults += [finding.message for finding in sliding.of_locking(surveys["fx"])]
+        if len(surveys) == 2 and np.any((kappa > _COMBINED) & (alpha > _COMBINED)):
+            faults += [f.message for f in sliding.of_combined_slip(*surveys.values())]
+    for fault in faults:
+        remark(f"{name} is unsound here: " + fault)
+
+
+def _surveys(tire: Tire) -> dict[str, Survey]:
+    return {channel: Survey(tire, channel) for channel in ("fx", "fy") if channel in tire.channels}
+
+
+def _findings(tire: Tire) -> Iterator[Finding]:
+    if broken := [name for name, value in tire.coefficients().items() if not np.isfinite(value)]:
+        yield Finding(
+            "error", f"{', '.join(broken[:8])} are not finite. Training may have diverged"
+        )
+        return
+    yield from limits.of_definition(tire)
+    surveys = _surveys(tire)
+    if not surveys:
+        yield Finding("error", "the tire gives no force: its main coefficients are zero")
+    for survey in surveys.values():
+        yield from curves.of_force(survey)
+    yield from curves.of_moments(tire)
+    if "fx" in surveys:
+        yield from sliding.of_locking(surveys["fx"])
+    if len(surveys) == 2:
+        yield from sliding.of_combined_slip(*surveys.values())
+    yield from limits.of_curvatures(tire)
+    yield from limits.of_corners(tire)
+    yield from (found.finding() for found in collapse.collapses(tire))

@@ -1,0 +1,1 @@
+"""Sensitivity studies, against operating conditions and by coefficient."""

@@ -1,0 +1,76 @@
+"""Local sensitivity: derivatives and elasticities by every coefficient."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+
+from mfjax.analysis.studies import outputs
+from mfjax.analysis.studies.outputs import Output
+from mfjax.errors import InputError
+from mfjax.models.registry import positions, require_known
+from mfjax.models.tire import Tire
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Local:
+    value: np.ndarray
+    derivative: dict[str, np.ndarray] = field(repr=False)
+    """By coefficient, each with the shape of the output."""
+    elasticity: dict[str, np.ndarray] = field(repr=False)
+    """The output's change in percent for 1 % more of the coefficient; 0 where the output is."""
+    ranking: tuple[str, ...] = field(metadata={"static": True})
+    """The most influential first, by the RMS of coefficient times derivative."""
+
+
+def local(
+    tire: Tire,
+    output: Output = "peak_mu",
+    *,
+    names: Iterable[str] | None = None,
+    **inputs: Any,
+) -> Local:
+    """Exact derivatives of an output by the coefficients, ranked. It works in float64.
+
+    Args:
+        output: A JAX function of a tire, or a name: "fx" to "my"; a field of `Tire.properties`; or
+            "peak_mu", "peak_slip", "peak_force", "mu_slope" (dμ/dFz) or "stiffness", which
+            take `channel` and `side` as `mfjax.peak` does.
+        names: The coefficients. By default, all.
+        inputs: Those of `Tire.forces`, with the nominal load by default. Arrays make a sweep.
+    """
+    function, given = outputs.resolve(tire, output, inputs)
+    index = positions(tire._structure)
+    chosen = list(index if names is None else [names] if isinstance(names, str) else names)
+    require_known(tire._structure, chosen)
+    if not chosen:
+        raise InputError("the list of coefficients is empty")
+    with jax.enable_x64(True):
+        slopes, value = map(np.asarray, _jacobian(function, tire, given))
+    if not np.isfinite(value).all():
+        raise InputError("the output is not finite; this tire may lack its coefficients")
+    derivative = {name: slopes[..., index[name]][()] for name in chosen}
+    effect = {name: slope * getattr(tire, name) for name, slope in derivative.items()}
+    ranking = sorted(effect, key=lambda name: -np.linalg.norm(effect[name]))
+    per_output = np.divide(1.0, value, out=np.zeros(value.shape), where=value != 0)
+    return Local(
+        value[()],
+        {name: derivative[name] for name in ranking},
+        {name: effect[name] * per_output + 0.0 for name in ranking},
+        tuple(ranking),
+    )
+
+
+@partial(jax.jit, static_argnums=0)
+def _jacobian(function: Callable[..., Any], tire: Tire, inputs: Any) -> tuple[jax.Array, jax.Array]:
+    def twice(values: jax.Array) -> tuple[jax.Array, jax.Array]:
+        found = jax.numpy.asarray(function(Tire(tire._structure, values), **inputs), values.dtype)
+        return found, found
+
+    few = math.prod(jax.eval_shape(twice, tire._values)[0].shape) <= 8
+    return (jax.jacrev if few else jax.jacfwd)(twice, has_aux=True)(tire._values)

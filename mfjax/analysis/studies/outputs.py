@@ -1,0 +1,106 @@
+"""What a sensitivity study is about: a named output at some inputs, or a function of a tire."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mfjax.analysis.peaks import peak, require_peak
+from mfjax.analysis.studies.trends import STIFFNESS, require_load, trend
+from mfjax.errors import InputError, remark
+from mfjax.models import ranges
+from mfjax.models.interface import Properties
+from mfjax.models.quantities import CHANNELS, CONDITIONS, HELD_CONDITIONS, SCALES, SLIP_OF
+from mfjax.models.tire import Tire, require_single
+
+Output = str | Callable[..., Any]
+
+OF_A_CURVE = ("peak_mu", "peak_slip", "peak_force", "mu_slope", "stiffness")
+_PROPERTIES = tuple(field.name for field in dataclasses.fields(Properties))
+
+
+@dataclasses.dataclass(frozen=True)
+class Subject:
+    """Equal ones compare equal, so a second study reuses the first one's compilation."""
+
+    output: Output
+    options: tuple[tuple[str, Any], ...]
+    """The keywords that are no arrays, such as the channel."""
+
+    def __call__(self, tire: Tire, **inputs: Any) -> Any:
+        name, given = self.output, inputs | dict(self.options)
+        if callable(name):
+            return name(tire, **given)
+        if name in CHANNELS:
+            return getattr(tire.forces(**given), name)
+        if name == "mu_slope":
+            return trend(tire, **given).d_mu
+        if name.startswith("peak_"):
+            return getattr(peak(tire, **given), name.removeprefix("peak_"))
+        if name == "stiffness":
+            name = STIFFNESS[given.pop("channel", "fy")]
+            given.pop("side", None)
+        return getattr(tire.properties(**given), name)
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The numbers that a named output takes."""
+        if callable(self.output):
+            return ()
+        if self.output == "mu_slope":
+            return HELD_CONDITIONS
+        is_peak = self.output.startswith("peak_")
+        searched = SLIP_OF[dict(self.options).get("channel", "fy")] if is_peak else None
+        scales = SCALES * (is_peak or self.output in CHANNELS)
+        return tuple(name for name in (*CONDITIONS, *scales) if name != searched)
+
+
+def resolve(
+    tire: Tire, output: Output, inputs: Mapping[str, Any]
+) -> tuple[Subject, dict[str, np.ndarray]]:
+    """A function of a tire and of the inputs, and those inputs with their defaults."""
+    require_single(tire, "a study of coefficients")
+    options = {
+        n: x for n, x in inputs.items() if isinstance(x, str) or (n == "side" and np.ndim(x) == 0)
+    }
+    given: dict[str, Any] = {
+        n: np.asarray(x, float) for n, x in inputs.items() if x is not None and n not in options
+    }
+    subject = Subject(output, tuple(sorted(options.items())))
+    if callable(output):
+        return subject, given
+    known = (*OF_A_CURVE, *CHANNELS, *_PROPERTIES)
+    if output not in known:
+        raise InputError(
+            f"unknown output {output!r}; give a function of a tire, or {', '.join(known)}"
+        )
+    channel = options.get("channel", "fy")
+    if output in OF_A_CURVE:
+        require_peak(tire, channel, options.get("side", 1))
+    elif output in CHANNELS and output not in tire.channels:
+        raise InputError(f"this tire has no {output.capitalize()}")
+    words = ("channel", "side") * (output in OF_A_CURVE) + ("mode",) * (output != "mu_slope")
+    if unknown := (given.keys() - set(subject.inputs)) | (options.keys() - set(words)):
+        raise InputError(f"{output} takes {', '.join(subject.inputs + words)}, not {min(unknown)}")
+    given.setdefault("fz", np.asarray(ranges.nominal_load(tire)))
+    require_load(given["fz"])
+    if output in OF_A_CURVE and output != "stiffness":
+        with jax.enable_x64(True):
+            if not np.all(peak(tire, **given, **options).reached):
+                remark(
+                    f"{channel.capitalize()} has no peak here, so this is about the edge of the "
+                    "search"
+                )
+    return subject, given
+
+
+def evaluate(
+    function: Subject, names: tuple[str, ...], values: jax.Array, tire: Tire, inputs: Any
+) -> jax.Array:
+    """The output with `values` in place of the coefficients or inputs of these names."""
+    changes = dict(zip(names, jnp.unstack(values), strict=True))
+    moved = {name: changes.pop(name) for name in names if name in inputs or name in function.inputs}
+    return jnp.asarray(function(tire.replace(**changes), **(inputs | moved)), values.dtype)

@@ -1,0 +1,150 @@
+"""Global sensitivity: Sobol indices, by Saltelli's (2010) and Jansen's estimators.
+
+The samples are independent scramblings of a Sobol sequence, whose spread gives the intervals. Only
+running sums are kept, so memory does not grow with their number.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import jax
+import numpy as np
+
+from mfjax.analysis.studies import outputs
+from mfjax.analysis.studies.outputs import Output
+from mfjax.analysis.studies.trends import require_load
+from mfjax.errors import InputError
+from mfjax.models.registry import require_known
+from mfjax.models.tire import Tire
+
+MOST_SAMPLES = 2**30
+_SCRAMBLINGS = 16
+_NUMBERS_AT_ONCE = 2**14
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Sobol:
+    """Shares of the output's variance, by name, each with the shape of the output."""
+
+    first: dict[str, np.ndarray]
+    """What a coefficient explains alone."""
+    total: dict[str, np.ndarray]
+    """And with all its interactions."""
+    first_error: dict[str, np.ndarray] = field(repr=False)
+    total_error: dict[str, np.ndarray] = field(repr=False)
+    """Half the widths of their confidence intervals."""
+    mean: np.ndarray
+    variance: np.ndarray
+    ranking: tuple[str, ...] = field(metadata={"static": True})
+    """By total index, the largest first."""
+
+
+def sobol(
+    tire: Tire,
+    output: Output,
+    ranges: Mapping[str, tuple[float, float]],
+    *,
+    samples: int = 8192,
+    level: float = 0.95,
+    seed: int = 0,
+    **inputs: Any,
+) -> Sobol:
+    """First-order and total Sobol indices, for independent, uniform ranges. It works in float64.
+
+    Args:
+        output, inputs: As in `local`.
+        ranges: (low, high) by coefficient. An input, such as fz, may have one too.
+        samples: Rounded up to a power of two. Each costs two evaluations, and one for each range.
+        level: Of the confidence intervals.
+    """
+    from scipy.stats import qmc, t
+
+    function, given = outputs.resolve(tire, output, inputs)
+    low, high = _box(tire, ranges, {*given, *function.inputs})
+    if not isinstance(samples, Integral) or not 4 * _SCRAMBLINGS <= samples <= MOST_SAMPLES:
+        raise InputError(f"samples must be an integer from {4 * _SCRAMBLINGS} to {MOST_SAMPLES:,}")
+    if not 0 < level < 1 or not isinstance(seed, Integral) or seed < 0:
+        raise InputError(
+            "the level is a share, such as 0.95, and the seed a whole number from 0 up"
+        )
+    names, size = tuple(ranges), len(ranges)
+    each = 1 << (-(-int(samples) // _SCRAMBLINGS) - 1).bit_length()
+    with jax.enable_x64(True):
+        run = partial(_outputs, function, names, tire, given)
+        width = run.func.eval_shape(*run.args, np.zeros((1, size))).size  # type: ignore[attr-defined]
+        block = min(each, 1 << max(_NUMBERS_AT_ONCE // ((size + 2) * width), 1).bit_length() - 1)
+        centre, totals = None, []
+        for random in np.random.default_rng(seed).spawn(_SCRAMBLINGS):
+            sequence, sums = qmc.Sobol(2 * size, rng=random), 0.0
+            for _ in range(each // block):
+                points = _design(low + (high - low) * sequence.random(block).reshape(-1, 2, size))
+                found = np.asarray(run(points.reshape(-1, size)))
+                if not np.isfinite(found).all():
+                    raise InputError("the output is not finite everywhere within these ranges")
+                # Sums about a value near the mean lose no digits.
+                centre = found.mean(axis=0) if centre is None else centre
+                sums = sums + _moments((found - centre).reshape(size + 2, block, *found.shape[1:]))
+            totals.append(sums * block / each)
+    means = np.stack(totals)
+    whole = means.mean(axis=0)
+    variance = whole[1] - whole[0] ** 2
+    if not np.any(variance > 1e-28 * np.square(centre)):
+        raise InputError(f"the output does not vary with {', '.join(names)}")
+    # The jackknife: each scrambling left out in turn.
+    without = [_indices((_SCRAMBLINGS * whole - own) / (_SCRAMBLINGS - 1)) for own in means]
+    spread = np.std(without, axis=0) * np.sqrt(_SCRAMBLINGS - 1)
+    indices, errors = _indices(whole), spread * t.ppf((1 + level) / 2, _SCRAMBLINGS - 1)
+    order = np.argsort(-indices[1].reshape(size, -1).mean(axis=1), kind="stable")
+    first, total, first_error, total_error = (
+        {names[i]: x[i] for i in order} for x in (*indices, *errors)
+    )
+    return Sobol(first, total, first_error, total_error, centre + whole[0], variance, tuple(total))
+
+
+def _box(tire: Tire, ranges: Any, inputs: set[str]) -> np.ndarray:
+    if not isinstance(ranges, Mapping) or not ranges:
+        raise InputError("give at least one range, as in {'PDY1': (0.9, 1.1)}")
+    require_known(tire._structure, [name for name in ranges if name not in inputs])
+    for name, pair in ranges.items():
+        try:
+            low, high = map(float, pair)
+        except (TypeError, ValueError):
+            raise InputError(f"the range of {name} must be (low, high), not {pair!r}") from None
+        if not -np.inf < low < high < np.inf:
+            raise InputError(
+                f"the range of {name}, from {low:g} to {high:g}, is empty or not finite"
+            )
+        if name == "fz":
+            require_load(low)
+    return np.array([tuple(pair) for pair in ranges.values()], float).T
+
+
+def _design(pairs: np.ndarray) -> np.ndarray:
+    """Two samples A and B, and then A with each column in turn from B."""
+    A, B = pairs[:, 0], pairs[:, 1]
+    swapped = np.eye(A.shape[1], dtype=bool)[:, None]
+    return np.concatenate([[A, B], np.where(swapped, B, A)])
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _outputs(
+    function: outputs.Subject, names: tuple[str, ...], tire: Tire, inputs: Any, points: jax.Array
+) -> jax.Array:
+    return jax.vmap(lambda point: outputs.evaluate(function, names, point, tire, inputs))(points)
+
+
+def _moments(found: np.ndarray) -> np.ndarray:
+    """The means of f and f², and for each column those of its step, times f(B), and squared."""
+    steps = found[2:] - found[0]
+    both = found[:2].mean(axis=(0, 1)), (found[:2] ** 2).mean(axis=(0, 1))
+    return np.concatenate([both, *(x.mean(axis=1) for x in (steps, found[1] * steps, steps**2))])
+
+
+def _indices(moments: np.ndarray) -> np.ndarray:
+    mean, variance = moments[0], moments[1] - moments[0] ** 2
+    steps, products, squares = np.split(moments[2:], 3)
+    return np.stack([products - mean * steps, squares / 2]) / np.where(variance > 0, variance, 1.0)

@@ -1,0 +1,41 @@
+"""Shows the remedies in the library's messages as the flags and commands that apply them."""
+
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from mfjax.errors import Message, Remedy, message_of
+
+_FLAGS = {"units": "--unit", "columns": "--column", "conditions": "--set", "bounds": "--bound"}
+"""The keywords whose flag has another name."""
+_COMMANDS = {
+    "mfjax.read": "mfjax inspect FILE -o clean.csv",
+    "mfjax.convert": "mfjax convert",
+    "tire.with_combining": "mfjax convert --combining",
+}
+_ONLY_IN_CONFIG = ("plausible",)
+
+
+def as_flags(problem: BaseException | str) -> str:
+    """The text of an error, a remark or a message, for a user of the command line."""
+    return "".join(_flag(x) if isinstance(x, Remedy) else x for x in message_of(problem).parts)
+
+
+def throughout(figures: Any) -> Any:
+    """Nested dicts and lists, with `as_flags` applied to every message in them."""
+    if isinstance(figures, dict):
+        return {key: throughout(value) for key, value in figures.items()}
+    if isinstance(figures, list):
+        return list(map(throughout, figures))
+    return as_flags(figures) if isinstance(figures, Message) else figures
+
+
+def _flag(remedy: Remedy) -> str:
+    name, value = remedy.name, remedy.value
+    if name in _ONLY_IN_CONFIG:
+        return f"{name} = {str(value).lower()} in a --config file"
+    flag = _COMMANDS[name] if remedy.is_call else _FLAGS.get(name, f"--{name.replace('_', '-')}")
+    if value is None or value is True:
+        return flag
+    texts = [f"{key}={x}" for key, x in value.items()] if isinstance(value, Mapping) else [value]
+    return " ".join(f"{flag} {shlex.quote(text)}" for text in texts)

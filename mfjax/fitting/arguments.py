@@ -1,0 +1,129 @@
+"""Checks the keywords of `fit`, and completes them from the initial tire."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any
+
+from mfjax.errors import InputError, call
+from mfjax.fitting.choices import choose
+from mfjax.fitting.lsq import losses
+from mfjax.fitting.planning.options import Options
+from mfjax.fitting.recipes import RECIPES, recipe_for
+from mfjax.fitting.recipes.recipe import Recipe
+from mfjax.models import registry
+from mfjax.models.tire import require_single
+
+MOST_STARTS, _MOST_STEPS = 2**16, 10**6
+WEIGHTS = ("own", "none", "load")
+_AMOUNTS = {
+    "radius": ("UNLOADED_RADIUS", "metres", 0.01, 3.0),
+    "nominal_load": ("FNOMIN", "newtons", 0.1, 1e7),
+    "nominal_pressure": ("NOMPRES", "pascals", 5e3, 5e6),
+}
+"""The keywords that set a coefficient, each with its unit and its limits."""
+
+
+def checked_options(**keywords: Any) -> Options:
+    """The options for these keywords of `fit`. Raises `InputError` if they cannot be used."""
+    options = _following_initial(Options(**keywords))
+    _require_numbers(options)
+    recipe = recipe_for(options.model)
+    _require_methods(options, recipe)
+    free, fixed, stages = (_listed(n, getattr(options, n)) for n in ("free", "fixed", "stages"))
+    if unknown := [name for name in stages or () if name not in recipe.parts]:
+        raise InputError(
+            f"{options.model} has no stage {unknown[0]!r}; choose from {', '.join(recipe.parts)}"
+        )
+    choices = choose(recipe, options.initial, free, fixed, options.bounds)
+    return replace(options, free=free, fixed=fixed, stages=stages, choices=choices)
+
+
+def changed(options: Options, **changes: Any) -> Options:
+    """These options with some keywords changed, and checked again."""
+    return checked_options(**options.stated() | changes)
+
+
+def require_seed(seed: int) -> None:
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"the seed must be a whole number from 0 up, not {seed!r}")
+
+
+def _following_initial(options: Options) -> Options:
+    tire = options.initial
+    if tire is None:
+        return replace(options, model="mf61") if options.model is None else options
+    require_single(tire, "initial")
+    if options.model not in (None, tire.model):
+        raise InputError(
+            f"the initial tire is {tire.model}, not {options.model}; see " + call("mfjax.convert")
+        )
+    for name, (key, *_) in _AMOUNTS.items():
+        own, asked = float(getattr(tire, key, 0.0)), getattr(options, name)
+        if own and isinstance(asked, Real) and not math.isclose(own, asked):
+            raise InputError(
+                f"the initial tire's coefficients rest on its {key} of {own:g}, so {name} "
+                f"cannot be {asked:g}"
+            )
+    return replace(
+        options,
+        model=tire.model,
+        trail=options.trail or recipe_for(tire.model).uses_trail(tire),
+        radius=options.radius or float(tire.UNLOADED_RADIUS) or None,
+    )
+
+
+def _require_numbers(options: Options) -> None:
+    for name, most in (("starts", MOST_STARTS), ("optimizer_steps", _MOST_STEPS)):
+        value = getattr(options, name)
+        if not isinstance(value, Integral) or not 1 <= int(value) <= most:
+            raise InputError(f"{name} must be from 1 to {most}, not {value!r}")
+    require_seed(options.seed)
+    for name, (_, unit, low, high) in _AMOUNTS.items():
+        value = getattr(options, name)
+        if value is not None and not (isinstance(value, Real) and low <= float(value) <= high):
+            raise InputError(f"the {name} is in {unit}, from {low:g} to {high:g}: not {value}")
+    ratio = options.sliding_ratio
+    if ratio is not None and not (isinstance(ratio, Real) and 0.3 <= float(ratio) <= 1):
+        raise InputError(
+            "the sliding ratio is the force in full sliding over its peak, from 0.3 to 1, "
+            f"not {ratio!r}"
+        )
+
+
+def _require_methods(options: Options, recipe: Recipe) -> None:
+    model, loss = options.structure().model, options.loss
+    if options.combining and registry.model_type(model).has_combined_terms:
+        raise InputError(f"{model} fits its own terms for combined slip, and takes no rule")
+    if options.trail and not recipe.offers_trail:
+        models = " and ".join(name for name, other in RECIPES.items() if other.offers_trail)
+        raise InputError(f"the choice of a trail for Mz is for the models {models}")
+    if options.nominal_pressure and "pressure" not in recipe.conditions:
+        raise InputError(f"{model} has no pressure terms, and so no nominal pressure")
+    if not isinstance(options.weights, str) or options.weights not in WEIGHTS:
+        raise InputError(
+            f"weights is one of {', '.join(WEIGHTS)}; your own go in Measurements(weight=) or "
+            "in a column named weight"
+        )
+    if not callable(loss) and loss not in losses.NAMES:
+        raise InputError(f"unknown loss {loss!r}; choose from {', '.join(losses.NAMES)}")
+    if options.optimizer is not None and not (
+        callable(loss) and hasattr(options.optimizer, "update")
+    ):
+        raise InputError(
+            "optimizer takes one of optax's, such as optax.adam(1e-2), beside a loss "
+            "function, such as optax.log_cosh"
+        )
+
+
+def _listed(option: str, names: Any) -> Any:
+    """The names as a list, which unlike an iterator can be read more than once."""
+    if names is None or (option == "fixed" and isinstance(names, Mapping)):
+        return names and dict(names)
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    if not all(isinstance(name, str) for name in listed):
+        raise InputError(f"{option} takes a list of names, not {names!r}")
+    if not listed and option != "fixed":
+        raise InputError(f"{option} is empty, which leaves nothing to fit")
+    return listed

@@ -1,0 +1,1 @@
+"""Many independent fits of the bare formula."""

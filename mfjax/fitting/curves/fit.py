@@ -1,0 +1,166 @@
+"""`fit_curves`: many independent B, C, D, E fits in one call."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+
+import jax
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mfjax.errors import InputError
+from mfjax.fitting import progress as progress_bar
+from mfjax.fitting.choices import require_bounds
+from mfjax.fitting.curves.search import Search
+from mfjax.fitting.curves.starts import bend
+
+MOST_POINTS = 2**20
+
+# Of curves scaled to unit size.
+_BOX = {
+    "log slope": (math.log(0.02), math.log(1e4)),
+    "C": (1.0, 3.0),
+    "D": (0.1, 10.0),
+    "E": (-10.0, 1.0),
+    "Sh": (-1.0, 1.0),
+    "Sv": (-2.0, 2.0),
+}
+_LARGEST = 1e30
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CurveFits:
+    """One value for each curve, in the data's units. D is positive and B has the slope's sign."""
+
+    class Status(IntEnum):
+        CONVERGED = 0
+        STEP_LIMIT = 1
+        """The coefficients are the best that were found. After the others they are NaN."""
+        TOO_FEW_POINTS = 2
+        CONSTANT = 3
+        """x or y does not vary."""
+        NOT_FINITE = 4
+        """A value is infinite, or beyond 1e30."""
+
+    B: np.ndarray
+    C: np.ndarray
+    D: np.ndarray
+    E: np.ndarray
+    Sh: np.ndarray
+    Sv: np.ndarray
+    rmse: np.ndarray
+    ok: np.ndarray
+    status: np.ndarray
+    reached: np.ndarray
+    """Whether the fitted curve peaks within the data. If not, D is an extrapolation."""
+
+
+def fit_curves(
+    x: ArrayLike,
+    y: ArrayLike,
+    *,
+    shifts: bool = True,
+    bounds: Mapping[str, tuple[float, float]] | None = None,
+    progress: bool | None = None,
+) -> CurveFits:
+    """Fit `mfjax.curve` by least squares to each row of `y`. No starting values are needed.
+
+    Args:
+        x: Slips in any unit and order: (m,) for all curves, or of the shape of `y`.
+        y: (n, m), or any shape that ends in m. NaN here or in `x` marks a missing point.
+        shifts: Fit Sh and Sv too. Otherwise they are zero.
+        bounds: For "C" and "E", in place of (1, 3) and (-10, 1). Equal ends fix the coefficient.
+        progress: Show a progress bar on stderr. By default, a long run on a terminal does.
+    """
+    x, y, shape = _tables(x, y)
+    lower, upper = _box(bounds or {})[:, : 6 if shifts else 4]
+    count, points = y.shape
+    search = Search.of(lower, upper, count, points)
+    chunk = search.layout.chunk
+    values, status = np.empty((7, count)), np.empty(count, np.int8)
+    reached = np.empty(count, bool)
+    with progress_bar.bar(progress) as report:
+        advance = progress_bar.of(count, report, "curves")
+        for first in range(0, count, chunk):
+            rows = slice(first, first + chunk)
+            values[:, rows], status[rows], reached[rows] = _fit(search, x[rows], y[rows])
+            advance(len(status[rows]))
+    names = ("B", "C", "D", "E", "Sh", "Sv", "rmse", "ok", "status", "reached")
+    fields = zip(names, (*values, status == 0, status, reached), strict=True)
+    return CurveFits(**{name: field.reshape(shape)[()] for name, field in fields})
+
+
+def _fit(search: Search, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]:
+    distinct = x[:1] if x.strides[0] == 0 else x
+    wild = _has_wild(distinct) | _has_wild(y)
+    if wild.any():
+        x, y = (np.where(wild[:, None], np.nan, values) for values in (x, y))
+    # A poor fit shows in the residuals of neighbours, so neighbours must be adjacent.
+    if np.any(distinct[:, 1:] < distinct[:, :-1]):
+        order = np.argsort(distinct, axis=1)
+        x, y = (np.take_along_axis(values, order, axis=1) for values in (x, y))
+    end = search.best(x, y)
+    values = np.vstack([end.coefficients.T, end.rmse])
+    Status = CurveFits.Status
+    faults = {
+        Status.NOT_FINITE: wild,
+        Status.TOO_FEW_POINTS: end.count < len(search.lower),
+        Status.CONSTANT: ~end.varies | ~np.isfinite(values).all(axis=0),
+        Status.STEP_LIMIT: ~end.settled,
+    }
+    status = np.select(list(faults.values()), list(faults), Status.CONVERGED)
+    fitted = status <= Status.STEP_LIMIT
+    return np.where(fitted, values, np.nan), status, end.reached & fitted
+
+
+def _has_wild(table: np.ndarray) -> np.ndarray:
+    low, high = (f.reduce(table, axis=None, initial=0) for f in (np.fmin, np.fmax))
+    if max(-float(low), float(high)) <= _LARGEST:
+        return np.zeros(len(table), bool)
+    return np.any(np.abs(table.astype(float)) > _LARGEST, axis=1)
+
+
+def _tables(x: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray, tuple[int, ...]]:
+    """Both as (curves, points), without copying large arrays, and the shape of the results."""
+    x, y = _numbers("x", x), _numbers("y", y)
+    try:
+        shape = np.broadcast_shapes(x.shape, y.shape)
+    except ValueError:
+        shape = ()
+    if shape != y.shape or not x.ndim or x.shape[-1] != y.shape[-1]:
+        raise InputError(
+            f"x has shape {x.shape} and y has {y.shape}; give y one row for each curve, and x "
+            "either one row or as many as y"
+        )
+    if shape[-1] > MOST_POINTS:
+        raise InputError(f"a curve may have {MOST_POINTS:,} points, not {shape[-1]:,}")
+    flat = (math.prod(shape[:-1]), shape[-1])
+    return np.broadcast_to(x, shape).reshape(flat), y.reshape(flat), shape[:-1]
+
+
+def _numbers(name: str, given: ArrayLike) -> np.ndarray:
+    try:
+        array = np.asanyarray(given)
+        if np.ma.isMaskedArray(array):
+            return np.ma.filled(array.astype(float), np.nan)
+        return np.asarray(array, None if array.dtype.kind in "iuf" else float)
+    except jax.errors.TracerArrayConversionError:
+        raise InputError("fit_curves batches and compiles by itself; call it outside jit") from None
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{name} must be a table of numbers; pad shorter curves with NaN"
+        ) from None
+
+
+def _box(bounds: Mapping[str, tuple[float, float]]) -> np.ndarray:
+    for name, pair in bounds.items():
+        if name not in ("C", "E"):
+            raise InputError(f"only C and E take bounds, not {name!r}")
+        require_bounds(name, pair)
+        if name == "C" and pair[0] <= 0:
+            raise InputError(f"the bounds of C must be positive, not {pair}")
+    box = np.array(list((_BOX | dict(bounds)).values()), float).T
+    box[:, 3] = bend(box[:, 3], np)
+    return box

@@ -1,0 +1,1 @@
+"""Bounded least squares in batches, on any device. Nothing in here knows of tires."""

@@ -1,0 +1,168 @@
+"""Solves many bounded least-squares problems of unequal length, each from many starts."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+
+from mfjax.fitting.lsq import devices, kernel
+from mfjax.fitting.lsq.kernel import End, Job, Residual
+from mfjax.fitting.lsq.sizes import Layout, layout
+from mfjax.models.backend.compiler import aligned_zeros
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise Σ (weight · residual)² + prior_weight · |unknowns - prior_mean|².
+
+    The distance from the prior's mean is measured in widths of the bounds.
+    """
+
+    rows: np.ndarray
+    """(columns + 1, n). The last column is the weight."""
+    constants: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    """Equal bounds freeze an unknown."""
+    starts: np.ndarray
+    prior_mean: np.ndarray
+    prior_weight: float = 0.0
+    edges: np.ndarray | None = None
+    """If given, start i sees only the rows from edges[i] to edges[i + 1]."""
+    paired: int = 0
+    hinged: int = 0
+    huber_threshold: float = np.inf
+    """`Job` explains these three."""
+
+
+def arguments(residual: Residual, shape: Layout) -> tuple[Any, Job, Any]:
+    """Shapes of the table, the jobs and the count of jobs per device."""
+    jobs = shape.block * jax.device_count()
+    whole = jax.ShapeDtypeStruct((jobs,), np.int32)
+    real = jax.ShapeDtypeStruct((jobs,), shape.dtype)
+    constants = jax.ShapeDtypeStruct((jobs, residual.constants), shape.dtype)
+    point = jax.ShapeDtypeStruct((jobs, residual.unknowns), shape.dtype)
+    return (
+        jax.ShapeDtypeStruct((residual.columns + 1, shape.capacity), shape.dtype),
+        Job._make([*[whole] * 4, constants, *[point] * 4, real, real, whole, real]),
+        jax.ShapeDtypeStruct((jax.device_count(),), np.int32),
+    )
+
+
+def program(residual: Residual, shape: Layout) -> Future[Any]:
+    function = partial(kernel.run_block, residual, shape.tile, shape.side_by_side)
+    return devices.compiled((residual, shape), function, *arguments(residual, shape))
+
+
+def solve(
+    residual: Residual,
+    problems: Sequence[Problem],
+    dtype: type,
+    max_steps: int,
+    tolerance: float,
+    *,
+    grams: bool = False,
+) -> list[End]:
+    """Where each start of each problem ended.
+
+    Gradient and Gram matrix are per box width. The latter is kept only with `grams`.
+    """
+    if not problems:
+        return []
+    jobs = sum(len(problem.starts) for problem in problems)
+    shape = layout(residual, dtype, jobs, max(problem.rows.shape[1] for problem in problems))
+    ends = []
+    for group in _groups(problems, shape):
+        table, queue = _packed(group, shape, max_steps, tolerance)
+        merged = _run(program(residual, shape).result(), table, queue, shape, grams)
+        edges = np.cumsum([0, *(len(problem.starts) for problem in group)])
+        for problem, first, last in zip(group, edges, edges[1:], strict=False):
+            end = End(*(None if field is None else field[first:last] for field in merged))
+            point = problem.lower + end.point * (problem.upper - problem.lower)
+            ends.append(end._replace(point=np.minimum(point, problem.upper)))
+    return ends
+
+
+def _padded_length(problem: Problem, tile: int) -> int:
+    """A job reads whole tiles, and must never see another problem's rows, which may be NaN."""
+    length = problem.rows.shape[1]
+    return length + (-length % tile if problem.edges is None else tile)
+
+
+def _groups(problems: Sequence[Problem], shape: Layout) -> Iterator[list[Problem]]:
+    group: list[Problem] = []
+    filled = 0
+    for problem in problems:
+        length = _padded_length(problem, shape.tile)
+        if filled + length > shape.capacity:
+            yield group
+            group, filled = [], 0
+        group.append(problem)
+        filled += length
+    yield group
+
+
+def _packed(
+    problems: list[Problem], shape: Layout, max_steps: int, tolerance: float
+) -> tuple[np.ndarray, Job]:
+    table = aligned_zeros((len(problems[0].rows), shape.capacity), shape.dtype)
+    jobs, first = [], 0
+    for problem in problems:
+        length, count = problem.rows.shape[1], len(problem.starts)
+        end = first + _padded_length(problem, shape.tile)
+        table[:, first : first + length] = problem.rows
+        table[:, first + length : end] = problem.rows[:, -1:]
+        width = problem.upper - problem.lower
+        start, prior_mean = (
+            np.clip((x - problem.lower) / np.where(width > 0, width, np.inf), 0, 1)
+            for x in (problem.starts, problem.prior_mean)
+        )
+        edges = np.array([0, length]) if problem.edges is None else problem.edges
+        vectors = (problem.constants, problem.lower, width, start, prior_mean)
+        jobs.append(
+            Job(
+                np.broadcast_to(first + edges[:-1], count),
+                np.broadcast_to(np.diff(edges), count),
+                *(np.full(count, x) for x in (problem.paired, problem.hinged)),
+                *(np.broadcast_to(x, (count, x.shape[-1])) for x in vectors),
+                *(
+                    np.full(count, x)
+                    for x in (problem.prior_weight, problem.huber_threshold, max_steps, tolerance)
+                ),
+            )
+        )
+        first = end
+    fields = (np.concatenate(field) for field in zip(*jobs, strict=True))
+    return table, Job(*(x.astype(np.int32 if x.dtype.kind == "i" else shape.dtype) for x in fields))
+
+
+def _run(compiled: Any, table: np.ndarray, queue: Job, shape: Layout, grams: bool) -> End:
+    total, count = len(queue.first), jax.device_count()
+    # On a CPU, several short calls per thread even out the threads' work.
+    share = shape.block if shape.side_by_side else -(-total // (devices.threads() * count))
+    size = min(share, shape.block) * count
+    spans = [np.arange(first, min(first + size, total)) for first in range(0, total, size)]
+
+    def slots(span: np.ndarray) -> np.ndarray:
+        """Jobs are dealt to the devices in turn."""
+        turn = np.arange(len(span))
+        return turn % count * shape.block + turn // count
+
+    def block(span: np.ndarray) -> tuple[Job, np.ndarray]:
+        jobs = Job(*(np.zeros((shape.block * count, *x.shape[1:]), x.dtype) for x in queue))
+        jobs.max_steps[:] = -1
+        for field, source in zip(jobs, queue, strict=True):
+            field[slots(span)] = source[span]
+        used = np.bincount(slots(span) // shape.block, minlength=count)
+        return jobs, used.astype(np.int32)
+
+    kept = []
+    ends = devices.run(compiled, table, [partial(block, span) for span in spans])
+    for end, span in zip(ends, spans, strict=True):
+        end = end if grams else end._replace(gram=None)
+        kept.append(End(*(None if field is None else field[slots(span)] for field in end)))
+    return jax.tree.map(lambda *parts: np.concatenate(parts), *kept)

@@ -1,0 +1,110 @@
+"""The memory budget, and every block size that follows from it and from the device.
+
+Each distinct size is a compilation, so sizes come in few classes.
+"""
+
+import os
+from dataclasses import dataclass
+
+import jax
+import numpy as np
+
+from mfjax.errors import InputError
+from mfjax.fitting.lsq import devices
+from mfjax.fitting.lsq.kernel import Residual
+from mfjax.models.backend.compiler import FOLD
+
+TILE = 512
+"""The rows that a job evaluates at once. They stay in a CPU's cache."""
+_WIDE_TILE = 8 * TILE
+"""The same for float64 on an accelerator, where few jobs have many rows."""
+_TABLE_ROWS = 2**18
+_POINTS_IN_CACHE = 2**15
+
+# These are upper estimates, which `python -m benchmarks scaling` checks.
+_BYTES_PER_ROW = 1024
+_BYTES_PER_START = 4096
+_BYTES_PER_FIT = 2**18
+
+
+def budget() -> int:
+    """Bytes of working memory: $MFJAX_MEMORY_MB, or a quarter of an accelerator's, or 1 GiB."""
+    if stated := os.environ.get("MFJAX_MEMORY_MB"):
+        if not stated.isdecimal() or int(stated) < 16:
+            raise InputError(f"MFJAX_MEMORY_MB must be a whole number from 16 up, not {stated!r}")
+        return int(stated) * 2**20
+    statistics = jax.local_devices()[0].memory_stats() or {}
+    return statistics.get("bytes_limit", 2**32) // 4
+
+
+def most_rows() -> int:
+    """A stage with more rows than this fits an even sample of them."""
+    return budget() // _BYTES_PER_ROW
+
+
+def bytes_of_fit(rows: int, starts: int) -> int:
+    return _BYTES_PER_FIT + rows * _BYTES_PER_ROW + starts * _BYTES_PER_START
+
+
+def most_fits_at_once() -> int:
+    """A CPU gains nothing from many, and loses less of few when it is interrupted."""
+    return (16 if devices.on_cpu() else 1024) * devices.count()
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The sizes of one program of `kernel.run_block`."""
+
+    dtype: type
+    tile: int
+    block: int
+    """The number of jobs for each device and call."""
+    capacity: int
+    """The number of rows in the table that the jobs share."""
+    side_by_side: bool
+
+
+def layout(residual: Residual, dtype: type, jobs: int, longest: int) -> Layout:
+    """The sizes for this many jobs, of which the longest has `longest` rows."""
+    cpu = devices.on_cpu()
+    tile = TILE if cpu or dtype == np.float32 else _WIDE_TILE
+    room, word = budget(), np.dtype(dtype).itemsize
+    block, capacity = (256 if cpu else 64), _TABLE_ROWS
+    if not cpu:
+        # The reverse pass keeps about three values per row and unknown.
+        per_job = tile * word * (4 * residual.unknowns + 2 * residual.columns)
+        while block * devices.count() < jobs and 4 * block * per_job <= room // 2:
+            block *= 4
+        while block > 1 and block * per_job > room // 2:
+            block //= 4
+        while capacity < block * tile and 4 * capacity * word * residual.columns <= room // 4:
+            capacity *= 4
+    while capacity < longest + 2 * tile:
+        capacity *= 4
+    return Layout(dtype, tile, block, capacity, not cpu)
+
+
+@dataclass(frozen=True)
+class CurveLayout:
+    """The sizes for many small problems of one length, which lie side by side."""
+
+    points: int
+    """The length to which each curve is padded."""
+    lanes: int
+    """The number of curves for each device and call."""
+    chunk: int
+    """The number of curves that the host works on at once."""
+
+
+def curve_layout(curves: int, points: int) -> CurveLayout:
+    step = max(FOLD, 2 ** max(points.bit_length() - 3, 0))
+    padded = -(-points // step) * step or FOLD
+    # On the host a curve has sorted copies, and its state between rounds.
+    on_device, on_host = 256 * padded + 1024, 32 * points + 2048
+    most = max(budget() // (2 * devices.threads() * on_device), 1)
+    lanes = max(_POINTS_IN_CACHE // padded, 1)
+    while not devices.on_cpu() and lanes * devices.count() < curves and lanes < 2**17:
+        lanes *= 16
+    lanes = 2 ** (min(lanes, most).bit_length() - 1)
+    chunk = min(max(budget() // (2 * on_host), 1), 128 * lanes * devices.count())
+    return CurveLayout(padded, lanes, chunk)

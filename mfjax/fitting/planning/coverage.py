@@ -1,0 +1,103 @@
+"""The conditions that a set of rows covers, and so which terms it can inform."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+
+from mfjax.fitting.planning.estimates import is_one_sided
+from mfjax.measurements.container import Measurements
+from mfjax.measurements.design.levels import levels
+
+# A basis is a product of these factors, such as "g g df". Each has its name in messages, and the
+# least size that bounds are scaled for.
+_FACTORS = {
+    "df": ("load", 0.2),
+    "dp": ("pressure", 0.1),
+    "g": ("inclination", 0.035),
+    "|g|": ("inclination", 0.035),
+    "dv": ("speed", 0.2),
+    "sa": ("slip-angle sign", 1.0),
+    "sk": ("slip-ratio sign", 1.0),
+}
+_NEW_SHARE = 0.02
+_UPRIGHT = math.radians(0.1)
+
+
+class Coverage:
+    """The rows snapped to their levels, so that a rig's scatter does not pass for a sweep."""
+
+    def __init__(self, data: Measurements, values: Mapping[str, float]) -> None:
+        """`values` are the tire's coefficients, which hold its nominal conditions."""
+        self._factors: dict[str, np.ndarray] = {}
+        self._group = np.zeros(len(data))
+        self.levels: dict[str, np.ndarray] = {}
+        """The values at which each condition was held, or [0] for one that has no effect."""
+        for factor, name, nominal in (
+            ("df", "fz", values["FNOMIN"] * values.get("LFZO", 1)),
+            ("g", "gamma", None),
+            ("dp", "pressure", values.get("NOMPRES", 0)),
+            ("dv", "vx", values["LONGVL"]),
+        ):
+            column = getattr(data, name)
+            held = None if column is None or nominal == 0 else levels(name, column)
+            self.levels[name] = np.zeros(1) if held is None else held.values
+            if held is None or len(held.values) == 1:
+                self._factors[factor] = np.zeros(len(data))
+                continue
+            self._group = self._group * len(held.values) + held.index
+            snapped = held.snapped()
+            self._factors[factor] = (
+                snapped / nominal - 1 if nominal else snapped * (np.abs(snapped) > _UPRIGHT)
+            )
+        self._factors |= {"sa": _side(data.alpha), "sk": _side(data.kappa)}
+        self._slips = data.alpha, data.kappa
+        cell = 4 * self._group + (self._factors["sa"] > 0) + 2 * (self._factors["sk"] > 0)
+        distinct = np.unique(cell, return_index=True)[1]
+        self._factors = {name: factor[distinct] for name, factor in self._factors.items()}
+        self._factors["|g|"] = np.abs(self._factors["g"])
+        self._ones = np.ones(len(distinct))
+
+    def order(self, target: np.ndarray, *, by_alpha: bool) -> np.ndarray:
+        """The rows sorted by condition and then by slip. The target breaks ties."""
+        slip, other = self._slips if by_alpha else self._slips[::-1]
+        within = np.arctan(slip + 1e-3 * other) / 4 + 1e-9 * target / (np.abs(target).max() or 1)
+        return np.argsort(self._group + within)
+
+    def size(self, basis: str, widest_camber: float = math.inf) -> float:
+        """The largest size that a basis has in these rows."""
+        sizes = (
+            (name, max(np.abs(self._factors[name]).max(), _FACTORS[name][1]))
+            for name in basis.split()
+        )
+        return math.prod(min(size, widest_camber) if "g" in name else size for name, size in sizes)
+
+    def uninformed(self, family: Iterable[str]) -> Iterator[str | None]:
+        """For each basis in turn: None if it adds to those before it, or else the reason.
+
+        The family's members all act on the same factor of the formula, so a term whose basis is
+        a mix of earlier ones cannot be told from them.
+        """
+        seen = [self._ones / math.sqrt(len(self._ones))]
+        for basis in family:
+            whole = math.prod((self._factors[name] for name in basis.split()), start=self._ones)
+            rest = whole - sum(unit * (unit @ whole) for unit in seen)
+            length = math.sqrt(rest @ rest)
+            if length > _NEW_SHARE * math.sqrt(whole @ whole):
+                seen.append(rest / length)
+                yield None
+            else:
+                yield self._reason(basis.split()) if basis else None
+
+    def _reason(self, factors: list[str]) -> str:
+        for name in factors:
+            if np.ptp(self._factors[name]) == 0:
+                return f"the data have only one {_FACTORS[name][0]}"
+        if {"g", "|g|"} & set(factors) and len(factors) == 1:
+            return "the data have inclinations of only one sign"
+        quantities = " and ".join(dict.fromkeys(_FACTORS[name][0] for name in factors))
+        return f"the data have too few levels of {quantities}"
+
+
+def _side(slip: np.ndarray) -> np.ndarray:
+    return np.ones_like(slip) if is_one_sided(slip) else np.where(slip < 0, -1.0, 1.0)

@@ -1,0 +1,1 @@
+"""How good a fitted tire is: its errors, confidence bands and validation."""

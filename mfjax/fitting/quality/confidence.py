@@ -1,0 +1,185 @@
+"""Sampled tires, and confidence bands on anything that follows from a tire."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import is_dataclass
+from numbers import Integral
+from statistics import NormalDist
+from typing import Any
+
+import jax
+import numpy as np
+
+from mfjax.analysis.bands import Band, central_quantiles, require_level
+from mfjax.errors import InputError, remark
+from mfjax.fitting import many, screening, summary
+from mfjax.fitting import progress as progress_bar
+from mfjax.fitting.arguments import changed, require_seed
+from mfjax.fitting.planning.task import Task, WarmStart
+from mfjax.fitting.recipes import recipe_for
+from mfjax.fitting.result import FitResult, record_of
+from mfjax.fitting.search import covariance, custom_loss
+from mfjax.fitting.search.stage import Solution
+from mfjax.measurements.container import Measurements
+from mfjax.measurements.design.row_sets import row_sets
+from mfjax.measurements.sampling import stratified
+from mfjax.models.tire import Tire, stack
+
+_MOST_SAMPLES, _MOST_ROWS = 100_000, 20_000
+_UNDRAWN_WEIGHT = 0.02
+"""The weight of a sweep that was not drawn. It keeps every level, so all fit the same terms."""
+_STEP = 0.01
+"""The step of a finite difference, over the standard error."""
+
+
+def bootstrap(
+    result: FitResult,
+    data: Measurements,
+    *,
+    samples: int = 100,
+    seed: int = 0,
+    progress: bool | None = None,
+) -> Tire:
+    """A batch of tires, of shape (samples,), that the test could as well have given.
+
+    Each is the fit repeated on sweeps drawn with replacement, since errors are correlated within
+    a sweep. Longer data are thinned to 20,000 rows. Pass the batch to `band` or `jax.vmap`.
+
+    Args:
+        data: The measurements that `result` was fitted to.
+    """
+    require_samples(samples)
+    require_seed(seed)
+    custom_loss.require_by_row(record_of(result).options.cost(), "a bootstrap")
+    rows = screening.usable(data, record_of(result).options.weights).rows
+    rows = rows[stratified(np.arange(len(rows)), _MOST_ROWS)]
+    with progress_bar.bar(progress) as report:
+        drawn = _resampled(rows, record_of(result).solutions, samples, np.random.default_rng(seed))
+        tires = list(refits(result, drawn, progress_bar.of(samples, report), seed))
+    kept = [t for t in tires if t is not None and t._structure == result.tire._structure]
+    if len(kept) < max(samples / 2, 2):
+        raise InputError(f"only {len(kept)} of {samples} resampled fits gave a like tire")
+    if len(kept) < samples:
+        remark(f"{samples - len(kept)} of {samples} resampled fits failed, and are left out")
+    return stack(kept)
+
+
+def require_samples(samples: int) -> None:
+    if not isinstance(samples, Integral) or not 2 <= samples <= _MOST_SAMPLES:
+        raise InputError(f"a bootstrap takes 2 to {_MOST_SAMPLES:,} samples, not {samples!r}")
+
+
+def refits(
+    result: FitResult,
+    datasets: Iterable[Measurements],
+    advance: Callable[[float], None],
+    seed: int | None = None,
+) -> Iterator[Tire | None]:
+    """Repeat a fit from its own result on each data set, whose rows carry their weights.
+
+    A fit that fails gives None. With a `seed`, each fit draws the means of its priors at random, so
+    that the tires show the priors' spread too.
+    """
+    tire, record, recipe = result.tire, record_of(result), recipe_for(result.tire.model)
+    options = changed(
+        record.options,
+        starts=min(record.options.starts, 8),
+        weights="own",
+        nominal_load=float(tire.FNOMIN),
+        nominal_pressure=float(tire.NOMPRES) or None if "pressure" in recipe.conditions else None,
+    )
+    warm_start = None
+    if recipe.can_warm_start:
+        shares = {stage: solution.shares for stage, solution in record.solutions.items()}
+        warm_start = WarmStart(tire.coefficients(), result.frozen, shares)
+    tasks = (
+        Task(
+            data, options, float(tire.LONGVL), warm_start, None if seed is None else (seed, number)
+        )
+        for number, data in enumerate(datasets)
+    )
+    for refit in many.stream(tasks, advance, lambda *done: FitResult(tire=summary.tire_of(*done))):
+        yield refit.tire if refit.ok and refit.tire.channels == tire.channels else None
+
+
+def _resampled(
+    data: Measurements, solutions: Mapping[str, Solution], samples: int, random: np.random.Generator
+) -> Iterator[Measurements]:
+    sets, groups = row_sets(data.columns()), []
+    sweep = np.zeros(len(data)) if data.sweep is None else np.nan_to_num(data.sweep)
+    for rows in (np.flatnonzero(x) for x in (sets.cornering, sets.driven) if x.any()):
+        order, edges = covariance.clusters(sweep[rows])
+        groups.append((rows[order], np.diff(edges)))
+        if covariance.has_few_sweeps(sweep[rows]):
+            remark(
+                f"with fewer than {covariance.FEWEST_SWEEPS} sweeps, stretches of rows are drawn "
+                "instead, so errors of whole sweeps are underrated"
+            )
+    for _ in range(samples):
+        weight = np.ones(len(data)) if data.weight is None else data.weight.copy()
+        for rows, lengths in groups:
+            counts = random.multinomial(len(lengths), np.full(len(lengths), 1 / len(lengths)))
+            weight[rows] *= np.repeat(np.maximum(counts, _UNDRAWN_WEIGHT), lengths)
+        columns = data.columns() | {"weight": weight}
+        # Drawing rows cannot bring back the slow noise that the fit has absorbed, so it is added.
+        for stage, solution in solutions.items():
+            channel, own = stage[:2], solution.noise
+            rows = sets.lateral if stage in ("fy", "mz", "mx") else sets.driven
+            if own and own.correlated and rows.any():
+                columns[channel] = columns[channel].copy()
+                columns[channel][rows] += own.draw(rows.sum(), random)
+        yield data._checked(**columns)
+
+
+def band(source: FitResult | Tire, function: Callable[[Tire], Any], level: float = 0.95) -> Band:
+    """The confidence band of any curve or figure, as NumPy arrays `.low`, `.median` and `.high`.
+
+    Each has the unit and the shape of what `function` returns.
+
+    Args:
+        source: A fit's result, whose standard errors are carried through to first order, or the
+            batch of tires from `bootstrap`, whose quantiles are taken.
+        function: Gives a number or an array for one tire, as `lambda t: t.forces(fz, alpha=a).fy`.
+        level: The probability that the band holds the true value at each point.
+    """
+    require_level(level)
+
+    def at(tire: Tire) -> np.ndarray:
+        value = function(tire)
+        if is_dataclass(value) or isinstance(value, dict):
+            raise InputError(
+                f"a band is of a number or an array, not of {type(value).__name__}; choose one "
+                "field, as in tire.forces(fz, alpha=alpha).fy"
+            )
+        return np.asarray(value, float)
+
+    with jax.enable_x64(True):
+        if not isinstance(source, Tire):
+            half = NormalDist().inv_cdf((1 + level) / 2) * _standard_error(source, at)
+            middle = at(source.tire)
+            return Band(middle - half, middle, middle + half)
+        if not source.shape:
+            raise InputError(
+                "a band needs a fit's result, or a batch of tires; see mfjax.bootstrap"
+            )
+        vectors = np.reshape(source._values, (-1, source._values.shape[-1]))
+        values = [at(Tire(source._structure, vector)) for vector in vectors]
+    return central_quantiles(np.array(values), level, np, for_a_new_draw=True)
+
+
+def _standard_error(result: FitResult, at: Callable[[Tire], np.ndarray]) -> np.ndarray:
+    """The standard error of `at`, by differences along the covariance's principal axes."""
+    variances = []
+    for kind in ("white", "clustered"):
+        total = 0.0
+        for block in record_of(result).covariances:
+            values = np.array([getattr(result.tire, name) for name in block.names])
+            size = np.array(list(block.errors().values())) + 1e-150
+            shares, axes = np.linalg.eigh(getattr(block, kind) / size / size[:, None])
+            for step in _STEP * size * (axes * np.sqrt(np.maximum(shares, 0))).T[shares > 1e-14]:
+                up, down = (
+                    at(result.tire.replace(**dict(zip(block.names, values + x, strict=True))))
+                    for x in (step, -step)
+                )
+                total = total + ((up - down) / (2 * _STEP)) ** 2
+        variances.append(total)
+    return np.sqrt(np.maximum(variances[0], variances[1]))

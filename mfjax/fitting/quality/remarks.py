@@ -1,0 +1,112 @@
+"""What the user should hear at the end of a fit."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from mfjax.analysis.dense import dense_curve
+from mfjax.errors import keyword
+from mfjax.fitting.planning import ordinary
+from mfjax.fitting.planning.setup import Setup
+from mfjax.fitting.planning.state import State
+from mfjax.fitting.quality import trust
+from mfjax.fitting.quality.scores import Score
+from mfjax.fitting.recipes.recipe import Recipe
+from mfjax.measurements.design.levels import levels
+from mfjax.models import evaluation
+from mfjax.models.combining import OWN
+from mfjax.models.quantities import HELD_CONDITIONS, Inputs
+from mfjax.models.tire import Tire
+
+
+def on_the_plan(recipe: Recipe, setup: Setup, state: State) -> Iterator[str]:
+    """What was measured but not fitted, and which coefficients ended on a bound."""
+    data, already_told = setup.data, recipe.ruled_out(setup)[0]
+    for part, reason in state.skipped.items():
+        if part in data.channels and part not in already_told and setup.options.asks_for(part):
+            yield f"{part.capitalize()} was not fitted: " + reason
+    if others := [name.capitalize() for name in data.channels if name not in recipe.channels]:
+        yield f"{recipe.model} has no {' or '.join(others)}"
+    for name in (name for name in reversed(HELD_CONDITIONS) if name not in recipe.conditions):
+        column, word = getattr(data, name), "camber" if name == "gamma" else name
+        if column is not None and len(levels(name, column).values) > 1:
+            yield f"{recipe.model} has no {word} terms, so all {word}s were fitted as one"
+    yield from recipe.closing_remarks(setup, state)
+    if names := state.at_bound():
+        yield "these ended on a bound, which " + keyword("bounds") + f" can move: {' '.join(names)}"
+
+
+def on_the_tire(
+    tire: Tire,
+    setup: Setup,
+    state: State,
+    scores: Mapping[str, Score],
+    rising: Mapping[str, trust.Rising],
+) -> Iterator[str]:
+    """What the fitted tire reveals about its data."""
+    yield from _on_disagreeing_runs(tire, setup, scores)
+    yield from _on_camber(tire, setup.ranges["gamma"])
+    for channel, own in rising.items():
+        if not own.shows_sliding:
+            where = (
+                "any load" if own.everywhere else ", ".join(f"{x:.0f}" for x in own.loads) + " N"
+            )
+            yield (
+                f"the data do not reach the peak of {channel.capitalize()} at {where}: its peak "
+                "friction is not determined by them, and is an extrapolation"
+            )
+    for stage, solution in state.last_solutions().items():
+        if topics := [topic for topic in solution.departures if topic in ordinary.DEPARTURES]:
+            habits = ", and ".join(ordinary.DEPARTURES[topic] for topic in topics)
+            yield f"{stage[:2].capitalize()} follows its data and not an ordinary tire: {habits}"
+    if setup.options.sliding_ratio:
+        yield from _on_sliding(tire, setup.options.sliding_ratio)
+    for channel, fit in trust.channel_fits(tire, state).items():
+        if not fit.is_good:
+            yield (
+                f"the fit of {channel.capitalize()} is typically off by {fit.error:.0%} of the size "
+                "of its data" + "; check that its sign suits that of Fy" * (channel == "mz")
+            )
+
+
+def _on_disagreeing_runs(tire: Tire, setup: Setup, scores: Mapping[str, Score]) -> Iterator[str]:
+    # Under a rule nothing was fitted to combined slip, so a miss there blames no run.
+    for channel in (name for name in tire.channels if name != "fx" and tire.combining == OWN):
+        own, other = scores.get(channel), scores.get(f"{channel}_combined")
+        if own and other:
+            size = np.nanquantile(np.abs(getattr(setup.data, channel)[setup.sets.cornering]), 0.9)
+            if other.rmse > max(3 * own.rmse, 0.2 * size):
+                yield (
+                    f"the runs disagree on {channel.capitalize()}: it fits the slip-angle sweeps "
+                    f"to {own.rmse:.3g} but misses the {other.rows} by {other.rmse:.3g}"
+                )
+
+
+def _on_camber(tire: Tire, span: tuple[float, float]) -> Iterator[str]:
+    """Camber thrust the wrong way is the only trace of data that were half converted from SAE."""
+    lean = np.degrees(np.mean(span))
+    if "fy" in tire.channels and abs(lean) > 1 > np.degrees(np.ptp(span)):
+        yield (
+            f"the only inclination tested is {lean:.3g}°, so the tire has that camber's thrust as "
+            "a shift, and keeps it when upright"
+        )
+    if span[0] < span[1]:
+        fy = evaluation.on_host(tire, Inputs(tire.FNOMIN, gamma=np.array(span)), "plain").fy
+        if np.ptp(fy) > 0.005 * tire.FNOMIN and fy[1] > fy[0]:
+            yield (
+                "Fy rises with inclination, though in ISO axes it falls. If the data are in SAE "
+                "axes with the load made positive, this tire is mirrored: see "
+                + keyword("columns", {"fz": "-NAME"})
+            )
+
+
+def _on_sliding(tire: Tire, stated: float) -> Iterator[str]:
+    for channel, end in ordinary.SLIDING_SLIP.items():
+        if channel in tire.channels:
+            curve = dense_curve(tire, channel, Inputs(tire.FNOMIN), 1e-3, end, 200)
+            braking = curve.force[1]
+            if abs((ratio := braking[-1] / braking[curve.peak_index[1]]) - stated) > 0.03:
+                yield (
+                    f"{channel.capitalize()} slides at {ratio:.2f} of its peak and not at the "
+                    f"stated {stated:g}, as the data or the fixed coefficients decide that"
+                )

@@ -1,0 +1,133 @@
+"""One line for each fitted channel, which says where it rests on data and where it does not."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from mfjax.fitting.planning.estimates import is_one_sided, swept_range
+from mfjax.fitting.planning.ordinary import shows_sliding
+from mfjax.fitting.planning.scope import Scope
+from mfjax.fitting.planning.setup import Setup
+from mfjax.fitting.planning.stages import LEAST_EXPLAINED
+from mfjax.fitting.planning.state import State
+from mfjax.fitting.recipes.recipe import Recipe
+from mfjax.measurements.design.levels import levels
+from mfjax.measurements.sampling import thinned
+from mfjax.models import evaluation
+from mfjax.models.quantities import INPUTS, SLIP_OF, Inputs
+from mfjax.models.tire import Tire
+from mfjax.units import SIZES
+
+_GOOD = {"f": 0.1, "m": 0.2}
+"""For forces and moments: the largest typical error of a good fit, over its data's size."""
+
+
+@dataclass(frozen=True)
+class Rising:
+    """The loads [N] at which a force still rises at the last slip, on every side tested."""
+
+    loads: tuple[float, ...]
+    everywhere: bool
+    shows_sliding: bool
+    """Whether the test came near full sliding, so that there is no peak to reach."""
+
+
+@dataclass(frozen=True)
+class ChannelFit:
+    scope: Scope
+    explained: float
+    """As in `Solution`."""
+
+    @property
+    def error(self) -> float:
+        """The typical error, over the size of the data."""
+        return math.sqrt(1 - self.explained)
+
+    @property
+    def is_good(self) -> bool:
+        return self.error <= _GOOD[self.scope.channel[0]]
+
+
+def channel_fits(tire: Tire, state: State) -> dict[str, ChannelFit]:
+    """For each fitted channel: what its rows cover, and how well its curve explains them."""
+    fits, first, solutions = {}, state.first(), state.last_solutions()
+    for channel in (name for name in tire.channels if name in state.fitted):
+        if stage := next((n for n in (channel, f"{channel}_combined") if n in solutions), None):
+            fits[channel] = ChannelFit(first[stage].scope, solutions[stage].explained)
+    return fits
+
+
+def rising_loads(tire: Tire, setup: Setup, state: State) -> dict[str, Rising]:
+    """By fitted force: where the data do not reach its peak, if anywhere."""
+    data, by_force = setup.data, {}
+    for channel, chosen in (("fx", setup.sets.driven), ("fy", setup.sets.lateral)):
+        if channel not in state.fitted:
+            continue
+        rows = thinned(np.flatnonzero(chosen))
+        slip, loads = getattr(data, SLIP_OF[channel])[rows], levels("fz", data.fz[rows])
+        slip = np.clip(slip, *swept_range(slip))
+        own = [slip[loads.index == index] for index in range(len(loads.values))]
+        edges = np.array([(x.min(initial=0), x.max(initial=0)) for x in own])
+        slips = {SLIP_OF[channel]: np.stack([edges, 1.01 * edges])}
+        forces = evaluation.on_host(tire, Inputs(loads.values[:, None], **slips), "plain")
+        at_edge, beyond = np.abs(getattr(forces, channel))
+        untested = np.abs(edges) <= 0.1 * np.diff(edges)
+        rises = np.all((beyond > at_edge) | untested, axis=1)
+        if rises.any():
+            sliding = shows_sliding(channel, (slip.min(), slip.max()))
+            by_force[channel] = Rising(tuple(loads.values[rises].tolist()), rises.all(), sliding)
+    return by_force
+
+
+def lines(
+    tire: Tire, recipe: Recipe, setup: Setup, state: State, rising: Mapping[str, Rising]
+) -> dict[str, str]:
+    texts = {}
+    for channel, fit in channel_fits(tire, state).items():
+        if fit.explained < LEAST_EXPLAINED:
+            texts[channel] = "unusable, as it explains little of its data"
+            continue
+        scope, varied = fit.scope, (name for name in recipe.conditions if name in setup.ranges)
+        places = [_slips(SLIP_OF[channel], *scope.slips[SLIP_OF[channel]])] * (channel != "my")
+        places += [_span(name, *scope.levels[name][[0, -1]]) for name in varied]
+        grade = ("good " if fit.is_good else "rough ") + "at " * (channel == "my")
+        doubts = _doubts(channel, scope, rising[channel].loads if channel in rising else ())
+        texts[channel] = "; ".join([grade + ", ".join(places), *doubts])
+    return texts
+
+
+def _number(value: float, digits: int) -> str:
+    return f"{float(f'{value:.{digits}g}') + 0:,.10g}"
+
+
+def _slips(name: str, low: float, high: float) -> str:
+    unit, size = " % of slip" if name == "kappa" else "°", SIZES[INPUTS[name].shown_in]
+    low, high = low / size, high / size
+    if abs(low + high) < 0.05 * (high - low):
+        return f"to ±{_number(min(-low, high), 2)}{unit}"
+    return f"from {_number(low, 2)} to {_number(high, 2)}{unit}"
+
+
+def _span(name: str, low: float, high: float) -> str:
+    if name == "gamma":
+        figures, unit = [f"{round(math.degrees(x), 1) + 0:g}" for x in (low, high)], "° of camber"
+    else:
+        shown = INPUTS[name].shown_in or INPUTS[name].unit
+        figures, unit = [_number(x / SIZES[shown], 3) for x in (low, high)], f" {shown}"
+    return " to ".join(dict.fromkeys(figures)) + unit + " only" * (figures[0] == figures[1])
+
+
+def _doubts(channel: str, scope: Scope, rising: tuple[float, ...]) -> Iterator[str]:
+    estimate = scope.estimates.get(channel)
+    if rising and shows_sliding(channel, scope.slips[SLIP_OF[channel]]):
+        yield "it rises all the way"
+    elif rising:
+        loads = " and ".join(_number(load, 3) for load in rising)
+        everywhere = len(rising) >= len(scope.levels["fz"])
+        yield "its peak is an extrapolation" + ("" if everywhere else f" at {loads} N")
+    if estimate and not estimate.shows_stiffness:
+        yield "its stiffness is an extrapolation"
+    if channel != "my" and is_one_sided(np.array(scope.slips[SLIP_OF[channel]])):
+        yield "the other side is " + ("untested" if channel == "mx" else "its mirror image")

@@ -1,0 +1,174 @@
+"""`validate`: how far a fit can be trusted, beyond its RMSE."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from mfjax.analysis.checks.check import check
+from mfjax.analysis.checks.findings import Finding
+from mfjax.fitting import screening
+from mfjax.fitting.quality import confidence, scores
+from mfjax.fitting.result import FitResult, record_of
+from mfjax.measurements.container import Measurements
+from mfjax.measurements.design.levels import levels
+from mfjax.measurements.design.row_sets import RowSets, row_sets
+from mfjax.measurements.sampling import evenly, stratified
+from mfjax.models.quantities import CONDITIONS
+
+_REFIT_ROWS, _MOST_LOADS, _FEWEST_ROWS = 6000, 12, 5
+_AGREEING = 1.05
+_POOR, _USELESS = 0.08, 0.25
+"""A force's RMSE, as shares of its peak. Moments may be twice as far off."""
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """The errors [N or N·m] of one channel at one load [N]."""
+
+    load: float
+    rmse: float
+    """The RMSE at this load of the tire that was fitted without it."""
+    fitted_rmse: float
+    """The RMSE of the whole fit on the same rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """What `validate` returns. Conditions are in SI, and errors in N or N·m."""
+
+    verdict: Literal["sound", "doubtful", "unsound"]
+    reservations: tuple[str, ...]
+    """The reasons for the verdict, the gravest first."""
+    sweeps: dict[str, np.ndarray]
+    """Columns of shape (sweeps,): the label, rows, mean conditions and each channel's RMSE."""
+    held_out: dict[str, tuple[HeldOut, ...]]
+    """By channel: the error at each load when that load is left out of the fit."""
+    agreement: dict[str, tuple[int, int]]
+    """By stage: the starts that ended within 5 % of the best one's error, and all starts."""
+    outliers: dict[str, np.ndarray]
+    """By channel: the rows of the data that the robust loss gave little or no weight."""
+    findings: tuple[Finding, ...]
+    """What `mfjax.check` finds in the tire."""
+
+
+def validate(result: FitResult, data: Measurements) -> Validation:
+    """Errors by sweep and at loads left out, the starts' agreement, outliers and a verdict.
+
+    Args:
+        data: The measurements that `result` was fitted to. Errors are in their SI units.
+    """
+    record = record_of(result)
+    rows, kept, _ = screening.usable(data, record.options.weights)
+    numbers = np.flatnonzero(kept)
+    sets, predicted = row_sets(rows.columns()), scores.prediction(result.tire, rows)
+    errors = {c: predicted[c] - getattr(rows, c) for c in rows.channels if c in result.rmse}
+    outliers = {
+        channel: numbers[np.abs(error) > _limits(channel, sets, record.outlier_thresholds)]
+        for channel, error in errors.items()
+    }
+    agreement = {
+        stage: (int(np.sum(costs <= _AGREEING * np.nanmin(costs))), len(costs))
+        for stage, costs in result.start_costs.items()
+    }
+    held_out, findings = _held_out(result, rows, sets, errors), tuple(check(result.tire))
+    grave = [f.message for f in findings if f.severity == "error"] + [*_misses(result, _USELESS)]
+    doubts = [
+        *(text for text in _misses(result, _POOR) if text not in grave),
+        *_doubts(result, held_out, agreement, outliers),
+        *(f.message for f in findings if f.severity != "error"),
+        *(text for text in result.remarks if text not in record.failed_checks),
+    ]
+    return Validation(
+        "unsound" if grave else "doubtful" if doubts else "sound",
+        (*grave, *doubts),
+        _by_sweep(rows, errors),
+        held_out,
+        agreement,
+        outliers,
+        findings,
+    )
+
+
+def _rms(errors: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(errors**2)))
+
+
+def _limits(channel: str, sets: RowSets, thresholds: dict[str, float]) -> np.ndarray:
+    """Each row's threshold in the last stage that used it."""
+    limits = np.full(len(sets.driven), np.inf)
+    own = {"fx": sets.driven, "my": np.ones_like(sets.driven)}.get(channel, sets.lateral)
+    limits[own] = thresholds.get(channel, np.inf)
+    if f"{channel}_combined" in thresholds:
+        limits[sets.driven] = thresholds[f"{channel}_combined"]
+    return limits
+
+
+def _by_sweep(data: Measurements, errors: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    sweep = np.zeros(len(data)) if data.sweep is None else np.nan_to_num(data.sweep)
+    labels, index, counts = np.unique(sweep, return_inverse=True, return_counts=True)
+    table = {"sweep": labels, "rows": counts}
+    columns = data.columns()
+    table |= {n: np.bincount(index, columns[n]) / counts for n in CONDITIONS if n in columns}
+    for channel, error in errors.items():
+        measured = np.bincount(index, np.isfinite(error))
+        squares = np.bincount(index, np.where(np.isfinite(error), error, 0) ** 2)
+        table[channel] = np.sqrt(squares / np.where(measured, measured, np.nan))
+    return table
+
+
+def _held_out(
+    result: FitResult, data: Measurements, sets: RowSets, errors: dict[str, np.ndarray]
+) -> dict[str, tuple[HeldOut, ...]]:
+    loads = levels("fz", data.fz)
+    by_channel: dict[str, list[HeldOut]] = {channel: [] for channel in errors}
+    count = len(loads.values)
+    left_out = evenly(count, _MOST_LOADS * (count > 1))
+    others = (data[stratified(np.flatnonzero(loads.index != i), _REFIT_ROWS)] for i in left_out)
+    checked = (rest._checked() for rest in others)
+    for index, tire in zip(
+        left_out, confidence.refits(result, checked, lambda _: None), strict=True
+    ):
+        if tire is None:
+            continue
+        here = loads.index == index
+        unseen = data[here]
+        predicted = scores.prediction(tire, unseen, "capped")
+        for channel, error in errors.items():
+            rows = (next(scores.scored_rows(channel, sets))[2] & np.isfinite(error))[here]
+            if rows.sum() >= _FEWEST_ROWS:
+                miss = _rms((predicted[channel] - getattr(unseen, channel))[rows])
+                load = float(loads.values[index])
+                by_channel[channel].append(HeldOut(load, miss, _rms(error[here][rows])))
+    return {channel: tuple(entries) for channel, entries in by_channel.items() if entries}
+
+
+def _misses(result: FitResult, share: float) -> Iterator[str]:
+    for channel in ("fx", "fy", "mz"):
+        score = result.scores.get(channel)
+        if score and score.rmse > share * (1 + (channel == "mz")) * score.peak:
+            yield f"the RMSE of {channel.capitalize()} is {score.rmse / score.peak:.0%} of its peak"
+
+
+def _doubts(
+    result: FitResult,
+    held_out: dict[str, tuple[HeldOut, ...]],
+    agreement: dict[str, tuple[int, int]],
+    outliers: dict[str, np.ndarray],
+) -> Iterator[str]:
+    for channel, entries in held_out.items():
+        # The outer loads are extrapolated, which a tire used within its ranges never is.
+        for entry in entries[1:-1]:
+            if entry.rmse > max(2 * entry.fitted_rmse, 0.03 * result.scores[channel].peak):
+                yield (
+                    f"left out of the fit, {channel.capitalize()} at {entry.load:.0f} N is missed "
+                    f"by {entry.rmse:.3g} and not {entry.fitted_rmse:.3g}, so loads between the "
+                    "tested ones are uncertain"
+                )
+    for stage, (agreeing, starts) in agreement.items():
+        if agreeing == 1 < starts:
+            yield f"only one of {starts} starts found the best {stage}; more may find a better one"
+    for channel, rows in outliers.items():
+        if len(rows) > 0.05 * result.scores[channel].count:
+            yield f"{len(rows):,} rows of {channel.capitalize()} were treated as outliers"

@@ -1,0 +1,134 @@
+"""Each stage's share of the MF equations, with the margins that a plausible tire keeps.
+
+What a stage takes from earlier ones arrives as columns, so it is computed once and not per step.
+"""
+
+import functools
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+from mfjax.fitting.recipes import mf_terms
+from mfjax.fitting.search.equation import Equation, Prediction
+from mfjax.models.backend.maths import Maths
+from mfjax.models.interface import Coefficients
+from mfjax.models.mf import forces, moments
+from mfjax.models.mf.coefficients import TABLE
+from mfjax.models.mf.forces import Combined, Curve
+from mfjax.models.mf.point import Point
+
+DEFAULTS = {name: coefficient.default for name, coefficient in TABLE.items()}
+_POINT = ("Fz", "df", "dp", "k", "a", "g")
+
+
+def point(row: Any, v6: bool) -> Point:
+    return Point(Fz=row.Fz, df=row.df, dp=row.dp, k=row.k, a=row.a, g=row.g, heading=row.a, v6=v6)
+
+
+def _pure(curve: Curve, slope: int, s: Point, xp: Maths) -> Prediction:
+    shape, stiffness = curve.shape, slope * curve.stiffness / s.Fz
+    figures = {
+        "friction": curve.mu,
+        "stiffness": stiffness,
+        "angle": xp.abs(curve.angle),
+        "shape": shape.C,
+        "curvature": curve.E,
+    }
+    return Prediction(curve.force, [1 - curve.E, curve.mu, 0.1 * stiffness], figures)
+
+
+def _combined(pure: Prediction, combined: Combined, xp: Maths) -> Prediction:
+    margins = [*pure.margins, 1 - combined.E, xp.where(combined.C == 0, 1.0, combined.B)]
+    return Prediction(combined.force, margins, {**pure.figures, "weight": combined.G})
+
+
+def _fy(p: Coefficients, s: Point, row: Any, xp: Maths) -> Prediction:
+    return _pure(forces.lateral(p, s, xp), -1, s, xp)
+
+
+def _fy_combined(p: Coefficients, s: Point, row: Any, xp: Maths) -> Prediction:
+    combined = forces.combined_lateral(p, s, row.pure_fy, row.muy, xp)
+    return _combined(Prediction(row.pure_fy, []), combined, xp)
+
+
+def _fy_scattered(p: Coefficients, s: Point, row: Any, xp: Maths) -> Prediction:
+    pure = _fy(p, s, row, xp)
+    return _combined(
+        pure, forces.combined_lateral(p, s, pure.value, pure.figures["friction"], xp), xp
+    )
+
+
+def _fx(p: Coefficients, s: Point, row: Any, xp: Maths) -> Prediction:
+    pure = _pure(forces.longitudinal(p, s, xp), 1, s, xp)
+    return _combined(pure, forces.combined_longitudinal(p, s, pure.value, xp), xp)
+
+
+def _mz(p: Coefficients, s: Point, row: Any, xp: Maths) -> Prediction:
+    BCy = getattr(row, "BCy", 0.0)
+    tangential = moments.Tangential(row.fx, row.fy, row.fy_on_trail, row.ke, row.are, BCy)
+    torque, trail = moments.aligning(p, s, s.Fz, tangential, row.cos_a, moments.Motion(), xp)
+    length = trail.D / s.Fz * (10 * p.FNOMIN / p.UNLOADED_RADIUS)
+    figures = {
+        "friction": length,
+        "stiffness": trail.B,
+        "angle": trail.angle,
+        "shape": p.QCZ1,
+        "curvature": trail.E,
+    }
+    return Prediction(torque, [1 - trail.E, 0.1 * trail.B, length], figures)
+
+
+def _mx(p: Coefficients, s: Point, row: Any, xp: Maths) -> Prediction:
+    return Prediction(moments.overturning(p, s, row.fy, xp), [])
+
+
+def _my(p: Coefficients, s: Point, row: Any, xp: Maths) -> Prediction:
+    tread_speed = row.vx * (1 + s.k)
+    return Prediction(moments.rolling_resistance(p, s, s.Fz, row.fx, row.vx, tread_speed, xp), [])
+
+
+# The function, the parts of the model that it can fit, and its columns beside the point.
+_EQUATIONS: dict[str, tuple[Callable[..., Prediction], str, str]] = {
+    "fy": (_fy, "fy", ""),
+    "fx": (_fx, "fx fx_combined", ""),
+    "fy_combined": (_fy_combined, "fy_combined", "pure_fy muy"),
+    "fy_scattered": (_fy_scattered, "fy fy_combined", ""),
+    "mz": (_mz, "mz mz_combined", "fx fy fy_on_trail ke are cos_a"),
+    "mx": (_mx, "mx", "fy"),
+    "my": (_my, "my", "fx vx"),
+}
+
+
+@functools.cache
+def equation(name: str, v6: bool, general: bool = False) -> Equation:
+    """The equation of one stage.
+
+    A `general` one takes every coefficient. The other takes only the usual ones, and is faster.
+    """
+    function, parts, upstream = _EQUATIONS[name]
+    terms = [term for part in parts.split() for term in mf_terms.names(part, general)]
+    version = "mf61" if v6 else "mf52"
+    unknowns = tuple(term for term in terms if version in TABLE[term].versions)
+    others = tuple(term for term in TABLE if term not in unknowns)
+    return Equation(
+        evaluate=lambda p, row, xp: function(p, point(row, v6), row, xp),
+        unknowns=unknowns,
+        constants=others if general else ("FNOMIN", "UNLOADED_RADIUS", "LONGVL"),
+        columns=(*_POINT, *upstream.split(), *["BCy"] * (general and name == "mz")),
+        defaults=DEFAULTS,
+        has_figures=name not in ("mx", "my"),
+    )
+
+
+@functools.cache
+def fitted_coefficients(v6: bool, general: bool = False) -> set[str]:
+    return {unknown for name in _EQUATIONS for unknown in equation(name, v6, general).unknowns}
+
+
+def needs_general(v6: bool, values: Mapping[str, float], asked: Collection[str]) -> bool:
+    """Whether a coefficient that the usual equations hold at its default is off it, or free."""
+    usual = fitted_coefficients(v6)
+    return any(
+        name in asked or values.get(name, coefficient.default) != coefficient.default
+        for name, coefficient in TABLE.items()
+        if coefficient.section.endswith("COEFFICIENTS") and name not in usual
+    )

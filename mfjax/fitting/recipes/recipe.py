@@ -1,0 +1,88 @@
+"""What the fitter asks of a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from mfjax.fitting.planning.options import Options
+from mfjax.fitting.planning.setup import Setup
+from mfjax.fitting.planning.state import Plan, State
+from mfjax.fitting.planning.terms import Family
+from mfjax.fitting.search.equation import Equation
+from mfjax.models.tire import Tire
+
+Part = Callable[[Setup, State], Plan]
+"""Fits one part of a tire, such as its pure Fy, or raises `CannotFit` and changes nothing."""
+
+
+class MainTerms(NamedTuple):
+    """The coefficients that shape one curve the most, as sliders show them."""
+
+    names: Sequence[str]
+    curvatures: Collection[str]
+    """The names among them that add to E."""
+    families: Sequence[Family]
+    """Their terms, at the scale of the tire."""
+
+
+class Recipe(ABC):
+    """How one model is fitted. It holds no state, so one instance serves all fits."""
+
+    model: str
+    channels: tuple[str, ...]
+    conditions: tuple[str, ...] = ("fz", "gamma")
+    """The held conditions that the model has terms for."""
+    offers_trail = False
+    """Whether Mz can be fitted as a trail times Fy, in place of a curve of its own."""
+    can_warm_start = True
+    """Whether a fit to similar data has the same coefficients, so that one can start the other."""
+    bounds_model: str | None = None
+    """The model whose coefficients name the bounds, if that is another one."""
+
+    @property
+    @abstractmethod
+    def parts(self) -> Mapping[str, Part]:
+        """The parts in the order of fitting, beginning with "fy" and "fx"."""
+
+    @abstractmethod
+    def fittable(self, initial: Tire | None) -> set[str]:
+        """The coefficients that a user may free, fix or bound."""
+
+    @abstractmethod
+    def first_values(self, options: Options) -> dict[str, float]:
+        """The coefficients before the first stage: the defaults, and those that the user gave."""
+
+    @abstractmethod
+    def equations(self, setup: Setup) -> dict[Equation, int]:
+        """The equations that the parts will probably use, in order, each with its number of rows.
+
+        They are compiled ahead, while the first stage runs.
+        """
+
+    @abstractmethod
+    def never_fitted(self, setup: Setup, state: State) -> dict[str, str]:
+        """At the end: the coefficients that no stage took up, with the reason."""
+
+    @abstractmethod
+    def main_terms(self, tire: Tire, channel: str) -> MainTerms: ...
+
+    def after_skipping(self, setup: Setup, state: State, part: str, reason: str) -> State:
+        """The state in which the fit goes on when a part cannot be fitted."""
+        return state.with_skipped(part, reason)
+
+    def ruled_out(self, setup: Setup) -> tuple[Collection[str], str]:
+        """The measured channels that the options leave no way to fit, and a remark that says so."""
+        return (), ""
+
+    def closing_remarks(self, setup: Setup, state: State) -> Iterable[str]:
+        return ()
+
+    def uses_trail(self, tire: Tire) -> bool:
+        return False
+
+    def relaxation_terms(
+        self, force: str, length: float, stiffness: float, radius: float
+    ) -> dict[str, float]:
+        """The coefficients that give a force this relaxation length [m] at the nominal load."""
+        name = "LONGITUDINAL_STIFFNESS" if force == "fx" else "LATERAL_STIFFNESS"
+        return {name: abs(stiffness) / length}

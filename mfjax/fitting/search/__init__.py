@@ -1,0 +1,1 @@
+"""The search for the best coefficients of one stage, and their standard errors."""

@@ -1,0 +1,82 @@
+"""The share of a model's equations that one stage fits, and the residual that the solver sees."""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+from mfjax.fitting.lsq.kernel import Arrays, Residual
+from mfjax.fitting.lsq.losses import Loss
+from mfjax.models.backend.maths import JAX, Maths, Value
+from mfjax.models.interface import Coefficients
+
+MARGIN = 0.01
+"""How far inside the plausible region the penalty starts."""
+
+MEASURED, IMPLAUSIBILITY = 0, 1
+FIGURES = ("value", "friction", "stiffness", "angle", "shape", "curvature", "weight")
+"""What an equation can report at any point, whatever the model.
+
+They are the predicted value, the sizes of D and of B·C·D over the load, the size of the argument
+of the formula's sine, C, E, and the share that the other slip leaves of a pure force.
+"""
+
+
+def code(figure: str) -> int:
+    """The number by which a row asks for a figure. It follows MEASURED and IMPLAUSIBILITY."""
+    return 2 + FIGURES.index(figure)
+
+
+class Prediction(NamedTuple):
+    """What an equation gives for each row."""
+
+    value: Value
+    margins: list[Value]
+    """All of these are positive in a plausible tire."""
+    figures: Mapping[str, Value] = {}
+    """Any of `FIGURES`."""
+
+    def select(self, asked: Value, xp: Maths) -> Value:
+        """For each row, what its code asks for: the value, a figure, or the margins' shortfall."""
+        shortfall = sum(xp.maximum(MARGIN - margin, 0.0) for margin in self.margins)
+        selected = xp.where(asked == IMPLAUSIBILITY, shortfall, self.value)
+        for name, value in self.figures.items():
+            selected = xp.where(asked == code(name), value, selected)
+        return selected
+
+
+@dataclass(frozen=True, eq=False)
+class Equation:
+    """Each instance is compiled once, so whoever makes one must keep it."""
+
+    evaluate: Callable[[Coefficients, Any, Maths], Prediction]
+    """Takes the coefficients and a row, which has the `columns` as attributes."""
+    unknowns: tuple[str, ...]
+    constants: tuple[str, ...]
+    """The other coefficients that differ between tires. All the rest have their `defaults`."""
+    columns: tuple[str, ...]
+    defaults: Mapping[str, float]
+    has_figures: bool = True
+    """An equation without figures takes no expectations, and compiles sooner."""
+
+    def at(self, unknowns: Any, constants: Any, columns: Any, xp: Maths) -> Prediction:
+        given = dict(zip(self.unknowns + self.constants, [*unknowns, *constants], strict=True))
+        row = SimpleNamespace(**dict(zip(self.columns, columns, strict=True)))
+        return self.evaluate(SimpleNamespace(**{**self.defaults, **given}), row, xp)
+
+    def residual(self, loss: Loss) -> Residual:
+        return _residual(self, loss.soften())
+
+
+@functools.cache
+def _residual(equation: Equation, soften: Callable[..., Value]) -> Residual:
+    def misfit(unknowns: Arrays, constants: Arrays, columns: Arrays) -> Value:
+        """The robust error of a measured row, or the plain error of any other row."""
+        *constants, per_unit, kind = constants
+        *columns, target, threshold, asked = columns
+        error = equation.at(unknowns, constants, columns, JAX).select(asked, JAX) - target
+        return JAX.where(asked == MEASURED, soften(error * per_unit, threshold, kind, JAX), error)
+
+    sizes = len(equation.unknowns), len(equation.constants) + 2, len(equation.columns) + 3
+    return Residual(misfit, *sizes, has_pairs=equation.has_figures)

@@ -1,0 +1,121 @@
+"""Priors and limits on a tire's curves, and the rows that carry them into the solver."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mfjax.fitting.search.equation import code
+from mfjax.models.quantities import RANGES
+
+Points = dict[str, Any]
+"""Operating points in SI, by the name of each input. The values broadcast."""
+
+PRIORS, FREE_ROLLING, STATED_SLIDING = "priors", "free rolling", "stated sliding"
+"""The topics that the search treats specially. All others are limits that can be relaxed."""
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """low ≤ figure(at) - share · figure(against) ≤ high, give or take `width`.
+
+    With one number for both ends it is a normal prior, and otherwise it is a pair of limits. All
+    the numbers broadcast with the points.
+    """
+
+    topic: str
+    """Where the data contradict an expectation, all those of its topic are relaxed together."""
+    figure: str
+    at: Points
+    low: Any
+    high: Any
+    width: Any
+    against: Points | None = None
+    share: Any = 1.0
+    relative: bool = False
+    """Whether the width is a share of the figure's size at `against`."""
+
+
+@dataclass(frozen=True)
+class Penalties:
+    """n expectations, as n pairs of rows. Each row adds gain · (figure - target) to its pair."""
+
+    table: np.ndarray
+    """(columns + 1, 2n): the equation's columns, and then the target."""
+    figure: np.ndarray
+    gain: np.ndarray
+    topic: np.ndarray
+    """(n,)"""
+    is_limit: np.ndarray
+    """(n,): whether the pair counts only while it is positive. Those pairs come first."""
+
+    @classmethod
+    def none(cls, columns: int) -> "Penalties":
+        empty = np.zeros(0)
+        return cls(np.zeros((columns + 1, 0)), empty, empty, empty.astype(str), empty.astype(bool))
+
+    def only(self, kept: np.ndarray) -> "Penalties":
+        rows = np.repeat(kept, 2)
+        table, figure, gain = self.table[:, rows], self.figure[rows], self.gain[rows]
+        return Penalties(table, figure, gain, self.topic[kept], self.is_limit[kept])
+
+    def weighted(self, weights: Mapping[str, float]) -> "Penalties":
+        """Multiply each topic by its weight, and leave out the topics that have none."""
+        weight = np.zeros(len(self.topic))
+        for topic, own in weights.items():
+            weight[self.topic == topic] = own
+        return replace(self, gain=self.gain * np.repeat(weight, 2)).only(weight > 0)
+
+    def perturbed(self, random: np.random.Generator) -> "Penalties":
+        """Draw each prior's mean from that prior, so that resampled fits show its spread."""
+        table = self.table.copy()
+        table[-1, ::2] += ~self.is_limit * random.normal(size=len(self.is_limit)) / self.gain[::2]
+        return replace(self, table=table)
+
+
+def pair_residuals(excess: Any, gain: Any, is_limit: Any) -> Any:
+    """Each pair's residual, from its rows' figures less their targets. It runs in JAX too."""
+    total = (gain * excess).reshape(-1, 2).sum(axis=1)
+    return total * (~is_limit | (total > 0))
+
+
+def as_penalties(
+    expectations: Sequence[Expectation],
+    table_at: Callable[[Points], np.ndarray],
+    guessed: Callable[[np.ndarray, np.ndarray], np.ndarray],
+) -> Penalties:
+    """The rows for these expectations.
+
+    Args:
+        table_at: Gives the equation's table at some points.
+        guessed: Gives the figures that some codes ask for in such a table, at the first guess.
+    """
+    blocks = []
+    for e in expectations:
+        points = [side[name] for side in (e.at, e.against or e.at) for name in RANGES]
+        fields = (*points, e.low, e.high, e.width, 0.0 if e.against is None else -e.share)
+        block = np.empty((len(fields) + 2, *np.broadcast(*fields).shape))
+        for row, field in enumerate((*fields, code(e.figure), e.relative)):
+            block[row] = field
+        blocks.append(block.reshape(len(block), -1))
+    topic = np.repeat([e.topic for e in expectations], [block.shape[1] for block in blocks])
+    at, against, numbers = np.split(np.hstack(blocks), [len(RANGES), 2 * len(RANGES)])
+    low, high = numbers[:2]
+    # Upper limits come first, then lower limits, and then priors.
+    kinds = [np.flatnonzero(x) for x in (*((low < high) & np.isfinite([high, low])), low == high)]
+    chosen, counts = np.concatenate(kinds), [len(kind) for kind in kinds]
+    direction, is_limit = np.repeat([1, -1, 1], counts), np.repeat([True, True, False], counts)
+    low, high, width, share, figure, relative = numbers[:, chosen]
+    table = table_at(
+        dict(zip(RANGES, _interleaved(at[:, chosen], against[:, chosen]), strict=True))
+    )
+    table[-1, ::2] = np.where(direction > 0, high, low)
+    size = np.abs(guessed(table[:, 1::2], figure))
+    gain = direction / (width * np.where((relative > 0) & (size > 0), size, 1.0))
+    gains = _interleaved(gain, gain * share)
+    return Penalties(table, np.repeat(figure, 2), gains, topic[chosen], is_limit)
+
+
+def _interleaved(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.stack([first, second], axis=-1).reshape(*first.shape[:-1], -1)

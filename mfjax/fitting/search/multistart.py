@@ -1,0 +1,237 @@
+"""Finds a stage's best plausible coefficients from many starts.
+
+`_search` is the whole method, written for one stage. It yields least-squares problems and is sent
+their results, so that `solve` can put the problems of many stages into each device call.
+"""
+
+from collections.abc import Generator, Sequence
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from mfjax.fitting.lsq import batches, devices, sizes
+from mfjax.fitting.lsq.batches import Problem
+from mfjax.fitting.lsq.kernel import End
+from mfjax.fitting.lsq.losses import Loss, robust_sigma
+from mfjax.fitting.search import covariance, custom_loss, identifiability, lockstep, noise
+from mfjax.fitting.search.equation import Equation
+from mfjax.fitting.search.stage import Solution, Stage
+from mfjax.fitting.search.stage_search import StageSearch
+from mfjax.fitting.search.starts import starting_points
+from mfjax.measurements.sampling import stratified
+
+
+class _Round(NamedTuple):
+    """The solver's settings for one step of the search. Steps run in the order of `number`."""
+
+    number: int
+    max_steps: int
+    tolerance: float
+    grams: bool = False
+
+
+_SCREEN = _Round(0, 60, 3e-4)
+_REFINE = _Round(1, 60, 1e-4, grams=True)
+_SOFT_LIMITS = _Round(2, 100, 3e-4)
+_EXPECT = _Round(3, 100, 1e-4)
+_FREEZE = _Round(4, 60, 1e-4)
+_RELEASE = _Round(5, 60, 3e-5)
+_POLISH = _Round(6, 100, 2e-6, grams=True)
+_GRADIENTS = _Round(7, 0, 0.0, grams=True)
+
+_MOST_REFINED, _MOST_POLISHES, _MOST_RELAXATIONS = 6, 6, 8
+
+T = TypeVar("T")
+_Request = tuple[_Round, list[Problem]]
+_Steps = Generator[_Request, list[End], T]
+
+
+def compile_ahead(equation: Equation, loss: Loss, stages: int, starts: int, rows: int) -> None:
+    """Begin to compile in the background what `solve` will need."""
+    residual = equation.residual(loss)
+    for dtype, jobs, longest in ((devices.search_dtype(), starts, 0), (np.float64, 1, rows)):
+        batches.program(residual, sizes.layout(residual, dtype, stages * jobs, longest))
+
+
+def solve(stages: Sequence[Stage], loss: Loss, starts: int, seed: int) -> list[Solution]:
+    """Solve stages that share one equation."""
+    residual = stages[0].equation.residual(loss)
+
+    def answer(requests: list[_Request]) -> list[list[End]]:
+        step, problems = requests[0][0], [problem for _, own in requests for problem in own]
+        dtype = devices.search_dtype() if step is _SCREEN else np.float64
+        ends = iter(
+            batches.solve(
+                residual, problems, dtype, step.max_steps, step.tolerance, grams=step.grams
+            )
+        )
+        return [[next(ends) for _ in own] for _, own in requests]
+
+    searches = [_search(stage, loss, starts, seed) for stage in stages]
+    return lockstep.run(searches, lambda request: request[0].number, answer)
+
+
+def _search(stage: Stage, loss: Loss, starts: int, seed: int) -> _Steps[Solution]:
+    one_will_do = stage.linear or stage.settled.issuperset(stage.free)
+    points = starting_points(stage, 1 if one_will_do else starts, seed)
+    search = StageSearch.begin(stage, loss, points)
+    if stage.warm:
+        search = search.at(points).with_shares(dict(stage.shares))
+        return _solution((yield from _polish(search, rivals=points[:0])))
+    search, start_costs = yield from _screen_starts(search)
+    search, rivals, undetermined = yield from _refine_best(search)
+    search = yield from _add_expectations(search)
+    if undetermined:
+        search = yield from _try_freezing(search, undetermined)
+    if search.held:
+        search = yield from _try_releasing(search)
+    search = yield from _polish(search, rivals)
+    errors, serial = yield from _standard_errors(search)
+    return replace(_solution(search), covariance=errors, noise=serial, start_costs=start_costs)
+
+
+def _screen_starts(search: StageSearch) -> _Steps[tuple[StageSearch, np.ndarray]]:
+    """Run every start on one tile of rows with a mild loss. Also return each one's RMS error."""
+    rows = stratified(search.stage.order, sizes.TILE - search.probes.shape[1])
+    (end,) = yield _SCREEN, [search.problem(rows, mild=True)]
+    return search.at(_best_distinct(end)), np.sqrt(end.cost.astype(np.float64)) * search.peak
+
+
+def _refine_best(search: StageSearch) -> _Steps[tuple[StageSearch, np.ndarray, dict[str, str]]]:
+    """Run the best few on a larger sample with the chosen loss, and keep the best of them.
+
+    Also return the other minima, and the coefficients that the best one leaves undetermined.
+    """
+    problem = search.problem(search.sample)
+    (end,) = yield _REFINE, [problem]
+    minima, stage = _best_distinct(end), search.stage
+    search = search.at(minima[:1])
+    gram = end.gram[np.argmin(end.cost)] - problem.prior_weight * np.eye(minima.shape[1])
+    if not np.isfinite(gram).all():
+        return search, minima[1:], {}
+    names = [name for name in stage.free if name not in search.held]
+    names.sort(key=lambda name: stage.free[name].rank)
+    index = [stage.equation.unknowns.index(name) for name in names]
+    gram, rows = gram[np.ix_(index, index)], len(stage.target)
+    return search, minima[1:], identifiability.undetermined(gram, names, search.noise, rows)
+
+
+def _best_distinct(end: End) -> np.ndarray:
+    ranking = np.argsort(end.cost, kind="stable")
+    cost = end.cost[ranking]
+    # Equal costs mean the same minimum, and a start at twice the best cost will not catch up.
+    differs = np.concatenate([[True], (cost[1:] > cost[:-1] * 1.003) & (cost[1:] < 2 * cost[0])])
+    return end.point[ranking[differs][:_MOST_REFINED]]
+
+
+def _add_expectations(search: StageSearch) -> _Steps[StageSearch]:
+    """Add the priors and limits, and relax them topic by topic until the data can afford them."""
+    search = search.with_shares(dict(search.stage.shares))
+    breaks_a_limit = bool(search.departures())
+    for _ in range(_MOST_RELAXATIONS):
+        points = search.points
+        if breaks_a_limit:
+            # A stiff limit strands a search that starts beyond it, so it is soft at first.
+            (end,) = yield _SOFT_LIMITS, [search.problem(search.sample, stiffness=0.03)]
+            points = end.point
+        (end,) = yield _EXPECT, [replace(search.problem(search.sample), starts=points)]
+        if search.can_afford(end.point[0]):
+            return replace(search, points=end.point)
+        penalties = search.weighting.penalties()
+        before, after = (search.stage.violations(x, penalties) for x in (search.best, end.point[0]))
+        search = replace(search, weighting=search.weighting.relaxed(before, after))
+    return search.with_shares(dict.fromkeys(search.stage.shares, 0.0))
+
+
+def _try_freezing(search: StageSearch, reasons: dict[str, str]) -> _Steps[StageSearch]:
+    """Freeze these coefficients, unless that raises the cost by more than chance would."""
+    free = search.problem(search.sample)
+    chosen = np.isin(search.stage.equation.unknowns, list(reasons))
+    lower, upper = (np.where(chosen, free.prior_mean, x) for x in (free.lower, free.upper))
+    with_them, without = yield _FREEZE, [free, replace(free, lower=lower, upper=upper)]
+    if without.cost[0] <= with_them.cost[0] * search.by_chance(len(reasons)):
+        return replace(search.with_frozen(reasons), points=without.point)
+    return search
+
+
+def _try_releasing(search: StageSearch) -> _Steps[StageSearch]:
+    """Free the coefficients that are fitted only if needed, and freeze them if they are not."""
+    names, search = search.held, replace(search, held=())
+    (end,) = yield _RELEASE, [search.problem(search.sample)]
+    freed = search.cost(search.errors(end.point[0])) * search.by_chance(len(names))
+    if freed < search.cost(search.errors(search.best)):
+        return replace(search, points=end.point)
+    return search.with_frozen(dict.fromkeys(names, "the data fit as well with its usual value"))
+
+
+def _polish(search: StageSearch, rivals: np.ndarray) -> _Steps[StageSearch]:
+    """Run the best point on all rows, and then under the user's own loss if there is one.
+
+    It runs again while it is implausible, or if the noise proves far lower than was thought.
+    """
+    for _ in range(_MOST_POLISHES):
+        (end,) = yield _POLISH, [search.problem(search.stage.order)]
+        assumed, search = search.noise, search.at(end.point).checked()
+        search = replace(search, plausible=search.plausible and bool(np.isfinite(end.cost[0])))
+        if search.plausible and not 1e-9 < search.noise < assumed / 2:
+            break
+    for _ in range(_MOST_POLISHES if search.loss.own and search.plausible else 0):
+        best = custom_loss.best(search, np.vstack([search.points, rivals]), end.gram[0])
+        search = replace(search, points=best[None]).checked()
+        if search.plausible:
+            break
+    return search
+
+
+def _standard_errors(
+    search: StageSearch,
+) -> _Steps[tuple[covariance.Covariance, noise.Noise | None]]:
+    """One pass without a step gives each sweep's gradient, from which the covariance follows."""
+    stage, count = search.stage, len(search.stage.target)
+    rows, edges = covariance.clusters(stage.sweep)
+    starts = np.repeat(search.points, len(edges) - 1, axis=0)
+    problem = replace(
+        search.problem(rows, alone=True), starts=starts, edges=edges, prior_weight=0.0
+    )
+    (by_cluster,) = yield _GRADIENTS, [problem]
+    serial = None
+    if covariance.has_few_sweeps(stage.sweep):
+        errors = stage.errors(search.best, stage.table) / search.peak
+        inliers = search.of_inliers(errors, np.arange(count), errors)
+        serial = noise.serial(inliers * search.peak, len(stage.free))
+    estimate = covariance.estimate(
+        stage.equation.unknowns,
+        by_cluster,
+        rows=count,
+        width=problem.upper - problem.lower,
+        prior_weight=search.least_prior_weight(count),
+        least_variance=serial.slow / search.peak**2 if serial else 0.0,
+        has_expectations=len(search.weighting.penalties().gain) > 0,
+    )
+    return estimate, serial
+
+
+def _solution(search: StageSearch) -> Solution:
+    stage = search.stage
+    point = dict(zip(stage.equation.unknowns, search.best.tolist(), strict=True))
+    measured = search.sampled[-1] / search.peak
+    # Where most rows dwell near zero slip, the curve's own height gives the size of the data.
+    size = max(robust_sigma(measured), 0.5 * np.abs(measured + search.residuals).max())
+    threshold = float(np.max(search.loss.outlier_threshold(search.scatter(search.sample))))
+    return Solution(
+        values={
+            name: x for name, x in point.items() if name in stage.free or name in search.frozen
+        },
+        plausible=search.plausible,
+        frozen=search.frozen,
+        on_bound=frozenset(
+            name
+            for name, span in stage.free.items()
+            if min(point[name] - span.low, span.high - point[name]) < 1e-3 * (span.high - span.low)
+        ),
+        outlier_threshold=threshold * search.peak,
+        explained=1 - (robust_sigma(search.residuals) / (size or 1)) ** 2,
+        shares=search.weighting.shares,
+        departures=search.departures(),
+    )

@@ -1,0 +1,146 @@
+"""One stage of a fit: what the search is asked, and what it answers."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from mfjax.fitting.search.covariance import Covariance
+from mfjax.fitting.search.equation import MARGIN, Equation
+from mfjax.fitting.search.expectations import STATED_SLIDING, Penalties, pair_residuals
+from mfjax.fitting.search.noise import Noise
+from mfjax.models.backend.maths import NUMPY
+
+
+@dataclass(frozen=True)
+class Range:
+    """The bounds of a coefficient, its first guess, and the span from which starts are drawn."""
+
+    low: float
+    high: float
+    guess: float
+    starts: tuple[float, float]
+    rank: int = 0
+    """Of two coefficients that the data cannot tell apart, the one of higher rank is frozen."""
+    only_if_needed: bool = False
+    """Whether it is frozen at its guess, unless that raises the error by more than chance would."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """Some coefficients, one equation, and the rows that inform them.
+
+    A table has the equation's columns along its first axis, and then the target.
+    """
+
+    name: str
+    equation: Equation
+    free: Mapping[str, Range]
+    values: Mapping[str, float]
+    """The coefficients so far. Unknowns that are not free keep these values."""
+    settled: frozenset[str]
+    """The coefficients that were fitted before. Every start begins at their values."""
+    table: np.ndarray
+    """The measured rows."""
+    weight: np.ndarray
+    sweep: np.ndarray
+    order: np.ndarray
+    """The rows sorted by condition and slip, whatever order the files had."""
+    steepness: np.ndarray
+    """For each row, a number in proportion to the force that an error in its slip would cause."""
+    probes: np.ndarray
+    """A coarse table over the measured ranges, on which implausible tires are penalised."""
+    checks: np.ndarray
+    """A fine table, on which the result must be plausible."""
+    expected: Penalties
+    """What an ordinary tire does."""
+    shares: Mapping[str, float]
+    """For each topic of `expected` that can be relaxed: the share of its weight to begin with."""
+    linear: bool = False
+    """Whether the equation is linear in the free coefficients, so that one start will do."""
+    warm: bool = False
+    """Whether the values are near the optimum. They are then only polished."""
+
+    @property
+    def target(self) -> np.ndarray:
+        return self.table[-1]
+
+    @functools.cached_property
+    def constants(self) -> list[float]:
+        return [self.values[name] for name in self.equation.constants]
+
+    def vector(self, part: str) -> np.ndarray:
+        """The "low", "high" or "guess" of each unknown. One that is not free has its value."""
+        return np.array(
+            [
+                getattr(self.free[name], part) if name in self.free else self.values[name]
+                for name in self.equation.unknowns
+            ]
+        )
+
+    def errors(self, unknowns: np.ndarray, table: np.ndarray) -> np.ndarray:
+        return self.equation.at(unknowns, self.constants, table[:-1], NUMPY).value - table[-1]
+
+    def figures(self, unknowns: np.ndarray, table: np.ndarray, asked: np.ndarray) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            prediction = self.equation.at(unknowns, self.constants, table[:-1], NUMPY)
+            return np.nan_to_num(prediction.select(asked, NUMPY))
+
+    def violations(self, unknowns: np.ndarray, penalties: Penalties) -> np.ndarray:
+        """By how many widths each expectation is missed."""
+        excess = self.figures(unknowns, penalties.table, penalties.figure) - penalties.table[-1]
+        return pair_residuals(excess, penalties.gain, penalties.is_limit)
+
+    def least_margin(self, unknowns: np.ndarray, table: np.ndarray) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            margins = self.equation.at(unknowns, self.constants, table[:-1], NUMPY).margins
+        return functools.reduce(np.minimum, margins, np.ones(table.shape[1]))
+
+    def excusing_its_guess(self) -> "Stage":
+        """Drop the priors, and every limit that the first guess already breaks.
+
+        This is for a tire that is kept in part, whose faults the free coefficients may not reach.
+        """
+        guess, expected = self.vector("guess"), self.expected
+        probes, checks = (
+            table[:, self.least_margin(guess, table) > MARGIN]
+            for table in (self.probes, self.checks)
+        )
+        met = expected.is_limit & (self.violations(guess, expected) == 0)
+        expected = expected.only(met | (expected.topic == STATED_SLIDING))
+        return replace(self, probes=probes, checks=checks, expected=expected)
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The best coefficients of a stage, and what the search learnt of them and of the data."""
+
+    values: Mapping[str, float]
+    plausible: bool = True
+    covariance: Covariance = field(default_factory=Covariance.none)
+    frozen: Mapping[str, str] = field(default_factory=dict)
+    """The free coefficients that proved undetermined, with the reason."""
+    on_bound: frozenset[str] = frozenset()
+    start_costs: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    outlier_threshold: float = np.inf
+    """The error beyond which a row had little or no influence."""
+    explained: float = 1.0
+    """The share of the square of the measured values that the fit explains, without outliers."""
+    shares: Mapping[str, float] = field(default_factory=dict)
+    """The stage's `shares` after any were relaxed."""
+    departures: tuple[str, ...] = ()
+    """The topics whose limits the data overruled."""
+    noise: Noise | None = None
+    """It is estimated only where there are too few sweeps to compare with each other."""
+
+    def renamed(self, names: Mapping[str, str]) -> "Solution":
+        return replace(
+            self,
+            values={names[name]: x for name, x in self.values.items()},
+            covariance=replace(
+                self.covariance, names=tuple(map(names.__getitem__, self.covariance.names))
+            ),
+            frozen={names[name]: reason for name, reason in self.frozen.items()},
+            on_bound=frozenset(names[name] for name in self.on_bound),
+        )

@@ -1,0 +1,166 @@
+"""Whether, and which way, a force answers a slip or the inclination."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mfjax.measurements.sampling import Columns, thinned
+
+DRIVEN = 0.03
+"""Rolling resistance and the drag of cornering move Fx by less than this share of the load."""
+
+_LEAST_RESPONSE, _LARGE_RESPONSE = 0.01, 0.1
+"""Of the load. A force that moves by less than the first was not excited."""
+_LEAST_SWEEP = 0.01
+_SMALL_SLIPS = (0.03, 0.1)
+"""Up to the first, a usual shift may outweigh the slip. Up to the second, an extreme one may."""
+_LEAST_STIFFNESS = 2.0
+_CLEAR_AGREEMENT = 0.7
+_LEAST_CAMBER_SLOPE = 0.3
+"""Of Fy over load, per radian. Truck tires reach 0.25 with either sign."""
+_LEAST_THRUST = 0.005
+_LEAST_SIGNIFICANCE = 5.0
+
+
+@dataclass(frozen=True)
+class Response:
+    """How a force or moment answers its slip."""
+
+    size: float = 0.0
+    sign: int = 0
+    """That of `size`, or 0 if chance could have given it."""
+    clear: bool = False
+    """Nearly all rows agree. Otherwise the evidence for the sign is weak."""
+
+
+def _judged(size: float, votes: np.ndarray, least: float, large: float) -> Response:
+    """`votes` are the signs that single rows give for `size`."""
+    agreement = float(np.mean(votes) * np.sign(size))
+    significance = agreement * np.sqrt(len(votes))
+    if abs(size) <= least or significance < (0 if abs(size) > large else 1.7):
+        return Response(size)
+    clear = agreement >= _CLEAR_AGREEMENT and (significance >= 2 or abs(size) > large)
+    return Response(size, int(np.sign(size)), bool(clear))
+
+
+def response(
+    slip: np.ndarray, force: np.ndarray, fz: np.ndarray, gamma: np.ndarray | None = None
+) -> Response:
+    """What force over load gains with the slip. Wild rows do not move it.
+
+    A force stays on the side of its slip however far it falls past the peak. So the outer rows are
+    compared with those at or beyond zero slip, and where there are none, with no force at all.
+    """
+    lean = 0.0 if gamma is None else float(np.nanmedian(np.abs(thinned(gamma))))
+    slip, force, fz = map(thinned, (slip, force, fz))
+    rows = np.isfinite(slip) & np.isfinite(force) & np.isfinite(fz) & (np.abs(fz) > 1e-30)
+    if not rows.any():
+        return Response()
+    slip, grip = slip[rows], force[rows] / np.abs(fz[rows])
+    tail = min(max(len(slip) // 50, 5), len(slip) // 8)
+    low, high = np.partition(slip, [tail, -1 - tail])[[tail, -1 - tail]]
+    if high + low < 0:
+        slip, grip, low, high = -slip, -grip, -high, -low
+    if high - low <= 0.1 * high:
+        return Response()
+    outer = slip >= max(0.3 * high, (low + high) / 2)
+    inner = slip <= (0.3 * low if low < 0 else min(5e-4, 0.01 * high))
+    far = np.median(grip[outer])
+    if inner.sum() < 3 and low >= 0:
+        inner = slip <= low
+        near = np.median(grip[inner])
+        # At small slips a shift or camber can outweigh the slip, but there the slope is steep.
+        slope = (far - near) / (np.median(slip[outer]) - low)
+        small, modest = (high < limit + 0.3 * lean for limit in _SMALL_SLIPS)
+        is_straight = modest and abs(slope) > 2 * _LEAST_STIFFNESS
+        last = np.median(grip[slip >= high])
+        # No curve loses half of its peak so soon.
+        halves = abs(last - near) > 0.5 * max(abs(near), abs(last))
+        if not (small and abs(slope) > _LEAST_STIFFNESS) and not (is_straight and halves):
+            tells = high >= _LEAST_SWEEP + 0.3 * lean
+            side = _judged(far * tells, np.sign(grip[outer]), _LEAST_RESPONSE, _LARGE_RESPONSE)
+            return replace(side, clear=side.clear and not (is_straight and slope * far < 0))
+    near = np.median(grip[inner])
+    votes = np.sign(np.append(grip[outer] - (far + near) / 2, (far + near) / 2 - grip[inner]))
+    return _judged(far - near, votes, _LEAST_RESPONSE, _LARGE_RESPONSE)
+
+
+def likely_reversed(kappa: np.ndarray) -> tuple[str, ...]:
+    """Where Fx and the slip ratio disagree: a test on one side is most likely one of braking."""
+    low, high = np.nanquantile(kappa, [0.02, 0.98])
+    return ("kappa",) if high > -10 * low else ("fx",) if -low > 10 * high else ("kappa", "fx")
+
+
+def lateral(rows: Columns) -> Response:
+    """Of Fy to the slip angle."""
+    alpha, gamma, fz = rows["alpha"], rows["gamma"], rows["fz"]
+    if "fy" in rows and np.isfinite(rows["fy"]).any():
+        force, near = rows["fy"], np.isfinite(rows["fy"])
+    elif "mz" in rows:
+        # Mz opposes Fy in all four conventions, by a trail of a few centimetres.
+        force, near = rows["mz"] / -0.03, np.isfinite(rows["mz"]) & (np.abs(alpha) < 0.08)
+    else:
+        return Response()
+    if near.any() and np.ptp(alpha) >= _LEAST_SWEEP / 4:
+        found = response(alpha[near], force[near], fz[near], gamma[near])
+        if found.sign:
+            return found
+    # At one slip angle, the side of the force still tells.
+    near &= (np.abs(alpha) > np.maximum(_LEAST_SWEEP, 0.3 * np.abs(gamma))) & (fz != 0)
+    if 2 * near.sum() <= len(alpha):
+        return Response()
+    grip = np.sign(alpha[near]) * force[near] / np.maximum(np.abs(fz[near]), 1e-30)
+    return _judged(float(np.median(grip)), np.sign(grip), DRIVEN, _LARGE_RESPONSE)
+
+
+def trail(rows: Columns) -> Response:
+    """The pneumatic trail [m], on the rising part of Fy's curve in all four conventions.
+
+    It is negative if Mz has the wrong sign. Past the peak a true trail can be negative too.
+    """
+    lean = np.abs(rows["gamma"])
+    usable = np.isfinite(rows["fy"] + rows["mz"]) & (lean < min(lean.min() + 0.1, 0.25))
+    usable &= (np.abs(rows["kappa"]) < 0.02) & (np.abs(rows["fz"]) > 1e-30)
+    if not usable.any():
+        return Response()
+    alpha, fy, mz, fz = (rows[name][usable] for name in ("alpha", "fy", "mz", "fz"))
+    grip, slip = np.abs(fy / fz), np.abs(alpha)
+    most = np.quantile(grip, 0.95)
+    rising = (slip < np.quantile(slip[grip >= most], 0.25)) & (slip > 0.002)
+    rising &= (grip > 0.2 * most) & (grip < 0.9 * most)
+    if not rising.any():
+        return Response()
+    lever, left = -mz[rising] / fy[rising], fy[rising] > 0
+    # The residual torque adds to the lever on one side what it takes from it on the other.
+    size = float(np.mean([np.median(lever[side]) for side in (left, ~left) if side.any()]))
+    typical = np.quantile(np.abs(mz / fz), 0.9) / most
+    return _judged(size, np.sign(lever), 0.3 * typical, 0.5 * typical)
+
+
+def camber_sign(rows: Columns) -> int:
+    """The sign of Fy's slope against inclination at zero slip; 0 unless the data prove it."""
+    if "fy" not in rows:
+        return 0
+    size = np.abs(rows["alpha"])
+    near = np.isfinite(rows["fy"]) & (np.abs(rows["kappa"]) < 0.02) & (np.abs(rows["fz"]) > 1e-30)
+    near &= size <= max(0.06, np.quantile(size, 0.3))
+    if near.sum() < 12 or np.ptp(rows["gamma"][near]) < _LEAST_SWEEP:
+        return 0
+    a, gamma, load = rows["alpha"][near], rows["gamma"][near], np.abs(rows["fz"][near])
+    grip = np.clip(rows["fy"][near] / load, -4, 4)
+    df, a = load / load.mean() - 1, a / 0.06
+    pressure = rows.get("pressure", np.zeros(len(near)))[near]
+    dp = pressure / (np.abs(pressure).mean() or 1)
+    # Whatever else moves Fy is taken out of both, so that an uneven test plan proves nothing.
+    others = np.column_stack(
+        [a**0, df, df**2, dp, a, a * df, a * df**2, a * dp, a * np.abs(gamma), a**3, a**3 * df]
+    )
+    both = np.column_stack([gamma, grip])
+    fit, _, rank, _ = np.linalg.lstsq(others, both, rcond=1e-8)
+    lean, thrust = (both - others @ fit).T
+    if lean.std() < 0.2 * gamma.std() or len(lean) < rank + 4:
+        return 0
+    slope = lean @ thrust / (lean @ lean)
+    error = np.linalg.norm(thrust - slope * lean) / np.sqrt((len(lean) - rank - 1) * (lean @ lean))
+    least = max(_LEAST_CAMBER_SLOPE, _LEAST_THRUST / np.ptp(gamma), _LEAST_SIGNIFICANCE * error)
+    return int(np.sign(slope)) if abs(slope) > least else 0

@@ -1,0 +1,1 @@
+"""From measurement files to columns in SI units and ISO axes."""

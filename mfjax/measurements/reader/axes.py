@@ -1,0 +1,254 @@
+"""Sign conventions: which one a run is in, and conversion from each to ISO."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mfjax.errors import InputError, Message, call, joined, keyword
+from mfjax.files import blaming
+from mfjax.measurements.design import slopes
+from mfjax.measurements.reader.run import STATED_VALUE, Columns, Run
+from mfjax.measurements.sampling import loaded_sample, thinned
+from mfjax.models.axes import AXES
+
+_TREND = {1: "rises", -1: "falls"}
+
+
+@dataclass
+class _Signs:
+    """What a run shows of the load's sign and of Fy's two slopes. Zero means no evidence."""
+
+    rows: Columns
+    load: int
+    lateral: int
+    camber: int
+    weak: bool
+    """The evidence for `lateral` is."""
+
+
+def convert(runs: Sequence[Run], stated: str | None) -> None:
+    """Choose each run's axes, note why, and turn its columns to ISO."""
+    shown = [_signs(run) for run in runs]
+    _pool_camber(runs, shown)
+    for run, signs in zip(runs, shown, strict=True):
+        with blaming(run.path):
+            _require_forward(run, signs.rows)
+            _doubt_trail(run, signs.rows, strict=bool(stated))
+            if stated or run.axes:
+                reason = "as stated" if stated else "as its format prescribes"
+                run.axes, run.axes_reason = stated or run.axes, reason
+                _require_consistent(run, signs)
+                _doubt_camber(run, signs, strict=bool(stated))
+            else:
+                run.axes, run.axes_reason = _evident(signs)
+                _doubt_camber(run, signs, strict=False)
+                if signs.weak:
+                    run.notes.append(
+                        f"{_weakly(signs)}, so the axes are a guess; see " + keyword("axes")
+                    )
+    others = {
+        run.axes for run, signs in zip(runs, shown, strict=True) if run.axes and signs.load >= 0
+    }
+    for run in runs:
+        if run.axes is None:
+            _follow(run, others)
+        to_iso(run)
+
+
+def convert_points(run: Run, stated: str | None, *, measured: bool) -> None:
+    """In a list of operating points a negative load is a lifted wheel, so signs prove little."""
+    negative = _load_sign(run.columns["fz"]) < 0
+    if stated or run.axes:
+        run.axes_reason = "as stated" if stated else "as its format prescribes"
+        run.axes = stated or run.axes
+    elif negative and measured:
+        run.axes, run.axes_reason = "sae", "as the load is negative"
+    elif negative:
+        run.notes.append(
+            "a negative load gives no force; for SAE axes, give " + keyword("axes", "sae")
+        )
+    to_iso(run)
+
+
+def to_iso(run: Run) -> None:
+    negated = {name for name in run.columns if AXES[run.axes or "iso"].sign(name) < 0}
+    # People often make the load positive and leave the rest in SAE axes.
+    if _load_sign(run.columns["fz"]) > 0:
+        negated.discard("fz")
+    for name in negated:
+        np.subtract(0, run.columns[name], out=run.columns[name])  # unlike -x, gives no -0
+
+
+def describe(axes: str, reason: str) -> str:
+    return f"{AXES[axes].title} axes, " + reason + "; converted to ISO" * (axes != "iso")
+
+
+def _load_sign(fz: np.ndarray) -> int:
+    """By the heavier side, since a lifted wheel scatters about zero."""
+    return 1 if sum(np.nanquantile(thinned(fz), [0.05, 0.95])) >= 0 else -1
+
+
+def _signs(run: Run) -> _Signs:
+    rows = loaded_sample(run.columns)
+    load = _load_sign(run.columns["fz"])
+    # People state a load by its size, whatever their axes.
+    unsigned = load > 0 and run.origins["fz"].source == STATED_VALUE
+    camber = 0 if _is_vouched(run) else slopes.camber_sign(rows)
+    lateral = slopes.lateral(rows)
+    weak = bool(lateral.sign) and not lateral.clear
+    return _Signs(rows, 0 if unsigned else load, lateral.sign, camber, weak)
+
+
+def _is_vouched(run: Run) -> bool:
+    return "gamma" in run.origins and run.origins["gamma"].sign == "+"
+
+
+def _pool_camber(runs: Sequence[Run], shown: list[_Signs]) -> None:
+    """Where each file has one inclination, only all of them together show its effect."""
+    groups: dict[object, list[_Signs]] = {}
+    for run, signs in zip(runs, shown, strict=True):
+        if "fy" in signs.rows and signs.lateral and not _is_vouched(run):
+            groups.setdefault((run.axes, signs.load, signs.lateral), []).append(signs)
+    for group in groups.values():
+        if len(group) < 2 or all(signs.camber for signs in group):
+            continue
+        common = set.intersection(*(set(signs.rows) for signs in group))
+        pooled = {name: np.concatenate([signs.rows[name] for signs in group]) for name in common}
+        # Separate runs differ in their offsets too, so a file that shows the sign itself decides.
+        own = {signs.camber for signs in group} - {0}
+        camber = (
+            own.pop() if len(own) == 1 else 0 if own else slopes.camber_sign(loaded_sample(pooled))
+        )
+        for signs in group:
+            signs.camber = signs.camber or camber
+
+
+def _evident(signs: _Signs) -> tuple[str | None, str]:
+    if signs.load < 0:
+        if signs.lateral > 0 and not signs.weak:
+            raise InputError(
+                "the load is negative and Fy rises with slip angle, as in none of the four axes; "
+                "reverse the column that is wrong, as in "
+                + _reversed("fz")
+                + " or "
+                + _reversed("fy")
+            )
+        return "sae", "as the load is negative"
+    if signs.lateral > 0 or (signs.camber > 0 and not signs.lateral):
+        trend = f"as Fy rises with {'slip angle' if signs.lateral else 'inclination'}"
+        rolling = signs.rows.get("my", np.zeros(len(signs.rows["fz"])))
+        if (
+            np.mean(rolling[np.argsort(np.abs(signs.rows["kappa"]))[: len(rolling) // 4 + 1]] < 0)
+            > 0.9
+        ):
+            return "adapted-iso", f"{trend} and My is negative"
+        return "adapted-sae", f"{trend} (its mirror image is " + keyword(
+            "axes", "adapted-iso"
+        ) + ")"
+    if signs.camber > 0:
+        return "sae", (
+            "with the load made positive, as Fy falls with slip angle and rises with inclination "
+            "(for ISO with the inclination reversed, give " + _reversed("gamma") + ")"
+        )
+    if signs.camber < 0:
+        return "iso", "as Fy falls with inclination" + " and with slip angle" * (signs.lateral < 0)
+    if signs.lateral < 0:
+        mirror = keyword("axes", "sae") if not signs.load else _reversed("fz")
+        return "iso", "as Fy falls with slip angle (if they are SAE, give " + mirror + ")"
+    return None, ""
+
+
+def _follow(run: Run, others: set[str]) -> None:
+    """A run that sweeps no slip angle is taken to be like the others."""
+    matters = run.columns.keys() & {"fy", "mz", "my"}
+    if len(others) > 1 and matters:
+        raise InputError(
+            f"{run.path}: its signs do not show its axes, and those of the other files differ; "
+            "convert it by itself with " + call("mfjax.read") + " and " + keyword("axes")
+        )
+    if len(others) == 1:
+        run.axes, run.axes_reason = next(iter(others)), "like the other files"
+    else:
+        run.axes, run.axes_reason = (
+            "iso",
+            "as no sign tells otherwise (see " + keyword("axes") + ")",
+        )
+
+
+def _require_consistent(run: Run, signs: _Signs) -> None:
+    axes = AXES[run.axes or "iso"]
+    against = f"which contradicts {axes.title} axes, {run.axes_reason}"
+    if signs.load == -axes.fz:
+        raise InputError(
+            f"the load is {'positive' if signs.load > 0 else 'negative'}, {against}; see "
+            + keyword("axes")
+            + ", or if only the load is reversed, give "
+            + _reversed("fz", run.origins["fz"].header)
+        )
+    if signs.lateral == -axes.cornering_slope and signs.weak:
+        run.notes.append(f"{_weakly(signs)}, so {axes.title} axes are kept, {run.axes_reason}")
+    elif signs.lateral == -axes.cornering_slope:
+        raise InputError(
+            f"Fy {_TREND[signs.lateral]} with slip angle, {against}; see " + keyword("axes")
+        )
+
+
+def _weakly(signs: _Signs) -> str:
+    return f"the evidence that Fy {_TREND[signs.lateral]} with slip angle is weak"
+
+
+def _doubt_camber(run: Run, signs: _Signs, *, strict: bool) -> None:
+    axes = AXES[run.axes or "iso"]
+    if signs.camber == -axes.camber_slope and "gamma" in run.origins:
+        header = run.origins["gamma"].header
+        doubt = (
+            f"Fy {_TREND[signs.camber]} with inclination, which contradicts {axes.title} axes; "
+            "see "
+            + keyword("axes")
+            + ", or give "
+            + _reversed("gamma", header)
+            + " to reverse the inclination or "
+            + keyword("columns", {"gamma": f"+{header}"})
+            + " to keep it"
+        )
+        if strict:
+            raise InputError(doubt)
+        run.notes.append(doubt)
+
+
+def _doubt_trail(run: Run, rows: Columns, *, strict: bool) -> None:
+    """In all four axes Mz opposes Fy at small slip angles."""
+    if not {"fy", "mz"} <= rows.keys() or run.origins["mz"].sign:
+        return
+    trail = slopes.trail(rows)
+    if trail.sign < 0:
+        header = run.origins["mz"].header
+        doubt = (
+            "Mz turns the wheel into the slide, which contradicts Fy in all four axes; give "
+            + _reversed("mz", header)
+            + " to reverse it or "
+            + keyword("columns", {"mz": f"+{header}"})
+            + " to keep it"
+        )
+        if strict and trail.clear:
+            raise InputError(doubt)
+        run.notes.append(doubt)
+
+
+def _require_forward(run: Run, rows: Columns) -> None:
+    if "fx" not in rows or "kappa" not in run.origins or np.ptp(rows["kappa"]) < 0.02:
+        return
+    answer = slopes.response(rows["kappa"], rows["fx"], rows["fz"])
+    if answer.sign < 0 and answer.clear and answer.size < -slopes.DRIVEN:
+        names = slopes.likely_reversed(rows["kappa"])
+        remedies = joined(" or ", (_reversed(name, run.origins[name].header) for name in names))
+        raise InputError(
+            "Fx falls with slip ratio, as in none of the four axes, where both are negative in "
+            f"braking; reverse {'one' if names[1:] else 'the positive one'} with " + remedies
+        )
+
+
+def _reversed(name: str, header: str = "NAME") -> Message:
+    """The remedy that reverses the sign of a column."""
+    return keyword("columns", {name: f"-{header}"})

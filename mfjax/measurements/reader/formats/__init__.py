@@ -1,0 +1,104 @@
+"""From a file, a folder or a DataFrame to tables. A file's content tells its format."""
+
+import contextlib
+import io
+import itertools
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from mfjax import files
+from mfjax.errors import InputError, remark
+from mfjax.measurements.reader.formats import delimited, excerpt, frames, matlab, tydex, workbook
+from mfjax.measurements.reader.options import ReadOptions
+from mfjax.measurements.reader.table import NoTable, Table
+from mfjax.models.quantities import CHANNELS
+
+SIZE_LIMIT = 2**30
+FOLDER_LIMIT = 4 * 2**30
+_SUFFIXES = re.compile(r"\.(csv|tsv|txt|dat|asc|mat|xls[xm]?|td.|tydex|tyx)", re.IGNORECASE)
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+
+
+def tables(sources: Any, options: ReadOptions) -> Iterator[tuple[Path, Table]]:
+    """Each table, with the path that names it in messages."""
+    single = isinstance(sources, str | bytes | Mapping | io.IOBase) or frames.is_frame(sources)
+    several = isinstance(sources, Iterable) and not single
+    listed = list(sources) if several else [sources]
+    if not listed:
+        raise InputError("no measurement file was named")
+    for number, source in enumerate(listed, 1):
+        if frames.is_frame(source):
+            label = Path(f"DataFrame {number}" if several else "DataFrame")
+            with files.blaming(label):
+                table = frames.read(source, options)
+            yield label, table
+        elif not isinstance(source, str | os.PathLike):
+            raise InputError(
+                f"expected a file, a folder or a pandas DataFrame, not {type(source).__name__}"
+            )
+        elif os.path.isdir(source):
+            yield from _folder(Path(source), options)
+        else:
+            yield from _file(Path(source), options)
+
+
+def _file(path: Path, options: ReadOptions) -> list[tuple[Path, Table]]:
+    if sample := excerpt.of(path, SIZE_LIMIT):
+        text = files.decode(sample, path)
+        if not tydex.is_tydex(text):
+            with files.blaming(path):
+                return [(path, delimited.read(text, options, path))]
+    content = files.read_bytes(path, SIZE_LIMIT)
+    suffix = path.suffix.lower()
+    if content.startswith(_OLD_EXCEL):
+        raise InputError(f"{path}: an old or encrypted Excel file; save it as plain .xlsx or CSV")
+    if content.startswith(b"PK\x03\x04"):
+        with files.blaming(path):
+            sheets = workbook.read(content, options, SIZE_LIMIT)
+        return [(path.with_name(f"{path.name}{sheet.part}"), sheet) for sheet in sheets]
+    if suffix == ".mat" or re.match(rb"MATLAB \d\.\d MAT-file", content):
+        with files.blaming(path):
+            return [(path, matlab.read(content, options))]
+    text = files.decode(content, path)
+    del content
+    if text[:200].count("\0") > 20:
+        raise InputError(f"{path}: not text, or UTF-16 without a byte-order mark; save it as UTF-8")
+    with files.blaming(path):
+        return [(path, tydex.read(text) if tydex.is_tydex(text) else delimited.read(text, options))]
+
+
+def _folder(folder: Path, options: ReadOptions) -> Iterator[tuple[Path, Table]]:
+    """Subfolders are left out, since they often hold other tires."""
+    try:
+        # Excel's lock files begin with a tilde.
+        entries = sorted(p for p in folder.iterdir() if not p.name.startswith((".", "~$")))
+        sizes = {
+            p: p.stat().st_size for p in entries if _SUFFIXES.fullmatch(p.suffix) and p.is_file()
+        }
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}") from None
+    if sum(sizes.values()) > FOLDER_LIMIT:
+        raise InputError(f"{folder}: its files are beyond the limit of {FOLDER_LIMIT // 2**30} GiB")
+    found = {}
+    for path in filter(sizes.get, sizes):
+        with contextlib.suppress(NoTable):
+            found[path] = _file(path, options)
+    # A test plan names conditions too, but no force.
+    found = {path: own for path, own in found.items() if _has_force(own[0][1], options)} or found
+    skipped = [path.name + "/" * path.is_dir() for path in entries if path not in found]
+    yield from itertools.chain(*found.values())
+    listing = ", ".join(skipped[:10]) + (f" and {len(skipped) - 10} more" if skipped[10:] else "")
+    if len(skipped) == len(entries):
+        raise InputError(
+            f"{folder}: no measurement file in this folder, which holds {listing or 'nothing'}; "
+            "name a file or a subfolder itself"
+        )
+    if skipped:
+        remark(f"{folder}: passed over what is no measurement file: {listing}")
+
+
+def _has_force(table: Table, options: ReadOptions) -> bool:
+    return any(set(options.quantities(column.header)) & set(CHANNELS) for column in table.columns)

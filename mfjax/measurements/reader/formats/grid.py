@@ -1,0 +1,144 @@
+"""Where the header, the units and the data lie among the rows of a table."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mfjax.errors import InputError
+from mfjax.measurements import units
+from mfjax.measurements.reader import cells
+from mfjax.measurements.reader.options import ReadOptions
+from mfjax.measurements.reader.table import NAME_THE_COLUMNS, Column, NoTable, Table
+from mfjax.models.quantities import CHANNELS
+
+HEAD_ROWS = 200
+_SUMMARY = re.compile(
+    r"(grand |sub ?)?(totals?|sum|summe|mean|average|avg|mittelwert|median|min(imum)?|max(imum)?"
+    r"|std|st\.? ?dev|count)\W*",
+    re.IGNORECASE,
+)
+_COMMENT = re.compile(r"\s*#\s*[-+\d]")
+
+Rows = Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    headers: list[str]
+    units: list[str]
+    known: dict[int, list[str]]
+    """By column: the quantities that its header may stand for."""
+    header_row: int
+    first_row: int
+    """The first below the header and the units."""
+
+    @property
+    def score(self) -> tuple[bool, int]:
+        found = {names[0] for names in self.known.values()}
+        return bool(found & set(CHANNELS)), len(found)
+
+
+def find(head: Rows, options: ReadOptions) -> Layout | None:
+    """The row that names the most quantities and has numbers below it."""
+    filled = [index for index, row in enumerate(head) if any(map(str.strip, row))]
+    best, numeric = None, 0
+    for place, index in enumerate(filled):
+        row = head[index]
+        # No title has this many rows of numbers, so a later header is a second one.
+        numeric = numeric + 1 if _is_numeric(row) else 0
+        if numeric == 5:
+            break
+        known = {at: found for at, cell in enumerate(row) if (found := options.quantities(cell))}
+        if not known:
+            continue
+        below = filled[place + 1 : place + 6]
+        data = next((i for i in below if _holds_numbers(head[i], known)), None)
+        nearby = [i for i in below if data is None or i < data] + filled[max(place - 1, 0) : place]
+        unit_row = next((i for i in nearby if _holds_units(head[i], known)), None)
+        stated = [] if unit_row is None else [cell.strip() for cell in head[unit_row]]
+        stated = ["" if cell.casefold() == "nan" else cell for cell in stated]
+        headers = [cell.strip() for cell in row]
+        first = max(index, unit_row or 0) + 1
+        layout = Layout(headers, [*stated, *[""] * len(row)][: len(row)], known, index, first)
+        # Of two rows of names above the same numbers, the lower one holds the symbols.
+        rank = (layout.score, data is not None, -(data or 0), index)
+        if best is None or rank > best[0]:
+            best = rank, layout
+    return best and best[1]
+
+
+def not_found(head: Rows) -> InputError:
+    rows = [[cell.strip() for cell in row if cell.strip()] for row in head]
+    rows = [row for row in rows if row]
+    first = next((index for index, row in enumerate(rows) if _is_numeric(row)), None)
+    if first == 0:
+        return NoTable("the table has no header; add a row of names such as Fz, SA and Fy")
+    widest = max(rows[:first] or [[]], key=len)
+    return NoTable(
+        f"no known column among {', '.join(widest)[:200]!r}, nor in any other of the first "
+        f"{HEAD_ROWS} rows; name them, as in " + NAME_THE_COLUMNS
+    )
+
+
+def table(format: str, layout: Layout, body: Any) -> Table:
+    """`body` is a DataFrame of the rows from `layout.first_row` on."""
+    found, keep = Table(format, []), np.ones(len(body), bool)
+    for reason, rows in _not_measured(body).items():
+        found.dropped[reason] += int(np.count_nonzero(rows & keep))
+        keep &= ~rows
+    body = body if keep.all() else body[keep]
+    for at, (header, unit) in enumerate(zip(layout.headers, layout.units, strict=True)):
+        if header:
+            wanted = at in layout.known and at < body.shape[1]
+            column = _array(body.iloc[:, at]) if wanted else np.broadcast_to(np.nan, len(body))
+            found.columns.append(Column(header, column, unit))
+    if not len(body):
+        raise NoTable("the table has a header but no rows")
+    opening = (cell for column in found.columns for cell in column.cells[:HEAD_ROWS])
+    found.decimal = cells.settled(cells.decimal_marks(c for c in opening if isinstance(c, str)))
+    return found
+
+
+def _not_measured(body: Any) -> dict[str, np.ndarray]:
+    """Rows that may be full of numbers, but that a word marks as something else."""
+    summary, commented = np.zeros((2, len(body)), bool)
+    for at in (at for at, kind in enumerate(body.dtypes) if kind.kind == "O"):
+        column = body.iloc[:, at].to_numpy(object)
+        texts = {cell for cell in column if isinstance(cell, str)}
+        if words := {text for text in texts if _SUMMARY.fullmatch(text.strip())}:
+            rows = body.iloc[:, at].isin(words).to_numpy()
+            # A word that labels many rows, or several in a row, names a condition.
+            repeated = np.any(column[:-1][rows[:-1] & rows[1:]] == column[1:][rows[:-1] & rows[1:]])
+            closing = rows[rows.argmax() :].all() and not rows[0]
+            summary |= rows & (not repeated and (closing or rows.mean() < 0.2))
+        if at == 0 and (marked := {text for text in texts if _COMMENT.match(text)}):
+            rows = body.iloc[:, at].isin(marked).to_numpy()
+            commented |= rows & (rows.mean() < 0.5)
+    return {"that hold a total or an average": summary, "that are commented out": commented}
+
+
+def _array(series: Any) -> np.ndarray:
+    if series.dtype.kind in "iuf":
+        return series.to_numpy(np.float64, na_value=np.nan)
+    return series.to_numpy(object)
+
+
+def _is_numeric(row: Sequence[str]) -> bool:
+    filled = [cell for cell in row if not cells.is_missing(cell)]
+    return len(filled) > 1 and all(map(cells.is_number, filled))
+
+
+def _holds_numbers(row: Sequence[str], known: dict[int, list[str]]) -> bool:
+    return 2 * sum(cells.is_number(row[at]) for at in known if at < len(row)) > len(known) - 1
+
+
+def _holds_units(row: Sequence[str], known: dict[int, list[str]]) -> bool:
+    return not _holds_numbers(row, known) and any(
+        units.is_unit_of(name, row[at]) and units.plain(row[at]) not in ("1", "none")
+        for at, names in known.items()
+        for name in names
+        if at < len(row)
+    )

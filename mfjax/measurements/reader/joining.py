@@ -1,0 +1,62 @@
+"""Joins the runs of several files into one set of columns."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mfjax.errors import keyword
+from mfjax.measurements import units
+from mfjax.measurements.container import COLUMNS
+from mfjax.measurements.reader.run import Columns, Run
+from mfjax.models.quantities import CONDITIONS, ZERO_IF_ABSENT
+
+
+def columns_of(runs: Sequence[Run]) -> Columns:
+    """Sweeps are numbered through all the runs."""
+    first = 0
+    for run in runs:
+        if "sweep" in run.columns:
+            labels = _numbered(run.columns["sweep"])
+            run.columns["sweep"], first = labels + first, first + labels.max() + 1
+    if len(runs) == 1:
+        return runs[0].columns
+    _note_twins(runs)
+    found = {}
+    for name in COLUMNS:
+        if present := [run.columns[name] for run in runs if name in run.columns]:
+            lacking = [run for run in runs if name not in run.columns]
+            filler = _filler(name, present, lacking) if lacking else np.nan
+            found[name] = np.concatenate(
+                [run.columns.get(name, np.broadcast_to(filler, len(run))) for run in runs]
+            )
+    return found
+
+
+def _numbered(labels: np.ndarray) -> np.ndarray:
+    if np.all(labels[1:] >= labels[:-1]):
+        return np.cumsum(np.append(False, labels[1:] > labels[:-1]), dtype=float)
+    return np.unique(labels, return_inverse=True)[1].astype(float)
+
+
+def _filler(name: str, present: list[np.ndarray], lacking: list[Run]) -> float:
+    """What stands in for a column that only some files have."""
+    if name not in CONDITIONS or name in ZERO_IF_ABSENT:
+        return 0.0 if name in ZERO_IF_ABSENT else 1.0 if name == "weight" else np.nan
+    usual = float(np.median(np.concatenate(present)))
+    for run in lacking:
+        run.notes.append(
+            f"no {name}, so took {units.shown(name, usual)}, the median of the other files; "
+            "see " + keyword("conditions", {name: "VALUE"})
+        )
+    return usual
+
+
+def _note_twins(runs: Sequence[Run]) -> None:
+    """The same run often lies in a folder in two formats."""
+    seen: dict[object, Run] = {}
+    for run in runs:
+        forces = [run.columns[name] for name in ("fz", "fx", "fy") if name in run.columns]
+        key = len(run), *(f"{np.nansum(np.abs(x) * np.arange(len(x))):.4e}" for x in forces)
+        twin = seen.setdefault(key, run)
+        if twin is not run and len(forces) > 1:
+            run.notes.append(f"seems to hold the same rows as {twin.path.name}; both count")

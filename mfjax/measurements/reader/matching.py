@@ -1,0 +1,69 @@
+"""Which of a table's columns may hold which quantity."""
+
+from dataclasses import dataclass
+
+from mfjax.errors import InputError, joined, keyword
+from mfjax.measurements import units
+from mfjax.measurements.reader import names
+from mfjax.measurements.reader.options import IGNORED, ReadOptions
+from mfjax.measurements.reader.table import Column, Table
+from mfjax.models.quantities import FORCE_OF, SLIPS
+
+
+@dataclass(frozen=True)
+class Match:
+    column: Column
+    unit: str
+    """As in the header."""
+    weak: bool = False
+    sign: str = ""
+
+
+def match(table: Table, options: ReadOptions) -> dict[str, list[Match]]:
+    """The user's names come first. A file that lacks one of them is read by its own."""
+    mapped: dict[str, list[Match]] = {}
+    known: dict[str, list[Match]] = {}
+    unclear = []
+    for column in table.columns:
+        wanted = options.mapped(column.header)
+        for name, sign in wanted.items():
+            found = Match(column, names.unit_in(column.header, name), sign=sign)
+            mapped.setdefault(name, []).append(found)
+        meanings = [] if wanted else _meanings(column, options)
+        if len(meanings) > 1:
+            unclear.append(column)
+        elif meanings:
+            found = Match(column, meanings[0].unit, meanings[0].weak)
+            known.setdefault(meanings[0].quantity, []).append(found)
+    matches = known | mapped
+    for column in unclear:
+        if slip := _which_slip(column, matches):
+            matches[slip] = [Match(column, "")]
+    ignored = {name for name, header in options.columns.items() if header.casefold() == IGNORED}
+    return {name: found for name, found in matches.items() if name in mapped or name not in ignored}
+
+
+def _meanings(column: Column, options: ReadOptions) -> list[names.Meaning]:
+    meanings = list(names.meanings(column.header))
+    if not meanings or not meanings[0].weak:
+        return meanings
+    unit = (column.unit or meanings[0].unit).strip("[]() ")
+    if units.plain(unit):
+        return [m for m in meanings if units.is_unit_of(m.quantity, unit)]
+    # A dash is the unit of a ratio.
+    return (
+        meanings[:1] if unit else [m for m in meanings if m.quantity in options.units] or meanings
+    )
+
+
+def _which_slip(column: Column, matches: dict[str, list[Match]]) -> str | None:
+    """A bare 'slip' is the one that the table lacks, or the one that its only force answers."""
+    lacking = [name for name in SLIPS if name not in matches]
+    if len(lacking) == 2:
+        lacking = [slip for slip, force in FORCE_OF.items() if force in matches]
+        if len(lacking) != 1:
+            raise InputError(
+                f"the column {column.header} may be a slip ratio or a slip angle; say which with "
+                + joined(" or ", (keyword("columns", {slip: column.header}) for slip in SLIPS))
+            )
+    return next(iter(lacking), None)

@@ -1,0 +1,64 @@
+"""What the user states about the data, checked once."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from mfjax.errors import InputError
+from mfjax.measurements import units
+from mfjax.measurements.container import COLUMNS
+from mfjax.measurements.reader import names
+from mfjax.measurements.units import amount, require_quantities
+from mfjax.models.axes import require_axes
+from mfjax.models.quantities import CONDITIONS
+
+IGNORED = "none"
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The keyword arguments of `read`."""
+
+    axes: str | None = None
+    units: Mapping[str, str] = field(default_factory=dict)
+    columns: Mapping[str, str] = field(default_factory=dict)
+    conditions: Mapping[str, float | str] = field(default_factory=dict)
+    sheet: str | None = None
+    decimal: str | None = None
+    keep_all: bool = False
+
+    def __post_init__(self) -> None:
+        require_axes(self.axes)
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"the decimal mark is '.' or ',', not {self.decimal!r}")
+        for given in (self.units, self.columns):
+            if not isinstance(given, Mapping) or not all(
+                isinstance(text, str) for text in given.values()
+            ):
+                raise InputError(f"expected text by quantity, as in {{'alpha': 'deg'}}: {given!r}")
+            require_quantities(given, COLUMNS)
+        if not isinstance(self.conditions, Mapping):
+            raise InputError("conditions are by quantity, as in {'fz': '4000N'}")
+        require_quantities(self.conditions, CONDITIONS)
+        for name, unit in self.units.items():
+            units.factor(name, unit)
+        for name, value in self.conditions.items():
+            amount(name, value)
+
+    def mapped(self, header: str) -> dict[str, str]:
+        """The quantities that the user gave this header, each with its sign: '+', '-' or ''."""
+        spellings = {_folded(header), _folded(names.split_unit(header)[0])} - {""}
+        found = {}
+        for name, wanted in self.columns.items():
+            if _folded(wanted) in spellings:
+                found[name] = ""
+            elif wanted.startswith(("+", "-")) and _folded(wanted[1:]) in spellings:
+                found[name] = wanted[0]
+        return found
+
+    def quantities(self, header: str) -> list[str]:
+        """All that a header may stand for."""
+        return list(self.mapped(header)) or [m.quantity for m in names.meanings(header)]
+
+
+def _folded(header: str) -> str:
+    return " ".join(header.casefold().split())

@@ -1,0 +1,177 @@
+"""From a table's columns to named quantities in SI. Signs are untouched."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mfjax.errors import InputError, keyword
+from mfjax.measurements import units
+from mfjax.measurements.container import COLUMNS
+from mfjax.measurements.design.slopes import DRIVEN, response
+from mfjax.measurements.reader import cells, matching, names, unit_checks
+from mfjax.measurements.reader.matching import Match
+from mfjax.measurements.reader.options import ReadOptions
+from mfjax.measurements.reader.run import STATED_UNIT, STATED_VALUE, Origin, Run
+from mfjax.measurements.reader.table import Table
+from mfjax.measurements.units import amount
+
+Texts = dict[str, dict[int, str]]
+"""By quantity and row: the cells that hold text."""
+
+
+@dataclass(frozen=True)
+class _Quantity:
+    values: np.ndarray
+    origin: Origin
+    texts: dict[int, str]
+    weak: bool
+
+
+def run_of(path: Path, table: Table, options: ReadOptions) -> tuple[Run, Texts]:
+    rows = len(table.columns[0].cells)
+    total = rows + table.dropped.total()
+    run = Run(path, table.format, total, table.axes, table.about, table.dropped, table.notes)
+    texts: Texts = {}
+    # The slip ratio comes last, since Fx helps to choose it.
+    for name, matches in sorted(
+        matching.match(table, options).items(), key=lambda x: x[0] == "kappa"
+    ):
+        candidates = [
+            found for match in matches if (found := _convert(name, match, table, options))
+        ]
+        if chosen := _slip_ratio(candidates, run) if name == "kappa" else _only(name, candidates):
+            run.columns[name], run.origins[name] = chosen.values, chosen.origin
+            texts[name] = chosen.texts
+    for name, value in options.conditions.items():
+        if name in run.columns:
+            run.notes.append(
+                f"kept the file's own {name}, since "
+                + keyword("conditions")
+                + " only fills in for a column"
+            )
+        else:
+            run.columns[name] = np.full(rows, amount(name, value))
+            run.origins[name] = Origin(units.shown(name, amount(name, value)), "", STATED_VALUE)
+    run.origins = {name: run.origins[name] for name in COLUMNS if name in run.origins}
+    used = {origin.header for origin in run.origins.values()}
+    run.ignored = [column.header for column in table.columns if column.header not in used]
+    return run, texts
+
+
+def _convert(name: str, match: Match, table: Table, options: ReadOptions) -> _Quantity | None:
+    """None if the column turns out to hold something else."""
+    column = match.column
+    found = cells.numbers(name, column.cells, table.decimal, options.decimal)
+    count = np.count_nonzero(np.isfinite(found.values))
+    if len(found.texts) > count and name in ("time", "sweep"):
+        found = cells.labels(name, column.cells)
+    elif len(found.texts) > count + 2 or not count:
+        held = f"text, such as {min(found.texts.items())[1][:40]!r}" if found.texts else "nothing"
+        table.notes.append(f"the column {column.header} holds {held}, and is left out")
+        return None
+    values = found.values
+    if name == "time" and not _is_clock(values, match.weak):
+        return None
+    if name in ("pressure", "vx") and not np.any((values > 0) | (values < 0)):
+        table.notes.append(f"the column {column.header} is zero throughout, and is left out")
+        return None
+    stated = [unit for unit in (found.unit, column.unit, match.unit) if units.plain(unit)]
+    origin = _origin(name, match, stated, values, options, table)
+    _require_same_header(name, found.texts, origin, stated, options)
+    scale = units.factor(name, origin.unit) * (-1 if match.sign == "-" else 1)
+    return _Quantity(values * scale, origin, found.texts, match.weak)
+
+
+def _is_clock(values: np.ndarray, weak: bool) -> bool:
+    """A column T may be a temperature."""
+    wanders = weak and np.count_nonzero(values[1:] < values[:-1]) > 0.1 * len(values)
+    return bool(np.isfinite(values).any()) and not wanders
+
+
+def _origin(
+    name: str,
+    match: Match,
+    stated: list[str],
+    values: np.ndarray,
+    options: ReadOptions,
+    table: Table,
+) -> Origin:
+    """The file's own unit holds unless it cannot be true, so one option suits a mix of files."""
+    header, given = match.column.header, options.units.get(name)
+    known = [unit for unit in stated if units.is_unit_of(name, unit)]
+    factors = {units.factor(name, unit) for unit in known}
+    if given is None:
+        if len(factors) > 1:
+            raise InputError(
+                f"the column {header} is given in both {' and '.join(known)}; "
+                "settle it with " + keyword("units", {name: "UNIT"})
+            )
+        unit = next(iter(known or stated), "")
+        return Origin(header, unit, "file" if unit else "none", match.sign)
+    if len(factors) == 1 and factors != {units.factor(name, given)}:
+        own = values * factors.pop()
+        enlarged = unit_checks.is_tiny(name, own) and units.factor(name, given) == 1
+        if unit_checks.likely_unit(name, own) is None and not enlarged:
+            table.notes.append(f"kept the file's own unit for {name}, {known[0]}, and not {given}")
+            return Origin(header, known[0], "file", match.sign)
+        table.notes.append(f"read {name} in {given}, though the file says {known[0]}")
+    return Origin(header, given, STATED_UNIT, match.sign)
+
+
+def _require_same_header(
+    name: str, texts: dict[int, str], origin: Origin, stated: list[str], options: ReadOptions
+) -> None:
+    """Files that were pasted together must agree in their columns and units."""
+    own = units.factor(name, origin.unit)
+    for text in list(dict.fromkeys(texts.values()))[:100]:
+        if text == origin.header or text in stated:
+            continue
+        meanings = options.quantities(text)
+        unit = names.unit_in(text, name) if meanings else text
+        other_unit = units.is_unit_of(name, unit) and units.factor(name, unit) != own
+        if other_unit or (meanings and name not in meanings and not names.is_weak(text)):
+            raise InputError(
+                f"a second header has {text!r} in the column of {origin.header}; "
+                "save each table in its own file"
+            )
+
+
+def _only(name: str, candidates: list[_Quantity]) -> _Quantity | None:
+    best = [candidate for candidate in candidates if not candidate.weak] or candidates
+    for other in best[1:]:
+        size = np.nanmax(np.abs(best[0].values))
+        if not np.allclose(other.values, best[0].values, 0, 1e-3 * size, equal_nan=True):
+            headers = best[0].origin.header, other.origin.header
+            remedy = (
+                "pick one with " + keyword("columns", {name: "NAME"})
+                if len(set(headers)) > 1
+                else "rename one"
+            )
+            raise InputError(f"several columns hold {name}: {' and '.join(headers)}; " + remedy)
+    return next(iter(best), None)
+
+
+def _slip_ratio(candidates: list[_Quantity], run: Run) -> _Quantity | None:
+    """A rig's SR rests on the loaded radius, and reads -1 where the spin was not measured."""
+    rigs = [o for o in candidates if o.weak and names.squeezed(o.origin.header).startswith("sr")]
+    chosen = _only(
+        "kappa", [candidate for candidate in candidates if all(candidate is not r for r in rigs)]
+    )
+    if not rigs or (chosen and np.any(np.abs(chosen.values) > 0)):
+        return chosen
+    rig, fx = rigs[0], run.columns.get("fx")
+    fz = run.columns.get("fz", np.full(len(rig.values), 1e3))
+    is_ttc = run.format.startswith("TTC") or bool(chosen)
+    if fx is not None and abs(response(rig.values, fx, fz).size) > DRIVEN:
+        if is_ttc:
+            run.notes.append(
+                "there is no SL, so the slip ratio is SR, which rests on the loaded radius: "
+                "expect Fx to be shifted, more so at high load"
+            )
+        return rig
+    if not is_ttc and abs(np.nanmedian(rig.values) + 1) > 0.5:
+        return rig
+    if not chosen:
+        run.notes.append("Fx does not follow SR, so the tire is taken to roll freely")
+    return chosen

@@ -1,0 +1,167 @@
+"""`read`: from measurement files to one set of `Measurements`."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mfjax.errors import InputError, joined, keyword
+from mfjax.files import blaming
+from mfjax.measurements.container import UNITS_CHECKED, Measurements
+from mfjax.measurements.design import sweeps
+from mfjax.measurements.reader import axes as conventions
+from mfjax.measurements.reader import formats, gaps, joining, preparation, remarks, unit_checks
+from mfjax.measurements.reader.options import IGNORED, ReadOptions
+from mfjax.measurements.reader.quantities import run_of
+from mfjax.measurements.reader.run import STATED_VALUE, Columns, Run
+from mfjax.models.quantities import CHANNELS, CONDITIONS
+
+
+def read(
+    sources: Any,
+    *,
+    axes: str | None = None,
+    units: Mapping[str, str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    conditions: Mapping[str, float | str] | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
+    keep_all: bool = False,
+) -> Measurements:
+    """Read the measurements of one tire, converted to SI units and ISO axes.
+
+    Whatever is assumed or left out is told in a `Remark` and recorded in `.info["files"]`.
+
+    Args:
+        sources: One or a list of: TTC .dat and .mat, TYDEX, CSV, TSV and .xlsx files, folders of
+            them, and pandas DataFrames.
+        axes: "iso", "sae", "adapted-sae" or "adapted-iso", where the signs should not decide.
+        units: Units by quantity, such as `{"alpha": "deg"}`, for columns that state none.
+        columns: Headers by quantity, such as `{"fy": "SideForce"}`, for names that are not known.
+            "-NAME" reverses a column's sign, and "none" ignores the quantity.
+        conditions: Values for files that lack the column, such as `{"fz": "4000N"}`.
+        sheet: The one sheet of a workbook to read. By default, all that hold measurements.
+        decimal: "." or ",", for a table whose numbers could be read either way.
+        keep_all: Keep the standstill, waiting, warm-up and conditioning of a raw run.
+    """
+    return measurements(
+        sources,
+        ReadOptions(axes, units or {}, columns or {}, conditions or {}, sheet, decimal, keep_all),
+    )
+
+
+def measurements(sources: Any, options: ReadOptions) -> Measurements:
+    runs = list(_runs(sources, options))
+    for run in runs:
+        with blaming(run.path):
+            if not run.columns.keys() & set(CHANNELS):
+                raise _lacking(
+                    run,
+                    "Fx, Fy, Mz, Mx or My",
+                    "name one with " + keyword("columns", {"fy": "NAME"}),
+                )
+            gaps.leave_out_incomplete(run)
+            unit_checks.require_plausible(run)
+    conventions.convert(runs, options.axes)
+    for run in runs:
+        with blaming(run.path):
+            gaps.leave_out_impossible(run)
+            _find_sweeps(run, options.keep_all)
+    found = joining.columns_of(runs)
+    info = {
+        "sources": [run.path.name for run in runs],
+        "files": [run.record() for run in runs],
+        "remarks": remarks.tell(runs),
+        UNITS_CHECKED: True,
+    }
+    return Measurements._of(found, info)
+
+
+def log(source: Any, options: ReadOptions) -> Measurements:
+    """One timed record, in which a row with gaps keeps its place."""
+    run, *others = _runs(source, options)
+    with blaming(run.path):
+        if others:
+            raise InputError(
+                "a log is one table; name one file, or one sheet with " + keyword("sheet")
+            )
+        # Units and axes are judged by the complete rows.
+        complete = replace(
+            run, columns={n: x.copy() for n, x in run.columns.items()}, dropped=Counter(), notes=[]
+        )
+        gaps.leave_out_incomplete(complete)
+        unit_checks.require_plausible(complete)
+    conventions.convert([complete], options.axes)
+    run.axes, run.axes_reason, run.notes = (
+        complete.axes,
+        complete.axes_reason,
+        run.notes + complete.notes,
+    )
+    conventions.to_iso(run)
+    return Measurements._of(
+        run.columns, {"files": [run.record()], "remarks": remarks.tell([run]), UNITS_CHECKED: True}
+    )
+
+
+def operating_points(sources: Any, options: ReadOptions) -> Columns:
+    """Every row's conditions. They are in ISO axes unless the user or the format says otherwise."""
+    runs = list(_runs(sources, options))
+    for run in runs:
+        with blaming(run.path):
+            measured = run.columns.keys() & set(CHANNELS)
+            run.columns = {name: x for name, x in run.columns.items() if name in CONDITIONS}
+            run.origins = {name: run.origins[name] for name in run.columns}
+            for name, values in run.columns.items():
+                if len(rows := np.flatnonzero(np.isnan(values))):
+                    raise InputError(f"{name} is not a number in data row {rows[0] + 1}")
+            unit_checks.require_plausible(run, forces=False)
+            conventions.convert_points(run, options.axes, measured=bool(measured))
+    found = joining.columns_of(runs)
+    remarks.tell(runs)
+    return {name: found[name] for name in CONDITIONS if name in found}
+
+
+def _runs(sources: Any, options: ReadOptions) -> Iterator[Run]:
+    unmatched = {name for name, header in options.columns.items() if header.casefold() != IGNORED}
+    runs = []
+    for path, table in formats.tables(sources, options):
+        unmatched -= {name for column in table.columns for name in options.mapped(column.header)}
+        with blaming(path):
+            runs.append(run_of(path, table, options))
+    for name in sorted(unmatched):
+        with blaming(runs[0][0].path):
+            raise _lacking(
+                runs[0][0], f"{options.columns[name]!r} for {name}", "see " + keyword("columns")
+            )
+    for run, texts in runs:
+        with blaming(run.path):
+            if "fz" not in run.columns:
+                remedy = "name it with " + keyword("columns", {"fz": "NAME"})
+                remedy += ", or state it, as in " + keyword("conditions", {"fz": "4000N"})
+                raise _lacking(run, "load", remedy)
+            gaps.leave_out_text_rows(run, texts)
+            if not len(run):
+                raise InputError("no row holds numbers")
+        yield run
+
+
+def _lacking(run: Run, what: str, remedy: str) -> InputError:
+    headers = [*(o.header for o in run.origins.values() if o.source != STATED_VALUE), *run.ignored]
+    notes = joined("", (" (" + note + ")" for note in run.notes[:2]))
+    return InputError(
+        f"no {what} among the columns {', '.join(headers)[:300]}" + notes + "; " + remedy
+    )
+
+
+def _find_sweeps(run: Run, keep_all: bool) -> None:
+    if not keep_all:
+        preparation.leave_out_standstill(run)
+    if "sweep" in run.columns:  # whoever labels the sweeps has sorted them too
+        return
+    data = run.view()
+    plan = sweeps.matrix(data.columns())
+    if not keep_all:
+        data, plan = preparation.leave_out(run, data, plan)
+    run.columns["sweep"] = sweeps.labels(data.columns(), plan.condition)

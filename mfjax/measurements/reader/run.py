@@ -1,0 +1,75 @@
+"""One table on its way to `Measurements`, with a record of all that was done to it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mfjax.measurements.container import Measurements
+
+Columns = dict[str, np.ndarray]
+
+STATED_UNIT, STATED_VALUE = "--unit", "--set"
+"""The user gave the unit, or the whole column. `Measurements.info` has these spellings."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a quantity came from."""
+
+    header: str
+    unit: str
+    source: str
+    """What stated the unit: "file", "none", `STATED_UNIT` or `STATED_VALUE`."""
+    sign: str = ""
+    """'+' or '-' if the user vouched for the column's sign or reversed it."""
+
+
+@dataclass
+class Run:
+    path: Path
+    format: str
+    rows: int
+    """As the file has them."""
+    axes: str | None
+    """Those of the format at first, and then those that were chosen."""
+    about: dict[str, str]
+    dropped: Counter[str]
+    notes: list[str]
+    columns: Columns = field(default_factory=dict)
+    origins: dict[str, Origin] = field(default_factory=dict)
+    ignored: list[str] = field(default_factory=list)
+    axes_reason: str = ""
+
+    def __len__(self) -> int:
+        return len(self.columns["fz"])
+
+    def view(self) -> Measurements:
+        return Measurements._of(self.columns, {})
+
+    def drop(self, **reasons: np.ndarray) -> None:
+        """Leave out the rows of each mask. A row counts for the first reason that it meets."""
+        keep = np.ones(len(self), bool)
+        for reason, rows in reasons.items():
+            self.dropped[reason] += int(np.count_nonzero(rows & keep))
+            keep &= ~rows
+        if not keep.all():
+            self.columns = {name: column[keep] for name, column in self.columns.items()}
+
+    def record(self) -> dict[str, Any]:
+        """In plain lists and dicts, for `Measurements.info`."""
+        return {
+            "name": self.path.name,
+            "format": self.format,
+            "about": self.about,
+            "rows": self.rows,
+            "kept": len(self),
+            "dropped": dict(+self.dropped),
+            "channels": {name: vars(origin) for name, origin in self.origins.items()},
+            "ignored": self.ignored,
+            "axes": self.axes,
+            "axes_reason": self.axes_reason,
+            "notes": self.notes,
+        }

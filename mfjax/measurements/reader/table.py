@@ -1,0 +1,48 @@
+"""A file's columns as they were stored, whatever its format."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mfjax.errors import InputError, keyword
+
+MOST_COLUMNS = 4096
+MOST_CELLS = 2**28
+NAME_THE_COLUMNS = keyword("columns", {"fz": "NAME", "fy": "NAME"})
+
+
+class NoTable(InputError):
+    """Nothing in it looks like measurements, so a folder or a workbook may pass over it."""
+
+
+@dataclass(frozen=True)
+class Column:
+    header: str
+    cells: np.ndarray
+    """Numbers, or objects where some are text."""
+    unit: str = ""
+    """As stated apart from the header."""
+
+
+@dataclass
+class Table:
+    format: str
+    columns: list[Column]
+    part: str = ""
+    """The sheet of a workbook."""
+    axes: str | None = None
+    """Those that the format prescribes."""
+    decimal: str | None = "."
+    """The mark that settles a cell like 4,000 where its own column does not."""
+    about: dict[str, str] = field(default_factory=dict)
+    """What the file says of the tire and the test."""
+    dropped: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+
+
+def require_size(rows: int, columns: int) -> None:
+    if columns > MOST_COLUMNS or rows * columns > MOST_CELLS:
+        raise InputError(
+            f"the table is beyond the limit of {MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells"
+        )

@@ -1,0 +1,202 @@
+"""Refuses numbers that no tire gives in the unit they were read in. A unit is never guessed."""
+
+import math
+
+import numpy as np
+
+from mfjax.errors import InputError, keyword
+from mfjax.measurements import units
+from mfjax.measurements.design import slopes
+from mfjax.measurements.reader.run import Run
+from mfjax.measurements.sampling import loaded_sample
+from mfjax.models.quantities import FORCE_OF, OTHER_FORCE, SLIP_OF, SLIPS
+
+# No tire test in SI goes outside these.
+_RANGES = {
+    "alpha": (0.0, 1.6, "deg"),
+    "gamma": (0.0, 1.2, "deg"),
+    "kappa": (0.0, 3.0, "%"),
+    "fz": (20.0, math.inf, "kN"),
+    "pressure": (5e3, math.inf, "kPa"),
+    "vx": (0.0, 170.0, "km/h"),
+}
+_MOST_FRICTION, _MOST_IF_STATED, _LEAST_FRICTION = 4.0, 10.0, 0.01
+_LONGEST_LEVER, _SHORTEST_LEVER = 1.5, 1e-4
+_CAR_CAMBER = 0.35
+_LIGHT_LOAD = 100.0
+
+
+def likely_unit(name: str, values: np.ndarray) -> str | None:
+    """None if the values can be in SI."""
+    low, high, likely = _RANGES.get(name, (0.0, math.inf, ""))
+    size = _size(values)
+    if name == "pressure" and size < 50:
+        likely = "bar" if size < 7 else "psi"
+    return likely if size > high or 0 < size < low else None
+
+
+def is_tiny(name: str, values: np.ndarray) -> bool:
+    """A slip that may have been divided by 57 or 100 once too often."""
+    return name in SLIPS and _size(values) < 0.016
+
+
+def require_si(name: str, values: np.ndarray) -> None:
+    if unit := likely_unit(name, values):
+        raise InputError(
+            f"{name} reaches {_size(values):.3g}, which no tire test does in SI units; "
+            "convert it, or let mfjax.read do so, as with " + keyword("units", {name: unit})
+        )
+
+
+def require_plausible(run: Run, *, forces: bool = True) -> None:
+    """One message names every doubtful column, and the units that would mend them all."""
+    doubts = _Doubts(run)
+    doubts.conditions()
+    if forces:
+        doubts.friction()
+        doubts.slips()
+        doubts.camber()
+        doubts.moments()
+    if doubts.suggested:
+        raise InputError(
+            f"{'; '.join(doubts.reasons)}. State the true units in the header, or as in "
+            + keyword("units", doubts.suggested)
+        )
+    stated = {doubts.unit(name) for name in ("fz", "fx", "fy")} - {"", "n", "kn"}
+    if stated and (bare := list(filter(doubts.is_bare, ("fz", "fx", "fy")))):
+        run.notes.append(
+            f"{bare[0]} was taken as N beside a force in {min(stated)}; if it is in that unit too, "
+            "give " + keyword("units", {bare[0]: min(stated)})
+        )
+    if doubts.is_bare("fz") and 0 < (load := _size(run.columns["fz"])) < _LIGHT_LOAD:
+        run.notes.append(
+            f"the load is only {load:.3g} N; if it is in kN, give " + keyword("units", {"fz": "kN"})
+        )
+
+
+def _size(values: np.ndarray, share: float = 0.98) -> float:
+    sizes = np.abs(values[np.isfinite(values)])
+    return float(np.quantile(sizes, share)) if len(sizes) else 0.0
+
+
+class _Doubts:
+    """Each check sees the data as they would be in the units suggested so far."""
+
+    def __init__(self, run: Run) -> None:
+        self.origins = run.origins
+        self.rows = loaded_sample(run.columns)
+        self.reasons: list[str] = []
+        self.suggested: dict[str, str] = {}
+
+    def is_bare(self, name: str) -> bool:
+        origin = self.origins.get(name)
+        return origin is not None and origin.source == "none" and name not in self.suggested
+
+    def suggest(self, name: str, unit: str, reason: str) -> None:
+        self.rows[name] = self.rows[name] * units.factor(name, unit)
+        self.suggested[name] = unit
+        self.reasons.append(reason)
+
+    def unit(self, name: str) -> str:
+        origin = self.origins.get(name)
+        return units.plain(self.suggested.get(name, origin.unit if origin else ""))
+
+    def over_load(self, name: str) -> np.ndarray:
+        return self.rows[name] / np.maximum(np.abs(self.rows["fz"]), 1e-30)
+
+    def conditions(self) -> None:
+        for name in [name for name in _RANGES if name in self.origins]:
+            source = self.origins[name].source
+            # A model tire's load is small, and a wheel can spin, if the user says so.
+            doubted = name in ("alpha", "gamma") or (name == "kappa" and source == "file")
+            if (doubted or source == "none") and (unit := likely_unit(name, self.rows[name])):
+                size = f"{_size(self.rows[name]):.3g} {units.SI[name]}".removesuffix(" ratio")
+                self.suggest(name, unit, f"{name} reaches {size}, which no tire test does")
+
+    def friction(self) -> None:
+        for force in ("fx", "fy"):
+            if force not in self.rows:
+                continue
+            grip, slip = self.over_load(force), self.rows[SLIP_OF[force]]
+            mu = _size(grip, 0.9)
+            then = "then " if "fz" in self.suggested else ""
+            reason = f"{then}{force} over load is {mu:.2g}, a friction coefficient that no tire has"
+            if mu > _MOST_FRICTION and self.is_bare("fz"):
+                self.suggest(
+                    "fz",
+                    "kN" if mu > 50 else "lbf" if mu < 8 else "daN",
+                    reason + " (or is the load in kgf?)" * (8 <= mu <= 50),
+                )
+            elif mu > (_MOST_FRICTION if self.is_bare(force) else _MOST_IF_STATED):
+                self.suggest(force, "N", f"{reason}, so one of the two has a wrong unit")
+            elif 0 < mu < _LEAST_FRICTION and _follows(slip, grip) and self._is_pure(force):
+                self.suggest(force, "kN", reason)
+        # A force that was not excited shows no friction, but shares the other's unit.
+        for force, other in OTHER_FORCE.items():
+            tiny = self.is_bare(force) and 0 < _size(self.over_load(force)) < 1e-3
+            if tiny and self.suggested.get(other) == "kN":
+                self.suggested[force] = "kN"
+
+    def _is_pure(self, force: str) -> bool:
+        """Much of the other slip takes a force's grip away."""
+        other = OTHER_FORCE[force]
+        return _size(self.rows[SLIP_OF[other]], 0.2) < 10 * _size(self.rows[SLIP_OF[force]])
+
+    def slips(self) -> None:
+        """No tire is still linear at a slip of 1, nor at its peak at 0.01."""
+        for name, force in FORCE_OF.items():
+            if force not in self.rows or name not in self.origins or name in self.suggested:
+                continue
+            slip, grip = np.abs(self.rows[name]), np.abs(self.over_load(force))
+            reach = _size(slip)
+            early = _size(grip[(slip > 0.15 * reach) & (slip < 0.35 * reach)], 0.5)
+            late = _size(grip[slip > 0.75 * reach], 0.5)
+            if (
+                self.is_bare(name)
+                and reach > 0.5
+                and 0 < early < 0.42 * late
+                and late > slopes.DRIVEN
+            ):
+                reason = f"{force} is still linear where {name} is {reach:.3g}, as in no tire"
+                self.suggest(name, _RANGES[name][2], reason)
+            swing = slopes.response(self.rows[name], self.rows[force], self.rows["fz"]).size
+            bent = early > 0.55 * late or late > 150 * reach
+            if (
+                is_tiny(name, slip)
+                and abs(swing) > 0.3
+                and bent
+                and self.unit(name)
+                and units.factor(name, self.unit(name)) < 1
+            ):
+                place = f"{name} = {units.shown(name, reach)}"
+                reason = f"{force} reaches {late:.2g} of the load at {place}, as in no tire"
+                self.rows[name] = self.rows[name] / units.factor(name, self.unit(name))
+                self.suggest(name, units.SI[name], reason)
+
+    def camber(self) -> None:
+        size = _size(self.rows["gamma"])
+        in_degrees = self.unit("alpha") and units.factor("alpha", self.unit("alpha")) < 1
+        if self.is_bare("gamma") and size > _CAR_CAMBER and in_degrees:
+            self.suggest("gamma", "deg", f"gamma reaches {size:.3g} rad, beside alpha in degrees")
+
+    def moments(self) -> None:
+        in_kilonewtons = "kn" in (self.unit("fz"), self.unit("fy"))
+        for name in filter(self.is_bare, ("mz", "mx", "my")):
+            lever = _size(self.over_load(name), 0.9)
+            reason = f"{name} over load is a lever of {lever:.2g} m, which no tire has"
+            expected = name == "mz" and _follows(self.rows["alpha"], self.rows[name], 0.2)
+            if lever > _LONGEST_LEVER:
+                self.suggest(name, "Nmm", reason)
+            elif 1e-8 < lever < _SHORTEST_LEVER and (in_kilonewtons or expected):
+                self.suggest(name, "kNm", reason)
+
+
+def _follows(slip: np.ndarray, force: np.ndarray, least: float = 0.5) -> bool:
+    """Whether the slip is swept widely, and the force's size or side goes with it."""
+    finite = np.isfinite(force)
+    slip, force = slip[finite], force[finite]
+    if len(slip) < 3 or np.ptp(np.tanh(slip / 0.05)) < 0.2 or np.ptp(force) < 1e-12:
+        return False
+    # Noise alone gives a correlation of about one over the root of the rows.
+    noise = 3 / math.sqrt(len(slip)) if len(slip) > 30 else 0.8
+    return bool(abs(np.corrcoef(np.tanh(slip / 0.05), force)[0, 1]) > max(least, noise))

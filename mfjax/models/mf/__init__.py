@@ -1,0 +1,1 @@
+"""The Magic Formula in versions 5.2, 6.1 and 6.2."""

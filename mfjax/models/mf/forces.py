@@ -1,0 +1,116 @@
+"""Fx and Fy of MF 5.2 and 6.x, in pure and combined slip.
+
+The equations are those of Pacejka, Tire and Vehicle Dynamics, 3rd ed., section 4.3.2, in the form
+that MFeval 4.3.1 evaluates. docs/models.md lists where that departs from the book. The equation
+numbers are the book's, as open implementations of it quote them. Turn slip is left out.
+"""
+
+from dataclasses import dataclass
+
+from mfjax.models.backend.maths import Maths, Value
+from mfjax.models.formula import Shape, angle
+from mfjax.models.interface import Coefficients
+from mfjax.models.mf.point import Point
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A pure-slip force, with the factors that shaped it."""
+
+    force: Value
+    mu: Value
+    stiffness: Value
+    E: Value
+    """The curvature factor before any cap."""
+    shape: Shape
+    angle: Value
+    """The argument of the formula's sine."""
+
+
+@dataclass(frozen=True)
+class Combined:
+    """A force in combined slip, with the weighting function G that it has, and G's factors."""
+
+    force: Value
+    G: Value
+    B: Value
+    C: Value
+    E: Value
+
+
+def _curve(shape: Shape, mu: Value, K: Value, E: Value, xp: Maths) -> Curve:
+    phase = angle(shape.B, shape.C, shape.E, shape.u, xp)
+    force = shape.D * xp.sin(phase) + shape.SV  # (4.E9), (4.E19)
+    return Curve(force, mu, K, E, shape, phase)
+
+
+def longitudinal(p: Coefficients, s: Point, xp: Maths) -> Curve:
+    """Fx [N] in pure longitudinal slip."""
+    Fz, df, dp, g = s.Fz, s.df, s.dp, s.camber(p.LGAX)
+    SH = (p.PHX1 + p.PHX2 * df) * (p.LHX * s.fade)  # (4.E17)
+    SV = Fz * (p.PVX1 + p.PVX2 * df) * (p.LVX * p.LMUX * s.fade)  # (4.E18)
+    kx = s.k + SH  # (4.E10)
+    C = p.PCX1 * p.LCX  # (4.E11)
+    mu = (p.PDX1 + p.PDX2 * df) * (1 + (p.PPX3 + p.PPX4 * dp) * dp)
+    mu = mu * (1 - p.PDX3 * g * g) * p.LMUX  # (4.E13)
+    D = mu * Fz  # (4.E12)
+    E = (p.PEX1 + (p.PEX2 + p.PEX3 * df) * df) * (1 - p.PEX4 * xp.step(kx)) * p.LEX  # (4.E14)
+    inflation = 1 + (p.PPX1 + p.PPX2 * dp) * dp
+    K = Fz * (p.PKX1 + p.PKX2 * df) * xp.exp(p.PKX3 * df) * inflation * p.LKX  # (4.E15)
+    B = K / xp.guard(C * D)  # (4.E16)
+    return _curve(Shape(B, C, D, s.curvature(E, xp), kx, SH, SV), mu, K, E, xp)
+
+
+def lateral(p: Coefficients, s: Point, xp: Maths, *, upright: bool = False) -> Curve:
+    """Fy [N] in pure side slip. With `upright`, it is the force without camber."""
+    Fz, df, dp = s.Fz, s.df, s.dp
+    g = 0.0 if upright else s.camber(p.LGAY)
+    nominal = p.LFZO * p.FNOMIN
+    stiffest_load = xp.nonzero(nominal * (p.PKY2 + p.PKY5 * g * g) * (1 + p.PPY2 * dp))
+    K = p.PKY1 * nominal * p.LKY * (1 + p.PPY1 * dp)
+    K = K * xp.sin(p.PKY4 * xp.atan(Fz / stiffest_load))  # (4.E25)
+    mu = (p.PDY1 + p.PDY2 * df) * (1 + (p.PPY3 + p.PPY4 * dp) * dp) * p.LMUY  # (4.E23)
+    SH = (p.PHY1 + p.PHY2 * df) * p.LHY  # (4.E27)
+    SV = Fz * (p.PVY1 + p.PVY2 * df) * (p.LVY * p.LMUY)  # (4.E29)
+    if not upright:
+        K = xp.shared(K * (1 - p.PKY3 * xp.abs(g)))
+        mu = mu * (1 - p.PDY3 * g * g)
+        SVg = Fz * (p.PVY3 + p.PVY4 * df) * g * (p.LKYC * p.LMUY)  # (4.E28)
+        SV = SV + SVg
+        if s.v6:
+            camber_stiffness = Fz * (p.PKY6 + p.PKY7 * df) * (1 + p.PPY5 * dp) * p.LKYC  # (4.E30)
+            SH = SH + (camber_stiffness * g - SVg) / xp.guard(K)
+        else:
+            SH = SH + p.PHY3 * g * p.LKYC
+    SH, SV = SH * s.fade, SV * s.fade
+    ay = s.a + SH  # (4.E20)
+    C = p.PCY1 * p.LCY  # (4.E21)
+    D = mu * Fz  # (4.E22)
+    by_side = 1 + p.PEY5 * g * g - (p.PEY3 + p.PEY4 * g) * xp.sgp(ay)
+    E = (p.PEY1 + p.PEY2 * df) * by_side * p.LEY  # (4.E24)
+    B = K / xp.guard(C * D)  # (4.E26)
+    return _curve(Shape(B, C, D, s.curvature(E, xp), ay, SH, SV), mu, K, E, xp)
+
+
+def _weight(B: Value, C: Value, E: Value, slip: Value, SH: Value, s: Point, xp: Maths) -> Value:
+    """The weighting function G of (4.E51) to (4.E53), and of (4.E59) to (4.E61)."""
+    capped = s.curvature(E, xp)
+    return xp.cos(angle(B, C, capped, slip + SH, xp)) / xp.cos(angle(B, C, capped, SH, xp))
+
+
+def combined_longitudinal(p: Coefficients, s: Point, pure: Value, xp: Maths) -> Combined:
+    """Fx [N] in combined slip, from the `pure` force at the same point."""
+    B = (p.RBX1 + p.RBX3 * s.g * s.g) * xp.cos_atan(p.RBX2 * s.k) * p.LXAL  # (4.E54)
+    E = p.REX1 + p.REX2 * s.df  # (4.E56)
+    G = _weight(B, p.RCX1, E, s.a, p.RHX1, s, xp)
+    return Combined(G * pure, G, B, p.RCX1, E)  # (4.E50)
+
+
+def combined_lateral(p: Coefficients, s: Point, pure: Value, mu: Value, xp: Maths) -> Combined:
+    """Fy [N] in combined slip, from the `pure` force and its friction at the same point."""
+    B = (p.RBY1 + p.RBY4 * s.g * s.g) * xp.cos_atan(p.RBY2 * (s.a - p.RBY3)) * p.LYKA  # (4.E62)
+    E = p.REY1 + p.REY2 * s.df  # (4.E64)
+    G = xp.shared(_weight(B, p.RCY1, E, s.k, p.RHY1 + p.RHY2 * s.df, s, xp))
+    DV = mu * s.Fz * (p.RVY1 + p.RVY2 * s.df + p.RVY3 * s.g) * xp.cos_atan(p.RVY4 * s.a)  # (4.E67)
+    SV = DV * xp.sin(p.RVY5 * xp.atan(p.RVY6 * s.k)) * (p.LVYKA * s.fade)  # (4.E66)
+    return Combined(G * pure + SV, G, B, p.RCY1, E)  # (4.E58)

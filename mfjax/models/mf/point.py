@@ -1,0 +1,42 @@
+"""The operating point of an MF 5.2 or 6.x tire."""
+
+from dataclasses import dataclass
+
+from mfjax.models import point
+from mfjax.models.backend.maths import Maths, Value
+from mfjax.models.interface import Coefficients, Mode
+from mfjax.models.quantities import Inputs
+
+
+@dataclass(frozen=True, kw_only=True)
+class Point(point.Point):
+    df: Value
+    """Load increment over the scaled nominal load."""
+    dp: Value
+    """Pressure increment over the nominal pressure."""
+    v6: bool
+    """MF 6.x rather than 5.2."""
+
+    def camber(self, scale: Value) -> Value:
+        """MF 5.2 scales the camber of each channel with LGAX, LGAY or LGAZ."""
+        return self.g if self.v6 else self.g * scale
+
+
+def increments(p: Coefficients, Fz: Value, pressure: Value, xp: Maths) -> tuple[Value, Value]:
+    """df and dp. A tire without a nominal pressure does not respond to pressure."""
+    nominal = p.LFZO * p.FNOMIN
+    per_pascal = xp.where(p.NOMPRES == 0, 0.0, 1 / xp.nonzero(p.NOMPRES))
+    return (Fz - nominal) * (1 / nominal), (pressure - p.NOMPRES) * per_pascal
+
+
+def operating_point(
+    p: Coefficients, Fz: Value, x: Inputs, mode: Mode, v6: bool, xp: Maths
+) -> Point:
+    pressure = (
+        xp.where(p.INFLPRES == 0, p.NOMPRES, p.INFLPRES) if x.pressure is None else x.pressure
+    )
+    if mode == "limited":
+        pressure = xp.clip(pressure, p.PRESMIN, p.PRESMAX)
+    s = point.conditioned(p, Fz, x, mode, xp)
+    df, dp = increments(p, s.Fz, pressure, xp)
+    return Point(**vars(s), df=df, dp=dp, v6=v6)
