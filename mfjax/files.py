@@ -18,7 +18,7 @@ from mfjax.errors import InputError, message_of
 
 PathLike = str | os.PathLike[str]
 
-# Unicode and the Western Windows code page: among all code pages, one degree sign is a lottery.
+# Only Unicode and the Western code pages are tried, as one degree sign fits many others too.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
@@ -98,7 +98,7 @@ def require_writable(path: Path) -> None:
 
 
 def require_spared(output: Path, sources: Iterable[Path]) -> None:
-    """The sources are files, or folders whose files of this kind are read."""
+    """Refuse an output that would overwrite a source, or a file in a folder of sources."""
     read = {source.resolve() for source in sources}
     if output.exists() and read & {output.resolve(), output.resolve().parent}:
         raise InputError(f"{output}: an input would be overwritten; choose another name")
@@ -115,13 +115,13 @@ def write_atomically(path: Path, content: bytes) -> None:
     """Leave either the old file or the whole new one, whatever happens."""
     require_writable(path)
     target = path.resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}.part")
+    partial_file = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        draft.write_bytes(content)
+        partial_file.write_bytes(content)
         if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+            shutil.copymode(target, partial_file)
+        partial_file.replace(target)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     finally:
-        draft.unlink(missing_ok=True)
+        partial_file.unlink(missing_ok=True)

@@ -72,6 +72,6 @@ class ByTire:
 
 
 def across(tire: Tire, *conditions: Value) -> Tire:
-    """The batch, with room for the conditions' axes behind its own."""
+    """The batch of tires, reshaped so that the axes of the conditions come after its own."""
     room = (1,) * max(map(jnp.ndim, jax.tree.leaves(conditions))) if tire.shape else ()
     return Tire(tire._structure, tire._values.reshape(*tire.shape, *room, -1))

@@ -1,4 +1,4 @@
-"""Where a curve is highest: from the formula's own factors, or by searching any function."""
+"""Finds where a curve is highest, from the formula's factors or by a search of any function."""
 
 import math
 from collections.abc import Callable
@@ -13,7 +13,7 @@ _GRID, _LOWEST = 28, 2e-3
 _NEWTON_STEPS, _INVERSION_STEPS = 12, 6
 _SLACK = 1e-4
 """At the peak, rounding may put Newton's point just outside the bracket."""
-_NEVER = 1e9
+_HUGE = 1e9
 
 
 def of_formula(curve: Shape) -> jax.Array:
@@ -30,14 +30,14 @@ def _inverse(E: jax.Array, target: jax.Array) -> jax.Array:
     b = target - E * (math.pi / 2) + (1 - E) * (2 / math.pi)
     root = jnp.sqrt(jnp.maximum(b * b + 4 * E * (1 - E), 0.0))
     over, under = jnp.where(b > 0, b + root, 2 * E), jnp.where(b > 0, 2 * (1 - E), root - b)
-    z = over / jnp.maximum(under, 1 / _NEVER) - 2 / math.pi
+    z = over / jnp.maximum(under, 1 / _HUGE) - 2 / math.pi
     z = jnp.where(E > 0, jnp.maximum(z, target), jnp.minimum(z, target))
 
     def step(_: int, z: jax.Array) -> jax.Array:
         excess, spread = (1 - E) * z + E * JAX.atan(z) - target, 1 + z * z
-        return jnp.minimum(z - excess * spread / ((1 - E) * spread + E), _NEVER)
+        return jnp.minimum(z - excess * spread / ((1 - E) * spread + E), _HUGE)
 
-    return jax.lax.fori_loop(0, _INVERSION_STEPS, step, jnp.minimum(z, _NEVER))
+    return jax.lax.fori_loop(0, _INVERSION_STEPS, step, jnp.minimum(z, _HUGE))
 
 
 @_inverse.defjvp
@@ -58,7 +58,7 @@ def of_function(
     lowest = jnp.log(_LOWEST / jnp.maximum(stretch, 1.0)) + jnp.zeros((), edge.dtype)
 
     def share(index: jax.Array) -> jax.Array:
-        """Of the edge: 0, and then a geometric series up to 1."""
+        """The grid's slip as a share of the edge. It is 0, and then a geometric series up to 1."""
         index = jnp.minimum(index, _GRID)
         power = lowest * (_GRID - index) / (_GRID - 1)
         return jnp.where(index <= 0, 0.0, jnp.where(index == _GRID, 1.0, jnp.exp(power)))
@@ -68,9 +68,9 @@ def of_function(
     def refine(state: tuple) -> tuple:
         rank, best, highest = state
         low, start, high = (share(candidates[rank] + offset) for offset in (-1, 0, 1))
-        found, height = _climb(lambda t: direction * curve(edge * t), low, start, high)
+        place, height = _newton(lambda t: direction * curve(edge * t), low, start, high)
         better = (height > highest) & (candidates[rank] >= 0)
-        return rank + 1, jnp.where(better, found, best), jnp.where(better, height, highest)
+        return rank + 1, jnp.where(better, place, best), jnp.where(better, height, highest)
 
     # Most batches have no curve with a second maximum.
     ranks = 1 + jnp.any(candidates[1] >= 0)
@@ -110,7 +110,7 @@ def _two_highest(
     return direction, jnp.stack(places)
 
 
-def _climb(
+def _newton(
     height_at: Callable[[jax.Array], jax.Array], low: jax.Array, start: jax.Array, high: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
     """Newton's method on the slope, which bisects where a step would leave the bracket."""

@@ -26,18 +26,21 @@ EDGES = {"fx": 1.0, "fy": math.radians(60)}
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Peak:
+    """The highest point of a curve. Each field has the shape to which the arguments broadcast."""
+
     mu: Value
-    """The size of the force over the load."""
+    """The size of the force over the load [-]."""
     slip: Value
+    """The slip ratio [-] or slip angle [rad] at the peak, with its sign in ISO axes."""
     force: Value
-    """Both with their signs, in ISO axes."""
+    """The force [N] at the peak, with its sign in ISO axes."""
     reached: Value
     """False if the curve is highest at the edge of the search, or the wheel is lifted."""
     tested: Value
     """False if the slip or a condition lies outside the ranges that the tire states."""
 
 
-class _Question(NamedTuple):
+class _Search(NamedTuple):
     structure: Structure
     channel: str
     mode: Mode
@@ -65,8 +68,10 @@ def peak(
     other and with a batch of tires, and every output is differentiable to any order.
 
     Args:
-        side: +1 for the peak at positive slip, -1 for that at negative.
-        kappa, alpha: The other slip, which is held.
+        fz: The load [N].
+        side: +1 for the peak at positive slip, and -1 for the peak at negative slip.
+        kappa, alpha: The other slip, which is held: the slip ratio [-] for "fy", or the slip angle
+            [rad] for "fx".
 
     The other arguments are those of `Tire.forces`.
     """
@@ -82,7 +87,7 @@ def peak(
     # Pure slip is the bare formula under every rule, and with E capped it has at most one peak.
     pure = other is None and mode == "capped"
     structure = tire._structure._replace(combining="none") if other is None else tire._structure
-    return _peak(_Question(structure, channel, mode, pure), tire._values, inputs, as_argument(side))
+    return _peak(_Search(structure, channel, mode, pure), tire._values, inputs, as_argument(side))
 
 
 def require_peak(tire: Tire, channel: str, side: ArrayLike) -> None:
@@ -99,19 +104,19 @@ def require_peak(tire: Tire, channel: str, side: ArrayLike) -> None:
 
 
 @partial(jax.jit, static_argnums=0)
-def _peak(question: _Question, values: jax.Array, x: Inputs, side: jax.Array) -> Peak:
+def _peak(search: _Search, values: jax.Array, x: Inputs, side: jax.Array) -> Peak:
     values, x = evaluation.in_one_precision(values, x)
     shape = jnp.broadcast_shapes(evaluation.shape_of(values, x), jnp.shape(side))
-    edge = jnp.broadcast_to(jnp.where(side < 0, -1, 1) * EDGES[question.channel], shape)
+    edge = jnp.broadcast_to(jnp.where(side < 0, -1, 1) * EDGES[search.channel], shape)
     edge = edge.astype(values.dtype)
-    p = evaluation.Unpacked(values, registry.positions(question.structure))
-    if question.pure:
-        slip, force = _of_pure_slip(question, p, x, edge)
+    p = evaluation.Unpacked(values, registry.positions(search.structure))
+    if search.pure:
+        slip, force = _of_pure_slip(search, p, x, edge)
     else:
-        slip = _slip(question, values, x, edge)
-        force = _curve(question, values, x)(slip)
+        slip = _slip(search, values, x, edge)
+        force = _curve(search, values, x)(slip)
     tested = x.fz > 0
-    for name, value in vars(replace(x, **{SLIP_OF[question.channel]: slip})).items():
+    for name, value in vars(replace(x, **{SLIP_OF[search.channel]: slip})).items():
         if name in RANGES and value is not None:
             low, high = (getattr(p, key) for key in RANGES[name])
             tested = tested & (low <= value) & (value <= high)
@@ -120,10 +125,10 @@ def _peak(question: _Question, values: jax.Array, x: Inputs, side: jax.Array) ->
 
 
 def _of_pure_slip(
-    question: _Question, p: evaluation.Unpacked, x: Inputs, edge: jax.Array
+    search: _Search, p: evaluation.Unpacked, x: Inputs, edge: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
-    """The slip and the force. The peak is D, which spares derivatives the way through the slip."""
-    structure, channel, mode, _ = question
+    """The slip and the force at the peak. The force is D, so its derivatives need no slip."""
+    structure, channel, mode, _ = search
     curve = registry.definition(structure).shape(
         p, replace(x, **{SLIP_OF[channel]: edge}), mode, channel, JAX
     )
@@ -140,15 +145,15 @@ def _is_inside(slip: jax.Array, edge: jax.Array) -> jax.Array:
     return (slip != edge) & (slip != 0) & jnp.isfinite(slip)
 
 
-def _curve(question: _Question, values: jax.Array, x: Inputs) -> Callable[[jax.Array], jax.Array]:
-    structure, channel, mode, _ = question
+def _curve(search: _Search, values: jax.Array, x: Inputs) -> Callable[[jax.Array], jax.Array]:
+    structure, channel, mode, _ = search
 
     def force(slip: jax.Array) -> jax.Array:
         p = evaluation.Unpacked(values, registry.positions(structure))
-        found = registry.definition(structure).forces(
+        forces = registry.definition(structure).forces(
             p, replace(x, **{SLIP_OF[channel]: slip}), mode, JAX
         )
-        return jnp.broadcast_to(getattr(found, channel), slip.shape)
+        return jnp.broadcast_to(getattr(forces, channel), slip.shape)
 
     return force
 
@@ -158,17 +163,17 @@ def _slope(function: Callable[[jax.Array], jax.Array], slip: jax.Array) -> jax.A
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(0,))
-def _slip(question: _Question, values: jax.Array, x: Inputs, edge: jax.Array) -> jax.Array:
-    return peak_search.of_function(_curve(question, values, x), edge, point.stretch(x, JAX))
+def _slip(search: _Search, values: jax.Array, x: Inputs, edge: jax.Array) -> jax.Array:
+    return peak_search.of_function(_curve(search, values, x), edge, point.stretch(x, JAX))
 
 
 @_slip.defjvp
-def _(question: _Question, primals: tuple, tangents: tuple) -> tuple[jax.Array, jax.Array]:
+def _(search: _Search, primals: tuple, tangents: tuple) -> tuple[jax.Array, jax.Array]:
     """The slope stays zero at the peak. Calling `_slip` again gives the higher orders."""
-    (values, x, edge), slip = primals, _slip(question, *primals)
+    (values, x, edge), slip = primals, _slip(search, *primals)
 
     def slope(values: jax.Array, x: Inputs, slip: jax.Array) -> jax.Array:
-        return _slope(_curve(question, values, x), slip)
+        return _slope(_curve(search, values, x), slip)
 
     change = jax.jvp(partial(slope, slip=slip), (values, x), tangents[:2])[1]
     bend = _slope(partial(slope, values, x), slip)

@@ -31,13 +31,13 @@ def command(
     seed: options.Seed = 0,
 ) -> None:
     """Write a tire as another model, with the error; or with another rule, side or file format."""
-    found = mfjax.load(tire)
-    require_saveable(output, model or found.model)
+    converted = mfjax.load(tire)
+    require_saveable(output, model or converted.model)
     if mirror:
-        found = found.mirrored()
+        converted = converted.mirrored()
     if model:
         result = mfjax.convert(
-            found,
+            converted,
             model,
             ranges=options.conditions_between("--range", span),
             combining=combining,
@@ -46,11 +46,11 @@ def command(
             starts=starts,
             seed=seed,
         )
-        found = result.tire
+        converted = result.tire
         fit_summary.show_worst(result)
     elif span or trail or radius:
         raise InputError("--range, --trail and --radius are for a refit; add --model")
     elif combining:
-        found = found.with_combining(combining)
-    mfjax.save(found, output)
-    print(f"Wrote {output}: {found.model}, with {found.combining} combining")
+        converted = converted.with_combining(combining)
+    mfjax.save(converted, output)
+    print(f"Wrote {output}: {converted.model}, with {converted.combining} combining")

@@ -90,7 +90,7 @@ def command(
 
 
 def _grid(texts: list[str]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
+    grid: dict[str, Any] = {}
     for name, text in options.pairs("--grid", texts).items():
         if name not in INPUTS:
             raise InputError(f"--grid takes {', '.join(INPUTS)}, not {name!r}")
@@ -99,8 +99,8 @@ def _grid(texts: list[str]) -> dict[str, Any]:
             raise InputError(f"--grid takes LOW:HIGH:COUNT, as in alpha=-12:12deg:49, not {text!r}")
         parts = options.amounts("--grid", [f"{name}={ends or text}"])[name]
         values = [_number(name, part or "") for part in parts]
-        found[name] = np.linspace(values[0], values[1], int(count)) if colon else values
-    return found
+        grid[name] = np.linspace(values[0], values[1], int(count)) if colon else values
+    return grid
 
 
 def _number(name: str, text: str) -> float:

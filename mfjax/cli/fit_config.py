@@ -29,7 +29,7 @@ _KINDS |= {list: "a list", dict: "a table"}
 def options(
     path: Path | None, flags: dict[str, Any], bounds: dict[str, tuple[float, float]]
 ) -> tuple[Options, str]:
-    """Flags win over the file. Its text comes back too, for the report."""
+    """The options, and the file's text for the report. Flags win over the file."""
     stated, text = ({}, "") if path is None else _read(path)
     stated |= {name: value for name, value in flags.items() if value is not None}
     return checked_options(**stated | {"bounds": stated.get("bounds", {}) | bounds}), text
@@ -43,8 +43,8 @@ def _read(path: Path) -> tuple[dict[str, Any], str]:
                 kinds = " or ".join(_KINDS[kind] for kind in _KEYS[key])
                 kinds = kinds.replace("a whole number or a number", "a number")
                 raise InputError(f"{key} takes {kinds}, not {value!r}")
-            if astray := isinstance(value, dict) and value.keys() & _KEYS.keys():
-                raise InputError(f"{min(astray)} must stand above the table [{key}]")
+            if misplaced := isinstance(value, dict) and value.keys() & _KEYS.keys():
+                raise InputError(f"{min(misplaced)} must stand above the table [{key}]")
         for key, quantity in (("nominal_load", "fz"), ("nominal_pressure", "pressure")):
             if key in stated:
                 with files.blaming(key):

@@ -18,7 +18,7 @@ from mfjax.models.quantities import SLIP_OF
 
 _NOISES = {"force": "fx", "moment": "mz", "slip": "kappa"}
 _LONGEST_GAP = 1000
-"""In samples. A longer pause in a log counts as this long."""
+"""A longer pause in a log counts as this many samples."""
 
 
 def command(
@@ -68,9 +68,9 @@ def command(
             f"noise per sample: {stated['force_noise']:.3g} N and {stated['slip_noise']:.2g} of "
             "slip; see --noise"
         )
-    found = mfjax.FrictionEstimator(model, step, **settings, **stated).run(**signals)
+    estimates = mfjax.FrictionEstimator(model, step, **settings, **stated).run(**signals)
     track = mfjax.FrictionEstimate(
-        **{name: np.asarray(x)[places] for name, x in vars(found).items()}
+        **{name: np.asarray(x)[places] for name, x in vars(estimates).items()}
     )
     time = step * places if data.time is None else data.time
     columns = {"time": time, **vars(track), "excited": track.excited.astype(int)}

@@ -117,18 +117,18 @@ def selection(texts: list[str] | None) -> dict[str, Any]:
 
 def amounts(flag: str, texts: list[str] | None) -> dict[str, Any]:
     """By name: a tuple for LOW:HIGH, or else a list, of texts that each carry the unit."""
-    found: dict[str, Any] = {}
+    given: dict[str, Any] = {}
     for name, text in pairs(flag, texts).items():
         parts = [part.strip() for part in text.split(":" if ":" in text else ",")]
         # The last unit serves all, as in 0,2deg.
         unit = re.sub(r"^.*\d\.?", "", text).strip(":, ")
         values = [part + unit if part[-1:].isdigit() else part or None for part in parts]
-        found[name] = tuple(values) if ":" in text else values
-    return found
+        given[name] = tuple(values) if ":" in text else values
+    return given
 
 
 def levels(flag: str, texts: list[str] | None, allowed: tuple[str, ...]) -> dict[str, list[float]]:
-    """Lists of conditions, in SI."""
+    """The listed values of each condition, in SI units."""
     given = amounts(flag, texts)
     require_quantities(given, allowed)
     if any(isinstance(values, tuple) for values in given.values()):
@@ -137,32 +137,32 @@ def levels(flag: str, texts: list[str] | None, allowed: tuple[str, ...]) -> dict
 
 
 def conditions_between(flag: str, texts: list[str] | None) -> dict[str, tuple[float, float]]:
-    found = {}
+    ranges = {}
     for name, ends in amounts(flag, texts).items():
         if name not in RANGES or not isinstance(ends, tuple) or len(ends) != 2 or None in ends:
             raise InputError(f"{flag} takes NAME=LOW:HIGH for any of {', '.join(RANGES)}")
-        found[name] = (amount(name, ends[0]), amount(name, ends[1]))
-    return found
+        ranges[name] = (amount(name, ends[0]), amount(name, ends[1]))
+    return ranges
 
 
 def spans(flag: str, texts: list[str] | None) -> dict[str, tuple[float, float]]:
-    """Ranges of coefficients."""
-    found = {}
+    """The (low, high) of each named coefficient."""
+    ranges = {}
     for name, text in pairs(flag, texts).items():
         try:
             low, high = map(float, text.split(":"))
         except ValueError:
             raise InputError(f"{flag} takes NAME=LOW:HIGH, as in PCY1=1:3, not {text!r}") from None
-        found[name] = (low, high)
-    return found
+        ranges[name] = (low, high)
+    return ranges
 
 
 def pairs(flag: str, texts: list[str] | None) -> dict[str, str]:
-    found: dict[str, str] = {}
+    given: dict[str, str] = {}
     for text in texts or []:
         name, equals, value = (part.strip() for part in text.partition("="))
         if not equals or not name or not value:
             raise InputError(f"{flag} takes NAME=VALUE, not {text!r}")
-        if found.setdefault(name.lower(), value) != value:
+        if given.setdefault(name.lower(), value) != value:
             raise InputError(f"{flag} gives {name} twice")
-    return found
+    return given

@@ -48,7 +48,7 @@ def command(
     spread: Annotated[
         float, typer.Option(help="Else the ten leading ones vary by this share.")
     ] = 0.1,
-    samples: Annotated[int, typer.Option(help="Of the Sobol study.")] = 8192,
+    samples: Annotated[int, typer.Option(help="The samples of the Sobol study.")] = 8192,
     seed: Annotated[int, typer.Option(help="The same seed gives the same indices.")] = 0,
 ) -> None:
     """Print peak friction against load, and the coefficients that drive it."""
@@ -93,24 +93,24 @@ def command(
     force = curve["channel"].capitalize()
     place = ", ".join(units.shown(name, point[name]) for name in HELD_CONDITIONS if name in point)
     subject = f"{of}{' (per N)' * (of == 'mu_slope')} of {force} at {place}"
-    found = {"friction": _by_condition(over, values, band, curve["channel"], len(loaded) > 1)}
+    printed = {"friction": _by_condition(over, values, band, curve["channel"], len(loaded) > 1)}
     tables.show(
-        f"Peak of {force} at {'positive' if side > 0 else 'negative'} slip", found["friction"]
+        f"Peak of {force} at {'positive' if side > 0 else 'negative'} slip", printed["friction"]
     )
     if leading:
-        found["coefficients"] = {
+        printed["coefficients"] = {
             "coefficient": leading,
             "value": [getattr(first, name) for name in leading],
             "derivative": [local.derivative[name] for name in leading],
             "elasticity": [local.elasticity[name] for name in leading],
         }
-        shortened = {key: cells[:_LISTED] for key, cells in found["coefficients"].items()}
+        shortened = {key: cells[:_LISTED] for key, cells in printed["coefficients"].items()}
         tables.show(f"{subject} is {local.value:.4g} in {tires[0].name}", shortened)
     else:
         print(f"No coefficient moves {subject}.")
     if sobol:
-        found["sobol"] = _by_coefficient(sobol, box)
-        tables.show("Sobol indices, with half the widths of their 95 % intervals", found["sobol"])
+        printed["sobol"] = _by_coefficient(sobol, box)
+        tables.show("Sobol indices, with half the widths of their 95 % intervals", printed["sobol"])
     if output:
         from mfjax.views import studies, style
 
@@ -129,19 +129,19 @@ def command(
             drawn["coefficients"] = studies.tornado(elasticity, spread, subject)
         if sobol:
             drawn["sobol"] = studies.indices(sobol, subject)
-        for name, columns in found.items():
+        for name, columns in printed.items():
             tables.write(output / f"{name}.csv", columns)
             style.save(drawn[name], output / f"{name}.png")
-        print(f"Wrote {', '.join(found)} as .csv and .png in {output}")
+        print(f"Wrote {', '.join(printed)} as .csv and .png in {output}")
 
 
 def _tire_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    found = sorted(file for file in path.iterdir() if file.suffix in (".tir", ".json"))
-    if not found:
+    paths = sorted(file for file in path.iterdir() if file.suffix in (".tir", ".json"))
+    if not paths:
         raise InputError(f"{path}: the folder holds no .tir or .json file")
-    return found
+    return paths
 
 
 def _conditions(
@@ -169,21 +169,21 @@ def _conditions(
 
 
 def _ranges(tire: mfjax.Tire, texts: list[str] | None) -> dict[str, Any]:
-    """Of coefficients, and of conditions with their units."""
+    """The stated ranges of coefficients, and of conditions, which carry units."""
     known = registry.spellings(tire._structure)
-    found: dict[str, Any] = {}
+    given: dict[str, Any] = {}
     for text in texts or []:
         if text.partition("=")[0].strip().lower() in RANGES:
-            found |= options.conditions_between("--range", [text])
+            given |= options.conditions_between("--range", [text])
         else:
-            found |= {
+            given |= {
                 known.get(n.upper(), n): x for n, x in options.spans("--range", [text]).items()
             }
-    return found
+    return given
 
 
 def _shaping(tire: mfjax.Tire) -> list[str]:
-    """Without scaling factors and nominal values, which only repeat the others' effects."""
+    """The coefficients without the scaling factors and nominal values, which repeat the others."""
     table = registry.definition(tire._structure).coefficients
     skipped = {*COMMON, "NOMPRES"}
     return [
@@ -198,7 +198,7 @@ def _shaping(tire: mfjax.Tire) -> list[str]:
 def _by_condition(
     over: str, values: np.ndarray, band: Any, channel: str, banded: bool
 ) -> dict[str, Any]:
-    low, found, high = (
+    low, median, high = (
         {k: np.asarray(x)[: len(values)] for k, x in vars(t).items() if k[0] != "_"}
         for t in vars(band).values()
     )
@@ -215,12 +215,12 @@ def _by_condition(
     unit = units.CUSTOMARY[over]
     columns: dict[str, Any] = {f"{over} [{unit}]": values / units.factor(over, unit)}
     for heading, (field, factor) in figures.items():
-        columns[heading] = found[field] * factor
+        columns[heading] = median[field] * factor
         if banded and field in ("mu", "d_mu"):
             columns |= {
                 f"{heading} {end}": x[field] * factor for end, x in (("5%", low), ("95%", high))
             }
-    status = np.where(found["reached"], np.where(found["tested"], "", "untested"), "no peak")
+    status = np.where(median["reached"], np.where(median["tested"], "", "untested"), "no peak")
     return columns | {"note": status.tolist()}
 
 

@@ -45,14 +45,18 @@ def command(
     plot: Annotated[
         Path | None, typer.Option(help="A .png, .svg or .pdf; by default beside the output.")
     ] = None,
-    speed: Annotated[float | None, typer.Option(metavar="M/S", help="At the start.")] = None,
+    speed: Annotated[
+        float | None, typer.Option(metavar="M/S", help="The speed at the start.")
+    ] = None,
     steer: Annotated[
-        str | None, typer.Option(metavar="ANGLE", help="Of the road wheels, as in 2deg or 0.03.")
+        str | None, typer.Option(metavar="ANGLE", help="The wheels' angle, as in 2deg or 0.03.")
     ] = None,
     radius: Annotated[
         float | None, typer.Option("--circle-radius", metavar="M", help="For steady-circle.")
     ] = None,
-    duration: Annotated[float | None, typer.Option(metavar="S", help="Of the run.")] = None,
+    duration: Annotated[
+        float | None, typer.Option(metavar="S", help="The length of the run.")
+    ] = None,
     mu_scale: Annotated[
         float | None, typer.Option(help="The road's friction over that of the tire's test.")
     ] = None,
@@ -95,10 +99,10 @@ def command(
         single_track = True
     kind = vehicle.SingleTrack if single_track else vehicle.TwoTrack
     model = kind(front, body, rear_tire=rear, relaxation=relaxation)
-    found = _MANOEUVRES[name](
+    outcome = _MANOEUVRES[name](
         model, **settings, anti_lock=anti_lock, traction_control=traction_control
     )
-    run = found.run if isinstance(found, manoeuvres.Handling) else found
+    run = outcome.run if isinstance(outcome, manoeuvres.Handling) else outcome
     if not np.isfinite(run.vx).all():
         raise InputError("the run did not stay finite; see mfjax check, and the car's units")
     axles = [(tire, front, slice(None))]
@@ -112,7 +116,7 @@ def command(
     else:
         sys.stdout.write(tables.as_csv(_columns(run)))
     said = sys.stdout if output else sys.stderr
-    print(f"A car of {body.mass:.4g} kg. {_summary(name, found, run)}", file=said)
+    print(f"A car of {body.mass:.4g} kg. {_summary(name, outcome, run)}", file=said)
     if plot:
         style.save(tracks.manoeuvre(run, f"{name} on {tire.name}"), plot)
     if written := " and ".join(str(path) for path in (output, plot) if path):
@@ -158,12 +162,12 @@ def _columns(run: vehicle.Signals) -> dict[str, Any]:
     return columns
 
 
-def _summary(manoeuvre: str, found: Any, run: vehicle.Signals) -> str:
+def _summary(manoeuvre: str, outcome: Any, run: vehicle.Signals) -> str:
     time, speed = np.asarray(run.time), np.hypot(run.vx, run.vy)
     if manoeuvre == "steady-circle":
         return (
-            f"Understeer gradient {np.degrees(found.understeer_gradient) * GRAVITY:.3g} deg/g; "
-            f"axle stiffnesses {found.front_stiffness:,.0f} and {found.rear_stiffness:,.0f} N/rad."
+            f"Understeer gradient {np.degrees(outcome.understeer_gradient) * GRAVITY:.3g} deg/g; "
+            f"axle stiffnesses {outcome.front_stiffness:,.0f} and {outcome.rear_stiffness:,.0f} N/rad."
         )
     if manoeuvre == "brake" and (speed < _AT_REST).any():
         stop = np.argmax(speed < _AT_REST)

@@ -38,10 +38,11 @@ _EXPRESSIONS = {
 
 
 def to_c(tire: Tire, path: files.PathLike, *, mode: Mode = "capped") -> None:
-    """Write NAME.c and NAME.h, with the coefficients built in. The header explains the calls.
+    """Write one tire as NAME.c and NAME.h, with the coefficients built in.
 
-    They are NAME_nominal, NAME_forces, NAME_handling and NAME_jacobian, where NAME is the file's
-    stem with an underscore for each character that C does not allow.
+    The header explains the functions, which take one point in SI units and ISO axes. They are
+    NAME_nominal, NAME_forces, NAME_handling and NAME_jacobian, where NAME is the file's stem with
+    an underscore for each character that C does not allow.
     """
     path = Path(path)
     if path.suffix != ".c" or not re.fullmatch(r"[\w +().,-]+", path.stem):
@@ -56,7 +57,7 @@ def to_c(tire: Tire, path: files.PathLike, *, mode: Mode = "capped") -> None:
 
 
 def _require_replaceable(path: Path) -> None:
-    """A project's own vehicle.h is easily hit, as only the .c file is named."""
+    """Refuse to overwrite a file that is no export, as the user names only the .c file."""
     if path.is_file() and path.stat().st_size:
         first_line = files.read_bytes(path, 2**26).partition(b"\n")[0]
         if _MARK not in first_line.lower():
@@ -86,7 +87,7 @@ def identifier(stem: str) -> str:
 
 
 def body(recording: Recording, targets: Mapping[str, Any]) -> str:
-    """Statements that set these from `in`."""
+    """The C statements that compute these targets from the struct `in`."""
     return "\n".join(f"    {line}" for line in _statements(recording.graph.program(targets)))
 
 

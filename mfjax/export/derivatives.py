@@ -9,7 +9,7 @@ from mfjax.models.backend.maths import Maths, Value
 def jacobian(
     graph: Graph, outputs: Mapping[str, Value], inputs: Sequence[Node]
 ) -> list[list[Node]]:
-    """A row for each output."""
+    """The derivatives, with a row for each output and a column for each input."""
     ends = [graph.lift(x) for x in outputs.values()]
     nodes = [Node(graph, place) for place in range(max(end.place for end in ends) + 1)]
     xp, columns = Maths(**graph.functions), []

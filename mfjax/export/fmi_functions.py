@@ -37,4 +37,4 @@ IDLE = [
         for kind in ("", "Real", *_KINDS)
     ),
 ]
-"""Name, parameters after the instance, and answer."""
+"""For each idle function: its name, its parameters after the instance, and what it returns."""

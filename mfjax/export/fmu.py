@@ -35,7 +35,8 @@ def to_fmu(
 ) -> None:
     """Write an FMU for Model Exchange and Co-Simulation, which needs no Python to run.
 
-    It holds its C source, and a binary for this machine from `$CC`, cc, gcc or clang. Without a
+    Its inputs and outputs are those of `Tire.forces` for one point, in SI units and ISO axes. It
+    holds its C source, and a binary for this machine from `$CC`, cc, gcc or clang. Without a
     compiler it holds the source alone, and a remark says so.
 
     Args:
@@ -46,20 +47,22 @@ def to_fmu(
         raise InputError(f"{path}: an FMU's name ends in .fmu")
     files.require_writable(path)
     recording, name = Recording(tire, mode), c_source.identifier(path.stem)
-    paces = _paces(tire, recording) if relaxation else {}
+    lag_rates = _lag_rates(tire, recording) if relaxation else {}
     forces = {f"out[{i}]": recording.forces[output] for i, output in enumerate(OUTPUTS)}
     about = text.about(tire, mode)
     context = {
         "name": name,
         **SIGNATURE,
-        "states": list(paces),
+        "states": list(lag_rates),
         "nominal": nominal_inputs(tire),
         "forces": c_source.body(recording, forces),
-        "paces": paces
-        and c_source.body(recording, {f"pace[{i}]": x for i, x in enumerate(paces.values())}),
+        "lag_rates": lag_rates
+        and c_source.body(
+            recording, {f"lag_rate[{i}]": x for i, x in enumerate(lag_rates.values())}
+        ),
         # A lagged slip is not fed through, which spares the importer an algebraic loop.
-        "direct": [i for i, field in enumerate(INPUTS, 1) if field not in paces]
-        + [len(INPUTS) + len(OUTPUTS) + i + 1 for i in range(len(paces))],
+        "direct": [i for i, field in enumerate(INPUTS, 1) if field not in lag_rates]
+        + [len(INPUTS) + len(OUTPUTS) + i + 1 for i in range(len(lag_rates))],
         "idle": fmi_functions.IDLE,
         "functions": fmi_functions.WORKING + [function for function, *_ in fmi_functions.IDLE],
     }
@@ -76,22 +79,22 @@ def to_fmu(
     files.write_atomically(path, content.getvalue())
 
 
-def _paces(tire: Tire, recording: Recording) -> dict[str, Value]:
-    """Speed over length, as in `relaxation_rate`, for each slip that has a length."""
+def _lag_rates(tire: Tire, recording: Recording) -> dict[str, Value]:
+    """The speed over the relaxation length [1/s], for each slip that has such a length."""
     xp, lengths = Maths(**recording.graph.functions), recording.properties()
     speed = kinematics.guarded_speed(recording.inputs["vx"], xp=xp)
-    found = {
+    rates = {
         slip: speed / xp.maximum(lengths[length], kinematics.SHORTEST_RELAXATION)
         for slip, length in _LENGTHS.items()
         if not np.isnan(lengths[length].constant or 0.0)
     }
-    if not found:
+    if not rates:
         raise kinematics.no_relaxation(tire.model)
-    if lacking := _LENGTHS.keys() - found.keys():
+    if lacking := _LENGTHS.keys() - rates.keys():
         remark(
             f"the tire has no relaxation length for {min(lacking)}, which therefore acts at once"
         )
-    return found
+    return rates
 
 
 def _binary(name: str, source: bytes) -> dict[str, bytes]:

@@ -28,7 +28,8 @@ def to_casadi(tire: Tire, *, smoothing: float = 0.0, mode: Mode = "capped") -> A
     """A symbolic `casadi.Function` for IPOPT, do-mpc and acados.
 
     It takes fz, kappa, alpha, gamma, pressure, vx, mu_scale and stiffness_scale, and gives fx, fy,
-    mz, mx and my. In a call by name, an input that is left out takes its nominal value.
+    mz, mx and my. Each is a scalar in the unit that it has in `Tire.forces`. In a call by name, an
+    input that is left out takes its nominal value.
 
     Args:
         smoothing: Rounds off `abs`, `sign` and the cap on E within this distance of each kink,
@@ -47,11 +48,11 @@ def to_casadi(tire: Tire, *, smoothing: float = 0.0, mode: Mode = "capped") -> A
     }  # fmt: skip
     operations |= {name: getattr(casadi, name) for name in set(graph.FUNCTIONS) - operations.keys()}
     symbols = {name: casadi.SX.sym(name) for name in INPUTS}
-    found = recording.graph.program(recording.forces).run(operations, symbols)
+    outputs = recording.graph.program(recording.forces).run(operations, symbols)
     function = casadi.Function(
         "tire",
         list(symbols.values()),
-        [found[name] for name in OUTPUTS],
+        [outputs[name] for name in OUTPUTS],
         list(INPUTS),
         list(OUTPUTS),
         {"default_in": list(nominal_inputs(tire).values())},
@@ -68,8 +69,8 @@ def to_casadi(tire: Tire, *, smoothing: float = 0.0, mode: Mode = "capped") -> A
 def to_torch(tire: Tire, *, trainable: Iterable[str] = (), mode: Mode = "capped") -> Any:
     """A `torch.nn.Module` that is called like `Tire.forces`, on tensors.
 
-    The `trainable` coefficients are its parameters, under their own names in `.coefficients`.
-    Its `to_tire()` gives the `Tire` with their present values.
+    Units and broadcasting are as there. The `trainable` coefficients are its parameters, under
+    their own names in `.coefficients`. Its `to_tire()` gives the `Tire` with their present values.
     """
     _extra("torch")
     from mfjax.export.torch_module import TireModule
@@ -87,7 +88,7 @@ def _extra(name: str) -> ModuleType:
 
 
 def _errors(function: Any, tire: Tire, mode: Mode, width: float) -> dict[str, float]:
-    """The largest on a sample, of which half lies within reach of the kinks at zero."""
+    """The largest error of each channel on a sample, of which half lies near the kinks at zero."""
     random, points = np.random.default_rng(0), nominal_inputs(tire)
     for name, most in {"kappa": 0.5, "alpha": 0.4, "gamma": 0.1}.items():
         points[name] = random.uniform(-1, 1, _SAMPLES) * random.choice([most, width], _SAMPLES)  # type: ignore[assignment]

@@ -21,7 +21,7 @@ _ON_NUMBERS = ARITHMETIC | COMPARISONS | {name: getattr(NUMPY, name) for name in
 class Step(NamedTuple):
     operation: str
     arguments: tuple[Any, ...]
-    """Places of earlier steps; the name of an "input"; the value of a "constant"."""
+    """The places of earlier steps, or the name of an "input", or the value of a "constant"."""
 
 
 class Program(NamedTuple):
@@ -29,16 +29,16 @@ class Program(NamedTuple):
     outputs: dict[str, int]
 
     def run(self, operations: Operations, inputs: Mapping[str, Value]) -> dict[str, Value]:
-        """`operations` has every function and operator, and "constant"."""
-        found: list[Value] = []
+        """Evaluate the steps. `operations` has every function and operator, and "constant"."""
+        values: list[Value] = []
         for operation, arguments in self.steps:
             if operation == "input":
-                found.append(inputs[arguments[0]])
+                values.append(inputs[arguments[0]])
             elif operation == "constant":
-                found.append(operations[operation](*arguments))
+                values.append(operations[operation](*arguments))
             else:
-                found.append(operations[operation](*(found[place] for place in arguments)))
-        return {name: found[place] for name, place in self.outputs.items()}
+                values.append(operations[operation](*(values[place] for place in arguments)))
+        return {name: values[place] for name, place in self.outputs.items()}
 
 
 def _operator(name: str, *, reflected: bool = False) -> Any:
@@ -99,7 +99,7 @@ class Graph:
         )
 
     def program(self, outputs: Mapping[str, Value]) -> Program:
-        """Only the steps that these need."""
+        """A program of only those steps that these outputs need."""
         ends = {name: self.lift(x).place for name, x in outputs.items()}
         needed = set(ends.values())
         for place in range(max(needed), -1, -1):

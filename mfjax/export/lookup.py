@@ -32,22 +32,29 @@ _SAMPLES, _LEADERS, _TRIES, _ROUNDS = 20_000, 20, 40, 8
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class LookupTable:
-    """In SI units and ISO axes. Errors are the worst that a search found, by channel."""
+    """A tire's outputs on a grid, in SI units and ISO axes.
+
+    Errors are the worst that a search came upon. They are by channel, in N or N·m.
+    """
 
     grid: dict[str, np.ndarray]
     """The breakpoints of each axis, in the order of the arguments of `Tire.forces`."""
     conditions: dict[str, float]
     """The inputs that are held."""
     values: dict[str, np.ndarray]
+    """By channel: an array with one axis for each axis of `grid`."""
     interpolation_error: dict[str, float]
-    """Of linear interpolation along every axis."""
+    """The error of linear interpolation along every axis."""
     reach: dict[str, tuple[float, float]]
+    """For each axis: the span over which `edge_error` was judged."""
     edge_error: dict[str, dict[str, float]]
-    """For each axis: that of holding the edge value beyond it, as far as `reach`."""
+    """For each axis: the error of holding the edge value beyond the grid, as far as `reach`."""
     about: str = field(metadata={"static": True})
 
     def save(self, path: files.PathLike) -> None:
-        """As .csv with a row for each point, or as .mat with every field."""
+        """Write the table in SI units, as .csv with a row for each point or as .mat with every
+        field.
+        """
         path = Path(path)
         require_table_file(path)
         write = _as_csv if path.suffix.lower() == ".csv" else _as_matlab
@@ -60,8 +67,9 @@ def to_table(
     """Every channel of the tire on a grid.
 
     Args:
-        grid: Rising values for any inputs of `Tire.forces`. One value holds an input, and those
-            left out are nominal. By default: loads to twice the nominal one, and the slips.
+        grid: Rising 1-D values, in SI units, for any inputs of `Tire.forces`. One value holds an
+            input, and those left out are nominal. The default has loads to twice the nominal one,
+            and both slips.
     """
     from scipy.interpolate import RegularGridInterpolator
 
@@ -93,15 +101,15 @@ def to_table(
     edges = {}
     for name, (least, most) in reach.items():
         sides = ([least, axes[name][0]], [axes[name][-1], most])
-        found = [worst(**{name: np.array(side)}) for side in sides if side[0] < side[1]]
-        edges[name] = {c: max((side[c] for side in found), default=0.0) for c in channels}
+        errors = [worst(**{name: np.array(side)}) for side in sides if side[0] < side[1]]
+        edges[name] = {c: max((side[c] for side in errors), default=0.0) for c in channels}
     by_channel = dict(zip(channels, np.moveaxis(values, -1, 0), strict=True))
     about = "; ".join(text.about(tire, mode))
     return LookupTable(axes, held, by_channel, worst(), reach, edges, about)
 
 
 def usual_grid(tire: Tire) -> dict[str, np.ndarray]:
-    """The slips' points are closest where the curves bend most."""
+    """The default grid. Its slips are closest together where the curves bend most."""
     spread = np.sinh(np.linspace(-3, 3, 61)) / np.sinh(3)
     spread[30] = 0.0
     grid = {"fz": ranges.nominal_load(tire) * np.linspace(0, 2, 17)}
@@ -118,8 +126,8 @@ def require_table_file(path: Path) -> None:
 def _checked(grid: Mapping[str, ArrayLike]) -> dict[str, np.ndarray]:
     if not isinstance(grid, Mapping) or grid.keys() - INPUTS.keys():
         raise InputError(f"a grid gives values by name, for any of {', '.join(INPUTS)}")
-    found = {name: np.atleast_1d(grid[name]) for name in INPUTS if name in grid}
-    for name, x in found.items():
+    axes = {name: np.atleast_1d(grid[name]) for name in INPUTS if name in grid}
+    for name, x in axes.items():
         if x.ndim > 1 or x.dtype.kind not in "iuf" or not x.size or not np.isfinite(x).all():
             raise InputError(f"the grid of {name} must be a list of finite numbers")
         if np.any(x[1:] <= x[:-1]):
@@ -128,9 +136,9 @@ def _checked(grid: Mapping[str, ArrayLike]) -> dict[str, np.ndarray]:
             raise InputError(f"the grid of {name} must not be negative")
         if INPUTS[name].unit == "rad" and np.abs(x).max() > math.pi / 2 + 1e-9:
             raise InputError(f"the grid of {name} passes a right angle; it is in radians")
-    if not 1 < (count := math.prod(map(len, found.values()))) <= MOST_POINTS:
+    if not 1 < (count := math.prod(map(len, axes.values()))) <= MOST_POINTS:
         raise InputError(f"a table has from 2 to {MOST_POINTS:,} points, not {count:,}")
-    return {name: x.astype(float) for name, x in found.items()}
+    return {name: x.astype(float) for name, x in axes.items()}
 
 
 def _reach(name: str, knots: np.ndarray) -> tuple[float, float]:
@@ -143,7 +151,7 @@ def _reach(name: str, knots: np.ndarray) -> tuple[float, float]:
 
 
 def _largest(error: Callable[[np.ndarray], np.ndarray], knots: list[np.ndarray]) -> list[float]:
-    """Each channel's, by sampling all cells alike and then closing in on the worst places."""
+    """Each channel's largest error. All cells are sampled, and then the worst more closely."""
     random, last = np.random.default_rng(0), np.array([len(x) - 1 for x in knots])
 
     def at(places: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ def require_exportable(tire: Tire, mode: Mode) -> None:
 
 
 class Recording:
-    """Coefficients are constants, except for the `variable` ones, which become further inputs."""
+    """The recorded equations. Coefficients are constants, but the `variable` ones are inputs."""
 
     def __init__(
         self, tire: Tire, mode: Mode, *, variable: Collection[str] = (), smoothing: float = 0.0
@@ -50,7 +50,7 @@ class Recording:
 
 @dataclass(frozen=True)
 class _Rounded(Maths):
-    """With two continuous derivatives at each kink, and exact from `width` away."""
+    """Functions whose kinks have two continuous derivatives. They are exact from `width` away."""
 
     width: float = 0.0
 

@@ -24,7 +24,7 @@ def render(template: str, context: Mapping[str, Any]) -> bytes:
 
 
 def about(tire: Tire, mode: str) -> list[str]:
-    """Single lines without control characters, which XML cannot hold in any form."""
+    """Lines that describe the tire. They have no control characters, which XML cannot hold."""
     lines = [
         f"{key}: {tire.info[key]}" for key in ("name", "rim", "side", "source") if key in tire.info
     ]
@@ -33,6 +33,6 @@ def about(tire: Tire, mode: str) -> list[str]:
 
 
 def for_c_comment(line: str) -> str:
-    """Parts the marks of comments and of trigraphs. A last backslash would join two lines."""
+    """The line with the marks of comments and trigraphs broken up, and no backslash at its end."""
     parted = re.sub(r"\*(?=/)|/(?=\*)|\?(?=\?)", r"\g<0> ", line).rstrip()
     return parted + "." * parted.endswith("\\")

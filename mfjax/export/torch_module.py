@@ -26,6 +26,8 @@ _OPERATIONS: dict[str, Callable[..., torch.Tensor]] = {
 
 
 class TireModule(torch.nn.Module):
+    """A tire in PyTorch, as `to_torch` returns it."""
+
     def __init__(self, tire: Tire, trainable: list[str], mode: Mode) -> None:
         super().__init__()
         require_exportable(tire, mode)
@@ -50,7 +52,7 @@ class TireModule(torch.nn.Module):
         mu_scale: Any = 1.0,
         stiffness_scale: Any = 1.0,
     ) -> Forces:
-        """As `Tire.forces`, in the precision of the tensors; without any, in float64."""
+        """Like `Tire.forces`, in the precision of the tensors, or in float64 if there are none."""
         given = (fz, kappa, alpha, gamma, pressure, vx, mu_scale, stiffness_scale)
         tensors = [x for x in given if torch.is_tensor(x)]
         dtypes = [x.dtype for x in tensors if x.is_floating_point()] or [torch.float64]
@@ -65,15 +67,15 @@ class TireModule(torch.nn.Module):
         inputs |= {name: tensor(x) for name, x in self.coefficients.items()}
         # One transfer to the device for all of them, in the order in which the steps ask.
         constants = iter(tensor(self._constants).unbind())
-        found = self._program.run(_OPERATIONS | {"constant": lambda _: next(constants)}, inputs)
+        outputs = self._program.run(_OPERATIONS | {"constant": lambda _: next(constants)}, inputs)
         # Every output joins the graph, so that a channel that is zero has a gradient too.
         nothing = sum(
             torch.where(torch.zeros_like(x, dtype=torch.bool), x, 0) for x in inputs.values()
         )
-        return Forces(**{name: found[name] + nothing for name in OUTPUTS})
+        return Forces(**{name: outputs[name] + nothing for name in OUTPUTS})
 
     def to_tire(self) -> Tire:
-        """With the parameters' present values."""
+        """The tire with the parameters' present values."""
         return self._tire.replace(**{name: x.item() for name, x in self.coefficients.items()})
 
     def extra_repr(self) -> str:
@@ -91,7 +93,10 @@ class _Positional(torch.nn.Module):
 
 
 def archive(module: TireModule) -> bytes:
-    """For `torch.export.load`, which needs no mfjax: from (rows, 8) to (rows, 5), in float64."""
+    """The module as a file for `torch.export.load`, which needs no mfjax.
+
+    It maps float64 inputs of shape (rows, 8) to outputs of shape (rows, 5).
+    """
     example = torch.tensor([list(module._nominal.values())] * 2, dtype=torch.float64)
     shapes = ({0: torch.export.Dim("rows")},)
     content = io.BytesIO()

@@ -52,8 +52,10 @@ def prepare(task: Task) -> Job:
 def plan(job: Job) -> Plan:
     """One whole fit. A part that the data cannot inform is skipped, and the rest go on."""
     recipe, setup, initial = job.recipe, job.setup, job.setup.options.initial
-    known = {n: estimates.of_tire(initial, n) for n in SLOPE if initial and n in initial.channels}
-    state = State(setup.values, known)
+    state = State(setup.values, {})
+    if initial is not None:
+        for force in (name for name in SLOPE if name in initial.channels):
+            state = state.with_estimate(force, estimates.of_tire(initial, force))
     for name, part in recipe.parts.items():
         if not setup.options.asks_for(name):
             state = state.with_skipped(name, "its stage was not asked for")

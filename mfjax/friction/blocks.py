@@ -15,17 +15,19 @@ SECONDS = 0.1
 _LEAST_LOAD, _LEAST_SPEED, _LARGEST = 0.05, 1.0, 1e9
 
 Signals = dict[str, Any]
-"""By name; only those that are measured."""
+"""The measured signals by name."""
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Block:
+    """The means of the samples in one block."""
+
     point: jax.Array
     """The mean of each condition."""
     forces: jax.Array
     counts: jax.Array
-    """The samples in each force's mean. A force with none is not used."""
+    """The number of samples in each force's mean. A force with none is not used."""
 
 
 def tally(signals: Signals, nominal_load: jax.Array) -> jax.Array:

@@ -21,10 +21,10 @@ class Gaussian(NamedTuple):
 
 
 class Kalman:
-    """On the logarithms of both scales, with the tire's own shape."""
+    """An extended Kalman filter on the logarithms of both scales, with the tire's own curve."""
 
     _DRIFT = 0.01
-    """The variance that each gains per second."""
+    """The variance that each logarithm gains per second."""
     _WIDEST = 0.5
 
     @classmethod
@@ -54,19 +54,21 @@ class Kalman:
         jacobian = jnp.stack([forces[:, 0] - by_stiffness, by_stiffness], -1)
         of_force, of_slip = road.variances(block, offset, s)
         noise, errors = of_force + slopes[:, 0] ** 2 * of_slip, block.forces - forces[:, 0]
-        doubt = jnp.sum(jacobian @ covariance * jacobian, -1)
+        predicted_variance = jnp.sum(jacobian @ covariance * jacobian, -1)
         excited, moved = road.is_excited(tire, block, offset, s), jnp.zeros_like(mean)
         for c in channels:
-            link = covariance @ jacobian[c]
+            cross_covariance = covariance @ jacobian[c]
             gain = jnp.where(
-                excited & (block.counts[c] > 0), link / (jacobian[c] @ link + noise[c]), 0
+                excited & (block.counts[c] > 0),
+                cross_covariance / (jacobian[c] @ cross_covariance + noise[c]),
+                0,
             )
             moved += gain * (errors[c] - jacobian[c] @ moved)
-            covariance -= jnp.outer(gain, link)
+            covariance -= jnp.outer(gain, cross_covariance)
         mean = jnp.clip(
             mean + jnp.clip(moved, -0.5, 0.5), _LEAST, jnp.array([_MOST, 1.5], mean.dtype)
         )
-        variance = (noise + 4 * doubt)[:2] - slopes[:2, 0] ** 2 * offset.variance
+        variance = (noise + 4 * predicted_variance)[:2] - slopes[:2, 0] ** 2 * offset.variance
         return Gaussian(mean, covariance), road.learn_offset(
             offset, block, errors[:2], slopes[:2, 0], variance
         )
@@ -78,12 +80,12 @@ class Kalman:
 
 
 class SlipSlope:
-    """One scale for the whole curve, so that friction follows from the slope alone."""
+    """Recursive least squares on one scale for the whole curve, so the slope gives the friction."""
 
     _MEMORY = 2.0
-    """Seconds of excitation."""
+    """The filter forgets over this many seconds of excitation."""
     _LAW_ERROR = 0.25
-    """Of the logarithm: roads of one friction differ in their slopes."""
+    """The error in the logarithm of friction, as roads of one friction differ in their slopes."""
 
     @staticmethod
     def start(dtype: np.dtype) -> Gaussian:
@@ -111,9 +113,11 @@ class SlipSlope:
         moved = jnp.clip(
             scale + weights @ (forces * errors)[:2] / information, *np.exp([_LEAST, _MOST]).tolist()
         )
-        doubt = (noise + 4 * variance * forces**2)[:2] - (scale * slopes[:2]) ** 2 * offset.variance
+        error_variance = (noise + 4 * variance * forces**2)[:2] - (
+            scale * slopes[:2]
+        ) ** 2 * offset.variance
         return Gaussian(moved, 1 / information), road.learn_offset(
-            offset, block, errors[:2], scale * slopes[:2], doubt
+            offset, block, errors[:2], scale * slopes[:2], error_variance
         )
 
     @classmethod

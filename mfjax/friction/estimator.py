@@ -32,21 +32,23 @@ _BLOCKS_AT_ONCE = 128
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class FrictionEstimate:
+    """The estimate after one sample. From `run`, each field has the shape (samples,)."""
+
     mu: Value
-    """The peak friction at the current load: that of Fx if it is measured, and else of Fy."""
+    """The peak friction [-] at the current load. It is that of Fx if Fx is measured, else of Fy."""
     low: Value
     high: Value
-    """Its 90 % interval."""
+    """`low` and `high` are the ends of the 90 % interval of `mu`."""
     mu_scale: Value
     stiffness_scale: Value
-    """For `Tire.forces`."""
+    """The two scales [-] describe this road to `Tire.forces`."""
     utilisation: Value
-    """This sample's force over the peak; 0 if the sample was skipped."""
+    """This sample's force over the peak [-]. It is 0 if the sample was skipped."""
     excited: Value
-    """Whether there has been enough excitation to say: `high` is less than twice `low`."""
+    """Whether the tire has been excited enough for `high` to be less than twice `low`."""
     kappa_offset: Value
     alpha_offset: Value
-    """What the sensors seem to add to the slips."""
+    """The offsets that the sensors seem to add to the slip ratio [-] and the slip angle [rad]."""
 
 
 @jax.tree_util.register_dataclass
@@ -56,10 +58,10 @@ class _State:
     offset: Offset
     belief: Belief
     load: jax.Array
-    """The last one that could be used."""
+    """The last load that could be used."""
     sums: jax.Array
     age: jax.Array
-    """Samples since the last block ended."""
+    """The number of samples since the last block ended."""
 
 
 @jax.tree_util.register_pytree_node_class
@@ -69,13 +71,14 @@ class FrictionEstimator:
     It is a pytree. `init` and `update` are pure, and `jax.vmap` maps them over wheels.
 
     Args:
-        tire: On its reference road.
-        dt: Seconds between samples.
-        method: "grid", or the smaller and less honest "ekf" and "rls".
-        force_noise: Of one sample [N]; by default 2 % of the nominal load.
-        moment_noise: Of Mz [N·m]; by default that force on a lever of 4 cm.
-        slip_noise: Of one sample, as a ratio or in radians.
-        slip_offset: How large an unknown constant offset of a slip may be; 0 if there is none.
+        tire: One tire, as it behaves on its reference road.
+        dt: The time between samples [s].
+        method: "grid", or the smaller "ekf" and "rls", whose intervals are less reliable.
+        force_noise: The standard deviation of one sample of a force [N]. By default it is 2 % of
+            the nominal load.
+        moment_noise: The same for Mz [N·m]. By default it is the force's noise times 4 cm.
+        slip_noise: The same for the slip ratio [-] and the slip angle [rad].
+        slip_offset: How large an unknown constant offset of a slip may be, or 0 if there is none.
         model_error: The share of a force by which the tire may be wrong.
         jump_rate: How often the road is expected to change, per second.
     """
@@ -122,7 +125,7 @@ class FrictionEstimator:
         self._settings = Settings(**given, seconds=self._block * dt)  # type: ignore[arg-type]
 
     def init(self) -> Any:
-        """The state before any sample. Its size is fixed."""
+        """The state before any sample. It is a pytree of a fixed size."""
         dtype = jnp.result_type(float)
         method, zeros = METHODS[self._method], jnp.zeros(2, dtype)
         start = method.start(dtype)
@@ -135,10 +138,11 @@ class FrictionEstimator:
     def update(
         self, state: Any, *, fz: ArrayLike, **signals: ArrayLike | None
     ) -> tuple[Any, FrictionEstimate]:
-        """Take one sample: `kappa` and `fx`, or `alpha` and `fy`, or all four.
+        """Take one sample, and return the new state and the estimate.
 
-        `mz`, `gamma` and `vx` may be added. A sample with NaN, a lifted wheel or a speed below
-        1 m/s is skipped.
+        Each signal is one number. Give `fz` [N] with `kappa` [-] and `fx` [N], or with `alpha`
+        [rad] and `fy` [N], or with all four. `mz` [N·m], `gamma` [rad] and `vx` [m/s] may be added.
+        A sample with NaN, a lifted wheel or a speed below 1 m/s is skipped.
         """
         given = self._signals(fz, signals)
         if any(np.ndim(value) for value in given.values()):
@@ -146,11 +150,14 @@ class FrictionEstimator:
         return _update(self, state, given)
 
     def run(self, *, fz: ArrayLike, **signals: ArrayLike | None) -> FrictionEstimate:
-        """What `update` would give after each sample of a log. Signals are 1-D, or constants."""
+        """The estimate after each sample of a log.
+
+        The signals are those of `update`. Each has the shape (samples,), or is one number.
+        """
         return _run(self, self._log(fz, signals))
 
     def with_noise_of(self, *, fz: ArrayLike, **signals: ArrayLike | None) -> "FrictionEstimator":
-        """A copy whose noise levels are estimated from a log, which `run` would take."""
+        """A copy whose noise levels are estimated from a log. The signals are as in `run`."""
         log = self._log(fz, signals)
         log = dict(
             zip(
@@ -177,7 +184,7 @@ class FrictionEstimator:
 
     @property
     def noise(self) -> dict[str, float]:
-        """The levels in use, as the keywords that would set them."""
+        """The noise levels in use, under the names and in the units of the keywords that set them."""
         return {name: x for name, x in vars(self._settings).items() if name.endswith("_noise")}
 
     @property
@@ -253,7 +260,7 @@ def _update(
 
 @jax.jit
 def _run(e: FrictionEstimator, signals: Signals) -> FrictionEstimate:
-    """In parts of equal length, so that only the log and the result grow with the log."""
+    """Run the log in parts of equal length, so that only the log and the result take memory."""
     start = e.init()
     e, signals = _in_precision(e, signals, start.sums.dtype)
     count = len(signals["fz"])
@@ -263,14 +270,14 @@ def _run(e: FrictionEstimator, signals: Signals) -> FrictionEstimate:
         name: jnp.pad(x, (0, parts * length - count), constant_values=jnp.nan).reshape(parts, -1)
         for name, x in signals.items()
     }
-    found = jax.lax.scan(partial(_run_part, e), start, padded)[1]
-    return jax.tree.map(lambda x: x.ravel()[:count], found)
+    estimates = jax.lax.scan(partial(_run_part, e), start, padded)[1]
+    return jax.tree.map(lambda x: x.ravel()[:count], estimates)
 
 
 def _run_part(
     e: FrictionEstimator, start: _State, signals: Signals
 ) -> tuple[_State, FrictionEstimate]:
-    """Whole blocks at a time, so that the filter runs once for each, even under `vmap`."""
+    """Run whole blocks at a time, so that the filter runs once for each, even under `vmap`."""
     added = blocks.tally(signals, e._nominal)
     rows = jnp.arange(len(added))
 

@@ -21,15 +21,18 @@ _LOG_MU = np.log(np.geomspace(*road.MU_SCALES, 80))
 _LAW_SHARE, _LAW_WIDTH = 0.4, 0.25
 _RARELY_ABOVE, _RARITY_WIDTH = 1.1, 0.25
 _FORGETTING = 0.16
-"""Per second of excitation."""
+"""The rate at which the weights return to the prior, per second of excitation."""
 _DEGREES_OF_FREEDOM = 7
-"""Odd, so that the likelihood is a whole power."""
+"""Student's t has this many. The number is odd, so that the likelihood is a whole power."""
 _LEAST_WEIGHT = 1e-30
 
 
 @functools.cache
 def _prior() -> np.ndarray:
-    """Friction may scale the whole curve, or only its peak, or do anything else."""
+    """The prior weights.
+
+    A road may scale the whole curve, or only its peak, or do anything else.
+    """
 
     def near_zero(x: np.ndarray) -> np.ndarray:
         density = np.exp(-0.5 * (x / _LAW_WIDTH) ** 2) + 1e-12
@@ -76,8 +79,8 @@ def step(
 
     by_mu, by_square = weights @ mu, weights @ mu**2
     mean, slope = ((x[:2] * by_mu).sum((1, 2)) for x in (forces, slopes))
-    doubt = jnp.maximum((forces[:2] ** 2 * by_square).sum((1, 2)) - mean**2, 0)
-    variance = of_force[:2] + slope**2 * (of_slip[:2] - offset.variance) + 4 * doubt
+    predicted_variance = jnp.maximum((forces[:2] ** 2 * by_square).sum((1, 2)) - mean**2, 0)
+    variance = of_force[:2] + slope**2 * (of_slip[:2] - offset.variance) + 4 * predicted_variance
     return updated, road.learn_offset(offset, block, block.forces[:2] - mean, slope, variance)
 
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 _WINDOW = 100
-"""Blocks in which the road is taken to stay the same."""
+"""The road is taken to stay the same over this many blocks."""
 
 
 def white(signal: np.ndarray) -> float:
-    """From second differences, which a smooth signal hardly has."""
+    """The standard deviation of a signal's white noise, from its second differences."""
     return _sigma(np.diff(signal, 2)) / np.sqrt(6)
 
 

@@ -11,11 +11,11 @@ from mfjax.models.backend.maths import Value
 from mfjax.models.tire import Tire
 
 MU_SCALES = (0.035, 2.0)
-"""The range that the estimators consider."""
+"""The range of `mu_scale` that the estimators consider."""
 _GATE = 4.0
 _TYPICAL_TRAIL = 0.01
 _MODEL_ERROR_OF_MZ = 5.0
-"""As a multiple of that of the forces."""
+"""The model's error in Mz, as a multiple of its error in the forces."""
 
 
 @jax.tree_util.register_dataclass
@@ -28,7 +28,7 @@ class Settings:
     model_error: Value
     jump_rate: Value
     seconds: Value
-    """Of one block."""
+    """The length of one block [s]."""
 
 
 @jax.tree_util.register_dataclass
@@ -54,7 +54,7 @@ class Expected(NamedTuple):
 
     forces: jax.Array
     slopes: jax.Array
-    """Each along its own slip."""
+    """The slope of each along its own slip."""
 
 
 def expected(tire: Tire, point: jax.Array, stretch: jax.Array, bend: jax.Array | float) -> Expected:
@@ -64,19 +64,19 @@ def expected(tire: Tire, point: jax.Array, stretch: jax.Array, bend: jax.Array |
     """
     fz, kappa, alpha, gamma = point
     p = tire.properties(fz)
-    pace = (
+    per_slip = (
         p.slip_stiffness / (fz * jnp.maximum(jnp.abs(p.mu_x), 1e-3)),
         p.cornering_stiffness / (fz * jnp.maximum(jnp.abs(p.mu_y), 1e-3)),
     )
     # The slopes are differences across the three points, which costs less than compiling them.
-    step = 0.02 / (jnp.maximum(jnp.abs(pace[0]), jnp.abs(pace[1])) * stretch) + 0 * jnp.asarray(
-        bend
-    )
+    step = 0.02 / (
+        jnp.maximum(jnp.abs(per_slip[0]), jnp.abs(per_slip[1])) * stretch
+    ) + 0 * jnp.asarray(bend)
     k, a = (
         slip + jnp.stack([0 * step, *steps])
         for slip, steps in ((kappa, (step, 0 * step)), (alpha, (0 * step, step)))
     )
-    by = stretch * (1 + stretch * jnp.hypot(k * pace[0], a * pace[1])) ** bend
+    by = stretch * (1 + stretch * jnp.hypot(k * per_slip[0], a * per_slip[1])) ** bend
     f = tire.forces(fz, k, a, gamma, stiffness_scale=by)
     slopes = jnp.stack([f.fx[1] - f.fx[0], f.fy[2] - f.fy[0], f.mz[2] - f.mz[0]]) / step
     return Expected(jnp.stack([f.fx[0], f.fy[0], f.mz[0]]), slopes)
@@ -87,7 +87,7 @@ def corrected(block: Block, offset: Offset) -> jax.Array:
 
 
 def variances(block: Block, offset: Offset, s: Settings) -> tuple[jax.Array, jax.Array]:
-    """For Fx, Fy and Mz: that of the mean force, the model's error included, and of its slip."""
+    """For Fx, Fy and Mz: the variance of the mean force with the model's error, and of its slip."""
     counts = jnp.maximum(block.counts, 1)
     noise = jnp.stack([s.force_noise, s.force_noise, s.moment_noise])
     size = jnp.abs(block.forces)
@@ -100,14 +100,14 @@ def variances(block: Block, offset: Offset, s: Settings) -> tuple[jax.Array, jax
 
 
 def is_excited(tire: Tire, block: Block, offset: Offset, s: Settings) -> jax.Array:
-    """Whether force or slip stands out from the noise. Pure noise would teach nonsense."""
+    """Whether a force or a slip stands out from the noise. Learning from noise alone misleads."""
     counts, point = jnp.maximum(block.counts[:2], 1), corrected(block, offset)
     # The tire's own shifts and camber thrust are no excitation.
     resting = tire.forces(point[0], gamma=point[3])
     floor = jnp.abs(jnp.stack([resting.fx, resting.fy]))
-    pulls = jnp.abs(block.forces[:2]) > floor + _GATE * s.force_noise / jnp.sqrt(counts)
+    forces = jnp.abs(block.forces[:2]) > floor + _GATE * s.force_noise / jnp.sqrt(counts)
     slips = point[1:3] ** 2 > _GATE**2 * (s.slip_noise**2 / counts + offset.variance)
-    return ((pulls | slips) & (block.counts[:2] > 0)).any()
+    return ((forces | slips) & (block.counts[:2] > 0)).any()
 
 
 def learn_offset(

@@ -18,13 +18,21 @@ UNITS_CHECKED = "units_checked"
 class Measurements:
     """Rows of test data in SI units, radians and ISO axes.
 
-    Each argument is a column, or one number for all rows, and becomes a float64 attribute of the
-    same name. Arrays broadcast with each other and are flattened, so a grid is welcome. Slips and
-    inclination default to zero; other columns that were not given are None. NaN in a force or
-    moment means that this row did not measure it.
+    Each argument is a column, or one number for all rows, and becomes a float64 attribute of shape
+    (rows,). Arrays broadcast with each other and are flattened, so a grid is welcome. Slips and
+    inclination default to zero, and other columns that were not given are None. NaN in a force or
+    moment means that this row did not measure it. `data[rows]` selects rows by mask, indices or
+    slice.
 
-    `sweep` labels rows whose errors are correlated, and `weight` multiplies a row's share of the
-    cost. `data[rows]` selects rows by mask, indices or slice.
+    Args:
+        fz, kappa, alpha, gamma: The load [N], slip ratio [-], slip angle [rad] and inclination
+            [rad].
+        pressure, vx: The inflation pressure [Pa] and forward speed [m/s].
+        fx, fy, mz, mx, my: The measured forces [N] and moments [N·m].
+        time: The time of each row [s].
+        sweep: A label that rows share if their errors are correlated.
+        weight: A factor on each row's share of the cost.
+        info: The provenance of the data.
     """
 
     fz: np.ndarray
@@ -77,7 +85,7 @@ class Measurements:
 
     @classmethod
     def _of(cls, columns: Mapping[str, np.ndarray], info: Mapping[str, Any]) -> "Measurements":
-        """From float64 columns of one length, which are not copied."""
+        """Build them from float64 columns of one length, without a copy."""
         data = cls.__new__(cls)
         for name in COLUMNS:
             absent = np.zeros(len(columns["fz"])) if name in ZERO_IF_ABSENT else None
@@ -99,7 +107,10 @@ class Measurements:
         return {name: getattr(self, name) for name in COLUMNS if getattr(self, name) is not None}
 
     def levels(self, name: str) -> np.ndarray:
-        """The values at which the test held a condition; none if it was swept or scattered."""
+        """The SI values at which the test held a condition, in rising order.
+
+        The array is empty if the condition was swept or scattered.
+        """
         return selection.levels_of(self.columns(), name)
 
     def select(self, **wanted: Any) -> "Measurements":

@@ -59,5 +59,8 @@ def simulate(
 
 
 def example_measurements() -> Measurements:
-    """A synthetic test of `example_tire()`: five loads, three cambers, three pressures."""
+    """A synthetic test of `example_tire()`, in SI units and ISO axes.
+
+    Its 18,000 rows are sweeps of both slips at five loads, three cambers and three pressures.
+    """
     return simulate(example_tire())

@@ -10,7 +10,7 @@ _UNITLESS = {"kappa": "kappa [-]", "sweep": "sweep", "weight": "weight"}
 
 
 def write_csv(data: Measurements, path: Path) -> None:
-    """In SI units and ISO axes, with every digit."""
+    """Write the rows in SI units and ISO axes, with every digit."""
     import pandas as pd
 
     table = pd.DataFrame(data.columns())

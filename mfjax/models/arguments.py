@@ -1,4 +1,4 @@
-"""Users' numbers on their way into jitted functions."""
+"""Prepares users' numbers for jitted functions."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -11,9 +11,10 @@ _READY = (float, int, type(None), np.ndarray, jax.Array)
 
 
 def as_argument(x: Any) -> Any:
-    """Makes arrays of lists and pandas columns, which `jit` would take apart or refuse."""
+    """Turn lists and pandas columns into arrays, as `jit` would take them apart or refuse them."""
     return x if isinstance(x, _READY) else np.asarray(x)
 
 
 def precision_of(arguments: Iterable[Any]) -> np.dtype:
+    """The floating-point type that these arguments compute in, which is at least float32."""
     return jnp.promote_types(jnp.result_type(float, *arguments), jnp.float32)

@@ -1,4 +1,4 @@
-"""From coefficients as they were published to a tire's structure and vector."""
+"""Turns published coefficients into a tire's structure and vector."""
 
 import math
 import re

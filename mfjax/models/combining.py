@@ -24,7 +24,7 @@ def demand(curve: Shape, xp: Maths) -> Value:
 
 
 def secant(curve: Shape, square: Value, xp: Maths) -> Value:
-    """The unshifted curve over D·z, where z = B·slip has this square. It is smooth in that."""
+    """The unshifted curve divided by D·z, where z = B·slip. It takes z², and is smooth in that."""
     return xp.sin(secant_angle(curve, square, xp)) / xp.sqrt(square + _TINY)
 
 
@@ -33,7 +33,10 @@ def secant_angle(curve: Shape, square: Value, xp: Maths) -> Value:
 
 
 def stretched(curve: Shape, extra: Value, xp: Maths) -> Value:
-    """The curve at a slip whose (B·u)² is larger by `extra`, and of that its own slip's share."""
+    """The curve's value in combined slip, where the other slip adds `extra` to (B·u)².
+
+    The curve is evaluated at the resultant slip, and this force gets its own slip's share of that.
+    """
     z = curve.B * curve.u
     left = xp.sqrt((1 + z * z) / (1 + z * z + extra))
     return curve.D * z * secant(curve, z * z + extra, xp) + curve.SV * left
@@ -69,4 +72,4 @@ RULES: dict[str, Callable[[Shape, Shape, Maths], Value]] = {
     "none": lambda own, other, xp: own.force(xp),
 }
 OWN = "own"
-"""In place of a rule: the R coefficients of MF 5.2 and 6.x."""
+"""The name that stands in place of a rule for the R coefficients of MF 5.2 and 6.x."""

@@ -35,6 +35,7 @@ _WORTH_WIDE_VECTORS = 2**17
 
 
 def forces(values: Value, inputs: Inputs, model: Structure, mode: Mode) -> Forces:
+    """The five outputs for a packed vector of coefficients, in compiled code."""
     large = any(getattr(x, "size", 1) >= _WORTH_WIDE_VECTORS for x in vars(inputs).values())
     # Only an outermost `jit` takes options. Inside one, even a constant becomes a tracer.
     if large and not any(
@@ -78,14 +79,14 @@ _wide = jax.jit(_forces, static_argnums=(2, 3), compiler_options=WIDE_VECTORS)
 
 
 def named(values: Any, structure: Structure) -> SimpleNamespace:
-    """One tire's coefficients as NumPy numbers."""
+    """One tire's coefficients as attributes that are NumPy numbers."""
     return SimpleNamespace(
         **dict(zip(positions(structure), np.asarray(values, float), strict=True))
     )
 
 
 def on_host(tire: Any, inputs: Inputs, mode: Mode) -> Forces:
-    """One tire in NumPy, for one-off work that a compilation would cost more than it saves."""
+    """One tire's forces in NumPy, for work that is done once and would not repay a compilation."""
     p = named(tire._values, tire._structure)
     return definition(tire._structure).forces(p, inputs, mode, NUMPY)
 

@@ -46,9 +46,11 @@ def curve(
     Sh: ArrayLike = 0.0,
     Sv: ArrayLike = 0.0,
 ) -> jax.Array:
-    """D·sin(C·atan(B·u − E·(B·u − atan(B·u)))) + Sv, where u = x + Sh.
+    """The Magic Formula: D·sin(C·atan(B·u − E·(B·u − atan(B·u)))) + Sv, where u = x + Sh.
 
-    Any units will do, and all arguments broadcast. The slope at u = 0 is B·C·D.
+    `Sh` has the unit of `x`, and `B` its inverse. `D` and `Sv` have the unit of the result. All
+    arguments broadcast, and the result has their common shape. The slope at u = 0 is B·C·D. The
+    source is Pacejka, Tire and Vehicle Dynamics, 3rd ed., section 4.3.1.
     """
     return _curve(*(as_argument(value) for value in (x, B, C, D, E, Sh, Sv)))
 

@@ -26,7 +26,10 @@ def require_mode(mode: str) -> None:
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Forces:
-    """Forces [N] and moments [N·m] from the road on the tire, in ISO axes at the contact centre."""
+    """Forces [N] and moments [N·m] from the road on the tire, in ISO axes at the contact centre.
+
+    Each has the shape to which the inputs and the batch of tires broadcast.
+    """
 
     fx: Value
     fy: Value
@@ -38,21 +41,30 @@ class Forces:
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Properties:
-    """What a tire has besides its forces, in SI. Lengths without coefficients are NaN."""
+    """What a tire has besides its forces.
+
+    Each has the shape to which the inputs and the batch of tires broadcast. A length is NaN if the
+    tire lacks its coefficients.
+    """
 
     slip_stiffness: Value
     """The slope of pure Fx against slip ratio at the curve's origin [N]."""
     cornering_stiffness: Value
-    """That of pure Fy against slip angle [N/rad]. It is negative."""
+    """The slope of pure Fy against slip angle at the curve's origin [N/rad]. It is negative."""
     mu_x: Value
+    """The formula's D of Fx over the load [-]. `mfjax.peak` gives the curve's true maximum."""
     mu_y: Value
-    """The formula's D over the load. `mfjax.peak` gives the curve's true maximum."""
+    """The formula's D of Fy over the load [-]."""
     trail: Value
-    """The pneumatic trail."""
+    """The pneumatic trail [m]."""
     effective_radius: Value
+    """The forward speed over the spin rate of a freely rolling wheel [m]."""
     loaded_radius: Value
+    """The distance from the wheel's centre to the road [m]."""
     relaxation_x: Value
+    """The relaxation length of Fx [m]."""
     relaxation_y: Value
+    """The relaxation length of Fy [m]."""
 
 
 class Structure(NamedTuple):
@@ -60,7 +72,7 @@ class Structure(NamedTuple):
 
     model: str
     axes: str
-    """Those of its coefficients."""
+    """The axes of its coefficients."""
     combining: str
     loads: tuple[int, ...]
     """For "per-load": how many curves Fx, Fy and Mz have."""
@@ -68,6 +80,8 @@ class Structure(NamedTuple):
 
 @dataclass(frozen=True)
 class Coefficient:
+    """The declaration of one coefficient."""
+
     section: str
     """Where it stands in a .tir file."""
     default: float = 0.0
@@ -78,13 +92,15 @@ class Coefficient:
 
 @dataclass(frozen=True)
 class Model:
+    """A model's coefficients and equations. The equations run on any back end."""
+
     coefficients: Mapping[str, Coefficient]
     forces: Callable[[Coefficients, Inputs, Mode, Maths], Forces]
     properties: Callable[[Coefficients, Inputs, Mode, Maths], Properties]
     shape: Callable[[Coefficients, Inputs, Mode, str, Maths], Shape]
     """The pure curve of Fx or Fy, along the slip in ISO axes."""
     curvatures: Callable[[Coefficients, Inputs, Maths], dict[str, Value]]
-    """Every E before its cap, by what it shapes."""
+    """Every curvature factor E before its cap, by the name of the curve that it shapes."""
     channels: Callable[[Coefficients], Mapping[str, Value]]
     """For each channel, whether the coefficients describe it."""
     complete: Callable[[dict[str, float]], dict[str, float]]

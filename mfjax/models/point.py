@@ -17,31 +17,35 @@ class Point:
     Fz: Value
     k: Value
     a: Value
-    """Slip ratio and angle, stretched by stiffness_scale/mu_scale."""
+    """The slip ratio `k` and the slip angle `a`, both multiplied by stiffness_scale/mu_scale."""
     g: Value
     heading: Value
     """The slip angle before stretching, for the geometry of the trail."""
     vx: Value = None
     cap: bool = False
     fade: Value = 1.0
-    """Takes shifts and aligning moment to zero at rest."""
+    """A factor that takes the shifts and the aligning moment to zero at rest."""
 
     def curvature(self, E: Value, xp: Maths) -> Value:
         return xp.cap(E, 1.0) if self.cap else E
 
 
 def conditioned(p: Coefficients, Fz: Value, x: Inputs, mode: Mode, xp: Maths) -> Point:
+    """The point for these inputs, after the mode's limits and the two scales."""
     k, a, g = x.kappa, x.alpha, x.gamma
     vx = p.LONGVL if x.vx is None else x.vx
     fade = 1.0
     if mode != "plain":
-        signed_pace = xp.where(p.VXLOW > 0, vx / xp.nonzero(p.VXLOW), 1.0)
-        pace = xp.abs(signed_pace)
+        # The speed is in units of VXLOW.
+        signed_speed = xp.where(p.VXLOW > 0, vx / xp.nonzero(p.VXLOW), 1.0)
+        speed = xp.abs(signed_speed)
         # The fade is even anyway, and `abs` would erase its second derivative at rest.
-        fade = xp.where(pace >= 1, 1.0, xp.sin(math.pi / 2 * xp.clip(signed_pace, -1.0, 1.0)) ** 2)
+        fade = xp.where(
+            speed >= 1, 1.0, xp.sin(math.pi / 2 * xp.clip(signed_speed, -1.0, 1.0)) ** 2
+        )
     if mode == "limited":
-        k = xp.clip(k * xp.minimum(pace, 1.0), p.KPUMIN, p.KPUMAX)
-        a = xp.clip(a * xp.minimum(1.0, pace * (1 + xp.abs(xp.tan(a)))), p.ALPMIN, p.ALPMAX)
+        k = xp.clip(k * xp.minimum(speed, 1.0), p.KPUMIN, p.KPUMAX)
+        a = xp.clip(a * xp.minimum(1.0, speed * (1 + xp.abs(xp.tan(a)))), p.ALPMIN, p.ALPMAX)
         g = xp.clip(g, p.CAMMIN, p.CAMMAX)
         Fz = xp.minimum(Fz, p.FZMAX)
     by = stretch(x, xp)
@@ -55,4 +59,5 @@ def stretch(x: Inputs, xp: Maths) -> Value:
 
 
 def grip_of(x: Inputs, xp: Maths) -> Value:
+    """The factor by which the road's friction multiplies every force."""
     return 1.0 if x.mu_scale is None else xp.where(x.mu_scale < 0, 0.0, x.mu_scale)

@@ -5,7 +5,7 @@ from mfjax.models.interface import Coefficients
 from mfjax.models.quantities import INPUTS, RANGES
 
 NO_LIMIT = 1e12
-"""Stands for an absent range. Finite, even when squared in float32, to keep optimisers finite."""
+"""It stands for an absent range. Even its square is finite in float32, as optimisers need."""
 
 
 def within_limits(given: dict[str, float]) -> dict[str, float]:
@@ -22,17 +22,18 @@ def stated(tire: Coefficients, name: str) -> tuple[float, float] | None:
 
 
 def within(tire: Coefficients, name: str, low: float, high: float) -> tuple[float, float]:
-    """The part of a span that the tire was tested in; all of that if they do not meet."""
+    """The part of a span that the tire was tested in, or its tested range if the two do not meet."""
     least, most = stated(tire, name) or (low, high)
     return (max(low, least), min(high, most)) if least < high and most > low else (least, most)
 
 
 def nominal_load(tire: Coefficients) -> float:
+    """The scaled nominal load [N]."""
     return float(tire.FNOMIN * getattr(tire, "LFZO", 1.0))
 
 
 def nominal_pressure(tire: Coefficients) -> float | None:
-    """None if pressure has no effect."""
+    """The nominal pressure [Pa], or None if the tire does not depend on pressure."""
     return float(getattr(tire, "NOMPRES", 0.0)) or None
 
 

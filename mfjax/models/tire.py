@@ -55,9 +55,11 @@ class Tire:
         """Build a tire from named values. Those left out take their neutral defaults.
 
         Args:
-            coefficients: By name, in any case. "pac89" and "pac94" also take the lists "a", "b"
-                and "c", and "per-load" takes lists such as "Fz" and "By".
-            axes: Those that the set was published in. By default the sign of Fy's slope tells.
+            coefficients: Single numbers by name, in upper or lower case, and in the model's own
+                units. "pac89" and "pac94" also take the lists "a", "b" and "c", and "per-load"
+                takes lists such as "Fz" and "By".
+            model: "mf52", "mf61", "mf62", "pac89", "pac94", "simple" or "per-load".
+            axes: The axes that the set was published in. By default the sign of Fy's slope tells.
             combining: See `with_combining`.
             units: For "simple" and "per-load", if B and Sh are not in SI: `{"alpha": "deg"}`,
                 `{"kappa": "%"}`. They are converted.
@@ -75,7 +77,7 @@ class Tire:
 
     @property
     def axes(self) -> str:
-        """Those of the coefficients. Inputs and outputs are always in ISO axes."""
+        """The axes of the coefficients. Inputs and outputs are always in ISO axes."""
         return self._structure.axes
 
     @property
@@ -85,12 +87,15 @@ class Tire:
 
     @property
     def info(self) -> dict[str, Any]:
-        """Provenance, and a file's other keys and tables. JAX transformations drop it."""
+        """The tire's provenance, and its file's other keys and tables.
+
+        JAX transformations drop it.
+        """
         return self._info
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """The shape of the batch; () for one tire."""
+        """The shape of the batch, which is () for one tire."""
         return self._values.shape[:-1]
 
     @property
@@ -99,8 +104,8 @@ class Tire:
 
         It depends on the coefficients' values, so read it outside `jit`.
         """
-        found = definition(self._structure).channels(self)
-        return tuple(channel for channel in CHANNELS if np.any(np.asarray(found[channel])))
+        present = definition(self._structure).channels(self)
+        return tuple(channel for channel in CHANNELS if np.any(np.asarray(present[channel])))
 
     def forces(
         self,
@@ -147,7 +152,10 @@ class Tire:
         vx: ArrayLike | None = None,
         mode: Mode = "capped",
     ) -> Properties:
-        """Stiffnesses, friction, trail, radii and relaxation lengths, at the inputs of `forces`."""
+        """Stiffnesses, friction, trail, radii and relaxation lengths, in SI units.
+
+        The inputs are those of `forces`, and broadcast in the same way.
+        """
         require_mode(mode)
         inputs = Inputs(*map(as_argument, (fz, kappa, alpha, gamma, pressure, vx)))
         return evaluation.properties(self._values, inputs, self._structure, mode)
@@ -155,14 +163,14 @@ class Tire:
     def with_combining(self, rule: str) -> "Tire":
         """The same pure-slip curves under another rule for combined slip.
 
-        "weighting", "equivalent-slip" or "ellipse"; "none" lets the forces ignore each other, and
-        "own" takes the R coefficients of MF 5.2 and 6.x.
+        The rules are "weighting", "equivalent-slip" and "ellipse". With "none" the forces ignore
+        each other, and "own" takes the R coefficients of MF 5.2 and 6.x.
         """
         model, axes, _, loads = self._structure
         return Tire(structure_of(model, axes, rule, loads), self._values, self._info)
 
     def mirrored(self) -> "Tire":
-        """The tire for the other side of the car: α, γ, Fy, Mz and Mx change sign."""
+        """The tire for the other side of the car, in which α, γ, Fy, Mz and Mx change sign."""
         changes = {name: 0 - getattr(self, name) for name in definition(self._structure).odd}
         for low, high in (RANGES["alpha"], RANGES["gamma"]):
             changes |= {low: 0 - getattr(self, high), high: 0 - getattr(self, low)}
@@ -172,13 +180,19 @@ class Tire:
         return other
 
     def coefficients(self, names: Iterable[str] | None = None) -> dict[str, Value]:
-        """The named coefficients, or all of them, as a dict that `replace` takes back."""
+        """The named coefficients, or all of them, as a dict that `replace` takes back.
+
+        Each value has the shape of the batch, and the unit that the model defines for it.
+        """
         chosen = list(positions(self._structure) if names is None else names)
         require_known(self._structure, chosen)
         return {name: getattr(self, name) for name in chosen}
 
     def replace(self, **changes: ArrayLike) -> "Tire":
-        """A copy with other coefficients. Arrays make a batch; tracers are welcome."""
+        """A copy with other values for the named coefficients.
+
+        A value is a number, a tracer or an array. Arrays broadcast with the batch, and so make one.
+        """
         require_known(self._structure, changes)
         index = positions(self._structure)
         traced = any(isinstance(x, jax.core.Tracer) for x in (self._values, *changes.values()))
@@ -217,14 +231,14 @@ jax.tree_util.register_pytree_node(
 
 
 def stack(tires: Sequence[Tire]) -> Tire:
-    """One batch from tires of the same model, along a new first axis, for `jax.vmap`."""
+    """Join n tires of one model into a batch of shape (n, ...), as `jax.vmap` takes it."""
     if not all(isinstance(tire, Tire) for tire in tires):
         raise InputError("stack takes a list of tires")
     models = {tire._structure for tire in tires}
     for field in Structure._fields:
-        if len(found := {getattr(model, field) for model in models}) != 1:
+        if len(values := {getattr(model, field) for model in models}) != 1:
             kind = "number of loads" if field == "loads" else field
-            raise InputError(f"a batch needs tires of one {kind}, not {sorted(found) or 'none'}")
+            raise InputError(f"a batch needs tires of one {kind}, not {sorted(values) or 'none'}")
     shapes = {tire.shape for tire in tires}
     if len(shapes) != 1:
         raise InputError(f"stack needs batches of one shape, not {sorted(shapes)}")

@@ -1,4 +1,4 @@
-"""Tires to and from files."""
+"""Reads and writes tire files."""
 
 from pathlib import Path
 
@@ -15,8 +15,9 @@ _WRITERS = {".tir": tir_writer.write, ".json": json_files.write, ".mat": mat_fil
 def load(path: files.PathLike) -> Tire:
     """Read a tire of any model from a .tir, .json or .mat file.
 
-    Keys and tables that the model does not use are kept in `tire.info`, and `save` writes them
-    back. Raises `InputError` if the file is damaged, of an unknown model, or gives no force.
+    Values are converted to SI units. Keys and tables that the model does not use are kept in
+    `tire.info`, and `save` writes them back. Raises `InputError` if the file is damaged, of an
+    unknown model, or gives no force.
     """
     path = Path(path)
     content, suffix = files.read_bytes(path, SIZE_LIMIT), path.suffix.lower()
@@ -29,9 +30,10 @@ def load(path: files.PathLike) -> Tire:
 
 
 def save(tire: Tire, path: files.PathLike, *, like: Tire | None = None) -> None:
-    """Write a tire as .tir, .json or .mat, with every digit. The file appears whole or not at all.
+    """Write one tire as .tir, .json or .mat, in SI units and with every digit.
 
-    `like` lends its `info` to a tire that lost its own in a JAX transformation.
+    The file appears whole or not at all. `like` lends its `info` to a tire that lost its own in a
+    JAX transformation.
     """
     path = Path(path)
     with files.blaming(path):

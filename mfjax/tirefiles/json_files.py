@@ -61,8 +61,8 @@ def _whole(text: str) -> int | float:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
+    record: dict[str, Any] = {}
     for key, value in pairs:
-        if found.setdefault(key, value) is not value and found[key] != value:
+        if record.setdefault(key, value) is not value and record[key] != value:
             raise InputError(f"{key[:60]} is given twice, with different values")
-    return found
+    return record

@@ -12,7 +12,7 @@ _TEXTS = ("name", "rim", "source", "side")
 
 
 def coefficients_of(tire: Tire) -> dict[str, float]:
-    """Refuses what `load` would refuse."""
+    """The coefficients as floats. Raises `InputError` for a tire that `load` would refuse."""
     values = {name: float(value) for name, value in tire.coefficients().items()}
     if broken := [name for name, value in values.items() if not math.isfinite(value)]:
         raise InputError(f"{', '.join(broken[:5])} must be finite; nothing was written")
@@ -46,7 +46,7 @@ def tire_from(record: Mapping[str, Any], coefficients: Any, info: Any, name: str
 
 
 def _require_info(info: Any) -> None:
-    """What the writers rely on."""
+    """Require the structure that the writers rely on."""
 
     def holds(items: Any, container: type, kind: Any) -> bool:
         values = items.values() if isinstance(items, dict) else items

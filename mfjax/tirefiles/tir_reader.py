@@ -1,4 +1,4 @@
-"""From the text of a .tir file to a tire."""
+"""Turns the text of a .tir file into a tire."""
 
 import re
 from typing import Any
@@ -22,7 +22,7 @@ MODEL_OF_FITTYP = {5: "mf52", 6: "mf52", 21: "mf52", 52: "mf52", 61: "mf61", 62:
 FORMATS_OF_MF52 = ("PAC2002", "MF_05")
 PACEJKA_FORMATS = {"PAC89": "pac89", "PAC94": "pac94"}
 OUR_KEYS = {"axes": "MFJAX_AXES", "combining": "MFJAX_COMBINING"}
-"""What the format has no key for. They are written only where they are not the usual."""
+"""Keys for what the format lacks. They are written only if their values are unusual."""
 LABELS = {"source": "Source: ", "name": "Name: ", "rim": "Rim: "}
 
 
@@ -108,9 +108,9 @@ def _model(stated: dict[str, Entry]) -> str:
         return MODEL_OF_FITTYP[int(fittyp)]
     if format in FORMATS_OF_MF52:
         return "mf52"
-    found = f"PROPERTY_FILE_FORMAT = {layout.value!r} is not supported and " if layout else ""
+    unknown = f"PROPERTY_FILE_FORMAT = {layout.value!r} is not supported and " if layout else ""
     raise InputError(
-        f"{found}there is no FITTYP to name the version: add FITTYP = 6 (MF 5.2), 61 or 62 "
+        f"{unknown}there is no FITTYP to name the version: add FITTYP = 6 (MF 5.2), 61 or 62 "
         "under [MODEL], unless the file is cut off"
     )
 

@@ -17,7 +17,7 @@ _COMMENT = re.compile(r"[$!]")
 class Entry:
     section: str
     key: str
-    """As spelled in the file."""
+    """The key as the file spells it."""
     value: float | str | None
     """None where nothing follows the equals sign."""
     line: int
@@ -35,7 +35,7 @@ class Document:
     entries: list[Entry] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     comments: list[str] = field(default_factory=list)
-    """The `!` lines before the first coefficients: the file's own account of itself."""
+    """The `!` lines before the first coefficients, in which the file describes itself."""
     strays: list[tuple[int, str]] = field(default_factory=list)
     """Lines that are none of the above, with their numbers."""
     sections: list[str] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""From a tire to the text of a .tir file, in SI units."""
+"""Turns a tire into the text of a .tir file, in SI units."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -52,7 +52,10 @@ def _preamble(tire: Tire, side: str) -> Sections:
 
 
 def _listed(tire: Tire) -> dict[str, float]:
-    """Zeros are written too, since other programs fill gaps with values of their own."""
+    """The coefficients to write.
+
+    Zeros are among them, as other programs fill gaps their own way.
+    """
     values, table = records.coefficients_of(tire), registry.definition(tire._structure).coefficients
     # After float32 an absent limit is only near its default.
     absent = {

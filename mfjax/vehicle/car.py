@@ -25,39 +25,52 @@ _LIMITS |= dict.fromkeys(("lf", "lr", "track", "cg_height"), 20) | dict.fromkeys
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, kw_only=True)
 class Car:
-    """In SI units. It is a pytree, so every field can be mapped over and differentiated."""
+    """A vehicle's parameters, in SI units.
+
+    Each field is one number. A car is a pytree, so every field can be mapped over and
+    differentiated.
+    """
 
     mass: Value
+    """The mass [kg]."""
     inertia: Value
-    """In yaw."""
+    """The moment of inertia in yaw [kg·m²]."""
     lf: Value
     lr: Value
-    """From the centre of gravity to the front and to the rear axle."""
+    """`lf` and `lr` are the distances from the centre of gravity to the front and rear axles [m].
+    """
     track: Value = 1.55
+    """The distance between the left and the right wheels [m]."""
     cg_height: Value = 0.0
+    """The height of the centre of gravity [m]."""
     wheel_radius: Value = 0.3
-    """The effective rolling radius."""
+    """The effective rolling radius [m]."""
     wheel_inertia: Value = 1.2
+    """One wheel's moment of inertia about its axle [kg·m²]."""
     front_drive: Value = 0.0
     front_brake: Value = 0.65
     front_roll: Value = 0.55
     """The front axle's shares of drive torque, of brake torque and of lateral load transfer."""
     load_lag: Value = 0.08
-    """The time constant with which the loads follow the accelerations."""
+    """The time constant [s] with which the loads follow the accelerations."""
     drag: Value = 0.0
-    """Air drag over the square of the speed."""
+    """The air drag over the square of the speed [N·s²/m²]."""
     max_drive: Value = 4000.0
     max_brake: Value = 12000.0
-    """Torques at all wheels together, for the drivers of the manoeuvres."""
+    """The largest torques at all wheels together [N·m], for the drivers of the manoeuvres."""
     max_power: Value = 250e3
-    """Limits those drivers' torque as the wheels spin faster."""
+    """The power [W] that limits those drivers' torque as the wheels spin faster."""
 
     def replace(self, **changes: Any) -> "Car":
+        """A copy with other values, in SI units, for the named fields."""
         return dataclasses.replace(self, **changes)
 
 
 def example_car(tire: Tire | None = None) -> Car:
-    """An invented saloon with rear drive; or one like it that suits a tire's load and radius."""
+    """An invented saloon with rear drive.
+
+    Given a tire, it is scaled to that tire's load and radius.
+    """
     heavier = longer = 1.0
     if tire is not None:
         require_single(tire, "example_car")
@@ -81,7 +94,7 @@ def example_car(tire: Tire | None = None) -> Car:
 
 
 def load_car(path: files.PathLike) -> Car:
-    """From a TOML file whose keys are the fields of `Car`."""
+    """Read a car from a TOML file whose keys are the fields of `Car`, in SI units."""
     path, fields = Path(path), dataclasses.fields(Car)
     stated, _ = files.read_toml(path, [field.name for field in fields])
     with files.blaming(path):

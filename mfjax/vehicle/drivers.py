@@ -1,4 +1,4 @@
-"""A driver's hands and feet: holding a speed, and following a path."""
+"""Simple drivers that hold a speed and follow a path."""
 
 from collections.abc import Callable
 
@@ -14,7 +14,7 @@ from mfjax.vehicle.kinematics import guarded_speed
 from mfjax.vehicle.state import Controls, State
 
 _SPEED_GAIN = 3.0
-_FORESIGHT, _REACTION = 0.6, 0.05
+_PREVIEW, _REACTION = 0.6, 0.05
 """Seconds in which an error of the path is to be gone, and by which steering leads the path."""
 _YAW_GAIN, _FULL_LOCK = 1.0, 0.6
 
@@ -33,13 +33,18 @@ def at_speed(car: Car, state: State, speed: Value, steer: Value) -> Controls:
     return Controls(steer=steer, drive=jnp.clip(force * car.wheel_radius, -most, most))
 
 
-def steering(model: Vehicle, state: State, offset: Value, heading: Value, bend: Value) -> Value:
-    """For a path with this heading and curvature, which the car is `offset` to the left of."""
+def steering(
+    model: Vehicle, state: State, offset: Value, heading: Value, curvature: Value
+) -> Value:
+    """The steering angle [rad] that follows a path.
+
+    The path has this heading [rad] and curvature [1/m], and the car is `offset` [m] to its left.
+    """
     car, speed = model.car, guarded_speed(state.vx)
     wheelbase = car.lf + car.lr
-    reach = _FORESIGHT * speed + wheelbase
-    astray = jnp.sin(state.yaw + jnp.arctan(state.vy / speed) - heading)
-    wanted = bend - 2 * (offset + reach * astray) / reach**2
+    reach = _PREVIEW * speed + wheelbase
+    course_error = jnp.sin(state.yaw + jnp.arctan(state.vy / speed) - heading)
+    wanted = curvature - 2 * (offset + reach * course_error) / reach**2
     slope = -model._on_wheels(Tire.properties, layout.loads(car, 0.0, 0.0)).cornering_stiffness
     understeer = car.mass * (car.lr / slope[0] - car.lf / slope[2]) / (2 * wheelbase)
     steer = (wheelbase + jnp.maximum(understeer, 0) * speed**2) * wanted
@@ -48,8 +53,8 @@ def steering(model: Vehicle, state: State, offset: Value, heading: Value, bend: 
 
 
 def along(model: Vehicle, state: State, speed: Value, path: Callable[[Value], Value]) -> Controls:
-    """`path` gives y from x."""
+    """The controls that hold a speed along a path. `path` gives y from x."""
     slope, ahead = jax.grad(path), state.x + _REACTION * state.vx
-    bend = jax.grad(slope)(ahead) / (1 + slope(ahead) ** 2) ** 1.5
-    steer = steering(model, state, state.y - path(state.x), jnp.arctan(slope(state.x)), bend)
+    curvature = jax.grad(slope)(ahead) / (1 + slope(ahead) ** 2) ** 1.5
+    steer = steering(model, state, state.y - path(state.x), jnp.arctan(slope(state.x)), curvature)
     return at_speed(model.car, state, speed, steer)

@@ -23,9 +23,9 @@ from mfjax.vehicle.layout import LEFT, total
 from mfjax.vehicle.state import Controls, Signals, State
 
 _STICKING_SPEED = 0.02
-"""Of the tread [m/s], below which a brake's torque fades."""
+"""The speed of the tread [m/s] below which a brake's torque fades."""
 _RELAXED_SPEED = 2.0
-"""Below this relaxation fades out. A tire at rest would be an undamped spring, and ring."""
+"""The speed [m/s] below which relaxation fades out. At rest a tire would ring like a spring."""
 
 
 class Vehicle:
@@ -41,11 +41,12 @@ class Vehicle:
         rear_tire: Tire | None = None,
         relaxation: bool = False,
     ) -> None:
-        """
+        """Put tires on a car.
+
         Args:
-            tire: Of any model, for the left wheels. The right ones get its mirror image.
-            car: By default `example_car()`.
-            rear_tire: If it differs from the front one.
+            tire: One tire of any model, for the left wheels. The right ones get its mirror image.
+            car: The car, which is `example_car()` by default.
+            rear_tire: The rear wheels' tire, if it differs from the front one.
             relaxation: Whether the slips lag by the tires' relaxation lengths.
         """
         self.car = example_car() if car is None else car
@@ -55,7 +56,7 @@ class Vehicle:
         self.rear_tire = None if rear_tire is None else self._checked(rear_tire)
 
     def init(self, speed: ArrayLike = 0.0) -> State:
-        """At the origin, rolling straight along x at this speed [m/s]."""
+        """The state at the origin, rolling straight along x at one speed [m/s]."""
         if np.ndim(speed) or any(np.ndim(x) for x in vars(self.car).values()):
             raise InputError("a vehicle takes one car and one speed; use jax.vmap for many")
         vx, zero, wheels = jnp.asarray(speed, float), jnp.zeros(()), jnp.zeros(4)
@@ -75,7 +76,11 @@ class Vehicle:
         mu_scale: ArrayLike = 1.0,
         stiffness_scale: ArrayLike = 1.0,
     ) -> State:
-        """The state's derivative in time, for any ODE solver. The scales may differ by wheel."""
+        """The derivative of the state in time, for any ODE solver.
+
+        Each field has its unit in `State` per second. The scales are those of `Tire.forces`. Each
+        is one number, or has the shape (4,) for the wheels.
+        """
         return _evaluate(self, state, controls, mu_scale, stiffness_scale)[0]
 
     def signals(
@@ -86,7 +91,10 @@ class Vehicle:
         mu_scale: ArrayLike = 1.0,
         stiffness_scale: ArrayLike = 1.0,
     ) -> Signals:
-        """Accelerations, loads, slips and forces in this state. Its `time` is 0."""
+        """The accelerations, loads, slips and forces in this state, in SI units.
+
+        The arguments are as in `rates`. The result's `time` is 0.
+        """
         return _evaluate(self, state, controls, mu_scale, stiffness_scale)[2]
 
     def step(
@@ -99,7 +107,10 @@ class Vehicle:
         stiffness_scale: ArrayLike = 1.0,
         method: Literal["implicit", "rk4", "euler"] = "implicit",
     ) -> State:
-        """The state `dt` seconds later. Only "implicit" is stable at low speed."""
+        """The state after `dt` [s]. Only the method "implicit" is stable at low speed.
+
+        The other arguments are as in `rates`.
+        """
         if method not in integrator.METHODS:
             raise InputError(f"unknown method {method!r}; try {', '.join(integrator.METHODS)}")
         return _step(self, state, controls, dt, mu_scale, stiffness_scale, method)
@@ -148,10 +159,11 @@ class Vehicle:
 
 @jax.tree_util.register_pytree_node_class
 class SingleTrack(Vehicle):
-    """Each axle's two tires stand on the centre line, and there is no aligning moment.
+    """The single-track model, in SI units and ISO axes.
 
-    Wheels have no spin: torque becomes force at once, up to the grip, and takes its share of the
-    friction ellipse.
+    Each axle's two tires stand on the centre line, and there is no aligning moment. Wheels have no
+    spin: torque becomes force at once, up to the grip, and takes its share of the friction ellipse.
+    Values by wheel still have the shape (4,).
     """
 
     _two_track = False
@@ -159,7 +171,11 @@ class SingleTrack(Vehicle):
 
 @jax.tree_util.register_pytree_node_class
 class TwoTrack(Vehicle):
-    """Seven degrees of freedom: the body in the plane, and the spin of four wheels."""
+    """The two-track model, in SI units and ISO axes.
+
+    It has seven degrees of freedom: the body in the plane, and the spin of four wheels. Values by
+    wheel have the shape (4,).
+    """
 
     _two_track = True
 
@@ -212,7 +228,7 @@ def _equations(
     p: Properties = model._on_wheels(Tire.properties, fz)
     direct: list[Value] = [1.0, 1.0]
     lag_rates: list[Value] = [None, None]
-    felt, lengths = [kappa, alpha], direct.copy()
+    acting, lengths = [kappa, alpha], direct.copy()
     lags = (s.lagged_kappa, p.relaxation_x), (s.lagged_alpha, p.relaxation_y)
     for i, (lagged, length) in enumerate(lags):
         if lagged is not None:
@@ -220,14 +236,14 @@ def _equations(
             known = ~jnp.isnan(length)
             direct[i] = jnp.where(known, 1 / (1 + (forward / _RELAXED_SPEED) ** 4), 1.0)
             lengths[i] = jnp.maximum(jnp.where(known, length, 1.0), kinematics.SHORTEST_RELAXATION)
-            lag_rates[i] = kinematics.relaxation_rate(lagged, felt[i], forward, lengths[i])
-            felt[i] = lagged + direct[i] * (felt[i] - lagged)
-    f: Forces = model._on_wheels(_forces, fz, felt[0], LEFT * felt[1], forward, mu, stiffness)
+            lag_rates[i] = kinematics.relaxation_rate(lagged, acting[i], forward, lengths[i])
+            acting[i] = lagged + direct[i] * (acting[i] - lagged)
+    f: Forces = model._on_wheels(_forces, fz, acting[0], LEFT * acting[1], forward, mu, stiffness)
 
     slopes = [jnp.abs(x) * stiffness for x in (p.slip_stiffness, p.cornering_stiffness)]
     # A tire without Fx is taken to grip alike both ways.
     peaks = [jnp.abs(x * mu) * fz + 1e-3 for x in (jnp.where(p.mu_x == 0, p.mu_y, p.mu_x), p.mu_y)]
-    secant = jax.lax.rsqrt(1 + sum((slopes[i] * felt[i] / peaks[i]) ** 2 for i in (0, 1)))
+    secant = jax.lax.rsqrt(1 + sum((slopes[i] * acting[i] / peaks[i]) ** 2 for i in (0, 1)))
     grips = []
     for i, direction in enumerate((along, across)):
         share, slope = direct[i], slopes[i] * secant
@@ -242,8 +258,8 @@ def _equations(
         fy = stored(LEFT * f.fy * jnp.sqrt(1 - 0.98 * (fx / peaks[0]) ** 2))
         grips[0] = Grip(along, braking / radius * granted)
 
-    pull, push, moment = (total(fx * a + fy * b) for a, b in zip(along, across, strict=True))
-    ax, ay = (pull - car.drag * s.vx * jnp.abs(s.vx)) / car.mass, push / car.mass
+    force_x, force_y, moment = (total(fx * a + fy * b) for a, b in zip(along, across, strict=True))
+    ax, ay = (force_x - car.drag * s.vx * jnp.abs(s.vx)) / car.mass, force_y / car.mass
     east, north = kinematics.to_body(s.vx, s.vy, s.yaw)
     rates = State(
         x=east,
@@ -253,7 +269,7 @@ def _equations(
         vy=ay - s.yaw_rate * s.vx,
         yaw_rate=(moment + total(mz)) / car.inertia,
         # Drag acts at the centre of gravity, so only the tires' forces tip the car.
-        lagged_ax=(pull / car.mass - s.lagged_ax) / car.load_lag,
+        lagged_ax=(force_x / car.mass - s.lagged_ax) / car.load_lag,
         lagged_ay=(ay - s.lagged_ay) / car.load_lag,
         spin=stored((torque + f.my - radius * fx) / car.wheel_inertia) if two_track else None,
         lagged_kappa=lag_rates[0],
@@ -272,7 +288,7 @@ def _forces(tire: Tire, *signals: Value) -> Forces:
 
 
 def _granted(demand: jax.Array) -> jax.Array:
-    """(1 + demand⁸)^(−1/8): all of a small demand, and never more than the grip."""
+    """The share (1 + demand⁸)^(−1/8), which passes a small demand and never exceeds the grip."""
     scale = jnp.maximum(jnp.abs(demand), 1.0)  # keeps the power within float32
     return jax.lax.rsqrt(jnp.sqrt(jnp.sqrt((1 / scale) ** 8 + (demand / scale) ** 8))) / scale
 

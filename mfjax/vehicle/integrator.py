@@ -21,22 +21,25 @@ class Grip(NamedTuple):
 
     direction: Direction
     damping: Value
-    """Force over sliding speed."""
+    """The force over the sliding speed [N·s/m]."""
     spring: Value = 0.0
-    """Force over lagged slip."""
+    """The force over the lagged slip [N]."""
     length: Value = 1.0
 
 
 @dataclass(frozen=True)
 class Stiffness:
-    """Secants rather than slopes: a step then cannot carry a slip past zero, and chatter."""
+    """The stiff part of the Jacobian.
+
+    It holds secants rather than slopes, so that a step cannot carry a slip past zero and chatter.
+    """
 
     car: Car
     along: Grip
     across: Grip
     speed: Value
     brake: Value
-    """Torque over spin."""
+    """The brake's torque over the spin [N·m·s]."""
 
 
 def moved(state: Any, rates: Any, seconds: Value) -> Any:
@@ -86,7 +89,7 @@ def _solve(s: Stiffness, f: State, h: Value) -> State:
         fx, dx = fx + dx * radius * free_spin, dx * held * mobility
 
     masses, a, b = (car.mass, car.mass, car.inertia), along.direction, across.direction
-    pushes = [
+    right_side = [
         mass * rate + total(fx * a[i] + fy * b[i])
         for i, (mass, rate) in enumerate(zip(masses, (f.vx, f.vy, f.yaw_rate), strict=True))
     ]
@@ -95,18 +98,18 @@ def _solve(s: Stiffness, f: State, h: Value) -> State:
         for i in range(3)
         for j in range(i, 3)
     }
-    vx, vy, yaw_rate = body = _symmetric_solve(matrix, pushes)
+    vx, vy, yaw_rate = body = _symmetric_solve(matrix, right_side)
 
     keep = 1 / (1 + h / car.load_lag)
-    found = {"lagged_ax": keep * f.lagged_ax, "lagged_ay": keep * f.lagged_ay}
+    others = {"lagged_ax": keep * f.lagged_ax, "lagged_ay": keep * f.lagged_ay}
     if f.spin is not None:
-        found["spin"] = free_spin + follows * a.speed(*body)
+        others["spin"] = free_spin + follows * a.speed(*body)
     if f.lagged_kappa is not None:
-        sliding = radius * found["spin"] - a.speed(*body)
-        found["lagged_kappa"] = keep_x * (f.lagged_kappa + h * sliding / along.length)
+        sliding = radius * others["spin"] - a.speed(*body)
+        others["lagged_kappa"] = keep_x * (f.lagged_kappa + h * sliding / along.length)
     if f.lagged_alpha is not None:
-        found["lagged_alpha"] = keep_y * (f.lagged_alpha + h * b.speed(*body) / across.length)
-    return f.replace(vx=vx, vy=vy, yaw_rate=yaw_rate, **found)
+        others["lagged_alpha"] = keep_y * (f.lagged_alpha + h * b.speed(*body) / across.length)
+    return f.replace(vx=vx, vy=vy, yaw_rate=yaw_rate, **others)
 
 
 def _symmetric_solve(m: dict[tuple[int, int], Value], b: list[Value]) -> tuple[Value, Value, Value]:

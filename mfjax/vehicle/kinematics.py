@@ -1,4 +1,4 @@
-"""From a wheel's motion to its slips, and from its forces back to the body."""
+"""Turns a wheel's motion into its slips, and its forces into those on the body."""
 
 import jax
 import jax.numpy as jnp
@@ -24,12 +24,20 @@ def no_relaxation(model: str) -> InputError:
 def slip_ratio(
     vx: ArrayLike, tread_speed: ArrayLike, *, low_speed: ArrayLike = LOW_SPEED
 ) -> jax.Array:
-    """(tread_speed − vx)/|vx|, smooth through rest. `tread_speed` is spin times rolling radius."""
+    """The slip ratio (tread_speed − vx)/|vx| [-], which stays smooth through rest.
+
+    `tread_speed` is the spin times the rolling radius. Below about `low_speed`, |vx| is rounded
+    off. All three are in m/s, and broadcast.
+    """
     return (jnp.asarray(tread_speed) - jnp.asarray(vx)) / guarded_speed(jnp.asarray(vx), low_speed)
 
 
 def slip_angle(vx: ArrayLike, vy: ArrayLike, *, low_speed: ArrayLike = LOW_SPEED) -> jax.Array:
-    """atan(vy/|vx|) in the wheel's axes, smooth through rest. Fy opposes `vy` in reverse too."""
+    """The slip angle atan(vy/|vx|) [rad], which stays smooth through rest.
+
+    The speeds [m/s] are in the wheel's axes, and broadcast. Fy opposes `vy` in reverse too.
+    `low_speed` is as in `slip_ratio`.
+    """
     return JAX.atan(jnp.asarray(vy) / guarded_speed(jnp.asarray(vx), low_speed))
 
 
@@ -41,18 +49,26 @@ def relaxation_rate(
     *,
     low_speed: ArrayLike = LOW_SPEED,
 ) -> jax.Array:
-    """How fast the slip that the tread feels follows the wheel's: |vx|·(slip − lagged)/length."""
+    """The rate |vx|·(slip − lagged)/length [1/s] at which the lagged slip follows the wheel's.
+
+    `vx` and `low_speed` are in m/s, and `length` is the relaxation length [m]. All arguments
+    broadcast.
+    """
     behind = jnp.asarray(slip) - jnp.asarray(lagged)
     return guarded_speed(jnp.asarray(vx), low_speed) * behind / jnp.asarray(length)
 
 
 def to_body(x: ArrayLike, y: ArrayLike, steer: ArrayLike) -> tuple[jax.Array, jax.Array]:
-    """A vector in the axes of a wheel that is steered to the left, in those of the body."""
+    """Turn a vector from a wheel's axes into the body's.
+
+    The wheel is steered by `steer` [rad] to the left. `x` and `y` may have any one unit, and all
+    three broadcast.
+    """
     x, y, steer = jnp.asarray(x), jnp.asarray(y), 1.0 * jnp.asarray(steer)
     cos, sin = JAX.cos(steer), JAX.sin(steer)
     return x * cos - y * sin, x * sin + y * cos
 
 
 def to_wheel(x: ArrayLike, y: ArrayLike, steer: ArrayLike) -> tuple[jax.Array, jax.Array]:
-    """The inverse of `to_body`."""
+    """Turn a vector from the body's axes into a wheel's. Units and shapes are as in `to_body`."""
     return to_body(x, y, -jnp.asarray(steer))

@@ -43,14 +43,14 @@ def places(car: Car, track: Value) -> tuple[jax.Array, jax.Array]:
 
 
 def directions(car: Car, track: Value, steer: Value) -> tuple[Direction, Direction]:
-    """Along each wheel, and across it."""
+    """The direction along each wheel, and the direction across it."""
     x, y = places(car, track)
     cos, sin = by_axle(JAX.cos(steer), 1.0), by_axle(JAX.sin(steer), 0.0)
     return Direction(cos, sin, x * sin - y * cos), Direction(-sin, cos, x * cos + y * sin)
 
 
 def loads(car: Car, ax: Value, ay: Value) -> jax.Array:
-    """They always add up to the weight: a lifted wheel passes on no more than it carried."""
+    """The four loads [N] at these accelerations [m/s²]. They always add up to the weight."""
     weight, tipping = car.mass * GRAVITY, car.mass * car.cg_height
     front = jnp.clip((weight * car.lr - tipping * ax) / (car.lf + car.lr), 0, weight)
     half = 0.5 * by_axle(front, weight - front)

@@ -1,4 +1,8 @@
-"""The standard test runs. Each takes a vehicle, and passes further keywords on to `simulate`."""
+"""The standard test runs.
+
+Each takes one vehicle and single numbers, and passes further keywords on to `simulate`. Speeds are
+in m/s, steering angles in radians, lengths in metres and durations in seconds.
+"""
 
 import math
 from dataclasses import dataclass
@@ -34,20 +38,27 @@ __all__ = [
 
 _LEAD_IN = 0.5
 _LINEAR_SHARE = 0.35
-"""Of the grip, up to which the circle's slopes are fitted."""
+"""The share of the grip up to which the circle's slopes are fitted."""
 _TIGHTEST, _SHORTEST, _SECONDS_PER_METRE = 5.0, 30.0, 0.4
-"""Wheelbases and seconds, within which the example car's gradient holds to about a tenth."""
+"""The limits, in wheelbases and seconds, within which the example car's gradient is good to 10 %.
+"""
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Handling:
+    """The result of `steady_circle`.
+
+    Its figures are single numbers, and hold at small acceleration.
+    """
+
     understeer_gradient: Value
-    """Steer beyond the geometric angle, over lateral acceleration [rad per m/s²]."""
+    """The steering beyond the geometric angle, over the lateral acceleration [rad per m/s²]."""
     front_stiffness: Value
     rear_stiffness: Value
-    """Of a whole axle [N/rad], positive. All three are the limits at small acceleration."""
+    """The cornering stiffness of each whole axle [N/rad], which is positive."""
     run: Signals
+    """The signals of the whole run."""
 
 
 def step_steer(
@@ -58,7 +69,7 @@ def step_steer(
     duration: float = 4.0,
     **options: Any,
 ) -> Signals:
-    """At a held speed, the wheels turn to `steer` at 0.5 s."""
+    """Hold `speed` [m/s] for `duration` [s], and turn the wheels to `steer` [rad] at 0.5 s."""
     require_in_range(steer=steer)
     driver = Partial(_step, model.car, speed, steer)
     return simulate(model, model.init(speed), driver, duration=duration, **options)
@@ -73,7 +84,10 @@ def sine_sweep(
     duration: float = 20.0,
     **options: Any,
 ) -> Signals:
-    """At a held speed, steering of amplitude `steer` quickens evenly from 0 to `frequency` [Hz]."""
+    """Hold `speed` [m/s] for `duration` [s], and steer in a sine of amplitude `steer` [rad].
+
+    The sine's frequency rises evenly from 0 to `frequency` [Hz].
+    """
     require_in_range(steer=steer)
     driver = Partial(_sweep, model.car, speed, steer, frequency, duration)
     return simulate(model, model.init(speed), driver, duration=duration, **options)
@@ -82,7 +96,10 @@ def sine_sweep(
 def steady_circle(
     model: Vehicle, *, radius: ArrayLike = 50.0, duration: float = 60.0, **options: Any
 ) -> Handling:
-    """Round a circle to the left, with the acceleration rising evenly to 80 % of the grip."""
+    """Drive a circle of `radius` [m] to the left for `duration` [s].
+
+    The lateral acceleration rises evenly to 80 % of the grip.
+    """
     _check_circle(model.car, radius, duration)
     grip = _grip(model, "mu_y", options)
     driver = Partial(_circle, model, radius, 0.78 * grip / duration, 0.02 * grip)
@@ -100,13 +117,19 @@ def slalom(
     duration: float = 12.0,
     **options: Any,
 ) -> Signals:
-    """At a held speed, `offset` [m] to either side of cones that stand `spacing` [m] apart."""
+    """Hold `speed` [m/s] for `duration` [s], and weave through a row of cones.
+
+    The cones stand `spacing` [m] apart, and the car passes `offset` [m] to either side of them.
+    """
     driver = Partial(_slalom, model, speed, spacing, offset)
     return simulate(model, model.init(speed), driver, duration=duration, **options)
 
 
 def lane_change_path(x: ArrayLike) -> jax.Array:
-    """y [m] of a double lane change: 3.5 m to the left from x = 10 to 45, back from 65 to 100."""
+    """The lateral position y [m] of a double lane change at `x` [m], which may have any shape.
+
+    The path moves 3.5 m to the left from x = 10 to 45 m, and back from x = 65 to 100 m.
+    """
     out, back = (jnp.clip((jnp.asarray(x) - a) / b, 0, 1) for a, b in ((10, 35), (65, 35)))
     # Cycloids, whose curvature starts and ends at zero.
     return 3.5 * (
@@ -117,7 +140,7 @@ def lane_change_path(x: ArrayLike) -> jax.Array:
 def double_lane_change(
     model: Vehicle, *, speed: ArrayLike = 15.0, duration: float | None = None, **options: Any
 ) -> Signals:
-    """Along `lane_change_path` at a held speed; by default for 140 m."""
+    """Follow `lane_change_path` at `speed` [m/s] for `duration` [s], or by default for 140 m."""
     duration = _seconds(140 / jnp.maximum(speed, 1)) if duration is None else duration
     driver = Partial(_lane_change, model, speed)
     return simulate(model, model.init(speed), driver, duration=duration, **options)
@@ -126,7 +149,10 @@ def double_lane_change(
 def brake(
     model: Vehicle, *, speed: ArrayLike = 30.0, duration: float | None = None, **options: Any
 ) -> Signals:
-    """Full brakes from time 0; by default for long enough to stop on locked wheels."""
+    """Brake fully from `speed` [m/s] for `duration` [s].
+
+    By default the run is long enough for the car to stop on locked wheels.
+    """
     if duration is None:
         grip = jnp.minimum(_grip(model, "mu_x", options), _brakes(model.car))
         duration = _seconds(2 * jnp.abs(speed) / grip + 1)
@@ -137,7 +163,7 @@ def brake(
 def launch(
     model: Vehicle, *, speed: ArrayLike = 0.0, duration: float = 5.0, **options: Any
 ) -> Signals:
-    """Full throttle from time 0, within the car's torque and power."""
+    """Accelerate from `speed` [m/s] for `duration` [s], with all of the car's torque and power."""
     driver = Partial(_launch, model.car)
     return simulate(model, model.init(speed), driver, duration=duration, **options)
 
@@ -152,7 +178,10 @@ def friction_drop(
     duration: float = 6.0,
     **options: Any,
 ) -> Signals:
-    """A step steer, halfway through which `mu_scale` falls to `drop_to` and the car coasts."""
+    """A step steer, halfway through which `mu_scale` [-] falls to `drop_to` and the car coasts.
+
+    `speed` [m/s], `steer` [rad] and `duration` [s] are as in `step_steer`.
+    """
     require_in_range(steer=steer, mu_scale=mu_scale, drop_to=drop_to)
     road = Partial(_drop, 0.5 * duration, mu_scale, drop_to)
     driver = Partial(_step_and_coast, 0.5 * duration, model.car, speed, steer)
@@ -193,7 +222,7 @@ def _check_circle(car: Car, radius: Value, duration: float) -> None:
 
 
 def _on_circle(model: Vehicle, speed: Value, radius: Value) -> State:
-    """Already turning without slip, so that no jolt has to die down."""
+    """A state that is already turning without slip, so that no jolt has to die down."""
     car, rate = model.car, speed / radius
     state = model.init(speed).replace(yaw_rate=rate, vy=car.lr * rate)
     state = state.replace(yaw=-jnp.arctan(car.lr / radius))

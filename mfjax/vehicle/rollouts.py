@@ -28,18 +28,21 @@ class Lateral:
 
     front: Tire
     rear: Tire
-    """One wheel's, with half of the axle's load."""
+    """Each tire is that of one wheel, which carries half of its axle's load."""
     car: Car
     steer_gain: Value
     steer_delay: Value
-    """The wheels' angle is the log's, times the gain, this many seconds later."""
+    """The wheels' angle is the log's times `steer_gain` [-], and comes `steer_delay` [s] later."""
     front_offset: Value
     rear_offset: Value
-    """Added to the slip angles that the log implies."""
+    """The offsets [rad] are added to the slip angles that the log implies."""
 
 
 def windows(logs: Log | Sequence[Log], dt: float, seconds: float, stride: int) -> dict[str, Any]:
-    """Every signal as (rows, windows), without gaps. The steering has its history before that."""
+    """Every signal as an array of shape (rows, windows), for the windows without gaps.
+
+    The steering has earlier rows in front, for its delay.
+    """
     if not 1e-4 <= dt <= 0.2 or not dt <= seconds < np.inf:
         raise InputError("dt must be from 1e-4 to 0.2 s, and the horizon at least dt")
     listed = logs if isinstance(logs, Iterable) and not hasattr(logs, "keys") else [logs]
@@ -47,13 +50,13 @@ def windows(logs: Log | Sequence[Log], dt: float, seconds: float, stride: int) -
     if not runs or not all(hasattr(run, "keys") for run in runs):
         raise InputError("a log is a dict of arrays or a DataFrame, or a list of them for its runs")
     names = NEEDED + tuple(name for name in TREADS if any(name in run for run in runs))
-    rows, history, found = round(seconds / dt) + 1, int(LONGEST_DELAY / dt) + 2, []
+    rows, history, by_run = round(seconds / dt) + 1, int(LONGEST_DELAY / dt) + 2, []
     for run in runs:
         table = _table(run, names)
         starts = np.arange(0, table.shape[1] - rows + 1, stride)
-        cut = table[:, np.maximum(starts + np.arange(-history, rows)[:, None], 0)]
-        found.append(cut[..., np.isfinite(cut).all(axis=(0, 1))])
-    joined = np.concatenate(found, axis=-1)
+        pieces = table[:, np.maximum(starts + np.arange(-history, rows)[:, None], 0)]
+        by_run.append(pieces[..., np.isfinite(pieces).all(axis=(0, 1))])
+    joined = np.concatenate(by_run, axis=-1)
     if not joined.size:
         raise InputError(f"the log has no stretch of {seconds:g} s without a gap")
     return {
@@ -75,13 +78,13 @@ def _table(run: Any, names: tuple[str, ...]) -> np.ndarray:
     return table
 
 
-def predict(model: Lateral, cut: dict[str, Any], dt: Value) -> jax.Array:
+def predict(model: Lateral, pieces: dict[str, Any], dt: Value) -> jax.Array:
     """vy and yaw rate as (rows − 1, 2, windows), by Heun's method from each window's first row."""
-    car, rows = model.car, len(cut["vx"])
-    place = jnp.arange(-rows, 0) + len(cut["steer"]) - model.steer_delay / dt
+    car, rows = model.car, len(pieces["vx"])
+    place = jnp.arange(-rows, 0) + len(pieces["steer"]) - model.steer_delay / dt
     before = jnp.floor(place).astype(int)
-    early, late = (jnp.take(cut["steer"], before + i, axis=0, mode="clip") for i in (0, 1))
-    inputs = {name: x for name, x in cut.items() if name not in STATES}
+    early, late = (jnp.take(pieces["steer"], before + i, axis=0, mode="clip") for i in (0, 1))
+    inputs = {name: x for name, x in pieces.items() if name not in STATES}
     inputs["steer"] = model.steer_gain * (early + (place - before)[:, None] * (late - early))
     loads = layout.loads(car, 0.0, 0.0)[::2]
     axles = (model.front, car.lf, model.front_offset), (model.rear, -car.lr, model.rear_offset)
@@ -93,7 +96,7 @@ def predict(model: Lateral, cut: dict[str, Any], dt: Value) -> jax.Array:
     low = jnp.maximum(0.4 * dt * settling, 0.1)
 
     def rates(state: jax.Array, u: dict[str, jax.Array]) -> jax.Array:
-        (vy, r), (push, moment) = state, jnp.zeros(2)
+        (vy, r), (force, moment) = state, jnp.zeros(2)
         for i, (tire, x, offset) in enumerate(axles):
             forward, sideways = u["vx"], vy + x * r
             if i == 0:
@@ -103,8 +106,8 @@ def predict(model: Lateral, cut: dict[str, Any], dt: Value) -> jax.Array:
             kappa = kinematics.slip_ratio(forward, u[TREADS[i]], low_speed=low) if spins else 0.0
             f = tire.forces(loads[i], kappa, alpha)
             side = 2 * (kinematics.to_body(f.fx, f.fy, u["steer"])[1] if i == 0 else f.fy)
-            push, moment = push + side, moment + x * side
-        return jnp.stack([push / car.mass - u["vx"] * r, moment / car.inertia])
+            force, moment = force + side, moment + x * side
+        return jnp.stack([force / car.mass - u["vx"] * r, moment / car.inertia])
 
     def step(state: jax.Array, ends: tuple[Any, Any]) -> tuple[jax.Array, jax.Array]:
         slope = rates(state, ends[0])
@@ -112,5 +115,5 @@ def predict(model: Lateral, cut: dict[str, Any], dt: Value) -> jax.Array:
         return state, state
 
     ends = tuple({k: x[part] for k, x in inputs.items()} for part in (slice(-1), slice(1, None)))
-    start = jnp.stack([cut[name][0] for name in STATES])
+    start = jnp.stack([pieces[name][0] for name in STATES])
     return jax.lax.scan(jax.checkpoint(step, prevent_cse=False), start, ends)[1]

@@ -15,9 +15,10 @@ _SLOWEST = 0.1
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class WheelSignals:
-    """The mean wheel of an axle, in its own ISO axes: half the axle's load and forces.
+    """The mean wheel of an axle, in its own ISO axes. It has half of the axle's load and forces.
 
-    `estimator.run(**vars(wheel))` takes them. `kappa` and `fx` are None without wheel speeds.
+    Each field has the shape (samples,). `fz`, `fx` and `fy` are in N, `alpha` is in rad and `vx` in
+    m/s. `kappa` and `fx` are None without wheel speeds. `estimator.run(**vars(wheel))` takes them.
     """
 
     fz: np.ndarray
@@ -48,16 +49,20 @@ def axle_signals(
     front_brake: float = 0.65,
     cutoff: float | None = 3.0,
 ) -> tuple[WheelSignals, WheelSignals]:
-    """The front and the rear axle of a whole log, in SI units and ISO axes. Drag is left out.
+    """The front and the rear axle of a whole log, in ISO axes. Drag is left out.
+
+    Each signal has the shape (samples,), or is one number.
 
     Args:
-        vx, vy, ax, ay: At the centre of gravity.
-        steer: The front wheels' angle, positive to the left.
+        dt: The time between samples [s].
+        vx, vy, ax, ay: The speeds [m/s] and accelerations [m/s²] at the centre of gravity.
+        yaw_rate, steer: The yaw rate [rad/s] and the front wheels' angle [rad], positive to the
+            left.
         front_speed, rear_speed: Each axle's mean wheel spin times its effective radius [m/s].
-        inertia: In yaw.
-        lf, lr: From the centre of gravity to each axle.
+        mass, inertia: The mass [kg], and the moment of inertia in yaw [kg·m²].
+        lf, lr, cg_height: The distance from the centre of gravity to each axle, and its height [m].
         front_drive, front_brake: The front axle's share of a driving and of a braking force.
-        cutoff: Of a zero-phase low-pass filter on all signals [Hz], or None.
+        cutoff: The cutoff [Hz] of a zero-phase low-pass filter on all signals, or None.
     """
     if not all(0 < x < np.inf for x in (dt, mass, inertia, lf, lr)) or not cg_height >= 0:
         raise InputError("dt, mass, inertia, lf and lr must be above zero, and cg_height not below")
@@ -80,11 +85,11 @@ def axle_signals(
     pitching = mass * along * cg_height / wheelbase
     side = (mass * across * lr + turning) / wheelbase, (mass * across * lf - turning) / wheelbase
     # The front axle's side force holds the car back, and the wheels make up for that too.
-    pull = mass * along + side[0] * np.tan(delta)
-    share = np.where(pull > 0, front_drive, front_brake)
-    front_fx = share * pull / (share / np.cos(delta) + 1 - share)
+    traction = mass * along + side[0] * np.tan(delta)
+    share = np.where(traction > 0, front_drive, front_brake)
+    front_fx = share * traction / (share / np.cos(delta) + 1 - share)
     front_fy = (side[0] - front_fx * np.sin(delta)) / np.cos(delta)
-    rear_fx = pull - front_fx / np.cos(delta)
+    rear_fx = traction - front_fx / np.cos(delta)
     weight = mass * GRAVITY / wheelbase
     return (
         _wheel(weight * lr - pitching, front_fx, front_fy, u, v + lf * r, delta, treads[0]),
@@ -93,7 +98,7 @@ def axle_signals(
 
 
 def _smoothed(signal: np.ndarray, cutoff: float | None, dt: float) -> np.ndarray:
-    """Gaps are bridged for the filter, and stay gaps."""
+    """The signal after a low-pass filter. Gaps are bridged for the filter, and then restored."""
     from scipy.signal import butter, sosfiltfilt
 
     known = np.flatnonzero(np.isfinite(signal))

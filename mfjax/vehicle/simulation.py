@@ -46,13 +46,16 @@ def simulate(
     controller: Controller | None = None,
     memory: Any = None,
 ) -> Signals:
-    """Every signal at 0, dt, ... `duration`. It can be jitted, mapped and differentiated.
+    """Run a vehicle from a state. It can be jitted, mapped and differentiated.
+
+    The result has every signal in SI units, with a first axis for the times 0, dt, ... `duration`.
 
     Args:
+        duration, dt: The length of the run, and the time between its rows [s].
         controls: Constants; arrays with a row for each `dt`, which also set the duration; or a
             driver `(time, state) -> Controls`. Each is held for `dt`. Four torques are constants,
             one for each wheel.
-        substeps: Steps of the integrator, and of slip control, in each `dt`.
+        substeps: The number of steps that the integrator and the slip control take in each `dt`.
         mu_scale: One number, one for each wheel, or `(time, x, y) -> mu_scale`, which gets the
             four wheels' places on the ground.
         stiffness_scale: One number, or one for each wheel.
@@ -60,7 +63,7 @@ def simulate(
         controller: `(memory, signals, controls) -> (memory, controls)`, called every `dt`
             between the driver and the wheels. The signals are those under the previous controls,
             and the torques are given for each wheel.
-        memory: The controller's first, as any pytree.
+        memory: The controller's first memory, which may be any pytree.
     """
     if not isinstance(model, Vehicle) or not isinstance(state, State):
         raise InputError("simulate takes a SingleTrack or TwoTrack, then a state from its `init`")
@@ -93,7 +96,7 @@ def simulate(
 
 
 def require_in_range(**inputs: Value) -> None:
-    """Steering within a right angle, and all else not negative. Tracers pass."""
+    """Require steering within a right angle, and all else not negative. Tracers pass."""
     for name, value in inputs.items():
         if any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(value)):
             continue
@@ -136,8 +139,8 @@ def _run(
     dt: Value,
 ) -> Signals:
     car, h = model.car, dt / plan.substeps
-    watching = plan.anti_lock or plan.traction_control
-    slips = slip_control.peak_slips(model) / stiffness if watching else None
+    controls_slip = plan.anti_lock or plan.traction_control
+    slips = slip_control.peak_slips(model) / stiffness if controls_slip else None
     signals = partial(model.signals, stiffness_scale=stiffness)
 
     def friction(time: Value, state: State) -> jax.Array:
@@ -163,9 +166,9 @@ def _run(
         return slip_control.limited(model, now, slips, h, **acting)
 
     # A gradient then keeps each step's state alone, and not every term of the tire's equations.
-    forgetful = partial(jax.checkpoint, prevent_cse=False)
+    checkpointed = partial(jax.checkpoint, prevent_cse=False)
 
-    @forgetful
+    @checkpointed
     def decide(state: State, previous: Controls, memory: Any, index: jax.Array) -> Any:
         time = jnp.asarray(index * dt, float)
         mu = friction(time, state)
@@ -184,7 +187,7 @@ def _run(
     def sample(carry: tuple[State, Controls, Any], index: jax.Array) -> tuple[Any, Signals]:
         controls, memory, now = decide(*carry, index)
 
-        @forgetful
+        @checkpointed
         def substep(k: jax.Array, state: State) -> State:
             mu = friction(now.time + k * h, state)
             acting = applied(state, controls, mu)

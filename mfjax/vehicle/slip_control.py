@@ -14,15 +14,15 @@ from mfjax.vehicle.kinematics import guarded_speed
 from mfjax.vehicle.state import Controls, Signals
 
 _MOST_SLIP = 0.3
-"""For curves that rise on: beyond this, a wheel could no longer steer."""
+"""The largest target for curves that have no peak. Beyond it a wheel could no longer steer."""
 _BANDWIDTH = 100.0
 _HOLDING_SPEED = 0.3
-"""Below this the brakes may lock, and so hold the car."""
+"""Below this speed [m/s] the brakes may lock, and so hold the car."""
 _LEAST_GAIN_SPEED = 5.0
 
 
 def peak_slips(model: Vehicle) -> jax.Array:
-    """Each wheel's size of slip at its peak, at static load: first at negative slip."""
+    """The size of each wheel's peak slip at static load, of shape (2, 4), braking first."""
     sides = jnp.array([-1, 1])
     fz = layout.loads(model.car, 0.0, 0.0)
     return jnp.abs(model._on_wheels(lambda t, fz: peak(t, fz[:, None], "fx", sides).slip, fz)).T
@@ -44,12 +44,14 @@ def limited(
         closing = jnp.minimum(_BANDWIDTH, 0.5 / dt) * gain * room
         return jnp.maximum(way * (car.wheel_radius * now.fx + mass * now.ax) + mass * closing, 0)
 
-    found = Controls(steer=now.steer, drive=now.drive, brake=now.brake)
+    controls = Controls(steer=now.steer, drive=now.drive, brake=now.brake)
     if drive:
         way = jnp.where(now.drive < 0, -1, 1)
-        found = found.replace(drive=way * jnp.minimum(way * now.drive, most(way) + now.brake))
+        controls = controls.replace(drive=way * jnp.minimum(way * now.drive, most(way) + now.brake))
     if brakes:
         way = jnp.where(now.vx < 0, 1, -1)
-        eased = jnp.clip(most(way) - way * found.drive, 0, now.brake)
-        found = found.replace(brake=jnp.where(jnp.abs(now.vx) < _HOLDING_SPEED, now.brake, eased))
-    return found
+        eased = jnp.clip(most(way) - way * controls.drive, 0, now.brake)
+        controls = controls.replace(
+            brake=jnp.where(jnp.abs(now.vx) < _HOLDING_SPEED, now.brake, eased)
+        )
+    return controls

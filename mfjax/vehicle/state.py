@@ -14,41 +14,49 @@ WHEELS = ("fl", "fr", "rl", "rr")
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, kw_only=True)
 class Controls:
+    """What a driver does, in SI units."""
+
     steer: Value = 0.0
     """The front wheels' angle [rad], positive to the left."""
     drive: Value = 0.0
     brake: Value = 0.0
-    """Torques [N·m]: one total, which the car shares out, or one for each wheel.
+    """The torques [N·m]. Each is one total that the car shares out, or has the shape (4,).
 
     A negative drive reverses. A brake opposes the spin, and is not negative.
     """
 
     def replace(self, **changes: Any) -> Self:
+        """A copy with other values, in SI units, for the named fields."""
         return dataclasses.replace(self, **changes)
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, kw_only=True)
 class State:
-    """Get one from a model's `init`. Fields that the model does not have are None."""
+    """The state of a vehicle. Get one from a model's `init`.
+
+    Fields are single numbers, apart from those by wheel. Fields that the model lacks are None.
+    """
 
     x: Value
     y: Value
     yaw: Value
-    """Of the centre of gravity, on the ground."""
+    """The position [m] of the centre of gravity, and the heading [rad], on the ground."""
     vx: Value
     vy: Value
     yaw_rate: Value
-    """In the body's axes: forward, to the left, and turning left."""
+    """The speeds [m/s] forward and to the left in the body's axes, and the yaw rate [rad/s]."""
     lagged_ax: Value
     lagged_ay: Value
-    """The accelerations that the loads have followed so far."""
+    """The accelerations [m/s²] that the loads have followed so far."""
     spin: Value
     lagged_kappa: Value
     lagged_alpha: Value
-    """For each wheel."""
+    """Each wheel's spin [rad/s], lagged slip ratio [-] and lagged slip angle [rad], of shape (4,).
+    """
 
     def replace(self, **changes: Any) -> Self:
+        """A copy with other values, in SI units, for the named fields."""
         return dataclasses.replace(self, **changes)
 
 
@@ -58,10 +66,12 @@ class Signals(State):
     """A state with all that follows from it. In a run, time is each field's first axis."""
 
     time: Value
+    """The time [s]."""
     ax: Value
     ay: Value
-    """As an accelerometer at the centre of gravity reads them."""
+    """The accelerations [m/s²], as an accelerometer at the centre of gravity reads them."""
     steer: Value
+    """The front wheels' angle [rad]."""
     drive: Value
     brake: Value
     fz: Value
@@ -71,8 +81,12 @@ class Signals(State):
     fy: Value
     mz: Value
     mu_scale: Value
-    """From `drive` on, for each wheel and in its own ISO axes."""
+    """The fields from `drive` on have a last axis for the four wheels, and are in their ISO axes.
+
+    Torques and moments are in N·m, loads and forces in N, and the slip angle is in rad.
+    """
 
     @property
     def state(self) -> State:
+        """The state alone, with the same units and shapes."""
         return State(**{f.name: getattr(self, f.name) for f in dataclasses.fields(State)})

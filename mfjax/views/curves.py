@@ -38,13 +38,15 @@ def curves(
     channels: Sequence[str] = ("fx", "fy", "mz"),
     mode: Mode = "capped",
 ) -> Figure:
-    """Families of pure-slip curves, one colour for each value of a condition.
+    """Plot families of pure-slip curves, with one colour for each value of a condition.
 
     Args:
-        tires: One, a list, or a dict by name. Each gets its own style of line.
+        tires: One tire, a list, or a dict by name. Each gets its own style of line.
         data: Measurements to draw under the curves. Their levels become the default conditions.
-        over: "fz", "gamma" or "pressure", which takes `values`, in SI.
-        fz, gamma, pressure: The other conditions. By default, the first tire's nominal ones.
+        over: The condition that varies: "fz", "gamma" or "pressure".
+        values: Up to 12 values of that condition, in SI units.
+        fz, gamma, pressure: One value for each other condition [N, rad, Pa]. By default they are
+            the first tire's nominal ones.
     """
     require_mode(mode)
     named = subjects.named(tires)
@@ -72,9 +74,9 @@ def curves(
             for value, colour in (
                 zip(family, colours, strict=True) if channel in tire.channels else ()
             ):
-                found = evaluation.on_host(tire, Inputs(**held, **{over: value, name: slip}), mode)
+                forces = evaluation.on_host(tire, Inputs(**held, **{over: value, name: slip}), mode)
                 axes.plot(
-                    labels.customary(name, slip), getattr(found, channel), ls=line, color=colour
+                    labels.customary(name, slip), getattr(forces, channel), ls=line, color=colour
                 )
         style.dress(axes, labels.label(name), labels.label(channel))
     _legend(figure, named, {units.shown(over, x): c for x, c in zip(family, colours, strict=True)})
@@ -90,7 +92,10 @@ def ellipse(
     pressure: float | None = None,
     mode: Mode = "capped",
 ) -> Figure:
-    """Fy against Fx as the slip ratio is swept at several slip angles; see `curves`."""
+    """Plot Fy against Fx, as the slip ratio is swept at several slip angles.
+
+    `fz` [N], `gamma` [rad] and `pressure` [Pa] are single values. All arguments are as in `curves`.
+    """
     require_mode(mode)
     named = subjects.named(tires)
     for name, tire in named.items():
@@ -111,8 +116,8 @@ def ellipse(
         remark_where_unsound(tire, title, **held, kappa=kappa[:, None], alpha=angles)
         for angle, colour in zip(angles, colours, strict=True):
             inputs = Inputs(**held, kappa=kappa[:, None], alpha=np.array([angle, -angle]))
-            found = evaluation.on_host(tire, inputs, mode)
-            axes.plot(*np.broadcast_arrays(found.fx, found.fy), ls=line, color=colour)
+            forces = evaluation.on_host(tire, inputs, mode)
+            axes.plot(*np.broadcast_arrays(forces.fx, forces.fy), ls=line, color=colour)
     style.dress(axes, labels.label("fx"), labels.label("fy"))
     axes.set_aspect("equal", "datalim")
     _legend(
@@ -124,7 +129,10 @@ def ellipse(
 
 
 def stiffness(tires: Tires, *, gamma: float | None = None, pressure: float | None = None) -> Figure:
-    """Slip stiffness, cornering stiffness and trail against load; see `curves`."""
+    """Plot the slip stiffness, the cornering stiffness and the trail against the load.
+
+    `gamma` [rad] and `pressure` [Pa] are single values. All arguments are as in `curves`.
+    """
     named = subjects.named(tires)
     held = subjects.held(
         next(iter(named.values())), "fz", {"gamma": gamma, "pressure": pressure}, None
@@ -145,11 +153,11 @@ def stiffness(tires: Tires, *, gamma: float | None = None, pressure: float | Non
         field, factor, label = panels[channel]
         for (title, tire), line, colour in zip(named.items(), _STYLES, colours, strict=False):
             fz = loads[title]
-            found = getattr(
+            values = getattr(
                 evaluation.properties_on_host(tire, Inputs(fz, **held), "capped"), field
             )
             if channel in tire.channels:
-                axes.plot(fz, factor * found + 0 * fz, ls=line, color=colour)
+                axes.plot(fz, factor * values + 0 * fz, ls=line, color=colour)
         axes.update_datalim([(0, 0)])
         axes.autoscale_view()
         style.dress(axes, labels.label("fz"), label)
@@ -169,7 +177,7 @@ def _few(rows: np.ndarray, share: int = 1) -> np.ndarray:
 
 
 def points(axes: Any, data: Any, channel: str, conditions: dict[str, float], colour: Any) -> float:
-    """Draws the pure-slip rows at these conditions, and gives their largest slip."""
+    """Draw the pure-slip rows at these conditions, and return their largest slip."""
     if channel not in data.channels:
         return 0.0
     sets, name = row_sets(data.columns()), SLIP_OF[channel]

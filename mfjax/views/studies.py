@@ -51,17 +51,17 @@ def tornado(elasticity: Mapping[str, float], spread: float, title: str) -> Figur
     return figure
 
 
-def indices(found: Sobol, title: str) -> Figure:
-    figure = style.new(7, 1.6 + 0.42 * len(found.ranking), title)
-    axes, places = figure.subplots(), np.arange(len(found.ranking))
+def indices(study: Sobol, title: str) -> Figure:
+    figure = style.new(7, 1.6 + 0.42 * len(study.ranking), title)
+    axes, places = figure.subplots(), np.arange(len(study.ranking))
     bars = (
-        (-0.2, found.first, found.first_error, style.INK, "alone (first order)"),
-        (0.2, found.total, found.total_error, _ORANGE, "with interactions (total)"),
+        (-0.2, study.first, study.first_error, style.INK, "alone (first order)"),
+        (0.2, study.total, study.total_error, _ORANGE, "with interactions (total)"),
     )
     for offset, shares, errors, colour, label in bars:
-        widths, whiskers = ([x[name] for name in found.ranking] for x in (shares, errors))
+        widths, whiskers = ([x[name] for name in study.ranking] for x in (shares, errors))
         axes.barh(places + offset, widths, 0.4, xerr=whiskers, color=colour, label=label)
-    axes.set_yticks(places, found.ranking)
+    axes.set_yticks(places, study.ranking)
     axes.invert_yaxis()
     axes.legend(frameon=False, loc="lower right")
     style.dress(axes, "Share of the variance, with 95 % intervals", "")

@@ -17,7 +17,7 @@ INK = "#1f4e79"
 
 
 def colours(count: int) -> Sequence[Any]:
-    """For levels in rising order, legible on white and without colour vision."""
+    """Colours for rising levels, which are legible on white and without colour vision."""
     return list(matplotlib.colormaps["viridis"](np.linspace(0, 0.85, count)))
 
 

@@ -34,20 +34,20 @@ def named(tires: Tires) -> dict[str, Tire]:
 
 
 def positive(name: str, values: Any) -> np.ndarray:
-    """A few values of a condition."""
-    found = np.ravel(np.asarray(values, float))
-    if not 1 <= len(found) <= _MOST_VALUES or not np.isfinite(found).all():
+    """A few values of a condition as an array. They are checked."""
+    array = np.ravel(np.asarray(values, float))
+    if not 1 <= len(array) <= _MOST_VALUES or not np.isfinite(array).all():
         raise InputError(f"a plot takes 1 to {_MOST_VALUES} finite values of {name}")
-    if not INPUTS[name].signed and found.min() <= 0:
+    if not INPUTS[name].signed and array.min() <= 0:
         raise InputError(f"{name} must be above zero")
-    return found
+    return array
 
 
 def family(tire: Tire, over: str, data: Measurements | None) -> np.ndarray:
     """The measured levels of a condition, or some round values that suit the tire."""
     if data is not None and getattr(data, over) is not None:
-        found = levels(over, getattr(data, over)).values
-        return found[evenly(len(found), _MOST_VALUES)]
+        measured = levels(over, getattr(data, over)).values
+        return measured[evenly(len(measured), _MOST_VALUES)]
     if over == "gamma":
         high = ranges.within(tire, over, 0.0, np.radians(6))[1]
         return np.radians(np.unique(np.linspace(0, np.degrees(high), 4).round(1)))
@@ -70,7 +70,7 @@ def held(
         name: value if value or INPUTS[name].signed else None
         for name, value in ranges.nominal_inputs(tire).items()
     }
-    found = {}
+    conditions = {}
     for name in HELD_CONDITIONS:
         value = given.get(name)
         if name == over and value is not None:
@@ -89,8 +89,8 @@ def held(
             ]
         value = usual[name] if value is None else positive(name, value)[0]
         if name != over and value is not None:
-            found[name] = float(value)
-    return found
+            conditions[name] = float(value)
+    return conditions
 
 
 def rows_at(data: Measurements, conditions: Mapping[str, float]) -> np.ndarray:
@@ -98,12 +98,12 @@ def rows_at(data: Measurements, conditions: Mapping[str, float]) -> np.ndarray:
     rows = np.ones(len(data), bool)
     for name, value in conditions.items():
         if (column := getattr(data, name)) is not None:
-            found = levels(name, column)
-            index = nearest(found.values, np.array([value]))[0]
+            steps = levels(name, column)
+            index = nearest(steps.values, np.array([value]))[0]
             near = (
-                abs(found.values[index] - value) <= max(0.1 * abs(value), 0.005) or not found.held
+                abs(steps.values[index] - value) <= max(0.1 * abs(value), 0.005) or not steps.held
             )
-            rows &= (found.index == index) & near
+            rows &= (steps.index == index) & near
     return rows
 
 

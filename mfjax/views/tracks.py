@@ -21,19 +21,27 @@ _WHEELS = {
 
 def friction(time: np.ndarray, track: FrictionEstimate, title: str) -> Figure:
     rows = evenly(len(time), _MOST_POINTS)
-    time, found = time[rows], {name: np.asarray(x)[rows] for name, x in vars(track).items()}
+    time, columns = time[rows], {name: np.asarray(x)[rows] for name, x in vars(track).items()}
     figure = style.new(11, 5.5, title)
     upper, lower = figure.subplots(2, sharex=True, height_ratios=(3, 1))
     upper.fill_between(
-        time, found["low"], found["high"], color=style.INK, alpha=0.2, lw=0, label="90 % interval"
+        time,
+        columns["low"],
+        columns["high"],
+        color=style.INK,
+        alpha=0.2,
+        lw=0,
+        label="90 % interval",
     )
-    upper.plot(time, found["mu"], ":", color=style.INK, lw=1, label="too little excitation to say")
     upper.plot(
-        time, np.where(found["excited"], found["mu"], np.nan), color=style.INK, label="estimate"
+        time, columns["mu"], ":", color=style.INK, lw=1, label="too little excitation to say"
+    )
+    upper.plot(
+        time, np.where(columns["excited"], columns["mu"], np.nan), color=style.INK, label="estimate"
     )
     upper.set_ylim(0)
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
-    lower.plot(time, 100 * found["utilisation"], color="0.4", lw=0.6)
+    lower.plot(time, 100 * columns["utilisation"], color="0.4", lw=0.6)
     lower.set_ylim(0, 130)
     style.dress(upper, "", "Peak friction μ")
     style.dress(lower, labels.label("time"), "Utilisation [%]")
@@ -80,7 +88,7 @@ def manoeuvre(run: Signals, title: str) -> Figure:
 
 
 def _at_least(axes: Any, span: float) -> None:
-    """Keeps rounding errors from filling a panel."""
+    """Widen the vertical axis to this span, so that rounding errors do not fill a panel."""
     low, high = axes.get_ylim()
     if high - low < span:
         axes.set_ylim((low + high - span) / 2, (low + high + span) / 2)

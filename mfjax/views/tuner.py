@@ -80,7 +80,7 @@ class Tuner:
         self._redraw()
 
     def fit(self, _: Any = None) -> None:
-        """The channel on show, from the present values alone."""
+        """Fit the channel on show, with the present values as the only start."""
         if self.data is None or self.scored is None:
             self._say(f"There are no measurements of {self.channel.capitalize()} to fit")
             return
@@ -143,8 +143,8 @@ class Tuner:
             line.set_ydata(y)
         title = "No measurements"
         if self.scored is not None:
-            found = scores.prediction(self.tire, self.scored, "capped")[self.channel]
-            rmse = np.sqrt(np.mean((found - getattr(self.scored, self.channel)) ** 2))
+            predicted = scores.prediction(self.tire, self.scored, "capped")[self.channel]
+            rmse = np.sqrt(np.mean((predicted - getattr(self.scored, self.channel)) ** 2))
             title = f"RMSE over all conditions: {rmse:.4g} {OUTPUTS[self.channel].unit}"
         self.axes.set_title(title)
         self.figure.canvas.draw_idle()

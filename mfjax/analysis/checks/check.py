@@ -19,19 +19,19 @@ _SLIDING, _COMBINED = 0.3, 0.03
 
 
 def check(tire: Tire, **inputs: ArrayLike) -> list[Finding]:
-    """Plausibility findings, errors first. A sound tire has none.
+    """List what is implausible about one tire, with the errors first. A sound tire has nothing.
 
-    Errors are judged at nominal pressure, upright, from 0.5 to 1.5 times the nominal load. What
-    is odd only in the corners of the tire's stated ranges is a warning.
+    Errors are judged at nominal pressure, upright, from 0.5 to 1.5 times the nominal load. What is
+    odd only in the corners of the tire's stated ranges is a warning.
 
     Args:
-        inputs: Any of fz, kappa, alpha, gamma and pressure that you will use. They are compared
-            with the tested ranges.
+        inputs: The values of fz [N], kappa [-], alpha [rad], gamma [rad] or pressure [Pa] that you
+            will use, in any shape. They are compared with the tested ranges.
     """
     require_single(tire, "check")
     with np.errstate(all="ignore"):
-        found = [*limits.of_inputs(tire, inputs), *_findings(tire)]
-    return sorted(found, key=lambda finding: finding.severity != "error")
+        findings = [*limits.of_inputs(tire, inputs), *_findings(tire)]
+    return sorted(findings, key=lambda finding: finding.severity != "error")
 
 
 def errors(tire: Tire) -> list[str]:
@@ -39,7 +39,7 @@ def errors(tire: Tire) -> list[str]:
 
 
 def remark_where_unsound(tire: Tire, name: str, **inputs: ArrayLike | None) -> None:
-    """Tell of the faults that these inputs of `forces` run into. `name` is the tire's."""
+    """Remark on the faults that these inputs of `forces` run into. `name` is the tire's name."""
     given = {key: np.asarray(x, float) for key, x in inputs.items() if x is not None}
     used = dict(zip(given, (x.ravel() for x in np.broadcast_arrays(*given.values())), strict=True))
     kappa, alpha = (np.abs(used.get(slip, 0.0)) for slip in ("kappa", "alpha"))
@@ -77,4 +77,4 @@ def _findings(tire: Tire) -> Iterator[Finding]:
         yield from sliding.of_combined_slip(*surveys.values())
     yield from limits.of_curvatures(tire)
     yield from limits.of_corners(tire)
-    yield from (found.finding() for found in collapse.collapses(tire))
+    yield from (fall.finding() for fall in collapse.collapses(tire))

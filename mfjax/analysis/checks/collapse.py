@@ -63,23 +63,26 @@ def _shares(tire: Tire, inputs: Inputs) -> Iterator[tuple[str, str, np.ndarray]]
 
 
 def _reach(tire: Tire) -> dict[str, tuple[float, float]]:
-    """Well beyond the stated ranges, as far as a user might plausibly go."""
+    """For each condition, a span well beyond the stated range, as far as a user might go."""
     working = working_loads(tire)
     light, heavy = ranges.stated(tire, "fz") or (working[0], working[-1])
     lean = max(map(abs, ranges.stated(tire, "gamma") or [0.0]))
     lean = min(max(lean, _MORE_CAMBER / 2) + _MORE_CAMBER, _MOST_CAMBER)
-    found = {"fz": (max(light / 2, working[0] / 4), min(2 * heavy, 3 * working[-1]))}
-    found["gamma"] = (-lean, lean)
+    spans = {"fz": (max(light / 2, working[0] / 4), min(2 * heavy, 3 * working[-1]))}
+    spans["gamma"] = (-lean, lean)
     if nominal := ranges.nominal_pressure(tire):
         low, high = ranges.stated(tire, "pressure") or (nominal, nominal)
-        found["pressure"] = (max(0.6 * low, 0.3 * nominal), min(1.4 * high, 2 * nominal))
-    return found
+        spans["pressure"] = (max(0.6 * low, 0.3 * nominal), min(1.4 * high, 2 * nominal))
+    return spans
 
 
 def collapses(tire: Tire) -> list[Collapse]:
-    """Each condition is varied by itself. Of the two signs of inclination, the nearer counts."""
+    """Every collapse, with one condition varied at a time.
+
+    Of the two signs of inclination, only the one that collapses sooner counts.
+    """
     middle = _middle(tire)
-    found: dict[tuple[str, str, str, int], Collapse] = {}
+    nearest: dict[tuple[str, str, str, int], Collapse] = {}
     for name, ends in _reach(tire).items():
         values = np.linspace(getattr(middle, name), ends, _STEPS, axis=-1)
         for channel, figure, share in _shares(tire, replace(middle, **{name: values})):
@@ -87,9 +90,9 @@ def collapses(tire: Tire) -> list[Collapse]:
                 if len(fallen := own[shares < _LEAST_SHARE]):
                     key = channel, figure, name, side * (name != "gamma")
                     reversal = next(iter(own[shares <= 0]), None)
-                    if key not in found or abs(fallen[0]) <= abs(found[key].value):
-                        found[key] = Collapse(channel, figure, name, fallen[0], reversal)
-    return list(found.values())
+                    if key not in nearest or abs(fallen[0]) <= abs(nearest[key].value):
+                        nearest[key] = Collapse(channel, figure, name, fallen[0], reversal)
+    return list(nearest.values())
 
 
 def limits(tire: Tire, channels: Iterable[str]) -> dict[str, list[str]]:
@@ -108,7 +111,7 @@ def limits(tire: Tire, channels: Iterable[str]) -> dict[str, list[str]]:
 
 
 def at_inputs(tire: Tire, inputs: Mapping[str, np.ndarray]) -> Iterator[Finding]:
-    """Where the conditions of these rows, taken together, make a figure collapse."""
+    """Findings for the rows whose conditions, taken together, make a figure collapse."""
     middle = _middle(tire)
     given = {name: inputs[name] for name in HELD_CONDITIONS if name in inputs}
     if not given:

@@ -20,7 +20,7 @@ _PEAK_SLIP = {
     "fy": ((math.radians(2), math.radians(30)), (math.radians(0.5), math.inf)),
 }
 _OFFSET = (0.0, 0.12), (0.0, 0.35)
-_LOPSIDED = (0.0, 0.25), (0.0, 0.6)
+_ASYMMETRY = (0.0, 0.25), (0.0, 0.6)
 _FALL = (0.0, 0.05), (0.0, 0.2)
 _UNITS = {"fx": "percent against a ratio", "fy": "degrees against radians"}
 
@@ -28,7 +28,7 @@ Spans = tuple[tuple[float, float], tuple[float, float]]
 
 
 def _judged(values: np.ndarray, spans: Spans) -> tuple[Severity, int] | None:
-    """How bad the worst value is, and the load that it is at."""
+    """The severity of the worst value and the index of its load, or None if all are ordinary."""
     values = values.reshape(len(values), -1)
     severities: tuple[Severity, Severity] = ("error", "warning")
     for severity, (low, high) in zip(severities, spans[::-1], strict=True):
@@ -43,6 +43,7 @@ def _slip(name: str, value: float) -> str:
 
 
 def of_force(s: Survey) -> Iterator[Finding]:
+    """Findings on the slope, size, symmetry and shape of one force's curves."""
     if not np.isfinite(s.height).all():
         yield Finding(
             "error", f"{s.name} is not finite at working loads. A coefficient is far too large"
@@ -64,16 +65,16 @@ def of_force(s: Survey) -> Iterator[Finding]:
 
 def _sizes(s: Survey) -> Iterator[Finding]:
     mu = s.peak.mean(axis=1) / s.loads
-    if found := _judged(mu, _FRICTION):
-        severity, at = found
+    if fault := _judged(mu, _FRICTION):
+        severity, at = fault
         yield Finding(
             severity,
             f"the peak friction of {s.name} is {mu[at]:.3g} at {s.loads[at]:.0f} N; road tires "
             "have 0.8 to 1.2 and slicks about 2. Check the units of D and of the load",
         )
     ratio = np.abs(s.stiffness) / s.loads
-    if found := _judged(ratio, _STIFFNESS_OVER_LOAD):
-        severity, at = found
+    if fault := _judged(ratio, _STIFFNESS_OVER_LOAD):
+        severity, at = fault
         yield Finding(
             severity,
             f"the stiffness of {s.name} is {abs(s.stiffness[at]) / 1e3:.3g} kN per unit slip at "
@@ -91,11 +92,11 @@ def _sizes(s: Survey) -> Iterator[Finding]:
             "N. C is near 1 or E near 1, as when the test never reached the peak, or B is too "
             "small",
         )
-    elif found := _judged(slips[[middle]], _PEAK_SLIP[s.channel]):
+    elif fault := _judged(slips[[middle]], _PEAK_SLIP[s.channel]):
         usual = "8 to 20 %" if s.channel == "fx" else "a few to 15°"
         where = " and -".join(_slip(s.slip_name, slip) for slip in slips[middle])
         yield Finding(
-            found[0],
+            fault[0],
             f"{s.name} peaks at {where} at {s.loads[middle]:.0f} N, where tires do at {usual}. "
             f"Check the unit of slip: {_UNITS[s.channel]}",
         )
@@ -111,16 +112,16 @@ def _sizes(s: Survey) -> Iterator[Finding]:
 
 def _symmetry(s: Survey) -> Iterator[Finding]:
     size = np.abs(s.peak).mean(axis=1)
-    if found := _judged(np.abs(s.offset) / size, _OFFSET):
-        severity, at = found
+    if fault := _judged(np.abs(s.offset) / size, _OFFSET):
+        severity, at = fault
         yield Finding(
             severity,
             f"{s.name} is {s.offset[at]:.0f} N at zero slip and {s.loads[at]:.0f} N, which is "
             f"{abs(s.offset[at]) / size[at]:.0%} of its peak. A shift is too large or in the wrong "
             "unit",
         )
-    if found := _judged(np.ptp(s.peak, axis=1) / size, _LOPSIDED):
-        severity, at = found
+    if fault := _judged(np.ptp(s.peak, axis=1) / size, _ASYMMETRY):
+        severity, at = fault
         yield Finding(
             severity,
             f"the two peaks of {s.name} are {s.peak[at, 0]:.0f} and {s.peak[at, 1]:.0f} N at "
@@ -132,8 +133,8 @@ def _symmetry(s: Survey) -> Iterator[Finding]:
 def _load_trends(s: Survey) -> Iterator[Finding]:
     for words, values in (("peak", s.peak.mean(axis=1)), ("stiffness", np.abs(s.stiffness))):
         highest = np.maximum.accumulate(values)
-        if found := _judged(1 - values / highest, _FALL):
-            severity, at = found
+        if fault := _judged(1 - values / highest, _FALL):
+            severity, at = fault
             top = int(values[: at + 1].argmax())
             yield Finding(
                 severity,
@@ -181,6 +182,7 @@ def _past_the_peak(s: Survey) -> Iterator[Finding]:
 
 
 def of_moments(tire: Tire) -> Iterator[Finding]:
+    """Findings on the trail, the camber thrust and the rolling resistance."""
     load = np.median(working_loads(tire))
     steps = np.array([[-0.01, 0.01, 0, 0], [0, 0, -0.02, 0.02]])
     inputs = at_nominal_pressure(tire, load, alpha=steps[0], gamma=steps[1])

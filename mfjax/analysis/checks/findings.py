@@ -8,10 +8,15 @@ Severity = Literal["error", "warning"]
 
 @dataclass(frozen=True)
 class Finding:
+    """One result of `mfjax.check`."""
+
     severity: Severity
-    """An error is not a tire's behaviour. A warning is unusual, or outside the working range."""
+    """"error" is for what no tire does.
+
+    "warning" is for what is unusual, or only in the corners of the ranges.
+    """
     message: str
-    """The numbers, and the likely cause."""
+    """The fault, with its figures and their units, and its likely cause."""
 
     def __str__(self) -> str:
         return f"{self.severity}: {self.message}"

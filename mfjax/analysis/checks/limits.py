@@ -124,13 +124,15 @@ def of_curvatures(tire: Tire) -> Iterator[Finding]:
 
 def of_corners(tire: Tire) -> Iterator[Finding]:
     grid = _corners(tire)
-    found = evaluation.properties_on_host(tire, grid, "capped")
+    everywhere = evaluation.properties_on_host(tire, grid, "capped")
     middle = at_nominal_pressure(tire, np.median(working_loads(tire)))
     usual = evaluation.properties_on_host(tire, middle, "capped")
     figures = {"fx": ("slip_stiffness", "mu_x"), "fy": ("cornering_stiffness", "mu_y")}
     for channel in filter(figures.__contains__, tire.channels):
         for field, words in zip(figures[channel], ("stiffness", "peak"), strict=True):
-            rows = np.flatnonzero(getattr(found, field) * getattr(usual, field) + 0 * grid.fz <= 0)
+            rows = np.flatnonzero(
+                getattr(everywhere, field) * getattr(usual, field) + 0 * grid.fz <= 0
+            )
             if len(rows):
                 nearest = np.lexsort((np.abs(grid.fz[rows] - middle.fz), np.abs(grid.gamma[rows])))[
                     0

@@ -10,6 +10,7 @@ from mfjax.models.tire import Tire
 
 
 def working_loads(tire: Tire) -> np.ndarray:
+    """Nine loads [N] from 0.5 to 1.5 times the nominal one, within the tested range."""
     nominal = ranges.nominal_load(tire)
     low, high = ranges.within(tire, "fz", 0.5 * nominal, 1.5 * nominal)
     return np.linspace(max(low, 0.25 * high), high, 9)
@@ -20,7 +21,7 @@ def at_nominal_pressure(tire: Tire, fz: np.ndarray, **others: np.ndarray | float
 
 
 class Survey:
-    """Arrays are by load, by side (positive slip first), and by slip."""
+    """One force's curves. Their axes are the load, the side (positive slip first) and the slip."""
 
     def __init__(self, tire: Tire, channel: str) -> None:
         self.tire, self.channel, self.slip_name = tire, channel, SLIP_OF[channel]
@@ -30,13 +31,17 @@ class Survey:
             tire, channel, at_nominal_pressure(tire, self.loads), 1e-5, EDGES[channel]
         )
         self.slip, force, sides = curve.slip, curve.force, np.array([[1.0], [-1.0]])
-        found = evaluation.properties_on_host(tire, at_nominal_pressure(tire, self.loads), "capped")
-        self.stiffness = found.slip_stiffness if channel == "fx" else -found.cornering_stiffness
-        """Positive in a sound tire."""
+        properties = evaluation.properties_on_host(
+            tire, at_nominal_pressure(tire, self.loads), "capped"
+        )
+        self.stiffness = (
+            properties.slip_stiffness if channel == "fx" else -properties.cornering_stiffness
+        )
+        """The size of the slip stiffness, which is negative if it has the wrong sign."""
         self.stiffness = self.stiffness + 0 * self.loads
         self.offset = force[:, 0, 0]
         direction = np.sign(self.stiffness[len(self.loads) // 2]) * SLOPE[channel]
         self.height = force * sides * (direction or 1)
-        """The force, positive on both sides."""
+        """The force, with the sign that makes it positive on both sides."""
         self.peak = self.height.max(axis=-1)
         self.peak_index = self.height.argmax(axis=-1)

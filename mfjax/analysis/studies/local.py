@@ -19,13 +19,16 @@ from mfjax.models.tire import Tire
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Local:
+    """The result of `local`. Every array has the shape of the output."""
+
     value: np.ndarray
+    """The output, in its SI unit."""
     derivative: dict[str, np.ndarray] = field(repr=False)
-    """By coefficient, each with the shape of the output."""
+    """By coefficient: the derivative, in the output's unit over the coefficient's."""
     elasticity: dict[str, np.ndarray] = field(repr=False)
-    """The output's change in percent for 1 % more of the coefficient; 0 where the output is."""
+    """By coefficient: the output's change in per cent for 1 % more. It is 0 for a zero output."""
     ranking: tuple[str, ...] = field(metadata={"static": True})
-    """The most influential first, by the RMS of coefficient times derivative."""
+    """The coefficients by the RMS of value times derivative, with the largest first."""
 
 
 def local(
@@ -41,8 +44,9 @@ def local(
         output: A JAX function of a tire, or a name: "fx" to "my"; a field of `Tire.properties`; or
             "peak_mu", "peak_slip", "peak_force", "mu_slope" (dμ/dFz) or "stiffness", which
             take `channel` and `side` as `mfjax.peak` does.
-        names: The coefficients. By default, all.
-        inputs: Those of `Tire.forces`, with the nominal load by default. Arrays make a sweep.
+        names: The coefficients to study. By default all are.
+        inputs: The inputs of `Tire.forces`, in SI units. The load is the nominal one by default.
+            Arrays broadcast, and give the output its shape.
     """
     function, given = outputs.resolve(tire, output, inputs)
     index = positions(tire._structure)
@@ -69,8 +73,8 @@ def local(
 @partial(jax.jit, static_argnums=0)
 def _jacobian(function: Callable[..., Any], tire: Tire, inputs: Any) -> tuple[jax.Array, jax.Array]:
     def twice(values: jax.Array) -> tuple[jax.Array, jax.Array]:
-        found = jax.numpy.asarray(function(Tire(tire._structure, values), **inputs), values.dtype)
-        return found, found
+        output = jax.numpy.asarray(function(Tire(tire._structure, values), **inputs), values.dtype)
+        return output, output
 
     few = math.prod(jax.eval_shape(twice, tire._values)[0].shape) <= 8
     return (jax.jacrev if few else jax.jacfwd)(twice, has_aux=True)(tire._values)

@@ -24,11 +24,11 @@ _PROPERTIES = tuple(field.name for field in dataclasses.fields(Properties))
 
 @dataclasses.dataclass(frozen=True)
 class Subject:
-    """Equal ones compare equal, so a second study reuses the first one's compilation."""
+    """The output as a function. Equal outputs compare equal, and so share a compilation."""
 
     output: Output
     options: tuple[tuple[str, Any], ...]
-    """The keywords that are no arrays, such as the channel."""
+    """The keywords that are not arrays, such as the channel."""
 
     def __call__(self, tire: Tire, **inputs: Any) -> Any:
         name, given = self.output, inputs | dict(self.options)

@@ -28,19 +28,22 @@ _NUMBERS_AT_ONCE = 2**14
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Sobol:
-    """Shares of the output's variance, by name, each with the shape of the output."""
+    """The result of `sobol`. Every array has the shape of the output."""
 
     first: dict[str, np.ndarray]
-    """What a coefficient explains alone."""
+    """By name: the share of the output's variance [-] that a coefficient explains alone."""
     total: dict[str, np.ndarray]
-    """And with all its interactions."""
+    """By name: the share that it explains together with all its interactions."""
     first_error: dict[str, np.ndarray] = field(repr=False)
+    """Half the width of the confidence interval of each first-order index."""
     total_error: dict[str, np.ndarray] = field(repr=False)
-    """Half the widths of their confidence intervals."""
+    """Half the width of the confidence interval of each total index."""
     mean: np.ndarray
+    """The output's mean over the ranges, in its SI unit."""
     variance: np.ndarray
+    """The output's variance, in the square of that unit."""
     ranking: tuple[str, ...] = field(metadata={"static": True})
-    """By total index, the largest first."""
+    """The names by their total index, with the largest first."""
 
 
 def sobol(
@@ -57,9 +60,10 @@ def sobol(
 
     Args:
         output, inputs: As in `local`.
-        ranges: (low, high) by coefficient. An input, such as fz, may have one too.
-        samples: Rounded up to a power of two. Each costs two evaluations, and one for each range.
-        level: Of the confidence intervals.
+        ranges: (low, high) by coefficient. An input such as fz may have a range too, in SI units.
+        samples: Their number, which is rounded up to a power of two. Each costs two evaluations,
+            and one for each range.
+        level: The confidence level of the intervals.
     """
     from scipy.stats import qmc, t
 
@@ -82,12 +86,14 @@ def sobol(
             sequence, sums = qmc.Sobol(2 * size, rng=random), 0.0
             for _ in range(each // block):
                 points = _design(low + (high - low) * sequence.random(block).reshape(-1, 2, size))
-                found = np.asarray(run(points.reshape(-1, size)))
-                if not np.isfinite(found).all():
+                values = np.asarray(run(points.reshape(-1, size)))
+                if not np.isfinite(values).all():
                     raise InputError("the output is not finite everywhere within these ranges")
                 # Sums about a value near the mean lose no digits.
-                centre = found.mean(axis=0) if centre is None else centre
-                sums = sums + _moments((found - centre).reshape(size + 2, block, *found.shape[1:]))
+                centre = values.mean(axis=0) if centre is None else centre
+                sums = sums + _moments(
+                    (values - centre).reshape(size + 2, block, *values.shape[1:])
+                )
             totals.append(sums * block / each)
     means = np.stack(totals)
     whole = means.mean(axis=0)
@@ -137,11 +143,11 @@ def _outputs(
     return jax.vmap(lambda point: outputs.evaluate(function, names, point, tire, inputs))(points)
 
 
-def _moments(found: np.ndarray) -> np.ndarray:
+def _moments(values: np.ndarray) -> np.ndarray:
     """The means of f and f², and for each column those of its step, times f(B), and squared."""
-    steps = found[2:] - found[0]
-    both = found[:2].mean(axis=(0, 1)), (found[:2] ** 2).mean(axis=(0, 1))
-    return np.concatenate([both, *(x.mean(axis=1) for x in (steps, found[1] * steps, steps**2))])
+    steps = values[2:] - values[0]
+    both = values[:2].mean(axis=(0, 1)), (values[:2] ** 2).mean(axis=(0, 1))
+    return np.concatenate([both, *(x.mean(axis=1) for x in (steps, values[1] * steps, steps**2))])
 
 
 def _indices(moments: np.ndarray) -> np.ndarray:

@@ -24,18 +24,21 @@ STIFFNESS = {"fx": "slip_stiffness", "fy": "cornering_stiffness"}
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Trend(ByTire):
+    """The result of `trend`. Each field has the axes of the batch, then those of the conditions."""
+
     mu: Value
+    """The peak force over the load [-]."""
     slip: Value
-    """At the peak."""
+    """The slip ratio [-] or slip angle [rad] at the peak."""
     stiffness: Value
-    """With its sign in ISO axes."""
+    """The slip stiffness [N] or cornering stiffness [N/rad], with its sign in ISO axes."""
     d_mu: Value
     d_slip: Value
     d_stiffness: Value
-    """The exact derivatives of those three, per N, rad or Pa."""
+    """The three derivatives are exact. They are per N, rad or Pa, as the condition is."""
     reached: Value
     tested: Value
-    """As in `mfjax.peak`."""
+    """`reached` and `tested` are as in `mfjax.Peak`."""
     ok: Value
     """False where the load is not above zero."""
 
@@ -43,18 +46,22 @@ class Trend(ByTire):
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class AxleGrip(ByTire):
+    """The result of `axle`. Each field has the axes of the batch, then those of the conditions."""
+
     force: Value
     """The sum of the sizes of the two wheels' peaks [N]."""
     mu: Value
+    """That force over the axle's load [-]."""
     loss: Value
-    """The share of the force that the transfer costs."""
+    """The share of the force that the transfer costs [-]."""
     reached: Value
+    """Whether both curves have a peak, as in `mfjax.Peak`."""
     ok: Value
     """False where the load is not above zero, or the transfer exceeds it."""
 
 
 def require_load(fz: Any) -> None:
-    """Inside `jit` the result's status tells instead."""
+    """Refuse loads that are not positive. Inside `jit`, the result's status reports them."""
     if isinstance(fz, jax.core.Tracer):
         return
     if not np.size(fz):
@@ -75,8 +82,8 @@ def trend(
 ) -> Trend:
     """Peak friction, peak slip and stiffness in pure slip, with their slopes `over` a condition.
 
-    The conditions broadcast with each other. A batch of tires adds its axes in front, and
-    `.band()` then gives the spread.
+    The load [N], the inclination [rad] and the pressure [Pa] broadcast with each other. A batch of
+    tires adds its axes in front, and `.band()` then gives the spread.
     """
     require_peak(tire, channel, side)
     require_load(fz)
@@ -96,9 +103,9 @@ def _trend(tire: Tire, conditions: dict[str, Any], side: Any, channel: Channel, 
 
     def figures(value: jax.Array) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
         at: dict[str, Any] = conditions | {over: value}
-        found = peak(tire, channel=channel, side=side, **at)
+        top = peak(tire, channel=channel, side=side, **at)
         stiffness = getattr(tire.properties(**at), STIFFNESS[channel])
-        return (found.mu, found.slip, stiffness), (found.reached, found.tested)
+        return (top.mu, top.slip, stiffness), (top.reached, top.tested)
 
     start = jnp.asarray(start, dtype)
     values, slopes, status = jax.jvp(figures, (start,), (jnp.ones_like(start),), has_aux=True)
@@ -116,10 +123,11 @@ def axle(
     gamma: ArrayLike = 0.0,
     pressure: ArrayLike | None = None,
 ) -> AxleGrip:
-    """The grip of an axle whose wheels carry `fz` + `transfer` and `fz` − `transfer`.
+    """The grip of an axle whose wheels carry `fz` + `transfer` and `fz` − `transfer` [N].
 
     The first wheel has this tire, with `gamma`, and the second its mirror image. Each is at its
-    own peak, so with one slip angle for both the loss would be somewhat larger.
+    own peak, so with one slip angle for both the loss would be somewhat larger. The other
+    arguments, and the shapes, are as in `trend`.
     """
     require_peak(tire, channel, side)
     require_load(fz)
@@ -142,16 +150,16 @@ def _axle(
     loads = fz + moved * np.array([1, -1, 0, 0], np.int8)
     # The mirror image at one slip angle is the tire itself at the opposite one.
     sides = side * np.array([1, -1, 1, -1] if channel == "fy" else [1] * 4)
-    found = peak(
+    top = peak(
         across(tire, loads, gamma, pressure), loads, channel, sides, gamma=gamma, pressure=pressure
     )
-    sizes = jnp.abs(found.force)
+    sizes = jnp.abs(top.force)
     force, even = sizes[..., :2].sum(-1), sizes[..., 2:].sum(-1)
     return AxleGrip(
         force,
         force / jnp.where(fz > 0, 2 * fz, 1.0)[..., 0],
         jnp.where(even > 0, 1 - force / jnp.where(even > 0, even, 1.0), 0.0),
-        (found.reached | (loads == 0)).all(-1),
+        (top.reached | (loads == 0)).all(-1),
         jnp.broadcast_to(ok, force.shape),
         _batch_axes=batch_axes,
     )

@@ -64,8 +64,8 @@ def on_the_tire(
     for channel, fit in trust.channel_fits(tire, state).items():
         if not fit.is_good:
             yield (
-                f"the fit of {channel.capitalize()} is typically off by {fit.error:.0%} of the size "
-                "of its data" + "; check that its sign suits that of Fy" * (channel == "mz")
+                f"the fit of {channel.capitalize()} is typically off by {fit.error:.0%} of the "
+                "size of its data" + "; check that its sign suits that of Fy" * (channel == "mz")
             )
 
 

@@ -16,14 +16,17 @@ _OF_SPAN = (0.05, 0.15)
 
 @dataclass(frozen=True)
 class Levels:
+    """The levels of one condition."""
+
     values: np.ndarray
-    """In rising order."""
+    """The SI value of each level, in rising order."""
     index: np.ndarray
     """The level of each row."""
     held: bool
     """False if the condition varies continuously, so that the levels are only bins."""
 
     def snapped(self) -> np.ndarray:
+        """The value of each row's level."""
         return self.values[self.index]
 
 

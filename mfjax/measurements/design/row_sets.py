@@ -15,6 +15,8 @@ _LEAST_SHARE = 0.05
 
 @dataclass(frozen=True)
 class RowSets:
+    """Masks over the rows."""
+
     cornering: np.ndarray
     """Slip-angle sweeps of a freely rolling tire. Empty if the slips are scattered."""
     driven: np.ndarray

@@ -21,11 +21,12 @@ _DISTANCE = {"alpha": math.radians(0.3), "gamma": math.radians(0.3), "kappa": 0.
 
 def levels_of(data: Columns, name: str) -> np.ndarray:
     require_quantities([name], CONDITIONS)
-    found = _levels(data).get(name)
-    return np.empty(0) if found is None else found.values
+    held = _levels(data).get(name)
+    return np.empty(0) if held is None else held.values
 
 
 def rows(data: Columns, wanted: Mapping[str, Any]) -> np.ndarray:
+    """A mask of the rows that meet every condition, as `Measurements.select` describes them."""
     require_quantities(wanted, (*CONDITIONS, "time", "sweep"))
     chosen = np.ones(len(data["fz"]), bool)
     by_level = any(not isinstance(wanted.get(name, ()), tuple) for name in CONDITIONS)

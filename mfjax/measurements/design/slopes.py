@@ -1,4 +1,4 @@
-"""Whether, and which way, a force answers a slip or the inclination."""
+"""Finds whether, and in which direction, a force changes with a slip or the inclination."""
 
 from dataclasses import dataclass, replace
 
@@ -10,31 +10,31 @@ DRIVEN = 0.03
 """Rolling resistance and the drag of cornering move Fx by less than this share of the load."""
 
 _LEAST_RESPONSE, _LARGE_RESPONSE = 0.01, 0.1
-"""Of the load. A force that moves by less than the first was not excited."""
+"""Shares of the load. A force that moves by less than the first was not excited."""
 _LEAST_SWEEP = 0.01
 _SMALL_SLIPS = (0.03, 0.1)
 """Up to the first, a usual shift may outweigh the slip. Up to the second, an extreme one may."""
 _LEAST_STIFFNESS = 2.0
 _CLEAR_AGREEMENT = 0.7
 _LEAST_CAMBER_SLOPE = 0.3
-"""Of Fy over load, per radian. Truck tires reach 0.25 with either sign."""
+"""A slope of Fy over the load, per radian. Truck tires reach 0.25 with either sign."""
 _LEAST_THRUST = 0.005
 _LEAST_SIGNIFICANCE = 5.0
 
 
 @dataclass(frozen=True)
 class Response:
-    """How a force or moment answers its slip."""
+    """How a force or moment changes with its slip."""
 
     size: float = 0.0
     sign: int = 0
-    """That of `size`, or 0 if chance could have given it."""
+    """The sign of `size`, or 0 if chance could have given it."""
     clear: bool = False
-    """Nearly all rows agree. Otherwise the evidence for the sign is weak."""
+    """Whether nearly all rows agree. Otherwise the evidence for the sign is weak."""
 
 
 def _judged(size: float, votes: np.ndarray, least: float, large: float) -> Response:
-    """`votes` are the signs that single rows give for `size`."""
+    """The response of this size. `votes` are the signs that single rows give for it."""
     agreement = float(np.mean(votes) * np.sign(size))
     significance = agreement * np.sqrt(len(votes))
     if abs(size) <= least or significance < (0 if abs(size) > large else 1.7):
@@ -46,12 +46,12 @@ def _judged(size: float, votes: np.ndarray, least: float, large: float) -> Respo
 def response(
     slip: np.ndarray, force: np.ndarray, fz: np.ndarray, gamma: np.ndarray | None = None
 ) -> Response:
-    """What force over load gains with the slip. Wild rows do not move it.
+    """How much the force over the load rises with the slip. Outliers do not affect it.
 
     A force stays on the side of its slip however far it falls past the peak. So the outer rows are
     compared with those at or beyond zero slip, and where there are none, with no force at all.
     """
-    lean = 0.0 if gamma is None else float(np.nanmedian(np.abs(thinned(gamma))))
+    camber = 0.0 if gamma is None else float(np.nanmedian(np.abs(thinned(gamma))))
     slip, force, fz = map(thinned, (slip, force, fz))
     rows = np.isfinite(slip) & np.isfinite(force) & np.isfinite(fz) & (np.abs(fz) > 1e-30)
     if not rows.any():
@@ -71,14 +71,16 @@ def response(
         near = np.median(grip[inner])
         # At small slips a shift or camber can outweigh the slip, but there the slope is steep.
         slope = (far - near) / (np.median(slip[outer]) - low)
-        small, modest = (high < limit + 0.3 * lean for limit in _SMALL_SLIPS)
+        small, modest = (high < limit + 0.3 * camber for limit in _SMALL_SLIPS)
         is_straight = modest and abs(slope) > 2 * _LEAST_STIFFNESS
         last = np.median(grip[slip >= high])
         # No curve loses half of its peak so soon.
         halves = abs(last - near) > 0.5 * max(abs(near), abs(last))
         if not (small and abs(slope) > _LEAST_STIFFNESS) and not (is_straight and halves):
-            tells = high >= _LEAST_SWEEP + 0.3 * lean
-            side = _judged(far * tells, np.sign(grip[outer]), _LEAST_RESPONSE, _LARGE_RESPONSE)
+            informative = high >= _LEAST_SWEEP + 0.3 * camber
+            side = _judged(
+                far * informative, np.sign(grip[outer]), _LEAST_RESPONSE, _LARGE_RESPONSE
+            )
             return replace(side, clear=side.clear and not (is_straight and slope * far < 0))
     near = np.median(grip[inner])
     votes = np.sign(np.append(grip[outer] - (far + near) / 2, (far + near) / 2 - grip[inner]))
@@ -86,13 +88,16 @@ def response(
 
 
 def likely_reversed(kappa: np.ndarray) -> tuple[str, ...]:
-    """Where Fx and the slip ratio disagree: a test on one side is most likely one of braking."""
+    """The columns that may have the wrong sign, given that Fx and the slip ratio disagree.
+
+    A test on one side of zero slip is most likely a braking test.
+    """
     low, high = np.nanquantile(kappa, [0.02, 0.98])
     return ("kappa",) if high > -10 * low else ("fx",) if -low > 10 * high else ("kappa", "fx")
 
 
 def lateral(rows: Columns) -> Response:
-    """Of Fy to the slip angle."""
+    """The response of Fy to the slip angle."""
     alpha, gamma, fz = rows["alpha"], rows["gamma"], rows["fz"]
     if "fy" in rows and np.isfinite(rows["fy"]).any():
         force, near = rows["fy"], np.isfinite(rows["fy"])
@@ -102,9 +107,9 @@ def lateral(rows: Columns) -> Response:
     else:
         return Response()
     if near.any() and np.ptp(alpha) >= _LEAST_SWEEP / 4:
-        found = response(alpha[near], force[near], fz[near], gamma[near])
-        if found.sign:
-            return found
+        to_sweep = response(alpha[near], force[near], fz[near], gamma[near])
+        if to_sweep.sign:
+            return to_sweep
     # At one slip angle, the side of the force still tells.
     near &= (np.abs(alpha) > np.maximum(_LEAST_SWEEP, 0.3 * np.abs(gamma))) & (fz != 0)
     if 2 * near.sum() <= len(alpha):
@@ -118,8 +123,8 @@ def trail(rows: Columns) -> Response:
 
     It is negative if Mz has the wrong sign. Past the peak a true trail can be negative too.
     """
-    lean = np.abs(rows["gamma"])
-    usable = np.isfinite(rows["fy"] + rows["mz"]) & (lean < min(lean.min() + 0.1, 0.25))
+    camber = np.abs(rows["gamma"])
+    usable = np.isfinite(rows["fy"] + rows["mz"]) & (camber < min(camber.min() + 0.1, 0.25))
     usable &= (np.abs(rows["kappa"]) < 0.02) & (np.abs(rows["fz"]) > 1e-30)
     if not usable.any():
         return Response()
@@ -157,10 +162,12 @@ def camber_sign(rows: Columns) -> int:
     )
     both = np.column_stack([gamma, grip])
     fit, _, rank, _ = np.linalg.lstsq(others, both, rcond=1e-8)
-    lean, thrust = (both - others @ fit).T
-    if lean.std() < 0.2 * gamma.std() or len(lean) < rank + 4:
+    camber, thrust = (both - others @ fit).T
+    if camber.std() < 0.2 * gamma.std() or len(camber) < rank + 4:
         return 0
-    slope = lean @ thrust / (lean @ lean)
-    error = np.linalg.norm(thrust - slope * lean) / np.sqrt((len(lean) - rank - 1) * (lean @ lean))
+    slope = camber @ thrust / (camber @ camber)
+    error = np.linalg.norm(thrust - slope * camber) / np.sqrt(
+        (len(camber) - rank - 1) * (camber @ camber)
+    )
     least = max(_LEAST_CAMBER_SLOPE, _LEAST_THRUST / np.ptp(gamma), _LEAST_SIGNIFICANCE * error)
     return int(np.sign(slope)) if abs(slope) > least else 0

@@ -11,7 +11,7 @@ from mfjax.measurements.sampling import Columns, random_rows, thinned
 from mfjax.models.quantities import CONDITIONS, SLIPS
 
 _PAUSE = 0.5
-"""Seconds without a sample that end a sweep."""
+"""A pause of this many seconds between two samples ends a sweep."""
 # A slip that moves less than this is noise about one level.
 _STILL = {"alpha": 0.012, "kappa": 0.02}
 _STRAY_SHARE = 1 / 8
@@ -23,9 +23,9 @@ class Matrix:
     """The conditions that a test held."""
 
     levels: dict[str, Levels]
-    """A row's index is -1 where that slip is swept."""
+    """The levels by condition. A row's index is -1 where that slip is swept."""
     condition: np.ndarray
-    """Labels the rows that agree in every level."""
+    """A label for each row. Rows that agree in every level share one."""
 
 
 def matrix(data: Columns) -> Matrix:
@@ -33,22 +33,25 @@ def matrix(data: Columns) -> Matrix:
     slip = np.maximum(np.abs(data["alpha"][rows]), np.abs(data["kappa"][rows]))
     # A rig changes its conditions at zero slip, and those rows would blur the levels.
     working = rows[slip >= 0.1 * np.quantile(slip, 0.9)]
-    found = {}
+    held = {}
     for name in (name for name in CONDITIONS if name not in SLIPS):
         column = data.get(name)
         if column is not None and (own := levels(name, column[working])).held:
-            found[name] = Levels(own.values, nearest(own.values, column), True)
-    found |= _held_slips(data)
-    cells = math.prod(len(own.values) + 1 for own in found.values())
+            held[name] = Levels(own.values, nearest(own.values, column), True)
+    held |= _held_slips(data)
+    cells = math.prod(len(own.values) + 1 for own in held.values())
     condition: np.ndarray = np.zeros(len(data["fz"]), np.int16 if cells < 2**15 else np.int64)
-    for own in found.values():
+    for own in held.values():
         condition *= len(own.values) + 1
         condition += own.index + 1
-    return Matrix(found, _without_strays(condition))
+    return Matrix(held, _without_strays(condition))
 
 
 def labels(data: Columns, condition: np.ndarray) -> np.ndarray:
-    """A sweep ends at a pause or a change of condition. Shuffled rows go by condition alone."""
+    """A sweep's number for each row. A sweep ends at a pause or at a change of condition.
+
+    Shuffled rows are grouped by their condition alone.
+    """
     if _typical_length(stretches(condition)) < _FEWEST_ROWS:
         return np.unique(condition, return_inverse=True)[1]
     changes = np.append(False, condition[1:] != condition[:-1])
@@ -64,7 +67,7 @@ def _longest_step(data: Columns, step: float) -> float:
 
 
 def time_step(data: Columns) -> float | None:
-    """None unless the rows are in the order of time."""
+    """The usual step of time [s], or None if the rows are not in the order of time."""
     if "time" not in data:
         return None
     rows = random_rows(len(data["fz"]) - 1)
@@ -88,16 +91,16 @@ def _held_slips(data: Columns) -> dict[str, Levels]:
     held = {name: values for name, values in options.items() if values is not None}
     # Where both slips go in steps, the one with more of them is the swept one.
     name = min(held, key=lambda name: len(held[name]), default=None)
-    found = {}
+    slips = {}
     if name == "alpha":
         index = np.where(sets.driven, nearest(held[name], data["alpha"]), -1)
-        found["alpha"] = Levels(held[name], index, True)
+        slips["alpha"] = Levels(held[name], index, True)
     if name == "kappa":
         values = np.union1d(held[name], np.zeros(int(sets.cornering.any())))
-        found["kappa"] = Levels(values, nearest(values, data["kappa"]), True)
+        slips["kappa"] = Levels(values, nearest(values, data["kappa"]), True)
     elif sets.cornering.any():
-        found["kappa"] = Levels(np.zeros(1), sets.cornering.astype(np.int16) - 1, True)
-    return found
+        slips["kappa"] = Levels(np.zeros(1), sets.cornering.astype(np.int16) - 1, True)
+    return slips
 
 
 def _steps(name: str, slip: np.ndarray) -> np.ndarray | None:
@@ -105,20 +108,20 @@ def _steps(name: str, slip: np.ndarray) -> np.ndarray | None:
     low, middle, high = np.quantile(slip, [0.005, 0.5, 0.995])
     if high - low < _STILL[name]:
         return np.array([middle])
-    found = levels(name, slip)
-    between = np.abs(slip - found.snapped()) > _STILL[name] / 2
-    return found.values if found.held and between.mean() < 0.1 else None
+    steps = levels(name, slip)
+    between = np.abs(slip - steps.snapped()) > _STILL[name] / 2
+    return steps.values if steps.held and between.mean() < 0.1 else None
 
 
 def _typical_length(edges: np.ndarray) -> int:
-    """That of the stretch which the median row is in. One or two long blocks count for less."""
+    """The length of the stretch that the median row is in. A few long blocks count for less."""
     lengths = np.sort(np.diff(edges))
     lengths = np.minimum(lengths, max(lengths[max(len(lengths) - 3, 0)], lengths[-1] // 50))
     return int(lengths[np.searchsorted(np.cumsum(lengths), lengths.sum() / 2)])
 
 
 def _without_strays(condition: np.ndarray) -> np.ndarray:
-    """Rows that pass by a level join the sweep before them."""
+    """The labels, with rows that only pass through a level given to the sweep before them."""
     edges = stretches(condition)
     lengths = np.diff(edges)
     steady = lengths >= _STRAY_SHARE * _typical_length(edges)
@@ -131,10 +134,10 @@ def _without_strays(condition: np.ndarray) -> np.ndarray:
 
 
 def _with_pauses(changes: np.ndarray, pauses: np.ndarray) -> np.ndarray:
-    """A pause that only cuts off a scrap of a sweep does not make a new one."""
+    """Add the pauses to the changes, unless a pause would cut off only a few rows."""
     starts = np.flatnonzero(changes | pauses)
     edges = np.concatenate([[0], starts, [len(changes)]])
     scrap = np.diff(edges) < _STRAY_SHARE * _typical_length(edges)
-    found = changes.copy()
-    found[starts[~scrap[:-1] & ~scrap[1:]]] = True
-    return found
+    breaks = changes.copy()
+    breaks[starts[~scrap[:-1] & ~scrap[1:]]] = True
+    return breaks

@@ -23,6 +23,8 @@ Binary = Callable[[Value, Value], Value]
 
 @dataclass(frozen=True)
 class Maths:
+    """One array library's elementwise functions, and the helpers that are built from them."""
+
     sin: Unary
     cos: Unary
     tan: Unary
@@ -43,6 +45,7 @@ class Maths:
         return self.sign(x)
 
     def cap(self, x: Value, limit: Value) -> Value:
+        """The smaller of `x` and `limit`."""
         return self.minimum(x, limit)
 
     def abs(self, x: Value) -> Value:
@@ -58,17 +61,18 @@ class Maths:
         return self.where(x < 0, x - 1e-6, x + 1e-6)
 
     def nonzero(self, x: Value) -> Value:
-        """1 in place of 0, for dividing by a coefficient that a tire may lack."""
+        """Replace 0 by 1, so that it is safe to divide by a coefficient that a tire may lack."""
         return self.where(x == 0, 1.0, x)
 
     def given(self, coefficient: Value, x: Value) -> Value:
-        """NaN in place of an output whose coefficient the tire lacks."""
+        """`x`, or NaN if the tire lacks the coefficient that `x` depends on."""
         return self.where(coefficient == 0, float("nan"), x)
 
     def clip(self, x: Value, low: Value, high: Value) -> Value:
         return self.maximum(low, self.minimum(high, x))
 
     def cos_atan(self, x: Value) -> Value:
+        """cos(atan(x)), computed without either function."""
         return self.rsqrt(1 + x * x)
 
 

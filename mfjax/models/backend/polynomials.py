@@ -33,7 +33,7 @@ def _economised(function: str, double: bool) -> list[float]:
 
 
 def _odd_polynomial(function: str, t: jax.Array) -> jax.Array:
-    """By Estrin's scheme. In Horner's, each step waits for the last, and the processor idles."""
+    """Evaluate it by Estrin's scheme, as in Horner's each step would have to wait for the last."""
     terms: list[Any] = list(_economised(function, t.dtype == np.float64))
     power = square = t * t
     while len(terms) > 1:

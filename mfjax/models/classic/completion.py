@@ -14,6 +14,7 @@ _LIGHTEST_CAR_LOAD = 2000.0
 
 
 def complete(family: Family, given: dict[str, float]) -> dict[str, float]:
+    """The given coefficients with those that follow from them. The tire must give a force."""
     given = family.complete(given)
     if "FNOMIN" not in given:
         given = given | _implied_load(given)

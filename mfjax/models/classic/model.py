@@ -185,8 +185,8 @@ def _curvatures(
     family: Family, structure: Structure, p: Coefficients, x: Inputs, xp: Maths
 ) -> dict[str, Value]:
     shapes = _shapes(family, structure.axes, p, _point(p, x, "plain", xp), xp)
-    found = {
+    of_curves = {
         name: xp.where(c.B == 0, 0.0, c.E)
         for name, c in zip(("Fx", "Fy", "Mz"), shapes, strict=True)
     }
-    return found | ({"the trail": p.Et} if family.has_trail else {})
+    return of_curves | ({"the trail": p.Et} if family.has_trail else {})

@@ -60,6 +60,7 @@ def _aligning_stiffness(p: Coefficients, Z: Value, G: Value, xp: Maths) -> Value
 
 
 def law_89(p: Coefficients, channel: str, Fz: Value, gamma: Value, xp: Maths) -> Factors:
+    """The factors of one curve in Pacejka '89 (Bakker, Pacejka and Lidner, SAE 890087)."""
     Z, G, floor = Fz / KILONEWTON, gamma * DEGREES, near_lift_off(p, Fz, xp)
     if channel == "fx":
         return _longitudinal(p, Z, floor, xp, v94=False)
@@ -74,6 +75,7 @@ def law_89(p: Coefficients, channel: str, Fz: Value, gamma: Value, xp: Maths) ->
 
 
 def law_94(p: Coefficients, channel: str, Fz: Value, gamma: Value, xp: Maths) -> Factors:
+    """The factors of one curve in Pacejka '94, in the form that Adams evaluates."""
     Z, G, floor = Fz / KILONEWTON, gamma * DEGREES, near_lift_off(p, Fz, xp)
     if channel == "fx":
         return _longitudinal(p, Z, floor, xp, v94=True)

@@ -20,7 +20,7 @@ _NAME = re.compile(rf"({'|'.join(STEMS)})([xyz]?)(\d{{0,3}})", re.IGNORECASE)
 
 
 def family(counts: tuple[int, ...]) -> Family:
-    """`counts` are the numbers of curves for Fx, Fy and Mz."""
+    """The model with these numbers of curves for Fx, Fy and Mz."""
     counts = counts or (0, 0, 0)
     count = dict(zip(CURVES, counts, strict=True))
     names = [
@@ -91,7 +91,7 @@ class _Blend:
         return self.xp.where(steady, 3 * (h0 + h1) * before * after / under, 0.0)
 
     def in_ratio(self, values: Sequence[Value]) -> Value:
-        """Of the logarithms, so that the sign holds at any load."""
+        """Blend the logarithms of the values, so that their sign holds at any load."""
         xp = self.xp
         logs = [xp.log(xp.maximum(xp.abs(value), 1e-30)) for value in values]
         return xp.sign(values[0]) * xp.exp(self(logs))

@@ -14,6 +14,7 @@ def names(channel: str) -> list[str]:
 
 
 def law(p: Coefficients, channel: str, Fz: Value, gamma: Value, xp: Maths) -> Factors:
+    """The factors of one curve at a load [N] and an inclination [rad]."""
     B, B1, B2, power, C, D, D1, D2, E, E1, E2, Sh, Sv, Sv1, *Svg = (
         getattr(p, name) for name in names(channel)
     )

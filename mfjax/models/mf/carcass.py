@@ -18,7 +18,10 @@ def radii(
     v62: bool,
     xp: Maths,
 ) -> tuple[Value, Value]:
-    """Effective and loaded. `loads` are the true one and the one within the mode's limits."""
+    """The effective and the loaded radius [m].
+
+    `loads` holds the true load, and the load within the mode's limits [N].
+    """
     known = p.UNLOADED_RADIUS * p.VERTICAL_STIFFNESS * p.Q_RE0
     R0, F0 = xp.nonzero(p.UNLOADED_RADIUS), p.FNOMIN
     inflation = xp.maximum(1 + p.PFZ1 * s.dp, 1e-3)
@@ -64,7 +67,7 @@ def radii(
 
 
 def _on_shoulder(p: Coefficients, g: Value, loaded: Value, free: Value, xp: Maths) -> Value:
-    """What inclination adds to the deflection."""
+    """What the inclination adds to the deflection [m]."""
     near, far = ((p.Q_CAM1 + p.Q_CAM2 * r) * r for r in (loaded, free))
     width = (1.075 - 0.5 * p.ASPECT_RATIO) * p.WIDTH
     lean = (near / xp.nonzero(far)) ** 2 * width / 8 * xp.abs(xp.tan(g))
@@ -72,6 +75,7 @@ def _on_shoulder(p: Coefficients, g: Value, loaded: Value, free: Value, xp: Math
 
 
 def relaxation(p: Coefficients, s: Point, kx: Value, ky: Value, xp: Maths) -> tuple[Value, Value]:
+    """The relaxation lengths of Fx and Fy [m], from the slip stiffnesses `kx` and `ky`."""
     df, dp, R0 = s.df, s.dp, p.UNLOADED_RADIUS
     if s.v6:
         along = p.LONGITUDINAL_STIFFNESS * (1 + (p.PCFX1 + p.PCFX2 * df) * df) * (1 + p.PCFX3 * dp)

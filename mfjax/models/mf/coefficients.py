@@ -78,6 +78,7 @@ ODD = tuple(
     """PHY1 PHY2 PVY1 PVY2 PEY3 RHX1 RBY3 RVY1 RVY2
     QHZ1 QHZ2 QBZ4 QDZ3 QDZ6 QDZ7 QEZ4 SSZ1 QSX1""".split()
 )
+"""The coefficients that change sign in the tire's mirror image."""
 
 _MOMENT_TERMS = {
     "mz": "QDZ1 QDZ2 QDZ6 QDZ7 QDZ8 QDZ9 QDZ10 QDZ11 SSZ1 SSZ2 SSZ3 SSZ4",
@@ -87,6 +88,7 @@ _MOMENT_TERMS = {
 
 
 def has_force(p: Coefficients, channel: str) -> Value:
+    """Whether the coefficients describe Fx or Fy."""
     first, *others = (getattr(p, name) != 0 for name in ESSENTIAL[channel])
     for present in others:
         first = first * present  # a product, as not every back end has `&`
@@ -94,15 +96,17 @@ def has_force(p: Coefficients, channel: str) -> Value:
 
 
 def channels(p: Coefficients) -> dict[str, Value]:
-    found = {channel: has_force(p, channel) for channel in ESSENTIAL}
+    """For each channel, whether the coefficients describe it."""
+    present = {channel: has_force(p, channel) for channel in ESSENTIAL}
     for channel, terms in _MOMENT_TERMS.items():
         size = sum(abs(getattr(p, name)) for name in terms.split())
-        found[channel] = size * p.UNLOADED_RADIUS != 0
-    found["mz"] = found["mz"] * found["fy"]
-    return found
+        present[channel] = size * p.UNLOADED_RADIUS != 0
+    present["mz"] = present["mz"] * present["fy"]
+    return present
 
 
 def complete(given: dict[str, float]) -> dict[str, float]:
+    """The given coefficients with those that follow from them. The tire must give a force."""
     if "FNOMIN" not in given:
         raise InputError("FNOMIN, the nominal load, is missing")
     for name in ("FNOMIN", "LFZO"):

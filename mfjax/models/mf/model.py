@@ -117,7 +117,7 @@ def _shape(
 
 def _curvatures(structure: Structure, p: Coefficients, x: Inputs, xp: Maths) -> dict[str, Value]:
     s, has = _point(structure, p, x, "plain", xp), coefficients.channels(p)
-    found = {
+    curvatures = {
         "Fx": forces.longitudinal(p, s, xp).E * has["fx"],
         "Fy": forces.lateral(p, s, xp).E * has["fy"],
         "the trail": moments.trail(p, s, s.Fz, 0.0, 1.0, xp).E * has["mz"],
@@ -127,8 +127,10 @@ def _curvatures(structure: Structure, p: Coefficients, x: Inputs, xp: Maths) -> 
             ("Fx", forces.combined_longitudinal(p, s, 0.0, xp)),
             ("Fy", forces.combined_lateral(p, s, 0.0, 0.0, xp)),
         ):
-            found[f"{name} in combined slip"] = factors.E * (factors.B != 0) * has[name.lower()]
-    return found
+            curvatures[f"{name} in combined slip"] = (
+                factors.E * (factors.B != 0) * has[name.lower()]
+            )
+    return curvatures
 
 
 def _model(structure: Structure) -> Model:

@@ -10,12 +10,14 @@ from mfjax.models.quantities import Inputs
 
 @dataclass(frozen=True, kw_only=True)
 class Point(point.Point):
+    """An operating point with the increments that the MF equations use."""
+
     df: Value
-    """Load increment over the scaled nominal load."""
+    """The load increment over the scaled nominal load, (4.E2a)."""
     dp: Value
-    """Pressure increment over the nominal pressure."""
+    """The pressure increment over the nominal pressure, (4.E2b)."""
     v6: bool
-    """MF 6.x rather than 5.2."""
+    """Whether the model is MF 6.x rather than 5.2."""
 
     def camber(self, scale: Value) -> Value:
         """MF 5.2 scales the camber of each channel with LGAX, LGAY or LGAZ."""
@@ -23,7 +25,7 @@ class Point(point.Point):
 
 
 def increments(p: Coefficients, Fz: Value, pressure: Value, xp: Maths) -> tuple[Value, Value]:
-    """df and dp. A tire without a nominal pressure does not respond to pressure."""
+    """The increments `df` and `dp`. A tire without a nominal pressure ignores the pressure."""
     nominal = p.LFZO * p.FNOMIN
     per_pascal = xp.where(p.NOMPRES == 0, 0.0, 1 / xp.nonzero(p.NOMPRES))
     return (Fz - nominal) * (1 / nominal), (pressure - p.NOMPRES) * per_pascal

@@ -23,7 +23,7 @@ from mfjax.views.report.svg import Chart
 
 _DOTS, _DOTS_IN_A_CHART, _RESIDUAL_DOTS = 120_000, 1500, 3000
 _MOST_CONDITIONS = 48
-"""For each channel and kind of sweep."""
+"""The most charts for one channel and one kind of sweep."""
 _INK, _RED = "#1f4e79", "#d7191c"
 
 
@@ -36,10 +36,12 @@ class Section:
 
 
 class FitCharts:
-    """Takes the rows that the fit could use, and by channel which of them were outliers."""
+    """The charts for the rows that a fit could use. `outliers` has a mask for each channel."""
 
-    def __init__(self, result: FitResult, data: Measurements, wild: dict[str, np.ndarray]) -> None:
-        self.result, self.data, self.wild = result, data, wild
+    def __init__(
+        self, result: FitResult, data: Measurements, outliers: dict[str, np.ndarray]
+    ) -> None:
+        self.result, self.data, self.outliers = result, data, outliers
         self.loads = levels("fz", data.fz)
         count = len(self.loads.values)
         self.colours = [svg.colour(index / max(count - 1, 1)) for index in range(count)]
@@ -62,7 +64,7 @@ class FitCharts:
 
     def _parts(self) -> Iterator[tuple[str, str, np.ndarray]]:
         sets = row_sets(self.data.columns())
-        for channel in self.wild:
+        for channel in self.outliers:
             for key, _, chosen in scores.scored_rows(channel, sets):
                 rows = np.flatnonzero(chosen & np.isfinite(getattr(self.data, channel)))
                 if key[:3] != "fx_" and len(rows):
@@ -77,14 +79,14 @@ class FitCharts:
             column = getattr(self.data, name)
             if name == slip or column is None:
                 continue
-            found = levels(name, column[rows])
-            if found.held and len(found.values) > 1:
+            steps = levels(name, column[rows])
+            if steps.held and len(steps.values) > 1:
                 index = np.zeros(len(column), int)
-                index[rows] = found.index
+                index[rows] = steps.index
                 groups = [
                     (f"{title}, {symbol} = {units.shown(name, value)}", part)
                     for title, own in groups
-                    for level, value in enumerate(found.values)
+                    for level, value in enumerate(steps.values)
                     if len(part := own[index[own] == level])
                 ]
         return [(title[2:], own) for title, own in groups]
@@ -121,11 +123,14 @@ class FitCharts:
         return chart
 
     def _scatter(self, chart: Chart, channel: str, name: str, rows: np.ndarray, y: Any) -> None:
-        x, wild = labels.customary(name, getattr(self.data, name)[rows]), self.wild[channel][rows]
+        x, outliers = (
+            labels.customary(name, getattr(self.data, name)[rows]),
+            self.outliers[channel][rows],
+        )
         for index, colour in enumerate(self.colours):
-            own = (self.loads.index[rows] == index) & ~wild
+            own = (self.loads.index[rows] == index) & ~outliers
             chart.add("dots", x[own], y[own], colour)
-        chart.add("wild", x[wild], y[wild], _RED)
+        chart.add("outlier", x[outliers], y[outliers], _RED)
 
     def bands(self, figures: dict[str, Any], samples: Tire | None) -> Iterator[Chart]:
         """Each force to twice the measured slip, and its peak and stiffness against load."""

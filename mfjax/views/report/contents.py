@@ -25,9 +25,10 @@ _LOADS = 9
 def of(
     result: FitResult, data: Measurements, samples: Tire | None, command: str = "", config: str = ""
 ) -> dict[str, Any]:
+    """Every figure of the report, as `mfjax fit --json` prints them."""
     checked, tire = validate(result, data), result.tire
     sweeps = zip(*checked.sweeps.values(), strict=True)
-    found = {
+    figures = {
         "version": VERSION,
         "name": str(tire.info.get("name", "")),
         "model": tire.model,
@@ -50,7 +51,7 @@ def of(
         "bands": _bands(result, data, samples),
         "provenance": _provenance(result, data) | {"command": command, "config": config},
     }
-    return _plain(found)
+    return _plain(figures)
 
 
 def _bands(result: FitResult, data: Measurements, samples: Tire | None) -> dict[str, Any]:

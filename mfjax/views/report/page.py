@@ -22,11 +22,12 @@ def report(
 ) -> dict[str, Any]:
     """Write an HTML page with a verdict, the data against the fit, errors and bands.
 
-    Returns its figures as plain data, as `mfjax fit --json` prints them.
+    Returns its figures as plain data in SI units, as `mfjax fit --json` prints them.
 
     Args:
-        data: Those that `result` was fitted to.
-        samples: From `bootstrap`, for the bands. By default they follow from standard errors.
+        data: The measurements that `result` was fitted to.
+        samples: A batch from `bootstrap`, for the bands. By default the bands follow from the
+            standard errors.
     """
     require_page(Path(path))
     figures = contents.of(result, data, samples)
@@ -47,8 +48,8 @@ def write_page(
 
     used = screening.usable(data, record_of(result).options.weights).kept
     numbers = np.flatnonzero(used)
-    wild = {channel: np.isin(numbers, rows) for channel, rows in figures["outliers"].items()}
-    drawn = FitCharts(result, data[used], wild)
+    outliers = {channel: np.isin(numbers, rows) for channel, rows in figures["outliers"].items()}
+    drawn = FitCharts(result, data[used], outliers)
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("mfjax.views.report", ""),
         autoescape=True,

@@ -12,7 +12,7 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 165, 975, 20, 610
 @dataclass(frozen=True)
 class Mark:
     kind: str
-    """Any of "dots", "wild", "line" and "band". A band's points go round it."""
+    """Any of "dots", "outlier", "line" and "band". A band's points go round it."""
     x: np.ndarray
     y: np.ndarray
     colour: str
@@ -34,14 +34,14 @@ class Chart:
         self.add("band", np.append(x, x[::-1]), np.append(low, high[::-1]), colour)
 
     def drawn(self) -> dict[str, object]:
-        """Outliers do not set the scale. Those beyond it are drawn at its edge."""
-        scaled = [mark for mark in self.marks if mark.kind != "wild"] or self.marks
+        """The chart's coordinates. Outliers do not set the scale, and may be drawn at its edge."""
+        scaled = [mark for mark in self.marks if mark.kind != "outlier"] or self.marks
         x = _Scale(np.concatenate([mark.x for mark in scaled]), _LEFT, _RIGHT)
         y = _Scale(np.concatenate([mark.y for mark in scaled]), _BOTTOM, _TOP)
         paths = []
         for mark in self.marks:
             points = [f"{a} {b}" for a, b in zip(x(mark.x), y(mark.y), strict=True)]
-            dotted = mark.kind in ("dots", "wild")
+            dotted = mark.kind in ("dots", "outlier")
             path = "M" + ("h0M".join(points) + "h0" if dotted else " ".join(points))
             paths.append({"kind": mark.kind, "path": path, "colour": mark.colour})
         box = {"left": _LEFT, "right": _RIGHT, "top": _TOP, "bottom": _BOTTOM}
@@ -65,6 +65,6 @@ class _Scale:
 
 
 def colour(share: float) -> str:
-    """For rising levels, as in the plots: from purple through teal to green."""
+    """The colour of a level, from purple at a `share` of 0 through teal to green at 1."""
     stops = np.array([(68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (189, 190, 38)])
     return "#" + "".join(f"{round(np.interp(4 * share, range(5), c)):02x}" for c in stops.T)
