@@ -167,7 +167,8 @@ def _summary(manoeuvre: str, outcome: Any, run: vehicle.Signals) -> str:
     if manoeuvre == "steady-circle":
         return (
             f"Understeer gradient {np.degrees(outcome.understeer_gradient) * GRAVITY:.3g} deg/g; "
-            f"axle stiffnesses {outcome.front_stiffness:,.0f} and {outcome.rear_stiffness:,.0f} N/rad."
+            f"axle stiffnesses {outcome.front_stiffness:,.0f} "
+            f"and {outcome.rear_stiffness:,.0f} N/rad."
         )
     if manoeuvre == "brake" and (speed < _AT_REST).any():
         stop = np.argmax(speed < _AT_REST)

@@ -184,7 +184,7 @@ class FrictionEstimator:
 
     @property
     def noise(self) -> dict[str, float]:
-        """The noise levels in use, under the names and in the units of the keywords that set them."""
+        """The noise levels in use, with the names and units of the keywords that set them."""
         return {name: x for name, x in vars(self._settings).items() if name.endswith("_noise")}
 
     @property

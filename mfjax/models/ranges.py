@@ -22,7 +22,7 @@ def stated(tire: Coefficients, name: str) -> tuple[float, float] | None:
 
 
 def within(tire: Coefficients, name: str, low: float, high: float) -> tuple[float, float]:
-    """The part of a span that the tire was tested in, or its tested range if the two do not meet."""
+    """The part of a span that the tire was tested in, or the tested range if they do not meet."""
     least, most = stated(tire, name) or (low, high)
     return (max(low, least), min(high, most)) if least < high and most > low else (least, most)
 

@@ -9,6 +9,7 @@ from experiments import awkward_tests
 from mfjax.measurements.design import slopes
 from tests.fitting.cases import changed, rms
 from tests.fitting.measures import forces
+from tests.messages import refused, remarked
 from tests.shared_data import shared
 
 BRAKING = np.linspace(-1, 0, 1001)
@@ -51,15 +52,15 @@ def test_the_reference_tables_with_few_rows():
     tire = case("nine_points", model="simple").tire
     assert (tire.By, tire.Cy, 4000 * tire.Dy1) == pytest.approx((12, 1.4, 4000), rel=1e-3)
     assert abs(tire.Ey) < 0.01
-    with pytest.warns(mfjax.Remark, match="mz=-Mz"):
+    with remarked("mz=-Mz"):
         assert case("mz_sign", radius=0.3).tire.channels == ("fy",)
     assert case("mz_sign", {"columns": {"mz": "-Mz"}}, radius=0.3).rmse["mz"] < 0.01
 
 
 def test_the_reference_tables_that_are_refused():
-    with pytest.raises(mfjax.InputError, match="unusable"):
+    with refused("unusable"):
         case("gentle_log")
-    with pytest.raises(mfjax.InputError, match=r"'kappa=-slip ratio \[%\]'$"):
+    with refused(r"'kappa=-slip ratio \[%\]'$"):
         case("brake_slip_positive")
     assert case("brake_slip_positive", {"columns": {"kappa": "-slip ratio [%]"}}).rmse["fx"] < 1
 
@@ -104,7 +105,7 @@ def test_four_coefficients_need_five_points(model):
     result, between = mfjax.fit(data, model=model), np.linspace(-0.3, 0.3, 99)
     assert np.abs(forces(result.tire, alpha=between).fy + formula(between)).max() < 4
     assert "the data have only 5 rows" in result.frozen.values()
-    with pytest.raises(mfjax.InputError, match="4 coefficients need 5"):
+    with refused("4 coefficients need 5"):
         mfjax.fit(data[:4], model=model)
 
 
@@ -139,11 +140,11 @@ def test_weak_evidence_is_told_and_never_refuses_stated_axes():
     table = pd.DataFrame(
         {"fz": 4000, "alpha": alpha, "fy": 2e4 * alpha + random.normal(0, 500, 400)}
     )
-    with pytest.warns(mfjax.Remark, match="is weak, so the axes are a guess"):
+    with remarked("is weak, so the axes are a guess"):
         guessed = mfjax.read(table)
-    with pytest.warns(mfjax.Remark, match="is weak, so ISO axes are kept"):
+    with remarked("is weak, so ISO axes are kept"):
         np.testing.assert_array_equal(mfjax.read(table, axes="iso").fy, table.fy)
-    with pytest.raises(mfjax.InputError, match="unusable"):
+    with refused("unusable"):
         mfjax.fit(guessed)
     assert "unusable" in mfjax.fit(guessed, plausible=False).trust["fy"]
 
@@ -154,7 +155,7 @@ def test_weak_evidence_is_told_and_never_refuses_stated_axes():
 def test_a_reversed_mz_is_found_in_any_table(degrees):
     f = forces(mfjax.example_tire(), alpha=np.radians(degrees))
     table = pd.DataFrame({"fz": 4000, "alpha [deg]": degrees, "fy": f.fy, "mz": -f.mz})
-    with pytest.warns(mfjax.Remark, match="mz=-mz"):
+    with remarked("mz=-mz"):
         data = mfjax.read(table)
     assert mfjax.fit(data, radius=0.3).tire.channels == ("fy",)
     assert mfjax.fit(changed(data, mz=-data.mz), radius=0.3).rmse["mz"] < 1
@@ -164,9 +165,9 @@ def test_a_reversed_mz_is_found_in_any_table(degrees):
 def test_braking_stored_as_positive_is_advised_on_by_name(kappa, fx, name):
     slip = np.linspace(0.05, 1, 12)
     columns = {"fz": 4000.0, "kappa": kappa * slip, "fx": fx * formula(slip, C=1.7)}
-    with pytest.raises(mfjax.InputError, match=f"with --column '{name}=-{name}'$"):
+    with refused(f"with --column '{name}=-{name}'$"):
         mfjax.read(pd.DataFrame(columns))
-    with pytest.raises(mfjax.InputError, match=f"reverse the sign of {name}$"):
+    with refused(f"reverse the sign of {name}$"):
         mfjax.fit(mfjax.Measurements(**columns))
 
 

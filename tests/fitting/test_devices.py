@@ -16,7 +16,7 @@ import mfjax
 from benchmarks.curves import noisy_curves
 from mfjax.fitting.curves import kernel as curve_kernel
 from mfjax.fitting.curves.search import Search
-from mfjax.fitting.lsq import batches, devices, kernel
+from mfjax.fitting.lsq import batches, devices, kernel, sizes
 from mfjax.fitting.lsq.losses import Loss
 from mfjax.fitting.recipes import mf_equations
 from tests.fitting import device_job
@@ -101,7 +101,7 @@ def lowered_for_cuda(function, *arguments):
 @pytest.mark.parametrize("name", ["fy", "fx", "fy_combined", "fy_scattered", "mz", "mx", "my"])
 def test_a_search_is_one_float32_loop_on_a_gpu(name, as_accelerator):
     residual = mf_equations.equation(name, True).residual(Loss())
-    shape = batches.layout(residual, devices.search_dtype(), 1000, 512)
+    shape = sizes.layout(residual, devices.search_dtype(), 1000, 512)
     function = partial(kernel.run_block, residual, shape.tile, shape.side_by_side)
     text = lowered_for_cuda(function, *batches.arguments(residual, shape))
     assert "stablehlo.while" in text and "dot_general" in text and shape.block >= 1000
@@ -129,7 +129,7 @@ def test_compiled_blocks_fit_the_budget(megabytes, as_accelerator, monkeypatch):
     residual = mf_equations.equation("fy", True).residual(Loss())
     search = Search.of(np.zeros(6), np.ones(6), 10**7, 64)
     for program in (
-        batches.program(residual, batches.layout(residual, np.float32, 10**7, 512)),
+        batches.program(residual, sizes.layout(residual, np.float32, 10**7, 512)),
         search.program(np.float32),
     ):
         used = program.result().memory_analysis()

@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 
 import mfjax
+from mfjax.cli.wording import as_flags
 from mfjax.fitting import driver
 from mfjax.measurements.synthetic import simulate
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.mf import forces
 from mfjax.models.mf.point import Point, increments
 from tests.fitting.cases import TRUTH, changed, cornering, distance, predicted
+from tests.messages import refused
 
 
 def said(result):
@@ -57,7 +59,7 @@ def test_without_a_radius_the_user_hears_first_and_forces_are_fitted(monkeypatch
     with pytest.warns(mfjax.Remark) as heard:
 
         def checked(*arguments):
-            assert "--radius" in str(heard[0].message)
+            assert "--radius" in as_flags(heard[0].message)
             return run(*arguments)
 
         monkeypatch.setattr(driver, "run", checked)
@@ -130,7 +132,7 @@ def test_rows_with_nan_are_left_out_and_counted():
     ],
 )
 def test_unusable_data_are_refused_with_the_cause(spoil, message):
-    with pytest.raises(mfjax.InputError, match=message):
+    with refused(message):
         mfjax.fit(spoil(cornering()))
 
 
@@ -147,7 +149,7 @@ def test_unusable_data_are_refused_with_the_cause(spoil, message):
     ],
 )
 def test_bad_options_are_refused(options, message):
-    with pytest.raises(mfjax.InputError, match=message):
+    with refused(message):
         mfjax.fit(cornering(), **options)
 
 

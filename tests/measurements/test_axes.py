@@ -7,6 +7,7 @@ from mfjax.measurements.synthetic import simulate
 from mfjax.models.example import random_tire
 from tests.measurements import writers
 from tests.measurements.writers import FROM_SAE, assert_same, frame, in_axes, iso_test
+from tests.messages import refused, remarked
 from tests.shared_data import shared
 
 
@@ -29,7 +30,7 @@ def test_any_tire_in_any_axes_gives_the_same_rows(seed):
     ],
 )
 def test_the_choice_is_told_in_one_line(axes, words):
-    with pytest.warns(mfjax.Remark, match=words) as remarks:
+    with remarked(words) as remarks:
         mfjax.read(frame(iso_test(), axes=axes))
     assert len(remarks) == 1
 
@@ -43,7 +44,7 @@ def test_data_that_contradict_the_stated_axes_are_refused(true, stated):
     elif true.startswith("adapted") and stated.startswith("adapted"):
         np.testing.assert_allclose(mfjax.read(table, axes=stated).gamma, -iso_test()["gamma"])
     else:
-        with pytest.raises(mfjax.InputError, match="contradicts"):
+        with refused("contradicts"):
             mfjax.read(table, axes=stated)
 
 
@@ -53,11 +54,11 @@ def half_converted(columns):
 
 def test_sae_with_the_load_made_positive_is_found_by_its_camber_thrust():
     table = half_converted(iso_test())
-    with pytest.warns(mfjax.Remark, match="load made positive"):
+    with remarked("load made positive"):
         assert_same(mfjax.read(table), iso_test())
     assert_same(mfjax.read([part for _, part in table.groupby(table.index // 15)]), iso_test())
     assert_same(mfjax.read(table, axes="sae", columns={"fz": "-fz"}), iso_test())
-    with pytest.raises(mfjax.InputError, match="rises with inclination"):
+    with refused("rises with inclination"):
         mfjax.read(table, axes="iso")
     assert_same(mfjax.read(table, columns={"gamma": "+gamma"}), table)
 
@@ -90,7 +91,7 @@ def test_signs_that_fit_no_axes_are_refused():
     for name in ("fz", "kappa"):
         stored = in_axes(iso_test(), "adapted-sae")
         table = pd.DataFrame(stored | {name: -stored[name]})
-        with pytest.raises(mfjax.InputError, match=f"none of the four.*{name}=-"):
+        with refused(f"none of the four.*{name}=-"):
             mfjax.read(table)
         assert_same(mfjax.read(table, columns={name: f"-{name}"}), iso_test())
 
@@ -98,9 +99,9 @@ def test_signs_that_fit_no_axes_are_refused():
 def test_a_reversed_mz_is_told():
     iso = simulate(mfjax.example_tire(), kappa=0).columns()
     table = pd.DataFrame(iso | {"mz": -iso["mz"]})
-    with pytest.warns(mfjax.Remark, match="mz=-mz"):
+    with remarked("mz=-mz"):
         mfjax.read(table)
-    with pytest.raises(mfjax.InputError, match="mz=-mz"):
+    with refused("mz=-mz"):
         mfjax.read(table, axes="iso")
 
 

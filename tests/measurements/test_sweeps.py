@@ -7,6 +7,7 @@ from mfjax.measurements.design import sweeps
 from mfjax.models import evaluation
 from mfjax.models.quantities import Inputs
 from tests.measurements.writers import iso_test
+from tests.messages import refused, remarked
 from tests.shared_data import shared
 
 
@@ -39,7 +40,7 @@ def test_shuffled_rows_go_by_condition_and_scattered_ones_have_no_levels():
     columns = {"t": np.arange(3000) / 100, "fz": fz, "kappa": kappa, "alpha": alpha, "fy": f.fy}
     data = mfjax.read(pd.DataFrame(columns))
     assert (len(data), len(data.levels("fz")), data.sweep.max()) == (3000, 0, 0)
-    with pytest.raises(mfjax.InputError, match="select a range"):
+    with refused("select a range"):
         data.select(fz=4000)
 
 
@@ -86,7 +87,7 @@ def raw_run(warm_load, seed, *, ramps=True):
 @pytest.mark.parametrize(("warm_load", "seed"), [(4500, 0), (5000, 1), (4000, 2)])
 def test_a_raw_run_loses_its_preparation_and_keeps_its_test(warm_load, seed, ramps):
     run = raw_run(warm_load, seed, ramps=ramps)
-    with pytest.warns(mfjax.Remark, match="standstill.*waiting.*warm-up.*--keep-all"):
+    with remarked("standstill.*waiting.*warm-up.*--keep-all"):
         data = mfjax.read(run)
     kept = run.time.isin(data.time)
     share = kept.groupby(run.part).mean()
@@ -130,7 +131,7 @@ def test_clocks_as_spreadsheets_show_them():
     for clock in (stamps.dt.strftime("%M:%S.%f"), stamps.dt.strftime("%H:%M:%S")):
         data = mfjax.read(run.assign(time=clock))
         assert (len(data), data.sweep.max() + 1, int(data.time[-1])) == (5400, 9, 179)
-    with pytest.warns(mfjax.Remark, match="look like a warm-up.*time=ms"):
+    with remarked("look like a warm-up.*time=ms"):
         assert len(mfjax.read(run.assign(time=run.time * 1000))) == len(run)
 
 
@@ -147,7 +148,7 @@ def test_selection_by_levels_and_ranges():
     assert len(data.select(fz="4.1kN", gamma=[0, "2deg"])) == 1080 // 3 * 2 // 3
     assert len(data.select(kappa=0)) == len(data.select(alpha=-0.1)) == 270
     np.testing.assert_array_equal(data.select(time=(None, "0.5min")).time, np.arange(31))
-    with pytest.raises(mfjax.InputError, match="levels are 2000, 4000, 6000 N"):
+    with refused("levels are 2000, 4000, 6000 N"):
         data.select(fz=3000)
-    with pytest.raises(mfjax.InputError, match="no row meets"):
+    with refused("no row meets"):
         data.select(time=(2000, None))

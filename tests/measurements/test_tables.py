@@ -8,8 +8,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-import mfjax
 from tests.measurements.writers import assert_same
+from tests.messages import refused, remarked
 
 HEADER = "Fz [N],SA [deg],Fy [N]\n"
 ROWS = "4000,-2.5,1500.25\n4000,0,0\n4500,3.125,-2000.5\n"
@@ -155,7 +155,7 @@ def test_any_mix_of_habits_keeps_every_digit(
     ],
 )
 def test_a_bad_or_ambiguous_table_is_refused_by_name(read_text, content, message):
-    with pytest.raises(mfjax.InputError, match=f"run.csv: .*{message}"):
+    with refused(f"run.csv: .*{message}"):
         read_text(content)
 
 
@@ -164,7 +164,7 @@ def test_flags_settle_what_the_table_leaves_open(read_text):
     hints = {"units": {"alpha": "deg"}, "columns": {"fy": "-side"}}
     data = read_text("alpha,Side [kN]\n2,1.5\n", conditions={"fz": "4kN", "vx": 20}, **hints)
     assert_same(data, {"fz": 4000, "alpha": np.radians(2), "fy": -1500, "vx": 20})
-    with pytest.raises(mfjax.InputError, match="no 'Sied' for fy"):
+    with refused("no 'Sied' for fy"):
         read_text(CLEAN, columns={"fy": "Sied"})
 
 
@@ -177,7 +177,7 @@ def test_a_large_table_is_read_like_a_small_one(read_text, encoding):
 
 
 def test_every_dropped_row_is_counted_with_its_reason(read_text):
-    with pytest.warns(mfjax.Remark, match="1 without a number in alpha"):
+    with remarked("1 without a number in alpha"):
         data = read_text(CLEAN + HEADER + "4000,#DIV/0!,5\n4000,1,\n,,\n" + ROWS)
     record = data.info["files"][0]
     assert (record["rows"], record["kept"], sum(record["dropped"].values())) == (10, 6, 4)

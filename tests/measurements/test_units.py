@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import mfjax
+from mfjax.cli.wording import as_flags
 from tests.measurements.writers import SYSTEMS, assert_same, frame, in_units, iso_test
 
 
@@ -16,7 +17,10 @@ def test_every_unit_system_gives_the_same_rows(system):
 def refusal(table, **options):
     with pytest.raises(mfjax.InputError) as error:
         mfjax.read(table, **options)
-    return dict(re.findall(r"--unit (\w+)=(\S+)", str(error.value)))
+    (remedy,) = error.value.remedies
+    assert remedy.name == "units" and f"units={remedy.value}" in str(error.value)
+    assert dict(re.findall(r"--unit (\w+)=(\S+)", as_flags(error.value))) == remedy.value
+    return remedy.value
 
 
 @pytest.mark.parametrize(
