@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import inspect
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ from pathlib import Path
 import pytest
 
 import mfjax
+from mfjax.measurements.container import COLUMNS
+from mfjax.models.quantities import CONDITIONS, INPUTS
 
 ROOT = Path(mfjax.__file__).parents[1]
 LAYERS = "models tirefiles measurements analysis fitting vehicle friction export views cli".split()
@@ -78,3 +81,21 @@ def test_the_least_squares_solver_knows_no_tire():
 def test_a_folder_holds_at_most_twenty_files(top):
     for folder in {path.parent for path in (ROOT / top).rglob("*.py")}:
         assert sum(path.is_file() for path in folder.iterdir()) <= 20, folder
+
+
+def test_every_public_class_function_and_method_has_a_docstring():
+    modules = (mfjax, mfjax.plot, mfjax.sensitivity, mfjax.export, mfjax.vehicle)
+    public = [getattr(m, name) for m in (*modules, mfjax.vehicle.manoeuvres) for name in m.__all__]
+    for kind in filter(inspect.isclass, public.copy()):
+        members = (x for name, x in inspect.getmembers(kind) if not name.startswith(("_", "tree_")))
+        own = (getattr(x, "fget", x) for x in members)
+        public += [x for x in own if getattr(x, "__module__", "").startswith("mfjax")]
+    # A dataclass without a docstring gets its signature as one.
+    assert not [x for x in public if (x.__doc__ or x.__name__ + "(").startswith(x.__name__ + "(")]
+
+
+def test_signatures_and_columns_follow_the_declared_inputs():
+    parameters = list(inspect.signature(mfjax.Tire.forces).parameters)
+    assert parameters == ["self", *INPUTS, "mode"]
+    assert list(inspect.signature(mfjax.Tire.properties).parameters)[1:-1] == list(CONDITIONS)
+    assert list(inspect.signature(mfjax.Measurements).parameters) == [*COLUMNS, "info"]

@@ -69,8 +69,8 @@ def _faults(data: Measurements, finite: np.ndarray, weighted: bool) -> dict[str,
     faults = {
         "with NaN in every force": ~np.any(measured, axis=0),
         "without load": data.fz <= 0.005 * heavy,
-        "with a wild load": data.fz > min(4 * heavy, 1.5 * heaviest),
-        "with a wild angle": (np.abs(data.alpha) > 1.6) | (np.abs(data.gamma) > 1.2),
+        "with an implausible load": data.fz > min(4 * heavy, 1.5 * heaviest),
+        "with an implausible angle": (np.abs(data.alpha) > 1.6) | (np.abs(data.gamma) > 1.2),
     }
     if data.pressure is not None:
         usual = np.median(data.pressure[finite])
@@ -78,7 +78,9 @@ def _faults(data: Measurements, finite: np.ndarray, weighted: bool) -> dict[str,
             raise InputError(
                 "the pressure is zero or negative; leave it out if it was not measured"
             )
-        faults["with a wild pressure"] = (data.pressure < usual / 5) | (data.pressure > 5 * usual)
+        faults["with an implausible pressure"] = (data.pressure < usual / 5) | (
+            data.pressure > 5 * usual
+        )
     if data.vx is not None:
         faults["at rest or in reverse"] = data.vx < _SLOWEST
     if weighted and data.weight is not None:

@@ -32,9 +32,14 @@ _LARGEST = 1e30
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CurveFits:
-    """One value for each curve, in the data's units. D is positive and B has the slope's sign."""
+    """The result of `fit_curves`, in the data's units. D is positive and B has the slope's sign.
+
+    Each field has the shape of `y` without its last axis.
+    """
 
     class Status(IntEnum):
+        """How the fit of one curve ended."""
+
         CONVERGED = 0
         STEP_LIMIT = 1
         """The coefficients are the best that were found. After the others they are NaN."""
@@ -94,9 +99,9 @@ def fit_curves(
 
 def _fit(search: Search, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]:
     distinct = x[:1] if x.strides[0] == 0 else x
-    wild = _has_wild(distinct) | _has_wild(y)
-    if wild.any():
-        x, y = (np.where(wild[:, None], np.nan, values) for values in (x, y))
+    huge = _has_huge(distinct) | _has_huge(y)
+    if huge.any():
+        x, y = (np.where(huge[:, None], np.nan, values) for values in (x, y))
     # A poor fit shows in the residuals of neighbours, so neighbours must be adjacent.
     if np.any(distinct[:, 1:] < distinct[:, :-1]):
         order = np.argsort(distinct, axis=1)
@@ -105,7 +110,7 @@ def _fit(search: Search, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]
     values = np.vstack([end.coefficients.T, end.rmse])
     Status = CurveFits.Status
     faults = {
-        Status.NOT_FINITE: wild,
+        Status.NOT_FINITE: huge,
         Status.TOO_FEW_POINTS: end.count < len(search.lower),
         Status.CONSTANT: ~end.varies | ~np.isfinite(values).all(axis=0),
         Status.STEP_LIMIT: ~end.settled,
@@ -115,7 +120,7 @@ def _fit(search: Search, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]
     return np.where(fitted, values, np.nan), status, end.reached & fitted
 
 
-def _has_wild(table: np.ndarray) -> np.ndarray:
+def _has_huge(table: np.ndarray) -> np.ndarray:
     low, high = (f.reduce(table, axis=None, initial=0) for f in (np.fmin, np.fmax))
     if max(-float(low), float(high)) <= _LARGEST:
         return np.zeros(len(table), bool)

@@ -71,8 +71,8 @@ def run_block(
         return _moments(data, _coefficients(lower + point * width))
 
     state = _minimise(moments, width, start[:-1], start[-1], ~varies, settings)
-    found = barrier(_coefficients(lower + state.point * width))
-    B, C, D, E, Sh, Sv = found
+    scaled = barrier(_coefficients(lower + state.point * width))
+    B, C, D, E, Sh, Sv = scaled
     phase = barrier(angle(B, C, E, data.x + Sh, JAX))
     error = barrier(data.present * (D * JAX.sin(phase) + Sv - data.y))
     cost = jnp.sum(error * error, axis=0)
@@ -84,7 +84,7 @@ def run_block(
         point=jnp.vstack([state.point, state.damping, data.sign]).T,
         settled=state.settled,
         coefficients=jnp.stack(
-            [a * b + c for a, b, c in zip(found, units, shifts, strict=True)], 1
+            [a * b + c for a, b, c in zip(scaled, units, shifts, strict=True)], 1
         ),
         rmse=relative * data.y_unit,
         relative_error=relative,

@@ -98,7 +98,7 @@ def estimate(data: Scaled, kind: jax.Array) -> jax.Array:
         x_mean, y_mean = (shifted * _total(rising * v) / total for v in (x, straight))
     dx, dy = x - x_mean, straight - y_mean
     slope = _total(rising * dy * dy) / _total(rising * dx * dy)
-    found = (slope * peak_at > 1) & (slope * peak_at < 50)
-    slope = jnp.where(found, slope, 2.5 / jnp.maximum(peak_at, 1e-3))
-    Sh = jnp.where(found & data.two_sided, y_mean / slope - x_mean, 0)
+    is_usable = (slope * peak_at > 1) & (slope * peak_at < 50)
+    slope = jnp.where(is_usable, slope, 2.5 / jnp.maximum(peak_at, 1e-3))
+    Sh = jnp.where(is_usable & data.two_sided, y_mean / slope - x_mean, 0)
     return jnp.stack(barrier([jnp.log(slope * steeper), C, zero + 0.98, bend(E), Sh, zero]))

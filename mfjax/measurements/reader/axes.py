@@ -24,7 +24,7 @@ class _Signs:
     lateral: int
     camber: int
     weak: bool
-    """The evidence for `lateral` is."""
+    """Whether the evidence for `lateral` is weak."""
 
 
 def convert(runs: Sequence[Run], stated: str | None) -> None:
@@ -85,7 +85,7 @@ def describe(axes: str, reason: str) -> str:
 
 
 def _load_sign(fz: np.ndarray) -> int:
-    """By the heavier side, since a lifted wheel scatters about zero."""
+    """The sign of the load on its heavier side, since a lifted wheel scatters about zero."""
     return 1 if sum(np.nanquantile(thinned(fz), [0.05, 0.95])) >= 0 else -1
 
 

@@ -1,4 +1,4 @@
-"""From cells to numbers, where a table's reader has left them as text."""
+"""Turns cells into numbers, where a table's reader has left them as text."""
 
 import math
 import re
@@ -58,12 +58,12 @@ def settled(marks: Counter[str]) -> str | None:
 def numbers(name: str, cells: np.ndarray, decimal: str | None, stated: str | None) -> Numbers:
     """The column of the quantity `name`. `decimal` is the table's mark and `stated` the user's."""
     if cells.dtype.kind in "iuf":
-        found = Numbers(cells.astype(np.float64, copy=False))
+        column = Numbers(cells.astype(np.float64, copy=False))
     else:
-        found = _from_objects(name, cells, decimal, stated)
-    if len(cells) and not -_LARGEST < found.values.min() <= found.values.max() < _LARGEST:
-        found.values = np.where(np.abs(found.values) < _LARGEST, found.values, np.nan)
-    return found
+        column = _from_objects(name, cells, decimal, stated)
+    if len(cells) and not -_LARGEST < column.values.min() <= column.values.max() < _LARGEST:
+        column.values = np.where(np.abs(column.values) < _LARGEST, column.values, np.nan)
+    return column
 
 
 def labels(name: str, cells: np.ndarray) -> Numbers:
@@ -86,30 +86,30 @@ def labels(name: str, cells: np.ndarray) -> Numbers:
 
 def _from_objects(name: str, cells: np.ndarray, decimal: str | None, stated: str | None) -> Numbers:
     items = cells.tolist()
-    found = Numbers(np.array([cell if type(cell) is float else math.nan for cell in items]))
+    column = Numbers(np.array([cell if type(cell) is float else math.nan for cell in items]))
     matches = {}
-    for row in np.flatnonzero(np.isnan(found.values)).tolist():
+    for row in np.flatnonzero(np.isnan(column.values)).tolist():
         cell = items[row]
         if isinstance(cell, Number) and not isinstance(cell, bool | complex):
-            found.values[row] = math.inf if abs(cell) > _LARGEST else cell  # type: ignore[arg-type]
+            column.values[row] = math.inf if abs(cell) > _LARGEST else cell  # type: ignore[arg-type]
         elif (match := _parsed(str(cell))) and _has_no_foreign_unit(name, match):
             matches[row] = match
         elif not is_missing(str(cell)):
-            found.texts[row] = str(cell).strip()
+            column.texts[row] = str(cell).strip()
     marks = {row: _mark(match) for row, match in matches.items()}
     usual = stated or settled(Counter(marks.values())) or decimal
     for row, match in matches.items():
         mark = marks[row] if marks[row] in _OTHER else usual
         if marks[row] and mark is None:
             raise ambiguous(match[0])
-        found.values[row] = _value(match, mark or ".")
-        if math.isnan(found.values[row]):
-            found.texts[row] = match[0]
+        column.values[row] = _value(match, mark or ".")
+        if math.isnan(column.values[row]):
+            column.texts[row] = match[0]
     if suffixes := {match["unit"] for match in matches.values()} - {None}:
         if len({units.factor(name, unit) for unit in suffixes}) > 1:
             raise InputError(f"the cells of {name} mix units: {', '.join(sorted(suffixes))}")
-        found.unit = min(suffixes)
-    return found
+        column.unit = min(suffixes)
+    return column
 
 
 def ambiguous(text: str) -> InputError:

@@ -17,7 +17,7 @@ _STATEMENT = re.compile(r"\W*([^=:\d]+?)[\s=:]+[-+]?\d")
 
 
 def leave_out_text_rows(run: Run, texts: Texts) -> None:
-    """Blank rows, repeated headers, comments: those without any number."""
+    """Leave out the rows without any number, such as blank rows, headers and comments."""
     numberless = np.ones(len(run), bool)
     for name in texts.keys() - {"sweep"}:
         if numberless.any():
@@ -64,7 +64,7 @@ def leave_out_incomplete(run: Run) -> None:
 
 
 def leave_out_impossible(run: Run) -> None:
-    """In ISO axes. Loggers mark a lost sample with numbers like -999."""
+    """Leave out rows that cannot be true in ISO axes, as when a logger writes -999."""
     fz = run.columns["fz"]
     heavy = np.quantile(thinned(fz), 0.9)
     reasons = {"with a load far below zero": fz < -0.2 * abs(heavy)}

@@ -12,7 +12,7 @@ from mfjax.models.quantities import CONDITIONS, ZERO_IF_ABSENT
 
 
 def columns_of(runs: Sequence[Run]) -> Columns:
-    """Sweeps are numbered through all the runs."""
+    """The columns of all the runs, one after another, with the sweeps numbered throughout."""
     first = 0
     for run in runs:
         if "sweep" in run.columns:
@@ -21,15 +21,15 @@ def columns_of(runs: Sequence[Run]) -> Columns:
     if len(runs) == 1:
         return runs[0].columns
     _note_twins(runs)
-    found = {}
+    joined_columns = {}
     for name in COLUMNS:
         if present := [run.columns[name] for run in runs if name in run.columns]:
             lacking = [run for run in runs if name not in run.columns]
             filler = _filler(name, present, lacking) if lacking else np.nan
-            found[name] = np.concatenate(
+            joined_columns[name] = np.concatenate(
                 [run.columns.get(name, np.broadcast_to(filler, len(run))) for run in runs]
             )
-    return found
+    return joined_columns
 
 
 def _numbered(labels: np.ndarray) -> np.ndarray:

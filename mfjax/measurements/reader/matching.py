@@ -14,7 +14,7 @@ from mfjax.models.quantities import FORCE_OF, SLIPS
 class Match:
     column: Column
     unit: str
-    """As in the header."""
+    """The unit that the header states."""
     weak: bool = False
     sign: str = ""
 
@@ -27,20 +27,20 @@ def match(table: Table, options: ReadOptions) -> dict[str, list[Match]]:
     for column in table.columns:
         wanted = options.mapped(column.header)
         for name, sign in wanted.items():
-            found = Match(column, names.unit_in(column.header, name), sign=sign)
-            mapped.setdefault(name, []).append(found)
+            candidate = Match(column, names.unit_in(column.header, name), sign=sign)
+            mapped.setdefault(name, []).append(candidate)
         meanings = [] if wanted else _meanings(column, options)
         if len(meanings) > 1:
             unclear.append(column)
         elif meanings:
-            found = Match(column, meanings[0].unit, meanings[0].weak)
-            known.setdefault(meanings[0].quantity, []).append(found)
+            candidate = Match(column, meanings[0].unit, meanings[0].weak)
+            known.setdefault(meanings[0].quantity, []).append(candidate)
     matches = known | mapped
     for column in unclear:
         if slip := _which_slip(column, matches):
             matches[slip] = [Match(column, "")]
     ignored = {name for name, header in options.columns.items() if header.casefold() == IGNORED}
-    return {name: found for name, found in matches.items() if name in mapped or name not in ignored}
+    return {name: own for name, own in matches.items() if name in mapped or name not in ignored}
 
 
 def _meanings(column: Column, options: ReadOptions) -> list[names.Meaning]:

@@ -48,11 +48,11 @@ class Meaning:
 
 
 def _by_word(table: dict[str, str]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
+    by_word: dict[str, list[str]] = {}
     for name, words in table.items():
         for word in words.split():
-            found.setdefault(word, []).append(name)
-    return found
+            by_word.setdefault(word, []).append(name)
+    return by_word
 
 
 _STRONG, _WEAK = _by_word(_NAMES), _by_word(_WEAK_NAMES)
@@ -70,9 +70,9 @@ def meanings(header: str) -> tuple[Meaning, ...]:
     if len(header) > _LONGEST:
         return ()
     stem, unit = split_unit(header)
-    if not re.search("[%°º]", stem) and (found := _named(stem, unit)):
+    if not re.search("[%°º]", stem) and (of_stem := _named(stem, unit)):
         # In 'Slip angle (SA)' the brackets hold a second name.
-        return _named(header, "") if squeezed(unit) and _named(header, "") else found
+        return _named(header, "") if squeezed(unit) and _named(header, "") else of_stem
     for gap in re.finditer(r"[\s_\-/,.:]+|(?=[%°º])", header):
         stem, unit = header[: gap.start()], header[gap.end() :]
         if suited := [m for m in _named(stem, unit) if units.is_unit_of(m.quantity, unit)]:

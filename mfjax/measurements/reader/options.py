@@ -47,13 +47,13 @@ class ReadOptions:
     def mapped(self, header: str) -> dict[str, str]:
         """The quantities that the user gave this header, each with its sign: '+', '-' or ''."""
         spellings = {_folded(header), _folded(names.split_unit(header)[0])} - {""}
-        found = {}
+        signs = {}
         for name, wanted in self.columns.items():
             if _folded(wanted) in spellings:
-                found[name] = ""
+                signs[name] = ""
             elif wanted.startswith(("+", "-")) and _folded(wanted[1:]) in spellings:
-                found[name] = wanted[0]
-        return found
+                signs[name] = wanted[0]
+        return signs
 
     def quantities(self, header: str) -> list[str]:
         """All that a header may stand for."""

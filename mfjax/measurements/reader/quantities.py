@@ -1,4 +1,4 @@
-"""From a table's columns to named quantities in SI. Signs are untouched."""
+"""Turns a table's columns into named quantities in SI. Signs are untouched."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,7 +38,7 @@ def run_of(path: Path, table: Table, options: ReadOptions) -> tuple[Run, Texts]:
         matching.match(table, options).items(), key=lambda x: x[0] == "kappa"
     ):
         candidates = [
-            found for match in matches if (found := _convert(name, match, table, options))
+            quantity for match in matches if (quantity := _convert(name, match, table, options))
         ]
         if chosen := _slip_ratio(candidates, run) if name == "kappa" else _only(name, candidates):
             run.columns[name], run.origins[name] = chosen.values, chosen.origin
@@ -60,27 +60,27 @@ def run_of(path: Path, table: Table, options: ReadOptions) -> tuple[Run, Texts]:
 
 
 def _convert(name: str, match: Match, table: Table, options: ReadOptions) -> _Quantity | None:
-    """None if the column turns out to hold something else."""
+    """The column in SI, or None if it turns out to hold something else."""
     column = match.column
-    found = cells.numbers(name, column.cells, table.decimal, options.decimal)
-    count = np.count_nonzero(np.isfinite(found.values))
-    if len(found.texts) > count and name in ("time", "sweep"):
-        found = cells.labels(name, column.cells)
-    elif len(found.texts) > count + 2 or not count:
-        held = f"text, such as {min(found.texts.items())[1][:40]!r}" if found.texts else "nothing"
+    parsed = cells.numbers(name, column.cells, table.decimal, options.decimal)
+    count = np.count_nonzero(np.isfinite(parsed.values))
+    if len(parsed.texts) > count and name in ("time", "sweep"):
+        parsed = cells.labels(name, column.cells)
+    elif len(parsed.texts) > count + 2 or not count:
+        held = f"text, such as {min(parsed.texts.items())[1][:40]!r}" if parsed.texts else "nothing"
         table.notes.append(f"the column {column.header} holds {held}, and is left out")
         return None
-    values = found.values
+    values = parsed.values
     if name == "time" and not _is_clock(values, match.weak):
         return None
     if name in ("pressure", "vx") and not np.any((values > 0) | (values < 0)):
         table.notes.append(f"the column {column.header} is zero throughout, and is left out")
         return None
-    stated = [unit for unit in (found.unit, column.unit, match.unit) if units.plain(unit)]
+    stated = [unit for unit in (parsed.unit, column.unit, match.unit) if units.plain(unit)]
     origin = _origin(name, match, stated, values, options, table)
-    _require_same_header(name, found.texts, origin, stated, options)
+    _require_same_header(name, parsed.texts, origin, stated, options)
     scale = units.factor(name, origin.unit) * (-1 if match.sign == "-" else 1)
-    return _Quantity(values * scale, origin, found.texts, match.weak)
+    return _Quantity(values * scale, origin, parsed.texts, match.weak)
 
 
 def _is_clock(values: np.ndarray, weak: bool) -> bool:

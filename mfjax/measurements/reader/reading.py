@@ -32,7 +32,8 @@ def read(
 ) -> Measurements:
     """Read the measurements of one tire, converted to SI units and ISO axes.
 
-    Whatever is assumed or left out is told in a `Remark` and recorded in `.info["files"]`.
+    Each column of the result has the shape (rows,). Whatever is assumed or left out is told in a
+    `Remark` and recorded in `.info["files"]`.
 
     Args:
         sources: One or a list of: TTC .dat and .mat, TYDEX, CSV, TSV and .xlsx files, folders of
@@ -69,14 +70,14 @@ def measurements(sources: Any, options: ReadOptions) -> Measurements:
         with blaming(run.path):
             gaps.leave_out_impossible(run)
             _find_sweeps(run, options.keep_all)
-    found = joining.columns_of(runs)
+    columns = joining.columns_of(runs)
     info = {
         "sources": [run.path.name for run in runs],
         "files": [run.record() for run in runs],
         "remarks": remarks.tell(runs),
         UNITS_CHECKED: True,
     }
-    return Measurements._of(found, info)
+    return Measurements._of(columns, info)
 
 
 def log(source: Any, options: ReadOptions) -> Measurements:
@@ -118,9 +119,9 @@ def operating_points(sources: Any, options: ReadOptions) -> Columns:
                     raise InputError(f"{name} is not a number in data row {rows[0] + 1}")
             unit_checks.require_plausible(run, forces=False)
             conventions.convert_points(run, options.axes, measured=bool(measured))
-    found = joining.columns_of(runs)
+    columns = joining.columns_of(runs)
     remarks.tell(runs)
-    return {name: found[name] for name in CONDITIONS if name in found}
+    return {name: columns[name] for name in CONDITIONS if name in columns}
 
 
 def _runs(sources: Any, options: ReadOptions) -> Iterator[Run]:

@@ -1,4 +1,4 @@
-"""One table on its way to `Measurements`, with a record of all that was done to it."""
+"""One table while it is being read, with a record of all that was done to it."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -32,9 +32,9 @@ class Run:
     path: Path
     format: str
     rows: int
-    """As the file has them."""
+    """The number of rows in the file."""
     axes: str | None
-    """Those of the format at first, and then those that were chosen."""
+    """The axes that the format prescribes at first, and then those that were chosen."""
     about: dict[str, str]
     dropped: Counter[str]
     notes: list[str]
@@ -59,7 +59,7 @@ class Run:
             self.columns = {name: column[keep] for name, column in self.columns.items()}
 
     def record(self) -> dict[str, Any]:
-        """In plain lists and dicts, for `Measurements.info`."""
+        """What was done, in plain lists and dicts for `Measurements.info`."""
         return {
             "name": self.path.name,
             "format": self.format,

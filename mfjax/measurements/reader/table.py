@@ -22,7 +22,7 @@ class Column:
     cells: np.ndarray
     """Numbers, or objects where some are text."""
     unit: str = ""
-    """As stated apart from the header."""
+    """The unit, if it is stated apart from the header."""
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Table:
     part: str = ""
     """The sheet of a workbook."""
     axes: str | None = None
-    """Those that the format prescribes."""
+    """The axes that the format prescribes."""
     decimal: str | None = "."
     """The mark that settles a cell like 4,000 where its own column does not."""
     about: dict[str, str] = field(default_factory=dict)

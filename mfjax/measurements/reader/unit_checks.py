@@ -27,7 +27,7 @@ _LIGHT_LOAD = 100.0
 
 
 def likely_unit(name: str, values: np.ndarray) -> str | None:
-    """None if the values can be in SI."""
+    """The unit that the values are probably in, or None if they can be in SI."""
     low, high, likely = _RANGES.get(name, (0.0, math.inf, ""))
     size = _size(values)
     if name == "pressure" and size < 50:

@@ -1,4 +1,4 @@
-"""From a file, a folder or a DataFrame to tables. A file's content tells its format."""
+"""Turns a file, a folder or a DataFrame into tables. A file's content tells its format."""
 
 import contextlib
 import io
@@ -82,14 +82,16 @@ def _folder(folder: Path, options: ReadOptions) -> Iterator[tuple[Path, Table]]:
         raise InputError(f"{folder}: {error.strerror}") from None
     if sum(sizes.values()) > FOLDER_LIMIT:
         raise InputError(f"{folder}: its files are beyond the limit of {FOLDER_LIMIT // 2**30} GiB")
-    found = {}
+    by_file = {}
     for path in filter(sizes.get, sizes):
         with contextlib.suppress(NoTable):
-            found[path] = _file(path, options)
+            by_file[path] = _file(path, options)
     # A test plan names conditions too, but no force.
-    found = {path: own for path, own in found.items() if _has_force(own[0][1], options)} or found
-    skipped = [path.name + "/" * path.is_dir() for path in entries if path not in found]
-    yield from itertools.chain(*found.values())
+    by_file = {
+        path: own for path, own in by_file.items() if _has_force(own[0][1], options)
+    } or by_file
+    skipped = [path.name + "/" * path.is_dir() for path in entries if path not in by_file]
+    yield from itertools.chain(*by_file.values())
     listing = ", ".join(skipped[:10]) + (f" and {len(skipped) - 10} more" if skipped[10:] else "")
     if len(skipped) == len(entries):
         raise InputError(

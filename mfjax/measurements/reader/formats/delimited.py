@@ -114,8 +114,8 @@ def _decimal(layout: grid.Layout, rows: list[list[str]], separator: str) -> str 
         {row[at] for row in rows[:40] + rows[40::3] for at in layout.known if at < len(row)}
     )
     marks = cells.decimal_marks(texts)
-    if found := cells.settled(marks):
-        return found
+    if mark := cells.settled(marks):
+        return mark
     if marks[",?"] or (marks[".?"] and separator == ";"):
         raise cells.ambiguous(next(text for text in texts if cells.decimal_marks([text])))
     return None if separator == ";" or not marks else "."
@@ -160,9 +160,9 @@ def _require_aligned(body: Any, layout: grid.Layout, separator: str, source: byt
     """A cell too many or too few would put numbers under the wrong names."""
     named = max(at for at, header in enumerate(layout.headers) if header) + 1
     beyond = body.iloc[:, named if separator in ", " else len(layout.headers) :]
-    for row, found in beyond[beyond.notna().any(axis=1)].head(1000).iterrows():
-        has_header = separator == "," and found.last_valid_index() < len(layout.headers)
-        if any(cells.is_number(str(cell)) for cell in found) and not has_header:
+    for row, extra in beyond[beyond.notna().any(axis=1)].head(1000).iterrows():
+        has_header = separator == "," and extra.last_valid_index() < len(layout.headers)
+        if any(cells.is_number(str(cell)) for cell in extra) and not has_header:
             raise InputError(
                 f"data row {row + 1} has more cells than the header has names"
                 + ("; decimal commas need semicolons between the cells" if separator == "," else "")

@@ -35,5 +35,5 @@ def read(frame: Any, options: ReadOptions) -> Table:
 
 def text(cell: object) -> str:
     """A cell as a table of text would hold it."""
-    found = "" if cell is None else str(cell)
-    return "" if found == "nan" or found.startswith("Unnamed: ") else found
+    written = "" if cell is None else str(cell)
+    return "" if written == "nan" or written.startswith("Unnamed: ") else written

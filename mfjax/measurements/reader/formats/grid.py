@@ -33,12 +33,12 @@ class Layout:
     """By column: the quantities that its header may stand for."""
     header_row: int
     first_row: int
-    """The first below the header and the units."""
+    """The first row below the header and the units."""
 
     @property
     def score(self) -> tuple[bool, int]:
-        found = {names[0] for names in self.known.values()}
-        return bool(found & set(CHANNELS)), len(found)
+        quantities = {names[0] for names in self.known.values()}
+        return bool(quantities & set(CHANNELS)), len(quantities)
 
 
 def find(head: Rows, options: ReadOptions) -> Layout | None:
@@ -51,7 +51,9 @@ def find(head: Rows, options: ReadOptions) -> Layout | None:
         numeric = numeric + 1 if _is_numeric(row) else 0
         if numeric == 5:
             break
-        known = {at: found for at, cell in enumerate(row) if (found := options.quantities(cell))}
+        known = {
+            at: meanings for at, cell in enumerate(row) if (meanings := options.quantities(cell))
+        }
         if not known:
             continue
         below = filled[place + 1 : place + 6]
@@ -85,21 +87,21 @@ def not_found(head: Rows) -> InputError:
 
 def table(format: str, layout: Layout, body: Any) -> Table:
     """`body` is a DataFrame of the rows from `layout.first_row` on."""
-    found, keep = Table(format, []), np.ones(len(body), bool)
+    result, keep = Table(format, []), np.ones(len(body), bool)
     for reason, rows in _not_measured(body).items():
-        found.dropped[reason] += int(np.count_nonzero(rows & keep))
+        result.dropped[reason] += int(np.count_nonzero(rows & keep))
         keep &= ~rows
     body = body if keep.all() else body[keep]
     for at, (header, unit) in enumerate(zip(layout.headers, layout.units, strict=True)):
         if header:
             wanted = at in layout.known and at < body.shape[1]
             column = _array(body.iloc[:, at]) if wanted else np.broadcast_to(np.nan, len(body))
-            found.columns.append(Column(header, column, unit))
+            result.columns.append(Column(header, column, unit))
     if not len(body):
         raise NoTable("the table has a header but no rows")
-    opening = (cell for column in found.columns for cell in column.cells[:HEAD_ROWS])
-    found.decimal = cells.settled(cells.decimal_marks(c for c in opening if isinstance(c, str)))
-    return found
+    opening = (cell for column in result.columns for cell in column.cells[:HEAD_ROWS])
+    result.decimal = cells.settled(cells.decimal_marks(c for c in opening if isinstance(c, str)))
+    return result
 
 
 def _not_measured(body: Any) -> dict[str, np.ndarray]:

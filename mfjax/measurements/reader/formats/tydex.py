@@ -77,17 +77,17 @@ def _sections(text: str) -> dict[str, _Section]:
             text.rfind("\n", max(mark.start() - 80, 0), mark.start()) + 1 : mark.start()
         ].strip()
     ]
-    found: dict[str, _Section] = {}
+    sections: dict[str, _Section] = {}
     line, counted = 1, 0
     for mark, end in zip(marks, [*(m.start() for m in marks[1:]), len(text)], strict=False):
         line, counted = line + text.count("\n", counted, mark.start()), mark.start()
         name = mark[1].upper()
-        if name in found and name in ("CONSTANTS", "MEASURCHANNELS", "MEASURDATA"):
+        if name in sections and name in ("CONSTANTS", "MEASURCHANNELS", "MEASURDATA"):
             raise InputError(
                 f"line {line}: a second **{name}; keep each measurement in its own file"
             )
-        found[name] = _Section(line, mark[2].strip(), text[mark.end() : end])
-    return found
+        sections[name] = _Section(line, mark[2].strip(), text[mark.end() : end])
+    return sections
 
 
 def _keyword(line: str) -> str:
@@ -204,9 +204,9 @@ def _row(at: int, line: str) -> list[float]:
     """Values between spaces, or else in fields that they fill."""
     fields = [line[start : start + _FIELD] for start in range(0, len(line.rstrip()), _FIELD)]
     for cells in (line.split(), fields):
-        found = [np.nan if cell.strip().lower() == "nan" else _number(cell) for cell in cells]
-        if None not in found:
-            return [value for value in found if value is not None]
+        values = [np.nan if cell.strip().lower() == "nan" else _number(cell) for cell in cells]
+        if None not in values:
+            return [value for value in values if value is not None]
     raise InputError(f"line {at}: expected numbers, not {line.strip()[:80]!r}")
 
 

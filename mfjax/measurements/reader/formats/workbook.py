@@ -52,7 +52,7 @@ def _tables(content: bytes, limit: int, options: ReadOptions) -> list[Table]:
     if not layouts:
         raise grid.not_found(max(texts.values(), key=len))
     # A sheet of settings may name a load too, but no force beside it.
-    with_forces = {t: found for t, found in layouts.items() if found.score >= (True, 2)}
+    with_forces = {t: own for t, own in layouts.items() if own.score >= (True, 2)}
     if not with_forces and len(layouts) > 1:
         raise NoTable(
             "no sheet has a known force column; see "
