@@ -127,8 +127,8 @@ def test_rows_in_pairs_are_limits_and_robust_priors_as_in_scipy(schedule):
 
     plain = problem(rows, [[200, 1.0]])
     paired = np.stack([[*first, gains[0]], [*second, gains[1]]], axis=-1).reshape(3, -1)
-    rows = np.hstack([paired, plain.rows])
-    whole = replace(plain, rows=rows, paired=8, hinged=6, huber_threshold=knee)
+    table = np.hstack([paired, plain.rows])
+    whole = replace(plain, rows=table, paired=8, hinged=6, huber_threshold=knee)
     (end,) = batches.solve(replace(DECAY, has_pairs=True), [whole], np.float64, 200, 1e-14)
     theirs = least_squares(residuals, [200, 1.0], ftol=1e-14, xtol=1e-14)
     assert theirs.fun[0] > 0 == theirs.fun[1] and theirs.fun[3] > knee
