@@ -20,6 +20,7 @@ NAMES = (
     "friction",
     "vehicles",
     "export",
+    "workarounds",
 )
 
 

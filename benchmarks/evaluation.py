@@ -97,10 +97,11 @@ def _single(point: np.ndarray) -> Iterator[report.Row]:
     )
 
 
-def _gradients(points: np.ndarray) -> Iterator[report.Row]:
-    def total(tire: mfjax.Tire, inputs: Any) -> jax.Array:
-        return sum(force.sum() for force in combined(tire, *inputs))
+def total(tire: mfjax.Tire, inputs: Any) -> jax.Array:
+    return sum(force.sum() for force in combined(tire, *inputs))
 
+
+def _gradients(points: np.ndarray) -> Iterator[report.Row]:
     arguments = jax.device_put((TIRE, tuple(points)))
     value = partial(jax.jit(total), *arguments)
     for position, by in enumerate(("all coefficients", "all inputs")):

@@ -1,6 +1,6 @@
 """Steps of predictive control against their period, and a fleet of cars against SciPy."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from types import SimpleNamespace
 
@@ -15,6 +15,8 @@ from experiments import mpc
 from mfjax import vehicle
 
 RUNS, PEER_RUNS, SECONDS, DT = 1000, 10, 4.0, 0.01
+TIRE, CAR = mfjax.example_tire().replace(LMY=0), vehicle.example_car()
+SPEEDS, STEERS = np.random.default_rng(0).uniform((10, 0.005), (25, 0.04), (RUNS, 2)).T
 SIMPLE = {"Bx": 12, "Cx": 1.6, "Dx1": 1.1, "Ex": 0.2, "By": 11.5, "Cy": 1.4, "Dy1": 1, "Ey": -0.8}
 
 
@@ -36,23 +38,26 @@ def run() -> Iterator[report.Row]:
     yield _fleet()
 
 
-def _fleet() -> report.Row:
-    tire, car = mfjax.example_tire().replace(LMY=0), vehicle.example_car()
-    speeds, steers = np.random.default_rng(0).uniform((10, 0.005), (25, 0.04), (RUNS, 2)).T
-    times = np.linspace(0, SECONDS, round(SECONDS / DT) + 1)
+def fleet() -> Callable[[], jax.Array]:
+    """A compiled call that gives the yaw rates of all runs."""
 
     def yaw_rate(model: vehicle.TwoTrack, speed: jax.Array, steer: jax.Array) -> jax.Array:
         controls = vehicle.Controls(steer=steer)
         options = {"duration": SECONDS, "dt": DT, "substeps": 1}
         return vehicle.simulate(model, model.init(speed), controls, **options).yaw_rate
 
-    fleet = partial(jax.jit(jax.vmap(yaw_rate, (None, 0, 0))), vehicle.TwoTrack(tire, car))
-    seconds, compiling, found = report.compiled(partial(fleet, speeds, steers), 3)
-    p = SimpleNamespace(**{name: float(x) for name, x in tire.coefficients().items()})
+    runs = jax.jit(jax.vmap(yaw_rate, (None, 0, 0)))
+    return partial(runs, vehicle.TwoTrack(TIRE, CAR), SPEEDS, STEERS)
+
+
+def _fleet() -> report.Row:
+    seconds, compiling, found = report.compiled(fleet(), 3)
+    times = np.linspace(0, SECONDS, round(SECONDS / DT) + 1)
+    p = SimpleNamespace(**{name: float(x) for name, x in TIRE.coefficients().items()})
 
     def loop(**solver: object) -> np.ndarray:
-        few = zip(speeds[:PEER_RUNS], steers, strict=False)
-        return np.array([scipy_car.yaw_rate(p, car, *x, times, **solver) for x in few])
+        few = zip(SPEEDS[:PEER_RUNS], STEERS, strict=False)
+        return np.array([scipy_car.yaw_rate(p, CAR, *x, times, **solver) for x in few])
 
     exact = loop(method="LSODA", rtol=1e-9, atol=1e-10)
     peers = {

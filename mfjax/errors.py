@@ -1,7 +1,7 @@
 """The one error and the one warning that users are meant to see, and the remedies in them."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -78,3 +78,8 @@ class Remark(UserWarning):
 
 def remark(message: str) -> None:
     warnings.warn(Remark(message), stacklevel=3)
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """A list such as "a, b and 3 more"."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

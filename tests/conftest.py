@@ -5,20 +5,27 @@ import os
 import jax
 import pytest
 
-# Newer versions of XLA have only the slower code generator, and abort on its flag.
-QUICK_COMPILATION = "--xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
-
 
 def pytest_configure(config):
-    """Most of the suite's time goes to compiling, here and in child processes, so save on that."""
-    if jax.__version_info__[:2] == (0, 10):
-        os.environ.setdefault("XLA_FLAGS", QUICK_COMPILATION)
+    """Most of the suite's time goes to compiling, here and in child processes, so cache that."""
     if cache := getattr(config, "cache", None):
         folder = str(cache.mkdir("jax"))
         os.environ["JAX_COMPILATION_CACHE_DIR"] = folder
         os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
         jax.config.update("jax_compilation_cache_dir", folder)
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("no_skips"):
+        report.outcome, report.longrepr = "failed", report.longrepr[-1]
+    return report
 
 
 @pytest.fixture

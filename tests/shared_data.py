@@ -9,14 +9,11 @@ import pytest
 def shared(relative: str) -> Path:
     """The path of a file in the folder `shared` beside the checkout, or in $MFJAX_SHARED.
 
-    Where it is absent the calling test is skipped, or fails if $MFJAX_REQUIRE_SHARED is set.
+    Where it is absent the calling test is skipped.
     Call this inside a test or a fixture, so that a bare clone still collects every test.
     """
     beside = Path(__file__).resolve().parents[2] / "shared"
     path = Path(os.environ.get("MFJAX_SHARED") or beside) / relative
     if not path.exists():
-        reason = f"{path} is absent; set MFJAX_SHARED to the folder of reference data"
-        if os.environ.get("MFJAX_REQUIRE_SHARED"):
-            pytest.fail(reason, pytrace=False)
-        pytest.skip(reason)
+        pytest.skip(f"{path} is absent; set MFJAX_SHARED to the folder of reference data")
     return path

@@ -10,7 +10,7 @@ import typer
 
 from mfjax.cli import options, tables
 from mfjax.cli.wording import as_flags
-from mfjax.errors import message_of, remark
+from mfjax.errors import first_few, message_of, remark
 from mfjax.measurements import units, writing
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design import sweeps
@@ -58,7 +58,7 @@ def command(
         print(f"Wrote {output}")
     if plot:
         names = data.info["sources"]
-        title = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
+        title = first_few(names, 3)
         style.save(measured.overview(data, title), plot)
         print(f"Wrote {plot}")
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from mfjax.analysis.checks import check
-from mfjax.errors import joined
+from mfjax.errors import first_few, joined
 from mfjax.fitting.driver import Job
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.state import State
@@ -75,7 +75,7 @@ def _outcome(tire: Tire, state: State) -> Iterator[str]:
 def _provenance(setup: Setup) -> dict[str, Any]:
     data, options = setup.data, setup.options
     names = data.info.get("sources", ["measurements"])
-    sources = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if names[8:] else "")
+    sources = first_few(names, 8)
     source = f"fitted by mfjax ({options.starts} starts, seed {options.seed}) to {sources}"
     info = {"source": source}
     for key, heading in (("name", "tire"), ("rim", "rim")):

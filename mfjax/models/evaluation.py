@@ -11,7 +11,7 @@ import numpy as np
 
 from mfjax.models.arguments import precision_of
 from mfjax.models.backend import cache_blocks
-from mfjax.models.backend.compiler import WIDE_VECTORS
+from mfjax.models.backend.compiler import WideIfLarge
 from mfjax.models.backend.maths import JAX, NUMPY, Value
 from mfjax.models.formula import Shape
 from mfjax.models.interface import Forces, Mode, Properties, Structure
@@ -29,20 +29,6 @@ class Unpacked:
         value = jax.lax.index_in_dim(self._values, self._index[name], axis=-1, keepdims=False)
         setattr(self, name, value)
         return value
-
-
-_WORTH_WIDE_VECTORS = 2**17
-
-
-def forces(values: Value, inputs: Inputs, model: Structure, mode: Mode) -> Forces:
-    """The five outputs for a packed vector of coefficients, in compiled code."""
-    large = any(getattr(x, "size", 1) >= _WORTH_WIDE_VECTORS for x in vars(inputs).values())
-    # Only an outermost `jit` takes options. Inside one, even a constant becomes a tracer.
-    if large and not any(
-        isinstance(x, jax.core.Tracer) for x in jax.tree.leaves((values, inputs, jax.device_put(0)))
-    ):
-        return _wide(values, inputs, model, mode)
-    return _nestable(values, inputs, model, mode)
 
 
 def in_one_precision(values: Value, inputs: Inputs) -> tuple[jax.Array, Inputs]:
@@ -64,7 +50,9 @@ def properties(values: jax.Array, inputs: Inputs, model: Structure, mode: Mode) 
     return _broadcast(definition(model).properties, model, mode, *in_one_precision(values, inputs))
 
 
-def _forces(values: jax.Array, inputs: Inputs, model: Structure, mode: Mode) -> Forces:
+@WideIfLarge
+def forces(values: Value, inputs: Inputs, model: Structure, mode: Mode) -> Forces:
+    """The five outputs for a packed vector of coefficients, in compiled code."""
     values, inputs = in_one_precision(values, inputs)
     evaluate = partial(_broadcast, definition(model).forces, model, mode)
     # On a grid, terms of one input alone are computed once per row, which blocks would undo.
@@ -72,10 +60,6 @@ def _forces(values: jax.Array, inputs: Inputs, model: Structure, mode: Mode) -> 
     if values.ndim == 1 and len(shapes) == 1 and cache_blocks.pays(*shapes):
         return cache_blocks.apply(evaluate, values, inputs)
     return evaluate(values, inputs)
-
-
-_nestable = jax.jit(_forces, static_argnums=(2, 3))
-_wide = jax.jit(_forces, static_argnums=(2, 3), compiler_options=WIDE_VECTORS)
 
 
 def named(values: Any, structure: Structure) -> SimpleNamespace:

@@ -12,6 +12,7 @@ from jax.typing import ArrayLike
 from mfjax.errors import InputError
 from mfjax.models import building, evaluation
 from mfjax.models.arguments import as_argument
+from mfjax.models.backend.compiler import spliced
 from mfjax.models.backend.maths import Value
 from mfjax.models.interface import Forces, Mode, Properties, Structure, require_mode
 from mfjax.models.quantities import CHANNELS, RANGES, Inputs
@@ -199,7 +200,7 @@ class Tire:
         shape = np.broadcast_shapes(self.shape, *map(np.shape, changes.values()))
         if traced:
             by_position = {index[name]: value for name, value in changes.items()}
-            return Tire(self._structure, _spliced(self._values, by_position, shape), self._info)
+            return Tire(self._structure, spliced(self._values, by_position, shape), self._info)
         values = np.array(np.broadcast_to(self._values, (*shape, len(index))), dtype=np.float64)
         for name, value in changes.items():
             if np.asarray(value).dtype.kind not in "biuf" or not np.isfinite(value).all():
@@ -257,15 +258,3 @@ def require_single(tire: Tire, job: str) -> None:
 def _frozen(values: np.ndarray) -> np.ndarray:
     values.setflags(write=False)
     return values
-
-
-def _spliced(values: Value, changes: dict[int, ArrayLike], shape: tuple[int, ...]) -> jax.Array:
-    """Concatenated rather than scattered: XLA sees through that, and never builds the batch."""
-    values = jnp.asarray(values)
-    pieces, start = [], 0
-    for position in sorted(changes):
-        changed = jnp.asarray(changes[position], values.dtype)
-        pieces += [values[..., start:position], changed[..., None]]
-        start = position + 1
-    pieces.append(values[..., start:])
-    return jnp.concatenate([jnp.broadcast_to(x, (*shape, x.shape[-1])) for x in pieces], axis=-1)

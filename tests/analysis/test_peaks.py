@@ -47,6 +47,7 @@ def dense(tire, channel, fz, other, gamma, side, scale):
     ), best < 3000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PUBLIC_TIRES)
 def test_the_force_agrees_with_a_dense_search(name):
     tire = tire_named(name)
@@ -93,6 +94,7 @@ def test_no_peak_an_untested_peak_and_a_lifted_wheel_are_told():
     assert (found.slip[0], found.mu[3]) == (pytest.approx(np.pi / 3), 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("combined", [False, True])
 def test_first_and_second_derivatives_include_the_moving_slip(combined):
     tire = classic("simple")

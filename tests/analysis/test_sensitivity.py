@@ -39,6 +39,7 @@ def differences(tire, by, step, **point):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PUBLIC_TIRES)
 def test_derivatives_of_public_tires_agree_with_differences(name):
     tire = tire_named(name)
@@ -56,6 +57,7 @@ def test_derivatives_of_public_tires_agree_with_differences(name):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tire", "by", "step"),
     [

@@ -34,6 +34,7 @@ def test_casadi_loads_its_file(run, fy):
     assert float(casadi.Function.load("a.casadi")(*ROW)[1]) == fy
 
 
+@pytest.mark.slow
 def test_torch_loads_its_file(run, fy):
     torch = pytest.importorskip("torch")
     assert run("a.pt2", "--trainable", "a1,a2").status == 0

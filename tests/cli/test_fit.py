@@ -18,6 +18,7 @@ def test_the_example_writes_a_tire_labelled_as_synthetic(command, tmp_path):
     assert distance(tire, TRUTH, mfjax.example_measurements(), "mz") < 0.003
 
 
+@pytest.mark.slow
 def test_a_new_process_fits_a_table_and_keeps_its_compilations(tmp_path):
     data = cornering()
     pd.DataFrame(data.columns()).to_csv(tmp_path / "run.csv", index=False)

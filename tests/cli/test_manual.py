@@ -41,6 +41,7 @@ def write_a_users_files():
     pd.DataFrame(log | {"fx": tire.forces(4000.0, kappa).fx}).to_csv("log.csv", index=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_the_page_works_as_written(page, command):
     text, names = page.read_text("utf-8"), {}

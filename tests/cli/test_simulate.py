@@ -13,6 +13,7 @@ def run(command):
     return lambda *more: command("simulate", "in.tir", *more, "-o", "run.csv")
 
 
+@pytest.mark.slow
 def test_braking_writes_a_table_and_a_plot(run):
     done = run("brake", "--speed", 20, "--abs", "--mu-scale", 0.5)
     table = pd.read_csv("run.csv")

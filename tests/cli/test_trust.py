@@ -46,6 +46,7 @@ def test_weights_and_the_sliding_ratio_are_flags(command):
     assert "own, none, load" in command("fit", "run.csv", "-o", "t.tir", "--weights", "x").err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "safe", "unsafe", "words"),
     [

@@ -37,6 +37,7 @@ def reference(model):
     return build(), mode, *in_jax(build(), points(), mode)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("back_end", [in_casadi, in_torch, in_c, in_fmu])
 @pytest.mark.parametrize("model", CASES)
 def test_values_and_slopes_are_those_of_jax(model, back_end, tmp_path):

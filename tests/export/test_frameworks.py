@@ -45,6 +45,7 @@ def test_smoothing_takes_the_jumps_out_of_the_slopes(swept, low, high):
     assert jump(0.02) < 0.1 * jump(0.0)
 
 
+@pytest.mark.slow
 def test_torch_trains_its_chosen_coefficients_and_gives_a_tire_back(x64):
     torch = pytest.importorskip("torch")
     alpha = np.linspace(-0.2, 0.2, 40)
@@ -71,6 +72,7 @@ def test_torch_trains_its_chosen_coefficients_and_gives_a_tire_back(x64):
     assert abs(trained.PDY1 - 1) < 1e-6 and trained.info == TIRE.info
 
 
+@pytest.mark.slow
 def test_torch_follows_the_precision_and_shapes_of_its_inputs():
     torch = pytest.importorskip("torch")
     f = export.to_torch(TIRE, trainable="PDY1")(torch.full((3, 1), 4000.0), alpha=torch.zeros(2))

@@ -23,6 +23,7 @@ def case(name, read=None, **options):
     return mfjax.fit(mfjax.read(shared(f"cases/{name}.csv"), **read or {}), **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", range(0, 60, 20))
 def test_any_draw_of_truth_and_test_is_fitted(first):
     outcomes = {s: awkward_tests.judge(awkward_tests.draw(s)) for s in range(first, first + 20)}
@@ -65,6 +66,7 @@ def test_the_reference_tables_that_are_refused():
     assert case("brake_slip_positive", {"columns": {"kappa": "-slip ratio [%]"}}).rmse["fx"] < 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("end", "every"), [(0.2, 2), (1.0, 2), (0.2, 4)])
 @pytest.mark.parametrize("lag", [0.001, 0.006])
 @pytest.mark.parametrize("wild", [0, 0.03])
@@ -165,7 +167,7 @@ def test_a_reversed_mz_is_found_in_any_table(degrees):
 def test_braking_stored_as_positive_is_advised_on_by_name(kappa, fx, name):
     slip = np.linspace(0.05, 1, 12)
     columns = {"fz": 4000.0, "kappa": kappa * slip, "fx": fx * formula(slip, C=1.7)}
-    with refused(f"with --column {name}=-{name}$"):
+    with refused(f"with --column '{name}=-{name}'$"):
         mfjax.read(pd.DataFrame(columns))
     with refused(f"reverse the sign of {name}$"):
         mfjax.fit(mfjax.Measurements(**columns))
@@ -181,6 +183,7 @@ def test_an_offset_shows_on_the_rising_part_too(first, last, shift):
     assert data.info["files"][0]["axes"] == "iso" and mfjax.fit(data).rmse["fy"] < 13
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["mf61", "pac94", "simple"])
 def test_mz_of_one_side_is_mirrored(model):
     random, fz = np.random.default_rng(0), np.array([[2000.0], [4000], [6000]])

@@ -86,6 +86,7 @@ def test_each_loss_has_its_own_minimum():
     assert shifts[3] == pytest.approx(2000 / 17, rel=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("optimizer", [None, optax.lbfgs()], ids=["adam", "lbfgs"])
 def test_a_quantile_loss_puts_that_share_of_the_rows_below_the_curve(optimizer):
     def pinball(predicted, measured):

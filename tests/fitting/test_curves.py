@@ -24,6 +24,7 @@ def test_the_curve_gives_textbook_values_and_slope(x64):
     assert mfjax.curve(X.astype(np.float32), np.float32([[1], [2]]), 1, 1, 0).dtype == np.float32
 
 
+@pytest.mark.slow
 def test_one_side_of_a_curve_needs_no_starting_values():
     x = np.linspace(0, 10, 200)
     y = formula(x, 0.714, 1.4, 800, -0.2)

@@ -58,11 +58,13 @@ def assert_equal_to_rounding(found, expected):
     assert np.isclose(found["curves"], expected["curves"], 1e-6, 0).mean() > 0.99
 
 
+@pytest.mark.slow
 @on_cpu
 def test_four_devices(tmp_path, expected):
     assert_equal_to_rounding(*run_jobs(tmp_path, ["4"]), expected)
 
 
+@pytest.mark.slow
 @on_cpu
 def test_two_processes_on_loopback_both_get_every_result(tmp_path, expected):
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -77,6 +79,7 @@ def as_accelerator(monkeypatch):
     monkeypatch.setattr(devices, "on_cpu", lambda: False)
 
 
+@pytest.mark.slow
 def test_the_accelerator_layout_finds_the_same_tire_and_curves(request):
     data, (x, y) = cornering(), noisy_curves(600)
     usual, usual_curves = mfjax.fit(data, starts=16), mfjax.fit_curves(x, y, shifts=False)
@@ -123,6 +126,7 @@ def test_forces_and_gradients_use_the_gpu_s_own_functions():
     assert "stablehlo.sine" in text and "optimization_barrier" not in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("megabytes", [64, 1024])
 def test_compiled_blocks_fit_the_budget(megabytes, as_accelerator, monkeypatch):
     monkeypatch.setenv("MFJAX_MEMORY_MB", str(megabytes))

@@ -200,6 +200,7 @@ def test_ranges_leave_out_rows_that_inform_nothing():
     assert mfjax.fit(data).tire.FZMAX == 5200
 
 
+@pytest.mark.slow
 def test_doubtful_fits_are_remarked_on():
     data = cornering()
     assert "mirrored" in said(mfjax.fit(changed(data, alpha=-data.alpha, fy=-data.fy)))

@@ -30,6 +30,7 @@ def gravel(slip):
     return 0.45 * (1 - np.exp(-14 * slip)) + 0.2 * slip**0.7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 def test_a_test_that_ends_before_the_peak_gives_a_curve_that_falls_to_lock(model):
     tire = mfjax.fit(braking(levelling_off, 0.12), model=model, starts=16).tire
@@ -95,6 +96,7 @@ def test_the_exponent_of_the_stiffness_is_fitted_only_where_it_pays():
     assert abs(tire.PKY4 - 1.2) < 0.15 and distance(tire, truth, data, "fy") < 0.001
 
 
+@pytest.mark.slow
 def test_tires_that_are_not_magic_formula_ones_are_extrapolated_better():
     errors = pd.concat(
         extrapolation.errors([extrapolation.invented(seed, channel) for seed in range(4)], channel)
@@ -104,6 +106,7 @@ def test_tires_that_are_not_magic_formula_ones_are_extrapolated_better():
     assert mean["default"] < mean["data alone"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sweeps", [1, 2, 3])
 def test_bands_on_a_few_sweeps_with_correlated_noise_hold_the_truth(sweeps):
     assert few_sweeps.coverage(sweeps, "ρ = 0.95", 40, 0)["standard errors"].mean() >= 0.8

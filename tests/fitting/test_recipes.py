@@ -123,24 +123,40 @@ def test_each_stage_of_mf_equals_forces(stage, model, general):
     np.testing.assert_allclose(predicted, exact, atol=1e-6 * np.abs(exact).max())
 
 
-@pytest.mark.parametrize("model", ["pac89", "pac94", "simple"])
-def test_each_stage_of_a_classic_model_equals_forces(model):
-    options = checked_options(model=model)
-    job = driver.prepare(Task(mfjax.example_measurements().select(pressure=220e3), options))
-    plan, stages, random = driver.plan(job), [], np.random.default_rng(2)
+@pytest.mark.parametrize(
+    ("model", "trail"),
+    [(model, False) for model in ("pac89", "pac94", "simple", "per-load")] + [("simple", True)],
+)
+def test_each_stage_of_a_classic_model_equals_forces(model, trail):
+    options, random = checked_options(model=model, trail=trail), np.random.default_rng(2)
+    slips, loads = np.linspace(-0.3, 0.3, 120), np.array([[2000.0], [4000], [6000]])
+    points = {
+        "fz": loads,
+        "kappa": np.r_[slips, 0 * slips],
+        "alpha": np.r_[0 * slips, slips],
+        "gamma": np.array([0.0] if model == "per-load" else [0.0, 0.03, 0.06])[:, None, None],
+    }
+    made = evaluation.on_host(mfjax.example_tire(), Inputs(**points), "plain")
+    noisy = {name: random.normal(getattr(made, name), 0.1) for name in CURVES}
+    data = mfjax.Measurements(**points, **noisy)
+    plan, stages = driver.plan(driver.prepare(Task(data, options))), []
     with pytest.raises(StopIteration) as end:
         stages.append(next(plan))
         while True:
             free = stages[-1].free.items()
             stages.append(plan.send(Solution({n: random.uniform(*x.starts) for n, x in free})))
-    values = end.value.value.values
-    tire = mfjax.Tire.from_coefficients(model, values, axes=options.structure().axes)
-    assert [stage.name for stage in stages] == ["fy", "fx", "mz"]
-    for stage in stages:
-        fz, kappa, alpha, gamma = stage.table[:4]
-        pure = (alpha if stage.name == "fx" else kappa) == 0
-        exact = evaluation.on_host(tire, Inputs(fz, kappa, alpha, gamma), "plain")
-        unknowns = np.array([values[name] for name in stage.equation.unknowns])
-        predicted = (stage.errors(unknowns, stage.table) + stage.target)[pure]
-        assert pure.sum() > 100
-        np.testing.assert_allclose(predicted, getattr(exact, stage.name)[pure], atol=1e-3)
+    state = end.value.value
+    tire = mfjax.Tire.from_coefficients(model, state.values, axes=options.structure().axes)
+    exact = evaluation.on_host(tire, Inputs(data.fz, data.kappa, data.alpha, data.gamma), "plain")
+    final = [pair for pair in zip(stages, state.history, strict=True) if not pair[1].provisional]
+    assert list(dict.fromkeys(stage.name for stage, _ in final)) == ["fy", "fx", "mz"]
+    for stage, solved in final:
+        # The noise makes each measured value name its row.
+        row_of = {x: row for row, x in enumerate(getattr(data, stage.name))}
+        rows = np.array([row_of[x] for x in stage.target])
+        # A stage of "per-load" names its unknowns without the ending of its load.
+        ending = next(iter(solved.solution.values))[-2:] * (model == "per-load")
+        unknowns = np.array([state.values[name + ending] for name in stage.equation.unknowns])
+        predicted = stage.errors(unknowns, stage.table) + stage.target
+        assert len(rows) > 100
+        np.testing.assert_allclose(predicted, getattr(exact, stage.name)[rows], atol=1e-3)

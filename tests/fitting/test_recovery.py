@@ -13,6 +13,7 @@ CHANNELS = ("fx", "fy", "mz", "mx", "my")
 A_THIRD_OF_THE_NOISE = 0.0033
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "truth",
     [TRUTH, *map(random_tire, range(6)), TRUTH.replace(LMUX=0.1, LMUY=0.1)],

@@ -11,6 +11,8 @@ from tests.fitting.cases import changed, distance, rms
 from tests.fitting.measures import locked_share, unmet
 from tests.shared_data import shared
 
+pytestmark = pytest.mark.both_versions
+
 RADIUS = 0.2025
 
 
@@ -107,6 +109,7 @@ def test_so_is_that_of_the_mirror_image(forces_alone):
     assert not unmet(mfjax.fit(mirrored).tire, mirrored)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "chosen",
     [
@@ -123,6 +126,7 @@ def test_so_are_those_of_parts_of_the_test(forces_alone, chosen):
     assert not unmet(mfjax.fit(data).tire, data)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["mf52", "pac89", "pac94", "simple", "per-load"])
 def test_so_are_those_of_the_other_models(forces_alone, model):
     assert not unmet(mfjax.fit(forces_alone[::5], model=model, starts=16).tire, forces_alone)

@@ -81,6 +81,7 @@ def test_update_over_wheels_equals_run_and_skips_standstill():
     np.testing.assert_allclose(resting, resting[0], 1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["ekf", "rls"])
 def test_the_classical_estimators_where_the_whole_curve_scales(method):
     estimator = mfjax.FrictionEstimator(study.NOMINAL, study.DT, method=method)

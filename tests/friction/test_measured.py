@@ -21,11 +21,13 @@ def test_the_ferraris_front_axle(study):
     assert low >= 0.98 and high <= 1.2
 
 
+@pytest.mark.slow
 def test_the_scale_cars_two_tire_sets(study):
     A, D = (np.median(study.scale_car(files)[0]) for files in study.TIRE_SETS.values())
     assert 1.3 <= A / D <= 1.65
 
 
+@pytest.mark.slow
 def test_combined_slip_with_a_swinging_load_and_aligning_moment(study):
     tire = mfjax.load(shared("tires/tir/tno_205_62.tir"))
     scores = study.with_a_tire(

@@ -131,6 +131,7 @@ def test_a_curve_that_lacks_a_main_coefficient_is_told():
         build("simple", dict(Bx=10, Cx=1.4, Dx1=1, By=10, Dy1=1))
 
 
+@pytest.mark.slow
 def test_the_slope_by_load_is_right_at_a_measured_load(x64):
     tire, loads = classic("per-load"), np.array([2000.0, 3500.0, 6000.0])
 

@@ -6,6 +6,8 @@ import pytest
 from tests.models.references import PUBLIC_TIRES, SYNTHETIC, TIRES, errors
 from tests.shared_data import shared
 
+pytestmark = pytest.mark.both_versions
+
 CAPPED_CURVATURE = [
     f"{name}.limited"
     for name in (

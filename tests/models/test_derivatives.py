@@ -46,7 +46,6 @@ AWKWARD = [
 ]
 POINTS = np.array([list((ROLLING | point).values()) for point in SMOOTH + AWKWARD]) / UNITS
 UPRIGHT, AT_REST = len(SMOOTH), len(SMOOTH) + AWKWARD.index({"vx": 0})
-QUICK_COMPILATION = {"xla_backend_optimization_level": 0}
 CASES = [("allterms_61", mode) for mode in MODES] + [("allterms_52", "capped")]
 
 
@@ -92,6 +91,7 @@ def differenced(function, step=1e-5):
     return lambda x: np.stack([function(x + h) - function(x - h) for h in offsets], -1) / (2 * step)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "mode"), CASES)
 def test_first_and_second_derivatives_are_finite(name, mode, x64):
     jacobian, hessian = derivatives_of(name, mode)
@@ -130,6 +130,7 @@ def test_force_has_the_right_curvature_in_speed_at_rest(x64):
     np.testing.assert_allclose(actual, expected, rtol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", MODES)
 def test_reverse_gradients_are_finite_in_float32(mode):
     bare = {"FNOMIN": 4000, "PCX1": 1.6, "PDX1": 1.1, "PKX1": 20}
@@ -141,10 +142,11 @@ def test_reverse_gradients_are_finite_in_float32(mode):
         assert by_tire.PDX1 != 0
 
 
+@pytest.mark.slow
 def test_coefficient_gradient_matches_finite_differences(x64):
     tire, points = tire_named("allterms_61"), POINTS[: len(SMOOTH)]
     by_tire = jax.grad(lambda tire: model(tire, "capped", points).sum())
-    gradient = jax.device_get(jax.jit(by_tire, compiler_options=QUICK_COMPILATION)(tire))
+    gradient = jax.device_get(jax.jit(by_tire)(tire))
     for name, value in tire.coefficients().items():
         step = 1e-5 * (abs(value) or 1.0)
         above, below = (

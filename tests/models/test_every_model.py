@@ -52,6 +52,7 @@ def test_the_other_outputs_match_mfeval(name, x64):
         assert name == "camberscale_52" or np.isnan(getattr(found, COLUMNS[key])).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "rule"), list(zip((*MODELS, "mf61"), RULES * 2, strict=False)))
 def test_values_and_gradients_are_finite_anywhere_and_zero_without_load(model, rule):
     choices = [

@@ -2,10 +2,13 @@
 
 import jax
 import numpy as np
+import pytest
 
 import mfjax
 from benchmarks import evaluation as benchmark
 from benchmarks.peers import c_model
+
+pytestmark = pytest.mark.both_versions
 
 TIRE = mfjax.example_tire()
 POINTS = benchmark.operating_points(200_002)
@@ -41,6 +44,7 @@ def test_gradients_in_blocks_agree_with_finite_differences(x64):
     assert_close([by_alpha[SOME]], [slope[SOME]], 1e-6)
 
 
+@pytest.mark.slow
 def test_constant_arrays_work_inside_transformations():
     alpha = POINTS[2]
 

@@ -8,6 +8,8 @@ import pytest
 from mfjax.models.backend import polynomials
 from mfjax.models.backend.maths import JAX
 
+pytestmark = pytest.mark.both_versions
+
 TINY = np.geomspace(1e-12, 0.1, 2000)
 DOMAINS = {
     "atan": (np.arctan, np.concatenate([np.linspace(0, 4, 16000), np.geomspace(4, 1e30, 2000)])),

@@ -24,6 +24,7 @@ def test_slips_through_standstill_and_reverse():
     assert vehicle.relaxation_rate(0.0, 0.1, -20.0, 0.5) == pytest.approx(4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("road", [1.0, 0.3])
 def test_abs_stops_near_the_limit_and_the_car_stays_at_rest(road):
     runs = [
@@ -41,6 +42,7 @@ def test_split_friction_pulls_towards_the_grip():
     assert manoeuvres.brake(PLAIN, mu_scale=road, anti_lock=True, duration=0.5).yaw_rate[-1] > 0.1
 
 
+@pytest.mark.slow
 def test_traction_control_launches_faster_both_ways():
     free, held = (manoeuvres.launch(PLAIN, mu_scale=0.5, traction_control=on) for on in (0, 1))
     assert held.vx[-1] > 1.1 * free.vx[-1] > 0 and held.kappa[50:].max() < 0.15
@@ -50,6 +52,7 @@ def test_traction_control_launches_faster_both_ways():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 def test_any_model_of_tire_steers_and_stops(model):
     car = SingleTrack(classic(model))
@@ -58,6 +61,7 @@ def test_any_model_of_tire_steers_and_stops(model):
     assert abs(run.vx[-1]) < 1e-3
 
 
+@pytest.mark.slow
 def test_tires_and_cars_are_mapped_over():
     def gain(tire, car):
         return manoeuvres.step_steer(SingleTrack(tire, car), duration=2.0).yaw_rate[-1]
@@ -98,6 +102,7 @@ def test_spinning_wheels_take_no_more_than_the_power():
     assert (run.drive * run.spin).sum(1).max() == pytest.approx(CAR.max_power, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_the_circle_gives_one_gradient_or_says_why_not():
     model = SingleTrack(PLAIN.tire)
     usual, slow = (manoeuvres.steady_circle(model, duration=x) for x in (60.0, 600.0))
@@ -108,6 +113,7 @@ def test_the_circle_gives_one_gradient_or_says_why_not():
         manoeuvres.steady_circle(model, radius=1000.0)
 
 
+@pytest.mark.slow
 def test_the_driver_follows_its_paths():
     model = SingleTrack(PLAIN.tire)
     run = manoeuvres.double_lane_change(model)

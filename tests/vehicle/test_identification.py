@@ -7,6 +7,7 @@ from mfjax import vehicle
 from tests.shared_data import shared
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("log", "most"), [("ferrari", (0.24, 0.031)), ("scale_car", (0.135, 0.29))]
 )
@@ -17,6 +18,7 @@ def test_held_out_driving_is_predicted(log, most):
     assert errors["vy"] <= most[0] and errors["yaw_rate"] <= most[1]
 
 
+@pytest.mark.slow
 def test_known_tires_are_recovered():
     front = mfjax.Tire.from_coefficients("simple", {"By": 9, "Cy": 1.4, "Dy1": 0.9})
     car, time = vehicle.example_car().replace(cg_height=0.0), np.arange(0, 30, 0.02)

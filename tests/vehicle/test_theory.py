@@ -35,6 +35,7 @@ def test_a_small_step_follows_linear_theory(kind):
     assert run.y[-1] > 0 and run.fy[-1].min() > 0 > run.alpha[-1].max()
 
 
+@pytest.mark.slow
 def test_the_circle_gives_the_understeer_gradient_and_the_stiffnesses():
     found = manoeuvres.steady_circle(TwoTrack(FRONT, CAR, rear_tire=REAR))
     gradient = CAR.mass * (CAR.lr / CF - CAR.lf / CR) / (CAR.lf + CAR.lr)
@@ -83,6 +84,7 @@ def test_the_yaw_rate_is_that_of_commonroad(kind, steer):
     assert np.abs(ours - theirs).max() < 0.03 * theirs.max()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "order"), [("implicit", 2), ("rk4", 4), ("euler", 1)])
 def test_the_order_of_convergence_towards_diffrax(method, order):
     diffrax = pytest.importorskip("diffrax")
@@ -110,6 +112,7 @@ def _rates(time, state, given):
     return given[0].rates(state, given[1])
 
 
+@pytest.mark.slow
 def test_gradients_by_tire_car_and_inputs_equal_finite_differences():
     @jax.jit
     def end(x):

@@ -17,7 +17,7 @@ from mfjax.fitting.curves.starts import bend
 
 MOST_POINTS = 2**20
 
-# Of curves scaled to unit size.
+# These bounds hold for curves that are scaled to unit size.
 _BOX = {
     "log slope": (math.log(0.02), math.log(1e4)),
     "C": (1.0, 3.0),
@@ -42,7 +42,7 @@ class CurveFits:
 
         CONVERGED = 0
         STEP_LIMIT = 1
-        """The coefficients are the best that were found. After the others they are NaN."""
+        """The coefficients are the best that were found. With any other failure they are NaN."""
         TOO_FEW_POINTS = 2
         CONSTANT = 3
         """x or y does not vary."""
@@ -128,7 +128,10 @@ def _has_huge(table: np.ndarray) -> np.ndarray:
 
 
 def _tables(x: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray, tuple[int, ...]]:
-    """Both as (curves, points), without copying large arrays, and the shape of the results."""
+    """`x` and `y` as (curves, points), and the shape of the results.
+
+    Large arrays are not copied.
+    """
     x, y = _numbers("x", x), _numbers("y", y)
     try:
         shape = np.broadcast_shapes(x.shape, y.shape)

@@ -30,14 +30,16 @@ class Settings(NamedTuple):
 
 class End(NamedTuple):
     point: Any
-    """In the unit box, then the damping and the sign of the slope: all that is needed to go on."""
+    """The point in the unit box, the damping and the sign of the slope, from which a fit can
+    resume.
+    """
     settled: Any
     coefficients: Any
     """B, C, D, E, Sh and Sv in the data's units."""
     rmse: Any
     relative_error: Any
     correlation: Any
-    """Of neighbouring residuals, in standard deviations of that of white noise."""
+    """The correlation of neighbouring residuals, in standard deviations of that of white noise."""
     reached: Any
     count: Any
     varies: Any
@@ -108,7 +110,7 @@ def _pairs(size: int) -> list[tuple[int, int]]:
 def _moments(data: Scaled, coefficients: Vector) -> jax.Array:
     """The lower triangle of [J r]ᵀ[J r], row by row."""
     B, C, D, E, Sh, Sv = barrier(coefficients)
-    # Differentiated by hand, to store just the five costly arrays that the columns share.
+    # The derivatives are written out, to store just the five costly arrays that they share.
     z = B * (data.x + Sh)
     excess = barrier(z - JAX.atan(z))
     inner = z - E * excess

@@ -1,6 +1,7 @@
 """Takes a chunk of curves through rounds on the devices, with ever fewer curves in each.
 
-A block runs until its slowest curve ends. So rounds are short, and the unsettled are repacked.
+A block runs until its slowest curve ends. So rounds are short, and the curves that have not settled
+are packed into new blocks.
 """
 
 from concurrent.futures import Future
@@ -37,7 +38,7 @@ class Search:
         return cls(lower, upper - lower, sizes.curve_layout(curves, points))
 
     def best(self, x: np.ndarray, y: np.ndarray) -> End:
-        """Each curve's fit. Other starts are tried where the first leaves a pattern."""
+        """Each curve's best fit. Other starts are tried where the residuals show a pattern."""
         end = self._solve(x, y, np.arange(len(y)), np.float32, FIRST)
         usable = end.varies & (end.count >= len(self.lower))
         doubtful = ~end.settled | ((end.correlation > _CORRELATED) & (end.relative_error > 1e-6))

@@ -37,7 +37,7 @@ class Job(NamedTuple):
     first: Any
     count: Any
     paired: Any
-    """This many leading rows count two by two: the residual of a pair is the sum of its rows."""
+    """The number of leading rows that count in pairs. A pair's residual is the sum of its rows'."""
     hinged: Any
     """The pairs among this many leading rows count only while they are positive."""
     constants: Any

@@ -73,7 +73,7 @@ def minimise(
 
 
 def next_damping(damping: jax.Array, better: jax.Array, kept_promise: jax.Array) -> jax.Array:
-    """Nielsen's rule."""
+    """The damping for the next step, by Nielsen's rule."""
     eased = jnp.maximum(0.2, 1 - (2 * jnp.clip(kept_promise, 0, 1) - 1) ** 3)
     return jnp.maximum(damping * jnp.where(better, eased, 8.0), 1e-9)
 
@@ -94,6 +94,6 @@ def inside(point: jax.Array, step: jax.Array) -> jax.Array:
 def has_settled(
     cost: jax.Array, gain: jax.Array, promised: jax.Array, tolerance: ArrayLike, steps: jax.Array
 ) -> jax.Array:
-    """The last step brought next to nothing and the next promises no more, or all is lost."""
+    """Whether the last step gained almost nothing and the next promises no more, or it failed."""
     little = tolerance * cost + jnp.finfo(cost.dtype).eps ** 2
     return ((gain <= little) & (jnp.abs(promised) <= little) & (steps > 0)) | ~jnp.isfinite(cost)

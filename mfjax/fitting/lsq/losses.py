@@ -64,7 +64,7 @@ def cauchy(residual: Value, threshold: Value, kind: Value, xp: Maths) -> Value:
 def robust_sigma(residuals: np.ndarray) -> float:
     """The standard deviation of normal noise with this upper quartile of sizes.
 
-    The median would be that of one branch, where sweeps up and down form a loop.
+    Where sweeps up and down form a loop, the median would describe only one of its branches.
     """
     size = np.abs(residuals)
     place = 3 * (len(size) - 1) // 4

@@ -105,7 +105,7 @@ def _is_vouched(run: Run) -> bool:
 
 
 def _pool_camber(runs: Sequence[Run], shown: list[_Signs]) -> None:
-    """Where each file has one inclination, only all of them together show its effect."""
+    """Judge the effect of camber from all runs together, as each may hold one inclination."""
     groups: dict[object, list[_Signs]] = {}
     for run, signs in zip(runs, shown, strict=True):
         if "fy" in signs.rows and signs.lateral and not _is_vouched(run):
@@ -160,7 +160,7 @@ def _evident(signs: _Signs) -> tuple[str | None, str]:
 
 
 def _follow(run: Run, others: set[str]) -> None:
-    """A run that sweeps no slip angle is taken to be like the others."""
+    """Give a run that sweeps no slip angle the axes of the other runs."""
     matters = run.columns.keys() & {"fy", "mz", "my"}
     if len(others) > 1 and matters:
         raise InputError(
@@ -218,7 +218,7 @@ def _doubt_camber(run: Run, signs: _Signs, *, strict: bool) -> None:
 
 
 def _doubt_trail(run: Run, rows: Columns, *, strict: bool) -> None:
-    """In all four axes Mz opposes Fy at small slip angles."""
+    """Check the sign of Mz, which opposes Fy at small slip angles in all four axes."""
     if not {"fy", "mz"} <= rows.keys() or run.origins["mz"].sign:
         return
     trail = slopes.trail(rows)

@@ -31,11 +31,11 @@ _OTHER = {".": ",", ",": "."}
 @dataclass
 class Numbers:
     values: np.ndarray
-    """NaN where a cell holds no finite number."""
+    """The numbers, with NaN where a cell holds no finite one."""
     unit: str = ""
-    """What the cells themselves state, as in 5%."""
+    """The unit that the cells themselves state, as in 5%."""
     texts: dict[int, str] = field(default_factory=dict)
-    """By row: the cells that hold something else."""
+    """The cells that hold something other than a number, by row."""
 
 
 def is_missing(text: str) -> bool:
@@ -74,7 +74,7 @@ def labels(name: str, cells: np.ndarray) -> Numbers:
         return Numbers(pd.factorize(pd.Series(cells).ffill().astype(str))[0].astype(float))
     texts = pd.Series(cells).astype(str).str.replace(",", ".")
     texts = texts.str.replace(r"^(\d\d?:\d\d\.\d+)$", r"00:\1", regex=True)  # minutes and seconds
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of the format inferred
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # pandas infers a format
         try:
             times = pd.to_timedelta(texts, errors="coerce")
             if times.isna().all():

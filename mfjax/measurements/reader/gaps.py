@@ -38,7 +38,7 @@ def leave_out_text_rows(run: Run, texts: Texts) -> None:
 
 
 def leave_out_incomplete(run: Run) -> None:
-    """A row needs every condition and at least one force."""
+    """Leave out the rows that lack a condition, or have no force at all."""
     total = len(run)
     gaps = {
         name: np.isnan(run.columns[name]) for name in (*CONDITIONS, "weight") if name in run.columns

@@ -39,7 +39,7 @@ def _numbered(labels: np.ndarray) -> np.ndarray:
 
 
 def _filler(name: str, present: list[np.ndarray], lacking: list[Run]) -> float:
-    """What stands in for a column that only some files have."""
+    """The values that stand in for a column that only some files have."""
     if name not in CONDITIONS or name in ZERO_IF_ABSENT:
         return 0.0 if name in ZERO_IF_ABSENT else 1.0 if name == "weight" else np.nan
     usual = float(np.median(np.concatenate(present)))
@@ -52,7 +52,7 @@ def _filler(name: str, present: list[np.ndarray], lacking: list[Run]) -> float:
 
 
 def _note_twins(runs: Sequence[Run]) -> None:
-    """The same run often lies in a folder in two formats."""
+    """Note runs that are equal, as when a folder holds the same run in two formats."""
     seen: dict[object, Run] = {}
     for run in runs:
         forces = [run.columns[name] for name in ("fz", "fx", "fy") if name in run.columns]

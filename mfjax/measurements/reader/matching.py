@@ -1,4 +1,4 @@
-"""Which of a table's columns may hold which quantity."""
+"""Finds which of a table's columns may hold which quantity."""
 
 from dataclasses import dataclass
 
@@ -20,7 +20,10 @@ class Match:
 
 
 def match(table: Table, options: ReadOptions) -> dict[str, list[Match]]:
-    """The user's names come first. A file that lacks one of them is read by its own."""
+    """Match columns to quantities.
+
+    The headers that the user names come first. Where a file lacks one, its own headers decide.
+    """
     mapped: dict[str, list[Match]] = {}
     known: dict[str, list[Match]] = {}
     unclear = []
@@ -57,7 +60,9 @@ def _meanings(column: Column, options: ReadOptions) -> list[names.Meaning]:
 
 
 def _which_slip(column: Column, matches: dict[str, list[Match]]) -> str | None:
-    """A bare 'slip' is the one that the table lacks, or the one that its only force answers."""
+    """The quantity that a bare 'slip' means: the slip that the table lacks, or that of its only
+    force.
+    """
     lacking = [name for name in SLIPS if name not in matches]
     if len(lacking) == 2:
         lacking = [slip for slip, force in FORCE_OF.items() if force in matches]

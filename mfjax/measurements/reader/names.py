@@ -1,4 +1,4 @@
-"""What people call their columns."""
+"""The names that people give their columns."""
 
 import re
 import unicodedata
@@ -94,7 +94,7 @@ def unit_in(header: str, name: str) -> str:
 
 
 def split_unit(header: str) -> tuple[str, str]:
-    """'Fz [kN]' gives 'Fz ' and 'kN'."""
+    """Split a header into its name and unit, so that 'Fz [kN]' gives 'Fz ' and 'kN'."""
     match = _BRACKETED.fullmatch(header[: 4 * _LONGEST])
     return (match[1], match[2].strip().removeprefix("in ")) if match else (header, "")
 

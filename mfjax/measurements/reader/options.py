@@ -56,7 +56,7 @@ class ReadOptions:
         return signs
 
     def quantities(self, header: str) -> list[str]:
-        """All that a header may stand for."""
+        """The quantities that a header may stand for."""
         return list(self.mapped(header)) or [m.quantity for m in names.meanings(header)]
 
 

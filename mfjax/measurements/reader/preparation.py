@@ -22,13 +22,13 @@ _QUIET = {"alpha": 0.005, "kappa": 0.015}
 _SWEPT = {"alpha": 0.012, "kappa": 0.03}
 _OFF_LEVEL = {"fz": 0.03, "pressure": 0.02, "gamma": 0.05}
 _FEWEST_SWINGS = 8
-"""Of a warm-up, counting both sides: four whole cycles."""
+"""A warm-up swings its slip at least this often to either side, which is four cycles."""
 
 
 def leave_out(
     run: Run, data: Measurements, plan: sweeps.Matrix
 ) -> tuple[Measurements, sweeps.Matrix]:
-    """Drop the waiting and the warm-up from a run, and give its rows and their plan anew."""
+    """Drop the waiting and the warm-up from a run, and return its other rows and their design."""
     step = sweeps.time_step(data.columns())
     # Only the order in time tells preparation from test.
     if not step or step > _SLOWEST_SAMPLING:
@@ -99,7 +99,7 @@ def _is_steady(slip: np.ndarray, lag: int, band: float) -> np.ndarray:
 
 
 def _is_camber_sweep(gamma: np.ndarray) -> bool:
-    """Inclination is on the move for much of the time, and not just from one level to the next."""
+    """Whether the inclination moves for much of the time, and not just from one level to the next."""
     span = np.ptp(gamma)
     away = np.minimum(np.abs(gamma - gamma[0]), np.abs(gamma - gamma[-1])) > 0.1 * span
     there_and_back = abs(gamma[-1] - gamma[0]) < 0.6 * span

@@ -84,7 +84,7 @@ def _convert(name: str, match: Match, table: Table, options: ReadOptions) -> _Qu
 
 
 def _is_clock(values: np.ndarray, weak: bool) -> bool:
-    """A column T may be a temperature."""
+    """Whether a column holds a time. One that is named T may be a temperature."""
     wanders = weak and np.count_nonzero(values[1:] < values[:-1]) > 0.1 * len(values)
     return bool(np.isfinite(values).any()) and not wanders
 
@@ -97,7 +97,10 @@ def _origin(
     options: ReadOptions,
     table: Table,
 ) -> Origin:
-    """The file's own unit holds unless it cannot be true, so one option suits a mix of files."""
+    """Where a column's unit comes from.
+
+    The file's own unit holds unless it cannot be true, so that one option suits a mix of files.
+    """
     header, given = match.column.header, options.units.get(name)
     known = [unit for unit in stated if units.is_unit_of(name, unit)]
     factors = {units.factor(name, unit) for unit in known}
@@ -122,7 +125,7 @@ def _origin(
 def _require_same_header(
     name: str, texts: dict[int, str], origin: Origin, stated: list[str], options: ReadOptions
 ) -> None:
-    """Files that were pasted together must agree in their columns and units."""
+    """Refuse files that were pasted together but differ in their columns or units."""
     own = units.factor(name, origin.unit)
     for text in list(dict.fromkeys(texts.values()))[:100]:
         if text == origin.header or text in stated:
@@ -153,7 +156,10 @@ def _only(name: str, candidates: list[_Quantity]) -> _Quantity | None:
 
 
 def _slip_ratio(candidates: list[_Quantity], run: Run) -> _Quantity | None:
-    """A rig's SR rests on the loaded radius, and reads -1 where the spin was not measured."""
+    """Choose among a rig's columns of slip ratio.
+
+    Its SR rests on the loaded radius, and reads -1 where the spin was not measured.
+    """
     rigs = [o for o in candidates if o.weak and names.squeezed(o.origin.header).startswith("sr")]
     chosen = _only(
         "kappa", [candidate for candidate in candidates if all(candidate is not r for r in rigs)]

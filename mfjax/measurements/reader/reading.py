@@ -159,7 +159,7 @@ def _lacking(run: Run, what: str, remedy: str) -> InputError:
 def _find_sweeps(run: Run, keep_all: bool) -> None:
     if not keep_all:
         preparation.leave_out_standstill(run)
-    if "sweep" in run.columns:  # whoever labels the sweeps has sorted them too
+    if "sweep" in run.columns:  # labelled sweeps hold no preparation
         return
     data = run.view()
     plan = sweeps.matrix(data.columns())

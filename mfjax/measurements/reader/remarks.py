@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from mfjax.errors import keyword, remark
+from mfjax.errors import first_few, keyword, remark
 from mfjax.measurements import units
 from mfjax.measurements.reader import axes
 from mfjax.measurements.reader.gaps import BLANK
@@ -25,10 +25,8 @@ def tell(runs: Sequence[Run]) -> list[str]:
         remedy = "; see " + keyword("keep_all", True) if counts.keys() & REASONS else ""
         told[f"rows left out: {listing}" + remedy] = losing
     for line, which in told.items():
-        others = f" and {len(which) - 1} more" if which[2:] else ""
-        remark(
-            f"{', '.join(run.path.name for run in which[: 1 if others else 2])}{others}: " + line
-        )
+        names = [run.path.name for run in which]
+        remark(f"{first_few(names, 1 if names[2:] else 2)}: " + line)
     return list(told)
 
 

@@ -13,7 +13,7 @@ NAME_THE_COLUMNS = keyword("columns", {"fz": "NAME", "fy": "NAME"})
 
 
 class NoTable(InputError):
-    """Nothing in it looks like measurements, so a folder or a workbook may pass over it."""
+    """A source holds nothing like measurements. The reader of a folder or workbook may skip it."""
 
 
 @dataclass(frozen=True)

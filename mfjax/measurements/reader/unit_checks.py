@@ -36,7 +36,7 @@ def likely_unit(name: str, values: np.ndarray) -> str | None:
 
 
 def is_tiny(name: str, values: np.ndarray) -> bool:
-    """A slip that may have been divided by 57 or 100 once too often."""
+    """Whether a slip is so small that it may have been divided by 57 or 100 once too often."""
     return name in SLIPS and _size(values) < 0.016
 
 
@@ -49,7 +49,9 @@ def require_si(name: str, values: np.ndarray) -> None:
 
 
 def require_plausible(run: Run, *, forces: bool = True) -> None:
-    """One message names every doubtful column, and the units that would mend them all."""
+    """Refuse a run with one message that names every doubtful column and the units that would mend
+    it.
+    """
     doubts = _Doubts(run)
     doubts.conditions()
     if forces:
@@ -80,7 +82,7 @@ def _size(values: np.ndarray, share: float = 0.98) -> float:
 
 
 class _Doubts:
-    """Each check sees the data as they would be in the units suggested so far."""
+    """The checks of a run's units. Each sees the data in the units that were suggested so far."""
 
     def __init__(self, run: Run) -> None:
         self.origins = run.origins
@@ -138,12 +140,15 @@ class _Doubts:
                 self.suggested[force] = "kN"
 
     def _is_pure(self, force: str) -> bool:
-        """Much of the other slip takes a force's grip away."""
+        """Whether the other slip is small. A large one would take a force's grip away."""
         other = OTHER_FORCE[force]
         return _size(self.rows[SLIP_OF[other]], 0.2) < 10 * _size(self.rows[SLIP_OF[force]])
 
     def slips(self) -> None:
-        """No tire is still linear at a slip of 1, nor at its peak at 0.01."""
+        """Check the slips' units.
+
+        No tire is still linear at a slip of 1, nor at its peak at 0.01.
+        """
         for name, force in FORCE_OF.items():
             if force not in self.rows or name not in self.origins or name in self.suggested:
                 continue

@@ -1,7 +1,7 @@
 """Small workarounds for XLA's CPU compiler. The folder's docstring gives each one's gain."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -13,6 +13,40 @@ WIDE_VECTORS = {"xla_cpu_prefer_vector_width": 512}
 
 FOLD = 16
 """`sums_of_products` needs a multiple of this many rows."""
+
+
+_WORTH_WIDE_VECTORS = 2**17
+
+
+class WideIfLarge:
+    """Compiles `function(values, inputs, structure, mode)`, with wide vectors if it is large."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.nestable = jax.jit(function, static_argnums=(2, 3))
+        self.wide = jax.jit(function, static_argnums=(2, 3), compiler_options=WIDE_VECTORS)
+
+    def __call__(self, values: Any, inputs: Any, *static: Any) -> Any:
+        if any(getattr(x, "size", 1) >= _WORTH_WIDE_VECTORS for x in vars(inputs).values()):
+            # Only an outermost `jit` takes options. Inside one, even a constant becomes a tracer.
+            leaves = jax.tree.leaves((values, inputs, jax.device_put(0)))
+            if not any(isinstance(x, jax.core.Tracer) for x in leaves):
+                return self.wide(values, inputs, *static)
+        return self.nestable(values, inputs, *static)
+
+
+def spliced(values: Any, changes: Mapping[int, Any], shape: tuple[int, ...]) -> jax.Array:
+    """A batch of `shape` of the vector `values`, with other values at some of its positions.
+
+    XLA sees through a concatenation and never builds the batch, as it would for a scatter.
+    """
+    values = jnp.asarray(values)
+    pieces, start = [], 0
+    for position in sorted(changes):
+        changed = jnp.asarray(changes[position], values.dtype)
+        pieces += [values[..., start:position], changed[..., None]]
+        start = position + 1
+    pieces.append(values[..., start:])
+    return jnp.concatenate([jnp.broadcast_to(x, (*shape, x.shape[-1])) for x in pieces], axis=-1)
 
 
 def barrier(values: Any) -> Any:

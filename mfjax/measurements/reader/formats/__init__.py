@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mfjax import files
-from mfjax.errors import InputError, remark
+from mfjax.errors import InputError, first_few, remark
 from mfjax.measurements.reader.formats import delimited, excerpt, frames, matlab, tydex, workbook
 from mfjax.measurements.reader.options import ReadOptions
 from mfjax.measurements.reader.table import NoTable, Table
@@ -71,7 +71,10 @@ def _file(path: Path, options: ReadOptions) -> list[tuple[Path, Table]]:
 
 
 def _folder(folder: Path, options: ReadOptions) -> Iterator[tuple[Path, Table]]:
-    """Subfolders are left out, since they often hold other tires."""
+    """The tables of a folder's files.
+
+    Subfolders are left out, since they often hold other tires.
+    """
     try:
         # Excel's lock files begin with a tilde.
         entries = sorted(p for p in folder.iterdir() if not p.name.startswith((".", "~$")))
@@ -92,7 +95,7 @@ def _folder(folder: Path, options: ReadOptions) -> Iterator[tuple[Path, Table]]:
     } or by_file
     skipped = [path.name + "/" * path.is_dir() for path in entries if path not in by_file]
     yield from itertools.chain(*by_file.values())
-    listing = ", ".join(skipped[:10]) + (f" and {len(skipped) - 10} more" if skipped[10:] else "")
+    listing = first_few(skipped, 10)
     if len(skipped) == len(entries):
         raise InputError(
             f"{folder}: no measurement file in this folder, which holds {listing or 'nothing'}; "

@@ -31,7 +31,7 @@ class _Head:
 
 
 def read(text: str, options: ReadOptions, whole: Path | None = None) -> Table:
-    """`text` is the table, or an excerpt of the file `whole`."""
+    """Read a table. `text` is all of it, or an excerpt of the file `whole`."""
     opening = _LINE.finditer(text[:_HEAD_CHARACTERS])
     lines = [line[0] for line in itertools.islice(opening, grid.HEAD_ROWS)]
     layout, head = _layout(lines, options)
@@ -64,7 +64,7 @@ def read(text: str, options: ReadOptions, whole: Path | None = None) -> Table:
 
 
 def _layout(lines: list[str], options: ReadOptions) -> tuple[grid.Layout, _Head]:
-    """The separator is the one that reveals the most known names."""
+    """Find the separator that reveals the most known names, and the layout that it gives."""
     heads = [_head(lines, separator) for separator in _SEPARATORS]
     candidates = [(layout, head) for head in heads if (layout := grid.find(head.rows, options))]
     if not candidates:
@@ -88,7 +88,7 @@ def _head(lines: list[str], separator: str) -> _Head:
 
 
 def _words(line: str) -> list[str]:
-    """Aligned columns. A unit in brackets stays with the name before it."""
+    """Split a line of aligned columns. A unit in brackets stays with the name before it."""
     line = line.strip().removeprefix("#").removeprefix("%")
     if re.match(r"\s*[\[(]", line):
         return line.split()
@@ -96,7 +96,10 @@ def _words(line: str) -> list[str]:
 
 
 def _merit(layout: grid.Layout, head: _Head) -> tuple[Any, ...]:
-    """Spaces count only if they split the numbers too, and the header into as many cells."""
+    """How well a separator splits the table.
+
+    Spaces count only if they split the numbers too, and the header into as many cells.
+    """
     widths = [len(row) for row in head.rows[layout.first_row :] if row]
     return head.separator != " " or len(layout.headers) in widths, layout.score
 
@@ -157,7 +160,7 @@ def _body(source: bytes | Path, separator: str, above: int, style: dict[str, Any
 
 
 def _require_aligned(body: Any, layout: grid.Layout, separator: str, source: bytes | Path) -> None:
-    """A cell too many or too few would put numbers under the wrong names."""
+    """Refuse rows with too many or too few cells, which would put numbers under the wrong names."""
     named = max(at for at, header in enumerate(layout.headers) if header) + 1
     beyond = body.iloc[:, named if separator in ", " else len(layout.headers) :]
     for row, extra in beyond[beyond.notna().any(axis=1)].head(1000).iterrows():
@@ -178,7 +181,10 @@ def _require_aligned(body: Any, layout: grid.Layout, separator: str, source: byt
 
 
 def _is_cut(content: bytes, separator: str) -> bool:
-    """Whether the file stops before the last cell of a row. The number before may be half there."""
+    """Whether the file stops before the last cell of a row.
+
+    Its last number may then be incomplete.
+    """
     if content.endswith((b"\n", b"\r")):
         return False
     rows = _head(content[-8192:].decode(errors="replace").splitlines()[-2:], separator).rows

@@ -10,7 +10,7 @@ _OPENING, _PIECE, _PIECES = 2**17, 2**13, 64
 
 
 def of(path: Path, limit: int) -> bytes | None:
-    """Whole lines from the start, the middle and the end; None unless they are plain ones."""
+    """Whole lines from a file's start, middle and end, or None unless they are plain ones."""
     try:
         size = path.stat().st_size
         if not _LARGE <= size <= limit:

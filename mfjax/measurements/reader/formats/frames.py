@@ -1,4 +1,4 @@
-"""pandas DataFrames."""
+"""Reads pandas DataFrames as tables."""
 
 import re
 import sys
@@ -11,12 +11,15 @@ from mfjax.measurements.reader.table import Table, require_size
 
 
 def is_frame(source: object) -> bool:
-    # Whoever holds one has imported pandas, and nobody else should wait for that.
+    # A caller with a DataFrame has imported pandas, so other callers need not wait for it.
     return "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame)
 
 
 def read(frame: Any, options: ReadOptions) -> Table:
-    """The header may be the column labels, with units as a second level, or one of the rows."""
+    """Read a DataFrame.
+
+    The header may be its column labels, with units as a second level, or one of its rows.
+    """
     require_size(*frame.shape)
     if frame.empty:
         raise InputError("the table has no rows")

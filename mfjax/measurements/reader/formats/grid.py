@@ -1,4 +1,4 @@
-"""Where the header, the units and the data lie among the rows of a table."""
+"""Finds where the header, the units and the data lie among the rows of a table."""
 
 import re
 from collections.abc import Sequence
@@ -86,7 +86,7 @@ def not_found(head: Rows) -> InputError:
 
 
 def table(format: str, layout: Layout, body: Any) -> Table:
-    """`body` is a DataFrame of the rows from `layout.first_row` on."""
+    """Build a table from `body`, a DataFrame of the rows from `layout.first_row` on."""
     result, keep = Table(format, []), np.ones(len(body), bool)
     for reason, rows in _not_measured(body).items():
         result.dropped[reason] += int(np.count_nonzero(rows & keep))

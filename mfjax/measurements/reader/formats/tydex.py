@@ -22,7 +22,7 @@ _ABOUT = {
     "RIMWIDTH": "rim",
     "OVALLDIA": "diameter",
 }
-# In axes at the wheel's centre, so these need the inclination.
+# These are in axes at the wheel's centre, so they need the inclination.
 _AT_CENTRE = {"FYC": "fy", "FZC": "fz", "MZH": "mz"}
 _FIELD = 10
 
@@ -177,7 +177,7 @@ def _samples(section: _Section, channels: int) -> np.ndarray:
         raise InputError("**MEASURCHANNELS lists no channel")
     require_size(section.text.count("\n"), channels)
     try:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of having no rows
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # a file may be empty
             regular = np.loadtxt(io.StringIO(section.text), comments="!", ndmin=2)
         if regular.shape[1] == channels and len(regular):
             return regular
@@ -201,7 +201,7 @@ def _samples(section: _Section, channels: int) -> np.ndarray:
 
 
 def _row(at: int, line: str) -> list[float]:
-    """Values between spaces, or else in fields that they fill."""
+    """The values of one line. They stand between spaces, or else in fixed fields that they fill."""
     fields = [line[start : start + _FIELD] for start in range(0, len(line.rstrip()), _FIELD)]
     for cells in (line.split(), fields):
         values = [np.nan if cell.strip().lower() == "nan" else _number(cell) for cell in cells]

@@ -19,7 +19,7 @@ from mfjax.measurements.reader.table import NoTable, Table, require_size
 def read(content: bytes, options: ReadOptions, limit: int) -> list[Table]:
     try:
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="openpyxl")  # of styles that it leaves out
+            warnings.filterwarnings("ignore", module="openpyxl")  # it warns of unknown styles
             return _tables(content, limit, options)
     except InputError:
         raise
@@ -84,7 +84,10 @@ def _head(sheet: Any) -> list[Any]:
 
 
 def _with_percent(layout: grid.Layout, head: list[Any]) -> grid.Layout:
-    """A cell shown as 5% holds 0.05, whatever its header says."""
+    """Give columns that are shown in percent the unit of a ratio.
+
+    A cell that is shown as 5% holds 0.05, whatever its header says.
+    """
     headers, units = list(layout.headers), list(layout.units)
     for at in layout.known:
         below = [row[at] for row in head[layout.first_row :] if at < len(row)]
@@ -95,7 +98,10 @@ def _with_percent(layout: grid.Layout, head: list[Any]) -> grid.Layout:
 
 
 def _merged(content: bytes, sheet: Any) -> list[tuple[int, int, int, int]]:
-    """Left, top, right and bottom, from 1. openpyxl's fast mode does not list them."""
+    """The left, top, right and bottom of each range of merged cells, counted from 1.
+
+    openpyxl's fast mode does not list them.
+    """
     from openpyxl.utils import range_boundaries
 
     xml = zipfile.ZipFile(io.BytesIO(content)).read(sheet._worksheet_path)
