@@ -1,6 +1,6 @@
 """The friction estimator against real time at 100 Hz, in combined slip on MF 6.1."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import jax
@@ -13,25 +13,16 @@ from benchmarks import report
 DT, SAMPLES, WHEELS, STEPS = 0.01, 60_000, 4, 200
 
 
-def _estimator_and_log(samples: int) -> tuple[mfjax.FrictionEstimator, dict[str, jax.Array]]:
-    tire, time = mfjax.example_tire(), DT * np.arange(samples)
+def run() -> Iterator[report.Row]:
+    tire, time = mfjax.example_tire(), DT * np.arange(SAMPLES)
     log = {
         "fz": 4000 + 1000 * np.sin(time),
         "kappa": 0.04 * np.sin(3 * time),
         "alpha": 0.04 * np.cos(2 * time),
     }
     forces = tire.forces(**log, mu_scale=0.7)
-    log |= {"fx": forces.fx, "fy": forces.fy}
-    return jax.device_put((mfjax.FrictionEstimator(tire, DT), log))
-
-
-def over_a_log(samples: int) -> Callable[[], object]:
-    estimator, log = _estimator_and_log(samples)
-    return partial(estimator.run, **log)
-
-
-def run() -> Iterator[report.Row]:
-    estimator, log = _estimator_and_log(SAMPLES)
+    log = jax.device_put(log | {"fx": forces.fx, "fy": forces.fy})
+    estimator = jax.device_put(mfjax.FrictionEstimator(tire, DT))
     update = jax.jit(jax.vmap(lambda state, sample: estimator.update(state, **sample)))
     start = jax.tree.map(lambda x: jnp.stack([x] * WHEELS), estimator.init())
     sample = {name: x[100 : 100 + WHEELS] for name, x in log.items()}
@@ -48,5 +39,5 @@ def run() -> Iterator[report.Row]:
         f"the others take {by_place.min() * 1e3:.2f} ms",
     )
     yield report.Row(work, by_place.max(), "one sample", DT, compiling, notes)
-    seconds, compiling, _ = report.compiled(over_a_log(SAMPLES), 2)
+    seconds, compiling, _ = report.compiled(partial(estimator.run, **log), 2)
     yield report.Row(f"`run`, {SAMPLES:,} samples", seconds, "real time", SAMPLES * DT, compiling)

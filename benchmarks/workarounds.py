@@ -18,7 +18,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import mfjax
-from benchmarks import campaign, curves, evaluation, friction, report, sensitivity, vehicles
+from benchmarks import campaign, curves, evaluation, report, sensitivity, vehicles
 
 TURNS = 15
 
@@ -43,8 +43,8 @@ WORKS: dict[str, Callable[[], Callable[[], Any]]] = {
     "a million points": _forces,
     "their gradient": _gradient,
     "an Fy fit": lambda: partial(mfjax.fit, campaign.cornering_test(0, 6000), starts=64),
+    "a small fit": lambda: partial(mfjax.fit, campaign.cornering_test(0, 450), starts=8),
     "`fit_curves`": lambda: partial(mfjax.fit_curves, *curves.noisy_curves(curves.CURVES)),
-    "the friction estimator": lambda: friction.over_a_log(6000),
     "a fleet of cars": vehicles.fleet,
     "a Sobol study": _sobol,
 }
@@ -95,15 +95,12 @@ WORKAROUNDS: dict[str, tuple[dict[str, Any], tuple[str, ...]]] = {
     ),
     "`spliced`": ({"models.tire.spliced": _scattered}, ("a Sobol study",)),
     "`barrier`": (
-        {
-            f"{module}.barrier": _same
-            for module in ("fitting.curves.kernel", "fitting.curves.starts", "friction.grid")
-        },
-        ("`fit_curves`", "the friction estimator"),
+        {f"fitting.curves.{module}.barrier": _same for module in ("kernel", "starts")},
+        ("`fit_curves`",),
     ),
     "`sums_of_products`": ({"fitting.curves.kernel.sums_of_products": _reduced}, ("`fit_curves`",)),
     "`reduce_tiles`": ({"fitting.lsq.kernel.reduce_tiles": _looped}, ("an Fy fit",)),
-    "`aligned_zeros`": ({"fitting.lsq.batches.aligned_zeros": np.zeros}, ("an Fy fit",)),
+    "`aligned_zeros`": ({"fitting.lsq.batches.aligned_zeros": np.zeros}, ("a small fit",)),
     "`stored`": (
         {f"vehicle.{module}.stored": _same for module in ("dynamics", "layout")},
         ("a fleet of cars",),

@@ -9,7 +9,6 @@ import numpy as np
 from mfjax.friction import road
 from mfjax.friction.blocks import Block
 from mfjax.friction.road import Belief, Offset, Settings
-from mfjax.models.backend.compiler import barrier
 from mfjax.models.tire import Tire
 
 # The axes are shape, the stretch stiffness_scale/mu_scale, and mu_scale.
@@ -64,7 +63,6 @@ def step(
     )
     weights = weights + s.jump_rate * s.seconds * (prior - weights)
     forces, slopes = road.expected(tire, road.corrected(block, offset), stretch, bend)
-    forces, slopes = barrier((forces, slopes))
     of_force, of_slip = road.variances(block, offset, s)
     misfit = jnp.zeros_like(weights)
     for c in channels:

@@ -22,13 +22,13 @@ _QUIET = {"alpha": 0.005, "kappa": 0.015}
 _SWEPT = {"alpha": 0.012, "kappa": 0.03}
 _OFF_LEVEL = {"fz": 0.03, "pressure": 0.02, "gamma": 0.05}
 _FEWEST_SWINGS = 8
-"""A warm-up swings its slip at least this often to either side, which is four cycles."""
+"""A warm-up has at least this many swings. Both sides count, so that is four cycles."""
 
 
 def leave_out(
     run: Run, data: Measurements, plan: sweeps.Matrix
 ) -> tuple[Measurements, sweeps.Matrix]:
-    """Drop the waiting and the warm-up from a run, and return its other rows and their design."""
+    """Drop the waiting and the warm-up from a run, and return the rest with its design."""
     step = sweeps.time_step(data.columns())
     # Only the order in time tells preparation from test.
     if not step or step > _SLOWEST_SAMPLING:
