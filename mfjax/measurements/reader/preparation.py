@@ -99,7 +99,7 @@ def _is_steady(slip: np.ndarray, lag: int, band: float) -> np.ndarray:
 
 
 def _is_camber_sweep(gamma: np.ndarray) -> bool:
-    """Whether the inclination moves for much of the time, and not just from one level to the next."""
+    """Whether the inclination moves for much of the time, and not just between levels."""
     span = np.ptp(gamma)
     away = np.minimum(np.abs(gamma - gamma[0]), np.abs(gamma - gamma[-1])) > 0.1 * span
     there_and_back = abs(gamma[-1] - gamma[0]) < 0.6 * span
