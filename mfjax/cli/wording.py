@@ -38,11 +38,4 @@ def _flag(remedy: Remedy) -> str:
     if value is None or value is True:
         return flag
     texts = [f"{key}={x}" for key, x in value.items()] if isinstance(value, Mapping) else [value]
-    # The user may put a header in place of a column's value, and headers often hold spaces.
-    quote = _in_quotes if name == "columns" else shlex.quote
-    return " ".join(f"{flag} {quote(text)}" for text in texts)
-
-
-def _in_quotes(text: str) -> str:
-    quoted = shlex.quote(text)
-    return f"'{text}'" if quoted == text else quoted
+    return " ".join(f"{flag} {shlex.quote(text)}" for text in texts)

@@ -167,7 +167,7 @@ def test_a_reversed_mz_is_found_in_any_table(degrees):
 def test_braking_stored_as_positive_is_advised_on_by_name(kappa, fx, name):
     slip = np.linspace(0.05, 1, 12)
     columns = {"fz": 4000.0, "kappa": kappa * slip, "fx": fx * formula(slip, C=1.7)}
-    with refused(f"with --column '{name}=-{name}'$"):
+    with refused(f"with --column {name}=-{name}$"):
         mfjax.read(pd.DataFrame(columns))
     with refused(f"reverse the sign of {name}$"):
         mfjax.fit(mfjax.Measurements(**columns))
