@@ -18,14 +18,15 @@ def command(
     ] = None,
     unit: options.Units = None,
     column: options.Columns = None,
+    axes: options.Axes = None,
+    condition: options.Conditions = None,
+    sheet: options.Sheet = None,
+    decimal: options.Decimal = None,
 ) -> None:
     """Check that a tire is plausible. The status is 1 if there is an error."""
     loaded = mfjax.load(tire)
-    inputs = (
-        operating_points(points, options.read_options(None, unit, column, None, None, None))
-        if points
-        else {}
-    )
+    stated = options.read_options(axes, unit, column, condition, sheet, decimal)
+    inputs = operating_points(points, stated) if points else {}
     findings = mfjax.check(loaded, **inputs)
     for finding in findings:
         print(f"{finding.severity}: {as_flags(finding.message)}")

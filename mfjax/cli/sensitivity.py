@@ -190,7 +190,7 @@ def _shaping(tire: mfjax.Tire) -> list[str]:
         name
         for name, coefficient in table.items()
         if name not in skipped
-        and not name.startswith("Fz")
+        and not coefficient.is_nominal
         and "SCALING" not in coefficient.section
     ]
 

@@ -61,7 +61,9 @@ def require_bounds(name: str, pair: tuple[float, float]) -> None:
     except (TypeError, ValueError):
         sound = False
     if not sound:
-        raise InputError(f"the bounds of {name} must be finite, as (low, high): not {pair}")
+        raise InputError(
+            f"the bounds of {name} must be finite and in order, as (low, high): not {pair}"
+        )
 
 
 def _spelt(structure: Structure, name: str) -> str:

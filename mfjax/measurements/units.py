@@ -101,7 +101,7 @@ def factor(name: str, unit: str) -> float:
 
 def amount(name: str, value: float | str) -> float:
     """A number in SI, or text such as '4kN', as a number in SI."""
-    example = f"as in {name}={_EXAMPLES.get(UNITS[name], '1' + SI[name])}"
+    example = f"as in {_EXAMPLES.get(UNITS[name], '1' + SI[name])!r}"
     match = _AMOUNT.fullmatch(value) if isinstance(value, str) else None
     size = float(match[1]) if match else float(value) if isinstance(value, Real) else math.nan
     if not abs(size) < 1e30:

@@ -88,6 +88,8 @@ class Coefficient:
     """Its value when it is not given."""
     versions: tuple[str, ...] = ()
     """The models whose files always list it. Others list it only if it is not at its default."""
+    is_nominal: bool = False
+    """Whether it only names the condition at which other coefficients hold, such as a load."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from mfjax.errors import InputError
 from mfjax.models import combining
 from mfjax.models.axes import AXES, require_axes
 from mfjax.models.classic import pacejka, per_load, simple
+from mfjax.models.classic.family import COMMON
 from mfjax.models.interface import Model, ModelType, Structure
 from mfjax.models.mf.model import TYPES as MF_TYPES
 
@@ -48,7 +49,13 @@ def structure_of(
 
 @functools.cache
 def definition(structure: Structure) -> Model:
-    return model_type(structure.model).define(structure)
+    model = model_type(structure.model).define(structure)
+    if lacking := [name for name in COMMON if name not in model.coefficients]:
+        raise ValueError(
+            f"the model {structure.model!r} lacks {', '.join(lacking)}; add family.COMMON to its "
+            "coefficients"
+        )
+    return model
 
 
 @functools.cache

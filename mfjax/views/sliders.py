@@ -8,7 +8,7 @@ def of(tire: Tire, channel: str) -> dict[str, tuple[float, float]]:
     """The least and the greatest value of each slider, by coefficient."""
     main = recipe_for(tire.model).main_terms(tire, channel)
     # A term that may be zero gets a small share of what a fit would allow it.
-    terms = (term for family in main.families for term in family)
+    terms = (term for group in main.groups for term in group)
     usual = {term.name: 4 * term.range.starts[1] for term in terms if term.range.guess == 0}
     spans = {}
     for name in main.names:

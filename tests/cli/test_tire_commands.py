@@ -19,6 +19,14 @@ def test_check_fails_only_on_an_error(command, tires, tmp_path):
     assert "warning: 1 of 1 values of fz" in good.out and "error: the stiffness" in bad.out
 
 
+def test_the_advice_on_points_without_a_load_can_be_followed(command, tires, tmp_path):
+    (tmp_path / "p.csv").write_text("slip angle [deg];camber [deg]\n2,5;0\n")
+    refused = command("check", "good.tir", "--points", "p.csv")
+    assert refused.status == 1 and "--set fz=4000N" in refused.err
+    followed = command("check", "good.tir", "--points", "p.csv", "--set", "fz=12kN")
+    assert followed.status == 0 and "1 of 1 values of fz" in followed.out
+
+
 @pytest.mark.parametrize(
     ("flags", "magic"),
     [

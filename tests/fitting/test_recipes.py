@@ -1,5 +1,7 @@
 """A new model needs no edit to the package, and every stage fits the model's own equations."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -16,37 +18,38 @@ from mfjax.models.backend.maths import NUMPY
 from mfjax.models.classic.family import CURVES, Factors, Family
 from mfjax.models.classic.model import model_type
 from mfjax.models.example import random_tire
-from mfjax.models.interface import Coefficient
+from mfjax.models.interface import Coefficient, ModelType
 from mfjax.models.quantities import Inputs
 
-STEMS = ("STIFF", "SHAPE", "MU", "FALL", "BEND")
+STEMS = ("STIFF", "SHAPE", "MU", "FALL", "BEND", "SHIFT")
 TRUTH = {"STIFFy": 11.0, "SHAPEy": 1.4, "MUy": 1.1, "FALLy": 0.15, "BENDy": -0.4, "FNOMIN": 4000}
 
 
 def law(p, channel, Fz, gamma, xp):
     """Friction falls exponentially with the load."""
-    B, C, mu, fall, E = (getattr(p, stem + CURVES[channel]) for stem in STEMS)
-    return Factors(B, C, mu * Fz * xp.exp(-fall * (Fz / p.FNOMIN - 1)), E)
+    B, C, mu, fall, E, SH = (getattr(p, stem + CURVES[channel]) for stem in STEMS)
+    return Factors(B, C, mu * Fz * xp.exp(-fall * (Fz / p.FNOMIN - 1)), E, SH)
 
 
 FAMILY = Family(
-    {stem + axis: Coefficient("") for stem in STEMS for axis in CURVES.values()},
+    {stem + axis: Coefficient("") for stem in STEMS for axis in "xy"},
     law,
     has=lambda p, channel: getattr(p, "MU" + CURVES[channel]) != 0,
     needs="Fy needs STIFFy, SHAPEy and MUy",
+    odd=("SHIFTy",),
+    curves=("fx", "fy"),
 )
 
 
 class ExponentialRecipe(ClassicRecipe):
-    channels = ("fx", "fy")
-
     def terms(self, channel, scale):
-        B, C, mu, fall, E = (stem + CURVES[channel] for stem in STEMS)
+        B, C, mu, fall, E, SH = (stem + CURVES[channel] for stem in STEMS)
         return classic_terms.CurveTerms(
             shape=[classic_terms.shape(C, channel)],
             peak=[classic_terms.leading(mu, scale.peak, 0.3), classic_terms.minor(fall, "df", 1)],
             stiffness=[classic_terms.leading(B, 0.7 / scale.slip, 0.2)],
             curvature=[classic_terms.curvature(E, channel)],
+            horizontal_shift=[classic_terms.minor(SH, "", 0.5 * scale.slip)],
         )
 
 
@@ -82,6 +85,29 @@ def test_a_new_model_is_fitted_saved_checked_and_exported(truth, tmp_path):
     pytest.importorskip("casadi")
     exported = mfjax.export.to_casadi(result.tire)(fz=3000.0, alpha=0.1)
     assert float(exported["fy"]) == pytest.approx(fy, rel=1e-5)
+
+
+def test_a_new_model_is_mirrored_and_has_only_its_own_curves(truth):
+    shifted = truth.replace(SHIFTy=0.004)
+    forces = shifted.forces(4000.0, alpha=-0.02)
+    assert shifted.mirrored().forces(4000.0, alpha=0.02).fy == pytest.approx(-forces.fy)
+    assert shifted.channels == ("fy",) and forces.mz == 0
+
+
+@pytest.mark.parametrize("name", ["FzExp", "Dy", "Byp", "b0"])
+def test_the_names_of_other_models_mean_nothing_in_a_new_one(name, monkeypatch, recwarn):
+    family = replace(FAMILY, coefficients={**FAMILY.coefficients, name: Coefficient("")})
+    monkeypatch.setitem(registry.MODELS, name, model_type(name, family))
+    given = {key: x for key, x in TRUTH.items() if key != "FNOMIN"}
+    assert mfjax.Tire.from_coefficients(name, given | {name: 0.8}).FNOMIN == 4000
+    assert not recwarn
+
+
+def test_a_model_without_the_common_coefficients_is_refused(truth, monkeypatch):
+    bare = replace(registry.definition(truth._structure), coefficients=FAMILY.coefficients)
+    monkeypatch.setitem(registry.MODELS, "bare", ModelType("bare", lambda structure: bare))
+    with pytest.raises(ValueError, match=r"lacks .*FZMIN.*COMMON"):
+        mfjax.Tire.from_coefficients("bare", {"MUy": 1.0})
 
 
 def test_a_model_without_a_recipe_is_refused(truth):

@@ -65,11 +65,11 @@ def solve(
     max_steps: int,
     tolerance: float,
     *,
-    grams: bool = False,
+    keep_gram: bool = False,
 ) -> list[End]:
     """Where each start of each problem ended.
 
-    Gradient and Gram matrix are per box width. The latter is kept only with `grams`.
+    Gradient and Gram matrix are per box width. The latter is kept only with `keep_gram`.
     """
     if not problems:
         return []
@@ -78,7 +78,7 @@ def solve(
     ends = []
     for group in _groups(problems, shape):
         table, queue = _packed(group, shape, max_steps, tolerance)
-        merged = _run(program(residual, shape).result(), table, queue, shape, grams)
+        merged = _run(program(residual, shape).result(), table, queue, shape, keep_gram)
         edges = np.cumsum([0, *(len(problem.starts) for problem in group)])
         for problem, first, last in zip(group, edges, edges[1:], strict=False):
             end = End(*(None if field is None else field[first:last] for field in merged))
@@ -140,7 +140,7 @@ def _packed(
     return table, Job(*(x.astype(np.int32 if x.dtype.kind == "i" else shape.dtype) for x in fields))
 
 
-def _run(compiled: Any, table: np.ndarray, queue: Job, shape: Layout, grams: bool) -> End:
+def _run(compiled: Any, table: np.ndarray, queue: Job, shape: Layout, keep_gram: bool) -> End:
     total, count = len(queue.first), jax.device_count()
     # On a CPU, several short calls per thread even out the threads' work.
     share = shape.block if shape.side_by_side else -(-total // (devices.threads() * count))
@@ -163,6 +163,6 @@ def _run(compiled: Any, table: np.ndarray, queue: Job, shape: Layout, grams: boo
     kept = []
     ends = devices.run(compiled, table, [partial(block, span) for span in spans])
     for end, span in zip(ends, spans, strict=True):
-        end = end if grams else end._replace(gram=None)
+        end = end if keep_gram else end._replace(gram=None)
         kept.append(End(*(None if field is None else field[slots(span)] for field in end)))
     return jax.tree.map(lambda *parts: np.concatenate(parts), *kept)

@@ -72,14 +72,14 @@ class Coverage:
         )
         return math.prod(min(size, widest_camber) if "g" in name else size for name, size in sizes)
 
-    def uninformed(self, family: Iterable[str]) -> Iterator[str | None]:
+    def uninformed(self, group: Iterable[str]) -> Iterator[str | None]:
         """For each basis in turn: None if it adds to those before it, or else the reason.
 
-        The family's members all act on the same factor of the formula, so a term whose basis is
+        The group's members all act on the same factor of the formula, so a term whose basis is
         a mix of earlier ones cannot be told from them.
         """
         seen = [self._ones / math.sqrt(len(self._ones))]
-        for basis in family:
+        for basis in group:
             whole = math.prod((self._factors[name] for name in basis.split()), start=self._ones)
             rest = whole - sum(unit * (unit @ whole) for unit in seen)
             length = math.sqrt(rest @ rest)

@@ -71,13 +71,13 @@ def fit_stage(
     setup: Setup,
     state: State,
     request: Request,
-    families: Sequence[terms.Family],
+    groups: Sequence[terms.TermGroup],
     held: Mapping[str, str] | None = None,
 ) -> Plan:
-    """Fit those terms of the `families` that the rows inform. Those in `held` stay neutral."""
+    """Fit those terms of the `groups` that the rows inform. Those in `held` stay neutral."""
     rows, choices, warm = request.rows, setup.options.choices, setup.task.warm_start
     coverage = Coverage(rows, setup.values)
-    ranges, frozen = terms.resolve(families, coverage, request.equation.unknowns, choices)
+    ranges, frozen = terms.resolve(groups, coverage, request.equation.unknowns, choices)
     frozen = {name: reason for name, reason in (held or {}).items() if name in ranges} | frozen
     if warm:
         frozen |= {name: warm.frozen[name] for name in ranges if name in warm.frozen}
@@ -119,8 +119,8 @@ def build(
     table[-1] = measured - request.known
     swept = "fy" if request.name in ("fy", "mz", "mx") else "fx"
     slip = getattr(rows, SLIP_OF[swept]) / scope.saturation_slip(swept)
-    shares = dict.fromkeys((PRIORS, STATED_SLIDING, *DEPARTURES), 1.0)
-    shares[PRIORS] = float(options.plausible)
+    factors = dict.fromkeys((PRIORS, STATED_SLIDING, *DEPARTURES), 1.0)
+    factors[PRIORS] = float(options.plausible)
     stage = Stage(
         request.name,
         equation,
@@ -135,7 +135,7 @@ def build(
         probes=request.table(setup.probes, ()),
         checks=request.table(setup.checks, ()),
         expected=Penalties.none(len(equation.columns)),
-        shares=warm.shares.get(request.name, shares) if warm else shares,
+        weight_factors=warm.weight_factors.get(request.name, factors) if warm else factors,
         linear=request.linear,
         warm=warm is not None,
     )
@@ -146,7 +146,7 @@ def build(
         if seed := setup.task.prior_seed:
             penalties = penalties.perturbed(np.random.default_rng((*seed, len(state.solved))))
         stage = replace(stage, expected=penalties)
-    return stage.excusing_its_guess() if options.keeps_a_tire() else stage
+    return stage.without_broken_limits() if options.keeps_a_tire() else stage
 
 
 def _require_a_tire(setup: Setup, name: str, solution: Solution) -> None:

@@ -13,8 +13,8 @@ class WarmStart:
 
     values: Mapping[str, float]
     frozen: Mapping[str, str]
-    shares: Mapping[str, Mapping[str, float]]
-    """By stage: the `Solution.shares` that it ended with."""
+    weight_factors: Mapping[str, Mapping[str, float]]
+    """By stage and topic: the factor on the weight of the priors or limits that it ended with."""
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ class Term:
     """Whether it is fitted only if the user asks for it."""
 
 
-Family = Sequence[Term]
+TermGroup = Sequence[Term]
 """Terms that act on the same factor of the formula, the simplest first."""
 
 
@@ -61,14 +61,14 @@ def optional(name: str, low: float, high: float, guess: float = 1.0, basis: str 
 
 
 def resolve(
-    families: Sequence[Family], coverage: Coverage, known: Collection[str], choices: Choices
+    groups: Sequence[TermGroup], coverage: Coverage, known: Collection[str], choices: Choices
 ) -> tuple[dict[str, Range], dict[str, str]]:
     """The range of every term that is `known` to the model, and why some must be frozen."""
     ranges, frozen = {}, {}
-    for family in families:
+    for group in groups:
         terms = [
             term
-            for term in family
+            for term in group
             if term.name in known and (not term.optional or term.name in choices.asked)
         ]
         reasons = coverage.uninformed("" if t.name in choices.held else t.basis for t in terms)

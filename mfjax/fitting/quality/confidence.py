@@ -89,8 +89,8 @@ def refits(
     )
     warm_start = None
     if recipe.can_warm_start:
-        shares = {stage: solution.shares for stage, solution in record.solutions.items()}
-        warm_start = WarmStart(tire.coefficients(), result.frozen, shares)
+        factors = {stage: solution.weight_factors for stage, solution in record.solutions.items()}
+        warm_start = WarmStart(tire.coefficients(), result.frozen, factors)
     tasks = (
         Task(
             data, options, float(tire.LONGVL), warm_start, None if seed is None else (seed, number)

@@ -32,12 +32,12 @@ _ANY_SCALE = Scale(1.0, 1.0, 1.0, 1.0)
 class ClassicRecipe(Recipe):
     """A new classic model needs only to supply `terms`."""
 
-    channels: tuple[str, ...] = ("fx", "fy", "mz")
     unusual: Mapping[str, str] = {}
     """The terms that stay at zero unless the user asks for them, with the reason."""
 
     def __init__(self, model: str, family: Family) -> None:
         self.model, self.family, self.offers_trail = model, family, family.has_trail
+        self.channels = family.curves
 
     @abstractmethod
     def terms(self, channel: str, scale: Scale) -> CurveTerms:
@@ -45,7 +45,7 @@ class ClassicRecipe(Recipe):
 
     def main_names(self, tire: Tire, channel: str) -> list[str]:
         """The coefficients that get a slider. By default each factor's first term does."""
-        return [family[0].name for family in self.terms(channel, _ANY_SCALE).families() if family]
+        return [group[0].name for group in self.terms(channel, _ANY_SCALE).groups() if group]
 
     @property
     def parts(self) -> Mapping[str, Part]:
@@ -89,10 +89,10 @@ class ClassicRecipe(Recipe):
             if setup.options.initial is None
             else self._so_far(setup, state, "mz", measured),
         )
-        families = classic_terms.trail(
+        groups = classic_terms.trail(
             trail, _scale(setup, lateral.friction, lateral.saturation_slip)
         )
-        return (yield from fit_stage(setup, state, request, families))
+        return (yield from fit_stage(setup, state, request, groups))
 
     def fit_curve(
         self,
@@ -115,7 +115,7 @@ class ClassicRecipe(Recipe):
         unasked = {
             n: why for n, why in self.unusual.items() if n not in setup.options.choices.asked
         }
-        return fit_stage(setup, state, request, terms.families(), {**unasked, **held})
+        return fit_stage(setup, state, request, terms.groups(), {**unasked, **held})
 
     def curves_so_far(self, setup: Setup, state: State) -> tuple[Family, Mapping[str, float]]:
         """The model and the coefficients that describe the curves fitted so far."""
@@ -136,7 +136,7 @@ class ClassicRecipe(Recipe):
         return AXES[setup.options.structure().axes].sign(channel) * value
 
     def _curve_names(self, channel: str) -> tuple[str, ...]:
-        return tuple(names(self.terms(channel, _ANY_SCALE).families()))
+        return tuple(names(self.terms(channel, _ANY_SCALE).groups()))
 
     def _curve_equation(self, setup: Setup, channel: str) -> Equation:
         axes = setup.options.structure().axes
@@ -174,11 +174,11 @@ class ClassicRecipe(Recipe):
         peak = force.friction * (classic_equations.TYPICAL_TRAIL if channel == "mz" else 1.0)
         scale = Scale(float(tire.FNOMIN), peak, force.saturation_slip, 0.1)
         if channel == "mz" and self.uses_trail(tire):
-            families = classic_terms.trail(0.03, scale)
-            return MainTerms(names(families), ["Et"], families)
+            groups = classic_terms.trail(0.03, scale)
+            return MainTerms(names(groups), ["Et"], groups)
         terms = self.terms(channel, scale)
         return MainTerms(
-            self.main_names(tire, channel), names([terms.curvature[:1]]), terms.families()
+            self.main_names(tire, channel), names([terms.curvature[:1]]), terms.groups()
         )
 
 

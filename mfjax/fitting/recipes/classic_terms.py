@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mfjax.fitting.planning.terms import Family, Term, main
+from mfjax.fitting.planning.terms import Term, TermGroup, main
 
 SHAPES = {"fx": (1.0, 2.0, 1.6), "fy": (1.0, 2.0, 1.3), "mz": (1.2, 3.0, 2.4)}
 """The least, the greatest and the usual C of each curve."""
@@ -31,15 +31,15 @@ class Scale:
 class CurveTerms(NamedTuple):
     """The terms of one curve, by the factor of the formula that they act on."""
 
-    shape: Family
-    peak: Family
-    stiffness: Family
-    curvature: Family
-    horizontal_shift: Family = ()
-    vertical_shift: Family = ()
-    others: Sequence[Family] = ()
+    shape: TermGroup
+    peak: TermGroup
+    stiffness: TermGroup
+    curvature: TermGroup
+    horizontal_shift: TermGroup = ()
+    vertical_shift: TermGroup = ()
+    others: Sequence[TermGroup] = ()
 
-    def families(self) -> list[Family]:
+    def groups(self) -> list[TermGroup]:
         *factors, others = self
         return [*factors, *others]  # type: ignore[list-item]
 
@@ -48,8 +48,8 @@ class CurveTerms(NamedTuple):
         return names([self.shape, self.peak, self.curvature[1:], self.vertical_shift])
 
 
-def names(families: Iterable[Family]) -> list[str]:
-    return [term.name for family in families for term in family]
+def names(groups: Iterable[TermGroup]) -> list[str]:
+    return [term.name for group in groups for term in group]
 
 
 def leading(name: str, value: float, low: float = -4.0, high: float = 6.0) -> Term:
@@ -76,7 +76,7 @@ def curvature(name: str, channel: str) -> Term:
     return main(name, -30.0, 10.0, -1.0 if channel == "mz" else -0.3, (-3.0, 0.6))
 
 
-def trail(length: float, fy: Scale) -> list[Family]:
+def trail(length: float, fy: Scale) -> list[TermGroup]:
     """The terms of a pneumatic trail that is about this long [m]."""
     B = 0.75 / fy.slip
     return [

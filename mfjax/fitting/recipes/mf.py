@@ -13,7 +13,7 @@ from mfjax.fitting.planning.rows import CannotFit
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.stages import Expect, Request, fit_stage
 from mfjax.fitting.planning.state import Plan, State
-from mfjax.fitting.planning.terms import Family
+from mfjax.fitting.planning.terms import TermGroup
 from mfjax.fitting.recipes import mf_equations, mf_terms
 from mfjax.fitting.recipes.mf_so_far import TireSoFar
 from mfjax.fitting.recipes.recipe import MainTerms, Part, Recipe
@@ -57,25 +57,25 @@ class MfRecipe(Recipe):
         measured = rows.of_force(setup, "fy")
         state = state.with_estimate("fy", rows.checked_estimate("fy", measured))
         request = self._request(setup, state, "fy", "fy", measured, _FY)
-        families = mf_terms.lateral(state.estimates["fy"])
+        groups = mf_terms.lateral(state.estimates["fy"])
         if not setup.sets.cornering.any():
             _require_own_combining(setup)
             request = self._request(
                 setup, state, "fy", "fy_scattered", measured, _FY, ordinary.of_weight
             )
-            families += mf_terms.lateral_weight()
-        return (yield from _fit_force(setup, state, request, families))
+            groups += mf_terms.lateral_weight()
+        return (yield from _fit_force(setup, state, request, groups))
 
     def _fx(self, setup: Setup, state: State) -> Plan:
         measured = rows.of_force(setup, "fx")
         state = state.with_estimate("fx", rows.checked_estimate("fx", measured))
         request = self._request(setup, state, "fx", "fx", measured, _FX)
-        families = mf_terms.longitudinal(state.estimates["fx"])
+        groups = mf_terms.longitudinal(state.estimates["fx"])
         if not rows.has_pure_fx(setup):
             _require_own_combining(setup)
             request = replace(request, expect=(_FX, ordinary.of_weight))
-            families += mf_terms.longitudinal_weight()
-        return (yield from _fit_force(setup, state, request, families))
+            groups += mf_terms.longitudinal_weight()
+        return (yield from _fit_force(setup, state, request, groups))
 
     def _fx_combined(self, setup: Setup, state: State) -> Plan:
         """The pure terms are free again, which lowers the error over all slip-ratio sweeps."""
@@ -84,11 +84,11 @@ class MfRecipe(Recipe):
             return state
         measured = _combined_rows(setup, "fx")
         request = self._request(setup, state, "fx_combined", "fx", measured, ordinary.of_weight)
-        families = mf_terms.longitudinal_weight()
+        groups = mf_terms.longitudinal_weight()
         if "fx" in state.fitted:
             request = replace(request, expect=(ordinary.of_weight, _FX))
-            families = mf_terms.longitudinal(state.estimates["fx"]) + families
-        return (yield from _fit_force(setup, state, request, families))
+            groups = mf_terms.longitudinal(state.estimates["fx"]) + groups
+        return (yield from _fit_force(setup, state, request, groups))
 
     def _fy_combined(self, setup: Setup, state: State) -> Plan:
         rows.require_known(setup, state, "fy")
@@ -108,11 +108,11 @@ class MfRecipe(Recipe):
             size * state.values["UNLOADED_RADIUS"] / np.quantile(np.abs(fy) / measured.fz, 0.9)
         )
         state = replace(state, trail=rows.checked_trail(setup, measured, fy, typical))
-        families = _aligning_terms(state)
+        groups = _aligning_terms(state)
         if not setup.sets.cornering.any() and rows.is_known(setup, state, "fx"):
-            families += mf_terms.arm()
+            groups += mf_terms.arm()
         request = self._request(setup, state, "mz", "mz", measured, _TRAIL)
-        return (yield from fit_stage(setup, state, request, families))
+        return (yield from fit_stage(setup, state, request, groups))
 
     def _mz_combined(self, setup: Setup, state: State) -> Plan:
         rows.require_known(setup, state, "mz", "fx")
@@ -122,8 +122,8 @@ class MfRecipe(Recipe):
         request = self._request(
             setup, state, "mz_combined", "mz", rows.measuring(setup, "mz", sets.driven)
         )
-        families = mf_terms.arm() if sets.combined.any() else mf_terms.arm()[::2]
-        state = yield from fit_stage(setup, state, replace(request, linear=True), families)
+        groups = mf_terms.arm() if sets.combined.any() else mf_terms.arm()[::2]
+        state = yield from fit_stage(setup, state, replace(request, linear=True), groups)
         if "mz" not in state.fitted:
             return state
         # A freely rolling tire has a little Fx too, so the new arm moves the cornering Mz.
@@ -245,10 +245,10 @@ class MfRecipe(Recipe):
 
     def main_terms(self, tire: Tire, channel: str) -> MainTerms:
         force = estimates.of_tire(tire, "fx" if channel == "fx" else "fy")
-        families = mf_terms.lateral(force) + mf_terms.longitudinal(force)
+        groups = mf_terms.lateral(force) + mf_terms.longitudinal(force)
         names = mf_terms.MAIN[channel]
         curvatures = [name for name in names if name[1] == "E"]
-        return MainTerms(names, curvatures, families + mf_terms.aligning(0.1, force))
+        return MainTerms(names, curvatures, groups + mf_terms.aligning(0.1, force))
 
     def relaxation_terms(
         self, force: str, length: float, stiffness: float, radius: float
@@ -262,14 +262,14 @@ class MfRecipe(Recipe):
         return {"PTX1": share} if force == "fx" else {"PTY1": share / 0.8, "PTY2": 2.0}
 
 
-def _fit_force(setup: Setup, state: State, request: Request, families: list[Family]) -> Plan:
+def _fit_force(setup: Setup, state: State, request: Request, groups: list[TermGroup]) -> Plan:
     channel = request.channel
     shifts, of_the_peak = mf_terms.VERTICAL_SHIFTS[channel], mf_terms.BEYOND_STIFFNESS[channel]
     held = rows.beyond_the_slips(channel, state.estimates[channel], shifts, of_the_peak)
-    return fit_stage(setup, state, request, families, held)
+    return fit_stage(setup, state, request, groups, held)
 
 
-def _aligning_terms(state: State) -> list[Family]:
+def _aligning_terms(state: State) -> list[TermGroup]:
     return mf_terms.aligning(state.trail / state.values["UNLOADED_RADIUS"], state.estimates["fy"])
 
 

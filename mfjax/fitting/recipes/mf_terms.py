@@ -6,7 +6,7 @@ Bounds follow the data's own friction and stiffness, so they suit a kart as well
 import functools
 
 from mfjax.fitting.planning.estimates import Estimate
-from mfjax.fitting.planning.terms import Family, Term, effect, if_needed, main, optional
+from mfjax.fitting.planning.terms import Term, TermGroup, effect, if_needed, main, optional
 
 HELD = {
     "PKY4": "held at 2, as it takes MF 6.x and three loads to tell it from PKY1 and PKY2",
@@ -40,14 +40,14 @@ def _room(estimate: Estimate) -> float:
     return 4.0 if estimate.one_sided else 1.0
 
 
-def _scaling(axis: str) -> list[Family]:
+def _scaling(axis: str) -> list[TermGroup]:
     spans = {"MU": (0.02, 5), "K": (0.02, 10), "C": (0.5, 1.6), "E": (-5, 5), "H": (-20, 20)}
     factors = [optional(f"L{stem}{axis}", *span) for stem, span in spans.items()]
     factors += [optional(f"LV{axis}", -20, 20), optional(f"LGA{axis}", 0, 5, basis="g")]
     return [[term] for term in factors]
 
 
-def lateral(estimate: Estimate) -> list[Family]:
+def lateral(estimate: Estimate) -> list[TermGroup]:
     mu, shift = estimate.friction, 0.5 * estimate.friction / estimate.stiffness
     K = -1.25 * estimate.stiffness  # with PKY2 = 2, the stiffness at nominal load is 0.8 PKY1
     return [
@@ -94,7 +94,7 @@ def lateral(estimate: Estimate) -> list[Family]:
     ]
 
 
-def longitudinal(estimate: Estimate) -> list[Family]:
+def longitudinal(estimate: Estimate) -> list[TermGroup]:
     mu, K = estimate.friction, estimate.stiffness
     return [
         [main("PCX1", 1.0, 2.0, 1.6, (1.05, 1.9))],
@@ -124,7 +124,7 @@ def longitudinal(estimate: Estimate) -> list[Family]:
     ]
 
 
-def longitudinal_weight() -> list[Family]:
+def longitudinal_weight() -> list[TermGroup]:
     return [
         [main("RBX1", 0.5, 60.0, 12.0, (5.0, 25.0)), effect("RBX3", "g g", 15.0)],
         [main("RBX2", 0.0, 60.0, 10.0, (4.0, 22.0))],
@@ -135,7 +135,7 @@ def longitudinal_weight() -> list[Family]:
     ]
 
 
-def lateral_weight() -> list[Family]:
+def lateral_weight() -> list[TermGroup]:
     return [
         [main("RBY1", 0.5, 60.0, 10.0, (5.0, 25.0)), effect("RBY4", "g g", 15.0)],
         [main("RBY2", 0.0, 60.0, 8.0, (3.0, 22.0))],
@@ -152,7 +152,7 @@ def lateral_weight() -> list[Family]:
     ]
 
 
-def aligning(trail: float, estimate: Estimate) -> list[Family]:
+def aligning(trail: float, estimate: Estimate) -> list[TermGroup]:
     """The terms of the trail and the residual torque. `trail` is a first guess, over the radius."""
     B = 0.75 * estimate.stiffness / estimate.friction
     torque = 0.5 * trail * estimate.friction
@@ -203,7 +203,7 @@ def aligning(trail: float, estimate: Estimate) -> list[Family]:
     ]
 
 
-def arm() -> list[Family]:
+def arm() -> list[TermGroup]:
     return [
         [effect("SSZ1", "", 0.5), effect("SSZ3", "g", 0.5), effect("SSZ4", "g df", 0.5)],
         [effect("SSZ2", "", 0.5)],
@@ -211,7 +211,7 @@ def arm() -> list[Family]:
     ]
 
 
-def overturning(size: float) -> list[Family]:
+def overturning(size: float) -> list[TermGroup]:
     """The terms of Mx. `size` is a large Mx over the load and the radius."""
     limit = 3 * size
     return [
@@ -241,7 +241,7 @@ def overturning(size: float) -> list[Family]:
     ]
 
 
-def rolling(size: float) -> list[Family]:
+def rolling(size: float) -> list[TermGroup]:
     """The terms of My. `size` is a large My over the load and the radius."""
     limit = 3 * size
     return [
@@ -263,7 +263,7 @@ def rolling(size: float) -> list[Family]:
 def names(part: str, optional: bool = False) -> list[str]:
     """The coefficients of one part of the model, such as "fy" or "mz_combined"."""
     any_tire = Estimate(1.0, 1.0, False, False)
-    families = {
+    groups = {
         "fy": lambda: lateral(any_tire),
         "fx": lambda: longitudinal(any_tire),
         "fy_combined": lateral_weight,
@@ -273,4 +273,4 @@ def names(part: str, optional: bool = False) -> list[str]:
         "mx": lambda: overturning(1.0),
         "my": lambda: rolling(1.0),
     }[part]()
-    return [term.name for family in families for term in family if optional or not term.optional]
+    return [term.name for group in groups for term in group if optional or not term.optional]

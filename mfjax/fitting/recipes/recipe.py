@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mfjax.fitting.planning.options import Options
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.state import Plan, State
-from mfjax.fitting.planning.terms import Family
+from mfjax.fitting.planning.terms import TermGroup
 from mfjax.fitting.search.equation import Equation
 from mfjax.models.tire import Tire
 
@@ -21,7 +21,7 @@ class MainTerms(NamedTuple):
     names: Sequence[str]
     curvatures: Collection[str]
     """The names among them that add to E."""
-    families: Sequence[Family]
+    groups: Sequence[TermGroup]
     """Their terms, at the scale of the tire."""
 
 

@@ -28,17 +28,17 @@ class _Round(NamedTuple):
     number: int
     max_steps: int
     tolerance: float
-    grams: bool = False
+    keep_gram: bool = False
 
 
 _SCREEN = _Round(0, 60, 3e-4)
-_REFINE = _Round(1, 60, 1e-4, grams=True)
+_REFINE = _Round(1, 60, 1e-4, keep_gram=True)
 _SOFT_LIMITS = _Round(2, 100, 3e-4)
 _EXPECT = _Round(3, 100, 1e-4)
 _FREEZE = _Round(4, 60, 1e-4)
 _RELEASE = _Round(5, 60, 3e-5)
-_POLISH = _Round(6, 100, 2e-6, grams=True)
-_GRADIENTS = _Round(7, 0, 0.0, grams=True)
+_POLISH = _Round(6, 100, 2e-6, keep_gram=True)
+_GRADIENTS = _Round(7, 0, 0.0, keep_gram=True)
 
 _MOST_REFINED, _MOST_POLISHES, _MOST_RELAXATIONS = 6, 6, 8
 
@@ -63,7 +63,7 @@ def solve(stages: Sequence[Stage], loss: Loss, starts: int, seed: int) -> list[S
         dtype = devices.search_dtype() if step is _SCREEN else np.float64
         ends = iter(
             batches.solve(
-                residual, problems, dtype, step.max_steps, step.tolerance, grams=step.grams
+                residual, problems, dtype, step.max_steps, step.tolerance, keep_gram=step.keep_gram
             )
         )
         return [[next(ends) for _ in own] for _, own in requests]
@@ -77,7 +77,7 @@ def _search(stage: Stage, loss: Loss, starts: int, seed: int) -> _Steps[Solution
     points = starting_points(stage, 1 if one_will_do else starts, seed)
     search = StageSearch.begin(stage, loss, points)
     if stage.warm:
-        search = search.at(points).with_shares(dict(stage.shares))
+        search = search.at(points).with_weight_factors(dict(stage.weight_factors))
         return _solution((yield from _polish(search, rivals=points[:0])))
     search, start_costs = yield from _screen_starts(search)
     search, rivals, undetermined = yield from _refine_best(search)
@@ -126,8 +126,8 @@ def _best_distinct(end: End) -> np.ndarray:
 
 
 def _add_expectations(search: StageSearch) -> _Steps[StageSearch]:
-    """Add the priors and limits, and relax them topic by topic until the data can afford them."""
-    search = search.with_shares(dict(search.stage.shares))
+    """Add the priors and limits, and relax them topic by topic until the data allow them."""
+    search = search.with_weight_factors(dict(search.stage.weight_factors))
     breaks_a_limit = bool(search.departures())
     for _ in range(_MOST_RELAXATIONS):
         points = search.points
@@ -136,12 +136,12 @@ def _add_expectations(search: StageSearch) -> _Steps[StageSearch]:
             (end,) = yield _SOFT_LIMITS, [search.problem(search.sample, stiffness=0.03)]
             points = end.point
         (end,) = yield _EXPECT, [replace(search.problem(search.sample), starts=points)]
-        if search.can_afford(end.point[0]):
+        if search.data_allow(end.point[0]):
             return replace(search, points=end.point)
         penalties = search.weighting.penalties()
         before, after = (search.stage.violations(x, penalties) for x in (search.best, end.point[0]))
         search = replace(search, weighting=search.weighting.relaxed(before, after))
-    return search.with_shares(dict.fromkeys(search.stage.shares, 0.0))
+    return search.with_weight_factors(dict.fromkeys(search.stage.weight_factors, 0.0))
 
 
 def _try_freezing(search: StageSearch, reasons: dict[str, str]) -> _Steps[StageSearch]:
@@ -232,6 +232,6 @@ def _solution(search: StageSearch) -> Solution:
         ),
         outlier_threshold=threshold * search.peak,
         explained=1 - (robust_sigma(search.residuals) / (size or 1)) ** 2,
-        shares=search.weighting.shares,
+        weight_factors=search.weighting.weight_factors,
         departures=search.departures(),
     )

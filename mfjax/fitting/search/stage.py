@@ -55,8 +55,8 @@ class Stage:
     """A fine table, on which the result must be plausible."""
     expected: Penalties
     """What an ordinary tire does."""
-    shares: Mapping[str, float]
-    """For each topic of `expected` that can be relaxed: the share of its weight to begin with."""
+    weight_factors: Mapping[str, float]
+    """For each topic of `expected` that can be relaxed: the first factor on its weight."""
     linear: bool = False
     """Whether the equation is linear in the free coefficients, so that one start will do."""
     warm: bool = False
@@ -97,7 +97,7 @@ class Stage:
             margins = self.equation.at(unknowns, self.constants, table[:-1], NUMPY).margins
         return functools.reduce(np.minimum, margins, np.ones(table.shape[1]))
 
-    def excusing_its_guess(self) -> "Stage":
+    def without_broken_limits(self) -> "Stage":
         """Drop the priors, and every limit that the first guess already breaks.
 
         This is for a tire that is kept in part, whose faults the free coefficients may not reach.
@@ -127,8 +127,8 @@ class Solution:
     """The error beyond which a row had little or no influence."""
     explained: float = 1.0
     """The share of the square of the measured values that the fit explains, without outliers."""
-    shares: Mapping[str, float] = field(default_factory=dict)
-    """The stage's `shares` after any were relaxed."""
+    weight_factors: Mapping[str, float] = field(default_factory=dict)
+    """The stage's `weight_factors` after any were relaxed."""
     departures: tuple[str, ...] = ()
     """The topics whose limits the data overruled."""
     noise: Noise | None = None

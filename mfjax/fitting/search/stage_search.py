@@ -129,7 +129,7 @@ class StageSearch:
         """The factor by which this many needless coefficients might lower the sample's cost."""
         return 1 + 4 * coefficients / len(self.sample)
 
-    def can_afford(self, point: np.ndarray) -> bool:
+    def data_allow(self, point: np.ndarray) -> bool:
         """Whether the data allow this point in place of the best, which follows them alone."""
         least, cost = self.cost(self.residuals), self.cost(self.errors(point))
         # With few rows to spare, a fit's own cost is far below the noise, and varies widely.
@@ -150,8 +150,8 @@ class StageSearch:
         level_error = noise.level_error(inliers, np.sign(self.sampled[-1]), fitted)
         return replace(moved, weighting=self.weighting.observing(level_error))
 
-    def with_shares(self, shares: dict[str, float]) -> "StageSearch":
-        return replace(self, weighting=replace(self.weighting, shares=shares))
+    def with_weight_factors(self, factors: dict[str, float]) -> "StageSearch":
+        return replace(self, weighting=replace(self.weighting, weight_factors=factors))
 
     def with_frozen(self, reasons: dict[str, str]) -> "StageSearch":
         """Hold these coefficients at their guesses from now on."""

@@ -28,21 +28,21 @@ class Weighting:
     expected: Penalties
     level_error: float = 0.0
     """The root of that unit, from `noise.level_error`."""
-    shares: Mapping[str, float] = field(default_factory=dict)
-    """The share of its weight that each topic has. While it is empty, the data count alone."""
+    weight_factors: Mapping[str, float] = field(default_factory=dict)
+    """By topic: a factor from 0 to 1 on its weight. While it is empty, the data count alone."""
 
     def observing(self, level_error: float) -> "Weighting":
         # The misfit that expectations cause must not add to their weight.
-        least = min(self.level_error, level_error) if self.shares else level_error
+        least = min(self.level_error, level_error) if self.weight_factors else level_error
         return replace(self, level_error=least)
 
     def weight(self, topic: str) -> float:
         unit = _FIRM_WEIGHT if topic == STATED_SLIDING else self.level_error
-        return unit * self.shares.get(topic, 0.0) ** 0.5
+        return unit * self.weight_factors.get(topic, 0.0) ** 0.5
 
     def penalties(self, stiffness: float = 1.0) -> Penalties:
         """The expectations in the units of the cost. `stiffness` scales the limits among them."""
-        weights = {topic: stiffness * self.weight(topic) for topic in self.shares}
+        weights = {topic: stiffness * self.weight(topic) for topic in self.weight_factors}
         # Free rolling is never relaxed, since its limits already allow for what the data show.
         fixed = {PRIORS: self.weight(PRIORS), FREE_ROLLING: _FIRM_WEIGHT}
         return self.expected.weighted(weights | fixed)
@@ -52,7 +52,9 @@ class Weighting:
 
     def allowance(self, cost: float, rows: int) -> float:
         """How much the expectations may add to the cost that this many rows reach alone."""
-        is_stated = STATED_SLIDING in self.expected.topic and self.shares[STATED_SLIDING] == 1
+        is_stated = (
+            STATED_SLIDING in self.expected.topic and self.weight_factors[STATED_SLIDING] == 1
+        )
         unit = self.level_error**2
         misfit = np.clip(unit * rows / (cost or 1), 1, _MOST_MISFIT)
         usual = min(_CHI_SQUARE * misfit * unit, _MOST_SHARE * cost)
@@ -66,12 +68,12 @@ class Weighting:
         penalties, threshold = self.penalties(), self.huber_threshold()
         gradient = np.where(penalties.is_limit, after, np.clip(after, -threshold, threshold))
         work = gradient * (before - after)
-        hardest = max(self.shares, key=lambda topic: work[penalties.topic == topic].sum())
+        hardest = max(self.weight_factors, key=lambda topic: work[penalties.topic == topic].sum())
         # A stated ratio that the data contradict is wrong, so it is dropped altogether.
-        share = self.shares[hardest] * (0.0 if hardest == STATED_SLIDING else _RELAXING)
-        return replace(self, shares={**self.shares, hardest: share})
+        factor = self.weight_factors[hardest] * (0.0 if hardest == STATED_SLIDING else _RELAXING)
+        return replace(self, weight_factors={**self.weight_factors, hardest: factor})
 
     def broken(self, violations: np.ndarray) -> tuple[str, ...]:
         """The topics whose limits are broken, given the violations of `expected`."""
         topics = self.expected.topic[violations > _BROKEN]
-        return tuple(topic for topic in self.shares if topic in topics and topic != PRIORS)
+        return tuple(topic for topic in self.weight_factors if topic in topics and topic != PRIORS)

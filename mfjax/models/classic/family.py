@@ -1,7 +1,7 @@
 """What a classic model supplies: its coefficients, and the law that gives each curve's factors."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from mfjax.models.backend.maths import Maths, Value
 from mfjax.models.formula import Shape
@@ -21,7 +21,7 @@ COMMON = {
     },
     "FNOMIN": Coefficient("VERTICAL", 4000.0, ("pac89", "pac94")),
 }
-"""The dimensions, nominal values and ranges that every classic model has."""
+"""The dimensions, nominal values and ranges that every model has."""
 TRAIL = {name: Coefficient("", float(name == "Ct")) for name in ("Bt", "Ct", "Dt", "Dt1", "Et")}
 _FADING_LOAD = 0.05
 """The share of the nominal load below which `near_lift_off` acts."""
@@ -60,8 +60,12 @@ class Family:
     """Whether the coefficients describe a channel."""
     needs: str
     """Which coefficients a force needs, in words."""
-    odd: tuple[str, ...] = ()
-    """The coefficients that change sign in the tire's mirror image."""
+    odd: tuple[str, ...]
+    """The coefficients that change sign in the tire's mirror image, such as the shifts of Fy."""
+    curves: tuple[str, ...] = tuple(CURVES)
+    """The channels that the model has. `law` and `has` are asked about no others."""
+    main: Mapping[str, str] = field(default_factory=dict)
+    """By channel: a pattern for the coefficients that are given in vain if the curve is absent."""
     has_trail: bool = False
     complete: Callable[[dict[str, float]], dict[str, float]] = dict
     """Checks the given coefficients, and adds those that follow from them."""
@@ -70,6 +74,16 @@ class Family:
     def table(self) -> dict[str, Coefficient]:
         """All of its coefficients, the common ones included."""
         return {**self.coefficients, **(TRAIL if self.has_trail else {}), **COMMON}
+
+    def describes(self, p: Coefficients, channel: str) -> Value:
+        """Whether the model has this curve, and the coefficients describe it."""
+        return channel in self.curves and self.has(p, channel)
+
+    def factors(self, p: Coefficients, channel: str, Fz: Value, gamma: Value, xp: Maths) -> Factors:
+        """The factors of any channel. A curve that the model lacks is zero."""
+        if channel not in self.curves:
+            return Factors(0 * Fz, 1.0, 0 * Fz, 0.0)
+        return self.law(p, channel, Fz, gamma, xp)
 
 
 def near_lift_off(p: Coefficients, Fz: Value, xp: Maths) -> Value:

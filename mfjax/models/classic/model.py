@@ -43,7 +43,7 @@ def model_type(
 
 def _model(family: Family, structure: Structure) -> Model:
     def channels(p: Coefficients) -> dict[str, Value]:
-        present = {channel: family.has(p, channel) for channel in CURVES}
+        present = {channel: family.describes(p, channel) for channel in CURVES}
         if family.has_trail:
             present["mz"] = present["mz"] | (present["fy"] & (abs(p.Dt) + abs(p.Dt1) != 0))
         return present | {"mx": False, "my": False}
@@ -62,7 +62,7 @@ def _model(family: Family, structure: Structure) -> Model:
 
 def curve(family: Family, axes: str, p: Coefficients, channel: str, s: Point, xp: Maths) -> Shape:
     """One channel's pure-slip curve in the model's axes, at a point that is in ISO axes."""
-    factors = family.law(p, channel, s.Fz, AXES[axes].gamma * s.g, xp)
+    factors = family.factors(p, channel, s.Fz, AXES[axes].gamma * s.g, xp)
     return factors.at(s.k if channel == "fx" else AXES[axes].alpha * s.a, xp, s.fade)
 
 
@@ -96,7 +96,7 @@ def _shapes(
 ) -> tuple[Shape, Shape, Shape]:
     def masked(channel: str) -> Shape:
         shape = curve(family, axes, p, channel, s, xp)
-        B, SV = (xp.where(family.has(p, channel), x, 0.0) for x in (shape.B, shape.SV))
+        B, SV = (xp.where(family.describes(p, channel), x, 0.0) for x in (shape.B, shape.SV))
         return replace(shape, B=B, E=s.curvature(shape.E, xp), SV=SV)
 
     return masked("fx"), masked("fy"), masked("mz")

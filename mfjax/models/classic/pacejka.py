@@ -111,6 +111,7 @@ def _table(model: str, extra: dict[str, Coefficient]) -> dict[str, Coefficient]:
 
 
 _NEEDS = "Fy needs a0, a1 or a2, a3 and a4, and Fx needs b0, b1 or b2, and b3 or b4"
+_MAIN = {"fx": r"b\d+", "fy": r"a\d+", "mz": r"c\d+"}
 _SCALE = Coefficient("SCALING_COEFFICIENTS", 1.0, ("pac94",))
 FAMILIES = {
     "pac89": Family(
@@ -119,6 +120,7 @@ FAMILIES = {
         _has,
         _NEEDS,
         tuple("a9 a10 a12 a13 c12 c13 c16 c17".split()),
+        main=_MAIN,
     ),
     "pac94": Family(
         _table("pac94", dict.fromkeys(["DLAT", "DLON", "BCDLAT", "BCDLON"], _SCALE)),
@@ -126,6 +128,7 @@ FAMILIES = {
         _has,
         _NEEDS,
         tuple("a8 a9 a11 a12 a17 c11 c12 c14 c15 c20".split()),
+        main=_MAIN,
     ),
 }
 

@@ -30,11 +30,12 @@ def family(counts: tuple[int, ...]) -> Family:
         for stem in STEMS
     ]
     return Family(
-        {name: Coefficient("") for name in names},
+        {name: Coefficient("", is_nominal=name.startswith("Fz")) for name in names},
         functools.partial(_law, count),
-        lambda p, channel: count[channel] > 0,
+        lambda p, channel: True,
         "give lists such as Fz, By, Cy, Dy and Ey, with one value for each load",
         odd=tuple(name for name in names if re.match("S[hv][yz]", name)),
+        curves=tuple(channel for channel in CURVES if count[channel]),
         has_trail=True,
         complete=functools.partial(_complete, counts),
     )
@@ -43,8 +44,6 @@ def family(counts: tuple[int, ...]) -> Family:
 def _law(
     count: dict[str, int], p: Coefficients, channel: str, Fz: Value, gamma: Value, xp: Maths
 ) -> Factors:
-    if not count[channel]:
-        return Factors(0 * Fz, 1.0, 0 * Fz, 0.0)
     numbers = range(1, count[channel] + 1)
     loads, B, C, D, E, Sh, Sv = (
         [getattr(p, f"{stem}{CURVES[channel]}{n}") for n in numbers] for stem in STEMS
@@ -142,7 +141,7 @@ def _expand(given: Mapping[str, Any]) -> Expanded:
 
 
 def _complete(counts: tuple[int, ...], given: dict[str, float]) -> dict[str, float]:
-    """Require whole curves at rising loads, and take those loads as the tested range."""
+    """Require whole curves at rising loads, and take the nominal load and range from them."""
     for axis, count in zip(CURVES.values(), counts, strict=True):
         needed = [f"{stem}{axis}{n}" for n in range(1, count + 1) for stem in STEMS[:4]]
         if lacking := [name for name in needed if not given.get(name)]:
@@ -154,7 +153,10 @@ def _complete(counts: tuple[int, ...], given: dict[str, float]) -> dict[str, flo
             if len({given[name] > 0 for name in needed[place::4]}) > 1:
                 raise InputError(f"{stem}{axis} must have the same sign at every load")
     loads = [value for name, value in given.items() if name.startswith("Fz")]
-    return ({"FZMIN": min(loads), "FZMAX": max(loads)} if len(set(loads)) > 1 else {}) | given
+    implied = {"FNOMIN": float(np.median(loads))} if loads else {}
+    if len(set(loads)) > 1:
+        implied |= {"FZMIN": min(loads), "FZMAX": max(loads)}
+    return implied | given
 
 
 TYPE = model_type("per-load", family, expand=_expand, takes_units=True)

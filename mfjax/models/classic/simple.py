@@ -1,11 +1,16 @@
 """The "simple" model: B, D and E as quadratics in the load, which covers the tutorials' laws."""
 
+import math
+
+from mfjax.errors import InputError
 from mfjax.models.backend.maths import Maths, Value
+from mfjax.models.classic.completion import middle_of_loads
 from mfjax.models.classic.family import CURVES, Factors, Family, near_lift_off
 from mfjax.models.classic.model import model_type
 from mfjax.models.interface import Coefficient, Coefficients
 
 PATTERNS = "B{} B{}1 B{}2 B{}p C{} D{} D{}1 D{}2 E{} E{}1 E{}2 Sh{} Sv{} Sv{}1".split()
+_LIGHTEST_CAR_LOAD = 2000.0
 
 
 def names(channel: str) -> list[str]:
@@ -35,12 +40,38 @@ def _has(p: Coefficients, channel: str) -> Value:
     return (B + B1 + B2 != 0) * C * (D + D1 + D2 != 0)
 
 
+def _complete(given: dict[str, float]) -> dict[str, float]:
+    return given if "FNOMIN" in given else given | _implied_load(given)
+
+
+def _implied_load(given: dict[str, float]) -> dict[str, float]:
+    """The nominal load that the coefficients suggest, if it is not that of a car."""
+    if powers := [name for name in ("Bxp", "Byp", "Bzp") if given.get(name)]:
+        raise InputError(f"{powers[0]} needs FNOMIN, the load at which B is as given")
+    if middle := middle_of_loads(given):
+        return middle
+    # Take a quarter of the load at which a linear law would bring friction or B to zero.
+    laws = [
+        (f"{stem}{axis}{n}".removesuffix("0"), f"{stem}{axis}{n + 1}")
+        for stem, n in (("D", 1), ("B", 0))
+        for axis in "xy"
+    ]
+    ends = [-given[a] / given[b] / 4 for a, b in laws if given.get(a, 0.0) * given.get(b, 0.0) < 0]
+    if min(ends, default=math.inf) < _LIGHTEST_CAR_LOAD:
+        return {"FNOMIN": min(ends)}
+    rising = any(given.get(f"D{axis}{power}") for axis in "xy" for power in (1, 2))
+    peak = max(abs(given.get(name, 0.0)) for name in ("Dx", "Dy"))
+    return {"FNOMIN": peak} if peak and not rising else {}
+
+
 FAMILY = Family(
     {name: Coefficient("") for channel in CURVES for name in names(channel)},
     law,
     _has,
     "Fx needs Bx, Cx, and Dx or Dx1, and Fy needs By, Cy, and Dy or Dy1; Mz likewise",
     odd=("Shy", "Svy", "Svy1", "Shz", "Svz", "Svz1"),
+    main={channel: rf"[BCD]{axis}\d?" for channel, axis in CURVES.items()},
     has_trail=True,
+    complete=_complete,
 )
 TYPE = model_type("simple", FAMILY, takes_units=True)
