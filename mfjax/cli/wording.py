@@ -10,6 +10,7 @@ _FLAGS = {"units": "--unit", "columns": "--column", "conditions": "--set", "boun
 """The keywords whose flag has another name."""
 _COMMANDS = {
     "mfjax.read": "mfjax inspect FILE -o clean.csv",
+    "mfjax.Measurements": "--column",
     "mfjax.convert": "mfjax convert",
     "tire.with_combining": "mfjax convert --combining",
 }

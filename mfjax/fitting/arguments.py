@@ -103,7 +103,8 @@ def _require_methods(options: Options, recipe: Recipe) -> None:
         raise InputError(f"{model} has no pressure terms, and so no nominal pressure")
     if not isinstance(options.weights, str) or options.weights not in WEIGHTS:
         raise InputError(
-            f"weights is one of {', '.join(WEIGHTS)}; your own go in the data's column weight"
+            f"weights is one of {', '.join(WEIGHTS)}; your own go in a column named weight: see "
+            + call("mfjax.Measurements")
         )
     if not callable(loss) and loss not in losses.NAMES:
         raise InputError(f"unknown loss {loss!r}; choose from {', '.join(losses.NAMES)}")
