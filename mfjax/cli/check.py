@@ -25,8 +25,8 @@ def command(
 ) -> None:
     """Check that a tire is plausible. The status is 1 if there is an error."""
     loaded = mfjax.load(tire)
-    stated = options.read_options(axes, unit, column, condition, sheet, decimal)
-    inputs = operating_points(points, stated) if points else {}
+    flags = axes, unit, column, condition, sheet, decimal
+    inputs = operating_points(points, options.read_options(*flags)) if points else {}
     findings = mfjax.check(loaded, **inputs)
     for finding in findings:
         print(f"{finding.severity}: {as_flags(finding.message)}")
