@@ -15,6 +15,7 @@ from mfjax.fitting.fit import fit
 from mfjax.fitting.many import fit_many
 from mfjax.fitting.quality.confidence import band, bootstrap
 from mfjax.fitting.quality.validation import Validation, validate
+from mfjax.fitting.refit.fit import Refit, refit
 from mfjax.fitting.result import FitResult
 from mfjax.friction.estimator import FrictionEstimate, FrictionEstimator
 from mfjax.measurements.container import Measurements
@@ -39,6 +40,7 @@ __all__ = [
     "Measurements",
     "Peak",
     "Properties",
+    "Refit",
     "Remark",
     "Tire",
     "Validation",
@@ -56,6 +58,7 @@ __all__ = [
     "load",
     "peak",
     "read",
+    "refit",
     "report",
     "save",
     "sensitivity",

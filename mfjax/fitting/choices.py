@@ -23,7 +23,7 @@ def choose(recipe: Recipe, initial: Tire | None, free: Any, fixed: Any, bounds: 
     fittable = recipe.fittable(initial)
     if not isinstance(bounds, Mapping | None):
         raise InputError("bounds are (low, high) by name, as in {'PCY1': (1, 3)}")
-    bounds = {_spelt(general, name): pair for name, pair in (bounds or {}).items()}
+    bounds = {spelt(general, name): pair for name, pair in (bounds or {}).items()}
     for name, pair in bounds.items():
         if name not in recipe.fittable(None):
             raise InputError(f"{name} is not fitted in {model}, so it takes no bounds")
@@ -31,14 +31,14 @@ def choose(recipe: Recipe, initial: Tire | None, free: Any, fixed: Any, bounds: 
     values = {} if initial is None else {n: float(x) for n, x in initial.coefficients().items()}
     if not all(map(math.isfinite, values.values())):
         raise InputError("the initial tire has coefficients that are not finite")
-    held = dict.fromkeys(_matching(own, fittable, fixed or ()), FIXED)
+    held = dict.fromkeys(matching(own, fittable, fixed or ()), FIXED)
     for pattern, value in fixed.items() if isinstance(fixed, Mapping) else ():
         if not isinstance(value, Real) or not math.isfinite(value):
             raise InputError(f"{pattern} must be fixed at a finite number, not {value!r}")
-        values |= dict.fromkeys(_matching(own, fittable, [pattern]), float(value))
+        values |= dict.fromkeys(matching(own, fittable, [pattern]), float(value))
     if both := held.keys() & bounds.keys():
         raise InputError(f"{min(both)} is fixed, so it takes no bounds")
-    freed = _matching(own, fittable, free or ())
+    freed = matching(own, fittable, free or ())
     if free and initial is None:
         raise InputError(
             "free names the only coefficients to fit, so the others need an initial tire. To add "
@@ -66,18 +66,21 @@ def require_bounds(name: str, pair: tuple[float, float]) -> None:
         )
 
 
-def _spelt(structure: Structure, name: str) -> str:
+def spelt(structure: Structure, name: str) -> str:
     name = registry.spellings(structure).get(str(name).upper(), name)
     registry.require_known(structure, [name])
     return name
 
 
-def _matching(structure: Structure, fittable: set[str], patterns: Iterable[str]) -> set[str]:
-    names = set()
+def matching(
+    structure: Structure, fittable: set[str], patterns: Iterable[str], where: str = ""
+) -> set[str]:
+    """The names among `fittable` that match. `where` describes those in an error."""
+    names, where = set(), where or f"that is fitted in {structure.model}"
     for pattern in map(str, patterns):
         matches = {name for name in fittable if fnmatch.fnmatchcase(name.upper(), pattern.upper())}
         if not matches:
-            name = pattern if set(pattern) & set("*?[") else _spelt(structure, pattern)
-            raise InputError(f"{name} names nothing that is fitted in {structure.model}")
+            name = pattern if set(pattern) & set("*?[") else spelt(structure, pattern)
+            raise InputError(f"{name} names nothing {where}")
         names |= matches
     return names

@@ -14,6 +14,7 @@ import jax.numpy as jnp
 
 from mfjax.fitting.lsq import lm
 from mfjax.fitting.lsq.lm import Quadratic
+from mfjax.fitting.lsq.rows import product, with_jacobian
 from mfjax.models.backend.compiler import reduce_tiles
 
 Arrays = Sequence[jax.Array]
@@ -109,14 +110,11 @@ def _moments(
 
     def add(moments: jax.Array, rows: Arrays, first: jax.Array) -> jax.Array:
         *columns, weight = rows
-        # Every row gets its own copy of the unknowns, so one reverse pass yields all of J.
-        copies = [jnp.broadcast_to(x, (tile,)) for x in jnp.unstack(unknowns)]
         constants = jnp.unstack(job.constants)
-        value, pull_back = jax.vjp(lambda x: residual.function(x, constants, columns), copies)
-        both = jnp.stack([*pull_back(weight)[0], value * weight])
+        both = with_jacobian(lambda x: residual.function(x, constants, columns), unknowns, weight)
         if residual.has_pairs:
             both = jax.lax.cond(first < job.paired, _in_pairs, lambda x, *_: x, both, first, job)
-        return moments + jnp.matmul(both, both.T, precision=jax.lax.Precision.HIGHEST)
+        return moments + product(both, both.T)
 
     size = residual.unknowns + 1
     return reduce_tiles(add, fetch, job.count, tile, jnp.zeros((size, size), table.dtype))

@@ -1,11 +1,12 @@
-"""Bounded Levenberg-Marquardt for one least-squares problem in the unit box.
+"""Bounded Levenberg-Marquardt for one least-squares problem.
 
+The unknowns must be scaled so that a change of 1 is large. Their box is usually the unit box.
 Bounds are handled by the affine scaling of Coleman and Li (SIAM J. Optim. 6, 1996): a step is
 damped more the nearer it is to the bound that it heads for. Clipped steps strand many starts.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -35,38 +36,55 @@ class State(NamedTuple):
     settled: jax.Array
 
 
+Box = tuple[Any, Any]
+"""The least and the greatest value of each unknown. They may be infinite."""
+UNIT_BOX: Box = (0, 1)
+
+
 def minimise(
     quadratic: Callable[[jax.Array], Quadratic],
     start: jax.Array,
     max_steps: ArrayLike,
     tolerance: ArrayLike,
+    box: Box = UNIT_BOX,
 ) -> State:
     """Iterate until the cost changes by less than `tolerance` times itself. Nothing raises."""
-    size, one = start.shape[0], jnp.ones((), start.dtype)
+    return jax.lax.while_loop(
+        lambda state: is_running(state, max_steps),
+        lambda state: advance(state, quadratic(state.trial), tolerance, box),
+        begin(start),
+    )
 
-    def iterate(state: State) -> State:
-        # The start is the first trial, so that `quadratic` is compiled only once.
-        tried = quadratic(state.trial)
-        gain = state.there.cost - tried.cost
-        better = (gain > 0) & jnp.isfinite(jnp.trace(tried.gram))
-        point, there = jax.tree.map(
-            lambda new, old: jnp.where(better, new, old),
-            (state.trial, tried),
-            (state.point, state.there),
-        )
-        damping = next_damping(state.damping, better, gain / state.promised)
-        added = added_diagonal(point, there.cost, there.gradient, jnp.diag(there.gram), damping)
-        # A failed factorisation gives NaN, which the next round rejects.
-        factor = jax.lax.linalg.cholesky(there.gram + jnp.diag(added), symmetrize_input=False)
-        trial = inside(point, -jax.scipy.linalg.cho_solve((factor, True), there.gradient))
-        step = trial - point
-        promised = -jnp.sum(step * (2 * there.gradient + jnp.sum(there.gram * step, axis=1)))
-        settled = has_settled(there.cost, gain, promised, tolerance, state.steps)
-        return State(point, there, trial, promised, damping, state.steps + 1, settled)
 
-    nowhere = Quadratic(one * jnp.inf, jnp.zeros_like(start), jnp.zeros((size, size), start.dtype))
-    first = State(start, nowhere, start, one, one * _FIRST_DAMPING, jnp.int32(0), jnp.bool_(False))
-    return jax.lax.while_loop(lambda s: ~s.settled & (s.steps <= max_steps), iterate, first)
+def begin(start: jax.Array) -> State:
+    """The start is the first trial, so that a loop evaluates the problem in only one place."""
+    zero, whole = jnp.zeros_like(start[0]), jnp.zeros_like(start[0], jnp.int32)
+    nowhere = Quadratic(zero + jnp.inf, zero * start, zero * start * start[:, None])
+    return State(start, nowhere, start, zero + 1, zero + _FIRST_DAMPING, whole, whole > 0)
+
+
+def is_running(state: State, max_steps: ArrayLike) -> jax.Array:
+    return ~state.settled & (state.steps <= max_steps)
+
+
+def advance(state: State, tried: Quadratic, tolerance: ArrayLike, box: Box = UNIT_BOX) -> State:
+    """Accept or reject the trial, at which the problem is `tried`, and propose the next."""
+    gain = state.there.cost - tried.cost
+    better = (gain > 0) & jnp.isfinite(jnp.trace(tried.gram))
+    point, there = jax.tree.map(
+        lambda new, old: jnp.where(better, new, old),
+        (state.trial, tried),
+        (state.point, state.there),
+    )
+    damping = next_damping(state.damping, better, gain / state.promised)
+    added = added_diagonal(point, there.cost, there.gradient, jnp.diag(there.gram), damping, box)
+    # A failed factorisation gives NaN, which the next round rejects.
+    factor = jax.lax.linalg.cholesky(there.gram + jnp.diag(added), symmetrize_input=False)
+    trial = inside(point, -jax.scipy.linalg.cho_solve((factor, True), there.gradient), box)
+    step = trial - point
+    promised = -jnp.sum(step * (2 * there.gradient + jnp.sum(there.gram * step, axis=1)))
+    settled = has_settled(there.cost, gain, promised, tolerance, state.steps)
+    return State(point, there, trial, promised, damping, state.steps + 1, settled)
 
 
 # The rules below are elementwise, so solvers with another memory layout share them.
@@ -79,16 +97,21 @@ def next_damping(damping: jax.Array, better: jax.Array, kept_promise: jax.Array)
 
 
 def added_diagonal(
-    point: jax.Array, cost: jax.Array, gradient: jax.Array, diagonal: jax.Array, damping: jax.Array
+    point: jax.Array,
+    cost: jax.Array,
+    gradient: jax.Array,
+    diagonal: jax.Array,
+    damping: jax.Array,
+    box: Box = UNIT_BOX,
 ) -> jax.Array:
     epsilon = jnp.finfo(point.dtype).eps
-    room = jnp.maximum(jnp.where(gradient < 0, 1 - point, point), epsilon)
+    room = jnp.clip(jnp.where(gradient < 0, box[1] - point, point - box[0]), epsilon, 1)
     added = (damping * cost + jnp.abs(gradient)) / room + 8 * epsilon * diagonal
     return jnp.where(diagonal == 0, 1.0, added)
 
 
-def inside(point: jax.Array, step: jax.Array) -> jax.Array:
-    return point + jnp.clip(step, -_SHORT_OF_BOUND * point, _SHORT_OF_BOUND * (1 - point))
+def inside(point: jax.Array, step: jax.Array, box: Box = UNIT_BOX) -> jax.Array:
+    return point + jnp.clip(step, *(_SHORT_OF_BOUND * (bound - point) for bound in box))
 
 
 def has_settled(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mfjax.models.backend.maths import Maths, Value
+from mfjax.models.backend.maths import NUMPY, Maths, Value
 
 HUBER, TUKEY = 0.0, 1.0
 NAMES = ("tukey", "huber", "cauchy", "squared")
@@ -26,13 +26,13 @@ class Loss:
     optimizer: Any = None
     steps: int = 0
 
-    def thresholds(self, noise: Any) -> tuple[Any, float]:
+    def thresholds(self, noise: Any, xp: Maths = NUMPY) -> tuple[Any, float]:
         """Each row's threshold, and HUBER or TUKEY. While the noise is None, no row is ignored."""
         if self.name == "squared":
             return _NO_THRESHOLD, HUBER
         if noise is None:
             return _FIRST_THRESHOLD, HUBER
-        threshold = np.maximum(_SIGMAS[self.name] * noise, _LEAST_THRESHOLD[self.name])
+        threshold = xp.maximum(_SIGMAS[self.name] * noise, _LEAST_THRESHOLD[self.name])
         return threshold, TUKEY if self.name == "tukey" else HUBER
 
     def soften(self) -> Callable[..., Value]:

@@ -51,6 +51,26 @@ def most_fits_at_once() -> int:
     return (16 if devices.on_cpu() else 1024) * devices.count()
 
 
+def tiles_of_member(rows: int) -> int:
+    """Into how many tiles a refit cuts its rows."""
+    return -(-rows // (2 * TILE if devices.on_cpu() else 128 * TILE))
+
+
+def members_at_once(tile: int, rows: int, unknowns: int, members: int) -> int:
+    """How many of a refit's members run side by side. Each CPU device takes one at a time."""
+    if devices.on_cpu():
+        return devices.count()
+    per_member = tile * 8 * (4 * unknowns + 32) + rows * 128
+    most = max(budget() // (2 * per_member), 1) * devices.count()
+    blocks = -(-members // most)
+    return -(-members // (blocks * devices.count())) * devices.count()
+
+
+def members_per_call(rows: int) -> int:
+    """The members that one of a CPU's threads takes at a time, if each has this many rows."""
+    return max(2**16 // rows, 1)
+
+
 @dataclass(frozen=True)
 class Layout:
     """The sizes of one program of `kernel.run_block`."""

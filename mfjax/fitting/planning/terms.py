@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from mfjax.fitting.planning.coverage import Coverage
 from mfjax.fitting.planning.options import Choices
 from mfjax.fitting.search.stage import Range
+from mfjax.models.backend.maths import Value
 
 _START_SHARE = 0.1
 _CAR_CAMBER = 0.12
@@ -29,6 +30,12 @@ class Term:
 
 TermGroup = Sequence[Term]
 """Terms that act on the same factor of the formula, the simplest first."""
+
+
+def ordered(one: Value, other: Value) -> tuple[Value, Value]:
+    """The smaller and the larger. Terms use this, since `refit` makes them from traced numbers."""
+    swap, keep = one > other, one <= other
+    return one * keep + other * swap, other * keep + one * swap
 
 
 def main(

@@ -12,6 +12,7 @@ from mfjax.fitting.planning.options import Options
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.stages import Request, fit_stage
 from mfjax.fitting.planning.state import Plan, State
+from mfjax.fitting.planning.terms import TermGroup
 from mfjax.fitting.recipes import classic_equations, classic_terms
 from mfjax.fitting.recipes.classic_terms import CurveTerms, Scale, names
 from mfjax.fitting.recipes.recipe import MainTerms, Part, Recipe
@@ -23,6 +24,7 @@ from mfjax.models.backend.maths import NUMPY
 from mfjax.models.classic import model
 from mfjax.models.classic.family import Family
 from mfjax.models.formula import Shape
+from mfjax.models.interface import Coefficients, Structure
 from mfjax.models.tire import Tire
 
 _LEAST_CAMBER = 0.035
@@ -168,6 +170,19 @@ class ClassicRecipe(Recipe):
 
     def uses_trail(self, tire: Tire) -> bool:
         return self.offers_trail and bool(tire.Dt or tire.Dt1)
+
+    def terms_near(
+        self, structure: Structure, p: Coefficients, channel: str, force: estimates.Estimate
+    ) -> list[TermGroup]:
+        if channel not in self.channels:
+            return []
+        slope, slip = classic_equations.slope(structure.axes, channel), force.saturation_slip
+        if channel != "mz":
+            return self.terms(channel, Scale(p.FNOMIN, force.friction, slope * slip, 0.1)).groups()
+        trail = classic_equations.TYPICAL_TRAIL
+        curve = self.terms(channel, Scale(p.FNOMIN, slope * trail * force.friction, slip, 0.1))
+        of_trail = classic_terms.trail(trail, Scale(p.FNOMIN, force.friction, slip, 0.1))
+        return curve.groups() + of_trail * self.offers_trail
 
     def main_terms(self, tire: Tire, channel: str) -> MainTerms:
         force = estimates.of_tire(tire, "fx" if channel == "fx" else "fy")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mfjax.fitting.planning.terms import Term, TermGroup, main
+from mfjax.fitting.planning.terms import Term, TermGroup, main, ordered
 
 SHAPES = {"fx": (1.0, 2.0, 1.6), "fy": (1.0, 2.0, 1.3), "mz": (1.2, 3.0, 2.4)}
 """The least, the greatest and the usual C of each curve."""
@@ -57,8 +57,8 @@ def leading(name: str, value: float, low: float = -4.0, high: float = 6.0) -> Te
 
     The other terms of the sum may outweigh it, so by default it can have the other sign.
     """
-    ends, starts = sorted((low * value, high * value)), sorted((0.75 * value, 1.4 * value))
-    return main(name, ends[0], ends[1], value, (starts[0], starts[1]))
+    starts = ordered(0.75 * value, 1.4 * value)
+    return main(name, *ordered(low * value, high * value), value, starts)
 
 
 def minor(name: str, basis: str, limit: float) -> Term:

@@ -20,6 +20,7 @@ from mfjax.fitting.recipes.recipe import MainTerms, Part, Recipe
 from mfjax.fitting.search.equation import Equation
 from mfjax.measurements.container import Measurements
 from mfjax.models.combining import OWN
+from mfjax.models.interface import Coefficients, Structure
 from mfjax.models.mf.coefficients import VERSIONS
 from mfjax.models.quantities import CHANNELS
 from mfjax.models.tire import Tire
@@ -243,12 +244,24 @@ class MfRecipe(Recipe):
                 "slip, and their resultant can reach 1.4 times the peak"
             )
 
+    def terms_near(
+        self, structure: Structure, p: Coefficients, channel: str, force: estimates.Estimate
+    ) -> list[TermGroup]:
+        groups = {
+            "fx": lambda: mf_terms.longitudinal(force) + mf_terms.longitudinal_weight(),
+            "fy": lambda: mf_terms.lateral(force) + mf_terms.lateral_weight(),
+            "mz": lambda: mf_terms.aligning(0.1, force) + mf_terms.arm(),
+            "mx": lambda: mf_terms.overturning(0.2),
+            "my": lambda: mf_terms.rolling(0.03),
+        }[channel]()
+        known = self.fittable(None)
+        return [[term for term in group if term.name in known] for group in groups]
+
     def main_terms(self, tire: Tire, channel: str) -> MainTerms:
         force = estimates.of_tire(tire, "fx" if channel == "fx" else "fy")
-        groups = mf_terms.lateral(force) + mf_terms.longitudinal(force)
         names = mf_terms.MAIN[channel]
         curvatures = [name for name in names if name[1] == "E"]
-        return MainTerms(names, curvatures, groups + mf_terms.aligning(0.1, force))
+        return MainTerms(names, curvatures, self.terms_near(tire._structure, tire, channel, force))
 
     def relaxation_terms(
         self, force: str, length: float, stiffness: float, radius: float

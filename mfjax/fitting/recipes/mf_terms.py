@@ -6,7 +6,7 @@ Bounds follow the data's own friction and stiffness, so they suit a kart as well
 import functools
 
 from mfjax.fitting.planning.estimates import Estimate
-from mfjax.fitting.planning.terms import Term, TermGroup, effect, if_needed, main, optional
+from mfjax.fitting.planning.terms import Term, TermGroup, effect, if_needed, main, optional, ordered
 
 HELD = {
     "PKY4": "held at 2, as it takes MF 6.x and three loads to tell it from PKY1 and PKY2",
@@ -32,7 +32,7 @@ VERTICAL_SHIFTS = {"fy": "PVY1 PVY2 PVY3 PVY4 LVY".split(), "fx": "PVX1 PVX2 LVX
 
 
 def _friction(name: str, mu: float) -> Term:
-    return main(name, 0.3 * mu, max(3 * mu, 2.0), mu, (0.8 * mu, 1.3 * mu))
+    return main(name, 0.3 * mu, ordered(3 * mu, 2.0)[1], mu, (0.8 * mu, 1.3 * mu))
 
 
 def _room(estimate: Estimate) -> float:

@@ -10,12 +10,13 @@ import numpy as np
 
 from mfjax.fitting.planning import ordinary, stages
 from mfjax.fitting.planning.coverage import Coverage
+from mfjax.fitting.planning.estimates import Estimate
 from mfjax.fitting.planning.options import Options
 from mfjax.fitting.planning.rows import CannotFit
 from mfjax.fitting.planning.scope import Scope
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.state import Plan, Solved, State
-from mfjax.fitting.planning.terms import surplus
+from mfjax.fitting.planning.terms import TermGroup, main, ordered, surplus
 from mfjax.fitting.recipes import classic_equations
 from mfjax.fitting.recipes.classic import added_slip
 from mfjax.fitting.recipes.classic_terms import CurveTerms
@@ -31,7 +32,7 @@ from mfjax.models.backend.maths import Maths
 from mfjax.models.classic import model, per_load
 from mfjax.models.classic.family import COMMON, CURVES, TRAIL, Family
 from mfjax.models.formula import Shape
-from mfjax.models.interface import Coefficients
+from mfjax.models.interface import Coefficients, Structure
 from mfjax.models.tire import Tire
 
 _STEMS = per_load.STEMS[1:]
@@ -115,6 +116,19 @@ class PerLoadRecipe(SimpleRecipe):
         joint = super().equations(setup)
         return joint | {_EQUATION: max(joint.values(), default=0)}
 
+    def terms_near(
+        self, structure: Structure, p: Coefficients, channel: str, force: Estimate
+    ) -> list[TermGroup]:
+        joint = super().terms_near(structure, p, channel, force)
+        groups: list[TermGroup] = [[term] for group in joint for term in group if term.name in TRAIL]
+        for number in range(dict(zip(CURVES, structure.loads, strict=True)).get(channel, 0)):
+            suffix = f"{CURVES[channel]}{number + 1}"
+            values = {stem: getattr(p, stem + suffix) for stem in _STEMS}
+            for stem, (low, high) in _spans(channel, values).items():
+                x = values[stem]
+                groups.append([main(stem + suffix, low, high, x, _starts(x, low, high))])
+        return groups
+
     def main_names(self, tire: Tire, channel: str) -> list[str]:
         return [name for name in tire.coefficients() if re.match(rf"[BD]{CURVES[channel]}\d", name)]
 
@@ -190,9 +204,12 @@ def _terms_at_load(
         if reason:
             frozen[stem] = reason
         else:
-            starts = x + 0.3 * (low - x), x + 0.3 * (high - x)
-            free[stem] = Range(low, high, x, starts, rank=int(stem in ("Sh", "Sv")))
+            free[stem] = Range(low, high, x, _starts(x, low, high), rank=int(stem in ("Sh", "Sv")))
     return values, free, frozen
+
+
+def _starts(value: float, low: float, high: float) -> tuple[float, float]:
+    return value + 0.3 * (low - value), value + 0.3 * (high - value)
 
 
 def _measured_loads(fz: np.ndarray) -> np.ndarray:
@@ -205,15 +222,16 @@ def _measured_loads(fz: np.ndarray) -> np.ndarray:
 
 def _spans(channel: str, values: dict[str, float]) -> dict[str, tuple[float, float]]:
     B, C, D, E = (values[stem] for stem in "BCDE")
+    sharpest = 3.0 if channel == "mz" else 2.0
     spans = {
         "B": (0.2 * B, 4 * B),
-        "C": (max(C - _SHAPE_PLAY, 1.0), min(C + _SHAPE_PLAY, 3.0 if channel == "mz" else 2.0)),
+        "C": (ordered(C - _SHAPE_PLAY, 1.0)[1], ordered(C + _SHAPE_PLAY, sharpest)[0]),
         "D": (0.4 * D, 2.5 * D),
-        "E": (min(E, 0.0) - 10, 1.0),
+        "E": (ordered(E, 0.0)[0] - 10, 1.0),
         "Sh": (-1 / (B * C), 1 / (B * C)),
         "Sv": (-D, D),
     }
-    return {stem: (min(ends), max(ends)) for stem, ends in spans.items()}
+    return {stem: ordered(*ends) for stem, ends in spans.items()}
 
 
 RECIPE = PerLoadRecipe("per-load")

@@ -4,11 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from mfjax.fitting.planning.estimates import Estimate
 from mfjax.fitting.planning.options import Options
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.state import Plan, State
 from mfjax.fitting.planning.terms import TermGroup
 from mfjax.fitting.search.equation import Equation
+from mfjax.models.interface import Coefficients, Structure
 from mfjax.models.tire import Tire
 
 Part = Callable[[Setup, State], Plan]
@@ -62,6 +64,15 @@ class Recipe(ABC):
     @abstractmethod
     def never_fitted(self, setup: Setup, state: State) -> dict[str, str]:
         """At the end: the coefficients that no stage took up, with the reason."""
+
+    @abstractmethod
+    def terms_near(
+        self, structure: Structure, p: Coefficients, channel: str, force: Estimate
+    ) -> Sequence[TermGroup]:
+        """All the terms of one channel, at the scale of an existing tire. Numbers may be traced.
+
+        `force` describes the tire's Fx for that channel, and its Fy for all the others.
+        """
 
     @abstractmethod
     def main_terms(self, tire: Tire, channel: str) -> MainTerms: ...

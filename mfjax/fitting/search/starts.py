@@ -12,7 +12,7 @@ def starting_points(stage: Stage, count: int, seed: int) -> np.ndarray:
     names = stage.equation.unknowns
     spans = [stage.free[n].starts if n in stage.free else [stage.values[n]] * 2 for n in names]
     low, high = np.array(spans).T
-    spread = low + (high - low) * _sobol(len(names), count, seed)[: count - 1]
+    spread = low + (high - low) * sobol(len(names), count, seed)[: count - 1]
     points = np.vstack([stage.vector("guess"), spread])
     for column, name in enumerate(names):
         if name in stage.settled:
@@ -21,7 +21,7 @@ def starting_points(stage: Stage, count: int, seed: int) -> np.ndarray:
 
 
 @functools.lru_cache(maxsize=32)
-def _sobol(dimensions: int, count: int, seed: int) -> np.ndarray:
+def sobol(dimensions: int, count: int, seed: int) -> np.ndarray:
     from scipy.stats import qmc
 
     return qmc.Sobol(dimensions, rng=seed).random_base2((count - 1).bit_length())

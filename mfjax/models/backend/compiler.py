@@ -26,12 +26,17 @@ class WideIfLarge:
         self.wide = jax.jit(function, static_argnums=(2, 3), compiler_options=WIDE_VECTORS)
 
     def __call__(self, values: Any, inputs: Any, *static: Any) -> Any:
-        if any(getattr(x, "size", 1) >= _WORTH_WIDE_VECTORS for x in vars(inputs).values()):
-            # Only an outermost `jit` takes options. Inside one, even a constant becomes a tracer.
-            leaves = jax.tree.leaves((values, inputs, jax.device_put(0)))
-            if not any(isinstance(x, jax.core.Tracer) for x in leaves):
-                return self.wide(values, inputs, *static)
+        is_large = any(getattr(x, "size", 1) >= _WORTH_WIDE_VECTORS for x in vars(inputs).values())
+        # Only an outermost `jit` takes options.
+        if is_large and not is_traced((values, inputs)):
+            return self.wide(values, inputs, *static)
         return self.nestable(values, inputs, *static)
+
+
+def is_traced(arguments: Any) -> bool:
+    """Whether this runs inside a transformation. Inside `jit`, even a constant becomes a tracer."""
+    leaves = jax.tree.leaves((arguments, jax.device_put(0)))
+    return any(isinstance(x, jax.core.Tracer) for x in leaves)
 
 
 def spliced(values: Any, changes: Mapping[int, Any], shape: tuple[int, ...]) -> jax.Array:
@@ -50,8 +55,16 @@ def spliced(values: Any, changes: Mapping[int, Any], shape: tuple[int, ...]) -> 
 
 
 def barrier(values: Any) -> Any:
-    """The identity on a pytree. It keeps XLA from computing the values anew in each user's loop."""
-    return jax.lax.optimization_barrier(values)
+    """The identity on a pytree. On a CPU it keeps XLA from computing the values anew for each user.
+
+    A GPU is better off with one long kernel than with stored values, so there it does nothing.
+    """
+    return jax.lax.platform_dependent(values, cpu=jax.lax.optimization_barrier, default=lambda x: x)
+
+
+def as_rows(vectors: Sequence[jax.Array]) -> jax.Array:
+    """`jnp.stack`. With the new axis added to each vector, XLA would compile slower loops."""
+    return jnp.concatenate(vectors).reshape(len(vectors), -1)
 
 
 def sums_of_products(columns: Sequence[jax.Array], pairs: Sequence[tuple[int, int]]) -> jax.Array:
@@ -85,6 +98,16 @@ def reduce_tiles(
 
     zero = jnp.zeros_like(count)
     return jax.lax.while_loop(lambda carry: carry[0] < count, step, (zero, fetch(zero), total))[2]
+
+
+def map_tiles(function: Callable[[Any], Any], tiles: Any) -> Any:
+    """`jax.lax.map` with the next tile in the loop's state, for the reason in `reduce_tiles`."""
+    first = jax.tree.map(lambda x: x[0], tiles)
+    if len(jax.tree.leaves(tiles)[0]) == 1:
+        return jax.tree.map(lambda x: x[None], function(first))
+    later = jax.tree.map(lambda x: jnp.roll(x, -1, axis=0), tiles)
+    step = jax.checkpoint(lambda tile, following: (following, function(tile)), prevent_cse=False)
+    return jax.lax.scan(step, first, later)[1]
 
 
 def aligned_zeros(shape: tuple[int, int], dtype: type) -> np.ndarray:

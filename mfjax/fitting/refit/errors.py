@@ -1,0 +1,97 @@
+"""The RMSE and the standard errors of one member at its optimum."""
+
+import functools
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+
+from mfjax.fitting.lsq.rows import product, with_jacobian
+from mfjax.fitting.refit import cost, problem
+from mfjax.fitting.refit.cost import Scales
+from mfjax.fitting.refit.problem import STRETCHES, ByName, Member, Rows, Spec
+from mfjax.models.backend.maths import JAX
+
+_LEAST_PIVOT = 64
+"""A coefficient is undetermined if others mimic its effect to within this many roundings."""
+
+
+def rmse(spec: Spec, member: Member, point: jax.Array) -> ByName:
+    """By channel: the weighted root mean square of the errors, or NaN if it has no rows."""
+    rows, by_channel = problem.rows_of(spec, member), {}
+    for channel, error in problem.errors(spec, member.values, point, rows).items():
+        weight = rows.weight[channel]
+        by_channel[channel] = jnp.where(weight.sum() > 0, cost.rms(error, weight), jnp.nan)
+    return by_channel
+
+
+def stderr(spec: Spec, member: Member, point: jax.Array) -> jax.Array:
+    """For each free coefficient, the larger of two standard errors, as in `fit`.
+
+    One assumes independent errors, with a variance for each channel. The other compares stretches
+    of neighbouring rows, and so allows for uneven noise and for correlation within a stretch.
+    """
+    rows = problem.rows_of(spec, member)
+    scales = cost.scales_for(spec, rows, problem.errors(spec, member.values, point, rows))
+
+    def of_tile(tile: Rows) -> dict[str, tuple[jax.Array, ...]]:
+        return {name: _sums(spec, member, point, scales, tile, name) for name in tile.measured}
+
+    grams, scores, squares, inliers = zip(
+        *problem.by_tile(spec, of_tile, rows).values(), strict=True
+    )
+    grams = tuple(gram.sum(axis=0) for gram in grams)
+    count = sum(problem.counts(rows).values())
+    fixed = jnp.stack([_is_fixed(member, name) for name in spec.free])
+    inverse, determined = _inverse(jnp.where(fixed | fixed[:, None], 0, sum(grams)))
+    spare = count - jnp.sum(~fixed)
+    noise = sum(
+        gram * square.sum() / JAX.nonzero(kept.sum())
+        for gram, square, kept in zip(grams, squares, inliers, strict=True)
+    )
+    white = jnp.sum(product(inverse, noise) * inverse, axis=1)
+    # Each tile gave STRETCHES parts, and neighbouring parts make up one stretch of all the rows.
+    stretches = sum(scores).reshape(STRETCHES, spec.tiles, -1).sum(axis=1)
+    clustered = jnp.sum(product(stretches, inverse) ** 2, axis=0)
+    variance = jnp.maximum(white, clustered) * count / jnp.maximum(spare, 1)
+    return jnp.select([fixed, determined & (spare > 0)], [0.0, cost.root(variance)], jnp.inf)
+
+
+def _sums(
+    spec: Spec, member: Member, point: jax.Array, scales: Scales, tile: Rows, channel: str
+) -> tuple[jax.Array, ...]:
+    """The sums of an M-estimate's sandwich. ψ is the slope of half the loss, and ψ′ is its slope.
+
+    They are Σ w·ψ′·JᵀJ, Σ w·ψ·J for each part of the tile, Σ w·ψ², and Σ ψ′.
+    """
+
+    def error(unknowns: Sequence[jax.Array]) -> jax.Array:
+        p = problem.coefficients(spec, member.values, unknowns)
+        return problem.error(spec, p, tile, channel)
+
+    weight = tile.weight[channel]
+    both = with_jacobian(error, point, jnp.ones_like(weight))
+    jacobian, loss = both[:-1], functools.partial(cost.residual, spec, scales, channel)
+    slope = jax.grad(lambda x: jnp.sum(loss(x) ** 2) / 2)
+    psi, bend = jax.jvp(slope, (both[-1],), (jnp.ones_like(weight),))
+    bend = jnp.maximum(bend, 0) * (weight > 0)
+    scores = (jacobian * (weight * psi)).reshape(len(jacobian), STRETCHES, -1).sum(axis=2)
+    gram = product(jacobian * (weight * bend), jacobian.T)
+    return gram, scores.T, jnp.sum(weight * psi * psi), bend.sum()
+
+
+def _is_fixed(member: Member, name: str) -> jax.Array:
+    low, high = member.bounds.get(name, (0, 1))
+    return jnp.equal(low, high)
+
+
+def _inverse(gram: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The inverse of JᵀJ, and whether the rows determine each coefficient."""
+    epsilon, diagonal = jnp.finfo(gram.dtype).eps, jnp.diag(gram)
+    unit = jnp.where(diagonal > 0, jax.lax.rsqrt(jnp.where(diagonal > 0, diagonal, 1)), 0)
+    identity = jnp.eye(len(gram), dtype=gram.dtype)
+    ridge = jnp.where(diagonal > 0, 8 * epsilon, 1) * identity
+    factor = jax.lax.linalg.cholesky(gram * unit * unit[:, None] + ridge)
+    inverse = jax.scipy.linalg.cho_solve((factor, True), identity)
+    determined = (diagonal > 0) & (jnp.diag(inverse) * epsilon * _LEAST_PIVOT < 1)
+    return inverse * unit * unit[:, None], determined

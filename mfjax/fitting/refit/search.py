@@ -1,0 +1,162 @@
+"""Finds the optimum of one member. Nothing here is differentiated."""
+
+import functools
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mfjax.fitting.lsq import devices, lm
+from mfjax.fitting.lsq.rows import product, with_jacobian
+from mfjax.fitting.planning.stages import LEAST_EXPLAINED
+from mfjax.fitting.refit import cost, problem
+from mfjax.fitting.refit.bounds import Box, box_of
+from mfjax.fitting.refit.cost import Scales
+from mfjax.fitting.refit.problem import Member, Rows, Spec
+from mfjax.fitting.search.starts import sobol
+from mfjax.models.backend.maths import JAX
+from mfjax.models.quantities import SLOPE
+
+_MOST_STEPS, _MOST_ROUNDS = 300, 30
+_TOLERANCES = {4: 1e-5, 8: 1e-11}
+"""By the bytes of a number: the relative change in cost at which the search ends."""
+_OFF_BOUND = 1e-4
+
+
+class Status(IntEnum):
+    """How the fit of one member ended. After a failure it keeps the coefficients that it had."""
+
+    CONVERGED = 0
+    STEP_LIMIT = 1
+    """Unlike the other failures, this one gives the best coefficients that were found."""
+    TOO_FEW_ROWS = 2
+    """There are fewer measured values than free coefficients."""
+    INVALID = 3
+    """A value is infinite, a weight negative, a bound out of order, or the tire not finite."""
+    UNEXPLAINED = 4
+    """The best tire explains under half of the data, as with a wrong sign or with noise alone."""
+
+
+class Optimum(NamedTuple):
+    point: jax.Array
+    side: jax.Array
+    """For each coefficient: -1 on its lower bound, 1 on its upper bound, and otherwise 0."""
+    status: jax.Array
+
+
+def optimum(spec: Spec, member: Member) -> Optimum:
+    rows, box = problem.rows_of(spec, member), box_of(spec, member)
+    tolerance = _TOLERANCES[box.start.dtype.itemsize]
+    usable = _is_valid(member, box)
+    enough = sum(problem.counts(rows).values()) >= jnp.sum(box.scale > 0)
+    # The solver's unknowns are the changes from the start, in units of the box's scale.
+    origin = jnp.clip(box.start, box.low, box.high)
+    ends = tuple((x - origin) / JAX.nonzero(box.scale) for x in (box.low, box.high))
+
+    def descend(scales: Scales, start: jax.Array) -> lm.State:
+        def quadratic(change: jax.Array) -> lm.Quadratic:
+            moments = _moments(spec, member, rooted, scales, origin + change * box.scale)
+            gram = moments[:-1, :-1] * box.scale * box.scale[:, None]
+            return lm.Quadratic(moments[-1, -1], moments[-1, :-1] * box.scale, gram)
+
+        steps = jnp.where(usable & enough, _MOST_STEPS, -1)
+        # Under `shard_map`, a loop's first state must vary over the same devices as its last.
+        return lm.minimise(quadratic, start + jnp.zeros_like(steps), steps, tolerance, ends)
+
+    def errors_at(state: lm.State) -> problem.ByName:
+        return problem.errors(spec, member.values, origin + state.point * box.scale, rows)
+
+    rooted = rows._replace(weight=jax.tree.map(jnp.sqrt, rows.weight))
+    starts = (_starts(spec, box) - origin) / JAX.nonzero(box.scale)
+    starts = jnp.clip(starts, ends[0] + _OFF_BOUND, ends[1] - _OFF_BOUND) * (box.scale > 0)
+    scales = cost.first_scales(spec, rows)
+    state = _best(functools.partial(descend, scales), starts)
+    if spec.loss.name != "squared":
+
+        def next_round(carry: tuple[lm.State, jax.Array, jax.Array]) -> tuple[object, ...]:
+            """The noise sets the loss's thresholds, and they in turn move the optimum a little."""
+            last, rounds, _ = carry
+            state = descend(cost.scales_for(spec, rows, errors_at(last)), last.point)
+            change = jnp.abs(state.there.cost - last.there.cost)
+            return state, rounds + 1, change > 10 * tolerance * state.there.cost
+
+        state, _, _ = jax.lax.while_loop(
+            lambda carry: carry[2] & (carry[1] < _MOST_ROUNDS),
+            next_round,  # type: ignore[arg-type]
+            (state, 0, state.steps > 0),
+        )
+    pushed, near = state.there.gradient, 0.3 * tolerance**0.5
+    side = jnp.select(
+        [
+            (box.scale == 0) | (pushed > 0) & (state.point - ends[0] < near),
+            (pushed < 0) & (ends[1] - state.point < near),
+        ],
+        [-1, 1],
+    )
+    faults = {
+        Status.INVALID: ~usable,
+        Status.TOO_FEW_ROWS: ~enough,
+        Status.UNEXPLAINED: ~_explains(spec, rows, errors_at(state)),
+        Status.STEP_LIMIT: ~state.settled,
+    }
+    status = jnp.select(list(faults.values()), list(map(np.int8, faults)), np.int8(0))
+    point = jnp.clip(origin + state.point * box.scale, box.low, box.high)
+    found = status <= Status.STEP_LIMIT
+    return Optimum(jnp.where(found, point, box.start), side.astype(np.int8) * found, status)
+
+
+def _moments(
+    spec: Spec, member: Member, rooted: Rows, scales: Scales, point: jax.Array
+) -> jax.Array:
+    """[J r]ᵀ[J r] over all rows and channels. The rows carry the roots of their weights."""
+
+    def of_channel(tile: Rows, channel: str) -> jax.Array:
+        def residual(unknowns: Sequence[jax.Array]) -> jax.Array:
+            p = problem.coefficients(spec, member.values, unknowns)
+            return cost.residual(spec, scales, channel, problem.error(spec, p, tile, channel))
+
+        both = with_jacobian(residual, point, tile.weight[channel])
+        return product(both, both.T)
+
+    def of_tile(tile: Rows) -> jax.Array:
+        return functools.reduce(jnp.add, (of_channel(tile, name) for name in tile.measured))
+
+    return problem.by_tile(spec, of_tile, rooted).sum(axis=0)
+
+
+def _starts(spec: Spec, box: Box) -> jax.Array:
+    """(starts, free): the tire's own values, and then Sobol points."""
+    if spec.starts == 1:
+        return box.start[None]
+    shares = sobol(len(spec.free), spec.starts, 0)[: spec.starts - 1].astype(box.start.dtype)
+    return jnp.vstack([box.start, box.spread[0] + (box.spread[1] - box.spread[0]) * shares])
+
+
+def _best(descend: functools.partial[lm.State], starts: jax.Array) -> lm.State:
+    if len(starts) == 1:
+        return descend(starts[0])
+    states = jax.lax.map(descend, starts) if devices.on_cpu() else jax.vmap(descend)(starts)
+    # The tire's own start wins a tie, so that what the data leave open keeps its value.
+    costs = states.there.cost.at[0].multiply(1 - 1e-3)
+    return jax.tree.map(lambda x: x[jnp.argmin(costs)], states)
+
+
+def _is_valid(member: Member, box: Box) -> jax.Array:
+    columns = [*member.inputs.values(), *member.measured.values(), member.weight]
+    faults = [*map(jnp.isinf, columns), member.weight < 0, ~(box.low <= box.high)]
+    faults += [~jnp.isfinite(member.values), ~jnp.isfinite(box.scale)]
+    return ~functools.reduce(jnp.logical_or, map(jnp.any, faults))
+
+
+def _explains(spec: Spec, rows: Rows, errors: problem.ByName) -> jax.Array:
+    """Whether the errors are small beside the data. The forces decide, if there are any."""
+    size = cost.sizes(spec, rows)
+    judged = [name for name in SLOPE if name in errors] or list(errors)
+    missed, whole = (
+        sum((cost.typical(spec, x[name], rows.weight[name]) / size[name]) ** 2 for name in judged)
+        for x in (errors, rows.measured)
+    )
+    return jnp.less(missed, (1 - LEAST_EXPLAINED) * whole)
