@@ -1,6 +1,6 @@
 """Solves many bounded least-squares problems of unequal length, each from many starts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
@@ -9,7 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from mfjax.fitting.lsq import devices, kernel
+from mfjax.fitting.lsq import devices, kernel, lanes
 from mfjax.fitting.lsq.kernel import End, Job, Residual
 from mfjax.fitting.lsq.sizes import Layout, layout
 from mfjax.models.backend.compiler import aligned_zeros
@@ -53,9 +53,16 @@ def arguments(residual: Residual, shape: Layout) -> tuple[Any, Job, Any]:
     )
 
 
+def function(residual: Residual, shape: Layout) -> Callable[..., End]:
+    if shape.lanes == 1:
+        return partial(kernel.run_in_turn, residual, shape.tile)
+    return partial(lanes.run_side_by_side, residual, shape.tile, shape.lanes)
+
+
 def program(residual: Residual, shape: Layout) -> Future[Any]:
-    function = partial(kernel.run_block, residual, shape.tile, shape.side_by_side)
-    return devices.compiled((residual, shape), function, *arguments(residual, shape))
+    return devices.compiled(
+        (residual, shape), function(residual, shape), *arguments(residual, shape)
+    )
 
 
 def solve(
@@ -74,7 +81,12 @@ def solve(
     if not problems:
         return []
     jobs = sum(len(problem.starts) for problem in problems)
-    shape = layout(residual, dtype, jobs, max(problem.rows.shape[1] for problem in problems))
+    lengths = [problem.rows.shape[1] for problem in problems]
+    work = sum(
+        n * (len(p.starts) if p.edges is None else 1)
+        for n, p in zip(lengths, problems, strict=True)
+    )
+    shape = layout(residual, dtype, jobs, work, max(lengths))
     ends = []
     for group in _groups(problems, shape):
         table, queue = _packed(group, shape, max_steps, tolerance)
@@ -143,7 +155,7 @@ def _packed(
 def _run(compiled: Any, table: np.ndarray, queue: Job, shape: Layout, keep_gram: bool) -> End:
     total, count = len(queue.first), jax.device_count()
     # On a CPU, several short calls per thread even out the threads' work.
-    share = shape.block if shape.side_by_side else -(-total // (devices.threads() * count))
+    share = shape.block if shape.lanes > 1 else -(-total // (devices.threads() * count))
     size = min(share, shape.block) * count
     spans = [np.arange(first, min(first + size, total)) for first in range(0, total, size)]
 

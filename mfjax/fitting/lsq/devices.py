@@ -14,6 +14,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from mfjax.models.backend.compiler import WIDE_VECTORS
 
 _SPLIT, _WHOLE = PartitionSpec("blocks"), PartitionSpec()
+_FITS_WORTH_COMPILING = 8
 _compilers = ThreadPoolExecutor(2, thread_name_prefix="mfjax-compile")
 _programs: dict[Hashable, Future[Any]] = {}
 _lock = threading.Lock()
@@ -23,9 +24,12 @@ def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
-def search_dtype() -> type:
-    """A CPU searches with the polish's program: a second compilation costs more than it saves."""
-    return np.float64 if on_cpu() else np.float32
+def search_dtype(fits: int) -> type:
+    """The precision in which this many fits do most of their work.
+
+    On a CPU, a few fits keep to the polish's program, as a second one takes too long to compile.
+    """
+    return np.float64 if on_cpu() and fits < _FITS_WORTH_COMPILING else np.float32
 
 
 def count() -> int:

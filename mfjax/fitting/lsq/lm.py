@@ -23,6 +23,12 @@ class Quadratic(NamedTuple):
     gradient: jax.Array
     gram: jax.Array
 
+    @classmethod
+    def of(cls, moments: jax.Array, scale: jax.Array) -> "Quadratic":
+        """From [J r]ᵀ[J r], for unknowns that are measured in units of `scale`."""
+        gram = moments[:-1, :-1] * scale * scale[:, None]
+        return cls(moments[-1, -1], moments[-1, :-1] * scale, gram)
+
 
 class State(NamedTuple):
     point: jax.Array

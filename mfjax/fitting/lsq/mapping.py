@@ -20,7 +20,9 @@ def in_blocks(function: Function, lanes: int, *arguments: Any) -> Any:
     batched = {index: x for index, x in enumerate(leaves) if x.ndim == 2}
 
     def of_member(own: dict[int, jax.Array]) -> Any:
-        return function(*structure.unflatten(own.get(i, x) for i, x in enumerate(leaves)))
+        return function(
+            *jax.tree.unflatten(structure, [own.get(i, x) for i, x in enumerate(leaves)])
+        )
 
     count = _count(arguments)
     if count == 1:
@@ -65,7 +67,7 @@ def mapped(function: Function, lanes: Callable[[int], int]) -> Function:
             x = x.reshape(outer if flag else 1, -1, x.shape[-1])
             return jnp.broadcast_to(x, (outer, inner, x.shape[-1])).reshape(-1, x.shape[-1])
 
-        results = merging(*structure.unflatten(merged(*pair) for pair in pairs))
+        results = merging(*jax.tree.unflatten(structure, [merged(*pair) for pair in pairs]))
         results = jax.tree.map(lambda x: x.reshape(outer, inner, *x.shape[1:]), results)
         return results, jax.tree.map(lambda _: True, results)
 

@@ -5,21 +5,31 @@ from collections.abc import Callable, Sequence
 import jax
 import jax.numpy as jnp
 
-from mfjax.models.backend.compiler import as_rows
+from mfjax.models.backend.compiler import as_rows, padded_rows, product
+from mfjax.models.backend.storing import with_stores
+
+Elementwise = Callable[[Sequence[jax.Array]], jax.Array]
+"""Gives each row's residual from the unknowns."""
 
 
-def with_jacobian(
-    residual: Callable[[Sequence[jax.Array]], jax.Array], unknowns: jax.Array, factor: jax.Array
+def with_jacobian(residual: Elementwise, unknowns: jax.Array, factor: jax.Array) -> list[jax.Array]:
+    """The columns of J and then r, with each row multiplied by its `factor`."""
+
+    def columns() -> list[jax.Array]:
+        # Every row gets its own copy of the unknowns, so one reverse pass yields all of J.
+        copies = [jnp.broadcast_to(x, factor.shape) for x in jnp.unstack(unknowns)]
+        value, pull_back = jax.vjp(residual, copies)
+        return [*pull_back(factor)[0], value * factor]
+
+    return with_stores(columns)
+
+
+def gram(
+    columns: Sequence[jax.Array], changed: Callable[[jax.Array], jax.Array] = lambda x: x
 ) -> jax.Array:
-    """[J r]ᵀ, of shape (unknowns + 1, rows), with each row multiplied by its `factor`.
+    """The sums of the products of all pairs of columns.
 
-    Every row gets its own copy of the unknowns, so one reverse pass yields all of J.
+    `changed` may first alter the matrix that has a row for each column, and then rows of zeros.
     """
-    copies = [jnp.broadcast_to(x, factor.shape) for x in jnp.unstack(unknowns)]
-    value, pull_back = jax.vjp(residual, copies)
-    return as_rows([*pull_back(factor)[0], value * factor])
-
-
-def product(left: jax.Array, right: jax.Array) -> jax.Array:
-    """The matrix product at full precision. A GPU would otherwise round to 10 bits."""
-    return jnp.matmul(left, right, precision=jax.lax.Precision.HIGHEST)
+    both = changed(as_rows(padded_rows(columns)))
+    return product(both, both.T)[: len(columns), : len(columns)]

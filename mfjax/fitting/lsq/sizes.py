@@ -16,8 +16,8 @@ from mfjax.models.backend.compiler import FOLD
 
 TILE = 512
 """The rows that a job evaluates at once. They stay in a CPU's cache."""
-_WIDE_TILE = 8 * TILE
-"""The same for float64 on an accelerator, where few jobs have many rows."""
+_LANE, _FEWEST_LANES = 128, 64
+"""The rows in one lane of an accelerator, and the lanes of its smallest program."""
 _TABLE_ROWS = 2**18
 _POINTS_IN_CACHE = 2**15
 
@@ -73,35 +73,39 @@ def members_per_call(rows: int) -> int:
 
 @dataclass(frozen=True)
 class Layout:
-    """The sizes of one program of `kernel.run_block`."""
+    """The sizes of the program that runs one block of jobs."""
 
     dtype: type
     tile: int
+    lanes: int
+    """The number of tiles that are evaluated at once. It is 1 on a CPU."""
     block: int
     """The number of jobs for each device and call."""
     capacity: int
     """The number of rows in the table that the jobs share."""
-    side_by_side: bool
 
 
-def layout(residual: Residual, dtype: type, jobs: int, longest: int) -> Layout:
-    """The sizes for this many jobs, of which the longest has `longest` rows."""
-    cpu = devices.on_cpu()
-    tile = TILE if cpu or dtype == np.float32 else _WIDE_TILE
-    room, word = budget(), np.dtype(dtype).itemsize
-    block, capacity = (256 if cpu else 64), _TABLE_ROWS
-    if not cpu:
-        # The reverse pass keeps about three values per row and unknown.
-        per_job = tile * word * (4 * residual.unknowns + 2 * residual.columns)
-        while block * devices.count() < jobs and 4 * block * per_job <= room // 2:
-            block *= 4
-        while block > 1 and block * per_job > room // 2:
-            block //= 4
-        while capacity < block * tile and 4 * capacity * word * residual.columns <= room // 4:
+def layout(residual: Residual, dtype: type, jobs: int, work: int, longest: int) -> Layout:
+    """The sizes for jobs that have `work` rows in all, and of which one has `longest`."""
+    tile, lanes, block, capacity = TILE, 1, 256, _TABLE_ROWS
+    if not devices.on_cpu():
+        tile, lanes = _LANE, _FEWEST_LANES
+        room, word, size = budget(), np.dtype(dtype).itemsize, residual.unknowns + 1
+        # The reverse pass keeps a few values per row and unknown, and a job a few matrices.
+        per_lane, per_job = tile * word * (6 * size + 2 * residual.columns), 8 * word * size**2
+        # Jobs end at different steps, so the lanes stay full only if there are far fewer of them.
+        while 32 * lanes * tile * devices.count() <= work and 8 * lanes * per_lane <= room // 4:
+            lanes *= 8
+        while lanes > 2 and lanes * per_lane > room // 4:
+            lanes //= 2
+        while block * devices.count() < jobs and 8 * block * per_job <= room // 8:
+            block *= 8
+        most = room // (8 * word * residual.columns)
+        while capacity < 16 * lanes * tile and 4 * capacity <= most:
             capacity *= 4
     while capacity < longest + 2 * tile:
         capacity *= 4
-    return Layout(dtype, tile, block, capacity, not cpu)
+    return Layout(dtype, tile, lanes, block, capacity)
 
 
 @dataclass(frozen=True)

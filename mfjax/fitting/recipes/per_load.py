@@ -120,7 +120,9 @@ class PerLoadRecipe(SimpleRecipe):
         self, structure: Structure, p: Coefficients, channel: str, force: Estimate
     ) -> list[TermGroup]:
         joint = super().terms_near(structure, p, channel, force)
-        groups: list[TermGroup] = [[term] for group in joint for term in group if term.name in TRAIL]
+        groups: list[TermGroup] = [
+            [term] for group in joint for term in group if term.name in TRAIL
+        ]
         for number in range(dict(zip(CURVES, structure.loads, strict=True)).get(channel, 0)):
             suffix = f"{CURVES[channel]}{number + 1}"
             values = {stem: getattr(p, stem + suffix) for stem in _STEMS}

@@ -30,7 +30,9 @@ def require_settings(tire: Any, loss: Any, starts: Any) -> None:
 
 
 def patterns_of(free: Any) -> tuple[str, ...]:
-    patterns = (free,) if isinstance(free, str) else tuple(free) if isinstance(free, Iterable) else ()
+    patterns = (
+        (free,) if isinstance(free, str) else tuple(free) if isinstance(free, Iterable) else ()
+    )
     if not patterns or not all(isinstance(pattern, str) for pattern in patterns):
         raise InputError("name the coefficients to fit, as in ['PDY1', 'PK*']")
     return patterns
@@ -66,7 +68,9 @@ def free_names(
     return tuple(name for name in positions(structure) if name in chosen)
 
 
-def bounds_of(structure: Structure, free: tuple[str, ...], bounds: Any) -> dict[str, tuple[Any, ...]]:
+def bounds_of(
+    structure: Structure, free: tuple[str, ...], bounds: Any
+) -> dict[str, tuple[Any, ...]]:
     """Each coefficient's own two bounds, as arrays. None stands for no bound."""
     if not isinstance(bounds, Mapping | None):
         raise InputError("bounds are (low, high) by name, as in {'PCY1': (1, 3)}")
@@ -108,12 +112,16 @@ def shapes(
     """The shape of the batch, and the number of rows."""
     given = {name: getattr(x, "shape", ()) for name, x in columns.items()}
     members = {"the tire": tire.shape}
-    members |= {f"a bound of {n}": np.shape(x) for n, pair in bounds.items() for x in pair if np.ndim(x)}
+    members |= {
+        f"a bound of {n}": np.shape(x) for n, pair in bounds.items() for x in pair if np.ndim(x)
+    }
     try:
         *of_data, rows = np.broadcast_shapes((1,), *given.values())
         batch = np.broadcast_shapes(tuple(of_data), *members.values())
     except ValueError:
-        told = ", ".join(f"{name} has {shape}" for name, shape in (given | members).items() if shape)
+        told = ", ".join(
+            f"{name} has {shape}" for name, shape in (given | members).items() if shape
+        )
         raise InputError(
             f"the shapes do not broadcast: {told}. Rows lie along the data's last axis, and the "
             "axes before it line up with those of the tire and the bounds"

@@ -45,7 +45,9 @@ def _gradient(spec: Spec, point: jax.Array, member: Member) -> jax.Array:
     scales = cost.scales_for(spec, rows, errors)
 
     def total(errors: problem.ByName) -> jax.Array:
-        losses = (rows.weight[n] * cost.residual(spec, scales, n, x) ** 2 for n, x in errors.items())
+        losses = (
+            rows.weight[n] * cost.residual(spec, scales, n, x) ** 2 for n, x in errors.items()
+        )
         return jnp.sum(sum(losses))
 
     return pull_back(jax.grad(total)(errors))[0]

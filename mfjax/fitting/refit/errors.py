@@ -5,11 +5,13 @@ from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
-from mfjax.fitting.lsq.rows import product, with_jacobian
+from mfjax.fitting.lsq.rows import with_jacobian
 from mfjax.fitting.refit import cost, problem
 from mfjax.fitting.refit.cost import Scales
 from mfjax.fitting.refit.problem import STRETCHES, ByName, Member, Rows, Spec
+from mfjax.models.backend.compiler import as_rows, padded_rows, product
 from mfjax.models.backend.maths import JAX
 
 _LEAST_PIVOT = 64
@@ -51,7 +53,7 @@ def stderr(spec: Spec, member: Member, point: jax.Array) -> jax.Array:
     )
     white = jnp.sum(product(inverse, noise) * inverse, axis=1)
     # Each tile gave STRETCHES parts, and neighbouring parts make up one stretch of all the rows.
-    stretches = sum(scores).reshape(STRETCHES, spec.tiles, -1).sum(axis=1)
+    stretches = jnp.reshape(sum(scores), (STRETCHES, spec.tiles, -1)).sum(axis=1)
     clustered = jnp.sum(product(stretches, inverse) ** 2, axis=0)
     variance = jnp.maximum(white, clustered) * count / jnp.maximum(spare, 1)
     return jnp.select([fixed, determined & (spare > 0)], [0.0, cost.root(variance)], jnp.inf)
@@ -70,14 +72,16 @@ def _sums(
         return problem.error(spec, p, tile, channel)
 
     weight = tile.weight[channel]
-    both = with_jacobian(error, point, jnp.ones_like(weight))
-    jacobian, loss = both[:-1], functools.partial(cost.residual, spec, scales, channel)
+    *columns, missed = with_jacobian(error, point, jnp.ones_like(weight))
+    loss = functools.partial(cost.residual, spec, scales, channel)
     slope = jax.grad(lambda x: jnp.sum(loss(x) ** 2) / 2)
-    psi, bend = jax.jvp(slope, (both[-1],), (jnp.ones_like(weight),))
+    psi, bend = jax.jvp(slope, (missed,), (jnp.ones_like(weight),))
     bend = jnp.maximum(bend, 0) * (weight > 0)
-    scores = (jacobian * (weight * psi)).reshape(len(jacobian), STRETCHES, -1).sum(axis=2)
+    jacobian, count = as_rows(padded_rows(columns)), len(columns)
+    parts = np.repeat(np.eye(STRETCHES, dtype=weight.dtype), spec.tile // STRETCHES, axis=1)
+    scores = product(jacobian, (parts * (weight * psi)).T)
     gram = product(jacobian * (weight * bend), jacobian.T)
-    return gram, scores.T, jnp.sum(weight * psi * psi), bend.sum()
+    return gram[:count, :count], scores[:count].T, jnp.sum(weight * psi * psi), bend.sum()
 
 
 def _is_fixed(member: Member, name: str) -> jax.Array:

@@ -97,7 +97,9 @@ def refit(
         found = _jitted_result(spec, shape, tire._values, results)
     else:
         found = _refit(spec, shape, given)
-    return replace(found, tire=Tire(structure, found.tire._values, tire.info)) if tire.info else found
+    return (
+        replace(found, tire=Tire(structure, found.tire._values, tire.info)) if tire.info else found
+    )
 
 
 def _given(**columns: Any) -> dict[str, Any]:
@@ -110,7 +112,7 @@ def _refit(spec: Spec, shape: Shape, given: Member) -> Refit:
 
 
 def _members(shape: Shape, given: Member, xp: Any) -> Member:
-    """The arrays in one precision, each as a vector that all share or with a row for each member."""
+    """The arrays in one precision, as vectors that all share or with a row for each member."""
     dtype = precision_of([*given.inputs.values(), *given.measured.values()])
 
     def flat(x: Any) -> Any:

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from mfjax.fitting.lsq import devices, lm
-from mfjax.fitting.lsq.rows import product, with_jacobian
+from mfjax.fitting.lsq.rows import gram, with_jacobian
 from mfjax.fitting.planning.stages import LEAST_EXPLAINED
 from mfjax.fitting.refit import cost, problem
 from mfjax.fitting.refit.bounds import Box, box_of
@@ -59,8 +59,7 @@ def optimum(spec: Spec, member: Member) -> Optimum:
     def descend(scales: Scales, start: jax.Array) -> lm.State:
         def quadratic(change: jax.Array) -> lm.Quadratic:
             moments = _moments(spec, member, rooted, scales, origin + change * box.scale)
-            gram = moments[:-1, :-1] * box.scale * box.scale[:, None]
-            return lm.Quadratic(moments[-1, -1], moments[-1, :-1] * box.scale, gram)
+            return lm.Quadratic.of(moments, box.scale)
 
         steps = jnp.where(usable & enough, _MOST_STEPS, -1)
         # Under `shard_map`, a loop's first state must vary over the same devices as its last.
@@ -118,8 +117,7 @@ def _moments(
             p = problem.coefficients(spec, member.values, unknowns)
             return cost.residual(spec, scales, channel, problem.error(spec, p, tile, channel))
 
-        both = with_jacobian(residual, point, tile.weight[channel])
-        return product(both, both.T)
+        return gram(with_jacobian(residual, point, tile.weight[channel]))
 
     def of_tile(tile: Rows) -> jax.Array:
         return functools.reduce(jnp.add, (of_channel(tile, name) for name in tile.measured))

@@ -29,6 +29,7 @@ class _Round(NamedTuple):
     max_steps: int
     tolerance: float
     keep_gram: bool = False
+    """Whether JᵀJ is wanted, which takes float64."""
 
 
 _SCREEN = _Round(0, 60, 3e-4)
@@ -37,21 +38,25 @@ _SOFT_LIMITS = _Round(2, 100, 3e-4)
 _EXPECT = _Round(3, 100, 1e-4)
 _FREEZE = _Round(4, 60, 1e-4)
 _RELEASE = _Round(5, 60, 3e-5)
-_POLISH = _Round(6, 100, 2e-6, keep_gram=True)
-_GRADIENTS = _Round(7, 0, 0.0, keep_gram=True)
+_APPROACH = _Round(6, 100, 3e-5)
+_POLISH = _Round(7, 100, 2e-6, keep_gram=True)
+_GRADIENTS = _Round(8, 0, 0.0, keep_gram=True)
 
 _MOST_REFINED, _MOST_POLISHES, _MOST_RELAXATIONS = 6, 6, 8
 
 T = TypeVar("T")
-_Request = tuple[_Round, list[Problem]]
+_Request = tuple[_Round, type, list[Problem]]
 _Steps = Generator[_Request, list[End], T]
 
 
 def compile_ahead(equation: Equation, loss: Loss, stages: int, starts: int, rows: int) -> None:
     """Begin to compile in the background what `solve` will need."""
-    residual = equation.residual(loss)
-    for dtype, jobs, longest in ((devices.search_dtype(), starts, 0), (np.float64, 1, rows)):
-        batches.program(residual, sizes.layout(residual, dtype, stages * jobs, longest))
+    residual, screened = equation.residual(loss), stages * starts
+    for dtype, jobs, each in (
+        (devices.search_dtype(stages), screened, sizes.TILE),
+        (np.float64, stages, rows),
+    ):
+        batches.program(residual, sizes.layout(residual, dtype, jobs, jobs * each, each))
 
 
 def solve(stages: Sequence[Stage], loss: Loss, starts: int, seed: int) -> list[Solution]:
@@ -59,23 +64,29 @@ def solve(stages: Sequence[Stage], loss: Loss, starts: int, seed: int) -> list[S
     residual = stages[0].equation.residual(loss)
 
     def answer(requests: list[_Request]) -> list[list[End]]:
-        step, problems = requests[0][0], [problem for _, own in requests for problem in own]
-        dtype = devices.search_dtype() if step is _SCREEN else np.float64
+        (step, dtype, _), problems = requests[0], [x for *_, own in requests for x in own]
         ends = iter(
             batches.solve(
                 residual, problems, dtype, step.max_steps, step.tolerance, keep_gram=step.keep_gram
             )
         )
-        return [[next(ends) for _ in own] for _, own in requests]
+        return [[next(ends) for _ in own] for *_, own in requests]
 
-    searches = [_search(stage, loss, starts, seed) for stage in stages]
-    return lockstep.run(searches, lambda request: request[0].number, answer)
+    def rank(request: _Request) -> tuple[int, bool]:
+        return request[0].number, request[1] is np.float64
+
+    dtype = devices.search_dtype(len(stages))
+    return lockstep.run([_search(x, loss, starts, seed, dtype) for x in stages], rank, answer)
 
 
-def _search(stage: Stage, loss: Loss, starts: int, seed: int) -> _Steps[Solution]:
+def _ask(search: StageSearch, step: _Round, *problems: Problem) -> _Request:
+    return step, np.float64 if step.keep_gram else search.precision, list(problems)
+
+
+def _search(stage: Stage, loss: Loss, starts: int, seed: int, dtype: type) -> _Steps[Solution]:
     one_will_do = stage.linear or stage.settled.issuperset(stage.free)
     points = starting_points(stage, 1 if one_will_do else starts, seed)
-    search = StageSearch.begin(stage, loss, points)
+    search = StageSearch.begin(stage, loss, points, dtype)
     if stage.warm:
         search = search.at(points).with_weight_factors(dict(stage.weight_factors))
         return _solution((yield from _polish(search, rivals=points[:0])))
@@ -94,7 +105,7 @@ def _search(stage: Stage, loss: Loss, starts: int, seed: int) -> _Steps[Solution
 def _screen_starts(search: StageSearch) -> _Steps[tuple[StageSearch, np.ndarray]]:
     """Run every start on one tile of rows with a mild loss. Also return each one's RMS error."""
     rows = stratified(search.stage.order, sizes.TILE - search.probes.shape[1])
-    (end,) = yield _SCREEN, [search.problem(rows, mild=True)]
+    (end,) = yield _ask(search, _SCREEN, search.problem(rows, mild=True))
     return search.at(_best_distinct(end)), np.sqrt(end.cost.astype(np.float64)) * search.peak
 
 
@@ -104,7 +115,7 @@ def _refine_best(search: StageSearch) -> _Steps[tuple[StageSearch, np.ndarray, d
     Also return the other minima, and the coefficients that the best one leaves undetermined.
     """
     problem = search.problem(search.sample)
-    (end,) = yield _REFINE, [problem]
+    (end,) = yield _ask(search, _REFINE, problem)
     minima, stage = _best_distinct(end), search.stage
     search = search.at(minima[:1])
     gram = end.gram[np.argmin(end.cost)] - problem.prior_weight * np.eye(minima.shape[1])
@@ -133,9 +144,9 @@ def _add_expectations(search: StageSearch) -> _Steps[StageSearch]:
         points = search.points
         if breaks_a_limit:
             # A stiff limit strands a search that starts beyond it, so it is soft at first.
-            (end,) = yield _SOFT_LIMITS, [search.problem(search.sample, stiffness=0.03)]
+            (end,) = yield _ask(search, _SOFT_LIMITS, search.problem(search.sample, stiffness=0.03))
             points = end.point
-        (end,) = yield _EXPECT, [replace(search.problem(search.sample), starts=points)]
+        (end,) = yield _ask(search, _EXPECT, replace(search.problem(search.sample), starts=points))
         if search.data_allow(end.point[0]):
             return replace(search, points=end.point)
         penalties = search.weighting.penalties()
@@ -149,7 +160,7 @@ def _try_freezing(search: StageSearch, reasons: dict[str, str]) -> _Steps[StageS
     free = search.problem(search.sample)
     chosen = np.isin(search.stage.equation.unknowns, list(reasons))
     lower, upper = (np.where(chosen, free.prior_mean, x) for x in (free.lower, free.upper))
-    with_them, without = yield _FREEZE, [free, replace(free, lower=lower, upper=upper)]
+    with_them, without = yield _ask(search, _FREEZE, free, replace(free, lower=lower, upper=upper))
     if without.cost[0] <= with_them.cost[0] * search.by_chance(len(reasons)):
         return replace(search.with_frozen(reasons), points=without.point)
     return search
@@ -158,7 +169,7 @@ def _try_freezing(search: StageSearch, reasons: dict[str, str]) -> _Steps[StageS
 def _try_releasing(search: StageSearch) -> _Steps[StageSearch]:
     """Free the coefficients that are fitted only if needed, and freeze them if they are not."""
     names, search = search.held, replace(search, held=())
-    (end,) = yield _RELEASE, [search.problem(search.sample)]
+    (end,) = yield _ask(search, _RELEASE, search.problem(search.sample))
     freed = search.cost(search.errors(end.point[0])) * search.by_chance(len(names))
     if freed < search.cost(search.errors(search.best)):
         return replace(search, points=end.point)
@@ -170,8 +181,16 @@ def _polish(search: StageSearch, rivals: np.ndarray) -> _Steps[StageSearch]:
 
     It runs again while it is implausible, or if the noise proves far lower than was thought.
     """
+    stage = search.stage
+    # A resampled fit needs no last digits. Any other gets near them first where that is cheaper.
+    is_cheaper, last = search.precision is np.float32, _POLISH
+    if stage.warm and not search.loss.own:
+        last = _APPROACH
+    elif is_cheaper and len(stage.order) > len(search.sample):
+        (end,) = yield _ask(search, _APPROACH, search.problem(stage.order))
+        search = replace(search, points=end.point)
     for _ in range(_MOST_POLISHES):
-        (end,) = yield _POLISH, [search.problem(search.stage.order)]
+        (end,) = yield _ask(search, last, search.problem(stage.order))
         assumed, search = search.noise, search.at(end.point).checked()
         search = replace(search, plausible=search.plausible and bool(np.isfinite(end.cost[0])))
         if search.plausible and not 1e-9 < search.noise < assumed / 2:
@@ -194,7 +213,7 @@ def _standard_errors(
     problem = replace(
         search.problem(rows, alone=True), starts=starts, edges=edges, prior_weight=0.0
     )
-    (by_cluster,) = yield _GRADIENTS, [problem]
+    (by_cluster,) = yield _ask(search, _GRADIENTS, problem)
     serial = None
     if covariance.has_few_sweeps(stage.sweep):
         errors = stage.errors(search.best, stage.table) / search.peak

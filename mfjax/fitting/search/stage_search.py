@@ -14,6 +14,8 @@ from mfjax.fitting.search.weighting import Weighting
 from mfjax.measurements.sampling import stratified
 
 _SAMPLE_ROWS = 8 * sizes.TILE
+_BEYOND_FLOAT32 = 1e-3
+"""Below this noise, float32's rounding would show in the cost."""
 _PRIOR_WIDTH = 0.25
 """The width of a prior on every unknown, over its bounds. It settles what nothing else does."""
 
@@ -39,6 +41,8 @@ class StageSearch:
     probes: np.ndarray
     held: tuple[str, ...]
     """The coefficients that are fitted only if needed, while they are held at their guesses."""
+    dtype: type
+    """The precision of the steps that need no more, unless the noise is too low for it."""
     frozen: dict[str, str] = field(default_factory=dict)
     probe_weight: float = 0.1
     plausible: bool = False
@@ -48,18 +52,24 @@ class StageSearch:
     """The errors on the sample when the noise was last measured."""
 
     @classmethod
-    def begin(cls, stage: Stage, loss: losses.Loss, starts: np.ndarray) -> "StageSearch":
+    def begin(
+        cls, stage: Stage, loss: losses.Loss, starts: np.ndarray, dtype: type
+    ) -> "StageSearch":
         sample = stratified(stage.order, _SAMPLE_ROWS - stage.probes.shape[1])
         sampled = stage.table[:, sample]
         size = np.abs(sampled[-1])
         peak = float(np.quantile(size, 0.9) or size.max() or 1.0)
         held = tuple(n for n, span in stage.free.items() if span.only_if_needed and not stage.warm)
         weighting = Weighting(stage.expected)
-        return cls(stage, loss, starts, sample, sampled, peak, weighting, stage.probes, held)
+        return cls(stage, loss, starts, sample, sampled, peak, weighting, stage.probes, held, dtype)
 
     @property
     def best(self) -> np.ndarray:
         return self.points[0]
+
+    @property
+    def precision(self) -> type:
+        return self.dtype if self.noise > _BEYOND_FLOAT32 else np.float64
 
     def problem(
         self, rows: np.ndarray, *, mild: bool = False, alone: bool = False, stiffness: float = 1.0

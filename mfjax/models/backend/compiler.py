@@ -62,6 +62,19 @@ def barrier(values: Any) -> Any:
     return jax.lax.platform_dependent(values, cpu=jax.lax.optimization_barrier, default=lambda x: x)
 
 
+def product(left: Any, right: Any) -> jax.Array:
+    """The matrix product at full precision. A GPU would otherwise round float32 to 10 bits."""
+    return jnp.matmul(left, right, precision=jax.lax.Precision.HIGHEST)
+
+
+def padded_rows(vectors: Sequence[jax.Array]) -> list[jax.Array]:
+    """The vectors and then zeros, up to a count that fills the registers of a matrix product."""
+    return [
+        *vectors,
+        *[jnp.zeros_like(vectors[0])] * (-len(vectors) % (32 // vectors[0].dtype.itemsize)),
+    ]
+
+
 def as_rows(vectors: Sequence[jax.Array]) -> jax.Array:
     """`jnp.stack`. With the new axis added to each vector, XLA would compile slower loops."""
     return jnp.concatenate(vectors).reshape(len(vectors), -1)
