@@ -20,6 +20,14 @@ class Row:
     notes: str = ""
 
 
+@dataclass(frozen=True)
+class Count:
+    """A result that is no timing."""
+
+    work: str
+    notes: str
+
+
 def timed(work: Callable[[], T]) -> tuple[float, T]:
     start = time.perf_counter()
     result = jax.block_until_ready(work())
@@ -44,12 +52,15 @@ def compiled(work: Callable[[], T], repeats: int = 5) -> tuple[float, float, T]:
     return later, max(first - later, 0.0), result
 
 
-def table(rows: Sequence[Row]) -> str:
+def table(rows: Sequence[Row | Count]) -> str:
     lines = [
         "| Work | mfjax | Baseline | Its time | Ratio | Compilation | Notes |",
         "|---|---|---|---|---|---|---|",
     ]
     for row in rows:
+        if isinstance(row, Count):
+            lines.append(f"| {row.work} | | | | | | {row.notes} |")
+            continue
         cells = (
             row.work,
             _duration(row.seconds),

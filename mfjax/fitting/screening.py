@@ -7,6 +7,7 @@ import numpy as np
 from mfjax.errors import InputError
 from mfjax.measurements.container import UNITS_CHECKED, Measurements
 from mfjax.measurements.reader import unit_checks
+from mfjax.measurements.sampling import median, quantile
 from mfjax.models.quantities import CONDITIONS
 
 _SLOWEST = 0.1
@@ -43,7 +44,7 @@ def _screened(data: Measurements, weights: str) -> tuple[np.ndarray, tuple[str, 
     keep = np.all([np.isfinite(columns[name]) for name in conditions], axis=0)
     dropped = {"with NaN in a condition": np.sum(~keep)}
     if keep.any():
-        if np.median(data.fz[keep]) < 0:
+        if median(data.fz[keep]) < 0:
             raise InputError(
                 "the load is negative, as in SAE axes; Measurements are in ISO axes, and "
                 "mfjax.read converts to them"
@@ -64,7 +65,7 @@ def _screened(data: Measurements, weights: str) -> tuple[np.ndarray, tuple[str, 
 
 
 def _faults(data: Measurements, finite: np.ndarray, weighted: bool) -> dict[str, np.ndarray]:
-    heavy, heaviest = np.quantile(data.fz[finite], [0.95, 0.995])
+    heavy, heaviest = (quantile(data.fz[finite], share) for share in (0.95, 0.995))
     measured = [np.isfinite(getattr(data, name)) for name in data.channels]
     faults = {
         "with NaN in every force": ~np.any(measured, axis=0),
@@ -73,7 +74,7 @@ def _faults(data: Measurements, finite: np.ndarray, weighted: bool) -> dict[str,
         "with an implausible angle": (np.abs(data.alpha) > 1.6) | (np.abs(data.gamma) > 1.2),
     }
     if data.pressure is not None:
-        usual = np.median(data.pressure[finite])
+        usual = median(data.pressure[finite])
         if usual <= 0:
             raise InputError(
                 "the pressure is zero or negative; leave it out if it was not measured"

@@ -45,9 +45,10 @@ def build(
 
 def _by_name(structure: Structure, pairs: list[tuple[str, Any]]) -> dict[str, float]:
     given: dict[str, float] = {}
+    spellings = registry.spellings(structure)
     for spelt, value in pairs:
-        name = registry.spellings(structure).get(spelt.upper(), spelt)
-        registry.require_known(structure, [name])
+        if (name := spellings.get(spelt.upper())) is None:
+            raise InputError(registry.unknown_coefficient(structure, spelt))
         if given.setdefault(name, _finite(name, value)) != float(value):
             raise InputError(f"{name} is given twice, with different values")
     return given
@@ -55,7 +56,7 @@ def _by_name(structure: Structure, pairs: list[tuple[str, Any]]) -> dict[str, fl
 
 def _finite(name: str, value: Any) -> float:
     try:
-        number = math.nan if np.ndim(value) else float(value)
+        number = float(value) if isinstance(value, float) or not np.ndim(value) else math.nan
     except (TypeError, ValueError, OverflowError):
         number = math.nan
     if not math.isfinite(number):

@@ -64,9 +64,9 @@ def forces(values: Value, inputs: Inputs, model: Structure, mode: Mode) -> Force
 
 def named(values: Any, structure: Structure) -> SimpleNamespace:
     """One tire's coefficients as attributes that are NumPy numbers."""
-    return SimpleNamespace(
-        **dict(zip(positions(structure), np.asarray(values, float), strict=True))
-    )
+    p = SimpleNamespace()
+    vars(p).update(zip(positions(structure), np.asarray(values, float), strict=True))
+    return p
 
 
 def on_host(tire: Any, inputs: Inputs, mode: Mode) -> Forces:
@@ -80,9 +80,14 @@ def properties_on_host(tire: Any, inputs: Inputs, mode: Mode) -> Properties:
     return definition(tire._structure).properties(p, inputs, mode, NUMPY)
 
 
-def shape_on_host(tire: Any, inputs: Inputs, channel: str) -> Shape:
+def shape_on_host(tire: Any, inputs: Inputs, channel: str, mode: Mode = "capped") -> Shape:
     p = named(tire._values, tire._structure)
-    return definition(tire._structure).shape(p, inputs, "capped", channel, NUMPY)
+    return definition(tire._structure).shape(p, inputs, mode, channel, NUMPY)
+
+
+def pure_on_host(tire: Any, inputs: Inputs, channel: str, mode: Mode) -> Value:
+    """Fx or Fy of a loaded wheel that rolls forward without the other slip. This is much faster."""
+    return shape_on_host(tire, inputs, channel, mode).force(NUMPY)
 
 
 def curvatures_on_host(tire: Any, inputs: Inputs) -> dict[str, Value]:

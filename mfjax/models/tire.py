@@ -32,7 +32,7 @@ class Tire:
     Coefficients are attributes, so `jax.grad(loss)(tire).PDY1` is a named sensitivity.
     """
 
-    __slots__ = ("_info", "_structure", "_values")
+    __slots__ = ("_channels", "_info", "_structure", "_values")
 
     def __init__(
         self, _structure: Structure, _values: Value, _info: Mapping[str, Any] | None = None
@@ -41,6 +41,7 @@ class Tire:
         self._structure = _structure
         self._values = _values
         self._info = copy.deepcopy(dict(_info)) if _info else {}
+        self._channels: tuple[str, ...] | None = None
 
     @classmethod
     def from_coefficients(
@@ -105,8 +106,10 @@ class Tire:
 
         It depends on the coefficients' values, so read it outside `jit`.
         """
-        present = definition(self._structure).channels(self)
-        return tuple(channel for channel in CHANNELS if np.any(np.asarray(present[channel])))
+        if getattr(self, "_channels", None) is None:
+            present = definition(self._structure).channels(self)
+            self._channels = tuple(name for name in CHANNELS if np.asarray(present[name]).any())
+        return self._channels or ()
 
     def forces(
         self,

@@ -82,7 +82,7 @@ def fit_curves(
     x, y, shape = _tables(x, y)
     lower, upper = _box(bounds or {})[:, : 6 if shifts else 4]
     count, points = y.shape
-    search = Search.of(lower, upper, count, points)
+    search = Search.of(lower, upper, points)
     chunk = search.layout.chunk
     values, status = np.empty((7, count)), np.empty(count, np.int8)
     reached = np.empty(count, bool)

@@ -34,6 +34,7 @@ class End(NamedTuple):
     resume.
     """
     settled: Any
+    steps: Any
     coefficients: Any
     """B, C, D, E, Sh and Sv in the data's units."""
     rmse: Any
@@ -85,6 +86,7 @@ def run_block(
     return End(
         point=jnp.vstack([state.point, state.damping, data.sign]).T,
         settled=state.settled,
+        steps=state.steps,
         coefficients=jnp.stack(
             [a * b + c for a, b, c in zip(scaled, units, shifts, strict=True)], 1
         ),
@@ -169,15 +171,15 @@ def _minimise(
         )
         # With so few unknowns a small promise is reliable, and need not wait for a small gain.
         done = lm.has_settled(cost, 0.01 * gain, promised, settings.tolerance, state.steps)
-        return _State(
-            point, moments, trial, promised, damping, state.settled | done, state.steps + 1
-        )
+        steps = state.steps + ~state.settled
+        return _State(point, moments, trial, promised, damping, state.settled | done, steps)
 
     def going(state: _State) -> jax.Array:
-        return ~state.settled.all() & (state.steps <= settings.max_steps)
+        return jnp.any(~state.settled & (state.steps <= settings.max_steps))
 
     nowhere = jnp.full((len(pairs), len(damping)), jnp.inf, start.dtype)
-    first = _State(start, nowhere, start, jnp.ones_like(damping), damping, hopeless, jnp.int32(0))
+    one, none = jnp.ones_like(damping), jnp.zeros_like(damping, jnp.int32)
+    first = _State(start, nowhere, start, one, damping, hopeless, none)
     return jax.lax.while_loop(going, iterate, first)
 
 

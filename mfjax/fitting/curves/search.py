@@ -34,8 +34,8 @@ class Search:
     layout: sizes.CurveLayout
 
     @classmethod
-    def of(cls, lower: np.ndarray, upper: np.ndarray, curves: int, points: int) -> "Search":
-        return cls(lower, upper - lower, sizes.curve_layout(curves, points))
+    def of(cls, lower: np.ndarray, upper: np.ndarray, points: int) -> "Search":
+        return cls(lower, upper - lower, sizes.curve_layout(points))
 
     def best(self, x: np.ndarray, y: np.ndarray) -> End:
         """Each curve's best fit. Other starts are tried where the residuals show a pattern."""
@@ -65,20 +65,22 @@ class Search:
         resumed: ArrayLike = np.nan,
     ) -> End:
         kinds = np.broadcast_to(kind, (len(rows), len(FIRST)))
-        size = self.layout.lanes * devices.count()
 
         def round_of(steps: int, going: np.ndarray, points: np.ndarray) -> End:
+            size = self.layout.lanes(len(going)) * devices.count()
+
             def block(chosen: np.ndarray) -> tuple[np.ndarray, ...]:
                 parts = (x[rows[chosen]], y[rows[chosen]], kinds[chosen], points[chosen])
                 padded: tuple[np.ndarray, ...] = tuple(
-                    np.full(shape, np.nan, dtype) for shape in self._shapes()
+                    np.full(shape, np.nan, dtype) for shape in self._shapes(size)
                 )
                 for whole, part in zip(padded, parts, strict=True):
                     whole[: len(part), : part.shape[1]] = part
                 return padded
 
             blocks = [partial(block, going[i : i + size]) for i in range(0, len(going), size)]
-            ends = devices.run(self.program(dtype).result(), self._settings(dtype, steps), blocks)
+            program = self.program(dtype, size).result()
+            ends = devices.run(program, self._settings(dtype, steps), blocks)
             return End(*(np.concatenate(field)[: len(going)] for field in zip(*ends, strict=True)))
 
         start = np.broadcast_to(resumed, (len(rows), len(self.lower) + 2))
@@ -96,17 +98,18 @@ class Search:
             np.array(_TOLERANCE, dtype),
         )
 
-    def _shapes(self) -> list[tuple[int, int]]:
+    def _shapes(self, size: int) -> list[tuple[int, int]]:
         columns = (self.layout.points, self.layout.points, len(FIRST), len(self.lower) + 2)
-        return [(self.layout.lanes * devices.count(), count) for count in columns]
+        return [(size, count) for count in columns]
 
-    def arguments(self, dtype: type) -> tuple[Any, ...]:
-        split = (jax.ShapeDtypeStruct(shape, dtype) for shape in self._shapes())
+    def arguments(self, dtype: type, size: int) -> tuple[Any, ...]:
+        split = (jax.ShapeDtypeStruct(shape, dtype) for shape in self._shapes(size))
         return self._settings(dtype, 0), *split
 
-    def program(self, dtype: type) -> Future[Any]:
-        key = (dtype, *self._shapes())
-        return devices.compiled(key, kernel.run_block, *self.arguments(dtype))
+    def program(self, dtype: type, size: int) -> Future[Any]:
+        """The program for this many curves, on all devices together."""
+        key = (dtype, *self._shapes(size))
+        return devices.compiled(key, kernel.run_block, *self.arguments(dtype, size))
 
 
 def _update(end: End, rows: np.ndarray, part: End) -> None:

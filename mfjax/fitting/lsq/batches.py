@@ -122,34 +122,32 @@ def _packed(
     problems: list[Problem], shape: Layout, max_steps: int, tolerance: float
 ) -> tuple[np.ndarray, Job]:
     table = aligned_zeros((len(problems[0].rows), shape.capacity), shape.dtype)
-    jobs, first = [], 0
-    for problem in problems:
-        length, count = problem.rows.shape[1], len(problem.starts)
-        end = first + _padded_length(problem, shape.tile)
+    counts = [len(problem.starts) for problem in problems]
+    firsts, lengths, first = list[int](), list[int](), 0
+    for problem, count in zip(problems, counts, strict=True):
+        length, end = problem.rows.shape[1], first + _padded_length(problem, shape.tile)
         table[:, first : first + length] = problem.rows
         table[:, first + length : end] = problem.rows[:, -1:]
-        width = problem.upper - problem.lower
-        start, prior_mean = (
-            np.clip((x - problem.lower) / np.where(width > 0, width, np.inf), 0, 1)
-            for x in (problem.starts, problem.prior_mean)
-        )
-        edges = np.array([0, length]) if problem.edges is None else problem.edges
-        vectors = (problem.constants, problem.lower, width, start, prior_mean)
-        jobs.append(
-            Job(
-                np.broadcast_to(first + edges[:-1], count),
-                np.broadcast_to(np.diff(edges), count),
-                *(np.full(count, x) for x in (problem.paired, problem.hinged)),
-                *(np.broadcast_to(x, (count, x.shape[-1])) for x in vectors),
-                *(
-                    np.full(count, x)
-                    for x in (problem.prior_weight, problem.huber_threshold, max_steps, tolerance)
-                ),
-            )
-        )
+        edges = problem.edges
+        firsts += [first] * count if edges is None else (first + edges[:-1]).tolist()
+        lengths += [length] * count if edges is None else np.diff(edges).tolist()
         first = end
-    fields = (np.concatenate(field) for field in zip(*jobs, strict=True))
-    return table, Job(*(x.astype(np.int32 if x.dtype.kind == "i" else shape.dtype) for x in fields))
+
+    def of_each(name: str) -> np.ndarray:
+        return np.repeat([getattr(problem, name) for problem in problems], counts, axis=0)
+
+    lower = of_each("lower")
+    width = of_each("upper") - lower
+    start, prior_mean = (
+        np.clip((x - lower) / np.where(width > 0, width, np.inf), 0, 1)
+        for x in (np.concatenate([problem.starts for problem in problems]), of_each("prior_mean"))
+    )
+    whole = (firsts, lengths, of_each("paired"), of_each("hinged"))
+    real = [of_each("constants"), lower, width, start, prior_mean]
+    real += [of_each("prior_weight"), of_each("huber_threshold")]
+    jobs = [np.asarray(x, np.int32) for x in whole] + [np.asarray(x, shape.dtype) for x in real]
+    jobs += [np.full(len(lower), max_steps, np.int32), np.full(len(lower), tolerance, shape.dtype)]
+    return table, Job._make(jobs)
 
 
 def _run(compiled: Any, table: np.ndarray, queue: Job, shape: Layout, keep_gram: bool) -> End:

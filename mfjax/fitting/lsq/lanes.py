@@ -9,6 +9,7 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from mfjax.fitting.lsq import kernel, lm
 from mfjax.fitting.lsq.kernel import End, Job, Residual
@@ -64,8 +65,7 @@ def _moments(
     return jax.lax.fori_loop(jnp.zeros_like(ends[-1]), -(-ends[-1] // lanes), deal, none)
 
 
-def rows_executed(tile: int, lanes: int, counts: jax.Array, steps: jax.Array) -> int:
-    """The rows that one call evaluated, from its jobs' rows and steps. Idle lanes count too."""
+def trips(tile: int, lanes: int, counts: np.ndarray, steps: np.ndarray) -> int:
+    """How often one call dealt out its lanes, from the rows and the steps of its jobs."""
     tiles = -(-counts // tile)
-    trips = (-(-tiles[steps > step].sum() // lanes) for step in range(steps.max(initial=0)))
-    return int(sum(trips)) * lanes * tile
+    return sum(-(-int(tiles[steps > step].sum()) // lanes) for step in range(steps.max()))

@@ -114,21 +114,27 @@ class CurveLayout:
 
     points: int
     """The length to which each curve is padded."""
-    lanes: int
-    """The number of curves for each device and call."""
+    fewest: int
+    most: int
+    """The limits on the number of curves for each device and call."""
     chunk: int
     """The number of curves that the host works on at once."""
 
+    def lanes(self, curves: int) -> int:
+        """The curves for each device and call. Two calls or more leave few lanes empty."""
+        lanes = self.fewest
+        while lanes < self.most and 2 * min(16 * lanes, self.most) * devices.count() <= curves:
+            lanes = min(16 * lanes, self.most)
+        return lanes
 
-def curve_layout(curves: int, points: int) -> CurveLayout:
+
+def curve_layout(points: int) -> CurveLayout:
     step = max(FOLD, 2 ** max(points.bit_length() - 3, 0))
     padded = -(-points // step) * step or FOLD
     # On the host a curve has sorted copies, and its state between rounds.
     on_device, on_host = 256 * padded + 1024, 32 * points + 2048
-    most = max(budget() // (2 * devices.threads() * on_device), 1)
-    lanes = max(_POINTS_IN_CACHE // padded, 1)
-    while not devices.on_cpu() and lanes * devices.count() < curves and lanes < 2**17:
-        lanes *= 16
-    lanes = 2 ** (min(lanes, most).bit_length() - 1)
-    chunk = min(max(budget() // (2 * on_host), 1), 128 * lanes * devices.count())
-    return CurveLayout(padded, lanes, chunk)
+    fitting, fewest = budget() // (2 * devices.threads() * on_device), _POINTS_IN_CACHE // padded
+    spans = (fewest, fewest) if devices.on_cpu() else (fewest // 4, 2**15)
+    fewest, most = (2 ** (max(min(lanes, fitting), 1).bit_length() - 1) for lanes in spans)
+    chunk = min(max(budget() // (2 * on_host), 1), 128 * most * devices.count())
+    return CurveLayout(padded, fewest, most, chunk)

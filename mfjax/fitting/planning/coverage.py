@@ -8,6 +8,9 @@ import numpy as np
 from mfjax.fitting.planning.estimates import is_one_sided
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.levels import levels
+from mfjax.measurements.design.memory import remembered
+from mfjax.measurements.sampling import Columns
+from mfjax.models.quantities import CONDITIONS
 
 # A basis is a product of these factors, such as "g g df". Each has its name in messages, and the
 # least size that bounds are scaled for.
@@ -27,57 +30,56 @@ _UPRIGHT = math.radians(0.1)
 class Coverage:
     """The rows snapped to their levels, so that a rig's scatter does not pass for a sweep."""
 
-    def __init__(self, data: Measurements, values: Mapping[str, float]) -> None:
-        """`values` are the tire's coefficients, which hold its nominal conditions."""
+    def __init__(self, columns: Columns, nominals: Mapping[str, float]) -> None:
+        rows = len(columns["fz"])
         self._factors: dict[str, np.ndarray] = {}
-        self._group = np.zeros(len(data))
+        self._group = np.zeros(rows)
         self.levels: dict[str, np.ndarray] = {}
         """The values at which each condition was held, or [0] for one that has no effect."""
-        for factor, name, nominal in (
-            ("df", "fz", values["FNOMIN"] * values.get("LFZO", 1)),
-            ("g", "gamma", None),
-            ("dp", "pressure", values.get("NOMPRES", 0)),
-            ("dv", "vx", values["LONGVL"]),
-        ):
-            column = getattr(data, name)
+        for factor, name in (("df", "fz"), ("g", "gamma"), ("dp", "pressure"), ("dv", "vx")):
+            column, nominal = columns.get(name), nominals.get(name)
             held = None if column is None or nominal == 0 else levels(name, column)
             self.levels[name] = np.zeros(1) if held is None else held.values
             if held is None or len(held.values) == 1:
-                self._factors[factor] = np.zeros(len(data))
+                self._factors[factor] = np.zeros(rows)
                 continue
             self._group = self._group * len(held.values) + held.index
             snapped = held.snapped()
             self._factors[factor] = (
                 snapped / nominal - 1 if nominal else snapped * (np.abs(snapped) > _UPRIGHT)
             )
-        self._factors |= {"sa": _side(data.alpha), "sk": _side(data.kappa)}
-        self._slips = data.alpha, data.kappa
+        self._factors |= {"sa": _side(columns["alpha"]), "sk": _side(columns["kappa"])}
         cell = 4 * self._group + (self._factors["sa"] > 0) + 2 * (self._factors["sk"] > 0)
         distinct = np.unique(cell, return_index=True)[1]
         self._factors = {name: factor[distinct] for name, factor in self._factors.items()}
         self._factors["|g|"] = np.abs(self._factors["g"])
         self._ones = np.ones(len(distinct))
+        self._sizes = {
+            name: max(float(np.abs(self._factors[name]).max()), least)
+            for name, (_, least) in _FACTORS.items()
+        }
+        self._reasons: dict[tuple[str, ...], list[str | None]] = {}
 
-    def order(self, target: np.ndarray, *, by_alpha: bool) -> np.ndarray:
-        """The rows sorted by condition and then by slip. The target breaks ties."""
-        slip, other = self._slips if by_alpha else self._slips[::-1]
-        within = np.arctan(slip + 1e-3 * other) / 4 + 1e-9 * target / (np.abs(target).max() or 1)
-        return np.argsort(self._group + within)
+    def order(self, slip: np.ndarray, other: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """The rows sorted by condition and then by the swept slip. The target breaks ties."""
+        return _order(self._group, slip, other, target)
 
     def size(self, basis: str, widest_camber: float = math.inf) -> float:
         """The largest size that a basis has in these rows."""
-        sizes = (
-            (name, max(np.abs(self._factors[name]).max(), _FACTORS[name][1]))
-            for name in basis.split()
-        )
+        sizes = ((name, self._sizes[name]) for name in basis.split())
         return math.prod(min(size, widest_camber) if "g" in name else size for name, size in sizes)
 
-    def uninformed(self, group: Iterable[str]) -> Iterator[str | None]:
+    def uninformed(self, group: tuple[str, ...]) -> list[str | None]:
         """For each basis in turn: None if it adds to those before it, or else the reason.
 
         The group's members all act on the same factor of the formula, so a term whose basis is
         a mix of earlier ones cannot be told from them.
         """
+        if group not in self._reasons:
+            self._reasons[group] = list(self._uninformed(group))
+        return self._reasons[group]
+
+    def _uninformed(self, group: Iterable[str]) -> Iterator[str | None]:
         seen = [self._ones / math.sqrt(len(self._ones))]
         for basis in group:
             whole = math.prod((self._factors[name] for name in basis.split()), start=self._ones)
@@ -97,6 +99,29 @@ class Coverage:
             return "the data have inclinations of only one sign"
         quantities = " and ".join(dict.fromkeys(_FACTORS[name][0] for name in factors))
         return f"the data have too few levels of {quantities}"
+
+
+def coverage_of(data: Measurements, values: Mapping[str, float]) -> Coverage:
+    """`values` are the tire's coefficients, which hold its nominal conditions."""
+    nominals = {
+        "fz": values["FNOMIN"] * values.get("LFZO", 1),
+        "pressure": values.get("NOMPRES", 0),
+        "vx": values["LONGVL"],
+    }
+    return _coverage({n: x for n, x in data.columns().items() if n in CONDITIONS}, nominals)
+
+
+@remembered
+def _coverage(columns: Columns, nominals: Mapping[str, float]) -> Coverage:
+    return Coverage(columns, nominals)
+
+
+@remembered
+def _order(
+    group: np.ndarray, slip: np.ndarray, other: np.ndarray, target: np.ndarray
+) -> np.ndarray:
+    within = np.arctan(slip + 1e-3 * other) / 4 + 1e-9 * target / (np.abs(target).max() or 1)
+    return np.argsort(group + within)
 
 
 def _side(slip: np.ndarray) -> np.ndarray:

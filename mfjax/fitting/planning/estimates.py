@@ -7,6 +7,7 @@ import numpy as np
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design import slopes
 from mfjax.measurements.design.levels import levels
+from mfjax.measurements.sampling import median, quantile
 from mfjax.models import evaluation
 from mfjax.models.quantities import SLIP_OF, SLOPE, Inputs
 from mfjax.models.tire import Tire
@@ -45,18 +46,18 @@ def of_force(channel: str, rows: Measurements) -> Estimate:
     slip, other_slip = (rows.kappa, rows.alpha)[:: SLOPE[channel]]
     force, fz = SLOPE[channel] * getattr(rows, channel), rows.fz
     one_sided = is_one_sided(slip)
-    purest = np.abs(other_slip) <= np.quantile(np.abs(other_slip), 0.3) + 0.005
+    purest = np.abs(other_slip) <= quantile(np.abs(other_slip), 0.3) + 0.005
     if purest.sum() >= 30 and np.ptp(slip[purest]) > np.ptp(slip) / 2:
         slip, force, fz = slip[purest], force[purest], fz[purest]
     grip, size = force / fz, np.abs(slip)
-    reach = np.quantile(size, 0.99) or size.max()
-    friction = max(np.quantile(np.abs(grip), 0.9), np.median(np.abs(grip[size >= 0.9 * reach])))
+    reach = quantile(size, 0.99) or size.max()
+    friction = max(quantile(np.abs(grip), 0.9), median(np.abs(grip[size >= 0.9 * reach])))
     moving = np.flatnonzero(size > 1e-3 * reach)
-    before_peak = size[moving] <= np.median(size[np.abs(grip) >= friction])
+    before_peak = size[moving] <= median(size[np.abs(grip) >= friction])
     rising = moving[before_peak & (np.abs(np.abs(grip[moving]) / friction - 0.4) < 0.25)]
     straight = len(rising) > 0
     if len(rising) >= 3:
-        slope = np.median(grip[rising] / slip[rising])
+        slope = median(grip[rising] / slip[rising])
     else:
         # Almost no row shows the stiffness, so the first rows with a force give a lower bound.
         bearing = moving[np.abs(grip[moving]) > 0.15 * friction]
@@ -82,7 +83,7 @@ def _chord(slip: np.ndarray, grip: np.ndarray, friction: float) -> float | None:
     """The slope at zero slip from one side's rising part, free of any shift, or None."""
     slip, grip = np.abs(slip), grip * np.sign(slip)
     high = grip >= 0.7 * friction
-    rising = ~high & (slip < (np.quantile(slip[high], 0.05) if high.any() else np.inf))
+    rising = ~high & (slip < (quantile(slip[high], 0.05) if high.any() else np.inf))
     if not rising.any():
         return None
     slip, grip = slip[rising], grip[rising]

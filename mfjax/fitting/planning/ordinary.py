@@ -21,6 +21,7 @@ from mfjax.fitting.search.expectations import (
     Expectation,
     Points,
 )
+from mfjax.measurements.design.memory import remembered
 from mfjax.models import combining
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.quantities import OTHER_FORCE, SLIP_OF
@@ -87,9 +88,8 @@ def of_curve(kind: str, scope: Scope) -> Iterator[Expectation]:
     for figure, (mean, spread) in (("shape", usual.shape), ("curvature", usual.curvature)):
         yield Expectation(PRIORS, figure, scope.along(slip), mean, mean, math.sqrt(2) * spread)
     yield Expectation(PRIORS, "curvature", scope.along(0.5), 0, 0, 0.3, scope.along(-0.5))
-    yield from _trends(usual, scope)
-    yield from _margins(scope)
-    yield from _sliding(kind, usual, scope)
+    design = scope.channel, scope.levels, scope.spans, scope.slips
+    yield from _by_design(kind, design, scope.sliding_ratio)
     if kind in SLIDING_SLIP:
         yield Expectation(PRIORS, "stiffness", scope.middle(), 20.0, 20.0, 15.0)
         fz = scope.tested("fz")
@@ -97,6 +97,14 @@ def of_curve(kind: str, scope: Scope) -> Iterator[Expectation]:
         yield Expectation(PRIORS, "value", scope.middle(fz=fz), 0, 0, width)
     if scope.offset is not None:
         yield from _free_rolling(scope, *scope.offset)
+
+
+@remembered
+def _by_design(kind: str, design: tuple[Any, ...], sliding: float | None) -> list[Expectation]:
+    """The expectations that follow from the tested conditions, whatever was measured."""
+    channel, levels, spans, slips = design
+    usual, scope = _CURVES[kind], Scope(channel, levels, spans, slips, {}, sliding)
+    return [*_trends(usual, scope), *_margins(scope), *_sliding(kind, usual, scope)]
 
 
 def of_one_curve(kind: str, scope: Scope) -> Iterator[Expectation]:
@@ -137,7 +145,7 @@ def _margins(scope: Scope) -> Iterator[Expectation]:
     grid = {name: x.ravel() for name, x in zip(scope.levels, axes, strict=True)}
     edge = {n: np.clip(x, *scope.levels[n][[0, -1]]) for n, x in grid.items()}
     # Whatever holds at the corners of the conditions of use holds between them.
-    corners = np.all([np.isin(x, (x.min(), x.max(), 0)) for x in grid.values()], axis=0)
+    corners = np.all([(x == x.min()) | (x == x.max()) | (x == 0) for x in grid.values()], axis=0)
     for figure, reference in (("friction", edge), ("stiffness", edge | {"fz": grid["fz"]})):
         rows = corners & np.any([grid[n] != reference[n] for n in grid], axis=0)
         at, against = (scope.middle(**{n: x[n][rows] for n in x}) for x in (grid, reference))

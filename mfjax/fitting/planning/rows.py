@@ -13,8 +13,9 @@ from mfjax.fitting.planning.state import State
 from mfjax.measurements import units
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design import slopes
-from mfjax.measurements.sampling import loaded_sample, stratified
-from mfjax.models.quantities import INPUTS, SLIP_OF, SLOPE
+from mfjax.measurements.design.memory import remembered
+from mfjax.measurements.sampling import Columns, loaded_sample, stratified
+from mfjax.models.quantities import INPUTS, SLIP_OF, SLOPE, ZERO_IF_ABSENT
 
 SLIP_WORDS = {force: INPUTS[SLIP_OF[force]].title.lower() for force in SLOPE}
 _FEWEST_SLIPS, _LEAST_SPAN = 4, 1.5
@@ -69,6 +70,13 @@ def require_known(setup: Setup, state: State, *channels: str) -> None:
 
 def checked_estimate(channel: str, rows: Measurements) -> Estimate:
     """The rough figures of Fx or Fy, if the rows show a curve with the sign of ISO axes."""
+    wanted = (*ZERO_IF_ABSENT, "fz", channel)
+    return _checked_estimate(channel, {name: getattr(rows, name) for name in wanted})
+
+
+@remembered
+def _checked_estimate(channel: str, columns: Columns) -> Estimate:
+    rows = Measurements._of(columns, {})
     slip, words = getattr(rows, SLIP_OF[channel]), SLIP_WORDS[channel]
     least, most = np.abs(slip).min(), np.abs(slip).max()
     if least > 0.01 and most < _LEAST_SPAN * least:

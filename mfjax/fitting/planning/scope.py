@@ -77,19 +77,17 @@ class Scope:
 
     def tested(self, name: str) -> np.ndarray:
         """The least and the greatest level of a condition, and its value in `middle`."""
-        return np.unique([self.levels[name][0], self.middle()[name], self.levels[name][-1]])
+        levels = self.levels[name]
+        return levels[sorted({0, len(levels) // 2, len(levels) - 1})]
 
     def in_use(self, name: str) -> np.ndarray:
         """The `tested` values and, if the condition was varied, the furthest that a car goes."""
         if len(self.levels[name]) == 1:
             return self.tested(name)
         low, high = self.spans[name]
-        if name == "gamma":
-            lean = max(-low, high)
-            ends = np.array([-1.0, 1.0]) * (lean + min(0.5 * lean, 0.1))
-        else:
-            ends = np.multiply(REACH[name], (low, high))
-        return np.union1d(self.tested(name), ends)
+        lean = max(-low, high) + min(0.5 * max(-low, high), 0.1)
+        ends = (-lean, lean) if name == "gamma" else (REACH[name][0] * low, REACH[name][1] * high)
+        return np.array(sorted({*self.tested(name).tolist(), *ends}))
 
     def saturation_slip(self, force: str) -> float:
         estimate = self.estimates.get(force)

@@ -12,8 +12,9 @@ from mfjax.fitting.planning.task import Task
 from mfjax.fitting.search.expectations import Points
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.levels import levels
+from mfjax.measurements.design.memory import remembered
 from mfjax.measurements.design.row_sets import RowSets, row_sets
-from mfjax.measurements.sampling import thinned
+from mfjax.measurements.sampling import median, thinned
 from mfjax.models.quantities import HELD_CONDITIONS, RANGES, SLIPS, SLOPE, ZERO_IF_ABSENT
 
 _PROBE_SLIP = 0.5
@@ -77,6 +78,7 @@ class Setup:
         return slips["fy"] / slips["fx"]
 
 
+@remembered
 def _grid(ranges: Mapping[str, tuple[float, float]], counts: dict[str, int], others: int) -> Points:
     """Points over the measured ranges, on both sides of zero slip."""
     held = {n: np.linspace(*ranges.get(n, (0, 0)), counts.get(n, others)) for n in HELD_CONDITIONS}
@@ -104,4 +106,4 @@ def _nominals(task: Task, has_pressure_terms: bool) -> dict[str, float]:
 
 
 def _middle(name: str, column: np.ndarray) -> float:
-    return float(f"{np.median(levels(name, column).values):.3g}")
+    return float(f"{median(levels(name, column).values):.3g}")

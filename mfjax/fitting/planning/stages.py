@@ -8,7 +8,7 @@ import numpy as np
 
 from mfjax.errors import keyword
 from mfjax.fitting.planning import terms
-from mfjax.fitting.planning.coverage import Coverage
+from mfjax.fitting.planning.coverage import Coverage, coverage_of
 from mfjax.fitting.planning.ordinary import DEPARTURES
 from mfjax.fitting.planning.rows import SLIP_WORDS, CannotFit
 from mfjax.fitting.planning.scope import Scope
@@ -26,7 +26,7 @@ from mfjax.fitting.search.expectations import (
 from mfjax.fitting.search.stage import Range, Solution, Stage
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.sampling import Columns
-from mfjax.models.quantities import SLIP_OF
+from mfjax.models.quantities import OTHER_FORCE, SLIP_OF
 
 Expect = Callable[[Scope], Iterable[Expectation]]
 
@@ -47,7 +47,7 @@ class Request:
     names passed to it, unless the margins need them. Columns that are left out are zero."""
     expect: Sequence[Expect] = ()
     row_columns: Columns = field(default_factory=dict)
-    """Further columns that only the measured rows have."""
+    """Columns of the measured rows that are known already, or that only those rows have."""
     known: np.ndarray | float = 0.0
     """The part of each measured value that other terms give, and the equation need not."""
     linear: bool = False
@@ -76,7 +76,7 @@ def fit_stage(
 ) -> Plan:
     """Fit those terms of the `groups` that the rows inform. Those in `held` stay neutral."""
     rows, choices, warm = request.rows, setup.options.choices, setup.task.warm_start
-    coverage = Coverage(rows, setup.values)
+    coverage = coverage_of(rows, setup.values)
     ranges, frozen = terms.resolve(groups, coverage, request.equation.unknowns, choices)
     frozen = {name: reason for name, reason in (held or {}).items() if name in ranges} | frozen
     if warm:
@@ -115,10 +115,12 @@ def build(
     """The stage for the search. `free`, `values` and `settled` are as in `Stage`."""
     rows, equation, options = request.rows, request.equation, setup.options
     warm, measured = setup.task.warm_start, getattr(rows, request.channel)
-    table = request.table(rows.columns(), equation.columns, request.row_columns)
+    lacking = [name for name in equation.columns if name not in request.row_columns]
+    table = request.table(rows.columns(), lacking, request.row_columns)
     table[-1] = measured - request.known
     swept = "fy" if request.name in ("fy", "mz", "mx") else "fx"
-    slip = getattr(rows, SLIP_OF[swept]) / scope.saturation_slip(swept)
+    along, across = (getattr(rows, SLIP_OF[force]) for force in (swept, OTHER_FORCE[swept]))
+    slip = along / scope.saturation_slip(swept)
     factors = dict.fromkeys((PRIORS, STATED_SLIDING, *DEPARTURES), 1.0)
     factors[PRIORS] = float(options.plausible)
     stage = Stage(
@@ -130,7 +132,7 @@ def build(
         table,
         weight=np.ones(len(rows)) if rows.weight is None else rows.weight,
         sweep=np.zeros(len(rows)) if rows.sweep is None else np.nan_to_num(rows.sweep),
-        order=coverage.order(measured, by_alpha=swept == "fy"),
+        order=coverage.order(along, across, measured),
         steepness=rows.fz / (1 + slip**2),
         probes=request.table(setup.probes, ()),
         checks=request.table(setup.checks, ()),

@@ -78,7 +78,9 @@ def resolve(
             for term in group
             if term.name in known and (not term.optional or term.name in choices.asked)
         ]
-        reasons = coverage.uninformed("" if t.name in choices.held else t.basis for t in terms)
+        reasons = coverage.uninformed(
+            tuple("" if t.name in choices.held else t.basis for t in terms)
+        )
         for term, reason in zip(terms, reasons, strict=True):
             span = ranges[term.name] = _range(term, coverage, choices)
             if span.low == span.high and term.name in choices.bounds:

@@ -90,8 +90,8 @@ def _on_camber(tire: Tire, span: tuple[float, float]) -> Iterator[str]:
             f"the only inclination tested is {lean:.3g}°, so the tire has that camber's thrust as "
             "a shift, and keeps it when upright"
         )
-    if span[0] < span[1]:
-        fy = evaluation.on_host(tire, Inputs(tire.FNOMIN, gamma=np.array(span)), "plain").fy
+    if "fy" in tire.channels and span[0] < span[1]:
+        fy = evaluation.pure_on_host(tire, Inputs(tire.FNOMIN, gamma=np.array(span)), "fy", "plain")
         if np.ptp(fy) > 0.005 * tire.FNOMIN and fy[1] > fy[0]:
             yield (
                 "Fy rises with inclination, though in ISO axes it falls. If the data are in SAE "

@@ -58,6 +58,9 @@ def prediction(tire: Tire, data: Measurements, mode: Mode = "plain") -> dict[str
     for first in range(0, len(data), _ROWS_IN_CACHE):
         rows = slice(first, first + _ROWS_IN_CACHE)
         inputs = Inputs(**{name: column[rows] for name, column in conditions.items()})
+        if tire.channels == ("fy",) and not inputs.kappa.any() and inputs.fz.min() > 0:
+            predicted["fy"][rows] = evaluation.pure_on_host(tire, inputs, "fy", mode)
+            continue
         forces = evaluation.on_host(tire, inputs, mode)
         for channel, values in predicted.items():
             values[rows] = getattr(forces, channel)

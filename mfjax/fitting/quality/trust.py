@@ -71,8 +71,8 @@ def rising_loads(tire: Tire, setup: Setup, state: State) -> dict[str, Rising]:
         own = [slip[loads.index == index] for index in range(len(loads.values))]
         edges = np.array([(x.min(initial=0), x.max(initial=0)) for x in own])
         slips = {SLIP_OF[channel]: np.stack([edges, 1.01 * edges])}
-        forces = evaluation.on_host(tire, Inputs(loads.values[:, None], **slips), "plain")
-        at_edge, beyond = np.abs(getattr(forces, channel))
+        at = Inputs(loads.values[:, None], **slips)
+        at_edge, beyond = np.abs(evaluation.pure_on_host(tire, at, channel, "plain"))
         untested = np.abs(edges) <= 0.1 * np.diff(edges)
         rises = np.all((beyond > at_edge) | untested, axis=1)
         if rises.any():

@@ -104,7 +104,9 @@ class MfRecipe(Recipe):
     def _mz(self, setup: Setup, state: State) -> Plan:
         measured, size = _moment_rows(setup, "mz", setup.sets.lateral)
         rows.require_known(setup, state, "fy")
-        fy = self._so_far(setup, state).columns(measured.columns(), ["fy"])["fy"]
+        request = self._request(setup, state, "mz", "mz", measured, _TRAIL)
+        columns = request.columns(measured.columns(), request.equation.columns)
+        request, fy = replace(request, row_columns=columns), columns["fy"]
         typical = (
             size * state.values["UNLOADED_RADIUS"] / np.quantile(np.abs(fy) / measured.fz, 0.9)
         )
@@ -112,7 +114,6 @@ class MfRecipe(Recipe):
         groups = _aligning_terms(state)
         if not setup.sets.cornering.any() and rows.is_known(setup, state, "fx"):
             groups += mf_terms.arm()
-        request = self._request(setup, state, "mz", "mz", measured, _TRAIL)
         return (yield from fit_stage(setup, state, request, groups))
 
     def _mz_combined(self, setup: Setup, state: State) -> Plan:

@@ -11,7 +11,7 @@ from mfjax.fitting.planning.ordinary import LARGEST_RADIUS
 from mfjax.fitting.recipes import mf_equations
 from mfjax.fitting.search.expectations import Points
 from mfjax.models.backend.maths import NUMPY
-from mfjax.models.combining import WEIGHTING, usual_weight
+from mfjax.models.combining import OWN, WEIGHTING, usual_weight
 from mfjax.models.mf import forces, model
 from mfjax.models.mf.point import Point, increments
 from mfjax.models.quantities import OTHER_FORCE, SLIP_OF
@@ -31,6 +31,9 @@ class TireSoFar:
         if "muy" in wanted:
             curve = forces.lateral(p, s, NUMPY)
             columns |= {"pure_fy": curve.force, "muy": curve.mu}
+        elif "fy" in wanted and "fx" not in wanted and self._rule == OWN:
+            curve = forces.lateral(p, s, NUMPY)
+            columns["fy"] = forces.combined_lateral(p, s, curve.force, curve.mu, NUMPY).force
         elif "fx" in wanted or "fy" in wanted:
             columns |= vars(model.tangential(p, s, NUMPY, self._rule))
             columns |= {"cos_a": np.cos(s.a), "vx": points.get("vx", p.LONGVL)}

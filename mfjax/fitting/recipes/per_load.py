@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mfjax.fitting.planning import ordinary, stages
-from mfjax.fitting.planning.coverage import Coverage
+from mfjax.fitting.planning.coverage import coverage_of
 from mfjax.fitting.planning.estimates import Estimate
 from mfjax.fitting.planning.options import Options
 from mfjax.fitting.planning.rows import CannotFit
@@ -82,7 +82,7 @@ class PerLoadRecipe(SimpleRecipe):
             if not len(loads):
                 raise CannotFit("the initial tire has no curves for it")
         scope = Scope.of(
-            setup, state.estimates, channel, measured, Coverage(measured, setup.values).levels
+            setup, state.estimates, channel, measured, coverage_of(measured, setup.values).levels
         )
         shape_at = partial(self.shape_so_far, setup, state, channel)
         index = nearest(loads, measured.fz)
@@ -179,7 +179,7 @@ def _fit_load(
     )
     scope = Scope.of(setup, state.estimates, channel, rows, {"fz": np.array([load])})
     solution = yield stages.build(
-        setup, state, request, Coverage(rows, setup.values), scope, free, values
+        setup, state, request, coverage_of(rows, setup.values), scope, free, values
     )
     return state.with_solved(
         Solved(channel, whole, solution.renamed({x: x + suffix for x in _STEMS}))

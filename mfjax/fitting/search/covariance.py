@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mfjax.fitting.lsq.kernel import End
+from mfjax.measurements.design.memory import remembered
 
 FEWEST_SWEEPS, _MOST = 12, 256
 _LEAST_ROWS = 100
@@ -38,11 +39,13 @@ class Covariance:
         return np.clip(pooled / size / size[:, None], -1, 1)
 
 
+@remembered
 def has_few_sweeps(sweep: np.ndarray) -> bool:
     """Whether there are too few sweeps for their differences to show the errors."""
     return len(np.unique(sweep)) < FEWEST_SWEEPS
 
 
+@remembered
 def clusters(sweep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows sweep by sweep, and where each cluster begins and ends.
 

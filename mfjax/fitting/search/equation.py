@@ -61,9 +61,16 @@ class Equation:
     """An equation without figures takes no expectations, and compiles sooner."""
 
     def at(self, unknowns: Any, constants: Any, columns: Any, xp: Maths) -> Prediction:
-        given = dict(zip(self.unknowns + self.constants, [*unknowns, *constants], strict=True))
-        row = SimpleNamespace(**dict(zip(self.columns, columns, strict=True)))
-        return self.evaluate(SimpleNamespace(**{**self.defaults, **given}), row, xp)
+        p = self._with_defaults()
+        vars(p).update(zip(self.unknowns + self.constants, [*unknowns, *constants], strict=True))
+        return self.evaluate(
+            p, SimpleNamespace(**dict(zip(self.columns, columns, strict=True))), xp
+        )
+
+    @functools.cached_property
+    def _with_defaults(self) -> type:
+        """A class that has the defaults as attributes, so that no evaluation copies them."""
+        return type("Coefficients", (), dict(self.defaults))
 
     def residual(self, loss: Loss) -> Residual:
         return _residual(self, loss.soften())

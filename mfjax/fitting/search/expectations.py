@@ -64,7 +64,8 @@ class Penalties:
         """Multiply each topic by its weight, and leave out the topics that have none."""
         weight = np.zeros(len(self.topic))
         for topic, own in weights.items():
-            weight[self.topic == topic] = own
+            if own:
+                weight[self.topic == topic] = own
         return replace(self, gain=self.gain * np.repeat(weight, 2)).only(weight > 0)
 
     def perturbed(self, random: np.random.Generator) -> "Penalties":

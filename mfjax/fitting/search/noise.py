@@ -24,7 +24,8 @@ def slip_error(errors: np.ndarray, steepness: np.ndarray, sigma: float) -> float
     steep = steepness > _STEEP * steepness.max()
     excess = np.sqrt(np.maximum(errors[steep] ** 2 - (1.5 * sigma) ** 2, 0))
     # One branch of a loop may have as few as a sixth of the rows.
-    return float(np.quantile(excess / steepness[steep], 0.85, method="lower")) / 1.44
+    place = int(0.85 * (len(excess) - 1))
+    return float(np.partition(excess / steepness[steep], place)[place]) / 1.44
 
 
 def level_error(errors: np.ndarray, side: np.ndarray, coefficients: int) -> float:

@@ -1,6 +1,8 @@
 """The state of the search for one stage, and the least-squares problems that follow from it."""
 
+import itertools
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from mfjax.fitting.search.equation import IMPLAUSIBILITY, MARGIN, MEASURED
 from mfjax.fitting.search.expectations import PRIORS, Penalties
 from mfjax.fitting.search.stage import Stage
 from mfjax.fitting.search.weighting import Weighting
-from mfjax.measurements.sampling import stratified
+from mfjax.measurements.sampling import quantile, stratified
 
 _SAMPLE_ROWS = 8 * sizes.TILE
 _BEYOND_FLOAT32 = 1e-3
@@ -50,15 +52,17 @@ class StageSearch:
     slip_error: float = 0.0
     residuals: np.ndarray = field(default_factory=lambda: np.zeros(0))
     """The errors on the sample when the noise was last measured."""
+    evaluated: dict[bytes, np.ndarray] = field(default_factory=dict)
+    """The errors at the points that were asked for, which all steps of one search share."""
 
     @classmethod
     def begin(
         cls, stage: Stage, loss: losses.Loss, starts: np.ndarray, dtype: type
     ) -> "StageSearch":
         sample = stratified(stage.order, _SAMPLE_ROWS - stage.probes.shape[1])
-        sampled = stage.table[:, sample]
+        sampled = stage.table.take(sample, axis=1)
         size = np.abs(sampled[-1])
-        peak = float(np.quantile(size, 0.9) or size.max() or 1.0)
+        peak = float(quantile(size, 0.9) or size.max() or 1.0)
         held = tuple(n for n, span in stage.free.items() if span.only_if_needed and not stage.warm)
         weighting = Weighting(stage.expected)
         return cls(stage, loss, starts, sample, sampled, peak, weighting, stage.probes, held, dtype)
@@ -84,16 +88,22 @@ class StageSearch:
         stage, weighting = self.stage, self.weighting
         expected = Penalties.none(len(stage.table) - 1) if alone else weighting.penalties(stiffness)
         probes = self.probes[:, :0] if alone else self.probes
-        edges = np.cumsum([len(expected.gain), len(rows), probes.shape[1]])
+        edges = [0, *itertools.accumulate([len(expected.gain), len(rows), probes.shape[1]])]
         table = np.empty((len(stage.table) + 3, edges[-1]))
         threshold, kind = self.loss.thresholds(None if mild else self.scatter(rows))
         weight = np.sqrt(stage.weight[rows] / stage.weight[rows].sum())
-        contents = (
+        contents: tuple[tuple[Any, ...], ...] = (
             (expected.table, 1.0, expected.figure, expected.gain),
-            (stage.table[:, rows], threshold, MEASURED, weight),
+            (
+                self.sampled if rows is self.sample else stage.table.take(rows, axis=1),
+                threshold,
+                MEASURED,
+                weight,
+            ),
             (probes, 1.0, IMPLAUSIBILITY, self.probe_weight),
         )
-        for part, fields in zip(np.split(table, edges[:-1], axis=1), contents, strict=True):
+        for (first, last), fields in zip(itertools.pairwise(edges), contents, strict=True):
+            part = table[:, first:last]
             part[:-3], part[-3], part[-2], part[-1] = fields
         lower, upper, guess = map(stage.vector, ("low", "high", "guess"))
         for index in map(stage.equation.unknowns.index, self.held):
@@ -120,7 +130,9 @@ class StageSearch:
         return np.hypot(self.noise, self.slip_error * self.stage.steepness[rows])
 
     def errors(self, point: np.ndarray) -> np.ndarray:
-        return self.stage.errors(point, self.sampled) / self.peak
+        if (key := point.tobytes()) not in self.evaluated:
+            self.evaluated[key] = self.stage.errors(point, self.sampled) / self.peak
+        return self.evaluated[key]
 
     def of_inliers(self, errors: np.ndarray, rows: np.ndarray, judged: np.ndarray) -> np.ndarray:
         """Weighted errors, with zero in the rows that the errors `judged` show to be outliers."""

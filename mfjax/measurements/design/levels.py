@@ -1,9 +1,12 @@
 """Finds the levels at which a test held a condition, without a table of expected ones."""
 
+import itertools
 import math
 from dataclasses import dataclass
 
 import numpy as np
+
+from mfjax.measurements.design.memory import remembered
 
 _QUANTILES = 128
 _BINS = 5
@@ -30,6 +33,7 @@ class Levels:
         return self.values[self.index]
 
 
+@remembered
 def levels(name: str, column: np.ndarray) -> Levels:
     """The levels of the condition `name`, whose values must be finite."""
     ordered = np.sort(column)
@@ -37,7 +41,8 @@ def levels(name: str, column: np.ndarray) -> Levels:
     count = min(_QUANTILES, len(ordered))
     points = ordered[((np.arange(count) + 0.5) * len(ordered) / count).astype(int)]
     gap, width = _resolution(name, points)
-    groups = np.split(points, np.flatnonzero(np.diff(points) > gap) + 1)
+    edges = [0, *(np.flatnonzero(np.diff(points) > gap) + 1).tolist(), count]
+    groups = [points[first:last] for first, last in itertools.pairwise(edges)]
     if count == _QUANTILES:
         groups = [group for group in groups if len(group) > 1] or groups
     held = all(group[-1] - group[0] <= width for group in groups)

@@ -7,8 +7,9 @@ import numpy as np
 from mfjax.errors import InputError, keyword
 from mfjax.measurements import units
 from mfjax.measurements.design import slopes
+from mfjax.measurements.design.memory import remembered
 from mfjax.measurements.reader.run import Run
-from mfjax.measurements.sampling import loaded_sample
+from mfjax.measurements.sampling import loaded_sample, quantile
 from mfjax.models.quantities import FORCE_OF, OTHER_FORCE, SLIP_OF, SLIPS
 
 # No tire test in SI goes outside these.
@@ -40,6 +41,7 @@ def is_tiny(name: str, values: np.ndarray) -> bool:
     return name in SLIPS and _size(values) < 0.016
 
 
+@remembered
 def require_si(name: str, values: np.ndarray) -> None:
     if unit := likely_unit(name, values):
         raise InputError(
@@ -78,7 +80,7 @@ def require_plausible(run: Run, *, forces: bool = True) -> None:
 
 def _size(values: np.ndarray, share: float = 0.98) -> float:
     sizes = np.abs(values[np.isfinite(values)])
-    return float(np.quantile(sizes, share)) if len(sizes) else 0.0
+    return float(quantile(sizes, share)) if len(sizes) else 0.0
 
 
 class _Doubts:
