@@ -1,5 +1,6 @@
 """`refit` on many small tests at once, and on one sliding window."""
 
+from collections.abc import Callable
 from functools import partial
 from types import SimpleNamespace
 
@@ -14,10 +15,11 @@ from mfjax.fitting.lsq.losses import Loss
 from mfjax.fitting.refit.bounds import box_of
 from mfjax.fitting.refit.problem import Member, Spec
 
-TIRES, TIMED_IN_SCIPY, WINDOW = 10_000, 300, 200
+TIRES, TIMED_IN_SCIPY, WINDOW = 10_000, 200, 200
 FREE = "PCY1 PDY1 PDY2 PDY3 PEY1 PEY2 PKY1 PKY2 PKY3 PHY1 PVY1 PVY3".split()
 ONLINE = ["PDY1", "PDY2", "PKY1", "PKY2"]
 START = mfjax.example_tire()
+_HOW = ("", ", in your own `jit`")
 
 
 def noisy_tests(count: int) -> tuple[dict[str, np.ndarray], np.ndarray]:
@@ -32,9 +34,12 @@ def noisy_tests(count: int) -> tuple[dict[str, np.ndarray], np.ndarray]:
 
 
 def in_scipy(
-    design: dict[str, np.ndarray], bounds: tuple[np.ndarray, ...], fy: np.ndarray
+    design: dict[str, np.ndarray], bounds: tuple[np.ndarray, ...], tuned: bool, fy: np.ndarray
 ) -> float:
-    """The RMSE, from the same start and with the same bounds and tolerance."""
+    """The RMSE, from the same start and within the same bounds.
+
+    `tuned` scales the coefficients, and stops at mfjax's relative change in cost.
+    """
     p = SimpleNamespace(**START.coefficients())
     point = design["fz"], design["fz"] / p.FNOMIN - 1, p.INFLPRES / p.NOMPRES - 1
 
@@ -43,7 +48,8 @@ def in_scipy(
         return numpy_model.pure_fy(p, *point, design["alpha"], design["gamma"])[0] - fy
 
     start = [getattr(START, name) for name in FREE]
-    end = least_squares(errors, start, bounds=bounds, x_scale="jac", ftol=1e-5)
+    options = {"x_scale": "jac", "ftol": 1e-4} if tuned else {}
+    end = least_squares(errors, start, bounds=bounds, **options)
     return float(np.sqrt(2 * end.cost / len(fy)))
 
 
@@ -54,31 +60,32 @@ def run() -> list[report.Row]:
 def _batch() -> list[report.Row]:
     design, fy = noisy_tests(TIRES)
     ours = partial(mfjax.refit, START, FREE, **design)
-    calls = {"": partial(ours, fy=fy), ", in your own `jit`": partial(jax.jit(ours), fy=fy)}
-    timings = [list(report.compiled(call, 1)) for call in calls.values()]
+    calls = [partial(ours, fy=fy), partial(jax.jit(ours), fy=fy)]
+    firsts, results = zip(*map(report.timed, calls), strict=True)
     spec = Spec(START._structure, tuple(FREE), Loss("squared"), 1, 512, 1)
     box = box_of(spec, Member(jax.numpy.asarray(START._values), {}, {}, 1.0, {}))
-    bounds, theirs, rmse = (np.asarray(box.low, float), np.asarray(box.high, float)), 0.0, []
-    # In turns, since other load on the machine outlasts one of our runs.
-    for index, row in enumerate(fy[:TIMED_IN_SCIPY]):
-        taken, found = report.timed(partial(in_scipy, design, bounds, row))
-        theirs += taken
-        rmse.append(found)
-        for timing, call in zip(timings, calls.values(), strict=True) if index % 150 == 75 else ():
-            timing[0] = min(timing[0], report.timed(call)[0])
+    bounds, rmse = (np.asarray(box.low, float), np.asarray(box.high, float)), {}
+
+    def theirs(tuned: bool) -> None:
+        rmse[tuned] = [in_scipy(design, bounds, tuned, row) for row in fy[:TIMED_IN_SCIPY]]
+
+    seconds = report.in_turns([*calls, partial(theirs, False), partial(theirs, True)], 3)
     return [
         report.Row(
-            f"`refit`, {TIRES:,} tires, {len(FREE)} coefficients, 512 rows{how}",
-            seconds,
-            f"SciPy, scaled from {TIMED_IN_SCIPY} tires",
-            theirs * TIRES / TIMED_IN_SCIPY,
-            compiling,
-            f"{np.mean(found.ok):.2%} ok; "
-            f"{np.mean((found.rmse['fy'][:TIMED_IN_SCIPY] / np.array(rmse)) ** 2 <= 1.01):.1%} "
-            "within 1 % of SciPy's cost",
+            f"`refit`, {TIRES:,} tires, {len(FREE)} coefficients, 512 rows{_HOW[own]}",
+            seconds[own],
+            f"SciPy {'tuned' if tuned else 'with its defaults'}, scaled from {TIMED_IN_SCIPY}",
+            seconds[2 + tuned] * TIRES / TIMED_IN_SCIPY,
+            firsts[own] - seconds[own],
+            _quality(results[own], rmse[tuned]),
         )
-        for how, (seconds, compiling, found) in zip(calls, timings, strict=True)
+        for own, tuned in ((0, False), (0, True), (1, False))
     ]
+
+
+def _quality(found: mfjax.Refit, theirs: list[float]) -> str:
+    level = np.mean((np.asarray(found.rmse["fy"])[: len(theirs)] / theirs) ** 2 <= 1.01)
+    return f"{np.mean(found.ok):.2%} ok; {level:.1%} within 1 % of SciPy's cost"
 
 
 def windows(count: int) -> list[dict[str, np.ndarray]]:
@@ -93,7 +100,7 @@ def windows(count: int) -> list[dict[str, np.ndarray]]:
 def _window() -> list[report.Row]:
     moving = windows(100)
 
-    def follow(step: object) -> None:
+    def follow(step: Callable[..., mfjax.Tire]) -> None:
         tire = START
         for rows in moving:
             tire = jax.block_until_ready(step(tire, rows))
@@ -104,8 +111,7 @@ def _window() -> list[report.Row]:
     def with_fit(tire: mfjax.Tire, rows: dict[str, np.ndarray]) -> mfjax.Tire:
         return mfjax.fit(mfjax.Measurements(**rows), initial=tire, free=ONLINE, starts=1).tire
 
-    steps = {"": with_refit, ", in your own `jit`": jax.jit(with_refit), "fit": with_fit}
-    works = [partial(follow, step) for step in steps.values()]
+    works = [partial(follow, step) for step in (with_refit, jax.jit(with_refit), with_fit)]
     firsts = [report.timed(work)[0] for work in works]
     *ours, theirs = report.in_turns(works, 3)
     return [
@@ -116,5 +122,5 @@ def _window() -> list[report.Row]:
             theirs / len(moving),
             first - seconds,
         )
-        for how, seconds, first in zip(steps, ours, firsts, strict=False)
+        for how, seconds, first in zip(_HOW, ours, firsts, strict=False)
     ]

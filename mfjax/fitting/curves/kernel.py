@@ -15,6 +15,7 @@ from mfjax.fitting.curves.starts import Scaled
 from mfjax.fitting.lsq import lm
 from mfjax.models.backend.compiler import barrier, sums_of_products
 from mfjax.models.backend.maths import JAX
+from mfjax.models.backend.storing import with_stores
 from mfjax.models.formula import angle
 
 Vector = list[jax.Array]
@@ -112,23 +113,29 @@ def _pairs(size: int) -> list[tuple[int, int]]:
 def _moments(data: Scaled, coefficients: Vector) -> jax.Array:
     """The lower triangle of [J r]ᵀ[J r], row by row."""
     B, C, D, E, Sh, Sv = barrier(coefficients)
-    # The derivatives are written out, to store just the five costly arrays that they share.
-    z = B * (data.x + Sh)
-    excess = barrier(z - JAX.atan(z))
-    inner = z - E * excess
-    turn = barrier(JAX.atan(inner))
-    sine, by_phase = barrier(JAX.sin(C * turn)), barrier(data.present * D * JAX.cos(C * turn))
-    by_inner = barrier(by_phase * C / (1 + inner * inner))
-    by_z = barrier(by_inner * (1 - E + E / (1 + z * z)))
-    columns = [
-        by_z * z,
-        by_phase * turn - by_z * z * barrier(1 / C),
-        data.present * sine - by_z * z * barrier(1 / D),
-        -by_inner * excess * barrier(jnp.sqrt(0.25 + (1 - E) ** 2)),
-        *([by_z * B, data.present] if data.shifts else []),
-        data.present * (D * sine + Sv - data.y),
-    ]
-    return sums_of_products(columns, _pairs(len(columns)))
+    per_C, per_D, by_bend = barrier((1 / C, 1 / D, jnp.sqrt(0.25 + (1 - E) ** 2)))
+
+    def columns() -> Vector:
+        """The derivatives are written out, which takes less work than a reverse pass."""
+        z = B * (data.x + Sh) if data.shifts else B * data.x
+        excess = z - JAX.atan(z)
+        inner = z - E * excess
+        turn = JAX.atan(inner)
+        sine, by_phase = JAX.sin(C * turn), data.present * D * JAX.cos(C * turn)
+        by_inner = by_phase * C / (1 + inner * inner)
+        by_z = by_inner * (1 - E + E / (1 + z * z))
+        by_slope = by_z * z
+        return [
+            by_slope,
+            by_phase * turn - by_slope * per_C,
+            data.present * sine - by_slope * per_D,
+            -by_inner * excess * by_bend,
+            *([by_z * B, data.present] if data.shifts else []),
+            data.present * (D * sine + Sv - data.y),
+        ]
+
+    both = with_stores(columns)
+    return sums_of_products(both, _pairs(len(both)))
 
 
 def _minimise(

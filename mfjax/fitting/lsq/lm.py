@@ -62,6 +62,31 @@ def minimise(
     )
 
 
+def minimise_near(
+    quadratic: Callable[[jax.Array], Quadratic],
+    start: jax.Array,
+    max_steps: ArrayLike,
+    tolerance: ArrayLike,
+    box: Box,
+) -> State:
+    """`minimise` for a start near the optimum, where a step that promises little can be trusted.
+
+    It takes such a step without evaluating it, which saves about two evaluations. The result's
+    `there` then belongs to the point before.
+    """
+
+    def step(state: State) -> State:
+        moved = advance(state, quadratic(state.trial), tolerance, box)
+        gain, little = state.there.cost - moved.there.cost, tolerance * moved.there.cost
+        # The step before must have kept its own promise, and the start has made none.
+        is_reliable = (jnp.abs(gain - state.promised) < state.promised / 2) | (state.steps == 0)
+        done = is_reliable & (moved.promised >= 0) & (moved.promised <= little)
+        point = jnp.where(done, moved.trial, moved.point)
+        return moved._replace(point=point, settled=moved.settled | done)
+
+    return jax.lax.while_loop(lambda state: is_running(state, max_steps), step, begin(start))
+
+
 def begin(start: jax.Array) -> State:
     """The start is the first trial, so that a loop evaluates the problem in only one place."""
     zero, whole = jnp.zeros_like(start[0]), jnp.zeros_like(start[0], jnp.int32)

@@ -20,6 +20,8 @@ _LANE, _FEWEST_LANES = 128, 64
 """The rows in one lane of an accelerator, and the lanes of its smallest program."""
 _TABLE_ROWS = 2**18
 _POINTS_IN_CACHE = 2**15
+_LINE = 16
+"""The float32 numbers in one line of a CPU's cache."""
 
 # These are upper estimates, which `python -m benchmarks scaling` checks.
 _BYTES_PER_ROW = 1024
@@ -57,11 +59,9 @@ def tiles_of_member(rows: int) -> int:
 
 
 def members_at_once(tile: int, rows: int, unknowns: int, members: int) -> int:
-    """How many of a refit's members run side by side. Each CPU device takes one at a time."""
-    if devices.on_cpu():
-        return devices.count()
-    per_member = tile * 8 * (4 * unknowns + 32) + rows * 128
-    most = max(budget() // (2 * per_member), 1) * devices.count()
+    """How many of a refit's members run side by side. The blocks are of one size."""
+    most = budget() // (2 * devices.threads() * (tile * 8 * (4 * unknowns + 32) + rows * 128))
+    most = max(min(most, 16 * TILE // tile) if devices.on_cpu() else most, 1) * devices.count()
     blocks = -(-members // most)
     return -(-members // (blocks * devices.count())) * devices.count()
 
@@ -136,5 +136,8 @@ def curve_layout(points: int) -> CurveLayout:
     fitting, fewest = budget() // (2 * devices.threads() * on_device), _POINTS_IN_CACHE // padded
     spans = (fewest, fewest) if devices.on_cpu() else (fewest // 4, 2**15)
     fewest, most = (2 ** (max(min(lanes, fitting), 1).bit_length() - 1) for lanes in spans)
+    if devices.on_cpu() and most > 4 * _LINE:
+        # Rows that lie a power of two apart would all compete for the same places in the cache.
+        fewest = most = most - _LINE
     chunk = min(max(budget() // (2 * on_host), 1), 128 * most * devices.count())
     return CurveLayout(padded, fewest, most, chunk)

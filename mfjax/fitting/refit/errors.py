@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from mfjax.fitting.lsq.rows import with_jacobian
 from mfjax.fitting.refit import cost, problem
@@ -78,10 +77,10 @@ def _sums(
     psi, bend = jax.jvp(slope, (missed,), (jnp.ones_like(weight),))
     bend = jnp.maximum(bend, 0) * (weight > 0)
     jacobian, count = as_rows(padded_rows(columns)), len(columns)
-    parts = np.repeat(np.eye(STRETCHES, dtype=weight.dtype), spec.tile // STRETCHES, axis=1)
-    scores = product(jacobian, (parts * (weight * psi)).T)
+    parts = (jacobian[:count] * (weight * psi)).reshape(count * STRETCHES, -1)
+    scores = product(parts, jnp.ones_like(parts[0])).reshape(count, STRETCHES)
     gram = product(jacobian * (weight * bend), jacobian.T)
-    return gram[:count, :count], scores[:count].T, jnp.sum(weight * psi * psi), bend.sum()
+    return gram[:count, :count], scores.T, jnp.sum(weight * psi * psi), bend.sum()
 
 
 def _is_fixed(member: Member, name: str) -> jax.Array:

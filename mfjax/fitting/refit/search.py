@@ -21,7 +21,7 @@ from mfjax.models.backend.maths import JAX
 from mfjax.models.quantities import SLOPE
 
 _MOST_STEPS, _MOST_ROUNDS = 300, 30
-_TOLERANCES = {4: 1e-5, 8: 1e-11}
+_TOLERANCES = {4: 1e-4, 8: 1e-11}
 """By the bytes of a number: the relative change in cost at which the search ends."""
 _OFF_BOUND = 1e-4
 
@@ -63,7 +63,7 @@ def optimum(spec: Spec, member: Member) -> Optimum:
 
         steps = jnp.where(usable & enough, _MOST_STEPS, -1)
         # Under `shard_map`, a loop's first state must vary over the same devices as its last.
-        return lm.minimise(quadratic, start + jnp.zeros_like(steps), steps, tolerance, ends)
+        return lm.minimise_near(quadratic, start + jnp.zeros_like(steps), steps, tolerance, ends)
 
     def errors_at(state: lm.State) -> problem.ByName:
         return problem.errors(spec, member.values, origin + state.point * box.scale, rows)
@@ -87,7 +87,7 @@ def optimum(spec: Spec, member: Member) -> Optimum:
             next_round,  # type: ignore[arg-type]
             (state, 0, state.steps > 0),
         )
-    pushed, near = state.there.gradient, 0.3 * tolerance**0.5
+    pushed, near = state.there.gradient, 0.1 * tolerance**0.5
     side = jnp.select(
         [
             (box.scale == 0) | (pushed > 0) & (state.point - ends[0] < near),

@@ -86,7 +86,8 @@ def sums_of_products(columns: Sequence[jax.Array], pairs: Sequence[tuple[int, in
     XLA fuses the products into a sum of slices, but would store them all before a reduction.
     """
     parts = [jnp.split(column, FOLD) for column in barrier(columns)]
-    folded = barrier(jnp.stack([sum(map(jnp.multiply, parts[i], parts[j])) for i, j in pairs]))
+    sums = [sum(map(jnp.multiply, parts[i], parts[j])) for i, j in pairs]
+    folded = barrier(jnp.concatenate(sums)).reshape(len(pairs), *parts[0][0].shape)
     if folded.shape[1] > FOLD:
         return folded.sum(axis=1)
     return functools.reduce(jnp.add, jnp.unstack(folded, axis=1))

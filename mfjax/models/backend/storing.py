@@ -17,7 +17,7 @@ _COSTS = {"mfjax_sin": 20, "mfjax_cos": 20, "mfjax_tan": 40, "mfjax_atan": 16}
 """The work of an operation, in multiplications. Any other counts as one."""
 _FREE = ("mfjax_shared", "broadcast_in_dim", "convert_element_type")
 _NEVER_REPEATED = ("div", "sqrt", "rsqrt", "exp", "log")
-_WORTH_STORING = 32
+_WORTH_STORING = 20
 
 
 def with_stores(function: Callable[[], Any]) -> Any:
