@@ -1,32 +1,33 @@
 """Differentiable Pacejka Magic Formula tires in JAX. SI units, radians and ISO axes throughout."""
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
-from mfjax import export, sensitivity, vehicle
-from mfjax.analysis.bands import Band
-from mfjax.analysis.checks.check import check
-from mfjax.analysis.checks.findings import Finding
-from mfjax.analysis.peaks import Peak, peak
-from mfjax.errors import InputError, Remark
-from mfjax.fitting.conversion import convert
-from mfjax.fitting.curves.fit import CurveFits, fit_curves
-from mfjax.fitting.fit import fit
-from mfjax.fitting.many import fit_many
-from mfjax.fitting.quality.confidence import band, bootstrap
-from mfjax.fitting.quality.validation import Validation, validate
-from mfjax.fitting.refit.fit import Refit, refit
-from mfjax.fitting.result import FitResult
-from mfjax.friction.estimator import FrictionEstimate, FrictionEstimator
-from mfjax.measurements.container import Measurements
-from mfjax.measurements.reader.reading import read
-from mfjax.measurements.synthetic import example_measurements
-from mfjax.models.example import example_tire
-from mfjax.models.formula import curve
-from mfjax.models.interface import Forces, Properties
-from mfjax.models.tire import Tire, stack
-from mfjax.tirefiles import load, save
-from mfjax.views.report.page import report
+if TYPE_CHECKING:
+    from mfjax import export, sensitivity, vehicle
+    from mfjax.analysis.bands import Band
+    from mfjax.analysis.checks.check import check
+    from mfjax.analysis.checks.findings import Finding
+    from mfjax.analysis.peaks import Peak, peak
+    from mfjax.errors import InputError, Remark
+    from mfjax.fitting.conversion import convert
+    from mfjax.fitting.curves.fit import CurveFits, fit_curves
+    from mfjax.fitting.fit import fit
+    from mfjax.fitting.many import fit_many
+    from mfjax.fitting.quality.confidence import band, bootstrap
+    from mfjax.fitting.quality.validation import Validation, validate
+    from mfjax.fitting.refit.fit import Refit, refit
+    from mfjax.fitting.result import FitResult
+    from mfjax.friction.estimator import FrictionEstimate, FrictionEstimator
+    from mfjax.measurements.container import Measurements
+    from mfjax.measurements.reader.reading import read
+    from mfjax.measurements.synthetic import example_measurements
+    from mfjax.models.example import example_tire
+    from mfjax.models.formula import curve
+    from mfjax.models.interface import Forces, Properties
+    from mfjax.models.tire import Tire, stack
+    from mfjax.tirefiles import load, save
+    from mfjax.views.report.page import report
 
 __all__ = [
     "Band",
@@ -67,9 +68,45 @@ __all__ = [
     "vehicle",
 ]
 
+_MODULES = ("export", "plot", "sensitivity", "vehicle")
+_NAMES_IN = {
+    "analysis.bands": "Band",
+    "analysis.checks.check": "check",
+    "analysis.checks.findings": "Finding",
+    "analysis.peaks": "Peak peak",
+    "errors": "InputError Remark",
+    "fitting.conversion": "convert",
+    "fitting.curves.fit": "CurveFits fit_curves",
+    "fitting.fit": "fit",
+    "fitting.many": "fit_many",
+    "fitting.quality.confidence": "band bootstrap",
+    "fitting.quality.validation": "Validation validate",
+    "fitting.refit.fit": "Refit refit",
+    "fitting.result": "FitResult",
+    "friction.estimator": "FrictionEstimate FrictionEstimator",
+    "measurements.container": "Measurements",
+    "measurements.reader.reading": "read",
+    "measurements.synthetic": "example_measurements",
+    "models.example": "example_tire",
+    "models.formula": "curve",
+    "models.interface": "Forces Properties",
+    "models.tire": "Tire stack",
+    "tirefiles": "load save",
+    "views.report.page": "report",
+}
 
-def __getattr__(name: str) -> ModuleType:
-    """`mfjax.plot` loads matplotlib, so it waits until it is used."""
-    if name == "plot":
-        return importlib.import_module("mfjax.plot")
+
+def __getattr__(name: str) -> Any:
+    """Each name is imported when it is first used, so that a small job waits only for its own."""
+    if name in _MODULES:
+        return importlib.import_module(f"mfjax.{name}")
+    for module, names in _NAMES_IN.items():
+        if name in names.split():
+            return globals().setdefault(
+                name, getattr(importlib.import_module(f"mfjax.{module}"), name)
+            )
     raise AttributeError(f"module 'mfjax' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__, *_MODULES})

@@ -44,16 +44,22 @@ def in_blocks(function: Function, lanes: int, *arguments: Any) -> Any:
     return jax.tree.map(lambda x: x.swapaxes(0, 1).reshape(-1, *x.shape[2:])[:count], results)
 
 
-def mapped(function: Function, lanes: Callable[[int], int]) -> Function:
+def mapped(lanes: Callable[[int], int], *functions: Function) -> Function:
     """`in_blocks` as a function of the arguments, which takes a `vmap` as more members.
 
-    `lanes` gives the members that may run side by side, from the number of all.
+    It returns a list with each function's results. `lanes` gives the members that may run side by
+    side, from the number of all.
     """
 
-    def plain(*arguments: Any) -> Any:
-        return in_blocks(function, lanes(_count(arguments)), *arguments)
+    def together(*arguments: Any) -> list[Any]:
+        return in_blocks(
+            lambda *x: [f(*x) for f in functions], lanes(_count(arguments)), *arguments
+        )
 
-    merging = jax.custom_batching.custom_vmap(plain)
+    def apart(*arguments: Any) -> list[Any]:
+        return [in_blocks(f, lanes(_count(arguments)), *arguments) for f in functions]
+
+    merging = jax.custom_batching.custom_vmap(together)
 
     @merging.def_vmap
     def _(outer: int, is_mapped: Any, *arguments: Any) -> tuple[Any, Any]:
@@ -71,9 +77,9 @@ def mapped(function: Function, lanes: Callable[[int], int]) -> Function:
         results = jax.tree.map(lambda x: x.reshape(outer, inner, *x.shape[1:]), results)
         return results, jax.tree.map(lambda _: True, results)
 
-    # JAX cannot reverse a `custom_vmap`, so derivatives take the plain way.
+    # JAX cannot reverse a `custom_vmap`, and should skip results that nobody differentiates.
     differentiable = jax.custom_jvp(merging)
-    differentiable.defjvp(functools.partial(jax.jvp, plain))
+    differentiable.defjvp(functools.partial(jax.jvp, apart))
     return differentiable
 
 

@@ -14,14 +14,16 @@ from mfjax.fitting.lsq import devices
 from mfjax.fitting.lsq.kernel import Residual
 from mfjax.models.backend.compiler import FOLD
 
-TILE = 512
+_LINE = 16
+"""The float32 numbers in a line of a CPU's cache. Sizes are an odd number of lines, since arrays
+that lie a power of two apart would all compete for the same places in the cache.
+"""
+TILE = 33 * _LINE
 """The rows that a job evaluates at once. They stay in a CPU's cache."""
 _LANE, _FEWEST_LANES = 128, 64
 """The rows in one lane of an accelerator, and the lanes of its smallest program."""
 _TABLE_ROWS = 2**18
 _POINTS_IN_CACHE = 2**15
-_LINE = 16
-"""The float32 numbers in one line of a CPU's cache."""
 
 # These are upper estimates, which `python -m benchmarks scaling` checks.
 _BYTES_PER_ROW = 1024
@@ -137,7 +139,6 @@ def curve_layout(points: int) -> CurveLayout:
     spans = (fewest, fewest) if devices.on_cpu() else (fewest // 4, 2**15)
     fewest, most = (2 ** (max(min(lanes, fitting), 1).bit_length() - 1) for lanes in spans)
     if devices.on_cpu() and most > 4 * _LINE:
-        # Rows that lie a power of two apart would all compete for the same places in the cache.
         fewest = most = most - _LINE
     chunk = min(max(budget() // (2 * on_host), 1), 128 * most * devices.count())
     return CurveLayout(padded, fewest, most, chunk)

@@ -27,11 +27,11 @@ class Results(NamedTuple):
 def solve(spec: Spec, members: Member) -> Results:
     """In `members`, an array is a vector that all share or else has a row for each."""
     lanes = partial(sizes.members_at_once, spec.tile * spec.starts, spec.rows, len(spec.free))
-    optimum = mapped(partial(search.optimum, spec), lanes)(jax.lax.stop_gradient(members))
+    (optimum,) = mapped(lanes, partial(search.optimum, spec))(jax.lax.stop_gradient(members))
     point = _moving(spec, members, optimum)
     found = (optimum.status <= Status.STEP_LIMIT)[:, None]
-    rmse = mapped(partial(_guarded, errors.rmse, spec), lanes)(members, point, found)
-    stderr = mapped(partial(_guarded, errors.stderr, spec), lanes)(members, point, found)
+    figures = (partial(_guarded, figure, spec) for figure in (errors.rmse, errors.stderr))
+    rmse, stderr = mapped(lanes, *figures)(members, point, found)
     return Results(optimum._replace(point=point), rmse, jnp.where(found, stderr, jnp.inf))
 
 

@@ -16,7 +16,7 @@ from mfjax.fitting.refit import cost, problem
 from mfjax.fitting.refit.bounds import Box, box_of
 from mfjax.fitting.refit.cost import Scales
 from mfjax.fitting.refit.problem import Member, Rows, Spec
-from mfjax.fitting.search.starts import sobol
+from mfjax.fitting.search.starts import latin_hypercube
 from mfjax.models.backend.maths import JAX
 from mfjax.models.quantities import SLOPE
 
@@ -126,10 +126,10 @@ def _moments(
 
 
 def _starts(spec: Spec, box: Box) -> jax.Array:
-    """(starts, free): the tire's own values, and then Sobol points."""
+    """(starts, free): the tire's own values, and then a Latin hypercube."""
     if spec.starts == 1:
         return box.start[None]
-    shares = sobol(len(spec.free), spec.starts, 0)[: spec.starts - 1].astype(box.start.dtype)
+    shares = latin_hypercube(spec.starts - 1, len(spec.free), 0).astype(box.start.dtype)
     return jnp.vstack([box.start, box.spread[0] + (box.spread[1] - box.spread[0]) * shares])
 
 

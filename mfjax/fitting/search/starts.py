@@ -8,11 +8,11 @@ from mfjax.fitting.search.stage import Stage
 
 
 def starting_points(stage: Stage, count: int, seed: int) -> np.ndarray:
-    """(count, unknowns): the first guess, and then scrambled Sobol points around it."""
+    """(count, unknowns): the first guess, and then a Latin hypercube around it."""
     names = stage.equation.unknowns
     spans = [stage.free[n].starts if n in stage.free else [stage.values[n]] * 2 for n in names]
     low, high = np.array(spans).T
-    spread = low + (high - low) * sobol(len(names), count, seed)[: count - 1]
+    spread = low + (high - low) * latin_hypercube(count - 1, len(names), seed)
     points = np.vstack([stage.vector("guess"), spread])
     for column, name in enumerate(names):
         if name in stage.settled:
@@ -21,7 +21,8 @@ def starting_points(stage: Stage, count: int, seed: int) -> np.ndarray:
 
 
 @functools.lru_cache(maxsize=32)
-def sobol(dimensions: int, count: int, seed: int) -> np.ndarray:
-    from scipy.stats import qmc
-
-    return qmc.Sobol(dimensions, rng=seed).random_base2((count - 1).bit_length())
+def latin_hypercube(count: int, dimensions: int, seed: int) -> np.ndarray:
+    """Points in the unit cube, with one in each of `count` equal slices along every axis."""
+    random = np.random.default_rng(seed)
+    slices = random.permuted(np.tile(np.arange(count), (dimensions, 1)), axis=1).T
+    return (slices + random.random(slices.shape)) / max(count, 1)
