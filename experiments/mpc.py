@@ -63,7 +63,9 @@ def gauss_newton(plan: jax.Array, key: jax.Array, *given: Any) -> jax.Array:
     """One iteration for each sample, from the last plan, with the best of five step lengths."""
     slopes, errors = jax.jacfwd(lambda x: (residuals(x, *given),) * 2, has_aux=True)(plan)
     slopes = slopes.reshape(len(errors), -1)
-    change = jnp.linalg.solve(slopes.T @ slopes, slopes.T @ errors).reshape(plan.shape)
+    # Without a stated precision, a GPU rounds the factors of a product to 10 bits.
+    gram, gradient = (jnp.dot(slopes.T, x, precision="highest") for x in (slopes, errors))
+    change = jnp.linalg.solve(gram, gradient).reshape(plan.shape)
     plans = plan - jnp.array([1, 0.5, 0.2, 0.05, 0])[:, None, None] * change
     return plans[jnp.nanargmin(jax.vmap(lambda x: jnp.sum(residuals(x, *given) ** 2))(plans))]
 
@@ -71,7 +73,7 @@ def gauss_newton(plan: jax.Array, key: jax.Array, *given: Any) -> jax.Array:
 def mppi(plan: jax.Array, key: jax.Array, *given: Any) -> jax.Array:
     plans = plan + 0.1 * jax.random.normal(key, (SAMPLES, *plan.shape))
     costs = jax.vmap(lambda x: jnp.sum(residuals(x, *given) ** 2))(plans)
-    return jnp.tensordot(jax.nn.softmax(-costs / 0.5), plans, 1)
+    return jnp.tensordot(jax.nn.softmax(-costs / 0.5), plans, 1, precision="highest")
 
 
 @partial(jax.jit, static_argnums=0)

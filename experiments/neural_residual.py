@@ -39,8 +39,9 @@ def predict(params: Any, parts: Any, x: dict[str, Any]) -> jax.Array:
     load = (1 - parts[0]) * (x["fz"] / 2000 - 2)
     hidden = jnp.stack([8 * x["alpha"], load, x["vx"] / 15 - 1, x["celsius"] / 40 - 2], -1)
     for weights, bias in layers[:-1]:
-        hidden = jnp.tanh(hidden @ weights + bias)
-    residual = x["fz"] * (hidden @ layers[-1][0] + layers[-1][1])[:, 0]
+        hidden = jnp.tanh(jnp.dot(hidden, weights, precision="highest") + bias)
+    weights, bias = layers[-1]
+    residual = x["fz"] * (jnp.dot(hidden, weights, precision="highest") + bias)[:, 0]
     formula = TIRE.replace(**coefficients).forces(x["fz"], alpha=x["alpha"]).fy
     return parts[0] * formula + parts[1] * residual
 

@@ -14,14 +14,18 @@ SCRIPTS = {
     "interval_coverage": "3 5",
     "load_sensitivity": "",
     "load_weighting": "1",
+    "monte_carlo": "3000",
     "mpc": "",
     "neural_residual": "",
     "optimal_braking": "",
+    "plan_a_test": "2000",
     "random_tires": "1",
     "stability_control": "",
     "wild_points": "1",
 }
 HOLDS = {
+    "monte_carlo": lambda t: 0.9 < (t["deviation"] / t["predicted deviation"])[1] < 1.1,
+    "plan_a_test": lambda t: t.iloc[1, 2] < 0.8 * t.iloc[0, 2],
     "mpc": lambda t: (t.iloc[::2, 4] < 3).all() and (t.iloc[1::2, 4] > 5).all(),
     "neural_residual": lambda t: t.iloc[2, 1] < 45 and t.iloc[:, 2].idxmin() == 2,
     "optimal_braking": lambda t: (t["slip"] / t["the peak's slip"]).between(0.99, 1.01).all(),

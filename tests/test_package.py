@@ -50,10 +50,17 @@ def rank(module):
 def test_importing_changes_no_setting_and_loads_no_heavy_library():
     script = (
         "import sys, jax; before = dict(jax.config.values); import mfjax;"
+        "[getattr(mfjax, name) for name in mfjax.__all__];"
         "assert before == dict(jax.config.values);"
         "assert not {'pandas', 'matplotlib', 'typer', 'torch', 'casadi'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_the_list_of_commands_does_not_wait_for_jax():
+    command = [sys.executable, "-X", "importtime", "-m", "mfjax", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "Fit a tire" in done.stdout and " typer" in done.stderr and " jax" not in done.stderr
 
 
 def test_a_layer_imports_only_from_those_before_it():

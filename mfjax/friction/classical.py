@@ -9,6 +9,7 @@ import numpy as np
 from mfjax.friction import road
 from mfjax.friction.blocks import Block
 from mfjax.friction.road import Belief, Offset, Settings
+from mfjax.models.backend.compiler import product
 from mfjax.models.tire import Tire
 
 _Z90 = 1.645
@@ -54,16 +55,16 @@ class Kalman:
         jacobian = jnp.stack([forces[:, 0] - by_stiffness, by_stiffness], -1)
         of_force, of_slip = road.variances(block, offset, s)
         noise, errors = of_force + slopes[:, 0] ** 2 * of_slip, block.forces - forces[:, 0]
-        predicted_variance = jnp.sum(jacobian @ covariance * jacobian, -1)
+        predicted_variance = jnp.sum(product(jacobian, covariance) * jacobian, -1)
         excited, moved = road.is_excited(tire, block, offset, s), jnp.zeros_like(mean)
         for c in channels:
-            cross_covariance = covariance @ jacobian[c]
+            cross_covariance = product(covariance, jacobian[c])
             gain = jnp.where(
                 excited & (block.counts[c] > 0),
-                cross_covariance / (jacobian[c] @ cross_covariance + noise[c]),
+                cross_covariance / (product(jacobian[c], cross_covariance) + noise[c]),
                 0,
             )
-            moved += gain * (errors[c] - jacobian[c] @ moved)
+            moved += gain * (errors[c] - product(jacobian[c], moved))
             covariance -= jnp.outer(gain, cross_covariance)
         mean = jnp.clip(
             mean + jnp.clip(moved, -0.5, 0.5), _LEAST, jnp.array([_MOST, 1.5], mean.dtype)
@@ -109,10 +110,10 @@ class SlipSlope:
         noise, errors = of_force + (scale * slopes) ** 2 * of_slip, block.forces - scale * forces
         excited = road.is_excited(tire, block, offset, s)
         weights = jnp.where(excited & (block.counts > 0), 1 / noise, 0)[:2]
-        information = (1 - excited * s.seconds / cls._MEMORY) / variance + weights @ forces[:2] ** 2
-        moved = jnp.clip(
-            scale + weights @ (forces * errors)[:2] / information, *np.exp([_LEAST, _MOST]).tolist()
-        )
+        remembered = (1 - excited * s.seconds / cls._MEMORY) / variance
+        information = remembered + product(weights, forces[:2] ** 2)
+        change = product(weights, (forces * errors)[:2]) / information
+        moved = jnp.clip(scale + change, *np.exp([_LEAST, _MOST]).tolist())
         error_variance = (noise + 4 * variance * forces**2)[:2] - (
             scale * slopes[:2]
         ) ** 2 * offset.variance

@@ -9,6 +9,7 @@ import numpy as np
 from mfjax.friction import road
 from mfjax.friction.blocks import Block
 from mfjax.friction.road import Belief, Offset, Settings
+from mfjax.models.backend.compiler import product
 from mfjax.models.tire import Tire
 
 # The axes are shape, the stretch stiffness_scale/mu_scale, and mu_scale.
@@ -75,7 +76,7 @@ def step(
     learnt = jnp.maximum(faded * evidence, _LEAST_WEIGHT)
     updated = jnp.where(road.is_excited(tire, block, offset, s), learnt / learnt.sum(), weights)
 
-    by_mu, by_square = weights @ mu, weights @ mu**2
+    by_mu, by_square = product(weights, mu), product(weights, mu**2)
     mean, slope = ((x[:2] * by_mu).sum((1, 2)) for x in (forces, slopes))
     predicted_variance = jnp.maximum((forces[:2] ** 2 * by_square).sum((1, 2)) - mean**2, 0)
     variance = of_force[:2] + slope**2 * (of_slip[:2] - offset.variance) + 4 * predicted_variance
@@ -91,4 +92,4 @@ def belief(weights: jax.Array) -> Belief:
     levels = jnp.array([[0.05], [0.5], [0.95]], weights.dtype)
     cells = jnp.clip((levels - below) / (shares + 1e-30), 0, 1).sum(-1)
     low, median, high = log_mu[0] + (cells - 0.5) * (log_mu[1] - log_mu[0])
-    return Belief(low, median, high, shares @ log_mu + joint.sum(1) @ log_stretch)
+    return Belief(low, median, high, product(shares, log_mu) + product(joint.sum(1), log_stretch))

@@ -13,13 +13,14 @@ import numpy as np
 import pytest
 
 import mfjax
+from benchmarks import accelerator
 from benchmarks.curves import noisy_curves
-from mfjax.fitting.curves import kernel as curve_kernel
 from mfjax.fitting.curves.search import Search
-from mfjax.fitting.lsq import batches, devices, kernel, sizes
+from mfjax.fitting.lsq import batches, devices, sizes
 from mfjax.fitting.lsq.losses import Loss
 from mfjax.fitting.recipes import mf_equations
-from tests.fitting import device_job
+from mfjax.models.example import random_tire
+from tests.fitting import device_job, hot_programs
 from tests.fitting.cases import TRUTH, cornering, distance
 
 on_cpu = pytest.mark.skipif(not devices.on_cpu(), reason="compares with this process's CPU result")
@@ -101,20 +102,37 @@ def lowered_for_cuda(function, *arguments):
     return text
 
 
-@pytest.mark.parametrize("name", ["fy", "fx", "fy_combined", "fy_scattered", "mz", "mx", "my"])
-def test_a_search_is_one_float32_loop_on_a_gpu(name, as_accelerator):
-    residual = mf_equations.equation(name, True).residual(Loss())
-    shape = sizes.layout(residual, devices.search_dtype(), 1000, 512)
-    function = partial(kernel.run_block, residual, shape.tile, shape.side_by_side)
-    text = lowered_for_cuda(function, *batches.arguments(residual, shape))
-    assert "stablehlo.while" in text and "dot_general" in text and shape.block >= 1000
+@pytest.mark.parametrize("name", hot_programs.IN_FLOAT32)
+def test_a_search_is_in_float32_and_stays_on_a_gpu(name, as_accelerator):
+    text = lowered_for_cuda(*hot_programs.IN_FLOAT32[name]())
+    assert "stablehlo.while" in text and "optimization_barrier" not in text
 
 
-@pytest.mark.parametrize("unknowns", [4, 6])
-def test_curves_are_one_float32_loop_on_a_gpu(unknowns, as_accelerator):
-    search = Search.of(np.zeros(unknowns), np.ones(unknowns), 10**6, 64)
-    text = lowered_for_cuda(curve_kernel.run_block, *search.arguments(np.float32))
-    assert "stablehlo.while" in text
+@pytest.mark.parametrize("method", ["grid", "ekf", "rls"])
+def test_the_friction_estimators_state_the_precision_of_their_products(method):
+    estimator = mfjax.FrictionEstimator(hot_programs.TIRE, dt=0.01, method=method)
+    program = jax.make_jaxpr(lambda x: estimator.run(fz=x, alpha=x, fy=x))(np.ones(100, np.float32))
+    precisions = re.findall(r"precision=(\S+)", str(program))
+    assert len(precisions) == str(program).count("dot_general") > 0
+    assert all("HIGHEST" in precision for precision in precisions)
+
+
+@pytest.mark.slow
+def test_refit_keeps_a_batch_sharded():
+    command = [sys.executable, "-m", "tests.fitting.sharded_refit"]
+    assert subprocess.run(command, cwd=Path(__file__).parents[2]).returncode == 0
+
+
+@pytest.mark.slow
+@on_cpu
+def test_an_accelerator_does_useful_work_on_campaigns_and_curves():
+    tests = [cornering(random_tire(seed)) for seed in range(12)]
+    for work in (
+        partial(mfjax.fit_many, tests, starts=16),
+        partial(mfjax.fit_curves, *noisy_curves(20_000)),
+    ):
+        tally, _ = accelerator.counted(work)
+        assert tally.executed < 2 * tally.useful and tally.in_float32 > tally.executed / 2
 
 
 def test_forces_and_gradients_use_the_gpu_s_own_functions():
@@ -131,10 +149,10 @@ def test_forces_and_gradients_use_the_gpu_s_own_functions():
 def test_compiled_blocks_fit_the_budget(megabytes, as_accelerator, monkeypatch):
     monkeypatch.setenv("MFJAX_MEMORY_MB", str(megabytes))
     residual = mf_equations.equation("fy", True).residual(Loss())
-    search = Search.of(np.zeros(6), np.ones(6), 10**7, 64)
+    search = Search.of(np.zeros(6), np.ones(6), 64)
     for program in (
-        batches.program(residual, sizes.layout(residual, np.float32, 10**7, 512)),
-        search.program(np.float32),
+        batches.program(residual, sizes.layout(residual, np.float32, 10**7, 10**10, 512)),
+        search.program(np.float32, search.layout.lanes(10**7)),
     ):
         used = program.result().memory_analysis()
         total = used.temp_size_in_bytes + used.argument_size_in_bytes + used.output_size_in_bytes

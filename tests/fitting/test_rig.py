@@ -7,6 +7,7 @@ import pytest
 from scipy.io import loadmat
 
 import mfjax
+from benchmarks import accelerator
 from tests.fitting.cases import changed, distance, rms
 from tests.fitting.measures import locked_share, unmet
 from tests.shared_data import shared
@@ -30,6 +31,14 @@ def written(result, tmp_path_factory):
     path = tmp_path_factory.mktemp("rig") / "tire.tir"
     mfjax.save(result.tire, path)
     return mfjax.load(path)
+
+
+@pytest.mark.slow
+def test_an_accelerators_layout_finds_the_same_tire_with_few_idle_lanes(result):
+    tally, other = accelerator.counted(lambda: mfjax.fit(mfjax.read(paths()), radius=RADIUS))
+    assert tally.executed < 2 * tally.useful and tally.in_float32 > tally.executed / 2
+    for key in ("fy", "fx", "mz", "mx", "fy_combined"):
+        assert other.rmse[key] == pytest.approx(result.rmse[key], rel=0.005)
 
 
 def errors(tire, path):
