@@ -44,6 +44,7 @@ WORKS: dict[str, Callable[[], Callable[[], Any]]] = {
     "their gradient": _gradient,
     "an Fy fit": lambda: partial(mfjax.fit, campaign.cornering_test(0, 6000), starts=64),
     "a small fit": lambda: partial(mfjax.fit, campaign.cornering_test(0, 450), starts=8),
+    "a campaign": lambda: partial(mfjax.fit_many, [campaign.cornering_test(0)] * 8, starts=32),
     "`fit_curves`": lambda: partial(mfjax.fit_curves, *curves.noisy_curves(curves.CURVES)),
     "a fleet of cars": vehicles.fleet,
     "a Sobol study": _sobol,
@@ -101,6 +102,12 @@ WORKAROUNDS: dict[str, tuple[dict[str, Any], tuple[str, ...]]] = {
     "`sums_of_products`": ({"fitting.curves.kernel.sums_of_products": _reduced}, ("`fit_curves`",)),
     "`reduce_tiles`": ({"fitting.lsq.kernel.reduce_tiles": _looped}, ("an Fy fit",)),
     "`aligned_zeros`": ({"fitting.lsq.batches.aligned_zeros": np.zeros}, ("a small fit",)),
+    "`with_stores`": (
+        {f"fitting.{x}.with_stores": lambda f: f() for x in ("lsq.rows", "curves.kernel")},
+        ("an Fy fit", "`fit_curves`"),
+    ),
+    "`as_rows`": ({"fitting.lsq.rows.as_rows": jnp.stack}, ("an Fy fit",)),
+    "`padded_rows`": ({"fitting.lsq.rows.padded_rows": _same}, ("a campaign",)),
     "`stored`": (
         {f"vehicle.{module}.stored": _same for module in ("dynamics", "layout")},
         ("a fleet of cars",),
