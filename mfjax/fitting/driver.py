@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from mfjax.errors import InputError, joined, message_of
 from mfjax.fitting import screening
-from mfjax.fitting.lsq import sizes
+from mfjax.fitting.lsq import devices, sizes
 from mfjax.fitting.planning import estimates
 from mfjax.fitting.planning.rows import CannotFit
 from mfjax.fitting.planning.setup import Setup
@@ -73,28 +73,31 @@ def plan(job: Job) -> Plan:
     return state.with_frozen(recipe.never_fitted(setup, state))
 
 
-def run(jobs: Sequence[Job], report: Callable[[str, float], None]) -> list[State | InputError]:
+def run(
+    jobs: Sequence[Job], report: Callable[[str, float], None], dtype: type | None = None
+) -> list[State | InputError]:
     """The last state of each fit, or the error that ended that fit alone.
 
     The jobs must agree in their starts, seed and loss. `report` is told the name of each stage and
-    the share of the work that is done.
+    the share of the work that is done. `dtype` is the precision of the search.
     """
     if not jobs:
         return []
-    options = jobs[0].setup.options
+    options, dtype = jobs[0].setup.options, dtype or devices.search_dtype(len(jobs))
+    starts = 0 if jobs[0].setup.task.warm_start else options.starts
     loss, lengths = options.cost(), defaultdict(list)
     for job in jobs:
         for equation, rows in job.equations.items():
             lengths[equation].append(rows)
     for equation, own in lengths.items():
-        multistart.compile_ahead(equation, loss, len(own), options.starts, max(own))
+        multistart.compile_ahead(equation, loss, len(own), starts, max(own), dtype)
     order = {equation: index for index, equation in enumerate(lengths)}
     begun: set[Equation] = set()
 
     def solve(stages: list[Stage]) -> list[Solution]:
         report(stages[0].name, len(begun - {stages[0].equation}) / (len(order) + 0.5))
         begun.add(stages[0].equation)
-        return multistart.solve(stages, loss, options.starts, options.seed)
+        return multistart.solve(stages, loss, options.starts, options.seed, dtype)
 
     def rank(stage: Stage) -> tuple[int, int]:
         return order.get(stage.equation, -1), id(stage.equation)

@@ -75,6 +75,7 @@ def stream(
     tasks: Iterable[Task | InputError],
     advance: Callable[[float], None],
     finish: Callable[[driver.Job, State], FitResult] = summary.result_of,
+    dtype: type | None = None,
 ) -> Iterator[FitResult]:
     """The results in order, a wave at a time. The tasks must agree in starts, seed and loss.
 
@@ -82,6 +83,7 @@ def stream(
         tasks: An error among them stands for data that could not be read, and becomes a result.
         advance: It is told how many more fits' work is done.
         finish: It makes the result of each fit that succeeds.
+        dtype: The precision of the search. By default the size of the first wave decides for all.
     """
     # Two waves in flight keep the device busy while the host prepares the other's next stage.
     in_flight = min(2, devices.threads())
@@ -102,7 +104,7 @@ def stream(
         jobs = [job for job in prepared if isinstance(job, driver.Job)]
         results = (
             failure(state, job.remarks) if isinstance(state, InputError) else finish(job, state)
-            for job, state in zip(jobs, driver.run(jobs, report), strict=True)
+            for job, state in zip(jobs, driver.run(jobs, report, dtype), strict=True)
         )
         done = [failure(x) if isinstance(x, InputError) else next(results) for x in prepared]
         report("", 1.0)
@@ -111,6 +113,7 @@ def stream(
     with ThreadPoolExecutor(in_flight) as pool:
         try:
             for wave in _waves(tasks, sizes.budget() // in_flight):
+                dtype = dtype or devices.search_dtype(len(wave))
                 pending.append(pool.submit(fit_wave, wave))
                 while len(pending) >= in_flight:
                     yield from pending.popleft().result()

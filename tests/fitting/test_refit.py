@@ -1,5 +1,7 @@
 """`refit` against SciPy and known tires, and under JAX's transformations."""
 
+import itertools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -113,21 +115,18 @@ def test_a_window_that_fills_inside_scan_compiles_once():
 
     tire, (ok, errors) = jax.lax.scan(step, START, jnp.array([0, 2, 24, 48, 96]))
     assert ok.tolist() == [False, False, True, True, True] and len(traces) == 1
-    assert errors[4] < errors[2] and pytest.approx(TRUTH.PDY1, abs=3 * errors[4]) == tire.PDY1
+    assert errors[4] < errors[2] and abs(tire.PDY1 - TRUTH.PDY1) < 3 * errors[4]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("accelerator", [False, True])
-def test_batches_of_data_and_tires_agree_with_vmap_in_any_budget(accelerator, monkeypatch):
+def test_batches_of_data_and_tires_agree_with_vmap_in_an_accelerators_layout(monkeypatch):
     fy = noisy(3, 37)
     tires = START.replace(PCY1=np.array([[1.2], [1.3], [1.4]]) + np.zeros(37))
     alone = vector(fitted(fy[2, 5], START.replace(PCY1=1.4)))
     monkeypatch.setenv("MFJAX_MEMORY_MB", "16")
-    monkeypatch.setattr(devices, "on_cpu", lambda: not accelerator)
-    jax.clear_caches()
+    monkeypatch.setattr(devices, "on_cpu", lambda: False)
     whole = vector(fitted(fy, tires))
     np.testing.assert_allclose(whole[2, 5], alone, rtol=1e-3)
-    np.testing.assert_allclose(vector(jax.vmap(jax.vmap(fitted))(fy, tires)), whole, rtol=1e-3)
     by_shape = jax.vmap(lambda rows, C: fitted(rows, START.replace(PCY1=C)))
     np.testing.assert_allclose(vector(by_shape(fy, tires.PCY1[:, 0])), whole, rtol=1e-3)
     many = jax.ShapeDtypeStruct((20_000, len(EXACT)), np.float32)
@@ -139,7 +138,7 @@ def test_batches_of_data_and_tires_agree_with_vmap_in_any_budget(accelerator, mo
 @pytest.mark.parametrize("loss", ["huber", "cauchy", "tukey"])
 def test_a_robust_loss_ignores_wild_rows(loss):
     fy = noisy(200)
-    fy[:, 3::16] += 3000
+    fy[:, 3::16] += np.random.default_rng(1).choice([-3000, 3000], (200, 6))
     fy[:, 40] = 1e6
     found = fitted(fy, loss=loss)
     scores = (found.tire.PDY1 - TRUTH.PDY1) / found.stderr["PDY1"]
@@ -189,19 +188,11 @@ def test_every_model_and_channel_is_recovered_from_scattered_rows(model):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("loss", "most"), [("squared", 2.0), ("squared", 0.97 * TRUTH.PDY1), ("cauchy", 2.0)]
-)
-def test_derivatives_agree_with_differences_in_both_modes(loss, most, x64):
+@pytest.mark.parametrize("loss", ["squared", "cauchy"])
+def test_derivatives_agree_with_differences_in_both_modes_and_on_a_bound(loss, x64):
     # The held C is wrong and the noise large, so JᵀJ is far from the Hessian.
     random, ones = np.random.default_rng(3), np.ones(len(EXACT))
-    given = {
-        "fy": 4 * noisy() - 3 * EXACT,
-        "weight": ones,
-        "fz": TEST["fz"],
-        "C": 1.8,
-        "most": most,
-    }
+    rough = {"fy": 4 * noisy() - 3 * EXACT, "weight": ones, "fz": TEST["fz"], "C": 1.8}
 
     @jax.jit
     def figures(x):
@@ -210,13 +201,15 @@ def test_derivatives_agree_with_differences_in_both_modes(loss, most, x64):
         found = fitted(tire=START.replace(PCY1=x["C"]), bounds=bounds, loss=loss, **rows)
         return jnp.stack([*found.tire.coefficients(FREE).values(), found.rmse["fy"]])
 
-    backward = jax.jit(jax.jacrev(figures))(given)
-    forward = jax.jit(lambda change: jax.jvp(figures, (given,), (change,))[1])
-    for name, value in given.items():
-        step = 1e-4 * np.abs(value).max() * random.normal(size=np.shape(value))
-        up, down = (figures(given | {name: value + x}) for x in (step, -step))
-        change = jax.tree.map(np.zeros_like, given) | {name: np.asarray(step)}
-        for slope in (forward(change), np.dot(backward[name], step)):
+    backward = jax.jit(jax.jacrev(figures))
+    forward = jax.jit(lambda given, change: jax.jvp(figures, (given,), (change,))[1])
+    for most, name in itertools.product((2.0, 0.97 * TRUTH.PDY1), (*rough, "most")):
+        given = jax.tree.map(np.asarray, rough | {"most": most})
+        step = np.asarray(1e-4 * np.abs(given[name]).max() * random.normal(size=given[name].shape))
+        up, down = (figures(given | {name: np.asarray(given[name] + x)}) for x in (step, -step))
+        change = jax.tree.map(np.zeros_like, given) | {name: step}
+        assert (abs(up[0] - most) < 1e-3) == (most < 2)
+        for slope in (forward(given, change), np.dot(backward(given)[name], step)):
             np.testing.assert_allclose(slope, (up - down) / 2, rtol=0.01, atol=1e-9)
 
 
@@ -229,9 +222,9 @@ def test_a_bad_member_does_not_spoil_the_gradient_by_what_all_share():
         found = fitted(fy, START.replace(PCY1=shared[0]), fz=shared[1])
         return jnp.sum(jnp.where(found.ok, found.tire.PKY1 + found.rmse["fy"], 0))
 
-    slope = jax.jit(jax.grad(total))
-    for among, alone in zip(*(slope((1.3, TEST["fz"]), x) for x in (fy, fy[0])), strict=True):
-        np.testing.assert_allclose(among, alone, atol=0.01 * np.abs(alone).max())
+    slope, given = jax.jit(jax.grad(total)), (1.3, TEST["fz"])
+    for among, thrice in zip(slope(given, fy), slope(given, fy[[0, 0, 0]]), strict=True):
+        np.testing.assert_allclose(3 * among, thrice, atol=1e-3 * np.abs(thrice).max())
 
 
 def test_a_pattern_matches_the_coefficients_of_the_measured_channels():

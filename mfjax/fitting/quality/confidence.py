@@ -11,9 +11,11 @@ import numpy as np
 
 from mfjax.analysis.bands import Band, central_quantiles, require_level
 from mfjax.errors import InputError, remark
-from mfjax.fitting import many, screening, summary
+from mfjax.fitting import driver, many, screening, summary
 from mfjax.fitting import progress as progress_bar
 from mfjax.fitting.arguments import changed, require_seed
+from mfjax.fitting.lsq import devices
+from mfjax.fitting.planning.state import State
 from mfjax.fitting.planning.task import Task, WarmStart
 from mfjax.fitting.recipes import recipe_for
 from mfjax.fitting.result import FitResult, record_of
@@ -97,8 +99,14 @@ def refits(
         )
         for number, data in enumerate(datasets)
     )
-    for refit in many.stream(tasks, advance, lambda *done: FitResult(tire=summary.tire_of(*done))):
+    # A few left-out loads reuse the fit's program. A sample must not depend on how many are drawn.
+    dtype = devices.search_dtype(1) if seed is None else np.float32
+    for refit in many.stream(tasks, advance, _bare_result, dtype):
         yield refit.tire if refit.ok and refit.tire.channels == tire.channels else None
+
+
+def _bare_result(job: driver.Job, state: State) -> FitResult:
+    return FitResult(tire=summary.tire_of(job, state))
 
 
 def _resampled(

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from mfjax.fitting.lsq import batches, devices, sizes
+from mfjax.fitting.lsq import batches, sizes
 from mfjax.fitting.lsq.batches import Problem
 from mfjax.fitting.lsq.kernel import End
 from mfjax.fitting.lsq.losses import Loss, robust_sigma
@@ -49,25 +49,32 @@ _Request = tuple[_Round, type, list[Problem]]
 _Steps = Generator[_Request, list[End], T]
 
 
-def compile_ahead(equation: Equation, loss: Loss, stages: int, starts: int, rows: int) -> None:
-    """Begin to compile in the background what `solve` will need."""
-    residual, screened = equation.residual(loss), stages * starts
-    for dtype, jobs, each in (
-        (devices.search_dtype(stages), screened, sizes.TILE),
-        (np.float64, stages, rows),
-    ):
-        batches.program(residual, sizes.layout(residual, dtype, jobs, jobs * each, each))
+def compile_ahead(
+    equation: Equation, loss: Loss, stages: int, starts: int, rows: int, dtype: type
+) -> None:
+    """Begin to compile in the background what `solve` will need. Warm stages have no `starts`."""
+    residual = equation.residual(loss)
+    steps = [(dtype, stages * starts, sizes.TILE), (np.float64, stages, rows)]
+    for precision, jobs, each in steps if starts else [(dtype, stages, rows)]:
+        batches.program(residual, sizes.layout(residual, precision, jobs, jobs * each, each))
 
 
-def solve(stages: Sequence[Stage], loss: Loss, starts: int, seed: int) -> list[Solution]:
-    """Solve stages that share one equation."""
+def solve(
+    stages: Sequence[Stage], loss: Loss, starts: int, seed: int, dtype: type
+) -> list[Solution]:
+    """Solve stages that share one equation. Steps that need no more are taken in `dtype`."""
     residual = stages[0].equation.residual(loss)
 
     def answer(requests: list[_Request]) -> list[list[End]]:
-        (step, dtype, _), problems = requests[0], [x for *_, own in requests for x in own]
+        (step, precision, _), problems = requests[0], [x for *_, own in requests for x in own]
         ends = iter(
             batches.solve(
-                residual, problems, dtype, step.max_steps, step.tolerance, keep_gram=step.keep_gram
+                residual,
+                problems,
+                precision,
+                step.max_steps,
+                step.tolerance,
+                keep_gram=step.keep_gram,
             )
         )
         return [[next(ends) for _ in own] for *_, own in requests]
@@ -75,7 +82,6 @@ def solve(stages: Sequence[Stage], loss: Loss, starts: int, seed: int) -> list[S
     def rank(request: _Request) -> tuple[int, bool]:
         return request[0].number, request[1] is np.float64
 
-    dtype = devices.search_dtype(len(stages))
     return lockstep.run([_search(x, loss, starts, seed, dtype) for x in stages], rank, answer)
 
 
