@@ -1,5 +1,6 @@
 """`fit_many`: any number of data sets, fitted in waves that each fit the memory budget."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,7 +10,7 @@ from mfjax.errors import InputError, remark
 from mfjax.fitting import driver, summary
 from mfjax.fitting import progress as progress_bar
 from mfjax.fitting.arguments import changed, checked_options
-from mfjax.fitting.lsq import devices, sizes
+from mfjax.fitting.lsq import devices, sizes, turns
 from mfjax.fitting.planning.options import Options
 from mfjax.fitting.planning.state import State
 from mfjax.fitting.planning.task import Task
@@ -85,11 +86,12 @@ def stream(
         finish: It makes the result of each fit that succeeds.
         dtype: The precision of the search. By default the size of the first wave decides for all.
     """
-    # Two waves in flight keep the device busy while the host prepares the other's next stage.
-    in_flight = min(2, devices.threads())
+    # Other waves keep the device busy while the host prepares one wave's next step.
+    in_flight, turn = min(3, devices.threads()), threading.Lock()
     pending: deque[Future[list[FitResult]]] = deque()
     abandoned = False
 
+    @turns.taking(turn)
     def fit_wave(wave: Wave) -> list[FitResult]:
         told = 0.0
 

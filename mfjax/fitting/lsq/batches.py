@@ -9,7 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from mfjax.fitting.lsq import devices, kernel, lanes
+from mfjax.fitting.lsq import devices, kernel, lanes, turns
 from mfjax.fitting.lsq.kernel import End, Job, Residual
 from mfjax.fitting.lsq.sizes import Layout, layout
 from mfjax.models.backend.compiler import aligned_zeros
@@ -90,7 +90,8 @@ def solve(
     ends = []
     for group in _groups(problems, shape):
         table, queue = _packed(group, shape, max_steps, tolerance)
-        merged = _run(program(residual, shape).result(), table, queue, shape, keep_gram)
+        with turns.waiting():
+            merged = _run(program(residual, shape).result(), table, queue, shape, keep_gram)
         edges = np.cumsum([0, *(len(problem.starts) for problem in group)])
         for problem, first, last in zip(group, edges, edges[1:], strict=False):
             end = End(*(None if field is None else field[first:last] for field in merged))

@@ -33,7 +33,9 @@ class Quadratic(NamedTuple):
 class State(NamedTuple):
     point: jax.Array
     there: Quadratic
-    """Its cost stays infinite if the start could not be evaluated."""
+    """Its cost stays infinite if the start could not be evaluated. At the end it may belong to the
+    point before the last step, which changed the cost by less than the tolerance.
+    """
     trial: jax.Array
     promised: jax.Array
     """The fall in cost that the trial should bring."""
@@ -60,31 +62,6 @@ def minimise(
         lambda state: advance(state, quadratic(state.trial), tolerance, box),
         begin(start),
     )
-
-
-def minimise_near(
-    quadratic: Callable[[jax.Array], Quadratic],
-    start: jax.Array,
-    max_steps: ArrayLike,
-    tolerance: ArrayLike,
-    box: Box,
-) -> State:
-    """`minimise` for a start near the optimum, where a step that promises little can be trusted.
-
-    It takes such a step without evaluating it, which saves about two evaluations. The result's
-    `there` then belongs to the point before.
-    """
-
-    def step(state: State) -> State:
-        moved = advance(state, quadratic(state.trial), tolerance, box)
-        gain, little = state.there.cost - moved.there.cost, tolerance * moved.there.cost
-        # The step before must have kept its own promise, and the start has made none.
-        is_reliable = (jnp.abs(gain - state.promised) < state.promised / 2) | (state.steps == 0)
-        done = is_reliable & (moved.promised >= 0) & (moved.promised <= little)
-        point = jnp.where(done, moved.trial, moved.point)
-        return moved._replace(point=point, settled=moved.settled | done)
-
-    return jax.lax.while_loop(lambda state: is_running(state, max_steps), step, begin(start))
 
 
 def begin(start: jax.Array) -> State:
@@ -115,7 +92,11 @@ def advance(state: State, tried: Quadratic, tolerance: ArrayLike, box: Box = UNI
     step = trial - point
     promised = -jnp.sum(step * (2 * there.gradient + jnp.sum(there.gram * step, axis=1)))
     settled = has_settled(there.cost, gain, promised, tolerance, state.steps)
-    return State(point, there, trial, promised, damping, state.steps + 1, settled)
+    # A step that promises little is taken on trust, if the one before kept its own promise.
+    is_reliable = (jnp.abs(gain - state.promised) < state.promised / 2) | (state.steps == 0)
+    trusted = is_reliable & (promised > 0) & (promised <= tolerance * there.cost)
+    point = jnp.where(trusted, trial, point)
+    return State(point, there, trial, promised, damping, state.steps + 1, settled | trusted)
 
 
 # The rules below are elementwise, so solvers with another memory layout share them.

@@ -52,7 +52,7 @@ def bytes_of_fit(rows: int, starts: int) -> int:
 
 def most_fits_at_once() -> int:
     """A CPU gains nothing from many, and loses less of few when it is interrupted."""
-    return (16 if devices.on_cpu() else 1024) * devices.count()
+    return (32 if devices.on_cpu() else 1024) * devices.count()
 
 
 def tiles_of_member(rows: int) -> int:

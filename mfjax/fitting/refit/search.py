@@ -63,7 +63,7 @@ def optimum(spec: Spec, member: Member) -> Optimum:
 
         steps = jnp.where(usable & enough, _MOST_STEPS, -1)
         # Under `shard_map`, a loop's first state must vary over the same devices as its last.
-        return lm.minimise_near(quadratic, start + jnp.zeros_like(steps), steps, tolerance, ends)
+        return lm.minimise(quadratic, start + jnp.zeros_like(steps), steps, tolerance, ends)
 
     def errors_at(state: lm.State) -> problem.ByName:
         return problem.errors(spec, member.values, origin + state.point * box.scale, rows)
