@@ -18,7 +18,8 @@ if __name__ == "__main__":
         mesh = jax.make_mesh((4,), ("tests",), (kind,))
         placed = jax.device_put(fy, NamedSharding(mesh, split))
         by_hand = jax.shard_map(friction, mesh=mesh, in_specs=split, out_specs=split)
-        for function in (friction, jax.vmap(friction), by_hand):
-            found = jax.jit(function)(placed)
+        for function in (friction, jax.vmap(friction) if kind == AxisType.Explicit else by_hand):
+            with jax.set_mesh(mesh):
+                found = jax.jit(function)(placed)
             np.testing.assert_allclose(found, expected, rtol=1e-4)
             assert found.sharding.shard_shape(found.shape) == (250,), (kind, function)

@@ -10,6 +10,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+from jax.sharding import NamedSharding, PartitionSpec
 
 Function = Callable[..., Any]
 
@@ -17,6 +18,8 @@ Function = Callable[..., Any]
 def in_blocks(function: Function, lanes: int, *arguments: Any) -> Any:
     """The results of all members, stacked. At most `lanes` members run side by side."""
     leaves, structure = jax.tree.flatten(arguments)
+    if any(axis for x in leaves for axis in jax.typeof(x).sharding.spec):
+        return _by_shard(function, lanes, arguments)
     batched = {index: x for index, x in enumerate(leaves) if x.ndim == 2}
 
     def of_member(own: dict[int, jax.Array]) -> Any:
@@ -42,6 +45,19 @@ def in_blocks(function: Function, lanes: int, *arguments: Any) -> Any:
 
     results = jax.lax.map(of_block, jax.tree.map(dealt, batched))
     return jax.tree.map(lambda x: x.swapaxes(0, 1).reshape(-1, *x.shape[2:])[:count], results)
+
+
+def _by_shard(function: Function, lanes: int, arguments: Any) -> Any:
+    """`in_blocks` on each device's own members, for arrays whose type states their sharding."""
+    types = [jax.typeof(x) for x in jax.tree.leaves(arguments)]
+    mesh = next(x.sharding.mesh for x in types if any(x.sharding.spec))
+    axes = next((x.sharding.spec[0] for x in types if x.ndim == 2 and x.sharding.spec[0]), None)
+    specs = jax.tree.map(lambda x: PartitionSpec(axes if x.ndim == 2 else None), arguments)
+    placed = jax.sharding.reshard(arguments, jax.tree.map(lambda x: NamedSharding(mesh, x), specs))
+    own = functools.partial(in_blocks, function, max(lanes // mesh.size, 1))
+    return jax.shard_map(
+        own, mesh=mesh, in_specs=specs, out_specs=PartitionSpec(axes), check_vma=False
+    )(*placed)
 
 
 def mapped(lanes: Callable[[int], int], *functions: Function) -> Function:

@@ -16,7 +16,6 @@ from mfjax.fitting.lsq.losses import Loss
 from mfjax.fitting.refit import arguments, batch, search
 from mfjax.fitting.refit.problem import Member, Spec
 from mfjax.models.arguments import precision_of
-from mfjax.models.backend.compiler import spliced
 from mfjax.models.registry import positions
 from mfjax.models.tire import Tire
 
@@ -130,9 +129,13 @@ def _result(spec: Spec, shape: Shape, values: jax.Array, results: batch.Results)
         return {name: table[:, index].reshape(shape) for index, name in enumerate(spec.free)}
 
     optimum, index = results.optimum, positions(spec.structure)
-    changes = {index[name]: x for name, x in by_name(optimum.point).items()}
+    # A choice takes on the sharding of the batch, which a concatenation would refuse to guess.
+    values = jnp.asarray(values)
+    for name, x in by_name(optimum.point).items():
+        is_here = np.arange(len(index)) == index[name]
+        values = jnp.where(is_here, x[..., None].astype(values.dtype), values)
     return Refit(
-        tire=Tire(spec.structure, spliced(values, changes, shape)),
+        tire=Tire(spec.structure, values),
         ok=optimum.status.reshape(shape) == search.Status.CONVERGED,
         status=optimum.status.reshape(shape),
         rmse={channel: x.reshape(shape) for channel, x in results.rmse.items()},
