@@ -13,6 +13,7 @@ from mfjax.fitting.lsq import devices
 from tests.fitting.cases import TRUTH
 from tests.messages import refused
 from tests.models.classics import classic
+from tests.shared_data import shared
 
 Status = mfjax.Refit.Status
 FREE = ["PDY1", "PDY2", "PKY1", "PKY2"]
@@ -94,8 +95,38 @@ def test_a_missing_row_is_the_same_wherever_its_nan_stands():
 def test_what_the_rows_leave_open_has_an_infinite_error():
     one_load = np.where(TEST["fz"] == TRUTH.FNOMIN, noisy(), np.nan)
     found = fitted(one_load)
+    assert fitted(one_load, alpha=np.degrees(TEST["alpha"])).status == Status.INVALID
     assert found.ok and found.tire.PDY2 == START.PDY2 and found.stderr["PDY1"] < 0.01
     assert all(np.isinf(found.stderr[name]) for name in FREE[1:])
+
+
+@pytest.mark.parametrize("reach", [0.005, 0.01, 0.04, 0.07])
+def test_gentle_driving_never_gives_a_wrong_friction_with_a_small_error(reach):
+    alpha = TEST["alpha"] * reach / 0.2
+    fy = np.asarray(TRUTH.forces(TEST["fz"], alpha=alpha).fy) + noisy(3001) - EXACT
+    found = fitted(fy, alpha=alpha)
+    misses = np.abs(found.tire.PDY1 - TRUTH.PDY1) > 4 * found.stderr["PDY1"]
+    assert misses.mean() < 0.003 and np.isfinite(found.stderr["PDY1"]).all() == (reach > 0.05)
+
+
+@pytest.mark.slow
+def test_a_moment_of_the_wrong_sign_is_not_ok_and_one_channel_may_be_missing():
+    mz = np.asarray(TRUTH.forces(**TEST).mz) * [[1], [-1], [1]]
+    fy = noisy(3) * [[1], [1], [np.nan]]
+    found = mfjax.refit(TRUTH.replace(QDZ1=0.05), ["PDY1", "QDZ1", "QBZ1"], fy=fy, mz=mz, **TEST)
+    assert found.status.tolist() == [Status.CONVERGED, Status.UNEXPLAINED, Status.CONVERGED]
+
+
+@pytest.mark.slow
+def test_float32_reaches_an_optimum_on_a_bound_in_measured_data():
+    data = mfjax.read(shared("rig/fsae-obscured/cornering.mat"))
+    rows = {name: getattr(data, name) for name in ("fz", "alpha", "gamma", "fy")}
+    free = "PCY1 PDY1 PDY2 PEY1 PKY1 PKY2 PHY1 PVY1".split()
+    first = mfjax.refit(TRUTH.replace(FNOMIN=np.median(data.fz)), free, **rows)
+    with jax.enable_x64(True):
+        exact = mfjax.refit(first.tire, free, **rows)
+    assert first.ok and first.at_bound["PEY1"]
+    assert float(first.rmse["fy"]) == pytest.approx(float(exact.rmse["fy"]), rel=1e-4)
 
 
 def test_the_default_bounds_hold_a_tire_on_ice():
@@ -140,7 +171,11 @@ def test_a_robust_loss_ignores_wild_rows(loss):
     fy = noisy(200)
     fy[:, 3::16] += np.random.default_rng(1).choice([-3000, 3000], (200, 6))
     fy[:, 40] = 1e6
-    found = fitted(fy, loss=loss)
+    # The last member is straight driving, but for a few rows in a corner.
+    alpha = TEST["alpha"] * np.ones_like(fy)
+    alpha[-1] *= np.abs(alpha[-1]) > 0.18
+    fy[-1] = TRUTH.forces(TEST["fz"], alpha=alpha[-1]).fy + noisy() - EXACT
+    found = fitted(fy, alpha=alpha, loss=loss)
     scores = (found.tire.PDY1 - TRUTH.PDY1) / found.stderr["PDY1"]
     assert found.ok.all() and np.mean(np.abs(scores) < 2) > 0.9
     assert np.median(found.stderr["PDY1"]) < 0.005
@@ -218,8 +253,8 @@ def test_a_bad_member_does_not_spoil_the_gradient_by_what_all_share():
     fy = noisy(3)
     fy[1], fy[2, 0] = np.nan, np.inf
 
-    def total(shared, fy):
-        found = fitted(fy, START.replace(PCY1=shared[0]), fz=shared[1])
+    def total(common, fy):
+        found = fitted(fy, START.replace(PCY1=common[0]), fz=common[1])
         return jnp.sum(jnp.where(found.ok, found.tire.PKY1 + found.rmse["fy"], 0))
 
     slope, given = jax.jit(jax.grad(total)), (1.3, TEST["fz"])

@@ -86,6 +86,11 @@ def advance(state: State, tried: Quadratic, tolerance: ArrayLike, box: Box = UNI
     )
     damping = next_damping(state.damping, better, gain / state.promised)
     added = added_diagonal(point, there.cost, there.gradient, jnp.diag(there.gram), damping, box)
+    # A step that was cut short at a bound may promise nothing. The next leaves those unknowns be.
+    last = state.trial - state.point
+    room = jnp.where(last > 0, box[1] - state.point, state.point - box[0])
+    pinned = ~better & (state.promised < 0) & (jnp.abs(last) > _SHORT_OF_BOUND**2 * room)
+    added += pinned * jnp.diag(there.gram) / jnp.finfo(point.dtype).eps
     # A failed factorisation gives NaN, which the next round rejects.
     factor = jax.lax.linalg.cholesky(there.gram + jnp.diag(added), symmetrize_input=False)
     trial = inside(point, -jax.scipy.linalg.cho_solve((factor, True), there.gradient), box)
@@ -94,7 +99,8 @@ def advance(state: State, tried: Quadratic, tolerance: ArrayLike, box: Box = UNI
     settled = has_settled(there.cost, gain, promised, tolerance, state.steps)
     # A step that promises little is taken on trust, if the one before kept its own promise.
     is_reliable = (jnp.abs(gain - state.promised) < state.promised / 2) | (state.steps == 0)
-    trusted = is_reliable & (promised > 0) & (promised <= tolerance * there.cost)
+    is_small = (promised > 0) & (promised <= tolerance * there.cost)
+    trusted = is_reliable & is_small & (damping <= _FIRST_DAMPING)
     point = jnp.where(trusted, trial, point)
     return State(point, there, trial, promised, damping, state.steps + 1, settled | trusted)
 

@@ -33,6 +33,7 @@ class SimpleRecipe(ClassicRecipe):
         B = 1 / (SHAPES[channel][2] * scale.slip)
         SV = D * (1.0 if channel == "mz" else 0.3)
         thrust = [minor(f"Sv{axis}g", "g", 2 * SV / scale.camber)] * (channel != "fx")
+        limits = (2.0, 6 * D * Fz, 15 / Fz**2, SV * Fz)
         return CurveTerms(
             shape=[shape(f"C{axis}", channel)],
             peak=[leading(f"D{axis}1", D), minor(f"D{axis}2", "df", 4 * D / Fz)],
@@ -44,7 +45,10 @@ class SimpleRecipe(ClassicRecipe):
             curvature=[curvature(f"E{axis}", channel), minor(f"E{axis}1", "df", 15 / Fz)],
             horizontal_shift=[minor(f"Sh{axis}", "", 0.5 * scale.slip)],
             vertical_shift=[minor(f"Sv{axis}1", "", SV), *thrust],
-            others=[[minor(name.format(axis), "", 0.0)] for name in _OTHER_LAWS],
+            others=[
+                [minor(name.format(axis), "", x)]
+                for name, x in zip(_OTHER_LAWS, limits, strict=True)
+            ],
         )
 
 

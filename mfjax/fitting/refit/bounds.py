@@ -62,7 +62,7 @@ def box_of(spec: Spec, member: Member) -> Box:
     spans, columns = _usual_spans(spec, p), []
     for name in spec.free:
         value = getattr(p, name)
-        size = JAX.nonzero(jnp.abs(value))
+        size = jnp.maximum(jnp.abs(value), 1)
         span = spans.get(name, _Span(value, value, (value, value)))
         # A coefficient for which the recipe has no range is unbounded, and sets its own scale.
         known = span.low < span.high

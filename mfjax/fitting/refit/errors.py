@@ -12,9 +12,17 @@ from mfjax.fitting.refit.cost import Scales
 from mfjax.fitting.refit.problem import STRETCHES, ByName, Member, Rows, Spec
 from mfjax.models.backend.compiler import as_rows, padded_rows, product
 from mfjax.models.backend.maths import JAX
+from mfjax.models.formula import angle
+from mfjax.models.quantities import SLOPE
+from mfjax.models.registry import definition
 
 _LEAST_PIVOT = 64
 """A coefficient is undetermined if others mimic its effect to within this many roundings."""
+_NEAR_PEAK, _SHOWS_PEAK = 0.9, 0.05
+"""Below this share of its peak, a curve shows the peak only by its bend, which falls with up to the
+fourth power of the peak. With a relative error beyond the second figure, that bend is under five
+deviations from none. The peak may then be any higher, however small its standard error is.
+"""
 
 
 def rmse(spec: Spec, member: Member, point: jax.Array) -> ByName:
@@ -50,12 +58,43 @@ def stderr(spec: Spec, member: Member, point: jax.Array) -> jax.Array:
         gram * square.sum() / JAX.nonzero(kept.sum())
         for gram, square, kept in zip(grams, squares, inliers, strict=True)
     )
-    white = jnp.sum(product(inverse, noise) * inverse, axis=1)
+    white = product(product(inverse, noise), inverse)
     # Each tile gave STRETCHES parts, and neighbouring parts make up one stretch of all the rows.
-    stretches = jnp.reshape(sum(scores), (STRETCHES, spec.tiles, -1)).sum(axis=1)
-    clustered = jnp.sum(product(stretches, inverse) ** 2, axis=0)
-    variance = jnp.maximum(white, clustered) * count / jnp.maximum(spare, 1)
-    return jnp.select([fixed, determined & (spare > 0)], [0.0, cost.root(variance)], jnp.inf)
+    shifts = product(jnp.reshape(sum(scores), (STRETCHES, spec.tiles, -1)).sum(axis=1), inverse)
+
+    def error_of(slopes: jax.Array) -> jax.Array:
+        """The standard errors of figures whose slopes by the coefficients are these columns."""
+        variances = (product(white, slopes) * slopes).sum(0), (product(shifts, slopes) ** 2).sum(0)
+        return cost.root(jnp.maximum(*variances) * count / jnp.maximum(spare, 1))
+
+    for force in (name for name in SLOPE if name in rows.measured):
+        slopes, used = _peak(spec, *jax.lax.stop_gradient((member.values, point, rows)), force)
+        relative = error_of(slopes[:, None])
+        is_open = (used < _NEAR_PEAK * (1 + relative)) & (relative > _SHOWS_PEAK)
+        determined &= ~(is_open & (slopes != 0))
+    each = error_of(jnp.eye(len(point), dtype=point.dtype))
+    return jnp.select([fixed, determined & (spare > 0)], [0.0, each], jnp.inf)
+
+
+def _peak(
+    spec: Spec, values: jax.Array, point: jax.Array, rows: Rows, force: str
+) -> tuple[jax.Array, jax.Array]:
+    """The slopes of the logarithm of a force's mean peak, and the largest share of it in use."""
+
+    def of_tile(tile: Rows) -> tuple[jax.Array, ...]:
+        def peak(point: jax.Array) -> tuple[jax.Array, jax.Array]:
+            p, weight = problem.coefficients(spec, values, jnp.unstack(point)), tile.weight[force]
+            curve = definition(spec.structure).shape(
+                p, problem.inputs_of(tile), "capped", force, JAX
+            )
+            phase = jnp.abs(angle(curve.B, curve.C, curve.E, curve.u, JAX)) * (weight > 0)
+            return jnp.sum(weight * jnp.abs(curve.D)), phase.max()
+
+        (mean, phase), slopes = jax.value_and_grad(peak, has_aux=True)(point)
+        return slopes, mean, phase
+
+    slopes, mean, phase = problem.by_tile(spec, of_tile, rows)
+    return slopes.sum(0) / JAX.nonzero(mean.sum()), JAX.sin(jnp.minimum(phase.max(), jnp.pi / 2))
 
 
 def _sums(

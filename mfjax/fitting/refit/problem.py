@@ -106,10 +106,14 @@ def coefficients(spec: Spec, values: jax.Array, unknowns: Sequence[jax.Array]) -
     return p
 
 
+def inputs_of(rows: Rows) -> Inputs:
+    return Inputs(**{name: x[0] if len(x) == 1 else x for name, x in rows.inputs.items()})
+
+
 def error(spec: Spec, p: Coefficients, rows: Rows, channel: str) -> jax.Array:
     """The tire's value less the measured one, in each row."""
     model = definition(spec.structure)
-    x = Inputs(**{name: x[0] if len(x) == 1 else x for name, x in rows.inputs.items()})
+    x = inputs_of(rows)
     if channel in SLOPE and SLIP_OF[OTHER_FORCE[channel]] not in rows.inputs:
         # Without the other slip a force is its pure curve, which is half of the work.
         value = model.shape(p, x, "capped", channel, JAX).force(JAX)

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from mfjax.fitting.lsq import devices, lm
+from mfjax.fitting.lsq.losses import Loss
 from mfjax.fitting.lsq.rows import gram, with_jacobian
 from mfjax.fitting.planning.stages import LEAST_EXPLAINED
 from mfjax.fitting.refit import cost, problem
@@ -35,7 +36,7 @@ class Status(IntEnum):
     TOO_FEW_ROWS = 2
     """There are fewer measured values than free coefficients."""
     INVALID = 3
-    """A value is infinite, a weight negative, a bound out of order, or the tire not finite."""
+    """A value is infinite, an angle beyond π, a weight negative, or a bound out of order."""
     UNEXPLAINED = 4
     """The best tire explains under half of the data, as with a wrong sign or with noise alone."""
 
@@ -145,16 +146,21 @@ def _best(descend: functools.partial[lm.State], starts: jax.Array) -> lm.State:
 def _is_valid(member: Member, box: Box) -> jax.Array:
     columns = [*member.inputs.values(), *member.measured.values(), member.weight]
     faults = [*map(jnp.isinf, columns), member.weight < 0, ~(box.low <= box.high)]
+    faults += [jnp.abs(member.inputs.get(name, 0.0)) > np.pi for name in ("alpha", "gamma")]
     faults += [~jnp.isfinite(member.values), ~jnp.isfinite(box.scale)]
     return ~functools.reduce(jnp.logical_or, map(jnp.any, faults))
 
 
 def _explains(spec: Spec, rows: Rows, errors: problem.ByName) -> jax.Array:
-    """Whether the errors are small beside the data. The forces decide, if there are any."""
-    size = cost.sizes(spec, rows)
-    judged = [name for name in SLOPE if name in errors] or list(errors)
-    missed, whole = (
-        sum((cost.typical(spec, x[name], rows.weight[name]) / size[name]) ** 2 for name in judged)
-        for x in (errors, rows.measured)
-    )
-    return jnp.less(missed, (1 - LEAST_EXPLAINED) * whole)
+    """Whether the errors are small beside the data, in the forces together and in each moment."""
+    scales, sums = cost.first_scales(spec, rows), dict[str, jax.Array]()
+    for name, error in errors.items():
+        weight = rows.weight[name]
+        if spec.loss.name != "squared":
+            noise = cost.typical(spec, error, weight) / scales.size[name]
+            weight *= jnp.abs(error) <= Loss().thresholds(noise, JAX)[0] * scales.size[name]
+        own = jnp.stack([jnp.sum(weight * x * x) for x in (error, rows.measured[name])])
+        group = "forces" if name in SLOPE else name
+        sums[group] = sums.get(group, 0) + own
+    missed, whole = jnp.stack(list(sums.values()), axis=1)
+    return jnp.all(missed <= (1 - LEAST_EXPLAINED) * whole)
