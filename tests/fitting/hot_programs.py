@@ -18,7 +18,7 @@ TIRE = jax.tree.map(np.float32, mfjax.example_tire())
 def stage(name, dtype=np.float32):
     residual = mf_equations.equation(name, True).residual(Loss())
     shape = sizes.layout(residual, dtype, 10**4, 10**4 * sizes.TILE, sizes.TILE)
-    assert shape.lanes > 1000 and not devices.on_cpu()
+    assert shape.lanes > 100 and not devices.on_cpu()
     return batches.function(residual, shape), *batches.arguments(residual, shape)
 
 

@@ -79,7 +79,7 @@ def stderr(spec: Spec, member: Member, point: jax.Array) -> jax.Array:
 def _peak(
     spec: Spec, values: jax.Array, point: jax.Array, rows: Rows, force: str
 ) -> tuple[jax.Array, jax.Array]:
-    """The slopes of the logarithm of a force's mean peak, and the largest share of it in use."""
+    """The slopes of the logarithm of a force's RMS peak, and the largest share of it in use."""
 
     def of_tile(tile: Rows) -> tuple[jax.Array, ...]:
         def peak(point: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -88,13 +88,15 @@ def _peak(
                 p, problem.inputs_of(tile), "capped", force, JAX
             )
             phase = jnp.abs(angle(curve.B, curve.C, curve.E, curve.u, JAX)) * (weight > 0)
-            return jnp.sum(weight * jnp.abs(curve.D)), phase.max()
+            return jnp.sum(weight * curve.D**2), phase.max()
 
         (mean, phase), slopes = jax.value_and_grad(peak, has_aux=True)(point)
         return slopes, mean, phase
 
     slopes, mean, phase = problem.by_tile(spec, of_tile, rows)
-    return slopes.sum(0) / JAX.nonzero(mean.sum()), JAX.sin(jnp.minimum(phase.max(), jnp.pi / 2))
+    return slopes.sum(0) / JAX.nonzero(2 * mean.sum()), JAX.sin(
+        jnp.minimum(phase.max(), jnp.pi / 2)
+    )
 
 
 def _sums(

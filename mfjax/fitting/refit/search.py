@@ -99,7 +99,8 @@ def optimum(spec: Spec, member: Member) -> Optimum:
     faults = {
         Status.INVALID: ~usable,
         Status.TOO_FEW_ROWS: ~enough,
-        Status.UNEXPLAINED: ~_explains(spec, rows, errors_at(state)),
+        Status.UNEXPLAINED: ~_explains(spec, rows, errors_at(state))
+        | _opposes(spec, member, box, rows),
         Status.STEP_LIMIT: ~state.settled,
     }
     status = jnp.select(list(faults.values()), list(map(np.int8, faults)), np.int8(0))
@@ -164,3 +165,16 @@ def _explains(spec: Spec, rows: Rows, errors: problem.ByName) -> jax.Array:
         sums[group] = sums.get(group, 0) + own
     missed, whole = jnp.stack(list(sums.values()), axis=1)
     return jnp.all(missed <= (1 - LEAST_EXPLAINED) * whole)
+
+
+def _opposes(spec: Spec, member: Member, box: Box, rows: Rows) -> jax.Array | bool:
+    """Whether the measured Mz has the other sign than the start's.
+
+    A trail changes sign with slip, so an absurd one could explain most of such data.
+    """
+    if "mz" not in rows.measured:
+        return False
+    measured, weight = rows.measured["mz"], rows.weight["mz"]
+    own = problem.errors(spec, member.values, box.start, rows)["mz"] + measured
+    votes = weight * jnp.abs(own)
+    return jnp.sum(votes * jnp.sign(own * measured)) < -0.5 * votes.sum()
