@@ -1,12 +1,15 @@
 """`fit_many` on the cornering tests of 100 different tires."""
 
 from functools import partial
+from typing import Any
+from unittest import mock
 
 import numpy as np
 
 import mfjax
 from benchmarks import report
 from benchmarks.peers import scipy_fit
+from mfjax.fitting.lsq import devices
 from mfjax.measurements.synthetic import simulate
 from mfjax.models.example import random_tire
 
@@ -20,7 +23,33 @@ def cornering_test(seed: int, rows: int = 2000) -> mfjax.Measurements:
     return mfjax.Measurements(**{name: data[name] for name in wanted})
 
 
-def run() -> list[report.Row]:
+def on_the_host(tests: list[mfjax.Measurements]) -> float:
+    """The time of `fit_many` with the device's results recorded, and then replayed at no cost."""
+    recorded, on_device = [], devices.run
+
+    def record(*arguments: Any) -> list[Any]:
+        recorded.append(list(on_device(*arguments)))
+        return recorded[-1]
+
+    def replay() -> None:
+        results = iter(recorded)
+
+        def at_no_cost(program: Any, whole: Any, blocks: list[Any]) -> list[Any]:
+            for block in blocks:
+                block()
+            return next(results)
+
+        with mock.patch.object(devices, "run", at_no_cost):
+            mfjax.fit_many(tests, starts=STARTS)
+
+    # With one thread the calls come in the same order each time.
+    with mock.patch.object(devices, "threads", lambda: 1):
+        with mock.patch.object(devices, "run", record):
+            mfjax.fit_many(tests, starts=STARTS)
+        return report.best(replay, 2)
+
+
+def run() -> list[report.Row | report.Count]:
     tests = [cornering_test(seed) for seed in range(TIRES)]
     ours = partial(mfjax.fit_many, tests, starts=STARTS)
     seconds, compiling, results = report.compiled(ours, 1)
@@ -36,4 +65,13 @@ def run() -> list[report.Row]:
     notes = f"{sum(r.ok for r in results)} ok; RMSE at most {excess:.2%} above SciPy's"
     work = f"`fit_many`, Fy of {TIRES} tires of 2,000 rows, {STARTS} starts"
     baseline = f"SciPy, scaled from {TIMED_IN_SCIPY} tires"
-    return [report.Row(work, seconds, baseline, theirs * TIRES / TIMED_IN_SCIPY, compiling, notes)]
+    noise = np.random.default_rng(0).normal(0, 0.005 * tests[0].fy.max(), (TIRES, len(tests[0])))
+    alike = [mfjax.Measurements(**tests[0].columns() | {"fy": tests[0].fy + x}) for x in noise]
+    own, shared = (1e3 * on_the_host(x) / TIRES for x in (tests, alike))
+    return [
+        report.Row(work, seconds, baseline, theirs * TIRES / TIMED_IN_SCIPY, compiling, notes),
+        report.Count(
+            "`fit_many`, with the device's results replayed",
+            f"{own:.1f} ms a tire, or {shared:.1f} ms if all share one design",
+        ),
+    ]
