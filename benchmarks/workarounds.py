@@ -18,7 +18,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import mfjax
-from benchmarks import campaign, curves, evaluation, report, sensitivity, vehicles
+from benchmarks import campaign, curves, evaluation, refit, report, sensitivity, vehicles
 
 TURNS = 15
 
@@ -39,12 +39,17 @@ def _sobol() -> Callable[[], Any]:
     return partial(study, samples=sensitivity.SAMPLES, **sensitivity.POINT)
 
 
+def _refit() -> Callable[[], Any]:
+    design, fy = refit.noisy_tests(2000)
+    return partial(mfjax.refit, refit.START, refit.FREE, fy=fy, **design)
+
+
 WORKS: dict[str, Callable[[], Callable[[], Any]]] = {
     "a million points": _forces,
     "their gradient": _gradient,
     "an Fy fit": lambda: partial(mfjax.fit, campaign.cornering_test(0, 6000), starts=64),
     "a small fit": lambda: partial(mfjax.fit, campaign.cornering_test(0, 450), starts=8),
-    "a campaign": lambda: partial(mfjax.fit_many, [campaign.cornering_test(0)] * 8, starts=32),
+    "a refit": _refit,
     "`fit_curves`": lambda: partial(mfjax.fit_curves, *curves.noisy_curves(curves.CURVES)),
     "a fleet of cars": vehicles.fleet,
     "a Sobol study": _sobol,
@@ -107,7 +112,7 @@ WORKAROUNDS: dict[str, tuple[dict[str, Any], tuple[str, ...]]] = {
         ("an Fy fit", "`fit_curves`"),
     ),
     "`as_rows`": ({"fitting.lsq.rows.as_rows": jnp.stack}, ("an Fy fit",)),
-    "`padded_rows`": ({"fitting.lsq.rows.padded_rows": _same}, ("a campaign",)),
+    "`padded_rows`": ({"fitting.lsq.rows.padded_rows": _same}, ("a refit",)),
     "`stored`": (
         {f"vehicle.{module}.stored": _same for module in ("dynamics", "layout")},
         ("a fleet of cars",),
