@@ -18,7 +18,13 @@ within 0.1 of 1 can be noise.
 | `barrier`              | `fit_curves`           | 1.0        | 1.2        | After 0.12.2       |
 | `sums_of_products`     | `fit_curves`           | 1.15       | 1.2        | After 0.12.2       |
 | `reduce_tiles`         | An Fy fit              | 1.8        | 1.5        | After 0.12.2       |
+| `with_stores` *        | `fit_curves`           | 1.2        | 1.2        | After 0.12.2       |
+|                        | An Fy fit              | 1.05       | 1.05       |                    |
+| `as_rows` *            | An Fy fit              | 1.05       | 1.0        | At 0.12            |
+| `padded_rows` *        | A refit                | Unmeasured | 1.0        | At 0.12            |
 | `aligned_zeros`        | A small fit            | 1.0        | 1.0 or 2.3 | After 0.12.2       |
+
+* These are from two AVX2 cores of an AMD EPYC.
 
 "After 0.12.2" means that the newest JAX that was measured still needs it. Delete a workaround when
 the benchmark shows no gain on any supported version. JAX 0.10 ignores barriers, so `shared` and
