@@ -1,5 +1,6 @@
 import numpy as np
 
+import mfjax
 from mfjax.measurements.design.memory import remembered
 from mfjax.measurements.sampling import quantile
 
@@ -23,3 +24,10 @@ def test_the_quick_quantile_is_numpys():
             np.testing.assert_allclose(
                 quantile(values, share), np.quantile(values, share), atol=1e-15
             )
+
+
+def test_changing_the_levels_that_a_user_was_given_changes_no_later_ones():
+    data = mfjax.Measurements(fz=np.repeat([2000.0, 4000.0], 100))
+    loads = data.levels("fz")
+    loads /= 1000
+    assert data.levels("fz").tolist() == [2000, 4000]

@@ -22,7 +22,8 @@ _DISTANCE = {"alpha": math.radians(0.3), "gamma": math.radians(0.3), "kappa": 0.
 def levels_of(data: Columns, name: str) -> np.ndarray:
     require_quantities([name], CONDITIONS)
     held = _levels(data).get(name)
-    return np.empty(0) if held is None else held.values
+    # Levels are remembered and shared, and a user may change this array in place.
+    return np.empty(0) if held is None else held.values.copy()
 
 
 def rows(data: Columns, wanted: Mapping[str, Any]) -> np.ndarray:
