@@ -12,7 +12,7 @@ import numpy as np
 import mfjax
 from benchmarks import campaign, curves, report, rig
 from mfjax.fitting.curves import kernel as curve_kernel
-from mfjax.fitting.lsq import batches, devices, lanes
+from mfjax.fitting.lsq import batches, devices
 
 
 @dataclass
@@ -29,6 +29,12 @@ class Tally:
         self.trips += trips
         self.executed += trips * rows_per_trip
         self.in_float32 += trips * rows_per_trip * (np.dtype(dtype) == np.float32)
+
+
+def _trips(tile: int, lanes: int, counts: np.ndarray, steps: np.ndarray) -> int:
+    """How often one call dealt out its lanes, from the rows and the steps of its jobs."""
+    tiles = -(-counts // tile)
+    return sum(-(-int(tiles[steps > step].sum()) // lanes) for step in range(steps.max()))
 
 
 def counted(work: Callable[[], Any]) -> tuple[Tally, Any]:
@@ -48,7 +54,7 @@ def counted(work: Callable[[], Any]) -> tuple[Tally, Any]:
             else:
                 known = list(layouts.items())
                 shape = next(x for own, x in known if own.done() and own.result() is compiled)
-                trips = lanes.trips(shape.tile, shape.lanes, given.count, end.steps)
+                trips = _trips(shape.tile, shape.lanes, given.count, end.steps)
                 useful = end.steps.astype(int) @ given.count
                 tally.add(useful, trips, shape.lanes * shape.tile, shape.dtype)
             yield end

@@ -32,7 +32,7 @@ def _errors(stage: Stage) -> Callable[[np.ndarray], np.ndarray]:
 def solve(stage: Stage, starts: int, max_evaluations: int) -> tuple[dict[str, float], np.ndarray]:
     """The best coefficients, and every start's RMSE."""
     free = [stage.equation.unknowns.index(name) for name in stage.free]
-    bounds = stage.vector("low")[free], stage.vector("high")[free]
+    bounds = stage.vectors.low[free], stage.vectors.high[free]
     errors = _errors(stage)
     ends = [
         least_squares(

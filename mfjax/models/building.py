@@ -49,7 +49,7 @@ def _by_name(structure: Structure, pairs: list[tuple[str, Any]]) -> dict[str, fl
     for spelt, value in pairs:
         if (name := spellings.get(spelt.upper())) is None:
             raise InputError(registry.unknown_coefficient(structure, spelt))
-        if given.setdefault(name, _finite(name, value)) != float(value):
+        if given.setdefault(name, number := _finite(name, value)) != number:
             raise InputError(f"{name} is given twice, with different values")
     return given
 

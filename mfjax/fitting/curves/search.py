@@ -21,8 +21,6 @@ from mfjax.fitting.lsq import devices, sizes
 _ROUNDS = (5, 6, 40, 300)
 _TOLERANCE = 1e-4
 _CORRELATED = 2.5
-_BEYOND_FLOAT32 = 1e-3
-"""Below this relative error, float32's rounding would show in the cost."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ class Search:
                 better = np.isfinite(rmse) & ~(rmse >= 0.9999 * end.rmse[rows])
                 _update(end, rows[better], End(*(field[places[better]] for field in others)))
         end = End(*(f.astype(np.float64) if f.dtype == np.float32 else f for f in end))
-        if len(rows := np.flatnonzero(usable & (end.relative_error < _BEYOND_FLOAT32))):
+        if len(rows := np.flatnonzero(usable & (end.relative_error < devices.BEYOND_FLOAT32))):
             end.point[rows, -2] = 1.0  # the damping
             _update(end, rows, self._solve(x, y, rows, np.float64, FIRST, end.point[rows]))
         return end

@@ -15,6 +15,9 @@ from mfjax.models.backend.compiler import WIDE_VECTORS
 
 _SPLIT, _WHOLE = PartitionSpec("blocks"), PartitionSpec()
 _FITS_WORTH_COMPILING = 8
+BEYOND_FLOAT32 = 1e-3
+"""Below this relative error, float32's rounding would show in the cost."""
+
 _compilers = ThreadPoolExecutor(2, thread_name_prefix="mfjax-compile")
 _programs: dict[Hashable, Future[Any]] = {}
 _lock = threading.Lock()

@@ -9,7 +9,6 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from mfjax.fitting.lsq import kernel, lm
 from mfjax.fitting.lsq.kernel import End, Job, Residual
@@ -63,9 +62,3 @@ def _moments(
     size = residual.unknowns + 1
     none = jnp.zeros((len(tiles), size, size), table.dtype)
     return jax.lax.fori_loop(jnp.zeros_like(ends[-1]), -(-ends[-1] // lanes), deal, none)
-
-
-def trips(tile: int, lanes: int, counts: np.ndarray, steps: np.ndarray) -> int:
-    """How often one call dealt out its lanes, from the rows and the steps of its jobs."""
-    tiles = -(-counts // tile)
-    return sum(-(-int(tiles[steps > step].sum()) // lanes) for step in range(steps.max()))

@@ -143,7 +143,7 @@ def build(
     )
     expected = [e for expect in request.expect for e in expect(scope)]
     if expected := [e for e in expected if options.plausible or e.topic == STATED_SLIDING]:
-        guessed = functools.partial(stage.figures, stage.vector("guess"))
+        guessed = functools.partial(stage.figures, stage.vectors.guess)
         penalties = as_penalties(expected, lambda at: request.table(at, equation.columns), guessed)
         if seed := setup.task.prior_seed:
             penalties = penalties.perturbed(np.random.default_rng((*seed, len(state.solved))))

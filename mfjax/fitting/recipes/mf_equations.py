@@ -126,9 +126,15 @@ def fitted_coefficients(v6: bool, general: bool = False) -> set[str]:
 
 def needs_general(v6: bool, values: Mapping[str, float], asked: Collection[str]) -> bool:
     """Whether a coefficient that the usual equations hold at its default is off it, or free."""
-    usual = fitted_coefficients(v6)
     return any(
-        name in asked or values.get(name, coefficient.default) != coefficient.default
-        for name, coefficient in TABLE.items()
-        if coefficient.section.endswith("COEFFICIENTS") and name not in usual
+        name in asked or values.get(name, default) != default for name, default in _unusual(v6)
     )
+
+
+@functools.cache
+def _unusual(v6: bool) -> list[tuple[str, float]]:
+    return [
+        (name, coefficient.default)
+        for name, coefficient in TABLE.items()
+        if coefficient.section.endswith("COEFFICIENTS") and name not in fitted_coefficients(v6)
+    ]

@@ -83,11 +83,12 @@ def optimum(spec: Spec, member: Member) -> Optimum:
             change = jnp.abs(state.there.cost - last.there.cost)
             return state, rounds + 1, change > 10 * tolerance * state.there.cost
 
-        state, _, _ = jax.lax.while_loop(
+        state, _, moving = jax.lax.while_loop(
             lambda carry: carry[2] & (carry[1] < _MOST_ROUNDS),
             next_round,  # type: ignore[arg-type]
             (state, 0, state.steps > 0),
         )
+        state = state._replace(settled=state.settled & ~moving)
     pushed, near = state.there.gradient, 0.1 * tolerance**0.5
     side = jnp.select(
         [

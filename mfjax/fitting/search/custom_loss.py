@@ -28,7 +28,7 @@ def best(search: StageSearch, starts: np.ndarray, gram: np.ndarray) -> np.ndarra
     a first-order method would crawl.
     """
     stage, loss, expected = search.stage, search.loss, search.weighting.penalties()
-    lower, upper = stage.vector("low"), stage.vector("high")
+    lower, upper = stage.vectors.low, stage.vectors.high
     whitening = _UNIT * np.linalg.inv(np.linalg.cholesky(gram + _RIDGE * np.eye(len(gram)))).T
     box = (starts - lower) / np.where(upper > lower, upper - lower, np.inf)
     weight = stage.weight / stage.weight.sum()

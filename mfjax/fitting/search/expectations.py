@@ -56,8 +56,8 @@ class Penalties:
         return cls(np.zeros((columns + 1, 0)), empty, empty, empty.astype(str), empty.astype(bool))
 
     def only(self, kept: np.ndarray) -> "Penalties":
-        rows = np.repeat(kept, 2)
-        table, figure, gain = self.table[:, rows], self.figure[rows], self.gain[rows]
+        rows = kept.repeat(2)
+        table, figure, gain = self.table.compress(rows, 1), self.figure[rows], self.gain[rows]
         return Penalties(table, figure, gain, self.topic[kept], self.is_limit[kept])
 
     def weighted(self, weights: Mapping[str, float]) -> "Penalties":
@@ -66,7 +66,8 @@ class Penalties:
         for topic, own in weights.items():
             if own:
                 weight[self.topic == topic] = own
-        return replace(self, gain=self.gain * np.repeat(weight, 2)).only(weight > 0)
+        scaled = replace(self, gain=self.gain * weight.repeat(2))
+        return scaled if weight.all() else scaled.only(weight > 0)
 
     def perturbed(self, random: np.random.Generator) -> "Penalties":
         """Draw each prior's mean from that prior, so that resampled fits show its spread."""

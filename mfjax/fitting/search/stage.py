@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,12 @@ class Range:
     """Of two coefficients that the data cannot tell apart, the one of higher rank is frozen."""
     only_if_needed: bool = False
     """Whether it is frozen at its guess, unless that raises the error by more than chance would."""
+
+
+class Vectors(NamedTuple):
+    low: np.ndarray
+    high: np.ndarray
+    guess: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,14 +77,16 @@ class Stage:
     def constants(self) -> list[float]:
         return [self.values[name] for name in self.equation.constants]
 
-    def vector(self, part: str) -> np.ndarray:
-        """The "low", "high" or "guess" of each unknown. One that is not free has its value."""
-        return np.array(
-            [
-                getattr(self.free[name], part) if name in self.free else self.values[name]
-                for name in self.equation.unknowns
-            ]
-        )
+    @functools.cached_property
+    def vectors(self) -> Vectors:
+        """For each unknown. One that is not free has its value in all three."""
+        spans = [
+            (span.low, span.high, span.guess)
+            if (span := self.free.get(n))
+            else [self.values[n]] * 3
+            for n in self.equation.unknowns
+        ]
+        return Vectors(*np.array(spans).T)
 
     def errors(self, unknowns: np.ndarray, table: np.ndarray) -> np.ndarray:
         return self.equation.at(unknowns, self.constants, table[:-1], NUMPY).value - table[-1]
@@ -102,7 +111,7 @@ class Stage:
 
         This is for a tire that is kept in part, whose faults the free coefficients may not reach.
         """
-        guess, expected = self.vector("guess"), self.expected
+        guess, expected = self.vectors.guess, self.expected
         probes, checks = (
             table[:, self.least_margin(guess, table) > MARGIN]
             for table in (self.probes, self.checks)

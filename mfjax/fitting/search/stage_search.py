@@ -1,12 +1,13 @@
 """The state of the search for one stage, and the least-squares problems that follow from it."""
 
 import itertools
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from mfjax.fitting.lsq import losses, sizes
+from mfjax.fitting.lsq import devices, losses, sizes
 from mfjax.fitting.lsq.batches import Problem
 from mfjax.fitting.search import noise
 from mfjax.fitting.search.equation import IMPLAUSIBILITY, MARGIN, MEASURED
@@ -16,8 +17,6 @@ from mfjax.fitting.search.weighting import Weighting
 from mfjax.measurements.sampling import quantile, stratified
 
 _SAMPLE_ROWS = 8 * sizes.TILE
-_BEYOND_FLOAT32 = 1e-3
-"""Below this noise, float32's rounding would show in the cost."""
 _PRIOR_WIDTH = 0.25
 """The width of a prior on every unknown, over its bounds. It settles what nothing else does."""
 
@@ -73,7 +72,7 @@ class StageSearch:
 
     @property
     def precision(self) -> type:
-        return self.dtype if self.noise > _BEYOND_FLOAT32 else np.float64
+        return self.dtype if self.noise > devices.BEYOND_FLOAT32 else np.float64
 
     def problem(
         self, rows: np.ndarray, *, mild: bool = False, alone: bool = False, stiffness: float = 1.0
@@ -91,7 +90,7 @@ class StageSearch:
         edges = [0, *itertools.accumulate([len(expected.gain), len(rows), probes.shape[1]])]
         table = np.empty((len(stage.table) + 3, edges[-1]))
         threshold, kind = self.loss.thresholds(None if mild else self.scatter(rows))
-        weight = np.sqrt(stage.weight[rows] / stage.weight[rows].sum())
+        weight = self._weight(rows) / math.sqrt(len(rows))
         contents: tuple[tuple[Any, ...], ...] = (
             (expected.table, 1.0, expected.figure, expected.gain),
             (
@@ -105,7 +104,7 @@ class StageSearch:
         for (first, last), fields in zip(itertools.pairwise(edges), contents, strict=True):
             part = table[:, first:last]
             part[:-3], part[-3], part[-2], part[-1] = fields
-        lower, upper, guess = map(stage.vector, ("low", "high", "guess"))
+        lower, upper, guess = np.array(stage.vectors)
         for index in map(stage.equation.unknowns.index, self.held):
             lower[index] = upper[index] = guess[index]
         of_priors = (weighting.weight(PRIORS) / _PRIOR_WIDTH) ** 2
@@ -127,7 +126,7 @@ class StageSearch:
 
     def scatter(self, rows: np.ndarray) -> np.ndarray:
         """The standard deviation of each row's error, unless the row is an outlier."""
-        return np.hypot(self.noise, self.slip_error * self.stage.steepness[rows])
+        return np.sqrt(self.noise**2 + (self.slip_error * self.stage.steepness[rows]) ** 2)
 
     def errors(self, point: np.ndarray) -> np.ndarray:
         if (key := point.tobytes()) not in self.evaluated:
@@ -136,16 +135,22 @@ class StageSearch:
 
     def of_inliers(self, errors: np.ndarray, rows: np.ndarray, judged: np.ndarray) -> np.ndarray:
         """Weighted errors, with zero in the rows that the errors `judged` show to be outliers."""
-        weight = self.stage.weight[rows]
         kept = np.abs(judged) <= self.loss.outlier_threshold(self.scatter(rows))
-        return np.where(kept, errors, 0) * np.sqrt(weight / weight.mean())
+        return np.where(kept, errors, 0) * self._weight(rows)
+
+    def _weight(self, rows: np.ndarray) -> np.ndarray:
+        """The factor on each row's error. Its mean square is 1."""
+        weight = self.stage.weight[rows]
+        return np.sqrt(weight * (len(rows) / weight.sum()))
 
     def cost(self, errors: np.ndarray) -> float:
         """The mean square on the rows that were no outliers when the noise was measured.
 
         Under a robust loss, a move away from the data would pass for more outliers.
         """
-        return float(np.mean(self.of_inliers(errors, self.sample, self.residuals) ** 2))
+        return float(np.square(self.of_inliers(errors, self.sample, self.residuals)).sum()) / len(
+            errors
+        )
 
     def by_chance(self, coefficients: int) -> float:
         """The factor by which this many needless coefficients might lower the sample's cost."""

@@ -13,7 +13,7 @@ def starting_points(stage: Stage, count: int, seed: int) -> np.ndarray:
     spans = [stage.free[n].starts if n in stage.free else [stage.values[n]] * 2 for n in names]
     low, high = np.array(spans).T
     spread = low + (high - low) * latin_hypercube(count - 1, len(names), seed)
-    points = np.vstack([stage.vector("guess"), spread])
+    points = np.vstack([stage.vectors.guess, spread])
     for column, name in enumerate(names):
         if name in stage.settled:
             points[:, column] = stage.values[name]

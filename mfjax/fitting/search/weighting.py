@@ -1,5 +1,6 @@
 """How much the expectations of an ordinary tire count against one stage's data."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -42,6 +43,13 @@ class Weighting:
 
     def penalties(self, stiffness: float = 1.0) -> Penalties:
         """The expectations in the units of the cost. `stiffness` scales the limits among them."""
+        return self._firm if stiffness == 1 else self._weighted(stiffness)
+
+    @functools.cached_property
+    def _firm(self) -> Penalties:
+        return self._weighted(1.0)
+
+    def _weighted(self, stiffness: float) -> Penalties:
         weights = {topic: stiffness * self.weight(topic) for topic in self.weight_factors}
         # Free rolling is never relaxed, since its limits already allow for what the data show.
         fixed = {PRIORS: self.weight(PRIORS), FREE_ROLLING: _FIRM_WEIGHT}

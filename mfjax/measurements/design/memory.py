@@ -34,13 +34,14 @@ class _Call:
 def remembered(function: F) -> F:
     """A pure function that keeps its latest results by its arguments' contents.
 
-    The results are shared, so nobody may change them, and they must hold no view of an argument.
+    The results are shared, so their arrays become read-only. They must hold no view of an argument.
     """
 
     @functools.lru_cache(_ENTRIES)
     def cached(call: _Call) -> Any:
         result = function(*call.arguments)
         call.arguments.clear()
+        _protect(result)
         return result
 
     @functools.wraps(function)
@@ -62,3 +63,13 @@ def _contents(x: Any) -> Hashable:
     if isinstance(x, dict):
         return tuple(x), _contents(tuple(x.values()))
     return tuple(map(_contents, x)) if isinstance(x, tuple | list) else x
+
+
+def _protect(x: Any) -> None:
+    if isinstance(x, np.ndarray):
+        x.setflags(write=False)
+    elif isinstance(x, dict | tuple):
+        for part in x.values() if isinstance(x, dict) else x:
+            _protect(part)
+    elif hasattr(x, "__dict__"):
+        _protect(vars(x))
