@@ -26,7 +26,10 @@ if TYPE_CHECKING:
     from mfjax.models.formula import curve
     from mfjax.models.interface import Forces, Properties
     from mfjax.models.tire import Tire, stack
-    from mfjax.tirefiles import load, save
+    from mfjax.simulators.borrowing import borrow
+    from mfjax.simulators.edits import edit
+    from mfjax.simulators.saving import save
+    from mfjax.tirefiles import load
     from mfjax.views.report.page import report
 
 __all__ = [
@@ -47,9 +50,11 @@ __all__ = [
     "Validation",
     "band",
     "bootstrap",
+    "borrow",
     "check",
     "convert",
     "curve",
+    "edit",
     "example_measurements",
     "example_tire",
     "export",
@@ -91,7 +96,10 @@ _NAMES_IN = {
     "models.formula": "curve",
     "models.interface": "Forces Properties",
     "models.tire": "Tire stack",
-    "tirefiles": "load save",
+    "simulators.borrowing": "borrow",
+    "simulators.edits": "edit",
+    "simulators.saving": "save",
+    "tirefiles": "load",
     "views.report.page": "report",
 }
 

@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 
 from mfjax.analysis import peak_search
 from mfjax.errors import InputError
-from mfjax.models import evaluation, point, registry
+from mfjax.models import evaluation, point, ranges, registry
 from mfjax.models.arguments import as_argument
 from mfjax.models.backend.maths import JAX, Value
 from mfjax.models.interface import Mode, Structure, require_mode
@@ -118,8 +118,7 @@ def _peak(search: _Search, values: jax.Array, x: Inputs, side: jax.Array) -> Pea
     tested = x.fz > 0
     for name, value in vars(replace(x, **{SLIP_OF[search.channel]: slip})).items():
         if name in RANGES and value is not None:
-            low, high = (getattr(p, key) for key in RANGES[name])
-            tested = tested & (low <= value) & (value <= high)
+            tested = tested & ranges.is_tested(p, name, value, JAX)
     mu = JAX.abs(force) / jnp.where(x.fz > 0, x.fz, 1.0)
     return Peak(mu, slip, force, _is_inside(slip, edge), tested)
 

@@ -23,8 +23,8 @@ _COMMANDS = {
     "sensitivity": "Study peak friction against load and coefficients.",
     "friction": "Estimate road friction along a log.",
     "simulate": "Drive a car through a manoeuvre.",
-    "convert": "Write a tire as another model.",
-    "export": "Write a tire as C, an FMU, a lookup table and more.",
+    "convert": "Edit a tire, or write it as another model.",
+    "export": "Write a tire for a simulator, as C, an FMU and more.",
 }
 
 

@@ -1,14 +1,18 @@
 """`mfjax check`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import mfjax
+from mfjax import files
 from mfjax.cli import options
 from mfjax.cli.wording import as_flags
 from mfjax.measurements.reader.reading import operating_points
+from mfjax.simulators import programs, rules
+from mfjax.tirefiles import SIZE_LIMIT
 
 
 def command(
@@ -16,6 +20,7 @@ def command(
     points: Annotated[
         Path | None, typer.Option(help="A table of inputs, to compare with the tested ranges.")
     ] = None,
+    target: options.Target = None,
     unit: options.Units = None,
     column: options.Columns = None,
     axes: options.Axes = None,
@@ -23,13 +28,24 @@ def command(
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
 ) -> None:
-    """Check that a tire is plausible. The status is 1 if there is an error."""
+    """Check that a tire is plausible, and fit for a program. An error gives the status 1."""
     loaded = mfjax.load(tire)
     flags = axes, unit, column, condition, sheet, decimal
     inputs = operating_points(points, options.read_options(*flags)) if points else {}
     findings = mfjax.check(loaded, **inputs)
+    lacks = _lacks(tire, loaded, target) if target else []
+    findings = sorted(findings + lacks, key=lambda finding: finding.severity != "error")
     for finding in findings:
         print(f"{finding.severity}: {as_flags(finding.message)}")
     errors = sum(finding.severity == "error" for finding in findings)
     print(f"{tire}: {errors} error(s), {len(findings) - errors} warning(s)")
+    if any(finding.severity == "error" for finding in lacks):
+        print(f"To mend it: mfjax export {shlex.quote(str(tire))} -o OUT.tir --for {target}")
     raise typer.Exit(1 if errors else 0)
+
+
+def _lacks(path: Path, tire: mfjax.Tire, target: str) -> list[mfjax.Finding]:
+    target = programs.named(target)
+    if path.suffix.lower() in (".json", ".mat"):
+        return [mfjax.Finding("error", f"{programs.PROGRAMS[target].title} takes a .tir file")]
+    return rules.findings(files.decode(files.read_bytes(path, SIZE_LIMIT), path), tire, target)

@@ -8,7 +8,13 @@ import typer
 import mfjax
 from mfjax.cli import fit_summary, options
 from mfjax.errors import InputError
-from mfjax.tirefiles import require_saveable
+from mfjax.files import blaming
+from mfjax.fitting import summary
+from mfjax.fitting.carcass import typical
+from mfjax.measurements.units import amount
+from mfjax.tirefiles import require_saveable, tir_syntax
+
+_QUANTITIES = {"m": "loaded_radius", "N": "fz", "Pa": "pressure"}
 
 
 def command(
@@ -21,6 +27,16 @@ def command(
     mirror: Annotated[
         bool, typer.Option("--mirror", help="For the other side of the car.")
     ] = False,
+    keys: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in LMUY=0.65."),
+    ] = None,
+    size: options.Size = None,
+    side: options.Side = None,
+    borrow: Annotated[
+        Path | None,
+        typer.Option(metavar="TIRE", help="Take Fx and combined slip from this tire, scaled."),
+    ] = None,
     span: Annotated[
         list[str] | None,
         typer.Option("--range", metavar="NAME=LOW:HIGH", help="Where to fit, as in fz=2:6kN."),
@@ -30,9 +46,10 @@ def command(
     starts: options.Starts = 64,
     seed: options.Seed = 0,
 ) -> None:
-    """Write a tire as another model, with the error; or with another rule, side or file format."""
+    """Write a tire with other values or borrowed terms, or as another model, side or format."""
     converted = mfjax.load(tire)
     require_saveable(output, model or converted.model)
+    changes = {k.upper(): _value(k.upper(), x) for k, x in options.pairs("--set", keys).items()}
     if mirror:
         converted = converted.mirrored()
     if model:
@@ -52,5 +69,22 @@ def command(
         raise InputError("--range, --trail and --radius are for a refit; add --model")
     elif combining:
         converted = converted.with_combining(combining)
+    if borrow:
+        converted = mfjax.borrow(converted, mfjax.load(borrow))
+        print(converted.info["borrowed"])
+    if changes or size or side:
+        converted = mfjax.edit(converted, size=size, side=side, **changes)
     mfjax.save(converted, output)
+    if model or size:
+        fit_summary.show_notes(f"{k}: {x}" for k, x in summary.estimates_of(converted).items())
     print(f"Wrote {output}: {converted.model}, with {converted.combining} combining")
+
+
+def _value(key: str, text: str) -> float | str:
+    """A number in SI, an amount with its unit, or else text."""
+    if (number := tir_syntax.number(text)) is not None:
+        return number
+    if quantity := _QUANTITIES.get(typical.AMOUNTS.get(key, "")):
+        with blaming(key):
+            return amount(quantity, text)
+    return text.strip("'\"")

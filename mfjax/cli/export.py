@@ -9,11 +9,12 @@ import typer
 
 import mfjax
 from mfjax import export, files
-from mfjax.cli import options, tables
+from mfjax.cli import fit_summary, options, tables
 from mfjax.errors import InputError
 from mfjax.export import lookup
 from mfjax.measurements.units import amount
 from mfjax.models.quantities import INPUTS, OUTPUTS, SCALES
+from mfjax.simulators import writing
 
 _SUFFIXES = (".tir", ".json", ".mat", ".c", ".fmu", ".casadi", ".pt2", ".csv")
 
@@ -29,6 +30,10 @@ def command(
             ".casadi; .pt2 for PyTorch; a lookup table as .csv, or as .mat with --grid.",
         ),
     ],
+    target: options.Target = None,
+    pressure: Annotated[
+        str | None, typer.Option(help="With --for, the inflation pressure, as in 83kPa.")
+    ] = None,
     grid: Annotated[
         list[str] | None,
         typer.Option(
@@ -48,11 +53,12 @@ def command(
     ] = "",
     mode: options.Mode = "capped",
 ) -> None:
-    """Write a tire for C, Simulink (FMU), CasADi or PyTorch, as a lookup table, or as a file."""
+    """Write a tire for a simulator, C, Simulink (FMU), CasADi or PyTorch, or as a lookup table."""
     suffix = output.suffix.lower()
     if suffix not in _SUFFIXES:
         raise InputError(f"{output}: the name must end in {', '.join(_SUFFIXES)}")
     for flag, given, suited in (
+        ("--for", target, (".tir",)),
         ("--grid", grid, (".csv", ".mat")),
         ("--relaxation", relaxation, (".fmu",)),
         ("--smoothing", smoothing, (".casadi",)),
@@ -61,8 +67,15 @@ def command(
     ):
         if given and suffix not in suited:
             raise InputError(f"{flag} is for {', '.join(suited)}, not for {suffix}")
+    if pressure and not target:
+        raise InputError(
+            "--pressure goes with --for; to change a tire's own, see mfjax convert --set"
+        )
     files.require_writable(output)
     loaded = mfjax.load(tire)
+    if target:
+        _write_for(loaded, output, target, amount("pressure", pressure) if pressure else None)
+        return
     shared: dict[str, Any] = {"mode": mode}
     if grid or suffix == ".csv":
         if output.resolve() == tire.resolve():
@@ -87,6 +100,14 @@ def command(
     else:
         mfjax.save(loaded, output)
     print(f"Wrote {output}" + f" and {output.with_suffix('.h')}" * (suffix == ".c"))
+
+
+def _write_for(tire: mfjax.Tire, output: Path, target: str, pressure: float | None) -> None:
+    written = writing.write(tire, output, target, pressure)
+    if written.conversion:
+        fit_summary.show_worst(written.conversion)
+    fit_summary.show_notes(written.notes)
+    print(f"Wrote {output}: {written.title}")
 
 
 def _grid(texts: list[str]) -> dict[str, Any]:

@@ -53,6 +53,14 @@ def command(
     ] = None,
     model: Annotated[str | None, typer.Option(help=f"{options.MODELS}.  [default: mf61]")] = None,
     radius: options.Radius = None,
+    size: options.Size = None,
+    width: Annotated[float | None, typer.Option(metavar="M", help="Section width.")] = None,
+    aspect_ratio: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Section height over width, as in 0.55.")
+    ] = None,
+    rim_radius: Annotated[float | None, typer.Option(metavar="M", help="The rim's radius.")] = None,
+    rim_width: Annotated[float | None, typer.Option(metavar="M", help="The rim's width.")] = None,
+    side: options.Side = None,
     starts: Annotated[
         int | None, typer.Option(help="Starting points per stage.  [default: 64]")
     ] = None,
@@ -88,7 +96,9 @@ def command(
     if bool(files) == example:
         raise InputError("name either measurement files or --example")
     flags = {"model": model, "starts": starts, "seed": seed, "radius": radius}
-    flags |= {"weights": weights, "sliding_ratio": sliding_ratio}
+    flags |= {"weights": weights, "sliding_ratio": sliding_ratio, "size": size, "side": side}
+    flags |= {"width": width, "aspect_ratio": aspect_ratio}
+    flags |= {"rim_radius": rim_radius, "rim_width": rim_width}
     flags |= {"combining": combining, "trail": trail or None}  # type: ignore[dict-item]
     settings, config_text = fit_config.options(config, flags, options.spans("--bound", bound))
     model = settings.model

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from rich import box
@@ -41,6 +41,12 @@ def show(result: FitResult) -> None:
     for reason, group in names.items():
         line = f"{' '.join(group)}: {as_flags(reason)}"
         print(textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="    "))
+    show_notes(f"{topic}: {line}" for topic, line in result.carcass.items())
+
+
+def show_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(textwrap.fill(note[0].upper() + note[1:], 100, subsequent_indent="  "))
 
 
 def verdict(result: FitResult) -> Iterator[str]:

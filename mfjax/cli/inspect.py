@@ -73,7 +73,7 @@ def _of_file(record: dict[str, Any]) -> Iterator[str]:
     for name, origin in channels.items():
         unit = _UNIT_FROM.get(origin["source"], f"no unit stated: {units.SI[name]}")
         reversal = ", reversed" if origin["sign"] == "-" else ""
-        yield f"  {name:9}{origin['header']:{width}}  {unit.format(origin['unit'])}{reversal}"
+        yield f"  {name:8} {origin['header']:{width}}  {unit.format(origin['unit'])}{reversal}"
     if absent := [name for name in ZERO_IF_ABSENT if name not in channels]:
         yield f"  Absent   {', '.join(absent)}: taken as zero"
     if record["ignored"]:
@@ -102,4 +102,4 @@ def _of_all(data: Measurements) -> Iterator[str]:
             ends = units.shown(name, np.nanmin(values), np.nanmax(values)).replace(", ", " to ")
             parts.append(f"varies from {ends}" if name in CONDITIONS else ends)
         if parts:
-            yield f"  {name:9}{'; '.join(parts)}"
+            yield f"  {name:8} {'; '.join(parts)}"

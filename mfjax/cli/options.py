@@ -22,7 +22,15 @@ MODELS = " or ".join(", ".join(registry.MODELS).rsplit(", ", 1))
 TireFile = Annotated[Path, typer.Argument(help="A .tir, .json or .mat file.")]
 Mode = Annotated[str, typer.Option(help="capped, plain or limited.")]
 Radius = Annotated[
-    float | None, typer.Option(metavar="M", help="Unloaded radius; the moments of MF need it.")
+    float | None, typer.Option(metavar="M", help="Unloaded radius, if the input gives none.")
+]
+Size = Annotated[str | None, typer.Option(help="The size on the sidewall: 205/55R16, 16x7.5-10.")]
+Side = Annotated[
+    str | None, typer.Option(help="Its side of the car: left, right, symmetric or unknown.")
+]
+Target = Annotated[
+    str | None,
+    typer.Option("--for", metavar="PROGRAM", help="chrono, adams, mf-tyre or mfeval."),
 ]
 Starts = Annotated[int, typer.Option(help="Starting points per stage.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same tire.")]

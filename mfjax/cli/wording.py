@@ -7,11 +7,13 @@ from typing import Any
 from mfjax.errors import Message, Remedy, message_of
 
 _FLAGS = {"units": "--unit", "columns": "--column", "conditions": "--set", "bounds": "--bound"}
+_FLAGS |= {"target": "--for"}
 """The keywords whose flag has another name."""
 _COMMANDS = {
     "mfjax.read": "mfjax inspect FILE -o clean.csv",
     "mfjax.Measurements": "--column",
     "mfjax.convert": "mfjax convert",
+    "mfjax.edit": "mfjax convert --set",
     "tire.with_combining": "mfjax convert --combining",
 }
 _ONLY_IN_CONFIG = ("plausible",)

@@ -26,8 +26,9 @@ from mfjax.models.tire import Tire
 from mfjax.vehicle import kinematics
 
 _LENGTHS = {"kappa": "relaxation_x", "alpha": "relaxation_y"}
-_FLAGS = ("-std=c99", "-O2", "-shared", "-fPIC")
-_SYSTEMS = {"Windows": ("win", "dll"), "Darwin": ("darwin", "dylib")}
+_FLAGS = ("-std=c99", "-O2", "-shared", "-fPIC", "-DFMI2_OVERRIDE_FUNCTION_PREFIX")
+_SUFFIXES = {"windows": "dll", "darwin": "dylib"}
+_X86 = ("x86_64", "amd64", "x86", "i386", "i686")
 
 
 def to_fmu(
@@ -90,6 +91,7 @@ def _lag_rates(tire: Tire, recording: Recording) -> dict[str, Value]:
     }
     if not rates:
         raise kinematics.no_relaxation(tire.model)
+    kinematics.remark_on_estimated_lengths(tire)
     if lacking := _LENGTHS.keys() - rates.keys():
         remark(
             f"the tire has no relaxation length for {min(lacking)}, which therefore acts at once"
@@ -107,7 +109,7 @@ def _binary(name: str, source: bytes) -> dict[str, bytes]:
             "build; install gcc or clang, or set CC"
         )
         return {}
-    system, suffix = _SYSTEMS.get(platform.system(), ("linux", "so"))
+    suffix = _SUFFIXES.get(platform.system().lower(), "so")
     with tempfile.TemporaryDirectory() as folder:
         code, library = Path(folder, "tire.c"), Path(folder, f"tire.{suffix}")
         code.write_bytes(source)
@@ -117,5 +119,12 @@ def _binary(name: str, source: bytes) -> dict[str, bytes]:
             raise InputError(
                 f"{compiler[0]} could not build the FMU; see $CC\n{done.stderr[-2000:]}"
             )
-        bits = 64 if sys.maxsize > 2**32 else 32
-        return {f"binaries/{system}{bits}/{name}.{suffix}": library.read_bytes()}
+        return {f"binaries/{_platform_folder()}/{name}.{suffix}": library.read_bytes()}
+
+
+def _platform_folder() -> str:
+    """The standard's short names, such as darwin64, are for x86 alone."""
+    system, machine = platform.system().lower(), platform.machine().lower()
+    if machine in _X86:
+        return system.replace("windows", "win") + ("64" if sys.maxsize > 2**32 else "32")
+    return f"{machine.replace('arm64', 'aarch64')}-{system}"

@@ -7,13 +7,15 @@ from numbers import Integral, Real
 from typing import Any
 
 from mfjax.errors import InputError, call
+from mfjax.fitting.carcass import typical
 from mfjax.fitting.choices import choose
 from mfjax.fitting.lsq import losses
 from mfjax.fitting.planning.options import Options
 from mfjax.fitting.recipes import RECIPES, recipe_for
 from mfjax.fitting.recipes.recipe import Recipe
+from mfjax.measurements import tire_size
 from mfjax.models import registry
-from mfjax.models.tire import require_single
+from mfjax.models.tire import require_side, require_single
 
 MOST_STARTS, _MOST_STEPS = 2**16, 10**6
 WEIGHTS = ("own", "none", "load")
@@ -23,6 +25,12 @@ _AMOUNTS = {
     "nominal_pressure": ("NOMPRES", "pascals", 5e3, 5e6),
 }
 """The keywords that set a coefficient, each with its unit and its limits."""
+_DIMENSIONS = {
+    "width": ("WIDTH", "metres", 0.002, 2.0),
+    "rim_radius": ("RIM_RADIUS", "metres", 0.002, 1.5),
+    "rim_width": ("RIM_WIDTH", "metres", 0.002, 1.5),
+    "aspect_ratio": ("ASPECT_RATIO", "shares of the width", 0.1, 2.0),
+}
 
 
 def checked_options(**keywords: Any) -> Options:
@@ -36,7 +44,9 @@ def checked_options(**keywords: Any) -> Options:
         raise InputError(
             f"{options.model} has no stage {unknown[0]!r}; choose from {', '.join(recipe.parts)}"
         )
-    choices = choose(recipe, options.initial, free, fixed, options.bounds)
+    # What was only estimated in the initial tire gives way to what these data and options say.
+    bare = options.initial and typical.stripped(options.initial)
+    choices = choose(recipe, bare, free, fixed, options.bounds)
     return replace(options, free=free, fixed=fixed, stages=stages, choices=choices)
 
 
@@ -55,6 +65,7 @@ def _following_initial(options: Options) -> Options:
     if tire is None:
         return replace(options, model="mf61") if options.model is None else options
     require_single(tire, "initial")
+    tire = typical.stripped(tire)
     if options.model not in (None, tire.model):
         raise InputError(
             f"the initial tire is {tire.model}, not {options.model}; see " + call("mfjax.convert")
@@ -80,7 +91,11 @@ def _require_numbers(options: Options) -> None:
         if not isinstance(value, Integral) or not 1 <= int(value) <= most:
             raise InputError(f"{name} must be from 1 to {most}, not {value!r}")
     require_seed(options.seed)
-    for name, (_, unit, low, high) in _AMOUNTS.items():
+    if options.size is not None:
+        tire_size.dimensions(options.size)
+    if options.side is not None:
+        require_side(options.side)
+    for name, (_, unit, low, high) in (_AMOUNTS | _DIMENSIONS).items():
         value = getattr(options, name)
         if value is not None and not (isinstance(value, Real) and low <= float(value) <= high):
             raise InputError(f"the {name} is in {unit}, from {low:g} to {high:g}: not {value}")

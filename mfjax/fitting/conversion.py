@@ -3,11 +3,14 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from mfjax.errors import InputError, remark
+from mfjax.fitting import summary
 from mfjax.fitting.arguments import changed, checked_options
+from mfjax.fitting.carcass import relaxation, typical
 from mfjax.fitting.choices import require_bounds
 from mfjax.fitting.fit import run
 from mfjax.fitting.planning.task import Task
@@ -17,14 +20,14 @@ from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.fitting.result import FitResult, HashableDict
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.row_sets import row_sets
-from mfjax.models import evaluation, registry
+from mfjax.models import estimated, evaluation, registry
 from mfjax.models import ranges as stated
-from mfjax.models.quantities import RANGES, Inputs
+from mfjax.models.estimated import OTHER_KEYS
+from mfjax.models.quantities import RANGES, SLOPE, TESTED, Inputs
 from mfjax.models.tire import Tire, require_single
 
 _POINTS = 61
 _HELD_SHARES = (-0.3, -0.1, 0.1, 0.3)
-_CARRIED_SECTIONS = ("MODEL", "DIMENSION", "VERTICAL", "STRUCTURAL", "OPERATING_CONDITIONS")
 
 
 def convert(
@@ -50,18 +53,23 @@ def convert(
     The other arguments are those of `fit`.
     """
     require_single(tire, "convert")
+    keywords = {"starts": starts, "seed": seed, "combining": combining, "trail": trail}
+    return converted(tire, ranges or {}, radius, model=model, **keywords)
+
+
+def converted(
+    original: Tire, ranges: Mapping[str, tuple[float, float]], radius: float | None, **keywords: Any
+) -> FitResult:
+    """`convert`, with any keywords of `fit`."""
+    tire = typical.stripped(original)
     options = checked_options(
-        model=model,
-        starts=starts,
-        seed=seed,
         radius=radius or float(tire.UNLOADED_RADIUS) or None,
-        combining=combining,
-        trail=trail,
         nominal_load=float(tire.FNOMIN),
         loss="squared",
+        **keywords,
     )
     recipe = recipe_for(options.model)
-    spans = _spans(tire, recipe, ranges or {})
+    spans = _spans(tire, recipe, ranges)
     if "pressure" in spans and "pressure" not in recipe.conditions:
         tire = tire.replace(INFLPRES=float(np.mean(spans.pop("pressure"))))
     data = _curves(tire, recipe, spans)
@@ -69,16 +77,10 @@ def convert(
         options = changed(options, nominal_pressure=float(tire.NOMPRES))
     result = run(Task(data, options, nominal_speed=float(tire.LONGVL) or 16.7), progress=None)
     takes_a_rule = not registry.model_type(recipe.model).has_combined_terms
-    if combining is None and takes_a_rule and "fy_combined" in result.rmse:
+    if options.combining is None and takes_a_rule and "fy_combined" in result.rmse:
         result = _with_best_rule(result, data)
-    converted = result.tire.replace(**_carried(tire, result.tire))
-    converted.info.update(
-        {key: tire.info[key] for key in ("name", "rim", "side") if key in tire.info}
-    )
-    converted.info["source"] = (
-        f"converted by mfjax from {tire.model}: {tire.info.get('source', 'a tire')}"
-    )
-    return replace(result, tire=converted)
+    new = typical.completed(_with_the_rest_of(tire, typical.stripped(result.tire), spans))
+    return replace(result, tire=new, carcass=HashableDict(summary.estimates_of(new)))
 
 
 def _with_best_rule(result: FitResult, data: Measurements) -> FitResult:
@@ -121,10 +123,7 @@ def _spans(
 
 def _curves(tire: Tire, recipe: Recipe, spans: dict[str, tuple[float, float]]) -> Measurements:
     """A test without noise, whose points are closest where the curves bend."""
-    spacing = np.sinh(2 * np.linspace(-1, 1, _POINTS)) / np.sinh(2)
-    kappa, alpha = (
-        np.clip(spacing * max(map(abs, spans[n])), *spans[n]) for n in ("kappa", "alpha")
-    )
+    kappa, alpha = (_slips(*spans[name]) for name in ("kappa", "alpha"))
     slips = [(0.0, alpha)] * ("fy" in tire.channels) + [(kappa, 0.0)] * ("fx" in tire.channels)
     if len(slips) == 2 and _combines(tire):
         slips += [(kappa, share * np.abs(alpha).max()) for share in _HELD_SHARES]
@@ -143,27 +142,52 @@ def _curves(tire: Tire, recipe: Recipe, spans: dict[str, tuple[float, float]]) -
     return Measurements(**columns, sweep=np.arange(len(sweeps)).repeat(_POINTS))._checked()
 
 
+def _slips(low: float, high: float) -> np.ndarray:
+    reach = max(abs(low), abs(high))
+    bend = 2 + 2 * np.log(max(reach / 0.3, 1))
+    return np.clip(reach * np.sinh(bend * np.linspace(-1, 1, _POINTS)) / np.sinh(bend), low, high)
+
+
 def _combines(tire: Tire) -> bool:
     if tire.combining == "own":
         return bool(tire.RBX1 * tire.RCX1 or tire.RBY1 * tire.RCY1)
     return tire.combining != "none"
 
 
-def _carried(old: Tire, new: Tire) -> dict[str, float]:
-    """The coefficients that forces do not show: dimensions, vertical behaviour and relaxation."""
+def _with_the_rest_of(old: Tire, new: Tire, spans: Mapping[str, tuple[float, float]]) -> Tire:
+    """The new tire with what forces do not show: dimensions, the spring, relaxation, provenance."""
     table, had = registry.definition(new._structure).coefficients, old.coefficients()
     carried = {
         name: had[name]
         for name, coefficient in table.items()
-        if coefficient.section in _CARRIED_SECTIONS and had.get(name) and name != "NOMPRES"
+        if coefficient.section in summary.CARCASS_SECTIONS and had.get(name) and name != "NOMPRES"
     }
-    load = Inputs(np.float64(new.FNOMIN))
-    was, now = (evaluation.properties_on_host(tire, load, "capped") for tire in (old, new))
-    radius = float(carried.get("UNLOADED_RADIUS") or new.UNLOADED_RADIUS)
-    for force, length, stiffness in (
-        ("fx", was.relaxation_x, now.slip_stiffness),
-        ("fy", was.relaxation_y, now.cornering_stiffness),
-    ):
-        if length > 0:
-            carried |= recipe_for(new.model).relaxation_terms(force, length, stiffness, radius)
-    return carried
+    for name, keys in TESTED.items():
+        # Curves were drawn beyond a test of one side, and through borrowed slips.
+        if (own := stated.tested(old, name)) and (drawn := stated.stated(new, keys)):
+            carried |= dict(zip(keys, np.clip(drawn, *own), strict=True))
+    new = new.replace(**carried)
+    if stated.nominal_pressure(old) and not stated.nominal_pressure(new):
+        new = new.replace(**_spring_at_its_pressure(old, table))
+    new.info.update({k: old.info[k] for k in ("name", "rim", "borrowed") if k in old.info})
+    new.info["side"] = old.info.get("side", "left")  # as in a .tir file that names none
+    new.info["source"] = f"converted by mfjax from {old.model}: {old.info.get('source', 'a tire')}"
+    new.info["estimated"] = estimated.of(old)
+    for key, value in estimated.kept_keys(old.info).items():
+        if OTHER_KEYS.get(key, "MODEL") != "MODEL":
+            estimated.keep(new.info, key, value)
+    return _with_relaxation_of(old, new, Inputs(np.linspace(*spans["fz"], 5)))
+
+
+def _spring_at_its_pressure(old: Tire, table: Mapping[str, Any]) -> dict[str, float]:
+    """The spring for a model without pressure terms."""
+    factor = 1 + old.PFZ1 * ((old.INFLPRES or old.NOMPRES) / old.NOMPRES - 1)
+    scaled = {"VERTICAL_STIFFNESS": factor * old.VERTICAL_STIFFNESS, "PFZ1": 0.0}
+    return {key: x for key, x in (scaled | {"Q_FZ2": factor * old.Q_FZ2}).items() if key in table}
+
+
+def _with_relaxation_of(old: Tire, new: Tire, at: Inputs) -> Tire:
+    for force in (name for name in SLOPE if name in new.channels):
+        if np.all((lengths := relaxation.lengths(old, force, at)) > 0):
+            new = relaxation.with_lengths(new, force, at, lengths)
+    return new

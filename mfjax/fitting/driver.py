@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 
 from mfjax.errors import InputError, joined, message_of
 from mfjax.fitting import screening
+from mfjax.fitting.carcass import dimensions, spring
+from mfjax.fitting.carcass.spring import Spring
 from mfjax.fitting.lsq import devices, sizes
 from mfjax.fitting.planning import estimates
 from mfjax.fitting.planning.rows import CannotFit
@@ -24,8 +26,11 @@ from mfjax.models.quantities import SLOPE
 class Job:
     """A fit that is ready to run."""
 
+    task: Task
+    """As it was given. That of `setup` has the usable rows."""
     recipe: Recipe
     setup: Setup
+    spring: Spring
     equations: dict[Equation, int]
     """The equations that it will probably use, each with its number of rows."""
     remarks: tuple[str, ...]
@@ -35,18 +40,28 @@ class Job:
 def prepare(task: Task) -> Job:
     """Screen the rows and look up the recipe. Raises `InputError` if no row can be used."""
     recipe = recipe_for(task.options.model)
-    usable = screening.usable(task.data, task.options.weights)
-    task = replace(task, data=usable.rows)
-    setup = Setup.of(task, recipe.first_values(task.options), recipe.conditions)
+    usable = screening.usable(task.data, task.options.weights, task.lags)
+    setup = Setup.of(
+        replace(task, data=usable.rows), recipe.first_values(task.options), recipe.conditions
+    )
+    measured = Spring()
+    if task.options.fits_the_carcass() and not task.is_repeat:
+        # A standing tire shows its spring too, so this takes the rows that were screened out.
+        measured = spring.fit(task.data, recipe.model, setup.values)
+    values = {**setup.values, **measured.values}
+    sizes_known, on_size = dimensions.of(
+        task.options, task.data.info, values.get("UNLOADED_RADIUS", 0.0)
+    )
+    setup = replace(setup, values=values | sizes_known)
     equations, most = recipe.equations(setup), sizes.most_rows()
-    remarks = [*usable.remarks, recipe.ruled_out(setup)[1]]
+    remarks = [*usable.remarks, *measured.remarks, on_size, recipe.ruled_out(setup)[1]]
     if any(rows > most for rows in equations.values()):
         remarks.append(
             "to stay within the memory budget (MFJAX_MEMORY_MB), each stage fits an even sample of "
             f"{most:,} rows; the errors shown are those of all rows"
         )
     equations = {equation: min(rows, most) for equation, rows in equations.items()}
-    return Job(recipe, setup, equations, tuple(filter(None, remarks)))
+    return Job(task, recipe, setup, measured, equations, tuple(filter(None, remarks)))
 
 
 def plan(job: Job) -> Plan:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from mfjax.errors import InputError, remark
-from mfjax.fitting import driver, summary
+from mfjax.fitting import driver, lagged_fit, summary
 from mfjax.fitting import progress as progress_bar
 from mfjax.fitting.arguments import checked_options
 from mfjax.fitting.planning.task import Task
@@ -35,13 +35,20 @@ def fit(
     optimizer_steps: int = 500,
     plausible: bool = True,
     sliding_ratio: float | None = None,
+    size: str | None = None,
+    width: float | None = None,
+    aspect_ratio: float | None = None,
+    rim_radius: float | None = None,
+    rim_width: float | None = None,
+    side: str | None = None,
     progress: bool | None = None,
 ) -> FitResult:
     """Fit every channel that the data inform, over all loads, cambers and pressures at once.
 
     No starting values are needed, outliers are ignored, and what the data leave open comes out
     like an ordinary tire. The result's `trust` says where each channel rests on data.
-    Raises `InputError` if neither force can be fitted.
+    The radii and relaxation lengths are fitted too where the data show them, and `carcass` lists
+    what was only estimated. Raises `InputError` if neither force can be fitted.
 
     Args:
         data: Rows in SI units and ISO axes, from `mfjax.read` or `mfjax.Measurements`.
@@ -50,7 +57,8 @@ def fit(
         starts: The starting points of each stage. The first is an estimate from the data or
             `initial`, and the others are quasi-random.
         seed: The same data and seed give the same tire.
-        radius: The unloaded radius [m]. The moments of MF 5.2 and 6.x need it.
+        radius: The unloaded radius [m], which the moments of MF 5.2 and 6.x need. By default the
+            measured radii give it, or else the `size`.
         bounds: (low, high) by coefficient, such as `{"PCY1": (1, 3)}`. They also free one that
             is usually held, such as PKY4.
         combining: The rule of a model without combined terms; see `Tire.with_combining`.
@@ -74,6 +82,9 @@ def fit(
             ordinary tire, E may pass 1, and friction and stiffness may change sign.
         sliding_ratio: The force in full sliding over its peak: of Fx with a locked wheel, and of Fy
             at 90°. It holds where the data do not go that far.
+        size: The size on the sidewall, such as "205/55R16" or "16x7.5-10".
+        width, aspect_ratio, rim_radius, rim_width: Dimensions [m, -, m, m] that win over `size`.
+        side: The side of the car that the test stands for: "left", "right" or "symmetric".
         progress: Show a progress bar on stderr. By default, a long run on a terminal does.
     """
     options = checked_options(
@@ -96,6 +107,12 @@ def fit(
         optimizer_steps=optimizer_steps,
         plausible=plausible,
         sliding_ratio=sliding_ratio,
+        size=size,
+        width=width,
+        aspect_ratio=aspect_ratio,
+        rim_radius=rim_radius,
+        rim_width=rim_width,
+        side=side,
     )
     return run(Task(data, options), progress)
 
@@ -106,7 +123,9 @@ def run(task: Task, progress: bool | None) -> FitResult:
     for message in job.remarks:
         remark(message)
     with progress_bar.bar(progress) as report:
-        (state,) = driver.run([job], lambda stage, share: report(f"Fitting {stage}", share))
+        ((job, state),) = lagged_fit.run(
+            [job], lambda part, share: report(f"Fitting {part}", share)
+        )
     if isinstance(state, InputError):
         raise state
     result = summary.checked(summary.result_of(job, state))

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from mfjax.errors import InputError, remark
-from mfjax.fitting import driver, summary
+from mfjax.fitting import driver, lagged_fit, summary
 from mfjax.fitting import progress as progress_bar
 from mfjax.fitting.arguments import changed, checked_options
 from mfjax.fitting.lsq import devices, sizes, turns
@@ -106,7 +106,7 @@ def stream(
         jobs = [job for job in prepared if isinstance(job, driver.Job)]
         results = (
             failure(state, job.remarks) if isinstance(state, InputError) else finish(job, state)
-            for job, state in zip(jobs, driver.run(jobs, report, dtype), strict=True)
+            for job, state in lagged_fit.run(jobs, report, dtype)
         )
         done = [failure(x) if isinstance(x, InputError) else next(results) for x in prepared]
         report("", 1.0)

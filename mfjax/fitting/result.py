@@ -8,10 +8,13 @@ import jax
 import numpy as np
 
 from mfjax.errors import InputError, message_of
+from mfjax.fitting import screening
+from mfjax.fitting.carcass.rolling import Lag
 from mfjax.fitting.planning.options import Options
 from mfjax.fitting.quality.scores import Score
 from mfjax.fitting.search.covariance import Covariance
 from mfjax.fitting.search.stage import Solution
+from mfjax.measurements.container import Measurements
 from mfjax.models.tire import Tire
 
 
@@ -32,8 +35,13 @@ class Record:
     """By stage: the error beyond which a row had little or no influence."""
     solutions: dict[str, Solution]
     """The latest solution of each stage."""
+    lags: tuple[Lag, ...] = ()
     failed_checks: tuple[str, ...] = ()
     """The remarks that report an error of `check`."""
+
+    def usable(self, data: Measurements) -> screening.Usable:
+        """The rows of the data as the fit saw them."""
+        return screening.usable(data, self.options.weights, self.lags)
 
 
 def _static(**default: Any) -> Any:
@@ -62,6 +70,8 @@ class FitResult:
     """For each key of `rmse`: the rows that it covers, and the error at each load."""
     trust: Mapping[str, str] = _static(default_factory=HashableDict)
     """By fitted channel, in words: where it rests on data, and what is an extrapolation."""
+    carcass: Mapping[str, str] = _static(default_factory=HashableDict)
+    """By topic, in words: the fitted radii and relaxation lengths, and what is only estimated."""
     remarks: tuple[str, ...] = _static(default=())
     ok: bool = field(default=True, metadata={"static": True})
     message: str = field(default="", metadata={"static": True})

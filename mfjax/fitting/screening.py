@@ -1,10 +1,12 @@
 """Leaves out the rows that no steady-state fit can use, and says so."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from mfjax.errors import InputError
+from mfjax.fitting.carcass.rolling import Lag
 from mfjax.measurements.container import UNITS_CHECKED, Measurements
 from mfjax.measurements.reader import unit_checks
 from mfjax.measurements.sampling import median, quantile
@@ -22,8 +24,8 @@ class Usable(NamedTuple):
     remarks: tuple[str, ...]
 
 
-def usable(data: Measurements, weights: str) -> Usable:
-    """The usable rows, with the weights that the option `weights` of `fit` names."""
+def usable(data: Measurements, weights: str, lags: Iterable[Lag] = ()) -> Usable:
+    """The usable rows, with the weights that this option of `fit` names and with lagged slips."""
     kept, remarks = _screened(data, weights)
     data = data if kept.all() else data[kept]
     if weights != "own":
@@ -31,6 +33,8 @@ def usable(data: Measurements, weights: str) -> Usable:
         if weights == "load":
             columns["weight"] = np.maximum(data.fz / data.fz.max(), _LIGHTEST) ** -2
         data = Measurements._of(columns, data.info)
+    for lag in lags:
+        data = lag.applied(data)
     return Usable(data, kept, remarks)
 
 

@@ -6,26 +6,77 @@ from typing import Any
 
 from mfjax.analysis.checks import check
 from mfjax.errors import first_few, joined
+from mfjax.fitting.carcass import relaxation, typical
 from mfjax.fitting.driver import Job
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.state import State
-from mfjax.fitting.quality import remarks, scores, trust
+from mfjax.fitting.quality import ranges_of_use, remarks, scores, trust
 from mfjax.fitting.result import FitResult, HashableDict, Record, record_of
-from mfjax.models.quantities import CHANNELS, RANGES
-from mfjax.models.ranges import stated
+from mfjax.models import estimated, ranges, registry
+from mfjax.models.quantities import ALL_RANGES, CHANNELS
 from mfjax.models.tire import Tire
+
+ESTIMATES = "estimated, not measured"
+CARCASS_SECTIONS = ("MODEL", "DIMENSION", "OPERATING_CONDITIONS", "VERTICAL", "STRUCTURAL")
+
+
+def bare_tire(job: Job, state: State, info: dict[str, Any] | None = None) -> Tire:
+    """The coefficients that the stages ended with."""
+    model, axes, rule, _ = job.setup.options.structure()
+    return Tire.from_coefficients(model, state.values, axes=axes, combining=rule, info=info)
+
+
+def beside_the_forces(tire: Tire) -> dict[str, float]:
+    """The coefficients that no stage fits: dimensions, the spring, relaxation and ranges."""
+    table = registry.definition(tire._structure).coefficients
+    names = [
+        n for n, c in table.items() if c.section in CARCASS_SECTIONS or n[:3] in ("PTX", "PTY")
+    ]
+    return tire.coefficients([*names, *(key for pair in ALL_RANGES for key in pair)])
 
 
 def tire_of(job: Job, state: State) -> Tire:
-    """The fitted tire, with the tested ranges and a note of where it came from."""
-    options, limits = job.setup.options, dict[str, float]()
-    # With only some coefficients free, the rest still stand for the initial tire's test.
-    for name, (low, high) in () if options.free else job.setup.ranges.items():
-        least, most = (options.initial is not None and stated(options.initial, name)) or (low, high)
-        limits |= dict(zip(RANGES[name], (min(low, least), max(high, most)), strict=True))
-    model, axes, rule, _ = options.structure()
-    values, info = {**state.values, **limits}, _provenance(job.setup)
-    return Tire.from_coefficients(model, values, axes=axes, combining=rule, info=info)
+    """The fitted tire, with its ranges, its estimates and a note of where it came from."""
+    options, initial = job.setup.options, job.setup.options.initial
+    tire = bare_tire(job, state, _provenance(job.setup))
+    if options.free and initial is not None:
+        # With only some coefficients free, the rest still stand for the initial tire's test.
+        earlier = estimated.of(initial)
+        lacking = [key for key in earlier if not getattr(tire, key, 1.0)]
+        return tire.replace(**{key: earlier[key] for key in lacking})
+    if initial is not None:
+        tire.info["keys"] = typical.stripped(initial).info.get("keys", {})
+    if "fx" in state.fitted:
+        tire.info.pop("borrowed", None)
+    marks = tire.info.setdefault("estimated", {})
+    marks |= {key: job.spring.values[key] for key in job.spring.estimated}
+    for lag in job.task.lags:
+        tire = relaxation.with_lengths(tire, lag.force, lag.points(), lag.lengths)
+    tested = dict(job.setup.ranges)
+    for name, (low, high) in tested.items():
+        least, most = (initial is not None and ranges.tested(initial, name)) or (low, high)
+        tested[name] = min(low, least), max(high, most)
+    return typical.completed(ranges_of_use.widened(tire, tested))
+
+
+def on_the_carcass(job: Job, tire: Tire) -> dict[str, str]:
+    lines = dict(job.spring.lines)
+    for lag in job.task.lags:
+        own = relaxation.lengths(tire, lag.force, lag.points())
+        lengths, loads = (
+            " to ".join(dict.fromkeys(f"{float(f'{x:.3g}'):g}" for x in (min(c), max(c))))
+            for c in (lag.lengths, lag.fz)
+        )
+        lines[f"relaxation of {lag.force.capitalize()}"] = (
+            f"{lengths} m at {loads} N, which the tire follows within "
+            f"{max(abs(own / lag.lengths - 1)):.0%}; the curves are fitted to the lagged slip"
+        )
+    return lines | estimates_of(tire)
+
+
+def estimates_of(tire: Tire) -> dict[str, str]:
+    estimates = estimated.of(tire)
+    return {ESTIMATES: typical.listed(estimates)} if estimates else {}
 
 
 def result_of(job: Job, state: State) -> FitResult:
@@ -48,10 +99,15 @@ def result_of(job: Job, state: State) -> FitResult:
         peak_not_reached=HashableDict({name: x.loads for name, x in rising.items()}),
         scores=HashableDict(table),
         trust=HashableDict(trust.lines(tire, job.recipe, setup, state, rising)),
+        carcass=HashableDict(on_the_carcass(job, tire)),
         remarks=said,
         message=joined("; ", _outcome(tire, state)),
         _record=Record(
-            setup.options, covariances, state.outlier_thresholds(), state.last_solutions()
+            setup.options,
+            covariances,
+            state.outlier_thresholds(),
+            state.last_solutions(),
+            job.task.lags,
         ),
     )
 
@@ -82,7 +138,8 @@ def _provenance(setup: Setup) -> dict[str, Any]:
         texts = dict.fromkeys(record["about"].get(heading) for record in data.info.get("files", []))
         if text := "; ".join(filter(None, texts)):
             info[key] = text
+    side = {"side": options.side.lower()} if options.side else {}
     if options.initial is None:
-        return info
+        return info | {"side": "unknown"} | side
     origin = options.initial.info.get("source", "another tire")
-    return info | options.initial.info | {"source": f"{source}, starting from {origin}"}
+    return info | options.initial.info | side | {"source": f"{source}, starting from {origin}"}

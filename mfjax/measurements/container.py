@@ -10,7 +10,8 @@ from mfjax.errors import InputError
 from mfjax.measurements.design import selection
 from mfjax.models.quantities import CHANNELS, CONDITIONS, ZERO_IF_ABSENT
 
-COLUMNS = (*CONDITIONS, *CHANNELS, "time", "sweep", "weight")
+RADII = ("loaded_radius", "effective_radius")
+COLUMNS = (*CONDITIONS, *CHANNELS, *RADII, "time", "sweep", "weight")
 UNITS_CHECKED = "units_checked"
 """The key in `info` that is true once the columns are known to be in SI, whatever their sizes."""
 
@@ -29,6 +30,8 @@ class Measurements:
             [rad].
         pressure, vx: The inflation pressure [Pa] and forward speed [m/s].
         fx, fy, mz, mx, my: The measured forces [N] and moments [N·m].
+        loaded_radius: The height of the wheel's centre above the road [m].
+        effective_radius: The forward speed over the wheel's spin [m].
         time: The time of each row [s].
         sweep: A label that rows share if their errors are correlated.
         weight: A factor on each row's share of the cost.
@@ -46,6 +49,8 @@ class Measurements:
     mz: np.ndarray | None
     mx: np.ndarray | None
     my: np.ndarray | None
+    loaded_radius: np.ndarray | None
+    effective_radius: np.ndarray | None
     time: np.ndarray | None
     sweep: np.ndarray | None
     weight: np.ndarray | None
@@ -66,12 +71,17 @@ class Measurements:
         mz: ArrayLike | None = None,
         mx: ArrayLike | None = None,
         my: ArrayLike | None = None,
+        loaded_radius: ArrayLike | None = None,
+        effective_radius: ArrayLike | None = None,
         time: ArrayLike | None = None,
         sweep: ArrayLike | None = None,
         weight: ArrayLike | None = None,
         info: Mapping[str, Any] | None = None,
     ) -> None:
-        values = (fz, kappa, alpha, gamma, pressure, vx, fx, fy, mz, mx, my, time, sweep, weight)
+        values = (
+            *(fz, kappa, alpha, gamma, pressure, vx, fx, fy, mz, mx, my),
+            *(loaded_radius, effective_radius, time, sweep, weight),
+        )
         given = {n: _numbers(n, x) for n, x in zip(COLUMNS, values, strict=True) if x is not None}
         if "fz" not in given:
             raise InputError("measurements need a load, fz")

@@ -46,10 +46,11 @@ _SPELLINGS = {
         "mph": "mph",
         "ft/s": "ft/s",
     },
+    "m": {"m": "m meter meters metre metres", "cm": "cm", "mm": "mm", "in": "in inch inches"},
     "s": {"s": "s sec secs second seconds", "ms": "ms msec", "min": "min"},
 }
 UNITS = {name: x.unit for name, x in INPUTS.items()} | {name: x.unit for name, x in OUTPUTS.items()}
-UNITS |= {"time": "s", "sweep": "1", "weight": "1"}
+UNITS |= {"loaded_radius": "m", "effective_radius": "m", "time": "s", "sweep": "1", "weight": "1"}
 """The SI unit of every input, output and other column."""
 
 SI = {name: _SPELLINGS[unit][unit].split()[0] for name, unit in UNITS.items()}
@@ -66,7 +67,15 @@ _BARE = {
     "gamma": (0.0, 0.35),
     "pressure": (5e3, math.inf),
 }
-_EXAMPLES = {"N": "4000N", "1": "5%", "Pa": "220kPa", "m/s": "60km/h", "s": "90s", "rad": "2deg"}
+_EXAMPLES = {
+    "N": "4000N",
+    "1": "5%",
+    "Pa": "220kPa",
+    "m/s": "60km/h",
+    "s": "90s",
+    "m": "205mm",
+    "rad": "2deg",
+}
 
 
 def plain(unit: str) -> str:

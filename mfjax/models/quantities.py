@@ -24,7 +24,7 @@ class Input:
     default: float | str
     """A number, or the coefficient that holds the tire's own value."""
     range_keys: tuple[str, str] | None = None
-    """The coefficients that hold the least and the greatest tested value."""
+    """The coefficients that hold the least and the greatest value at which it may be used."""
     signed: bool = False
     """Whether a negative value is meaningful."""
     shown_in: str = ""
@@ -102,6 +102,9 @@ CONDITIONS = tuple(name for name, x in INPUTS.items() if x.kind != "scale")
 SCALES = tuple(name for name in INPUTS if name not in CONDITIONS)
 SLIPS = tuple(name for name, x in INPUTS.items() if x.kind == "slip")
 RANGES = {name: x.range_keys for name, x in INPUTS.items() if x.range_keys}
+TESTED = {name: (f"TESTED_{name.upper()}_LOW", f"TESTED_{name.upper()}_HIGH") for name in RANGES}
+"""The keys of the tested ranges. They hold no standard key, which a lax reader might match."""
+ALL_RANGES = (*RANGES.values(), *TESTED.values())
 HELD_CONDITIONS = tuple(name for name in RANGES if name not in SLIPS)
 """The conditions that a test holds at levels, and that trends and families of curves vary."""
 ZERO_IF_ABSENT = tuple(name for name, x in INPUTS.items() if x.default == 0)

@@ -1,8 +1,14 @@
-"""The nominal conditions and tested ranges that every model has."""
+"""The nominal conditions, the ranges of use and the tested ranges that every model has.
+
+Simulators clamp their inputs to the range keys, so those say where a tire may be used. A tire that
+states no tested range beside them is taken to have been tested throughout.
+"""
 
 from mfjax.errors import InputError
+from mfjax.models import estimated
+from mfjax.models.backend.maths import Maths, Value
 from mfjax.models.interface import Coefficients
-from mfjax.models.quantities import INPUTS, RANGES
+from mfjax.models.quantities import ALL_RANGES, INPUTS, RANGES, TESTED
 
 NO_LIMIT = 1e12
 """It stands for an absent range. Even its square is finite in float32, as optimisers need."""
@@ -11,19 +17,35 @@ NO_LIMIT = 1e12
 def within_limits(given: dict[str, float]) -> dict[str, float]:
     if given.get("FNOMIN", 1.0) <= 0:
         raise InputError(f"FNOMIN must be positive, not {given['FNOMIN']:g}")
-    names = {name for pair in RANGES.values() for name in pair} & given.keys()
+    names = {name for pair in ALL_RANGES for name in pair} & given.keys()
     return given | {name: min(max(given[name], -NO_LIMIT), NO_LIMIT) for name in names}
 
 
-def stated(tire: Coefficients, name: str) -> tuple[float, float] | None:
-    """One tire's range of an input, if it states one."""
-    low, high = (float(getattr(tire, key)) for key in RANGES[name])
+def stated(tire: Coefficients, keys: tuple[str, str]) -> tuple[float, float] | None:
+    """The range that two keys of one tire hold, if they hold one."""
+    low, high = (float(getattr(tire, key)) for key in keys)
     return (low, high) if -NO_LIMIT / 2 < low <= high < NO_LIMIT / 2 else None
+
+
+def tested(tire: Coefficients, name: str) -> tuple[float, float] | None:
+    """The range of an input in which one tire was tested, if it states one."""
+    own = stated(tire, TESTED[name])
+    return own if own or estimated.has(tire, RANGES[name][1]) else stated(tire, RANGES[name])
+
+
+def is_tested(p: Coefficients, name: str, value: Value, xp: Maths) -> Value:
+    """Whether a value lies in the tested range. It takes batches and traced numbers."""
+    has_own = getattr(p, TESTED[name][1]) < NO_LIMIT / 2
+    low, high = (
+        xp.where(has_own, getattr(p, own), getattr(p, other))
+        for own, other in zip(TESTED[name], RANGES[name], strict=True)
+    )
+    return (low <= value) & (value <= high)
 
 
 def within(tire: Coefficients, name: str, low: float, high: float) -> tuple[float, float]:
     """The part of a span that the tire was tested in, or the tested range if they do not meet."""
-    least, most = stated(tire, name) or (low, high)
+    least, most = tested(tire, name) or (low, high)
     return (max(low, least), min(high, most)) if least < high and most > low else (least, most)
 
 
@@ -34,7 +56,7 @@ def nominal_load(tire: Coefficients) -> float:
 
 def nominal_pressure(tire: Coefficients) -> float | None:
     """The nominal pressure [Pa], or None if the tire does not depend on pressure."""
-    return float(getattr(tire, "NOMPRES", 0.0)) or None
+    return None if estimated.has(tire, "NOMPRES") else float(getattr(tire, "NOMPRES", 0)) or None
 
 
 def nominal_inputs(tire: Coefficients) -> dict[str, float]:

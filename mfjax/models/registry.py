@@ -4,11 +4,12 @@ import difflib
 import functools
 from collections.abc import Iterable
 
-from mfjax.errors import InputError
+from mfjax.errors import InputError, call
 from mfjax.models import combining
 from mfjax.models.axes import AXES, require_axes
 from mfjax.models.classic import pacejka, per_load, simple
 from mfjax.models.classic.family import COMMON
+from mfjax.models.estimated import OTHER_KEYS
 from mfjax.models.interface import Model, ModelType, Structure
 from mfjax.models.mf.model import TYPES as MF_TYPES
 
@@ -76,6 +77,8 @@ def unknown_coefficient(structure: Structure, name: str) -> str:
         return f"{structure.model} has no coefficient {name!r}; did you mean {name}x or {name}y?"
     if structure.model == "pac89" and name == "a112":
         return "pac89 keeps a112 under its other name, a11"
+    if str(name).upper() in OTHER_KEYS:
+        return f"{name} is no coefficient of {structure.model}; set it with " + call("mfjax.edit")
     nearest = difflib.get_close_matches(str(name).upper()[:40], known, n=1, cutoff=0.3)
     hint = f"; did you mean {known[nearest[0]]}?" if nearest else ""
     return f"{structure.model} has no coefficient {name!r}{hint}"

@@ -15,7 +15,7 @@ from mfjax.models.arguments import as_argument
 from mfjax.models.backend.compiler import spliced
 from mfjax.models.backend.maths import Value
 from mfjax.models.interface import Forces, Mode, Properties, Structure, require_mode
-from mfjax.models.quantities import CHANNELS, RANGES, Inputs
+from mfjax.models.quantities import CHANNELS, RANGES, TESTED, Inputs
 from mfjax.models.registry import (
     definition,
     positions,
@@ -23,6 +23,8 @@ from mfjax.models.registry import (
     structure_of,
     unknown_coefficient,
 )
+
+SIDES = ("left", "right", "symmetric", "unknown")
 
 
 class Tire:
@@ -176,10 +178,10 @@ class Tire:
     def mirrored(self) -> "Tire":
         """The tire for the other side of the car, in which α, γ, Fy, Mz and Mx change sign."""
         changes = {name: 0 - getattr(self, name) for name in definition(self._structure).odd}
-        for low, high in (RANGES["alpha"], RANGES["gamma"]):
+        for low, high in (keys[name] for keys in (RANGES, TESTED) for name in ("alpha", "gamma")):
             changes |= {low: 0 - getattr(self, high), high: 0 - getattr(self, low)}
         other = self.replace(**changes)
-        side = self._info.get("side", "left")
+        side = self._info.get("side", "left")  # as in a .tir file that names none
         other.info["side"] = {"left": "right", "right": "left"}.get(side, side)
         return other
 
@@ -256,6 +258,11 @@ def require_single(tire: Tire, job: str) -> None:
         raise InputError(f"{job} takes a Tire, not {type(tire).__name__}; see mfjax.load")
     if tire.shape:
         raise InputError(f"{job} takes one tire, not a batch of shape {tire.shape}")
+
+
+def require_side(side: str) -> None:
+    if str(side).lower() not in SIDES:
+        raise InputError(f"the side of the car is one of {', '.join(SIDES)}, not {side!r}")
 
 
 def _frozen(values: np.ndarray) -> np.ndarray:

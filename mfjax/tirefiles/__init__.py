@@ -30,11 +30,7 @@ def load(path: files.PathLike) -> Tire:
 
 
 def save(tire: Tire, path: files.PathLike, *, like: Tire | None = None) -> None:
-    """Write one tire as .tir, .json or .mat, in SI units and with every digit.
-
-    The file appears whole or not at all. `like` lends its `info` to a tire that lost its own in a
-    JAX transformation.
-    """
+    """Write one tire as it is. `mfjax.save` describes the arguments."""
     path = Path(path)
     with files.blaming(path):
         require_single(tire, "save")

@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from mfjax.errors import InputError
+from mfjax.models import ranges
+from mfjax.models.quantities import TESTED
 from mfjax.models.tire import Tire
 
 FORMAT, VERSION = "mfjax tire", 1
-_TEXTS = ("name", "rim", "source", "side")
+_TEXTS = ("name", "rim", "source", "side", "borrowed")
 
 
 def coefficients_of(tire: Tire) -> dict[str, float]:
@@ -17,7 +19,8 @@ def coefficients_of(tire: Tire) -> dict[str, float]:
     if broken := [name for name, value in values.items() if not math.isfinite(value)]:
         raise InputError(f"{', '.join(broken[:5])} must be finite; nothing was written")
     Tire.from_coefficients(tire.model, values, axes=tire.axes, combining=tire.combining)
-    return values
+    unstated = {key for keys in TESTED.values() if not ranges.stated(tire, keys) for key in keys}
+    return {name: value for name, value in values.items() if name not in unstated}
 
 
 def heading_of(tire: Tire) -> dict[str, Any]:
@@ -57,6 +60,7 @@ def _require_info(info: Any) -> None:
         and holds([info.get(key, "") for key in _TEXTS], list, str | int | float)
         and holds(info.get("comments", []), list, str)
         and holds(info.get("spellings", {}), dict, str)
+        and holds(info.get("estimated", {}), dict, int | float)
         and holds(info.get("keys", {}), dict, dict)
         and all(
             holds(keys, dict, str | int | float | None) for keys in info.get("keys", {}).values()

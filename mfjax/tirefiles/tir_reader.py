@@ -6,7 +6,7 @@ from typing import Any
 from mfjax.errors import InputError, remark
 from mfjax.models.mf.coefficients import VERSIONS
 from mfjax.models.registry import spellings, structure_of
-from mfjax.models.tire import Tire
+from mfjax.models.tire import SIDES, Tire
 from mfjax.tirefiles import tir_damage, tir_syntax
 from mfjax.tirefiles.tir_syntax import Document, Entry
 from mfjax.tirefiles.tir_units import DIMENSIONS, QUANTITIES, Units
@@ -23,7 +23,8 @@ FORMATS_OF_MF52 = ("PAC2002", "MF_05")
 PACEJKA_FORMATS = {"PAC89": "pac89", "PAC94": "pac94"}
 OUR_KEYS = {"axes": "MFJAX_AXES", "combining": "MFJAX_COMBINING"}
 """Keys for what the format lacks. They are written only if their values are unusual."""
-LABELS = {"source": "Source: ", "name": "Name: ", "rim": "Rim: "}
+LABELS = {"source": "Source: ", "name": "Name: ", "rim": "Rim: ", "borrowed": "Borrowed: "}
+ESTIMATE = "Estimated by mfjax, not measured: "
 
 
 def read(text: str, name: str) -> Tire:
@@ -51,7 +52,7 @@ def from_document(document: Document, name: str) -> Tire:
     info = _info(document, units, name, {*known, *coefficients, *OUR_KEYS.values(), "TYRESIDE"})
     if "TYRESIDE" in stated:
         side = str(stated["TYRESIDE"].value).strip().lower()
-        info["side"] = side if side in ("right", "symmetric") else "left"
+        info["side"] = side if side in SIDES else "unknown"
     adams = {ours: key for key, ours in ADAMS_SPELLINGS.items() if key in stated}
     if adams:
         info["spellings"] = {ours: key for ours, key in adams.items() if ours not in stated}
@@ -144,4 +145,12 @@ def _info(document: Document, units: Units, name: str, used: set[str]) -> dict[s
         if line := next((line for line in comments if line.startswith(label)), None):
             provenance[key] = line.removeprefix(label)
             comments.remove(line)
-    return provenance | {"comments": comments, "keys": keys, "tables": tables}
+    marks = {
+        line: re.fullmatch(ESTIMATE + r"(\w+) ([-+]?[\d.]+(?:e[-+]\d+)?)", line)
+        for line in comments
+    }
+    estimates = {
+        m[1]: x for m in marks.values() if m and (x := tir_syntax.number(m[2])) is not None
+    }
+    rest = {"comments": [x for x in comments if not marks[x]], "keys": keys, "tables": tables}
+    return provenance | rest | ({"estimated": estimates} if estimates else {})

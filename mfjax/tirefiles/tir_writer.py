@@ -1,16 +1,16 @@
 """Turns a tire into the text of a .tir file, in SI units."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 from mfjax.errors import remark
-from mfjax.models import registry
+from mfjax.models import estimated, registry
 from mfjax.models.quantities import RANGES
 from mfjax.models.tire import Tire
 from mfjax.tirefiles import records
 from mfjax.tirefiles.tir_damage import END_MARK, END_PROMISE
-from mfjax.tirefiles.tir_reader import LABELS, MODEL_OF_FITTYP, OUR_KEYS
+from mfjax.tirefiles.tir_reader import ESTIMATE, LABELS, MODEL_OF_FITTYP, OUR_KEYS
 from mfjax.tirefiles.tir_units import SI
 
 Sections = dict[str, dict[str, Any]]
@@ -26,9 +26,12 @@ def write(tire: Tire, info: Mapping[str, Any]) -> bytes:
         sections.setdefault(table[name].section, {})[spellings.get(name, name.upper())] = value
     _add_kept_keys(sections, info.get("keys", {}), tire.model)
     provenance = [f"{label}{info[key]}" for key, label in LABELS.items() if key in info]
-    comments = [END_PROMISE, *provenance, *info.get("comments", [])]
-    lines = list(_lines(sections, comments, info.get("tables", [])))
-    return "\n".join([*lines, END_MARK, ""]).encode(errors="replace")
+    estimates = estimated.of(tire, info)
+    marks = [f"{ESTIMATE}{key} {_text(value)}" for key, value in estimates.items()]
+    comments = [END_PROMISE, *provenance, *info.get("comments", []), *marks]
+    lines = list(_lines(sections, comments, info.get("tables", []), estimates))
+    # MFeval 4.0 drops the last character of a line that ends in LF alone.
+    return "\r\n".join([*lines, END_MARK, ""]).encode(errors="replace")
 
 
 def _preamble(tire: Tire, side: str) -> Sections:
@@ -79,7 +82,7 @@ def _listed(tire: Tire) -> dict[str, float]:
 
 def _add_kept_keys(sections: Sections, kept: Sections, model: str) -> None:
     ours = {key: section for section in ("MDI_HEADER", "MODEL") for key in sections[section]}
-    flat = {key.upper(): value for keys in kept.values() for key, value in keys.items()}
+    flat = estimated.kept_keys({"keys": kept})
     same_version = model not in FITTYP or MODEL_OF_FITTYP.get(flat.get("FITTYP") or 6) == model
     for section, keys in kept.items():
         for key, value in keys.items():
@@ -91,12 +94,14 @@ def _add_kept_keys(sections: Sections, kept: Sections, model: str) -> None:
                 sections[ours[key.upper()]][key.upper()] = value
 
 
-def _lines(sections: Sections, comments: list[str], tables: list[dict[str, Any]]) -> Iterator[str]:
+def _lines(
+    sections: Sections, comments: list[str], tables: list[dict[str, Any]], estimates: Container[str]
+) -> Iterator[str]:
     for section, keys in sections.items():
         if section:
             yield from _heading(section)
         for key, value in keys.items():
-            yield f"{key:<24} = {_text(value)}".rstrip()
+            yield f"{key:<24} = {_text(value)}".rstrip() + "  $ estimate" * (key in estimates)
         if section == "MDI_HEADER":
             yield from (f"! {_one_line(comment)}".rstrip() for comment in comments)
     for table in tables:

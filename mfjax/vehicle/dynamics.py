@@ -142,6 +142,8 @@ class Vehicle:
             p = properties_on_host(tire, Inputs(tire.FNOMIN), "capped")
             if self.relaxation and np.isnan(p.relaxation_x) and np.isnan(p.relaxation_y):
                 raise kinematics.no_relaxation(tire.model)
+            if self.relaxation:
+                kinematics.remark_on_estimated_lengths(tire)
         # Acting on it would change the result under jit, which drops a tire's info.
         if tire.info.get("side") == "right":
             remark("a right-hand tire goes on the left wheels here; pass tire.mirrored() instead")

@@ -4,8 +4,12 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from mfjax.errors import InputError
+from mfjax.errors import InputError, remark
+from mfjax.models import estimated
 from mfjax.models.backend.maths import JAX, Maths, Value
+from mfjax.models.mf.coefficients import relaxation_key
+from mfjax.models.quantities import SLOPE
+from mfjax.models.tire import Tire
 
 LOW_SPEED = 0.5
 SHORTEST_RELAXATION = 0.005
@@ -19,6 +23,12 @@ def guarded_speed(vx: Value, low_speed: Value = LOW_SPEED, xp: Maths = JAX) -> V
 def no_relaxation(model: str) -> InputError:
     names = "PTY1 and PTY2" if model == "mf52" else "LATERAL_STIFFNESS"
     return InputError(f"this tire has no relaxation length, which needs {names}")
+
+
+def remark_on_estimated_lengths(tire: Tire) -> None:
+    forces = (force for force in SLOPE if force in tire.channels)
+    if keys := [k for f in forces if estimated.has(tire, k := relaxation_key(tire.model, f))]:
+        remark(f"the relaxation is not measured: it rests on an estimate of {' and '.join(keys)}")
 
 
 def slip_ratio(

@@ -22,7 +22,7 @@ def check(tire: Tire, **inputs: ArrayLike) -> list[Finding]:
     """List what is implausible about one tire, with the errors first. A sound tire has nothing.
 
     Errors are judged at nominal pressure, upright, from 0.5 to 1.5 times the nominal load. What is
-    odd only in the corners of the tire's stated ranges is a warning.
+    odd only in the corners of the tire's tested ranges is a warning.
 
     Args:
         inputs: The values of fz [N], kappa [-], alpha [rad], gamma [rad] or pressure [Pa] that you

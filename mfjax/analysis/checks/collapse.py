@@ -63,15 +63,15 @@ def _shares(tire: Tire, inputs: Inputs) -> Iterator[tuple[str, str, np.ndarray]]
 
 
 def _reach(tire: Tire) -> dict[str, tuple[float, float]]:
-    """For each condition, a span well beyond the stated range, as far as a user might go."""
+    """For each condition, a span well beyond the tested range, as far as a user might go."""
     working = working_loads(tire)
-    light, heavy = ranges.stated(tire, "fz") or (working[0], working[-1])
-    lean = max(map(abs, ranges.stated(tire, "gamma") or [0.0]))
+    light, heavy = ranges.tested(tire, "fz") or (working[0], working[-1])
+    lean = max(map(abs, ranges.tested(tire, "gamma") or [0.0]))
     lean = min(max(lean, _MORE_CAMBER / 2) + _MORE_CAMBER, _MOST_CAMBER)
     spans = {"fz": (max(light / 2, working[0] / 4), min(2 * heavy, 3 * working[-1]))}
     spans["gamma"] = (-lean, lean)
     if nominal := ranges.nominal_pressure(tire):
-        low, high = ranges.stated(tire, "pressure") or (nominal, nominal)
+        low, high = ranges.tested(tire, "pressure") or (nominal, nominal)
         spans["pressure"] = (max(0.6 * low, 0.3 * nominal), min(1.4 * high, 2 * nominal))
     return spans
 

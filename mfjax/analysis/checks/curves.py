@@ -100,7 +100,7 @@ def _sizes(s: Survey) -> Iterator[Finding]:
             f"{s.name} peaks at {where} at {s.loads[middle]:.0f} N, where tires do at {usual}. "
             f"Check the unit of slip: {_UNITS[s.channel]}",
         )
-    elif (tested := ranges.stated(s.tire, s.slip_name)) and slips[middle].min() > max(
+    elif (tested := ranges.tested(s.tire, s.slip_name)) and slips[middle].min() > max(
         map(abs, tested)
     ):
         yield Finding(

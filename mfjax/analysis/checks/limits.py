@@ -11,7 +11,7 @@ from mfjax.errors import InputError
 from mfjax.measurements.units import shown
 from mfjax.models import evaluation, ranges
 from mfjax.models.mf import coefficients
-from mfjax.models.quantities import CONDITIONS, RANGES, Inputs
+from mfjax.models.quantities import ALL_RANGES, CONDITIONS, RANGES, Inputs
 from mfjax.models.tire import Tire
 
 _USUAL_CAMBER = np.radians(6)
@@ -24,7 +24,7 @@ def of_inputs(tire: Tire, inputs: Mapping[str, Any]) -> Iterator[Finding]:
         if name not in CONDITIONS:
             raise InputError(f"check takes the inputs {', '.join(RANGES)}, not {name!r}")
         values = np.ravel(np.asarray(given, float))
-        if name not in RANGES or not (tested := ranges.stated(tire, name)):
+        if name not in RANGES or not (tested := ranges.tested(tire, name)):
             continue
         if count := np.count_nonzero((values < tested[0]) | (values > tested[1])):
             ends = (
@@ -39,14 +39,14 @@ def of_inputs(tire: Tire, inputs: Mapping[str, Any]) -> Iterator[Finding]:
 
 
 def of_definition(tire: Tire) -> Iterator[Finding]:
-    for low, high in RANGES.values():
+    for low, high in ALL_RANGES:
         if getattr(tire, low) > getattr(tire, high):
             yield Finding(
                 "warning",
                 f"{low} = {getattr(tire, low):g} is above {high} = {getattr(tire, high):g}. They "
                 "may be swapped",
             )
-    load, tested = ranges.nominal_load(tire), ranges.stated(tire, "fz")
+    load, tested = ranges.nominal_load(tire), ranges.tested(tire, "fz")
     if tested and not 0.9 * tested[0] <= load <= 1.1 * tested[1]:
         yield Finding(
             "warning",
@@ -78,11 +78,11 @@ def of_definition(tire: Tire) -> Iterator[Finding]:
 def _corners(tire: Tire) -> Inputs:
     """A grid by load, inclination, pressure and side, over the stated or else the usual ranges."""
     working = working_loads(tire)
-    low, high = ranges.stated(tire, "fz") or (working[0], working[-1])
-    cambers = ranges.stated(tire, "gamma") or (-_USUAL_CAMBER, _USUAL_CAMBER)
+    low, high = ranges.tested(tire, "fz") or (working[0], working[-1])
+    cambers = ranges.tested(tire, "gamma") or (-_USUAL_CAMBER, _USUAL_CAMBER)
     pressure = ranges.nominal_pressure(tire)
     pressures = (
-        (ranges.stated(tire, "pressure") or (pressure, pressure)) if pressure else (0.0, 0.0)
+        (ranges.tested(tire, "pressure") or (pressure, pressure)) if pressure else (0.0, 0.0)
     )
     axes = (
         np.linspace(max(low, 0.02 * high), high, 12),

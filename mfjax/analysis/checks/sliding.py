@@ -26,7 +26,7 @@ def of_locking(along: Survey) -> Iterator[Finding]:
     share = along.height[:, 1, -1] / along.peak[:, 1]
     if share.max() > _LOCKED_SHARE:
         at = int(share.argmax())
-        tested = ranges.stated(along.tire, "kappa")
+        tested = ranges.tested(along.tire, "kappa")
         cause = "That is right only on a loose surface such as gravel"
         if tested and not reaches_sliding(tested, 1.0):
             cause = f"The test ended at {max(map(abs, tested)):.0%} of slip, so this is a guess"

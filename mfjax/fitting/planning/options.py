@@ -48,6 +48,12 @@ class Options:
     optimizer_steps: int = 500
     plausible: bool = True
     sliding_ratio: float | None = None
+    size: str | None = None
+    width: float | None = None
+    aspect_ratio: float | None = None
+    rim_radius: float | None = None
+    rim_width: float | None = None
+    side: str | None = None
 
     choices: Choices = field(default_factory=Choices, repr=False)
 
@@ -65,6 +71,10 @@ class Options:
 
     def asks_for(self, part: str) -> bool:
         return self.stages is None or part in self.stages
+
+    def fits_the_carcass(self) -> bool:
+        """Whether the spring and the lags are fitted. One who refits a part wants that alone."""
+        return self.initial is None or not (self.free or self.stages)
 
     def keeps_a_tire(self) -> bool:
         """Whether some coefficients keep the values of an initial tire."""

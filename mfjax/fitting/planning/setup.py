@@ -66,6 +66,11 @@ class Setup:
     def options(self) -> Options:
         return self.task.options
 
+    @property
+    def radius(self) -> float:
+        """The unloaded radius [m], or zero if it is not known."""
+        return self.values.get("UNLOADED_RADIUS", 0.0)
+
     @functools.cached_property
     def angle_per_slip_ratio(self) -> float:
         """The slip angle [rad] that asks as much of the tire as a slip ratio of 1."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from mfjax.fitting.carcass.rolling import Lag
 from mfjax.fitting.planning.options import Options
 from mfjax.measurements.container import Measurements
 
@@ -26,3 +27,7 @@ class Task:
     warm_start: WarmStart | None = None
     prior_seed: tuple[int, ...] | None = None
     """A bootstrap draws the means of the priors with this seed, so that it shows their spread."""
+    lags: tuple[Lag, ...] = ()
+    """How the forces lag behind the slips in these data."""
+    is_repeat: bool = False
+    """Whether it repeats a fit for its forces alone, so that the carcass is not fitted."""

@@ -1,5 +1,6 @@
 """Sampled tires, and confidence bands on anything that follows from a tire."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import is_dataclass
 from numbers import Integral
@@ -11,9 +12,10 @@ import numpy as np
 
 from mfjax.analysis.bands import Band, central_quantiles, require_level
 from mfjax.errors import InputError, remark
-from mfjax.fitting import driver, many, screening, summary
+from mfjax.fitting import driver, many, summary
 from mfjax.fitting import progress as progress_bar
 from mfjax.fitting.arguments import changed, require_seed
+from mfjax.fitting.carcass import typical
 from mfjax.fitting.lsq import devices
 from mfjax.fitting.planning.state import State
 from mfjax.fitting.planning.task import Task, WarmStart
@@ -24,6 +26,7 @@ from mfjax.fitting.search.stage import Solution
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.row_sets import row_sets
 from mfjax.measurements.sampling import stratified
+from mfjax.models.ranges import nominal_pressure
 from mfjax.models.tire import Tire, stack
 
 _MOST_SAMPLES, _MOST_ROWS = 100_000, 20_000
@@ -52,7 +55,7 @@ def bootstrap(
     require_samples(samples)
     require_seed(seed)
     custom_loss.require_by_row(record_of(result).options.cost(), "a bootstrap")
-    rows = screening.usable(data, record_of(result).options.weights).rows
+    rows = record_of(result).usable(data).rows
     rows = rows[stratified(np.arange(len(rows)), _MOST_ROWS)]
     with progress_bar.bar(progress) as report:
         drawn = _resampled(rows, record_of(result).solutions, samples, np.random.default_rng(seed))
@@ -87,26 +90,28 @@ def refits(
         starts=min(record.options.starts, 8),
         weights="own",
         nominal_load=float(tire.FNOMIN),
-        nominal_pressure=float(tire.NOMPRES) or None if "pressure" in recipe.conditions else None,
+        nominal_pressure=nominal_pressure(tire) if "pressure" in recipe.conditions else None,
+        radius=float(typical.stripped(tire).UNLOADED_RADIUS) or None,
     )
     warm_start = None
     if recipe.can_warm_start:
         factors = {stage: solution.weight_factors for stage, solution in record.solutions.items()}
         warm_start = WarmStart(tire.coefficients(), result.frozen, factors)
+    seeds = (None if seed is None else (seed, number) for number in itertools.count())
     tasks = (
-        Task(
-            data, options, float(tire.LONGVL), warm_start, None if seed is None else (seed, number)
-        )
-        for number, data in enumerate(datasets)
+        Task(data, options, float(tire.LONGVL), warm_start, next(seeds), is_repeat=True)
+        for data in datasets
     )
+    carcass = summary.beside_the_forces(tire)
     # A few left-out loads reuse the fit's program. A sample must not depend on how many are drawn.
     dtype = devices.search_dtype(1) if seed is None else np.float32
     for refit in many.stream(tasks, advance, _bare_result, dtype):
-        yield refit.tire if refit.ok and refit.tire.channels == tire.channels else None
+        alike = refit.ok and refit.tire.channels == tire.channels
+        yield refit.tire.replace(**carcass) if alike else None
 
 
 def _bare_result(job: driver.Job, state: State) -> FitResult:
-    return FitResult(tire=summary.tire_of(job, state))
+    return FitResult(tire=summary.bare_tire(job, state))
 
 
 def _resampled(

@@ -8,7 +8,6 @@ import numpy as np
 
 from mfjax.analysis.checks.check import check
 from mfjax.analysis.checks.findings import Finding
-from mfjax.fitting import screening
 from mfjax.fitting.quality import confidence, scores
 from mfjax.fitting.result import FitResult, record_of
 from mfjax.measurements.container import Measurements
@@ -60,7 +59,7 @@ def validate(result: FitResult, data: Measurements) -> Validation:
         data: The measurements that `result` was fitted to. Errors are in their SI units.
     """
     record = record_of(result)
-    rows, kept, _ = screening.usable(data, record.options.weights)
+    rows, kept, _ = record.usable(data)
     numbers = np.flatnonzero(kept)
     sets, predicted = row_sets(rows.columns()), scores.prediction(result.tire, rows)
     errors = {c: predicted[c] - getattr(rows, c) for c in rows.channels if c in result.rmse}

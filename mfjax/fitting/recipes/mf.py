@@ -185,7 +185,7 @@ class MfRecipe(Recipe):
             chosen["fx"] = sets.driven
         if data.fy is not None and sets.combined.any():
             chosen["fy_combined" if sets.cornering.any() else "fy_scattered"] = sets.driven
-        if setup.options.radius:
+        if setup.radius:
             moments = {"mz": sets.lateral, "mx": sets.lateral, "my": sets.cornering | sets.driven}
             chosen |= {name: moments[name] for name in data.channels if name in moments}
         return {
@@ -226,11 +226,14 @@ class MfRecipe(Recipe):
     def ruled_out(self, setup: Setup) -> tuple[Collection[str], str]:
         options = setup.options
         moments = [n for n in setup.data.channels if n[0] == "m" and options.asks_for(n)]
-        if options.radius or not moments:
+        if setup.radius or not moments:
             return (), ""
         return moments, (
             f"{', '.join(map(str.capitalize, moments))} cannot be fitted without the unloaded "
-            "radius, so only the forces are; give it in metres with " + keyword("radius")
+            "radius, so only the forces are; give it in metres with "
+            + keyword("radius")
+            + ", or give "
+            + keyword("size")
         )
 
     def closing_remarks(self, setup: Setup, state: State) -> Iterator[str]:
@@ -263,17 +266,6 @@ class MfRecipe(Recipe):
         names = mf_terms.MAIN[channel]
         curvatures = [name for name in names if name[1] == "E"]
         return MainTerms(names, curvatures, self.terms_near(tire._structure, tire, channel, force))
-
-    def relaxation_terms(
-        self, force: str, length: float, stiffness: float, radius: float
-    ) -> dict[str, float]:
-        if self.v6:
-            return super().relaxation_terms(force, length, stiffness, radius)
-        if not radius:
-            return {}
-        # With PTY2 = 2, the length at the nominal load is 0.8 PTY1 times the radius.
-        share = length / radius
-        return {"PTX1": share} if force == "fx" else {"PTY1": share / 0.8, "PTY2": 2.0}
 
 
 def _fit_force(setup: Setup, state: State, request: Request, groups: list[TermGroup]) -> Plan:
@@ -309,8 +301,8 @@ def _combined_rows(setup: Setup, channel: str) -> Measurements:
 
 def _moment_rows(setup: Setup, channel: str, chosen: np.ndarray) -> tuple[Measurements, float]:
     """The rows, and the size of a large moment over the load and the radius."""
-    measured, radius = rows.measuring(setup, channel, chosen), setup.options.radius
-    if radius is None:
+    measured, radius = rows.measuring(setup, channel, chosen), setup.radius
+    if not radius:
         raise CannotFit("the unloaded radius is not known; give it with " + keyword("radius"))
     lever = np.abs(getattr(measured, channel)) / (measured.fz * radius)
     return measured, float(np.quantile(lever, 0.9) or lever.max())

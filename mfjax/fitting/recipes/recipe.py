@@ -90,10 +90,3 @@ class Recipe(ABC):
 
     def uses_trail(self, tire: Tire) -> bool:
         return False
-
-    def relaxation_terms(
-        self, force: str, length: float, stiffness: float, radius: float
-    ) -> dict[str, float]:
-        """The coefficients that give a force this relaxation length [m] at the nominal load."""
-        name = "LONGITUDINAL_STIFFNESS" if force == "fx" else "LATERAL_STIFFNESS"
-        return {name: abs(stiffness) / length}

@@ -32,6 +32,9 @@ _WEAK_NAMES = {
     "vx": "v speed velocity roadspeed beltspeed trajvelw",
     "fx": "fxh fxc",
     "fy": "fyh",
+    "loaded_radius": "rl loadedradius radiusloaded rloaded dstgrwhc",
+    "effective_radius": "re reff effectiveradius rollingradius effectiverollingradius "
+    "dynamicradius dynamicrollingradius krolrad",
     "time": "t timestamp",
     "weight": "weight",
 }
@@ -71,6 +74,9 @@ def meanings(header: str) -> tuple[Meaning, ...]:
         return ()
     stem, unit = split_unit(header)
     if not re.search("[%°º]", stem) and (of_stem := _named(stem, unit)):
+        # A last 'in' is a length's unit, and otherwise leads to the unit in the next row.
+        if re.search(r"(?i)[ _]in$", header) and units.is_unit_of(of_stem[0].quantity, "in"):
+            return _named(stem, "in")
         # In 'Slip angle (SA)' the brackets hold a second name.
         return _named(header, "") if squeezed(unit) and _named(header, "") else of_stem
     for gap in re.finditer(r"[\s_\-/,.:]+|(?=[%°º])", header):

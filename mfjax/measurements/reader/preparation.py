@@ -41,7 +41,7 @@ def leave_out(
             run.notes.append(f"{count:,} rows look like a warm-up, but were kept since " + cause)
         return data, plan
     for find in (_waiting, _warm_up):
-        run.drop(**find(data, plan, step))
+        run.leave_out_preparation(**find(data, plan, step))
         if len(run) < len(data):
             data = run.view()
             plan = sweeps.matrix(data.columns())
@@ -63,7 +63,7 @@ def leave_out_standstill(run: Run) -> None:
             + " to ignore it, and "
             + keyword("keep_all", True)
         )
-    run.drop(**{_STANDSTILL: still})
+    run.leave_out_preparation(**{_STANDSTILL: still})
 
 
 def _waiting(data: Measurements, plan: sweeps.Matrix, step: float) -> dict[str, np.ndarray]:

@@ -11,8 +11,17 @@ from mfjax.errors import InputError, joined, keyword
 from mfjax.files import blaming
 from mfjax.measurements.container import UNITS_CHECKED, Measurements
 from mfjax.measurements.design import sweeps
+from mfjax.measurements.radii import SPRING_ROWS
 from mfjax.measurements.reader import axes as conventions
-from mfjax.measurements.reader import formats, gaps, joining, preparation, remarks, unit_checks
+from mfjax.measurements.reader import (
+    formats,
+    gaps,
+    joining,
+    preparation,
+    remarks,
+    unit_checks,
+    vertical,
+)
 from mfjax.measurements.reader.options import IGNORED, ReadOptions
 from mfjax.measurements.reader.quantities import run_of
 from mfjax.measurements.reader.run import STATED_VALUE, Columns, Run
@@ -54,7 +63,15 @@ def read(
 
 
 def measurements(sources: Any, options: ReadOptions) -> Measurements:
-    runs = list(_runs(sources, options))
+    every = list(_runs(sources, options))
+    for run in every:
+        vertical.leave_out_impossible_radii(run)
+    runs = [run for run in every if not vertical.is_vertical_test(run)] or every
+    for run in every:
+        if all(run is not other for other in runs):
+            with blaming(run.path):
+                unit_checks.require_plausible(run, forces=False)
+            vertical.set_aside(run)
     for run in runs:
         with blaming(run.path):
             if not run.columns.keys() & set(CHANNELS):
@@ -72,11 +89,13 @@ def measurements(sources: Any, options: ReadOptions) -> Measurements:
             _find_sweeps(run, options.keep_all)
     columns = joining.columns_of(runs)
     info = {
-        "sources": [run.path.name for run in runs],
-        "files": [run.record() for run in runs],
-        "remarks": remarks.tell(runs),
+        "sources": [run.path.name for run in every],
+        "files": [run.record() for run in every],
+        "remarks": remarks.tell(every),
         UNITS_CHECKED: True,
     }
+    if (spring := vertical.spring_rows(every)).get("fz"):
+        info[SPRING_ROWS] = spring
     return Measurements._of(columns, info)
 
 

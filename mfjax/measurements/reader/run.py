@@ -42,6 +42,8 @@ class Run:
     origins: dict[str, Origin] = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)
     axes_reason: str = ""
+    preparation: list[Columns] = field(default_factory=list)
+    """Rows that are no part of the force test, but may show the radii."""
 
     def __len__(self) -> int:
         return len(self.columns["fz"])
@@ -57,6 +59,13 @@ class Run:
             keep &= ~rows
         if not keep.all():
             self.columns = {name: column[keep] for name, column in self.columns.items()}
+
+    def leave_out_preparation(self, **reasons: np.ndarray) -> None:
+        """Like `drop`, but it keeps the rows in `preparation`."""
+        if "loaded_radius" in self.columns and reasons:
+            rows = np.any(list(reasons.values()), axis=0)
+            self.preparation.append({name: x[rows] for name, x in self.columns.items()})
+        self.drop(**reasons)
 
     def record(self) -> dict[str, Any]:
         """What was done, in plain lists and dicts for `Measurements.info`."""

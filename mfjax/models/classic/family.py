@@ -7,7 +7,7 @@ from mfjax.models.backend.maths import Maths, Value
 from mfjax.models.formula import Shape
 from mfjax.models.interface import Coefficient, Coefficients
 from mfjax.models.mf.coefficients import TABLE
-from mfjax.models.quantities import RANGES
+from mfjax.models.quantities import ALL_RANGES
 
 CURVES = {"fx": "x", "fy": "y", "mz": "z"}
 """The channels that have a curve, each with the letter that its coefficients carry."""
@@ -17,7 +17,7 @@ _SHARED = """LONGVL VXLOW UNLOADED_RADIUS WIDTH ASPECT_RATIO RIM_RADIUS RIM_WIDT
 COMMON = {
     **{
         name: replace(TABLE[name], versions=())
-        for name in [*_SHARED, *(key for pair in RANGES.values() for key in pair)]
+        for name in [*_SHARED, *(key for pair in ALL_RANGES for key in pair)]
     },
     "FNOMIN": Coefficient("VERTICAL", 4000.0, ("pac89", "pac94")),
 }

@@ -3,7 +3,7 @@
 from mfjax.errors import InputError
 from mfjax.models.backend.maths import Value
 from mfjax.models.interface import Coefficient, Coefficients
-from mfjax.models.quantities import INPUTS, RANGES
+from mfjax.models.quantities import ALL_RANGES, INPUTS, RANGES, TESTED
 from mfjax.models.ranges import NO_LIMIT, within_limits
 
 VERSIONS = ("mf52", "mf61", "mf62")
@@ -55,13 +55,15 @@ _GROUPS: list[tuple[str, tuple[str, ...], str]] = [
     ("ALIGNING_COEFFICIENTS", _ALL, _numbered("QEZ", 5) + _numbered("QHZ", 4)),
     ("ALIGNING_COEFFICIENTS", _V6, "QDZ10 QDZ11 PPZ1 PPZ2"),
     ("ALIGNING_COEFFICIENTS", _ALL, _numbered("SSZ", 4)),
+    ("MFJAX_TESTED_RANGES", _IF_GIVEN, " ".join(key for pair in TESTED.values() for key in pair)),
 ]
 
 _DEFAULTS = {
     "LONGVL": 16.7,
     "PKY4": 2.0,
     **dict.fromkeys(["VXLOW", "QSY7", "Q_RE0"], 1.0),
-    **{high: NO_LIMIT for _, high in RANGES.values()},
+    **{high: NO_LIMIT for _, high in ALL_RANGES},
+    **{low: -NO_LIMIT for low, _ in TESTED.values()},
     **{low: -NO_LIMIT if INPUTS[name].signed else 0.0 for name, (low, _) in RANGES.items()},
 }
 
@@ -85,6 +87,13 @@ _MOMENT_TERMS = {
     "mx": "QSX1 QSX2 QSX3 QSX4 QSX10 QSX12 QSX13 QSX14",
     "my": "QSY1 QSY2 QSY3 QSY4 QSY5 QSY6",
 }
+
+
+def relaxation_key(model: str, force: str) -> str:
+    """The coefficient without which Fx or Fy has no relaxation length, in any model."""
+    if model == "mf52":
+        return f"PT{force[1].upper()}1"
+    return "LONGITUDINAL_STIFFNESS" if force == "fx" else "LATERAL_STIFFNESS"
 
 
 def has_force(p: Coefficients, channel: str) -> Value:

@@ -14,7 +14,7 @@ from mfjax.fitting.quality.confidence import band
 from mfjax.fitting.quality.validation import validate
 from mfjax.fitting.result import FitResult, record_of
 from mfjax.measurements.container import Measurements
-from mfjax.models import evaluation
+from mfjax.models import estimated, evaluation
 from mfjax.models.quantities import Inputs
 from mfjax.models.tire import Tire
 
@@ -48,6 +48,8 @@ def of(
         "at_bound": result.at_bound,
         "peak_not_reached": result.peak_not_reached,
         "trust": result.trust,
+        "carcass": result.carcass,
+        "estimated": estimated.of(tire),
         "bands": _bands(result, data, samples),
         "provenance": _provenance(result, data) | {"command": command, "config": config},
     }

@@ -8,7 +8,6 @@ import numpy as np
 
 from mfjax import files
 from mfjax.errors import InputError
-from mfjax.fitting import screening
 from mfjax.fitting.result import FitResult, record_of
 from mfjax.measurements.container import Measurements
 from mfjax.models.tire import Tire
@@ -46,10 +45,10 @@ def write_page(
 ) -> None:
     import jinja2
 
-    used = screening.usable(data, record_of(result).options.weights).kept
+    rows, used, _ = record_of(result).usable(data)
     numbers = np.flatnonzero(used)
-    outliers = {channel: np.isin(numbers, rows) for channel, rows in figures["outliers"].items()}
-    drawn = FitCharts(result, data[used], outliers)
+    outliers = {channel: np.isin(numbers, own) for channel, own in figures["outliers"].items()}
+    drawn = FitCharts(result, rows, outliers)
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("mfjax.views.report", ""),
         autoescape=True,

@@ -25,6 +25,7 @@ _ABOUT = {
 # These are in axes at the wheel's centre, so they need the inclination.
 _AT_CENTRE = {"FYC": "fy", "FZC": "fz", "MZH": "mz"}
 _FIELD = 10
+_SPIN, _SPIN_UNITS = "WHROTSPD", {"rad/s": 1.0, "1/s": 1.0, "rpm": np.pi / 30, "1/min": np.pi / 30}
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,9 @@ def read(text: str) -> Table:
         for at, line in sections[name].lines() if name in sections else []:
             _add_constant(table, at, line, len(stored))
     _to_contact_point(table)
+    for (_, line), values in zip(channels, stored.T, strict=True):
+        if _keyword(line) == _SPIN:
+            _add_effective_radius(table, line, values)
     return table
 
 
@@ -239,3 +243,23 @@ def _to_contact_point(table: Table) -> None:
             table.columns.append(Column("MZW", stored["MZH"].cells, stored["MZH"].unit))
         else:
             table.notes.append("left out MZH, which is not Mz at the contact of an inclined wheel")
+
+
+def _add_effective_radius(table: Table, line: str, spin: np.ndarray) -> None:
+    """Add the speed over the spin, unless the file has that radius or lacks what it takes."""
+    by_quantity = {_quantity(column.header): column for column in table.columns}
+    words = line.split()
+    unit = next((word for word in reversed(words) if word.lower() in _SPIN_UNITS), None)
+    speed = by_quantity.get("vx")
+    if (
+        unit
+        and speed
+        and units.is_unit_of("vx", speed.unit)
+        and "effective_radius" not in by_quantity
+    ):
+        given = [_number(word) for word in words[words.index(unit) + 1 :]]
+        a, b, c = (*given, *(1.0, 0.0, 0.0)[len(given) :])[:3]
+        with np.errstate(all="ignore"):
+            spin = ((a or 1) * (spin + (b or 0)) + (c or 0)) * _SPIN_UNITS[unit.lower()]
+            radius = np.abs(speed.cells * units.factor("vx", speed.unit) / spin)
+        table.columns.append(Column("effective radius", np.where(spin, radius, np.nan), "m"))

@@ -1,0 +1,1 @@
+"""What a tire needs besides its forces: dimensions, the vertical spring and relaxation."""

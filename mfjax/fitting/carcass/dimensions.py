@@ -1,0 +1,38 @@
+"""The dimensions that the user states, or that the tire's name gives."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mfjax.errors import InputError
+from mfjax.fitting.planning.options import Options
+from mfjax.measurements import tire_size
+
+KEYS = {
+    "width": "WIDTH",
+    "aspect_ratio": "ASPECT_RATIO",
+    "rim_radius": "RIM_RADIUS",
+    "rim_width": "RIM_WIDTH",
+}
+_MOST_OFF = 0.12
+"""A size is not this tire's if its radius is further than this share from the true one."""
+
+
+def of(options: Options, info: Mapping[str, Any], radius: float) -> tuple[dict[str, float], str]:
+    """The dimensions by their keys, and a remark. `radius` is the tire's, or zero if unknown."""
+    stated = {key: float(x) for name, key in KEYS.items() if (x := getattr(options, name))}
+    names = (record["about"].get("tire", "") for record in info.get("files", []))
+    size = tire_size.dimensions(options.size) if options.size else {}
+    if not size and options.initial is None:
+        size = tire_size.mentioned(" ; ".join(map(str, names)))
+    said = ""
+    if size and radius and abs((own := size["UNLOADED_RADIUS"]) / radius - 1) > _MOST_OFF:
+        said = f"the tire's size gives a radius of {own:.3f} m and not its {radius:.3f} m"
+        if not options.size:
+            size, said = {}, said + ", so the size in its name is ignored"
+    values = size | stated | ({"UNLOADED_RADIUS": radius} if radius else {})
+    if values.get("RIM_RADIUS", 0) >= values.get("UNLOADED_RADIUS", float("inf")):
+        raise InputError(
+            f"a rim of radius {values['RIM_RADIUS']:g} m does not go into a tire of radius "
+            f"{values['UNLOADED_RADIUS']:.3g} m"
+        )
+    return values, said

@@ -1,0 +1,173 @@
+"""Typical values for what a simulator needs and no data gave. Each is marked as an estimate.
+
+The ratios are the medians of the public tire files. docs/simulators.md lists them.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from mfjax.models import estimated, evaluation
+from mfjax.models.mf.coefficients import TABLE, VERSIONS, relaxation_key
+from mfjax.models.quantities import Inputs
+from mfjax.models.tire import Tire
+
+DEFLECTION = 0.061
+"""The deflection at the nominal load, over the radius."""
+ROLLING = {"BREFF": 8.4, "DREFF": 0.25, "FREFF": 0.07}
+_WIDTH, _RIM_RADIUS, _RIM_WIDTH = 0.65, 0.59, 0.78
+_CARCASS = {"fx": 1.62, "fy": 0.60}
+"""The carcass's stiffness along each force, over the vertical stiffness."""
+_SLIP_STIFFNESS = 20.0
+"""The slip stiffness over the load, for a force that the tire lacks."""
+_DAMPING = 0.017
+"""VERTICAL_DAMPING over the root of stiffness times load. A car's tire gets about 500 N·s/m."""
+_PRESSURE = 220e3
+_LEAST_Q_FZ2 = 1e-4
+"""MFeval divides by Q_FZ2. This value leaves the spring linear."""
+_UNITS = {
+    "m": "UNLOADED_RADIUS WIDTH RIM_RADIUS RIM_WIDTH",
+    "N/m": "VERTICAL_STIFFNESS LONGITUDINAL_STIFFNESS LATERAL_STIFFNESS",
+    "N·s/m": "VERTICAL_DAMPING",
+    "Pa": "NOMPRES INFLPRES PRESMIN PRESMAX",
+    "N": "FZMIN FZMAX",
+}
+AMOUNTS = {key: unit for unit, keys in _UNITS.items() for key in keys.split()}
+"""The keys that hold a size, each with its unit."""
+
+
+def radius_for(load: float) -> float:
+    return 0.315 * (load / 4000) ** 0.3
+
+
+def vertical_stiffness(load: float, radius: float) -> float:
+    return load / (DEFLECTION * radius)
+
+
+def completed(tire: Tire) -> Tire:
+    """The tire with an estimate for each value that simulators need and it lacks.
+
+    Its forces stay the same. Only MF 5.2 and 6.x are completed, as simulators take no other model.
+    """
+    if tire.model not in VERSIONS:
+        return tire
+    values, kept = _Values(tire), estimated.kept_keys(tire.info)
+    _add_dimensions(values)
+    load, radius = values["FNOMIN"], values["UNLOADED_RADIUS"]
+    stiffness = values.fill("VERTICAL_STIFFNESS", vertical_stiffness(load, radius))
+    if not any(values[key] for key in ROLLING):
+        for key, value in ROLLING.items():
+            values.fill(key, value)
+    if tire.model == "mf52":
+        _add_relaxation_of_mf52(values, tire)
+    else:
+        for force, share in _CARCASS.items():
+            values.fill(relaxation_key(tire.model, force), share * stiffness)
+        values.fill("Q_FZ2", _LEAST_Q_FZ2)
+        _add_pressure(values)
+    whole = tire.replace(**values.filled)
+    marks = estimated.of(tire) | values.filled
+    if not kept.get("VERTICAL_DAMPING"):
+        marks["VERTICAL_DAMPING"] = _rounded(_DAMPING * math.sqrt(stiffness * load))
+        estimated.keep(whole.info, "VERTICAL_DAMPING", marks["VERTICAL_DAMPING"])
+    for key, choice in _model_keys(whole, kept).items():
+        estimated.keep(whole.info, key, choice)
+    whole.info["estimated"] = marks
+    return whole
+
+
+def stripped(tire: Tire) -> Tire:
+    """The tire without its estimates, apart from a radius that other coefficients rest on."""
+    marks = estimated.of(tire)
+    if not marks:
+        return tire
+    lengths = (key for key in ("PTX1", "PTY1") if getattr(tire, key, 0) and key not in marks)
+    stays = {"UNLOADED_RADIUS"} if {*tire.channels, *lengths} - {"fx", "fy"} else set()
+    gone = marks.keys() - stays
+    bare = tire.replace(**{key: TABLE[key].default for key in gone if hasattr(tire, key)})
+    for key in gone:
+        estimated.keep(bare.info, key, None)
+    bare.info["estimated"] = {key: marks[key] for key in marks.keys() & stays}
+    return bare
+
+
+def listed(estimates: Mapping[str, float]) -> str:
+    """The estimates with their units, for a message."""
+    return ", ".join(f"{k} {x:.10g} {AMOUNTS.get(k, '')}".strip() for k, x in estimates.items())
+
+
+class _Values:
+    """A tire's coefficients, and the estimates that have taken the place of its zeros."""
+
+    def __init__(self, tire: Tire) -> None:
+        self.tire, self.filled = tire, dict[str, float]()
+
+    def __getitem__(self, key: str) -> float:
+        return self.filled.get(key) or float(getattr(self.tire, key))
+
+    def fill(self, key: str, estimate: float) -> float:
+        if not self[key]:
+            self.filled[key] = _rounded(estimate)
+        return self[key]
+
+
+def _add_dimensions(v: _Values) -> None:
+    wall = v["WIDTH"] * v["ASPECT_RATIO"]
+    radius = v.fill(
+        "UNLOADED_RADIUS",
+        (wall and v["RIM_RADIUS"] and wall + v["RIM_RADIUS"])
+        or v["RIM_RADIUS"] / _RIM_RADIUS
+        or v["WIDTH"] / _WIDTH
+        or radius_for(v["FNOMIN"]),
+    )
+    rim = v.fill("RIM_RADIUS", radius - wall if 0 < wall < radius else _RIM_RADIUS * radius)
+    wall = max(radius - rim, 0.05 * radius)
+    width = v.fill(
+        "WIDTH",
+        (v["ASPECT_RATIO"] and wall / v["ASPECT_RATIO"])
+        or v["RIM_WIDTH"] / _RIM_WIDTH
+        or _WIDTH * radius,
+    )
+    v.fill("ASPECT_RATIO", wall / width)
+    v.fill("RIM_WIDTH", _RIM_WIDTH * width)
+
+
+def _add_pressure(v: _Values) -> None:
+    """MF 6.x divides by NOMPRES. Without it a tire ignores its pressure terms, and goes on to."""
+    inflation = v["INFLPRES"]
+    v.fill("INFLPRES", v["NOMPRES"] or _PRESSURE)
+    if not v["NOMPRES"]:
+        v.filled["NOMPRES"] = inflation or _PRESSURE
+
+
+def _add_relaxation_of_mf52(v: _Values, tire: Tire) -> None:
+    at = evaluation.properties_on_host(tire, Inputs(tire.FNOMIN), "capped")
+    along, across = (
+        (abs(float(slope)) or _SLIP_STIFFNESS * v["FNOMIN"])
+        / (_CARCASS[force] * v["VERTICAL_STIFFNESS"] * v["UNLOADED_RADIUS"])
+        for force, slope in (("fx", at.slip_stiffness), ("fy", at.cornering_stiffness))
+    )
+    v.fill("PTX1", along)
+    v.fill("PTY1", across / math.sin(2 * math.atan(1 / v.fill("PTY2", 2.0))))
+
+
+def use_mode(tire: Tire) -> int:
+    """USE_MODE, whose last digit says which forces to compute. The others stay as they are."""
+    stated = estimated.kept_keys(tire.info).get("USE_MODE")
+    mode = int(stated) if isinstance(stated, int | float) else 0
+    has_fx, has_fy = (force in tire.channels for force in ("fx", "fy"))
+    tens, forces = divmod(abs(mode), 10)
+    forces = (forces if forces > 2 else 4) if has_fx and has_fy else 2 if has_fy else 1
+    return (10 * tens + forces) * (-1 if mode < 0 else 1)
+
+
+def _model_keys(tire: Tire, kept: Mapping[str, Any]) -> dict[str, Any]:
+    """The keys that tell a simulator which routine to run, and on which forces."""
+    usual: dict[str, Any] = {"FE_METHOD": "NO"}
+    if tire.model != "mf52":
+        usual = {} if "FUNCTION_NAME" in kept else {"USER_SUB_ID": 815, "N_TIRE_STATES": 4}
+    return {"USE_MODE": use_mode(tire)} | {k: x for k, x in usual.items() if kept.get(k) is None}
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.3g}")

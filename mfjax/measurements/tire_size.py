@@ -1,0 +1,46 @@
+"""A tire's dimensions from its size as the sidewall gives it, such as 205/55R16 or 16x7.5-10."""
+
+import re
+
+from mfjax.errors import InputError
+from mfjax.units import SIZES
+
+_NUMBER = r"(\d{1,3}(?:\.\d{1,2})?)"
+_SIZE = re.compile(
+    rf"(?<![\d.]){_NUMBER}\s*[x×/]\s*{_NUMBER}\s*(?:[ZVHS]?RF?|[-DB/x×])\s*{_NUMBER}(?![\d.]*\d)",
+    re.IGNORECASE,
+)
+
+
+def dimensions(size: str) -> dict[str, float]:
+    """The radius, width, aspect ratio and rim radius of a size, in SI and by their .tir keys."""
+    if not isinstance(size, str) or not (given := mentioned(size)):
+        raise InputError(
+            f"{repr(size)[:60]} is not a tire size; write it as 205/55R16, 16x7.5-10 or 245/640R18"
+        )
+    return given
+
+
+def mentioned(text: str) -> dict[str, float]:
+    """The dimensions of the one size that a text such as a tire's name holds, or else nothing."""
+    sizes = {tuple(map(float, match)) for match in _SIZE.findall(text[:1000])}
+    if len(sizes) != 1:
+        return {}
+    (first, second, rim), inch = sizes.pop(), SIZES["in"]
+    rim *= inch
+    if first >= 60 and second <= 110:  # width in mm and aspect ratio in percent
+        width = first / 1e3
+        diameter = rim + 2 * width * second / 100
+    elif first >= 60:  # a racing tire's width and diameter in mm
+        width, diameter = first / 1e3, second / 1e3
+    elif first * inch <= rim or second >= 40:  # the same in cm, or the width in inches first
+        width, diameter = (
+            (first / 100, second / 100) if second >= 40 else (first * inch, second * inch)
+        )
+    else:
+        width, diameter = second * inch, first * inch
+    if not (rim > 0 and width > 0 and 0.15 <= (aspect := (diameter - rim) / 2 / width) <= 1.6):
+        return {}
+    values = diameter / 2, width, aspect, rim / 2
+    keys = "UNLOADED_RADIUS", "WIDTH", "ASPECT_RATIO", "RIM_RADIUS"
+    return {key: round(value, 5) for key, value in zip(keys, values, strict=True)}

@@ -1,0 +1,94 @@
+"""`borrow`: give a tire that was tested only in cornering the Fx and combined slip of another."""
+
+from mfjax.errors import InputError, call, remark
+from mfjax.fitting.carcass import typical
+from mfjax.fitting.conversion import convert
+from mfjax.fitting.planning.estimates import of_tire
+from mfjax.fitting.quality import ranges_of_use
+from mfjax.fitting.recipes.mf_so_far import TireSoFar
+from mfjax.models import estimated, ranges
+from mfjax.models.combining import OWN
+from mfjax.models.mf.coefficients import TABLE, VERSIONS
+from mfjax.models.quantities import SLOPE, TESTED
+from mfjax.models.tire import Tire, require_single
+from mfjax.simulators.rescaling import scaled
+
+_REPLACED = [
+    *(name for name in TABLE if name.startswith(("R", "PHX", "PVX", "PPX")) and "_" not in name),
+    *"PDX3 LCX LMUX LEX LKX LXAL LYKA".split(),
+]
+"""These go back to their defaults, unless they are borrowed."""
+
+
+def borrow(tire: Tire, donor: Tire) -> Tire:
+    """A tire that has only Fy, with the Fx and the combined-slip terms of the `donor`.
+
+    The donor's Fx keeps its shape and its proportions to Fy: it is scaled to this tire's lateral
+    grip, slip at saturation and nominal load. The donor's shifts and tested ranges stay behind, and
+    `info["borrowed"]` names it. Fy and the moments in pure cornering do not change.
+    """
+    require_single(tire, "borrow")
+    require_single(donor, "borrow")
+    if tire.model not in VERSIONS:
+        raise InputError(
+            f"only MF 5.2 and 6.x can borrow; make this {tire.model} tire one with "
+            + call("mfjax.convert")
+        )
+    if "fx" not in donor.channels:
+        raise InputError("the other tire has no Fx to lend")
+    if "fy" not in tire.channels or ("fx" in tire.channels and "borrowed" not in tire.info):
+        raise InputError("this tire has an Fx of its own, so it borrows none")
+    name = donor.info.get("name") or donor.info.get("source", "another tire")
+    if donor.model not in VERSIONS:
+        donor = convert(donor, "mf61").tire
+    defaults = {key: TABLE[key].default for key in _REPLACED}
+    whole = _with_combined(tire.replace(**defaults | _longitudinal(tire, donor)), donor)
+    whole.info["borrowed"] = (
+        f"Fx and combined slip were not measured; they are those of {name}, scaled to this tire"
+    )
+    estimated.keep(whole.info, "USE_MODE", typical.use_mode(whole))
+    whole = _with_ranges(whole)
+    return typical.completed(typical.stripped(whole)) if estimated.of(tire) else whole
+
+
+def _proportions(tire: Tire, donor: Tire) -> tuple[float, float]:
+    """The tire's grip and slip at saturation over the donor's. A donor without Fy shows its Fx."""
+    own, other = of_tire(tire, "fy"), of_tire(donor, "fy" if "fy" in donor.channels else "fx")
+    slip = own.saturation_slip / other.saturation_slip if "fy" in donor.channels else 1.0
+    return own.friction / other.friction, slip
+
+
+def _longitudinal(tire: Tire, donor: Tire) -> dict[str, float]:
+    grip, slip = _proportions(tire, donor)
+    # Fx loses grip with load faster than Fy by as much as the donor's does.
+    sensitivity = tire.PDY2 / tire.PDY1
+    if "fy" in donor.channels:
+        sensitivity += donor.PDX2 / donor.PDX1 - donor.PDY2 / donor.PDY1
+    friction = abs(grip * donor.PDX1 * donor.LMUX / tire.LMUY)
+    terms = {"PDX1": friction, "PDX2": friction * sensitivity, "LMUX": tire.LMUY}
+    terms |= {"PPX3": tire.PPY3, "PPX4": tire.PPY4} | donor.coefficients(["PEX4", "PKX3"])
+    terms |= scaled(donor, "PCX1", donor.LCX) | scaled(donor, "PEX1 PEX2 PEX3", donor.LEX)
+    return terms | scaled(donor, "PKX1 PKX2", donor.LKX * grip / slip)
+
+
+def _with_combined(tire: Tire, donor: Tire) -> Tire:
+    if donor.combining == OWN and donor.RBX1 * donor.RCX1 and donor.RBY1 * donor.RCY1:
+        per_slip = 1 / _proportions(tire, donor)[1]
+        terms = donor.coefficients("RCX1 REX1 REX2 RCY1 REY1 REY2".split())
+        terms |= scaled(donor, "RBX1", donor.LXAL * per_slip)
+        terms |= scaled(donor, "RBY1", donor.LYKA * per_slip)
+        return tire.replace(**terms | scaled(donor, "RBX2 RBY2", per_slip))
+    remark("the other tire has no terms for combined slip, so they are those of an ordinary tire")
+    so_far, load = (
+        TireSoFar(tire.coefficients(), tire.model != "mf52", OWN),
+        ranges.nominal_load(tire),
+    )
+    loads = ranges.within(tire, "fz", 0.5 * load, 1.5 * load)
+    usual = (so_far.usual_weight_terms(force, loads) for force in SLOPE)
+    return tire.replace(**{key: x for terms in usual for key, x in terms.items()})
+
+
+def _with_ranges(tire: Tire) -> Tire:
+    """No slip ratio counts as tested, but all may be used."""
+    tire = tire.replace(**dict.fromkeys(TESTED["kappa"], 0.0), KPUMIN=-1.5, KPUMAX=1.5)
+    return ranges_of_use.renewed(tire) if ranges_of_use.is_fitted(tire) else tire

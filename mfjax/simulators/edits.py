@@ -1,0 +1,104 @@
+"""`edit`: change any key of a tire's file, its size or its side."""
+
+import math
+import re
+from numbers import Real
+from typing import Any
+
+from mfjax.errors import InputError, call, remark
+from mfjax.fitting.carcass import dimensions, typical
+from mfjax.fitting.planning.options import Options
+from mfjax.models import estimated, ranges, registry
+from mfjax.models.estimated import OTHER_KEYS
+from mfjax.models.mf.coefficients import VERSIONS
+from mfjax.models.tire import Tire, require_side, require_single
+from mfjax.simulators import rescaling
+from mfjax.tirefiles import records
+from mfjax.tirefiles.tir_reader import ADAMS_SPELLINGS, OUR_KEYS
+
+_TEXTS = ("FE_METHOD", "FUNCTION_NAME")
+_OF_THE_FORM = ("FITTYP", "PROPERTY_FILE_FORMAT", *OUR_KEYS.values())
+_REFERENCES = {
+    "FNOMIN": "the load terms are relative to FNOMIN, so every force has changed with it",
+    "NOMPRES": "the pressure terms are relative to NOMPRES; the inflation pressure is INFLPRES",
+    "UNLOADED_RADIUS": "the moments are multiples of UNLOADED_RADIUS, and have changed with it",
+}
+
+
+def edit(tire: Tire, /, *, size: str | None = None, side: str | None = None, **keys: Any) -> Tire:
+    """A copy of one tire with other values, as in `edit(tire, LMUY=0.65, VERTICAL_DAMPING=200)`.
+
+    Unlike `Tire.replace`, it also takes the keys that only other programs use. A key that was an
+    estimate is then your own.
+
+    Args:
+        size: The size on the sidewall, such as "205/55R16". A radius that was measured or stated
+            stays, and the estimates follow the new size.
+        side: "left", "right", "symmetric" or "unknown". It labels the tire, and does not mirror it.
+        keys: Values in SI, by their .tir names. A key that neither mfjax nor the file knows needs
+            its section, as in `**{"VERTICAL.QV2": 0.05}`.
+    """
+    require_single(tire, "edit")
+    edited = tire.replace() if size is None else _with_size(tire, size)
+    if side is not None:
+        keys["TYRESIDE"] = side
+    for name, value in keys.items():
+        edited = _with_key(edited, name.upper(), value)
+    records.coefficients_of(edited)
+    return edited
+
+
+def _with_size(tire: Tire, size: str) -> Tire:
+    bare = typical.stripped(tire)
+    own = 0.0 if estimated.has(tire, "UNLOADED_RADIUS") else float(tire.UNLOADED_RADIUS)
+    values, said = dimensions.of(Options(size=size), {}, own)
+    if said:
+        remark(said)
+    if tire.model in VERSIONS:
+        bare = rescaling.with_radius(bare, values["UNLOADED_RADIUS"])
+    sized = bare.replace(**values)
+    return typical.completed(sized) if estimated.of(tire) else sized
+
+
+def _with_key(tire: Tire, name: str, value: Any) -> Tire:
+    section, _, key = name.rpartition(".")
+    key, kept = ADAMS_SPELLINGS.get(key, key), estimated.kept_keys(tire.info)
+    if key in _OF_THE_FORM or section == "UNITS":
+        raise InputError(f"{key} says what the other keys mean; see " + call("mfjax.convert"))
+    if coefficient := registry.spellings(tire._structure).get(key):
+        _remark_on(tire, key)
+        edited = tire.replace(**{coefficient: _number(key, value)})
+    elif key == "TYRESIDE":
+        require_side(value)
+        edited = tire.replace()
+        edited.info["side"] = value.lower()
+    elif key in kept or key in OTHER_KEYS or re.fullmatch(r"\w+\.\w+", name, re.ASCII):
+        takes_text = key in _TEXTS or (
+            key not in OTHER_KEYS and not isinstance(kept.get(key), Real)
+        )
+        is_text = takes_text and isinstance(value, str)
+        edited = tire.replace()
+        estimated.keep(edited.info, key, value if is_text else _number(key, value), section)
+    else:
+        raise InputError(
+            registry.unknown_coefficient(tire._structure, key)
+            + f" To add a key for another program, name its section, as in VERTICAL.{key}"
+        )
+    edited.info.get("estimated", {}).pop(key, None)
+    return edited
+
+
+def _number(key: str, value: Any) -> float:
+    if not isinstance(value, Real) or not math.isfinite(value):
+        raise InputError(f"{key} must be a finite number, not {repr(value)[:60]}")
+    if value < 0 and key in typical.AMOUNTS:
+        raise InputError(f"{key} cannot be negative")
+    return float(value)
+
+
+def _remark_on(tire: Tire, key: str) -> None:
+    if key == "INFLPRES" and not ranges.nominal_pressure(tire):
+        remark("this tire has no pressure terms, so INFLPRES changes no force")
+    has_moments = any(channel.startswith("m") for channel in tire.channels)
+    if key in _REFERENCES and tire.model in VERSIONS and (has_moments or key != "UNLOADED_RADIUS"):
+        remark(_REFERENCES[key])

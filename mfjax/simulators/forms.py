@@ -1,0 +1,151 @@
+"""Brings a tire into the form that one program takes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mfjax.errors import InputError, remark
+from mfjax.fitting.carcass import typical
+from mfjax.fitting.conversion import converted
+from mfjax.fitting.quality import ranges_of_use
+from mfjax.fitting.result import FitResult
+from mfjax.measurements.units import shown
+from mfjax.models import estimated, evaluation, ranges
+from mfjax.models.combining import OWN
+from mfjax.models.mf.coefficients import TABLE
+from mfjax.models.quantities import RANGES, TESTED, Inputs
+from mfjax.models.tire import Tire
+from mfjax.simulators import rescaling
+from mfjax.simulators.programs import PROGRAMS, Program
+
+_SLIPS = {"kappa": (-1.0, 1.0), "alpha": (-0.6, 0.6)}
+"""A simulator locks its wheels and spins its car, so a conversion for one goes this far."""
+_CAMBER = 0.07
+_SPRING_TERMS = ("Q_RE0", "Q_V1", "Q_V2", "Q_FZ2", "Q_FCX", "Q_FCY")
+
+
+class Form(NamedTuple):
+    tire: Tire
+    conversion: FitResult | None
+    """The fit that gave it, if the program takes only another model."""
+
+
+def of(tire: Tire, target: str, pressure: float | None) -> Form:
+    program, conversion = PROGRAMS[target], None
+    tire = tire.replace() if pressure is None else _inflated(tire, pressure)
+    if ranges_of_use.is_fitted(tire) and not ranges.stated(tire, TESTED["fz"]):
+        # In a file of release 0.1, the range keys hold the tested ranges.
+        tire = ranges_of_use.renewed(tire)
+    if tire.model not in program.models or tire.combining != OWN:
+        conversion = _converted(tire, program)
+        tire = conversion.tire
+    tire = _with_every_range(typical.completed(tire))
+    return Form(_FINISHES[target](tire), conversion)
+
+
+def _inflated(tire: Tire, pressure: float) -> Tire:
+    if not isinstance(pressure, int | float) or not 5e3 <= pressure <= 5e6:
+        raise InputError(f"the pressure is in pascals, from 5e3 to 5e6: not {pressure!r}")
+    tested = ranges.tested(tire, "pressure")
+    if not ranges.nominal_pressure(tire):
+        remark("this tire has no pressure terms, so the pressure changes no force")
+    elif tested and not tested[0] <= pressure <= tested[1]:
+        span = shown("pressure", *tested).replace(", ", " to ")
+        remark(
+            f"{shown('pressure', pressure)} is an extrapolation: the tire was tested from {span}"
+        )
+    return tire.replace(INFLPRES=pressure)
+
+
+def _converted(tire: Tire, program: Program) -> FitResult:
+    model = tire.model if tire.model in program.models else program.models[0]
+    lean = max(map(abs, ranges.within(tire, "gamma", -_CAMBER, _CAMBER)))
+    spans = _SLIPS | {"gamma": (-lean, lean)}
+    if model == "mf52" and ranges.nominal_pressure(tire):
+        spans["pressure"] = (float(tire.INFLPRES or tire.NOMPRES),) * 2
+    # Classic models have moments without a radius.
+    radius = float(tire.UNLOADED_RADIUS) or round(typical.radius_for(float(tire.FNOMIN)), 3)
+    zeros = {name: 0.0 for name in program.unread if name != "QBZ10"}
+    result = converted(tire, spans, radius, model=model, fixed=zeros)
+    if not tire.UNLOADED_RADIUS or estimated.has(tire, "UNLOADED_RADIUS"):
+        result.tire.info["estimated"]["UNLOADED_RADIUS"] = radius
+    return result
+
+
+def _with_every_range(tire: Tire) -> Tire:
+    """A program fills an absent range in its own way, so each gets an estimate."""
+    wide = ranges_of_use.renewed(tire)
+    if pressure := float(tire.NOMPRES):
+        wide = wide.replace(PRESMIN=0.5 * pressure, PRESMAX=1.5 * pressure)
+    absent = [keys for keys in RANGES.values() if not np.ptp(ranges.stated(tire, keys) or 0)]
+    values = {
+        k: float(getattr(wide, k)) for keys in absent if ranges.stated(wide, keys) for k in keys
+    }
+    whole = tire.replace(**values)
+    whole.info["estimated"] |= values
+    return whole
+
+
+def _as_pac2002(tire: Tire, use_mode: int) -> Tire:
+    if any(getattr(tire, name) != TABLE[name].default for name in _SPRING_TERMS):
+        tire = _with_linear_spring(tire)
+    for key in ("USER_SUB_ID", "N_TIRE_STATES", "FUNCTION_NAME"):
+        estimated.keep(tire.info, key, None)
+    estimated.keep(tire.info, "PROPERTY_FILE_FORMAT", "PAC2002", "MODEL")
+    estimated.keep(tire.info, "USE_MODE", use_mode)
+    if tire.NOMPRES:
+        # PAC2002 has its own names for the pressures, in a section of its own.
+        tire.info["spellings"] = {"PPZ1": "QPZ1", "PPZ2": "QPZ2", "PPMX1": "QPX1"}
+        for key, value in (("IP", tire.INFLPRES or tire.NOMPRES), ("IP_NOM", tire.NOMPRES)):
+            estimated.keep(tire.info, key, float(value), "TIRE_CONDITIONS")
+    return tire
+
+
+def _with_linear_spring(tire: Tire) -> Tire:
+    """A spring that has the same radius without load and at the nominal one."""
+    load = float(tire.FNOMIN)
+    at = Inputs(np.array([1e-6, 1]) * load)
+    free, loaded = evaluation.properties_on_host(tire, at, "capped").loaded_radius
+    linear = {name: TABLE[name].default for name in (*_SPRING_TERMS, "PFZ1")}
+    if not estimated.has(tire, "VERTICAL_STIFFNESS"):
+        linear["VERTICAL_STIFFNESS"] = round(load / (free - loaded))
+    if not np.isclose(free, tire.UNLOADED_RADIUS, rtol=1e-4):
+        tire = rescaling.with_radius(tire, round(free, 5))
+    return tire.replace(**linear)
+
+
+def _for_chrono(tire: Tire) -> Tire:
+    if tire.LMUY != tire.LKY:  # It scales the cornering stiffness by LMUY.
+        tire = rescaling.without_lateral_factors(tire)
+    estimated.keep(tire.info, "FE_METHOD", "NO")
+    return _as_pac2002(tire, min(abs(typical.use_mode(tire)) % 10, 4))
+
+
+def _for_adams(tire: Tire) -> Tire:
+    mode = typical.use_mode(tire)
+    # The tens switch on relaxation, without which a car cannot stand still.
+    return _as_pac2002(
+        tire, mode if 10 < abs(mode) < 30 else int(np.sign(mode)) * (10 + abs(mode) % 10)
+    )
+
+
+def _for_mf_tyre(tire: Tire) -> Tire:
+    tire.info.pop("spellings", None)
+    return tire
+
+
+def _for_mfeval(tire: Tire) -> Tire:
+    """It gives an absent key the value of a sample tire, so those of MF 6.1 are always written."""
+    tire.info.pop("spellings", None)
+    for name, coefficient in TABLE.items():
+        if "mf61" in coefficient.versions and tire.model not in coefficient.versions:
+            estimated.keep(tire.info, name, float(getattr(tire, name)), coefficient.section)
+    return tire
+
+
+_FINISHES = {
+    "chrono": _for_chrono,
+    "adams": _for_adams,
+    "mf-tyre": _for_mf_tyre,
+    "mfeval": _for_mfeval,
+}

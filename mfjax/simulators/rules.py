@@ -1,0 +1,164 @@
+"""What a .tir file lacks for one program. It judges the text, as that program would see it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from mfjax.analysis.checks.findings import Finding
+from mfjax.errors import first_few
+from mfjax.measurements.units import shown
+from mfjax.models import ranges
+from mfjax.models.combining import OWN
+from mfjax.models.estimated import OTHER_KEYS
+from mfjax.models.mf.coefficients import TABLE, VERSIONS
+from mfjax.models.quantities import RANGES, SLIP_OF
+from mfjax.models.tire import Tire
+from mfjax.simulators.programs import PROGRAMS, Program
+from mfjax.tirefiles import tir_syntax
+from mfjax.tirefiles.tir_reader import FORMATS_OF_MF52
+from mfjax.tirefiles.tir_units import Units
+
+_LEAST_SLIPS = {"fx": 1.0, "fy": 0.5}
+"""A simulation needs these slips: a locked wheel, and a car that spins."""
+
+
+@dataclass(frozen=True)
+class _File:
+    text: str
+    document: tir_syntax.Document
+    tire: Tire
+
+    def value(self, key: str, *, strict: bool = False) -> float | str | None:
+        """The last value of a key. A `strict` reader sees it only as spelt, in its own section."""
+        section = TABLE[key].section if key in TABLE else OTHER_KEYS.get(key, "MODEL")
+        values = [
+            entry.value
+            for entry in self.document.entries
+            if (
+                (entry.key, entry.section) == (key, section) if strict else entry.key.upper() == key
+            )
+        ]
+        return values[-1] if values else None
+
+    def lacks(self, key: str, *, strict: bool = False) -> bool:
+        value = self.value(key, strict=strict)
+        return not (isinstance(value, float) and value > 0)
+
+
+def findings(text: str, tire: Tire, target: str) -> list[Finding]:
+    """The findings for a file with this text, which holds this tire. Errors come first."""
+    file, program = _File(text, tir_syntax.parse(text), tire), PROGRAMS[target]
+    found = [*_of_any(file, program)]
+    if tire.model in VERSIONS:
+        found += _RULES[target](file)
+    return sorted(found, key=lambda finding: finding.severity != "error")
+
+
+def _error(message: str) -> Finding:
+    return Finding("error", message)
+
+
+def _warning(message: str) -> Finding:
+    return Finding("warning", message)
+
+
+def _of_any(file: _File, program: Program) -> Iterator[Finding]:
+    tire, title = file.tire, program.title
+    if tire.model not in VERSIONS:
+        yield _error(f"the file is {tire.model}, and {title} is given {program.models[0]}")
+    elif tire.combining != OWN:
+        yield _error(f"{title} does not know the rule {tire.combining!r} for combined slip")
+    if lacking := [key for key in program.needs if file.lacks(key, strict=not program.clamps)]:
+        yield _error(f"{title} needs {', '.join(lacking)} above zero")
+    if unread := [key for key in program.unread if getattr(tire, key, 0)]:
+        yield _warning(f"{title} takes {', '.join(unread)} for zero, so its forces differ")
+    if program.clamps:
+        yield from _of_ranges(tire, title)
+
+
+def _of_ranges(tire: Tire, title: str) -> Iterator[Finding]:
+    def clamp(name: str) -> str:
+        span = shown(name, *(getattr(tire, key) for key in RANGES[name])).replace(", ", " to ")
+        return f"{title} holds {name} within {' and '.join(RANGES[name])}, {span}, so "
+
+    for force in (name for name in _LEAST_SLIPS if name in tire.channels):
+        low, high = ranges.stated(tire, RANGES[name := SLIP_OF[force]]) or (-9, 9)
+        if min(-low, high) <= 0.05 * max(-low, high):
+            yield _error(clamp(name) + f"there is no {force.capitalize()} in one direction")
+        elif (-low if force == "fx" else min(-low, high)) < 0.99 * _LEAST_SLIPS[force]:
+            yield _warning(clamp(name) + "a sliding tire keeps the force of that slip")
+    low, high = ranges.stated(tire, RANGES["gamma"]) or (-1, 1)
+    if min(-low, high) <= 0.05 * max(-low, high) and high > low:
+        yield _error(clamp("gamma") + "the camber thrust of one sign is lost")
+    if (loads := ranges.stated(tire, RANGES["fz"])) and loads[1] < 1.4 * ranges.nominal_load(tire):
+        yield _warning(clamp("fz") + "the grip stops growing soon above the nominal load")
+
+
+def _of_chrono(file: _File) -> Iterator[Finding]:
+    tire, mode = file.tire, file.value("USE_MODE", strict=True)
+    if tire.model != "mf52" or file.value("PROPERTY_FILE_FORMAT") not in (*FORMATS_OF_MF52, None):
+        yield _error("Chrono takes only MF 5.2, with PROPERTY_FILE_FORMAT = 'PAC2002' or 'MF_05'")
+    if mode not in (1, 2, 3, 4):
+        yield _error("Chrono computes no force but the load, unless USE_MODE is 1, 2, 3 or 4")
+    elif mode == 4 and not {"fx", "fy"} <= set(tire.channels):
+        yield _error("with USE_MODE = 4, Chrono divides by the stiffness of a force that is absent")
+    elif mode == 4 and tire.RBX1 and file.value("FE_METHOD", strict=True) not in ("NO", "no"):
+        yield _warning("without FE_METHOD = 'NO', Chrono ignores the terms for combined slip")
+    if tire.LMUY != tire.LKY:
+        yield _warning("Chrono scales the cornering stiffness by LMUY, and not by LKY")
+    side = file.value("TYRESIDE", strict=True)
+    if side not in (None, "LEFT", "UNKNOWN") and tire.info.get("side") != "right":
+        yield _warning(f"Chrono takes TYRESIDE = {side!r} for the right side")
+    if tire.QSY1 and "TIRE_CONDITIONS" not in file.document.sections:
+        yield _warning(
+            "Chrono drops QSY1, the rolling resistance, of a tire without pressure terms"
+        )
+    if not Units(file.document.entries).are_si:
+        yield _warning("Chrono's reader is tested only with SI units")
+
+
+def _of_adams(file: _File) -> Iterator[Finding]:
+    layout = str(file.value("PROPERTY_FILE_FORMAT")).upper()
+    if layout == "USER":
+        if not (file.value("USER_SUB_ID") or file.value("FUNCTION_NAME")) or file.lacks(
+            "N_TIRE_STATES"
+        ):
+            yield _error("a 'USER' file names its routine, with USER_SUB_ID and N_TIRE_STATES")
+        yield _warning("Adams runs a 'USER' file only with the MF-Tyre library installed")
+    elif layout not in FORMATS_OF_MF52 or file.tire.model != "mf52":
+        yield _error("Adams needs PROPERTY_FILE_FORMAT = 'PAC2002' for MF 5.2, or else 'USER'")
+
+
+def _of_mf_tyre(file: _File) -> Iterator[Finding]:
+    yield from _of_version(file, "MF-Tyre")
+
+
+def _of_mfeval(file: _File) -> Iterator[Finding]:
+    yield from _of_version(file, "MFeval")
+    model = file.tire.model
+    if re.search(r"(?<!\r)\n", file.text):
+        yield _error("MFeval 4.0 drops the last character of each line that does not end in CRLF")
+    if model == "mf61" and file.value("Q_FZ2") == 0:
+        yield _error("with Q_FZ2 = 0, MFeval computes no deflection")
+    own = [name for name, coefficient in TABLE.items() if model in coefficient.versions]
+    own += [
+        key
+        for name, keys in RANGES.items()
+        for key in keys
+        if name != "pressure" or model != "mf52"
+    ]
+    if absent := [key for key in own if file.value(key) is None]:
+        yield _warning(f"MFeval takes a sample tire's value for {first_few(absent, 12)}")
+    if model == "mf52" and (lengths := [key for key in ("PTX1", "PTY1") if file.value(key) == 0]):
+        yield _warning(f"with {' and '.join(lengths)} at zero, MFeval gives no relaxation length")
+
+
+def _of_version(file: _File, title: str) -> Iterator[Finding]:
+    if file.value("FITTYP") is None:
+        yield _error(f"{title} needs FITTYP")
+    keys = () if file.tire.model == "mf52" else ("INFLPRES", "NOMPRES")
+    if lacking := [key for key in keys if file.lacks(key)]:
+        yield _error(f"for MF 6.x, {title} needs {' and '.join(lacking)} above zero")
+
+
+_RULES = {"chrono": _of_chrono, "adams": _of_adams, "mf-tyre": _of_mf_tyre, "mfeval": _of_mfeval}

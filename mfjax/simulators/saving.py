@@ -1,0 +1,42 @@
+"""`save`: write a tire as it is, or in the form that another program takes."""
+
+from pathlib import Path
+
+from mfjax import files, tirefiles
+from mfjax.errors import InputError, keyword, remark
+from mfjax.models.tire import Tire
+
+
+def save(
+    tire: Tire,
+    path: files.PathLike,
+    *,
+    like: Tire | None = None,
+    target: str | None = None,
+    pressure: float | None = None,
+) -> None:
+    """Write one tire as .tir, .json or .mat, in SI units and with every digit.
+
+    The file appears whole or not at all.
+
+    Args:
+        like: It lends its `info` to a tire that lost its own in a JAX transformation.
+        target: "chrono", "adams", "mf-tyre" or "mfeval", for a .tir in the form that the program
+            takes. Remarks tell the error of any conversion, and what was estimated.
+        pressure: With `target`, the inflation pressure [Pa]. By default it is the tire's INFLPRES.
+    """
+    if target is None:
+        if pressure is not None:
+            raise InputError("the pressure is for a file with a " + keyword("target"))
+        tirefiles.save(tire, path, like=like)
+        return
+    # It needs the fitter, which a plain save does not wait for.
+    from mfjax.simulators import writing
+
+    written = writing.write(tire, Path(path), target, pressure, like)
+    if written.conversion:
+        scores = written.conversion.scores.items()
+        errors = ", ".join(f"{key} {x.rmse:.3g} (worst {x.worst:.3g})" for key, x in scores)
+        remark(f"{written.title}; its RMSE in N and N·m is {errors}")
+    for note in written.notes:
+        remark(note)

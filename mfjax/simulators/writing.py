@@ -1,0 +1,47 @@
+"""Writes the .tir file for one program, and gathers what the user should know of it."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from mfjax import files, tirefiles
+from mfjax.errors import InputError
+from mfjax.fitting import summary
+from mfjax.fitting.result import FitResult
+from mfjax.measurements.units import shown
+from mfjax.models import ranges
+from mfjax.models.tire import Tire, require_single
+from mfjax.simulators import forms, programs, rules
+from mfjax.tirefiles import records, tir_writer
+
+
+class Written(NamedTuple):
+    title: str
+    conversion: FitResult | None
+    notes: list[str]
+    """The estimates, and how the program will still depart from the tire."""
+
+
+def write(
+    tire: Tire, path: Path, target: str, pressure: float | None, like: Tire | None = None
+) -> Written:
+    target = programs.named(target)
+    program = programs.PROGRAMS[target]
+    require_single(tire, "save")
+    if path.suffix.lower() != ".tir":
+        raise InputError(f"{path}: {program.title} takes a .tir file")
+    files.require_writable(path)
+    with files.blaming(path):
+        records.coefficients_of(tire)
+    tire = Tire(tire._structure, tire._values, (like or tire).info)
+    ready, conversion = forms.of(tire, target, pressure)
+    tirefiles.save(ready, path)
+    title = f"{ready.model} for {program.title}"
+    if conversion:
+        title += f", converted from {tire.model}"
+    if ranges.nominal_pressure(tire):
+        title += f" at {shown('pressure', ready.INFLPRES or ready.NOMPRES)}"
+    notes = [f"{topic}: {line}" for topic, line in summary.estimates_of(ready).items()]
+    text = tir_writer.write(ready, ready.info).decode()
+    return Written(
+        title, conversion, notes + [f.message for f in rules.findings(text, ready, target)]
+    )
