@@ -181,9 +181,12 @@ def _with_the_rest_of(old: Tire, new: Tire, spans: Mapping[str, tuple[float, flo
 
 def _spring_at_its_pressure(old: Tire, table: Mapping[str, Any]) -> dict[str, float]:
     """The spring for a model without pressure terms."""
-    factor = 1 + old.PFZ1 * ((old.INFLPRES or old.NOMPRES) / old.NOMPRES - 1)
-    scaled = {"VERTICAL_STIFFNESS": factor * old.VERTICAL_STIFFNESS, "PFZ1": 0.0}
-    return {key: x for key, x in (scaled | {"Q_FZ2": factor * old.Q_FZ2}).items() if key in table}
+    factor = max(1 + old.PFZ1 * ((old.INFLPRES or old.NOMPRES) / old.NOMPRES - 1), 1e-3)
+    # The stiffness is the slope at the nominal load, which a stiffer tire meets sooner.
+    sooner = 4 * old.Q_FZ2 * (1 - 1 / factor) * (old.FNOMIN / (old.UNLOADED_RADIUS or 1)) ** 2
+    stiffness = factor * np.sqrt(max(old.VERTICAL_STIFFNESS**2 - sooner, 0))
+    scaled = {"VERTICAL_STIFFNESS": stiffness, "PFZ1": 0.0, "Q_FZ2": factor * old.Q_FZ2}
+    return {key: x for key, x in scaled.items() if key in table}
 
 
 def _with_relaxation_of(old: Tire, new: Tire, at: Inputs) -> Tire:

@@ -13,10 +13,11 @@ from mfjax.measurements.units import shown
 from mfjax.models import estimated, evaluation, ranges
 from mfjax.models.combining import OWN
 from mfjax.models.mf.coefficients import TABLE
-from mfjax.models.quantities import RANGES, TESTED, Inputs
+from mfjax.models.quantities import INPUTS, RANGES, TESTED, Inputs
 from mfjax.models.tire import Tire
 from mfjax.simulators import rescaling
 from mfjax.simulators.programs import PROGRAMS, Program
+from mfjax.simulators.rules import is_one_sided
 
 _SLIPS = {"kappa": (-1.0, 1.0), "alpha": (-0.6, 0.6)}
 """A simulator locks its wheels and spins its car, so a conversion for one goes this far."""
@@ -73,7 +74,7 @@ def _converted(tire: Tire, program: Program) -> FitResult:
 
 
 def _with_every_range(tire: Tire) -> Tire:
-    """A program fills an absent range in its own way, so each gets an estimate."""
+    """An absent range gets an estimate, and one that has only one sign gets the other too."""
     wide = ranges_of_use.renewed(tire)
     if pressure := float(tire.NOMPRES):
         wide = wide.replace(PRESMIN=0.5 * pressure, PRESMAX=1.5 * pressure)
@@ -81,7 +82,14 @@ def _with_every_range(tire: Tire) -> Tire:
     values = {
         k: float(getattr(wide, k)) for keys in absent if ranges.stated(wide, keys) for k in keys
     }
-    whole = tire.replace(**values)
+    whole = tire.replace()
+    for name in (name for name in RANGES if INPUTS[name].signed):
+        if (own := ranges.stated(tire, RANGES[name])) and is_one_sided(*own):
+            reach = max(map(abs, own))
+            values |= dict(zip(RANGES[name], (-reach, reach), strict=True))
+            tested = ranges.tested(tire, name) or own
+            whole = whole.replace(**dict(zip(TESTED[name], tested, strict=True)))
+    whole = whole.replace(**values)
     whole.info["estimated"] |= values
     return whole
 

@@ -54,6 +54,10 @@ def findings(text: str, tire: Tire, target: str) -> list[Finding]:
     return sorted(found, key=lambda finding: finding.severity != "error")
 
 
+def is_one_sided(low: float, high: float) -> bool:
+    return low < high and min(-low, high) <= 0.05 * max(-low, high)
+
+
 def _error(message: str) -> Finding:
     return Finding("error", message)
 
@@ -83,12 +87,12 @@ def _of_ranges(tire: Tire, title: str) -> Iterator[Finding]:
 
     for force in (name for name in _LEAST_SLIPS if name in tire.channels):
         low, high = ranges.stated(tire, RANGES[name := SLIP_OF[force]]) or (-9, 9)
-        if min(-low, high) <= 0.05 * max(-low, high):
+        if low == high or is_one_sided(low, high):
             yield _error(clamp(name) + f"there is no {force.capitalize()} in one direction")
         elif (-low if force == "fx" else min(-low, high)) < 0.99 * _LEAST_SLIPS[force]:
             yield _warning(clamp(name) + "a sliding tire keeps the force of that slip")
     low, high = ranges.stated(tire, RANGES["gamma"]) or (-1, 1)
-    if min(-low, high) <= 0.05 * max(-low, high) and high > low:
+    if is_one_sided(low, high):
         yield _error(clamp("gamma") + "the camber thrust of one sign is lost")
     if (loads := ranges.stated(tire, RANGES["fz"])) and loads[1] < 1.4 * ranges.nominal_load(tire):
         yield _warning(clamp("fz") + "the grip stops growing soon above the nominal load")

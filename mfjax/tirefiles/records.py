@@ -19,7 +19,9 @@ def coefficients_of(tire: Tire) -> dict[str, float]:
     if broken := [name for name, value in values.items() if not math.isfinite(value)]:
         raise InputError(f"{', '.join(broken[:5])} must be finite; nothing was written")
     Tire.from_coefficients(tire.model, values, axes=tire.axes, combining=tire.combining)
-    unstated = {key for keys in TESTED.values() if not ranges.stated(tire, keys) for key in keys}
+    unstated = {
+        key for keys in TESTED.values() for key in keys if abs(values[key]) > ranges.NO_LIMIT / 2
+    }
     return {name: value for name, value in values.items() if name not in unstated}
 
 

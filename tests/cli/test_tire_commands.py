@@ -44,7 +44,7 @@ def test_convert_changes_model_side_and_format(command, tires):
     ran = command(
         "convert", "good.tir", "-o", "small.json", "--model", "simple", "--range", "fz=2:6kN"
     )
-    assert "Worst" in ran.out and mfjax.load("small.json").FZMIN == 2000
+    assert "Worst" in ran.out and mfjax.load("small.json").TESTED_FZ_LOW == 2000
     command("convert", "good.tir", "-o", "right.mat", "--mirror", "--combining", "ellipse")
     right = mfjax.load("right.mat")
     assert (right.PHY1, right.combining) == (-mfjax.example_tire().PHY1, "ellipse")

@@ -48,6 +48,44 @@ def test_an_fmu_is_valid_and_its_source_fits_the_standards_headers(relaxation, t
         compile_c(*flags, "-c", source, "-o", tmp_path / "tire.o")
 
 
+LINKER = """
+#include <stdio.h>
+const char *front_fmi2GetVersion(void), *rear_fmi2GetVersion(void);
+int front_fmi2DoStep(void *, double, double, int), rear_fmi2DoStep(void *, double, double, int);
+int main(void) {
+    int distinct = front_fmi2DoStep != rear_fmi2DoStep;
+    return printf("%s %s %d", front_fmi2GetVersion(), rear_fmi2GetVersion(), distinct) < 0;
+}
+"""
+
+
+def test_two_fmus_link_statically_each_under_its_prefix(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("mfjax.export.fmu._binary", lambda *_: {})
+    for name in ("front", "rear"):
+        export.to_fmu(classic("simple"), f"{name}.fmu")
+        zipfile.ZipFile(f"{name}.fmu").extract(f"sources/{name}.c")
+    Path("main.c").write_text(LINKER)
+    compile_c("main.c", "sources/front.c", "sources/rear.c", "-o", "main")
+    assert subprocess.check_output("./main") == b"2.0 2.0 1"
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "binary"),
+    [
+        ("Darwin", "arm64", "aarch64-darwin/t.dylib"),
+        ("Linux", "aarch64", "aarch64-linux/t.so"),
+        ("Darwin", "x86_64", "darwin64/t.dylib"),
+        ("Windows", "AMD64", "win64/t.dll"),
+    ],
+)
+def test_the_binarys_folder_names_its_processor(system, machine, binary, tmp_path, monkeypatch):
+    monkeypatch.setattr("platform.system", lambda: system)
+    monkeypatch.setattr("platform.machine", lambda: machine)
+    export.to_fmu(classic("simple"), tmp_path / "t.fmu")
+    assert f"binaries/{binary}" in zipfile.ZipFile(tmp_path / "t.fmu").namelist()
+
+
 @pytest.mark.parametrize("kind", ["CoSimulation", "ModelExchange"])
 def test_a_step_in_slip_builds_up_over_the_relaxation_length(kind, tmp_path, x64):
     fmpy = pytest.importorskip("fmpy")

@@ -82,7 +82,7 @@ def test_conversion_reports_its_true_error_and_keeps_the_rest():
     error = on_host(new, point, "capped").fy - on_host(old, point, "capped").fy
     assert np.abs(error).max() == pytest.approx(result.scores["fy"].worst, 0.1)
     assert result.scores["fy"].worst < 0.01 * result.scores["fy"].peak
-    assert (new.info["name"], new.FZMAX) == (old.info["name"], 6000)
+    assert (new.info["name"], new.TESTED_FZ_HIGH) == (old.info["name"], 6000)
     plain = mfjax.convert(
         old, "simple", ranges={"gamma": (0, 0), "fz": (2000, 6000)}, combining="equivalent-slip"
     )

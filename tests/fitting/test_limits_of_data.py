@@ -9,6 +9,7 @@ import mfjax
 from mfjax.cli.wording import as_flags
 from mfjax.fitting import driver
 from mfjax.measurements.synthetic import simulate
+from mfjax.models import ranges
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.mf import forces
 from mfjax.models.mf.point import Point, increments
@@ -36,8 +37,11 @@ def test_terms_for_conditions_that_never_change_stay_neutral_and_are_listed():
             assert getattr(tire, name) == 0
             assert f"only one {word}" in result.frozen[name]
             assert name not in result.stderr
-    assert (tire.CAMMIN, tire.CAMMAX, tire.FZMIN, tire.FZMAX) == (0, 0, 1600, 6400)
-    assert (tire.ALPMIN, tire.ALPMAX) == (-0.25, 0.25)
+    assert [ranges.tested(tire, name) for name in ("gamma", "fz", "alpha")] == [
+        (0, 0),
+        (1600, 6400),
+        (-0.25, 0.25),
+    ]
 
 
 def test_scatter_about_one_level_is_no_sweep():
@@ -197,7 +201,7 @@ def test_ranges_leave_out_rows_that_inform_nothing():
     data = cornering()
     data.fy[data.fz == 6400] = np.nan
     data.fz[10] = 15e3
-    assert mfjax.fit(data).tire.FZMAX == 5200
+    assert mfjax.fit(data).tire.TESTED_FZ_HIGH == 5200
 
 
 @pytest.mark.slow

@@ -8,6 +8,7 @@ from scipy.io import loadmat
 
 import mfjax
 from benchmarks import accelerator
+from mfjax.models import ranges
 from tests.fitting.cases import changed, distance, rms
 from tests.fitting.measures import locked_share, unmet
 from tests.shared_data import shared
@@ -67,13 +68,23 @@ def test_the_written_file_meets_the_limits(written, result, x64):
 
 def test_signs_are_iso_and_ranges_are_the_measured_ones(written):
     assert written.PKY1 < 0 and written.PKY6 < 0 and written.PKX1 > 0
-    assert np.degrees([written.ALPMIN, written.ALPMAX]) == pytest.approx([-9.75, 9.75], abs=0.2)
-    assert pytest.approx((-0.187, 0.150), abs=0.002) == (written.KPUMIN, written.KPUMAX)
+    assert np.degrees(ranges.tested(written, "alpha")) == pytest.approx([-9.75, 9.75], abs=0.2)
+    assert pytest.approx((-0.187, 0.150), abs=0.002) == ranges.tested(written, "kappa")
+
+
+def test_the_loaded_radius_is_followed_and_no_lag_is_invented(written, result, x64):
+    raw = {k: v.ravel().astype(float) for k, v in loadmat(paths()[0]).items() if k.isupper()}
+    at = written.properties(-raw["FZ"], pressure=1e3 * raw["P"], vx=raw["V"] / 3.6)
+    assert rms((at.loaded_radius - raw["RL"] / 100)[abs(raw["SA"]) <= 1]) < 0.7e-3
+    assert "VERTICAL_STIFFNESS" not in (estimates := written.info["estimated"])
+    assert {"LATERAL_STIFFNESS", "LONGITUDINAL_STIFFNESS", "BREFF"} <= estimates.keys()
+    assert any("disagree on the loaded radius" in text for text in result.remarks)
 
 
 def test_no_curvature_needs_its_cap_within_the_measured_ranges(written, x64):
     t = written
-    low, high = (t.FZMIN, -0.2, -0.2, t.CAMMIN, t.PRESMIN), (t.FZMAX, 0.2, 0.2, t.CAMMAX, t.PRESMAX)
+    fz, gamma, pressure = (ranges.tested(t, name) for name in ("fz", "gamma", "pressure"))
+    low, high = zip(fz, (-0.2, 0.2), (-0.2, 0.2), gamma, pressure, strict=True)
     *inputs, pressure = np.random.default_rng(0).uniform(low, high, (5000, 5)).T
     plain, capped = (t.forces(*inputs, pressure=pressure, mode=m) for m in ("plain", "capped"))
     for name in ("fx", "fy", "mz"):

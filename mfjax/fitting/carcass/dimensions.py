@@ -1,4 +1,4 @@
-"""The dimensions that the user states, or that the tire's name gives."""
+"""The dimensions that the user states, or that the measurement files give."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -20,7 +20,8 @@ _MOST_OFF = 0.12
 def of(options: Options, info: Mapping[str, Any], radius: float) -> tuple[dict[str, float], str]:
     """The dimensions by their keys, and a remark. `radius` is the tire's, or zero if unknown."""
     stated = {key: float(x) for name, key in KEYS.items() if (x := getattr(options, name))}
-    names = (record["about"].get("tire", "") for record in info.get("files", []))
+    about = [record["about"] for record in info.get("files", [])]
+    names = dict.fromkeys(x.get("size") or x.get("tire", "") for x in about)
     size = tire_size.dimensions(options.size) if options.size else {}
     if not size and options.initial is None:
         size = tire_size.mentioned(" ; ".join(map(str, names)))
@@ -28,7 +29,7 @@ def of(options: Options, info: Mapping[str, Any], radius: float) -> tuple[dict[s
     if size and radius and abs((own := size["UNLOADED_RADIUS"]) / radius - 1) > _MOST_OFF:
         said = f"the tire's size gives a radius of {own:.3f} m and not its {radius:.3f} m"
         if not options.size:
-            size, said = {}, said + ", so the size in its name is ignored"
+            size, said = {}, said + ", so the size in its files is ignored"
     values = size | stated | ({"UNLOADED_RADIUS": radius} if radius else {})
     if values.get("RIM_RADIUS", 0) >= values.get("UNLOADED_RADIUS", float("inf")):
         raise InputError(

@@ -7,6 +7,7 @@ and pressure, and a lag counts only where it explains the force clearly better.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,7 @@ _LENGTHS = np.geomspace(0.08, 12, 19)
 """The relaxation lengths that are tried, over the radius."""
 _WIDTHS = np.geomspace(0.01, 1, 10)
 """The half widths of hysteresis that are tried, over the size of the slip."""
+_DELAYS = -1.0, -0.5, 0.5, 1.0
 _VISIBLE, _BEYOND_HYSTERESIS = 0.1, 0.2
 """How far the slip must lag, over its size: to count at all, and to count by its width alone."""
 _SIGNIFICANT = 25.0
@@ -37,6 +39,10 @@ _FEWEST_ROWS, _MOST_ROWS, _ALL_ROWS = 20, 2000, 9000
 class _Trials:
     """The slips that the force might follow, for all rows."""
 
+    record: Record
+    slip: np.ndarray
+    size: float
+    """The slip's reach, or the saturation slip if that is less."""
     lengths: np.ndarray
     lagged: np.ndarray
     """(lengths, rows)."""
@@ -44,6 +50,16 @@ class _Trials:
     """From -1 to 1: which way the slip last moved."""
     in_loops: np.ndarray
     """(kinds of hysteresis, rows)."""
+
+
+class _Candidate(NamedTuple):
+    nearest: int
+    """The index of the nearest of the tried lengths."""
+    length: float
+    delay: float
+    with_loop: bool
+    """Whether hysteresis adds to the lag."""
+    errors: np.ndarray
 
 
 def find(tire: Tire, data: Measurements, radius: float) -> tuple[Lag, ...]:
@@ -77,14 +93,12 @@ def _of_force(
         behind = np.abs(slip[own] - trials.lagged[len(_LENGTHS) // 2, own])
         moving = own[behind >= 0.1 * behind.max()]
         own = np.union1d(stratified(moving, 2 * count // 3), stratified(own, count // 3))
-        curve = _curve(tire, data[own], force)
-        length = _length(curve, slip[own], measured[own], trials, own, size)
-        if length and length > median(record.steps[own]) / 2:
-            found.append((load, pressure, median(data.gamma[own]), length))
+        if lag := _Comparison(_curve(tire, data[own], force), measured[own], trials, own).lag():
+            found.append((load, pressure, median(data.gamma[own]), lag.length, lag.delay))
     if not found:
         return None
-    fz, pressures, gamma, lengths = np.array(found).T
-    return Lag(force, fz, pressures, gamma, lengths, record.starts, first)
+    fz, pressures, gamma, lengths, delays = np.array(found).T
+    return Lag(force, fz, pressures, gamma, lengths, delays.mean(), record.starts, first)
 
 
 def _saturation_slip(tire: Tire, force: str) -> float:
@@ -125,7 +139,7 @@ def _trials(
     loops = [record.with_play(slip, width) for width in _WIDTHS * size]
     loops += [slip - width * direction for width in (0, *_WIDTHS * size)]
     lagged = [record.lagged(slip, length, first) for length in lengths]
-    return _Trials(lengths, np.array(lagged), direction, np.array(loops))
+    return _Trials(record, slip, size, lengths, np.array(lagged), direction, np.array(loops))
 
 
 def _groups(data: Measurements, rows: np.ndarray) -> Iterator[tuple[np.ndarray, float, float]]:
@@ -139,60 +153,78 @@ def _groups(data: Measurements, rows: np.ndarray) -> Iterator[tuple[np.ndarray, 
         yield numbers[cell == index], loads.values[load], pressures.values[pressure]
 
 
-def _length(
-    curve: Shape,
-    slip: np.ndarray,
-    force: np.ndarray,
-    trials: _Trials,
-    rows: np.ndarray,
-    size: float,
-) -> float | None:
-    """The relaxation length that these rows show, if they show one."""
-    direction = trials.direction[rows]
+class _Comparison:
+    """The explanations of one force in the rows at one load and pressure."""
 
-    def errors(slips: np.ndarray, with_loop: bool) -> np.ndarray:
-        """What is left of the force, once the curve may also grow, stretch and shift."""
+    def __init__(self, curve: Shape, force: np.ndarray, trials: _Trials, rows: np.ndarray) -> None:
+        self.curve, self.force, self.trials, self.rows = curve, force, trials, rows
+        self.slip, self.record = trials.slip[rows], Record(trials.record.steps[rows])
+
+    def lag(self) -> _Candidate | None:
+        """The lag that these rows show, if they show one."""
+        trials, rows = self.trials, self.rows
+        best = self._best()
+        width = np.abs(self.slip - trials.lagged[best.nearest, rows]).max() / trials.size
+        if not 0 < best.nearest < len(trials.lengths) - 1 or width < _VISIBLE:
+            return None
+        best = self._refined(best)
+        # The plainest explanation stands unless another is clearly better.
+        others = [self._best(with_loop=True), *(self._best(delay=x) for x in _DELAYS)]
+        other = min(map(self._refined, others), key=lambda x: x.errors @ x.errors)
+        if _gain(other.errors, best.errors) > _SIGNIFICANT:
+            best = other
+        loops = self._errors(trials.in_loops[:, rows], with_loop=True)
+        gain = _gain(best.errors, loops[_least(loops)])
+        is_lag = gain > (-_SIGNIFICANT if width > _BEYOND_HYSTERESIS else _SIGNIFICANT)
+        is_seen = _gain(best.errors, self._errors(self.slip[None], False)[0]) > _SIGNIFICANT
+        is_resolved = best.length > median(self.record.steps) / 2
+        return best if is_lag and is_seen and is_resolved else None
+
+    def _best(self, *, with_loop: bool = False, delay: float = 0.0) -> _Candidate:
+        """The best of the tried lengths."""
+        lengths, lagged = self.trials.lengths, self.trials.lagged[:, self.rows]
+        errors = self._errors(
+            self.record.delayed(self.slip, lagged, lengths[:, None], delay), with_loop
+        )
+        index = _least(errors)
+        return _Candidate(index, lengths[index], delay, with_loop, errors[index])
+
+    def _refined(self, near: _Candidate) -> _Candidate:
+        """The best length between the neighbours of this one."""
+        tried, index = self.trials.lengths, min(max(near.nearest, 1), len(_LENGTHS) - 2)
+        t = np.linspace(-1, 1, 29)[:, None]
+        low, middle, high = self.trials.lagged[index - 1 : index + 2, self.rows]
+        lagged = middle + t * (high - low) / 2 + t * t * ((high + low) / 2 - middle)
+        lengths = tried[index] * (tried[1] / tried[0]) ** t
+        errors = self._errors(
+            self.record.delayed(self.slip, lagged, lengths, near.delay), near.with_loop
+        )
+        best = _least(errors)
+        return near._replace(length=float(lengths[best, 0]), errors=errors[best])
+
+    def _errors(self, slips: np.ndarray, with_loop: bool) -> np.ndarray:
+        """What each row of slips leaves of the force, if the curve may grow, stretch and shift."""
+        curve, size, direction = self.curve, self.trials.size, self.trials.direction[self.rows]
         steady = _force(curve, slips)
         slope = (_force(curve, slips + 1e-3 * size) - steady) * 1e3
         free = [steady, slope * slips / size, slope, curve.D + 0 * steady]
         free += [slope * direction, curve.D * direction + 0 * steady] * with_loop
         design = np.stack(free, axis=-1) / np.abs(curve.D).max()
         normal = design.mT @ design + 1e-6 * np.eye(len(free))
-        miss = (force - steady)[..., None]
+        miss = (self.force - steady)[..., None]
         return (miss - design @ np.linalg.solve(normal, design.mT @ miss))[..., 0]
 
-    lagged = trials.lagged[:, rows]
-    alone = errors(lagged, False)
-    cost = np.mean(alone**2, axis=-1)
-    best = cost.argmin()
-    width = np.abs(slip - lagged[best]).max() / size
-    if not 0 < best < len(cost) - 1 or width < _VISIBLE:
-        return None
 
-    def refined(with_loop: bool, near: int) -> tuple[float, np.ndarray]:
-        """The best length between the neighbours of this one, and its errors."""
-        near = min(max(near, 1), len(cost) - 2)
-        t, (low, middle, high) = np.linspace(-1, 1, 29)[:, None], lagged[near - 1 : near + 2]
-        own = errors(middle + t * (high - low) / 2 + t * t * ((high + low) / 2 - middle), with_loop)
-        index = np.mean(own**2, axis=-1).argmin()
-        ratio = trials.lengths[1] / trials.lengths[0]
-        return float(trials.lengths[near] * ratio ** t[index, 0]), own[index]
-
-    length, left = refined(False, int(best))
-    both = refined(True, int(np.mean(errors(lagged, True) ** 2, axis=-1).argmin()))
-    if _gain(both[1], left) > _SIGNIFICANT:
-        length, left = both
-    loops = errors(trials.in_loops[:, rows], True)
-    gain = _gain(left, loops[np.mean(loops**2, axis=-1).argmin()])
-    is_lag = gain > (-_SIGNIFICANT if width > _BEYOND_HYSTERESIS else _SIGNIFICANT)
-    steady = errors(slip[None], False)[0]
-    return length if is_lag and _gain(left, steady) > _SIGNIFICANT else None
+def _least(errors: np.ndarray) -> int:
+    return int(np.sum(errors**2, axis=-1).argmin())
 
 
 def _gain(errors: np.ndarray, others: np.ndarray) -> float:
-    """The gain in χ² of these errors over the others. Correlated rows count for less."""
+    """The gain in χ² of these errors over the others.
+
+    Correlated rows count for less, and no few rows can decide it.
+    """
     square = errors @ errors + 1e-30
     correlation = np.clip(errors[1:] @ errors[:-1] / square, 0, 1)
-    return float(
-        (others @ others / square - 1) * (1 + len(errors) * (1 - correlation) / (1 + correlation))
-    )
+    own, other = (np.minimum(x**2 * len(x) / square, 6).mean() for x in (errors, others))
+    return float((other - own) * (1 + len(errors) * (1 - correlation) / (1 + correlation)))

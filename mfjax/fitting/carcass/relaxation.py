@@ -59,4 +59,4 @@ def _terms(tire: Tire, force: str, at: Inputs, wanted: np.ndarray) -> dict[str, 
 
     miss = np.mean(errors({main: 0.0}))
     start = -miss if tire.model == "mf52" else miss
-    return named(solve(errors, {main: Term(start, 10.0)} | others, 0.02))
+    return named(solve(errors, {main: Term(start, 10.0)} | others, 0.04))

@@ -48,6 +48,17 @@ class Record:
             reach *= 2
         return lagged
 
+    def delayed(
+        self, slip: np.ndarray, lagged: np.ndarray, length: np.ndarray, delay: float
+    ) -> np.ndarray:
+        """The lagged slip if the wheel's jumps between rows: at the later row for a `delay` of 1,
+        and at the earlier one for -1. Data do not say when within a step of time a step was made.
+        """
+        x = np.minimum(self.steps / length, 3.0)
+        mean = -np.expm1(-x) / x
+        share = (1 - mean if delay > 0 else mean - np.exp(-x)) / mean
+        return lagged - np.where(np.isinf(self.steps), 0, delay * share) * (slip - lagged)
+
     def with_play(self, slip: np.ndarray, play: float) -> np.ndarray:
         """A slip that stays put until the wheel's is more than `play` away from it."""
         room = np.where(np.isinf(self.steps), 0, play)
@@ -68,6 +79,8 @@ class Lag:
     pressure: np.ndarray
     gamma: np.ndarray
     lengths: np.ndarray
+    delay: float
+    """As in `Record.delayed`."""
     starts: np.ndarray
     first: np.ndarray
     """The rows at which a record begins, and the lagged slip there."""
@@ -83,7 +96,9 @@ class Lag:
             return data
         slip = getattr(data, SLIP_OF[self.force])
         same = np.array_equal(record.starts, self.starts)
-        lagged = record.lagged(slip, self._at(data), self.first if same else slip[record.starts])
+        lengths = self._at(data)
+        lagged = record.lagged(slip, lengths, self.first if same else slip[record.starts])
+        lagged = record.delayed(slip, lagged, lengths, self.delay)
         return Measurements._of(data.columns() | {SLIP_OF[self.force]: lagged}, data.info)
 
     def _at(self, data: Measurements) -> np.ndarray:

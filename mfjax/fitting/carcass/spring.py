@@ -123,7 +123,7 @@ class _Fit:
         if n.pressure and np.ptp(levels("pressure", sample["pressure"]).values) > 0.05 * n.pressure:
             terms["PFZ1"] = Term(0.7, 0.5, 0.0, 1.5)
         if np.ptp(levels("vx", sample["vx"]).values) > 0.3 * n.speed:
-            terms |= {"Q_V1": Term(0.0, 0.003, -1e-12, 0.02), "Q_V2": Term(0.0, 0.05, -1e-12, 0.3)}
+            terms |= {"Q_V1": Term(7e-4, 0.003, 0.0, 0.02), "Q_V2": Term(0.04, 0.05, 0.0, 0.3)}
         self.terms = solve(
             lambda x: self.radii(sample, x)[1] - sample["loaded_radius"], terms, 1e-5 * free
         )

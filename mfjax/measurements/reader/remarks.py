@@ -9,6 +9,7 @@ from mfjax.measurements.reader import axes
 from mfjax.measurements.reader.gaps import BLANK
 from mfjax.measurements.reader.preparation import REASONS
 from mfjax.measurements.reader.run import Run
+from mfjax.measurements.reader.vertical import VERTICAL_TEST
 from mfjax.models.quantities import ZERO_IF_ABSENT
 
 _MOST_NAMES = 12
@@ -31,6 +32,9 @@ def tell(runs: Sequence[Run]) -> list[str]:
 
 
 def _lines(run: Run) -> Iterator[str]:
+    if VERTICAL_TEST in run.dropped:
+        yield from run.notes
+        return
     if run.axes:
         yield axes.describe(run.axes, run.axes_reason)
     assumed = []

@@ -11,6 +11,7 @@ from mfjax.measurements.reader.run import Columns, Run
 from mfjax.measurements.sampling import stratified, thinned
 from mfjax.models.quantities import CHANNELS, CONDITIONS
 
+VERTICAL_TEST = "of a vertical test, which give only the radii"
 _MOST_ROWS = 500
 _AT_REST = 0.1
 
@@ -41,7 +42,7 @@ def set_aside(run: Run) -> None:
     """Take all rows of a vertical test for the radii alone."""
     run.columns["fz"] = np.abs(run.columns["fz"])
     run.axes, run.axes_reason = "iso", "it has only the load"
-    run.leave_out_preparation(**{"of a vertical test": np.ones(len(run), bool)})
+    run.leave_out_preparation(**{VERTICAL_TEST: np.ones(len(run), bool)})
 
 
 def spring_rows(runs: Sequence[Run]) -> dict[str, list[float | None]]:

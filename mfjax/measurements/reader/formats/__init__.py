@@ -91,7 +91,7 @@ def _folder(folder: Path, options: ReadOptions) -> Iterator[tuple[Path, Table]]:
             by_file[path] = _file(path, options)
     # A test plan names conditions too, but no force.
     by_file = {
-        path: own for path, own in by_file.items() if _has_force(own[0][1], options)
+        path: own for path, own in by_file.items() if _measures(own[0][1], options)
     } or by_file
     skipped = [path.name + "/" * path.is_dir() for path in entries if path not in by_file]
     yield from itertools.chain(*by_file.values())
@@ -105,5 +105,6 @@ def _folder(folder: Path, options: ReadOptions) -> Iterator[tuple[Path, Table]]:
         remark(f"{folder}: passed over what is no measurement file: {listing}")
 
 
-def _has_force(table: Table, options: ReadOptions) -> bool:
-    return any(set(options.quantities(column.header)) & set(CHANNELS) for column in table.columns)
+def _measures(table: Table, options: ReadOptions) -> bool:
+    measured = {*CHANNELS, "loaded_radius"}
+    return any(set(options.quantities(column.header)) & measured for column in table.columns)

@@ -22,6 +22,8 @@ _ABOUT = {
     "RIMWIDTH": "rim",
     "OVALLDIA": "diameter",
 }
+_SIZE = ("NOMWIDTH", "ASPRATIO", "RIMDIAME")
+"""The standard has them in mm, percent and inches, as a sidewall does."""
 # These are in axes at the wheel's centre, so they need the inclination.
 _AT_CENTRE = {"FYC": "fy", "FZC": "fz", "MZH": "mz"}
 _FIELD = 10
@@ -62,9 +64,14 @@ def read(text: str) -> Table:
     announced = int(count) if re.fullmatch(r"\d{1,12}", count) else 0
     if announced > max(stored.shape) and announced != stored.size:
         table.notes.append(f"**MEASURDATA announces {count} samples, but {len(stored)} follow")
+    size = {}
     for name in ("HEADER", "CONSTANTS"):
         for at, line in sections[name].lines() if name in sections else []:
             _add_constant(table, at, line, len(stored))
+            if _keyword(line) in _SIZE and (value := _number(line.split()[-1])):
+                size[_keyword(line)] = value
+    if len(size) == len(_SIZE):
+        table.about["size"] = "{:g}/{:g}R{:g}".format(*map(size.get, _SIZE))
     _to_contact_point(table)
     for (_, line), values in zip(channels, stored.T, strict=True):
         if _keyword(line) == _SPIN:
