@@ -12,7 +12,7 @@ from mfjax.cli import options, tables
 from mfjax.cli.wording import as_flags
 from mfjax.errors import first_few, message_of, remark
 from mfjax.measurements import units, writing
-from mfjax.measurements.container import Measurements
+from mfjax.measurements.container import RADII, Measurements
 from mfjax.measurements.design import sweeps
 from mfjax.measurements.reader import axes as conventions
 from mfjax.measurements.reader.run import STATED_UNIT, STATED_VALUE
@@ -63,6 +63,10 @@ def command(
         print(f"Wrote {plot}")
 
 
+def _label(name: str) -> str:
+    return f"{name:17}" if name in RADII else f"{name:9}"
+
+
 def _of_file(record: dict[str, Any]) -> Iterator[str]:
     yield f"{record['name']}: {record['format']}, {record['rows']:,} rows"
     for key, text in record["about"].items():
@@ -73,7 +77,7 @@ def _of_file(record: dict[str, Any]) -> Iterator[str]:
     for name, origin in channels.items():
         unit = _UNIT_FROM.get(origin["source"], f"no unit stated: {units.SI[name]}")
         reversal = ", reversed" if origin["sign"] == "-" else ""
-        yield f"  {name:8} {origin['header']:{width}}  {unit.format(origin['unit'])}{reversal}"
+        yield f"  {_label(name)}{origin['header']:{width}}  {unit.format(origin['unit'])}{reversal}"
     if absent := [name for name in ZERO_IF_ABSENT if name not in channels]:
         yield f"  Absent   {', '.join(absent)}: taken as zero"
     if record["ignored"]:
@@ -102,4 +106,4 @@ def _of_all(data: Measurements) -> Iterator[str]:
             ends = units.shown(name, np.nanmin(values), np.nanmax(values)).replace(", ", " to ")
             parts.append(f"varies from {ends}" if name in CONDITIONS else ends)
         if parts:
-            yield f"  {name:8} {'; '.join(parts)}"
+            yield f"  {_label(name)}{'; '.join(parts)}"

@@ -123,7 +123,8 @@ def _spans(
 
 def _curves(tire: Tire, recipe: Recipe, spans: dict[str, tuple[float, float]]) -> Measurements:
     """A test without noise, whose points are closest where the curves bend."""
-    kappa, alpha = (_slips(*spans[name]) for name in ("kappa", "alpha"))
+    # With so many points, the one sweep of slip angle is not lost among those of slip ratio.
+    kappa, alpha = _slips(*spans["kappa"], _POINTS), _slips(*spans["alpha"], 2 * _POINTS - 1)
     slips = [(0.0, alpha)] * ("fy" in tire.channels) + [(kappa, 0.0)] * ("fx" in tire.channels)
     if len(slips) == 2 and _combines(tire):
         slips += [(kappa, share * np.abs(alpha).max()) for share in _HELD_SHARES]
@@ -139,13 +140,14 @@ def _curves(tire: Tire, recipe: Recipe, spans: dict[str, tuple[float, float]]) -
     columns = dict(zip(("kappa", "alpha", *held), np.concatenate(sweeps, axis=1), strict=True))
     forces = evaluation.on_host(tire, Inputs(**columns), "capped")
     columns |= {name: getattr(forces, name) for name in tire.channels if name in recipe.channels}
-    return Measurements(**columns, sweep=np.arange(len(sweeps)).repeat(_POINTS))._checked()
+    labels = np.arange(len(sweeps)).repeat([len(sweep[0]) for sweep in sweeps])
+    return Measurements(**columns, sweep=labels)._checked()
 
 
-def _slips(low: float, high: float) -> np.ndarray:
+def _slips(low: float, high: float, count: int) -> np.ndarray:
     reach = max(abs(low), abs(high))
-    bend = 2 + 2 * np.log(max(reach / 0.3, 1))
-    return np.clip(reach * np.sinh(bend * np.linspace(-1, 1, _POINTS)) / np.sinh(bend), low, high)
+    bend = 2 + 1.5 * np.log(max(reach / 0.3, 1))
+    return np.clip(reach * np.sinh(bend * np.linspace(-1, 1, count)) / np.sinh(bend), low, high)
 
 
 def _combines(tire: Tire) -> bool:

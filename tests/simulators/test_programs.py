@@ -91,7 +91,9 @@ def test_a_file_of_release_0_1_is_found_wanting_and_is_mended(target, fitted, co
 @pytest.mark.parametrize("target", PROGRAMS)
 def test_other_peoples_files_keep_their_forces_in_each_form(target, tmp_path):
     names = ["audi_pac02", "bus_pac02", "fsae_obf_52", "mfeval_52", "truck_40psi_50", "tum_car_52"]
-    names += ["carsim_225_62", "fsae_obf_61", "mfeval_61", "zeros_61"] * (target[:2] == "mf")
+    names += ["carsim_225_62", "fsae_obf_61", "mfeval_61", "book_defaults_61"] * (
+        target[:2] == "mf"
+    )
     for name in names:
         tire = mfjax.load(shared(f"tires/tir/{name}.tir"))
         mfjax.save(tire, path := tmp_path / "t.tir", target=target)

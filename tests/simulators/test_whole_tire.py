@@ -113,7 +113,7 @@ def test_a_car_says_that_its_relaxation_is_an_estimate(fitted):
 
 def test_estimates_change_no_force_and_nothing_is_estimated_into_a_file_that_passes(tmp_path):
     at = Inputs(np.array([1500.0, 4000.0]), 0.05, -0.08, 0.03)
-    for name in ("fsae_obf_52", "fsae_obf_61", "noradius_61", "tum_car_52", "zeros_61"):
+    for name in ("fsae_obf_52", "fsae_obf_61", "noradius_61", "tum_car_52", "book_defaults_61"):
         tire = mfjax.load(shared(f"tires/tir/{name}.tir"))
         whole = typical.completed(tire)
         for channel in tire.channels:

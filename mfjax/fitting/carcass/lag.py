@@ -7,6 +7,7 @@ and pressure, and a lag counts only where it explains the force clearly better.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -26,8 +27,10 @@ _LENGTHS = np.geomspace(0.08, 12, 19)
 _WIDTHS = np.geomspace(0.01, 1, 10)
 """The half widths of hysteresis that are tried, over the size of the slip."""
 _DELAYS = -1.0, -0.5, 0.5, 1.0
-_VISIBLE, _BEYOND_HYSTERESIS = 0.1, 0.2
+_VISIBLE, _BEYOND_HYSTERESIS = 0.1, 0.15
 """How far the slip must lag, over its size: to count at all, and to count by its width alone."""
+_LONGEST_USUAL = 3.0
+"""A length beyond this many radii never counts by its width alone."""
 _SIGNIFICANT = 25.0
 """The gain in χ² by which one explanation is better than another."""
 _PURE = 0.3
@@ -46,10 +49,20 @@ class _Trials:
     lengths: np.ndarray
     lagged: np.ndarray
     """(lengths, rows)."""
-    direction: np.ndarray
-    """From -1 to 1: which way the slip last moved."""
-    in_loops: np.ndarray
-    """(kinds of hysteresis, rows)."""
+
+    @cached_property
+    def direction(self) -> np.ndarray:
+        """From -1 to 1: which way the slip last moved."""
+        noise = median(np.abs(np.diff(self.slip, 2))) / 1.65
+        play = max(3 * noise, _WIDTHS[0] * self.size / 2)
+        return (self.slip - self.record.with_play(self.slip, play)) / play
+
+    @cached_property
+    def in_loops(self) -> np.ndarray:
+        """(kinds of hysteresis, rows). Each width has one that sticks and one that jumps."""
+        widths = _WIDTHS * self.size
+        sticking = [self.record.with_play(self.slip, width) for width in widths]
+        return np.array(sticking + [self.slip - x * self.direction for x in (0, *widths)])
 
 
 class _Candidate(NamedTuple):
@@ -60,6 +73,14 @@ class _Candidate(NamedTuple):
     with_loop: bool
     """Whether hysteresis adds to the lag."""
     errors: np.ndarray
+
+
+class _Level(NamedTuple):
+    conditions: tuple[float, float, float]
+    """The load, the pressure and the inclination."""
+    pace: float
+    """How far the slip would lag at a usual length."""
+    lag: _Candidate | None
 
 
 def find(tire: Tire, data: Measurements, radius: float) -> tuple[Lag, ...]:
@@ -73,32 +94,40 @@ def find(tire: Tire, data: Measurements, radius: float) -> tuple[Lag, ...]:
 def _of_force(
     tire: Tire, data: Measurements, record: Record, force: str, radius: float
 ) -> Lag | None:
-    slip, measured = getattr(data, SLIP_OF[force]), _without_spikes(getattr(data, force))
-    other, rows = OTHER_FORCE[force], np.isfinite(measured)
-    rows &= np.abs(getattr(data, SLIP_OF[other])) <= _PURE * _saturation_slip(tire, other)
-    if rows.sum() < _FEWEST_ROWS:
+    # A sweep of the other slip passes through zero too, but shows nothing there.
+    labels = np.cumsum(np.isinf(record.steps)) if data.sweep is None else np.nan_to_num(data.sweep)
+    sweep, is_pure = np.unique(labels, return_inverse=True)[1], _is_pure(tire, data, force)
+    is_pure &= (np.bincount(sweep, is_pure) > 0.5 * np.bincount(sweep))[sweep]
+    pure = data[is_pure & np.isfinite(getattr(data, force))]
+    tested = list(_by_level(tire, pure, force, radius)) if len(pure) >= _FEWEST_ROWS else []
+    if not (found := [level for level in tested if level.lag]):
         return None
-    size = min(_saturation_slip(tire, force), quantile(np.abs(slip[rows]), 0.99))
-    if size < 0.02 * _saturation_slip(tire, force):
+    # A tire that lags does so at every level that is tested as fast.
+    fast = sum(level.pace >= 0.7 * min(x.pace for x in found) for level in tested)
+    if 2 * len(found) <= fast:
         return None
-    first = _first_slips(
-        _curve(tire, data[record.starts], force), slip[record.starts], measured[record.starts]
-    )
-    trials = _trials(record, slip, first, radius * _LENGTHS, size)
-    groups = list(_groups(data, rows))
-    count = min(_MOST_ROWS, max(_ALL_ROWS // max(len(groups), 1), 10 * _FEWEST_ROWS))
-    found = []
-    for own, load, pressure in groups:
-        # The few rows after a step say the most.
-        behind = np.abs(slip[own] - trials.lagged[len(_LENGTHS) // 2, own])
-        moving = own[behind >= 0.1 * behind.max()]
-        own = np.union1d(stratified(moving, 2 * count // 3), stratified(own, count // 3))
-        if lag := _Comparison(_curve(tire, data[own], force), measured[own], trials, own).lag():
-            found.append((load, pressure, median(data.gamma[own]), lag.length, lag.delay))
-    if not found:
-        return None
-    fz, pressures, gamma, lengths, delays = np.array(found).T
+    rows = [(*x.conditions, x.lag.length, x.lag.delay) for x in found if x.lag]
+    fz, pressures, gamma, lengths, delays = np.array(rows).T
+    first = _first_slips(tire, data[record.starts], force)
     return Lag(force, fz, pressures, gamma, lengths, delays.mean(), record.starts, first)
+
+
+def _by_level(tire: Tire, data: Measurements, force: str, radius: float) -> Iterator[_Level]:
+    slip, measured = getattr(data, SLIP_OF[force]), _without_spikes(getattr(data, force))
+    size = min(_saturation_slip(tire, force), quantile(np.abs(slip), 0.99))
+    if size < 0.02 * _saturation_slip(tire, force) or not (record := Record.of(data)):
+        return
+    first, lengths = _first_slips(tire, data[record.starts], force), radius * _LENGTHS
+    lagged = np.array([record.lagged(slip, length, first) for length in lengths])
+    trials, groups = _Trials(record, slip, size, lengths, lagged), list(_groups(data))
+    count = min(_MOST_ROWS, max(_ALL_ROWS // max(len(groups), 1), 10 * _FEWEST_ROWS))
+    for rows, load, pressure in groups:
+        # The few rows after a step say the most.
+        behind = np.abs(slip[rows] - lagged[len(lengths) // 2, rows])
+        moving = rows[behind >= 0.1 * behind.max()]
+        rows = np.union1d(stratified(moving, 2 * count // 3), stratified(rows, count // 3))
+        lag = _Comparison(_curve(tire, data[rows], force), measured[rows], trials, rows).lag()
+        yield _Level((load, pressure, median(data.gamma[rows])), behind.max(), lag)
 
 
 def _saturation_slip(tire: Tire, force: str) -> float:
@@ -122,35 +151,28 @@ def _force(curve: Shape, slip: np.ndarray) -> np.ndarray:
     return replace(curve, u=slip + curve.SH).force(NUMPY)
 
 
-def _first_slips(curve: Shape, slip: np.ndarray, force: np.ndarray) -> np.ndarray:
-    """The lagged slip at the start of each record. The force shows it, unless it is saturated."""
-    lagged = np.zeros(len(slip))
+def _first_slips(tire: Tire, rows: Measurements, force: str) -> np.ndarray:
+    """The lagged slip in the first row of each record. The force shows it, unless saturated."""
+    curve, measured, lagged = _curve(tire, rows, force), getattr(rows, force), np.zeros(len(rows))
     for _ in range(15):
-        lagged += (force - _force(curve, lagged)) / np.where(curve.stiffness, curve.stiffness, 1)
-    return np.where(np.abs(force) < 0.7 * np.abs(curve.D), lagged, slip)
+        lagged += (measured - _force(curve, lagged)) / np.where(curve.stiffness, curve.stiffness, 1)
+    shown = (np.abs(measured) < 0.7 * np.abs(curve.D)) & _is_pure(tire, rows, force)
+    return np.where(shown, lagged, getattr(rows, SLIP_OF[force]))
 
 
-def _trials(
-    record: Record, slip: np.ndarray, first: np.ndarray, lengths: np.ndarray, size: float
-) -> _Trials:
-    noise = median(np.abs(np.diff(slip, 2))) / 1.65
-    play = max(3 * noise, _WIDTHS[0] * size / 2)
-    direction = (slip - record.with_play(slip, play)) / play
-    loops = [record.with_play(slip, width) for width in _WIDTHS * size]
-    loops += [slip - width * direction for width in (0, *_WIDTHS * size)]
-    lagged = [record.lagged(slip, length, first) for length in lengths]
-    return _Trials(record, slip, size, lengths, np.array(lagged), direction, np.array(loops))
+def _is_pure(tire: Tire, rows: Measurements, force: str) -> np.ndarray:
+    other = OTHER_FORCE[force]
+    return np.abs(getattr(rows, SLIP_OF[other])) <= _PURE * _saturation_slip(tire, other)
 
 
-def _groups(data: Measurements, rows: np.ndarray) -> Iterator[tuple[np.ndarray, float, float]]:
+def _groups(data: Measurements) -> Iterator[tuple[np.ndarray, float, float]]:
     """The rows at each level of load and pressure, with those two."""
-    numbers = np.flatnonzero(rows)
-    loads = levels("fz", data.fz[rows])
-    pressures = levels("pressure", 0 * numbers if data.pressure is None else data.pressure[rows])
+    loads = levels("fz", data.fz)
+    pressures = levels("pressure", 0 * data.fz if data.pressure is None else data.pressure)
     cell = loads.index * len(pressures.values) + pressures.index
     for index in np.flatnonzero(np.bincount(cell) >= _FEWEST_ROWS):
         load, pressure = divmod(index, len(pressures.values))
-        yield numbers[cell == index], loads.values[load], pressures.values[pressure]
+        yield np.flatnonzero(cell == index), loads.values[load], pressures.values[pressure]
 
 
 class _Comparison:
@@ -164,21 +186,34 @@ class _Comparison:
         """The lag that these rows show, if they show one."""
         trials, rows = self.trials, self.rows
         best = self._best()
-        width = np.abs(self.slip - trials.lagged[best.nearest, rows]).max() / trials.size
-        if not 0 < best.nearest < len(trials.lengths) - 1 or width < _VISIBLE:
+        if not self._is_visible(best):
             return None
         best = self._refined(best)
         # The plainest explanation stands unless another is clearly better.
-        others = [self._best(with_loop=True), *(self._best(delay=x) for x in _DELAYS)]
-        other = min(map(self._refined, others), key=lambda x: x.errors @ x.errors)
+        others = [self._refined(self._best(delay=delay)) for delay in _DELAYS]
+        # Hysteresis can only take over a part of the lag.
+        if (both := self._refined(self._best(with_loop=True))).length < best.length:
+            others.append(both)
+        other = min(others, key=lambda x: x.errors @ x.errors)
         if _gain(other.errors, best.errors) > _SIGNIFICANT:
             best = other
         loops = self._errors(trials.in_loops[:, rows], with_loop=True)
         gain = _gain(best.errors, loops[_least(loops)])
-        is_lag = gain > (-_SIGNIFICANT if width > _BEYOND_HYSTERESIS else _SIGNIFICANT)
+        is_usual = _LENGTHS[best.nearest] < _LONGEST_USUAL
+        is_wide = is_usual and self._width(best) > _BEYOND_HYSTERESIS
+        is_lag = gain > (-_SIGNIFICANT if is_wide else _SIGNIFICANT)
         is_seen = _gain(best.errors, self._errors(self.slip[None], False)[0]) > _SIGNIFICANT
         is_resolved = best.length > median(self.record.steps) / 2
-        return best if is_lag and is_seen and is_resolved else None
+        return best if is_lag and is_seen and is_resolved and self._is_visible(best) else None
+
+    def _width(self, lag: _Candidate) -> float:
+        """How far the slip lags at most, over its size."""
+        saturation = median(1 / np.abs(self.curve.B * self.curve.C))
+        size = max(min(saturation, np.abs(self.slip).max()), self.trials.size / 2)
+        return np.abs(self.slip - self.trials.lagged[lag.nearest, self.rows]).max() / size
+
+    def _is_visible(self, lag: _Candidate) -> bool:
+        return 0 < lag.nearest < len(_LENGTHS) - 1 and self._width(lag) >= _VISIBLE
 
     def _best(self, *, with_loop: bool = False, delay: float = 0.0) -> _Candidate:
         """The best of the tried lengths."""

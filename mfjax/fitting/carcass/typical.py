@@ -93,7 +93,8 @@ def stripped(tire: Tire) -> Tire:
 
 def listed(estimates: Mapping[str, float]) -> str:
     """The estimates with their units, for a message."""
-    return ", ".join(f"{k} {x:.10g} {AMOUNTS.get(k, '')}".strip() for k, x in estimates.items())
+    keys = sorted(estimates, key=lambda key: [*TABLE, key].index(key))
+    return ", ".join(f"{key} {estimates[key]:.10g} {AMOUNTS.get(key, '')}".strip() for key in keys)
 
 
 class _Values:
