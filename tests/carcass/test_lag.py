@@ -31,7 +31,7 @@ def fitted_lengths(tire, force):
 def test_a_lag_gives_the_lengths_and_the_steady_curve(name):
     force, moves, options = LAGS[name]
     result = mfjax.fit(run(moves, lagging(partial(true_length, force)), force, **options))
-    assert fitted_lengths(result.tire, force) == pytest.approx(true_length(force, LOADS), rel=0.1)
+    assert fitted_lengths(result.tire, force) == pytest.approx(true_length(force, LOADS), rel=0.03)
     assert f"relaxation of {force.capitalize()}" in result.carcass
     figure = "cornering_stiffness" if force == "fy" else "slip_stiffness"
     own, true = (getattr(tire.properties(LOADS), figure) for tire in (result.tire, TRUTH))
