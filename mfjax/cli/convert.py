@@ -12,6 +12,7 @@ from mfjax.files import blaming
 from mfjax.fitting import summary
 from mfjax.fitting.carcass import typical
 from mfjax.measurements.units import amount
+from mfjax.models.quantities import RANGES
 from mfjax.tirefiles import require_saveable, tir_syntax
 
 _QUANTITIES = {"m": "loaded_radius", "N": "fz", "Pa": "pressure"}
@@ -84,7 +85,8 @@ def _value(key: str, text: str) -> float | str:
     """A number in SI, an amount with its unit, or else text."""
     if (number := tir_syntax.number(text)) is not None:
         return number
-    if quantity := _QUANTITIES.get(typical.AMOUNTS.get(key, "")):
+    ranged = next((name for name, keys in RANGES.items() if key in keys), None)
+    if quantity := ranged or _QUANTITIES.get(typical.AMOUNTS.get(key, "")):
         with blaming(key):
             return amount(quantity, text)
     return text.strip("'\"")

@@ -14,6 +14,7 @@ from mfjax.fitting.carcass import relaxation, typical
 from mfjax.fitting.choices import require_bounds
 from mfjax.fitting.fit import run
 from mfjax.fitting.planning.task import Task
+from mfjax.fitting.quality import ranges_of_use
 from mfjax.fitting.quality.scores import scores
 from mfjax.fitting.recipes import recipe_for
 from mfjax.fitting.recipes.recipe import Recipe
@@ -168,7 +169,7 @@ def _with_the_rest_of(old: Tire, new: Tire, spans: Mapping[str, tuple[float, flo
         # Curves were drawn beyond a test of one side, and through borrowed slips.
         if (own := stated.tested(old, name)) and (drawn := stated.stated(new, keys)):
             carried |= dict(zip(keys, np.clip(drawn, *own), strict=True))
-    new = new.replace(**carried)
+    new = ranges_of_use.within_those_of(old, new.replace(**carried))
     if stated.nominal_pressure(old) and not stated.nominal_pressure(new):
         new = new.replace(**_spring_at_its_pressure(old, table))
     new.info.update({k: old.info[k] for k in ("name", "rim", "borrowed") if k in old.info})

@@ -17,6 +17,8 @@ def dimensions(size: str) -> dict[str, float]:
     if not isinstance(size, str) or not (given := mentioned(size)):
         raise InputError(
             f"{repr(size)[:60]} is not a tire size; write it as 205/55R16, 16x7.5-10 or 245/640R18"
+            ". A size without its height, such as 11R22.5, does not give a radius: state the "
+            "radius, width and rim radius instead"
         )
     return given
 
@@ -28,17 +30,17 @@ def mentioned(text: str) -> dict[str, float]:
         return {}
     (first, second, rim), inch = sizes.pop(), SIZES["in"]
     rim *= inch
-    if first >= 60 and second <= 110:  # width in mm and aspect ratio in percent
+    if second <= 110 and (
+        first >= 60 or (first >= 45 and second >= 60)
+    ):  # width in mm and aspect ratio in percent
         width = first / 1e3
         diameter = rim + 2 * width * second / 100
     elif first >= 60:  # a racing tire's width and diameter in mm
         width, diameter = first / 1e3, second / 1e3
-    elif first * inch <= rim or second >= 40:  # the same in cm, or the width in inches first
-        width, diameter = (
-            (first / 100, second / 100) if second >= 40 else (first * inch, second * inch)
-        )
-    else:
-        width, diameter = second * inch, first * inch
+    elif second >= 40:  # the same in cm
+        width, diameter = first / 100, second / 100
+    else:  # in inches, in either order
+        width, diameter = min(first, second) * inch, max(first, second) * inch
     if not (rim > 0 and width > 0 and 0.15 <= (aspect := (diameter - rim) / 2 / width) <= 1.6):
         return {}
     values = diameter / 2, width, aspect, rim / 2

@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from mfjax import files
+from mfjax.errors import remark
 from mfjax.measurements import units
 from mfjax.measurements.container import Measurements
+from mfjax.measurements.radii import SPRING_ROWS
 
 _UNITLESS = {"kappa": "kappa [-]", "sweep": "sweep", "weight": "weight"}
 
@@ -18,3 +20,8 @@ def write_csv(data: Measurements, path: Path) -> None:
         table["sweep"] = table["sweep"].astype(int)
     table = table.rename(columns=lambda name: _UNITLESS.get(name, f"{name} [{units.SI[name]}]"))
     files.write_atomically(path, table.to_csv(index=False, lineterminator="\n").encode())
+    if SPRING_ROWS in data.info:
+        remark(
+            "the table lacks the rows of spring-rate and vertical tests; fit the original files "
+            "to use them"
+        )

@@ -38,7 +38,7 @@ def borrow(tire: Tire, donor: Tire) -> Tire:
         raise InputError("the other tire has no Fx to lend")
     if "fy" not in tire.channels or ("fx" in tire.channels and "borrowed" not in tire.info):
         raise InputError("this tire has an Fx of its own, so it borrows none")
-    name = donor.info.get("name") or donor.info.get("source", "another tire")
+    name = donor.info.get("name") or f"another tire ({donor.info.get('source', 'unnamed')})"
     if donor.model not in VERSIONS:
         donor = convert(donor, "mf61").tire
     defaults = {key: TABLE[key].default for key in _REPLACED}

@@ -11,6 +11,7 @@ from mfjax.fitting.planning.options import Options
 from mfjax.models import estimated, ranges, registry
 from mfjax.models.estimated import OTHER_KEYS
 from mfjax.models.mf.coefficients import VERSIONS
+from mfjax.models.quantities import ALL_RANGES
 from mfjax.models.tire import Tire, require_side, require_single
 from mfjax.simulators import rescaling
 from mfjax.tirefiles import records
@@ -45,7 +46,25 @@ def edit(tire: Tire, /, *, size: str | None = None, side: str | None = None, **k
     for name, value in keys.items():
         edited = _with_key(edited, name.upper(), value)
     records.coefficients_of(edited)
-    return edited
+    named = {name.upper().rpartition(".")[2] for name in keys}
+    return _consistent(tire, edited, named)
+
+
+def _consistent(old: Tire, new: Tire, named: set[str]) -> Tire:
+    """The edited tire, with what must follow the `named` keys. It refuses what cannot be."""
+    if "UNLOADED_RADIUS" in named and estimated.of(new):
+        new = typical.completed(typical.stripped(new))
+    if named & {"UNLOADED_RADIUS", "RIM_RADIUS"}:
+        dimensions.require_room(float(new.RIM_RADIUS), float(new.UNLOADED_RADIUS))
+    for low, high in (pair for pair in ALL_RANGES if named & set(pair)):
+        if getattr(new, low) > getattr(new, high):
+            raise InputError(f"{low} = {getattr(new, low):g} would be above {high}")
+    if new.model in VERSIONS and new.Q_FZ2 and "Q_FZ2" not in {*named, *estimated.of(new)}:
+        before, after = (x.VERTICAL_STIFFNESS * x.UNLOADED_RADIUS / x.FNOMIN for x in (old, new))
+        if before and after != before:
+            new = new.replace(Q_FZ2=new.Q_FZ2 * (after / before) ** 2)
+            remark(f"Q_FZ2 is now {new.Q_FZ2:.3g}, so that the spring stiffens as much as it did")
+    return new
 
 
 def _with_size(tire: Tire, size: str) -> Tire:

@@ -33,10 +33,10 @@ class Form(NamedTuple):
 
 def of(tire: Tire, target: str, pressure: float | None) -> Form:
     program, conversion = PROGRAMS[target], None
-    tire = tire.replace() if pressure is None else _inflated(tire, pressure)
-    if ranges_of_use.is_fitted(tire) and not ranges.stated(tire, TESTED["fz"]):
-        # In a file of release 0.1, the range keys hold the tested ranges.
+    if ranges_of_use.are_only_tested(tire):
         tire = ranges_of_use.renewed(tire)
+    if pressure is not None:
+        tire = _inflated(tire, pressure)
     if tire.model not in program.models or tire.combining != OWN:
         conversion = _converted(tire, program)
         tire = conversion.tire
@@ -47,9 +47,12 @@ def of(tire: Tire, target: str, pressure: float | None) -> Form:
 def _inflated(tire: Tire, pressure: float) -> Tire:
     if not isinstance(pressure, int | float) or not 5e3 <= pressure <= 5e6:
         raise InputError(f"the pressure is in pascals, from 5e3 to 5e6: not {pressure!r}")
-    tested = ranges.tested(tire, "pressure")
+    tested, in_use = ranges.tested(tire, "pressure"), ranges.stated(tire, RANGES["pressure"])
     if not ranges.nominal_pressure(tire):
         remark("this tire has no pressure terms, so the pressure changes no force")
+    elif in_use and not in_use[0] <= pressure <= in_use[1]:
+        span = shown("pressure", *in_use).replace(", ", " to ")
+        raise InputError(f"PRESMIN and PRESMAX say that this tire may be used only from {span}")
     elif tested and not tested[0] <= pressure <= tested[1]:
         span = shown("pressure", *tested).replace(", ", " to ")
         remark(

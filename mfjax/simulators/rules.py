@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from mfjax.analysis.checks.findings import Finding
 from mfjax.errors import first_few
+from mfjax.fitting.carcass import dimensions, typical
 from mfjax.measurements.units import shown
 from mfjax.models import ranges
 from mfjax.models.combining import OWN
@@ -50,6 +51,7 @@ def findings(text: str, tire: Tire, target: str) -> list[Finding]:
     file, program = _File(text, tir_syntax.parse(text), tire), PROGRAMS[target]
     found = [*_of_any(file, program)]
     if tire.model in VERSIONS:
+        found += _of_the_wheel(tire)
         found += _RULES[target](file)
     return sorted(found, key=lambda finding: finding.severity != "error")
 
@@ -80,11 +82,28 @@ def _of_any(file: _File, program: Program) -> Iterator[Finding]:
         yield from _of_ranges(tire, title)
 
 
+def _of_the_wheel(tire: Tire) -> Iterator[Finding]:
+    radius, stiffness = float(tire.UNLOADED_RADIUS), float(tire.VERTICAL_STIFFNESS)
+    if tire.Q_RE0 <= 0:
+        yield _error("Q_RE0 multiplies the free radius, and must be above zero")
+    if not dimensions.has_room(float(tire.RIM_RADIUS), radius):
+        yield _error("RIM_RADIUS leaves no room for the tire within UNLOADED_RADIUS")
+    if radius * stiffness and not typical.spring_is_real(
+        stiffness, tire.Q_FZ2, radius, tire.FNOMIN
+    ):
+        yield _error(
+            "Q_FZ2 is too large for this VERTICAL_STIFFNESS, so the spring has no solution"
+        )
+
+
 def _of_ranges(tire: Tire, title: str) -> Iterator[Finding]:
     def clamp(name: str) -> str:
         span = shown(name, *(getattr(tire, key) for key in RANGES[name])).replace(", ", " to ")
         return f"{title} holds {name} within {' and '.join(RANGES[name])}, {span}, so "
 
+    pressures = ranges.nominal_pressure(tire) and ranges.stated(tire, RANGES["pressure"])
+    if pressures and not pressures[0] <= (tire.INFLPRES or tire.NOMPRES) <= pressures[1]:
+        yield _warning(clamp("pressure") + "it does not use INFLPRES")
     for force in (name for name in _LEAST_SLIPS if name in tire.channels):
         low, high = ranges.stated(tire, RANGES[name := SLIP_OF[force]]) or (-9, 9)
         if low == high or is_one_sided(low, high):

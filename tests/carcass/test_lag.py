@@ -17,6 +17,8 @@ LAGS = {
     "fast sweeps": ("fy", [triangle(12, 30)], {}),
     "sweeps at two rates": ("fy", [SLOW, triangle(12, 16)], {}),
     "sines": ("fy", [SLOW, sine(2, 1.0)], {"speed": 16.7, "noise": 0.01}),
+    "slow sweeps at two rates": ("fy", [triangle(12, 2), triangle(12, 8)], {"noise": 0.002}),
+    "a small sine beside a sweep": ("fy", [SLOW, sine(1, 1.0, 10)], {"noise": 0.002}),
     "steps": ("fy", [steps(0, 1, 0, -2, 4, -6, 9, -12, 0)], {"speed": 5.0}),
     "steering at rest": ("fy", [steps(a, dwell=3) for a in (1, -1, 4, -4, 8)], {"speed": 0.9}),
     "steps of slip ratio": ("fx", [steps(0, 1, 0, -2, 3, -6, 9, -12, 0)], {"speed": 5.0}),
@@ -70,6 +72,30 @@ def test_hysteresis_gives_no_length(follow, moves):
     result = mfjax.fit(run(moves, follow))
     assert "LATERAL_STIFFNESS" in result.tire.info["estimated"]
     assert "relaxation of Fy" not in result.carcass
+
+
+def with_dahl(slip, step, fz):
+    seen, state, last = np.empty(len(slip)), 0.0, 0.0
+    for i, x in enumerate(slip):
+        seen[i] = state = x + (state - x) * np.exp(-abs(x - last) / np.radians(0.7))
+        last = x
+    return seen
+
+
+def test_smooth_hysteresis_is_no_lag_and_a_loop_that_could_be_either_is_remarked_on():
+    for moves in ([SLOW], [SLOW, triangle(12, 30)]):
+        assert "relaxation of Fy" not in mfjax.fit(run(moves, with_dahl)).carcass
+    assert any(
+        "taken for relaxation" in x for x in mfjax.fit(run([triangle(12, 30)], with_dahl)).remarks
+    )
+
+
+def test_a_coarse_clock_still_shows_the_lag():
+    data = run([SLOW, sine(2, 1.5)], lagging(partial(true_length, "fy")))
+    data.time[:] = np.floor(data.time * 25 + 1e-6) / 25
+    assert fitted_lengths(mfjax.fit(data).tire, "fy") == pytest.approx(
+        true_length("fy", LOADS), 0.05
+    )
 
 
 def test_the_doubling_scans_equal_plain_loops():

@@ -37,6 +37,8 @@ def test_the_command_sets_any_key_and_no_other(command, fitted, tmp_path):
         ({"VERTICAL_DAMPING": "much"}, "finite number"),
         ({"WIDTH": -0.2}, "negative"),
         ({"FNOMIN": 0}, "positive"),
+        ({"UNLOADED_RADIUS": 0.2}, "does not go into"),
+        ({"FZMAX": 10}, "above FZMAX"),
         ({"FITTYP": 62}, "mfjax convert"),
         ({"side": "front"}, "left, right"),
     ],
@@ -51,6 +53,13 @@ def test_replace_points_to_edit_and_a_reference_value_is_remarked_on():
         mfjax.example_tire().replace(VERTICAL_DAMPING=200)
     with remarked("relative to FNOMIN"):
         mfjax.edit(mfjax.example_tire(), FNOMIN=3000)
+
+
+def test_a_softer_spring_stays_a_spring():
+    with remarked("Q_FZ2 is now"):
+        tire = mfjax.edit(mfjax.example_tire(), VERTICAL_STIFFNESS=80e3)
+    radii = properties_on_host(tire, Inputs(np.array([3999.0, 4001.0])), "capped").loaded_radius
+    assert -2 / np.diff(radii) == pytest.approx(80e3, rel=1e-4)
 
 
 def test_a_size_replaces_estimates_and_keeps_a_true_radius(fitted):

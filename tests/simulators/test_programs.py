@@ -43,6 +43,7 @@ def test_chrono_gets_the_tire_at_the_stated_pressure(command, tmp_path):
     seen, model = as_chrono(tmp_path / "out.tir")
     assert (model["FE_METHOD"], model["USE_MODE"]) == ("'NO'", "4")
     assert entries(tmp_path / "out.tir")["VERTICAL"]["VERTICAL_DAMPING"] == "120"
+    assert seen.FZMAX <= truth.FZMAX and seen.CAMMAX <= truth.CAMMAX
     inflated = truth.replace(INFLPRES=260e3)
     own, true = (on_host(tire, POINTS, "capped") for tire in (seen, inflated))
     for force in ("fx", "fy"):
@@ -102,6 +103,7 @@ def test_other_peoples_files_keep_their_forces_in_each_form(target, tmp_path):
         own, true = (vars(on_host(x, at, "capped")) for x in (mfjax.load(path), tire))
         for channel in CHANNELS:
             np.testing.assert_allclose(own[channel], true[channel], 1e-5, 1e-3, err_msg=name)
+        assert properties_on_host(mfjax.load(path), at, "capped").loaded_radius.min() > 0.1, name
         if target == "adams":
             model = entries(path)["MODEL"]
             assert model["PROPERTY_FILE_FORMAT"] == "'PAC2002'" and 10 < int(model["USE_MODE"]) < 30
@@ -137,6 +139,7 @@ def test_a_filled_range_claims_no_test(tmp_path):
         ("t.tir", {"target": "carsim"}, "choose from chrono"),
         ("t.json", {"target": "adams"}, "takes a .tir"),
         ("t.tir", {"pressure": 2e5}, "--for"),
+        ("t.tir", {"target": "chrono", "pressure": 4e5}, "only from 170 to 280 kPa"),
         ("t.tir", {"target": "mfeval", "pressure": 2.2}, "in pascals"),
     ],
 )

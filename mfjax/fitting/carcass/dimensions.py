@@ -31,9 +31,17 @@ def of(options: Options, info: Mapping[str, Any], radius: float) -> tuple[dict[s
         if not options.size:
             size, said = {}, said + ", so the size in its files is ignored"
     values = size | stated | ({"UNLOADED_RADIUS": radius} if radius else {})
-    if values.get("RIM_RADIUS", 0) >= values.get("UNLOADED_RADIUS", float("inf")):
-        raise InputError(
-            f"a rim of radius {values['RIM_RADIUS']:g} m does not go into a tire of radius "
-            f"{values['UNLOADED_RADIUS']:.3g} m"
-        )
+    require_room(values.get("RIM_RADIUS", 0.0), values.get("UNLOADED_RADIUS", 0.0))
     return values, said
+
+
+def has_room(rim_radius: float, radius: float) -> bool:
+    """Whether the rim stays off the road under load. A zero is an unknown radius."""
+    return not radius or rim_radius < 0.95 * radius
+
+
+def require_room(rim_radius: float, radius: float) -> None:
+    if not has_room(rim_radius, radius):
+        raise InputError(
+            f"a rim of radius {rim_radius:.3g} m does not go into a tire of radius {radius:.3g} m"
+        )

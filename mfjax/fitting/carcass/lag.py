@@ -27,10 +27,11 @@ _LENGTHS = np.geomspace(0.08, 12, 19)
 _WIDTHS = np.geomspace(0.01, 1, 10)
 """The half widths of hysteresis that are tried, over the size of the slip."""
 _DELAYS = -1.0, -0.5, 0.5, 1.0
-_VISIBLE, _BEYOND_HYSTERESIS = 0.1, 0.15
+_VISIBLE, _BEYOND_HYSTERESIS = 0.04, 0.15
 """How far the slip must lag, over its size: to count at all, and to count by its width alone."""
-_LONGEST_USUAL = 3.0
+_LONGEST_USUAL = 2.5
 """A length beyond this many radii never counts by its width alone."""
+_LAG, _WIDE = "better than hysteresis", "as good, and wider than hysteresis usually is"
 _SIGNIFICANT = 25.0
 """The gain in χ² by which one explanation is better than another."""
 _PURE = 0.3
@@ -51,18 +52,28 @@ class _Trials:
     """(lengths, rows)."""
 
     @cached_property
+    def _play(self) -> float:
+        return max(3 * median(np.abs(np.diff(self.slip, 2))) / 1.65, _WIDTHS[0] * self.size / 2)
+
+    @cached_property
     def direction(self) -> np.ndarray:
-        """From -1 to 1: which way the slip last moved."""
-        noise = median(np.abs(np.diff(self.slip, 2))) / 1.65
-        play = max(3 * noise, _WIDTHS[0] * self.size / 2)
-        return (self.slip - self.record.with_play(self.slip, play)) / play
+        """From -1 to 1: which way the slip last moved, beyond its noise."""
+        return (self.slip - self.record.with_play(self.slip, self._play)) / self._play
 
     @cached_property
     def in_loops(self) -> np.ndarray:
-        """(kinds of hysteresis, rows). Each width has one that sticks and one that jumps."""
-        widths = _WIDTHS * self.size
-        sticking = [self.record.with_play(self.slip, width) for width in widths]
-        return np.array(sticking + [self.slip - x * self.direction for x in (0, *widths)])
+        """(kinds, widths, rows). At a reversal, hysteresis may jump, stick, or yield smoothly."""
+        widths, starts = _WIDTHS * self.size, self.record.starts
+        travel = np.abs(np.diff(self.slip - self._play * self.direction, prepend=0))
+        # Dahl's is a lag over the slip's own travel, in place of the distance.
+        travel = Record(np.where(np.isinf(self.record.steps), np.inf, travel + 1e-3 * self._play))
+        return np.array(
+            [
+                [self.slip - width * self.direction for width in widths],
+                [self.record.with_play(self.slip, width) for width in widths],
+                [travel.lagged(self.slip, width, self.slip[starts]) for width in widths],
+            ]
+        )
 
 
 class _Candidate(NamedTuple):
@@ -81,6 +92,8 @@ class _Level(NamedTuple):
     pace: float
     """How far the slip would lag at a usual length."""
     lag: _Candidate | None
+    """The lag, unless hysteresis explains the force better."""
+    verdict: str
 
 
 def find(tire: Tire, data: Measurements, radius: float) -> tuple[Lag, ...]:
@@ -100,16 +113,19 @@ def _of_force(
     is_pure &= (np.bincount(sweep, is_pure) > 0.5 * np.bincount(sweep))[sweep]
     pure = data[is_pure & np.isfinite(getattr(data, force))]
     tested = list(_by_level(tire, pure, force, radius)) if len(pure) >= _FEWEST_ROWS else []
-    if not (found := [level for level in tested if level.lag]):
+    if not (proven := [level for level in tested if level.verdict in (_LAG, _WIDE)]):
         return None
     # A tire that lags does so at every level that is tested as fast.
-    fast = sum(level.pace >= 0.7 * min(x.pace for x in found) for level in tested)
-    if 2 * len(found) <= fast:
+    fast = sum(level.pace >= 0.7 * min(x.pace for x in proven) for level in tested)
+    if 2 * len(proven) <= fast:
         return None
-    rows = [(*x.conditions, x.lag.length, x.lag.delay) for x in found if x.lag]
+    rows = [(*x.conditions, x.lag.length, x.lag.delay) for x in tested if x.lag]
     fz, pressures, gamma, lengths, delays = np.array(rows).T
     first = _first_slips(tire, data[record.starts], force)
-    return Lag(force, fz, pressures, gamma, lengths, delays.mean(), record.starts, first)
+    is_certain = 2 * sum(level.verdict == _LAG for level in proven) > len(proven)
+    return Lag(
+        force, fz, pressures, gamma, lengths, delays.mean(), is_certain, record.starts, first
+    )
 
 
 def _by_level(tire: Tire, data: Measurements, force: str, radius: float) -> Iterator[_Level]:
@@ -126,8 +142,8 @@ def _by_level(tire: Tire, data: Measurements, force: str, radius: float) -> Iter
         behind = np.abs(slip[rows] - lagged[len(lengths) // 2, rows])
         moving = rows[behind >= 0.1 * behind.max()]
         rows = np.union1d(stratified(moving, 2 * count // 3), stratified(rows, count // 3))
-        lag = _Comparison(_curve(tire, data[rows], force), measured[rows], trials, rows).lag()
-        yield _Level((load, pressure, median(data.gamma[rows])), behind.max(), lag)
+        comparison = _Comparison(_curve(tire, data[rows], force), measured[rows], trials, rows)
+        yield _Level((load, pressure, median(data.gamma[rows])), behind.max(), *comparison.lag())
 
 
 def _saturation_slip(tire: Tire, force: str) -> float:
@@ -182,29 +198,37 @@ class _Comparison:
         self.curve, self.force, self.trials, self.rows = curve, force, trials, rows
         self.slip, self.record = trials.slip[rows], Record(trials.record.steps[rows])
 
-    def lag(self) -> _Candidate | None:
-        """The lag that these rows show, if they show one."""
-        trials, rows = self.trials, self.rows
-        best = self._best()
-        if not self._is_visible(best):
-            return None
+    def lag(self) -> tuple[_Candidate | None, str]:
+        """The lag that suits these rows, if any does, and whether they prove it."""
+        if not self._is_visible(best := self._best()):
+            return None, ""
         best = self._refined(best)
-        # The plainest explanation stands unless another is clearly better.
-        others = [self._refined(self._best(delay=delay)) for delay in _DELAYS]
+        behind = np.abs(self.slip - self.trials.lagged[best.nearest, self.rows]).max()
+        has_steps = np.abs(np.gradient(np.gradient(self.trials.slip))[self.rows]).max() > behind / 8
+        others = [self._refined(self._best(delay=delay)) for delay in _DELAYS * has_steps.item()]
         # Hysteresis can only take over a part of the lag.
         if (both := self._refined(self._best(with_loop=True))).length < best.length:
             others.append(both)
-        other = min(others, key=lambda x: x.errors @ x.errors)
+        # The plainest explanation stands unless another is clearly better.
+        other = min(others, key=lambda x: x.errors @ x.errors, default=best)
         if _gain(other.errors, best.errors) > _SIGNIFICANT:
             best = other
-        loops = self._errors(trials.in_loops[:, rows], with_loop=True)
-        gain = _gain(best.errors, loops[_least(loops)])
-        is_usual = _LENGTHS[best.nearest] < _LONGEST_USUAL
-        is_wide = is_usual and self._width(best) > _BEYOND_HYSTERESIS
-        is_lag = gain > (-_SIGNIFICANT if is_wide else _SIGNIFICANT)
+        gain = _gain(best.errors, self._hysteresis())
         is_seen = _gain(best.errors, self._errors(self.slip[None], False)[0]) > _SIGNIFICANT
         is_resolved = best.length > median(self.record.steps) / 2
-        return best if is_lag and is_seen and is_resolved and self._is_visible(best) else None
+        if not (is_seen and is_resolved and self._is_visible(best) and gain > -_SIGNIFICANT):
+            return None, ""
+        is_usual = best.length < _LONGEST_USUAL * self.trials.lengths[0] / _LENGTHS[0]
+        is_wide = is_usual and self._width(best) > _BEYOND_HYSTERESIS
+        return best, _LAG if gain > _SIGNIFICANT else _WIDE if is_wide else ""
+
+    def _hysteresis(self) -> np.ndarray:
+        """The errors of the best hysteresis of any kind."""
+        slips = self.trials.in_loops[..., self.rows]
+        errors = self._errors(slips.reshape(-1, len(self.rows)), with_loop=True)
+        kind, width = divmod(_least(errors), len(_WIDTHS))
+        errors = self._errors(_between(slips[kind], width)[1], with_loop=True)
+        return errors[_least(errors)]
 
     def _width(self, lag: _Candidate) -> float:
         """How far the slip lags at most, over its size."""
@@ -226,11 +250,9 @@ class _Comparison:
 
     def _refined(self, near: _Candidate) -> _Candidate:
         """The best length between the neighbours of this one."""
-        tried, index = self.trials.lengths, min(max(near.nearest, 1), len(_LENGTHS) - 2)
-        t = np.linspace(-1, 1, 29)[:, None]
-        low, middle, high = self.trials.lagged[index - 1 : index + 2, self.rows]
-        lagged = middle + t * (high - low) / 2 + t * t * ((high + low) / 2 - middle)
-        lengths = tried[index] * (tried[1] / tried[0]) ** t
+        places, lagged = _between(self.trials.lagged[:, self.rows], near.nearest)
+        tried = self.trials.lengths
+        lengths = tried[0] * (tried[1] / tried[0]) ** places
         errors = self._errors(
             self.record.delayed(self.slip, lagged, lengths, near.delay), near.with_loop
         )
@@ -248,6 +270,13 @@ class _Comparison:
         normal = design.mT @ design + 1e-6 * np.eye(len(free))
         miss = (self.force - steady)[..., None]
         return (miss - design @ np.linalg.solve(normal, design.mT @ miss))[..., 0]
+
+
+def _between(slips: np.ndarray, index: int) -> tuple[np.ndarray, np.ndarray]:
+    """Fine steps from the neighbour below this trial to the one above: their places and slips."""
+    index, t = min(max(index, 1), len(slips) - 2), np.linspace(-1, 1, 29)[:, None]
+    low, middle, high = slips[index - 1 : index + 2]
+    return index + t, middle + t * (high - low) / 2 + t * t * ((high + low) / 2 - middle)
 
 
 def _least(errors: np.ndarray) -> int:

@@ -26,6 +26,8 @@ class Record:
         if not (usual := sweeps.time_step(data.columns())):
             return None
         dt = np.diff(data.time)
+        if np.mean(dt == 0) > 0.1:  # The clock ticks more slowly than the rows come.
+            dt = np.where((dt >= 0) & (dt < 1.5 * np.median(dt[dt > 0])), usual, dt)
         joined = (dt > 0) & (dt < _LONGEST_GAP * usual)
         steps = np.where(joined, dt * (data.vx[1:] + data.vx[:-1]) / 2, np.inf)
         return cls(np.append(np.inf, steps)) if joined.mean() > 0.8 else None
@@ -81,6 +83,8 @@ class Lag:
     lengths: np.ndarray
     delay: float
     """As in `Record.delayed`."""
+    is_certain: bool
+    """False if an unusually wide hysteresis would explain the data as well."""
     starts: np.ndarray
     first: np.ndarray
     """The rows at which a record begins, and the lagged slip there."""

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from mfjax.errors import keyword
 from mfjax.fitting.carcass import typical
 from mfjax.fitting.carcass.small_fit import Term, solve
 from mfjax.measurements import radii
@@ -26,6 +27,8 @@ _LEAST_SPAN = 0.25
 """The loads must differ by this share of the heaviest to show a stiffness."""
 _AGREEING = 0.015
 """Two runs agree if their radii differ by less than this share."""
+_LARGEST = 8.0
+"""No radius is this many times the typical one for its load."""
 _DEFLECTIONS = 0.005, 0.3
 """No tire's deflection at its nominal load lies outside these shares of its radius."""
 _ROLLING = {
@@ -54,6 +57,10 @@ def fit(data: Measurements, model: str, known: Mapping[str, float]) -> Spring:
     main, others = _straight_rows(data, nominal)
     if not len(main["fz"]):
         return Spring()
+    size = np.nanmedian([main[name] for name in RADII])
+    if size > _LARGEST * typical.radius_for(nominal.load):
+        text = f"a radius of {size:.3g} m is no tire's at these loads, and is left out; see "
+        return Spring(remarks=(text + keyword("units", {"loaded_radius": "cm"}),))
     spring = _Fit(nominal)
     if _spans_loads(loaded := _measuring(main, "loaded_radius")):
         spring.fit_loaded(loaded)
@@ -276,5 +283,7 @@ def _spans_loads(rows: Rows) -> bool:
 
 
 def _closeness(kind: str, errors: np.ndarray) -> str:
-    rms = np.sqrt(np.mean(errors**2))
-    return f"the {kind} radius is within {rms * 1e3:.2f} mm RMS on {len(errors):,} straight rows"
+    wild = np.abs(errors) > max(15 * median(np.abs(errors)), 2e-3)
+    rms, count = np.sqrt(np.mean(errors[~wild] ** 2)), np.count_nonzero(wild)
+    text = f"the {kind} radius is within {rms * 1e3:.2f} mm RMS on {len(errors):,} straight rows"
+    return text + f", {count:,} wild ones apart" * bool(count)

@@ -30,7 +30,7 @@ _UNITS = {
     "N/m": "VERTICAL_STIFFNESS LONGITUDINAL_STIFFNESS LATERAL_STIFFNESS",
     "N·s/m": "VERTICAL_DAMPING",
     "Pa": "NOMPRES INFLPRES PRESMIN PRESMAX",
-    "N": "FZMIN FZMAX",
+    "N": "FNOMIN FZMIN FZMAX",
 }
 AMOUNTS = {key: unit for unit, keys in _UNITS.items() for key in keys.split()}
 """The keys that hold a size, each with its unit."""
@@ -44,6 +44,11 @@ def vertical_stiffness(load: float, radius: float) -> float:
     return load / (DEFLECTION * radius)
 
 
+def spring_is_real(stiffness: float, Q_FZ2: float, radius: float, load: float) -> bool:
+    """Whether the spring's linear term, a root, exists. Other programs do not guard it."""
+    return (stiffness * radius / load) ** 2 > 4 * Q_FZ2
+
+
 def completed(tire: Tire) -> Tire:
     """The tire with an estimate for each value that simulators need and it lacks.
 
@@ -55,6 +60,9 @@ def completed(tire: Tire) -> Tire:
     _add_dimensions(values)
     load, radius = values["FNOMIN"], values["UNLOADED_RADIUS"]
     stiffness = values.fill("VERTICAL_STIFFNESS", vertical_stiffness(load, radius))
+    values.fill("Q_RE0", 1.0)
+    if not spring_is_real(stiffness, values["Q_FZ2"], radius, load):
+        values.filled["Q_FZ2"] = _LEAST_Q_FZ2
     if not any(values[key] for key in ROLLING):
         for key, value in ROLLING.items():
             values.fill(key, value)
@@ -94,7 +102,10 @@ def stripped(tire: Tire) -> Tire:
 def listed(estimates: Mapping[str, float]) -> str:
     """The estimates with their units, for a message."""
     keys = sorted(estimates, key=lambda key: [*TABLE, key].index(key))
-    return ", ".join(f"{key} {estimates[key]:.10g} {AMOUNTS.get(key, '')}".strip() for key in keys)
+    return ", ".join(
+        f"{key} {float(f'{estimates[key]:.4g}'):.10g} {AMOUNTS.get(key, '')}".strip()
+        for key in keys
+    )
 
 
 class _Values:

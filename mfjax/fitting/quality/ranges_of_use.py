@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from mfjax.models import evaluation, ranges
-from mfjax.models.quantities import RANGES, SLOPE, TESTED, Inputs
+from mfjax.models.mf.coefficients import VERSIONS
+from mfjax.models.quantities import HELD_CONDITIONS, RANGES, SLOPE, TESTED, Inputs
 from mfjax.models.tire import Tire
 
 _SLIPS = {"kappa": 1.5, "alpha": 1.57}
@@ -35,6 +36,25 @@ def widened(tire: Tire, tested: dict[str, tuple[float, float]]) -> Tire:
 def is_fitted(tire: Tire) -> bool:
     """Whether mfjax fitted the tire, so that its tested ranges are those of data."""
     return str(tire.info.get("source", "")).startswith(("fitted by mfjax", "converted by mfjax"))
+
+
+def are_only_tested(tire: Tire) -> bool:
+    """Whether the range keys hold the tested ranges, as in a tire that release 0.1 fitted."""
+    return is_fitted(tire) and not ranges.stated(tire, TESTED["fz"])
+
+
+def within_those_of(source: Tire, tire: Tire) -> Tire:
+    """The tire, which claims no more load, camber or pressure than the MF tire it was made from."""
+    if source.model not in VERSIONS or are_only_tested(source):
+        return tire
+    keys: dict[str, float] = {}
+    for name in HELD_CONDITIONS:
+        limit, own = (ranges.stated(x, RANGES[name]) for x in (source, tire))
+        if limit and own and limit[0] < limit[1]:
+            reach = max(map(abs, limit))
+            low = {"fz": 0.0, "gamma": -reach}.get(name, limit[0])
+            keys |= dict(zip(RANGES[name], np.clip(own, low, reach), strict=True))
+    return tire.replace(**keys)
 
 
 def renewed(tire: Tire) -> Tire:

@@ -31,6 +31,11 @@ def on_the_plan(recipe: Recipe, setup: Setup, state: State) -> Iterator[str]:
         column, word = getattr(data, name), "camber" if name == "gamma" else name
         if column is not None and len(levels(name, column).values) > 1:
             yield f"{recipe.model} has no {word} terms, so all {word}s were fitted as one"
+    for lag in (lag for lag in setup.task.lags if not lag.is_certain):
+        yield (
+            f"the loop in {lag.force.capitalize()} is taken for relaxation, as it is wider than "
+            "hysteresis usually is; only steps, or sweeps at a second rate, could prove that"
+        )
     yield from recipe.closing_remarks(setup, state)
     if names := state.at_bound():
         yield "these ended on a bound, which " + keyword("bounds") + f" can move: {' '.join(names)}"
