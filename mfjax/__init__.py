@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from mfjax.analysis.checks.check import check
     from mfjax.analysis.checks.findings import Finding
     from mfjax.analysis.peaks import Peak, peak
+    from mfjax.analysis.tread import tread_temperature
     from mfjax.errors import InputError, Remark
     from mfjax.fitting.conversion import convert
     from mfjax.fitting.curves.fit import CurveFits, fit_curves
@@ -69,6 +70,7 @@ __all__ = [
     "save",
     "sensitivity",
     "stack",
+    "tread_temperature",
     "validate",
     "vehicle",
 ]
@@ -79,6 +81,7 @@ _NAMES_IN = {
     "analysis.checks.check": "check",
     "analysis.checks.findings": "Finding",
     "analysis.peaks": "Peak peak",
+    "analysis.tread": "tread_temperature",
     "errors": "InputError Remark",
     "fitting.conversion": "convert",
     "fitting.curves.fit": "CurveFits fit_curves",

@@ -42,3 +42,7 @@ SIZES = {
     "lb": constants.pound,
     "slug": constants.slug,
 }
+SIZES |= {"K": 1.0, "°C": 1.0, "°F": constants.degree_Fahrenheit}
+
+ZEROS = {"°C": constants.zero_Celsius, "°F": constants.zero_Celsius - 32 * SIZES["°F"]}
+"""Where a scale's zero lies in SI, if not at zero."""

@@ -17,8 +17,8 @@ from mfjax.models import evaluation, point, ranges, registry
 from mfjax.models.arguments import as_argument
 from mfjax.models.backend.maths import JAX, Value
 from mfjax.models.interface import Mode, Structure, require_mode
-from mfjax.models.quantities import RANGES, SLIP_OF, Inputs
-from mfjax.models.tire import Tire
+from mfjax.models.quantities import SLIP_OF, TESTED, Inputs
+from mfjax.models.tire import Tire, with_temperature
 
 EDGES = {"fx": 1.0, "fy": math.radians(60)}
 
@@ -60,6 +60,7 @@ def peak(
     vx: ArrayLike | None = None,
     mu_scale: ArrayLike = 1.0,
     stiffness_scale: ArrayLike = 1.0,
+    temperature: ArrayLike | None = None,
     mode: Mode = "capped",
 ) -> Peak:
     """The highest point of a force along its own slip, shifts and combined slip included.
@@ -84,6 +85,7 @@ def peak(
         )
     slips = (0.0 if slip is None else slip for slip in (kappa, alpha))
     inputs = Inputs(*map(as_argument, (fz, *slips, gamma, pressure, vx, mu_scale, stiffness_scale)))
+    inputs = with_temperature(tire, inputs, temperature)
     # Pure slip is the bare formula under every rule, and with E capped it has at most one peak.
     pure = other is None and mode == "capped"
     structure = tire._structure._replace(combining="none") if other is None else tire._structure
@@ -117,7 +119,7 @@ def _peak(search: _Search, values: jax.Array, x: Inputs, side: jax.Array) -> Pea
         force = _curve(search, values, x)(slip)
     tested = x.fz > 0
     for name, value in vars(replace(x, **{SLIP_OF[search.channel]: slip})).items():
-        if name in RANGES and value is not None:
+        if name in TESTED and value is not None:
             tested = tested & ranges.is_tested(p, name, value, JAX)
     mu = JAX.abs(force) / jnp.where(x.fz > 0, x.fz, 1.0)
     return Peak(mu, slip, force, _is_inside(slip, edge), tested)

@@ -12,7 +12,8 @@ from mfjax.files import blaming
 from mfjax.fitting import summary
 from mfjax.fitting.carcass import typical
 from mfjax.measurements.units import amount
-from mfjax.models.quantities import RANGES
+from mfjax.models.mf import thermal
+from mfjax.models.quantities import RANGES, TESTED
 from mfjax.tirefiles import require_saveable, tir_syntax
 
 _QUANTITIES = {"m": "loaded_radius", "N": "fz", "Pa": "pressure"}
@@ -46,9 +47,10 @@ def command(
     radius: options.Radius = None,
     starts: options.Starts = 64,
     seed: options.Seed = 0,
+    temperature: options.Temperature = None,
 ) -> None:
     """Write a tire with other values or borrowed terms, or as another model, side or format."""
-    converted = mfjax.load(tire)
+    converted = options.at_temperature(mfjax.load(tire), temperature)
     require_saveable(output, model or converted.model)
     changes = {k.upper(): _value(k.upper(), x) for k, x in options.pairs("--set", keys).items()}
     if mirror:
@@ -86,6 +88,8 @@ def _value(key: str, text: str) -> float | str:
     if (number := tir_syntax.number(text)) is not None:
         return number
     ranged = next((name for name, keys in RANGES.items() if key in keys), None)
+    if key in (*thermal.NOMINALS, "HEAT_REST", *TESTED["temperature"]):
+        ranged = "temperature"
     if quantity := ranged or _QUANTITIES.get(typical.AMOUNTS.get(key, "")):
         with blaming(key):
             return amount(quantity, text)

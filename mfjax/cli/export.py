@@ -52,6 +52,7 @@ def command(
         str, typer.Option(metavar="NAMES", help="For PyTorch, parameters, as in PDY1,PKY1.")
     ] = "",
     mode: options.Mode = "capped",
+    temperature: options.Temperature = None,
 ) -> None:
     """Write a tire for a simulator, C, Simulink (FMU), CasADi or PyTorch, or as a lookup table."""
     suffix = output.suffix.lower()
@@ -72,7 +73,7 @@ def command(
             "--pressure goes with --for; to change a tire's own, see mfjax convert --set"
         )
     files.require_writable(output)
-    loaded = mfjax.load(tire)
+    loaded = options.at_temperature(mfjax.load(tire), temperature)
     if target:
         _write_for(loaded, output, target, amount("pressure", pressure) if pressure else None)
         return

@@ -77,6 +77,9 @@ def command(
     ] = None,
     combining: options.Combining = None,
     trail: options.Trail = False,
+    temperature: Annotated[
+        bool, typer.Option("--temperature", help="Fit the effect of tread temperature too.")
+    ] = False,
     name: Annotated[str | None, typer.Option(help="The tire's name, to keep in its file.")] = None,
     rim: Annotated[str | None, typer.Option(help="Its rim, likewise.")] = None,
     bound: Annotated[
@@ -100,6 +103,7 @@ def command(
     flags |= {"width": width, "aspect_ratio": aspect_ratio}
     flags |= {"rim_radius": rim_radius, "rim_width": rim_width}
     flags |= {"combining": combining, "trail": trail or None}  # type: ignore[dict-item]
+    flags["temperature"] = temperature or None
     settings, config_text = fit_config.options(config, flags, options.spans("--bound", bound))
     model = settings.model
     stated = options.read_options(axes, unit, column, condition, sheet, decimal, keep_all)

@@ -14,7 +14,7 @@ _TEXT, _NUMBER, _NAMES = (str,), (int, float), (list, str)
 _KEYS: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("model", "initial", "combining", "weights", "loss", "size", "side"), _TEXT),
     **dict.fromkeys(("starts", "seed"), (int,)),
-    **dict.fromkeys(("trail", "plausible"), (bool,)),
+    **dict.fromkeys(("trail", "plausible", "temperature"), (bool,)),
     **dict.fromkeys(("nominal_load", "nominal_pressure"), _NUMBER + _TEXT),
     **dict.fromkeys(("radius", "sliding_ratio"), _NUMBER),
     **dict.fromkeys(("width", "aspect_ratio", "rim_radius", "rim_width"), _NUMBER),

@@ -15,6 +15,7 @@ from mfjax.measurements.design import sweeps
 from mfjax.measurements.reader import reading
 from mfjax.measurements.units import amount
 from mfjax.models.quantities import SLIP_OF
+from mfjax.models.ranges import nominal_temperature
 
 _NOISES = {"force": "fx", "moment": "mz", "slip": "kappa"}
 _LONGEST_GAP = 1000
@@ -105,7 +106,8 @@ def _wanted(data: mfjax.Measurements, tire: mfjax.Tire) -> list[str]:
         remark(
             f"left out {', '.join(sorted(unused))}, as the log lacks its slip or the tire lacks it"
         )
-    return [name for name in (*POINT, "vx") if name in present] + forces
+    others = ["vx", *["temperature"] * bool(nominal_temperature(tire))]
+    return [name for name in (*POINT, *others) if name in present] + forces
 
 
 def _clock(data: mfjax.Measurements, dt: float | None) -> tuple[float, np.ndarray]:

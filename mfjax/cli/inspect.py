@@ -12,7 +12,7 @@ from mfjax.cli import options, tables
 from mfjax.cli.wording import as_flags
 from mfjax.errors import first_few, message_of, remark
 from mfjax.measurements import units, writing
-from mfjax.measurements.container import RADII, Measurements
+from mfjax.measurements.container import Measurements
 from mfjax.measurements.design import sweeps
 from mfjax.measurements.reader import axes as conventions
 from mfjax.measurements.reader.run import STATED_UNIT, STATED_VALUE
@@ -64,7 +64,7 @@ def command(
 
 
 def _label(name: str) -> str:
-    return f"{name:17}" if name in RADII else f"{name:9}"
+    return f"{name:17}" if len(name) > 8 else f"{name:9}"
 
 
 def _of_file(record: dict[str, Any]) -> Iterator[str]:

@@ -7,14 +7,16 @@ from typing import Annotated, Any
 
 import typer
 
+from mfjax.analysis.checks import limits
 from mfjax.errors import InputError, remark
 from mfjax.files import require_spared
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.reader import reading
 from mfjax.measurements.reader.options import ReadOptions
-from mfjax.measurements.units import amount, require_quantities
-from mfjax.models import registry
-from mfjax.models.quantities import RANGES
+from mfjax.measurements.units import amount, from_si, require_quantities
+from mfjax.models import ranges, registry
+from mfjax.models.quantities import TESTED
+from mfjax.models.tire import Tire
 from mfjax.tirefiles import require_saveable
 
 MODELS = " or ".join(", ".join(registry.MODELS).rsplit(", ", 1))
@@ -31,6 +33,10 @@ Side = Annotated[
 Target = Annotated[
     str | None,
     typer.Option("--for", metavar="PROGRAM", help="chrono, adams, mf-tyre or mfeval."),
+]
+Temperature = Annotated[
+    str | None,
+    typer.Option(metavar="60C", help="Make it a plain tire for this temperature of the tread."),
 ]
 Starts = Annotated[int, typer.Option(help="Starting points per stage.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same tire.")]
@@ -98,6 +104,22 @@ class Reader:
         return chosen
 
 
+def at_temperature(tire: Tire, text: str | None) -> Tire:
+    """The tire as `--temperature` asks for it."""
+    if text is None:
+        return tire
+    kelvin = amount("temperature", text)
+    if not ranges.nominal_temperature(tire):
+        raise InputError("this tire has no temperature terms; see mfjax fit --temperature")
+    for finding in limits.of_inputs(tire, {"temperature": kelvin}):
+        remark(finding.message)
+    plain = tire.at_temperature(kelvin)
+    plain.info.setdefault("comments", []).append(
+        f"This is the tire at a tread temperature of {from_si('temperature', 'C', kelvin):.4g} C."
+    )
+    return plain
+
+
 def require_tire_file(output: Path, model: str, measurements: list[Path] | None) -> None:
     require_saveable(output, model)
     # The one suffix that tires and measurements share.
@@ -145,24 +167,24 @@ def levels(flag: str, texts: list[str] | None, allowed: tuple[str, ...]) -> dict
 
 
 def conditions_between(flag: str, texts: list[str] | None) -> dict[str, tuple[float, float]]:
-    ranges = {}
+    given = {}
     for name, ends in amounts(flag, texts).items():
-        if name not in RANGES or not isinstance(ends, tuple) or len(ends) != 2 or None in ends:
-            raise InputError(f"{flag} takes NAME=LOW:HIGH for any of {', '.join(RANGES)}")
-        ranges[name] = (amount(name, ends[0]), amount(name, ends[1]))
-    return ranges
+        if name not in TESTED or not isinstance(ends, tuple) or len(ends) != 2 or None in ends:
+            raise InputError(f"{flag} takes NAME=LOW:HIGH for any of {', '.join(TESTED)}")
+        given[name] = (amount(name, ends[0]), amount(name, ends[1]))
+    return given
 
 
 def spans(flag: str, texts: list[str] | None) -> dict[str, tuple[float, float]]:
     """The (low, high) of each named coefficient."""
-    ranges = {}
+    given = {}
     for name, text in pairs(flag, texts).items():
         try:
             low, high = map(float, text.split(":"))
         except ValueError:
             raise InputError(f"{flag} takes NAME=LOW:HIGH, as in PCY1=1:3, not {text!r}") from None
-        ranges[name] = (low, high)
-    return ranges
+        given[name] = (low, high)
+    return given
 
 
 def pairs(flag: str, texts: list[str] | None) -> dict[str, str]:

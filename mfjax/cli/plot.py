@@ -18,7 +18,7 @@ def command(
     ],
     kind: Annotated[str, typer.Option(help="curves, ellipse or stiffness.")] = "curves",
     over: Annotated[
-        str | None, typer.Option(help="A curve for each fz, gamma or pressure.")
+        str | None, typer.Option(help="A curve for each fz, gamma, pressure or temperature.")
     ] = None,
     at: options.At = None,
     data: Annotated[

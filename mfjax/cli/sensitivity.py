@@ -18,7 +18,7 @@ from mfjax.measurements import units
 from mfjax.measurements.units import require_quantities
 from mfjax.models import ranges, registry
 from mfjax.models.classic.family import COMMON
-from mfjax.models.quantities import HELD_CONDITIONS, RANGES, SLIP_OF
+from mfjax.models.quantities import HELD_CONDITIONS, SLIP_OF, TESTED
 from mfjax.views import labels
 
 _LISTED = 10
@@ -37,7 +37,7 @@ def command(
     ] = None,
     side: Annotated[int, typer.Option(help="1 or -1: the sign of the slip.")] = 1,
     over: Annotated[
-        str | None, typer.Option(help="Tabulate against fz, gamma or pressure.")
+        str | None, typer.Option(help="Tabulate against fz, gamma, pressure or temperature.")
     ] = None,
     at: options.At = None,
     of: Annotated[str, typer.Option(help=f"Rank for {', '.join(OF_A_CURVE)}.")] = "peak_mu",
@@ -154,7 +154,13 @@ def _conditions(
     pressure = ranges.nominal_pressure(tire)
     if over == "pressure" and not pressure:
         raise InputError("this tire does not depend on pressure")
+    reference = ranges.nominal_temperature(tire) or 0.0
+    if "temperature" in (over, *given) and not reference:
+        raise InputError("this tire does not depend on temperature")
     usual = {
+        "temperature": np.linspace(
+            *ranges.tested(tire, "temperature") or (reference, reference), 5
+        ),
         "fz": working_loads(tire)[::2],
         "gamma": np.linspace(*ranges.within(tire, "gamma", 0.0, np.radians(6)), 5),
         "pressure": np.linspace(
@@ -173,7 +179,7 @@ def _ranges(tire: mfjax.Tire, texts: list[str] | None) -> dict[str, Any]:
     known = registry.spellings(tire._structure)
     given: dict[str, Any] = {}
     for text in texts or []:
-        if text.partition("=")[0].strip().lower() in RANGES:
+        if text.partition("=")[0].strip().lower() in TESTED:
             given |= options.conditions_between("--range", [text])
         else:
             given |= {
@@ -213,7 +219,7 @@ def _by_condition(
         f"d stiffness [N/{slip}/{step}]": ("d_stiffness", per * size),
     }
     unit = units.CUSTOMARY[over]
-    columns: dict[str, Any] = {f"{over} [{unit}]": values / units.factor(over, unit)}
+    columns: dict[str, Any] = {f"{over} [{unit}]": units.from_si(over, unit, values)}
     for heading, (field, factor) in figures.items():
         columns[heading] = median[field] * factor
         if banded and field in ("mu", "d_mu"):

@@ -24,7 +24,19 @@ _MANOEUVRES = {
     friction_drop""".split()
 }
 _BODY = ("time", "x", "y", "vx", "vy", "yaw_rate", "yaw", "ax", "ay", "steer")
-_BY_WHEEL = ("fz", "kappa", "alpha", "fx", "fy", "mz", "spin", "drive", "brake", "mu_scale")
+_BY_WHEEL: tuple[str, ...] = (
+    "fz",
+    "kappa",
+    "alpha",
+    "fx",
+    "fy",
+    "mz",
+    "spin",
+    "drive",
+    "brake",
+    "mu_scale",
+)
+_BY_WHEEL += ("temperature", "bulk_temperature")
 _LIMITS = {
     "speed": (-50, 150),
     "steer": (-1, 1),
@@ -76,6 +88,9 @@ def command(
         bool, typer.Option("--single-track", help="In place of the two-track model.")
     ] = False,
     relaxation: Annotated[bool, typer.Option("--relaxation", help="Let the slips lag.")] = False,
+    heating: Annotated[
+        bool, typer.Option("--heating", help="Let sliding heat the treads; see fit --temperature.")
+    ] = False,
 ) -> None:
     """Drive a car on this tire through a manoeuvre. The CSV is in SI units and ISO axes."""
     from mfjax.views import style, tracks
@@ -98,7 +113,7 @@ def command(
         remark("the tire has no Fx, so the single-track model is used, with as much grip as in Fy")
         single_track = True
     kind = vehicle.SingleTrack if single_track else vehicle.TwoTrack
-    model = kind(front, body, rear_tire=rear, relaxation=relaxation)
+    model = kind(front, body, rear_tire=rear, relaxation=relaxation, heating=heating)
     outcome = _MANOEUVRES[name](
         model, **settings, anti_lock=anti_lock, traction_control=traction_control
     )

@@ -14,6 +14,7 @@ _COMMANDS = {
     "mfjax.Measurements": "--column",
     "mfjax.convert": "mfjax convert",
     "mfjax.edit": "mfjax convert --set",
+    "tire.at_temperature": "mfjax convert --temperature",
     "tire.with_combining": "mfjax convert --combining",
 }
 _ONLY_IN_CONFIG = ("plausible",)

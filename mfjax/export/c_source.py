@@ -10,10 +10,9 @@ from mfjax import files
 from mfjax.errors import InputError
 from mfjax.export import derivatives, text
 from mfjax.export.graph import Program
-from mfjax.export.recording import SIGNATURE, Recording
+from mfjax.export.recording import Recording, signature
 from mfjax.models.interface import Mode
 from mfjax.models.quantities import OUTPUTS
-from mfjax.models.ranges import nominal_inputs
 from mfjax.models.tire import Tire
 
 _MARK = b"exported by mfjax"
@@ -73,8 +72,7 @@ def c_context(tire: Tire, recording: Recording, stem: str, mode: Mode) -> dict[s
     return {
         "name": identifier(stem),
         "about": [text.for_c_comment(line) for line in text.about(tire, mode)],
-        **SIGNATURE,
-        "nominal": nominal_inputs(tire),
+        **signature(tire),
         "forces": body(recording, outputs),
         "handling": body(recording, handling),
         "jacobian": body(recording, outputs | cells),

@@ -17,11 +17,10 @@ import numpy as np
 from mfjax import files
 from mfjax.errors import InputError, remark
 from mfjax.export import c_source, fmi_functions, text
-from mfjax.export.recording import SIGNATURE, Recording
+from mfjax.export.recording import Recording, signature
 from mfjax.models.backend.maths import Maths, Value
 from mfjax.models.interface import Mode
-from mfjax.models.quantities import INPUTS, OUTPUTS
-from mfjax.models.ranges import nominal_inputs
+from mfjax.models.quantities import OUTPUTS
 from mfjax.models.tire import Tire
 from mfjax.vehicle import kinematics
 
@@ -53,17 +52,16 @@ def to_fmu(
     about = text.about(tire, mode)
     context = {
         "name": name,
-        **SIGNATURE,
+        **signature(tire),
         "states": list(lag_rates),
-        "nominal": nominal_inputs(tire),
         "forces": c_source.body(recording, forces),
         "lag_rates": lag_rates
         and c_source.body(
             recording, {f"lag_rate[{i}]": x for i, x in enumerate(lag_rates.values())}
         ),
         # A lagged slip is not fed through, which spares the importer an algebraic loop.
-        "direct": [i for i, field in enumerate(INPUTS, 1) if field not in lag_rates]
-        + [len(INPUTS) + len(OUTPUTS) + i + 1 for i in range(len(lag_rates))],
+        "direct": [i for i, field in enumerate(recording.inputs, 1) if field not in lag_rates]
+        + [len(recording.inputs) + len(OUTPUTS) + i + 1 for i in range(len(lag_rates))],
         "idle": fmi_functions.IDLE,
         "functions": fmi_functions.WORKING + [function for function, *_ in fmi_functions.IDLE],
     }

@@ -13,7 +13,7 @@ from mfjax.export import graph
 from mfjax.export.recording import Recording
 from mfjax.models.evaluation import on_host
 from mfjax.models.interface import Mode
-from mfjax.models.quantities import INPUTS, OUTPUTS, Inputs
+from mfjax.models.quantities import OUTPUTS, Inputs
 from mfjax.models.ranges import nominal_inputs
 from mfjax.models.tire import Tire
 
@@ -27,9 +27,10 @@ class MissingExtra(InputError, ImportError):
 def to_casadi(tire: Tire, *, smoothing: float = 0.0, mode: Mode = "capped") -> Any:
     """A symbolic `casadi.Function` for IPOPT, do-mpc and acados.
 
-    It takes fz, kappa, alpha, gamma, pressure, vx, mu_scale and stiffness_scale, and gives fx, fy,
-    mz, mx and my. Each is a scalar in the unit that it has in `Tire.forces`. In a call by name, an
-    input that is left out takes its nominal value.
+    It takes fz, kappa, alpha, gamma, pressure, vx, mu_scale and stiffness_scale, and then the
+    temperature if the tire has such terms. It gives fx, fy, mz, mx and my. Each is a scalar in the
+    unit that it has in `Tire.forces`. In a call by name, an input that is left out takes its
+    nominal value.
 
     Args:
         smoothing: Rounds off `abs`, `sign` and the cap on E within this distance of each kink,
@@ -47,13 +48,13 @@ def to_casadi(tire: Tire, *, smoothing: float = 0.0, mode: Mode = "capped") -> A
         "where": casadi.if_else,
     }  # fmt: skip
     operations |= {name: getattr(casadi, name) for name in set(graph.FUNCTIONS) - operations.keys()}
-    symbols = {name: casadi.SX.sym(name) for name in INPUTS}
+    symbols = {name: casadi.SX.sym(name) for name in recording.inputs}
     outputs = recording.graph.program(recording.forces).run(operations, symbols)
     function = casadi.Function(
         "tire",
         list(symbols.values()),
         [outputs[name] for name in OUTPUTS],
-        list(INPUTS),
+        list(symbols),
         list(OUTPUTS),
         {"default_in": list(nominal_inputs(tire).values())},
     )

@@ -21,7 +21,7 @@ from mfjax.models.evaluation import on_host
 from mfjax.models.interface import Mode
 from mfjax.models.quantities import INPUTS, SLIP_OF, Inputs
 from mfjax.models.ranges import nominal_inputs
-from mfjax.models.tire import Tire
+from mfjax.models.tire import Tire, in_kelvin
 
 MOST_POINTS = 5_000_000
 _AT_ONCE = 2**15
@@ -75,6 +75,10 @@ def to_table(
 
     require_exportable(tire, mode)
     given = _checked(usual_grid(tire) if grid is None else grid)
+    if "temperature" in given:
+        in_kelvin(given["temperature"])
+        if not ranges.nominal_temperature(tire):
+            raise InputError("this tire does not depend on temperature")
     axes = {name: x for name, x in given.items() if len(x) > 1}
     held = {name: float(given.get(name, [x])[0]) for name, x in nominal_inputs(tire).items()}
     held = {name: x for name, x in held.items() if name not in axes}
@@ -172,7 +176,8 @@ def _as_csv(table: LookupTable) -> bytes:
     import pandas as pd
 
     mesh = dict(zip(table.grid, np.meshgrid(*table.grid.values(), indexing="ij"), strict=True))
-    inputs: dict[str, Any] = {name: mesh.get(name, table.conditions.get(name)) for name in INPUTS}
+    known: dict[str, Any] = table.conditions | mesh
+    inputs = {name: known[name] for name in INPUTS if name in known}
     columns = {
         name: np.ravel(x) if np.ndim(x) else x for name, x in (inputs | table.values).items()
     }

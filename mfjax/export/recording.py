@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from types import SimpleNamespace
+from typing import Any
 
 import jax
 import numpy as np
@@ -12,14 +13,19 @@ from mfjax.export.graph import Graph
 from mfjax.models.backend.maths import Maths, Value
 from mfjax.models.interface import Mode, require_mode
 from mfjax.models.quantities import INPUTS, OUTPUTS, Inputs
+from mfjax.models.ranges import nominal_inputs
 from mfjax.models.registry import definition
 from mfjax.models.tire import Tire, require_single
 
-SIGNATURE = {
-    "inputs": {name: (x.unit, x.meaning) for name, x in INPUTS.items()},
-    "outputs": {name: (x.unit.replace("·", "."), x.meaning) for name, x in OUTPUTS.items()},
-}
-"""What the templates list: each name with its meaning, and its unit as FMI spells it."""
+
+def signature(tire: Tire) -> dict[str, Any]:
+    """What the templates list: each name with its meaning, and its unit as FMI spells it."""
+    nominal = nominal_inputs(tire)
+    return {
+        "inputs": {name: (INPUTS[name].unit, INPUTS[name].meaning) for name in nominal},
+        "outputs": {name: (x.unit.replace("·", "."), x.meaning) for name, x in OUTPUTS.items()},
+        "nominal": nominal,
+    }
 
 
 def require_exportable(tire: Tire, mode: Mode) -> None:
@@ -37,7 +43,7 @@ class Recording:
     ) -> None:
         require_exportable(tire, mode)
         self.graph = graph = Graph()
-        self.inputs = {name: graph.input(name) for name in INPUTS}
+        self.inputs = {name: graph.input(name) for name in nominal_inputs(tire)}
         values = {name: graph.lift(x) for name, x in tire.coefficients().items()}
         p = SimpleNamespace(**values | {name: graph.input(name) for name in variable})
         xp = _Rounded(**graph.functions, width=smoothing) if smoothing else Maths(**graph.functions)

@@ -51,9 +51,10 @@ class TireModule(torch.nn.Module):
         vx: Any = None,
         mu_scale: Any = 1.0,
         stiffness_scale: Any = 1.0,
+        temperature: Any = None,
     ) -> Forces:
         """Like `Tire.forces`, in the precision of the tensors, or in float64 if there are none."""
-        given = (fz, kappa, alpha, gamma, pressure, vx, mu_scale, stiffness_scale)
+        given = (fz, kappa, alpha, gamma, pressure, vx, mu_scale, stiffness_scale, temperature)
         tensors = [x for x in given if torch.is_tensor(x)]
         dtypes = [x.dtype for x in tensors if x.is_floating_point()] or [torch.float64]
         # Half precision would overflow at the square of a load.
@@ -63,6 +64,7 @@ class TireModule(torch.nn.Module):
         inputs = {
             name: tensor(self._nominal[name] if x is None else x)
             for name, x in zip(INPUTS, given, strict=True)
+            if x is not None or name in self._nominal
         }
         inputs |= {name: tensor(x) for name, x in self.coefficients.items()}
         # One transfer to the device for all of them, in the order in which the steps ask.
@@ -88,14 +90,15 @@ class _Positional(torch.nn.Module):
         self.tire = tire
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        forces = self.tire(**dict(zip(INPUTS, inputs.unbind(-1), strict=True)))
+        forces = self.tire(**dict(zip(self.tire._nominal, inputs.unbind(-1), strict=True)))
         return torch.stack([getattr(forces, name) for name in OUTPUTS], -1)
 
 
 def archive(module: TireModule) -> bytes:
     """The module as a file for `torch.export.load`, which needs no mfjax.
 
-    It maps float64 inputs of shape (rows, 8) to outputs of shape (rows, 5).
+    It maps float64 inputs of shape (rows, 8) to outputs of shape (rows, 5). A tire with
+    temperature terms has a ninth input.
     """
     example = torch.tensor([list(module._nominal.values())] * 2, dtype=torch.float64)
     shapes = ({0: torch.export.Dim("rows")},)

@@ -6,7 +6,9 @@ from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
-from mfjax.errors import InputError, call
+import numpy as np
+
+from mfjax.errors import InputError, call, keyword
 from mfjax.fitting.carcass import typical
 from mfjax.fitting.choices import choose
 from mfjax.fitting.lsq import losses
@@ -14,7 +16,7 @@ from mfjax.fitting.planning.options import Options
 from mfjax.fitting.recipes import RECIPES, recipe_for
 from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.measurements import tire_size
-from mfjax.models import registry
+from mfjax.models import ranges, registry
 from mfjax.models.tire import require_side, require_single
 
 MOST_STARTS, _MOST_STEPS = 2**16, 10**6
@@ -82,6 +84,7 @@ def _following_initial(options: Options) -> Options:
         model=tire.model,
         trail=options.trail or recipe_for(tire.model).uses_trail(tire),
         radius=options.radius or float(tire.UNLOADED_RADIUS) or None,
+        temperature=options.temperature or bool(ranges.nominal_temperature(tire)),
     )
 
 
@@ -116,6 +119,13 @@ def _require_methods(options: Options, recipe: Recipe) -> None:
         raise InputError(f"the choice of a trail for Mz is for the models {models}")
     if options.nominal_pressure and "pressure" not in recipe.conditions:
         raise InputError(f"{model} has no pressure terms, and so no nominal pressure")
+    if not isinstance(options.temperature, bool | np.bool_):
+        raise InputError(
+            "temperature is true or false; the values go in the data: see "
+            + call("mfjax.Measurements")
+        )
+    if options.temperature and "temperature" not in recipe.conditions:
+        raise InputError(f"{model} has no temperature terms; take " + keyword("model", "mf61"))
     if not isinstance(options.weights, str) or options.weights not in WEIGHTS:
         raise InputError(
             f"weights is one of {', '.join(WEIGHTS)}; your own go in a column named weight: see "

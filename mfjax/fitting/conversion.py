@@ -24,8 +24,11 @@ from mfjax.measurements.design.row_sets import row_sets
 from mfjax.models import estimated, evaluation, registry
 from mfjax.models import ranges as stated
 from mfjax.models.estimated import OTHER_KEYS
+from mfjax.models.mf import thermal
+from mfjax.models.mf.coefficients import VERSIONS, WITHOUT_TEMPERATURE
 from mfjax.models.quantities import RANGES, SLOPE, TESTED, Inputs
 from mfjax.models.tire import Tire, require_single
+from mfjax.tirefiles import remark_on_temperature
 
 _POINTS = 61
 _HELD_SHARES = (-0.3, -0.1, 0.1, 0.3)
@@ -81,6 +84,11 @@ def converted(
     if options.combining is None and takes_a_rule and "fy_combined" in result.rmse:
         result = _with_best_rule(result, data)
     new = typical.completed(_with_the_rest_of(tire, typical.stripped(result.tire), spans))
+    if "temperature" not in recipe.conditions:
+        remark_on_temperature(tire, f"{recipe.model} has no temperature terms, so this is")
+    elif tire.model in VERSIONS:
+        # They are factors on friction, stiffness and trail, which mean the same in both tires.
+        new = new.replace(**tire.coefficients([*WITHOUT_TEMPERATURE, *thermal.HEATING]))
     return replace(result, tire=new, carcass=HashableDict(summary.estimates_of(new)))
 
 
@@ -179,7 +187,10 @@ def _with_the_rest_of(old: Tire, new: Tire, spans: Mapping[str, tuple[float, flo
     for key, value in estimated.kept_keys(old.info).items():
         if OTHER_KEYS.get(key, "MODEL") != "MODEL":
             estimated.keep(new.info, key, value)
-    return _with_relaxation_of(old, new, Inputs(np.linspace(*spans["fz"], 5)))
+    # A classic model has one term for each length, which is to be right at the nominal load.
+    nominal = np.clip([stated.nominal_load(old)], *spans["fz"])
+    loads = np.linspace(*spans["fz"], 5) if new.model in VERSIONS else nominal
+    return _with_relaxation_of(old, new, Inputs(loads))
 
 
 def _spring_at_its_pressure(old: Tire, table: Mapping[str, Any]) -> dict[str, float]:

@@ -40,7 +40,7 @@ class Job:
 def prepare(task: Task) -> Job:
     """Screen the rows and look up the recipe. Raises `InputError` if no row can be used."""
     recipe = recipe_for(task.options.model)
-    usable = screening.usable(task.data, task.options.weights, task.lags)
+    usable = screening.usable(task.data, task.options, task.lags)
     setup = Setup.of(
         replace(task, data=usable.rows), recipe.first_values(task.options), recipe.conditions
     )

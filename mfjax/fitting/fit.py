@@ -41,6 +41,7 @@ def fit(
     rim_radius: float | None = None,
     rim_width: float | None = None,
     side: str | None = None,
+    temperature: bool = False,
     progress: bool | None = None,
 ) -> FitResult:
     """Fit every channel that the data inform, over all loads, cambers and pressures at once.
@@ -85,6 +86,8 @@ def fit(
         size: The size on the sidewall, such as "205/55R16" or "16x7.5-10".
         width, aspect_ratio, rim_radius, rim_width: Dimensions [m, -, m, m] that win over `size`.
         side: The side of the car that the test stands for: "left", "right" or "symmetric".
+        temperature: Fit how the tire follows its tread's temperature, and how the tread heats. It
+            takes MF 6.x, and is implied by an `initial` that has such terms.
         progress: Show a progress bar on stderr. By default, a long run on a terminal does.
     """
     options = checked_options(
@@ -113,6 +116,7 @@ def fit(
         rim_radius=rim_radius,
         rim_width=rim_width,
         side=side,
+        temperature=temperature,
     )
     return run(Task(data, options), progress)
 

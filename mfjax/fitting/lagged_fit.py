@@ -45,7 +45,7 @@ def _with_new_lags(job: Job, state: State | InputError) -> Job | None:
         return None
     tire = summary.bare_tire(job, state)
     radius = float(tire.UNLOADED_RADIUS) or typical.radius_for(float(tire.FNOMIN))
-    lags = lag.find(tire, screening.usable(task.data, task.options.weights).rows, radius)
+    lags = lag.find(tire, screening.usable(task.data, task.options).rows, radius)
     settled = len(lags) == len(task.lags) and all(map(_is_close, lags, task.lags))
     return None if settled else driver.prepare(replace(task, lags=lags))
 

@@ -41,7 +41,7 @@ class Record:
 
     def usable(self, data: Measurements) -> screening.Usable:
         """The rows of the data as the fit saw them."""
-        return screening.usable(data, self.options.weights, self.lags)
+        return screening.usable(data, self.options, self.lags)
 
 
 def _static(**default: Any) -> Any:
@@ -71,7 +71,7 @@ class FitResult:
     trust: Mapping[str, str] = _static(default_factory=HashableDict)
     """By fitted channel, in words: where it rests on data, and what is an extrapolation."""
     carcass: Mapping[str, str] = _static(default_factory=HashableDict)
-    """By topic, in words: the fitted radii and relaxation lengths, and what is only estimated."""
+    """By topic, in words: radii, relaxation, temperature and heating, and what is estimated."""
     remarks: tuple[str, ...] = _static(default=())
     ok: bool = field(default=True, metadata={"static": True})
     message: str = field(default="", metadata={"static": True})

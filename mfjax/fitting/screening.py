@@ -1,16 +1,18 @@
 """Leaves out the rows that no steady-state fit can use, and says so."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mfjax.errors import InputError
 from mfjax.fitting.carcass.rolling import Lag
+from mfjax.fitting.planning import temperatures
+from mfjax.fitting.planning.options import Options
 from mfjax.measurements.container import UNITS_CHECKED, Measurements
 from mfjax.measurements.reader import unit_checks
 from mfjax.measurements.sampling import median, quantile
-from mfjax.models.quantities import CONDITIONS
+from mfjax.models.quantities import CORE_CONDITIONS
 
 _SLOWEST = 0.1
 _LIGHTEST = 0.1
@@ -24,10 +26,19 @@ class Usable(NamedTuple):
     remarks: tuple[str, ...]
 
 
-def usable(data: Measurements, weights: str, lags: Iterable[Lag] = ()) -> Usable:
-    """The usable rows, with the weights that this option of `fit` names and with lagged slips."""
-    kept, remarks = _screened(data, weights)
+def usable(data: Measurements, options: Options, lags: Iterable[Lag] = ()) -> Usable:
+    """The usable rows, with the weights that the options name and with lagged slips."""
+    weights = options.weights
+    kept, dropped = _screened(data, weights)
     data = data if kept.all() else data[kept]
+    remarks: list[str] = []
+    if options.temperature:
+        column, remarks = temperatures.completed(data, options)
+        known = np.isfinite(column)
+        dropped["without a plausible temperature"], kept[kept] = np.sum(~known), known
+        data = Measurements._of(data.columns() | {"temperature": column}, data.info)[known]
+    if counts := _counted(dropped):
+        remarks.insert(0, f"rows left out: {counts}")
     if weights != "own":
         columns = {name: x for name, x in data.columns().items() if name != "weight"}
         if weights == "load":
@@ -35,16 +46,16 @@ def usable(data: Measurements, weights: str, lags: Iterable[Lag] = ()) -> Usable
         data = Measurements._of(columns, data.info)
     for lag in lags:
         data = lag.applied(data)
-    return Usable(data, kept, remarks)
+    return Usable(data, kept, tuple(remarks))
 
 
-def _screened(data: Measurements, weights: str) -> tuple[np.ndarray, tuple[str, ...]]:
+def _screened(data: Measurements, weights: str) -> tuple[np.ndarray, dict[str, Any]]:
     if not isinstance(data, Measurements):
         raise InputError(f"expected Measurements, not {type(data).__name__}; see mfjax.read")
     if "fx" not in data.channels and "fy" not in data.channels:
         raise InputError("the data hold neither Fx nor Fy, so there is no force to fit")
     columns = data.columns()
-    conditions = [name for name in CONDITIONS if name in columns]
+    conditions = [name for name in CORE_CONDITIONS if name in columns]
     keep = np.all([np.isfinite(columns[name]) for name in conditions], axis=0)
     dropped = {"with NaN in a condition": np.sum(~keep)}
     if keep.any():
@@ -59,13 +70,17 @@ def _screened(data: Measurements, weights: str) -> tuple[np.ndarray, tuple[str, 
         for reason, bad in _faults(data, keep, weights == "own").items():
             dropped[reason] = np.sum(keep & bad)
             keep &= ~bad
-    counts = ", ".join(f"{count} {reason}" for reason, count in dropped.items() if count)
     if keep.sum() < 2:
+        counts = _counted(dropped)
         raise InputError(
             f"too few rows: {keep.sum()} can be used, and a curve needs one more than it has "
             "free coefficients" + (f" (left out: {counts})" if counts else "")
         )
-    return keep, (f"rows left out: {counts}",) if counts else ()
+    return keep, dropped
+
+
+def _counted(dropped: dict[str, Any]) -> str:
+    return ", ".join(f"{count} {reason}" for reason, count in dropped.items() if count)
 
 
 def _faults(data: Measurements, finite: np.ndarray, weighted: bool) -> dict[str, np.ndarray]:

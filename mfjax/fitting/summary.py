@@ -6,13 +6,14 @@ from typing import Any
 
 from mfjax.analysis.checks import check
 from mfjax.errors import first_few, joined
-from mfjax.fitting.carcass import relaxation, typical
+from mfjax.fitting.carcass import heating, relaxation, typical
 from mfjax.fitting.driver import Job
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.state import State
-from mfjax.fitting.quality import ranges_of_use, remarks, scores, trust
+from mfjax.fitting.quality import ranges_of_use, remarks, scores, temperature, trust
 from mfjax.fitting.result import FitResult, HashableDict, Record, record_of
 from mfjax.models import estimated, ranges, registry
+from mfjax.models.mf import thermal
 from mfjax.models.quantities import ALL_RANGES, CHANNELS
 from mfjax.models.tire import Tire
 
@@ -23,15 +24,15 @@ CARCASS_SECTIONS = ("MODEL", "DIMENSION", "OPERATING_CONDITIONS", "VERTICAL", "S
 def bare_tire(job: Job, state: State, info: dict[str, Any] | None = None) -> Tire:
     """The coefficients that the stages ended with."""
     model, axes, rule, _ = job.setup.options.structure()
-    return Tire.from_coefficients(model, state.values, axes=axes, combining=rule, info=info)
+    values = thermal.without_idle_nominals(state.values)
+    return Tire.from_coefficients(model, values, axes=axes, combining=rule, info=info)
 
 
 def beside_the_forces(tire: Tire) -> dict[str, float]:
-    """The coefficients that no stage fits: dimensions, the spring, relaxation and ranges."""
+    """What no stage fits: dimensions, the spring, relaxation, heating and ranges."""
     table = registry.definition(tire._structure).coefficients
-    names = [
-        n for n, c in table.items() if c.section in CARCASS_SECTIONS or n[:3] in ("PTX", "PTY")
-    ]
+    sections = (*CARCASS_SECTIONS, thermal.HEATING_SECTION)
+    names = [n for n, c in table.items() if c.section in sections or n[:3] in ("PTX", "PTY")]
     return tire.coefficients([*names, *(key for pair in ALL_RANGES for key in pair)])
 
 
@@ -53,6 +54,8 @@ def tire_of(job: Job, state: State) -> Tire:
     for lag in job.task.lags:
         tire = relaxation.with_lengths(tire, lag.force, lag.points(), lag.lengths)
     tested = dict(job.setup.ranges)
+    if not ranges.nominal_temperature(tire):
+        tested.pop("temperature", None)
     for name, (low, high) in tested.items():
         least, most = (initial is not None and ranges.tested(initial, name)) or (low, high)
         tested[name] = min(low, least), max(high, most)
@@ -71,7 +74,7 @@ def on_the_carcass(job: Job, tire: Tire) -> dict[str, str]:
             f"{lengths} m at {loads} N, which the tire follows within "
             f"{max(abs(own / lag.lengths - 1)):.0%}; the curves are fitted to the lagged slip"
         )
-    return lines | estimates_of(tire)
+    return lines
 
 
 def estimates_of(tire: Tire) -> dict[str, str]:
@@ -82,12 +85,19 @@ def estimates_of(tire: Tire) -> dict[str, str]:
 def result_of(job: Job, state: State) -> FitResult:
     """The tire with its errors, and with all that the user should know of it."""
     setup, tire, covariances = job.setup, tire_of(job, state), state.covariances()
+    carcass = on_the_carcass(job, tire) | dict(
+        temperature.effects(tire) if setup.options.temperature else ()
+    )
+    if setup.options.temperature and setup.options.fits_the_carcass():
+        constants, carcass["heating"] = heating.fit(tire, setup.data)
+        tire = tire.replace(**constants)
     table = scores.scores(tire, setup.data, setup.sets)
     rising = trust.rising_loads(tire, setup, state)
     said = (
         *job.remarks,
         *remarks.on_the_plan(job.recipe, setup, state),
         *remarks.on_the_tire(tire, setup, state, table, rising),
+        *temperature.remarks(tire, setup, "temperature" in job.recipe.conditions),
     )
     return FitResult(
         tire=tire,
@@ -99,7 +109,7 @@ def result_of(job: Job, state: State) -> FitResult:
         peak_not_reached=HashableDict({name: x.loads for name, x in rising.items()}),
         scores=HashableDict(table),
         trust=HashableDict(trust.lines(tire, job.recipe, setup, state, rising)),
-        carcass=HashableDict(on_the_carcass(job, tire)),
+        carcass=HashableDict(carcass | estimates_of(tire)),
         remarks=said,
         message=joined("; ", _outcome(tire, state)),
         _record=Record(

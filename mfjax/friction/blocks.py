@@ -28,6 +28,7 @@ class Block:
     forces: jax.Array
     counts: jax.Array
     """The number of samples in each force's mean. A force with none is not used."""
+    temperature: jax.Array
 
 
 def tally(signals: Signals, nominal_load: jax.Array) -> jax.Array:
@@ -40,16 +41,27 @@ def tally(signals: Signals, nominal_load: jax.Array) -> jax.Array:
     usable &= signals["fz"] > _LEAST_LOAD * nominal_load
     if "vx" in signals:
         usable &= jnp.abs(signals["vx"]) > _LEAST_SPEED
-    parts = [point, jnp.where(measured, forces, 0), measured, jnp.ones_like(zero)[..., None]]
+    temperature = signals.get("temperature", zero)
+    usable &= jnp.abs(temperature) < _LARGEST
+    last = jnp.stack([temperature, jnp.ones_like(zero)], -1)
+    parts = [point, jnp.where(measured, forces, 0), measured, last]
     return jnp.where(usable[..., None], jnp.concatenate(parts, -1), 0)
 
 
 def empty(dtype: Any) -> jax.Array:
-    return jnp.zeros(len(POINT) + 2 * len(FORCES) + 1, dtype)
+    return jnp.zeros(len(POINT) + 2 * len(FORCES) + 2, dtype)
 
 
 def mean(sums: jax.Array, nominal_load: jax.Array) -> Block:
-    point, forces, counts, rows = jnp.split(sums, [4, 7, 10])
+    point, forces, counts, temperature, rows = jnp.split(sums, [4, 7, 10, 11])
     point = (point / jnp.maximum(rows, 1)).at[0].add(nominal_load * (rows[0] == 0))
     # A force with many gaps has its mean at other slips than the block's.
-    return Block(point, forces / jnp.maximum(counts, 1), jnp.where(counts >= 0.7 * rows, counts, 0))
+    used = jnp.where(counts >= 0.7 * rows, counts, 0)
+    return Block(
+        point, forces / jnp.maximum(counts, 1), used, (temperature / jnp.maximum(rows, 1))[0]
+    )
+
+
+def held(added: jax.Array) -> jax.Array:
+    """The load and the temperature in what `tally` gave, which are all that the peak needs."""
+    return added[..., [0, -2]]

@@ -20,7 +20,7 @@ from mfjax.friction.road import Belief, Offset, Settings
 from mfjax.models.arguments import as_argument
 from mfjax.models.backend.maths import Value
 from mfjax.models.quantities import SLIP_OF
-from mfjax.models.tire import Tire, require_single
+from mfjax.models.tire import Tire, ignores_temperature, in_kelvin, require_single
 
 METHODS: dict[str, Any] = {"grid": grid, "ekf": classical.Kalman, "rls": classical.SlipSlope}
 _WIDEST_ANSWER = math.log(2.0)
@@ -57,8 +57,8 @@ class _State:
     filter: Any
     offset: Offset
     belief: Belief
-    load: jax.Array
-    """The last load that could be used."""
+    held: jax.Array
+    """The last load and temperature that could be used."""
     sums: jax.Array
     age: jax.Array
     """The number of samples since the last block ended."""
@@ -130,9 +130,9 @@ class FrictionEstimator:
         method, zeros = METHODS[self._method], jnp.zeros(2, dtype)
         start = method.start(dtype)
         offset = Offset(zeros, zeros + jnp.square(self._settings.slip_offset))
-        load = jnp.asarray(self._nominal, dtype)
+        held = jnp.asarray([self._nominal, getattr(self.tire, "TEMP_REF", 0.0)], dtype)
         return _State(
-            start, offset, method.belief(start), load, blocks.empty(dtype), jnp.zeros((), int)
+            start, offset, method.belief(start), held, blocks.empty(dtype), jnp.zeros((), int)
         )
 
     def update(
@@ -141,8 +141,9 @@ class FrictionEstimator:
         """Take one sample, and return the new state and the estimate.
 
         Each signal is one number. Give `fz` [N] with `kappa` [-] and `fx` [N], or with `alpha`
-        [rad] and `fy` [N], or with all four. `mz` [N·m], `gamma` [rad] and `vx` [m/s] may be added.
-        A sample with NaN, a lifted wheel or a speed below 1 m/s is skipped.
+        [rad] and `fy` [N], or with all four. `mz` [N·m], `gamma` [rad], `vx` [m/s] and
+        `temperature` [K] may be added. A sample with NaN, a lifted wheel or a speed below
+        1 m/s is skipped.
         """
         given = self._signals(fz, signals)
         if any(np.ndim(value) for value in given.values()):
@@ -193,7 +194,7 @@ class FrictionEstimator:
 
     def _signals(self, fz: ArrayLike, others: dict[str, Any]) -> Signals:
         given = {name: as_argument(x) for name, x in {"fz": fz, **others}.items() if x is not None}
-        known = (*blocks.POINT, "vx", *FORCES)
+        known = (*blocks.POINT, "vx", "temperature", *FORCES)
         if unknown := given.keys() - set(known):
             raise InputError(f"unknown signal {min(unknown)!r}; choose from {', '.join(known)}")
         forces = [name for name in FORCES if name in given]
@@ -202,6 +203,9 @@ class FrictionEstimator:
         on_host = isinstance(self.tire._values, np.ndarray)
         if on_host and (lacking := set(forces) - set(self.tire.channels)):
             raise InputError(f"this tire has no {min(lacking).capitalize()}; leave that signal out")
+        in_kelvin(given.get("temperature"))
+        if ignores_temperature(self.tire):
+            given.pop("temperature", None)
         return given
 
     def _log(self, fz: ArrayLike, others: dict[str, Any]) -> Signals:
@@ -238,11 +242,12 @@ def _end_block(e: FrictionEstimator, signals: Signals, state: _State) -> _State:
     regained = _OFFSET_DRIFT * s.seconds * (s.slip_offset**2 - state.offset.variance)
     offset = replace(state.offset, variance=state.offset.variance + regained)
     block = blocks.mean(state.sums, e._nominal)
-    learnt = method.step(e.tire, s, channels, state.filter, offset, block)
+    tire = e.tire.at_temperature(block.temperature) if "temperature" in signals else e.tire
+    learnt = method.step(tire, s, channels, state.filter, offset, block)
     # Signals beyond any tire's could overflow, and must not end the estimate for good.
     sound = jnp.isfinite(sum(x.sum() for x in jax.tree.leaves(learnt)))
     kept, offset = jax.tree.map(lambda *x: jnp.where(sound, *x), learnt, (state.filter, offset))
-    return _State(kept, offset, method.belief(kept), state.load, 0 * state.sums, 0 * state.age)
+    return _State(kept, offset, method.belief(kept), state.held, 0 * state.sums, 0 * state.age)
 
 
 @jax.jit
@@ -251,11 +256,11 @@ def _update(
 ) -> tuple[_State, FrictionEstimate]:
     e, signals = _in_precision(e, signals, state.sums.dtype)
     added = blocks.tally(signals, e._nominal)
-    load = jnp.where(added[-1] > 0, added[0], state.load)
-    state = replace(state, load=load, sums=state.sums + added, age=state.age + 1)
+    held = jnp.where(added[-1] > 0, blocks.held(added), state.held)
+    state = replace(state, held=held, sums=state.sums + added, age=state.age + 1)
     # Unlike a `cond`, a loop is skipped under `vmap` too, unless some wheel needs it.
     state = jax.lax.while_loop(lambda s: s.age >= e._block, partial(_end_block, e, signals), state)
-    return state, _estimate(e.tire, signals, state.belief, state.offset.mean, load, added)
+    return state, _estimate(e.tire, signals, state.belief, state.offset.mean, held, added)
 
 
 @jax.jit
@@ -292,8 +297,8 @@ def _run_part(
         learnt,
     )
     last_used = jax.lax.cummax(jnp.where(added[:, -1] > 0, rows, -1))
-    load = jnp.where(last_used < 0, start.load, added[last_used, 0])
-    return replace(end, load=load[-1]), _estimate(e.tire, signals, belief, offset, load, added)
+    held = jnp.where(last_used[:, None] < 0, start.held, blocks.held(added)[last_used])
+    return replace(end, held=held[-1]), _estimate(e.tire, signals, belief, offset, held, added)
 
 
 def _estimate(
@@ -301,13 +306,16 @@ def _estimate(
     signals: Signals,
     belief: Belief,
     offset: jax.Array,
-    load: jax.Array,
+    held: jax.Array,
     added: jax.Array,
 ) -> FrictionEstimate:
+    load, temperature = held[..., 0], held[..., 1:] if "temperature" in signals else None
     sides = jnp.array([1, -1])
     peaks = {
-        c: peak(tire, load[..., None], c, sides).mu.mean(-1) for c in ("fx", "fy") if c in signals
-    }  # type: ignore[arg-type]
+        c: peak(tire, held[..., :1], c, sides, temperature=temperature).mu.mean(-1)  # type: ignore[arg-type]
+        for c in ("fx", "fy")
+        if c in signals
+    }
     low, scale, high, stiffness = map(jnp.exp, belief)
     used = sum(
         (added[..., 4 + FORCES.index(c)] / (mu * scale * load)) ** 2 for c, mu in peaks.items()

@@ -29,6 +29,7 @@ class Measurements:
         fz, kappa, alpha, gamma: The load [N], slip ratio [-], slip angle [rad] and inclination
             [rad].
         pressure, vx: The inflation pressure [Pa] and forward speed [m/s].
+        temperature: That of the tread's surface [K]. It is NaN where it was not measured.
         fx, fy, mz, mx, my: The measured forces [N] and moments [N·m].
         loaded_radius: The height of the wheel's centre above the road [m].
         effective_radius: The forward speed over the wheel's spin [m].
@@ -44,6 +45,7 @@ class Measurements:
     gamma: np.ndarray
     pressure: np.ndarray | None
     vx: np.ndarray | None
+    temperature: np.ndarray | None
     fx: np.ndarray | None
     fy: np.ndarray | None
     mz: np.ndarray | None
@@ -66,6 +68,7 @@ class Measurements:
         gamma: ArrayLike | None = None,
         pressure: ArrayLike | None = None,
         vx: ArrayLike | None = None,
+        temperature: ArrayLike | None = None,
         fx: ArrayLike | None = None,
         fy: ArrayLike | None = None,
         mz: ArrayLike | None = None,
@@ -79,7 +82,7 @@ class Measurements:
         info: Mapping[str, Any] | None = None,
     ) -> None:
         values = (
-            *(fz, kappa, alpha, gamma, pressure, vx, fx, fy, mz, mx, my),
+            *(fz, kappa, alpha, gamma, pressure, vx, temperature, fx, fy, mz, mx, my),
             *(loaded_radius, effective_radius, time, sweep, weight),
         )
         given = {n: _numbers(n, x) for n, x in zip(COLUMNS, values, strict=True) if x is not None}

@@ -5,10 +5,11 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from numbers import Real
+from typing import Any
 
 from mfjax.errors import InputError, keyword
 from mfjax.models.quantities import INPUTS, OUTPUTS
-from mfjax.units import SIZES
+from mfjax.units import SIZES, ZEROS
 
 # By SI unit: the spellings of each unit of that dimension. Messages use the first spelling.
 _SPELLINGS = {
@@ -48,6 +49,11 @@ _SPELLINGS = {
     },
     "m": {"m": "m meter meters metre metres", "cm": "cm", "mm": "mm", "in": "in inch inches"},
     "s": {"s": "s sec secs second seconds", "ms": "ms msec", "min": "min"},
+    "K": {
+        "K": "K kelvin degK °K",
+        "°C": "degC C °C oC celsius degreesC degreeC degreescelsius",
+        "°F": "degF F °F oF fahrenheit degreesF degreeF degreesfahrenheit",
+    },
 }
 UNITS = {name: x.unit for name, x in INPUTS.items()} | {name: x.unit for name, x in OUTPUTS.items()}
 UNITS |= {"loaded_radius": "m", "effective_radius": "m", "time": "s", "sweep": "1", "weight": "1"}
@@ -66,6 +72,7 @@ _BARE = {
     "alpha": (0.0, 0.35),
     "gamma": (0.0, 0.35),
     "pressure": (5e3, math.inf),
+    "temperature": (240.0, math.inf),
 }
 _EXAMPLES = {
     "N": "4000N",
@@ -75,6 +82,7 @@ _EXAMPLES = {
     "s": "90s",
     "m": "205mm",
     "rad": "2deg",
+    "K": "60C",
 }
 
 
@@ -83,18 +91,16 @@ def plain(unit: str) -> str:
     return re.sub(r"[\s\-–—−·⋅*^._\[\](){}]", "", unicodedata.normalize("NFKC", unit).casefold())
 
 
-_FACTORS = {
+_SYMBOLS = {
     name: {
-        plain(word): SIZES[symbol]
-        for symbol, words in _SPELLINGS[unit].items()
-        for word in words.split()
+        plain(word): symbol for symbol, words in _SPELLINGS[unit].items() for word in words.split()
     }
     for name, unit in UNITS.items()
 }
 
 
 def is_unit_of(name: str, unit: str) -> bool:
-    return plain(unit) in _FACTORS[name]
+    return plain(unit) in _SYMBOLS[name]
 
 
 def factor(name: str, unit: str) -> float:
@@ -105,7 +111,21 @@ def factor(name: str, unit: str) -> float:
         known = ", ".join(words.split()[0] for words in _SPELLINGS[UNITS[name]].values())
         remedy = keyword("units", {name: "UNIT"})
         raise InputError(f"{unit[:40]!r} is not a unit of {name}; use " + remedy + f" with {known}")
-    return _FACTORS[name][plain(unit)]
+    return SIZES[_SYMBOLS[name][plain(unit)]]
+
+
+def to_si(name: str, unit: str, values: Any) -> Any:
+    """Values of the quantity `name` in SI. Unlike `factor`, it allows for the zero of °C and °F."""
+    scaled, zero = values * factor(name, unit), _zero(name, unit)
+    return scaled + zero if zero else scaled
+
+
+def from_si(name: str, unit: str, values: Any) -> Any:
+    return (values - _zero(name, unit)) / factor(name, unit)
+
+
+def _zero(name: str, unit: str) -> float:
+    return ZEROS.get(_SYMBOLS[name].get(plain(unit), ""), 0.0)
 
 
 def amount(name: str, value: float | str) -> float:
@@ -121,14 +141,14 @@ def amount(name: str, value: float | str) -> float:
     low, high = _BARE.get(name, (0.0, math.inf))
     if size and not unit and not low <= abs(size) <= high:
         raise InputError(f"{name}={value} is unlikely in {SI[name]}; add its unit, {example}")
-    return size * factor(name, unit or "")
+    return to_si(name, unit or "", size)
 
 
 def shown(name: str, *values: float) -> str:
     """SI values as an engineer would say them, such as '0, 2, 4 deg'."""
     unit = CUSTOMARY[name]
-    sizes = (value / factor(name, unit) for value in values)
-    digits = {"deg": 1, "ratio": 3}.get(unit, 9)
+    sizes = (from_si(name, unit, value) for value in values)
+    digits = {"deg": 1, "°C": 1, "ratio": 3}.get(unit, 9)
     figures = (f"{float(f'{round(size, digits):.4g}') + 0:g}" for size in sizes)
     return f"{', '.join(figures)} {unit}".removesuffix(" ratio")
 

@@ -31,6 +31,11 @@ class Input:
     """The unit in which plots show it, if that is not the SI unit."""
     slope_per: str = ""
     """The unit per which a slope against it is shown."""
+    optional: bool = False
+    """Whether only a tire with terms for it takes it, and a fit uses it only on request.
+
+    Measured rows may lack it. It has a tested range, and no range keys, as no simulator knows it.
+    """
 
 
 @dataclass(frozen=True)
@@ -85,6 +90,10 @@ class Inputs:
         "Stiffness scale", "1", "Scales the slip stiffnesses and keeps the peaks",
         "scale", 1.0,
     ))
+    temperature: Value = field(default=None, metadata=_declare(
+        "Temperature", "K", "Temperature of the tread's surface",
+        "condition", "TEMP_REF", shown_in="°C", slope_per="K", optional=True,
+    ))
     # fmt: on
 
 
@@ -99,14 +108,20 @@ OUTPUTS = {
 
 CONDITIONS = tuple(name for name, x in INPUTS.items() if x.kind != "scale")
 """The inputs that a test records."""
+CORE_CONDITIONS = tuple(name for name in CONDITIONS if not INPUTS[name].optional)
+"""Those that every fit uses, so that each row needs a number wherever they have a column."""
 SCALES = tuple(name for name in INPUTS if name not in CONDITIONS)
 SLIPS = tuple(name for name, x in INPUTS.items() if x.kind == "slip")
 RANGES = {name: x.range_keys for name, x in INPUTS.items() if x.range_keys}
-TESTED = {name: (f"TESTED_{name.upper()}_LOW", f"TESTED_{name.upper()}_HIGH") for name in RANGES}
+TESTED = {
+    name: (f"TESTED_{name.upper()}_LOW", f"TESTED_{name.upper()}_HIGH")
+    for name, x in INPUTS.items()
+    if x.range_keys or x.optional
+}
 """The keys of the tested ranges. They hold no standard key, which a lax reader might match."""
 ALL_RANGES = (*RANGES.values(), *TESTED.values())
-HELD_CONDITIONS = tuple(name for name in RANGES if name not in SLIPS)
-"""The conditions that a test holds at levels, and that trends and families of curves vary."""
+HELD_CONDITIONS = tuple(name for name in TESTED if name not in SLIPS)
+"""The conditions that a test may hold at levels, and that trends and families of curves vary."""
 ZERO_IF_ABSENT = tuple(name for name, x in INPUTS.items() if x.default == 0)
 
 CHANNELS = tuple(OUTPUTS)

@@ -30,7 +30,9 @@ def stated(tire: Coefficients, keys: tuple[str, str]) -> tuple[float, float] | N
 def tested(tire: Coefficients, name: str) -> tuple[float, float] | None:
     """The range of an input in which one tire was tested, if it states one."""
     own = stated(tire, TESTED[name])
-    return own if own or estimated.has(tire, RANGES[name][1]) else stated(tire, RANGES[name])
+    if own or name not in RANGES or estimated.has(tire, RANGES[name][1]):
+        return own
+    return stated(tire, RANGES[name])
 
 
 def is_tested(p: Coefficients, name: str, value: Value, xp: Maths) -> Value:
@@ -38,7 +40,7 @@ def is_tested(p: Coefficients, name: str, value: Value, xp: Maths) -> Value:
     has_own = getattr(p, TESTED[name][1]) < NO_LIMIT / 2
     low, high = (
         xp.where(has_own, getattr(p, own), getattr(p, other))
-        for own, other in zip(TESTED[name], RANGES[name], strict=True)
+        for own, other in zip(TESTED[name], RANGES.get(name, TESTED[name]), strict=True)
     )
     return (low <= value) & (value <= high)
 
@@ -59,11 +61,20 @@ def nominal_pressure(tire: Coefficients) -> float | None:
     return None if estimated.has(tire, "NOMPRES") else float(getattr(tire, "NOMPRES", 0)) or None
 
 
+def nominal_temperature(tire: Coefficients) -> float | None:
+    """The reference temperature [K], or None if the tire does not depend on temperature."""
+    return float(getattr(tire, "TEMP_REF", 0)) or None
+
+
 def nominal_inputs(tire: Coefficients) -> dict[str, float]:
-    """Every input of one tire that rolls straight at its nominal load and its own defaults."""
+    """The inputs of one tire that rolls straight at its nominal load and its own defaults.
+
+    An optional input is among them only if the tire has terms for it.
+    """
     inputs = {
-        name: float(getattr(tire, x.default) if isinstance(x.default, str) else x.default)
+        name: float(getattr(tire, x.default, 0) if isinstance(x.default, str) else x.default)
         for name, x in INPUTS.items()
     }
     pressure = inputs["pressure"] or nominal_pressure(tire) or 0.0
-    return inputs | {"fz": nominal_load(tire), "pressure": pressure}
+    inputs |= {"fz": nominal_load(tire), "pressure": pressure}
+    return {name: x for name, x in inputs.items() if x or not INPUTS[name].optional}

@@ -1,6 +1,7 @@
 """The `Tire`: one packed vector of coefficients, with names."""
 
 import copy
+import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -13,8 +14,10 @@ from mfjax.errors import InputError
 from mfjax.models import building, evaluation
 from mfjax.models.arguments import as_argument
 from mfjax.models.backend.compiler import spliced
-from mfjax.models.backend.maths import Value
+from mfjax.models.backend.maths import JAX, NUMPY, Value
 from mfjax.models.interface import Forces, Mode, Properties, Structure, require_mode
+from mfjax.models.mf import thermal
+from mfjax.models.mf.coefficients import WITHOUT_TEMPERATURE
 from mfjax.models.quantities import CHANNELS, RANGES, TESTED, Inputs
 from mfjax.models.registry import (
     definition,
@@ -124,6 +127,7 @@ class Tire:
         vx: ArrayLike | None = None,
         mu_scale: ArrayLike = 1.0,
         stiffness_scale: ArrayLike = 1.0,
+        temperature: ArrayLike | None = None,
         mode: Mode = "capped",
     ) -> Forces:
         """Steady-state forces and moments in ISO axes, in the precision of the inputs.
@@ -139,12 +143,14 @@ class Tire:
             vx: Forward speed [m/s]; by default the tire's LONGVL.
             mu_scale: Scales the peak forces and keeps the slip stiffnesses.
             stiffness_scale: Scales the slip stiffnesses and keeps the peaks.
+            temperature: Of the tread's surface [K]; by default the tire's TEMP_REF. A tire without
+                temperature terms ignores it.
             mode: "capped" limits every E to 1 and is continuous through standstill. "plain" and
                 "limited" reproduce MFeval with its limits off and on.
         """
         require_mode(mode)
         given = (fz, kappa, alpha, gamma, pressure, vx, mu_scale, stiffness_scale)
-        inputs = Inputs(*map(as_argument, given))
+        inputs = with_temperature(self, Inputs(*map(as_argument, given)), temperature)
         return evaluation.forces(self._values, inputs, self._structure, mode)
 
     def properties(
@@ -156,6 +162,7 @@ class Tire:
         *,
         pressure: ArrayLike | None = None,
         vx: ArrayLike | None = None,
+        temperature: ArrayLike | None = None,
         mode: Mode = "capped",
     ) -> Properties:
         """Stiffnesses, friction, trail, radii and relaxation lengths, in SI units.
@@ -163,8 +170,22 @@ class Tire:
         The inputs are those of `forces`, and broadcast in the same way.
         """
         require_mode(mode)
-        inputs = Inputs(*map(as_argument, (fz, kappa, alpha, gamma, pressure, vx)))
+        given = (fz, kappa, alpha, gamma, pressure, vx)
+        inputs = with_temperature(self, Inputs(*map(as_argument, given)), temperature)
         return evaluation.properties(self._values, inputs, self._structure, mode)
+
+    def at_temperature(self, temperature: ArrayLike | None = None) -> "Tire":
+        """A tire without temperature terms or heating that equals this one at a temperature [K].
+
+        Other programs read all of it. None is the reference temperature, and an array makes a
+        batch.
+        """
+        if "TEMP_REF" not in positions(self._structure):
+            return self
+        temperature = in_kelvin(temperature)
+        traced = any(isinstance(x, jax.core.Tracer) for x in (self._values, temperature))
+        plain = thermal.folded(self, temperature, JAX if traced else NUMPY)
+        return self.replace(**plain, **WITHOUT_TEMPERATURE, **dict.fromkeys(thermal.HEATING, 0.0))
 
     def with_combining(self, rule: str) -> "Tire":
         """The same pure-slip curves under another rule for combined slip.
@@ -251,6 +272,37 @@ def stack(tires: Sequence[Tire]) -> Tire:
     vectors = [tire._values for tire in tires]
     on_host = all(isinstance(vector, np.ndarray) for vector in vectors)
     return Tire(models.pop(), _frozen(np.stack(vectors)) if on_host else jnp.stack(vectors))
+
+
+def ignores_temperature(tire: Tire) -> bool:
+    """Whether the tire, or every one of a batch, is known to have no temperature terms."""
+    place, values = positions(tire._structure).get("TEMP_REF"), tire._values
+    return place is None or (isinstance(values, np.ndarray) and not values[..., place].any())
+
+
+def with_temperature(tire: Tire, inputs: Inputs, temperature: Any) -> Inputs:
+    """The inputs with a user's temperature. A tire that ignores it takes only its shape."""
+    if temperature is None:
+        return inputs
+    temperature = in_kelvin(temperature)
+    if not ignores_temperature(tire):
+        return dataclasses.replace(inputs, temperature=temperature)
+    shapes = {getattr(x, "shape", ()) for x in vars(inputs).values()}
+    if (own := getattr(temperature, "shape", ())) in shapes:
+        return inputs
+    return dataclasses.replace(inputs, fz=inputs.fz + np.zeros(own, bool))
+
+
+def in_kelvin(temperature: Any) -> Any:
+    """The temperature as an argument. Degrees Celsius would pass for a very cold tire."""
+    temperature = as_argument(temperature)
+    if not isinstance(temperature, jax.Array | None):
+        first = temperature.flat[:1] if isinstance(temperature, np.ndarray) else [temperature]
+        for value in (x for x in first if x < thermal.COLDEST):
+            raise InputError(
+                f"the temperature is in kelvin, and cannot be {value:g}; add 273.15 to °C"
+            )
+    return temperature
 
 
 def require_single(tire: Tire, job: str) -> None:

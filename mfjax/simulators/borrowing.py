@@ -8,6 +8,7 @@ from mfjax.fitting.quality import ranges_of_use
 from mfjax.fitting.recipes.mf_so_far import TireSoFar
 from mfjax.models import estimated, ranges
 from mfjax.models.combining import OWN
+from mfjax.models.mf import thermal
 from mfjax.models.mf.coefficients import TABLE, VERSIONS
 from mfjax.models.quantities import SLOPE, TESTED
 from mfjax.models.tire import Tire, require_single
@@ -67,6 +68,9 @@ def _longitudinal(tire: Tire, donor: Tire) -> dict[str, float]:
     friction = abs(grip * donor.PDX1 * donor.LMUX / tire.LMUY)
     terms = {"PDX1": friction, "PDX2": friction * sensitivity, "LMUX": tire.LMUY}
     terms |= {"PPX3": tire.PPY3, "PPX4": tire.PPY4} | donor.coefficients(["PEX4", "PKX3"])
+    # Its grip follows the temperature as its own Fy does.
+    lateral = tire.coefficients(thermal.MU_Y.terms + thermal.SPANS["Y"]).values()
+    terms |= dict(zip(thermal.MU_X.terms + thermal.SPANS["X"], lateral, strict=True))
     terms |= scaled(donor, "PCX1", donor.LCX) | scaled(donor, "PEX1 PEX2 PEX3", donor.LEX)
     return terms | scaled(donor, "PKX1 PKX2", donor.LKX * grip / slip)
 

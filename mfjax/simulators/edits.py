@@ -22,6 +22,8 @@ _OF_THE_FORM = ("FITTYP", "PROPERTY_FILE_FORMAT", *OUR_KEYS.values())
 _REFERENCES = {
     "FNOMIN": "the load terms are relative to FNOMIN, so every force has changed with it",
     "NOMPRES": "the pressure terms are relative to NOMPRES; the inflation pressure is INFLPRES",
+    "TEMP_REF": "the temperature terms are relative to TEMP_REF; for one temperature, see "
+    + call("tire.at_temperature"),
     "UNLOADED_RADIUS": "the moments are multiples of UNLOADED_RADIUS, and have changed with it",
 }
 

@@ -33,7 +33,8 @@ def write(
     with files.blaming(path):
         records.coefficients_of(tire)
     tire = Tire(tire._structure, tire._values, (like or tire).info)
-    ready, conversion = forms.of(tire, target, pressure)
+    tirefiles.remark_on_temperature(tire, f"{program.title} has no temperature terms, so this is")
+    ready, conversion = forms.of(tire.at_temperature(), target, pressure)
     tirefiles.save(ready, path)
     title = f"{ready.model} for {program.title}"
     if conversion:

@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from mfjax import files
-from mfjax.errors import InputError
+from mfjax.errors import InputError, call, remark
+from mfjax.models.ranges import nominal_temperature
 from mfjax.models.registry import model_type
 from mfjax.models.tire import Tire, require_single
 from mfjax.tirefiles import json_files, mat_files, tir_reader, tir_writer
+from mfjax.units import ZEROS
 
 SIZE_LIMIT = 16 * 2**20
 _WRITERS = {".tir": tir_writer.write, ".json": json_files.write, ".mat": mat_files.write}
@@ -38,6 +40,17 @@ def save(tire: Tire, path: files.PathLike, *, like: Tire | None = None) -> None:
     with files.blaming(path):
         content = _WRITERS[path.suffix.lower()](tire, (tire if like is None else like).info)
     files.write_atomically(path, content)
+    if path.suffix.lower() != ".json":
+        remark_on_temperature(tire, "other programs ignore the temperature terms, and see")
+
+
+def remark_on_temperature(tire: Tire, lead: str) -> None:
+    """Say that a tire with temperature terms is taken at its reference, after the words `lead`."""
+    if reference := nominal_temperature(tire):
+        remark(
+            f"{lead} the tire at {reference - ZEROS['°C']:.3g} °C; for a plain tire at another "
+            "temperature, see " + call("tire.at_temperature")
+        )
 
 
 def suffix_for(model: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from mfjax.errors import InputError
 from mfjax.models import ranges
+from mfjax.models.mf import thermal
 from mfjax.models.quantities import TESTED
 from mfjax.models.tire import Tire
 
@@ -22,6 +23,9 @@ def coefficients_of(tire: Tire) -> dict[str, float]:
     unstated = {
         key for keys in TESTED.values() for key in keys if abs(values[key]) > ranges.NO_LIMIT / 2
     }
+    for keys in (thermal.NOMINALS + thermal.TERMS, thermal.HEATING):
+        if not any(map(values.get, keys)):
+            unstated.update(keys)
     return {name: value for name, value in values.items() if name not in unstated}
 
 

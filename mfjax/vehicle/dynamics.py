@@ -9,13 +9,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
+from mfjax.analysis.tread import require_heating
 from mfjax.errors import InputError, remark
-from mfjax.models.backend.maths import Value
+from mfjax.models.backend.maths import JAX, Value
 from mfjax.models.backend.primitives import stored
 from mfjax.models.evaluation import properties_on_host
 from mfjax.models.interface import Forces, Properties
+from mfjax.models.mf import thermal
 from mfjax.models.quantities import Inputs
-from mfjax.models.tire import Tire
+from mfjax.models.tire import Tire, in_kelvin
 from mfjax.vehicle import integrator, kinematics, layout
 from mfjax.vehicle.car import Car, example_car, require_sound
 from mfjax.vehicle.integrator import Grip, Stiffness
@@ -40,6 +42,7 @@ class Vehicle:
         *,
         rear_tire: Tire | None = None,
         relaxation: bool = False,
+        heating: bool = False,
     ) -> None:
         """Put tires on a car.
 
@@ -48,19 +51,35 @@ class Vehicle:
             car: The car, which is `example_car()` by default.
             rear_tire: The rear wheels' tire, if it differs from the front one.
             relaxation: Whether the slips lag by the tires' relaxation lengths.
+            heating: Whether sliding heats each tread, whose temperature then acts on its forces.
+                It takes the two-track model, and tires that were fitted with their temperature.
         """
         self.car = example_car() if car is None else car
         require_sound(self.car)
-        self.relaxation = bool(relaxation)
+        self.relaxation, self.heating = bool(relaxation), bool(heating)
+        if heating and not self._two_track:
+            raise InputError("heating needs spinning wheels, which only the two-track model has")
         self.tire = self._checked(tire)
         self.rear_tire = None if rear_tire is None else self._checked(rear_tire)
 
-    def init(self, speed: ArrayLike = 0.0) -> State:
-        """The state at the origin, rolling straight along x at one speed [m/s]."""
+    def init(self, speed: ArrayLike = 0.0, *, temperature: ArrayLike | None = None) -> State:
+        """The state at the origin, rolling straight along x at one speed [m/s].
+
+        With heating, the treads are at `temperature` [K] throughout: one number, or one for each
+        wheel. By default each is at its tire's HEAT_REST, where it stays if it does not slide.
+        """
         if np.ndim(speed) or any(np.ndim(x) for x in vars(self.car).values()):
             raise InputError("a vehicle takes one car and one speed; use jax.vmap for many")
         vx, zero, wheels = jnp.asarray(speed, float), jnp.zeros(()), jnp.zeros(4)
+        if temperature is not None and (
+            not self.heating or np.shape(temperature) not in ((), (4,))
+        ):
+            raise InputError("the temperature is one number or four, for a model with heating=True")
+        if self.heating and temperature is None:
+            temperature = self._on_wheels(lambda tire, zeros: zeros + tire.HEAT_REST, wheels)
+        warmth = wheels + in_kelvin(temperature) if self.heating else None
         return State(
+            **dict.fromkeys(("temperature", "bulk_temperature"), warmth),
             **dict.fromkeys(("x", "y", "yaw", "vy", "yaw_rate", "lagged_ax", "lagged_ay"), zero),
             vx=vx,
             spin=wheels + vx / self.car.wheel_radius if self._two_track else None,
@@ -120,7 +139,7 @@ class Vehicle:
         if self.rear_tire is None:
             return function(self.tire, *signals)
         front, rear = (
-            function(tire, *(x[part] if jnp.ndim(x) else x for x in signals))
+            function(tire, *(x[part] if x is not None and jnp.ndim(x) else x for x in signals))
             for tire, part in ((self.tire, slice(2)), (self.rear_tire, slice(2, 4)))
         )
         return jax.tree.map(lambda *x: jnp.concatenate(x), front, rear)
@@ -144,18 +163,20 @@ class Vehicle:
                 raise kinematics.no_relaxation(tire.model)
             if self.relaxation:
                 kinematics.remark_on_estimated_lengths(tire)
+            if self.heating:
+                require_heating(tire)
         # Acting on it would change the result under jit, which drops a tire's info.
         if tire.info.get("side") == "right":
             remark("a right-hand tire goes on the left wheels here; pass tire.mirrored() instead")
         return tire
 
-    def tree_flatten(self) -> tuple[tuple[Any, ...], bool]:
-        return (self.tire, self.rear_tire, self.car), self.relaxation
+    def tree_flatten(self) -> tuple[tuple[Any, ...], tuple[bool, bool]]:
+        return (self.tire, self.rear_tire, self.car), (self.relaxation, self.heating)
 
     @classmethod
-    def tree_unflatten(cls, relaxation: bool, leaves: tuple[Any, ...]) -> Self:
+    def tree_unflatten(cls, static: tuple[bool, bool], leaves: tuple[Any, ...]) -> Self:
         made = cls.__new__(cls)
-        (made.tire, made.rear_tire, made.car), made.relaxation = leaves, relaxation
+        (made.tire, made.rear_tire, made.car), (made.relaxation, made.heating) = leaves, static
         return made
 
 
@@ -227,7 +248,7 @@ def _equations(
     braking = brake * jax.lax.rsqrt(tread**2 + _STICKING_SPEED**2)
     torque = drive - braking * tread
 
-    p: Properties = model._on_wheels(Tire.properties, fz)
+    p: Properties = model._on_wheels(_properties, fz, s.temperature)
     direct: list[Value] = [1.0, 1.0]
     lag_rates: list[Value] = [None, None]
     acting, lengths = [kappa, alpha], direct.copy()
@@ -240,7 +261,9 @@ def _equations(
             lengths[i] = jnp.maximum(jnp.where(known, length, 1.0), kinematics.SHORTEST_RELAXATION)
             lag_rates[i] = kinematics.relaxation_rate(lagged, acting[i], forward, lengths[i])
             acting[i] = lagged + direct[i] * (acting[i] - lagged)
-    f: Forces = model._on_wheels(_forces, fz, acting[0], LEFT * acting[1], forward, mu, stiffness)
+    f: Forces = model._on_wheels(
+        _forces, fz, acting[0], LEFT * acting[1], forward, mu, stiffness, s.temperature
+    )
 
     slopes = [jnp.abs(x) * stiffness for x in (p.slip_stiffness, p.cornering_stiffness)]
     # A tire without Fx is taken to grip alike both ways.
@@ -277,6 +300,10 @@ def _equations(
         lagged_kappa=lag_rates[0],
         lagged_alpha=lag_rates[1],
     )
+    if model.heating:
+        power = JAX.abs(fx * (tread - forward)) + JAX.abs(fy * sideways)
+        surface, bulk = model._on_wheels(_warming, fz, power, s.temperature, s.bulk_temperature)
+        rates = rates.replace(temperature=surface, bulk_temperature=bulk)
     wheels = dict(drive=drive, brake=brake, kappa=kappa, alpha=alpha, mu_scale=mu)
     wheels |= dict(fz=fz, fx=fx, fy=fy, mz=mz)
     wheels = {name: x + jnp.zeros_like(fz) for name, x in wheels.items()}
@@ -284,9 +311,19 @@ def _equations(
     return rates, Stiffness(car, grips[0], grips[1], speed, braking * radius), signals
 
 
+def _properties(tire: Tire, fz: Value, temperature: Value) -> Properties:
+    return tire.properties(fz, temperature=temperature)
+
+
 def _forces(tire: Tire, *signals: Value) -> Forces:
-    fz, kappa, alpha, vx, mu, stiffness = signals
-    return tire.forces(fz, kappa, alpha, vx=vx, mu_scale=mu, stiffness_scale=stiffness)
+    fz, kappa, alpha, vx, mu, stiffness, temperature = signals
+    return tire.forces(
+        fz, kappa, alpha, vx=vx, mu_scale=mu, stiffness_scale=stiffness, temperature=temperature
+    )
+
+
+def _warming(tire: Tire, fz: Value, power: Value, surface: Value, bulk: Value) -> tuple[Value, ...]:
+    return thermal.rates(tire, surface, bulk, thermal.heat_input(tire, fz, power, JAX))
 
 
 def _granted(demand: jax.Array) -> jax.Array:
@@ -296,8 +333,12 @@ def _granted(demand: jax.Array) -> jax.Array:
 
 
 def _require_own(model: Vehicle, state: State) -> None:
-    has = isinstance(state, State) and (state.spin is not None, state.lagged_alpha is not None)
-    if has != (model._two_track, model.relaxation):
+    parts = isinstance(state, State) and (state.spin, state.lagged_alpha, state.temperature)
+    if not parts or [x is not None for x in parts] != [
+        model._two_track,
+        model.relaxation,
+        model.heating,
+    ]:
         raise InputError("the state is not of this kind of model; take one from the model's `init`")
 
 

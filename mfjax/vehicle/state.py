@@ -54,6 +54,9 @@ class State:
     lagged_alpha: Value
     """Each wheel's spin [rad/s], lagged slip ratio [-] and lagged slip angle [rad], of shape (4,).
     """
+    temperature: Value = None
+    bulk_temperature: Value = None
+    """With heating: each tread's temperature [K] at its surface and beneath it, of shape (4,)."""
 
     def replace(self, **changes: Any) -> Self:
         """A copy with other values, in SI units, for the named fields."""

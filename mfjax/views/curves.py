@@ -35,6 +35,7 @@ def curves(
     fz: float | None = None,
     gamma: float | None = None,
     pressure: float | None = None,
+    temperature: float | None = None,
     channels: Sequence[str] = ("fx", "fy", "mz"),
     mode: Mode = "capped",
 ) -> Figure:
@@ -43,10 +44,10 @@ def curves(
     Args:
         tires: One tire, a list, or a dict by name. Each gets its own style of line.
         data: Measurements to draw under the curves. Their levels become the default conditions.
-        over: The condition that varies: "fz", "gamma" or "pressure".
+        over: The condition that varies: "fz", "gamma", "pressure" or "temperature".
         values: Up to 12 values of that condition, in SI units.
-        fz, gamma, pressure: One value for each other condition [N, rad, Pa]. By default they are
-            the first tire's nominal ones.
+        fz, gamma, pressure, temperature: One value for each other condition [N, rad, Pa, K]. By
+            default they are the first tire's nominal ones.
     """
     require_mode(mode)
     named = subjects.named(tires)
@@ -56,7 +57,12 @@ def curves(
     shown = [name for name in channels if any(name in tire.channels for tire in named.values())]
     if not shown:
         raise InputError(f"no tire has any of the channels {', '.join(channels)}")
-    held = subjects.held(first, over, {"fz": fz, "gamma": gamma, "pressure": pressure}, data)
+    held = subjects.held(
+        first,
+        over,
+        {"fz": fz, "gamma": gamma, "pressure": pressure, "temperature": temperature},
+        data,
+    )
     family = (
         subjects.family(first, over, data) if values is None else subjects.positive(over, values)
     )
@@ -90,11 +96,12 @@ def ellipse(
     fz: float | None = None,
     gamma: float | None = None,
     pressure: float | None = None,
+    temperature: float | None = None,
     mode: Mode = "capped",
 ) -> Figure:
     """Plot Fy against Fx, as the slip ratio is swept at several slip angles.
 
-    `fz` [N], `gamma` [rad] and `pressure` [Pa] are single values. All arguments are as in `curves`.
+    Each condition is a single value. All arguments are as in `curves`.
     """
     require_mode(mode)
     named = subjects.named(tires)
@@ -102,7 +109,12 @@ def ellipse(
         if not {"fx", "fy"} <= set(tire.channels):
             raise InputError(f"{name} has only one force, so it has no friction ellipse")
     first = next(iter(named.values()))
-    held = subjects.held(first, "", {"fz": fz, "gamma": gamma, "pressure": pressure}, data)
+    held = subjects.held(
+        first,
+        "",
+        {"fz": fz, "gamma": gamma, "pressure": pressure, "temperature": temperature},
+        data,
+    )
     measured = np.empty(0) if data is None else np.abs(data.levels("alpha"))
     angles = np.unique(measured.round(3)) if len(measured) else np.radians([1, 2, 4, 8, 15])
     colours = style.colours(len(angles))
@@ -128,14 +140,23 @@ def ellipse(
     return figure
 
 
-def stiffness(tires: Tires, *, gamma: float | None = None, pressure: float | None = None) -> Figure:
+def stiffness(
+    tires: Tires,
+    *,
+    gamma: float | None = None,
+    pressure: float | None = None,
+    temperature: float | None = None,
+) -> Figure:
     """Plot the slip stiffness, the cornering stiffness and the trail against the load.
 
-    `gamma` [rad] and `pressure` [Pa] are single values. All arguments are as in `curves`.
+    Each condition is a single value. All arguments are as in `curves`.
     """
     named = subjects.named(tires)
     held = subjects.held(
-        next(iter(named.values())), "fz", {"gamma": gamma, "pressure": pressure}, None
+        next(iter(named.values())),
+        "fz",
+        {"gamma": gamma, "pressure": pressure, "temperature": temperature},
+        None,
     )
     colours, loads = style.colours(len(named)), {}
     for title, tire in named.items():

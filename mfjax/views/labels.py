@@ -6,7 +6,7 @@ import numpy as np
 
 from mfjax.measurements.units import UNITS
 from mfjax.models.quantities import INPUTS
-from mfjax.units import SIZES
+from mfjax.units import SIZES, ZEROS
 
 _UNITS = UNITS | {name: x.shown_in for name, x in INPUTS.items() if x.shown_in}
 
@@ -21,7 +21,7 @@ def label(name: str) -> str:
 
 def customary(name: str, values: Any) -> np.ndarray:
     """SI values in the unit of `label`."""
-    return np.asarray(values) / SIZES[_UNITS[name]]
+    return (np.asarray(values) - ZEROS.get(_UNITS[name], 0.0)) / SIZES[_UNITS[name]]
 
 
 def slope_unit(name: str) -> tuple[str, float]:

@@ -8,11 +8,11 @@ import numpy as np
 from mfjax.errors import InputError
 from mfjax.measurements import units
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.design.levels import levels, nearest
+from mfjax.measurements.design.levels import is_near, levels, nearest
 from mfjax.measurements.sampling import evenly
 from mfjax.models import ranges
 from mfjax.models.quantities import HELD_CONDITIONS, INPUTS
-from mfjax.models.tire import Tire, require_single
+from mfjax.models.tire import Tire, in_kelvin, require_single
 
 Tires = Tire | Sequence[Tire] | Mapping[str, Tire]
 
@@ -40,17 +40,23 @@ def positive(name: str, values: Any) -> np.ndarray:
         raise InputError(f"a plot takes 1 to {_MOST_VALUES} finite values of {name}")
     if not INPUTS[name].signed and array.min() <= 0:
         raise InputError(f"{name} must be above zero")
+    if name == "temperature":
+        in_kelvin(array.min())
     return array
 
 
 def family(tire: Tire, over: str, data: Measurements | None) -> np.ndarray:
     """The measured levels of a condition, or some round values that suit the tire."""
-    if data is not None and getattr(data, over) is not None:
-        measured = levels(over, getattr(data, over)).values
+    if data is not None and len(column := _measured(data, over)):
+        measured = levels(over, column).values
         return measured[evenly(len(measured), _MOST_VALUES)]
     if over == "gamma":
         high = ranges.within(tire, over, 0.0, np.radians(6))[1]
         return np.radians(np.unique(np.linspace(0, np.degrees(high), 4).round(1)))
+    if over == "temperature":
+        if not (reference := ranges.nominal_temperature(tire)):
+            raise InputError("this tire does not depend on temperature")
+        return np.unique(np.linspace(*ranges.tested(tire, over) or (reference, reference), 4))
     nominal = ranges.nominal_load(tire) if over == "fz" else ranges.nominal_pressure(tire)
     if nominal is None:
         raise InputError("this tire does not depend on pressure")
@@ -79,15 +85,16 @@ def held(
             raise InputError(
                 f"{name} takes one value here; for several, see curves(over=, values=)"
             )
-        column = None if data is None else getattr(data, name)
-        if value is None and column is not None:
+        if value is None and name not in usual:
+            continue
+        if value is None and data is not None and len(column := _measured(data, name)):
             values = levels(name, column).values
             value = values[
                 np.abs(
                     values - (np.median(values) if usual[name] is None else usual[name])
                 ).argmin()
             ]
-        value = usual[name] if value is None else positive(name, value)[0]
+        value = usual.get(name) if value is None else positive(name, value)[0]
         if name != over and value is not None:
             conditions[name] = float(value)
     return conditions
@@ -97,14 +104,19 @@ def rows_at(data: Measurements, conditions: Mapping[str, float]) -> np.ndarray:
     """The rows at the level of each condition. A value far from every level has none."""
     rows = np.ones(len(data), bool)
     for name, value in conditions.items():
-        if (column := getattr(data, name)) is not None:
-            steps = levels(name, column)
+        if len(_measured(data, name)):
+            column = getattr(data, name)
+            steps = levels(name, _measured(data, name))
             index = nearest(steps.values, np.array([value]))[0]
-            near = (
-                abs(steps.values[index] - value) <= max(0.1 * abs(value), 0.005) or not steps.held
-            )
-            rows &= (steps.index == index) & near
+            near = is_near(name, steps.values[index], value) or not steps.held
+            rows &= (nearest(steps.values, column) == index) & np.isfinite(column) & near
     return rows
+
+
+def _measured(data: Measurements, name: str) -> np.ndarray:
+    """The values of a condition in the rows that have one."""
+    column = data.columns().get(name, np.empty(0))
+    return column[np.isfinite(column)]
 
 
 def caption(conditions: Mapping[str, float]) -> str:

@@ -16,6 +16,7 @@ from mfjax import tirefiles
 from mfjax.errors import InputError, Remark, joined, message_of
 from mfjax.fitting import screening
 from mfjax.fitting.fit import fit
+from mfjax.fitting.planning.options import Options
 from mfjax.fitting.quality import scores
 from mfjax.measurements import units
 from mfjax.measurements.container import Measurements
@@ -41,7 +42,7 @@ class Tuner:
         """`worded` puts the remedies of a message in the caller's terms."""
         self.worded = worded
         self.figure, self.original, self.tire, self.output = figure, tire, tire, output
-        self.data = None if data is None else screening.usable(data, "own").rows
+        self.data = None if data is None else screening.usable(data, Options()).rows
         self.held = subjects.held(tire, "fz", {}, self.data)
         self.loads = subjects.family(tire, "fz", self.data)
         channels = [name.capitalize() for name in ("fy", "fx", "mz") if name in tire.channels]

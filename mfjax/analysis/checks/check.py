@@ -25,8 +25,9 @@ def check(tire: Tire, **inputs: ArrayLike) -> list[Finding]:
     odd only in the corners of the tire's tested ranges is a warning.
 
     Args:
-        inputs: The values of fz [N], kappa [-], alpha [rad], gamma [rad] or pressure [Pa] that you
-            will use, in any shape. They are compared with the tested ranges.
+        inputs: The values of fz [N], kappa [-], alpha [rad], gamma [rad], pressure [Pa] or
+            temperature [K] that you will use, in any shape. They are compared with the tested
+            ranges.
     """
     require_single(tire, "check")
     with np.errstate(all="ignore"):

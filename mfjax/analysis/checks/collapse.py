@@ -1,4 +1,4 @@
-"""The loads, inclinations and pressures at which a tire's friction or stiffness collapses."""
+"""The conditions at which a tire's friction or stiffness collapses."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -46,7 +46,8 @@ def _rounded(name: str, value: float) -> str:
 
 
 def _middle(tire: Tire) -> Inputs:
-    return at_nominal_pressure(tire, np.median(working_loads(tire)))
+    fz, temperature = np.median(working_loads(tire)), ranges.nominal_temperature(tire)
+    return replace(at_nominal_pressure(tire, fz), temperature=temperature)
 
 
 def _shares(tire: Tire, inputs: Inputs) -> Iterator[tuple[str, str, np.ndarray]]:
@@ -73,6 +74,9 @@ def _reach(tire: Tire) -> dict[str, tuple[float, float]]:
     if nominal := ranges.nominal_pressure(tire):
         low, high = ranges.tested(tire, "pressure") or (nominal, nominal)
         spans["pressure"] = (max(0.6 * low, 0.3 * nominal), min(1.4 * high, 2 * nominal))
+    if nominal := ranges.nominal_temperature(tire):
+        low, high = ranges.tested(tire, "temperature") or (nominal, nominal)
+        spans["temperature"] = (2 * low - high, 2 * high - low)
     return spans
 
 

@@ -11,7 +11,7 @@ from mfjax.errors import InputError
 from mfjax.measurements.units import shown
 from mfjax.models import evaluation, ranges
 from mfjax.models.mf import coefficients
-from mfjax.models.quantities import ALL_RANGES, CONDITIONS, RANGES, Inputs
+from mfjax.models.quantities import ALL_RANGES, CONDITIONS, TESTED, Inputs
 from mfjax.models.tire import Tire
 
 _USUAL_CAMBER = np.radians(6)
@@ -22,9 +22,9 @@ _SIDES = np.array([-0.3, 0.3])
 def of_inputs(tire: Tire, inputs: Mapping[str, Any]) -> Iterator[Finding]:
     for name, given in inputs.items():
         if name not in CONDITIONS:
-            raise InputError(f"check takes the inputs {', '.join(RANGES)}, not {name!r}")
+            raise InputError(f"check takes the inputs {', '.join(TESTED)}, not {name!r}")
         values = np.ravel(np.asarray(given, float))
-        if name not in RANGES or not (tested := ranges.tested(tire, name)):
+        if name not in TESTED or not (tested := ranges.tested(tire, name)):
             continue
         if count := np.count_nonzero((values < tested[0]) | (values > tested[1])):
             ends = (

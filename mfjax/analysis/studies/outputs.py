@@ -14,7 +14,7 @@ from mfjax.errors import InputError, remark
 from mfjax.models import ranges
 from mfjax.models.interface import Properties
 from mfjax.models.quantities import CHANNELS, CONDITIONS, HELD_CONDITIONS, SCALES, SLIP_OF
-from mfjax.models.tire import Tire, require_single
+from mfjax.models.tire import Tire, in_kelvin, require_single
 
 Output = str | Callable[..., Any]
 
@@ -87,6 +87,7 @@ def resolve(
         raise InputError(f"{output} takes {', '.join(subject.inputs + words)}, not {min(unknown)}")
     given.setdefault("fz", np.asarray(ranges.nominal_load(tire)))
     require_load(given["fz"])
+    in_kelvin(given.get("temperature"))
     if output in OF_A_CURVE and output != "stiffness":
         with jax.enable_x64(True):
             if not np.all(peak(tire, **given, **options).reached):

@@ -1,4 +1,4 @@
-"""How peak friction, its slip and the stiffness change with load, camber and pressure."""
+"""How peak friction, its slip and the stiffness change with the load and other conditions."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -14,8 +14,9 @@ from mfjax.analysis.peaks import peak, require_peak
 from mfjax.errors import InputError
 from mfjax.models.arguments import as_argument, precision_of
 from mfjax.models.backend.maths import Value
+from mfjax.models.mf import thermal
 from mfjax.models.quantities import HELD_CONDITIONS
-from mfjax.models.tire import Tire
+from mfjax.models.tire import Tire, in_kelvin
 
 Channel = Literal["fx", "fy"]
 STIFFNESS = {"fx": "slip_stiffness", "fy": "cornering_stiffness"}
@@ -35,7 +36,7 @@ class Trend(ByTire):
     d_mu: Value
     d_slip: Value
     d_stiffness: Value
-    """The three derivatives are exact. They are per N, rad or Pa, as the condition is."""
+    """The three derivatives are exact. They are per N, rad, Pa or K, as the condition is."""
     reached: Value
     tested: Value
     """`reached` and `tested` are as in `mfjax.Peak`."""
@@ -76,20 +77,22 @@ def trend(
     channel: Channel = "fy",
     side: int = 1,
     *,
-    over: Literal["fz", "gamma", "pressure"] = "fz",
+    over: Literal["fz", "gamma", "pressure", "temperature"] = "fz",
     gamma: ArrayLike = 0.0,
     pressure: ArrayLike | None = None,
+    temperature: ArrayLike | None = None,
 ) -> Trend:
     """Peak friction, peak slip and stiffness in pure slip, with their slopes `over` a condition.
 
-    The load [N], the inclination [rad] and the pressure [Pa] broadcast with each other. A batch of
-    tires adds its axes in front, and `.band()` then gives the spread.
+    The load [N], the inclination [rad], the pressure [Pa] and the temperature [K] broadcast with
+    each other. A batch of tires adds its axes in front, and `.band()` then gives the spread.
     """
     require_peak(tire, channel, side)
     require_load(fz)
     if over not in HELD_CONDITIONS:
         raise InputError(f"a trend is over one of {', '.join(HELD_CONDITIONS)}, not {over!r}")
     conditions = dict(fz=as_argument(fz), gamma=as_argument(gamma), pressure=as_argument(pressure))
+    conditions["temperature"] = in_kelvin(temperature)
     return _trend(tire, conditions, side, channel, over)
 
 
@@ -98,7 +101,10 @@ def _trend(tire: Tire, conditions: dict[str, Any], side: Any, channel: Channel, 
     batch_axes, dtype = len(tire.shape), precision_of(jax.tree.leaves(conditions))
     tire = across(tire, conditions)
     start = conditions[over]
-    if start is None:
+    if start is None and over == "temperature":
+        # A tire without a reference gives the same at any temperature.
+        start = getattr(tire, "TEMP_REF", jnp.full(tire.shape, thermal.HOTTEST))
+    elif start is None:
         start = jnp.where(tire.INFLPRES == 0, getattr(tire, "NOMPRES", 0.0), tire.INFLPRES)
 
     def figures(value: jax.Array) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
@@ -122,6 +128,7 @@ def axle(
     *,
     gamma: ArrayLike = 0.0,
     pressure: ArrayLike | None = None,
+    temperature: ArrayLike | None = None,
 ) -> AxleGrip:
     """The grip of an axle whose wheels carry `fz` + `transfer` and `fz` − `transfer` [N].
 
@@ -135,24 +142,23 @@ def axle(
     traced = any(isinstance(x, jax.core.Tracer) for x in (fz, transfer))
     if not traced and not np.all(np.abs(transfer) <= fz):
         raise InputError("the transfer cannot exceed the static load of one wheel, fz")
-    return _axle(tire, fz, transfer, gamma, pressure, side, channel)
+    held = {"gamma": gamma, "pressure": pressure, "temperature": in_kelvin(temperature)}
+    return _axle(tire, fz, transfer, held, side, channel)
 
 
-@partial(jax.jit, static_argnums=6)
+@partial(jax.jit, static_argnums=5)
 def _axle(
-    tire: Tire, fz: Any, transfer: Any, gamma: Any, pressure: Any, side: Any, channel: Channel
+    tire: Tire, fz: Any, transfer: Any, held: dict[str, Any], side: Any, channel: Channel
 ) -> AxleGrip:
     batch_axes, ok = len(tire.shape), (fz > 0) & (jnp.abs(transfer) <= fz)
     # One more axis holds the two wheels with the transfer, and the two without.
-    fz, moved, gamma, pressure = jax.tree.map(
-        lambda x: jnp.asarray(x)[..., None], (fz, jnp.clip(transfer, -fz, fz), gamma, pressure)
+    fz, moved, held = jax.tree.map(
+        lambda x: jnp.asarray(x)[..., None], (fz, jnp.clip(transfer, -fz, fz), held)
     )
     loads = fz + moved * np.array([1, -1, 0, 0], np.int8)
     # The mirror image at one slip angle is the tire itself at the opposite one.
     sides = side * np.array([1, -1, 1, -1] if channel == "fy" else [1] * 4)
-    top = peak(
-        across(tire, loads, gamma, pressure), loads, channel, sides, gamma=gamma, pressure=pressure
-    )
+    top = peak(across(tire, loads, held), loads, channel, sides, **held)
     sizes = jnp.abs(top.force)
     force, even = sizes[..., :2].sum(-1), sizes[..., 2:].sum(-1)
     return AxleGrip(

@@ -10,7 +10,7 @@ from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.levels import levels
 from mfjax.measurements.design.memory import remembered
 from mfjax.measurements.sampling import Columns
-from mfjax.models.quantities import CONDITIONS
+from mfjax.models.quantities import CONDITIONS, CORE_CONDITIONS
 
 # A basis is a product of these factors, such as "g g df". Each has its name in messages, and the
 # least size that bounds are scaled for.
@@ -20,9 +20,11 @@ _FACTORS = {
     "g": ("inclination", 0.035),
     "|g|": ("inclination", 0.035),
     "dv": ("speed", 0.2),
+    "dT": ("temperature", 5.0),
     "sa": ("slip-angle sign", 1.0),
     "sk": ("slip-ratio sign", 1.0),
 }
+_OF_CONDITIONS = {"df": "fz", "g": "gamma", "dp": "pressure", "dv": "vx", "dT": "temperature"}
 _NEW_SHARE = 0.02
 _UPRIGHT = math.radians(0.1)
 
@@ -36,7 +38,7 @@ class Coverage:
         self._group = np.zeros(rows)
         self.levels: dict[str, np.ndarray] = {}
         """The values at which each condition was held, or [0] for one that has no effect."""
-        for factor, name in (("df", "fz"), ("g", "gamma"), ("dp", "pressure"), ("dv", "vx")):
+        for factor, name in _OF_CONDITIONS.items():
             column, nominal = columns.get(name), nominals.get(name)
             held = None if column is None or nominal == 0 else levels(name, column)
             self.levels[name] = np.zeros(1) if held is None else held.values
@@ -45,9 +47,12 @@ class Coverage:
                 continue
             self._group = self._group * len(held.values) + held.index
             snapped = held.snapped()
-            self._factors[factor] = (
-                snapped / nominal - 1 if nominal else snapped * (np.abs(snapped) > _UPRIGHT)
-            )
+            if not nominal:
+                self._factors[factor] = snapped * (np.abs(snapped) > _UPRIGHT)
+            else:
+                self._factors[factor] = (
+                    snapped - nominal if factor == "dT" else snapped / nominal - 1
+                )
         self._factors |= {"sa": _side(columns["alpha"]), "sk": _side(columns["kappa"])}
         cell = 4 * self._group + (self._factors["sa"] > 0) + 2 * (self._factors["sk"] > 0)
         distinct = np.unique(cell, return_index=True)[1]
@@ -107,8 +112,10 @@ def coverage_of(data: Measurements, values: Mapping[str, float]) -> Coverage:
         "fz": values["FNOMIN"] * values.get("LFZO", 1),
         "pressure": values.get("NOMPRES", 0),
         "vx": values["LONGVL"],
+        "temperature": values.get("TEMP_REF", 0),
     }
-    return _coverage({n: x for n, x in data.columns().items() if n in CONDITIONS}, nominals)
+    used = CONDITIONS if nominals["temperature"] else CORE_CONDITIONS
+    return _coverage({n: x for n, x in data.columns().items() if n in used}, nominals)
 
 
 @remembered

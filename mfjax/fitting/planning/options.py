@@ -54,6 +54,7 @@ class Options:
     rim_radius: float | None = None
     rim_width: float | None = None
     side: str | None = None
+    temperature: bool = False
 
     choices: Choices = field(default_factory=Choices, repr=False)
 

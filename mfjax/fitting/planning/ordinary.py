@@ -42,11 +42,14 @@ LARGEST_RADIUS = 1.07
 """The largest resultant in combined slip, with each force measured against its pure peak."""
 
 _SPREADS = {
-    "curvature": {"fz": 0.6, "gamma": 0.4, "pressure": 1.0},
-    "friction": {"fz": 0.15, "gamma": 0.08, "pressure": 0.4},
-    "stiffness": {"fz": 0.4, "gamma": 0.15, "pressure": 1.0},
+    "curvature": {"fz": 0.6, "gamma": 0.4, "pressure": 1.0, "temperature": 5.0},
+    "friction": {"fz": 0.15, "gamma": 0.08, "pressure": 0.4, "temperature": 3.0},
+    "stiffness": {"fz": 0.4, "gamma": 0.15, "pressure": 1.0, "temperature": 6.0},
 }
-"""How much each figure usually changes if a condition doubles, or the camber is a car's."""
+"""How much each figure usually changes if a condition doubles, or the camber is a car's.
+
+A temperature counts in kelvin, so 3 stands for about a tenth in 10 K.
+"""
 _CAR_CAMBER = 0.07
 _LIMIT_WIDTH = 0.004
 """The width of a limit on a figure whose size is about 1."""

@@ -8,12 +8,12 @@ import numpy as np
 
 from mfjax.fitting.planning import offsets
 from mfjax.fitting.planning.estimates import Estimate, is_one_sided, swept_range
-from mfjax.fitting.planning.setup import Setup
+from mfjax.fitting.planning.setup import Setup, held_in
 from mfjax.fitting.search.expectations import Points
 from mfjax.measurements.container import Measurements
-from mfjax.models.quantities import HELD_CONDITIONS, SLIP_OF, SLIPS
+from mfjax.models.quantities import SLIP_OF, SLIPS
 
-REACH = {"fz": (0.5, 1.5), "pressure": (0.85, 1.15)}
+REACH = {"fz": (0.5, 1.5), "pressure": (0.85, 1.15), "temperature": (0.95, 1.05)}
 """The conditions of use, as multiples of the least and the greatest tested ones."""
 _USUAL_SATURATION_SLIP = 0.06
 _HIGH_STIFFNESS = 40.0
@@ -45,7 +45,7 @@ class Scope:
         rows: Measurements,
         levels: Mapping[str, np.ndarray],
     ) -> "Scope":
-        held = {name: levels.get(name, np.zeros(1)) for name in HELD_CONDITIONS}
+        held = {name: levels.get(name, np.zeros(1)) for name in held_in(setup.ranges)}
         if "pressure" not in setup.ranges or not held["pressure"].any():
             held["pressure"] = np.array([setup.values.get("NOMPRES", 0.0)])
         slips = {name: swept_range(getattr(rows, name)) for name in SLIPS}

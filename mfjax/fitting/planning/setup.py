@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mfjax.fitting.planning import estimates
+from mfjax.fitting.planning import estimates, temperatures
 from mfjax.fitting.planning.options import Options
 from mfjax.fitting.planning.task import Task
 from mfjax.fitting.search.expectations import Points
@@ -15,7 +15,8 @@ from mfjax.measurements.design.levels import levels
 from mfjax.measurements.design.memory import remembered
 from mfjax.measurements.design.row_sets import RowSets, row_sets
 from mfjax.measurements.sampling import median, thinned
-from mfjax.models.quantities import HELD_CONDITIONS, RANGES, SLIPS, SLOPE, ZERO_IF_ABSENT
+from mfjax.models.mf import thermal
+from mfjax.models.quantities import HELD_CONDITIONS, INPUTS, SLIPS, SLOPE, TESTED, ZERO_IF_ABSENT
 
 _PROBE_SLIP = 0.5
 _COARSE, _FINE = ({"fz": 5, "gamma": 3}, 2), ({"fz": 17, "gamma": 7}, 5)
@@ -40,11 +41,12 @@ class Setup:
     @classmethod
     def of(cls, task: Task, values: Mapping[str, float], conditions: Collection[str]) -> "Setup":
         """The setup for a model with these first `values`, and with terms for these conditions."""
-        data = task.data
+        data, sets = task.data, row_sets(task.data.columns())
+        conditions = [n for n in conditions if n != "temperature" or task.options.temperature]
         ranges = {
             name: (float(column.min()), float(column.max()))
             for name, column in data.columns().items()
-            if name in RANGES and (name in conditions or name in ZERO_IF_ABSENT)
+            if name in TESTED and (name in conditions or name in ZERO_IF_ABSENT)
         }
         spans = {
             name: tuple(levels(name, thinned(getattr(data, name))).values[[0, -1]])
@@ -56,7 +58,11 @@ class Setup:
             for grid in (_grid(ranges, *_COARSE), _grid(ranges, *_FINE))
         )
         values = {**values, **_nominals(task, "pressure" in conditions)}
-        return cls(task, row_sets(data.columns()), values, ranges, spans, probes, checks)
+        if "temperature" in ranges and task.warm_start:
+            values |= {key: task.warm_start.values[key] for key in thermal.NOMINALS}
+        elif "temperature" in ranges:
+            values |= temperatures.nominals(data.columns()["temperature"], sets, task.options)
+        return cls(task, sets, values, ranges, spans, probes, checks)
 
     @property
     def data(self) -> Measurements:
@@ -83,10 +89,15 @@ class Setup:
         return slips["fy"] / slips["fx"]
 
 
+def held_in(ranges: Collection[str]) -> list[str]:
+    """The held conditions that the points of a fit have. An optional one needs a range."""
+    return [name for name in HELD_CONDITIONS if name in ranges or not INPUTS[name].optional]
+
+
 @remembered
 def _grid(ranges: Mapping[str, tuple[float, float]], counts: dict[str, int], others: int) -> Points:
     """Points over the measured ranges, on both sides of zero slip."""
-    held = {n: np.linspace(*ranges.get(n, (0, 0)), counts.get(n, others)) for n in HELD_CONDITIONS}
+    held = {n: np.linspace(*ranges.get(n, (0, 0)), counts.get(n, others)) for n in held_in(ranges)}
     gamma = held["gamma"]
     if gamma[0] < -0.2 * gamma[-1] and gamma[-1] > -0.2 * gamma[0]:
         gamma[1 + np.abs(gamma[1:-1]).argmin()] = 0  # Terms in |γ| have their corner here.

@@ -26,7 +26,7 @@ from mfjax.fitting.search.stage import Solution
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.row_sets import row_sets
 from mfjax.measurements.sampling import stratified
-from mfjax.models.ranges import nominal_pressure
+from mfjax.models.ranges import nominal_pressure, nominal_temperature
 from mfjax.models.tire import Tire, stack
 
 _MOST_SAMPLES, _MOST_ROWS = 100_000, 20_000
@@ -91,6 +91,7 @@ def refits(
         weights="own",
         nominal_load=float(tire.FNOMIN),
         nominal_pressure=nominal_pressure(tire) if "pressure" in recipe.conditions else None,
+        temperature=bool(nominal_temperature(tire)),
         radius=float(typical.stripped(tire).UNLOADED_RADIUS) or None,
     )
     warm_start = None

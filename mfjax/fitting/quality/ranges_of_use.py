@@ -48,7 +48,7 @@ def within_those_of(source: Tire, tire: Tire) -> Tire:
     if source.model not in VERSIONS or are_only_tested(source):
         return tire
     keys: dict[str, float] = {}
-    for name in HELD_CONDITIONS:
+    for name in filter(RANGES.__contains__, HELD_CONDITIONS):
         limit, own = (ranges.stated(x, RANGES[name]) for x in (source, tire))
         if limit and own and limit[0] < limit[1]:
             reach = max(map(abs, limit))

@@ -15,7 +15,7 @@ from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.measurements.design.levels import levels
 from mfjax.models import evaluation
 from mfjax.models.combining import OWN
-from mfjax.models.quantities import HELD_CONDITIONS, Inputs
+from mfjax.models.quantities import CORE_CONDITIONS, HELD_CONDITIONS, Inputs
 from mfjax.models.tire import Tire
 
 
@@ -29,7 +29,7 @@ def on_the_plan(recipe: Recipe, setup: Setup, state: State) -> Iterator[str]:
         yield f"{recipe.model} has no {' or '.join(others)}"
     for name in (name for name in reversed(HELD_CONDITIONS) if name not in recipe.conditions):
         column, word = getattr(data, name), "camber" if name == "gamma" else name
-        if column is not None and len(levels(name, column).values) > 1:
+        if name in CORE_CONDITIONS and column is not None and len(levels(name, column).values) > 1:
             yield f"{recipe.model} has no {word} terms, so all {word}s were fitted as one"
     for lag in (lag for lag in setup.task.lags if not lag.is_certain):
         yield (

@@ -10,7 +10,8 @@ from mfjax.measurements.design.levels import Levels, levels, nearest
 from mfjax.measurements.design.row_sets import RowSets
 from mfjax.models import evaluation
 from mfjax.models.interface import Mode
-from mfjax.models.quantities import CONDITIONS, Inputs
+from mfjax.models.quantities import CONDITIONS, CORE_CONDITIONS, Inputs
+from mfjax.models.ranges import nominal_temperature
 from mfjax.models.tire import Tire
 
 _ROWS_IN_CACHE = 2**14
@@ -54,7 +55,8 @@ def scores(tire: Tire, data: Measurements, sets: RowSets) -> dict[str, Score]:
 def prediction(tire: Tire, data: Measurements, mode: Mode = "plain") -> dict[str, np.ndarray]:
     """What the tire gives in each row, by channel."""
     predicted = {channel: np.empty(len(data)) for channel in tire.channels}
-    conditions = {name: x for name, x in data.columns().items() if name in CONDITIONS}
+    used = CONDITIONS if nominal_temperature(tire) else CORE_CONDITIONS
+    conditions = {name: x for name, x in data.columns().items() if name in used}
     for first in range(0, len(data), _ROWS_IN_CACHE):
         rows = slice(first, first + _ROWS_IN_CACHE)
         inputs = Inputs(**{name: column[rows] for name, column in conditions.items()})

@@ -1,7 +1,7 @@
 """One line for each fitted channel, which says where it rests on data and where it does not."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +15,9 @@ from mfjax.fitting.planning.state import State
 from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.measurements.design.levels import levels
 from mfjax.measurements.sampling import thinned
+from mfjax.measurements.units import from_si
 from mfjax.models import evaluation
+from mfjax.models.mf import thermal
 from mfjax.models.quantities import INPUTS, SLIP_OF, Inputs
 from mfjax.models.tire import Tire
 from mfjax.units import SIZES
@@ -91,11 +93,19 @@ def lines(
             continue
         scope, varied = fit.scope, (name for name in recipe.conditions if name in setup.ranges)
         places = [_slips(SLIP_OF[channel], *scope.slips[SLIP_OF[channel]])] * (channel != "my")
-        places += [_span(name, *scope.levels[name][[0, -1]]) for name in varied]
+        places += [_span(name, *_ends(name, scope, setup)) for name in varied]
         grade = ("good " if fit.is_good else "rough ") + "at " * (channel == "my")
         doubts = _doubts(channel, scope, rising[channel].loads if channel in rising else ())
         texts[channel] = "; ".join([grade + ", ".join(places), *doubts])
     return texts
+
+
+def _ends(name: str, scope: Scope, setup: Setup) -> Iterable[float]:
+    if name != "temperature":
+        return scope.levels[name][[0, -1]]
+    # It is seldom held at levels, so the range of its terms says more.
+    keys = thermal.SPANS["X" if scope.channel == "fx" else "Y"]
+    return (setup.values[key] or end for key, end in zip(keys, setup.ranges[name], strict=True))
 
 
 def _number(value: float, digits: int) -> str:
@@ -115,7 +125,7 @@ def _span(name: str, low: float, high: float) -> str:
         figures, unit = [f"{round(math.degrees(x), 1) + 0:g}" for x in (low, high)], "° of camber"
     else:
         shown = INPUTS[name].shown_in or INPUTS[name].unit
-        figures, unit = [_number(x / SIZES[shown], 3) for x in (low, high)], f" {shown}"
+        figures, unit = [_number(from_si(name, shown, x), 3) for x in (low, high)], f" {shown}"
     return " to ".join(dict.fromkeys(figures)) + unit + " only" * (figures[0] == figures[1])
 
 

@@ -16,11 +16,13 @@ from mfjax.fitting.planning.state import Plan, State
 from mfjax.fitting.planning.terms import TermGroup
 from mfjax.fitting.recipes import mf_equations, mf_terms
 from mfjax.fitting.recipes.mf_so_far import TireSoFar
+from mfjax.fitting.recipes.mf_temperature import fit_with_terms
 from mfjax.fitting.recipes.recipe import MainTerms, Part, Recipe
 from mfjax.fitting.search.equation import Equation
 from mfjax.measurements.container import Measurements
 from mfjax.models.combining import OWN
 from mfjax.models.interface import Coefficients, Structure
+from mfjax.models.mf import thermal
 from mfjax.models.mf.coefficients import VERSIONS
 from mfjax.models.quantities import CHANNELS
 from mfjax.models.tire import Tire
@@ -39,7 +41,7 @@ class MfRecipe(Recipe):
 
     def __init__(self, model: str) -> None:
         self.model, self.v6 = model, model != "mf52"
-        self.conditions = ("fz", "gamma", "pressure") if self.v6 else ("fz", "gamma")
+        self.conditions = ("fz", "gamma", "pressure", "temperature") if self.v6 else ("fz", "gamma")
 
     @property
     def parts(self) -> Mapping[str, Part]:
@@ -114,7 +116,7 @@ class MfRecipe(Recipe):
         groups = _aligning_terms(state)
         if not setup.sets.cornering.any() and rows.is_known(setup, state, "fx"):
             groups += mf_terms.arm()
-        return (yield from fit_stage(setup, state, request, groups))
+        return (yield from fit_with_terms(setup, state, request, groups))
 
     def _mz_combined(self, setup: Setup, state: State) -> Plan:
         rows.require_known(setup, state, "mz", "fx")
@@ -132,7 +134,7 @@ class MfRecipe(Recipe):
         request = self._request(
             setup, state, "mz", "mz", rows.measuring(setup, "mz", sets.cornering), _TRAIL
         )
-        return (yield from fit_stage(setup, state, request, _aligning_terms(state)))
+        return (yield from fit_with_terms(setup, state, request, _aligning_terms(state)))
 
     def _mx(self, setup: Setup, state: State) -> Plan:
         measured, size = _moment_rows(setup, "mx", setup.sets.lateral)
@@ -166,13 +168,13 @@ class MfRecipe(Recipe):
 
     def _equation(self, setup: Setup, name: str) -> Equation:
         general = mf_equations.needs_general(self.v6, setup.values, setup.options.choices.asked)
-        return mf_equations.equation(name, self.v6, general)
+        return mf_equations.equation(name, self.v6, general, bool(setup.options.temperature))
 
     def _so_far(self, setup: Setup, state: State) -> TireSoFar:
         return TireSoFar(state.values, self.v6, setup.options.structure().combining)
 
     def fittable(self, initial: Tire | None) -> set[str]:
-        return mf_equations.fitted_coefficients(self.v6, general=True)
+        return mf_equations.fitted_coefficients(self.v6, general=True) | {*thermal.TERMS * self.v6}
 
     def first_values(self, options: Options) -> dict[str, float]:
         return {**mf_equations.DEFAULTS, **options.choices.values}
@@ -218,6 +220,9 @@ class MfRecipe(Recipe):
             for name in mf_terms.names(part, optional=True)
             if name in wanted
         }
+        if not setup.options.temperature:
+            unasked = "it is fitted only with " + keyword("temperature", True)
+            reasons |= {name: unasked for name in thermal.TERMS if name in choices.asked}
         if setup.options.initial is None:
             untouched = mf_terms.HELD.keys() - state.solved - choices.held.keys()
             reasons |= {name: mf_terms.HELD[name] for name in sorted(untouched)}
@@ -257,7 +262,7 @@ class MfRecipe(Recipe):
             "mz": lambda: mf_terms.aligning(0.1, force) + mf_terms.arm(),
             "mx": lambda: mf_terms.overturning(0.2),
             "my": lambda: mf_terms.rolling(0.03),
-        }[channel]()
+        }[channel]() + mf_terms.of_temperature(channel)
         known = self.fittable(None)
         return [[term for term in group if term.name in known] for group in groups]
 
@@ -272,7 +277,7 @@ def _fit_force(setup: Setup, state: State, request: Request, groups: list[TermGr
     channel = request.channel
     shifts, of_the_peak = mf_terms.VERTICAL_SHIFTS[channel], mf_terms.BEYOND_STIFFNESS[channel]
     held = rows.beyond_the_slips(channel, state.estimates[channel], shifts, of_the_peak)
-    return fit_stage(setup, state, request, groups, held)
+    return fit_with_terms(setup, state, request, groups, held)
 
 
 def _aligning_terms(state: State) -> list[TermGroup]:

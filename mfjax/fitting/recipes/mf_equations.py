@@ -11,17 +11,19 @@ from mfjax.fitting.recipes import mf_terms
 from mfjax.fitting.search.equation import Equation, Prediction
 from mfjax.models.backend.maths import Maths
 from mfjax.models.interface import Coefficients
-from mfjax.models.mf import forces, moments
+from mfjax.models.mf import forces, moments, thermal
 from mfjax.models.mf.coefficients import TABLE
 from mfjax.models.mf.forces import Combined, Curve
 from mfjax.models.mf.point import Point
 
 DEFAULTS = {name: coefficient.default for name, coefficient in TABLE.items()}
 _POINT = ("Fz", "df", "dp", "k", "a", "g")
+_WARMTH = ("dTx", "dTy")
 
 
 def point(row: Any, v6: bool) -> Point:
-    return Point(Fz=row.Fz, df=row.df, dp=row.dp, k=row.k, a=row.a, g=row.g, heading=row.a, v6=v6)
+    given: dict[str, Any] = {name: getattr(row, name, None) for name in (*_POINT, *_WARMTH)}
+    return Point(**given, heading=row.a, v6=v6)
 
 
 def _pure(curve: Curve, slope: int, s: Point, xp: Maths) -> Prediction:
@@ -99,21 +101,29 @@ _EQUATIONS: dict[str, tuple[Callable[..., Prediction], str, str]] = {
 
 
 @functools.cache
-def equation(name: str, v6: bool, general: bool = False) -> Equation:
+def equation(name: str, v6: bool, general: bool = False, temperature: bool = False) -> Equation:
     """The equation of one stage.
 
     A `general` one takes every coefficient. The other takes only the usual ones, and is faster.
+    With `temperature`, it has the temperature terms of its channel too.
     """
     function, parts, upstream = _EQUATIONS[name]
     terms = [term for part in parts.split() for term in mf_terms.names(part, general)]
     version = "mf61" if v6 else "mf52"
     unknowns = tuple(term for term in terms if version in TABLE[term].versions)
+    warmth = tuple(thermal.terms_of(*parts.split())) * temperature
+    unknowns += warmth
     others = tuple(term for term in TABLE if term not in unknowns)
     return Equation(
         evaluate=lambda p, row, xp: function(p, point(row, v6), row, xp),
         unknowns=unknowns,
         constants=others if general else ("FNOMIN", "UNLOADED_RADIUS", "LONGVL"),
-        columns=(*_POINT, *upstream.split(), *["BCy"] * (general and name == "mz")),
+        columns=(
+            *_POINT,
+            *upstream.split(),
+            *["BCy"] * (general and name == "mz"),
+            *["dTx" if name == "fx" else "dTy"] * bool(warmth),
+        ),
         defaults=DEFAULTS,
         has_figures=name not in ("mx", "my"),
     )

@@ -12,7 +12,7 @@ from mfjax.fitting.recipes import mf_equations
 from mfjax.fitting.search.expectations import Points
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.combining import OWN, WEIGHTING, usual_weight
-from mfjax.models.mf import forces, model
+from mfjax.models.mf import forces, model, thermal
 from mfjax.models.mf.point import Point, increments
 from mfjax.models.quantities import OTHER_FORCE, SLIP_OF
 
@@ -83,4 +83,7 @@ class TireSoFar:
         p, fz = self._p, points["fz"]
         df, dp = increments(p, fz, points.get("pressure", p.INFLPRES or p.NOMPRES), NUMPY)
         k, a, g = (points.get(name, 0.0) for name in ("kappa", "alpha", "gamma"))
-        return {"Fz": fz, "df": df, "dp": dp, "k": k, "a": a, "g": g}
+        temperature = points.get("temperature") if p.TEMP_REF else None
+        dTx, dTy = (thermal.increment(p, temperature, axis, NUMPY) for axis in "XY")
+        warmth = {} if temperature is None else {"dTx": dTx, "dTy": dTy}
+        return {"Fz": fz, "df": df, "dp": dp, "k": k, "a": a, "g": g, **warmth}

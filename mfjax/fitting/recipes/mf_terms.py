@@ -7,6 +7,7 @@ import functools
 
 from mfjax.fitting.planning.estimates import Estimate
 from mfjax.fitting.planning.terms import Term, TermGroup, effect, if_needed, main, optional, ordered
+from mfjax.models.mf import thermal
 
 HELD = {
     "PKY4": "held at 2, as it takes MF 6.x and three loads to tell it from PKY1 and PKY2",
@@ -22,8 +23,10 @@ MAIN = {
 
 BEYOND_STIFFNESS = {
     "fy": """LCY LMUY LEY LVY
-        PCY1 PDY1 PDY2 PDY3 PPY3 PPY4 PEY2 PEY3 PEY4 PEY5 PVY1 PVY2 PVY3 PVY4""".split(),
-    "fx": "LCX LMUX LEX LVX PCX1 PDX1 PDX2 PDX3 PPX3 PPX4 PEX2 PEX3 PEX4 PVX1 PVX2".split(),
+        PCY1 PDY1 PDY2 PDY3 PPY3 PPY4 PEY2 PEY3 PEY4 PEY5 PVY1 PVY2 PVY3 PVY4
+        TEMP_MUY1 TEMP_MUY2""".split(),
+    "fx": """LCX LMUX LEX LVX PCX1 PDX1 PDX2 PDX3 PPX3 PPX4 PEX2 PEX3 PEX4 PVX1 PVX2
+        TEMP_MUX1 TEMP_MUX2""".split(),
 }
 """Terms that data in the linear range say nothing about."""
 
@@ -256,6 +259,18 @@ def rolling(size: float) -> list[TermGroup]:
             effect("QSY8", "", 2.0, through="dp"),
         ],
         [optional("LMY", 0, 20)],
+    ]
+
+
+def of_temperature(channel: str) -> list[TermGroup]:
+    """The temperature terms of one channel. Each may change its factor by 60 % over the data."""
+    return [
+        [
+            effect(name, " ".join(["dT"] * power), 0.6, "df" * (factor is thermal.STIFFEST_LOAD))
+            for power, name in enumerate(factor.terms, 1)
+        ]
+        for factor in thermal.FACTORS
+        if factor.channel == channel
     ]
 
 

@@ -13,6 +13,7 @@ from mfjax.fitting.choices import matching, spelt
 from mfjax.fitting.lsq import losses
 from mfjax.fitting.refit.bounds import names_of
 from mfjax.models.interface import Structure
+from mfjax.models.mf import thermal
 from mfjax.models.quantities import CHANNELS, SLIP_OF, SLOPE
 from mfjax.models.registry import positions
 from mfjax.models.tire import Tire
@@ -63,6 +64,10 @@ def free_names(
     chosen: set[str] = set()
     for pattern in patterns:
         offered = own if set(pattern) & set("*?[") else reached
+        if "temperature" not in inputs:
+            if pattern.upper().startswith("TEMP"):
+                raise InputError(f"{pattern} needs temperatures, and a tire that has a TEMP_REF")
+            offered = offered - set(thermal.TERMS)
         among = f"among the coefficients of {' and '.join(channels)} in {structure.model}"
         chosen |= matching(structure, offered, [pattern], among)
     return tuple(name for name in positions(structure) if name in chosen)

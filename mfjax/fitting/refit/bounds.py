@@ -20,7 +20,7 @@ from mfjax.models.interface import Coefficients, Structure
 from mfjax.models.quantities import CHANNELS, Inputs
 from mfjax.models.registry import definition, positions
 
-_USUAL_SIZES = {"df": 0.6, "dp": 0.2, "g": 0.07, "|g|": 0.07, "dv": 0.5, "sa": 1.0, "sk": 1.0}
+_USUAL_SIZES = dict(df=0.6, dp=0.2, g=0.07, dv=0.5, dT=10.0, sa=1.0, sk=1.0) | {"|g|": 0.07}
 """The size of each factor of a term's basis in a usual test. Bounds do not follow the rows, so
 they stay put as a window fills.
 """

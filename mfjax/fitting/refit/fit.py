@@ -17,7 +17,7 @@ from mfjax.fitting.refit import arguments, batch, search
 from mfjax.fitting.refit.problem import Member, Spec
 from mfjax.models.arguments import precision_of
 from mfjax.models.registry import positions
-from mfjax.models.tire import Tire
+from mfjax.models.tire import Tire, ignores_temperature, in_kelvin
 
 Shape = tuple[int, ...]
 
@@ -51,6 +51,7 @@ def refit(
     gamma: ArrayLike | None = None,
     pressure: ArrayLike | None = None,
     vx: ArrayLike | None = None,
+    temperature: ArrayLike | None = None,
     fx: ArrayLike | None = None,
     fy: ArrayLike | None = None,
     mz: ArrayLike | None = None,
@@ -82,6 +83,8 @@ def refit(
     """
     arguments.require_settings(tire, loss, starts)
     inputs = _given(fz=fz, kappa=kappa, alpha=alpha, gamma=gamma, pressure=pressure, vx=vx)
+    if temperature is not None and not ignores_temperature(tire):
+        inputs["temperature"] = in_kelvin(arguments.numbers("temperature", temperature))
     measured = _given(fx=fx, fy=fy, mz=mz, mx=mx, my=my)
     weights = _given(weight=1.0 if weight is None else weight)
     structure, patterns = tire._structure, arguments.patterns_of(free)

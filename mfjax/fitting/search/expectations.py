@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mfjax.fitting.search.equation import code
-from mfjax.models.quantities import RANGES
+from mfjax.models.quantities import TESTED
 
 Points = dict[str, Any]
 """Operating points in SI, by the name of each input. The values broadcast."""
@@ -93,25 +93,23 @@ def as_penalties(
         table_at: Gives the equation's table at some points.
         guessed: Gives the figures that some codes ask for in such a table, at the first guess.
     """
-    blocks = []
+    blocks, names = [], [name for name in TESTED if name in expectations[0].at]
     for e in expectations:
-        points = [side[name] for side in (e.at, e.against or e.at) for name in RANGES]
+        points = [side[name] for side in (e.at, e.against or e.at) for name in names]
         fields = (*points, e.low, e.high, e.width, 0.0 if e.against is None else -e.share)
         block = np.empty((len(fields) + 2, *np.broadcast(*fields).shape))
         for row, field in enumerate((*fields, code(e.figure), e.relative)):
             block[row] = field
         blocks.append(block.reshape(len(block), -1))
     topic = np.repeat([e.topic for e in expectations], [block.shape[1] for block in blocks])
-    at, against, numbers = np.split(np.hstack(blocks), [len(RANGES), 2 * len(RANGES)])
+    at, against, numbers = np.split(np.hstack(blocks), [len(names), 2 * len(names)])
     low, high = numbers[:2]
     # Upper limits come first, then lower limits, and then priors.
     kinds = [np.flatnonzero(x) for x in (*((low < high) & np.isfinite([high, low])), low == high)]
     chosen, counts = np.concatenate(kinds), [len(kind) for kind in kinds]
     direction, is_limit = np.repeat([1, -1, 1], counts), np.repeat([True, True, False], counts)
     low, high, width, share, figure, relative = numbers[:, chosen]
-    table = table_at(
-        dict(zip(RANGES, _interleaved(at[:, chosen], against[:, chosen]), strict=True))
-    )
+    table = table_at(dict(zip(names, _interleaved(at[:, chosen], against[:, chosen]), strict=True)))
     table[-1, ::2] = np.where(direction > 0, high, low)
     size = np.abs(guessed(table[:, 1::2], figure))
     gain = direction / (width * np.where((relative > 0) & (size > 0), size, 1.0))

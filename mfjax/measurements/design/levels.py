@@ -12,9 +12,13 @@ _QUANTILES = 128
 _BINS = 5
 
 # The least gap between two levels, and the widest that a level can be.
-_ABSOLUTE = {"gamma": (math.radians(0.15), math.radians(0.8))}
+_ABSOLUTE = {"gamma": (math.radians(0.15), math.radians(0.8)), "temperature": (2.5, 4.0)}
 _OF_LARGEST = {"fz": (0.03, 0.3), "pressure": (0.02, 0.1), "vx": (0.05, 0.15)}
 _OF_SPAN = (0.05, 0.15)
+# A level answers to a value within this share of it, or within the distance below.
+_SHARE = 0.1
+_DISTANCE = {"alpha": math.radians(0.3), "gamma": math.radians(0.3), "kappa": 0.005}
+_KELVINS = 3.0
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,13 @@ def nearest(values: np.ndarray, column: np.ndarray) -> np.ndarray:
     for middle in (values[1:] + values[:-1]) / 2:
         index += column > middle
     return index
+
+
+def is_near(name: str, level: float, value: float) -> bool:
+    """Whether someone who names this value may mean this level."""
+    if name == "temperature":
+        return abs(level - value) <= _KELVINS
+    return abs(level - value) <= max(_SHARE * abs(value), _DISTANCE.get(name, 0.0))
 
 
 def _resolution(name: str, points: np.ndarray) -> tuple[float, float]:

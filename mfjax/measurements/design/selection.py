@@ -9,14 +9,10 @@ import numpy as np
 from mfjax.errors import InputError
 from mfjax.measurements import units
 from mfjax.measurements.design import sweeps
-from mfjax.measurements.design.levels import Levels
+from mfjax.measurements.design.levels import Levels, is_near
 from mfjax.measurements.sampling import Columns
 from mfjax.measurements.units import amount, require_quantities
-from mfjax.models.quantities import CONDITIONS
-
-# A level answers to a value within this share of it, or within the distance below.
-_SHARE = 0.1
-_DISTANCE = {"alpha": math.radians(0.3), "gamma": math.radians(0.3), "kappa": 0.005}
+from mfjax.models.quantities import CONDITIONS, CORE_CONDITIONS
 
 
 def levels_of(data: Columns, name: str) -> np.ndarray:
@@ -52,7 +48,8 @@ def rows(data: Columns, wanted: Mapping[str, Any]) -> np.ndarray:
 
 
 def _levels(data: Columns) -> dict[str, Levels]:
-    if not len(data["fz"]) or not all(np.isfinite(data[n]).all() for n in CONDITIONS if n in data):
+    needed = (data[name] for name in CORE_CONDITIONS if name in data)
+    if not len(data["fz"]) or not all(np.isfinite(column).all() for column in needed):
         raise InputError("levels need rows with a number in every condition")
     return sweeps.matrix(data).levels
 
@@ -67,10 +64,10 @@ def _within(name: str, column: np.ndarray, ends: tuple[Any, ...]) -> np.ndarray:
 
 
 def _nearest(name: str, held: Levels, value: float) -> int:
-    distances = np.abs(held.values - value)
-    if distances.min() > max(_SHARE * abs(value), _DISTANCE.get(name, 0.0)):
+    index = int(np.abs(held.values - value).argmin())
+    if not is_near(name, held.values[index], value):
         raise InputError(
             f"{name} has no level near {units.shown(name, value)}; "
             f"in ISO axes its levels are {units.shown(name, *held.values)}"
         )
-    return int(distances.argmin())
+    return index

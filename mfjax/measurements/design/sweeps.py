@@ -8,7 +8,7 @@ import numpy as np
 from mfjax.measurements.design.levels import Levels, levels, nearest
 from mfjax.measurements.design.row_sets import row_sets
 from mfjax.measurements.sampling import Columns, random_rows, thinned
-from mfjax.models.quantities import CONDITIONS, SLIPS
+from mfjax.models.quantities import CONDITIONS, INPUTS, SLIPS
 
 _PAUSE = 0.5
 """A pause of this many seconds between two samples ends a sweep."""
@@ -36,7 +36,9 @@ def matrix(data: Columns) -> Matrix:
     held = {}
     for name in (name for name in CONDITIONS if name not in SLIPS):
         column = data.get(name)
-        if column is not None and (own := levels(name, column[working])).held:
+        if column is None or (INPUTS[name].optional and np.isnan(column).any()):
+            continue
+        if (own := levels(name, column[working])).held:
             held[name] = Levels(own.values, nearest(own.values, column), True)
     held |= _held_slips(data)
     cells = math.prod(len(own.values) + 1 for own in held.values())
@@ -56,12 +58,12 @@ def labels(data: Columns, condition: np.ndarray) -> np.ndarray:
         return np.unique(condition, return_inverse=True)[1]
     changes = np.append(False, condition[1:] != condition[:-1])
     if step := time_step(data):
-        pauses = np.append(False, np.abs(np.diff(data["time"])) > _longest_step(data, step))
+        pauses = np.append(False, np.abs(np.diff(data["time"])) > longest_step(data, step))
         changes = _with_pauses(changes, pauses)
     return np.cumsum(changes)
 
 
-def _longest_step(data: Columns, step: float) -> float:
+def longest_step(data: Columns, step: float) -> float:
     whole_seconds = not np.any(thinned(data["time"]) % 1)
     return max(_PAUSE, 10 * step, float(whole_seconds))
 

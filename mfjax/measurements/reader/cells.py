@@ -106,7 +106,7 @@ def _from_objects(name: str, cells: np.ndarray, decimal: str | None, stated: str
         if math.isnan(column.values[row]):
             column.texts[row] = match[0]
     if suffixes := {match["unit"] for match in matches.values()} - {None}:
-        if len({units.factor(name, unit) for unit in suffixes}) > 1:
+        if len({units.to_si(name, unit, 1.0) for unit in suffixes}) > 1:
             raise InputError(f"the cells of {name} mix units: {', '.join(sorted(suffixes))}")
         column.unit = min(suffixes)
     return column

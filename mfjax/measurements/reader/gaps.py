@@ -10,7 +10,7 @@ from mfjax.measurements.reader import names
 from mfjax.measurements.reader.quantities import Texts
 from mfjax.measurements.reader.run import Run
 from mfjax.measurements.sampling import thinned
-from mfjax.models.quantities import CHANNELS, CONDITIONS
+from mfjax.models.quantities import CHANNELS, CORE_CONDITIONS
 
 BLANK = "that are blank"
 _STATEMENT = re.compile(r"\W*([^=:\d]+?)[\s=:]+[-+]?\d")
@@ -26,7 +26,7 @@ def leave_out_text_rows(run: Run, texts: Texts) -> None:
     worded[[row for cells in texts.values() for row in cells]] = True
     for text in {text for cells in texts.values() for text in cells.values()}:
         stated = names.meanings(match[1]) if (match := _STATEMENT.match(text[:200])) else ()
-        if stated and stated[0].quantity in set(CONDITIONS) - run.columns.keys():
+        if stated and stated[0].quantity in set(CORE_CONDITIONS) - run.columns.keys():
             raise InputError(
                 f"the row {text[:60]!r} states a condition for the rows near it; "
                 f"give {stated[0].quantity} a column of its own"
@@ -41,7 +41,9 @@ def leave_out_incomplete(run: Run) -> None:
     """Leave out the rows that lack a condition, or have no force at all."""
     total = len(run)
     gaps = {
-        name: np.isnan(run.columns[name]) for name in (*CONDITIONS, "weight") if name in run.columns
+        name: np.isnan(run.columns[name])
+        for name in (*CORE_CONDITIONS, "weight")
+        if name in run.columns
     }
     for name, rows in gaps.items():
         if np.count_nonzero(rows) > total / 2:

@@ -8,7 +8,7 @@ from mfjax.errors import keyword
 from mfjax.measurements import units
 from mfjax.measurements.container import COLUMNS
 from mfjax.measurements.reader.run import Columns, Run
-from mfjax.models.quantities import CONDITIONS, ZERO_IF_ABSENT
+from mfjax.models.quantities import CORE_CONDITIONS, ZERO_IF_ABSENT
 
 
 def columns_of(runs: Sequence[Run]) -> Columns:
@@ -40,7 +40,7 @@ def _numbered(labels: np.ndarray) -> np.ndarray:
 
 def _filler(name: str, present: list[np.ndarray], lacking: list[Run]) -> float:
     """The values that stand in for a column that only some files have."""
-    if name not in CONDITIONS or name in ZERO_IF_ABSENT:
+    if name not in CORE_CONDITIONS or name in ZERO_IF_ABSENT:
         return 0.0 if name in ZERO_IF_ABSENT else 1.0 if name == "weight" else np.nan
     usual = float(np.median(np.concatenate(present)))
     for run in lacking:

@@ -53,7 +53,8 @@ def _meanings(column: Column, options: ReadOptions) -> list[names.Meaning]:
     unit = (column.unit or meanings[0].unit).strip("[]() ")
     if units.plain(unit):
         return [m for m in meanings if units.is_unit_of(m.quantity, unit)]
-    # A dash is the unit of a ratio.
+    # Without a unit, T is a time. A dash is the unit of a ratio.
+    meanings = [m for m in meanings if m.quantity != "temperature"]
     return (
         meanings[:1] if unit else [m for m in meanings if m.quantity in options.units] or meanings
     )

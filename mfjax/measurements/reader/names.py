@@ -15,6 +15,8 @@ _NAMES = {
     "gamma": "gamma γ ia camber camberangle inclination inclinationangle inclangl inclangle sturz",
     "pressure": "pressure inflationpressure inflation inflpres",
     "vx": "vx longvel forwardspeed longitudinalspeed longitudinalvelocity",
+    "temperature": "temperature temp treadtemperature treadtemp treadsurfacetemperature trdtemp "
+    "surfacetemperature surfacetemp ttread tsti tstc tsto reifentemperatur",
     "fx": "fx longitudinalforce longforce tractiveforce forcex xforce fxw",
     "fy": "fy lateralforce latforce sideforce corneringforce forcey yforce fyw seitenkraft",
     "mz": "mz aligningmoment aligningtorque selfaligningmoment selfaligningtorque sat momentz mzw",
@@ -36,6 +38,7 @@ _WEAK_NAMES = {
     "effective_radius": "re reff effectiveradius rollingradius effectiverollingradius "
     "dynamicradius dynamicrollingradius krolrad",
     "time": "t timestamp",
+    "temperature": "t",
     "weight": "weight",
 }
 _BRACKETED = re.compile(r"(.*)[\[({]([^\[({]*)[\])}]\W*", re.DOTALL)

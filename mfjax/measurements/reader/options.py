@@ -56,8 +56,12 @@ class ReadOptions:
         return signs
 
     def quantities(self, header: str) -> list[str]:
-        """The quantities that a header may stand for."""
-        return list(self.mapped(header)) or [m.quantity for m in names.meanings(header)]
+        """The quantities that a header may stand for, and so show a table to be a tire's.
+
+        Any table may have a temperature, so that counts only if the user names it.
+        """
+        known = (m.quantity for m in names.meanings(header) if m.quantity != "temperature")
+        return list(self.mapped(header)) or list(known)
 
 
 def _folded(header: str) -> str:

@@ -1,11 +1,11 @@
 """Turns a table's columns into named quantities in SI. Signs are untouched."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from mfjax.errors import InputError, keyword
+from mfjax.errors import InputError, keyword, message_of
 from mfjax.measurements import units
 from mfjax.measurements.container import COLUMNS
 from mfjax.measurements.design.slopes import DRIVEN, response
@@ -15,9 +15,13 @@ from mfjax.measurements.reader.options import ReadOptions
 from mfjax.measurements.reader.run import STATED_UNIT, STATED_VALUE, Origin, Run
 from mfjax.measurements.reader.table import Table
 from mfjax.measurements.units import amount
+from mfjax.models.mf import thermal
 
 Texts = dict[str, dict[int, str]]
 """By quantity and row: the cells that hold text."""
+_ACROSS_THE_TREAD = ("tsti", "tstc", "tsto")
+"""A rig's inner, centre and outer sensors."""
+_MEAN = "mean of "
 
 
 @dataclass(frozen=True)
@@ -37,10 +41,12 @@ def run_of(path: Path, table: Table, options: ReadOptions) -> tuple[Run, Texts]:
     for name, matches in sorted(
         matching.match(table, options).items(), key=lambda x: x[0] == "kappa"
     ):
-        candidates = [
-            quantity for match in matches if (quantity := _convert(name, match, table, options))
-        ]
-        if chosen := _slip_ratio(candidates, run) if name == "kappa" else _only(name, candidates):
+        if name == "temperature":
+            chosen = _temperature(matches, table, options)
+        else:
+            candidates = _candidates(name, matches, table, options)
+            chosen = _slip_ratio(candidates, run) if name == "kappa" else _only(name, candidates)
+        if chosen:
             run.columns[name], run.origins[name] = chosen.values, chosen.origin
             texts[name] = chosen.texts
     for name, value in options.conditions.items():
@@ -55,8 +61,16 @@ def run_of(path: Path, table: Table, options: ReadOptions) -> tuple[Run, Texts]:
             run.origins[name] = Origin(units.shown(name, amount(name, value)), "", STATED_VALUE)
     run.origins = {name: run.origins[name] for name in COLUMNS if name in run.origins}
     used = {origin.header for origin in run.origins.values()}
+    if "temperature" in run.origins:
+        used.update(run.origins["temperature"].header.removeprefix(_MEAN).split(", "))
     run.ignored = [column.header for column in table.columns if column.header not in used]
     return run, texts
+
+
+def _candidates(
+    name: str, matches: list[Match], table: Table, options: ReadOptions
+) -> list[_Quantity]:
+    return [quantity for match in matches if (quantity := _convert(name, match, table, options))]
 
 
 def _convert(name: str, match: Match, table: Table, options: ReadOptions) -> _Quantity | None:
@@ -73,14 +87,14 @@ def _convert(name: str, match: Match, table: Table, options: ReadOptions) -> _Qu
     values = parsed.values
     if name == "time" and not _is_clock(values, match.weak):
         return None
-    if name in ("pressure", "vx") and not np.any((values > 0) | (values < 0)):
+    if name in ("pressure", "vx", "temperature") and not np.any((values > 0) | (values < 0)):
         table.notes.append(f"the column {column.header} is zero throughout, and is left out")
         return None
     stated = [unit for unit in (parsed.unit, column.unit, match.unit) if units.plain(unit)]
     origin = _origin(name, match, stated, values, options, table)
     _require_same_header(name, parsed.texts, origin, stated, options)
-    scale = units.factor(name, origin.unit) * (-1 if match.sign == "-" else 1)
-    return _Quantity(values * scale, origin, parsed.texts, match.weak)
+    values = units.to_si(name, origin.unit, -values if match.sign == "-" else values)
+    return _Quantity(values, origin, parsed.texts, match.weak)
 
 
 def _is_clock(values: np.ndarray, weak: bool) -> bool:
@@ -103,17 +117,17 @@ def _origin(
     """
     header, given = match.column.header, options.units.get(name)
     known = [unit for unit in stated if units.is_unit_of(name, unit)]
-    factors = {units.factor(name, unit) for unit in known}
+    sizes = {units.to_si(name, unit, 1.0) for unit in known}
     if given is None:
-        if len(factors) > 1:
+        if len(sizes) > 1:
             raise InputError(
                 f"the column {header} is given in both {' and '.join(known)}; "
                 "settle it with " + keyword("units", {name: "UNIT"})
             )
         unit = next(iter(known or stated), "")
         return Origin(header, unit, "file" if unit else "none", match.sign)
-    if len(factors) == 1 and factors != {units.factor(name, given)}:
-        own = values * factors.pop()
+    if len(sizes) == 1 and sizes != {units.to_si(name, given, 1.0)}:
+        own = units.to_si(name, known[0], values)
         enlarged = unit_checks.is_tiny(name, own) and units.factor(name, given) == 1
         if unit_checks.likely_unit(name, own) is None and not enlarged:
             table.notes.append(f"kept the file's own unit for {name}, {known[0]}, and not {given}")
@@ -126,13 +140,13 @@ def _require_same_header(
     name: str, texts: dict[int, str], origin: Origin, stated: list[str], options: ReadOptions
 ) -> None:
     """Refuse files that were pasted together but differ in their columns or units."""
-    own = units.factor(name, origin.unit)
+    own = units.to_si(name, origin.unit, 1.0)
     for text in list(dict.fromkeys(texts.values()))[:100]:
         if text == origin.header or text in stated:
             continue
         meanings = options.quantities(text)
-        unit = names.unit_in(text, name) if meanings else text
-        other_unit = units.is_unit_of(name, unit) and units.factor(name, unit) != own
+        unit = names.unit_in(text, name) if meanings or names.meanings(text) else text
+        other_unit = units.is_unit_of(name, unit) and units.to_si(name, unit, 1.0) != own
         if other_unit or (meanings and name not in meanings and not names.is_weak(text)):
             raise InputError(
                 f"a second header has {text!r} in the column of {origin.header}; "
@@ -153,6 +167,39 @@ def _only(name: str, candidates: list[_Quantity]) -> _Quantity | None:
             )
             raise InputError(f"several columns hold {name}: {' and '.join(headers)}; " + remedy)
     return next(iter(best), None)
+
+
+def _temperature(matches: list[Match], table: Table, options: ReadOptions) -> _Quantity | None:
+    """The tread's temperature. Few fits need it, so a fault is noted unless it was named."""
+    across = [m for m in matches if names.squeezed(m.column.header)[:4] in _ACROSS_THE_TREAD]
+    try:
+        found = [
+            _as_tread(x) for x in _candidates("temperature", across or matches, table, options)
+        ]
+        if len(across) < 2 or len(found) < 2:
+            return _only("temperature", found)
+    except InputError as error:
+        if "temperature" in {*options.columns, *options.units}:
+            raise
+        table.notes.append("the temperature is left out: " + message_of(error))
+        return None
+    origin = replace(found[0].origin, header=_MEAN + ", ".join(x.origin.header for x in found))
+    return replace(found[0], values=np.mean([x.values for x in found], axis=0), origin=origin)
+
+
+def _as_tread(column: _Quantity) -> _Quantity:
+    """The column with NaN where no tread can be that hot or cold, as when a logger writes -999."""
+    values, origin = column.values, column.origin
+    possible = (values >= thermal.COLDEST) & (values <= thermal.HOTTEST)
+    if 2 * np.count_nonzero(possible) <= np.count_nonzero(np.isfinite(values)) or (
+        unit_checks.likely_unit("temperature", values)
+    ):
+        size = units.from_si("temperature", origin.unit, np.nanmedian(values))
+        raise InputError(
+            f"{origin.header} is about {size:.3g}, which no tread is in {origin.unit or 'K'}; "
+            "state its unit, as in " + keyword("units", {"temperature": "C"})
+        )
+    return replace(column, values=np.where(possible, values, np.nan))
 
 
 def _slip_ratio(candidates: list[_Quantity], run: Run) -> _Quantity | None:

@@ -25,7 +25,7 @@ from mfjax.measurements.reader import (
 from mfjax.measurements.reader.options import IGNORED, ReadOptions
 from mfjax.measurements.reader.quantities import run_of
 from mfjax.measurements.reader.run import STATED_VALUE, Columns, Run
-from mfjax.models.quantities import CHANNELS, CONDITIONS
+from mfjax.models.quantities import CHANNELS, CONDITIONS, CORE_CONDITIONS
 
 
 def read(
@@ -133,8 +133,8 @@ def operating_points(sources: Any, options: ReadOptions) -> Columns:
             measured = run.columns.keys() & set(CHANNELS)
             run.columns = {name: x for name, x in run.columns.items() if name in CONDITIONS}
             run.origins = {name: run.origins[name] for name in run.columns}
-            for name, values in run.columns.items():
-                if len(rows := np.flatnonzero(np.isnan(values))):
+            for name in filter(run.columns.__contains__, CORE_CONDITIONS):
+                if len(rows := np.flatnonzero(np.isnan(run.columns[name]))):
                     raise InputError(f"{name} is not a number in data row {rows[0] + 1}")
             unit_checks.require_plausible(run, forces=False)
             conventions.convert_points(run, options.axes, measured=bool(measured))

@@ -10,7 +10,7 @@ from mfjax.measurements.design import slopes
 from mfjax.measurements.design.memory import remembered
 from mfjax.measurements.reader.run import Run
 from mfjax.measurements.sampling import loaded_sample, quantile
-from mfjax.models.quantities import FORCE_OF, OTHER_FORCE, SLIP_OF, SLIPS
+from mfjax.models.quantities import CORE_CONDITIONS, FORCE_OF, OTHER_FORCE, SLIP_OF, SLIPS
 
 # No tire test in SI goes outside these.
 _RANGES = {
@@ -20,6 +20,7 @@ _RANGES = {
     "fz": (20.0, math.inf, "kN"),
     "pressure": (5e3, math.inf, "kPa"),
     "vx": (0.0, 170.0, "km/h"),
+    "temperature": (255.0, math.inf, "C"),
 }
 _MOST_FRICTION, _MOST_IF_STATED, _LEAST_FRICTION = 4.0, 10.0, 0.01
 _LONGEST_LEVER, _SHORTEST_LEVER = 1.5, 1e-4
@@ -109,7 +110,7 @@ class _Doubts:
         return self.rows[name] / np.maximum(np.abs(self.rows["fz"]), 1e-30)
 
     def conditions(self) -> None:
-        for name in [name for name in _RANGES if name in self.origins]:
+        for name in [name for name in _RANGES if name in self.origins and name in CORE_CONDITIONS]:
             source = self.origins[name].source
             # A model tire's load is small, and a wheel can spin, if the user says so.
             doubted = name in ("alpha", "gamma") or (name == "kappa" and source == "file")

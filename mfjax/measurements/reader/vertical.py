@@ -9,7 +9,7 @@ from mfjax.measurements import radii
 from mfjax.measurements.container import RADII
 from mfjax.measurements.reader.run import Columns, Run
 from mfjax.measurements.sampling import stratified, thinned
-from mfjax.models.quantities import CHANNELS, CONDITIONS
+from mfjax.models.quantities import CHANNELS, CORE_CONDITIONS
 
 VERTICAL_TEST = "of a vertical test, which give only the radii"
 _MOST_ROWS = 500
@@ -48,7 +48,7 @@ def set_aside(run: Run) -> None:
 def spring_rows(runs: Sequence[Run]) -> dict[str, list[float | None]]:
     """A sample of the straight rows that were set aside, as plain columns with None for a gap."""
     parts = [_straight(x) for run in runs for x in run.preparation if "loaded_radius" in x]
-    names = [name for name in (*CONDITIONS, *RADII) if any(name in part for part in parts)]
+    names = [name for name in (*CORE_CONDITIONS, *RADII) if any(name in part for part in parts)]
     joined = {
         name: np.concatenate([part.get(name, np.nan * part["fz"]) for part in parts])
         for name in names

@@ -3,6 +3,7 @@
 from mfjax.errors import InputError
 from mfjax.models.backend.maths import Value
 from mfjax.models.interface import Coefficient, Coefficients
+from mfjax.models.mf import thermal
 from mfjax.models.quantities import ALL_RANGES, INPUTS, RANGES, TESTED
 from mfjax.models.ranges import NO_LIMIT, within_limits
 
@@ -56,6 +57,8 @@ _GROUPS: list[tuple[str, tuple[str, ...], str]] = [
     ("ALIGNING_COEFFICIENTS", _V6, "QDZ10 QDZ11 PPZ1 PPZ2"),
     ("ALIGNING_COEFFICIENTS", _ALL, _numbered("SSZ", 4)),
     ("MFJAX_TESTED_RANGES", _IF_GIVEN, " ".join(key for pair in TESTED.values() for key in pair)),
+    (thermal.SECTION, _IF_GIVEN, " ".join(thermal.NOMINALS + thermal.TERMS)),
+    (thermal.HEATING_SECTION, _IF_GIVEN, " ".join(thermal.HEATING)),
 ]
 
 _DEFAULTS = {
@@ -68,10 +71,18 @@ _DEFAULTS = {
 }
 
 TABLE = {
-    name: Coefficient(section, _DEFAULTS.get(name, float(section == _SCALING)), versions)
+    name: Coefficient(
+        section, _DEFAULTS.get(name, float(section == _SCALING)), versions, name in thermal.NOMINALS
+    )
     for section, versions, names in _GROUPS
     for name in names.split()
 }
+
+WITHOUT_TEMPERATURE = {
+    name: TABLE[name].default
+    for name in (*thermal.NOMINALS, *thermal.TERMS, *TESTED["temperature"])
+}
+"""The values that take the temperature terms out of a tire."""
 
 ESSENTIAL = {"fx": ("PCX1", "PDX1", "PKX1"), "fy": ("PCY1", "PDY1", "PKY1", "PKY2")}
 """A force exists only if none of these is zero."""
@@ -132,4 +143,4 @@ def complete(given: dict[str, float]) -> dict[str, float]:
             f"the tire gives no force, as its force coefficients are {state}: "
             f"Fx needs {', '.join(lacking['fx'])} and Fy needs {', '.join(lacking['fy'])}"
         )
-    return within_limits({"INFLPRES": given.get("NOMPRES", 0.0), **given})
+    return within_limits({"INFLPRES": given.get("NOMPRES", 0.0), **thermal.complete(given)})

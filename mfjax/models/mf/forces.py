@@ -2,7 +2,8 @@
 
 The equations are those of Pacejka, Tire and Vehicle Dynamics, 3rd ed., section 4.3.2, in the form
 that MFeval 4.3.1 evaluates. docs/models.md lists where that departs from the book. The equation
-numbers are the book's, as open implementations of it quote them. Turn slip is left out.
+numbers are the book's, as open implementations of it quote them. Turn slip is left out. The
+temperature terms are our own.
 """
 
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from mfjax.models.backend.maths import Maths, Value
 from mfjax.models.formula import Shape, angle
 from mfjax.models.interface import Coefficients
+from mfjax.models.mf import thermal
 from mfjax.models.mf.point import Point
 
 
@@ -52,11 +54,12 @@ def longitudinal(p: Coefficients, s: Point, xp: Maths) -> Curve:
     kx = s.k + SH  # (4.E10)
     C = p.PCX1 * p.LCX  # (4.E11)
     mu = (p.PDX1 + p.PDX2 * df) * (1 + (p.PPX3 + p.PPX4 * dp) * dp)
-    mu = mu * (1 - p.PDX3 * g * g) * p.LMUX  # (4.E13)
+    mu = thermal.MU_X.applied(p, mu, s.dTx) * (1 - p.PDX3 * g * g) * p.LMUX  # (4.E13)
     D = mu * Fz  # (4.E12)
     E = (p.PEX1 + (p.PEX2 + p.PEX3 * df) * df) * (1 - p.PEX4 * xp.step(kx)) * p.LEX  # (4.E14)
     inflation = 1 + (p.PPX1 + p.PPX2 * dp) * dp
     K = Fz * (p.PKX1 + p.PKX2 * df) * xp.exp(p.PKX3 * df) * inflation * p.LKX  # (4.E15)
+    K = thermal.STIFFNESS_X.applied(p, K, s.dTx)
     B = K / xp.guard(C * D)  # (4.E16)
     return _curve(Shape(B, C, D, s.curvature(E, xp), kx, SH, SV), mu, K, E, xp)
 
@@ -66,10 +69,12 @@ def lateral(p: Coefficients, s: Point, xp: Maths, *, upright: bool = False) -> C
     Fz, df, dp = s.Fz, s.df, s.dp
     g = 0.0 if upright else s.camber(p.LGAY)
     nominal = p.LFZO * p.FNOMIN
-    stiffest_load = xp.nonzero(nominal * (p.PKY2 + p.PKY5 * g * g) * (1 + p.PPY2 * dp))
-    K = p.PKY1 * nominal * p.LKY * (1 + p.PPY1 * dp)
+    stiffest_load = nominal * (p.PKY2 + p.PKY5 * g * g) * (1 + p.PPY2 * dp)
+    stiffest_load = xp.nonzero(thermal.STIFFEST_LOAD.applied(p, stiffest_load, s.dTy))
+    K = thermal.STIFFNESS_Y.applied(p, p.PKY1 * nominal * p.LKY * (1 + p.PPY1 * dp), s.dTy)
     K = K * xp.sin(p.PKY4 * xp.atan(Fz / stiffest_load))  # (4.E25)
     mu = (p.PDY1 + p.PDY2 * df) * (1 + (p.PPY3 + p.PPY4 * dp) * dp) * p.LMUY  # (4.E23)
+    mu = thermal.MU_Y.applied(p, mu, s.dTy)
     SH = (p.PHY1 + p.PHY2 * df) * p.LHY  # (4.E27)
     SV = Fz * (p.PVY1 + p.PVY2 * df) * (p.LVY * p.LMUY)  # (4.E29)
     if not upright:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from mfjax.models import point
 from mfjax.models.backend.maths import Maths, Value
 from mfjax.models.interface import Coefficients, Mode
+from mfjax.models.mf import thermal
 from mfjax.models.quantities import Inputs
 
 
@@ -18,6 +19,9 @@ class Point(point.Point):
     """The pressure increment over the nominal pressure, (4.E2b)."""
     v6: bool
     """Whether the model is MF 6.x rather than 5.2."""
+    dTx: Value = None
+    dTy: Value = None
+    """The temperature increments [K] of Fx, and of Fy and Mz. None is the reference temperature."""
 
     def camber(self, scale: Value) -> Value:
         """MF 5.2 scales the camber of each channel with LGAX, LGAY or LGAZ."""
@@ -41,4 +45,5 @@ def operating_point(
         pressure = xp.clip(pressure, p.PRESMIN, p.PRESMAX)
     s = point.conditioned(p, Fz, x, mode, xp)
     df, dp = increments(p, s.Fz, pressure, xp)
-    return Point(**vars(s), df=df, dp=dp, v6=v6)
+    dTx, dTy = (thermal.increment(p, x.temperature, axis, xp) for axis in "XY")
+    return Point(**vars(s), df=df, dp=dp, v6=v6, dTx=dTx, dTy=dTy)

@@ -15,7 +15,8 @@ from mfjax.measurements.design.levels import levels
 from mfjax.measurements.design.row_sets import row_sets
 from mfjax.measurements.sampling import stratified
 from mfjax.models import evaluation
-from mfjax.models.quantities import CONDITIONS, SLIP_OF, Inputs
+from mfjax.models.quantities import CORE_CONDITIONS, SLIP_OF, Inputs
+from mfjax.models.ranges import nominal_temperature
 from mfjax.models.tire import Tire
 from mfjax.views import labels
 from mfjax.views.report import svg
@@ -55,10 +56,13 @@ class FitCharts:
         dots = min(_DOTS // max(sum(len(part[-1]) for part in parts), 1), _DOTS_IN_A_CHART)
         for channel, slip, rows, conditions in parts:
             shown = stratified(np.arange(len(conditions)), _MOST_CONDITIONS)
+            against = [slip, "fz"]
+            if self.data.temperature is not None and np.isfinite(self.data.temperature[rows]).any():
+                against.append("temperature")
             yield Section(
                 f"{channel.capitalize()} against {labels.title(slip).lower()}",
                 [self._against_fit(channel, slip, *conditions[i], dots) for i in shown],
-                [self._residuals(channel, name, rows) for name in (slip, "fz")],
+                [self._residuals(channel, name, rows) for name in against],
                 len(conditions) - len(shown),
             )
 
@@ -102,20 +106,29 @@ class FitCharts:
         by_load = [self.loads.index[shown] == index for index in present]
         at = {
             name: np.array([[np.median(column[own])] for own in by_load])
-            for name in CONDITIONS
+            for name in CORE_CONDITIONS
             if (column := getattr(part, name)) is not None
         }
         swept = getattr(part, slip)
         at[slip] = np.array(
             [np.linspace(swept[own].min(), swept[own].max(), 80) for own in by_load]
         )
+        if nominal_temperature(self.result.tire):
+            # The tread warms with the slip, so each line follows the mean at its own slips.
+            warmth = part.columns()["temperature"]
+            at["temperature"] = np.array(
+                [
+                    _smoothed(x, swept[own], warmth[own])
+                    for x, own in zip(at[slip], by_load, strict=True)
+                ]
+            )
         curves = getattr(evaluation.on_host(self.result.tire, Inputs(**at), "plain"), channel)
         for index, x, y in zip(present, at[slip], curves + 0 * at[slip], strict=True):
             chart.add("line", labels.customary(slip, x), y, self.colours[index])
         return chart
 
     def _residuals(self, channel: str, against: str, rows: np.ndarray) -> Chart:
-        shown = stratified(rows, _RESIDUAL_DOTS)
+        shown = stratified(rows[np.isfinite(getattr(self.data, against)[rows])], _RESIDUAL_DOTS)
         part = self.data[shown]
         errors = getattr(part, channel) - scores.prediction(self.result.tire, part)[channel]
         chart = Chart("Measured less fitted", labels.label(against), labels.label(channel))
@@ -167,3 +180,9 @@ class FitCharts:
                 chart.add_band(fz, low, high, _INK)
                 chart.add("line", fz, median, _INK)
                 yield chart
+
+
+def _smoothed(at: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The mean of y among the points near each value of x."""
+    weights = np.exp(-np.minimum(((at[:, None] - x) / (0.04 * np.ptp(x) or 1)) ** 2, 600))
+    return (weights * y).sum(axis=1) / weights.sum(axis=1)

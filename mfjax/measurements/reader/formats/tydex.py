@@ -11,7 +11,7 @@ from mfjax.errors import InputError
 from mfjax.measurements import units
 from mfjax.measurements.reader import names
 from mfjax.measurements.reader.table import Column, NoTable, Table, require_size
-from mfjax.models.quantities import CONDITIONS
+from mfjax.models.quantities import CONDITIONS, CORE_CONDITIONS
 from mfjax.tirefiles.tir_syntax import number
 
 _SECTION = re.compile(r"\*\*([A-Za-z]+)(.*)")
@@ -179,7 +179,7 @@ def _add_constant(table: Table, at: int, line: str, rows: int) -> None:
     values = [value for value in numbers if value is not None]
     if len(values) == 1:
         table.columns.append(Column(keyword, np.broadcast_to(values[0], rows), unit))
-    elif values or line[50:].strip():
+    elif quantity in CORE_CONDITIONS and (values or line[50:].strip()):
         raise InputError(f"line {at}: {keyword} must be one number, not {line[50:80].strip()!r}")
 
 

@@ -1,0 +1,108 @@
+"""The tread's temperature along a record of slips, by the tire's own law of heating."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mfjax.errors import InputError, keyword
+from mfjax.measurements.container import Measurements
+from mfjax.measurements.design import sweeps
+from mfjax.models import evaluation
+from mfjax.models.backend.maths import NUMPY
+from mfjax.models.interface import Coefficients
+from mfjax.models.mf import thermal
+from mfjax.models.quantities import CORE_CONDITIONS, Inputs
+from mfjax.models.tire import Tire, in_kelvin, require_single
+
+_FIRST_LEAD = 0.5
+"""Where a sweep begins with slip, the surface leads the bulk by this share of its steady lead."""
+_MOST_ROUNDS, _SETTLED = 50, 1e-3
+
+
+def tread_temperature(tire: Tire, data: Measurements) -> np.ndarray:
+    """The temperature [K] of the tread's surface in each row, from the tire's own sliding power.
+
+    The data need a time. Each sweep starts anew, from its first measured temperature or else from
+    the tire's HEAT_REST. Pass the result to `Tire.forces` to do without a sensor.
+    """
+    require_single(tire, "tread_temperature")
+    require_heating(tire)
+    if not isinstance(data, Measurements) or not sweeps.time_step(data.columns()):
+        raise InputError(
+            "tread_temperature takes Measurements whose rows are in the order of a time"
+        )
+    if lacking := [
+        n for n in (*CORE_CONDITIONS, "time") if not np.isfinite(data.columns().get(n, 0)).all()
+    ]:
+        raise InputError(f"{lacking[0]} needs a number in every row")
+    record = Record.of(data)
+    measured = np.nan * data.fz if data.temperature is None else in_kelvin(data.temperature)
+    first = np.where(np.isfinite(measured), measured, tire.HEAT_REST)
+    temperature = first[np.maximum.accumulate(record.starts * np.arange(len(data)))]
+    # The forces and the temperature depend on each other, but only weakly.
+    for _ in range(_MOST_ROUNDS):
+        heat = thermal.heat_input(tire, data.fz, sliding_power(tire, data, temperature), NUMPY)
+        earlier, temperature = temperature, record.surface(tire, heat, first)
+        if np.abs(temperature - earlier).max() < _SETTLED:
+            break
+    return temperature
+
+
+def require_heating(tire: Tire) -> None:
+    if not np.all(getattr(tire, "HEAT_GAIN", 0)):
+        raise InputError(
+            "this tire has no law of heating; fit one to timed sweeps with "
+            + keyword("temperature", True)
+        )
+
+
+def sliding_power(tire: Tire, data: Measurements, temperature: np.ndarray) -> np.ndarray:
+    """The power [W] that the tire's forces turn into heat in each row."""
+    conditions = {n: x for n, x in data.columns().items() if n in CORE_CONDITIONS}
+    forces = evaluation.on_host(tire, Inputs(**conditions, temperature=temperature), "capped")
+    speed = np.abs(tire.LONGVL if data.vx is None else data.vx)
+    return speed * (np.abs(forces.fx * data.kappa) + np.abs(forces.fy * np.tan(data.alpha)))
+
+
+@dataclass(frozen=True)
+class Record:
+    """The timing of some rows."""
+
+    starts: np.ndarray
+    """Whether a row begins a sweep, or follows a pause in which the tread's history is unknown."""
+    steps: np.ndarray
+    """The seconds since the row before, which are zero at a start."""
+
+    @classmethod
+    def of(cls, data: Measurements) -> "Record":
+        time, usual = data.columns()["time"], sweeps.time_step(data.columns()) or 0.0
+        steps = np.diff(time, prepend=np.nan)
+        starts = ~((steps >= 0) & (steps <= sweeps.longest_step(data.columns(), usual)))
+        if data.sweep is not None:
+            starts[1:] |= np.diff(np.nan_to_num(data.sweep)) != 0
+        return cls(starts, np.where(starts, 0.0, steps))
+
+    def surface(self, p: Coefficients, heat: np.ndarray, first: np.ndarray) -> np.ndarray:
+        """The exact solution of `thermal.rates` [K]. Only the starts' rows of `first` count."""
+        h, g, c = (max(float(x), 1e-7) for x in (p.HEAT_SURFACE, p.HEAT_BULK, p.HEAT_COOLING))
+        decays, modes = np.linalg.eig(np.array([[-h, h], [g, -g - c]]))
+        above, mean_heat = first - p.HEAT_REST, (heat + np.roll(heat, 1)) / 2
+        surface = np.full(len(heat), float(p.HEAT_REST))
+        for decay, share, (of_surface, of_bulk) in zip(
+            decays, modes[0], np.linalg.inv(modes), strict=True
+        ):
+            initial = of_surface * above + of_bulk * (above - _FIRST_LEAD * heat / h)
+            change = np.expm1(decay * self.steps)
+            added = np.where(self.starts, initial, of_surface * mean_heat * change / decay)
+            surface += share * _accumulated(np.where(self.starts, 0.0, 1 + change), added)
+        return surface
+
+
+def _accumulated(kept: np.ndarray, added: np.ndarray) -> np.ndarray:
+    """y[i] = kept[i] · y[i - 1] + added[i], by doubling the reach. The first `kept` is zero."""
+    reach = 1
+    while kept.any():
+        added[reach:] += kept[reach:] * added[:-reach]
+        kept[reach:] *= kept[:-reach].copy()
+        reach *= 2
+    return added

@@ -1,0 +1,134 @@
+"""The temperature terms of MF 6.x, and the law by which the tread heats. The keys are our own.
+
+Each term multiplies one factor of the formula by a polynomial in dT, the kelvins above TEMP_REF.
+The idea is that of Harsh and Shyrokau, Applied Sciences 9(24):5328, 2019.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from mfjax.errors import InputError
+from mfjax.models.backend.maths import Maths, Value
+from mfjax.models.interface import Coefficients
+from mfjax.models.quantities import TESTED
+
+SECTION, HEATING_SECTION = "MFJAX_TEMPERATURE", "MFJAX_HEATING"
+COLDEST, HOTTEST = 200.0, 520.0
+"""No tread is outside these [K], so a number that is cannot be its temperature in kelvin."""
+_LEVELLING = 0.1
+"""Beyond a tested range, dT goes at most this share of the range further."""
+
+
+class Factor(NamedTuple):
+    """A factor of the formula that depends on temperature."""
+
+    channel: str
+    terms: tuple[str, ...]
+    """The coefficients of dT [1/K] and, if there are two, of its square [1/K²]."""
+    scales: tuple[str, ...]
+    """The plain coefficients that it is proportional to."""
+
+    @property
+    def axis(self) -> str:
+        return "X" if self.channel == "fx" else "Y"
+
+    def applied(self, p: Coefficients, plain: Value, dT: Value) -> Value:
+        """The factor at dT. At None it is the plain one, at no cost."""
+        if dT is None:
+            return plain
+        slope, *bend = (getattr(p, name) for name in self.terms)
+        return plain * (1 + (slope + bend[0] * dT if bend else slope) * dT)
+
+
+MU_X = Factor("fx", ("TEMP_MUX1", "TEMP_MUX2"), ("PDX1", "PDX2"))
+STIFFNESS_X = Factor("fx", ("TEMP_KX1", "TEMP_KX2"), ("PKX1", "PKX2"))
+MU_Y = Factor("fy", ("TEMP_MUY1", "TEMP_MUY2"), ("PDY1", "PDY2"))
+STIFFNESS_Y = Factor("fy", ("TEMP_KY1",), ("PKY1",))
+STIFFEST_LOAD = Factor("fy", ("TEMP_FZY1",), ("PKY2", "PKY5"))
+TRAIL = Factor("mz", ("TEMP_TRAIL1", "TEMP_TRAIL2"), ("QDZ1", "QDZ2"))
+FACTORS = (MU_X, STIFFNESS_X, MU_Y, STIFFNESS_Y, STIFFEST_LOAD, TRAIL)
+
+TERMS = tuple(name for factor in FACTORS for name in factor.terms)
+SPANS = {axis: (f"TEMP_{axis}_LOW", f"TEMP_{axis}_HIGH") for axis in "XY"}
+"""The temperatures [K] between which Fx was tested, and Fy and Mz. Two runs seldom agree."""
+NOMINALS = ("TEMP_REF", *SPANS["X"], *SPANS["Y"])
+HEATING = ("HEAT_GAIN", "HEAT_LOAD", "HEAT_SURFACE", "HEAT_BULK", "HEAT_COOLING", "HEAT_REST")
+
+
+def terms_of(*channels: str) -> list[str]:
+    return [name for factor in FACTORS if factor.channel in channels for name in factor.terms]
+
+
+def increment(p: Coefficients, temperature: Value, axis: str, xp: Maths) -> Value:
+    """dT [K] for the terms of one axis. It is None for None, and zero without a TEMP_REF."""
+    if temperature is None:
+        return None
+    low, high = (getattr(p, key) for key in SPANS[axis])
+    per_reach = 1 / xp.nonzero(_LEVELLING * (high - low))
+
+    def levelled(T: Value) -> Value:
+        """T inside the range. Beyond, it levels off with two continuous derivatives."""
+        inside = xp.clip(T, low, high)
+        return inside + (T - inside) * xp.cos_atan((T - inside) * per_reach)
+
+    return levelled(xp.where(p.TEMP_REF == 0, 0.0, temperature)) - levelled(p.TEMP_REF)
+
+
+def folded(p: Coefficients, temperature: Value, xp: Maths) -> dict[str, Value]:
+    """The plain coefficients that give the same tire at this temperature."""
+    dT = {axis: increment(p, temperature, axis, xp) for axis in SPANS}
+    return {
+        name: factor.applied(p, getattr(p, name), dT[factor.axis])
+        for factor in FACTORS
+        for name in factor.scales
+    }
+
+
+def heat_input(p: Coefficients, fz: Value, power: Value, xp: Maths) -> Value:
+    """How fast a sliding power [W] would heat the surface [K/s], if that lost no heat."""
+    load = xp.maximum(fz / p.FNOMIN, 0.05)
+    return p.HEAT_GAIN * power * xp.exp(p.HEAT_LOAD * xp.log(load))
+
+
+def rates(p: Coefficients, surface: Value, bulk: Value, heat: Value) -> tuple[Value, Value]:
+    """The rates [K/s] of the surface's temperature, and of the bulk of rubber that cools it."""
+    lead = surface - bulk
+    return (
+        heat - p.HEAT_SURFACE * lead,
+        p.HEAT_BULK * lead - p.HEAT_COOLING * (bulk - p.HEAT_REST),
+    )
+
+
+def without_idle_nominals(values: Mapping[str, float]) -> Mapping[str, float]:
+    """The coefficients without the range of an axis that has no term, or a reference for none."""
+    if not values.get("TEMP_REF"):
+        return values
+    axes = _axes(values)
+    idle = [key for axis in SPANS.keys() - axes for key in SPANS[axis]] if axes else NOMINALS
+    return {**values, **dict.fromkeys(idle, 0.0)}
+
+
+def _axes(values: Mapping[str, float]) -> set[str]:
+    return {factor.axis for factor in FACTORS if any(map(values.get, factor.terms))}
+
+
+def complete(given: dict[str, float]) -> dict[str, float]:
+    """Checks the given keys, and adds the tested range if that is not stated."""
+    axes = _axes(given)
+    needed = ["TEMP_REF"] * bool(axes) + [key for axis in sorted(axes) for key in SPANS[axis]]
+    needed += ["HEAT_REST"] * bool(given.get("HEAT_GAIN"))
+    for key in (*NOMINALS, "HEAT_REST"):
+        if (key in needed or given.get(key)) and not COLDEST <= given.get(key, 0) <= HOTTEST:
+            raise InputError(
+                f"{key} is needed in kelvin, from {COLDEST:g} to {HOTTEST:g}, and is "
+                + (f"{given[key]:g}" if given.get(key) else "missing")
+            )
+    for low, high in (SPANS[axis] for axis in sorted(axes)):
+        if given[low] >= given[high]:
+            raise InputError(f"{low} must be below {high}")
+    for key in ("HEAT_GAIN", "HEAT_SURFACE", "HEAT_BULK", "HEAT_COOLING"):
+        if given.get(key, 0) < 0:
+            raise InputError(f"{key} cannot be negative")
+    ends = [given[key] for axis in axes for key in SPANS[axis]]
+    tested = dict(zip(TESTED["temperature"], (min(ends), max(ends)), strict=True)) if ends else {}
+    return tested | given
