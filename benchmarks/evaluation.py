@@ -40,6 +40,7 @@ def run() -> Iterator[report.Row]:
     with jax.enable_x64(True):
         yield from _single(points[:, 0])
     yield from _gradients(points.astype(np.float32))
+    yield from _temperature(points.astype(np.float32))
 
 
 def _many(exact: np.ndarray, dtype: type) -> Iterator[report.Row]:
@@ -62,6 +63,21 @@ def _many(exact: np.ndarray, dtype: type) -> Iterator[report.Row]:
     if in_c:
         error = f"C is {_error(in_c(), expected)}"
         yield report.Row("The same", times[-1], "vectorised C, all cores", c_seconds, None, error)
+
+
+def _temperature(points: np.ndarray) -> Iterator[report.Row]:
+    spans = {f"TEMP_{axis}_{end}": x for axis in "XY" for end, x in (("LOW", 310), ("HIGH", 360))}
+    warm = TIRE.replace(TEMP_REF=330, TEMP_MUX1=-0.004, TEMP_MUY1=-0.005, **spans)
+    *inputs, pressure, temperature = jax.device_put([*points, points[0] / 100 + 300])
+    calls = [
+        partial(tire.forces, *inputs, pressure=pressure, temperature=given)
+        for tire, given in ((TIRE, None), (TIRE, temperature), (warm, temperature))
+    ]
+    # Least times scatter by more than these differ, so this takes medians over many turns.
+    usual, *times = np.median([[report.timed(call)[0] for call in calls] for _ in range(151)], 0)
+    for which, seconds in zip(("without", "with"), times, strict=True):
+        name = f"`tire.forces` at {POINTS:,} temperatures, for a tire {which} such terms"
+        yield report.Row(name, seconds, "no temperature", usual, None, "")
 
 
 def _error(found: Any, expected: Any) -> str:

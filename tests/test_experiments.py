@@ -11,6 +11,7 @@ SCRIPTS = {
     "awkward_tests": "4",
     "extrapolation": "2",
     "few_sweeps": "1 4",
+    "grip_fade": "",
     "interval_coverage": "3 5",
     "load_sensitivity": "",
     "load_weighting": "1",
@@ -24,6 +25,9 @@ SCRIPTS = {
     "wild_points": "1",
 }
 HOLDS = {
+    "grip_fade": lambda t: (
+        (t.diff().iloc[1:, 2:4] < -0.02).all(axis=None) and t.iloc[:, 4].std() < 0.01
+    ),
     "monte_carlo": lambda t: 0.9 < (t["deviation"] / t["predicted deviation"])[1] < 1.1,
     "plan_a_test": lambda t: t.iloc[1, 2] < 0.8 * t.iloc[0, 2],
     "mpc": lambda t: (t.iloc[::2, 4] < 3).all() and (t.iloc[1::2, 4] > 5).all(),

@@ -56,12 +56,21 @@ def require_heating(tire: Tire) -> None:
         )
 
 
-def sliding_power(tire: Tire, data: Measurements, temperature: np.ndarray) -> np.ndarray:
-    """The power [W] that the tire's forces turn into heat in each row."""
+def sliding_power(
+    tire: Tire, data: Measurements, temperature: np.ndarray, *, as_measured: bool = False
+) -> np.ndarray:
+    """The power [W] that sliding turns into heat in each row.
+
+    The forces are the tire's, or with `as_measured` those of the data where they have them.
+    """
     conditions = {n: x for n, x in data.columns().items() if n in CORE_CONDITIONS}
     forces = evaluation.on_host(tire, Inputs(**conditions, temperature=temperature), "capped")
+    fx, fy = forces.fx, forces.fy
+    if as_measured:
+        given = (data.columns().get(name, np.nan) for name in ("fx", "fy"))
+        fx, fy = (np.where(np.isfinite(x), x, own) for x, own in zip(given, (fx, fy), strict=True))
     speed = np.abs(tire.LONGVL if data.vx is None else data.vx)
-    return speed * (np.abs(forces.fx * data.kappa) + np.abs(forces.fy * np.tan(data.alpha)))
+    return speed * (np.abs(fx * data.kappa) + np.abs(fy * np.tan(data.alpha)))
 
 
 @dataclass(frozen=True)

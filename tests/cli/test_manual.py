@@ -10,9 +10,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from grip_fade import TIRE
 from scipy.io import savemat
 
 import mfjax
+from mfjax.models.evaluation import on_host
+from mfjax.models.quantities import Inputs
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -36,6 +39,16 @@ def write_a_users_files():
     one_load.assign(alpha=np.degrees(one_load.alpha)).drop(columns="fz").to_csv(
         "run.csv", index=False
     )
+    time, fz = np.arange(120) / 10, np.array([[2000.0], [4000], [6000]]).repeat(2, axis=0)
+    first = 310.0 + 25 * (np.arange(6)[:, None] % 2)
+    run = mfjax.Measurements(
+        fz=fz, alpha=0.2 * np.sin(time / 2), vx=15, time=time, temperature=first
+    )
+    warming = pd.DataFrame(run.columns()).assign(temperature=mfjax.tread_temperature(TIRE, run))
+    forces = on_host(
+        TIRE, Inputs(run.fz, alpha=run.alpha, temperature=warming.temperature.values), "capped"
+    )
+    warming.assign(fy=forces.fy).to_csv("warming.csv", index=False)
     kappa = 0.05 * np.sin(np.arange(500) / 30)
     log = {"time": np.arange(500) / 100, "fz": 4000, "kappa": kappa}
     pd.DataFrame(log | {"fx": tire.forces(4000.0, kappa).fx}).to_csv("log.csv", index=False)

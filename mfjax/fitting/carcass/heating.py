@@ -31,7 +31,7 @@ def fit(tire: Tire, data: Measurements) -> tuple[dict[str, float], str]:
         return {}, "not fitted, as the sliding power needs the speed"
     data = _thinned(data, step)
     record, measured = Record.of(data), data.columns()["temperature"]
-    power = sliding_power(tire, data, measured)
+    power = sliding_power(tire, data, measured, as_measured=True)
 
     def constants(x: dict[str, float]) -> dict[str, float]:
         return x | {name: math.exp(x[name]) for name in ("HEAT_GAIN", *_RATES)}

@@ -54,7 +54,8 @@ def _gain(tire: Tire, rows: Measurements, force: str) -> float:
     dT, load = (x / np.mean(x) - 1 for x in (rows.columns()["temperature"], rows.fz))
     slip = np.abs(getattr(rows, SLIP_OF[force]))
     # The other coefficients would move too, and these columns stand for them.
-    others = [x * y for x in (fitted, by_stiffness, fitted * slip) for y in (1, load, load**2)]
+    shapes = (fitted, by_stiffness, fitted * slip, rows.fz, np.abs(fitted), np.abs(by_stiffness))
+    others = [x * y for x in shapes for y in (1, load, load**2)]
     terms = [x * y for x in (fitted, by_stiffness) for y in (dT, dT**2)] + [
         by_stiffness * dT * load
     ]
@@ -63,7 +64,8 @@ def _gain(tire: Tire, rows: Measurements, force: str) -> float:
         design = np.stack([x / (np.linalg.norm(x) or 1) for x in columns], axis=1)
         return float(np.linalg.norm(errors - design @ np.linalg.lstsq(design, errors)[0]))
 
-    return (rest(others) - rest(others + terms)) / (float(np.linalg.norm(errors)) or 1)
+    without = rest(others)
+    return 1 - rest(others + terms) / without if without else 0.0
 
 
 def effects(tire: Tire) -> Iterator[tuple[str, str]]:

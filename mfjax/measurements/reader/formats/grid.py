@@ -9,7 +9,7 @@ import numpy as np
 
 from mfjax.errors import InputError
 from mfjax.measurements import units
-from mfjax.measurements.reader import cells
+from mfjax.measurements.reader import cells, names
 from mfjax.measurements.reader.options import ReadOptions
 from mfjax.measurements.reader.table import NAME_THE_COLUMNS, Column, NoTable, Table
 from mfjax.models.quantities import CHANNELS
@@ -37,7 +37,7 @@ class Layout:
 
     @property
     def score(self) -> tuple[bool, int]:
-        quantities = {names[0] for names in self.known.values()}
+        quantities = {meanings[0] for meanings in self.known.values()}
         return bool(quantities & set(CHANNELS)), len(quantities)
 
 
@@ -94,7 +94,7 @@ def table(format: str, layout: Layout, body: Any) -> Table:
     body = body if keep.all() else body[keep]
     for at, (header, unit) in enumerate(zip(layout.headers, layout.units, strict=True)):
         if header:
-            wanted = at in layout.known and at < body.shape[1]
+            wanted = (at in layout.known or names.meanings(header)) and at < body.shape[1]
             column = _array(body.iloc[:, at]) if wanted else np.broadcast_to(np.nan, len(body))
             result.columns.append(Column(header, column, unit))
     if not len(body):
@@ -140,7 +140,7 @@ def _holds_numbers(row: Sequence[str], known: dict[int, list[str]]) -> bool:
 def _holds_units(row: Sequence[str], known: dict[int, list[str]]) -> bool:
     return not _holds_numbers(row, known) and any(
         units.is_unit_of(name, row[at]) and units.plain(row[at]) not in ("1", "none")
-        for at, names in known.items()
-        for name in names
+        for at, meanings in known.items()
+        for name in meanings
         if at < len(row)
     )
