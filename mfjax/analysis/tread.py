@@ -23,7 +23,8 @@ def tread_temperature(tire: Tire, data: Measurements) -> np.ndarray:
     """The temperature [K] of the tread's surface in each row, from the tire's own sliding power.
 
     The data need a time. Each sweep starts anew, from its first measured temperature or else from
-    the tire's HEAT_REST. Pass the result to `Tire.forces` to do without a sensor.
+    the tire's HEAT_REST. Pass the result to `Tire.forces` to do without a sensor. It runs in
+    NumPy; for derivatives, see `vehicle.TwoTrack`.
     """
     require_single(tire, "tread_temperature")
     require_heating(tire)
@@ -37,8 +38,11 @@ def tread_temperature(tire: Tire, data: Measurements) -> np.ndarray:
         raise InputError(f"{lacking[0]} needs a number in every row")
     record = Record.of(data)
     measured = np.nan * data.fz if data.temperature is None else in_kelvin(data.temperature)
-    first = np.where(np.isfinite(measured), measured, tire.HEAT_REST)
-    temperature = first[np.maximum.accumulate(record.starts * np.arange(len(data)))]
+    sweep, known = np.cumsum(record.starts) - 1, np.flatnonzero(np.isfinite(measured))
+    firsts = np.full(sweep[-1] + 1, tire.HEAT_REST)
+    measuring, place = np.unique(sweep[known], return_index=True)
+    firsts[measuring] = measured[known[place]]
+    temperature = first = firsts[sweep]
     # The forces and the temperature depend on each other, but only weakly.
     for _ in range(_MOST_ROUNDS):
         heat = thermal.heat_input(tire, data.fz, sliding_power(tire, data, temperature), NUMPY)

@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -167,7 +168,9 @@ def _save_samples(samples: mfjax.Tire, like: mfjax.Tire, output: Path) -> Path:
     # Those of an earlier, larger run would be taken for samples of this fit.
     for stale in folder.glob(_SAMPLES):
         stale.unlink()
-    for number, values in enumerate(samples._values, 1):
-        tire = mfjax.Tire(samples._structure, values)
-        mfjax.save(tire, folder / f"sample-{number:06}{suffix}", like=like)
+    # Their remarks would repeat those on the tire itself.
+    with warnings.catch_warnings(action="ignore", category=mfjax.Remark):
+        for number, values in enumerate(samples._values, 1):
+            tire = mfjax.Tire(samples._structure, values)
+            mfjax.save(tire, folder / f"sample-{number:06}{suffix}", like=like)
     return folder

@@ -8,6 +8,7 @@ import numpy as np
 import typer
 
 import mfjax
+from mfjax.analysis.checks.check import remark_on_untested
 from mfjax.cli import options, tables
 from mfjax.errors import InputError, remark
 from mfjax.friction.blocks import FORCES, POINT
@@ -61,6 +62,7 @@ def command(
     signals = {name: np.full(places[-1] + 1, np.nan) for name in _wanted(data, model)}
     for name, values in signals.items():
         values[places] = getattr(data, name)
+    remark_on_untested(model, data.temperature)
     settings: dict[str, Any] = {"method": method}
     estimator = mfjax.FrictionEstimator(model, step, **settings)
     if {"force_noise", "slip_noise"} - stated.keys():

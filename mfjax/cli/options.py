@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mfjax.analysis.checks import limits
+from mfjax.analysis.checks.check import remark_on_untested
 from mfjax.errors import InputError, remark
 from mfjax.files import require_spared
 from mfjax.measurements.container import Measurements
@@ -111,8 +111,7 @@ def at_temperature(tire: Tire, text: str | None) -> Tire:
     kelvin = amount("temperature", text)
     if not ranges.nominal_temperature(tire):
         raise InputError("this tire has no temperature terms; see mfjax fit --temperature")
-    for finding in limits.of_inputs(tire, {"temperature": kelvin}):
-        remark(finding.message)
+    remark_on_untested(tire, kelvin)
     plain = tire.at_temperature(kelvin)
     plain.info.setdefault("comments", []).append(
         f"This is the tire at a tread temperature of {from_si('temperature', 'C', kelvin):.4g} C."

@@ -13,7 +13,7 @@ from mfjax import vehicle
 from mfjax.analysis.checks.check import remark_where_unsound
 from mfjax.cli import options, tables
 from mfjax.errors import InputError, remark
-from mfjax.measurements.units import amount
+from mfjax.measurements.units import amount, shown
 from mfjax.vehicle import manoeuvres
 from mfjax.vehicle.car import GRAVITY
 from mfjax.vehicle.state import WHEELS
@@ -124,7 +124,8 @@ def command(
     if rear_tire and rear:
         axles = [(tire, front, slice(2)), (rear_tire, rear, slice(2, None))]
     for path, own, wheels in axles:
-        used = {key: np.asarray(getattr(run, key))[:, wheels] for key in ("fz", "kappa", "alpha")}
+        keys = ["fz", "kappa", "alpha", *["temperature"] * heating]
+        used = {key: np.asarray(getattr(run, key))[:, wheels] for key in keys}
         remark_where_unsound(own, path.name, **used)
     if output:
         tables.write(output, _columns(run))
@@ -132,6 +133,11 @@ def command(
         sys.stdout.write(tables.as_csv(_columns(run)))
     said = sys.stdout if output else sys.stderr
     print(f"A car of {body.mass:.4g} kg. {_summary(name, outcome, run)}", file=said)
+    if heating:
+        print(
+            f"The hottest tread reaches {shown('temperature', float(run.temperature.max()))}.",
+            file=said,
+        )
     if plot:
         style.save(tracks.manoeuvre(run, f"{name} on {tire.name}"), plot)
     if written := " and ".join(str(path) for path in (output, plot) if path):

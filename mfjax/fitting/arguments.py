@@ -17,6 +17,7 @@ from mfjax.fitting.recipes import RECIPES, recipe_for
 from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.measurements import tire_size
 from mfjax.models import ranges, registry
+from mfjax.models.mf import thermal
 from mfjax.models.tire import require_side, require_single
 
 MOST_STARTS, _MOST_STEPS = 2**16, 10**6
@@ -49,6 +50,10 @@ def checked_options(**keywords: Any) -> Options:
     # What was only estimated in the initial tire gives way to what these data and options say.
     bare = options.initial and typical.stripped(options.initial)
     choices = choose(recipe, bare, free, fixed, options.bounds)
+    stated = {*choices.bounds, *(n for n in thermal.FITTED if choices.values.get(n) and not bare)}
+    stated |= {name.upper() for name in free or ()}
+    if not options.temperature and (idle := stated & set(thermal.FITTED)):
+        raise InputError(f"{min(idle)} is part of a fit only with " + keyword("temperature", True))
     return replace(options, free=free, fixed=fixed, stages=stages, choices=choices)
 
 

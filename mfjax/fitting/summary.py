@@ -11,6 +11,7 @@ from mfjax.fitting.driver import Job
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.state import State
 from mfjax.fitting.quality import ranges_of_use, remarks, scores, temperature, trust
+from mfjax.fitting.recipes.mf_equations import LOOPS
 from mfjax.fitting.result import FitResult, HashableDict, Record, record_of
 from mfjax.models import estimated, ranges, registry
 from mfjax.models.mf import thermal
@@ -24,7 +25,9 @@ CARCASS_SECTIONS = ("MODEL", "DIMENSION", "OPERATING_CONDITIONS", "VERTICAL", "S
 def bare_tire(job: Job, state: State, info: dict[str, Any] | None = None) -> Tire:
     """The coefficients that the stages ended with."""
     model, axes, rule, _ = job.setup.options.structure()
-    values = thermal.without_idle_nominals(state.values)
+    values = thermal.without_idle_nominals(
+        {n: x for n, x in state.values.items() if n not in LOOPS}
+    )
     return Tire.from_coefficients(model, values, axes=axes, combining=rule, info=info)
 
 
@@ -54,11 +57,11 @@ def tire_of(job: Job, state: State) -> Tire:
     for lag in job.task.lags:
         tire = relaxation.with_lengths(tire, lag.force, lag.points(), lag.lengths)
     tested = dict(job.setup.ranges)
-    if not ranges.nominal_temperature(tire):
-        tested.pop("temperature", None)
     for name, (low, high) in tested.items():
         least, most = (initial is not None and ranges.tested(initial, name)) or (low, high)
         tested[name] = min(low, least), max(high, most)
+    if tested.pop("temperature", None) and (own := thermal.tested_range(tire.coefficients())):
+        tested["temperature"] = own
     return typical.completed(ranges_of_use.widened(tire, tested))
 
 
@@ -89,7 +92,7 @@ def result_of(job: Job, state: State) -> FitResult:
         temperature.effects(tire) if setup.options.temperature else ()
     )
     if setup.options.temperature and setup.options.fits_the_carcass():
-        constants, carcass["heating"] = heating.fit(tire, setup.data)
+        constants, carcass["heating"] = heating.fit(tire, setup.data, setup.options.choices)
         tire = tire.replace(**constants)
     table = scores.scores(tire, setup.data, setup.sets)
     rising = trust.rising_loads(tire, setup, state)
@@ -97,7 +100,7 @@ def result_of(job: Job, state: State) -> FitResult:
         *job.remarks,
         *remarks.on_the_plan(job.recipe, setup, state),
         *remarks.on_the_tire(tire, setup, state, table, rising),
-        *temperature.remarks(tire, setup, "temperature" in job.recipe.conditions),
+        *temperature.remarks(tire, setup, state.frozen, "temperature" in job.recipe.conditions),
     )
     return FitResult(
         tire=tire,

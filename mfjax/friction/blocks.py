@@ -31,6 +31,15 @@ class Block:
     temperature: jax.Array
 
 
+def bridged(signals: Signals, last: jax.Array) -> Signals:
+    """The signals with each gap in the temperature filled by the reading before, or `last`."""
+    if "temperature" not in signals:
+        return signals
+    readings = jnp.append(last, signals["temperature"])
+    latest = jax.lax.cummax(jnp.where(jnp.abs(readings) < _LARGEST, jnp.arange(len(readings)), 0))
+    return signals | {"temperature": readings[latest[1:]].reshape(signals["temperature"].shape)}
+
+
 def tally(signals: Signals, nominal_load: jax.Array) -> jax.Array:
     """What a sample adds to a block's sums. It is zero for one that cannot be used."""
     zero = jnp.zeros_like(signals["fz"])
@@ -41,9 +50,7 @@ def tally(signals: Signals, nominal_load: jax.Array) -> jax.Array:
     usable &= signals["fz"] > _LEAST_LOAD * nominal_load
     if "vx" in signals:
         usable &= jnp.abs(signals["vx"]) > _LEAST_SPEED
-    temperature = signals.get("temperature", zero)
-    usable &= jnp.abs(temperature) < _LARGEST
-    last = jnp.stack([temperature, jnp.ones_like(zero)], -1)
+    last = jnp.stack([signals.get("temperature", zero), jnp.ones_like(zero)], -1)
     parts = [point, jnp.where(measured, forces, 0), measured, last]
     return jnp.where(usable[..., None], jnp.concatenate(parts, -1), 0)
 

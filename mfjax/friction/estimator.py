@@ -143,7 +143,7 @@ class FrictionEstimator:
         Each signal is one number. Give `fz` [N] with `kappa` [-] and `fx` [N], or with `alpha`
         [rad] and `fy` [N], or with all four. `mz` [N·m], `gamma` [rad], `vx` [m/s] and
         `temperature` [K] may be added. A sample with NaN, a lifted wheel or a speed below
-        1 m/s is skipped.
+        1 m/s is skipped, but a gap in the temperature takes its last reading.
         """
         given = self._signals(fz, signals)
         if any(np.ndim(value) for value in given.values()):
@@ -255,7 +255,7 @@ def _update(
     e: FrictionEstimator, state: _State, signals: Signals
 ) -> tuple[_State, FrictionEstimate]:
     e, signals = _in_precision(e, signals, state.sums.dtype)
-    added = blocks.tally(signals, e._nominal)
+    added = blocks.tally(blocks.bridged(signals, state.held[1]), e._nominal)
     held = jnp.where(added[-1] > 0, blocks.held(added), state.held)
     state = replace(state, held=held, sums=state.sums + added, age=state.age + 1)
     # Unlike a `cond`, a loop is skipped under `vmap` too, unless some wheel needs it.
@@ -283,7 +283,7 @@ def _run_part(
     e: FrictionEstimator, start: _State, signals: Signals
 ) -> tuple[_State, FrictionEstimate]:
     """Run whole blocks at a time, so that the filter runs once for each, even under `vmap`."""
-    added = blocks.tally(signals, e._nominal)
+    added = blocks.tally(blocks.bridged(signals, start.held[1]), e._nominal)
     rows = jnp.arange(len(added))
 
     def advance(state: _State, sums: jax.Array) -> tuple[_State, tuple[Belief, jax.Array]]:

@@ -184,6 +184,8 @@ class Tire:
             return self
         temperature = in_kelvin(temperature)
         traced = any(isinstance(x, jax.core.Tracer) for x in (self._values, temperature))
+        if not traced and temperature is not None and not np.isfinite(temperature).all():
+            raise InputError("the temperature must be a finite number")
         plain = thermal.folded(self, temperature, JAX if traced else NUMPY)
         return self.replace(**plain, **WITHOUT_TEMPERATURE, **dict.fromkeys(thermal.HEATING, 0.0))
 
@@ -296,12 +298,15 @@ def with_temperature(tire: Tire, inputs: Inputs, temperature: Any) -> Inputs:
 def in_kelvin(temperature: Any) -> Any:
     """The temperature as an argument. Degrees Celsius would pass for a very cold tire."""
     temperature = as_argument(temperature)
-    if not isinstance(temperature, jax.Array | None):
-        first = temperature.flat[:1] if isinstance(temperature, np.ndarray) else [temperature]
-        for value in (x for x in first if x < thermal.COLDEST):
-            raise InputError(
-                f"the temperature is in kelvin, and cannot be {value:g}; add 273.15 to °C"
-            )
+    # Reading a large array would wait for its device, so only a single number is looked at.
+    if isinstance(temperature, jax.core.Tracer | None):
+        return temperature
+    if not isinstance(temperature, jax.Array) or not temperature.ndim:
+        for first in np.asarray(temperature).flat[:1].tolist():
+            if not isinstance(first, int | float) or first < thermal.COLDEST:
+                raise InputError(
+                    f"the temperature is a number in kelvin, not {first!r}; add 273.15 to °C"
+                )
     return temperature
 
 

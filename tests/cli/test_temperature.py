@@ -38,3 +38,11 @@ def test_a_temperature_needs_its_unit_its_terms_and_its_test(command):
         ("warm.json", "140C", "extrapolation"),
     ):
         assert words in command("export", tire, "-o", "a.tir", "--temperature", value).err
+
+
+@pytest.mark.slow
+def test_a_simulation_tells_when_it_leaves_the_tested_temperatures(command):
+    mfjax.save(TIRE, "warm.json")
+    done = command("simulate", "warm.json", "brake", "--heating", "-o", "run.csv")
+    assert "hottest tread reaches" in done.out and "temperature are an extrapolation" in done.err
+    assert pd.read_csv("run.csv").temperature_fl.max() > TIRE.TESTED_TEMPERATURE_HIGH

@@ -52,7 +52,7 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
         + HEADER
         + "".join(f'"Doe, J",{row}\n' for row in ROWS.split())
         + "Mean,4167,0.2,-166\n",
-        "T [degC],P [kW],Speed [rpm],Fy/Fz,"
+        "T [Nm],P [kW],Speed [rpm],Fy/Fz,"
         + HEADER
         + "".join(f"60,3,900,0.4,{r}\n" for r in ROWS.split()),
     ],

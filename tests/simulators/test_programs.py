@@ -7,7 +7,7 @@ import mfjax
 from mfjax.models import estimated, ranges
 from mfjax.models.evaluation import on_host, properties_on_host
 from mfjax.models.mf.coefficients import TABLE
-from mfjax.models.quantities import CHANNELS, TESTED, Inputs
+from mfjax.models.quantities import CHANNELS, Inputs
 from mfjax.simulators import rules
 from mfjax.simulators.programs import PROGRAMS
 from tests.messages import refused, remarked
@@ -25,7 +25,7 @@ def errors(path, target):
 
 def of_release_0_1(tire):
     """That release wrote the tested ranges into the range keys, and no carcass."""
-    tested = {name: ranges.tested(tire, name) for name in TESTED}
+    tested = {name: ranges.tested(tire, name) for name in ranges.RANGES}
     values = {n: x for n, x in tire.coefficients().items() if n[0] in "PQR" and n[-1].isdigit()}
     values |= {"FNOMIN": 4000, "NOMPRES": 220e3, "Q_FZ2": 0}
     for name, pair in tested.items():

@@ -48,7 +48,7 @@ def test_the_default_fit_leaves_it_out_and_says_what_that_costs(result):
     plain = mfjax.fit(DATA)
     (said,) = (text for text in plain.remarks if "temperature would explain" in text)
     gain = 1 - result.rmse["fy"] / plain.rmse["fy"]
-    assert int(said.split()[6]) == pytest.approx(100 * gain, abs=10) and not plain.tire.TEMP_REF
+    assert 50 * gain < int(said.split()[5]) <= 100 * gain and not plain.tire.TEMP_REF
     assert (
         mfjax.fit(changed(DATA, temperature=None)).tire.coefficients() == plain.tire.coefficients()
     )
@@ -91,13 +91,64 @@ def test_a_truth_that_is_no_magic_formula_is_followed_and_stays_sane_beyond():
     assert (grip[[0, 4]] > 0.85 * grip[[1, 3]]).all() and not mfjax.check(tire)
 
 
+def there_and_back(force, delay=0.0):
+    """Triangles of slip angle that warm the tread, with a force that may come `delay` [s] late."""
+    time, fz = np.arange(160) * 0.08, np.tile(np.linspace(1600, 6400, 5), 3)[:, None]
+    alpha, lagged = (
+        0.21 * np.interp(time - x, [0, 3.2, 9.6, 12.8], [0, 1, -1, 0]) for x in (0, delay)
+    )
+    given = {"time": time, "sweep": np.arange(15)[:, None], "vx": 11.0}
+    data = mfjax.Measurements(fz=fz, alpha=alpha, **given)
+    warmth = mfjax.tread_temperature(TIRE, data)
+    fy = force(data.fz, np.tile(lagged, 15), warmth)
+    return changed(
+        data, temperature=warmth, fy=fy + np.random.default_rng(0).normal(0, 20, len(fy))
+    )
+
+
+def of_tire(tire):
+    return lambda fz, alpha, T: on_host(tire, Inputs(fz, alpha=alpha, temperature=T), "capped").fy
+
+
+def dugoff(fz, alpha, _):
+    linear = 70000 * (fz / 4000) ** 0.6 * np.tan(alpha)
+    share = 1.1 * fz * (1 - 0.4 * np.abs(alpha)) / (2 * np.abs(linear) + 1e-9)
+    return -linear * np.where(share < 1, share * (2 - share), 1)
+
+
+@pytest.mark.parametrize("force, delay", [(of_tire(mfjax.example_tire()), 0.03), (dugoff, 0.0)])
+def test_neither_a_lag_nor_a_misfit_passes_for_temperature(force, delay):
+    data = there_and_back(force, delay)
+    assert not fit(data).tire.TEMP_REF
+    assert not any("temperature" in text for text in mfjax.fit(data).remarks)
+
+
+def test_a_lag_does_not_hide_the_true_terms():
+    result = fit(there_and_back(of_tire(TIRE), 0.03))
+    found = misses(result, TIRE)
+    assert found.keys() == LATERAL and max(map(abs, found.values())) < 3.5
+    assert result.stderr["TEMP_KY1"] < 0.2 * abs(TIRE.TEMP_KY1)
+    assert not any("loop" in name for name in (*result.stderr, *result.frozen))
+
+
+def test_the_reference_and_the_slow_constants_can_be_fixed():
+    given = {"TEMP_REF": TIRE.TEMP_REF, "HEAT_REST": 300.0}
+    tire = fit(there_and_back(of_tire(TIRE)), fixed=given, bounds={"HEAT_COOLING": (0, 0.004)}).tire
+    assert tire.coefficients(given) == given and tire.HEAT_GAIN and tire.HEAT_COOLING < 0.00401
+    with refused("TEMP_MUY1 is part of a fit only with --temperature"):
+        mfjax.fit(DATA, fixed={"TEMP_MUY1": -0.004})
+    with refused("TEMP_REF is needed in kelvin"):
+        fit(DATA, fixed={"TEMP_REF": 60})
+
+
 def test_gaps_and_spikes_are_left_out_and_do_not_stretch_the_range(result):
     warmth = DATA.temperature.copy()
     warmth[100:110], warmth[500], warmth[900] = np.nan, 480, 0
-    with remarked("12 without a plausible temperature"):
+    warmth[1000:1160] = CELSIUS
+    with remarked("172 with a temperature that is missing or far"):
         other = fit(data := changed(DATA, temperature=warmth))
     assert other.tire.TEMP_Y_HIGH == result.tire.TEMP_Y_HIGH
-    assert mfjax.validate(other, data).sweeps["rows"].sum() == len(DATA) - 12
+    assert mfjax.validate(other, data).sweeps["rows"].sum() == len(DATA) - 172
 
 
 def test_a_bootstrap_varies_the_terms_and_keeps_their_frame(result):

@@ -48,6 +48,8 @@ def test_only_the_first_temperature_of_each_sweep_is_needed(data):
     firsts = np.where(data.time == 0, data.temperature, np.nan)
     found = mfjax.tread_temperature(TIRE, changed(data, temperature=firsts))
     np.testing.assert_allclose(found, data.temperature, atol=0.02)
+    late = mfjax.tread_temperature(TIRE, changed(data, temperature=np.roll(firsts, 1)))
+    np.testing.assert_array_equal(late, found)
     unmeasured = mfjax.tread_temperature(TIRE, changed(data, temperature=None))
     assert unmeasured[data.time == 0] == pytest.approx(TIRE.HEAT_REST)
 

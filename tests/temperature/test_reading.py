@@ -73,7 +73,7 @@ def test_a_doubtful_column_is_left_out_and_the_rest_is_read(tmp_path, more, word
 
 
 def test_a_column_that_the_user_names_must_be_sound(tmp_path):
-    with refused("state its unit"):
+    with refused("state its true unit"):
         read(tmp_path, {"IR": CELSIUS}, columns={"temperature": "IR"})
 
 
@@ -95,10 +95,24 @@ def test_a_bare_t_is_still_a_time_and_a_stray_variable_is_no_channel(tmp_path):
     assert mfjax.read(tmp_path / "a.mat").temperature is None
 
 
-def test_a_dead_sensor_is_not_in_the_mean(tmp_path):
-    data = read(
-        tmp_path, {"TSTI [C]": CELSIUS + 2, "TSTC [C]": 0 * CELSIUS, "TSTO [C]": CELSIUS - 2}
-    )
+@pytest.mark.parametrize("dead", [0 * CELSIUS, 0 * CELSIUS - 999, np.where(CELSIUS > 50, 22, 40)])
+def test_a_dead_sensor_is_not_in_the_mean(tmp_path, dead):
+    with remarked("TSTC .* left out"):
+        data = read(tmp_path, {"TSTI [C]": CELSIUS + 2, "TSTC [C]": dead, "TSTO [C]": CELSIUS - 2})
+    np.testing.assert_allclose(data.temperature, KELVIN)
+
+
+def test_a_dropout_to_zero_is_no_reading_but_a_set_zero_is(tmp_path):
+    drifting = np.where(CELSIUS > 50, CELSIUS + ALPHA / 7, 0)
+    with remarked("21 reading"):
+        assert np.isnan(read(tmp_path, {"Temp [C]": drifting}).temperature).sum() == 21
+    np.testing.assert_allclose(read(tmp_path, {"Temp [C]": CELSIUS - 40}).temperature, KELVIN - 40)
+
+
+def test_the_advice_on_a_wrong_unit_works(tmp_path):
+    with remarked("--unit temperature=K"):
+        read(tmp_path, {"Temp [C]": KELVIN})
+    data = read(tmp_path, {"Temp [C]": KELVIN}, units={"temperature": "K"})
     np.testing.assert_allclose(data.temperature, KELVIN)
 
 

@@ -112,7 +112,8 @@ def test_degrees_celsius_are_not_taken_for_kelvin():
         lambda: TIRE.properties(4000.0, temperature=[60.0, 70.0]),
         lambda: mfjax.peak(TIRE, 4000.0, temperature=60.0),
         lambda: sensitivity.trend(TIRE, 4000.0, temperature=60.0),
-        lambda: TIRE.at_temperature(60.0),
+        lambda: TIRE.at_temperature(jax.numpy.array(60.0)),
+        lambda: TIRE.forces(4000.0, temperature="60C"),
         lambda: export.to_table(TIRE, {"temperature": [40, 60]}),
     ):
         with refused("in kelvin"):
@@ -224,9 +225,9 @@ def test_the_estimator_does_not_take_a_hot_tire_for_a_slippery_road():
     alpha, warmth = 0.15 * np.sin(2 * time), CELSIUS + 90 + time
     fy = on_host(TIRE, Inputs(4000.0, alpha=alpha, temperature=warmth), "capped").fy
     estimator = mfjax.FrictionEstimator(TIRE, 0.01)
-    warmth[-3:] = np.nan
+    warmth[400:] = np.nan
     found = estimator.run(fz=4000.0, alpha=alpha, fy=fy, temperature=warmth)
-    assert found.mu_scale[-1] == pytest.approx(1, abs=0.04)
+    assert found.mu_scale[-1] == pytest.approx(1, abs=0.04) and found.utilisation[-50:].max() > 0.5
     true = (
         np.abs(
             on_host(

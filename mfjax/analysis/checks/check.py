@@ -53,6 +53,14 @@ def remark_where_unsound(tire: Tire, name: str, **inputs: ArrayLike | None) -> N
             faults += [f.message for f in sliding.of_combined_slip(*surveys.values())]
     for fault in faults:
         remark(f"{name} is unsound here: " + fault)
+    remark_on_untested(tire, used.get("temperature"))
+
+
+def remark_on_untested(tire: Tire, temperature: ArrayLike | None) -> None:
+    """Remark on temperatures that the tire's terms do not cover."""
+    if temperature is not None:
+        for finding in limits.of_inputs(tire, {"temperature": temperature}):
+            remark(finding.message + "; beyond that, its effect only levels off")
 
 
 def _surveys(tire: Tire) -> dict[str, Survey]:

@@ -8,6 +8,7 @@ import numpy as np
 from mfjax.analysis.tread import Record, sliding_power
 from mfjax.fitting.carcass import small_fit
 from mfjax.fitting.carcass.small_fit import Term
+from mfjax.fitting.planning.options import Choices
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design import sweeps
 from mfjax.models.backend.maths import NUMPY
@@ -19,10 +20,13 @@ _USUAL_GAIN = 4.0
 """HEAT_GAIN times the nominal load [K/m]."""
 _RATES = {"HEAT_SURFACE": (0.5, 10.0), "HEAT_BULK": (0.05, 1.0), "HEAT_COOLING": (0.05, 1.0)}
 """The usual and the greatest value [1/s]. Faster ones would need a shorter step in a vehicle."""
+_BY_LOGARITHM = ("HEAT_GAIN", *_RATES)
 _LEAST_EXPLAINED = 0.5
 
 
-def fit(tire: Tire, data: Measurements) -> tuple[dict[str, float], str]:
+def fit(
+    tire: Tire, data: Measurements, choices: Choices | None = None
+) -> tuple[dict[str, float], str]:
     """The constants of heating, if the rows show them, and a line on how well they do."""
     step = sweeps.time_step(data.columns())
     if not step or not np.isfinite(data.columns()["time"]).all():
@@ -34,7 +38,7 @@ def fit(tire: Tire, data: Measurements) -> tuple[dict[str, float], str]:
     power = sliding_power(tire, data, measured, as_measured=True)
 
     def constants(x: dict[str, float]) -> dict[str, float]:
-        return x | {name: math.exp(x[name]) for name in ("HEAT_GAIN", *_RATES)}
+        return {n: math.exp(y) if n in _BY_LOGARITHM else y for n, y in x.items()} | fixed
 
     def errors(x: dict[str, float]) -> np.ndarray:
         p = SimpleNamespace(FNOMIN=tire.FNOMIN, **constants(x))
@@ -48,7 +52,17 @@ def fit(tire: Tire, data: Measurements) -> tuple[dict[str, float], str]:
     terms["HEAT_REST"] = Term(
         float(np.quantile(measured, 0.05)), 15.0, thermal.COLDEST, thermal.HOTTEST
     )
-    best = small_fit.solve(errors, terms, finest=0.02)
+    choices = choices or Choices()
+    fixed = {n: choices.values[n] for n in terms if n in choices.held and n in choices.values}
+    for name in terms.keys() & choices.bounds.keys():
+        low, high = choices.bounds[name]
+        if low == high:
+            fixed[name] = low
+        elif name in _BY_LOGARITHM:
+            low, high = (math.log(max(x, least)) for x, least in ((low, 1e-12), (high, 2e-12)))
+        terms[name] = Term(min(max(terms[name].usual, low), high), terms[name].spread, low, high)
+    free = {name: term for name, term in terms.items() if name not in fixed}
+    best = small_fit.solve(errors, free, finest=0.02) if free else {}
     sweep = np.cumsum(record.starts) - 1
     within = measured - (np.bincount(sweep, measured) / np.bincount(sweep))[sweep]
     error = math.sqrt(np.mean(errors(best) ** 2))

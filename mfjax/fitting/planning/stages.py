@@ -83,7 +83,9 @@ def fit_stage(
         frozen |= {name: warm.frozen[name] for name in ranges if name in warm.frozen}
     frozen = {name: reason for name, reason in frozen.items() if name not in state.solved}
     free = {name: span for name, span in ranges.items() if name not in frozen}
-    starts = {name: warm.values[name] for name in free.keys() - state.solved} if warm else {}
+    starts = (
+        {name: warm.values.get(name, 0.0) for name in free.keys() - state.solved} if warm else {}
+    )
     frozen |= terms.surplus(free, len(rows), choices.asked | state.solved)
     free = {name: span for name, span in free.items() if name not in frozen}
     if len(rows) <= len(free):

@@ -7,7 +7,7 @@ from mfjax.fitting.planning.options import Options
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.levels import levels
 from mfjax.measurements.design.row_sets import RowSets, row_sets
-from mfjax.measurements.reader import unit_checks
+from mfjax.measurements.reader import tread, unit_checks
 from mfjax.measurements.sampling import stratified
 from mfjax.models.mf import thermal
 from mfjax.units import ZEROS
@@ -20,6 +20,8 @@ _SAMPLE = 4000
 def reference(column: np.ndarray, options: Options) -> float:
     """TEMP_REF [K]: that of the initial tire, or else the median in whole degrees Celsius."""
     own = options.choices.values.get("TEMP_REF")
+    if own:
+        thermal.complete({"TEMP_REF": own})
     return own or round(float(np.nanmedian(column)) - ZEROS["°C"]) + ZEROS["°C"]
 
 
@@ -37,7 +39,9 @@ def completed(data: Measurements, options: Options) -> tuple[np.ndarray, list[st
         )
     unit_checks.require_si("temperature", data.temperature)
     column, remarks = data.temperature.copy(), []
-    column[~((column >= thermal.COLDEST) & (column <= thermal.HOTTEST))] = np.nan
+    column[(column < thermal.COLDEST) | (column > thermal.HOTTEST) | tread.is_dropout(column)] = (
+        np.nan
+    )
     sets, usual = row_sets(data.columns()), reference(column, options)
     for words, rows in (("slip-angle", sets.cornering), ("slip-ratio", sets.driven)):
         if np.isfinite(column[rows]).any():
@@ -82,10 +86,12 @@ def why_uninformative(rows: Measurements) -> str | None:
     if rows.temperature is None or np.std(rows.temperature) < _LEAST_CHANGE:
         return "the data have only one temperature"
     held = (
-        levels(n, x) for n in ("fz", "gamma", "pressure") if (x := getattr(rows, n)) is not None
+        levels(n, x)
+        for n in ("fz", "gamma", "pressure", "vx")
+        if (x := getattr(rows, n)) is not None
     )
     design = np.hstack([np.eye(len(own.values))[own.index] for own in held])
     rest = rows.temperature - design @ np.linalg.lstsq(design, rows.temperature)[0]
     if np.std(rest) < max(_LEAST_CHANGE, 0.1 * np.std(rows.temperature)):
-        return "the temperature changes only with the load, inclination or pressure"
+        return "the temperature changes only with the load, inclination, pressure or speed"
     return None

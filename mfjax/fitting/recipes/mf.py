@@ -174,10 +174,11 @@ class MfRecipe(Recipe):
         return TireSoFar(state.values, self.v6, setup.options.structure().combining)
 
     def fittable(self, initial: Tire | None) -> set[str]:
-        return mf_equations.fitted_coefficients(self.v6, general=True) | {*thermal.TERMS * self.v6}
+        return mf_equations.fitted_coefficients(self.v6, general=True) | {*thermal.FITTED * self.v6}
 
     def first_values(self, options: Options) -> dict[str, float]:
-        return {**mf_equations.DEFAULTS, **options.choices.values}
+        loops = dict.fromkeys(mf_equations.LOOPS * bool(options.temperature), 0.0)
+        return {**mf_equations.DEFAULTS, **loops, **options.choices.values}
 
     def equations(self, setup: Setup) -> dict[Equation, int]:
         data, sets, chosen = setup.data, setup.sets, {}
@@ -220,9 +221,6 @@ class MfRecipe(Recipe):
             for name in mf_terms.names(part, optional=True)
             if name in wanted
         }
-        if not setup.options.temperature:
-            unasked = "it is fitted only with " + keyword("temperature", True)
-            reasons |= {name: unasked for name in thermal.TERMS if name in choices.asked}
         if setup.options.initial is None:
             untouched = mf_terms.HELD.keys() - state.solved - choices.held.keys()
             reasons |= {name: mf_terms.HELD[name] for name in sorted(untouched)}

@@ -18,6 +18,8 @@ from mfjax.models.mf.point import Point
 
 DEFAULTS = {name: coefficient.default for name, coefficient in TABLE.items()}
 _POINT = ("Fz", "df", "dp", "k", "a", "g")
+LOOPS = ("loop", "loop by load")
+"""Unknowns beside the temperature terms: the lag of the slip, and its rise with load."""
 _WARMTH = ("dTx", "dTy")
 
 
@@ -112,17 +114,25 @@ def equation(name: str, v6: bool, general: bool = False, temperature: bool = Fal
     version = "mf61" if v6 else "mf52"
     unknowns = tuple(term for term in terms if version in TABLE[term].versions)
     warmth = tuple(thermal.terms_of(*parts.split())) * temperature
-    unknowns += warmth
+    unknowns += warmth + LOOPS * bool(warmth)
     others = tuple(term for term in TABLE if term not in unknowns)
+
+    def evaluate(p: Coefficients, row: Any, xp: Maths) -> Prediction:
+        steady = function(p, point(row, v6), row, xp)
+        if not warmth:
+            return steady
+        lag, by_load = (getattr(p, name) for name in LOOPS)
+        return steady._replace(value=steady.value - (lag + by_load * row.df) * row.loop)
+
     return Equation(
-        evaluate=lambda p, row, xp: function(p, point(row, v6), row, xp),
+        evaluate=evaluate,
         unknowns=unknowns,
         constants=others if general else ("FNOMIN", "UNLOADED_RADIUS", "LONGVL"),
         columns=(
             *_POINT,
             *upstream.split(),
             *["BCy"] * (general and name == "mz"),
-            *["dTx" if name == "fx" else "dTy"] * bool(warmth),
+            *["dTx" if name == "fx" else "dTy", "loop"] * bool(warmth),
         ),
         defaults=DEFAULTS,
         has_figures=name not in ("mx", "my"),

@@ -1,20 +1,33 @@
-"""Adds the temperature terms to a stage, and keeps them only if the data show an effect."""
+"""Adds the temperature terms to a stage, and keeps them only if the data show an effect.
+
+The stage is fitted without them first. The fit with them also allows for a loop between the two
+directions of a sweep, which the terms would otherwise absorb. The loop is no part of the tire.
+"""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from mfjax.fitting.planning import temperatures
+from mfjax.fitting.planning import rivals, temperatures
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.stages import Request, fit_stage
 from mfjax.fitting.planning.state import Plan, State
-from mfjax.fitting.planning.terms import TermGroup
+from mfjax.fitting.planning.terms import TermGroup, effect
 from mfjax.fitting.recipes import mf_terms
+from mfjax.fitting.recipes.mf_equations import LOOPS
 from mfjax.fitting.search.stage import Solution
+from mfjax.measurements.sampling import stratified
+from mfjax.models.backend.maths import NUMPY
 from mfjax.models.mf import thermal
+from mfjax.models.quantities import SLIP_OF
 
-_FALSE_ALARMS = 1e-3
-"""How often data without an effect would pass for data with one."""
+NO_EFFECT = (
+    "the data show no effect of temperature that a misfit or a lag would not explain as well"
+)
+_STEP, _WIDEST_LOOP = 1e-4, 0.05
+"""Slips [-, rad]."""
 
 
 def fit_with_terms(
@@ -28,21 +41,81 @@ def fit_with_terms(
     held, names = dict(held or {}), thermal.terms_of(request.channel)
     if not setup.options.temperature:
         return (yield from fit_stage(setup, state, request, groups, held))
-    groups = groups + mf_terms.of_temperature(request.channel)
-    if reason := temperatures.why_uninformative(request.rows):
+    groups, choices = groups + mf_terms.of_temperature(request.channel), setup.options.choices
+    reason = temperatures.why_uninformative(request.rows)
+    warm = setup.task.warm_start
+    idle = {*held, *choices.held, *(warm.frozen if warm else ())}
+    if reason or idle.issuperset(names):
         return (
-            yield from fit_stage(setup, state, request, groups, held | dict.fromkeys(names, reason))
+            yield from fit_stage(
+                setup,
+                state,
+                request,
+                groups,
+                held | dict.fromkeys(names * bool(reason), reason or ""),
+            )
         )
-    fitted = yield from fit_stage(setup, state, request, groups, held)
+
     # Terms that the user, an earlier stage or an earlier fit has settled on need no test.
-    known = setup.options.choices.asked | state.solved | {n for n in names if state.values[n]}
+    is_settled = bool(warm) or any(
+        n in choices.asked or n in state.solved or state.values[n] for n in names
+    )
+    plain = yield from fit_stage(
+        setup, state, request, groups, dict.fromkeys(names, NO_EFFECT) | held
+    )
+    residuals = _residuals(plain, request)
+    if not is_settled and not _sampled(residuals).follow_temperature():
+        return plain
+    loop = {"loop": residuals.slope * residuals.travel}
+    request = replace(request, row_columns={**request.row_columns, **loop})
+    loops = [
+        [effect(name, basis, _WIDEST_LOOP) for name, basis in zip(LOOPS, ("", "df"), strict=True)]
+    ]
+    fitted = _without_loops((yield from fit_stage(setup, state, request, groups + loops, held)))
     free = [name for name in names if name in fitted.solved and name not in fitted.frozen]
-    if not free or known & set(names) or setup.task.warm_start:
+    if is_settled or (free and _is_significant(fitted.history[-1].solution, free)):
         return fitted
-    if _is_significant(fitted.history[-1].solution, free):
-        return fitted
-    none = dict.fromkeys(names, "the data show no effect of temperature")
-    return (yield from fit_stage(setup, state, request, groups, none | held))
+    return plain
+
+
+def _residuals(state: State, request: Request) -> rivals.Residuals:
+    rows, equation, slip = request.rows, request.equation, SLIP_OF[request.channel]
+    unknowns, constants = (
+        [state.values[n] for n in x] for x in (equation.unknowns, equation.constants)
+    )
+
+    def at(shift: float) -> np.ndarray:
+        table = request.table(
+            rows.columns() | {slip: getattr(rows, slip) + shift}, equation.columns
+        )
+        return equation.at(unknowns, constants, table[:-1], NUMPY).value
+
+    fitted = at(0.0)
+    errors, slope = getattr(rows, request.channel) - fitted, (at(_STEP) - fitted) / _STEP
+    return rivals.Residuals(rows, slip, errors, fitted, slope, rivals.travel(rows, slip))
+
+
+def _sampled(residuals: rivals.Residuals) -> rivals.Residuals:
+    chosen = stratified(np.arange(len(residuals.rows)), rivals.SAMPLE)
+    return replace(residuals, **{n: x[chosen] for n, x in vars(residuals).items() if n != "slip"})
+
+
+def _without_loops(state: State) -> State:
+    """The state as if the loop had not been fitted. The standard errors still allow for it."""
+
+    def rest(by_name: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: x for name, x in by_name.items() if name not in LOOPS}
+
+    *earlier, last = state.history
+    solution = replace(
+        last.solution,
+        values=rest(last.solution.values),
+        frozen=rest(last.solution.frozen),
+        covariance=last.solution.covariance.without(LOOPS),
+    )
+    history = (*earlier, replace(last, solution=solution))
+    state = replace(state, frozen=rest(state.frozen), history=history)
+    return state.with_values(dict.fromkeys(LOOPS, 0.0))
 
 
 def _is_significant(solution: Solution, names: list[str]) -> bool:
@@ -54,6 +127,6 @@ def _is_significant(solution: Solution, names: list[str]) -> bool:
     values = np.array([solution.values[name] for name in covariance.names]) / size
     return all(
         values @ np.linalg.solve(matrix / size / size[:, None] + 1e-9 * np.eye(len(size)), values)
-        > chdtri(len(size), _FALSE_ALARMS)
+        > chdtri(len(size), rivals.FALSE_ALARMS)
         for matrix in (covariance.white, covariance.clustered)
     )

@@ -9,19 +9,15 @@ from mfjax.errors import InputError, keyword, message_of
 from mfjax.measurements import units
 from mfjax.measurements.container import COLUMNS
 from mfjax.measurements.design.slopes import DRIVEN, response
-from mfjax.measurements.reader import cells, matching, names, unit_checks
+from mfjax.measurements.reader import cells, matching, names, tread, unit_checks
 from mfjax.measurements.reader.matching import Match
 from mfjax.measurements.reader.options import ReadOptions
 from mfjax.measurements.reader.run import STATED_UNIT, STATED_VALUE, Origin, Run
 from mfjax.measurements.reader.table import Table
 from mfjax.measurements.units import amount
-from mfjax.models.mf import thermal
 
 Texts = dict[str, dict[int, str]]
 """By quantity and row: the cells that hold text."""
-_ACROSS_THE_TREAD = ("tsti", "tstc", "tsto")
-"""A rig's inner, centre and outer sensors."""
-_MEAN = "mean of "
 
 
 @dataclass(frozen=True)
@@ -62,7 +58,7 @@ def run_of(path: Path, table: Table, options: ReadOptions) -> tuple[Run, Texts]:
     run.origins = {name: run.origins[name] for name in COLUMNS if name in run.origins}
     used = {origin.header for origin in run.origins.values()}
     if "temperature" in run.origins:
-        used.update(run.origins["temperature"].header.removeprefix(_MEAN).split(", "))
+        used.update(run.origins["temperature"].header.removeprefix(tread.MEAN).split(", "))
     run.ignored = [column.header for column in table.columns if column.header not in used]
     return run, texts
 
@@ -171,35 +167,19 @@ def _only(name: str, candidates: list[_Quantity]) -> _Quantity | None:
 
 def _temperature(matches: list[Match], table: Table, options: ReadOptions) -> _Quantity | None:
     """The tread's temperature. Few fits need it, so a fault is noted unless it was named."""
-    across = [m for m in matches if names.squeezed(m.column.header)[:4] in _ACROSS_THE_TREAD]
+    across = [m for m in matches if names.squeezed(m.column.header)[:4] in tread.SENSORS]
     try:
-        found = [
-            _as_tread(x) for x in _candidates("temperature", across or matches, table, options)
-        ]
-        if len(across) < 2 or len(found) < 2:
-            return _only("temperature", found)
+        found = _candidates("temperature", across or matches, table, options)
+        if not (chosen := found[0] if len(across) > 1 and found else _only("temperature", found)):
+            return None
+        sensors = found if len(across) > 1 else [chosen]
+        values, origin = tread.mean([(x.values, x.origin) for x in sensors], table.notes)
     except InputError as error:
         if "temperature" in {*options.columns, *options.units}:
             raise
         table.notes.append("the temperature is left out: " + message_of(error))
         return None
-    origin = replace(found[0].origin, header=_MEAN + ", ".join(x.origin.header for x in found))
-    return replace(found[0], values=np.mean([x.values for x in found], axis=0), origin=origin)
-
-
-def _as_tread(column: _Quantity) -> _Quantity:
-    """The column with NaN where no tread can be that hot or cold, as when a logger writes -999."""
-    values, origin = column.values, column.origin
-    possible = (values >= thermal.COLDEST) & (values <= thermal.HOTTEST)
-    if 2 * np.count_nonzero(possible) <= np.count_nonzero(np.isfinite(values)) or (
-        unit_checks.likely_unit("temperature", values)
-    ):
-        size = units.from_si("temperature", origin.unit, np.nanmedian(values))
-        raise InputError(
-            f"{origin.header} is about {size:.3g}, which no tread is in {origin.unit or 'K'}; "
-            "state its unit, as in " + keyword("units", {"temperature": "C"})
-        )
-    return replace(column, values=np.where(possible, values, np.nan))
+    return replace(chosen, values=values, origin=origin)
 
 
 def _slip_ratio(candidates: list[_Quantity], run: Run) -> _Quantity | None:

@@ -20,7 +20,7 @@ _RANGES = {
     "fz": (20.0, math.inf, "kN"),
     "pressure": (5e3, math.inf, "kPa"),
     "vx": (0.0, 170.0, "km/h"),
-    "temperature": (255.0, math.inf, "C"),
+    "temperature": (255.0, 520.0, "C"),
 }
 _MOST_FRICTION, _MOST_IF_STATED, _LEAST_FRICTION = 4.0, 10.0, 0.01
 _LONGEST_LEVER, _SHORTEST_LEVER = 1.5, 1e-4

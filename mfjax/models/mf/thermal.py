@@ -53,6 +53,8 @@ SPANS = {axis: (f"TEMP_{axis}_LOW", f"TEMP_{axis}_HIGH") for axis in "XY"}
 """The temperatures [K] between which Fx was tested, and Fy and Mz. Two runs seldom agree."""
 NOMINALS = ("TEMP_REF", *SPANS["X"], *SPANS["Y"])
 HEATING = ("HEAT_GAIN", "HEAT_LOAD", "HEAT_SURFACE", "HEAT_BULK", "HEAT_COOLING", "HEAT_REST")
+FITTED = ("TEMP_REF", *TERMS, *HEATING)
+"""What a fit with the temperature finds, unless it is fixed."""
 
 
 def terms_of(*channels: str) -> list[str]:
@@ -129,6 +131,16 @@ def complete(given: dict[str, float]) -> dict[str, float]:
     for key in ("HEAT_GAIN", "HEAT_SURFACE", "HEAT_BULK", "HEAT_COOLING"):
         if given.get(key, 0) < 0:
             raise InputError(f"{key} cannot be negative")
-    ends = [given[key] for axis in axes for key in SPANS[axis]]
-    tested = dict(zip(TESTED["temperature"], (min(ends), max(ends)), strict=True)) if ends else {}
-    return tested | given
+    own = tested_range(given)
+    return (dict(zip(TESTED["temperature"], own, strict=True)) if own else {}) | given
+
+
+def tested_range(values: Mapping[str, float]) -> tuple[float, float] | None:
+    """The temperatures at which both axes were tested, or those of Fy if they share none."""
+    spans = [
+        (values[low], values[high]) for low, high in map(SPANS.__getitem__, sorted(_axes(values)))
+    ]
+    if not spans:
+        return None
+    low, high = max(span[0] for span in spans), min(span[1] for span in spans)
+    return (low, high) if low < high else spans[-1]
