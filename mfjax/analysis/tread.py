@@ -98,7 +98,8 @@ class Record:
     def surface(self, p: Coefficients, heat: np.ndarray, first: np.ndarray) -> np.ndarray:
         """The exact solution of `thermal.rates` [K]. Only the starts' rows of `first` count."""
         h, g, c = (max(float(x), 1e-7) for x in (p.HEAT_SURFACE, p.HEAT_BULK, p.HEAT_COOLING))
-        decays, modes = np.linalg.eig(np.array([[-h, h], [g, -g - c]]))
+        # Both modes are real, though NumPy may give them as complex numbers.
+        decays, modes = (x.real for x in np.linalg.eig(np.array([[-h, h], [g, -g - c]])))
         above, mean_heat = first - p.HEAT_REST, (heat + np.roll(heat, 1)) / 2
         surface = np.full(len(heat), float(p.HEAT_REST))
         for decay, share, (of_surface, of_bulk) in zip(

@@ -162,6 +162,8 @@ def test_an_initial_tire_with_terms_implies_them():
     assert pytest.approx(TIRE.PDY1, rel=0.003) == result.tire.PDY1
     kept = ["TEMP_REF", "TEMP_Y_LOW", "TEMP_MUY1", "TEMP_MUX1", "HEAT_GAIN"]
     assert result.tire.coefficients(kept) == TIRE.coefficients(kept)
+    beyond = mfjax.fit(at(420 + 0 * DATA.fz), initial=TIRE).tire
+    assert beyond.TEMP_Y_HIGH == TIRE.TEMP_Y_HIGH
     usual = changed(at(TIRE.TEMP_REF + 0 * DATA.fz), temperature=None)
     assert mfjax.fit(usual, initial=TIRE).tire.coefficients(kept) == TIRE.coefficients(kept)
 

@@ -61,7 +61,7 @@ class Setup:
         if "temperature" in ranges and task.warm_start:
             values |= {key: task.warm_start.values[key] for key in thermal.NOMINALS}
         elif "temperature" in ranges:
-            values |= temperatures.nominals(data.columns()["temperature"], sets, task.options)
+            values |= temperatures.nominals(data, sets, task.options)
         return cls(task, sets, values, ranges, spans, probes, checks)
 
     @property

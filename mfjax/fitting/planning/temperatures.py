@@ -59,18 +59,16 @@ def _without_spikes(column: np.ndarray) -> np.ndarray:
     return np.where((column >= low - room) & (column <= high + room), column, np.nan)
 
 
-def nominals(column: np.ndarray, sets: RowSets, options: Options) -> dict[str, float]:
+def nominals(data: Measurements, sets: RowSets, options: Options) -> dict[str, float]:
     """The reference, and the range of each axis, which takes in that of an initial tire."""
-    values, given = {"TEMP_REF": reference(column, options)}, options.choices.values
-    for axis, rows in (("X", sets.driven), ("Y", sets.lateral)):
-        keys = thermal.SPANS[axis]
-        ends = [given[key] for key in keys if given.get(key)]
-        terms = {name for f in thermal.FACTORS if f.axis == axis for name in f.terms}
+    column, choices = data.columns()["temperature"], options.choices
+    values = {"TEMP_REF": reference(column, options)}
+    for force, rows in (("fx", sets.driven), ("fy", sets.lateral)):
+        keys = thermal.SPANS[force[1].upper()]
+        ends = [choices.values[key] for key in keys if choices.values.get(key)]
+        is_free = options.asks_for(force) and set(thermal.terms_of(force)) - choices.held.keys()
         # Terms that are kept as they were must go on levelling off where they did.
-        is_kept = ends and (
-            terms <= options.choices.held.keys() or not options.asks_for(f"f{axis.lower()}")
-        )
-        if rows.any() and not is_kept:
+        if rows.any() and (not ends or (is_free and not why_uninformative(data[rows]))):
             ends += [float(column[rows].min()), float(column[rows].max())]
         if ends:
             values |= dict(zip(keys, (min(ends), max(ends)), strict=True))

@@ -39,39 +39,28 @@ def fit_with_terms(
 ) -> Plan:
     """`fit_stage` with the temperature terms of its channel, if the fit has them."""
     held, names = dict(held or {}), thermal.terms_of(request.channel)
-    if not setup.options.temperature:
-        return (yield from fit_stage(setup, state, request, groups, held))
-    groups, choices = groups + mf_terms.of_temperature(request.channel), setup.options.choices
-    reason = temperatures.why_uninformative(request.rows)
-    warm = setup.task.warm_start
+    choices, warm = setup.options.choices, setup.task.warm_start
+    if setup.options.temperature:
+        groups = groups + mf_terms.of_temperature(request.channel)
+        if reason := temperatures.why_uninformative(request.rows):
+            held |= dict.fromkeys(names, reason)
     idle = {*held, *choices.held, *(warm.frozen if warm else ())}
-    if reason or idle.issuperset(names):
-        return (
-            yield from fit_stage(
-                setup,
-                state,
-                request,
-                groups,
-                held | dict.fromkeys(names * bool(reason), reason or ""),
-            )
-        )
+    if not setup.options.temperature or idle.issuperset(names):
+        return (yield from fit_stage(setup, state, request, groups, held))
 
-    # Terms that the user, an earlier stage or an earlier fit has settled on need no test.
-    is_settled = bool(warm) or any(
-        n in choices.asked or n in state.solved or state.values[n] for n in names
-    )
-    plain = yield from fit_stage(
-        setup, state, request, groups, dict.fromkeys(names, NO_EFFECT) | held
-    )
+    without = dict.fromkeys(names, NO_EFFECT) | held
+    plain = yield from fit_stage(setup, state, request, groups, without)
     residuals = _residuals(plain, request)
+    # Terms that the user, an earlier stage or an earlier fit has settled on need no test.
+    settled = choices.asked | state.solved | {name for name in names if state.values[name]}
+    is_settled = bool(warm or settled & set(names))
     if not is_settled and not _sampled(residuals).follow_temperature():
         return plain
-    loop = {"loop": residuals.slope * residuals.travel}
-    request = replace(request, row_columns={**request.row_columns, **loop})
-    loops = [
-        [effect(name, basis, _WIDEST_LOOP) for name, basis in zip(LOOPS, ("", "df"), strict=True)]
-    ]
-    fitted = _without_loops((yield from fit_stage(setup, state, request, groups + loops, held)))
+
+    columns = {**request.row_columns, "loop": residuals.slope * residuals.travel}
+    loops = [effect(LOOPS[0], "", _WIDEST_LOOP), effect(LOOPS[1], "df", _WIDEST_LOOP)]
+    request = replace(request, row_columns=columns)
+    fitted = _without_loops((yield from fit_stage(setup, state, request, [*groups, loops], held)))
     free = [name for name in names if name in fitted.solved and name not in fitted.frozen]
     if is_settled or (free and _is_significant(fitted.history[-1].solution, free)):
         return fitted
