@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from mfjax.errors import InputError, remark
+from mfjax.models.mf import thermal
 from mfjax.models.mf.coefficients import VERSIONS
 from mfjax.models.registry import spellings, structure_of
 from mfjax.models.tire import SIDES, Tire
@@ -69,8 +70,14 @@ def _stated(document: Document) -> dict[str, Entry]:
     return {
         entry.key.upper(): entry
         for entry in document.entries
-        if entry.section != "UNITS" and entry.value is not None
+        if entry.section != "UNITS" and entry.value is not None and not _is_namesake(entry)
     }
+
+
+def _is_namesake(entry: Entry) -> bool:
+    """Whether another program's key has the name of one of our temperature keys."""
+    is_named = entry.key.upper() in (*thermal.NOMINALS, *thermal.TERMS, *thermal.HEATING)
+    return is_named and entry.section not in (thermal.SECTION, thermal.HEATING_SECTION)
 
 
 def _standard(key: str) -> str:
@@ -122,7 +129,7 @@ def _info(document: Document, units: Units, name: str, used: set[str]) -> dict[s
     unconverted = []
     for entry in document.entries:
         key, value = _standard(entry.key), entry.value
-        if key in (QUANTITIES if entry.section == "UNITS" else used):
+        if key in (QUANTITIES if entry.section == "UNITS" else used) and not _is_namesake(entry):
             continue
         if isinstance(value, float) and not units.are_si:
             value = units.to_si(key, value)

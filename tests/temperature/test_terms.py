@@ -143,6 +143,16 @@ def test_files_keep_the_terms_and_a_plain_tire_has_no_trace_of_them(tmp_path, su
     assert b"TEMP" not in path.read_bytes() and b"HEAT" not in path.read_bytes()
 
 
+def test_another_programs_key_of_the_same_name_is_only_kept(tmp_path):
+    mfjax.save(PLAIN, path := tmp_path / "a.tir")
+    path.write_bytes(
+        path.read_bytes().replace(b"[MODEL]", b"[THERMAL]\r\nTEMP_REF = 25\r\n[MODEL]")
+    )
+    mfjax.save(mfjax.load(path), path)
+    tire = mfjax.load(path)
+    assert not tire.TEMP_REF and tire.info["keys"]["THERMAL"] == {"TEMP_REF": 25}
+
+
 def test_the_user_hears_what_other_programs_will_see(tmp_path):
     with remarked("other programs .* at 60 °C.*convert --temperature"):
         mfjax.save(TIRE, tmp_path / "a.tir")
