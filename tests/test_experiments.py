@@ -38,6 +38,7 @@ HOLDS = {
 
 
 @pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize("name", SCRIPTS)
 def test_an_experiment_writes_its_figure_and_table(name, tmp_path, monkeypatch):
     if name == "optimal_braking":

@@ -19,6 +19,7 @@ from mfjax.models.quantities import Inputs
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+LONG = ("friction", "refit", "sensitivity", "vehicles")
 # These install the package or open a window.
 NOT_RUN = ("python3 -m venv", "pip install", "mfjax tune")
 
@@ -55,7 +56,9 @@ def write_a_users_files():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page", [pytest.param(x, id=x.stem, marks=[pytest.mark.long] * (x.stem in LONG)) for x in PAGES]
+)
 def test_the_page_works_as_written(page, command):
     text, names = page.read_text("utf-8"), {}
     for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):

@@ -19,6 +19,7 @@ def test_held_out_driving_is_predicted(log, most):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_known_tires_are_recovered():
     front = mfjax.Tire.from_coefficients("simple", {"By": 9, "Cy": 1.4, "Dy1": 0.9})
     car, time = vehicle.example_car().replace(cg_height=0.0), np.arange(0, 30, 0.02)
