@@ -24,6 +24,7 @@ SCRIPTS = {
     "stability_control": "",
     "wild_points": "1",
 }
+IN_CI = ("extrapolation", "grip_fade")
 HOLDS = {
     "grip_fade": lambda t: (
         (t.diff().iloc[1:, 2:4] < -0.02).all(axis=None) and t.iloc[:, 4].std() < 0.01
@@ -38,8 +39,9 @@ HOLDS = {
 
 
 @pytest.mark.slow
-@pytest.mark.long
-@pytest.mark.parametrize("name", SCRIPTS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(x, marks=[pytest.mark.long] * (x not in IN_CI)) for x in SCRIPTS]
+)
 def test_an_experiment_writes_its_figure_and_table(name, tmp_path, monkeypatch):
     if name == "optimal_braking":
         pytest.importorskip("casadi")
