@@ -38,7 +38,7 @@ def tread_temperature(tire: Tire, data: Measurements) -> np.ndarray:
         raise InputError(f"{lacking[0]} needs a number in every row")
     record = Record.of(data)
     measured = np.nan * data.fz if data.temperature is None else in_kelvin(data.temperature)
-    sweep, known = np.cumsum(record.starts) - 1, np.flatnonzero(np.isfinite(measured))
+    sweep, known = record.sweep, np.flatnonzero(np.isfinite(measured))
     firsts = np.full(sweep[-1] + 1, tire.HEAT_REST)
     measuring, place = np.unique(sweep[known], return_index=True)
     firsts[measuring] = measured[known[place]]
@@ -94,6 +94,11 @@ class Record:
         if data.sweep is not None:
             starts[1:] |= np.diff(np.nan_to_num(data.sweep)) != 0
         return cls(starts, np.where(starts, 0.0, steps))
+
+    @property
+    def sweep(self) -> np.ndarray:
+        """For each row, the number of the start that it follows."""
+        return np.cumsum(self.starts) - 1
 
     def surface(self, p: Coefficients, heat: np.ndarray, first: np.ndarray) -> np.ndarray:
         """The exact solution of `thermal.rates` [K]. Only the starts' rows of `first` count."""

@@ -24,19 +24,7 @@ _MANOEUVRES = {
     friction_drop""".split()
 }
 _BODY = ("time", "x", "y", "vx", "vy", "yaw_rate", "yaw", "ax", "ay", "steer")
-_BY_WHEEL: tuple[str, ...] = (
-    "fz",
-    "kappa",
-    "alpha",
-    "fx",
-    "fy",
-    "mz",
-    "spin",
-    "drive",
-    "brake",
-    "mu_scale",
-)
-_BY_WHEEL += ("temperature", "bulk_temperature")
+_BY_WHEEL = "fz kappa alpha fx fy mz spin drive brake mu_scale temperature bulk_temperature".split()
 _LIMITS = {
     "speed": (-50, 150),
     "steer": (-1, 1),

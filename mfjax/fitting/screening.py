@@ -35,10 +35,8 @@ def usable(data: Measurements, options: Options, lags: Iterable[Lag] = ()) -> Us
     if options.temperature:
         column, remarks = temperatures.completed(data, options)
         known = np.isfinite(column)
-        dropped["with a temperature that is missing or far from the rest"], kept[kept] = (
-            np.sum(~known),
-            known,
-        )
+        dropped["with a temperature that is missing or far from the rest"] = np.sum(~known)
+        kept[kept] = known
         data = Measurements._of(data.columns() | {"temperature": column}, data.info)[known]
     if counts := _counted(dropped):
         remarks.insert(0, f"rows left out: {counts}")

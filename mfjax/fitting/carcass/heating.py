@@ -63,7 +63,7 @@ def fit(
         terms[name] = Term(min(max(terms[name].usual, low), high), terms[name].spread, low, high)
     free = {name: term for name, term in terms.items() if name not in fixed}
     best = small_fit.solve(errors, free, finest=0.02) if free else {}
-    sweep = np.cumsum(record.starts) - 1
+    sweep = record.sweep
     within = measured - (np.bincount(sweep, measured) / np.bincount(sweep))[sweep]
     error = math.sqrt(np.mean(errors(best) ** 2))
     if not error**2 < (1 - _LEAST_EXPLAINED) * np.mean(within**2):
@@ -75,8 +75,8 @@ def fit(
 
 def _thinned(data: Measurements, step: float) -> Measurements:
     """Rows about `_STEP` apart, of those sweeps whose temperature changes, or of an even choice."""
-    starts, every = Record.of(data).starts, max(round(_STEP / step), 1)
-    sweep, first = np.cumsum(starts) - 1, np.flatnonzero(starts)
+    record, every = Record.of(data), max(round(_STEP / step), 1)
+    sweep, first = record.sweep, np.flatnonzero(record.starts)
     chosen = (np.arange(len(data)) - first[sweep]) % every == 0
     measured = data.columns()["temperature"]
     changes = np.maximum.reduceat(measured, first) > np.minimum.reduceat(measured, first)

@@ -4,6 +4,7 @@ On a rig the tread warms with the slip and lags behind it. So a misfit of the cu
 loop from relaxation or hysteresis, both look like effects of temperature.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,12 +12,12 @@ import numpy as np
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.levels import levels
 from mfjax.measurements.design.sweeps import stretches
-from mfjax.models.quantities import CORE_CONDITIONS
+from mfjax.models.quantities import CORE_CONDITIONS, SLIP_OF
 
 FALSE_ALARMS = 1e-3
 """How often data without an effect may pass for data with one."""
 SAMPLE = 2000
-_SPARE_ROWS = 10
+_SPARE_ROWS, _STEP = 10, 1e-4
 
 
 def travel(rows: Measurements, slip: str) -> np.ndarray:
@@ -49,6 +50,19 @@ class Residuals:
     slope: np.ndarray
     """The fitted curve's slope along its slip."""
     travel: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        rows: Measurements,
+        channel: str,
+        curve: Callable[[dict[str, np.ndarray]], np.ndarray],
+        travel: np.ndarray,
+    ) -> "Residuals":
+        """`curve` gives the fitted channel for columns like those of the rows."""
+        slip, columns = SLIP_OF[channel], rows.columns()
+        fitted, moved = curve(columns), curve(columns | {slip: columns[slip] + _STEP})
+        return cls(rows, slip, columns[channel] - fitted, fitted, (moved - fitted) / _STEP, travel)
 
     def follow_temperature(self) -> bool:
         """Whether they still do once any curve may take the formula's place, by an F test."""

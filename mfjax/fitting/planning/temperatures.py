@@ -38,10 +38,7 @@ def completed(data: Measurements, options: Options) -> tuple[np.ndarray, list[st
             + keyword("columns", {"temperature": "NAME"})
         )
     unit_checks.require_si("temperature", data.temperature)
-    column, remarks = data.temperature.copy(), []
-    column[(column < thermal.COLDEST) | (column > thermal.HOTTEST) | tread.is_dropout(column)] = (
-        np.nan
-    )
+    column, remarks = np.where(tread.is_reading(data.temperature), data.temperature, np.nan), []
     sets, usual = row_sets(data.columns()), reference(column, options)
     for words, rows in (("slip-angle", sets.cornering), ("slip-ratio", sets.driven)):
         if np.isfinite(column[rows]).any():

@@ -1,7 +1,6 @@
 """What temperature does to a fitted tire, and what it would do for a fit that left it out."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from mfjax.models.mf import thermal
 from mfjax.models.quantities import CORE_CONDITIONS, SLIP_OF, Inputs
 from mfjax.models.tire import Tire
 
-_FEWEST_ROWS, _STEP = 60, 1e-4
+_FEWEST_ROWS = 60
 _MUCH = 0.2
 """A fit is told of temperature if that would take this share off an RMSE."""
 
@@ -51,15 +50,12 @@ def _gain(tire: Tire, data: Measurements, chosen: np.ndarray, force: str) -> flo
     every = Measurements._of({name: x[chosen] for name, x in data.columns().items()}, {})
     if temperatures.why_uninformative(rows := every[sample]):
         return 0.0
-    at = Inputs(**{name: x for name, x in rows.columns().items() if name in CORE_CONDITIONS})
-    fitted, moved = (
-        getattr(
-            evaluation.on_host(tire, replace(at, **{slip: getattr(at, slip) + x}), "capped"), force
-        )
-        for x in (0.0, _STEP)
-    )
-    errors, slope = getattr(rows, force) - fitted, (moved - fitted) / _STEP
-    own = rivals.Residuals(rows, slip, errors, fitted, slope, rivals.travel(every, slip)[sample])
+
+    def curve(columns: dict[str, np.ndarray]) -> np.ndarray:
+        at = Inputs(**{name: x for name, x in columns.items() if name in CORE_CONDITIONS})
+        return getattr(evaluation.on_host(tire, at, "capped"), force)
+
+    own = rivals.Residuals.of(rows, force, curve, rivals.travel(every, slip)[sample])
     gain = own.gain()
     return gain if gain > _MUCH and own.follow_temperature() else 0.0
 

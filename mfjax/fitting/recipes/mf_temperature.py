@@ -26,8 +26,8 @@ from mfjax.models.quantities import SLIP_OF
 NO_EFFECT = (
     "the data show no effect of temperature that a misfit or a lag would not explain as well"
 )
-_STEP, _WIDEST_LOOP = 1e-4, 0.05
-"""Slips [-, rad]."""
+_WIDEST_LOOP = 0.05
+"""A slip [-, rad]."""
 
 
 def fit_with_terms(
@@ -73,15 +73,11 @@ def _residuals(state: State, request: Request) -> rivals.Residuals:
         [state.values[n] for n in x] for x in (equation.unknowns, equation.constants)
     )
 
-    def at(shift: float) -> np.ndarray:
-        table = request.table(
-            rows.columns() | {slip: getattr(rows, slip) + shift}, equation.columns
-        )
+    def curve(columns: dict[str, np.ndarray]) -> np.ndarray:
+        table = request.table(columns, equation.columns)
         return equation.at(unknowns, constants, table[:-1], NUMPY).value
 
-    fitted = at(0.0)
-    errors, slope = getattr(rows, request.channel) - fitted, (at(_STEP) - fitted) / _STEP
-    return rivals.Residuals(rows, slip, errors, fitted, slope, rivals.travel(rows, slip))
+    return rivals.Residuals.of(rows, request.channel, curve, rivals.travel(rows, slip))
 
 
 def _sampled(residuals: rivals.Residuals) -> rivals.Residuals:

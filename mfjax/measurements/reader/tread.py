@@ -43,7 +43,12 @@ def mean(sensors: list[tuple[np.ndarray, Origin]], notes: list[str]) -> tuple[np
     return readings[sound].mean(axis=0), replace(origins[0], header=header)
 
 
-def is_dropout(values: np.ndarray) -> np.ndarray:
+def is_reading(values: np.ndarray) -> np.ndarray:
+    """Where a value [K] can be a tread's temperature, and is no logger's mark or dropout."""
+    return (values >= COLDEST) & (values <= HOTTEST) & ~_is_dropout(values)
+
+
+def _is_dropout(values: np.ndarray) -> np.ndarray:
     """Where a sensor reads exactly 0 °C or 0 °F, far from all that it otherwise measures."""
     dropouts = np.zeros(len(values), bool)
     for zero in ZEROS.values():
@@ -56,10 +61,9 @@ def is_dropout(values: np.ndarray) -> np.ndarray:
 
 def _readings(values: np.ndarray, origin: Origin, notes: list[str]) -> np.ndarray:
     """The values with NaN for a logger's marks, or throughout if their unit cannot be true."""
-    possible = (values >= COLDEST) & (values <= HOTTEST)
+    possible = is_reading(values)
     if origin.source == "none" and unit_checks.likely_unit("temperature", values):
         possible[:] = False
-    possible &= ~is_dropout(values)
     numbers, count = np.count_nonzero(np.isfinite(values)), np.count_nonzero(possible)
     if 10 * count <= numbers:
         return np.full(len(values), np.nan)
