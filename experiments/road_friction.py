@@ -16,6 +16,7 @@ import jax
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from scipy.signal import lfilter
 
 import mfjax
 
@@ -35,6 +36,7 @@ BURCKHARDT = np.array(
 # B, C, D and E of dry and wet tarmac, snow and ice.
 MAGIC_ROADS = np.array([(10, 1.9, 1, 0.97), (12, 2.3, 0.82, 1), (5, 2, 0.3, 1), (4, 2, 0.1, 1)])
 TRUTHS = ("whole curve", "peak only", "brush", "Burckhardt", "MF roads")
+FAULTS = ("none", "bias", "drift", "correlated noise", "stiffer tire", "softer tire", "all")
 SHAPE = {"Bx": STIFFNESS / 1.65, "Cx": 1.65, "Dx1": 1.0, "Ex": 0.45}
 NOMINAL = mfjax.Tire.from_coefficients("simple", SHAPE)
 
@@ -58,13 +60,13 @@ def roads(truth: str, mu: np.ndarray, k: np.ndarray, kinds: np.ndarray) -> Road:
     return lambda s: np.sign(s) * odd(np.abs(s))
 
 
-def peak_and_slip(road: Road, utilisation: float) -> tuple[np.ndarray, np.ndarray]:
+def peak_and_slip(road: Road, utilisation: Any) -> tuple[np.ndarray, np.ndarray]:
     slips = np.geomspace(1e-4, 1, 4000)
     y = road(slips)
     return y.max(axis=1), slips[(y >= utilisation * y.max(axis=1, keepdims=True)).argmax(axis=1)]
 
 
-def wave(random: np.random.Generator, runs: int, seconds: float, hertz: float = 0.5) -> np.ndarray:
+def wave(random: np.random.Generator, runs: int, seconds: float, hertz: Any = 0.5) -> np.ndarray:
     phase = random.uniform(0, 2 * np.pi, (runs, 1))
     return np.sin(2 * np.pi * hertz * DT * np.arange(round(seconds / DT)) + phase)
 
@@ -157,6 +159,60 @@ def with_a_tire(
     )
 
 
+def wander(random: np.random.Generator, shape: tuple[int, ...], seconds: float) -> np.ndarray:
+    """Noise of unit variance that is correlated over this time, along the last axis."""
+    kept, first = np.exp(-DT / seconds), random.normal(size=(shape[0], 1))
+    return lfilter([np.sqrt(1 - kept**2)], [1, -kept], random.normal(size=shape), zi=kept * first)[
+        0
+    ]
+
+
+def gentle(
+    estimator: mfjax.FrictionEstimator, fault: str, runs: int, *, own_noise: bool = False
+) -> dict[str, float]:
+    """A minute of winding road at 10 to 40 % of the grip, with faulty sensors or a wrong tire.
+
+    A third of the runs turn one way only. The scores are shares of all samples.
+    """
+    random, time = np.random.default_rng([SEED, FAULTS.index(fault)]), DT * np.arange(6000)
+    mu, kinds = np.exp(random.uniform(np.log(0.3), np.log(1.1), (runs, 1))), np.arange(runs)
+    k = STIFFNESS * random.lognormal(0, 0.15, (runs, 1))
+    k *= 2.0 ** (
+        ("stiffer" in fault)
+        - ("softer" in fault)
+        + (fault == "all") * random.choice([-1, 1], k.shape)
+    )
+    laws = [roads(truth, mu, k, kinds) for truth in TRUTHS[:3]]
+
+    def road(slip: np.ndarray) -> np.ndarray:
+        return np.choose(kinds[:, None] // 3 % 3, [law(slip) for law in laws])
+
+    turns = sum(wave(random, runs, 60, random.uniform(0.02, 0.4, (runs, 1))) for _ in range(3))
+    turns = np.where(kinds[:, None] % 3, turns, np.maximum(turns + 1, 0))
+    peak, reach = peak_and_slip(road, random.uniform(0.1, 0.4, (runs, 1)))
+    slip = reach[:, None] * turns / np.abs(turns).max(axis=1, keepdims=True)
+    force, bias = LOAD * road(slip), np.radians(0.6) * random.choice([-1, -0.5, 0.5, 1], (runs, 1))
+    if fault in ("bias", "all"):
+        slip = slip + bias
+    if fault in ("drift", "all"):
+        slip = slip - bias * time / 60 + 0.002 * wander(random, slip.shape, 30)
+    if fault in ("correlated noise", "all"):
+        slip = slip + 0.002 * wander(random, slip.shape, 0.5)
+        force = force + 0.02 * LOAD * wander(random, slip.shape, 0.5)
+    signals = noisy(random, kappa=slip, fx=force)
+    if own_noise:
+        logs = [{"fz": LOAD, "kappa": s, "fx": f} for s, f in zip(*signals.values(), strict=True)]
+        tracks = [estimator.with_noise_of(**log).run(**log) for log in logs]
+        found = jax.tree.map(lambda *x: np.stack(x), *tracks)
+    else:
+        found = track(estimator, signals)
+    return {
+        "low too high [%]": 100 * np.mean(found.low > peak[:, None]),
+        "high too low [%]": 100 * np.mean(found.high < peak[:, None]),
+        "excited [%]": 100 * np.mean(found.excited),
+    }
+
+
 def main(runs: int = 240) -> None:
     estimators = {m: mfjax.FrictionEstimator(NOMINAL, DT, method=m) for m in ("grid", "ekf", "rls")}
     rows = []
@@ -178,6 +234,9 @@ def main(runs: int = 240) -> None:
     for channels, use in itertools.product(("fy", "fy mz"), (0.3, 0.5, 0.7, 0.9)):
         scores = with_a_tire(mfjax.FrictionEstimator(tire, DT), tire, channels, use, runs)
         add("lateral", "grid", channels, use, scores)
+    for fault, own in itertools.product(FAULTS, (False, True)):
+        scores = gentle(grid, fault, -(-runs // 4), own_noise=own)
+        add("gentle, noise from the log" if own else "gentle", "grid", fault, 0.4, scores)
     table = pd.DataFrame(rows)
 
     figure = Figure(figsize=(13, 4), layout="constrained")

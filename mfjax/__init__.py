@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from mfjax.fitting.quality.validation import Validation, validate
     from mfjax.fitting.refit.fit import Refit, refit
     from mfjax.fitting.result import FitResult
+    from mfjax.friction.driving import estimate_friction
     from mfjax.friction.estimator import FrictionEstimate, FrictionEstimator
     from mfjax.measurements.container import Measurements
     from mfjax.measurements.reader.reading import read
@@ -56,6 +57,7 @@ __all__ = [
     "convert",
     "curve",
     "edit",
+    "estimate_friction",
     "example_measurements",
     "example_tire",
     "export",
@@ -91,6 +93,7 @@ _NAMES_IN = {
     "fitting.quality.validation": "Validation validate",
     "fitting.refit.fit": "Refit refit",
     "fitting.result": "FitResult",
+    "friction.driving": "estimate_friction",
     "friction.estimator": "FrictionEstimate FrictionEstimator",
     "measurements.container": "Measurements",
     "measurements.reader.reading": "read",

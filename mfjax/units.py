@@ -42,6 +42,8 @@ SIZES = {
     "lb": constants.pound,
     "slug": constants.slug,
 }
+SIZES |= {"µs": 1e-6, "ns": 1e-9, "m/s²": 1.0, "g₀": constants.g, "ft/s²": constants.foot}
+SIZES |= {"rad/s": 1.0, "deg/s": constants.degree, "rpm": 2 * constants.pi / constants.minute}
 SIZES |= {"K": 1.0, "°C": 1.0, "°F": constants.degree_Fahrenheit}
 
 ZEROS = {"°C": constants.zero_Celsius, "°F": constants.zero_Celsius - 32 * SIZES["°F"]}

@@ -21,6 +21,7 @@ _COMMANDS = {
     "eval": "Print forces and moments at given points.",
     "plot": "Draw a tire's curves.",
     "sensitivity": "Study peak friction against load and coefficients.",
+    "identify": "Find a car's axle tires from a driving log.",
     "friction": "Estimate road friction along a log.",
     "simulate": "Drive a car through a manoeuvre.",
     "convert": "Edit a tire, or write it as another model.",

@@ -8,11 +8,13 @@ import numpy as np
 import typer
 
 import mfjax
+from mfjax import vehicle
 from mfjax.analysis.checks.check import remark_on_untested
 from mfjax.cli import options, tables
 from mfjax.errors import InputError, remark
 from mfjax.friction.blocks import FORCES, POINT
-from mfjax.measurements.design import sweeps
+from mfjax.friction.driving import with_unstated_noise
+from mfjax.measurements import clock
 from mfjax.measurements.reader import reading
 from mfjax.measurements.units import amount
 from mfjax.models.quantities import SLIP_OF
@@ -24,17 +26,21 @@ _LONGEST_GAP = 1000
 
 
 def command(
-    log: Annotated[Path, typer.Argument(help="Time, fz, and kappa with fx or alpha with fy.")],
-    tire: Annotated[Path, typer.Option(help="The tire on its reference road.")],
+    log: Annotated[
+        Path,
+        typer.Argument(help="With --car, a driving log. Else one wheel's load, slip and force."),
+    ],
+    tire: Annotated[Path | None, typer.Option(help="The tire on its reference road.")] = None,
+    car: Annotated[
+        Path | None, typer.Option(metavar="FILE.toml", help="The car of a driving log.")
+    ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="The .csv to write.")
     ] = None,
     plot: Annotated[
         Path | None, typer.Option(help="A .png, .svg or .pdf; by default beside the output.")
     ] = None,
-    dt: Annotated[
-        float | None, typer.Option(help="Seconds per row, without a time column.")
-    ] = None,
+    dt: options.Dt = None,
     method: Annotated[str, typer.Option(help="grid, ekf or rls.")] = "grid",
     noise: Annotated[
         list[str] | None,
@@ -54,30 +60,25 @@ def command(
         tables.require_new(output, [log])
     if plot := plot or (output and output.with_suffix(".png")):
         style.require_saveable(plot)
-    model, stated = mfjax.load(tire), _levels(noise)
-    data = reading.log(
-        log, options.read_options(axes, unit, column, condition, sheet, decimal, True)
-    )
-    step, places = _clock(data, dt)
-    signals = {name: np.full(places[-1] + 1, np.nan) for name in _wanted(data, model)}
-    for name, values in signals.items():
-        values[places] = getattr(data, name)
-    remark_on_untested(model, data.temperature)
-    settings: dict[str, Any] = {"method": method}
-    estimator = mfjax.FrictionEstimator(model, step, **settings)
-    if {"force_noise", "slip_noise"} - stated.keys():
-        stated = estimator.with_noise_of(**signals).noise | stated
-        remark(
-            f"noise per sample: {stated['force_noise']:.3g} N and {stated['slip_noise']:.2g} of "
-            "slip; see --noise"
+    model, settings = mfjax.load(tire) if tire else None, {"method": method, **_levels(noise)}
+    if car:
+        if axes or condition:
+            raise InputError("--axes and --set are for one wheel's log; see --column for a sign")
+        body = vehicle.load_car(car)
+        driven = options.driving_log(log, body, dt, unit, column, sheet, decimal)
+        rows = np.flatnonzero(np.isfinite(driven.time))
+        time, estimates = (
+            driven.time[rows],
+            mfjax.estimate_friction(driven, body, tire=model, **settings),
         )
-    estimates = mfjax.FrictionEstimator(model, step, **settings, **stated).run(**signals)
-    track = mfjax.FrictionEstimate(
-        **{name: np.asarray(x)[places] for name, x in vars(estimates).items()}
-    )
-    time = step * places if data.time is None else data.time
-    columns = {"time": time, **vars(track), "excited": track.excited.astype(int)}
-    if not track.excited.any():
+    elif model:
+        read = options.read_options(axes, unit, column, condition, sheet, decimal, True)
+        time, rows, estimates = _of_one_wheel(reading.log(log, read), model, dt, settings)
+    else:
+        raise InputError("give --car for a driving log, or --tire for one wheel's forces and slips")
+    track = mfjax.FrictionEstimate(**{k: np.asarray(x)[rows] for k, x in vars(estimates).items()})
+    columns = {"time": time} | {k: x + 0 if x.dtype == bool else x for k, x in vars(track).items()}
+    if not track.excited.any() and track.explained.all():
         remark("the log never uses enough of the grip to tell the friction; trust only `low`")
     if output:
         tables.write(output, columns)  # type: ignore[arg-type]
@@ -112,14 +113,16 @@ def _wanted(data: mfjax.Measurements, tire: mfjax.Tire) -> list[str]:
     return [name for name in (*POINT, *others) if name in present] + forces
 
 
-def _clock(data: mfjax.Measurements, dt: float | None) -> tuple[float, np.ndarray]:
-    """The seconds per sample, and each row's place among evenly spaced samples."""
-    step = dt or sweeps.time_step(data.columns())
-    if not step:
-        raise InputError("the log has no rising time column; state the seconds per row with --dt")
-    if not dt and step > 1:
-        raise InputError(f"the rows are {step:g} s apart; state time's unit, as in --unit time=ms")
-    if dt or data.time is None:
-        return step, np.arange(len(data))
-    gaps = np.nan_to_num(np.diff(data.time) / step, nan=1)
-    return step, np.append(0, np.cumsum(np.clip(gaps.round(), 1, _LONGEST_GAP).astype(int)))
+def _of_one_wheel(
+    data: mfjax.Measurements, tire: mfjax.Tire, dt: float | None, settings: dict[str, Any]
+) -> tuple[np.ndarray, np.ndarray, mfjax.FrictionEstimate]:
+    """Each row's time, its place among evenly spaced samples, and the estimate of those samples."""
+    step = clock.time_step(data.time, dt)
+    time = step * np.arange(len(data)) if data.time is None else data.time
+    gaps = np.nan_to_num(np.diff(time) / step, nan=1)
+    places = np.append(0, np.cumsum(np.clip(gaps.round(), 1, _LONGEST_GAP).astype(int)))
+    signals = {name: np.full(places[-1] + 1, np.nan) for name in _wanted(data, tire)}
+    for name, values in signals.items():
+        values[places] = getattr(data, name)
+    remark_on_untested(tire, data.temperature)
+    return time, places, with_unstated_noise(tire, step, signals, settings).run(**signals)

@@ -38,6 +38,7 @@ Temperature = Annotated[
     str | None,
     typer.Option(metavar="60C", help="Make it a plain tire for this temperature of the tread."),
 ]
+Dt = Annotated[float | None, typer.Option(help="Seconds per row, without a time column.")]
 Starts = Annotated[int, typer.Option(help="Starting points per stage.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same tire.")]
 Combining = Annotated[
@@ -137,6 +138,22 @@ def read_options(
 ) -> ReadOptions:
     given = pairs("--unit", unit), pairs("--column", column), pairs("--set", condition)
     return ReadOptions(axes and axes.lower(), *given, sheet, decimal, keep_all)
+
+
+def driving_log(
+    path: Path,
+    car: Any,
+    dt: float | None,
+    unit: list[str] | None,
+    column: list[str] | None,
+    sheet: str | None,
+    decimal: str | None,
+) -> Any:
+    """`vehicle.read_log` with the flags' values. Few commands need it, so it is imported late."""
+    from mfjax.vehicle import read_log
+
+    units, columns = pairs("--unit", unit), pairs("--column", column)
+    return read_log(path, car, dt=dt, units=units, columns=columns, sheet=sheet, decimal=decimal)
 
 
 def selection(texts: list[str] | None) -> dict[str, Any]:

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 POINT = ("fz", "kappa", "alpha", "gamma")
 FORCES = ("fx", "fy", "mz")
 SECONDS = 0.1
-_LEAST_LOAD, _LEAST_SPEED, _LARGEST = 0.05, 1.0, 1e9
+_LEAST_SPEED, _LARGEST = 1.0, 1e9
 
 Signals = dict[str, Any]
 """The measured signals by name."""
@@ -40,14 +40,14 @@ def bridged(signals: Signals, last: jax.Array) -> Signals:
     return signals | {"temperature": readings[latest[1:]].reshape(signals["temperature"].shape)}
 
 
-def tally(signals: Signals, nominal_load: jax.Array) -> jax.Array:
+def tally(signals: Signals, least_load: jax.Array) -> jax.Array:
     """What a sample adds to a block's sums. It is zero for one that cannot be used."""
     zero = jnp.zeros_like(signals["fz"])
     point = jnp.stack([signals.get(name, zero) for name in POINT], -1)
     forces = jnp.stack([signals.get(name, zero + jnp.nan) for name in FORCES], -1)
     measured = jnp.abs(forces) < _LARGEST
     usable = (jnp.abs(point) < _LARGEST).all(-1) & measured[..., :2].any(-1)
-    usable &= signals["fz"] > _LEAST_LOAD * nominal_load
+    usable &= signals["fz"] > least_load
     if "vx" in signals:
         usable &= jnp.abs(signals["vx"]) > _LEAST_SPEED
     last = jnp.stack([signals.get("temperature", zero), jnp.ones_like(zero)], -1)

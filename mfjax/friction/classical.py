@@ -8,7 +8,8 @@ import numpy as np
 
 from mfjax.friction import road
 from mfjax.friction.blocks import Block
-from mfjax.friction.road import Belief, Offset, Settings
+from mfjax.friction.road import Belief, Residual, Settings
+from mfjax.friction.sensors import Sensors
 from mfjax.models.backend.compiler import product
 from mfjax.models.tire import Tire
 
@@ -29,7 +30,7 @@ class Kalman:
     _WIDEST = 0.5
 
     @classmethod
-    def start(cls, dtype: np.dtype) -> Gaussian:
+    def start(cls, s: Settings, dtype: np.dtype) -> Gaussian:
         return Gaussian(jnp.array([-0.5, 0.0], dtype), cls._WIDEST * jnp.eye(2, dtype=dtype))
 
     @classmethod
@@ -39,10 +40,11 @@ class Kalman:
         s: Settings,
         channels: tuple[int, ...],
         state: Gaussian,
-        offset: Offset,
+        sensors: Sensors,
         block: Block,
-    ) -> tuple[Gaussian, Offset]:
-        mean, covariance = state
+        excited: jax.Array,
+    ) -> tuple[Gaussian, Residual]:
+        (mean, covariance), offset = state, sensors.offset
         covariance += jnp.diag(cls._DRIFT * s.seconds * (jnp.diag(covariance) < cls._WIDEST))
         mu, stretch = (
             jnp.exp(mean[0]),
@@ -56,7 +58,7 @@ class Kalman:
         of_force, of_slip = road.variances(block, offset, s)
         noise, errors = of_force + slopes[:, 0] ** 2 * of_slip, block.forces - forces[:, 0]
         predicted_variance = jnp.sum(product(jacobian, covariance) * jacobian, -1)
-        excited, moved = road.is_excited(tire, block, offset, s), jnp.zeros_like(mean)
+        moved = jnp.zeros_like(mean)
         for c in channels:
             cross_covariance = product(covariance, jacobian[c])
             gain = jnp.where(
@@ -67,15 +69,15 @@ class Kalman:
             moved += gain * (errors[c] - product(jacobian[c], moved))
             covariance -= jnp.outer(gain, cross_covariance)
         mean = jnp.clip(
-            mean + jnp.clip(moved, -0.5, 0.5), _LEAST, jnp.array([_MOST, 1.5], mean.dtype)
+            mean + jnp.clip(moved, -0.5, 0.5),
+            _LEAST,
+            jnp.array([_MOST + jnp.log(s.unit), 1.5], mean.dtype),
         )
-        variance = (noise + 4 * predicted_variance)[:2] - slopes[:2, 0] ** 2 * offset.variance
-        return Gaussian(mean, covariance), road.learn_offset(
-            offset, block, errors[:2], slopes[:2, 0], variance
-        )
+        residual = Residual(errors[:2], slopes[:2, 0], predicted_variance[:2])
+        return Gaussian(mean, covariance), residual
 
     @staticmethod
-    def belief(state: Gaussian) -> Belief:
+    def belief(s: Settings, state: Gaussian) -> Belief:
         mu, half = state.mean[0], _Z90 * jnp.sqrt(jnp.maximum(state.covariance[0, 0], 0))
         return Belief(mu - half, mu, mu + half, state.mean[1])
 
@@ -89,7 +91,7 @@ class SlipSlope:
     """The error in the logarithm of friction, as roads of one friction differ in their slopes."""
 
     @staticmethod
-    def start(dtype: np.dtype) -> Gaussian:
+    def start(s: Settings, dtype: np.dtype) -> Gaussian:
         return Gaussian(jnp.asarray(0.7, dtype), jnp.asarray(0.25, dtype))
 
     @classmethod
@@ -99,30 +101,26 @@ class SlipSlope:
         s: Settings,
         channels: tuple[int, ...],
         state: Gaussian,
-        offset: Offset,
+        sensors: Sensors,
         block: Block,
-    ) -> tuple[Gaussian, Offset]:
-        scale, variance = state
+        excited: jax.Array,
+    ) -> tuple[Gaussian, Residual]:
+        (scale, variance), offset = state, sensors.offset
         forces, slopes = road.expected(
             tire, road.corrected(block, offset), jnp.ones_like(scale), 0.0
         )
         of_force, of_slip = road.variances(block, offset, s)
         noise, errors = of_force + (scale * slopes) ** 2 * of_slip, block.forces - scale * forces
-        excited = road.is_excited(tire, block, offset, s)
         weights = jnp.where(excited & (block.counts > 0), 1 / noise, 0)[:2]
         remembered = (1 - excited * s.seconds / cls._MEMORY) / variance
         information = remembered + product(weights, forces[:2] ** 2)
         change = product(weights, (forces * errors)[:2]) / information
-        moved = jnp.clip(scale + change, *np.exp([_LEAST, _MOST]).tolist())
-        error_variance = (noise + 4 * variance * forces**2)[:2] - (
-            scale * slopes[:2]
-        ) ** 2 * offset.variance
-        return Gaussian(moved, 1 / information), road.learn_offset(
-            offset, block, errors[:2], scale * slopes[:2], error_variance
-        )
+        moved = jnp.clip(scale + change, road.MU_SCALES[0], road.MU_SCALES[1] * s.unit)
+        residual = Residual(errors[:2], scale * slopes[:2], variance * forces[:2] ** 2)
+        return Gaussian(moved, 1 / information), residual
 
     @classmethod
-    def belief(cls, state: Gaussian) -> Belief:
+    def belief(cls, s: Settings, state: Gaussian) -> Belief:
         mu = jnp.log(state.mean)
         half = _Z90 * jnp.sqrt(state.covariance / state.mean**2 + cls._LAW_ERROR**2)
         return Belief(mu - half, mu, mu + half, mu)

@@ -13,19 +13,29 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from mfjax.analysis.peaks import peak
-from mfjax.errors import InputError
-from mfjax.friction import blocks, classical, grid, noise
+from mfjax.errors import InputError, keyword, remark
+from mfjax.friction import blocks, classical, grid, road, sensors
 from mfjax.friction.blocks import FORCES, Signals
-from mfjax.friction.road import Belief, Offset, Settings
+from mfjax.friction.road import Belief, Settings
+from mfjax.friction.sensors import Sensors
 from mfjax.models.arguments import as_argument
+from mfjax.models.backend.compiler import is_traced
 from mfjax.models.backend.maths import Value
 from mfjax.models.quantities import SLIP_OF
 from mfjax.models.tire import Tire, ignores_temperature, in_kelvin, require_single
 
 METHODS: dict[str, Any] = {"grid": grid, "ekf": classical.Kalman, "rls": classical.SlipSlope}
 _WIDEST_ANSWER = math.log(2.0)
-_OFFSET_DRIFT = 1e-4
-"""The share of its first variance that an offset regains each second."""
+_EDGE = 0.06
+"""An interval is at the edge of the range if it ends this near to it, in logarithms."""
+_UNEXPLAINED = 4.0
+"""No road explains errors that are this many times the stated noise."""
+_NOT_EXPLAINED = (
+    "no road explains the data within their noise, so the interval is wide; "
+    "check the signs, the units and the tire"
+)
+_LEAST_NOISE = 0.005
+"""The noise of a force over its load is never estimated to be below this."""
 _BLOCKS_AT_ONCE = 128
 
 
@@ -49,13 +59,15 @@ class FrictionEstimate:
     kappa_offset: Value
     alpha_offset: Value
     """The offsets that the sensors seem to add to the slip ratio [-] and the slip angle [rad]."""
+    explained: Value = True
+    """False while no road in the estimator's range explains the data. The interval is then wide."""
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class _State:
     filter: Any
-    offset: Offset
+    sensors: Sensors
     belief: Belief
     held: jax.Array
     """The last load and temperature that could be used."""
@@ -78,7 +90,8 @@ class FrictionEstimator:
             the nominal load.
         moment_noise: The same for Mz [N·m]. By default it is the force's noise times 4 cm.
         slip_noise: The same for the slip ratio [-] and the slip angle [rad].
-        slip_offset: How large an unknown constant offset of a slip may be, or 0 if there is none.
+        slip_offset: The standard deviation of a slip's unknown offset, or 0 if there is none. The
+            offset may drift slowly.
         model_error: The share of a force by which the tire may be wrong.
         jump_rate: How often the road is expected to change, per second.
     """
@@ -97,7 +110,7 @@ class FrictionEstimator:
         force_noise: float | None = None,
         moment_noise: float | None = None,
         slip_noise: float = 0.002,
-        slip_offset: float = 0.002,
+        slip_offset: float = 0.006,
         model_error: float = 0.045,
         jump_rate: float = 0.01,
     ) -> None:
@@ -127,13 +140,11 @@ class FrictionEstimator:
     def init(self) -> Any:
         """The state before any sample. It is a pytree of a fixed size."""
         dtype = jnp.result_type(float)
-        method, zeros = METHODS[self._method], jnp.zeros(2, dtype)
-        start = method.start(dtype)
-        offset = Offset(zeros, zeros + jnp.square(self._settings.slip_offset))
+        method, s = METHODS[self._method], self._on_its_road(dtype)
+        start = method.start(s, dtype)
         held = jnp.asarray([self._nominal, getattr(self.tire, "TEMP_REF", 0.0)], dtype)
-        return _State(
-            start, offset, method.belief(start), held, blocks.empty(dtype), jnp.zeros((), int)
-        )
+        parts = sensors.start(s, dtype), method.belief(s, start), held, blocks.empty(dtype)
+        return _State(start, *parts, jnp.zeros((), int))
 
     def update(
         self, state: Any, *, fz: ArrayLike, **signals: ArrayLike | None
@@ -155,33 +166,36 @@ class FrictionEstimator:
 
         The signals are those of `update`. Each has the shape (samples,), or is one number.
         """
-        return _run(self, self._log(fz, signals))
+        log = self._log(fz, signals)
+        track = _run(self, log)[0]
+        if not is_traced((self, log)):
+            self._remark_on(log, track)
+        return track
 
     def with_noise_of(self, *, fz: ArrayLike, **signals: ArrayLike | None) -> "FrictionEstimator":
-        """A copy whose noise levels are estimated from a log. The signals are as in `run`."""
-        log = self._log(fz, signals)
-        log = dict(
-            zip(
-                log, np.broadcast_arrays(*(np.asarray(x, float) for x in log.values())), strict=True
-            )
-        )
-        if len(log["fz"]) < 30 * self._block:
-            raise InputError("estimating the noise needs a log of at least 3 s")
-        load = float(np.nanmedian(log["fz"]))
-        pairs = [(log[SLIP_OF[name]], log[name]) for name in ("fx", "fy") if name in log]
-        slip = max(1e-5, *(noise.white(pair[0]) for pair in pairs))
-        force = max(1e-4 * load, *(noise.white(pair[1]) for pair in pairs))
-        moment = max(noise.white(log["mz"]), 0.01 * force) if "mz" in log else 0.04 * force
-        loads = np.where(log["fz"] > 0, log["fz"], np.nan)
-        more = max(noise.excess(s, f / loads, slip, force / load, self._block) for s, f in pairs)
-        other = copy.copy(self)
-        other._settings = replace(
-            self._settings,
-            force_noise=more * force,
-            moment_noise=more * moment,
-            slip_noise=more * slip,  # type: ignore[arg-type]
-        )
-        return other
+        """A copy whose noise levels are estimated from a log. The signals are as in `run`.
+
+        Correlated errors count as the white noise that would mislead as much.
+        """
+        given = self._log(fz, signals)
+        arrays = np.broadcast_arrays(*(np.asarray(x, float) for x in given.values()))
+        log = dict(zip(given, arrays, strict=True))
+        loads = log["fz"][log["fz"] > 0]
+        if len(loads) < 30 * self._block:
+            raise InputError("estimating the noise needs a log of at least 3 s under load")
+        # A filter hides the white noise, so a little is assumed, for the estimator to scale up.
+        forces = [name for name in FORCES[:2] if name in log]
+        slip = max(_LEAST_NOISE / 10, *(_white(log[SLIP_OF[name]]) for name in forces))
+        force = max(_LEAST_NOISE * np.median(loads), *(_white(log[name]) for name in forces))
+        moment = max(_white(log["mz"]), 0.01 * force) if "mz" in log else 0.04 * force
+        levels = {"force_noise": force, "moment_noise": moment, "slip_noise": slip}
+        track, excess = _run(self._with(levels), given)
+        used = np.asarray(excess)[np.asarray(track.utilisation) > 0]
+        more = float(np.exp(0.5 * np.quantile(used, 0.7))) if len(used) else 1.0
+        sizes = np.hypot.reduce([log[name] for name in forces])
+        if more * force / np.sqrt(self._block) > np.nanquantile(sizes, 0.95) > 4 * force:
+            remark(_NOT_EXPLAINED)
+        return self._with({name: float(more * x) for name, x in levels.items()})
 
     @property
     def noise(self) -> dict[str, float]:
@@ -191,6 +205,32 @@ class FrictionEstimator:
     @property
     def _nominal(self) -> Value:
         return self.tire.FNOMIN * getattr(self.tire, "LFZO", 1.0)
+
+    def _with(self, settings: dict[str, Any]) -> "FrictionEstimator":
+        other = copy.copy(self)
+        other._settings = replace(self._settings, **settings)
+        return other
+
+    def _on_its_road(self, dtype: Any) -> Settings:
+        """The settings, with a range that reaches a dry road's friction from any reference."""
+        p = self.tire.properties(self._nominal)
+        mu = jnp.maximum(jnp.maximum(jnp.abs(p.mu_x), jnp.abs(p.mu_y)), 0.01)
+        return replace(self._settings, unit=jnp.maximum(1 / mu, 1.0).astype(dtype))
+
+    @property
+    def _lightest(self) -> Value:
+        """The load [N] below which a wheel counts as lifted."""
+        return jnp.minimum(0.05 * self._nominal, 2.5 * self._settings.force_noise)
+
+    def _remark_on(self, log: Signals, track: FrictionEstimate) -> None:
+        loads = np.asarray(log["fz"])
+        if np.any(loads > 0) and not np.any(loads > self._lightest):
+            remark(
+                f"every load is far below the tire's nominal {float(self._nominal):.4g} N, so all "
+                "samples were skipped; state FNOMIN, or the noise with " + keyword("force_noise")
+            )
+        elif (share := 1 - np.mean(np.asarray(track.explained))) > 0.05:
+            remark(f"for {share:.0%} of the log, {_NOT_EXPLAINED}")
 
     def _signals(self, fz: ArrayLike, others: dict[str, Any]) -> Signals:
         given = {name: as_argument(x) for name, x in {"fz": fz, **others}.items() if x is not None}
@@ -228,26 +268,35 @@ class FrictionEstimator:
         return made
 
 
+def _white(signal: np.ndarray) -> float:
+    """The standard deviation of a signal's white noise, from its second differences."""
+    steps = np.abs(np.diff(signal[np.isfinite(signal)], 2))
+    return 1.4826 * float(np.median(steps)) / math.sqrt(6) if len(steps) else 0.0
+
+
 def _in_precision(
     e: FrictionEstimator, signals: Signals, dtype: Any
 ) -> tuple[FrictionEstimator, Signals]:
     shape = jnp.broadcast_shapes(*map(jnp.shape, signals.values()))
     e, signals = jax.tree.map(lambda x: jnp.asarray(x, dtype), (e, signals))
+    e._settings = e._on_its_road(dtype)
     return e, {name: jnp.broadcast_to(x, shape) for name, x in signals.items()}
 
 
 def _end_block(e: FrictionEstimator, signals: Signals, state: _State) -> _State:
-    method, s = METHODS[e._method], e._settings
+    method, s = METHODS[e._method], sensors.in_use(e._settings, state.sensors)
     channels = tuple(index for index, name in enumerate(FORCES) if name in signals)
-    regained = _OFFSET_DRIFT * s.seconds * (s.slip_offset**2 - state.offset.variance)
-    offset = replace(state.offset, variance=state.offset.variance + regained)
     block = blocks.mean(state.sums, e._nominal)
     tire = e.tire.at_temperature(block.temperature) if "temperature" in signals else e.tire
-    learnt = method.step(tire, s, channels, state.filter, offset, block)
+    excited = road.is_excited(tire, block, state.sensors.offset, s)
+    filtered, residual = method.step(tire, s, channels, state.filter, state.sensors, block, excited)
+    learnt = filtered, sensors.learn(state.sensors, s, block, residual, excited)
     # Signals beyond any tire's could overflow, and must not end the estimate for good.
     sound = jnp.isfinite(sum(x.sum() for x in jax.tree.leaves(learnt)))
-    kept, offset = jax.tree.map(lambda *x: jnp.where(sound, *x), learnt, (state.filter, offset))
-    return _State(kept, offset, method.belief(kept), state.held, 0 * state.sums, 0 * state.age)
+    kept, known = jax.tree.map(
+        lambda *x: jnp.where(sound, *x), learnt, (state.filter, state.sensors)
+    )
+    return _State(kept, known, method.belief(s, kept), state.held, 0 * state.sums, 0 * state.age)
 
 
 @jax.jit
@@ -255,17 +304,20 @@ def _update(
     e: FrictionEstimator, state: _State, signals: Signals
 ) -> tuple[_State, FrictionEstimate]:
     e, signals = _in_precision(e, signals, state.sums.dtype)
-    added = blocks.tally(blocks.bridged(signals, state.held[1]), e._nominal)
+    added = blocks.tally(blocks.bridged(signals, state.held[1]), e._lightest)
     held = jnp.where(added[-1] > 0, blocks.held(added), state.held)
     state = replace(state, held=held, sums=state.sums + added, age=state.age + 1)
     # Unlike a `cond`, a loop is skipped under `vmap` too, unless some wheel needs it.
     state = jax.lax.while_loop(lambda s: s.age >= e._block, partial(_end_block, e, signals), state)
-    return state, _estimate(e.tire, signals, state.belief, state.offset.mean, held, added)
+    return state, _estimate(e, signals, state.belief, state.sensors, held, added)
 
 
 @jax.jit
-def _run(e: FrictionEstimator, signals: Signals) -> FrictionEstimate:
-    """Run the log in parts of equal length, so that only the log and the result take memory."""
+def _run(e: FrictionEstimator, signals: Signals) -> tuple[FrictionEstimate, jax.Array]:
+    """The estimates, and the sensors' excess of noise.
+
+    It runs the log in parts of equal length, so that only the log and the result take memory.
+    """
     start = e.init()
     e, signals = _in_precision(e, signals, start.sums.dtype)
     count = len(signals["fz"])
@@ -281,41 +333,57 @@ def _run(e: FrictionEstimator, signals: Signals) -> FrictionEstimate:
 
 def _run_part(
     e: FrictionEstimator, start: _State, signals: Signals
-) -> tuple[_State, FrictionEstimate]:
+) -> tuple[_State, tuple[FrictionEstimate, jax.Array]]:
     """Run whole blocks at a time, so that the filter runs once for each, even under `vmap`."""
-    added = blocks.tally(blocks.bridged(signals, start.held[1]), e._nominal)
+    added = blocks.tally(blocks.bridged(signals, start.held[1]), e._lightest)
     rows = jnp.arange(len(added))
 
-    def advance(state: _State, sums: jax.Array) -> tuple[_State, tuple[Belief, jax.Array]]:
+    def advance(state: _State, sums: jax.Array) -> tuple[_State, tuple[Belief, Sensors]]:
         state = _end_block(e, signals, replace(state, sums=sums))
-        return state, (state.belief, state.offset.mean)
+        return state, (state.belief, state.sensors)
 
     end, learnt = jax.lax.scan(advance, start, added.reshape(-1, e._block, added.shape[-1]).sum(1))
-    belief, offset = jax.tree.map(
+    belief, known = jax.tree.map(
         lambda first, later: jnp.concatenate([first[None], later])[(rows + 1) // e._block],
-        (start.belief, start.offset.mean),
+        (start.belief, start.sensors),
         learnt,
     )
     last_used = jax.lax.cummax(jnp.where(added[:, -1] > 0, rows, -1))
     held = jnp.where(last_used[:, None] < 0, start.held, blocks.held(added)[last_used])
-    return replace(end, held=held[-1]), _estimate(e.tire, signals, belief, offset, held, added)
+    estimates = _estimate(e, signals, belief, known, held, added)
+    return replace(end, held=held[-1]), (estimates, known.excess)
+
+
+def _widened(belief: Belief, known: Sensors, s: Settings) -> tuple[Belief, jax.Array]:
+    """The belief with the doubts that no filter sees, and whether the data are explained."""
+    low, middle, high, stiffness = belief
+    least, most = (jnp.log(s.unit * x) for x in road.MU_SCALES)
+    # The tire's own error is the same in every block, so it does not average out.
+    below, above = (jnp.hypot(x, s.model_error) for x in (middle - low, high - middle))
+    at_least, at_most = low < least + _EDGE, high > most - _EDGE
+    misfits = known.excess > 2 * math.log(_UNEXPLAINED)
+    below = jnp.where(at_least | misfits, jnp.maximum(below, _WIDEST_ANSWER), below)
+    above = jnp.where(at_most | misfits, jnp.maximum(above, _WIDEST_ANSWER), above)
+    beyond = (middle > most - 2 * _EDGE) | (middle < least + 2 * _EDGE)
+    return Belief(middle - below, middle, middle + above, stiffness), ~(misfits | beyond)
 
 
 def _estimate(
-    tire: Tire,
+    e: FrictionEstimator,
     signals: Signals,
     belief: Belief,
-    offset: jax.Array,
+    known: Sensors,
     held: jax.Array,
     added: jax.Array,
 ) -> FrictionEstimate:
     load, temperature = held[..., 0], held[..., 1:] if "temperature" in signals else None
     sides = jnp.array([1, -1])
     peaks = {
-        c: peak(tire, held[..., :1], c, sides, temperature=temperature).mu.mean(-1)  # type: ignore[arg-type]
+        c: peak(e.tire, held[..., :1], c, sides, temperature=temperature).mu.mean(-1)  # type: ignore[arg-type]
         for c in ("fx", "fy")
         if c in signals
     }
+    belief, explained = _widened(belief, known, e._settings)
     low, scale, high, stiffness = map(jnp.exp, belief)
     used = sum(
         (added[..., 4 + FORCES.index(c)] / (mu * scale * load)) ** 2 for c, mu in peaks.items()
@@ -330,6 +398,7 @@ def _estimate(
         stiffness,
         jnp.sqrt(used),
         excited,
-        offset[..., 0],
-        offset[..., 1],
+        known.offset.mean[..., 0],
+        known.offset.mean[..., 1],
+        explained,
     )

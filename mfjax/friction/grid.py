@@ -1,6 +1,6 @@
 """Bayes' rule on a fixed grid of peak, slip stretch and curve shape."""
 
-import functools
+import math
 
 import jax
 import jax.numpy as jnp
@@ -8,7 +8,8 @@ import numpy as np
 
 from mfjax.friction import road
 from mfjax.friction.blocks import Block
-from mfjax.friction.road import Belief, Offset, Settings
+from mfjax.friction.road import Belief, Residual, Settings
+from mfjax.friction.sensors import Sensors
 from mfjax.models.backend.compiler import product
 from mfjax.models.tire import Tire
 
@@ -27,27 +28,29 @@ _DEGREES_OF_FREEDOM = 7
 _LEAST_WEIGHT = 1e-30
 
 
-@functools.cache
-def _prior() -> np.ndarray:
-    """The prior weights.
+def _prior(unit: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The prior weights, and the factor by which the roads' usual laws shape them.
 
     A road may scale the whole curve, or only its peak, or do anything else.
     """
 
-    def near_zero(x: np.ndarray) -> np.ndarray:
-        density = np.exp(-0.5 * (x / _LAW_WIDTH) ** 2) + 1e-12
+    def near_zero(x: jax.Array) -> jax.Array:
+        density = jnp.exp(-0.5 * (x / _LAW_WIDTH) ** 2) + 1e-12
         return density / density.sum(axis=0)
 
-    stretch = _LOG_STRETCH[:, None] + 0 * _LOG_MU
-    laws = _LAW_SHARE * (near_zero(stretch) + near_zero(stretch + _LOG_MU))
-    prior = _BEND_SHARES[:, None, None] * (laws + (1 - 2 * _LAW_SHARE) / len(_LOG_STRETCH))
+    stretch, log_mu, bends = (
+        jnp.asarray(x, unit.dtype) for x in (_LOG_STRETCH, _LOG_MU, _BEND_SHARES)
+    )
+    stretch = stretch[:, None]
+    laws = _LAW_SHARE * (near_zero(stretch) + near_zero(stretch + log_mu + jnp.log(unit)))
+    laws += (1 - 2 * _LAW_SHARE) / len(_LOG_STRETCH)
     # Few roads grip much better than the surface that a tire was tested on.
-    prior *= np.exp(-0.5 * (np.maximum(_LOG_MU - np.log(_RARELY_ABOVE), 0) / _RARITY_WIDTH) ** 2)
-    return prior / prior.sum()
+    rarity = jnp.exp(-0.5 * (jnp.maximum(log_mu - math.log(_RARELY_ABOVE), 0) / _RARITY_WIDTH) ** 2)
+    return bends[:, None, None] * (laws * rarity / rarity.sum()), laws
 
 
-def start(dtype: np.dtype) -> jax.Array:
-    return jnp.asarray(_prior(), dtype)
+def start(s: Settings, dtype: np.dtype) -> jax.Array:
+    return _prior(jnp.asarray(s.unit, dtype))[0]
 
 
 def step(
@@ -55,15 +58,21 @@ def step(
     s: Settings,
     channels: tuple[int, ...],
     weights: jax.Array,
-    offset: Offset,
+    sensors: Sensors,
     block: Block,
-) -> tuple[jax.Array, Offset]:
-    prior, mu, stretch, bend = (
+    is_excited: jax.Array,
+) -> tuple[jax.Array, Residual]:
+    mu, stretch, bend = (
         jnp.asarray(x, weights.dtype)
-        for x in (_prior(), np.exp(_LOG_MU), np.exp(_LOG_STRETCH), _BENDS[:, None])
+        for x in (np.exp(_LOG_MU), np.exp(_LOG_STRETCH), _BENDS[:, None])
     )
-    weights = weights + s.jump_rate * s.seconds * (prior - weights)
+    mu, prior, offset = s.unit * mu, start(s, weights.dtype), sensors.offset
     forces, slopes = road.expected(tire, road.corrected(block, offset), stretch, bend)
+    by_mu, by_square = product(weights, mu), product(weights, mu**2)
+    mean, slope = ((x[:2] * by_mu).sum((1, 2)) for x in (forces, slopes))
+    predicted_variance = jnp.maximum((forces[:2] ** 2 * by_square).sum((1, 2)) - mean**2, 0)
+
+    weights = weights + s.jump_rate * s.seconds * (prior - weights)
     of_force, of_slip = road.variances(block, offset, s)
     misfit = jnp.zeros_like(weights)
     for c in channels:
@@ -71,25 +80,25 @@ def step(
         variance = of_force[c] + (mu * slopes[c, ..., None]) ** 2 * of_slip[c]
         misfit += jnp.where(block.counts[c] > 0, error**2 / variance, 0)
     # Student's t, without the term in the variance, which would favour soft tires.
-    evidence = (1 + misfit * (1 / _DEGREES_OF_FREEDOM)) ** -((_DEGREES_OF_FREEDOM + 1) // 2)
-    faded = weights * jnp.exp(_FORGETTING * s.seconds * jnp.log(prior / weights))
+    misfit *= is_excited / _DEGREES_OF_FREEDOM
+    evidence = (1 + misfit) ** -((_DEGREES_OF_FREEDOM + 1) // 2)
+    forgotten = is_excited * _FORGETTING * s.seconds + sensors.rise
+    faded = weights * jnp.exp(forgotten * jnp.log(prior / weights))
     learnt = jnp.maximum(faded * evidence, _LEAST_WEIGHT)
-    updated = jnp.where(road.is_excited(tire, block, offset, s), learnt / learnt.sum(), weights)
-
-    by_mu, by_square = product(weights, mu), product(weights, mu**2)
-    mean, slope = ((x[:2] * by_mu).sum((1, 2)) for x in (forces, slopes))
-    predicted_variance = jnp.maximum((forces[:2] ** 2 * by_square).sum((1, 2)) - mean**2, 0)
-    variance = of_force[:2] + slope**2 * (of_slip[:2] - offset.variance) + 4 * predicted_variance
-    return updated, road.learn_offset(offset, block, block.forces[:2] - mean, slope, variance)
+    return learnt / learnt.sum(), Residual(block.forces[:2] - mean, slope, predicted_variance)
 
 
-def belief(weights: jax.Array) -> Belief:
+def belief(s: Settings, weights: jax.Array) -> Belief:
+    """The laws sharpen the estimate. The interval also holds if the tire's stiffness is wrong."""
     log_mu, log_stretch = (jnp.asarray(x, weights.dtype) for x in (_LOG_MU, _LOG_STRETCH))
+    log_mu += jnp.log(s.unit)
     joint = weights.sum(0)
-    shares = joint.sum(0)
+    lawless = (joint / _prior(jnp.asarray(s.unit, weights.dtype))[1]).sum(0)
+    shares = jnp.stack([joint.sum(0), lawless / lawless.sum()])
     # Each cell's share is spread evenly over its width, so the quantiles move smoothly.
-    below = jnp.cumsum(shares) - shares
-    levels = jnp.array([[0.05], [0.5], [0.95]], weights.dtype)
+    below = jnp.cumsum(shares, axis=1) - shares
+    levels = jnp.array([0.05, 0.5, 0.95], weights.dtype)[:, None, None]
     cells = jnp.clip((levels - below) / (shares + 1e-30), 0, 1).sum(-1)
     low, median, high = log_mu[0] + (cells - 0.5) * (log_mu[1] - log_mu[0])
-    return Belief(low, median, high, product(shares, log_mu) + product(joint.sum(1), log_stretch))
+    stiffness = product(shares[0], log_mu) + product(joint.sum(1), log_stretch)
+    return Belief(low.min(), median[0], high.max(), stiffness)

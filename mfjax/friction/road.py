@@ -11,7 +11,7 @@ from mfjax.models.backend.maths import Value
 from mfjax.models.tire import Tire
 
 MU_SCALES = (0.035, 2.0)
-"""The range of `mu_scale` that the estimators consider."""
+"""The range of friction that the estimators consider, as multiples of `Settings.unit`."""
 _GATE = 4.0
 _TYPICAL_TRAIL = 0.01
 _MODEL_ERROR_OF_MZ = 5.0
@@ -29,6 +29,8 @@ class Settings:
     jump_rate: Value
     seconds: Value
     """The length of one block [s]."""
+    unit: Value = 1.0
+    """The `mu_scale` of a good road: 1, or more if the tire was measured on a slippery one."""
 
 
 @jax.tree_util.register_dataclass
@@ -47,6 +49,16 @@ class Belief(NamedTuple):
     mu_scale: jax.Array
     high: jax.Array
     stiffness_scale: jax.Array
+
+
+class Residual(NamedTuple):
+    """By how much a method's prediction missed Fx and Fy, each of shape (2,)."""
+
+    error: jax.Array
+    slope: jax.Array
+    """The predicted slope of each force along its own slip."""
+    variance: jax.Array
+    """The variance of the prediction, as the road is not known."""
 
 
 class Expected(NamedTuple):
@@ -108,15 +120,3 @@ def is_excited(tire: Tire, block: Block, offset: Offset, s: Settings) -> jax.Arr
     forces = jnp.abs(block.forces[:2]) > floor + _GATE * s.force_noise / jnp.sqrt(counts)
     slips = point[1:3] ** 2 > _GATE**2 * (s.slip_noise**2 / counts + offset.variance)
     return ((forces | slips) & (block.counts[:2] > 0)).any()
-
-
-def learn_offset(
-    offset: Offset, block: Block, residual: jax.Array, slope: jax.Array, variance: jax.Array
-) -> Offset:
-    """A Kalman step from the errors of Fx and Fy, whose variance is without the offset's share."""
-    whole = variance + slope**2 * offset.variance
-    # A jump in the road must not pass for an offset.
-    gain = jnp.where(
-        (block.counts[:2] > 0) & (residual**2 < 9 * whole), offset.variance * slope / whole, 0
-    )
-    return Offset(offset.mean - gain * residual, offset.variance * (1 - gain * slope))

@@ -48,18 +48,45 @@ _SPELLINGS = {
         "ft/s": "ft/s",
     },
     "m": {"m": "m meter meters metre metres", "cm": "cm", "mm": "mm", "in": "in inch inches"},
-    "s": {"s": "s sec secs second seconds", "ms": "ms msec", "min": "min"},
+    "s": {
+        "s": "s sec secs second seconds",
+        "ms": "ms msec",
+        "µs": "us µs usec",
+        "ns": "ns nsec",
+        "min": "min",
+    },
+    "rad/s": {
+        "rad/s": "rad/s rad/sec radps rads 1/s",
+        "deg/s": "deg/s deg/sec degps degs dps °/s °/sec o/s",
+        "rpm": "rpm 1/min",
+    },
+    "m/s²": {"m/s²": "m/s2 m/s/s m/sec2 mps2 ms2", "g₀": "g", "ft/s²": "ft/s2"},
     "K": {
         "K": "K kelvin degK °K",
         "°C": "degC C °C oC celsius degreesC degreeC degreescelsius",
         "°F": "degF F °F oF fahrenheit degreesF degreeF degreesfahrenheit",
     },
 }
+# A wheel's speed is scaled to the car's own, so it may be that of the tread or of the spin.
+_SPELLINGS["m/s or rad/s"] = _SPELLINGS["m/s"] | _SPELLINGS["rad/s"]
+WHEELS = tuple(f"{place}_speed" for place in "wheel front rear fl fr rl rr".split())
+SIGNALS = {
+    "time": "s",
+    "run": "1",
+    **dict.fromkeys(("vx", "vy", "speed"), "m/s"),
+    "yaw_rate": "rad/s",
+    **dict.fromkeys(("steer", "steering_wheel", "sideslip", "yaw"), "rad"),
+    **dict.fromkeys(("ax", "ay"), "m/s²"),
+    **dict.fromkeys(("x", "y"), "m"),
+    **dict.fromkeys(WHEELS, "m/s or rad/s"),
+}
+"""The SI unit of every signal of a driving log."""
 UNITS = {name: x.unit for name, x in INPUTS.items()} | {name: x.unit for name, x in OUTPUTS.items()}
 UNITS |= {"loaded_radius": "m", "effective_radius": "m", "time": "s", "sweep": "1", "weight": "1"}
+UNITS |= SIGNALS
 """The SI unit of every input, output and other column."""
 
-SI = {name: _SPELLINGS[unit][unit].split()[0] for name, unit in UNITS.items()}
+SI = {name: next(iter(_SPELLINGS[unit].values())).split()[0] for name, unit in UNITS.items()}
 """The same units as plain text spells them."""
 CUSTOMARY = SI | {n: x.shown_in for n, x in INPUTS.items() if x.shown_in and x.unit != "1"}
 """The units that messages use."""

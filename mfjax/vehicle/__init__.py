@@ -3,15 +3,19 @@
 from mfjax.vehicle import manoeuvres
 from mfjax.vehicle.car import Car, example_car, load_car
 from mfjax.vehicle.dynamics import SingleTrack, TwoTrack
-from mfjax.vehicle.identification import Identification, identify
+from mfjax.vehicle.identification.identify import identify
+from mfjax.vehicle.identification.result import Axle, Identification
 from mfjax.vehicle.kinematics import relaxation_rate, slip_angle, slip_ratio, to_body, to_wheel
+from mfjax.vehicle.logs.reading import DrivingLog, read_log
 from mfjax.vehicle.signals import WheelSignals, axle_signals
 from mfjax.vehicle.simulation import simulate
 from mfjax.vehicle.state import Controls, Signals, State
 
 __all__ = [
+    "Axle",
     "Car",
     "Controls",
+    "DrivingLog",
     "Identification",
     "Signals",
     "SingleTrack",
@@ -23,6 +27,7 @@ __all__ = [
     "identify",
     "load_car",
     "manoeuvres",
+    "read_log",
     "relaxation_rate",
     "simulate",
     "slip_angle",

@@ -17,7 +17,7 @@ from mfjax.models.tire import Tire, require_single
 
 GRAVITY = 9.80665
 _SHARES = ("front_drive", "front_brake", "front_roll")
-_MAY_BE_ZERO = ("cg_height", "drag", "max_drive", "max_brake", *_SHARES)
+_MAY_BE_ZERO = ("cg_height", "drag", "max_drive", "max_brake", "steering_ratio", *_SHARES)
 _LIMITS = {"mass": 1e6, "inertia": 1e8, "wheel_inertia": 1e4, "wheel_radius": 3, "load_lag": 10}
 _LIMITS |= dict.fromkeys(("lf", "lr", "track", "cg_height"), 20) | dict.fromkeys(_SHARES, 1)
 
@@ -60,6 +60,8 @@ class Car:
     """The largest torques at all wheels together [N·m], for the drivers of the manoeuvres."""
     max_power: Value = 250e3
     """The power [W] that limits those drivers' torque as the wheels spin faster."""
+    steering_ratio: Value = 0.0
+    """The steering wheel's angle over the road wheels', for driving logs. It is 0 if unknown."""
 
     def replace(self, **changes: Any) -> "Car":
         """A copy with other values, in SI units, for the named fields."""

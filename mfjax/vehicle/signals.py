@@ -79,7 +79,7 @@ def axle_signals(
         log = np.empty(0)
     if log.ndim != 2 or log.shape[1] < 10:
         raise InputError("the signals must be 1-D, of one length, and at least 10 samples long")
-    u, v, r, delta, along, across, *treads = (_smoothed(x, cutoff, dt) for x in log)
+    u, v, r, delta, along, across, *treads = (smoothed(x, cutoff, dt) for x in log)
 
     wheelbase, turning = lf + lr, inertia * np.gradient(r, dt)
     pitching = mass * along * cg_height / wheelbase
@@ -97,7 +97,7 @@ def axle_signals(
     )
 
 
-def _smoothed(signal: np.ndarray, cutoff: float | None, dt: float) -> np.ndarray:
+def smoothed(signal: np.ndarray, cutoff: float | None, dt: float) -> np.ndarray:
     """The signal after a low-pass filter. Gaps are bridged for the filter, and then restored."""
     from scipy.signal import butter, sosfiltfilt
 

@@ -67,10 +67,10 @@ def numbers(name: str, cells: np.ndarray, decimal: str | None, stated: str | Non
 
 
 def labels(name: str, cells: np.ndarray) -> Numbers:
-    """Named sweeps as numbers, or times of day as seconds from the first."""
+    """Named sweeps or runs as numbers, or times of day as seconds from the first."""
     import pandas as pd
 
-    if name == "sweep":
+    if name != "time":
         return Numbers(pd.factorize(pd.Series(cells).ffill().astype(str))[0].astype(float))
     texts = pd.Series(cells).astype(str).str.replace(",", ".")
     texts = texts.str.replace(r"^(\d\d?:\d\d\.\d+)$", r"00:\1", regex=True)  # minutes and seconds

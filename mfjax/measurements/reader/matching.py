@@ -47,7 +47,7 @@ def match(table: Table, options: ReadOptions) -> dict[str, list[Match]]:
 
 
 def _meanings(column: Column, options: ReadOptions) -> list[names.Meaning]:
-    meanings = list(names.meanings(column.header))
+    meanings = list(names.meanings(column.header, options.vocabulary))
     if not meanings or not meanings[0].weak:
         return meanings
     unit = (column.unit or meanings[0].unit).strip("[]() ")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from mfjax.measurements import units
+from mfjax.measurements.container import COLUMNS
 
 # Each quantity's names, without case, spaces or punctuation. TYDEX's keywords are among them.
 _NAMES = {
@@ -41,8 +42,57 @@ _WEAK_NAMES = {
     "temperature": "t",
     "weight": "weight",
 }
+_PLACES = {
+    "wheel": ["", "all"],
+    "front": ["front", "f"],
+    "rear": ["rear", "r"],
+    "fl": ["fl", "lf", "frontleft", "leftfront"],
+    "fr": ["fr", "rf", "frontright", "rightfront"],
+    "rl": ["rl", "lr", "rearleft", "leftrear"],
+    "rr": ["rr", "rearright", "rightrear"],
+}
+_SPINS = "wheelspeed wheelspeeds whlspd vwheel omegawheel omegawheels omega spin speed".split()
+_SIGNALS = {
+    "time": _NAMES["time"] + " t",
+    "run": "run runid runnumber",
+    "vx": _NAMES["vx"] + " velx velocityx xvelocity linearx twistlinearx twisttwistlinearx",
+    "vy": "vy vely velocityy yvelocity latvel lateralspeed lateralvelocity lineary twistlineary "
+    "twisttwistlineary",
+    "speed": "speed groundspeed gpsspeed vehiclespeed carspeed",
+    "yaw_rate": "yawrate r wz ωz omegaz psidot dpsi yawvelocity yawspeed angularz twistangularz "
+    "twisttwistangularz gierrate",
+    "steer": "steer delta δ deltaf wheelangle roadwheelangle frontwheelangle",
+    "steering_wheel": "steeringwheel steeringwheelangle swa handwheelangle handwheel deltasw "
+    "lenkradwinkel",
+    "sideslip": "sideslip sideslipangle beta β bodyslipangle bodyslip schwimmwinkel",
+    "ax": "ax accx accelx accelerationx longacc lonacc longaccel longitudinalacceleration glong "
+    "axcg",
+    "ay": "ay accy accely accelerationy latacc lataccel lateralacceleration glat aycg",
+    "x": "x posx positionx",
+    "y": "y posy positiony",
+    "yaw": "yaw psi ψ yawangle",
+} | {
+    f"{place}_speed": " ".join(
+        word
+        for spin in _SPINS
+        for mark in marks
+        for word in (spin + mark, mark + spin)
+        if "wheel" in word or mark
+    )
+    for place, marks in _PLACES.items()
+}
+_WEAK_SIGNALS = {
+    "time": "timestamp stamp",
+    "vx": "u",
+    "speed": "v velocity",
+    "yaw_rate": "omega rimu gyroz angularvelocityz",
+    "steer": "steering steeringangle steerangle",
+    "sideslip": "slipangle",
+    "ax": "aximu imuax linearaccelerationx",
+    "ay": "ayimu imuay linearaccelerationy",
+    "yaw": "heading theta",
+}
 _BRACKETED = re.compile(r"(.*)[\[({]([^\[({]*)[\])}]\W*", re.DOTALL)
-_FILLER = re.compile(r"\b(t[iy]re|wheel|measured|in$)\b")
 _LONGEST = 80
 
 
@@ -56,12 +106,34 @@ class Meaning:
 def _by_word(table: dict[str, str]) -> dict[str, list[str]]:
     by_word: dict[str, list[str]] = {}
     for name, words in table.items():
-        for word in words.split():
+        for word in dict.fromkeys(words.split()):
             by_word.setdefault(word, []).append(name)
     return by_word
 
 
-_STRONG, _WEAK = _by_word(_NAMES), _by_word(_WEAK_NAMES)
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """The quantities of one kind of table, and the words that name them."""
+
+    quantities: tuple[str, ...]
+    strong: dict[str, list[str]]
+    weak: dict[str, list[str]]
+    filler: str
+    """A pattern for the words of a header that add nothing to its meaning."""
+    examples: tuple[str, ...]
+    """Quantities that every such table has, for messages."""
+
+
+TIRE_TEST = Vocabulary(
+    COLUMNS, _by_word(_NAMES), _by_word(_WEAK_NAMES), "t[iy]re|wheel|measured", ("fz", "fy")
+)
+DRIVING_LOG = Vocabulary(
+    tuple(units.SIGNALS),
+    _by_word(_SIGNALS),
+    _by_word(_WEAK_SIGNALS),
+    "vehicle|car|cg|cog|measured|field",
+    ("vx", "yaw_rate"),
+)
 
 
 def squeezed(text: str) -> str:
@@ -70,24 +142,26 @@ def squeezed(text: str) -> str:
 
 
 @lru_cache(4096)
-def meanings(header: str) -> tuple[Meaning, ...]:
+def meanings(header: str, words: Vocabulary = TIRE_TEST) -> tuple[Meaning, ...]:
     """What a header may stand for. Only its unit tells whether a 'slip' is a ratio or an angle."""
     header = " ".join(header.split())
     if len(header) > _LONGEST:
         return ()
     stem, unit = split_unit(header)
-    if not re.search("[%°º]", stem) and (of_stem := _named(stem, unit)):
+    if not re.search("[%°º]", stem) and (of_stem := _named(stem, unit, words)):
         # A last 'in' is a length's unit, and otherwise leads to the unit in the next row.
         if re.search(r"(?i)[ _]in$", header) and units.is_unit_of(of_stem[0].quantity, "in"):
-            return _named(stem, "in")
+            return _named(stem, "in", words)
         # In 'Slip angle (SA)' the brackets hold a second name.
-        return _named(header, "") if squeezed(unit) and _named(header, "") else of_stem
+        return (
+            _named(header, "", words) if squeezed(unit) and _named(header, "", words) else of_stem
+        )
     for gap in re.finditer(r"[\s_\-/,.:]+|(?=[%°º])", header):
         stem, unit = header[: gap.start()], header[gap.end() :]
-        if suited := [m for m in _named(stem, unit) if units.is_unit_of(m.quantity, unit)]:
+        if suited := [m for m in _named(stem, unit, words) if units.is_unit_of(m.quantity, unit)]:
             return tuple(suited)
     # 'Fy/Fz' and 'Fz 2' hold more than a name.
-    return () if re.search(r"[/%°]", header) else _named(header, "")
+    return () if re.search(r"[/%°]", header) else _named(header, "", words)
 
 
 def is_weak(header: str) -> bool:
@@ -108,13 +182,14 @@ def split_unit(header: str) -> tuple[str, str]:
     return (match[1], match[2].strip().removeprefix("in ")) if match else (header, "")
 
 
-def _named(stem: str, unit: str) -> tuple[Meaning, ...]:
-    word = squeezed(_FILLER.sub("", stem.replace("_", " ").casefold().strip()))
-    if word in _WEAK:
-        return tuple(Meaning(name, unit, True) for name in _WEAK[word])
+def _named(stem: str, unit: str, words: Vocabulary) -> tuple[Meaning, ...]:
+    spaced = stem.replace("_", " ").casefold().strip()
+    word = squeezed(re.sub(rf"\b({words.filler}|in$)\b", "", spaced))
+    if word in words.weak:
+        return tuple(Meaning(name, unit, True) for name in words.weak[word])
     # A name may stand beside its symbol, as in 'Lateral force Fy'.
     parts = [(word, word), *((word[:cut], word[cut:]) for cut in range(1, len(word)))]
     for first, second in parts:
-        if first in _STRONG and _STRONG[first] == _STRONG.get(second):
-            return (Meaning(_STRONG[first][0], unit, False),)
+        if first in words.strong and words.strong[first] == words.strong.get(second):
+            return (Meaning(words.strong[first][0], unit, False),)
     return ()

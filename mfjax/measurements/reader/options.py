@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from mfjax.errors import InputError
+from mfjax.errors import InputError, Message, keyword
 from mfjax.measurements import units
-from mfjax.measurements.container import COLUMNS
 from mfjax.measurements.reader import names
 from mfjax.measurements.units import amount, require_quantities
 from mfjax.models.axes import require_axes
@@ -25,6 +24,7 @@ class ReadOptions:
     sheet: str | None = None
     decimal: str | None = None
     keep_all: bool = False
+    vocabulary: names.Vocabulary = names.TIRE_TEST
 
     def __post_init__(self) -> None:
         require_axes(self.axes)
@@ -35,7 +35,7 @@ class ReadOptions:
                 isinstance(text, str) for text in given.values()
             ):
                 raise InputError(f"expected text by quantity, as in {{'alpha': 'deg'}}: {given!r}")
-            require_quantities(given, COLUMNS)
+            require_quantities(given, self.vocabulary.quantities)
         if not isinstance(self.conditions, Mapping):
             raise InputError("conditions are by quantity, as in {'fz': '4000N'}")
         require_quantities(self.conditions, CONDITIONS)
@@ -56,12 +56,18 @@ class ReadOptions:
         return signs
 
     def quantities(self, header: str) -> list[str]:
-        """The quantities that a header may stand for, and so show a table to be a tire's.
+        """The quantities that a header may stand for, and so show a table to be of its kind.
 
         Any table may have a temperature, so that counts only if the user names it.
         """
-        known = (m.quantity for m in names.meanings(header) if m.quantity != "temperature")
+        meanings = names.meanings(header, self.vocabulary)
+        known = (m.quantity for m in meanings if m.quantity != "temperature")
         return list(self.mapped(header)) or list(known)
+
+    @property
+    def naming(self) -> Message:
+        """The remedy for a table none of whose headers is known."""
+        return keyword("columns", dict.fromkeys(self.vocabulary.examples, "NAME"))
 
 
 def _folded(header: str) -> str:

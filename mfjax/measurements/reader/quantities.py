@@ -21,7 +21,7 @@ Texts = dict[str, dict[int, str]]
 
 
 @dataclass(frozen=True)
-class _Quantity:
+class Quantity:
     values: np.ndarray
     origin: Origin
     texts: dict[int, str]
@@ -63,18 +63,23 @@ def run_of(path: Path, table: Table, options: ReadOptions) -> tuple[Run, Texts]:
     return run, texts
 
 
+def only(name: str, matches: list[Match], table: Table, options: ReadOptions) -> Quantity | None:
+    """The one column of a quantity in SI, or None if none holds numbers."""
+    return _only(name, _candidates(name, matches, table, options))
+
+
 def _candidates(
     name: str, matches: list[Match], table: Table, options: ReadOptions
-) -> list[_Quantity]:
+) -> list[Quantity]:
     return [quantity for match in matches if (quantity := _convert(name, match, table, options))]
 
 
-def _convert(name: str, match: Match, table: Table, options: ReadOptions) -> _Quantity | None:
+def _convert(name: str, match: Match, table: Table, options: ReadOptions) -> Quantity | None:
     """The column in SI, or None if it turns out to hold something else."""
     column = match.column
     parsed = cells.numbers(name, column.cells, table.decimal, options.decimal)
     count = np.count_nonzero(np.isfinite(parsed.values))
-    if len(parsed.texts) > count and name in ("time", "sweep"):
+    if len(parsed.texts) > count and name in ("time", "sweep", "run"):
         parsed = cells.labels(name, column.cells)
     elif len(parsed.texts) > count + 2 or not count:
         held = f"text, such as {min(parsed.texts.items())[1][:40]!r}" if parsed.texts else "nothing"
@@ -90,7 +95,7 @@ def _convert(name: str, match: Match, table: Table, options: ReadOptions) -> _Qu
     origin = _origin(name, match, stated, values, options, table)
     _require_same_header(name, parsed.texts, origin, stated, options)
     values = units.to_si(name, origin.unit, -values if match.sign == "-" else values)
-    return _Quantity(values, origin, parsed.texts, match.weak)
+    return Quantity(values, origin, parsed.texts, match.weak)
 
 
 def _is_clock(values: np.ndarray, weak: bool) -> bool:
@@ -150,7 +155,7 @@ def _require_same_header(
             )
 
 
-def _only(name: str, candidates: list[_Quantity]) -> _Quantity | None:
+def _only(name: str, candidates: list[Quantity]) -> Quantity | None:
     best = [candidate for candidate in candidates if not candidate.weak] or candidates
     for other in best[1:]:
         size = np.nanmax(np.abs(best[0].values))
@@ -165,7 +170,7 @@ def _only(name: str, candidates: list[_Quantity]) -> _Quantity | None:
     return next(iter(best), None)
 
 
-def _temperature(matches: list[Match], table: Table, options: ReadOptions) -> _Quantity | None:
+def _temperature(matches: list[Match], table: Table, options: ReadOptions) -> Quantity | None:
     """The tread's temperature. Few fits need it, so a fault is noted unless it was named."""
     across = [m for m in matches if names.squeezed(m.column.header)[:4] in tread.SENSORS]
     try:
@@ -182,7 +187,7 @@ def _temperature(matches: list[Match], table: Table, options: ReadOptions) -> _Q
     return replace(chosen, values=values, origin=origin)
 
 
-def _slip_ratio(candidates: list[_Quantity], run: Run) -> _Quantity | None:
+def _slip_ratio(candidates: list[Quantity], run: Run) -> Quantity | None:
     """Choose among a rig's columns of slip ratio.
 
     Its SR rests on the loaded radius, and reads -1 where the spin was not measured.

@@ -74,12 +74,7 @@ def measurements(sources: Any, options: ReadOptions) -> Measurements:
             vertical.set_aside(run)
     for run in runs:
         with blaming(run.path):
-            if not run.columns.keys() & set(CHANNELS):
-                raise _lacking(
-                    run,
-                    "Fx, Fy, Mz, Mx or My",
-                    "name one with " + keyword("columns", {"fy": "NAME"}),
-                )
+            _require_force(run)
             gaps.leave_out_incomplete(run)
             unit_checks.require_plausible(run)
     conventions.convert(runs, options.axes)
@@ -107,6 +102,7 @@ def log(source: Any, options: ReadOptions) -> Measurements:
             raise InputError(
                 "a log is one table; name one file, or one sheet with " + keyword("sheet")
             )
+        _require_force(run)
         # Units and axes are judged by the complete rows.
         complete = replace(
             run, columns={n: x.copy() for n, x in run.columns.items()}, dropped=Counter(), notes=[]
@@ -165,6 +161,12 @@ def _runs(sources: Any, options: ReadOptions) -> Iterator[Run]:
             if not len(run):
                 raise InputError("no row holds numbers")
         yield run
+
+
+def _require_force(run: Run) -> None:
+    if not run.columns.keys() & set(CHANNELS):
+        remedy = "name one with " + keyword("columns", {"fy": "NAME"})
+        raise _lacking(run, "Fx, Fy, Mz, Mx or My", remedy)
 
 
 def _lacking(run: Run, what: str, remedy: str) -> InputError:

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mfjax.errors import InputError, keyword
+from mfjax.errors import InputError
 
 MOST_COLUMNS = 4096
 MOST_CELLS = 2**28
-NAME_THE_COLUMNS = keyword("columns", {"fz": "NAME", "fy": "NAME"})
 
 
 class NoTable(InputError):

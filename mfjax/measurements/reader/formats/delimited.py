@@ -69,7 +69,7 @@ def _layout(lines: list[str], options: ReadOptions) -> tuple[grid.Layout, _Head]
     candidates = [(layout, head) for head in heads if (layout := grid.find(head.rows, options))]
     if not candidates:
         split = (h.rows for h in heads if 2 * sum(len(row) > 1 for row in h.rows) > len(h.rows))
-        raise grid.not_found(next(split, heads[0].rows))
+        raise grid.not_found(next(split, heads[0].rows), options)
     return max(candidates, key=lambda candidate: _merit(*candidate))
 
 

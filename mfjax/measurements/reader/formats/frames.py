@@ -32,7 +32,7 @@ def read(frame: Any, options: ReadOptions) -> Table:
     head = [[text(cell) for cell in row] for row in rows]
     layout = grid.find(head, options)
     if layout is None:
-        raise grid.not_found(head)
+        raise grid.not_found(head, options)
     return grid.table("DataFrame", layout, frame.iloc[max(layout.first_row - len(levels), 0) :])
 
 

@@ -11,7 +11,7 @@ from mfjax.errors import InputError
 from mfjax.measurements import units
 from mfjax.measurements.reader import cells, names
 from mfjax.measurements.reader.options import ReadOptions
-from mfjax.measurements.reader.table import NAME_THE_COLUMNS, Column, NoTable, Table
+from mfjax.measurements.reader.table import Column, NoTable, Table
 from mfjax.models.quantities import CHANNELS
 
 HEAD_ROWS = 200
@@ -72,16 +72,17 @@ def find(head: Rows, options: ReadOptions) -> Layout | None:
     return best and best[1]
 
 
-def not_found(head: Rows) -> InputError:
+def not_found(head: Rows, options: ReadOptions) -> InputError:
     rows = [[cell.strip() for cell in row if cell.strip()] for row in head]
     rows = [row for row in rows if row]
     first = next((index for index, row in enumerate(rows) if _is_numeric(row)), None)
     if first == 0:
-        return NoTable("the table has no header; add a row of names such as Fz, SA and Fy")
+        examples = " and ".join(options.vocabulary.examples)
+        return NoTable(f"the table has no header; add a row of names such as {examples}")
     widest = max(rows[:first] or [[]], key=len)
     return NoTable(
         f"no known column among {', '.join(widest)[:200]!r}, nor in any other of the first "
-        f"{HEAD_ROWS} rows; name them, as in " + NAME_THE_COLUMNS
+        f"{HEAD_ROWS} rows; name them, as in " + options.naming
     )
 
 

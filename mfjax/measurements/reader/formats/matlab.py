@@ -7,7 +7,7 @@ import numpy as np
 from mfjax import files
 from mfjax.errors import InputError
 from mfjax.measurements.reader.options import ReadOptions
-from mfjax.measurements.reader.table import MOST_CELLS, NAME_THE_COLUMNS, Column, NoTable, Table
+from mfjax.measurements.reader.table import MOST_CELLS, Column, NoTable, Table
 
 
 def read(content: bytes, options: ReadOptions) -> Table:
@@ -28,7 +28,7 @@ def read(content: bytes, options: ReadOptions) -> Table:
     if not lengths:
         raise NoTable(
             f"no known vector among its variables {', '.join(variables)[:200]}; "
-            "name them, as in " + NAME_THE_COLUMNS
+            "name them, as in " + options.naming
         )
     rows = max(lengths.values())
     if set(lengths.values()) - {1, rows}:

@@ -50,7 +50,7 @@ def _tables(content: bytes, limit: int, options: ReadOptions) -> list[Table]:
     texts = {t: [[frames.text(c.value) for c in row] for row in rows] for t, rows in heads.items()}
     layouts = {t: layout for t, head in texts.items() if (layout := grid.find(head, options))}
     if not layouts:
-        raise grid.not_found(max(texts.values(), key=len))
+        raise grid.not_found(max(texts.values(), key=len), options)
     # A sheet of settings may name a load too, but no force beside it.
     with_forces = {t: own for t, own in layouts.items() if own.score >= (True, 2)}
     if not with_forces and len(layouts) > 1:

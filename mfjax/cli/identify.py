@@ -1,0 +1,98 @@
+"""`mfjax identify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+import mfjax
+from mfjax import files, vehicle
+from mfjax.cli import options, tables
+from mfjax.vehicle.identification.unknowns import AXLES, EXTRAS
+
+
+def command(
+    log: Annotated[Path, typer.Argument(help="Time, vx, vy, the yaw rate and the steering.")],
+    car: Annotated[Path, typer.Option(metavar="FILE.toml", help="Mass, inertia, lf and lr.")],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="NAME.json",
+            help="Writes NAME_front.json and NAME_rear.json. By default, NAME is the log's.",
+        ),
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(help="A .png, .svg or .pdf; by default NAME_axles.png.")
+    ] = None,
+    free: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Also fit the inertia, lr or steer_gain."),
+    ] = None,
+    horizon: Annotated[float, typer.Option(metavar="S", help="The length of a rollout.")] = 1.0,
+    starts: Annotated[int, typer.Option(help="Starting points.")] = 8,
+    seed: options.Seed = 0,
+    dt: options.Dt = None,
+    unit: options.Units = None,
+    column: options.Columns = None,
+    sheet: options.Sheet = None,
+    decimal: options.Decimal = None,
+) -> None:
+    """Fit a tire to each axle of a car, and say how much of it the log shows."""
+    from mfjax.views import axles, style
+
+    name = _name(output, log)
+    paths = [name.with_stem(f"{name.stem}_{axle}") for axle in AXLES]
+    for path in paths:
+        options.require_tire_file(path, "simple", None)
+        files.require_spared(path, [log, car])
+    style.require_saveable(plot := plot or name.with_name(f"{name.stem}_axles.png"))
+    body = vehicle.load_car(car)
+    driven = options.driving_log(log, body, dt, unit, column, sheet, decimal)
+    asked = [word.strip().replace("-", "_") for text in free or [] for word in text.split(",")]
+    found = vehicle.identify(
+        driven, body, horizon=horizon, free=["steer_delay", *asked], starts=starts, seed=seed
+    )
+    _show(found, [name for name in EXTRAS if name in asked])
+    for path, axle in zip(paths, AXLES, strict=True):
+        tire = getattr(found, axle)
+        tire.info["source"] = log.name
+        mfjax.save(tire, path)
+    style.save(axles.curves(found, driven, log.name), plot)
+    print(f"Wrote {paths[0]}, {paths[1]} and {plot}")
+
+
+def _name(output: Path | None, log: Path) -> Path:
+    """The path after which the files are named."""
+    own = f"{log.resolve().stem or 'log'}.json"
+    if output is None or output.is_dir():
+        return (output or Path()) / own
+    return output if output.suffix else output.with_suffix(".json")
+
+
+def _show(found: vehicle.Identification, freed: list[str]) -> None:
+    both = found.front_axle, found.rear_axle
+    tables.show(
+        "What the log shows, with 90 % intervals",
+        {
+            "Axle": AXLES,
+            "Stiffness [N/rad]": [float(f"{own.stiffness:.3g}") for own in both],
+            "Its interval": [_span(own.stiffness_low, own.stiffness_high, 3) for own in both],
+            "Peak friction": [f"{own.mu:.2f}" if own.tested else "not tested" for own in both],
+            "Its interval ": [_span(own.mu_low, own.mu_high, 0) for own in both],
+            "Friction used": [f"{own.used:.2f}" for own in both],
+        },
+    )
+    offsets = " and ".join(f"{np.degrees(x):.2f}°" for x in (found.front_offset, found.rear_offset))
+    print(f"The steering acts {found.steer_delay:.3f} s late. The slips are offset by {offsets}.")
+    figures = {"inertia": found.car.inertia, "lr": found.car.lr, "steer_gain": found.steer_gain}
+    for name in filter(figures.__contains__, freed):
+        print(f"{name} = {figures[name]:.4g}" + f", lf = {found.car.lf:.4g}" * (name == "lr"))
+
+
+def _span(low: float, high: float, digits: int) -> str:
+    """An interval to so many significant digits, or to two decimals if that is 0."""
+    ends = [f"{float(f'{x:.{digits}g}'):g}" if digits else f"{x:.2f}" for x in (low, high)]
+    return f"at least {ends[0]}" if high == np.inf else " to ".join(ends)

@@ -1,0 +1,80 @@
+"""`estimate_friction`: the road's friction along a car's driving log."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import jax
+import numpy as np
+
+from mfjax.errors import InputError, Remark, remark
+from mfjax.friction.estimator import FrictionEstimate, FrictionEstimator
+from mfjax.models.tire import Tire
+from mfjax.vehicle.car import Car
+from mfjax.vehicle.identification.identify import identify
+from mfjax.vehicle.identification.result import wheels
+from mfjax.vehicle.identification.unknowns import AXLES
+from mfjax.vehicle.logs.reading import is_moving, read_log
+
+_CUTOFF = 3.0
+"""The cutoff [Hz] of the filter on the signals."""
+
+
+def estimate_friction(
+    log: Any, car: Car, *, tire: Tire | None = None, dt: float | None = None, **settings: Any
+) -> FrictionEstimate:
+    """The road's peak friction along a driving log, from the side forces of both axles.
+
+    It looks at the whole log, to find the steering's delay, the sensors' offsets and their noise.
+    Each field of the result has a value for each sample of `vehicle.read_log(log, car)`. The axle
+    that shows more has more weight, and `high` is the higher of the two axles' own.
+
+    Args:
+        log, car, dt: As in `vehicle.identify`.
+        tire: The car's tire on its reference road. By default, each axle's is identified.
+        settings: Keywords of `FrictionEstimator`. Noise levels that are not given are estimated.
+    """
+    log = read_log(log, car, dt=dt)
+    if tire is not None:
+        FrictionEstimator(tire, log.dt, **settings)
+        if "fy" not in tire.channels:
+            raise InputError("a driving log shows the side forces, and this tire has no Fy")
+    with warnings.catch_warnings():
+        # A peak that the log does not show is this function's own answer to give.
+        warnings.filterwarnings("ignore", "the log does not show", Remark)
+        found = identify(log, car, starts=4)
+    # At a crawl, a small error in the speeds is a large one in the slips.
+    brisk = np.where(is_moving(log, car, 0.5), 1.0, np.nan)
+    tracks = []
+    for axle, wheel in zip(AXLES, wheels(found, log, _CUTOFF), strict=True):
+        signals = {"fz": wheel.fz, "alpha": brisk * wheel.alpha, "fy": wheel.fy}
+        reference = getattr(found, axle) if tire is None else tire
+        if wheel.kappa is not None and "fx" in reference.channels:
+            signals["kappa"] = wheel.kappa
+        estimator = with_unstated_noise(reference, log.dt, signals, settings, f" at the {axle}")
+        tracks.append(jax.device_get(estimator.run(**signals)))
+    return _of_both(*tracks)
+
+
+def with_unstated_noise(
+    tire: Tire, dt: float, signals: dict[str, Any], settings: dict[str, Any], place: str = ""
+) -> FrictionEstimator:
+    """An estimator with these settings, and with the log's own noise where they state none."""
+    if {"force_noise", "slip_noise"} - settings.keys():
+        settings = FrictionEstimator(tire, dt, **settings).with_noise_of(**signals).noise | settings
+        remark(
+            f"noise per sample{place}: {settings['force_noise']:.3g} N and "
+            f"{settings['slip_noise']:.2g} of slip"
+        )
+    return FrictionEstimator(tire, dt, **settings)
+
+
+def _of_both(front: FrictionEstimate, rear: FrictionEstimate) -> FrictionEstimate:
+    """A fault in the steering or in one axle's slip must not pass for a slippery road."""
+    widths = [np.log(own.high / own.low) ** 2 for own in (front, rear)]
+    share = widths[1] / (widths[0] + widths[1])
+    mean = jax.tree.map(lambda a, b: share * a + (1 - share) * b, front, rear)
+    high = np.maximum(front.high, rear.high)
+    return replace(
+        mean, high=high, excited=high < 2 * mean.low, explained=front.explained & rear.explained
+    )

@@ -1,0 +1,95 @@
+"""The signals of a driving log, in SI units."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mfjax import files
+from mfjax.errors import InputError, Message, keyword
+from mfjax.measurements.reader import formats, matching, quantities
+from mfjax.measurements.reader.options import IGNORED, ReadOptions
+from mfjax.measurements.reader.table import Column, Table
+
+
+class Signals:
+    """One table's signals. A column is converted only when it is asked for.
+
+    A log has many columns, and a fault in one that is not used must not refuse the log.
+    """
+
+    def __init__(self, source: Any, options: ReadOptions) -> None:
+        self._options, self._table = options, _table(source, options)
+        self._matches = matching.match(self._table, options)
+        self.origins: dict[str, quantities.Origin] = {}
+        """Where each signal that was asked for came from."""
+        for name, header in options.columns.items():
+            found = any(name in options.mapped(column.header) for column in self._table.columns)
+            if not found and header.casefold() != IGNORED:
+                raise self.lacking(f"{header!r} for {name}", "see " + keyword("columns"))
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._matches
+
+    def get(self, name: str) -> np.ndarray | None:
+        """A signal of shape (rows,), or None if the log has none."""
+        matches = self._matches.get(name, [])
+        own = [match for match in matches if match.column.header == name]
+        found = quantities.only(name, own or matches, self._table, self._options)
+        if found:
+            self.origins[name] = found.origin
+        return found.values if found else None
+
+    @property
+    def notes(self) -> list[str]:
+        """What the reader assumed or left out."""
+        return self._table.notes
+
+    def header(self, name: str) -> str:
+        return self.origins[name].header if name in self.origins else "NAME"
+
+    def reversal(self, name: str) -> Message:
+        """The remedy that turns a signal's present sign over."""
+        was_reversed = name in self.origins and self.origins[name].sign == "-"
+        return keyword("columns", {name: "-" * (not was_reversed) + self.header(name)})
+
+    def lacking(self, what: str, remedy: str) -> InputError:
+        headers = ", ".join(column.header for column in self._table.columns)[:300]
+        notes = "".join(f" ({note})" for note in self.notes[:2])
+        return InputError(f"the log lacks {what} among the columns {headers}{notes}; " + remedy)
+
+
+def _table(source: Any, options: ReadOptions) -> Table:
+    if isinstance(source, Mapping):
+        return _of_arrays(source, options)
+    if isinstance(source, str | os.PathLike) and os.path.isdir(source):
+        return _of_folder(Path(source), options)
+    (_, table), *others = formats.tables(source, options)
+    if others:
+        raise InputError("a log is one table; name one file, or one sheet with " + keyword("sheet"))
+    return table
+
+
+def _of_arrays(arrays: Mapping[Any, Any], options: ReadOptions) -> Table:
+    known = {str(key): np.asarray(x) for key, x in arrays.items() if options.quantities(str(key))}
+    # A single number may be a note about the log, such as its target speed.
+    shapes = {x.shape for x in known.values()} - {()}
+    if len(shapes) > 1 or any(len(shape) > 1 for shape in shapes):
+        listing = ", ".join(f"{key} {x.shape}" for key, x in known.items())
+        raise InputError(f"a log's signals must be 1-D and of one length, not {listing}")
+    shape = next(iter(shapes), (1,))
+    cells = {key: x for key, x in known.items() if x.ndim}
+    blank = np.broadcast_to(np.nan, shape)
+    return Table("arrays", [Column(str(key), cells.get(str(key), blank)) for key in arrays])
+
+
+def _of_folder(folder: Path, options: ReadOptions) -> Table:
+    """A folder with one file for each signal, named after it, that holds a number in each line."""
+    paths = [p for p in sorted(folder.glob("*.*")) if p.is_file() and options.quantities(p.stem)]
+    if not paths:
+        raise InputError("no file in this folder is named after a signal; name the log's own file")
+    texts = {p.stem: files.decode(files.read_bytes(p, formats.SIZE_LIMIT), p) for p in paths}
+    lines = {name: np.array(text.rstrip().splitlines(), object) for name, text in texts.items()}
+    return _of_arrays(lines, options)

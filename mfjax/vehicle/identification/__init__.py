@@ -1,0 +1,1 @@
+"""The tires of both axles, from a driving log."""

@@ -1,0 +1,218 @@
+"""`identify`: fits axle tires to a driving log, and says how much of them the log shows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from mfjax.errors import InputError, keyword, remark
+from mfjax.models.quantities import TESTED
+from mfjax.models.tire import Tire
+from mfjax.vehicle.car import GRAVITY, Car
+from mfjax.vehicle.identification import evidence, rollouts, unknowns
+from mfjax.vehicle.identification.evidence import Driven, Spans
+from mfjax.vehicle.identification.problem import Fit, Problem
+from mfjax.vehicle.identification.result import Axle, Identification
+from mfjax.vehicle.identification.unknowns import AXLES, EXTRAS, NAMES, among
+from mfjax.vehicle.logs.reading import DrivingLog, is_moving, read_log
+from mfjax.vehicle.signals import smoothed
+
+_MOST_WINDOWS, _MOST_STARTS = 1024, 1024
+_SCATTER = 0.15
+"""The starts scatter by this share of each unknown's range."""
+_POOR_FIT = 0.4
+"""The model does not suit a log if its RMS error is this share of the motion."""
+
+
+def identify(
+    log: Any,
+    car: Car,
+    *,
+    dt: float | None = None,
+    horizon: float = 1.0,
+    free: Sequence[str] = ("steer_delay",),
+    starts: int = 8,
+    seed: int = 0,
+) -> Identification:
+    """Fit a "simple" tire to each axle, so that rollouts of the single-track model follow a log.
+
+    The result has intervals for each axle's cornering stiffness and peak friction. Where the peak
+    was not approached, it has only a lower bound, and the tire's peak is a guess.
+
+    Args:
+        log: What `read_log` takes or returns. It needs `vx` and `vy` [m/s], `yaw_rate` [rad/s] and
+            `steer` [rad], or signals from which they follow. Wheel speeds bring in combined slip.
+        car: The car. Its mass, inertia, lf and lr matter most.
+        dt: The time between samples [s], for a log without a time column.
+        horizon: The length of each rollout [s].
+        free: What to fit besides the tires: "inertia", "lr", "steer_gain", "steer_delay".
+        starts, seed: The number of starting points, and the seed that draws them.
+    """
+    free = (free,) if isinstance(free, str) else tuple(free)
+    if unknown := set(free) - EXTRAS.keys():
+        raise InputError(keyword("free") + f" takes {', '.join(EXTRAS)}, not {min(unknown)!r}")
+    if not isinstance(starts, Integral) or not 1 <= starts <= _MOST_STARTS:
+        raise InputError(f"starts must be from 1 to {_MOST_STARTS}, not {starts!r}")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"the seed must be a whole number from 0 up, not {seed!r}")
+    log = read_log(log, car, dt=dt)
+    problem, rows = _problem(log, car, horizon, free)
+    unmeasured = [f"{axle} x_stiffness" for axle in AXLES if vars(log)[f"{axle}_speed"] is None]
+    possible = ~among(*unmeasured)
+    fitted = possible & ~among(*EXTRAS.keys() - set(free))
+
+    ends = _screen(problem.first_tile(), fitted, starts, seed)
+    costs = np.array([problem.squares(point).mean() for point in ends])
+    if not np.isfinite(costs).any():
+        raise InputError("no start gives a finite rollout; check the units of the log and the car")
+    point = ends[np.nanargmin(costs)]
+    for tolerance in (1.0, 0.01):
+        problem = problem.scaled_to(point)
+        point = problem.solve(point, fitted, 30, tolerance).point
+
+    # The car's stated figures are not exact either, so for the intervals all of them may move.
+    loose = problem.solve(point, possible, 30, 0.03)
+    driven = evidence.driven(_identification(loose.point, car, costs), log)
+    spans = evidence.spans(problem, loose, possible, rows, driven)
+    point = _with_peaks_inside(problem, point, fitted, loose, spans)
+    found = _described(_identification(point, car, costs), log, point, spans, driven)
+    _remark_on_doubts(found, problem, point, loose, free)
+    return found
+
+
+def _problem(
+    log: DrivingLog, car: Car, horizon: float, free: tuple[str, ...]
+) -> tuple[Problem, np.ndarray]:
+    """The problem, and each window's first row. Any few first windows are spread over the log."""
+    rows = rollouts.first_rows(is_moving(log, car), log.dt, horizon, 0.5 * horizon)
+    rows = np.random.default_rng(0).permutation(rows)[:_MOST_WINDOWS]
+    # The rollouts read only some rows of a fast log, so those take the mean of the others.
+    cutoff = 20.0 if log.dt < 0.008 else None
+    smooth: dict[str, Any] = {k: smoothed(x, cutoff, log.dt) for k, x in log.signals().items()}
+    pieces, step = rollouts.windows(replace(log, **smooth), rows, horizon)
+    if not (np.ptp(pieces.states, axis=(0, 2)) > 0).all() or not np.ptp(pieces.steer) > 0:
+        raise InputError("vy, yaw_rate and steer must all vary in the log")
+    doubt = np.where(among(*free), 1.0, unknowns.DOUBT)
+    return Problem.of(pieces, step, unknowns.of_car(car), doubt), rows
+
+
+def _screen(problem: Problem, fitted: np.ndarray, starts: int, seed: int) -> list[np.ndarray]:
+    """The point at which each start ends. The first is the usual tire."""
+    moves = np.random.default_rng(seed).normal(0, _SCATTER, (starts, len(NAMES)))
+    # Axles that differ much make a car that spins, and derivatives that say nothing.
+    moves[:, 1 : -len(EXTRAS) : 2] = moves[:, : -len(EXTRAS) : 2]
+    moves *= (np.arange(starts) > 0)[:, None] * (fitted & ~among("offset"))
+    return [problem.solve(unknowns.USUAL + move, fitted, 12, 0.1).point for move in moves]
+
+
+def _with_peaks_inside(
+    problem: Problem, point: np.ndarray, fitted: np.ndarray, loose: Fit, spans: Spans
+) -> np.ndarray:
+    """The best fit whose peaks agree with their intervals.
+
+    A peak that the log does not show would follow its errors, and could fall just beyond the driven
+    slips. It is set to a dry road's instead, or well above its lower bound.
+    """
+    values, held = unknowns.values_at(point), []
+    for name in (f"{axle} mu" for axle in AXLES):
+        (low, high), index = spans[name], NAMES.index(name)
+        if high == np.inf:
+            values[index] = max(1.0, 1.25 * low)
+        elif not low <= unknowns.figure(point, name) <= high:
+            values[index] = np.clip(unknowns.values_at(loose.point)[index], low, high)
+        else:
+            continue
+        held.append(name)
+    start = np.where(among(*held), unknowns.point_of(values), point)
+    return problem.solve(start, fitted & ~among(*held), 30, 0.01).point if held else point
+
+
+def _identification(point: np.ndarray, car: Car, costs: np.ndarray) -> Identification:
+    values = unknowns.values_at(point)
+    values = np.where(point == unknowns.USUAL, values.round(12), values)
+    body = unknowns.body(values, unknowns.of_car(car))
+    if (body.gyration, body.lr) != (car.inertia / car.mass, car.lr):
+        car = car.replace(inertia=body.gyration * car.mass, lf=body.lf, lr=body.lr)
+    tires = []
+    for i, lever in enumerate((car.lr, car.lf)):
+        p = {name: x[i, 0] for name, x in unknowns.coefficients(values).items()}
+        given = {"Bx": p["Bx"], "By": p["By"], "Dx1": p["D"], "Dy1": p["D"]}
+        given |= {name + axis: p[name] for name in "CE" for axis in "xy"}
+        given["FNOMIN"] = 0.5 * car.mass * GRAVITY * lever / (car.lf + car.lr)
+        tires.append(Tire.from_coefficients("simple", given, axes="adapted-sae"))
+    (front, rear), (ahead, behind) = tires, body.offsets[:, 0]
+    return Identification(front, rear, car, body.steer_gain, body.steer_delay, ahead, behind, costs)
+
+
+def _described(
+    found: Identification, log: DrivingLog, point: np.ndarray, spans: Spans, driven: list[Driven]
+) -> Identification:
+    """The result with each axle's figures, and with the driven slips as its tires' tested range."""
+    changes: dict[str, Any] = {}
+    for axle, own, last in zip(AXLES, driven, evidence.driven(found, log), strict=True):
+        tire, figures = getattr(found, axle), []
+        load = float(tire.FNOMIN)
+        for name, scale in ((f"{axle} mu", 1.0), (f"{axle} stiffness", 2 * load)):
+            value, (low, high) = unknowns.figure(point, name), spans[name]
+            figures += [scale * float(x) for x in (value, min(low, value), max(high, value))]
+        changes[f"{axle}_axle"] = shown = Axle(*[*figures, own.friction])
+        # Errors in the slip can reach past a peak that the forces never came near.
+        edge = (
+            np.inf
+            if shown.tested
+            else 0.8 * abs(float(unknowns.peak_slips(point)[AXLES.index(axle)]))
+        )
+        ranges: dict[str, Any] = {
+            "alpha": np.clip(last.alpha, -edge, edge),
+            "kappa": last.kappa,
+            "fz": (load, load),
+        }
+        keys = (zip(TESTED[name], ends, strict=True) for name, ends in ranges.items())
+        tire.info["comments"] = _comments(axle, shown, spins=vars(log)[f"{axle}_speed"] is not None)
+        changes[axle] = tire.replace(**{key: float(x) for pairs in keys for key, x in pairs})
+    return replace(found, **changes)
+
+
+def _comments(axle: str, shown: Axle, *, spins: bool) -> list[str]:
+    """What a tire's file should say of where it came from."""
+    peak = f"{shown.mu_low:.2f} to {shown.mu_high:.2f}"
+    if not shown.tested:
+        peak = f"a guess; the log shows only that it is at least {shown.mu_low:.2f}"
+    return [
+        f"This is one wheel of a {axle} axle, identified from a driving log.",
+        f"Its peak friction is {peak}.",
+        *["Fx is a copy of Fy, as the log has no wheel speeds."] * (not spins),
+    ]
+
+
+def _remark_on_doubts(
+    found: Identification, problem: Problem, point: np.ndarray, loose: Fit, free: tuple[str, ...]
+) -> None:
+    for axle in AXLES:
+        if not (own := getattr(found, f"{axle}_axle")).tested:
+            remark(
+                f"the log does not show the {axle} axle's peak friction: it is at least "
+                f"{own.mu_low:.2f}, and the tire's {own.mu:.2f} is a guess"
+            )
+    if (error := np.sqrt(problem.misfit)) > _POOR_FIT:
+        remark(
+            f"the rollouts miss {error:.0%} of the car's motion, so the model does not suit this "
+            "log; check its signs and the car's figures, and see " + keyword("free")
+        )
+    values = unknowns.values_at(loose.point)
+    for name in EXTRAS:
+        index = NAMES.index(name)
+        if name in free and name != "steer_delay" and not 0.01 < point[index] < 0.99:
+            remark(f"at a bound, so not measured by this log: {name}")
+        elif (
+            name not in free
+            and abs(loose.point - unknowns.USUAL)[index] > 2 * unknowns.DOUBT[index]
+        ):
+            size = f"{values[index]:.2f} " + (
+                "s" if name == "steer_delay" else "times the stated one"
+            )
+            remark(
+                f"the log fits much better with a {name} of {size}; see " + keyword("free", name)
+            )

@@ -1,0 +1,109 @@
+"""What `identify` found: the tires, and what the log shows of each axle."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mfjax.models.backend.maths import Value
+from mfjax.models.tire import Tire
+from mfjax.vehicle import layout
+from mfjax.vehicle.car import Car
+from mfjax.vehicle.identification import rollouts
+from mfjax.vehicle.logs.reading import DrivingLog, is_moving, read_log
+from mfjax.vehicle.signals import WheelSignals, axle_signals
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Axle:
+    """What a log shows of one axle. Each `low` and `high` is an end of a 90 % interval."""
+
+    mu: Value
+    """The peak side force over the static load [-]. It is a guess unless `tested` is true."""
+    mu_low: Value
+    mu_high: Value
+    """It is infinite if the peak was not approached. Then `mu_low` is all that the log shows."""
+    stiffness: Value
+    """The cornering stiffness of both wheels together [N/rad], as a positive number."""
+    stiffness_low: Value
+    stiffness_high: Value
+    """It is infinite where the slips are too small to measure."""
+    used: Value
+    """The side force over the static load [-] that the driving reached."""
+
+    @property
+    def tested(self) -> Value:
+        """Whether the driving came near enough to the peak to show it."""
+        return self.mu_high < np.inf
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Identification:
+    """The result of `identify`. `TwoTrack(front, car, rear_tire=rear)` drives on its tires."""
+
+    front: Tire
+    rear: Tire
+    """Each tire is that of one wheel, which carries half of its axle's load."""
+    car: Car
+    steer_gain: Value
+    steer_delay: Value
+    """The wheels' angle is the log's times `steer_gain` [-], and comes `steer_delay` [s] later."""
+    front_offset: Value
+    rear_offset: Value
+    """The offsets [rad] are added to the slip angles that the log implies."""
+    start_costs: Value
+    """The cost [-] at which each start ended before the best was polished, of shape (starts,)."""
+    front_axle: Axle = None  # type: ignore[assignment]
+    rear_axle: Axle = None  # type: ignore[assignment]
+
+    def errors(
+        self, log: Any, *, dt: float | None = None, horizon: float = 1.0
+    ) -> dict[str, float]:
+        """The RMS errors of "vy" [m/s] and "yaw_rate" [rad/s] after `horizon` [s].
+
+        A rollout starts every 0.1 s. `log` and `dt` are as in `identify`.
+        """
+        log = read_log(log, self.car, dt=dt)
+        starts = rollouts.first_rows(is_moving(log, self.car), log.dt, horizon, 0.1)
+        pieces, step = rollouts.windows(log, starts, horizon)
+        errors = np.asarray(_ends(self, pieces, step)) - pieces.states[-1]
+        return dict(zip(rollouts.STATES, np.sqrt(np.mean(errors**2, axis=1)).tolist(), strict=True))
+
+
+def wheels(found: Identification, log: DrivingLog, cutoff: float) -> tuple[WheelSignals, ...]:
+    """Each axle's mean wheel, with the steering and the offsets that were identified."""
+    car, rows, known = found.car, np.arange(len(log.vx)), np.isfinite(log.steer)
+    delayed = np.interp(rows - found.steer_delay / log.dt, rows[known], log.steer[known])
+    signals: dict[str, Any] = log.signals() | {"steer": found.steer_gain * delayed}
+    sizes = "mass inertia lf lr cg_height front_drive front_brake".split()
+    signals |= {name: float(getattr(car, name)) for name in sizes}
+    axles = axle_signals(dt=log.dt, cutoff=min(cutoff, 0.4 / log.dt), **signals)
+    offsets = found.front_offset, found.rear_offset
+    return tuple(
+        WheelSignals(**vars(own) | {"alpha": own.alpha + offset})
+        for own, offset in zip(axles, offsets, strict=True)
+    )
+
+
+@jax.jit
+def _ends(found: Identification, pieces: rollouts.Windows, step: Value) -> jax.Array:
+    car, loads = found.car, layout.loads(found.car, 0.0, 0.0)[::2]
+    offsets = jnp.array([[found.front_offset], [found.rear_offset]])
+    body = rollouts.Body(
+        car.inertia / car.mass, car.lf, car.lr, found.steer_gain, found.steer_delay, offsets
+    )
+
+    def grip(_: Any, kappa: Value, alpha: Value) -> tuple[Value, Value]:
+        slips = zip(jnp.broadcast_to(kappa, alpha.shape), alpha, strict=True)
+        tires = zip((found.front, found.rear), loads, slips, strict=True)
+        front, rear = (tire.forces(fz, *slip) for tire, fz, slip in tires)
+        fx, fy = jnp.stack([front.fx, rear.fx]), jnp.stack([front.fy, rear.fy])
+        return fx / loads[:, None], fy / loads[:, None]
+
+    return rollouts.predict(body, grip, {}, jax.tree.map(lambda x: x.astype(float), pieces), step)[
+        -1
+    ]

@@ -1,0 +1,129 @@
+"""What `identify` fits. Each unknown runs from 0 to 1 between its bounds."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+
+from mfjax.analysis.peaks import EDGES
+from mfjax.models import combining
+from mfjax.models.backend.maths import JAX, NUMPY, Value
+from mfjax.models.formula import Shape
+from mfjax.vehicle.car import Car
+from mfjax.vehicle.identification.rollouts import LONGEST_DELAY, Body
+
+
+class Unknown(NamedTuple):
+    """One whose bounds are positive is measured by its logarithm, and so is its `doubt`."""
+
+    low: float
+    usual: float
+    high: float
+    doubt: float
+    """The standard deviation about the usual value, where the log says nothing."""
+
+
+_AXLE = {
+    "stiffness": Unknown(1.0, 12.0, 80.0, 3.0),
+    "mu": Unknown(0.04, 1.0, 3.5, 3.0),
+    "C": Unknown(1.1, 1.4, 1.9, 0.15),
+    "E": Unknown(-2.0, 0.0, 0.9, 0.7),
+    "offset": Unknown(-0.06, 0.0, 0.06, 0.03),
+    "x_stiffness": Unknown(0.05, 1.0, 4.0, 2.0),
+}
+"""`stiffness` is over the load, and `x_stiffness` over it. With these C and E, a curve peaks."""
+EXTRAS = {
+    "inertia": Unknown(0.4, 1.0, 2.5, 0.2),
+    "lr": Unknown(0.7, 1.0, 1.4, 0.03),
+    "steer_gain": Unknown(0.5, 1.0, 2.0, 0.05),
+    "steer_delay": Unknown(0.0, 0.0, LONGEST_DELAY, 0.1),
+}
+"""The first two are multiples of the car's values."""
+AXLES = ("front", "rear")
+_ALL = {f"{axle} {name}": x for name, x in _AXLE.items() for axle in AXLES} | EXTRAS
+NAMES = tuple(_ALL)
+
+_LOW, _USUAL, _HIGH, _DOUBT = np.array(list(_ALL.values())).T
+_IS_LOG = _LOW > 0
+_SLIPS = np.geomspace(1e-3, EDGES["fy"], 2000)
+
+
+def _measure(values: np.ndarray) -> np.ndarray:
+    return np.where(_IS_LOG, np.log(np.where(_IS_LOG, values, 1.0)), values)
+
+
+_ORIGIN, _SPAN = _measure(_LOW), _measure(_HIGH) - _measure(_LOW)
+
+
+def point_of(values: np.ndarray) -> np.ndarray:
+    return (_measure(values) - _ORIGIN) / _SPAN
+
+
+def values_at(point: np.ndarray) -> np.ndarray:
+    measure = _ORIGIN + _SPAN * point
+    return np.where(_IS_LOG, np.exp(measure), measure)
+
+
+def slopes_at(point: np.ndarray) -> np.ndarray:
+    """The derivative of each value by its own unknown."""
+    return _SPAN * np.where(_IS_LOG, values_at(point), 1.0)
+
+
+USUAL, DOUBT = point_of(_USUAL), _DOUBT / _SPAN
+
+
+def among(*names: str) -> np.ndarray:
+    """A mask of the unknowns with these names. A name such as "mu" stands for both axles."""
+    return np.array([name in names or name.split()[-1] in names for name in NAMES])
+
+
+def of_axles(values: Value) -> dict[str, Value]:
+    """The unknowns of the axles by name, each of shape (2, 1)."""
+    return dict(zip(_AXLE, values[: 2 * len(_AXLE)].reshape(-1, 2, 1), strict=True))
+
+
+def of_car(car: Car) -> np.ndarray:
+    """What `model` needs of the car."""
+    return np.array([car.inertia / car.mass, car.lf, car.lr], float)
+
+
+def body(values: Value, car: Value) -> Body:
+    (inertia, share, gain, delay), (gyration, lf, lr) = values[2 * len(_AXLE) :], car
+    moved = (share - 1) * lr * (lf / (lf + abs(share - 1) * lr * (share > 1)))
+    return Body(inertia * gyration, lf - moved, lr + moved, gain, delay, of_axles(values)["offset"])
+
+
+def coefficients(values: Value, *, spins: bool = True) -> dict[str, Value]:
+    """The factors of each axle's "simple" tire, each of shape (2, 1)."""
+    p = of_axles(values)
+    B = p["stiffness"] / (p["C"] * p["mu"])
+    along = {"Bx": B * p["x_stiffness"]} if spins else {}
+    return {"By": B, "C": p["C"], "D": p["mu"], "E": p["E"], **along}
+
+
+def grip(p: dict[str, Value], kappa: Value, alpha: Value) -> tuple[Value, Value]:
+    """The forces over load of the "simple" tire, without the terms that it leaves at zero."""
+    across = Shape(p["By"], p["C"], p["D"], p["E"], alpha, 0.0, 0.0)
+    if "Bx" not in p:
+        return jnp.zeros_like(alpha), -across.force(JAX)
+    x, y = p["Bx"] * kappa, p["By"] * alpha
+    size = p["D"] * combining.secant(across, x * x + y * y, JAX)
+    return size * x, -size * y
+
+
+def peak_slips(point: np.ndarray) -> np.ndarray:
+    """The slip angle [rad] of each axle's peak, within the range that `mfjax.peak` searches."""
+    return _SLIPS[_curves(point).argmax(axis=1)]
+
+
+def figure(point: np.ndarray, name: str) -> float:
+    """An axle's stiffness over its load, or its peak friction, by the unknown's name."""
+    axle, kind = name.split()
+    if kind == "mu":
+        return float(_curves(point)[AXLES.index(axle)].max())
+    return float(values_at(point)[NAMES.index(name)])
+
+
+def _curves(point: np.ndarray) -> np.ndarray:
+    p = coefficients(values_at(point))
+    return Shape(p["By"], p["C"], p["D"], p["E"], _SLIPS, 0.0, 0.0).force(NUMPY)

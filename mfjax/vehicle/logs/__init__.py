@@ -1,0 +1,1 @@
+"""Driving logs, from a raw table to the motion of a car."""
