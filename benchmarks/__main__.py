@@ -21,6 +21,7 @@ NAMES = (
     "reading",
     "sensitivity",
     "friction",
+    "logs",
     "vehicles",
     "export",
     "workarounds",

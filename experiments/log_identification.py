@@ -1,67 +1,65 @@
-"""Which axle tires does a real car have, going by its driving log?
+"""Which axle tires does a real car have, going by its driving log, and how sure is that?
 
 Fits them by differentiating through rollouts, and scores the predictions 1 s ahead on held-out
 driving. Needs the reference data (docs/development.md): the Revs Vehicle Dynamics Database's
-Ferrari 250 LM (Kegelman, Harbott and Gerdes; exported by Leanza, Reina and Blanco-Claraco), and the
-scale car of Węgrzynowski, Czechmanowski, Kicki and Walas.
+Ferrari 250 LM (Kegelman, Harbott and Gerdes; exported by Leanza, Reina and Blanco-Claraco), the
+scale car of Węgrzynowski, Czechmanowski, Kicki and Walas, and Lyons's DART car.
 Writes log_identification.png and log_identification.csv to experiments/out/.
 """
 
 import os
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from scipy.signal import medfilt
 
-import mfjax
 from mfjax import vehicle
 
 OUT = Path(__file__).parent / "out"
 SHARED = Path(os.environ.get("MFJAX_SHARED") or Path(__file__).resolve().parents[2] / "shared")
-DT = 0.01
+LOGS, DT = SHARED / "logs", 0.01
+FERRARI = vehicle.Car(mass=982.0, inertia=1605.4, lf=1.33, lr=1.07)
+DART = vehicle.Car(mass=1.58, inertia=0.0048, lf=0.0805, lr=0.093)
+# Only its mass and its wheelbase are known, and its steering is a servo's command.
+SCALE_CAR = vehicle.Car(mass=5.1, inertia=0.1, lf=0.165, lr=0.165)
 
 
-def ferrari() -> tuple[vehicle.Identification, list[pd.DataFrame]]:
-    folder = SHARED / "logs" / "revs_ferrari_250lm"
-    names = {"vx": "vx", "vy": "vy", "yaw_rate": "yawRate", "steer": "delta"}
-    log = pd.DataFrame({name: np.loadtxt(folder / f"{file}.txt") for name, file in names.items()})
-    log["steer"] = medfilt(log.steer)  # it has spikes of one sample
-    car = vehicle.Car(mass=982.0, inertia=1605.4, lf=1.33, lr=1.07)
-    return vehicle.identify(log[:33_000], car, dt=DT), [log[33_000:]]
+def ferrari(seed: int = 0) -> tuple[vehicle.Identification, Any]:
+    log = pd.DataFrame(vehicle.read_log(LOGS / "revs_ferrari_250lm", FERRARI).signals())
+    return vehicle.identify(log[:33_000], FERRARI, dt=DT, seed=seed), log[33_000:]
 
 
-def scale_car() -> tuple[vehicle.Identification, list[pd.DataFrame]]:
-    def runs(file: str) -> list[pd.DataFrame]:
-        log = pd.read_csv(SHARED / "logs" / "poznan_rc_car" / f"{file}.csv")
-        log = log.rename(columns={"v_x": "vx", "v_y": "vy", "r": "yaw_rate", "delta": "steer"})
-        log["front_speed"] = log["rear_speed"] = log.omega_wheels
-        return [run for _, run in log.groupby("run_id")]
+def scale_car(seed: int = 0) -> tuple[vehicle.Identification, Any]:
+    folder, free = LOGS / "poznan_rc_car", ("inertia", "lr", "steer_gain", "steer_delay")
+    log = folder / "iros_hoons_1_with_friction.csv"
+    found = vehicle.identify(log, SCALE_CAR, dt=DT, horizon=0.5, free=free, seed=seed)
+    return found, folder / "hoons_all_test.csv"
 
-    # Only the mass and the wheelbase are known, and the steering is a servo's command.
-    car = vehicle.Car(mass=5.1, inertia=0.1, lf=0.165, lr=0.165)
-    free = ("inertia", "lr", "steer_gain", "steer_delay")
-    found = vehicle.identify(runs("iros_hoons_1_with_friction"), car, dt=DT, horizon=0.5, free=free)
-    return found, runs("hoons_all_test")
+
+def dart(name: str, seed: int = 0) -> tuple[vehicle.Identification, None]:
+    return vehicle.identify(LOGS / "dart_scale_car" / f"{name}.csv", DART, seed=seed), None
 
 
 def main() -> None:
-    if not (SHARED / "logs").is_dir():
-        print(f"skipped: {SHARED / 'logs'} is absent; set MFJAX_SHARED to the reference data")
+    if not LOGS.is_dir():
+        print(f"skipped: {LOGS} is absent; set MFJAX_SHARED to the reference data")
         return
-    figure, rows = Figure(figsize=(10, 4), layout="constrained"), []
-    studies = {"Ferrari": ferrari, "Scale car, set A": scale_car}
-    for axes, (name, study) in zip(figure.subplots(1, 2), studies.items(), strict=True):
+    figure, rows = Figure(figsize=(14, 4), layout="constrained"), []
+    studies: dict[str, Any] = {"Ferrari": ferrari, "Scale car, set A": scale_car}
+    studies |= {f"DART, {name}": partial(dart, name) for name in ("gentle", "fast")}
+    for axes, (name, study) in zip(figure.subplots(1, 4), studies.items(), strict=True):
         found, held_out = study()
-        row = {"log": name, **found.errors(held_out, dt=DT, horizon=1.0)}
-        alpha = np.linspace(0, 0.15 if name == "Ferrari" else 0.6, 200)
-        for axle, tire in (("front", found.front), ("rear", found.rear)):
+        errors = {} if held_out is None else found.errors(held_out, dt=DT, horizon=1.0)
+        for axle in ("front", "rear"):
+            tire, shown = getattr(found, axle), getattr(found, f"{axle}_axle")
+            alpha = np.linspace(0, tire.TESTED_ALPHA_HIGH, 200)
             axes.plot(np.degrees(alpha), -tire.forces(tire.FNOMIN, alpha=alpha).fy / tire.FNOMIN)
-            row[f"{axle} μ"] = float(mfjax.peak(tire, tire.FNOMIN).mu)
-        axes.set(title=name, xlabel="Slip angle [°]", ylabel="−Fy over load")
+            rows.append({"log": name, "axle": axle, **vars(shown), **errors})
+        axes.set(title=name, xlabel="Slip angle [°]", ylabel="−Fy over load", ylim=(0, 1.2))
         axes.legend(["front", "rear"])
-        rows.append(row | {"steer delay": found.steer_delay})
     table = pd.DataFrame(rows)
 
     OUT.mkdir(exist_ok=True)

@@ -2,7 +2,9 @@
 
 Needs the reference data (docs/development.md): the Revs Vehicle Dynamics Database's Ferrari 250 LM
 (Kegelman, Harbott and Gerdes; exported by Leanza, Reina and Blanco-Claraco), the scale car of
-Węgrzynowski, Czechmanowski, Kicki and Walas, and TNO's sample tire. No log has a true friction.
+Węgrzynowski, Czechmanowski, Kicki and Walas, Lyons's DART car, and TNO's sample tire. No log has a
+true friction, but each proves some: the lateral acceleration that the car kept up. No noise is set
+by hand.
 Writes measured_friction.png and measured_friction.csv to experiments/out/.
 """
 
@@ -12,82 +14,59 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from log_identification import DART, FERRARI, LOGS, SCALE_CAR
 from matplotlib.figure import Figure
 from road_friction import DT, with_a_tire
-from scipy.signal import butter, medfilt, sosfiltfilt
+from scipy.ndimage import uniform_filter1d
 
 import mfjax
-from mfjax.vehicle import axle_signals
+from mfjax import vehicle
 
 OUT = Path(__file__).parent / "out"
 SHARED = Path(os.environ.get("MFJAX_SHARED") or Path(__file__).resolve().parents[2] / "shared")
-TIRE_SETS = {"A": ["iros_hoons_1_with_friction", "hoons_all_test"], "D": ["xray_duck_all_test"]}
+DRIVES = {
+    "Ferrari": ("revs_ferrari_250lm", FERRARI),
+    "DART, gentle": ("dart_scale_car/gentle.csv", DART),
+    "DART, fast": ("dart_scale_car/fast.csv", DART),
+    "Scale car, set A": ("poznan_rc_car/iros_hoons_1_with_friction.csv", SCALE_CAR),
+    "Scale car, set A again": ("poznan_rc_car/hoons_all_test.csv", SCALE_CAR),
+    "Scale car, set D": ("poznan_rc_car/xray_duck_all_test.csv", SCALE_CAR),
+}
 
 
-def plain_tire(load: float, stiffness: float) -> mfjax.Tire:
-    """Friction 1 and no load sensitivity."""
-    curve = {"B{}": stiffness / 1.65, "C{}": 1.65, "D{}1": 1.0, "E{}": 0.45}
-    given = {name.format(axis): x for axis in "xy" for name, x in curve.items()}
-    return mfjax.Tire.from_coefficients("simple", given | {"FNOMIN": load})
-
-
-def ferrari() -> np.ndarray:
-    """The front axle's estimate, low and high after the first 30 s."""
-    folder = SHARED / "logs" / "revs_ferrari_250lm"
-    vx, vy, r, steer, ay = (
-        np.loadtxt(folder / f"{n}.txt") for n in ("vx", "vy", "yawRate", "delta", "ayCG")
+def along(name: str) -> tuple[dict[str, float], mfjax.FrictionEstimate]:
+    """The scores of one log, and the estimate in its moving samples."""
+    path, car = DRIVES[name]
+    log = vehicle.read_log(LOGS / path, car, dt=DT)
+    moving = np.hypot(log.vx, log.vy) > 0.5
+    track = mfjax.FrictionEstimate(
+        **{k: x[moving] for k, x in vars(mfjax.estimate_friction(log, car)).items()}
     )
-    car = {"mass": 982, "inertia": 1605.4, "lf": 1.33, "lr": 1.07}
-    front, _ = axle_signals(dt=DT, vx=vx, vy=vy, yaw_rate=r, steer=medfilt(steer), ay=ay, **car)
-    load = front.fz[0]
-    estimator = mfjax.FrictionEstimator(
-        plain_tire(load, 18), DT, force_noise=0.2 * load, slip_noise=0.02, slip_offset=0
-    )
-    found = estimator.run(**vars(front))
-    return np.array([found.mu, found.low, found.high])[:, 3000:]
-
-
-def scale_car(names: list[str]) -> np.ndarray:
-    """The size of the rear axle's slip against that of the acceleration, run after run."""
-    weight, runs = 5.1 * 9.81 / 4, []
-    for name in names:
-        for _, log in pd.read_csv(SHARED / "logs" / "poznan_rc_car" / f"{name}.csv").groupby(
-            "run_id"
-        ):
-            signals = log[["v_x", "v_y", "r", "omega_wheels", "ax_imu", "ay_imu"]].to_numpy().T
-            vx, vy, r, tread, ax, ay = sosfiltfilt(butter(2, 3, fs=1 / DT, output="sos"), signals)
-            slip = np.hypot(tread - vx, vy - 0.165 * r) / np.maximum(np.abs(tread), 0.5)
-            runs.append([slip, weight * np.hypot(ax, ay) / 9.81, np.hypot(vx, vy)])
-    slip, force, speed = np.concatenate(runs, axis=1)
-    settings = {
-        "force_noise": 0.2 * weight,
-        "slip_noise": 0.03,
-        "model_error": 0.1,
-        "jump_rate": 1e-4,
-    }
-    estimator = mfjax.FrictionEstimator(plain_tire(weight, 10), DT, slip_offset=0, **settings)
-    found = estimator.run(fz=weight, kappa=slip, fx=force, vx=speed)
-    return np.array([found.mu, found.low, found.high])[:, 1000:]
+    used = np.abs(uniform_filter1d(log.ay[moving], round(0.5 / DT))) / 9.81
+    proven = np.quantile(used, 0.99)
+    known = track.mu[track.excited] if track.excited.any() else [np.nan]
+    return {
+        "proven": proven,
+        "high below it [%]": 100 * np.mean(track.high < proven),
+        "excited in corners [%]": 100 * np.mean(track.excited[used > 0.8 * proven]),
+        **dict(zip(("5 %", "median", "95 %"), np.quantile(known, [0.05, 0.5, 0.95]), strict=True)),
+    }, track
 
 
 def main(runs: int = 120) -> None:
-    if not (SHARED / "logs").is_dir():
-        print(f"skipped: {SHARED / 'logs'} is absent; set MFJAX_SHARED to the reference data")
+    if not LOGS.is_dir():
+        print(f"skipped: {LOGS} is absent; set MFJAX_SHARED to the reference data")
         return
-    tracks = {"Ferrari, front axle": ferrari()}
-    tracks |= {f"Scale car, set {name}": scale_car(files) for name, files in TIRE_SETS.items()}
     rows = []
-    figure = Figure(figsize=(11, 7), layout="constrained")
-    for axes, (name, (mu, low, high)) in zip(figure.subplots(3), tracks.items(), strict=True):
-        figures = dict(
-            zip(("5 %", "median", "95 %"), np.quantile(mu, [0.05, 0.5, 0.95]), strict=True)
-        )
-        astray = 100 * np.mean(np.abs(mu / np.median(mu) - 1) > 0.2)
-        rows.append({"study": name, **figures, "20 % off [% of time]": astray})
-        time = DT * np.arange(len(mu))
-        axes.fill_between(time, low, high, alpha=0.25)
-        axes.plot(time, mu)
-        axes.set(title=name, xlabel="Time [s]", ylabel="Peak friction μ", ylim=(0, 1.6))
+    figure = Figure(figsize=(14, 8), layout="constrained")
+    for axes, name in zip(figure.subplots(3, 2).flat, DRIVES, strict=True):
+        scores, track = along(name)
+        rows.append({"study": name, **scores})
+        time = DT * np.arange(len(track.mu))
+        axes.fill_between(time, track.low, track.high, alpha=0.25)
+        axes.plot(time, np.where(track.excited, track.mu, np.nan))
+        axes.axhline(scores["proven"], color="k", ls="--", lw=0.8)
+        axes.set(title=name, xlabel="Time in motion [s]", ylabel="Peak friction μ", ylim=(0, 1.8))
 
     truth = mfjax.load(SHARED / "tires" / "tir" / "tno_205_62.tir")
     # Peak and stiffness in proportion to the load, and as they were at the nominal one.

@@ -16,6 +16,7 @@ from scipy.io import savemat
 import mfjax
 from mfjax.models.evaluation import on_host
 from mfjax.models.quantities import Inputs
+from tests.vehicle.drives import drive, measured
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -53,6 +54,8 @@ def write_a_users_files():
     kappa = 0.05 * np.sin(np.arange(500) / 30)
     log = {"time": np.arange(500) / 100, "fz": 4000, "kappa": kappa}
     pd.DataFrame(log | {"fx": tire.forces(4000.0, kappa).fx}).to_csv("log.csv", index=False)
+    measured(drive()).to_csv("drive.csv", index=False)
+    Path("car.toml").write_text("mass = 1200\ninertia = 1900\nlf = 1.1\nlr = 1.5\n")
 
 
 @pytest.mark.slow

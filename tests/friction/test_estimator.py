@@ -5,6 +5,7 @@ import pytest
 
 import mfjax
 from experiments import road_friction as study
+from tests.messages import remarked
 from tests.models.classics import classic
 
 GRID = mfjax.FrictionEstimator(study.NOMINAL, study.DT)
@@ -36,6 +37,44 @@ def log(mu=0.6, amplitude=0.06, offset=0.0, count=1000):
     slip = amplitude * study.wave(random, 1, count * study.DT)[0]
     fx = study.LOAD * study.formula(slip, study.STIFFNESS / mu / 1.65, 1.65, mu, 0.45)
     return study.noisy(random, fz=study.LOAD + 0 * slip, kappa=slip + offset, fx=fx)
+
+
+@pytest.mark.parametrize("fault", study.FAULTS[1:])
+def test_faulty_sensors_do_not_mislead_in_gentle_driving(fault):
+    scores = study.gentle(GRID, fault, 9)
+    assert scores["low too high [%]"] <= 5 and scores["high too low [%]"] <= 5
+
+
+@pytest.mark.parametrize(("mu", "amplitude"), [(3.0, 0.3), (2.05, 0.3), (0.02, 0.02)])
+def test_a_road_beyond_the_grid_is_told_and_never_excited(mu, amplitude):
+    with remarked("no road explains"):
+        found = GRID.run(**log(mu, amplitude))
+    assert not found.excited[200:].any() and found.low[-1] <= mu <= found.high[-1]
+
+
+@pytest.mark.parametrize("own_noise", [False, True])
+@pytest.mark.parametrize("fault", ["reversed", "unrelated"])
+def test_data_that_no_road_explains_are_told(fault, own_noise):
+    signals = log()
+    signals["fx"] = -signals["fx"] if fault == "reversed" else 2000 * np.sin(np.arange(1000) / 77)
+    with remarked("no road explains"):
+        found = (GRID.with_noise_of(**signals) if own_noise else GRID).run(**signals)
+    assert not found.excited[200:].any()
+
+
+def test_a_tire_far_lighter_than_its_nominal_load():
+    signals = {name: x if name == "kappa" else x / 400 for name, x in log().items()}
+    with remarked("far below the tire's nominal 4000 N"):
+        GRID.run(**signals)
+    assert float(GRID.with_noise_of(**signals).run(**signals).mu[-1]) == pytest.approx(
+        0.6, rel=0.05
+    )
+
+
+def test_correlated_noise_counts_for_more_than_its_size():
+    signals = log(count=6000)
+    signals["fx"] += 200 * study.wander(np.random.default_rng(0), (1, 6000), 0.5)[0]
+    assert GRID.with_noise_of(**signals).noise["force_noise"] > 400
 
 
 def test_a_minute_without_excitation_narrows_nothing():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import mfjax
+from mfjax import vehicle
 from tests.shared_data import shared
 
 
@@ -16,15 +17,30 @@ def study(monkeypatch):
     return measured_friction
 
 
-def test_the_ferraris_front_axle(study):
-    low, high = np.quantile(study.ferrari()[0], [0.05, 0.95])
-    assert low >= 0.98 and high <= 1.2
+@pytest.mark.parametrize("stated", [True, False])
+def test_the_ferraris_front_axle(study, stated):
+    log = vehicle.read_log(study.LOGS / "revs_ferrari_250lm", study.FERRARI)
+    car = {name: getattr(study.FERRARI, name) for name in ("mass", "inertia", "lf", "lr")}
+    front = vars(vehicle.axle_signals(dt=log.dt, **log.signals(), **car)[0])
+    load, shape = front["fz"][0], {"By": 18 / 1.65, "Cy": 1.65, "Dy1": 1.0, "Ey": 0.45}
+    tire = mfjax.Tire.from_coefficients("simple", shape | {"FNOMIN": load})
+    noise = {"force_noise": 0.2 * load, "slip_noise": 0.02, "slip_offset": 0}
+    estimator = mfjax.FrictionEstimator(tire, log.dt, **noise if stated else {})
+    found = (estimator if stated else estimator.with_noise_of(**front)).run(**front)
+    low, high = np.quantile(found.mu[3000:] if stated else found.mu[found.excited], [0.05, 0.95])
+    assert low >= 0.98 and high <= 1.2 and np.mean(found.high < 1.0) <= 0.05
 
 
 @pytest.mark.slow
-def test_the_scale_cars_two_tire_sets(study):
-    A, D = (np.median(study.scale_car(files)[0]) for files in study.TIRE_SETS.values())
-    assert 1.3 <= A / D <= 1.65
+def test_no_real_log_contradicts_its_own_interval(study):
+    scores = {name: study.along(name)[0] for name in study.DRIVES}
+    for name, own in scores.items():
+        assert own["high below it [%]"] <= 5, name
+        excited = own["excited in corners [%]"]
+        assert excited == 0 if "gentle" in name else excited > 80, name
+    assert (
+        1.3 <= scores["Scale car, set A"]["median"] / scores["Scale car, set D"]["median"] <= 1.65
+    )
 
 
 @pytest.mark.slow

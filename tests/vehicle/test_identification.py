@@ -1,10 +1,105 @@
+import jax
 import numpy as np
+import pandas as pd
 import pytest
 
 import mfjax
 from experiments import log_identification as study
+from experiments import log_intervals
 from mfjax import vehicle
+from mfjax.vehicle.identification import identify, result, rollouts, unknowns
+from mfjax.vehicle.identification.problem import Problem
+from tests.messages import remarked
 from tests.shared_data import shared
+from tests.vehicle.drives import CAR, LOADS, MU, STIFFNESS, drive, measured
+
+
+def axles(found):
+    return found.front_axle, found.rear_axle
+
+
+def test_hard_driving_shows_the_brush_tires():
+    found = vehicle.identify(measured(drive()), CAR)
+    assert found.front_axle.tested and found.front_axle.mu_high < 1.25 * found.front_axle.mu_low
+    for axle, mu, stiffness in zip(axles(found), MU, STIFFNESS * LOADS, strict=True):
+        assert axle.mu_low <= mu <= axle.mu_high
+        assert axle.stiffness_low <= stiffness <= axle.stiffness_high < 1.5 * axle.stiffness_low
+    assert float(mfjax.peak(found.front, LOADS[0] / 2).mu) == pytest.approx(
+        found.front_axle.mu, 1e-3
+    )
+    true = drive()
+    slip = np.arctan((true.vy + CAR.lf * true.yaw_rate) / true.vx) - true.steer
+    assert pytest.approx(slip.max(), rel=0.15) == found.front.TESTED_ALPHA_HIGH
+    assert found.car == CAR and found.errors(true)["yaw_rate"] < 0.02
+
+
+@pytest.mark.parametrize("amplitude", [0.004, 0.02, -0.035])
+def test_gentle_driving_gives_a_lower_bound_and_no_absurd_tire(amplitude):
+    with remarked("does not show the front axle's peak friction: it is at least"):
+        found = vehicle.identify(measured(drive(amplitude)), CAR)
+    for axle, tire, mu in zip(axles(found), (found.front, found.rear), MU, strict=True):
+        assert not axle.tested and 0.9 * axle.used < axle.mu_low < mu and axle.mu_high == np.inf
+        assert not mfjax.peak(tire, tire.FNOMIN).tested and axle.mu > 0.85
+
+
+def test_a_late_steering_is_found_and_a_wrong_ratio_is_told():
+    log = measured(drive())
+    with remarked("fits much better with a steer_gain of 0.[78].*--free steer_gain"):
+        vehicle.identify(log.assign(steer=1.3 * log.steer), CAR)
+    found = vehicle.identify(log.assign(steer=log.steer.shift(-8)), CAR)
+    assert found.steer_delay == pytest.approx(0.08, abs=0.015)
+
+
+def test_other_lengths_and_rates_compile_nothing(caplog):
+    vehicle.identify(measured(drive()), CAR)
+    with jax.log_compiles():
+        for log in (drive()[:1234], pd.concat([drive()] * 3), drive(dt=0.04), drive(dt=0.002)):
+            found = vehicle.identify(measured(log), CAR, starts=2)
+            assert found.front_axle.mu_low <= MU[0] <= found.front_axle.mu_high
+    assert "Compiling" not in caplog.text
+
+
+def test_the_fit_and_its_derivatives_are_those_of_the_tires():
+    log = measured(drive()).assign(rear_speed=lambda t: t.vx * (1 + 0.03 * np.sin(t.time) ** 9))
+    log = vehicle.read_log(log, CAR)
+    pieces, step = rollouts.windows(log, np.arange(0, 3200, 50), 1.0)
+    problem = Problem.of(pieces, step, unknowns.of_car(CAR), unknowns.DOUBT)
+    point = unknowns.USUAL + np.random.default_rng(0).uniform(0.01, 0.04, len(unknowns.NAMES))
+    columns = problem.linearised(point)
+    for slope, move in zip(columns, 2e-3 * np.eye(len(point)), strict=False):
+        difference = (problem.linearised(point + move) - problem.linearised(point - move))[
+            -1
+        ] / 4e-3
+        assert np.linalg.norm(slope - difference) <= 0.05 * np.linalg.norm(difference) + 1e-3
+    ends = result._ends(identify._identification(point, CAR, None), pieces, step)
+    errors = columns[-1, -2:] * problem.spread * np.sqrt(20)
+    np.testing.assert_allclose(ends - pieces.states[-1], errors, atol=2e-4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["gentle", "fast", "ferrari"])
+def test_real_logs_say_what_they_show_whatever_the_seed(name):
+    shared("logs")
+    fits = [study.ferrari(s) if name == "ferrari" else study.dart(name, s) for s in range(3)]
+    for found, _ in fits:
+        for i, (axle, tire) in enumerate(zip(axles(found), (found.front, found.rear), strict=True)):
+            assert all(
+                axle.mu_low <= axles(other)[i].mu * 1.001 < 1.002 * axle.mu_high
+                for other, _ in fits
+            )
+            assert name == "ferrari" or axle.mu_low <= 0.87 <= axle.mu_high
+            if name == "gentle":
+                assert not axle.tested and not mfjax.peak(tire, tire.FNOMIN).tested
+            else:
+                assert 0.85 * axle.mu < axle.mu_low and axle.mu_high < 1.15 * axle.mu
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_the_intervals_hold_on_two_track_cars():
+    table = log_intervals.scores(30)
+    assert table["mu holds"].mean() >= 0.85 and table["stiffness holds"].mean() >= 0.85
+    assert table.tested[table.use > 0.9].mean() > 0.5 and not table.tested[table.use < 0.5].any()
 
 
 @pytest.mark.slow
