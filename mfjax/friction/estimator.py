@@ -193,7 +193,7 @@ class FrictionEstimator:
         used = np.asarray(excess)[np.asarray(track.utilisation) > 0]
         more = float(np.exp(0.5 * np.quantile(used, 0.7))) if len(used) else 1.0
         sizes = np.hypot.reduce([log[name] for name in forces])
-        if more * force / np.sqrt(self._block) > np.nanquantile(sizes, 0.95) > 4 * force:
+        if more * force / np.sqrt(self._block) > 0.5 * np.nanquantile(sizes, 0.95) > 2 * force:
             remark(_NOT_EXPLAINED)
         return self._with({name: float(more * x) for name, x in levels.items()})
 

@@ -21,8 +21,6 @@ _LOG_MU = np.log(np.geomspace(*road.MU_SCALES, 80))
 
 _LAW_SHARE, _LAW_WIDTH = 0.4, 0.25
 _RARELY_ABOVE, _RARITY_WIDTH = 1.1, 0.25
-_FORGETTING = 0.16
-"""The rate at which the weights return to the prior, per second of excitation."""
 _DEGREES_OF_FREEDOM = 7
 """Student's t has this many. The number is odd, so that the likelihood is a whole power."""
 _LEAST_WEIGHT = 1e-30
@@ -82,7 +80,7 @@ def step(
     # Student's t, without the term in the variance, which would favour soft tires.
     misfit *= is_excited / _DEGREES_OF_FREEDOM
     evidence = (1 + misfit) ** -((_DEGREES_OF_FREEDOM + 1) // 2)
-    forgotten = is_excited * _FORGETTING * s.seconds + sensors.rise
+    forgotten = is_excited * road.FORGETTING * s.seconds + sensors.rise
     faded = weights * jnp.exp(forgotten * jnp.log(prior / weights))
     learnt = jnp.maximum(faded * evidence, _LEAST_WEIGHT)
     return learnt / learnt.sum(), Residual(block.forces[:2] - mean, slope, predicted_variance)

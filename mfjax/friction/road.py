@@ -12,6 +12,8 @@ from mfjax.models.tire import Tire
 
 MU_SCALES = (0.035, 2.0)
 """The range of friction that the estimators consider, as multiples of `Settings.unit`."""
+FORGETTING = 0.16
+"""The rate at which the grid's weights return to the prior, per second of excitation."""
 _GATE = 4.0
 _TYPICAL_TRAIL = 0.01
 _MODEL_ERROR_OF_MZ = 5.0

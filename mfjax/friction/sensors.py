@@ -31,13 +31,15 @@ class Sensors:
     """The running mean of the errors of Fx and Fy, each over its standard deviation."""
     excess: jax.Array
     """The logarithm of the noise's variance over the stated one."""
+    allowed: jax.Array
+    """The excess that the earlier blocks were weighed with. It follows a fall only as they fade."""
     rise: jax.Array
-    """By how much `excess` rose in the last block. Earlier blocks were trusted too much by that."""
+    """By how much `excess` passed that in the last block. They were trusted too much by it."""
 
 
 def start(s: Settings, dtype: np.dtype) -> Sensors:
     zero, zeros = jnp.zeros((), dtype), jnp.zeros(2, dtype)
-    return Sensors(Offset(zeros, zeros + jnp.square(s.slip_offset)), zeros, zero, zero)
+    return Sensors(Offset(zeros, zeros + jnp.square(s.slip_offset)), zeros, zero, zero, zero)
 
 
 def in_use(s: Settings, sensors: Sensors) -> Settings:
@@ -68,7 +70,9 @@ def learn(
     square = jnp.maximum(_LASTING * trend**2, 0.5 * scaled**2)
     mean = jnp.where(measured, square - _TOLERATED, 0).sum() / jnp.maximum(measured.sum(), 1)
     excess = jnp.clip(sensors.excess + jnp.log1p(_ADAPTING * mean), 0, _MOST_EXCESS)
-    rise = jnp.maximum(excess - sensors.excess, 0)
+    rise = jnp.maximum(excess - sensors.allowed, 0)
+    fading = is_excited * road.FORGETTING * s.seconds
+    allowed = jnp.maximum(excess, sensors.allowed + fading * (excess - sensors.allowed))
     # A wrong offset is the likeliest cause of an error that lasts, so it is doubted anew.
     variance = jnp.minimum(variance * jnp.exp(2 * rise), s.slip_offset**2)
-    return Sensors(Offset(offset.mean - gain * error, variance), trend, excess, rise)
+    return Sensors(Offset(offset.mean - gain * error, variance), trend, excess, allowed, rise)

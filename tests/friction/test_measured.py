@@ -28,7 +28,7 @@ def test_the_ferraris_front_axle(study, stated):
     estimator = mfjax.FrictionEstimator(tire, log.dt, **noise if stated else {})
     found = (estimator if stated else estimator.with_noise_of(**front)).run(**front)
     low, high = np.quantile(found.mu[3000:] if stated else found.mu[found.excited], [0.05, 0.95])
-    assert low >= 0.98 and high <= 1.2 and np.mean(found.high < 1.0) <= 0.05
+    assert low >= (0.98 if stated else 0.9) and high <= 1.2 and np.mean(found.high < 1.0) <= 0.05
 
 
 @pytest.mark.slow

@@ -14,17 +14,17 @@ MU, STIFFNESS = np.array([0.8, 0.9]), np.array([14.0, 20.0])
 LOADS = CAR.mass * 9.80665 * np.array([CAR.lr, CAR.lf]) / (CAR.lf + CAR.lr)
 
 
-def drive(amplitude=0.13, seconds=40, dt=0.01, later_mu=1.0):
+def drive(amplitude=0.13, seconds=40, dt=0.01, later_mu=1.0, speed=16):
     """An exact log. From its middle on, the road has `later_mu` times its grip."""
-    return _drive(amplitude, seconds, dt, later_mu).copy()
+    return _drive(amplitude, seconds, dt, later_mu, speed).copy()
 
 
 @cache
-def _drive(amplitude, seconds, dt, later_mu):
+def _drive(amplitude, seconds, dt, later_mu, speed):
     lever = np.array([CAR.lf, -CAR.lr])
 
     def inputs(t):
-        return 16 + 2 * np.sin(0.3 * t), amplitude * np.sin(1.1 * t) * (
+        return speed + 2 * np.sin(0.3 * t), amplitude * np.sin(1.1 * t) * (
             0.7 + 0.3 * np.sin(0.23 * t)
         )
 

@@ -33,6 +33,13 @@ def test_hard_driving_shows_the_brush_tires():
     assert found.car == CAR and found.errors(true)["yaw_rate"] < 0.02
 
 
+@pytest.mark.parametrize("amplitude", [0.07, 0.1, 0.13, 0.18])
+def test_an_exact_log_does_not_make_the_formula_certain(amplitude):
+    found = vehicle.identify(drive(amplitude), CAR)
+    for axle, mu in zip(axles(found), MU, strict=True):
+        assert axle.mu_low <= mu <= axle.mu_high
+
+
 @pytest.mark.parametrize("amplitude", [0.004, 0.02, -0.035])
 def test_gentle_driving_gives_a_lower_bound_and_no_absurd_tire(amplitude):
     with remarked("does not show the front axle's peak friction: it is at least"):
@@ -43,9 +50,9 @@ def test_gentle_driving_gives_a_lower_bound_and_no_absurd_tire(amplitude):
 
 
 def test_a_late_steering_is_found_and_a_wrong_ratio_is_told():
-    log = measured(drive())
     with remarked("fits much better with a steer_gain of 0.[78].*--free steer_gain"):
-        vehicle.identify(log.assign(steer=1.3 * log.steer), CAR)
+        vehicle.identify(drive().assign(steer=1.3 * drive().steer), CAR)
+    log = measured(drive())
     found = vehicle.identify(log.assign(steer=log.steer.shift(-8)), CAR)
     assert found.steer_delay == pytest.approx(0.08, abs=0.015)
 
@@ -135,7 +142,7 @@ def test_known_tires_are_recovered():
     ("change", "message"),
     [
         ({"steer": 10 * np.arange(300)}, "radians"),
-        ({"vy": np.zeros(300)}, "vary"),
+        ({"vx": np.full(300, 5.0), "vy": np.zeros(300)}, "vary"),
         ({"vx": [1]}, "one length"),
     ],
 )

@@ -127,7 +127,6 @@ def test_wheel_speeds_are_scaled_by_free_rolling():
             {"columns": {"steering_wheel": "steer"}},
         ),
         ({"steer": -PLAIN.steer}, "steer=-steer", {"columns": {"steer": "-steer"}}),
-        ({"vy": -PLAIN.vy}, "vy=-vy", {"columns": {"vy": "-vy"}}),
         (
             {"yaw_rate": -PLAIN.yaw_rate},
             "yaw_rate=-yaw_rate",
@@ -142,6 +141,14 @@ def test_a_wrong_sign_or_unit_is_named_and_the_advice_works(change, message, rem
     with refused(message):
         vehicle.read_log(PLAIN.assign(**change), CAR)
     assert_true(vehicle.read_log(PLAIN.assign(**change), CAR, **remedy))
+
+
+def test_a_reversed_vy_is_refused_or_else_shows_in_the_fit():
+    fast = drive(0.05, speed=30)[PLAIN.columns]
+    with refused("vy=-vy"):
+        vehicle.read_log(fast.assign(vy=-fast.vy), CAR)
+    with remarked("check the sign of vy"):
+        vehicle.identify(PLAIN.assign(vy=-PLAIN.vy), CAR)
 
 
 @pytest.mark.parametrize(

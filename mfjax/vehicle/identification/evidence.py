@@ -24,8 +24,10 @@ _PROVEN, _FAR = 0.92, 1.1
 
 Without a peak in sight, the bound is never far above it.
 """
-_STIFFNESS_ERROR = 0.06
-"""The model lacks the aligning moment and the sensors' gains, which no misfit shows."""
+_MODEL_ERROR = {"mu": 0.03, "stiffness": 0.11}
+"""No misfit shows the sensors' gains, the aligning moment, or a curve that bends from its start."""
+_UNSEEN = np.array([0.7, 1.0])
+"""The part of a peak that was not used may be less, or more, by these shares of itself."""
 
 
 class Driven(NamedTuple):
@@ -65,15 +67,23 @@ def spans(
         sides = (-1, 1) if is_near else (-1,)
         ends = [profile.end(problem, best, free, index, side, allowances[index]) for side in sides]
         peaks = [unknowns.figure(point, mu) for point in (best.point, *ends)]
-        low = max(min(peaks), _PROVEN * used)
+        below, above = np.hypot(_UNSEEN * max(peaks[0] - used, 0), _MODEL_ERROR["mu"] * peaks[0])
+        low = max(min(*peaks, peaks[0] - below), _PROVEN * used)
         if is_near and used > _APPROACHED**2 * max(peaks):
-            found[mu] = low, max(*peaks, used / _PROVEN)
+            found[mu] = low, max(*peaks, peaks[0] + above, used / _PROVEN)
         else:
             found[mu] = min(low, _FAR * used), np.inf
 
         # A log measures the slip, and so one over the stiffness. That may be as good as zero.
-        error = np.hypot(errors[NAMES.index(stiffness)] / slope, _STIFFNESS_ERROR)
+        error = np.hypot(errors[NAMES.index(stiffness)] / slope, _MODEL_ERROR["stiffness"])
         slopes = [unknowns.figure(point, stiffness) for point in ends]
         slopes += [slope * np.exp(-error), slope / (1 - error) if error < 1 else np.inf]
         found[stiffness] = min(slopes), max(slopes)
     return found
+
+
+def with_interval(point: np.ndarray, name: str, found: Spans) -> tuple[float, float, float]:
+    """A figure of the fit with the car as stated, and its interval, which also holds that fit."""
+    value, (low, high) = unknowns.figure(point, name), found[name]
+    share = 1 - _MODEL_ERROR[name.split()[-1]]
+    return value, min(low, value * share), max(high, value / share)

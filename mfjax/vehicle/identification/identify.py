@@ -155,8 +155,7 @@ def _described(
         tire, figures = getattr(found, axle), []
         load = float(tire.FNOMIN)
         for name, scale in ((f"{axle} mu", 1.0), (f"{axle} stiffness", 2 * load)):
-            value, (low, high) = unknowns.figure(point, name), spans[name]
-            figures += [scale * float(x) for x in (value, min(low, value), max(high, value))]
+            figures += [scale * float(x) for x in evidence.with_interval(point, name, spans)]
         changes[f"{axle}_axle"] = shown = Axle(*[*figures, own.friction])
         # Errors in the slip can reach past a peak that the forces never came near.
         edge = (
@@ -199,7 +198,7 @@ def _remark_on_doubts(
     if (error := np.sqrt(problem.misfit)) > _POOR_FIT:
         remark(
             f"the rollouts miss {error:.0%} of the car's motion, so the model does not suit this "
-            "log; check its signs and the car's figures, and see " + keyword("free")
+            "log; check the sign of vy and the car's figures, and see " + keyword("free", "inertia")
         )
     values = unknowns.values_at(loose.point)
     for name in EXTRAS:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mfjax.errors import InputError, keyword
+from mfjax.errors import InputError, joined, keyword
 from mfjax.measurements.reader.driving import Signals
 from mfjax.vehicle.car import GRAVITY, Car
 from mfjax.vehicle.signals import smoothed
@@ -66,10 +66,13 @@ def require_plausible(
     gain = _gain((s["vx"] * s["steer"])[calm] / (car.lf + car.lr), s["yaw_rate"][calm])
     lateral = _gain(s["turning"], s["ay"])
     if gain < 0:
-        wrong = turn if lateral < 0 else steering
+        # Only a measured ay can side with one of the two.
+        suspects = (
+            [turn if lateral < 0 else steering] if "ay" in table.origins else [steering, turn]
+        )
         raise InputError(
             "the car turns against its steering; steer, yaw_rate and vy are positive to the left, "
-            "so reverse the one that is not, as in " + table.reversal(wrong)
+            "so reverse the one that is not, as in " + joined(" or ", map(table.reversal, suspects))
         )
     if gain < 0.1 or gain > 5:
         raise InputError(
@@ -89,7 +92,7 @@ def require_plausible(
                 + ", or ignore it with "
                 + keyword("columns", {name: "none"})
             )
-    # The rear axle slides outwards in a turn. A reversed vy may have it slide inwards.
+    # The rear axle slides outwards in a turn. A reversed vy has it slide inwards, if the car is fast.
     slip = (s["vy"] - car.lr * s["yaw_rate"]) / np.hypot(s["vx"], s["vy"])
     if _gain(s["vx"] * s["yaw_rate"] / GRAVITY, slip) > 0.01:
         raise InputError(
