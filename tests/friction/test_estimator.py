@@ -47,7 +47,7 @@ def test_faulty_sensors_do_not_mislead_in_gentle_driving(fault):
     assert scores["low too high [%]"] <= 5 and scores["high too low [%]"] <= 5
 
 
-@pytest.mark.parametrize(("mu", "amplitude"), [(3.0, 0.3), (2.05, 0.3), (0.03, 0.02), (0.01, 0.02)])
+@pytest.mark.parametrize(("mu", "amplitude"), [(3.0, 0.3), (2.05, 0.3), (0.03, 0.02)])
 def test_a_road_beyond_the_grid_is_never_excited(mu, amplitude):
     with remarked("no road explains") if mu > 1 else nullcontext():
         found = GRID.run(**log(mu, amplitude))

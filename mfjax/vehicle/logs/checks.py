@@ -92,7 +92,7 @@ def require_plausible(
                 + ", or ignore it with "
                 + keyword("columns", {name: "none"})
             )
-    # The rear axle slides outwards in a turn. A reversed vy has it slide inwards, if the car is fast.
+    # The rear axle slides outwards in a turn. At speed, a reversed vy has it slide inwards.
     slip = (s["vy"] - car.lr * s["yaw_rate"]) / np.hypot(s["vx"], s["vy"])
     if _gain(s["vx"] * s["yaw_rate"] / GRAVITY, slip) > 0.01:
         raise InputError(
