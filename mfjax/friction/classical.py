@@ -45,7 +45,10 @@ class Kalman:
         excited: jax.Array,
     ) -> tuple[Gaussian, Residual]:
         (mean, covariance), offset = state, sensors.offset
-        covariance += jnp.diag(cls._DRIFT * s.seconds * (jnp.diag(covariance) < cls._WIDEST))
+        has_room = jnp.diag(covariance) < cls._WIDEST
+        doubted = jnp.exp(sensors.rise * has_room)
+        covariance = jnp.outer(doubted, doubted) * covariance
+        covariance += jnp.diag(cls._DRIFT * s.seconds * has_room)
         mu, stretch = (
             jnp.exp(mean[0]),
             jnp.exp(mean[1] - mean[0]) * jnp.array([1.0, 1.02], mean.dtype),

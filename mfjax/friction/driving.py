@@ -18,6 +18,7 @@ from mfjax.vehicle.logs.reading import is_moving, read_log
 
 _CUTOFF = 3.0
 """The cutoff [Hz] of the filter on the signals."""
+_USUAL_C, _USUAL_E = 1.65, 0.45
 
 
 def estimate_friction(
@@ -48,7 +49,7 @@ def estimate_friction(
     tracks = []
     for axle, wheel in zip(AXLES, wheels(found, log, _CUTOFF), strict=True):
         signals = {"fz": wheel.fz, "alpha": brisk * wheel.alpha, "fy": wheel.fy}
-        reference = getattr(found, axle) if tire is None else tire
+        reference = _with_usual_shape(getattr(found, axle)) if tire is None else tire
         if wheel.kappa is not None and "fx" in reference.channels:
             signals["kappa"] = wheel.kappa
         estimator = with_unstated_noise(reference, log.dt, signals, settings, f" at the {axle}")
@@ -67,6 +68,18 @@ def with_unstated_noise(
             f"{settings['slip_noise']:.2g} of slip"
         )
     return FrictionEstimator(tire, dt, **settings)
+
+
+def _with_usual_shape(tire: Tire) -> Tire:
+    """The identified slope and peak. A log hardly shows the shape, so the estimator tries its own.
+
+    It bends its reference both ways, which suits a reference that is neither round nor sharp.
+    """
+    changes = {}
+    for axis in "xy":
+        slope = getattr(tire, f"B{axis}") * getattr(tire, f"C{axis}")
+        changes |= {f"B{axis}": slope / _USUAL_C, f"C{axis}": _USUAL_C, f"E{axis}": _USUAL_E}
+    return tire.replace(**changes)
 
 
 def _of_both(front: FrictionEstimate, rear: FrictionEstimate) -> FrictionEstimate:

@@ -32,9 +32,10 @@ def time_step(time: np.ndarray | None, dt: float | None) -> float:
     step = float(steps[(steps >= 0) & (steps < 1.75 * np.quantile(forward, 0.75))].mean())
     if step > _LONGEST_STEP or (dt is not None and abs(step / dt - 1) > _TOLERANCE):
         against = "" if dt is None else f", but dt is {dt:g} s"
+        unit = "ms" if step < 500 else "us" if step < 5e5 else "ns"
         raise InputError(
             f"the time column puts the rows {step:.4g} s apart{against}; state its unit, as in "
-            + keyword("units", {"time": "ms"})
+            + keyword("units", {"time": unit})
             + ", or, "
             + ignore
         )

@@ -19,7 +19,9 @@ GRAVITY = 9.80665
 _SHARES = ("front_drive", "front_brake", "front_roll")
 _MAY_BE_ZERO = ("cg_height", "drag", "max_drive", "max_brake", "steering_ratio", *_SHARES)
 _LIMITS = {"mass": 1e6, "inertia": 1e8, "wheel_inertia": 1e4, "wheel_radius": 3, "load_lag": 10}
-_LIMITS |= dict.fromkeys(("lf", "lr", "track", "cg_height"), 20) | dict.fromkeys(_SHARES, 1)
+_LIMITS |= dict.fromkeys(("lf", "lr", "track", "cg_height", "sensor_x"), 20) | dict.fromkeys(
+    _SHARES, 1
+)
 
 
 @jax.tree_util.register_dataclass
@@ -62,6 +64,8 @@ class Car:
     """The power [W] that limits those drivers' torque as the wheels spin faster."""
     steering_ratio: Value = 0.0
     """The steering wheel's angle over the road wheels', for driving logs. It is 0 if unknown."""
+    sensor_x: Value = 0.0
+    """How far ahead of the centre of gravity [m] a log's speeds or positions were measured."""
 
     def replace(self, **changes: Any) -> "Car":
         """A copy with other values, in SI units, for the named fields."""
@@ -118,9 +122,10 @@ def require_sound(car: Car) -> None:
         if isinstance(value, jax.core.Tracer):
             continue
         x, most, zero = np.asarray(value), _LIMITS.get(name, math.inf), name in _MAY_BE_ZERO
+        least = -most if name == "sensor_x" else 0
         if x.dtype.kind not in "iuf" or not np.all(
-            np.isfinite(x) & (x >= 0 if zero else x > 0) & (x <= most)
+            np.isfinite(x) & (x >= least if zero else x > least) & (x <= most)
         ):
             limit = f" and at most {most:g}" if most < math.inf else ""
-            least = "at least" if zero else "above"
-            raise InputError(f"{name} must be {least} 0{limit}, in SI units, not {value!r}")
+            lower = f"{'at least' if zero else 'above'} {least:g}"
+            raise InputError(f"{name} must be {lower}{limit}, in SI units, not {value!r}")

@@ -49,6 +49,24 @@ def test_gentle_driving_gives_a_lower_bound_and_no_absurd_tire(amplitude):
         assert not mfjax.peak(tire, tire.FNOMIN).tested and axle.mu > 0.85
 
 
+def test_a_road_that_changes_is_told_and_both_are_held():
+    with remarked("the grip changes along the log"):
+        found = vehicle.identify(measured(drive(0.1, later_mu=0.5)), CAR)
+    assert found.front_axle.mu_low < 0.5 * MU[0] and found.front_axle.mu_high > MU[0]
+
+
+def test_a_stuck_accelerometer_proves_no_friction():
+    true = drive(0.035)
+    ay = np.gradient(true.vy, 0.01) + true.vx * true.yaw_rate
+    found = vehicle.identify(measured(true).assign(ay=ay.mask(true.time // 1 == 20, 15.0)), CAR)
+    assert found.front_axle.mu_low < 0.5
+
+
+def test_an_inertia_in_other_units_is_refused():
+    with pytest.raises(mfjax.InputError, match="inertia is 0.00096 times"):
+        vehicle.identify(drive(), CAR.replace(inertia=1.9))
+
+
 def test_a_late_steering_is_found_and_a_wrong_ratio_is_told():
     with remarked("fits much better with a steer_gain of 0.[78].*--free steer_gain"):
         vehicle.identify(drive().assign(steer=1.3 * drive().steer), CAR)

@@ -43,6 +43,14 @@ FORMS = {
     ),
     "poses": TRUE[["time", "x", "y", "steer"]].assign(yaw=np.angle(np.exp(1j * (TRUE.yaw + 2.9))))
     .assign(x=(turned := (TRUE.x + 1j * TRUE.y).to_numpy() * np.exp(2.9j)).real, y=turned.imag),
+    "rostopic": PLAIN.set_axis(
+        ["%time", *(f"field.twist.twist.{x}" for x in ("linear.x", "linear.y", "angular.z")),
+         "field.drive.steering_angle"], axis=1
+    ).assign(**{"field.pose.pose.orientation.x": 0.0}),
+    "PlotJuggler": PLAIN.set_axis(
+        ["__time", *(f"/odom/twist/twist/{x}" for x in ("linear/x", "linear/y", "angular/z")),
+         "/drive/drive/steering_angle"], axis=1
+    ),
     "ROS": PLAIN.set_axis(
         ["stamp", "twist.linear.x", "twist.linear.y", "twist.angular.z", "steering_angle"], axis=1
     ),
@@ -119,6 +127,8 @@ def test_wheel_speeds_are_scaled_by_free_rolling():
     ("change", "message", "remedy"),
     [
         ({"time": 1e3 * PLAIN.time}, "10 s apart.*--unit time=ms", {"units": {"time": "ms"}}),
+        ({"time": 1e6 * PLAIN.time}, "--unit time=us", {"units": {"time": "us"}}),
+        ({"time": 1e9 * PLAIN.time}, "--unit time=ns", {"units": {"time": "ns"}}),
         ({"yaw_rate": np.degrees(PLAIN.yaw_rate)}, "deg/s", {"units": {"yaw_rate": "deg/s"}}),
         ({"steer": np.degrees(PLAIN.steer)}, "steer=deg", {"units": {"steer": "deg"}}),
         (
@@ -141,6 +151,42 @@ def test_a_wrong_sign_or_unit_is_named_and_the_advice_works(change, message, rem
     with refused(message):
         vehicle.read_log(PLAIN.assign(**change), CAR)
     assert_true(vehicle.read_log(PLAIN.assign(**change), CAR, **remedy))
+
+
+def test_a_compass_heading_is_named_and_the_advice_works():
+    table = TRUE[["time", "x", "y", "steer"]].assign(heading=np.pi / 2 - TRUE.yaw)
+    with refused("x=y.*y=-x.*yaw=-heading"):
+        vehicle.read_log(table, CAR)
+    assert_true(vehicle.read_log(table, CAR, columns={"x": "y", "y": "-x", "yaw": "-heading"}))
+
+
+def test_speeds_in_the_worlds_axes_are_refused():
+    east, north = np.gradient(TRUE[["x", "y"]], 0.01, axis=0).T
+    with refused("own axes"):
+        vehicle.read_log(PLAIN.assign(vx=-north, vy=east), CAR)
+
+
+def test_a_sensor_at_the_rear_axle():
+    table = PLAIN.assign(vy=PLAIN.vy - CAR.lr * PLAIN.yaw_rate)
+    assert_true(vehicle.read_log(table, CAR.replace(sensor_x=-CAR.lr)))
+
+
+@pytest.mark.parametrize(("name", "factor"), [("steer", -1), ("ay", -1), ("ay", 1 / 9.8)])
+def test_a_skidpad_is_checked_too(name, factor):
+    speed = np.linspace(8, 18, 3000)
+    log = {"vx": speed, "vy": 0.5 - 0.05 * speed, "yaw_rate": speed / 40, "ay": speed**2 / 40}
+    log["steer"] = 2.6 / 40 + 0.002 * log["ay"]
+    vehicle.read_log(log, CAR, dt=0.01)
+    with refused(f"{name}=(-{name}|g)"):
+        vehicle.read_log(log | {name: factor * log[name]}, CAR, dt=0.01)
+
+
+@pytest.mark.parametrize("swing", [0.02, 0.1, 0.3, 1.0])
+def test_a_noisy_speed_does_not_blame_a_right_ax(swing):
+    random, time = np.random.default_rng(0), PLAIN.time
+    vx = 16 + swing * np.sin(time) + random.normal(0, 0.1, len(time))
+    ax = swing * np.cos(time) - PLAIN.vy * PLAIN.yaw_rate
+    np.testing.assert_allclose(vehicle.read_log(PLAIN.assign(vx=vx, ax=ax), CAR).ax, ax)
 
 
 def test_a_reversed_vy_is_refused_or_else_shows_in_the_fit():

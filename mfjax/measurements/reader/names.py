@@ -55,15 +55,14 @@ _SPINS = "wheelspeed wheelspeeds whlspd vwheel omegawheel omegawheels omega spin
 _SIGNALS = {
     "time": _NAMES["time"] + " t",
     "run": "run runid runnumber",
-    "vx": _NAMES["vx"] + " velx velocityx xvelocity linearx twistlinearx twisttwistlinearx",
-    "vy": "vy vely velocityy yvelocity latvel lateralspeed lateralvelocity lineary twistlineary "
-    "twisttwistlineary",
+    "vx": _NAMES["vx"] + " velx velocityx xvelocity linearx twistlinearx",
+    "vy": "vy vely velocityy yvelocity latvel lateralspeed lateralvelocity lineary twistlineary",
     "speed": "speed groundspeed gpsspeed vehiclespeed carspeed",
     "yaw_rate": "yawrate r wz ωz omegaz psidot dpsi yawvelocity yawspeed angularz twistangularz "
-    "twisttwistangularz gierrate",
+    "gierrate",
     "steer": "steer delta δ deltaf wheelangle roadwheelangle frontwheelangle",
     "steering_wheel": "steeringwheel steeringwheelangle swa handwheelangle handwheel deltasw "
-    "lenkradwinkel",
+    "steerwhlang lenkradwinkel",
     "sideslip": "sideslip sideslipangle beta β bodyslipangle bodyslip schwimmwinkel",
     "ax": "ax accx accelx accelerationx longacc lonacc longaccel longitudinalacceleration glong "
     "axcg",
@@ -122,6 +121,8 @@ class Vocabulary:
     """A pattern for the words of a header that add nothing to its meaning."""
     examples: tuple[str, ...]
     """Quantities that every such table has, for messages."""
+    has_paths: bool = False
+    """Whether a header may be the path of a message's field, as in '/odom/twist/linear/x'."""
 
 
 TIRE_TEST = Vocabulary(
@@ -133,6 +134,7 @@ DRIVING_LOG = Vocabulary(
     _by_word(_WEAK_SIGNALS),
     "vehicle|car|cg|cog|measured|field",
     ("vx", "yaw_rate"),
+    has_paths=True,
 )
 
 
@@ -147,6 +149,12 @@ def meanings(header: str, words: Vocabulary = TIRE_TEST) -> tuple[Meaning, ...]:
     header = " ".join(header.split())
     if len(header) > _LONGEST:
         return ()
+    if words.has_paths and re.fullmatch(r"[%/]\w+([./]\w+)*|\w+([./]\w+){2,}", header):
+        # A path is named by its longest known end. One letter alone would be any vector's part.
+        fields = re.split("[./]", header.lstrip("%/"))
+        ends = (" ".join(fields[first:]) for first in range(len(fields)))
+        if found := next(filter(None, (_named(end, "", words) for end in ends if end[1:])), ()):
+            return found
     stem, unit = split_unit(header)
     if not re.search("[%°º]", stem) and (of_stem := _named(stem, unit, words)):
         # A last 'in' is a length's unit, and otherwise leads to the unit in the next row.

@@ -28,6 +28,10 @@ _MODEL_ERROR = {"mu": 0.03, "stiffness": 0.11}
 """No misfit shows the sensors' gains, the aligning moment, or a curve that bends from its start."""
 _UNSEEN = np.array([0.7, 1.0])
 """The part of a peak that was not used may be less, or more, by these shares of itself."""
+_LEVELS = np.geomspace(0.2, 2.5, 11)
+"""Each stretch of a log is tried at these multiples of the friction that the whole log used."""
+_BETTER_BY, _BETTER_TO = 0.5, 0.6
+"""A stretch has other grip if that lowers its error by this many typical ones, and to this share."""
 
 
 class Driven(NamedTuple):
@@ -48,8 +52,10 @@ def driven(found: Identification, log: DrivingLog) -> list[Driven]:
         return min(float(low), 0.0), max(float(high), 0.0)
 
     # In a turn that lasts, both axles bear the same share, whatever the inertia and the drive.
-    sustained = np.abs(smoothed(log.ay, min(1.0, 0.4 / log.dt), log.dt)[rows]) / GRAVITY
-    used = float(np.quantile(sustained, 0.99))
+    # An accelerometer and the speeds must both show it, as either may stick or glitch.
+    turning = np.gradient(log.vy, log.dt) + log.vx * log.yaw_rate
+    both = [np.abs(smoothed(x, min(1.0, 0.4 / log.dt), log.dt)[rows]) for x in (log.ay, turning)]
+    used = float(np.quantile(np.fmin(both[0], both[1] / _PROVEN), 0.99)) / GRAVITY
     return [Driven(used, reach(own.alpha), reach(own.kappa)) for own in wheels(found, log, 1.0)]
 
 
@@ -80,6 +86,33 @@ def spans(
         slopes += [slope * np.exp(-error), slope / (1 - error) if error < 1 else np.inf]
         found[stiffness] = min(slopes), max(slopes)
     return found
+
+
+def other_grips(problem: Problem, best: Fit, rows: np.ndarray, used: float) -> list[float]:
+    """The weaker axle's peak friction in each stretch that clearly differs from the whole log."""
+    values = unknowns.values_at(best.point)
+    weaker = min(unknowns.figure(best.point, f"{axle} mu") for axle in AXLES)
+    levels = np.append(weaker, used * _LEVELS)
+    scales = np.where(unknowns.among("mu"), levels[:, None] / weaker, 1.0)
+    squares = np.array([problem.squares(unknowns.point_of(values * x)) for x in scales])
+    errors = 8 * np.log1p(np.nan_to_num(squares, nan=np.inf) / (8 * problem.misfit))
+    found = []
+    for own in filter(len, profile.stretches(rows)):
+        error = errors[:, own].mean(axis=1)
+        if error.min() < min(error[0] - _BETTER_BY, _BETTER_TO * error[0]):
+            found.append(float(levels[error.argmin()]))
+    return found
+
+
+def holding(found: Spans, grips: list[float]) -> Spans:
+    """The intervals, widened to hold other grips. The fit then lies between two roads."""
+    if not grips:
+        return found
+    step, widened = _LEVELS[1] / _LEVELS[0], dict(found)
+    for name in (f"{axle} mu" for axle in AXLES):
+        low, high = found[name]
+        widened[name] = min(low, *grips) / step, max(high, *grips) * step
+    return widened
 
 
 def with_interval(point: np.ndarray, name: str, found: Spans) -> tuple[float, float, float]:

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from mfjax.errors import InputError, keyword, remark
+from mfjax.errors import InputError, keyword
 from mfjax.models.quantities import TESTED
 from mfjax.models.tire import Tire
 from mfjax.vehicle.car import GRAVITY, Car
-from mfjax.vehicle.identification import evidence, rollouts, unknowns
+from mfjax.vehicle.identification import doubts, evidence, rollouts, unknowns
 from mfjax.vehicle.identification.evidence import Driven, Spans
 from mfjax.vehicle.identification.problem import Fit, Problem
 from mfjax.vehicle.identification.result import Axle, Identification
@@ -22,8 +22,6 @@ from mfjax.vehicle.signals import smoothed
 _MOST_WINDOWS, _MOST_STARTS = 1024, 1024
 _SCATTER = 0.15
 """The starts scatter by this share of each unknown's range."""
-_POOR_FIT = 0.4
-"""The model does not suit a log if its RMS error is this share of the motion."""
 
 
 def identify(
@@ -58,6 +56,11 @@ def identify(
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"the seed must be a whole number from 0 up, not {seed!r}")
     log = read_log(log, car, dt=dt)
+    if not 0.1 < (index := car.inertia / (car.mass * car.lf * car.lr)) < 10:
+        raise InputError(
+            f"the car's inertia is {index:.2g} times mass·lf·lr, and should be near it; the units "
+            "are kg, kg·m² and m"
+        )
     problem, rows = _problem(log, car, horizon, free)
     unmeasured = [f"{axle} x_stiffness" for axle in AXLES if vars(log)[f"{axle}_speed"] is None]
     possible = ~among(*unmeasured)
@@ -75,10 +78,11 @@ def identify(
     # The car's stated figures are not exact either, so for the intervals all of them may move.
     loose = problem.solve(point, possible, 30, 0.03)
     driven = evidence.driven(_identification(loose.point, car, costs), log)
-    spans = evidence.spans(problem, loose, possible, rows, driven)
+    grips = evidence.other_grips(problem, loose, rows, driven[0].friction)
+    spans = evidence.holding(evidence.spans(problem, loose, possible, rows, driven), grips)
     point = _with_peaks_inside(problem, point, fitted, loose, spans)
     found = _described(_identification(point, car, costs), log, point, spans, driven)
-    _remark_on_doubts(found, problem, point, loose, free)
+    doubts.remark_on(found, problem.misfit, grips, point, loose.point, free)
     return found
 
 
@@ -184,34 +188,3 @@ def _comments(axle: str, shown: Axle, *, spins: bool) -> list[str]:
         f"Its peak friction is {peak}.",
         *["Fx is a copy of Fy, as the log has no wheel speeds."] * (not spins),
     ]
-
-
-def _remark_on_doubts(
-    found: Identification, problem: Problem, point: np.ndarray, loose: Fit, free: tuple[str, ...]
-) -> None:
-    for axle in AXLES:
-        if not (own := getattr(found, f"{axle}_axle")).tested:
-            remark(
-                f"the log does not show the {axle} axle's peak friction: it is at least "
-                f"{own.mu_low:.2f}, and the tire's {own.mu:.2f} is a guess"
-            )
-    if (error := np.sqrt(problem.misfit)) > _POOR_FIT:
-        remark(
-            f"the rollouts miss {error:.0%} of the car's motion, so the model does not suit this "
-            "log; check the sign of vy and the car's figures, and see " + keyword("free", "inertia")
-        )
-    values = unknowns.values_at(loose.point)
-    for name in EXTRAS:
-        index = NAMES.index(name)
-        if name in free and name != "steer_delay" and not 0.01 < point[index] < 0.99:
-            remark(f"at a bound, so not measured by this log: {name}")
-        elif (
-            name not in free
-            and abs(loose.point - unknowns.USUAL)[index] > 2 * unknowns.DOUBT[index]
-        ):
-            size = f"{values[index]:.2f} " + (
-                "s" if name == "steer_delay" else "times the stated one"
-            )
-            remark(
-                f"the log fits much better with a {name} of {size}; see " + keyword("free", name)
-            )

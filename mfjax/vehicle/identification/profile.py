@@ -16,6 +16,11 @@ _STRETCHES = 12
 _MOST_TRIALS, _CLOSE = 7, 0.06
 
 
+def stretches(times: np.ndarray) -> list[np.ndarray]:
+    """The windows of each stretch, from the place of each window in the log."""
+    return np.array_split(np.argsort(times), max(min(_STRETCHES, len(times) // 4), 2))
+
+
 def allowances(problem: Problem, best: Fit, free: np.ndarray, times: np.ndarray) -> np.ndarray:
     """For each unknown, the rise in χ² at the ends of its interval.
 
@@ -23,11 +28,10 @@ def allowances(problem: Problem, best: Fit, free: np.ndarray, times: np.ndarray)
     place of each window in the log.
     """
     columns = problem.weighted(best.point)[1]
-    gradients = free[:, None] * np.sum(columns[:-1] * columns[-1], axis=1)[:, np.argsort(times)]
+    gradients = free[:, None] * np.sum(columns[:-1] * columns[-1], axis=1)
     gradients -= gradients.mean(axis=1, keepdims=True)
-    count = max(min(_STRETCHES, len(times) // 4), 2)
-    by_stretch = np.array([own.sum(axis=1) for own in np.array_split(gradients, count, axis=1)])
-    covariance = _covariance(best, free)
+    by_stretch = np.array([gradients[:, own].sum(axis=1) for own in stretches(times)])
+    count, covariance = len(by_stretch), _covariance(best, free)
     scatter = np.sum((by_stretch @ covariance) ** 2, axis=0) * count / (count - 1)
     return _CHI_SQUARE + stdtrit(count - 1, _LEVEL) ** 2 * scatter / np.diag(covariance)
 

@@ -10,6 +10,8 @@ from mfjax.vehicle.signals import smoothed
 _FASTEST, _MOST_G = 130.0, 7.0
 _CLEAR = 0.6
 """Two signals follow each other clearly from this correlation up."""
+_SLIGHT, _LASTING = 0.05, 0.2
+"""Below these accelerations [g], a swing may be noise, and a mean may be an offset or a camber."""
 
 
 def require_plausible(
@@ -54,16 +56,20 @@ def require_plausible(
             "steer passes a right angle; give the road wheels' angle in radians, or state its "
             "unit, as in " + steer_in_degrees + "." + of_wheel
         )
-    if side == "sideslip" and np.quantile(np.abs(s["vy"] / s["vx"]), 0.75) > 0.6:
+    sliding = np.abs(s["vy"]) / np.hypot(s["vx"], s["vy"])
+    if side == "sideslip" and np.quantile(sliding, 0.75) > 0.5:
         raise InputError(
             "the sideslip is beyond 30° for a quarter of the time; state its unit, as in "
             + keyword("units", {"sideslip": "deg"})
         )
+    if np.quantile(sliding, 0.75) > 0.8:
+        raise InputError("the car moves sideways for a quarter of the time; " + _frame(side, table))
 
     # A car that drifts turns against its steering, so only its calmer half is judged.
     rear_slip = np.abs(s["vy"] - car.lr * s["yaw_rate"]) / np.hypot(s["vx"], s["vy"])
     calm = rear_slip <= max(np.median(rear_slip), 0.1)
-    gain = _gain((s["vx"] * s["steer"])[calm] / (car.lf + car.lr), s["yaw_rate"][calm])
+    steered = s["vx"] ** 2 * s["steer"] / (car.lf + car.lr)
+    gain = _gain(steered[calm], (s["vx"] * s["yaw_rate"])[calm])
     lateral = _gain(s["turning"], s["ay"])
     if gain < 0:
         # Only a measured ay can side with one of the two.
@@ -91,14 +97,15 @@ def require_plausible(
                 )
                 + ", or ignore it with "
                 + keyword("columns", {name: "none"})
+                + ". A steep or banked road does this too, but the model takes the road as flat"
             )
     # The rear axle slides outwards in a turn. At speed, a reversed vy has it slide inwards.
     slip = (s["vy"] - car.lr * s["yaw_rate"]) / np.hypot(s["vx"], s["vy"])
-    if _gain(s["vx"] * s["yaw_rate"] / GRAVITY, slip) > 0.01:
+    if _gain(s["vx"] * s["yaw_rate"], GRAVITY * slip, of_means=False) > 0.01:
         raise InputError(
             "the rear axle slides towards the inside of the turns. vy must be that of the centre "
-            "of gravity, in the car's own axes and positive to the left; reverse it with "
-            + table.reversal(side)
+            "of gravity, in the car's own axes and positive to the left; give the car's sensor_x, "
+            "or reverse it with " + table.reversal(side)
         )
 
 
@@ -106,12 +113,30 @@ def _size(values: np.ndarray) -> float:
     return float(np.quantile(np.abs(values), 0.99)) if len(values) else 0.0
 
 
-def _gain(x: np.ndarray, y: np.ndarray) -> float:
-    """The slope of y against x, or NaN unless the one clearly follows the other.
+def _frame(side: str, table: Signals) -> str:
+    if side != "y":
+        return "vx and vy must be in the car's own axes, and not in the world's"
+    x, y, yaw = map(table.header, ("x", "y", "yaw"))
+    return (
+        "yaw must be in radians, anticlockwise from the x axis. For a compass heading, with "
+        f"{x} to the east, add " + keyword("columns", {"x": y, "y": f"-{x}", "yaw": f"-{yaw}"})
+    )
 
-    Slow drifts agree by chance, so both must also pass their means several times.
+
+def _gain(x: np.ndarray, y: np.ndarray, *, of_means: bool = True) -> float:
+    """The slope of y against the acceleration x, or NaN unless the one clearly follows the other.
+
+    Slow drifts agree by chance, so both must pass their means several times. In a turn that lasts,
+    the means themselves are beyond any sensor's offset, and are compared.
     """
-    x, y = (values - values.mean() for values in (x, y)) if len(x) else (x, y)
-    sides = np.sign(x[np.abs(x) > 0.5 * np.sqrt(x @ x / max(len(x), 1))])
-    is_clear = (x @ y) ** 2 > _CLEAR**2 * (x @ x) * (y @ y) and np.count_nonzero(np.diff(sides)) > 2
-    return float(x @ y / (x @ x)) if is_clear else np.nan
+    if not len(x):
+        return np.nan
+    is_lasting = of_means and abs(x.mean()) > max(_LASTING * GRAVITY, x.std())
+    if not is_lasting:
+        x, y = x - x.mean(), y - y.mean()
+    sides = np.sign(x[np.abs(x) > 0.5 * x.std()])
+    swings = np.count_nonzero(np.diff(sides)) > 2 and _size(x) > _SLIGHT * GRAVITY
+    if not (is_lasting or swings) or (x @ y) ** 2 <= _CLEAR**2 * (x @ x) * (y @ y):
+        return np.nan
+    # Noise in x would lower the slope of least squares.
+    return float(np.sign(x @ y) * np.sqrt(y @ y / (x @ x)))

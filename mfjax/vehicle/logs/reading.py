@@ -80,7 +80,7 @@ def read_log(
     Args:
         source: A file, a folder with a file for each signal, a DataFrame, a dict of arrays, a run
             from `simulate`, or a list of them.
-        car: The car, whose wheelbase and `steering_ratio` are used.
+        car: The car, whose wheelbase, `steering_ratio` and `sensor_x` are used.
         dt: The time between samples [s], for a log without a time column.
         units, columns, sheet, decimal: As in `mfjax.read`.
     """
@@ -113,6 +113,7 @@ def _one(source: Any, car: Car, dt: float | None, options: ReadOptions) -> Drivi
         return source
     if isinstance(source, Signals):
         source = {name: getattr(source, name) for name in ("time", *MOTION, "ax", "ay")}
+        car = car.replace(sensor_x=0.0)
     table = driving.Signals(source, options)
     is_file = isinstance(source, str | os.PathLike)
     with blaming(source) if is_file else nullcontext():
@@ -196,6 +197,7 @@ def _derived(run: dict[str, np.ndarray], car: Car, dt: float) -> dict[str, np.nd
     if "steering_wheel" in run:
         known["steer"] = run["steering_wheel"] / car.steering_ratio
     known = {name: (known | run)[name] for name in ("time", *MOTION)}
+    known["vy"] = known["vy"] - car.sensor_x * known["yaw_rate"]
     vx, vy, r = (known[name] for name in MOTION[:3])
     known["ax"] = run.get("ax", np.gradient(vx, dt) - vy * r)
     known["ay"] = run.get("ay", np.gradient(vy, dt) + vx * r)
