@@ -28,7 +28,7 @@ def estimate_friction(
 
     It looks at the whole log, to find the steering's delay, the sensors' offsets and their noise.
     Each field of the result has a value for each sample of `vehicle.read_log(log, car)`. The axle
-    that shows more has more weight, and `high` is the higher of the two axles' own.
+    that shows more has more weight, and the interval holds those of both axles.
 
     Args:
         log, car, dt: As in `vehicle.identify`.
@@ -75,7 +75,7 @@ def _with_usual_shape(tire: Tire) -> Tire:
 
     It bends its reference both ways, which suits a reference that is neither round nor sharp.
     """
-    changes = {}
+    changes: dict[str, Any] = {}
     for axis in "xy":
         slope = getattr(tire, f"B{axis}") * getattr(tire, f"C{axis}")
         changes |= {f"B{axis}": slope / _USUAL_C, f"C{axis}": _USUAL_C, f"E{axis}": _USUAL_E}
@@ -83,11 +83,10 @@ def _with_usual_shape(tire: Tire) -> Tire:
 
 
 def _of_both(front: FrictionEstimate, rear: FrictionEstimate) -> FrictionEstimate:
-    """A fault in the steering or in one axle's slip must not pass for a slippery road."""
+    """Either axle may be the weaker one, or have a fault in its slip."""
     widths = [np.log(own.high / own.low) ** 2 for own in (front, rear)]
     share = widths[1] / (widths[0] + widths[1])
     mean = jax.tree.map(lambda a, b: share * a + (1 - share) * b, front, rear)
-    high = np.maximum(front.high, rear.high)
-    return replace(
-        mean, high=high, excited=high < 2 * mean.low, explained=front.explained & rear.explained
-    )
+    low, high = np.minimum(front.low, rear.low), np.maximum(front.high, rear.high)
+    explained = front.explained & rear.explained
+    return replace(mean, low=low, high=high, excited=high < 2 * low, explained=explained)

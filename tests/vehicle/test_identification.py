@@ -63,7 +63,7 @@ def test_a_stuck_accelerometer_proves_no_friction():
 
 
 def test_an_inertia_in_other_units_is_refused():
-    with pytest.raises(mfjax.InputError, match="inertia is 0.00096 times"):
+    with pytest.raises(mfjax.InputError, match=r"inertia is 0\.00096 times"):
         vehicle.identify(drive(), CAR.replace(inertia=1.9))
 
 

@@ -59,14 +59,14 @@ _SIGNALS = {
     "vy": "vy vely velocityy yvelocity latvel lateralspeed lateralvelocity lineary twistlineary",
     "speed": "speed groundspeed gpsspeed vehiclespeed carspeed",
     "yaw_rate": "yawrate r wz ωz omegaz psidot dpsi yawvelocity yawspeed angularz twistangularz "
-    "gierrate",
+    "gyroyawvelocity gierrate",
     "steer": "steer delta δ deltaf wheelangle roadwheelangle frontwheelangle",
     "steering_wheel": "steeringwheel steeringwheelangle swa handwheelangle handwheel deltasw "
     "steerwhlang lenkradwinkel",
     "sideslip": "sideslip sideslipangle beta β bodyslipangle bodyslip schwimmwinkel",
     "ax": "ax accx accelx accelerationx longacc lonacc longaccel longitudinalacceleration glong "
-    "axcg",
-    "ay": "ay accy accely accelerationy latacc lataccel lateralacceleration glat aycg",
+    "gforcelong axcg",
+    "ay": "ay accy accely accelerationy latacc lataccel lateralacceleration glat gforcelat aycg",
     "x": "x posx positionx",
     "y": "y posy positiony",
     "yaw": "yaw psi ψ yawangle",

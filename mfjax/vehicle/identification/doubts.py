@@ -3,12 +3,10 @@
 import numpy as np
 
 from mfjax.errors import keyword, remark
-from mfjax.vehicle.identification import unknowns
+from mfjax.vehicle.identification import evidence, unknowns
 from mfjax.vehicle.identification.result import Identification
 from mfjax.vehicle.identification.unknowns import AXLES, EXTRAS, NAMES
 
-_POOR_FIT = 0.4
-"""The model does not suit a log if its RMS error is this share of the motion."""
 _RARE_FRICTION = 1.6
 
 
@@ -32,16 +30,15 @@ def remark_on(
             f"the car used a friction of {used:.2f}, which few tires have; if its speed is not in "
             "m/s, state the unit, as in " + keyword("units", {"vx": "km/h"})
         )
-    if (error := np.sqrt(misfit)) > _POOR_FIT:
+    if (error := np.sqrt(misfit)) > evidence.POOR_FIT:
         remark(
             f"the rollouts miss {error:.0%} of the car's motion, so the log is noisy or does not "
             "suit the model; check the sign of vy and the car's figures, its sensor_x too"
         )
     elif grips:
-        levels = " or ".join(f"{x:.2f}" for x in sorted({min(grips), max(grips)}))
         remark(
-            f"the grip changes along the log, to about {levels} in places, so each tire is a "
-            "compromise and its interval is wide; identify one road at a time"
+            "the grip changes along the log, so each tire is a compromise and its interval is "
+            "wide; identify one road at a time"
         )
     else:
         _remark_on_the_car(point, loose, free)

@@ -28,10 +28,12 @@ _MODEL_ERROR = {"mu": 0.03, "stiffness": 0.11}
 """No misfit shows the sensors' gains, the aligning moment, or a curve that bends from its start."""
 _UNSEEN = np.array([0.7, 1.0])
 """The part of a peak that was not used may be less, or more, by these shares of itself."""
+POOR_FIT = 0.4
+"""The model does not suit a log if its RMS error is this share of the motion."""
 _LEVELS = np.geomspace(0.2, 2.5, 11)
 """Each stretch of a log is tried at these multiples of the friction that the whole log used."""
 _BETTER_BY, _BETTER_TO = 0.5, 0.6
-"""A stretch has other grip if that lowers its error by this many typical ones, and to this share."""
+"""Another grip must lower a stretch's error by this many typical ones, and to this share."""
 
 
 class Driven(NamedTuple):
@@ -108,11 +110,17 @@ def holding(found: Spans, grips: list[float]) -> Spans:
     """The intervals, widened to hold other grips. The fit then lies between two roads."""
     if not grips:
         return found
-    step, widened = _LEVELS[1] / _LEVELS[0], dict(found)
+    step, widened = _LEVELS[2] / _LEVELS[0], dict(found)
     for name in (f"{axle} mu" for axle in AXLES):
         low, high = found[name]
         widened[name] = min(low, *grips) / step, max(high, *grips) * step
     return widened
+
+
+def without_peaks(found: Spans, used: float) -> Spans:
+    """The intervals of a model that does not suit the log. Only the friction used is known."""
+    names = (f"{axle} mu" for axle in AXLES)
+    return found | {name: (min(found[name][0], _PROVEN * used), np.inf) for name in names}
 
 
 def with_interval(point: np.ndarray, name: str, found: Spans) -> tuple[float, float, float]:
