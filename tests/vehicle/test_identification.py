@@ -88,7 +88,7 @@ def test_the_fit_and_its_derivatives_are_those_of_the_tires():
     log = measured(drive()).assign(rear_speed=lambda t: t.vx * (1 + 0.03 * np.sin(t.time) ** 9))
     log = vehicle.read_log(log, CAR)
     pieces, step = rollouts.windows(log, np.arange(0, 3200, 50), 1.0)
-    problem = Problem.of(pieces, step, unknowns.of_car(CAR), unknowns.DOUBT)
+    problem = Problem.of(pieces, step, unknowns.of_car(CAR), unknowns.DOUBT, 128)
     point = unknowns.USUAL + np.random.default_rng(0).uniform(0.01, 0.04, len(unknowns.NAMES))
     columns = problem.linearised(point)
     for slope, move in zip(columns, 2e-3 * np.eye(len(point)), strict=False):

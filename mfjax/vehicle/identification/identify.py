@@ -19,7 +19,11 @@ from mfjax.vehicle.identification.unknowns import AXLES, EXTRAS, NAMES, among
 from mfjax.vehicle.logs.reading import DrivingLog, is_moving, read_log
 from mfjax.vehicle.signals import smoothed
 
-_MOST_WINDOWS, _MOST_STARTS = 1024, 1024
+_MOST_WINDOWS, _MOST_STARTS = 512, 1024
+_MOST_ERRORS = 1600
+"""A window counts as one error in each state. The misfit is mostly the model's own, and does not
+average out, so no log counts as more errors than this.
+"""
 _SCATTER = 0.15
 """The starts scatter by this share of each unknown's range."""
 
@@ -93,7 +97,9 @@ def _problem(
 ) -> tuple[Problem, np.ndarray]:
     """The problem, and each window's first row. Any few first windows are spread over the log."""
     rows = rollouts.first_rows(is_moving(log, car), log.dt, horizon, 0.5 * horizon)
-    rows = np.random.default_rng(0).permutation(rows)[:_MOST_WINDOWS]
+    errors = min(2 * len(rows), _MOST_ERRORS)
+    rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_WINDOWS)).round().astype(int)]
+    rows = np.random.default_rng(0).permutation(rows)
     # The rollouts read only some rows of a fast log, so those take the mean of the others.
     cutoff = 20.0 if log.dt < 0.008 else None
     smooth: dict[str, Any] = {k: smoothed(x, cutoff, log.dt) for k, x in log.signals().items()}
@@ -101,7 +107,7 @@ def _problem(
     if not (np.ptp(pieces.states, axis=(0, 2)) > 0).all() or not np.ptp(pieces.steer) > 0:
         raise InputError("vy, yaw_rate and steer must all vary in the log")
     doubt = np.where(among(*free), 1.0, unknowns.DOUBT)
-    return Problem.of(pieces, step, unknowns.of_car(car), doubt), rows
+    return Problem.of(pieces, step, unknowns.of_car(car), doubt, errors), rows
 
 
 def _screen(problem: Problem, fitted: np.ndarray, starts: int, seed: int) -> list[np.ndarray]:

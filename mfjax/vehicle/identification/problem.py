@@ -18,10 +18,6 @@ _WILD = 8.0
 """A window counts less once its RMS error is this many times the typical one."""
 _EXACT = 0.004
 """No model follows a real car closer than this share of its motion."""
-_MOST_ERRORS = 1600
-"""A window counts as one error in each state. The misfit is mostly the model's own, and does not
-average out, so no log counts as more errors than this.
-"""
 
 
 @jax.jit
@@ -62,19 +58,26 @@ class Problem:
     spread: np.ndarray
     doubt: np.ndarray
     """The prior's standard deviation of each unknown."""
+    errors: int
+    """The number of independent errors that the log counts as."""
     misfit: float = 0.01
     """The mean square error that the best fit leaves, which sets the scale of the cost."""
 
     @classmethod
-    def of(cls, pieces: Windows, step: float, car: np.ndarray, doubt: np.ndarray) -> "Problem":
+    def of(
+        cls, pieces: Windows, step: float, car: np.ndarray, doubt: np.ndarray, errors: int
+    ) -> "Problem":
         count = pieces.vx.shape[-1]
         places = np.resize(np.arange(count), (-(-count // TILE), TILE))
         tiles = jax.device_put([pieces.take(own) for own in places])
         spread = pieces.states.std(axis=(0, 2))[:, None]
-        return cls(tiles, step, car.astype(np.float32), pieces.states[1:], spread, doubt)
+        return cls(tiles, step, car.astype(np.float32), pieces.states[1:], spread, doubt, errors)
 
     def first_tile(self) -> "Problem":
-        return replace(self, tiles=self.tiles[:1], measured=self.measured[..., :TILE])
+        errors = min(self.errors, 2 * TILE)
+        return replace(
+            self, tiles=self.tiles[:1], measured=self.measured[..., :TILE], errors=errors
+        )
 
     def linearised(self, point: np.ndarray) -> np.ndarray:
         """[J r] as (unknowns + 1, errors, windows). A window's Σr² is its mean square error."""
@@ -103,9 +106,8 @@ class Problem:
             return np.inf, np.zeros_like(columns)
         # A spin or a crash must not outweigh the rest of the log, so the loss is Cauchy's.
         wildness = np.sum(columns[-1] ** 2, axis=0) / (_WILD**2 * self.misfit)
-        errors = min(2 * len(wildness), _MOST_ERRORS)
-        columns *= np.sqrt(errors / (self.misfit * len(wildness) * (1 + wildness)))
-        return errors * _WILD**2 * float(np.log1p(wildness).mean()), columns
+        columns *= np.sqrt(self.errors / (self.misfit * len(wildness) * (1 + wildness)))
+        return self.errors * _WILD**2 * float(np.log1p(wildness).mean()), columns
 
     def solve(self, start: np.ndarray, free: np.ndarray, steps: int, tolerance: float) -> Fit:
         """Levenberg-Marquardt on the `free` unknowns, until χ² falls by less than `tolerance`."""
