@@ -93,9 +93,11 @@ class SlipSlope:
     _LAW_ERROR = 0.25
     """The error in the logarithm of friction, as roads of one friction differ in their slopes."""
 
-    @staticmethod
-    def start(s: Settings, dtype: np.dtype) -> Gaussian:
-        return Gaussian(jnp.asarray(0.7, dtype), jnp.asarray(0.25, dtype))
+    _WIDEST = 0.25
+
+    @classmethod
+    def start(cls, s: Settings, dtype: np.dtype) -> Gaussian:
+        return Gaussian(jnp.asarray(0.7, dtype), jnp.asarray(cls._WIDEST, dtype))
 
     @classmethod
     def step(
@@ -116,6 +118,7 @@ class SlipSlope:
         noise, errors = of_force + (scale * slopes) ** 2 * of_slip, block.forces - scale * forces
         weights = jnp.where(excited & (block.counts > 0), 1 / noise, 0)[:2]
         remembered = (1 - excited * s.seconds / cls._MEMORY) / variance
+        remembered *= jnp.exp(-2 * sensors.rise * (variance < cls._WIDEST))
         information = remembered + product(weights, forces[:2] ** 2)
         change = product(weights, (forces * errors)[:2]) / information
         moved = jnp.clip(scale + change, road.MU_SCALES[0], road.MU_SCALES[1] * s.unit)
