@@ -29,6 +29,7 @@ KNOTS = np.linspace(0, STEPS * STEP, 7)
 LINEAR = 100.0
 """A `mu_scale` this large keeps the tire's stiffness, and takes away its limit."""
 WET, SNOW = 0.6, 0.3
+PEAK_SLIP = abs(float(mfjax.peak(mfjax.example_tire(), 4000.0).slip))
 STUDIES = {  # the controller's friction, the road's from x = 45 m, and whether it estimates
     "Magic Formula": (WET, WET, False),
     "linear tires": (LINEAR, WET, False),
@@ -52,10 +53,12 @@ def residuals(plan: jax.Array, model: Any, state: vehicle.State, mu: Any) -> jax
 
     def step(s: vehicle.State, u: jax.Array) -> tuple[vehicle.State, tuple[jax.Array, ...]]:
         s = model.step(s, controls(model.car, u), STEP, mu_scale=mu, method="euler")
-        return s, (s.x, s.y, s.vx, s.vy)
+        return s, (s.x, s.y, s.vx, s.vy, (s.vy + model.car.lf * s.yaw_rate) / s.vx - 0.1 * u[0])
 
-    x, y, vx, vy = jax.lax.scan(step, state, at(plan, STEP * np.arange(STEPS)).T)[1]
+    x, y, vx, vy, slip = jax.lax.scan(step, state, at(plan, STEP * np.arange(STEPS)).T)[1]
     errors = (y - lane_change_path(x)) / 0.15, vy / 1.0, (vx - SPEED) / 3
+    # Past the tire's peak the steering does nothing, and could wind up.
+    errors += (jax.nn.relu(jnp.abs(slip) - PEAK_SLIP * mu) / 0.02,)
     return jnp.concatenate([*errors, 2 * jnp.diff(plan).ravel(), plan.ravel()])
 
 
