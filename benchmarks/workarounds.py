@@ -114,7 +114,7 @@ WORKAROUNDS: dict[str, tuple[dict[str, Any], tuple[str, ...]]] = {
     "`as_rows`": ({"fitting.lsq.rows.as_rows": jnp.stack}, ("an Fy fit",)),
     "`padded_rows`": ({"fitting.lsq.rows.padded_rows": _same}, ("a refit",)),
     "`stored`": (
-        {f"vehicle.{module}.stored": _same for module in ("dynamics", "layout")},
+        {f"{_JAX}.stored": _same},
         ("a fleet of cars",),
     ),
 }

@@ -11,7 +11,8 @@ import numpy as np
 from mfjax.models.backend.maths import NUMPY, Maths, Value
 
 Operations = Mapping[str, Callable[..., Value]]
-FUNCTIONS = tuple(field.name for field in dataclasses.fields(Maths) if field.name != "shared")
+_MARKS = ("shared", "stored")
+FUNCTIONS = tuple(field.name for field in dataclasses.fields(Maths) if field.name not in _MARKS)
 ARITHMETIC = {name: getattr(operator, name) for name in ("add", "sub", "mul", "truediv", "neg")}
 COMPARISONS = {name: getattr(operator, name) for name in ("eq", "ne", "lt", "le")}
 """They give 0 or 1, which the equations add and multiply."""

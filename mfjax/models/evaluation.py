@@ -13,6 +13,7 @@ from mfjax.models.arguments import precision_of
 from mfjax.models.backend import cache_blocks
 from mfjax.models.backend.compiler import WideIfLarge
 from mfjax.models.backend.maths import JAX, NUMPY, Value
+from mfjax.models.batches import lined_up
 from mfjax.models.formula import Shape
 from mfjax.models.interface import Forces, Mode, Properties, Structure
 from mfjax.models.quantities import Inputs
@@ -37,12 +38,14 @@ def in_one_precision(values: Value, inputs: Inputs) -> tuple[jax.Array, Inputs]:
 
 
 def shape_of(values: jax.Array, inputs: Inputs) -> tuple[int, ...]:
-    return jnp.broadcast_shapes(values.shape[:-1], *map(jnp.shape, jax.tree.leaves(inputs)))
+    given = {name: jnp.shape(x) for name, x in vars(inputs).items() if x is not None}
+    return lined_up({"tires": values.shape[:-1]} | given)
 
 
 def _broadcast(function: Any, model: Structure, mode: Mode, values: jax.Array, x: Inputs) -> Any:
+    shape = shape_of(values, x)
     outputs = function(Unpacked(values, positions(model)), x, mode, JAX)
-    return jax.tree.map(lambda output: jnp.broadcast_to(output, shape_of(values, x)), outputs)
+    return jax.tree.map(lambda output: jnp.broadcast_to(output, shape), outputs)
 
 
 @partial(jax.jit, static_argnums=(2, 3))

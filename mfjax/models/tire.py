@@ -2,8 +2,8 @@
 
 import copy
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +15,7 @@ from mfjax.models import building, evaluation
 from mfjax.models.arguments import as_argument
 from mfjax.models.backend.compiler import spliced
 from mfjax.models.backend.maths import JAX, NUMPY, Value
+from mfjax.models.batches import Batched, lined_up, shape_of
 from mfjax.models.interface import Forces, Mode, Properties, Structure, require_mode
 from mfjax.models.mf import thermal
 from mfjax.models.mf.coefficients import WITHOUT_TEMPERATURE
@@ -27,10 +28,11 @@ from mfjax.models.registry import (
     unknown_coefficient,
 )
 
+Member = TypeVar("Member", bound=Batched)
 SIDES = ("left", "right", "symmetric", "unknown")
 
 
-class Tire:
+class Tire(Batched):
     """A tire model with its coefficients, or a batch of them. Immutable, and a JAX pytree.
 
     Get one from `mfjax.load`, `mfjax.fit`, `mfjax.example_tire` or `Tire.from_coefficients`.
@@ -103,7 +105,7 @@ class Tire:
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of the batch, which is () for one tire."""
-        return self._values.shape[:-1]
+        return shape_of(self._values)[:-1]
 
     @property
     def channels(self) -> tuple[str, ...]:
@@ -225,7 +227,7 @@ class Tire:
         require_known(self._structure, changes)
         index = positions(self._structure)
         traced = any(isinstance(x, jax.core.Tracer) for x in (self._values, *changes.values()))
-        shape = np.broadcast_shapes(self.shape, *map(np.shape, changes.values()))
+        shape = lined_up({"tires": self.shape} | {n: np.shape(x) for n, x in changes.items()})
         if traced:
             by_position = {index[name]: value for name, value in changes.items()}
             return Tire(self._structure, spliced(self._values, by_position, shape), self._info)
@@ -235,6 +237,11 @@ class Tire:
                 raise InputError(f"{name} must be a finite number")
             values[..., index[name]] = value
         return Tire(self._structure, _frozen(values), self._info)
+
+    def _mapped(self, function: Callable[[Any], Any]) -> "Tire":
+        values = function(self._values)
+        frozen = _frozen(values) if isinstance(values, np.ndarray) else values
+        return Tire(self._structure, frozen, self._info)
 
     def __getattr__(self, name: str) -> Value:
         if name.startswith("_"):
@@ -259,21 +266,31 @@ jax.tree_util.register_pytree_node(
 )
 
 
-def stack(tires: Sequence[Tire]) -> Tire:
-    """Join n tires of one model into a batch of shape (n, ...), as `jax.vmap` takes it."""
-    if not all(isinstance(tire, Tire) for tire in tires):
-        raise InputError("stack takes a list of tires")
-    models = {tire._structure for tire in tires}
-    for field in Structure._fields:
-        if len(values := {getattr(model, field) for model in models}) != 1:
-            kind = "number of loads" if field == "loads" else field
-            raise InputError(f"a batch needs tires of one {kind}, not {sorted(values) or 'none'}")
-    shapes = {tire.shape for tire in tires}
-    if len(shapes) != 1:
+def stack(tires: Sequence[Member]) -> Member:
+    """Join n tires of one model into a batch of shape (n, ...), as `jax.vmap` takes it.
+
+    It joins cars, or vehicles of one kind, in the same way.
+    """
+    members: list[Any] = list(tires)
+    if not all(isinstance(x, Batched) and type(x) is type(members[0]) for x in members):
+        raise InputError("stack takes a list of tires, of cars, or of vehicles of one kind")
+    if not members or isinstance(members[0], Tire):
+        for field in Structure._fields:
+            if len(values := {getattr(tire._structure, field) for tire in members}) != 1:
+                kind = "number of loads" if field == "loads" else field
+                raise InputError(
+                    f"a batch needs tires of one {kind}, not {sorted(values) or 'none'}"
+                )
+    if len(shapes := {x.shape for x in members}) != 1:
         raise InputError(f"stack needs batches of one shape, not {sorted(shapes)}")
-    vectors = [tire._values for tire in tires]
-    on_host = all(isinstance(vector, np.ndarray) for vector in vectors)
-    return Tire(models.pop(), _frozen(np.stack(vectors)) if on_host else jnp.stack(vectors))
+    if len({jax.tree.structure(x) for x in members}) != 1:
+        raise InputError("a batch needs vehicles with the same options and models of tire")
+
+    def joined(*leaves: Any) -> Value:
+        on_host = not any(isinstance(x, jax.Array) for x in leaves)
+        return _frozen(np.stack(leaves)) if on_host else jnp.stack(leaves)
+
+    return jax.tree.map(joined, *members)
 
 
 def ignores_temperature(tire: Tire) -> bool:

@@ -2,35 +2,64 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from mfjax import files
 from mfjax.errors import InputError
-from mfjax.models.backend.maths import Value
+from mfjax.models.backend.maths import JAX, Maths, Value
+from mfjax.models.batches import (
+    Alike,
+    Batched,
+    lined_up,
+    shape_of,
+    spread_over_batch,
+    without_unmapped_axes,
+)
 from mfjax.models.ranges import nominal_load
 from mfjax.models.tire import Tire, require_single
 
 GRAVITY = 9.80665
-_SHARES = ("front_drive", "front_brake", "front_roll")
-_MAY_BE_ZERO = ("cg_height", "drag", "max_drive", "max_brake", "steering_ratio", *_SHARES)
-_LIMITS = {"mass": 1e6, "inertia": 1e8, "wheel_inertia": 1e4, "wheel_radius": 3, "load_lag": 10}
+_SHARES = ("front_drive", "front_brake", "front_roll", "front_downforce")
+_MAY_BE_ZERO = (*"cg_height drag downforce max_drive max_brake steering_ratio".split(), *_SHARES)
+_LIMITS = {"mass": 1e6, "inertia": 1e8, "wheel_inertia": 1e5, "wheel_radius": 4, "load_lag": 10}
 _LIMITS |= dict.fromkeys(("lf", "lr", "track", "cg_height", "sensor_x"), 20) | dict.fromkeys(
     _SHARES, 1
 )
 
 
-@jax.tree_util.register_dataclass
+_FULL_SIZE = {"mass": (700.0, 3000.0), "wheelbase": (2.0, 3.6)}
+"""The defaults suit the cars within these spans [kg, m], and are scaled for all others."""
+_POWERS = {
+    "track": (0, 1),
+    "wheel_radius": (0, 1),
+    "wheel_inertia": (1, 2),
+    "load_lag": (0, 0.5),
+    "max_drive": (1, 1),
+    "max_brake": (1, 1),
+    "max_power": (1, 0.5),
+}
+"""The powers of the mass and the length that keep a smaller car alike under the same gravity."""
+
+
+class FullSize(float):
+    """A default that suits a full-size car. Its type shows that the user stated no value."""
+
+
+@jax.tree_util.register_pytree_with_keys_class
 @dataclass(frozen=True, kw_only=True)
-class Car:
+class Car(Batched):
     """A vehicle's parameters, in SI units.
 
-    Each field is one number. A car is a pytree, so every field can be mapped over and
-    differentiated.
+    Each field is one number, or an array, which makes a batch of cars. A car is a pytree, so every
+    field can be mapped over and differentiated. The defaults are for 700 to 3,000 kg and a
+    wheelbase of 2 to 3.6 m. Beyond those spans they follow the car's size.
     """
 
     mass: Value
@@ -41,35 +70,97 @@ class Car:
     lr: Value
     """`lf` and `lr` are the distances from the centre of gravity to the front and rear axles [m].
     """
-    track: Value = 1.55
+    track: Value = FullSize(1.55)
     """The distance between the left and the right wheels [m]."""
     cg_height: Value = 0.0
     """The height of the centre of gravity [m]."""
-    wheel_radius: Value = 0.3
+    wheel_radius: Value = FullSize(0.3)
     """The effective rolling radius [m]."""
-    wheel_inertia: Value = 1.2
+    wheel_inertia: Value = FullSize(1.2)
     """One wheel's moment of inertia about its axle [kg·m²]."""
     front_drive: Value = 0.0
     front_brake: Value = 0.65
     front_roll: Value = 0.55
     """The front axle's shares of drive torque, of brake torque and of lateral load transfer."""
-    load_lag: Value = 0.08
+    load_lag: Value = FullSize(0.08)
     """The time constant [s] with which the loads follow the accelerations."""
     drag: Value = 0.0
     """The air drag over the square of the speed [N·s²/m²]."""
-    max_drive: Value = 4000.0
-    max_brake: Value = 12000.0
+    max_drive: Value = FullSize(4000.0)
+    max_brake: Value = FullSize(12000.0)
     """The largest torques at all wheels together [N·m], for the drivers of the manoeuvres."""
-    max_power: Value = 250e3
+    max_power: Value = FullSize(250e3)
     """The power [W] that limits those drivers' torque as the wheels spin faster."""
     steering_ratio: Value = 0.0
     """The steering wheel's angle over the road wheels', for driving logs. It is 0 if unknown."""
     sensor_x: Value = 0.0
     """How far ahead of the centre of gravity [m] a log's speeds or positions were measured."""
+    downforce: Value = 0.0
+    """The air's downforce over the square of the speed [N·s²/m²]."""
+    front_downforce: Value = 0.45
+    """The front axle's share of the downforce."""
+
+    _alike = Alike()
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, list | tuple):
+                object.__setattr__(self, name, np.asarray(value))
+        if left_out := [name for name in _POWERS if isinstance(getattr(self, name), FullSize)]:
+            heavier, longer = _beyond_full_size(self)
+            for name in left_out:
+                scale = heavier ** _POWERS[name][0] if _POWERS[name][0] else 1.0
+                value = float(getattr(self, name)) * scale * longer ** _POWERS[name][1]
+                object.__setattr__(self, name, value)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the batch, which is () for one car."""
+        shapes = {name: shape for name in FIELDS if (shape := shape_of(getattr(self, name)))}
+        return lined_up(shapes) if shapes else ()
 
     def replace(self, **changes: Any) -> "Car":
-        """A copy with other values, in SI units, for the named fields."""
+        """A copy with other values, in SI units, for the named fields. Arrays make a batch."""
         return dataclasses.replace(self, **changes)
+
+    def tree_flatten(self) -> tuple[Sequence[Any], Alike]:
+        return spread_over_batch([getattr(self, name) for name in FIELDS], self._alike)
+
+    def tree_flatten_with_keys(self) -> tuple[list[Any], Alike]:
+        values, alike = self.tree_flatten()
+        return list(zip(map(jax.tree_util.GetAttrKey, FIELDS), values, strict=True)), alike
+
+    @classmethod
+    def tree_unflatten(cls, alike: Alike, values: Sequence[Any]) -> "Car":
+        made = cls.__new__(cls)
+        vars(made).update(zip(FIELDS, without_unmapped_axes(values, alike), strict=True))
+        if alike:
+            vars(made)["_alike"] = alike
+        return made
+
+
+FIELDS = tuple(field.name for field in dataclasses.fields(Car))
+
+
+def _beyond_full_size(car: Car) -> tuple[Value, Value]:
+    """The mass and the wheelbase, each over the nearest that a full-size car has."""
+    try:
+        sizes = {"mass": 1.0 * car.mass, "wheelbase": 1.0 * car.lf + car.lr}
+    except TypeError:
+        return 1.0, 1.0  # `require_sound` names the field
+    ratios: list[Value] = []
+    for name, x in sizes.items():
+        if isinstance(x, jax.core.Tracer):
+            ratios.append(x / jnp.clip(x, *_FULL_SIZE[name]))
+        else:
+            ratio = np.abs(np.asarray(x, float)) / np.clip(np.asarray(x, float), *_FULL_SIZE[name])
+            ratios.append(float(ratio.flat[0]) if np.ptp(ratio) == 0 else ratio)
+    return ratios[0], ratios[1]
+
+
+def smallness(car: Car, xp: Maths = JAX) -> Value:
+    """The factor on the speeds that count as slow. It is 1 for a full-size car."""
+    return xp.sqrt(xp.minimum((car.lf + car.lr) / _FULL_SIZE["wheelbase"][0], 1.0))
 
 
 def example_car(tire: Tire | None = None) -> Car:
@@ -96,6 +187,7 @@ def example_car(tire: Tire | None = None) -> Car:
         max_drive=4000.0 * heavier * longer,
         max_brake=16000.0 * heavier * longer,
         max_power=250e3 * heavier,
+        load_lag=0.08 * min(1.35 * longer, 1.0) ** 0.5,
     )
 
 
@@ -118,8 +210,9 @@ def load_car(path: files.PathLike) -> Car:
 def require_sound(car: Car) -> None:
     if not isinstance(car, Car):
         raise InputError(f"expected a Car, not {type(car).__name__}; see load_car and example_car")
-    for name, value in vars(car).items():
-        if isinstance(value, jax.core.Tracer):
+    lined_up({name: shape_of(getattr(car, name)) for name in FIELDS})
+    for name in FIELDS:
+        if isinstance(value := getattr(car, name), jax.core.Tracer):
             continue
         x, most, zero = np.asarray(value), _LIMITS.get(name, math.inf), name in _MAY_BE_ZERO
         least = -most if name == "sensor_x" else 0

@@ -1,6 +1,6 @@
 """The single-track and the two-track model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
@@ -9,31 +9,28 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from mfjax.analysis.tread import require_heating
-from mfjax.errors import InputError, remark
+from mfjax.errors import InputError
+from mfjax.models import batches
 from mfjax.models.backend.maths import JAX, Value
-from mfjax.models.backend.primitives import stored
-from mfjax.models.evaluation import properties_on_host
-from mfjax.models.interface import Forces, Properties
-from mfjax.models.mf import thermal
-from mfjax.models.quantities import Inputs
+from mfjax.models.batches import Alike, Batched
+from mfjax.models.evaluation import Unpacked
+from mfjax.models.registry import definition, positions
 from mfjax.models.tire import Tire, in_kelvin
-from mfjax.vehicle import integrator, kinematics, layout
+from mfjax.vehicle import axles, equations, integrator, suitability
 from mfjax.vehicle.car import Car, example_car, require_sound
-from mfjax.vehicle.integrator import Grip, Stiffness
-from mfjax.vehicle.layout import LEFT, total
-from mfjax.vehicle.state import Controls, Signals, State
+from mfjax.vehicle.integrator import Stiffness
+from mfjax.vehicle.state import WHEELS, Controls, Signals, State
 
-_STICKING_SPEED = 0.02
-"""The speed of the tread [m/s] below which a brake's torque fades."""
-_RELAXED_SPEED = 2.0
-"""The speed [m/s] below which relaxation fades out. At rest a tire would ring like a spring."""
+_BY_WHEEL = "drive brake kappa alpha mu_scale fz fx fy mz".split()
+_Options = tuple[bool, bool, bool, Alike]
 
 
-class Vehicle:
+class Vehicle(Batched):
     """What the two models share. They are pytrees, and their methods are pure."""
 
     _two_track: ClassVar[bool]
+    _alike = Alike()
+    friction_ellipse = True
 
     def __init__(
         self,
@@ -43,33 +40,47 @@ class Vehicle:
         rear_tire: Tire | None = None,
         relaxation: bool = False,
         heating: bool = False,
+        friction_ellipse: bool = True,
     ) -> None:
-        """Put tires on a car.
+        """Put tires on a car. Batches of tires and of cars broadcast, and make a batch of vehicles.
 
         Args:
-            tire: One tire of any model, for the left wheels. The right ones get its mirror image.
+            tire: A tire of any model, for the left wheels. The right ones get its mirror image.
             car: The car, which is `example_car()` by default.
             rear_tire: The rear wheels' tire, if it differs from the front one.
             relaxation: Whether the slips lag by the tires' relaxation lengths.
             heating: Whether sliding heats each tread, whose temperature then acts on its forces.
                 It takes the two-track model, and tires that were fitted with their temperature.
+            friction_ellipse: Whether drive and brake are limited by the grip, and take their share
+                of it. The single-track model of most papers leaves that out.
         """
         self.car = example_car() if car is None else car
         require_sound(self.car)
         self.relaxation, self.heating = bool(relaxation), bool(heating)
         if heating and not self._two_track:
             raise InputError("heating needs spinning wheels, which only the two-track model has")
-        self.tire = self._checked(tire)
-        self.rear_tire = None if rear_tire is None else self._checked(rear_tire)
+        if self._two_track and not friction_ellipse:
+            raise InputError("in the two-track model the tire's own combined slip shares the grip")
+        self.tire, self.rear_tire, self.friction_ellipse = tire, rear_tire, bool(friction_ellipse)
+        suitability.require_suited(self)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the batch, which is () for one vehicle."""
+        parts = {"tires": self.tire, "rear_tires": self.rear_tire, "cars": self.car}
+        shapes = {name: shape for name, x in parts.items() if (shape := batches.shape_of(x))}
+        return batches.lined_up(shapes) if shapes else ()
 
     def init(self, speed: ArrayLike = 0.0, *, temperature: ArrayLike | None = None) -> State:
-        """The state at the origin, rolling straight along x at one speed [m/s].
+        """The state at the origin, rolling straight along x at a speed [m/s].
 
-        With heating, the treads are at `temperature` [K] throughout: one number, or one for each
-        wheel. By default each is at its tire's HEAT_REST, where it stays if it does not slide.
+        A batch of vehicles or an array of speeds gives a batch of states. With heating, the treads
+        are at `temperature` [K] throughout: one number, or one for each wheel. By default each is
+        at its tire's HEAT_REST, where it stays if it does not slide.
         """
-        if np.ndim(speed) or any(np.ndim(x) for x in vars(self.car).values()):
-            raise InputError("a vehicle takes one car and one speed; use jax.vmap for many")
+        if shape := batches.lined_up({"vehicles": self.shape, "speed": np.shape(speed)}):
+            one = batches.mapped(lambda model, x: model.init(x, temperature=temperature), shape)
+            return one(batches.broadcast(self, shape), jnp.broadcast_to(jnp.asarray(speed), shape))
         vx, zero, wheels = jnp.asarray(speed, float), jnp.zeros(()), jnp.zeros(4)
         if temperature is not None and (
             not self.heating or np.shape(temperature) not in ((), (4,))
@@ -134,6 +145,37 @@ class Vehicle:
             raise InputError(f"unknown method {method!r}; try {', '.join(integrator.METHODS)}")
         return _step(self, state, controls, dt, mu_scale, stiffness_scale, method)
 
+    def from_vector(self, vector: ArrayLike) -> State:
+        """The state that `State.to_vector` gave. Axes before the vector's last one are kept."""
+        vector = vector if isinstance(vector, jax.Array) else np.asarray(vector, float)
+        if vector.shape[-1:] != (count := len(self.state_names),):
+            raise InputError(
+                f"this model's state has {count} numbers along the last axis, not the shape "
+                f"{vector.shape}; for the result of solve_ivp, pass its y.T"
+            )
+        fields, start = dict.fromkeys(State.__dataclass_fields__), 0
+        for name, by_wheel in self._fields().items():
+            fields[name] = vector[..., start : start + 4] if by_wheel else vector[..., start][()]
+            start += 4 if by_wheel else 1
+        return State(**fields)
+
+    @property
+    def state_names(self) -> tuple[str, ...]:
+        """The name of each number in `State.to_vector`, such as "vx" and "spin_fl"."""
+        marks = {False: [""], True: [f"_{wheel}" for wheel in WHEELS]}
+        return tuple(name + mark for name, own in self._fields().items() for mark in marks[own])
+
+    def _fields(self) -> dict[str, bool]:
+        """The fields of `State` that this model has, each with whether it is by wheel."""
+        has = {
+            "spin": self._two_track,
+            "lagged_kappa": self.relaxation and self._two_track,
+            "lagged_alpha": self.relaxation,
+            "temperature": self.heating,
+            "bulk_temperature": self.heating,
+        }
+        return {name: name in has for name in State.__dataclass_fields__ if has.get(name, True)}
+
     def _on_wheels(self, function: Callable[..., Any], *signals: Value) -> Any:
         """`function(tire, *signals)` with each wheel's own tire."""
         if self.rear_tire is None:
@@ -144,40 +186,33 @@ class Vehicle:
         )
         return jax.tree.map(lambda *x: jnp.concatenate(x), front, rear)
 
+    def _on_treads(self, function: Callable[..., Any], *signals: Value) -> Any:
+        def of_tire(tire: Tire, *own: Value) -> Any:
+            p = Unpacked(tire._values, positions(tire._structure))
+            return function(definition(tire._structure), p, *own)
+
+        return self._on_wheels(of_tire, *signals)
+
     @property
     def _track(self) -> Value:
         return self.car.track if self._two_track else 0.0
 
-    def _checked(self, tire: Tire) -> Tire:
-        if not isinstance(tire, Tire):
-            raise InputError(f"a vehicle takes a Tire, not {type(tire).__name__}; see mfjax.load")
-        if tire.shape:
-            raise InputError("a vehicle takes one tire, not a batch; use jax.vmap for many")
-        if isinstance(tire._values, np.ndarray):
-            if "fy" not in tire.channels:
-                raise InputError("a vehicle needs a tire with Fy")
-            if self._two_track and "fx" not in tire.channels:
-                raise InputError("this tire has no Fx to turn the wheels; take the single track")
-            p = properties_on_host(tire, Inputs(tire.FNOMIN), "capped")
-            if self.relaxation and np.isnan(p.relaxation_x) and np.isnan(p.relaxation_y):
-                raise kinematics.no_relaxation(tire.model)
-            if self.relaxation:
-                kinematics.remark_on_estimated_lengths(tire)
-            if self.heating:
-                require_heating(tire)
-        # Acting on it would change the result under jit, which drops a tire's info.
-        if tire.info.get("side") == "right":
-            remark("a right-hand tire goes on the left wheels here; pass tire.mirrored() instead")
-        return tire
-
-    def tree_flatten(self) -> tuple[tuple[Any, ...], tuple[bool, bool]]:
-        return (self.tire, self.rear_tire, self.car), (self.relaxation, self.heating)
+    def tree_flatten(self) -> tuple[Sequence[Any], _Options]:
+        parts, alike = batches.spread_over_batch((self.tire, self.rear_tire, self.car), self._alike)
+        return parts, (self.relaxation, self.heating, self.friction_ellipse, alike)
 
     @classmethod
-    def tree_unflatten(cls, static: tuple[bool, bool], leaves: tuple[Any, ...]) -> Self:
+    def tree_unflatten(cls, options: _Options, parts: Sequence[Any]) -> Self:
         made = cls.__new__(cls)
-        (made.tire, made.rear_tire, made.car), (made.relaxation, made.heating) = leaves, static
+        made.relaxation, made.heating, made.friction_ellipse, made._alike = options
+        made.tire, made.rear_tire, made.car = batches.without_unmapped_axes(parts, made._alike)
         return made
+
+    def __repr__(self) -> str:
+        rear = "" if self.rear_tire is None else f", rear_tire={self.rear_tire!r}"
+        options = {"relaxation": False, "heating": False, "friction_ellipse": True}
+        changed = "".join(f", {k}={not x}" for k, x in options.items() if getattr(self, k) != x)
+        return f"{type(self).__name__}({self.tire!r}, {self.car!r}{rear}{changed})"
 
 
 @jax.tree_util.register_pytree_node_class
@@ -190,6 +225,36 @@ class SingleTrack(Vehicle):
     """
 
     _two_track = False
+
+    @classmethod
+    def from_axles(
+        cls,
+        *,
+        mass: ArrayLike,
+        inertia: ArrayLike,
+        lf: ArrayLike,
+        lr: ArrayLike,
+        front: Sequence[ArrayLike],
+        rear: Sequence[ArrayLike],
+        peak: Literal["force", "mu"],
+        friction_ellipse: bool = False,
+        **others: ArrayLike,
+    ) -> Self:
+        """The car of a paper, whose axles each have Fy = D·sin(C·atan(B·α − E·(B·α − atan(B·α)))).
+
+        As in such papers, drive and brake take nothing from the side force unless
+        `friction_ellipse` is set. They are torques: a force times `car.wheel_radius`. Arrays make a
+        batch.
+
+        Args:
+            mass, inertia, lf, lr, others: Fields of `Car`, in SI units.
+            front, rear: (B, C, D) or (B, C, D, E) of the whole axle, with B per radian. The signs
+                of B, C and D do not matter, since the force always opposes the slip.
+            peak: "force" if D is the axle's peak force [N], or "mu" if it is that over its load.
+        """
+        car = axles.car_of(mass=mass, inertia=inertia, lf=lf, lr=lr, **others)
+        ahead, behind = axles.tires_of(car, front, rear, peak)
+        return cls(ahead, car, rear_tire=behind, friction_ellipse=friction_ellipse)
 
 
 @jax.tree_util.register_pytree_node_class
@@ -226,120 +291,26 @@ def _step(
 def _evaluate(model: Vehicle, state: State, *others: Any) -> tuple[State, None, Signals]:
     state = state.state if isinstance(state, Signals) else state
     rates, _, signals = _equations(model, state, *others)
-    return rates, None, signals
+    wheels = {name: getattr(signals, name) + jnp.zeros_like(signals.fz) for name in _BY_WHEEL}
+    return rates, None, signals.replace(time=jnp.zeros_like(signals.ax), **wheels)
 
 
 def _equations(
     model: Vehicle, s: State, controls: Controls, mu: Value, stiffness: Value
 ) -> tuple[State, Stiffness, Signals]:
     _require_own(model, s)
-    controls, mu, stiffness = _as_arrays(controls, mu, stiffness)
-    car, two_track, radius = model.car, model._two_track, model.car.wheel_radius
-    steer = jnp.asarray(controls.steer, float)
-    along, across = layout.directions(car, model._track, steer)
-    forward, sideways = (axis.speed(s.vx, s.vy, s.yaw_rate) for axis in (along, across))
-    tread = radius * s.spin if two_track else forward
-    speed = kinematics.guarded_speed(forward)
-    kappa = kinematics.slip_ratio(forward, tread) if two_track else 0.0
-    alpha = kinematics.slip_angle(forward, sideways)
-    fz = layout.loads(car, s.lagged_ax, s.lagged_ay if two_track else 0.0)
-    drive = layout.shared_out(controls.drive, car.front_drive)
-    brake = jnp.maximum(layout.shared_out(controls.brake, car.front_brake), 0)
-    braking = brake * jax.lax.rsqrt(tread**2 + _STICKING_SPEED**2)
-    torque = drive - braking * tread
-
-    p: Properties = model._on_wheels(_properties, fz, s.temperature)
-    direct: list[Value] = [1.0, 1.0]
-    lag_rates: list[Value] = [None, None]
-    acting, lengths = [kappa, alpha], direct.copy()
-    lags = (s.lagged_kappa, p.relaxation_x), (s.lagged_alpha, p.relaxation_y)
-    for i, (lagged, length) in enumerate(lags):
-        if lagged is not None:
-            # A slip for which the tire has no length acts at once.
-            known = ~jnp.isnan(length)
-            direct[i] = jnp.where(known, 1 / (1 + (forward / _RELAXED_SPEED) ** 4), 1.0)
-            lengths[i] = jnp.maximum(jnp.where(known, length, 1.0), kinematics.SHORTEST_RELAXATION)
-            lag_rates[i] = kinematics.relaxation_rate(lagged, acting[i], forward, lengths[i])
-            acting[i] = lagged + direct[i] * (acting[i] - lagged)
-    f: Forces = model._on_wheels(
-        _forces, fz, acting[0], LEFT * acting[1], forward, mu, stiffness, s.temperature
-    )
-
-    slopes = [jnp.abs(x) * stiffness for x in (p.slip_stiffness, p.cornering_stiffness)]
-    # A tire without Fx is taken to grip alike both ways.
-    peaks = [jnp.abs(x * mu) * fz + 1e-3 for x in (jnp.where(p.mu_x == 0, p.mu_y, p.mu_x), p.mu_y)]
-    secant = jax.lax.rsqrt(1 + sum((slopes[i] * acting[i] / peaks[i]) ** 2 for i in (0, 1)))
-    grips = []
-    for i, direction in enumerate((along, across)):
-        share, slope = direct[i], slopes[i] * secant
-        grips.append(Grip(direction, share * slope / speed, (1 - share) * slope, lengths[i]))
-    if two_track:
-        fx, fy, mz = map(stored, (f.fx, LEFT * f.fy, LEFT * f.mz))
-    else:
-        wanted = torque / radius
-        granted = _granted(wanted / peaks[0])
-        fx, mz = stored(wanted * granted), jnp.zeros(4)
-        # The ellipse's tip is rounded off, as its slope there is infinite.
-        fy = stored(LEFT * f.fy * jnp.sqrt(1 - 0.98 * (fx / peaks[0]) ** 2))
-        grips[0] = Grip(along, braking / radius * granted)
-
-    force_x, force_y, moment = (total(fx * a + fy * b) for a, b in zip(along, across, strict=True))
-    ax, ay = (force_x - car.drag * s.vx * jnp.abs(s.vx)) / car.mass, force_y / car.mass
-    east, north = kinematics.to_body(s.vx, s.vy, s.yaw)
-    rates = State(
-        x=east,
-        y=north,
-        yaw=s.yaw_rate,
-        vx=ax + s.yaw_rate * s.vy,
-        vy=ay - s.yaw_rate * s.vx,
-        yaw_rate=(moment + total(mz)) / car.inertia,
-        # Drag acts at the centre of gravity, so only the tires' forces tip the car.
-        lagged_ax=(force_x / car.mass - s.lagged_ax) / car.load_lag,
-        lagged_ay=(ay - s.lagged_ay) / car.load_lag,
-        spin=stored((torque + f.my - radius * fx) / car.wheel_inertia) if two_track else None,
-        lagged_kappa=lag_rates[0],
-        lagged_alpha=lag_rates[1],
-    )
-    if model.heating:
-        power = JAX.abs(fx * (tread - forward)) + JAX.abs(fy * sideways)
-        surface, bulk = model._on_wheels(_warming, fz, power, s.temperature, s.bulk_temperature)
-        rates = rates.replace(temperature=surface, bulk_temperature=bulk)
-    wheels = dict(drive=drive, brake=brake, kappa=kappa, alpha=alpha, mu_scale=mu)
-    wheels |= dict(fz=fz, fx=fx, fy=fy, mz=mz)
-    wheels = {name: x + jnp.zeros_like(fz) for name, x in wheels.items()}
-    signals = Signals(**vars(s), time=jnp.zeros_like(ax), ax=ax, ay=ay, steer=steer, **wheels)
-    return rates, Stiffness(car, grips[0], grips[1], speed, braking * radius), signals
-
-
-def _properties(tire: Tire, fz: Value, temperature: Value) -> Properties:
-    return tire.properties(fz, temperature=temperature)
-
-
-def _forces(tire: Tire, *signals: Value) -> Forces:
-    fz, kappa, alpha, vx, mu, stiffness, temperature = signals
-    return tire.forces(
-        fz, kappa, alpha, vx=vx, mu_scale=mu, stiffness_scale=stiffness, temperature=temperature
-    )
-
-
-def _warming(tire: Tire, fz: Value, power: Value, surface: Value, bulk: Value) -> tuple[Value, ...]:
-    return thermal.rates(tire, surface, bulk, thermal.heat_input(tire, fz, power, JAX))
-
-
-def _granted(demand: jax.Array) -> jax.Array:
-    """The share (1 + demand⁸)^(−1/8), which passes a small demand and never exceeds the grip."""
-    scale = jnp.maximum(jnp.abs(demand), 1.0)  # keeps the power within float32
-    return jax.lax.rsqrt(jnp.sqrt(jnp.sqrt((1 / scale) ** 8 + (demand / scale) ** 8))) / scale
+    return equations.evaluate(model, s, *_as_arrays(controls, mu, stiffness), JAX)
 
 
 def _require_own(model: Vehicle, state: State) -> None:
-    parts = isinstance(state, State) and (state.spin, state.lagged_alpha, state.temperature)
-    if not parts or [x is not None for x in parts] != [
-        model._two_track,
-        model.relaxation,
-        model.heating,
-    ]:
+    fields = vars(state).items() if isinstance(state, State) else ()
+    if {name for name, x in fields if x is not None} != model._fields().keys():
         raise InputError("the state is not of this kind of model; take one from the model's `init`")
+    if model.shape or jnp.ndim(state.vx):
+        raise InputError(
+            "this takes one vehicle and one state; for a batch, use simulate or jax.vmap, as in "
+            "jax.vmap(lambda model, state: model.step(state, controls, dt))(models, states)"
+        )
 
 
 def _as_arrays(controls: Controls, mu: Value, stiffness: Value) -> tuple[Controls, Value, Value]:
@@ -352,4 +323,4 @@ def _as_arrays(controls: Controls, mu: Value, stiffness: Value) -> tuple[Control
             wheels = "" if name == "steer" else ", or an array with one for each wheel"
             raise InputError(f"{name} is one number{wheels}, not of shape {x.shape}")
     mu, stiffness = arrays.pop("mu_scale"), arrays.pop("stiffness_scale")
-    return Controls(**arrays), mu, stiffness
+    return Controls(**arrays | {"steer": jnp.asarray(controls.steer, float)}), mu, stiffness

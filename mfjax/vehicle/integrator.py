@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 
 from mfjax.models.backend.maths import Value
 from mfjax.vehicle.car import Car
@@ -60,12 +62,24 @@ def explicit(rates: Callable[[State], State], state: State, dt: Value, method: s
 def implicit(
     evaluate: Callable[[State], tuple[State, Stiffness]], state: State, dt: Value
 ) -> State:
-    """ROS2 of Verwer, Spee, Blom and Hundsdorfer (1999), of second order with any Jacobian."""
-    rates, stiffness = evaluate(state)
-    first = _solve(stiffness, rates, _GAMMA * dt)
-    later = evaluate(moved(state, first, dt))[0]
-    second = _solve(stiffness, moved(later, first, -2.0), _GAMMA * dt)
-    return moved(moved(state, first, 1.5 * dt), second, 0.5 * dt)
+    """ROS2 of Verwer, Spee, Blom and Hundsdorfer (1999), of second order with any Jacobian.
+
+    Its two stages are a loop, so that the equations are compiled once. A gradient keeps only the
+    arguments of each stage, and not every term of the tire's equations.
+    """
+
+    @partial(jax.checkpoint, prevent_cse=False)
+    def slope(state: State, before: State) -> State:
+        rates, stiffness = evaluate(moved(state, before, dt))
+        return _solve(stiffness, moved(rates, before, -2.0), _GAMMA * dt)
+
+    def stage(carry: tuple[State, State], share: Value) -> tuple[tuple[State, State], None]:
+        own = slope(state, carry[1])
+        return (moved(carry[0], own, share * dt), own), None
+
+    state = jax.tree.map(lambda x: jnp.asarray(x, float), state)
+    first = state, jax.tree.map(jnp.zeros_like, state)
+    return jax.lax.scan(stage, first, jnp.array([1.5, 0.5]))[0][0]
 
 
 def _solve(s: Stiffness, f: State, h: Value) -> State:
@@ -89,10 +103,9 @@ def _solve(s: Stiffness, f: State, h: Value) -> State:
         fx, dx = fx + dx * radius * free_spin, dx * held * mobility
 
     masses, a, b = (car.mass, car.mass, car.inertia), along.direction, across.direction
-    right_side = [
-        mass * rate + total(fx * a[i] + fy * b[i])
-        for i, (mass, rate) in enumerate(zip(masses, (f.vx, f.vy, f.yaw_rate), strict=True))
-    ]
+    right_side = [m * rate for m, rate in zip(masses, (f.vx, f.vy, f.yaw_rate), strict=True)]
+    if f.spin is not None or f.lagged_alpha is not None:
+        right_side = [x + total(fx * a[i] + fy * b[i]) for i, x in enumerate(right_side)]
     matrix = {
         (i, j): total(dx * a[i] * a[j] + dy * b[i] * b[j]) + (masses[i] if i == j else 0)
         for i in range(3)
@@ -114,9 +127,10 @@ def _solve(s: Stiffness, f: State, h: Value) -> State:
 
 def _symmetric_solve(m: dict[tuple[int, int], Value], b: list[Value]) -> tuple[Value, Value, Value]:
     """Elimination written out, so that a batch of cars stays one elementwise loop."""
-    l1, l2 = m[0, 1] / m[0, 0], m[0, 2] / m[0, 0]
-    m11, m12 = m[1, 1] - l1 * m[0, 1], m[1, 2] - l1 * m[0, 2]
-    l3, b1 = m12 / m11, b[1] - l1 * b[0]
+    first = 1 / m[0, 0]
+    l1, l2 = m[0, 1] * first, m[0, 2] * first
+    second, m12 = 1 / (m[1, 1] - l1 * m[0, 1]), m[1, 2] - l1 * m[0, 2]
+    l3, b1 = m12 * second, b[1] - l1 * b[0]
     z = (b[2] - l2 * b[0] - l3 * b1) / (m[2, 2] - l2 * m[0, 2] - l3 * m12)
-    y = b1 / m11 - l3 * z
-    return b[0] / m[0, 0] - l1 * y - l2 * z, y, z
+    y = b1 * second - l3 * z
+    return b[0] * first - l1 * y - l2 * z, y, z

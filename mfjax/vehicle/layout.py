@@ -3,11 +3,9 @@
 from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
-from mfjax.models.backend.maths import JAX, Value
-from mfjax.models.backend.primitives import stored
+from mfjax.models.backend.maths import JAX, Maths, Value
 from mfjax.vehicle.car import GRAVITY, Car
 
 FRONT = np.array([True, True, False, False])
@@ -28,37 +26,44 @@ class Direction(NamedTuple):
         return self.x * vx + self.y * vy + self.lever * yaw_rate
 
 
-def by_axle(front: Value, rear: Value) -> jax.Array:
-    return jnp.where(FRONT, front, rear)
+def by_axle(front: Value, rear: Value, xp: Maths = JAX) -> Value:
+    return xp.where(FRONT, front, rear)
 
 
-def total(wheels: jax.Array) -> jax.Array:
+def total(wheels: Value, xp: Maths = JAX) -> Value:
     """Written out, as a reduction would split the compiler's loop. Pairs cancel exactly."""
-    wheels = stored(wheels)
+    wheels = xp.stored(wheels)
     return (wheels[0] + wheels[1]) + (wheels[2] + wheels[3])
 
 
-def places(car: Car, track: Value) -> tuple[jax.Array, jax.Array]:
-    return by_axle(car.lf, -car.lr), jnp.where(LEFT > 0, 0.5 * track, -0.5 * track)
+def places(car: Car, track: Value, xp: Maths = JAX) -> tuple[Value, Value]:
+    return by_axle(car.lf, -car.lr, xp), xp.where(LEFT > 0, 0.5 * track, -0.5 * track)
 
 
-def directions(car: Car, track: Value, steer: Value) -> tuple[Direction, Direction]:
+def directions(
+    car: Car, track: Value, steer: Value, xp: Maths = JAX
+) -> tuple[Direction, Direction]:
     """The direction along each wheel, and the direction across it."""
-    x, y = places(car, track)
-    cos, sin = by_axle(JAX.cos(steer), 1.0), by_axle(JAX.sin(steer), 0.0)
+    x, y = places(car, track, xp)
+    cos, sin = by_axle(xp.cos(steer), 1.0, xp), by_axle(xp.sin(steer), 0.0, xp)
     return Direction(cos, sin, x * sin - y * cos), Direction(-sin, cos, x * cos + y * sin)
 
 
-def loads(car: Car, ax: Value, ay: Value) -> jax.Array:
-    """The four loads [N] at these accelerations [m/s²]. They always add up to the weight."""
-    weight, tipping = car.mass * GRAVITY, car.mass * car.cg_height
-    front = jnp.clip((weight * car.lr - tipping * ax) / (car.lf + car.lr), 0, weight)
-    half = 0.5 * by_axle(front, weight - front)
-    roll = by_axle(car.front_roll, 1 - car.front_roll) * (tipping * ay / car.track)
-    return half - LEFT * jnp.clip(roll, -half, half)
+def loads(car: Car, ax: Value, ay: Value, vx: Value = 0.0, xp: Maths = JAX) -> Value:
+    """The four loads [N] at these accelerations [m/s²] and this speed [m/s].
+
+    They always add up to the weight and the downforce.
+    """
+    weight, air, tipping = car.mass * GRAVITY, car.downforce * vx * vx, car.mass * car.cg_height
+    front = (weight * car.lr - tipping * ax) * (1 / (car.lf + car.lr)) + car.front_downforce * air
+    front = xp.clip(front, 0.0, weight + air)
+    half = 0.5 * by_axle(front, weight + air - front, xp)
+    roll = by_axle(car.front_roll, 1 - car.front_roll, xp) * (tipping / car.track * ay)
+    return half - LEFT * xp.clip(roll, -half, half)
 
 
-def shared_out(torque: Value, front_share: Value) -> jax.Array:
-    if jnp.ndim(torque):
-        return jnp.asarray(torque)
-    return 0.5 * torque * by_axle(front_share, 1 - front_share)
+def shared_out(torque: Value, front_share: Value, xp: Maths = JAX) -> Value:
+    """Each wheel's torque, from the total or from an array that already has them."""
+    if getattr(torque, "ndim", 0):
+        return torque
+    return 0.5 * torque * by_axle(front_share, 1 - front_share, xp)

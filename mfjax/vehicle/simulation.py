@@ -11,6 +11,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from mfjax.errors import InputError
+from mfjax.models import batches
 from mfjax.models.backend.maths import Value
 from mfjax.vehicle import kinematics, layout, slip_control
 from mfjax.vehicle.dynamics import Vehicle
@@ -49,6 +50,8 @@ def simulate(
     """Run a vehicle from a state. It can be jitted, mapped and differentiated.
 
     The result has every signal in SI units, with a first axis for the times 0, dt, ... `duration`.
+    For a batch of vehicles or states, the batch's axes come before that. Its members share all
+    other arguments.
 
     Args:
         duration, dt: The length of the run, and the time between its rows [s].
@@ -89,10 +92,17 @@ def simulate(
             "the shape (1, 4) or (4, 4)"
         )
     state = state.state if isinstance(state, Signals) else state
+    shape = batches.lined_up({"vehicles": model.shape, "states": jnp.shape(state.vx)})
     given = model, state, controls, mu_scale, stiffness, controller, memory, dt
     # A plain function may read variables that change between calls, so it is traced anew.
     run = _run if any(map(callable, jax.tree.leaves(given))) else _compiled
-    return run(plan, *given)
+    if not shape:
+        return run(plan, *given)
+    states = model.from_vector(
+        jnp.broadcast_to(state.to_vector(), (*shape, len(model.state_names)))
+    )
+    each = batches.mapped(lambda one, start: run(plan, one, start, *given[2:]), shape)
+    return each(batches.broadcast(model, shape), states)
 
 
 def require_in_range(**inputs: Value) -> None:
@@ -158,15 +168,16 @@ def _run(
         drive, brake = map(layout.shared_out, (drive, brake), (car.front_drive, car.front_brake))
         return Controls(steer=steer, drive=drive, brake=brake)
 
+    # A gradient then keeps each step's state alone, and not every term of the tire's equations.
+    checkpointed = partial(jax.checkpoint, prevent_cse=False)
+
+    @checkpointed
     def applied(state: State, controls: Controls, mu: jax.Array) -> Controls:
         if slips is None:
             return controls
         now = signals(state, controls, mu_scale=mu)
         acting = {"brakes": plan.anti_lock, "drive": plan.traction_control}
         return slip_control.limited(model, now, slips, h, **acting)
-
-    # A gradient then keeps each step's state alone, and not every term of the tire's equations.
-    checkpointed = partial(jax.checkpoint, prevent_cse=False)
 
     @checkpointed
     def decide(state: State, previous: Controls, memory: Any, index: jax.Array) -> Any:
@@ -187,7 +198,6 @@ def _run(
     def sample(carry: tuple[State, Controls, Any], index: jax.Array) -> tuple[Any, Signals]:
         controls, memory, now = decide(*carry, index)
 
-        @checkpointed
         def substep(k: jax.Array, state: State) -> State:
             mu = friction(now.time + k * h, state)
             acting = applied(state, controls, mu)

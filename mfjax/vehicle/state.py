@@ -5,10 +5,14 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import jax
+import jax.numpy as jnp
+import numpy as np
 
 from mfjax.models.backend.maths import Value
 
 WHEELS = ("fl", "fr", "rl", "rr")
+_OF_THE_BODY = 8
+"""The number of the first fields of `State`, which are not by wheel."""
 
 
 @jax.tree_util.register_dataclass
@@ -61,6 +65,17 @@ class State:
     def replace(self, **changes: Any) -> Self:
         """A copy with other values, in SI units, for the named fields."""
         return dataclasses.replace(self, **changes)
+
+    def to_vector(self) -> Value:
+        """The state's numbers along a last axis, in the order of the model's `state_names`.
+
+        The model's `from_vector` takes it back. NumPy numbers stay in NumPy, and keep their digits.
+        """
+        given = [x for name in State.__dataclass_fields__ if (x := getattr(self, name)) is not None]
+        xp = jnp if any(isinstance(x, jax.Array) for x in given) else np
+        body = xp.stack(xp.broadcast_arrays(*given[:_OF_THE_BODY]), axis=-1)
+        wheels = (xp.broadcast_to(x, (*body.shape[:-1], 4)) for x in given[_OF_THE_BODY:])
+        return xp.concatenate([body, *wheels], axis=-1)
 
 
 @jax.tree_util.register_dataclass

@@ -39,6 +39,8 @@ class Maths:
     where: Callable[[Value, Value, Value], Value]
     shared: Unary = lambda x: x
     """The identity. It marks a costly value with several users, to be computed only once."""
+    stored: Unary = lambda x: x
+    """The same for a finite value. It acts on arrays of any size."""
 
     def step(self, x: Value) -> Value:
         """The sign, where it makes a kink. An export may round off this, `sgp` and `cap`."""
@@ -90,6 +92,7 @@ JAX = Maths(
     maximum=jnp.maximum,
     where=jnp.where,
     shared=primitives.shared,
+    stored=primitives.stored,
 )
 
 NUMPY = Maths(
