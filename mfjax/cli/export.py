@@ -51,6 +51,10 @@ def command(
     trainable: Annotated[
         str, typer.Option(metavar="NAMES", help="For PyTorch, parameters, as in PDY1,PKY1.")
     ] = "",
+    parameters: Annotated[
+        str,
+        typer.Option(metavar="NAMES", help="For C and CasADi, coefficients to leave as inputs."),
+    ] = "",
     mode: options.Mode = "capped",
     temperature: options.Temperature = None,
 ) -> None:
@@ -64,6 +68,7 @@ def command(
         ("--relaxation", relaxation, (".fmu",)),
         ("--smoothing", smoothing, (".casadi",)),
         ("--trainable", trainable, (".pt2",)),
+        ("--parameters", parameters, (".c", ".casadi")),
         ("--mode", mode != "capped" and not grid, _SUFFIXES[3:]),
     ):
         if given and suffix not in suited:
@@ -78,6 +83,8 @@ def command(
         _write_for(loaded, output, target, amount("pressure", pressure) if pressure else None)
         return
     shared: dict[str, Any] = {"mode": mode}
+    if parameters:
+        shared["parameters"] = parameters.replace(",", " ").split()
     if grid or suffix == ".csv":
         if output.resolve() == tire.resolve():
             raise InputError(f"{output}: the table would overwrite the tire; choose another name")

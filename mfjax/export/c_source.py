@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from mfjax import files
 from mfjax.errors import InputError
 from mfjax.export import derivatives, text
 from mfjax.export.graph import Program
-from mfjax.export.recording import Recording, signature
+from mfjax.export.recording import Recording
 from mfjax.models.interface import Mode
 from mfjax.models.quantities import OUTPUTS
 from mfjax.models.tire import Tire
@@ -36,12 +36,18 @@ _EXPRESSIONS = {
 }
 
 
-def to_c(tire: Tire, path: files.PathLike, *, mode: Mode = "capped") -> None:
+def to_c(
+    tire: Tire, path: files.PathLike, *, mode: Mode = "capped", parameters: Iterable[str] = ()
+) -> None:
     """Write one tire as NAME.c and NAME.h, with the coefficients built in.
 
     The header explains the functions, which take one point in SI units and ISO axes. They are
     NAME_nominal, NAME_forces, NAME_handling and NAME_jacobian, where NAME is the file's stem with
     an underscore for each character that C does not allow.
+
+    Args:
+        parameters: Coefficients to leave as further fields of the inputs, and so as further
+            columns of the Jacobian. NAME_nominal gives their present values.
     """
     path = Path(path)
     if path.suffix != ".c" or not re.fullmatch(r"[\w +().,-]+", path.stem):
@@ -50,7 +56,8 @@ def to_c(tire: Tire, path: files.PathLike, *, mode: Mode = "capped") -> None:
     for target in (path, header):
         files.require_writable(target)
         _require_replaceable(target)
-    context = c_context(tire, Recording(tire, mode), path.stem, mode) | {"header": header.name}
+    recording = Recording(tire, mode, variable=parameters)
+    context = c_context(tire, recording, path.stem, mode) | {"header": header.name}
     files.write_atomically(header, text.render("tire.h", context))
     files.write_atomically(path, text.render("tire.c", context))
 
@@ -72,7 +79,7 @@ def c_context(tire: Tire, recording: Recording, stem: str, mode: Mode) -> dict[s
     return {
         "name": identifier(stem),
         "about": [text.for_c_comment(line) for line in text.about(tire, mode)],
-        **signature(tire),
+        **recording.signature(),
         "forces": body(recording, outputs),
         "handling": body(recording, handling),
         "jacobian": body(recording, outputs | cells),

@@ -17,7 +17,7 @@ import numpy as np
 from mfjax import files
 from mfjax.errors import InputError, remark
 from mfjax.export import c_source, fmi_functions, text
-from mfjax.export.recording import Recording, signature
+from mfjax.export.recording import Recording
 from mfjax.models.backend.maths import Maths, Value
 from mfjax.models.interface import Mode
 from mfjax.models.quantities import OUTPUTS
@@ -52,7 +52,7 @@ def to_fmu(
     about = text.about(tire, mode)
     context = {
         "name": name,
-        **signature(tire),
+        **recording.signature(),
         "states": list(lag_rates),
         "forces": c_source.body(recording, forces),
         "lag_rates": lag_rates

@@ -1,4 +1,4 @@
-"""A tire as a CasADi function and as a PyTorch module. Both libraries are optional."""
+"""CasADi functions and PyTorch modules. Both libraries are optional."""
 
 import importlib
 from collections.abc import Iterable
@@ -11,11 +11,13 @@ import numpy as np
 from mfjax.errors import InputError, remark
 from mfjax.export import graph
 from mfjax.export.recording import Recording
+from mfjax.export.vehicles import CONTROLS, VehicleRecording, require_capped
 from mfjax.models.evaluation import on_host
 from mfjax.models.interface import Mode
 from mfjax.models.quantities import OUTPUTS, Inputs
 from mfjax.models.ranges import nominal_inputs
 from mfjax.models.tire import Tire
+from mfjax.vehicle.dynamics import Vehicle
 
 _WIDEST_SMOOTHING, _SAMPLES = 0.5, 5000
 
@@ -24,40 +26,39 @@ class MissingExtra(InputError, ImportError):
     pass
 
 
-def to_casadi(tire: Tire, *, smoothing: float = 0.0, mode: Mode = "capped") -> Any:
-    """A symbolic `casadi.Function` for IPOPT, do-mpc and acados.
+def to_casadi(
+    tire: Tire | Vehicle,
+    *,
+    smoothing: float = 0.0,
+    mode: Mode = "capped",
+    parameters: Iterable[str] = (),
+) -> Any:
+    """A tire or a vehicle as a symbolic `casadi.Function`, for IPOPT, do-mpc and acados.
 
-    It takes fz, kappa, alpha, gamma, pressure, vx, mu_scale and stiffness_scale, and then the
+    A tire's takes fz, kappa, alpha, gamma, pressure, vx, mu_scale and stiffness_scale, and then the
     temperature if the tire has such terms. It gives fx, fy, mz, mx and my. Each is a scalar in the
-    unit that it has in `Tire.forces`. In a call by name, an input that is left out takes its
-    nominal value.
+    unit that it has in `Tire.forces`.
+
+    A vehicle's takes `state`, `controls`, mu_scale and stiffness_scale, and gives `rates`. The
+    state and its rates are in the order of `state_names`. The controls are steer, drive and brake.
+
+    In a call by name, an input that is left out takes its nominal value.
 
     Args:
         smoothing: Rounds off `abs`, `sign` and the cap on E within this distance of each kink,
             for solvers that need second derivatives; 0.01 suits most. A remark states the error.
+        parameters: Coefficients to leave as further inputs. A vehicle also takes the fields of its
+            car, and one axle's coefficients as in "front_PDY1".
     """
     casadi = _extra("casadi")
     if not isinstance(smoothing, Real) or not 0 <= smoothing <= _WIDEST_SMOOTHING:
         raise InputError(f"smoothing is from 0 to {_WIDEST_SMOOTHING}, not {smoothing!r}")
-    recording = Recording(tire, mode, smoothing=smoothing)
-    operations = graph.ARITHMETIC | graph.COMPARISONS | {
-        "constant": casadi.SX,
-        "rsqrt": lambda x: 1 / casadi.sqrt(x),
-        "minimum": casadi.fmin,
-        "maximum": casadi.fmax,
-        "where": casadi.if_else,
-    }  # fmt: skip
-    operations |= {name: getattr(casadi, name) for name in set(graph.FUNCTIONS) - operations.keys()}
+    if isinstance(tire, Vehicle):
+        return _of_vehicle(casadi, tire, smoothing, mode, parameters)
+    recording = Recording(tire, mode, variable=parameters, smoothing=smoothing)
     symbols = {name: casadi.SX.sym(name) for name in recording.inputs}
-    outputs = recording.graph.program(recording.forces).run(operations, symbols)
-    function = casadi.Function(
-        "tire",
-        list(symbols.values()),
-        [outputs[name] for name in OUTPUTS],
-        list(symbols),
-        list(OUTPUTS),
-        {"default_in": list(nominal_inputs(tire).values())},
-    )
+    outputs = recording.graph.program(recording.forces).run(_operations(casadi), symbols)
+    function = _function(casadi, "tire", symbols, outputs, recording.defaults)
     if smoothing:
         errors = ", ".join(
             f"{name} by {error:.2g} {OUTPUTS[name].unit}"
@@ -65,6 +66,48 @@ def to_casadi(tire: Tire, *, smoothing: float = 0.0, mode: Mode = "capped") -> A
         )
         remark(f"at most, over loads to twice the nominal one, smoothing changes {errors}")
     return function
+
+
+def _of_vehicle(
+    casadi: ModuleType, model: Vehicle, smoothing: float, mode: Mode, parameters: Iterable[str]
+) -> Any:
+    require_capped(mode)
+    recording = VehicleRecording(model, parameters, smoothing)
+    scalars = {name: casadi.SX.sym(name) for name in (*model.state_names, *CONTROLS)}
+    others = {name: casadi.SX.sym(name) for name in recording.defaults}
+    rates = recording.program.run(_operations(casadi), scalars | others)
+    vectors = {
+        vector: casadi.vertcat(*(scalars[name] for name in names))
+        for vector, names in (("state", model.state_names), ("controls", CONTROLS))
+    }
+    for tire in filter(None, (model.tire, model.rear_tire)) if smoothing else ():
+        to_casadi(tire, smoothing=smoothing)  # for its remark on the error
+    outputs = {"rates": casadi.vertcat(*rates.values())}
+    return _function(casadi, "vehicle", vectors | others, outputs, recording.defaults)
+
+
+def _operations(casadi: ModuleType) -> graph.Operations:
+    own = {
+        "constant": casadi.SX,
+        "rsqrt": lambda x: 1 / casadi.sqrt(x),
+        "minimum": casadi.fmin,
+        "maximum": casadi.fmax,
+        "where": casadi.if_else,
+    }
+    named = {name: getattr(casadi, name) for name in set(graph.FUNCTIONS) - own.keys()}
+    return graph.ARITHMETIC | graph.COMPARISONS | own | named
+
+
+def _function(
+    casadi: ModuleType,
+    name: str,
+    inputs: dict[str, Any],
+    outputs: dict[str, Any],
+    defaults: dict[str, float],
+) -> Any:
+    options = {"default_in": [defaults.get(key, 0.0) for key in inputs]}
+    sides = list(inputs.values()), list(outputs.values()), list(inputs), list(outputs)
+    return casadi.Function(name, *sides, options)
 
 
 def to_torch(tire: Tire, *, trainable: Iterable[str] = (), mode: Mode = "capped") -> Any:

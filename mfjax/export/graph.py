@@ -2,7 +2,7 @@
 
 import dataclasses
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ FUNCTIONS = tuple(field.name for field in dataclasses.fields(Maths) if field.nam
 ARITHMETIC = {name: getattr(operator, name) for name in ("add", "sub", "mul", "truediv", "neg")}
 COMPARISONS = {name: getattr(operator, name) for name in ("eq", "ne", "lt", "le")}
 """They give 0 or 1, which the equations add and multiply."""
-_ON_NUMBERS = ARITHMETIC | COMPARISONS | {name: getattr(NUMPY, name) for name in FUNCTIONS}
+ON_NUMBERS = ARITHMETIC | COMPARISONS | {name: getattr(NUMPY, name) for name in FUNCTIONS}
 
 
 class Step(NamedTuple):
@@ -46,15 +46,10 @@ def _operator(name: str, *, reflected: bool = False) -> Any:
     return lambda *pair: pair[0].graph.apply(name, *(pair[::-1] if reflected else pair))
 
 
-class Node:
-    """The result of one step."""
-
+class _Operand:
     __array_ufunc__ = None
-
-    def __init__(self, graph: "Graph", place: int) -> None:
-        self.graph, self.place = graph, place
-        operation, arguments = graph.steps[place]
-        self.constant: float | None = arguments[0] if operation == "constant" else None
+    graph: "Graph"
+    constant: float | None = None
 
     __add__, __radd__ = _operator("add"), _operator("add", reflected=True)
     __sub__, __rsub__ = _operator("sub"), _operator("sub", reflected=True)
@@ -64,7 +59,7 @@ class Node:
     __le__, __ge__ = _operator("le"), _operator("le", reflected=True)
     __eq__, __ne__, __neg__ = _operator("eq"), _operator("ne"), _operator("neg")
 
-    def __pow__(self, power: int) -> "Node":
+    def __pow__(self, power: int) -> Value:
         if power == 1:
             return self
         root = self ** (power // 2)
@@ -72,6 +67,33 @@ class Node:
 
     def __bool__(self) -> bool:
         raise TypeError("the equations may not branch on a value; use xp.where")
+
+
+class Node(_Operand):
+    """The result of one step."""
+
+    def __init__(self, graph: "Graph", place: int) -> None:
+        self.graph, self.place = graph, place
+        operation, arguments = graph.steps[place]
+        self.constant = arguments[0] if operation == "constant" else None
+
+
+class Row(_Operand):
+    """Several results that act as a vector, such as one for each wheel."""
+
+    def __init__(self, graph: "Graph", members: Iterable[Value]) -> None:
+        self.graph, self.members = graph, [graph.lift(x) for x in members]
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def __getitem__(self, place: int) -> Node:
+        return self.members[place]
+
+
+def member(x: Value, place: int) -> Value:
+    """One member of a vector. A single value stands for all."""
+    return x[place] if isinstance(x, Row | np.ndarray) else x
 
 
 class Graph:
@@ -86,12 +108,15 @@ class Graph:
     def lift(self, x: Value) -> Node:
         return x if isinstance(x, Node) else self._node(Step("constant", (float(x),)))
 
-    def apply(self, operation: str, *given: Value) -> Node:
+    def apply(self, operation: str, *given: Value) -> Value:
+        if rows := [x for x in given if isinstance(x, Row | np.ndarray)]:
+            each = ([member(x, place) for x in given] for place in range(len(rows[0])))
+            return Row(self, (self.apply(operation, *own) for own in each))
         nodes = [self.lift(x) for x in given]
         if all(node.constant is not None for node in nodes):
             # A `where` may yet discard the result.
             with np.errstate(all="ignore"):
-                return self.lift(_ON_NUMBERS[operation](*(np.float64(x.constant) for x in nodes)))
+                return self.lift(ON_NUMBERS[operation](*(np.float64(x.constant) for x in nodes)))
         if (simpler := _simplified(operation, nodes)) is not None:
             return self.lift(simpler)
         places = [node.place for node in nodes]

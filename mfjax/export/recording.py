@@ -1,6 +1,6 @@
 """One tire's equations as a graph, and the inputs that every export shares."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
@@ -18,16 +18,6 @@ from mfjax.models.registry import definition
 from mfjax.models.tire import Tire, require_single
 
 
-def signature(tire: Tire) -> dict[str, Any]:
-    """What the templates list: each name with its meaning, and its unit as FMI spells it."""
-    nominal = nominal_inputs(tire)
-    return {
-        "inputs": {name: (INPUTS[name].unit, INPUTS[name].meaning) for name in nominal},
-        "outputs": {name: (x.unit.replace("·", "."), x.meaning) for name, x in OUTPUTS.items()},
-        "nominal": nominal,
-    }
-
-
 def require_exportable(tire: Tire, mode: Mode) -> None:
     require_single(tire, "an export")
     require_mode(mode)
@@ -35,23 +25,66 @@ def require_exportable(tire: Tire, mode: Mode) -> None:
         raise InputError("an export needs finite coefficients, outside jit, vmap and grad")
 
 
+def coefficients_named(tire: Tire, names: str | Iterable[str]) -> dict[str, float]:
+    """The present value of each coefficient that is to be left as a run-time parameter."""
+    return {name: float(x) for name, x in tire.coefficients(as_names(names)).items()}
+
+
+def as_names(names: str | Iterable[str]) -> list[str]:
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    if not all(isinstance(name, str) for name in listed):
+        raise InputError("name the coefficients in a list, as in ['PDY1', 'PKY1']")
+    return listed
+
+
+def maths_of(graph: Graph, smoothing: float) -> Maths:
+    return _Rounded(**graph.functions, width=smoothing) if smoothing else Maths(**graph.functions)
+
+
+def recorded_coefficients(graph: Graph, tire: Tire, variable: Mapping[str, str]) -> Any:
+    """The coefficients as constants, but the `variable` ones as the inputs that they map to."""
+    values = {name: graph.lift(x) for name, x in tire.coefficients().items()}
+    return SimpleNamespace(**values | {name: graph.input(own) for name, own in variable.items()})
+
+
 class Recording:
-    """The recorded equations. Coefficients are constants, but the `variable` ones are inputs."""
+    """The recorded equations. Coefficients are constants, but the `variable` ones are inputs.
+
+    The `nominal` inputs are constants too, at their nominal values.
+    """
 
     def __init__(
-        self, tire: Tire, mode: Mode, *, variable: Collection[str] = (), smoothing: float = 0.0
+        self,
+        tire: Tire,
+        mode: Mode,
+        *,
+        variable: str | Iterable[str] = (),
+        nominal: Collection[str] = (),
+        smoothing: float = 0.0,
     ) -> None:
         require_exportable(tire, mode)
         self.graph = graph = Graph()
-        self.inputs = {name: graph.input(name) for name in nominal_inputs(tire)}
-        values = {name: graph.lift(x) for name, x in tire.coefficients().items()}
-        p = SimpleNamespace(**values | {name: graph.input(name) for name in variable})
-        xp = _Rounded(**graph.functions, width=smoothing) if smoothing else Maths(**graph.functions)
-        self._given, self._model = (p, Inputs(**self.inputs), mode, xp), definition(tire._structure)
+        point, self.parameters = nominal_inputs(tire), coefficients_named(tire, variable)
+        self.defaults = {n: x for n, x in point.items() if n not in nominal} | self.parameters
+        self.inputs = {name: graph.input(name) for name in self.defaults}
+        x = Inputs(**{name: self.inputs.get(name, graph.lift(x)) for name, x in point.items()})
+        p = recorded_coefficients(graph, tire, {name: name for name in self.parameters})
+        self._given = p, x, mode, maths_of(graph, smoothing)
+        self._model = definition(tire._structure)
         self.forces: dict[str, Value] = vars(self._model.forces(*self._given))
 
     def properties(self) -> dict[str, Value]:
         return vars(self._model.properties(*self._given))
+
+    def signature(self) -> dict[str, Any]:
+        """What the templates list: each name with its meaning, and its unit as FMI spells it."""
+        meanings = {name: (x.unit, x.meaning) for name, x in INPUTS.items()}
+        meanings |= dict.fromkeys(self.parameters, ("as in the model", "A coefficient"))
+        return {
+            "inputs": {name: meanings[name] for name in self.inputs},
+            "outputs": {name: (x.unit.replace("·", "."), x.meaning) for name, x in OUTPUTS.items()},
+            "nominal": self.defaults,
+        }
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,15 @@ import jax.numpy as jnp
 from mfjax.models.backend.maths import Value
 from mfjax.models.tire import Tire
 from mfjax.vehicle import layout
-from mfjax.vehicle.car import Car
+from mfjax.vehicle.car import Car, smallness
 from mfjax.vehicle.dynamics import Vehicle
-from mfjax.vehicle.kinematics import guarded_speed
+from mfjax.vehicle.kinematics import LOW_SPEED, guarded_speed
 from mfjax.vehicle.state import Controls, State
 
 _SPEED_GAIN = 3.0
 _PREVIEW, _REACTION = 0.6, 0.05
 """Seconds in which an error of the path is to be gone, and by which steering leads the path."""
+_SHORTEST_LAG = 0.02
 _YAW_GAIN, _FULL_LOCK = 1.0, 0.6
 
 
@@ -40,7 +41,7 @@ def steering(
 
     The path has this heading [rad] and curvature [1/m], and the car is `offset` [m] to its left.
     """
-    car, speed = model.car, guarded_speed(state.vx)
+    car, speed = model.car, guarded_speed(state.vx, LOW_SPEED * smallness(model.car))
     wheelbase = car.lf + car.lr
     reach = _PREVIEW * speed + wheelbase
     course_error = jnp.sin(state.yaw + jnp.arctan(state.vy / speed) - heading)
@@ -48,7 +49,15 @@ def steering(
     slope = -model._on_wheels(Tire.properties, layout.loads(car, 0.0, 0.0)).cornering_stiffness
     understeer = car.mass * (car.lr / slope[0] - car.lf / slope[2]) / (2 * wheelbase)
     steer = (wheelbase + jnp.maximum(understeer, 0) * speed**2) * wanted
-    steer += _YAW_GAIN * wheelbase * (wanted - state.yaw_rate / speed)
+    # A slow car's yaw rate follows at once, so feeding it back would flip the steering each sample.
+    lag = car.mass * speed / (2 * (slope[0] + slope[2]))
+    steer += (
+        _YAW_GAIN
+        * lag**2
+        / (lag**2 + _SHORTEST_LAG**2)
+        * wheelbase
+        * (wanted - state.yaw_rate / speed)
+    )
     return jnp.clip(steer, -_FULL_LOCK, _FULL_LOCK)
 
 

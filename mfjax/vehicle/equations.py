@@ -93,7 +93,12 @@ def evaluate(
         fx, fy, mz, my = model._on_treads(partial(_combined_slip, xp), *point)
         fx, fy, mz = map(xp.stored, (fx, LEFT * fy, LEFT * mz))
     else:
-        fx, fy, mz, granted = torque * (1 / radius), LEFT * pure_fy, layout.by_axle(0.0, 0.0, xp), 1.0
+        fx, fy, mz, granted = (
+            torque * (1 / radius),
+            LEFT * pure_fy,
+            layout.by_axle(0.0, 0.0, xp),
+            1.0,
+        )
         if model.friction_ellipse:
             # The share (1 + demand⁸)^(−1/8) passes a small demand, and never exceeds the grip.
             demand = xp.clip(fx / peaks[0], -_MOST_DEMAND, _MOST_DEMAND)
@@ -144,8 +149,9 @@ def _pure_slip(xp: Maths, tire: TireModel, p: Coefficients, *signals: Value) -> 
     x = _inputs(*signals)
     along, across = (tire.shape(p, x, "capped", channel, xp) for channel in ("fx", "fy"))
     soft, grip = (xp.where(x.fz <= 0, 0.0, scale) for scale in (x.stiffness_scale, grip_of(x, xp)))
-    slopes = (xp.abs(curve.stiffness) * soft for curve in (along, across))
-    return *slopes, xp.abs(along.D) * grip, xp.abs(across.D) * grip, across.force(xp) * grip
+    sizes = along.stiffness * soft, across.stiffness * soft, along.D * grip, across.D * grip
+    # An export would round off `abs`, and so change a small car's peaks.
+    return *(size * xp.sign(size) for size in sizes), across.force(xp) * grip
 
 
 def _combined_slip(

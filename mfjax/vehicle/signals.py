@@ -48,6 +48,8 @@ def axle_signals(
     front_drive: float = 0.0,
     front_brake: float = 0.65,
     cutoff: float | None = 3.0,
+    downforce: float = 0.0,
+    front_downforce: float = 0.45,
 ) -> tuple[WheelSignals, WheelSignals]:
     """The front and the rear axle of a whole log, in ISO axes. Drag is left out.
 
@@ -63,11 +65,12 @@ def axle_signals(
         lf, lr, cg_height: The distance from the centre of gravity to each axle, and its height [m].
         front_drive, front_brake: The front axle's share of a driving and of a braking force.
         cutoff: The cutoff [Hz] of a zero-phase low-pass filter on all signals, or None.
+        downforce, front_downforce: As in `Car`.
     """
     if not all(0 < x < np.inf for x in (dt, mass, inertia, lf, lr)) or not cg_height >= 0:
         raise InputError("dt, mass, inertia, lf and lr must be above zero, and cg_height not below")
-    if not (0 <= front_drive <= 1 and 0 <= front_brake <= 1):
-        raise InputError("front_drive and front_brake are shares from 0 to 1")
+    if not all(0 <= share <= 1 for share in (front_drive, front_brake, front_downforce)):
+        raise InputError("front_drive, front_brake and front_downforce are shares from 0 to 1")
     if cutoff is not None and not 0 < cutoff < 0.5 / dt:
         raise InputError(
             f"the cutoff must be between 0 and half the sampling rate, {0.5 / dt:g} Hz"
@@ -90,10 +93,12 @@ def axle_signals(
     front_fx = share * traction / (share / np.cos(delta) + 1 - share)
     front_fy = (side[0] - front_fx * np.sin(delta)) / np.cos(delta)
     rear_fx = traction - front_fx / np.cos(delta)
-    weight = mass * GRAVITY / wheelbase
+    weight, air = mass * GRAVITY / wheelbase, downforce * u * u
+    front_fz = weight * lr - pitching + front_downforce * air
+    rear_fz = weight * lf + pitching + (1 - front_downforce) * air
     return (
-        _wheel(weight * lr - pitching, front_fx, front_fy, u, v + lf * r, delta, treads[0]),
-        _wheel(weight * lf + pitching, rear_fx, side[1], u, v - lr * r, 0 * delta, treads[1]),
+        _wheel(front_fz, front_fx, front_fy, u, v + lf * r, delta, treads[0]),
+        _wheel(rear_fz, rear_fx, side[1], u, v - lr * r, 0 * delta, treads[1]),
     )
 
 

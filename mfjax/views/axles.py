@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from mfjax.measurements.sampling import evenly
 from mfjax.models import ranges
 from mfjax.vehicle.identification.result import Identification, wheels
-from mfjax.vehicle.identification.unknowns import AXLES
+from mfjax.vehicle.identification.unknowns import AXLES, downforces
 from mfjax.vehicle.logs.reading import DrivingLog, is_moving
 from mfjax.views import labels, style
 
@@ -24,7 +24,8 @@ def curves(found: Identification, log: DrivingLog, title: str) -> Figure:
     for axes, name, own, wheel in zip(panels, AXLES, both, wheels(found, log, 3.0), strict=True):
         tire = getattr(found, name)
         load, (low, high) = float(tire.FNOMIN), ranges.tested(tire, "alpha") or (0.0, 0.0)
-        points = np.degrees(wheel.alpha[rows]), wheel.fy[rows] / load
+        air = downforces(found.car)[AXLES.index(name)] * found.car.mass * log.vx[rows] ** 2
+        points = np.degrees(wheel.alpha[rows]), wheel.fy[rows] / (load + air / 2)
         axes.plot(*points, ".", color="0.55", ms=2, alpha=0.4, label="log", rasterized=True)
         reach = 1.6 * max(-low, high, 0.005)
         alpha = np.linspace(-reach, reach, 401)
@@ -40,7 +41,7 @@ def curves(found: Identification, log: DrivingLog, title: str) -> Figure:
         )
         axes.set(title=f"{name.capitalize()} axle: peak friction {peak}", ylim=(-top, top))
         axes.set_xlim(np.degrees([-reach, reach]))
-        style.dress(axes, labels.label("alpha"), "Fy over the static load" * (name == "front"))
+        style.dress(axes, labels.label("alpha"), "Fy over the load" * (name == "front"))
     handles = panels[0].get_legend_handles_labels()
     figure.legend(*handles, loc="outside lower center", ncols=4, frameon=False, markerscale=4)
     return figure

@@ -28,7 +28,9 @@ def remark_on(
     if (used := found.front_axle.used) > _RARE_FRICTION:
         remark(
             f"the car used a friction of {used:.2f}, which few tires have; if its speed is not in "
-            "m/s, state the unit, as in " + keyword("units", {"vx": "km/h"})
+            "m/s, state the unit, as in "
+            + keyword("units", {"vx": "km/h"})
+            + ". If it has downforce, state that"
         )
     if (error := np.sqrt(misfit)) > evidence.POOR_FIT:
         remark(

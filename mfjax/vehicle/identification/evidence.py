@@ -40,7 +40,7 @@ class Driven(NamedTuple):
     """How far the driving took one axle."""
 
     friction: float
-    """The side force over the static load that it kept up for about half a second."""
+    """The side force over the load that it kept up for about half a second."""
     alpha: tuple[float, float]
     kappa: tuple[float, float]
 
@@ -57,8 +57,13 @@ def driven(found: Identification, log: DrivingLog) -> list[Driven]:
     # An accelerometer and the speeds must both show it, as either may stick or glitch.
     turning = np.gradient(log.vy, log.dt) + log.vx * log.yaw_rate
     both = [np.abs(smoothed(x, min(1.0, 0.4 / log.dt), log.dt)[rows]) for x in (log.ay, turning)]
-    used = float(np.quantile(np.fmin(both[0], both[1] / _PROVEN), 0.99)) / GRAVITY
-    return [Driven(used, reach(own.alpha), reach(own.kappa)) for own in wheels(found, log, 1.0)]
+    sustained, car, reaches = np.fmin(both[0], both[1] / _PROVEN), found.car, []
+    axles = zip(wheels(found, log, 1.0), unknowns.downforces(car), (car.lr, car.lf), strict=True)
+    for own, air, lever in axles:
+        pressed = GRAVITY + air * log.vx[rows] ** 2 * (car.lf + car.lr) / lever
+        used = float(np.quantile(sustained / pressed, 0.99))
+        reaches.append(Driven(used, reach(own.alpha), reach(own.kappa)))
+    return reaches
 
 
 def spans(

@@ -86,7 +86,7 @@ def identify(
     spans = evidence.holding(evidence.spans(problem, loose, possible, rows, driven), grips)
     point = _with_peaks_inside(problem, point, fitted, loose, spans)
     if problem.misfit > evidence.POOR_FIT**2:
-        spans = evidence.without_peaks(spans, driven[0].friction)
+        spans = evidence.without_peaks(spans, min(own.friction for own in driven))
     found = _described(_identification(point, car, costs), log, point, spans, driven)
     doubts.remark_on(found, problem.misfit, grips, point, loose.point, free)
     return found

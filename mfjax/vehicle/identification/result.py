@@ -12,6 +12,7 @@ from mfjax.models.tire import Tire
 from mfjax.vehicle import layout
 from mfjax.vehicle.car import Car
 from mfjax.vehicle.identification import rollouts
+from mfjax.vehicle.identification.unknowns import downforces
 from mfjax.vehicle.logs.reading import DrivingLog, is_moving, read_log
 from mfjax.vehicle.signals import WheelSignals, axle_signals
 
@@ -22,7 +23,7 @@ class Axle:
     """What a log shows of one axle. Each `low` and `high` is an end of a 90 % interval."""
 
     mu: Value
-    """The peak side force over the static load [-]. It is a guess unless `tested` is true."""
+    """The peak side force over the load [-]. It is a guess unless `tested` is true."""
     mu_low: Value
     mu_high: Value
     """It is infinite if the peak was not approached. Then `mu_low` is all that the log shows."""
@@ -32,7 +33,7 @@ class Axle:
     stiffness_high: Value
     """It is infinite where the slips are too small to measure."""
     used: Value
-    """The side force over the static load [-] that the driving reached."""
+    """The side force over the load [-] that the driving reached."""
 
     @property
     def tested(self) -> Value:
@@ -79,7 +80,7 @@ def wheels(found: Identification, log: DrivingLog, cutoff: float) -> tuple[Wheel
     car, rows, known = found.car, np.arange(len(log.vx)), np.isfinite(log.steer)
     delayed = np.interp(rows - found.steer_delay / log.dt, rows[known], log.steer[known])
     signals: dict[str, Any] = log.signals() | {"steer": found.steer_gain * delayed}
-    sizes = "mass inertia lf lr cg_height front_drive front_brake".split()
+    sizes = "mass inertia lf lr cg_height front_drive front_brake downforce front_downforce".split()
     signals |= {name: float(getattr(car, name)) for name in sizes}
     axles = axle_signals(dt=log.dt, cutoff=min(cutoff, 0.4 / log.dt), **signals)
     offsets = found.front_offset, found.rear_offset
@@ -93,9 +94,8 @@ def wheels(found: Identification, log: DrivingLog, cutoff: float) -> tuple[Wheel
 def _ends(found: Identification, pieces: rollouts.Windows, step: Value) -> jax.Array:
     car, loads = found.car, layout.loads(found.car, 0.0, 0.0)[::2]
     offsets = jnp.array([[found.front_offset], [found.rear_offset]])
-    body = rollouts.Body(
-        car.inertia / car.mass, car.lf, car.lr, found.steer_gain, found.steer_delay, offsets
-    )
+    steering, air = (found.steer_gain, found.steer_delay), jnp.array(downforces(car))[:, None]
+    body = rollouts.Body(car.inertia / car.mass, car.lf, car.lr, *steering, offsets, air)
 
     def grip(_: Any, kappa: Value, alpha: Value) -> tuple[Value, Value]:
         slips = zip(jnp.broadcast_to(kappa, alpha.shape), alpha, strict=True)

@@ -40,7 +40,7 @@ class Windows(NamedTuple):
 
 
 class Body(NamedTuple):
-    """The lateral half of the single-track model, at static loads, with its sensors' faults."""
+    """The lateral half of the single-track model, with its sensors' faults. No load moves."""
 
     gyration: Value
     """The moment of inertia over the mass [m²]."""
@@ -50,6 +50,8 @@ class Body(NamedTuple):
     steer_delay: Value
     offsets: Value
     """What is added to each axle's slip angle, of shape (2, 1)."""
+    downforce: Value
+    """Each axle's downforce over the mass and the square of the speed [1/m], of shape (2, 1)."""
 
 
 Grip = Callable[[dict[str, Value], Value, Value], tuple[Value, Value]]
@@ -113,11 +115,12 @@ def predict(
     """
     wheelbase = body.lf + body.lr
     lever = jnp.where(_FRONT, body.lf, -body.lr)
-    weight = GRAVITY * jnp.where(_FRONT, body.lr, body.lf) / wheelbase
+    static = GRAVITY * jnp.where(_FRONT, body.lr, body.lf) / wheelbase
     low, gyration = jax.lax.stop_gradient((0.05 * jnp.sqrt(GRAVITY * wheelbase), body.gyration))
 
     def advance(state: Any, inputs: tuple[Value, ...]) -> tuple[Any, None]:
         (vy, r), (vx, treads, steer) = state, inputs
+        weight = static + body.downforce * vx * vx
 
         def across(sideways: Value, angle: Value, offset: Value, p: dict[str, Value]) -> Value:
             forward, sideways = kinematics.to_wheel(vx, sideways, angle)

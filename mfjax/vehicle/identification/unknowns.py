@@ -82,15 +82,22 @@ def of_axles(values: Value) -> dict[str, Value]:
     return dict(zip(_AXLE, values[: 2 * len(_AXLE)].reshape(-1, 2, 1), strict=True))
 
 
+def downforces(car: Car) -> tuple[Value, Value]:
+    """Each axle's downforce over the mass and the square of the speed [1/m]."""
+    whole = car.downforce / car.mass
+    return car.front_downforce * whole, (1 - car.front_downforce) * whole
+
+
 def of_car(car: Car) -> np.ndarray:
     """What `model` needs of the car."""
-    return np.array([car.inertia / car.mass, car.lf, car.lr], float)
+    return np.array([car.inertia / car.mass, car.lf, car.lr, *downforces(car)], float)
 
 
 def body(values: Value, car: Value) -> Body:
-    (inertia, share, gain, delay), (gyration, lf, lr) = values[2 * len(_AXLE) :], car
+    (inertia, share, gain, delay), (gyration, lf, lr) = values[2 * len(_AXLE) :], car[:3]
     moved = (share - 1) * lr * (lf / (lf + abs(share - 1) * lr * (share > 1)))
-    return Body(inertia * gyration, lf - moved, lr + moved, gain, delay, of_axles(values)["offset"])
+    offsets, air = of_axles(values)["offset"], car[3:, None]
+    return Body(inertia * gyration, lf - moved, lr + moved, gain, delay, offsets, air)
 
 
 def coefficients(values: Value, *, spins: bool = True) -> dict[str, Value]:

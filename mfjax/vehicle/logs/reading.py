@@ -85,6 +85,8 @@ def read_log(
         units, columns, sheet, decimal: As in `mfjax.read`.
     """
     require_sound(car)
+    if car.shape:
+        raise InputError(f"a log is of one car, not of a batch of shape {car.shape}")
     options = ReadOptions(
         None, units or {}, columns or {}, {}, sheet, decimal, True, names.DRIVING_LOG
     )

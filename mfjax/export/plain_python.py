@@ -1,0 +1,129 @@
+"""A tire or a vehicle as a float64 function that calls no JAX."""
+
+from collections.abc import Callable
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mfjax.errors import InputError
+from mfjax.export import python_source
+from mfjax.export.recording import Recording, require_exportable
+from mfjax.export.vehicles import CONTROLS, VehicleRecording, require_capped
+from mfjax.models.backend.maths import NUMPY
+from mfjax.models.batches import lined_up
+from mfjax.models.evaluation import named
+from mfjax.models.interface import Forces, Mode
+from mfjax.models.quantities import INPUTS, Inputs
+from mfjax.models.registry import definition
+from mfjax.models.tire import Tire, ignores_temperature, in_kelvin
+from mfjax.vehicle.dynamics import Vehicle
+
+_NUMBERS = frozenset({float, int, np.float64, np.float32, np.int64, type(None)})
+
+
+def to_python(tire: Tire | Vehicle, *, mode: Mode = "capped") -> Callable[..., Any]:
+    """A function that computes in float64 and without JAX, for SciPy and for plain loops.
+
+    A tire's is called like `Tire.forces`. Floats give floats, at a small part of the time that JAX
+    takes for one point. NumPy arrays broadcast, and give arrays.
+
+    A vehicle's is `f(state, steer=0, drive=0, brake=0, mu_scale=1, stiffness_scale=1)`. It takes
+    single numbers and a vector from `State.to_vector`, and gives the vector of the rates.
+    """
+    if isinstance(tire, Vehicle):
+        require_capped(mode)
+        return _Rates(tire)
+    require_exportable(tire, mode)
+    return _Forces(tire, mode)
+
+
+class _Forces:
+    """It has a program for each set of inputs that differ from their defaults."""
+
+    def __init__(self, tire: Tire, mode: Mode) -> None:
+        self._tire, self._mode = tire.replace(), mode
+        self._has_temperature = not ignores_temperature(self._tire)
+        self._p = named(tire._values, tire._structure)
+        self._programs: dict[tuple[bool, ...], Callable[..., tuple[float, ...]]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Forces, (self._tire, self._mode)
+
+    def __call__(
+        self,
+        fz: Any,
+        kappa: Any = 0.0,
+        alpha: Any = 0.0,
+        gamma: Any = 0.0,
+        *,
+        pressure: Any = None,
+        vx: Any = None,
+        mu_scale: Any = 1.0,
+        stiffness_scale: Any = 1.0,
+        temperature: Any = None,
+    ) -> Forces:
+        if temperature is not None:
+            in_kelvin(temperature)
+        given = fz, kappa, alpha, gamma, pressure, vx, mu_scale, stiffness_scale, temperature
+        if not _NUMBERS.issuperset(map(type, given)):
+            return self._of_arrays(given)
+        used = (
+            True,
+            kappa != 0,
+            alpha != 0,
+            gamma != 0,
+            pressure is not None,
+            vx is not None,
+            mu_scale != 1,
+            stiffness_scale != 1,
+            temperature is not None and self._has_temperature,
+        )
+        program = self._programs.get(used) or self._compiled(used)
+        return Forces(*program(*map(float, compress(given, used))))
+
+    def _compiled(self, used: tuple[bool, ...]) -> Callable[..., tuple[float, ...]]:
+        names = list(compress(INPUTS, used))
+        recording = Recording(self._tire, self._mode, nominal=INPUTS.keys() - names)
+        program = recording.graph.program(recording.forces)
+        return self._programs.setdefault(used, python_source.compiled(program, names))
+
+    def _of_arrays(self, given: tuple[Any, ...]) -> Forces:
+        named = zip(INPUTS, given, strict=True)
+        arrays = {name: np.asarray(x, float) for name, x in named if x is not None}
+        shape = lined_up({name: x.shape for name, x in arrays.items()})
+        if not self._has_temperature:
+            arrays.pop("temperature", None)
+        with np.errstate(all="ignore"):
+            f = definition(self._tire._structure).forces(
+                self._p, Inputs(**arrays), self._mode, NUMPY
+            )
+        return Forces(*(x + np.zeros(shape) for x in vars(f).values()))
+
+
+class _Rates:
+    def __init__(self, model: Vehicle) -> None:
+        recording = VehicleRecording(model)
+        self._model, self._shape = model, (len(model.state_names),)
+        names = *model.state_names, *CONTROLS, *recording.defaults
+        self._program = python_source.compiled(recording.program, names)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Rates, (self._model,)
+
+    def __call__(
+        self,
+        state: ArrayLike,
+        steer: float = 0.0,
+        drive: float = 0.0,
+        brake: float = 0.0,
+        mu_scale: float = 1.0,
+        stiffness_scale: float = 1.0,
+    ) -> np.ndarray:
+        if np.shape(state) != self._shape:
+            raise InputError(
+                f"this takes a state of the shape {self._shape}, from State.to_vector, and no time"
+            )
+        others = map(float, (steer, drive, brake, mu_scale, stiffness_scale))
+        return np.array(self._program(*np.asarray(state, float).tolist(), *others))

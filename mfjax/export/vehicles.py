@@ -1,0 +1,97 @@
+"""A vehicle's rates as a graph."""
+
+from collections.abc import Callable, Iterable
+from types import SimpleNamespace
+from typing import Any
+
+import jax
+
+from mfjax.errors import InputError
+from mfjax.export import recording
+from mfjax.export.graph import Graph, Row, member
+from mfjax.models.backend.maths import Value
+from mfjax.models.registry import definition, positions, require_known
+from mfjax.vehicle import equations
+from mfjax.vehicle.car import FIELDS
+from mfjax.vehicle.dynamics import Vehicle
+from mfjax.vehicle.state import WHEELS, Controls, State
+
+CONTROLS = ("steer", "drive", "brake")
+_AXLES = ("front", "rear")
+
+
+class VehicleRecording:
+    """The recorded equations of one vehicle, whose named `parameters` are inputs."""
+
+    def __init__(
+        self, model: Vehicle, parameters: str | Iterable[str] = (), smoothing: float = 0.0
+    ) -> None:
+        if model.shape or any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(model)):
+            raise InputError("an export takes one vehicle, outside jit, vmap and grad")
+        self.graph = graph = Graph()
+        self.heating, self.friction_ellipse = model.heating, model.friction_ellipse
+        self._two_track = model._two_track
+        self.defaults = {"mu_scale": 1.0, "stiffness_scale": 1.0}
+        """The inputs after the state and the controls, with their usual values."""
+        tires = model.tire, model.rear_tire or model.tire
+        variable: list[dict[str, str]] = [{}, {}]
+        for name in recording.as_names(parameters):
+            if name in FIELDS:
+                self.defaults[name] = float(getattr(model.car, name))
+            else:
+                coefficient, axles = _coefficient(model, name)
+                self.defaults[name] = float(getattr(tires[axles[0]], coefficient))
+                for axle in axles:
+                    if variable[axle].setdefault(coefficient, name) != name:
+                        raise InputError(f"{name} is named twice, also for both axles")
+        self._tires = []
+        for tire, own in zip(tires, variable, strict=True):
+            recording.require_exportable(tire, "capped")
+            p = recording.recorded_coefficients(graph, tire, own)
+            self._tires.append((definition(tire._structure), p))
+        self.car: Any = SimpleNamespace(
+            **{name: graph.lift(getattr(model.car, name)) for name in FIELDS}
+            | {name: graph.input(name) for name in self.defaults if name in FIELDS}
+        )
+
+        state: dict[str, Value] = dict.fromkeys(State.__dataclass_fields__)
+        for name, by_wheel in model._fields().items():
+            wheels = (graph.input(f"{name}_{wheel}") for wheel in WHEELS)
+            state[name] = Row(graph, wheels) if by_wheel else graph.input(name)
+        controls = Controls(**{name: graph.input(name) for name in CONTROLS})
+        scales = graph.input("mu_scale"), graph.input("stiffness_scale")
+        xp = recording.maths_of(graph, smoothing)
+        rates = vars(equations.evaluate(self, State(**state), controls, *scales, xp)[0])
+        flat = (
+            member(rates[name], place)
+            for name, by_wheel in model._fields().items()
+            for place in range(len(WHEELS) if by_wheel else 1)
+        )
+        self.program = graph.program(dict(zip(model.state_names, flat, strict=True)))
+
+    def _on_treads(self, function: Callable[..., Any], *signals: Value) -> list[Row]:
+        by_wheel = (
+            function(*self._tires[wheel // 2], *(self._of(x, wheel) for x in signals))
+            for wheel in range(len(WHEELS))
+        )
+        return [Row(self.graph, own) for own in zip(*by_wheel, strict=True)]
+
+    def _of(self, signal: Value, wheel: int) -> Value:
+        return None if signal is None else self.graph.lift(member(signal, wheel))
+
+
+def require_capped(mode: str) -> None:
+    if mode != "capped":
+        raise InputError(f'a vehicle runs its tires in the mode "capped", not {mode!r}')
+
+
+def _coefficient(model: Vehicle, name: str) -> tuple[str, tuple[int, ...]]:
+    """The coefficient that a parameter stands for, and the axles that it acts on."""
+    tires, (axle, _, own) = (model.tire, model.rear_tire or model.tire), name.partition("_")
+    if axle in _AXLES:
+        require_known(tires[_AXLES.index(axle)]._structure, [own])
+        return own, (_AXLES.index(axle),)
+    if model.rear_tire is not None and any(name in positions(x._structure) for x in tires):
+        raise InputError(f"each axle has a tire of its own, so name front_{name} or rear_{name}")
+    require_known(model.tire._structure, [name])
+    return name, (0, 1)
