@@ -5,7 +5,6 @@ from functools import partial
 from types import SimpleNamespace
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 import mfjax
@@ -25,16 +24,14 @@ def run() -> Iterator[report.Row]:
         "simple": mfjax.Tire.from_coefficients("simple", SIMPLE),
         "MF 6.1": mfjax.example_tire(),
     }
-    steps = {
-        f"MPPI, {mpc.SAMPLES:,} rollouts of {mpc.STEPS} Euler steps": mpc.mppi,
-        f"Gauss-Newton MPC, {mpc.STEPS} Euler steps": mpc.gauss_newton,
-    }
     for name, tire in tires.items():
-        model = jax.device_put(vehicle.SingleTrack(tire))
-        given = jnp.zeros((2, len(mpc.KNOTS))), jax.random.key(0), model, model.init(mpc.SPEED), 1.0
-        for work, improve in steps.items():
-            seconds, compiling, _ = report.compiled(partial(jax.jit(improve), *given), 30)
-            yield report.Row(f"{work}, {name}", seconds, "its period", mpc.DT, compiling)
+        model = vehicle.SingleTrack(tire)
+        for kind, build in mpc.CONTROLLERS.items():
+            planner = jax.device_put(build(model, mpc.cost, dt=mpc.DT, method="euler"))
+            step = partial(planner.step, planner.init(), model.init(mpc.SPEED), 1.0)
+            seconds, compiling, _ = report.compiled(step, 30)
+            work = f"A step of {kind}, 30 Euler steps ahead, {name}"
+            yield report.Row(work, seconds, "its period", mpc.DT, compiling)
     yield _fleet()
 
 

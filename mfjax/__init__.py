@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mfjax import export, sensitivity, vehicle
+    from mfjax import control, export, sensitivity, vehicle
     from mfjax.analysis.bands import Band
     from mfjax.analysis.checks.check import check
     from mfjax.analysis.checks.findings import Finding
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from mfjax.fitting.fit import fit
     from mfjax.fitting.many import fit_many
     from mfjax.fitting.quality.confidence import band, bootstrap
+    from mfjax.fitting.quality.sampling import sample
     from mfjax.fitting.quality.validation import Validation, validate
     from mfjax.fitting.refit.fit import Refit, refit
     from mfjax.fitting.result import FitResult
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from mfjax.models.formula import curve
     from mfjax.models.interface import Forces, Properties
     from mfjax.models.tire import Tire, stack
+    from mfjax.models.trainable import Trainable
     from mfjax.simulators.borrowing import borrow
     from mfjax.simulators.edits import edit
     from mfjax.simulators.saving import save
@@ -49,11 +51,13 @@ __all__ = [
     "Refit",
     "Remark",
     "Tire",
+    "Trainable",
     "Validation",
     "band",
     "bootstrap",
     "borrow",
     "check",
+    "control",
     "convert",
     "curve",
     "edit",
@@ -69,6 +73,7 @@ __all__ = [
     "read",
     "refit",
     "report",
+    "sample",
     "save",
     "sensitivity",
     "stack",
@@ -77,7 +82,7 @@ __all__ = [
     "vehicle",
 ]
 
-_MODULES = ("export", "plot", "sensitivity", "vehicle")
+_MODULES = ("control", "export", "plot", "sensitivity", "vehicle")
 _NAMES_IN = {
     "analysis.bands": "Band",
     "analysis.checks.check": "check",
@@ -90,6 +95,7 @@ _NAMES_IN = {
     "fitting.fit": "fit",
     "fitting.many": "fit_many",
     "fitting.quality.confidence": "band bootstrap",
+    "fitting.quality.sampling": "sample",
     "fitting.quality.validation": "Validation validate",
     "fitting.refit.fit": "Refit refit",
     "fitting.result": "FitResult",
@@ -102,6 +108,7 @@ _NAMES_IN = {
     "models.formula": "curve",
     "models.interface": "Forces Properties",
     "models.tire": "Tire stack",
+    "models.trainable": "Trainable",
     "simulators.borrowing": "borrow",
     "simulators.edits": "edit",
     "simulators.saving": "save",

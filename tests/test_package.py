@@ -14,8 +14,8 @@ from mfjax.measurements.container import COLUMNS
 from mfjax.models.quantities import CONDITIONS, INPUTS
 
 ROOT = Path(mfjax.__file__).parents[1]
-LAYERS = """models tirefiles measurements analysis fitting simulators vehicle friction export views
-    cli""".split()
+LAYERS = """models tirefiles measurements analysis fitting simulators vehicle friction control export
+    views cli""".split()
 TREES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
         path.read_text(encoding="utf-8")
@@ -92,7 +92,7 @@ def test_a_folder_holds_at_most_twenty_files(top):
 
 
 def test_every_public_class_function_and_method_has_a_docstring():
-    modules = (mfjax, mfjax.plot, mfjax.sensitivity, mfjax.export, mfjax.vehicle)
+    modules = (mfjax, mfjax.plot, mfjax.sensitivity, mfjax.export, mfjax.vehicle, mfjax.control)
     public = [getattr(m, name) for m in (*modules, mfjax.vehicle.manoeuvres) for name in m.__all__]
     for kind in filter(inspect.isclass, public.copy()):
         members = (x for name, x in inspect.getmembers(kind) if not name.startswith(("_", "tree_")))

@@ -1,0 +1,44 @@
+"""Predictive control by Gauss-Newton steps on the derivatives of a rollout."""
+
+import jax
+import jax.numpy as jnp
+
+from mfjax.control.limits import Limits
+from mfjax.control.planner import Planner, Situation
+from mfjax.errors import InputError
+from mfjax.models.backend.compiler import product
+
+_LENGTHS = (1.0, 0.5, 0.2, 0.05, 0.0)
+_RIDGE = 1e-6
+"""This share of the largest curvature keeps a knot in place if the cost does not depend on it."""
+
+
+@jax.tree_util.register_pytree_node_class
+class GaussNewton(Planner):
+    """A controller that follows the derivatives of its cost, which must be smooth.
+
+    Each iteration solves the linearised problem within the limits, and takes the best of five step
+    lengths. It is a pytree, and `init` and `step` are pure.
+    """
+
+    def _improved(
+        self, plan: jax.Array, key: jax.Array, limits: Limits, now: Situation
+    ) -> tuple[jax.Array, jax.Array]:
+        def errors_twice(plan: jax.Array) -> tuple[jax.Array, jax.Array]:
+            errors, sums = self._errors(plan, now)
+            if sums:
+                raise InputError(
+                    "Gauss-Newton needs the errors, and not the sum of their squares; return them "
+                    "as a tuple, such as (state.y / 0.1,)"
+                )
+            return errors, errors
+
+        slopes, errors = jax.jacfwd(errors_twice, has_aux=True)(plan)
+        slopes = slopes.reshape(len(errors), -1)
+        gram = product(slopes.T, slopes)
+        gram += _RIDGE * jnp.diag(gram).max() * jnp.eye(len(gram))
+        change = limits.best_change(plan, gram, product(slopes.T, errors))
+        change = jnp.where(jnp.isfinite(change), change, 0)
+        plans = jax.vmap(lambda length: limits.nearby(plan + length * change))(jnp.array(_LENGTHS))
+        costs = jax.vmap(lambda x: self._cost(x, now))(plans)
+        return plans[jnp.argmin(costs)], costs.min()

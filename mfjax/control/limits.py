@@ -1,0 +1,61 @@
+"""Keeps a plan within the limits on the inputs and on their rates.
+
+A plan has the shape (2, knots), for steering and torque. The inputs are linear between the knots,
+so they keep the limits wherever the knots do.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mfjax.models.backend.compiler import product
+
+_STIFFNESS = 30.0
+"""A broken limit is a spring that is this many times as stiff as the cost."""
+_MOST_SOLVES = 8
+
+
+class Limits(NamedTuple):
+    """In the units of a plan."""
+
+    low: jax.Array
+    high: jax.Array
+    """The ends of each knot, as (2, knots). Those of the first allow for the last input."""
+    change: jax.Array
+    """The most by which a knot may differ from the one before it, as (2,)."""
+
+    def nearby(self, plan: jax.Array) -> jax.Array:
+        """A plan that keeps the limits. Each knot in turn moves as little as it can."""
+        knots = [jnp.clip(plan[:, 0], self.low[:, 0], self.high[:, 0])]
+        for k in range(1, plan.shape[1]):
+            reachable = jnp.clip(plan[:, k], knots[-1] - self.change, knots[-1] + self.change)
+            knots.append(jnp.clip(reachable, self.low[:, k], self.high[:, k]))
+        return jnp.stack(knots, axis=1)
+
+    def best_change(self, plan: jax.Array, gram: jax.Array, gradient: jax.Array) -> jax.Array:
+        """The change that minimises a quadratic cost, and about keeps the limits.
+
+        Cutting the free minimum back would not do, as the other knots must make up for the cut.
+        """
+        count = plan.shape[1]
+        differences = np.kron(np.eye(2), np.diff(np.eye(count), axis=0))
+        rows = jnp.asarray(np.vstack([np.eye(2 * count), differences]), plan.dtype)
+        change, now = jnp.repeat(self.change, count - 1), product(rows, plan.ravel())
+        low = jnp.concatenate([self.low.ravel(), -change]) - now
+        high = jnp.concatenate([self.high.ravel(), change]) - now
+        springs = _STIFFNESS * product(rows**2, jnp.diag(gram))
+
+        def solve(carry: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+            solves, _, sides, _ = carry
+            pulls = rows.T * (springs * jnp.abs(sides))
+            ends = jnp.where(sides == 0, 0, jnp.where(sides < 0, low, high))
+            step = jnp.linalg.solve(gram + product(pulls, rows), product(pulls, ends) - gradient)
+            moved = product(rows, step)
+            broken = (moved > high).astype(int) - (moved < low)
+            return solves + 1, jnp.any(broken != sides), broken, step
+
+        first = jnp.array(0), jnp.array(True), jnp.zeros(len(rows), int), jnp.zeros_like(gradient)
+        last = jax.lax.while_loop(lambda carry: carry[1] & (carry[0] < _MOST_SOLVES), solve, first)
+        return last[3].reshape(plan.shape)

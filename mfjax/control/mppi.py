@@ -1,0 +1,51 @@
+"""Model predictive path integral control (Williams, Aldrich and Theodorou, 2017)."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from mfjax.control.limits import Limits
+from mfjax.control.planner import Cost, Planner, Situation
+from mfjax.vehicle.dynamics import Vehicle
+
+
+@jax.tree_util.register_pytree_node_class
+class MPPI(Planner):
+    """A controller that averages random plans, with more weight on the cheaper ones.
+
+    Its cost may have steps and kinks. It is a pytree, and `init` and `step` are pure.
+    """
+
+    def __init__(
+        self,
+        model: Vehicle,
+        cost: Cost,
+        *,
+        samples: int = 1024,
+        noise: float = 0.1,
+        temperature: float = 0.5,
+        **options: Any,
+    ) -> None:
+        """Set up a controller that plans steering, drive and brake on a model.
+
+        Args:
+            cost: As for `GaussNewton`. It may also give one number, which is the step's cost.
+            samples: The number of random plans in each iteration.
+            noise: Their standard deviation at each knot, in units of the two scales.
+            temperature: A plan that costs this much more than another has 1/e of its weight.
+            options: Those of `GaussNewton`, of which `dt` is needed.
+        """
+        super().__init__(model, cost, **options)
+        self._form = self._form._replace(samples=samples)
+        self._take(noise=noise, temperature=temperature)
+
+    def _improved(
+        self, plan: jax.Array, key: jax.Array, limits: Limits, now: Situation
+    ) -> tuple[jax.Array, jax.Array]:
+        moves = jax.random.normal(key, (self._form.samples, *plan.shape), plan.dtype)
+        plans = jax.vmap(limits.nearby)(plan + self._numbers["noise"] * moves)
+        costs = jax.vmap(lambda x: self._cost(x, now))(plans)
+        weights = jax.nn.softmax(-costs / self._numbers["temperature"])
+        mean = jnp.tensordot(weights, plans, 1, precision="highest")
+        return limits.nearby(mean), jnp.sum(weights * jnp.where(weights == 0, 0, costs))

@@ -1,0 +1,311 @@
+"""What the predictive controllers share: a plan of steering and torque, its rollout and cost."""
+
+import copy
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any, Literal, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+
+from mfjax.control.limits import Limits
+from mfjax.errors import InputError
+from mfjax.models.backend.compiler import product
+from mfjax.models.backend.maths import Value
+from mfjax.vehicle.dynamics import Vehicle
+from mfjax.vehicle.integrator import METHODS
+from mfjax.vehicle.state import Controls, State
+
+Cost = Callable[..., Any]
+_MOST = {"steps": 10_000, "knots": 200, "iterations": 1000, "samples": 10**6}
+_MAY_BE_ZERO = ("effort", "smoothness", "max_steer", "max_drive", "max_brake")
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, kw_only=True)
+class Memory:
+    """What a controller carries from one step to the next. It is a pytree of a fixed size."""
+
+    plan: jax.Array
+    """The steering [rad] and the torque [N·m] at each knot, as (2, knots). Braking is negative."""
+    cost: jax.Array
+    """The plan's cost. It is not finite if no rollout was, and then the old plan goes on."""
+    steps: jax.Array
+    """The number of steps so far."""
+    key: jax.Array
+
+
+class Situation(NamedTuple):
+    """Where a plan starts, and on what."""
+
+    model: Vehicle
+    state: State
+    time: Value
+    scales: Mapping[str, Value]
+    arguments: tuple[Any, ...]
+
+
+class _Form(NamedTuple):
+    cost: Cost
+    final_cost: Cost | None
+    method: str
+    steps: int
+    knots: int
+    iterations: int
+    samples: int = 1
+
+
+class Planner:
+    """A controller is a pytree, whose numbers can be mapped over."""
+
+    def __init__(
+        self,
+        model: Vehicle,
+        cost: Cost,
+        *,
+        dt: float,
+        horizon: float = 1.2,
+        steps: int = 30,
+        knots: int = 7,
+        final_cost: Cost | None = None,
+        max_steer: float = 0.6,
+        max_drive: float | None = None,
+        max_brake: float | None = None,
+        max_steer_rate: float = math.inf,
+        max_torque_rate: float = math.inf,
+        steer_scale: float = 0.1,
+        acceleration_scale: float = 5.0,
+        effort: float = 1.0,
+        smoothness: float = 2.0,
+        iterations: int = 1,
+        method: Literal["implicit", "rk4", "euler"] = "implicit",
+    ) -> None:
+        """Set up a controller that plans steering, drive and brake on a model.
+
+        Args:
+            model: The vehicle that it predicts with.
+            cost: `cost(state, controls, time, *arguments)` gives the errors of one predicted step,
+                as a tuple or an array. The cost is the sum of their squares. The time [s] counts
+                from `init`, and the arguments are those of `step`.
+            dt: The time between two calls of `step` [s].
+            horizon, steps: How far it looks ahead [s], and in how many steps of the model.
+            knots: The inputs are linear between this many knots over the horizon.
+            final_cost: Like `cost`, for the last step alone. It is added.
+            max_steer, max_drive, max_brake: The limits [rad, N·m]. The torques are the car's own
+                by default.
+            max_steer_rate, max_torque_rate: The limits on the rates [rad/s, N·m/s].
+            steer_scale, acceleration_scale: The steering [rad], and the acceleration by torque
+                [m/s²], that count as 1 in `effort`, in `smoothness` and in the noise of MPPI.
+            effort, smoothness: The factors that make errors of the inputs at each knot, and of
+                their changes from knot to knot.
+            iterations: How often each step improves the plan.
+            method: That of the model's `step`. "euler" is the fastest, but unstable at low speed.
+        """
+        _require_model(model)
+        if not callable(cost) or not (final_cost is None or callable(final_cost)):
+            raise InputError("a cost is a function of the state, the controls and the time")
+        if method not in METHODS:
+            raise InputError(f"unknown method {method!r}; try {', '.join(METHODS)}")
+        self.model, self._numbers = model, {}
+        self._form = _Form(cost, final_cost, method, steps, knots, iterations)
+        self._take(
+            dt=dt,
+            horizon=horizon,
+            max_steer=max_steer,
+            max_drive=model.car.max_drive if max_drive is None else max_drive,
+            max_brake=model.car.max_brake if max_brake is None else max_brake,
+            max_steer_rate=max_steer_rate,
+            max_torque_rate=max_torque_rate,
+            steer_scale=steer_scale,
+            acceleration_scale=acceleration_scale,
+            effort=effort,
+            smoothness=smoothness,
+        )
+
+    def init(self, controls: Controls | None = None, *, seed: ArrayLike = 0) -> Memory:
+        """The memory before the first step, with a plan that holds the present `controls`."""
+        now = Controls() if controls is None else controls
+        inputs = jnp.array([now.steer, jnp.sum(jnp.asarray(now.drive - now.brake))], float)
+        return Memory(
+            plan=jnp.repeat(inputs[:, None], self._form.knots, axis=1),
+            cost=jnp.array(jnp.inf, inputs.dtype),
+            steps=jnp.zeros((), int),
+            key=jax.random.PRNGKey(seed),
+        )
+
+    def step(
+        self,
+        memory: Memory,
+        state: State,
+        *arguments: Any,
+        mu_scale: ArrayLike = 1.0,
+        stiffness_scale: ArrayLike = 1.0,
+        model: Vehicle | None = None,
+    ) -> tuple[Memory, Controls]:
+        """Improve the last plan, and return the new memory and the controls to apply now.
+
+        Args:
+            state: The vehicle's state or signals. They may be those of another kind of model.
+            arguments: Any pytrees, such as a target. They are handed on to the cost.
+            mu_scale, stiffness_scale: The road, as in the model's `step`.
+            model: A model in place of the controller's own, such as one with refitted tires.
+        """
+        scales = {"mu_scale": mu_scale, "stiffness_scale": stiffness_scale}
+        return _step(self._on(model, memory, state), memory, state, scales, arguments)
+
+    def predict(
+        self,
+        memory: Memory,
+        state: State,
+        *,
+        mu_scale: ArrayLike = 1.0,
+        stiffness_scale: ArrayLike = 1.0,
+        model: Vehicle | None = None,
+    ) -> State:
+        """The state after each step of the memory's plan. The arguments are as in `step`."""
+        scales = {"mu_scale": mu_scale, "stiffness_scale": stiffness_scale}
+        return _predict(self._on(model, memory, state), memory, state, scales)
+
+    def _improved(
+        self, plan: jax.Array, key: jax.Array, limits: Limits, now: Situation
+    ) -> tuple[jax.Array, jax.Array]:
+        """A better plan within the limits, in the units of `_scales`, and its cost."""
+        raise NotImplementedError
+
+    def _take(self, **numbers: Value) -> None:
+        for name, most in _MOST.items():
+            count, least = getattr(self._form, name), 2 if name == "knots" else 1
+            if not isinstance(count, Integral) or not least <= int(count) <= most:
+                raise InputError(
+                    f"{name} is a whole number from {least} to {most:,}, not {count!r}"
+                )
+        for name, x in numbers.items():
+            zero = name in _MAY_BE_ZERO
+            if not isinstance(x, jax.core.Tracer) and not (
+                np.ndim(x) == 0
+                and isinstance(np.asarray(x).item(), Real)
+                and (x >= 0 if zero else x > 0)
+                and (x < math.inf or name.startswith("max"))
+            ):
+                raise InputError(f"{name} is a number {'from' if zero else 'above'} 0, not {x!r}")
+        self._numbers |= {name: 1.0 * x for name, x in numbers.items()}
+
+    def _on(self, model: Vehicle | None, memory: Memory, state: State) -> Self:
+        if not isinstance(memory, Memory) or not isinstance(state, State):
+            raise InputError("a controller takes the memory from its `init`, and then a state")
+        if model is None:
+            return self
+        _require_model(model)
+        other = copy.copy(self)
+        other.model = model
+        return other
+
+    @property
+    def _scales(self) -> jax.Array:
+        n, car = self._numbers, self.model.car
+        torque = n["acceleration_scale"] * car.mass * car.wheel_radius
+        return jnp.array([[n["steer_scale"]], [torque]])
+
+    def _limits(self, last: jax.Array) -> Limits:
+        """The limits in the units of `_scales`, after the inputs `last`."""
+        n, scales, knots = self._numbers, self._scales, self._form.knots
+        low = -jnp.array([[n["max_steer"]], [n["max_brake"]]]) / scales
+        high = jnp.array([[n["max_steer"]], [n["max_drive"]]]) / scales
+        rates = jnp.array([[n["max_steer_rate"]], [n["max_torque_rate"]]]) / scales
+        reach = jnp.where(np.arange(knots) == 0, rates * n["dt"], jnp.inf)
+        ends = (jnp.clip(last + side * reach, low, high) for side in (-1, 1))
+        return Limits(next(ends), next(ends), rates[:, 0] * n["horizon"] / (knots - 1))
+
+    def _rollout(self, plan: jax.Array, now: Situation) -> tuple[State, Controls]:
+        form, seconds = self._form, self._numbers["horizon"] / self._form.steps
+        starts, places = np.arange(form.steps) / form.steps, np.linspace(0, 1, form.knots)
+        shares = np.array([np.interp(starts, places, one) for one in np.eye(form.knots)])
+        controls = _controls(self._scales * product(plan, jnp.asarray(shares, plan.dtype)))
+
+        def advance(state: State, own: Controls) -> tuple[State, State]:
+            return (now.model.step(state, own, seconds, method=form.method, **now.scales),) * 2  # type: ignore[arg-type]
+
+        return jax.lax.scan(advance, now.state, controls)[1], controls
+
+    def _errors(self, plan: jax.Array, now: Situation) -> tuple[jax.Array, list[jax.Array]]:
+        """The errors whose squares add up to the cost, and the costs that came as one number."""
+        form, n = self._form, self._numbers
+        times = now.time + n["horizon"] * jnp.arange(1, form.steps + 1) / form.steps
+        path = *self._rollout(plan, now), times
+        parts = [(form.cost, path)]
+        if form.final_cost is not None:
+            parts.append((form.final_cost, jax.tree.map(lambda x: x[-1:], path)))
+        errors, sums = [n["smoothness"] * jnp.diff(plan), n["effort"] * plan], []
+        for cost, steps in parts:
+            own = jax.vmap(lambda *x, cost=cost: cost(*x, *now.arguments))(*steps)
+            if own is None:
+                raise InputError("the cost returns nothing; return its errors as a tuple")
+            if isinstance(own, jax.Array) and own.ndim == 1:
+                sums.append(own.sum())
+            else:
+                errors += jax.tree.leaves(own)
+        return jnp.concatenate([x.ravel() for x in errors]), sums
+
+    def _cost(self, plan: jax.Array, now: Situation) -> jax.Array:
+        errors, sums = self._errors(plan, now)
+        total = jnp.sum(errors**2) + sum(sums)
+        return jnp.where(jnp.isnan(total), jnp.inf, total)
+
+    def tree_flatten(self) -> tuple[tuple[Vehicle, dict[str, Value]], _Form]:
+        return (self.model, self._numbers), self._form
+
+    @classmethod
+    def tree_unflatten(cls, form: _Form, leaves: tuple[Vehicle, dict[str, Value]]) -> Self:
+        made = cls.__new__(cls)
+        (made.model, made._numbers), made._form = leaves, form
+        return made
+
+
+def _require_model(model: Any) -> None:
+    if not isinstance(model, Vehicle) or model.shape:
+        raise InputError("a controller takes one SingleTrack or TwoTrack; use jax.vmap for many")
+
+
+def _controls(inputs: jax.Array) -> Controls:
+    """At zero torque the slope is that of driving. `relu` would leave it with none."""
+    steer, torque = inputs
+    drive = jnp.where(torque >= 0, torque, 0)
+    return Controls(steer=steer, drive=drive, brake=drive - torque)
+
+
+def _situation(planner: Planner, memory: Memory, state: State, scales: Any) -> Situation:
+    """A part of the model's state that the given one lacks starts as in free rolling."""
+    rolling = planner.model.init(state.vx)
+    fields = (name for name in planner.model._fields() if getattr(state, name) is not None)
+    own = rolling.replace(**{name: jnp.asarray(getattr(state, name), float) for name in fields})
+    return Situation(planner.model, own, memory.steps * planner._numbers["dt"], scales, ())
+
+
+@jax.jit
+def _step(
+    planner: Planner, memory: Memory, state: State, scales: Any, arguments: tuple[Any, ...]
+) -> tuple[Memory, Controls]:
+    now = _situation(planner, memory, state, scales)._replace(arguments=arguments)
+    n, old = planner._numbers, memory.plan / planner._scales
+    places, limits = jnp.linspace(0, 1, old.shape[1]), planner._limits(old[:, :1])
+    shifted = jax.vmap(lambda x: jnp.interp(places + n["dt"] / n["horizon"], places, x))(old)
+    keys = jax.random.split(memory.key, planner._form.iterations + 1)
+
+    def improve(plan: jax.Array, key: jax.Array) -> tuple[jax.Array, jax.Array]:
+        better, cost = planner._improved(plan, key, limits, now)
+        return jnp.where(jnp.isfinite(cost), better, plan), cost
+
+    plan, costs = jax.lax.scan(improve, limits.nearby(shifted), keys[1:])
+    plan = planner._scales * plan
+    later = replace(memory, plan=plan, cost=costs[-1], steps=memory.steps + 1, key=keys[0])
+    return later, _controls(plan[:, 0])
+
+
+@jax.jit
+def _predict(planner: Planner, memory: Memory, state: State, scales: Any) -> State:
+    now = _situation(planner, memory, state, scales)
+    return planner._rollout(memory.plan / planner._scales, now)[0]
