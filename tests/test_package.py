@@ -14,8 +14,8 @@ from mfjax.measurements.container import COLUMNS
 from mfjax.models.quantities import CONDITIONS, INPUTS
 
 ROOT = Path(mfjax.__file__).parents[1]
-LAYERS = """models tirefiles measurements analysis fitting simulators vehicle friction control export
-    views cli""".split()
+LAYERS = """models tirefiles measurements analysis fitting simulators vehicle friction control
+    export views cli""".split()
 TREES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
         path.read_text(encoding="utf-8")

@@ -4,17 +4,43 @@ A plan has the shape (2, knots), for steering and torque. The inputs are linear 
 so they keep the limits wherever the knots do.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from mfjax.models.backend.compiler import product
+from mfjax.models.backend.maths import Value
+from mfjax.models.tire import Tire
+from mfjax.vehicle import layout
+from mfjax.vehicle.car import GRAVITY
+from mfjax.vehicle.dynamics import Vehicle
 
 _STIFFNESS = 30.0
 """A broken limit is a spring that is this many times as stiff as the cost."""
 _MOST_SOLVES = 8
+_USABLE_GRIP = 0.8
+
+
+def usual_torques(model: Vehicle, vx: Value, mu_scale: Value) -> dict[str, jax.Array]:
+    """The car's largest torques [N·m], or those that its tires can pass to the road.
+
+    A single-track model has no wheels to lock, so nothing else would keep a plan from asking more.
+    """
+    car = model.car
+    p = model._on_wheels(Tire.properties, layout.loads(car, 0.0, 0.0, vx))
+    mu = _USABLE_GRIP * jnp.asarray(mu_scale) * jnp.abs(jnp.where(p.mu_x == 0, p.mu_y, p.mu_x))
+
+    def most(front_share: Value, ax: Value) -> jax.Array:
+        grip = mu * layout.loads(car, ax, 0.0, vx) * car.wheel_radius
+        return jnp.min(grip / jnp.maximum(layout.shared_out(1.0, front_share), 1e-6))
+
+    hard = 0.5 * GRAVITY * jnp.minimum(mu.mean(), 1.0)
+    return {
+        "max_drive": jnp.minimum(car.max_drive, most(car.front_drive, hard)),
+        "max_brake": jnp.minimum(car.max_brake, most(car.front_brake, -hard)),
+    }
 
 
 class Limits(NamedTuple):
@@ -47,7 +73,7 @@ class Limits(NamedTuple):
         high = jnp.concatenate([self.high.ravel(), change]) - now
         springs = _STIFFNESS * product(rows**2, jnp.diag(gram))
 
-        def solve(carry: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+        def solve(carry: Any) -> Any:
             solves, _, sides, _ = carry
             pulls = rows.T * (springs * jnp.abs(sides))
             ends = jnp.where(sides == 0, 0, jnp.where(sides < 0, low, high))

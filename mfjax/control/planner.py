@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from mfjax.control.limits import Limits
+from mfjax.control.limits import Limits, usual_torques
 from mfjax.errors import InputError
 from mfjax.models.backend.compiler import product
 from mfjax.models.backend.maths import Value
@@ -95,8 +95,8 @@ class Planner:
             horizon, steps: How far it looks ahead [s], and in how many steps of the model.
             knots: The inputs are linear between this many knots over the horizon.
             final_cost: Like `cost`, for the last step alone. It is added.
-            max_steer, max_drive, max_brake: The limits [rad, N·m]. The torques are the car's own
-                by default.
+            max_steer, max_drive, max_brake: The limits [rad, N·m]. By default each torque is the
+                car's own, or less if the road would let an axle lock or spin in a straight line.
             max_steer_rate, max_torque_rate: The limits on the rates [rad/s, N·m/s].
             steer_scale, acceleration_scale: The steering [rad], and the acceleration by torque
                 [m/s²], that count as 1 in `effort`, in `smoothness` and in the noise of MPPI.
@@ -110,14 +110,15 @@ class Planner:
             raise InputError("a cost is a function of the state, the controls and the time")
         if method not in METHODS:
             raise InputError(f"unknown method {method!r}; try {', '.join(METHODS)}")
-        self.model, self._numbers = model, {}
+        self.model = model
+        self._numbers: dict[str, Value] = {}
         self._form = _Form(cost, final_cost, method, steps, knots, iterations)
+        torques = {"max_drive": max_drive, "max_brake": max_brake}
         self._take(
             dt=dt,
             horizon=horizon,
             max_steer=max_steer,
-            max_drive=model.car.max_drive if max_drive is None else max_drive,
-            max_brake=model.car.max_brake if max_brake is None else max_brake,
+            **{name: x for name, x in torques.items() if x is not None},
             max_steer_rate=max_steer_rate,
             max_torque_rate=max_torque_rate,
             steer_scale=steer_scale,
@@ -210,9 +211,10 @@ class Planner:
         torque = n["acceleration_scale"] * car.mass * car.wheel_radius
         return jnp.array([[n["steer_scale"]], [torque]])
 
-    def _limits(self, last: jax.Array) -> Limits:
+    def _limits(self, last: jax.Array, now: Situation) -> Limits:
         """The limits in the units of `_scales`, after the inputs `last`."""
-        n, scales, knots = self._numbers, self._scales, self._form.knots
+        n = usual_torques(now.model, now.state.vx, now.scales["mu_scale"]) | self._numbers
+        scales, knots = self._scales, self._form.knots
         low = -jnp.array([[n["max_steer"]], [n["max_brake"]]]) / scales
         high = jnp.array([[n["max_steer"]], [n["max_drive"]]]) / scales
         rates = jnp.array([[n["max_steer_rate"]], [n["max_torque_rate"]]]) / scales
@@ -291,7 +293,7 @@ def _step(
 ) -> tuple[Memory, Controls]:
     now = _situation(planner, memory, state, scales)._replace(arguments=arguments)
     n, old = planner._numbers, memory.plan / planner._scales
-    places, limits = jnp.linspace(0, 1, old.shape[1]), planner._limits(old[:, :1])
+    places, limits = jnp.linspace(0, 1, old.shape[1]), planner._limits(old[:, :1], now)
     shifted = jax.vmap(lambda x: jnp.interp(places + n["dt"] / n["horizon"], places, x))(old)
     keys = jax.random.split(memory.key, planner._form.iterations + 1)
 

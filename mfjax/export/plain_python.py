@@ -15,11 +15,13 @@ from mfjax.models.backend.maths import NUMPY
 from mfjax.models.batches import lined_up
 from mfjax.models.evaluation import named
 from mfjax.models.interface import Forces, Mode
-from mfjax.models.quantities import INPUTS, Inputs
+from mfjax.models.quantities import INPUTS, OUTPUTS, SLOPE, Inputs
 from mfjax.models.registry import definition
 from mfjax.models.tire import Tire, ignores_temperature, in_kelvin
 from mfjax.vehicle.dynamics import Vehicle
 
+Program = Callable[..., tuple[float, ...]]
+_MOMENTS = [name for name in OUTPUTS if name not in SLOPE]
 _NUMBERS = frozenset({float, int, np.float64, np.float32, np.int64, type(None)})
 
 
@@ -39,6 +41,26 @@ def to_python(tire: Tire | Vehicle, *, mode: Mode = "capped") -> Callable[..., A
     return _Forces(tire, mode)
 
 
+class _Point(Forces):
+    """The forces at one point. The moments take half of the time, so they wait to be asked for."""
+
+    def __init__(self, fx: float, fy: float, moments: Program, point: list[float]) -> None:
+        vars(self).update(fx=fx, fy=fy, _later=(moments, point))
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _MOMENTS:
+            raise AttributeError(name)
+        moments, point = self._later
+        vars(self).update(zip(_MOMENTS, moments(*point), strict=True))
+        return vars(self)[name]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Forces, tuple(getattr(self, name) for name in OUTPUTS)
+
+    def __repr__(self) -> str:
+        return repr(Forces(*self.__reduce__()[1]))
+
+
 class _Forces:
     """It has a program for each set of inputs that differ from their defaults."""
 
@@ -46,7 +68,7 @@ class _Forces:
         self._tire, self._mode = tire.replace(), mode
         self._has_temperature = not ignores_temperature(self._tire)
         self._p = named(tire._values, tire._structure)
-        self._programs: dict[tuple[bool, ...], Callable[..., tuple[float, ...]]] = {}
+        self._programs: dict[tuple[bool, ...], list[Program]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Forces, (self._tire, self._mode)
@@ -80,14 +102,16 @@ class _Forces:
             stiffness_scale != 1,
             temperature is not None and self._has_temperature,
         )
-        program = self._programs.get(used) or self._compiled(used)
-        return Forces(*program(*map(float, compress(given, used))))
+        forces, moments = self._programs.get(used) or self._compiled(used)
+        point = [*map(float, compress(given, used))]
+        return _Point(*forces(*point), moments, point)
 
-    def _compiled(self, used: tuple[bool, ...]) -> Callable[..., tuple[float, ...]]:
+    def _compiled(self, used: tuple[bool, ...]) -> list[Program]:
         names = list(compress(INPUTS, used))
         recording = Recording(self._tire, self._mode, nominal=INPUTS.keys() - names)
-        program = recording.graph.program(recording.forces)
-        return self._programs.setdefault(used, python_source.compiled(program, names))
+        parts = ({name: recording.forces[name] for name in own} for own in (SLOPE, _MOMENTS))
+        programs = [python_source.compiled(recording.graph.program(x), names) for x in parts]
+        return self._programs.setdefault(used, programs)
 
     def _of_arrays(self, given: tuple[Any, ...]) -> Forces:
         named = zip(INPUTS, given, strict=True)

@@ -15,6 +15,8 @@ from mfjax.fitting.quality.scores import Score
 from mfjax.fitting.search.covariance import Covariance
 from mfjax.fitting.search.stage import Solution
 from mfjax.measurements.container import Measurements
+from mfjax.models.printing import figure
+from mfjax.models.quantities import OUTPUTS
 from mfjax.models.tire import Tire
 
 
@@ -49,7 +51,7 @@ def _static(**default: Any) -> Any:
 
 
 @jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class FitResult:
     """A fitted tire, its errors in N and N·m, and what the data left open."""
 
@@ -86,6 +88,16 @@ class FitResult:
             for block in record_of(self).covariances
             for name, row in zip(block.names, block.correlation().tolist(), strict=True)
         }
+
+    def __repr__(self) -> str:
+        lines = [f"FitResult: {self.message}" if self.ok else f"FitResult, failed: {self.message}"]
+        lines += [repr(self.tire)] * self.ok
+        for channel, words in self.trust.items():
+            error = figure(self.rmse.get(channel))
+            lines.append(f"{channel.capitalize()}: RMSE {error} {OUTPUTS[channel].unit}; {words}")
+        if self.remarks:
+            lines.append(f"It has {len(self.remarks)} remark(s); see .remarks")
+        return "\n  ".join(lines)
 
 
 def failure(error: InputError, remarks: tuple[str, ...] = ()) -> FitResult:

@@ -109,6 +109,15 @@ class Model:
     """Checks given coefficients, and adds those that follow from them."""
     odd: tuple[str, ...]
     """The coefficients that change sign in the tire's mirror image."""
+    scaling: "Scaling | None" = None
+
+
+Scaling = Mapping[str, Mapping[str, int]]
+"""How to scale one figure of a curve and keep the others.
+
+Its keys are such as "fy friction", "fy stiffness" and "fy shape", which is C. Each has patterns for
+the coefficients, with the power of the factor that each takes.
+"""
 
 
 Expanded = tuple[list[tuple[str, Any]], tuple[int, ...]]

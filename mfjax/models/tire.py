@@ -11,7 +11,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from mfjax.errors import InputError
-from mfjax.models import building, evaluation
+from mfjax.models import building, evaluation, printing
 from mfjax.models.arguments import as_argument
 from mfjax.models.backend.compiler import spliced
 from mfjax.models.backend.maths import JAX, NUMPY, Value
@@ -27,6 +27,7 @@ from mfjax.models.registry import (
     structure_of,
     unknown_coefficient,
 )
+from mfjax.models.trainable import Trainable, trainable
 
 Member = TypeVar("Member", bound=Batched)
 SIDES = ("left", "right", "symmetric", "unknown")
@@ -219,6 +220,14 @@ class Tire(Batched):
         require_known(self._structure, chosen)
         return {name: getattr(self, name) for name in chosen}
 
+    def trainable(self, names: str | Iterable[str]) -> Trainable:
+        """A pytree of just these coefficients, for optax. Its `.tire` gives the tire back.
+
+        They are scaled so that one learning rate suits all, such as 0.01 for Adam, and are held
+        within plausible bounds. A name may be a pattern, such as "PKY*".
+        """
+        return trainable(self, names)
+
     def replace(self, **changes: ArrayLike) -> "Tire":
         """A copy with other values for the named coefficients.
 
@@ -255,8 +264,9 @@ class Tire(Batched):
         return [*super().__dir__(), *positions(self._structure)]
 
     def __repr__(self) -> str:
-        batch = getattr(self._values, "shape", ())[:-1]
-        return f"Tire({self.model!r}, shape={batch})" if batch else f"Tire({self.model!r})"
+        if self.shape:
+            return f"Tire({self.model!r}, shape={self.shape})"
+        return f"Tire({self.model!r}{printing.main_figures(self)})"
 
 
 jax.tree_util.register_pytree_node(

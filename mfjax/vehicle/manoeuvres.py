@@ -15,10 +15,11 @@ from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
 from mfjax.errors import InputError, remark
-from mfjax.models.backend.maths import Value
+from mfjax.models.backend.compiler import is_traced
+from mfjax.models.backend.maths import NUMPY, Value
 from mfjax.models.tire import Tire
 from mfjax.vehicle import drivers, layout
-from mfjax.vehicle.car import GRAVITY, Car
+from mfjax.vehicle.car import GRAVITY, Car, FullSize, smallness
 from mfjax.vehicle.dynamics import Vehicle
 from mfjax.vehicle.simulation import require_in_range, simulate
 from mfjax.vehicle.state import Controls, Signals, State
@@ -36,6 +37,7 @@ __all__ = [
     "step_steer",
 ]
 
+_SCALE_CAR = 0.6
 _LEAD_IN = 0.5
 _LINEAR_SHARE = 0.35
 """The share of the grip up to which the circle's slopes are fitted."""
@@ -64,12 +66,13 @@ class Handling:
 def step_steer(
     model: Vehicle,
     *,
-    speed: ArrayLike = 20.0,
+    speed: ArrayLike = FullSize(20.0),
     steer: ArrayLike = 0.03,
     duration: float = 4.0,
     **options: Any,
 ) -> Signals:
     """Hold `speed` [m/s] for `duration` [s], and turn the wheels to `steer` [rad] at 0.5 s."""
+    speed = _suited(model, "speed", speed)
     require_in_range(steer=steer)
     driver = Partial(_step, model.car, speed, steer)
     return simulate(model, model.init(speed), driver, duration=duration, **options)
@@ -78,7 +81,7 @@ def step_steer(
 def sine_sweep(
     model: Vehicle,
     *,
-    speed: ArrayLike = 20.0,
+    speed: ArrayLike = FullSize(20.0),
     steer: ArrayLike = 0.02,
     frequency: ArrayLike = 3.0,
     duration: float = 20.0,
@@ -88,18 +91,20 @@ def sine_sweep(
 
     The sine's frequency rises evenly from 0 to `frequency` [Hz].
     """
+    speed = _suited(model, "speed", speed)
     require_in_range(steer=steer)
     driver = Partial(_sweep, model.car, speed, steer, frequency, duration)
     return simulate(model, model.init(speed), driver, duration=duration, **options)
 
 
 def steady_circle(
-    model: Vehicle, *, radius: ArrayLike = 50.0, duration: float = 60.0, **options: Any
+    model: Vehicle, *, radius: ArrayLike = FullSize(50.0), duration: float = 60.0, **options: Any
 ) -> Handling:
     """Drive a circle of `radius` [m] to the left for `duration` [s].
 
     The lateral acceleration rises evenly to 80 % of the grip.
     """
+    radius = _suited(model, "radius", radius)
     _check_circle(model.car, radius, duration)
     grip = _grip(model, "mu_y", options)
     driver = Partial(_circle, model, radius, 0.78 * grip / duration, 0.02 * grip)
@@ -111,7 +116,7 @@ def steady_circle(
 def slalom(
     model: Vehicle,
     *,
-    speed: ArrayLike = 15.0,
+    speed: ArrayLike = FullSize(15.0),
     spacing: ArrayLike = 18.0,
     offset: ArrayLike = 0.8,
     duration: float = 12.0,
@@ -121,6 +126,7 @@ def slalom(
 
     The cones stand `spacing` [m] apart, and the car passes `offset` [m] to either side of them.
     """
+    speed = _suited(model, "speed", speed)
     driver = Partial(_slalom, model, speed, spacing, offset)
     return simulate(model, model.init(speed), driver, duration=duration, **options)
 
@@ -138,21 +144,31 @@ def lane_change_path(x: ArrayLike) -> jax.Array:
 
 
 def double_lane_change(
-    model: Vehicle, *, speed: ArrayLike = 15.0, duration: float | None = None, **options: Any
+    model: Vehicle,
+    *,
+    speed: ArrayLike = FullSize(15.0),
+    duration: float | None = None,
+    **options: Any,
 ) -> Signals:
     """Follow `lane_change_path` at `speed` [m/s] for `duration` [s], or by default for 140 m."""
+    speed = _suited(model, "speed", speed)
     duration = _seconds(140 / jnp.maximum(speed, 1)) if duration is None else duration
     driver = Partial(_lane_change, model, speed)
     return simulate(model, model.init(speed), driver, duration=duration, **options)
 
 
 def brake(
-    model: Vehicle, *, speed: ArrayLike = 30.0, duration: float | None = None, **options: Any
+    model: Vehicle,
+    *,
+    speed: ArrayLike = FullSize(30.0),
+    duration: float | None = None,
+    **options: Any,
 ) -> Signals:
     """Brake fully from `speed` [m/s] for `duration` [s].
 
     By default the run is long enough for the car to stop on locked wheels.
     """
+    speed = _suited(model, "speed", speed)
     if duration is None:
         grip = jnp.minimum(_grip(model, "mu_x", options), _brakes(model.car))
         duration = _seconds(2 * jnp.abs(speed) / grip + 1)
@@ -164,6 +180,7 @@ def launch(
     model: Vehicle, *, speed: ArrayLike = 0.0, duration: float = 5.0, **options: Any
 ) -> Signals:
     """Accelerate from `speed` [m/s] for `duration` [s], with all of the car's torque and power."""
+    speed = _suited(model, "speed", speed)
     driver = Partial(_launch, model.car)
     return simulate(model, model.init(speed), driver, duration=duration, **options)
 
@@ -171,7 +188,7 @@ def launch(
 def friction_drop(
     model: Vehicle,
     *,
-    speed: ArrayLike = 20.0,
+    speed: ArrayLike = FullSize(20.0),
     steer: ArrayLike = 0.03,
     mu_scale: ArrayLike = 0.8,
     drop_to: ArrayLike = 0.2,
@@ -182,10 +199,22 @@ def friction_drop(
 
     `speed` [m/s], `steer` [rad] and `duration` [s] are as in `step_steer`.
     """
+    speed = _suited(model, "speed", speed)
     require_in_range(steer=steer, mu_scale=mu_scale, drop_to=drop_to)
     road = Partial(_drop, 0.5 * duration, mu_scale, drop_to)
     driver = Partial(_step_and_coast, 0.5 * duration, model.car, speed, steer)
     return simulate(model, model.init(speed), driver, duration=duration, mu_scale=road, **options)
+
+
+def _suited(model: Vehicle, name: str, value: Value) -> Value:
+    """The speed or the radius, with a remark if it was left at its default for a scale car."""
+    if not isinstance(model, Vehicle) or model.shape:
+        raise InputError("a manoeuvre takes one SingleTrack or TwoTrack; use jax.vmap for many")
+    if not isinstance(value, FullSize):
+        return value
+    if not is_traced(model.car) and smallness(model.car, NUMPY) < _SCALE_CAR:
+        remark(f"the default {name} of {value:g} is for a full-size car; state it")
+    return float(value)
 
 
 def _step(car: Car, speed: Value, steer: Value, time: Value, state: State) -> Controls:

@@ -4,6 +4,7 @@ It runs in NumPy, since a few thousand points take less time than compiling woul
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from jax.typing import ArrayLike
@@ -19,19 +20,25 @@ _SLIDING, _COMBINED = 0.3, 0.03
 
 
 def check(tire: Tire, **inputs: ArrayLike) -> list[Finding]:
-    """List what is implausible about one tire, with the errors first. A sound tire has nothing.
+    """List what is implausible about a tire, with the errors first. A sound tire has nothing.
 
     Errors are judged at nominal pressure, upright, from 0.5 to 1.5 times the nominal load. What is
-    odd only in the corners of the tire's tested ranges is a warning.
+    odd only in the corners of the tire's tested ranges is a warning. For a batch, each finding
+    names its `member`.
 
     Args:
         inputs: The values of fz [N], kappa [-], alpha [rad], gamma [rad], pressure [Pa] or
             temperature [K] that you will use, in any shape. They are compared with the tested
             ranges.
     """
-    require_single(tire, "check")
+    if not isinstance(tire, Tire) or not tire.shape:
+        require_single(tire, "check")
+    tires, findings = tire._mapped(np.array), []
     with np.errstate(all="ignore"):
-        findings = [*limits.of_inputs(tire, inputs), *_findings(tire)]
+        for member in np.ndindex(tire.shape):
+            one = tires[member]
+            own = *limits.of_inputs(one, inputs), *_findings(one)
+            findings += [replace(finding, member=member) for finding in own]
     return sorted(findings, key=lambda finding: finding.severity != "error")
 
 

@@ -17,6 +17,9 @@ class Finding:
     """
     message: str
     """The fault, with its figures and their units, and its likely cause."""
+    member: tuple[int, ...] = ()
+    """In a batch: the index of the tire, as in `tires[finding.member]`."""
 
     def __str__(self) -> str:
-        return f"{self.severity}: {self.message}"
+        place = f" in tire {', '.join(map(str, self.member))}" * bool(self.member)
+        return f"{self.severity}{place}: {self.message}"

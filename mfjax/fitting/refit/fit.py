@@ -16,6 +16,8 @@ from mfjax.fitting.lsq.losses import Loss
 from mfjax.fitting.refit import arguments, batch, search
 from mfjax.fitting.refit.problem import Member, Spec
 from mfjax.models.arguments import precision_of
+from mfjax.models.printing import figure
+from mfjax.models.quantities import OUTPUTS
 from mfjax.models.registry import positions
 from mfjax.models.tire import Tire, ignores_temperature, in_kelvin
 
@@ -23,7 +25,7 @@ Shape = tuple[int, ...]
 
 
 @jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Refit:
     """The result of `refit`. It is a pytree, and every array in it has the batch's shape."""
 
@@ -39,6 +41,17 @@ class Refit:
     """By free coefficient: its standard error. It is infinite where the rows leave it open."""
     at_bound: dict[str, jax.Array]
     """By free coefficient: whether a bound keeps it from where the data would take it."""
+
+    def __repr__(self) -> str:
+        if not isinstance(self.ok, np.ndarray | jax.Array) or isinstance(self.ok, jax.core.Tracer):
+            return f"Refit({self.tire!r})"
+        lines = [f"Refit: {np.count_nonzero(self.ok):,} of {self.ok.size:,} converged"]
+        for name, error in self.stderr.items():
+            lines.append(f"{name}: {figure(getattr(self.tire, name))}, stderr {figure(error, 2)}")
+        lines += [
+            f"{c.capitalize()}: RMSE {figure(x)} {OUTPUTS[c].unit}" for c, x in self.rmse.items()
+        ]
+        return "\n  ".join(lines)
 
 
 def refit(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from mfjax.models.backend.maths import Maths, Value
 from mfjax.models.formula import Shape
-from mfjax.models.interface import Coefficient, Coefficients
+from mfjax.models.interface import Coefficient, Coefficients, Scaling
 from mfjax.models.mf.coefficients import TABLE
 from mfjax.models.quantities import ALL_RANGES
 
@@ -23,6 +23,16 @@ COMMON = {
 }
 """The dimensions, nominal values and ranges that every model has."""
 TRAIL = {name: Coefficient("", float(name == "Ct")) for name in ("Bt", "Ct", "Dt", "Dt1", "Et")}
+SCALING_OF_FACTORS: Scaling = {
+    f"{channel} {figure}": powers
+    for channel, axes in (("fx", "x"), ("fy", "[yz]"))
+    for figure, powers in {
+        "friction": {rf"(D|Sv){axes}\d*": 1, rf"B{axes}\d*": -1},
+        "stiffness": {rf"B{axes}\d*": 1},
+        "shape": {rf"C{channel[1]}\d*": 1, rf"B{channel[1]}\d*": -1},
+    }.items()
+}
+"""For the models whose coefficients are B, C and D themselves. Mz follows Fy."""
 _FADING_LOAD = 0.05
 """The share of the nominal load below which `near_lift_off` acts."""
 
@@ -69,6 +79,7 @@ class Family:
     has_trail: bool = False
     complete: Callable[[dict[str, float]], dict[str, float]] = dict
     """Checks the given coefficients, and adds those that follow from them."""
+    scaling: Scaling | None = None
 
     @property
     def table(self) -> dict[str, Coefficient]:

@@ -57,6 +57,7 @@ def _model(family: Family, structure: Structure) -> Model:
         channels,
         partial(complete, family),
         family.odd,
+        family.scaling,
     )
 
 

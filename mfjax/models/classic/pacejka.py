@@ -112,6 +112,14 @@ def _table(model: str, extra: dict[str, Coefficient]) -> dict[str, Coefficient]:
 
 _NEEDS = "Fy needs a0, a1 or a2, a3 and a4, and Fx needs b0, b1 or b2, and b3 or b4"
 _MAIN = {"fx": r"b\d+", "fy": r"a\d+", "mz": r"c\d+"}
+_SCALING = {
+    "fx friction": {"b[12]": 1},
+    "fx stiffness": {"b[34]": 1},
+    "fx shape": {"b0": 1},
+    "fy friction": {"[ac][12]": 1},
+    "fy stiffness": {"a3|c[34]": 1},
+    "fy shape": {"a0": 1},
+}
 _SCALE = Coefficient("SCALING_COEFFICIENTS", 1.0, ("pac94",))
 FAMILIES = {
     "pac89": Family(
@@ -121,6 +129,7 @@ FAMILIES = {
         _NEEDS,
         tuple("a9 a10 a12 a13 c12 c13 c16 c17".split()),
         main=_MAIN,
+        scaling=_SCALING,
     ),
     "pac94": Family(
         _table("pac94", dict.fromkeys(["DLAT", "DLON", "BCDLAT", "BCDLON"], _SCALE)),
@@ -129,6 +138,7 @@ FAMILIES = {
         _NEEDS,
         tuple("a8 a9 a11 a12 a17 c11 c12 c14 c15 c20".split()),
         main=_MAIN,
+        scaling=_SCALING,
     ),
 }
 

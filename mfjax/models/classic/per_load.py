@@ -10,7 +10,7 @@ import numpy as np
 
 from mfjax.errors import InputError
 from mfjax.models.backend.maths import Maths, Value
-from mfjax.models.classic.family import CURVES, Factors, Family
+from mfjax.models.classic.family import CURVES, SCALING_OF_FACTORS, Factors, Family
 from mfjax.models.classic.model import model_type
 from mfjax.models.interface import Coefficient, Coefficients, Expanded
 
@@ -38,6 +38,7 @@ def family(counts: tuple[int, ...]) -> Family:
         curves=tuple(channel for channel in CURVES if count[channel]),
         has_trail=True,
         complete=functools.partial(_complete, counts),
+        scaling=SCALING_OF_FACTORS,
     )
 
 

@@ -5,7 +5,7 @@ import math
 from mfjax.errors import InputError
 from mfjax.models.backend.maths import Maths, Value
 from mfjax.models.classic.completion import middle_of_loads
-from mfjax.models.classic.family import CURVES, Factors, Family, near_lift_off
+from mfjax.models.classic.family import CURVES, SCALING_OF_FACTORS, Factors, Family, near_lift_off
 from mfjax.models.classic.model import model_type
 from mfjax.models.interface import Coefficient, Coefficients
 
@@ -73,5 +73,6 @@ FAMILY = Family(
     main={channel: rf"[BCD]{axis}\d?" for channel, axis in CURVES.items()},
     has_trail=True,
     complete=_complete,
+    scaling=SCALING_OF_FACTORS,
 )
 TYPE = model_type("simple", FAMILY, takes_units=True)

@@ -133,6 +133,13 @@ def _curvatures(structure: Structure, p: Coefficients, x: Inputs, xp: Maths) -> 
     return curvatures
 
 
+_SCALING = {
+    f"f{axis.lower()} {figure}": {f"L{stem}{axis}": 1}
+    for axis in "XY"
+    for figure, stem in (("friction", "MU"), ("stiffness", "K"), ("shape", "C"))
+}
+
+
 def _model(structure: Structure) -> Model:
     return Model(
         coefficients.TABLE,
@@ -143,6 +150,7 @@ def _model(structure: Structure) -> Model:
         coefficients.channels,
         coefficients.complete,
         coefficients.ODD,
+        _SCALING,
     )
 
 

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from mfjax.models.backend.maths import Value
+from mfjax.models.printing import figure
 from mfjax.models.tire import Tire
 from mfjax.vehicle import layout
 from mfjax.vehicle.car import Car
@@ -18,7 +19,7 @@ from mfjax.vehicle.signals import WheelSignals, axle_signals
 
 
 @jax.tree_util.register_dataclass
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Axle:
     """What a log shows of one axle. Each `low` and `high` is an end of a 90 % interval."""
 
@@ -40,9 +41,21 @@ class Axle:
         """Whether the driving came near enough to the peak to show it."""
         return self.mu_high < np.inf
 
+    def __repr__(self) -> str:
+        def span(low: Value, high: Value) -> str:
+            ends = figure(low, 3), figure(high, 3)
+            return f"at least {ends[0]}" if ends[1] == "inf" else " to ".join(ends)
+
+        peak = "not tested" if figure(self.mu_high) == "inf" else figure(self.mu, 3)
+        return (
+            f"peak friction {peak} ({span(self.mu_low, self.mu_high)}), stiffness "
+            f"{figure(self.stiffness, 3)} N/rad ({span(self.stiffness_low, self.stiffness_high)}), "
+            f"friction used {figure(self.used, 2)}"
+        )
+
 
 @jax.tree_util.register_dataclass
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Identification:
     """The result of `identify`. `TwoTrack(front, car, rear_tire=rear)` drives on its tires."""
 
@@ -60,6 +73,12 @@ class Identification:
     """The cost [-] at which each start ended before the best was polished, of shape (starts,)."""
     front_axle: Axle = None  # type: ignore[assignment]
     rear_axle: Axle = None  # type: ignore[assignment]
+
+    def __repr__(self) -> str:
+        return (
+            f"Identification, with 90 % intervals\n  Front: {self.front_axle}\n"
+            f"  Rear: {self.rear_axle}\n  The steering acts {figure(self.steer_delay, 2)} s late"
+        )
 
     def errors(
         self, log: Any, *, dt: float | None = None, horizon: float = 1.0
