@@ -13,22 +13,26 @@ SCRIPTS = {
     "few_sweeps": "1 4",
     "grip_fade": "",
     "interval_coverage": "3 5",
+    "ipopt_lane_change": "",
     "load_sensitivity": "",
     "load_weighting": "1",
     "monte_carlo": "3000",
     "mpc": "",
     "neural_residual": "",
+    "online_refit": "",
     "optimal_braking": "",
     "plan_a_test": "2000",
     "random_tires": "1",
     "stability_control": "",
     "wild_points": "1",
 }
-IN_CI = ("extrapolation", "grip_fade")
+IN_CI = ("extrapolation", "grip_fade", "ipopt_lane_change", "online_refit")
 HOLDS = {
     "grip_fade": lambda t: (
         (t.diff().iloc[1:, 2:4] < -0.02).all(axis=None) and t.iloc[:, 4].std() < 0.01
     ),
+    "ipopt_lane_change": lambda t: (t.diff().iloc[1:, 1] > 0.2).all() and t.iloc[:, 3].max() < 0.1,
+    "online_refit": lambda t: t.iloc[0, 3] < 2 < t.iloc[1, 3] and t.iloc[:, 2].max() < 1,
     "monte_carlo": lambda t: 0.9 < (t["deviation"] / t["predicted deviation"])[1] < 1.1,
     "plan_a_test": lambda t: t.iloc[1, 2] < 0.8 * t.iloc[0, 2],
     "mpc": lambda t: (t.iloc[::2, 4] < 3).all() and (t.iloc[1::2, 4] > 5).all(),
@@ -43,7 +47,7 @@ HOLDS = {
     "name", [pytest.param(x, marks=[pytest.mark.long] * (x not in IN_CI)) for x in SCRIPTS]
 )
 def test_an_experiment_writes_its_figure_and_table(name, tmp_path, monkeypatch):
-    if name == "optimal_braking":
+    if name in ("ipopt_lane_change", "optimal_braking"):
         pytest.importorskip("casadi")
     copy = tmp_path / f"{name}.py"
     copy.write_bytes((FOLDER / copy.name).read_bytes())

@@ -104,7 +104,8 @@ class _Forces:
         )
         forces, moments = self._programs.get(used) or self._compiled(used)
         point = [*map(float, compress(given, used))]
-        return _Point(*forces(*point), moments, point)
+        fx, fy = forces(*point)
+        return _Point(fx, fy, moments, point)
 
     def _compiled(self, used: tuple[bool, ...]) -> list[Program]:
         names = list(compress(INPUTS, used))

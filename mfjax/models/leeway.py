@@ -23,7 +23,7 @@ _PEAK, _SLOPE, _C, _E = (0.05, 3.0), (0.2, 5.0), (1.0, 2.0), (-10.0, 1.0)
 _SHIFT = 0.3
 """A shift may give this share of the peak."""
 _SIZE, _OF_A_MOMENT, _IN_COMBINED_SLIP = (0.05, 4.0), 3.0, 0.35
-"""The span of an output's size, and the most that it may change anywhere, over its largest value."""
+"""The span of an output's size, and the most that it may change, over its largest value."""
 
 
 class Leeway(NamedTuple):
@@ -37,7 +37,7 @@ class Leeway(NamedTuple):
 def of(tire: Any, name: str) -> Leeway | None:
     """The leeway of a coefficient, or None if it acts on no force or moment."""
     model, p = definition(tire._structure), named(tire._values, tire._structure)
-    value, points = float(getattr(p, name)), _points(tire)
+    value, points = float(getattr(p, name)), usual_points(tire)
     channels = tire.channels
 
     def tried(changes: np.ndarray) -> tuple[np.ndarray, list[Shape]]:
@@ -93,7 +93,7 @@ def _plausible(new: Shape, old: Shape) -> Iterator[np.ndarray]:
         yield (now >= np.minimum(low, np.min(before))) & (now <= np.maximum(high, np.max(before)))
 
 
-def _points(tire: Any) -> Inputs:
+def usual_points(tire: Any) -> Inputs:
     """Conditions of ordinary use. A third each is in pure slip of either kind."""
     random, nominal = np.random.default_rng(0), ranges.nominal_inputs(tire)
 

@@ -9,17 +9,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mfjax.errors import InputError
+from mfjax.errors import InputError, remark
+from mfjax.fitting.quality import uncertainty
 from mfjax.fitting.result import FitResult, record_of
-from mfjax.fitting.search.covariance import Covariance
 from mfjax.models.backend.compiler import product
 from mfjax.models.backend.maths import JAX, Value
 from mfjax.models.quantities import SLOPE, Inputs
 from mfjax.models.registry import definition, positions
-from mfjax.models.tire import Tire, require_single
+from mfjax.models.tire import Tire
 
 Span = tuple[Value, Value]
-_MOST = 10**6
+_MOST, _NEARLY_ALL = 10**6, 0.8
 _USUAL = {"friction": (0.75, 1.25), "stiffness": (0.75, 1.35), "shape": (0.92, 1.08)}
 _SHAPES = 1.1, 1.9
 """With a C between these, a curve has a peak and keeps its sign beyond it."""
@@ -38,24 +38,25 @@ def sample(
 
     Args:
         source: A tire to vary, or a fit's result, whose tire is drawn within its uncertainty.
+            From a batch, such as that of `bootstrap`, members are drawn with replacement.
         key: A key of `jax.random`, or a seed.
         friction, stiffness, shape: The least and the greatest factor on the peak, on the slope and
             on C. Each leaves the other two as they were, and is drawn evenly in its logarithm. Fx
             and Fy share the first. Around a tire the defaults are (0.75, 1.25), (0.75, 1.35) and
-            (0.92, 1.08). Around a fit's result there are none.
+            (0.92, 1.08). For the other sources there are none.
     """
-    is_fit = isinstance(source, FitResult)
-    blocks = record_of(source).covariances if isinstance(source, FitResult) else []
-    tire = source.tire if isinstance(source, FitResult) else source
-    require_single(tire, "sample")
+    tire = source.tire if isinstance(source, FitResult) and record_of(source) else source
+    if not isinstance(tire, Tire) or len(tire.shape) > 1 or tire.shape == (0,):
+        raise InputError("sample takes a tire, a batch of tires with one axis, or a fit's result")
     if not isinstance(count, Integral) or not 1 <= count <= _MOST:
         raise InputError(f"count is a whole number from 1 to {_MOST:,}, not {count!r}")
     given = {"friction": friction, "stiffness": stiffness, "shape": shape}
-    spans = ({} if is_fit else _USUAL) | {name: x for name, x in given.items() if x is not None}
-    of_fit, of_factors = jax.random.split(_key(key))
-    values = {}
-    for number, block in enumerate(block for block in blocks if block.names):
-        values |= _within(tire, block, jax.random.fold_in(of_fit, number), count)
+    usual = _USUAL if tire is source and not tire.shape else {}
+    spans = usual | {name: x for name, x in given.items() if x is not None}
+    of_source, of_factors = jax.random.split(_key(key))
+    values = _within(source, of_source, count) if isinstance(source, FitResult) else {}
+    if tire.shape:
+        tire = tire[jax.random.randint(of_source, (count,), 0, len(tire))]
     for number, (figure, span) in enumerate(spans.items()):
         _require_span(figure, span)
         shares = jax.random.uniform(jax.random.fold_in(of_factors, number), (2, count))
@@ -102,12 +103,22 @@ def _keeping_a_peak(tire: Tire, channel: str, factor: jax.Array) -> jax.Array:
     return jnp.clip(factor, jnp.minimum(_SHAPES[0] / C, 1), jnp.maximum(_SHAPES[1] / C, 1))
 
 
-def _within(tire: Tire, block: Covariance, key: jax.Array, count: int) -> dict[str, jax.Array]:
-    """One stage's coefficients, drawn from a covariance that is at least each of its estimates."""
-    size = np.array(list(block.errors().values())) + 1e-150
-    white, clustered = (x / size / size[:, None] for x in (block.white, block.clustered))
-    more, axes = np.linalg.eigh(clustered - white)
-    shares, axes = np.linalg.eigh(white + (axes * np.maximum(more, 0)) @ axes.T)
-    steps = size[:, None] * axes * np.sqrt(np.maximum(shares, 0))
-    draws = product(steps, jax.random.normal(key, (len(size), count)))
-    return {name: getattr(tire, name) + x for name, x in zip(block.names, draws, strict=True)}
+def _within(result: FitResult, key: jax.Array, count: int) -> dict[str, jax.Array]:
+    """The fitted coefficients. A draw is at most 2.5 standard deviations along each axis."""
+    tire, values, kept = result.tire, {}, [1.0]
+    if isinstance(tire._values, jax.core.Tracer):
+        raise InputError("under jit, let the function close over the fit's result")
+    for number, block in enumerate(own for own in record_of(result).covariances if own.names):
+        steps, share = uncertainty.steps(tire, block)
+        draws = jax.random.truncated_normal(
+            jax.random.fold_in(key, number), -2.5, 2.5, (steps.shape[1], count)
+        )
+        for name, move in zip(block.names, product(steps, draws), strict=True):
+            values[name] = getattr(tire, name) + move
+        kept.append(share)
+    if min(kept) < _NEARLY_ALL:
+        remark(
+            "this fit leaves some coefficients nearly open, so the draws spread less than its "
+            "uncertainty does; for all of it, sample from mfjax.bootstrap(result, data)"
+        )
+    return values
