@@ -1,8 +1,8 @@
 """Does refitting the tire as it drives keep a car on the track when the grip falls?
 
 A Gauss-Newton controller laps a closed track at 80 % of the grip that its own tire has. In the
-second lap, rain halves the road's friction within 4 s. With `refit`, the tire follows the last
-second of each axle's noisy slip and force. Without it, the controller keeps the dry tire.
+second lap, rain halves the road's friction within 4 s. With `refit`, the tire's friction follows
+the last 0.5 s of the wheels' noisy loads, slips and side forces. Without it, the tire stays dry.
 Writes online_refit.png and online_refit.csv to experiments/out/.
 """
 
@@ -19,9 +19,12 @@ import mfjax
 from mfjax import control, vehicle
 
 OUT = Path(__file__).parent / "out"
-DT, SECONDS, WINDOW, RAIN, HALF_WIDTH = 0.02, 75.0, 50, 24.0, 2.0
+DT, SECONDS, WINDOW, RAIN, HALF_WIDTH = 0.02, 60.0, 25, 24.0, 2.0
 TIRE, CAR = mfjax.example_tire(), vehicle.example_car()
-BOUNDS = {"LMUY": (0.1, 1.5), "LKY": (0.5, 1.5)}
+BOUNDS = {"LMUY": (0.1, 1.5)}
+MIRROR = np.array([1, -1, 1, -1])
+"""The right wheels carry the mirror image of the tire."""
+NOISE = np.array([[80], [0.002], [0.002], [80]])
 ANGLES = np.linspace(0, 2 * np.pi, 720, endpoint=False)
 RADII = 55 + 11 * np.cos(2 * ANGLES) + 3 * np.cos(3 * ANGLES)
 """The track's centre line, in polar coordinates."""
@@ -70,13 +73,14 @@ def laps(refits: bool) -> tuple[vehicle.State, jax.Array]:
     def advance(carry: Any, index: jax.Array) -> Any:
         state, controls, memory, tire, window = carry
         seen = plant.signals(state, controls, mu_scale=(mu := road(DT * index)))
-        rows = jnp.stack([seen.fz, seen.alpha, seen.fy]).reshape(3, 2, 2).mean(axis=-1)
-        rows += jnp.array([[0], [0.002], [80]]) * jax.random.normal(jax.random.key(index), (3, 2))
-        fz, alpha, fy = window = jnp.hstack([window[:, 2:], rows])
-        found = mfjax.refit(tire, list(BOUNDS), fz=fz, alpha=alpha, fy=fy, bounds=BOUNDS)
-        known = refits & found.ok & (found.stderr["LMUY"] < 0.03)
-        grip, slope = (jnp.where(known, getattr(found.tire, x), getattr(tire, x)) for x in BOUNDS)
-        tire = tire.replace(LMUX=grip, LMUY=grip, LKY=slope)
+        rows = jnp.stack([seen.fz, seen.kappa, MIRROR * seen.alpha, MIRROR * seen.fy])
+        rows += NOISE * jax.random.normal(jax.random.key(index), rows.shape)
+        fz, kappa, alpha, fy = window = jnp.hstack([window[:, 4:], rows])
+        found = mfjax.refit(tire, "LMUY", fz=fz, kappa=kappa, alpha=alpha, fy=fy, bounds=BOUNDS)
+        # On a straight the rows do not show the peak, so the old tire stays.
+        known = refits & (index >= WINDOW) & found.ok & (found.stderr["LMUY"] < 0.02)
+        grip = jnp.where(known, found.tire.LMUY, tire.LMUY)
+        tire = tire.replace(LMUX=grip, LMUY=grip)
         memory, controls = planner.step(memory, state, grip, model=vehicle.SingleTrack(tire, CAR))
         state = jax.lax.fori_loop(
             0, 5, lambda _, x: plant.step(x, controls, DT / 5, mu_scale=mu), state
@@ -84,7 +88,7 @@ def laps(refits: bool) -> tuple[vehicle.State, jax.Array]:
         return (state, controls, memory, tire, window), (state, grip)
 
     start = plant.init(SPEEDS[0]).replace(x=RADII[0], yaw=np.pi / 2)
-    first = start, vehicle.Controls(), planner.init(), TIRE, jnp.full((3, 2 * WINDOW), jnp.nan)
+    first = start, vehicle.Controls(), planner.init(), TIRE, jnp.full((4, 4 * WINDOW), jnp.nan)
     return jax.lax.scan(advance, first, jnp.arange(round(SECONDS / DT)))[1]
 
 
@@ -97,7 +101,7 @@ def main() -> None:
     for name, refits in (("with refit", True), ("without", False)):
         run, grip = laps(refits)
         time, errors = DT * np.arange(len(grip)), np.abs(offset(run))
-        end = int(np.argmax(np.append(errors > 8 * HALF_WIDTH, True)))
+        end = int(np.argmax(np.append(errors > 5 * HALF_WIDTH, True)))
         turned = np.unwrap(np.arctan2(run.y, run.x))[
             np.argmax(np.append(errors[:-1] > HALF_WIDTH, True))
         ]

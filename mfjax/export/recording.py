@@ -94,18 +94,22 @@ class _Rounded(Maths):
     width: float = 0.0
 
     def step(self, x: Value) -> Value:
-        if x.constant is not None:
+        if _is_constant(x):
             return self.sign(x)
         t = self.clip(x * (1 / self.width), -1.0, 1.0)
         return t * (15 + t * t * (3 * t * t - 10)) / 8
 
     def sgp(self, x: Value) -> Value:
-        return super().sgp(x) if x.constant is not None else self.step(x)
+        return super().sgp(x) if _is_constant(x) else self.step(x)
 
     def cap(self, x: Value, limit: Value) -> Value:
-        if (x - limit).constant is not None:
+        if _is_constant(x - limit):
             return self.minimum(x, limit)
         # The integral of the step, which stays below the limit.
         t = self.clip((x - limit) * (1 / self.width), -1.0, 1.0)
         gap = (3 + t * t * (6 - t * t)) / 8 * self.width
         return self.where(t * t < 1, 0.5 * (x + limit - gap), self.minimum(x, limit))
+
+
+def _is_constant(x: Value) -> bool:
+    return getattr(x, "constant", x) is not None

@@ -20,7 +20,7 @@ from tests.vehicle.drives import drive, measured
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-LONG = ("friction", "refit", "sensitivity", "vehicles")
+LONG = ("control", "friction", "refit", "sensitivity", "vehicles")
 # These install the package or open a window.
 NOT_RUN = ("python3 -m venv", "pip install", "mfjax tune")
 
