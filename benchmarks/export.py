@@ -1,4 +1,4 @@
-"""The exported C function of MF 6.1, one call at a time, with `cc -O2`."""
+"""MF 6.1 as plain Python and as C with `cc -O2`, one call at a time."""
 
 import ctypes
 import subprocess
@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,23 @@ CALLS_OF = {
 
 
 def run() -> Iterator[report.Row]:
+    yield from _in_python()
+    yield from _in_c()
+
+
+def _in_python() -> Iterator[report.Row]:
+    tire, count = evaluation.TIRE, 2000
+    for slips, name in (((0.0, 0.05), "fy"), ((0.02, 0.05), "fy"), ((0.02, 0.05, 0.03), "mz")):
+
+        def calls(function: Any, slips: Any = slips, name: str = name) -> list[float]:
+            return [float(getattr(function(4000.0, *slips), name)) for _ in range(count)]
+
+        works = [partial(calls, x) for x in (mfjax.export.to_python(tire), tire.forces)]
+        ours, theirs = (seconds / count for seconds in report.in_turns(works, 8))
+        yield report.Row(f"`to_python`: {name} at the slips {slips}", ours, "`forces`", theirs)
+
+
+def _in_c() -> Iterator[report.Row]:
     loops = "".join(
         f"void loop{n}(tire_inputs *in, tire_outputs *out) {{\n"
         f"    for (int i = 0; i < {CALLS}; i++) {call};\n}}\n"

@@ -1,10 +1,12 @@
 """Steps of predictive control against their period, and a fleet of cars against SciPy."""
 
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from types import SimpleNamespace
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 import mfjax
@@ -19,7 +21,7 @@ SPEEDS, STEERS = np.random.default_rng(0).uniform((10, 0.005), (25, 0.04), (RUNS
 SIMPLE = {"Bx": 12, "Cx": 1.6, "Dx1": 1.1, "Ex": 0.2, "By": 11.5, "Cy": 1.4, "Dy1": 1, "Ey": -0.8}
 
 
-def run() -> Iterator[report.Row]:
+def run() -> Iterator[report.Row | report.Count]:
     tires = {
         "simple": mfjax.Tire.from_coefficients("simple", SIMPLE),
         "MF 6.1": mfjax.example_tire(),
@@ -33,6 +35,7 @@ def run() -> Iterator[report.Row]:
             work = f"A step of {kind}, 30 Euler steps ahead, {name}"
             yield report.Row(work, seconds, "its period", mpc.DT, compiling)
     yield _fleet()
+    yield _gradient()
 
 
 def fleet() -> Callable[[], jax.Array]:
@@ -71,3 +74,15 @@ def _fleet() -> report.Row:
     return report.Row(
         work, seconds, baseline, peers[method][0] * RUNS / PEER_RUNS, compiling, notes
     )
+
+
+def _gradient() -> report.Count:
+    def loss(tire: mfjax.Tire, speeds: jax.Array) -> jax.Array:
+        model, controls = vehicle.SingleTrack(tire), vehicle.Controls(steer=np.full(100, 0.02))
+        run = vehicle.simulate(model, model.init(speeds), controls)
+        return jnp.mean(run.y**2 + run.yaw_rate**2)
+
+    start = time.process_time()
+    jax.jit(jax.grad(loss)).lower(TIRE, np.linspace(10, 25, 4096)).compile()
+    work = "The gradient of 4,096 single-track runs of 100 samples, by an MF 6.1 tire"
+    return report.Count(work, f"traced and compiled in {time.process_time() - start:.0f} s of CPU")

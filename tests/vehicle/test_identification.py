@@ -30,6 +30,7 @@ def test_hard_driving_shows_the_brush_tires():
     true = drive()
     slip = np.arctan((true.vy + CAR.lf * true.yaw_rate) / true.vx) - true.steer
     assert pytest.approx(slip.max(), rel=0.15) == found.front.TESTED_ALPHA_HIGH
+    assert f"Front: peak friction {found.front_axle.mu:.3g} (" in repr(found)
     assert found.car == CAR and found.errors(true)["yaw_rate"] < 0.02
 
 

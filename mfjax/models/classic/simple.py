@@ -2,7 +2,7 @@
 
 import math
 
-from mfjax.errors import InputError
+from mfjax.errors import InputError, remark
 from mfjax.models.backend.maths import Maths, Value
 from mfjax.models.classic.completion import middle_of_loads
 from mfjax.models.classic.family import CURVES, SCALING_OF_FACTORS, Factors, Family, near_lift_off
@@ -10,7 +10,7 @@ from mfjax.models.classic.model import model_type
 from mfjax.models.interface import Coefficient, Coefficients
 
 PATTERNS = "B{} B{}1 B{}2 B{}p C{} D{} D{}1 D{}2 E{} E{}1 E{}2 Sh{} Sv{} Sv{}1".split()
-_LIGHTEST_CAR_LOAD = 2000.0
+_LIGHTEST_CAR_LOAD, _MOST_FRICTION = 2000.0, 3.0
 
 
 def names(channel: str) -> list[str]:
@@ -61,6 +61,12 @@ def _implied_load(given: dict[str, float]) -> dict[str, float]:
         return {"FNOMIN": min(ends)}
     rising = any(given.get(f"D{axis}{power}") for axis in "xy" for power in (1, 2))
     peak = max(abs(given.get(name, 0.0)) for name in ("Dx", "Dy"))
+    if 0 < peak <= _MOST_FRICTION and not rising:
+        name = "Dy" if given.get("Dy") else "Dx"
+        remark(
+            f"{name} = {given[name]:g} is a force in newtons; if it is a friction, give it as "
+            f"{name}1. For so light a tire, state FNOMIN"
+        )
     return {"FNOMIN": peak} if peak and not rising else {}
 
 

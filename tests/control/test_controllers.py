@@ -1,0 +1,100 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy.optimize import LinearConstraint, minimize
+
+import mfjax
+from mfjax import control, vehicle
+from mfjax.control.limits import Limits
+from tests.messages import refused
+from tests.vehicle.test_papers import FULL, TINY
+
+MODEL = vehicle.SingleTrack.from_axles(**FULL)
+
+
+def cost(state, controls, time, lane, speed):
+    return (state.y - lane) / (0.1 * lane), state.vy, (state.vx - speed) / (0.05 * speed)
+
+
+def drive(controller, model, speed, *target, steps=300, **road):
+    memory, state, rows = controller.init(), model.init(speed), []
+    for _ in range(steps):
+        memory, u = controller.step(memory, state, *target, model=model, **road)
+        state = model.step(state, u, 0.02, **road)
+        rows.append((u.steer, u.drive - u.brake))
+    return state, np.array(rows), memory
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", [control.GaussNewton, control.MPPI])
+def test_a_controller_reaches_its_target_within_its_limits(kind, caplog):
+    limits = {"max_steer": 0.015, "max_steer_rate": 0.05, "max_drive": 900, "max_torque_rate": 2e3}
+    controller = kind(MODEL, cost, dt=0.02, horizon=2.0, steps=20, **limits)
+    end, inputs, memory = drive(controller, MODEL, 15.0, 3.0, 20.0, steps=400, mu_scale=1.0)
+    assert float(end.y) == pytest.approx(3, abs=0.1) and float(end.vx) == pytest.approx(20, abs=0.3)
+    reached = np.array([np.abs(x).max(axis=0) for x in (inputs, np.diff(inputs, axis=0) / 0.02)])
+    shares = reached / [[0.015, 900], [0.05, 2e3]]
+    assert (shares < 1.001).all() and (shares > 0.7).all() and memory.steps == 400
+
+    with jax.log_compiles():
+        tiny = vehicle.SingleTrack.from_axles(**TINY)
+        small = kind(tiny, cost, dt=0.02, horizon=0.5, steps=20, max_steer=0.35, steer_scale=0.3)
+        end = drive(small, tiny, 0.0, 0.2, 1.0, mu_scale=0.7)[0]
+        broken, controls = controller.step(memory, end.replace(vy=end.vy * np.nan), 3.0, 20.0)
+    assert float(end.y) == pytest.approx(0.2, abs=0.02) and 0.9 < end.vx < 1.1
+    assert "Compiling jit(_step)" not in caplog.text
+    assert not np.isfinite(broken.cost) and np.isfinite([controls.steer, controls.drive]).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_step_within_limits_is_that_of_scipy(seed):
+    random = np.random.default_rng(seed)
+    slopes, errors = random.normal(size=(30, 10)), 8 * random.normal(size=30)
+    limits = Limits(-jnp.ones((2, 5)), jnp.ones((2, 5)), jnp.array([0.4, jnp.inf]))
+    change = jax.jit(lambda *x: limits.nearby(limits.best_change(jnp.zeros((2, 5)), *x)))
+    ours = np.ravel(change(slopes.T @ slopes, slopes.T @ errors))
+
+    def total(x):
+        return np.sum((slopes @ x + errors) ** 2)
+
+    rates = LinearConstraint(np.diff(np.eye(10)[:5], axis=0), -0.4, 0.4)
+    best = minimize(total, np.zeros(10), bounds=[(-1, 1)] * 10, constraints=rates).fun
+    assert total(ours) - best < 0.01 * (total(np.zeros(10)) - best)
+
+
+@pytest.mark.slow
+def test_the_default_brake_does_not_lock_a_wheel_on_snow():
+    def stop(state, controls, time):
+        return state.vx**2
+
+    plant = vehicle.TwoTrack(mfjax.example_tire())
+    controller = control.MPPI(vehicle.SingleTrack(plant.tire), stop, dt=0.01, steps=8, samples=64)
+
+    def step(memory, seen, _):
+        return controller.step(memory, seen, mu_scale=0.3)
+
+    options = {"mu_scale": 0.3, "controller": step, "memory": controller.init(), "duration": 2.0}
+    run = vehicle.simulate(plant, plant.init(25.0), vehicle.Controls(), **options)
+    assert run.kappa.min() > -0.05 and run.vx[-1] < 21.5
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"dt": 0}, "dt is a number above 0"),
+        ({"max_steer": (-0.3, 0.3)}, "max_steer is a number"),
+        ({"knots": 1}, "knots is a whole number from 2"),
+        ({"samples": 0.5}, "samples"),
+        ({"method": "rk45"}, "unknown method"),
+    ],
+)
+def test_bad_settings_are_refused(options, message):
+    with refused(message):
+        control.MPPI(MODEL, cost, **{"dt": 0.02} | options)
+
+
+def test_gauss_newton_needs_errors_and_not_their_sum():
+    controller = control.GaussNewton(MODEL, lambda s, u, t: s.y**2, dt=0.02, method="euler")
+    with refused("as a tuple"):
+        controller.step(controller.init(), MODEL.init(10.0))
