@@ -21,7 +21,7 @@ def car_of(**fields: Any) -> Car:
     if unknown := fields.keys() - set(FIELDS):
         raise InputError(f"a car has no {min(unknown)!r}; choose from {', '.join(FIELDS)}")
     require_sound(car := Car(**fields))
-    return car
+    return car.replace(**{name: 1.0 * getattr(car, name) for name in fields})
 
 
 def tires_of(car: Car, front: Sequence[Any], rear: Sequence[Any], peak: str) -> tuple[Tire, Tire]:

@@ -28,11 +28,10 @@ from mfjax.models.tire import Tire, require_single
 GRAVITY = 9.80665
 _SHARES = ("front_drive", "front_brake", "front_roll", "front_downforce")
 _MAY_BE_ZERO = (*"cg_height drag downforce max_drive max_brake steering_ratio".split(), *_SHARES)
+_SIGNED = {"sensor_x": 20, "ackermann": 2}
 _LIMITS = {"mass": 1e6, "inertia": 1e8, "wheel_inertia": 1e5, "wheel_radius": 4, "load_lag": 10}
-_LIMITS |= dict.fromkeys(("lf", "lr", "track", "cg_height", "sensor_x"), 20) | dict.fromkeys(
-    _SHARES, 1
-)
-
+_LIMITS |= dict.fromkeys(("lf", "lr", "track", "cg_height"), 20)
+_LIMITS |= dict.fromkeys(_SHARES, 1) | _SIGNED
 
 _FULL_SIZE = {"mass": (700.0, 3000.0), "wheelbase": (2.0, 3.6)}
 """The defaults suit the cars within these spans [kg, m], and are scaled for all others."""
@@ -99,6 +98,8 @@ class Car(Batched):
     """The air's downforce over the square of the speed [N·s²/m²]."""
     front_downforce: Value = 0.45
     """The front axle's share of the downforce."""
+    ackermann: Value = 1.0
+    """At 1 the front wheels steer about one point, at 0 alike, and below 0 the outer one more."""
 
     _alike = Alike()
 
@@ -214,8 +215,8 @@ def require_sound(car: Car) -> None:
     for name in FIELDS:
         if isinstance(value := getattr(car, name), jax.core.Tracer):
             continue
-        x, most, zero = np.asarray(value), _LIMITS.get(name, math.inf), name in _MAY_BE_ZERO
-        least = -most if name == "sensor_x" else 0
+        x, most = np.asarray(value), _LIMITS.get(name, math.inf)
+        least, zero = -_SIGNED.get(name, 0), name in _MAY_BE_ZERO or name in _SIGNED
         if x.dtype.kind not in "iuf" or not np.all(
             np.isfinite(x) & (x >= least if zero else x > least) & (x <= most)
         ):

@@ -47,7 +47,7 @@ def evaluate(
     """The state's rates, the stiff part of their Jacobian, and the signals."""
     car, two_track, radius = model.car, model._two_track, model.car.wheel_radius
     slow = smallness(car, xp)
-    along, across = layout.directions(car, car.track if two_track else 0.0, controls.steer, xp)
+    along, across = layout.directions(car, two_track, controls.steer, xp)
     forward, sideways = (axis.speed(s.vx, s.vy, s.yaw_rate) for axis in (along, across))
     tread = radius * s.spin if two_track else forward
     speed = kinematics.guarded_speed(forward, slow * kinematics.LOW_SPEED, xp)

@@ -41,11 +41,17 @@ def places(car: Car, track: Value, xp: Maths = JAX) -> tuple[Value, Value]:
 
 
 def directions(
-    car: Car, track: Value, steer: Value, xp: Maths = JAX
+    car: Car, two_track: bool, steer: Value, xp: Maths = JAX
 ) -> tuple[Direction, Direction]:
     """The direction along each wheel, and the direction across it."""
-    x, y = places(car, track, xp)
-    cos, sin = by_axle(xp.cos(steer), 1.0, xp), by_axle(xp.sin(steer), 0.0, xp)
+    x, y = places(car, car.track if two_track else 0.0, xp)
+    cos, sin = xp.cos(steer), xp.sin(steer)
+    if two_track:
+        # With full Ackermann geometry, all four wheels roll about one point.
+        cos = cos - car.ackermann / (car.lf + car.lr) * y * sin
+        per_length = xp.rsqrt(cos**2 + sin**2)
+        cos, sin = cos * per_length, sin * per_length
+    cos, sin = by_axle(cos, 1.0, xp), by_axle(sin, 0.0, xp)
     return Direction(cos, sin, x * sin - y * cos), Direction(-sin, cos, x * cos + y * sin)
 
 

@@ -245,7 +245,7 @@ def _check_circle(car: Car, radius: Value, duration: float) -> None:
     if not np.all((np.asarray(radius) > wheelbase) & np.isfinite(radius)):
         raise InputError(f"the circle's radius must be more than the wheelbase, not {radius}")
     if np.any(radius < _TIGHTEST * wheelbase):
-        remark("on so tight a circle the front wheels scrub, which adds to the understeer gradient")
+        remark("on so tight a circle the large steering angle adds to the understeer gradient")
     if duration < (needed := max(_SHORTEST, _SECONDS_PER_METRE * np.max(radius))):
         remark(f"the car is not steady, so its figures are off; this circle needs {needed:.0f} s")
 
@@ -257,7 +257,7 @@ def _on_circle(model: Vehicle, speed: Value, radius: Value) -> State:
     state = state.replace(yaw=-jnp.arctan(car.lr / radius))
     if state.spin is None:
         return state
-    along, _ = layout.directions(car, car.track, (car.lf + car.lr) / radius)
+    along, _ = layout.directions(car, True, jnp.arctan((car.lf + car.lr) / radius))
     return state.replace(spin=along.speed(speed, state.vy, rate) / car.wheel_radius)
 
 

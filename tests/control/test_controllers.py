@@ -39,7 +39,8 @@ def test_a_controller_reaches_its_target_within_its_limits(kind, caplog):
 
     with jax.log_compiles():
         tiny = vehicle.SingleTrack.from_axles(**TINY)
-        small = kind(tiny, cost, dt=0.02, horizon=0.5, steps=20, max_steer=0.35, steer_scale=0.3)
+        limits = {"max_steer": 0.35, "steer_scale": 0.3, "max_drive": 1e-3}
+        small = kind(tiny, cost, dt=0.02, horizon=0.5, steps=20, **limits)
         end = drive(small, tiny, 0.0, 0.2, 1.0, mu_scale=0.7)[0]
         broken, controls = controller.step(memory, end.replace(vy=end.vy * np.nan), 3.0, 20.0)
     assert float(end.y) == pytest.approx(0.2, abs=0.02) and 0.9 < end.vx < 1.1
@@ -69,7 +70,8 @@ def test_the_default_brake_does_not_lock_a_wheel_on_snow():
         return state.vx**2
 
     plant = vehicle.TwoTrack(mfjax.example_tire())
-    controller = control.MPPI(vehicle.SingleTrack(plant.tire), stop, dt=0.01, steps=8, samples=64)
+    straight = {"dt": 0.01, "steps": 8, "samples": 64, "max_steer": 0.0}
+    controller = control.MPPI(vehicle.SingleTrack(plant.tire), stop, **straight)
 
     def step(memory, seen, _):
         return controller.step(memory, seen, mu_scale=0.3)

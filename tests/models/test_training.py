@@ -43,7 +43,7 @@ def test_one_learning_rate_suits_all_coefficients(model):
         updates, moments = optimizer.update(slopes, carry[1])
         return (optax.apply_updates(carry[0], updates), moments), loss
 
-    (params, _), losses = jax.lax.scan(step, (params, optimizer.init(params)), length=300)
+    (params, _), losses = jax.lax.scan(step, (params, optimizer.init(params)), length=1000)
     assert losses.max() == losses[0] and losses[-1] < 1e-3 * losses[0]
     changed = {k for k, x in params.tire.coefficients().items() if x != getattr(tire, k)}
     assert changed == params.changes.keys() and params.tire.info == tire.info

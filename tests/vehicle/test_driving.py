@@ -107,7 +107,7 @@ def test_the_circle_gives_one_gradient_or_says_why_not():
     model = SingleTrack(PLAIN.tire)
     usual, slow = (manoeuvres.steady_circle(model, duration=x) for x in (60.0, 600.0))
     assert slow.understeer_gradient == pytest.approx(float(usual.understeer_gradient), rel=0.05)
-    with pytest.warns(mfjax.Remark, match="scrub"):
+    with pytest.warns(mfjax.Remark, match="so tight a circle"):
         manoeuvres.steady_circle(model, radius=9.0)
     with pytest.warns(mfjax.Remark, match="needs 400 s"):
         manoeuvres.steady_circle(model, radius=1000.0)

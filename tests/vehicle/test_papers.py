@@ -143,3 +143,14 @@ def test_a_state_goes_to_a_vector_and_back(kind):
     assert jax.jit(lambda x: x.to_vector())(model.init(5.0))[model.state_names.index("vx")] == 5
     with refused("y.T"):
         model.from_vector(vectors.T)
+
+
+def test_ackermann_steering_lets_all_wheels_roll_about_one_point():
+    def slips(ackermann):
+        model = TwoTrack(mfjax.example_tire(), vehicle.example_car().replace(ackermann=ackermann))
+        rate = 5 * np.tan(0.5) / 2.7
+        state = model.init(5.0).replace(yaw_rate=rate, vy=1.5 * rate)
+        return model.signals(state, Controls(steer=0.5)).alpha
+
+    np.testing.assert_allclose(slips(1.0), 0, atol=1e-6)
+    assert slips(0.0)[0] > 0.05 and slips(0.0)[1] < -0.05

@@ -12,7 +12,7 @@ from mfjax.fitting.search.covariance import Covariance
 from mfjax.models import leeway, ranges
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.evaluation import named
-from mfjax.models.quantities import SLOPE, TESTED
+from mfjax.models.quantities import SLOPE, TESTED, Inputs
 from mfjax.models.registry import definition
 from mfjax.models.tire import Tire
 
@@ -25,14 +25,15 @@ def steps(tire: Tire, block: Covariance) -> tuple[np.ndarray, float]:
     """One standard deviation along each principal axis, as (coefficients, axes).
 
     The longest axes are cut back until the forces are nearly linear in the draws. The second result
-    is the share of the forces' spread that is left.
+    is the share of the forces' spread that is left at nine points in ten, also beyond the data.
     """
     size = np.array(list(block.errors().values())) + 1e-150
     white, clustered = (x / size / size[:, None] for x in (block.white, block.clustered))
     more, axes = np.linalg.eigh(clustered - white)
     both = white + (axes * np.maximum(more, 0)) @ axes.T
 
-    outputs = _Outputs(tire, block.names)
+    points = leeway.usual_points(tire)
+    outputs = _Outputs(tire, block.names, _tested(tire, points))
     slopes = outputs(_NUDGE * np.diag(size)) / _NUDGE
     effects = np.sqrt(np.mean(slopes**2, axis=1)) + 1e-12
     variances, axes = np.linalg.eigh(both * effects * effects[:, None])
@@ -45,23 +46,23 @@ def steps(tire: Tire, block: Covariance) -> tuple[np.ndarray, float]:
         errors, spreads = (np.sum(x**2, axis=0) for x in (outputs(moves * size) - linear, linear))
         if np.mean(errors <= _MOST_BEND**2 * spreads + 1e-16) >= 0.9:
             break
+    slopes = _Outputs(tire, block.names, points)(_NUDGE * np.diag(size)) / _NUDGE
     whole = np.sum(slopes * (both @ slopes), axis=0)
     shares = (np.sum((found.T @ slopes) ** 2, axis=0) + 1e-30) / (whole + 1e-30)
-    return size[:, None] * found, float(np.sqrt(shares.mean()))
+    return size[:, None] * found, float(np.sqrt(np.quantile(shares, 0.1)))
+
+
+def _tested(tire: Tire, points: Inputs) -> Inputs:
+    spans = {name: own for name in TESTED if (own := ranges.tested(tire, name))}
+    given = {name: x for name, x in vars(points).items() if name in spans and x is not None}
+    return replace(points, **{name: np.clip(x, *spans[name]) for name, x in given.items()})
 
 
 class _Outputs:
     """By how much changes of the coefficients move the forces, or else the moments."""
 
-    def __init__(self, tire: Tire, names: tuple[str, ...]) -> None:
-        self._tire, self._names, points = tire, names, leeway.usual_points(tire)
-        tested = {name: own for name in TESTED if (own := ranges.tested(tire, name))}
-        inside = {
-            name: np.clip(x, *tested[name])
-            for name, x in vars(points).items()
-            if name in tested and x is not None
-        }
-        self._points, self._channels = replace(points, **inside), tire.channels
+    def __init__(self, tire: Tire, names: tuple[str, ...], points: Inputs) -> None:
+        self._tire, self._names, self._points, self._channels = tire, names, points, tire.channels
         self._now = self._at(np.zeros((1, len(names))))
         values = np.array([getattr(tire, name) for name in names])
         moved = np.any(self._at(1e-3 * values[None] + 1e-9) != self._now, axis=(0, 2))
