@@ -35,7 +35,8 @@ def test_a_batch_is_simulated_as_its_members_are():
         return vehicle.simulate(model, model.init(20.0), Controls(steer=0.1), duration=0.5).vy
 
     models = SingleTrack(TIRES[:, None], CARS[:2])
-    assert (found := run(models)).shape == (3, 2, 51)
+    found = run(models)
+    assert found.shape == (3, 2, 51)
     np.testing.assert_allclose(found[2, 1], run(SingleTrack(TIRES[2], CARS[1])), atol=1e-4)
     with refused("use simulate or jax.vmap"):
         models.step(models.init(20.0), Controls(), 0.01)
