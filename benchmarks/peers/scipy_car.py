@@ -11,15 +11,17 @@ SIDE, FRONT = np.array([1, -1, 1, -1]), np.array([1, 1, 0, 0])
 
 
 def rates(time: float, state: np.ndarray, p: Any, car: Any, steer: float) -> np.ndarray:
-    """Coasting forward, with all wheels on the ground and no rolling resistance."""
+    """Coasting forward, with Ackermann steering, all wheels down and no rolling resistance."""
     (_, _, yaw, vx, vy, r, lagged_ax, lagged_ay), spin = state[:8], state[8:]
     x, y = np.where(FRONT, car.lf, -car.lr), SIDE * car.track / 2
-    cos, sin = np.cos(FRONT * steer), np.sin(FRONT * steer)
+    wheelbase = car.lf + car.lr
+    angle = FRONT * np.arctan2(wheelbase * np.tan(steer), wheelbase - y * np.tan(steer))
+    cos, sin = np.cos(angle), np.sin(angle)
     u, v = vx - r * y, vy + r * x
     forward, sideways = u * cos + v * sin, v * cos - u * sin
     lever = np.where(FRONT, car.lr, car.lf) * 9.80665 + (1 - 2 * FRONT) * car.cg_height * lagged_ax
     roll = np.where(FRONT, car.front_roll, 1 - car.front_roll) * car.cg_height / car.track
-    fz = car.mass * (lever / (2 * (car.lf + car.lr)) - SIDE * roll * lagged_ay)
+    fz = car.mass * (lever / (2 * wheelbase) - SIDE * roll * lagged_ay)
     kappa, alpha = spin * car.wheel_radius / forward - 1, np.arctan(sideways / forward)
     fx, fy, mz = numpy_model.combined(p, fz, kappa, SIDE * alpha, 0.0, p.NOMPRES)
     along, across = fx * cos - SIDE * fy * sin, fx * sin + SIDE * fy * cos
