@@ -96,7 +96,7 @@ def test_every_public_class_function_and_method_has_a_docstring():
     public = [getattr(m, name) for m in (*modules, mfjax.vehicle.manoeuvres) for name in m.__all__]
     for kind in filter(inspect.isclass, public.copy()):
         members = (x for name, x in inspect.getmembers(kind) if not name.startswith(("_", "tree_")))
-        own = (getattr(x, "fget", x) for x in members)
+        own = (getattr(x, "fget", x) for x in members if not isinstance(x, float))
         public += [x for x in own if getattr(x, "__module__", "").startswith("mfjax")]
     # A dataclass without a docstring gets its signature as one.
     assert not [x for x in public if (x.__doc__ or x.__name__ + "(").startswith(x.__name__ + "(")]

@@ -31,7 +31,10 @@ class Leeway(NamedTuple):
     low: float
     high: float
     scale: float
-    """The change that would, to first order, alter a force, or else a moment, by its RMS size."""
+    """The change that would, to first order, alter a force, or else a moment, by its RMS size.
+
+    It is at most half of the span, so that a weak coefficient does not rush to a bound.
+    """
 
 
 def of(tire: Any, name: str) -> Leeway | None:
@@ -72,7 +75,7 @@ def of(tire: Any, name: str) -> Leeway | None:
                 for holds in _plausible(new, old):
                     sound &= np.broadcast_to(holds, outputs.shape[1:]).all(axis=1)
             rooms.append(scale * _TRIALS[max(int(np.cumprod(sound).sum()) - 1, 0)])
-    return Leeway(value, value - rooms[0], value + rooms[1], min(scale, 2 * sum(rooms)))
+    return Leeway(value, value - rooms[0], value + rooms[1], min(scale, sum(rooms) / 2))
 
 
 def by_its_size(value: float) -> Leeway:

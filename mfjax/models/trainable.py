@@ -37,7 +37,7 @@ class Trainable:
     """
 
     changes: dict[str, jax.Array]
-    """By coefficient: its change, which starts at 0. A step of 0.01 moves a force by about 1 %."""
+    """By coefficient: its change, from 0. A step of 0.01 moves a force by up to about 1 %."""
     _origin: _Origin = field(metadata={"static": True})
 
     @property
