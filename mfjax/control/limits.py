@@ -30,16 +30,17 @@ def usual_torques(model: Vehicle, vx: Value, mu_scale: Value) -> dict[str, jax.A
     """
     car = model.car
     p = model._on_wheels(Tire.properties, layout.loads(car, 0.0, 0.0, vx))
-    mu = _USABLE_GRIP * jnp.asarray(mu_scale) * jnp.abs(jnp.where(p.mu_x == 0, p.mu_y, p.mu_x))
+    mu = _USABLE_GRIP * jnp.maximum(mu_scale, 0) * jnp.abs(jnp.where(p.mu_x == 0, p.mu_y, p.mu_x))
 
     def most(front_share: Value, ax: Value) -> jax.Array:
         grip = mu * layout.loads(car, ax, 0.0, vx) * car.wheel_radius
         return jnp.min(grip / jnp.maximum(layout.shared_out(1.0, front_share), 1e-6))
 
     hard = 0.5 * GRAVITY * jnp.minimum(mu.mean(), 1.0)
+    # `fmin` passes over a NaN, which would stay in the plan for good.
     return {
-        "max_drive": jnp.minimum(car.max_drive, most(car.front_drive, hard)),
-        "max_brake": jnp.minimum(car.max_brake, most(car.front_brake, -hard)),
+        "max_drive": jnp.fmin(car.max_drive, most(car.front_drive, hard)),
+        "max_brake": jnp.fmin(car.max_brake, most(car.front_brake, -hard)),
     }
 
 

@@ -30,7 +30,8 @@ class MPPI(Planner):
         """Set up a controller that plans steering, drive and brake on a model.
 
         Args:
-            cost: As for `GaussNewton`. It may also give one number, which is the step's cost.
+            cost: As for `GaussNewton`. It may also give one bare number, which is the step's cost
+                and is not squared. A single error therefore needs a tuple, as in `(error,)`.
             samples: The number of random plans in each iteration.
             noise: Their standard deviation at each knot, in units of the two scales.
             temperature: A plan that costs this much more than another has 1/e of its weight.

@@ -14,7 +14,8 @@ from jax.typing import ArrayLike
 
 from mfjax.control.limits import Limits, usual_torques
 from mfjax.errors import InputError
-from mfjax.models.backend.compiler import product
+from mfjax.models.arguments import as_argument, as_key
+from mfjax.models.backend.compiler import is_traced, product
 from mfjax.models.backend.maths import Value
 from mfjax.vehicle.dynamics import Vehicle
 from mfjax.vehicle.integrator import METHODS
@@ -91,7 +92,7 @@ class Planner:
             cost: `cost(state, controls, time, *arguments)` gives the errors of one predicted step,
                 as a tuple or an array. The cost is the sum of their squares. The time [s] counts
                 from `init`, and the arguments are those of `step`.
-            dt: The time between two calls of `step` [s].
+            dt: The time between two calls of `step` [s]. Give `simulate` the same one.
             horizon, steps: How far it looks ahead [s], and in how many steps of the model.
             knots: The inputs are linear between this many knots over the horizon.
             final_cost: Like `cost`, for the last step alone. It is added.
@@ -126,16 +127,23 @@ class Planner:
             effort=effort,
             smoothness=smoothness,
         )
+        if not is_traced((dt, horizon)) and dt > horizon:
+            raise InputError(f"dt is {dt:g} s, which is longer than the horizon of {horizon:g} s")
 
     def init(self, controls: Controls | None = None, *, seed: ArrayLike = 0) -> Memory:
-        """The memory before the first step, with a plan that holds the present `controls`."""
+        """The memory before the first step, with a plan that holds the present `controls`.
+
+        The `seed` of MPPI's noise is a whole number or a key of `jax.random`.
+        """
         now = Controls() if controls is None else controls
+        if not isinstance(now, Controls):
+            raise InputError("init takes the present Controls or nothing, and a key as seed=")
         inputs = jnp.array([now.steer, jnp.sum(jnp.asarray(now.drive - now.brake))], float)
         return Memory(
             plan=jnp.repeat(inputs[:, None], self._form.knots, axis=1),
             cost=jnp.array(jnp.inf, inputs.dtype),
             steps=jnp.zeros((), int),
-            key=jax.random.PRNGKey(seed),
+            key=jax.random.key_data(as_key(seed)),
         )
 
     def step(
@@ -155,7 +163,7 @@ class Planner:
             mu_scale, stiffness_scale: The road, as in the model's `step`.
             model: A model in place of the controller's own, such as one with refitted tires.
         """
-        scales = {"mu_scale": mu_scale, "stiffness_scale": stiffness_scale}
+        scales = _road(mu_scale=mu_scale, stiffness_scale=stiffness_scale)
         return _step(self._on(model, memory, state), memory, state, scales, arguments)
 
     def predict(
@@ -168,7 +176,7 @@ class Planner:
         model: Vehicle | None = None,
     ) -> State:
         """The state after each step of the memory's plan. The arguments are as in `step`."""
-        scales = {"mu_scale": mu_scale, "stiffness_scale": stiffness_scale}
+        scales = _road(mu_scale=mu_scale, stiffness_scale=stiffness_scale)
         return _predict(self._on(model, memory, state), memory, state, scales)
 
     def _improved(
@@ -198,6 +206,8 @@ class Planner:
     def _on(self, model: Vehicle | None, memory: Memory, state: State) -> Self:
         if not isinstance(memory, Memory) or not isinstance(state, State):
             raise InputError("a controller takes the memory from its `init`, and then a state")
+        if np.ndim(state.vx) or np.ndim(memory.steps):
+            raise InputError("a controller takes one memory and one state; use jax.vmap for many")
         if model is None:
             return self
         _require_model(model)
@@ -218,7 +228,10 @@ class Planner:
         low = -jnp.array([[n["max_steer"]], [n["max_brake"]]]) / scales
         high = jnp.array([[n["max_steer"]], [n["max_drive"]]]) / scales
         rates = jnp.array([[n["max_steer_rate"]], [n["max_torque_rate"]]]) / scales
-        reach = jnp.where(np.arange(knots) == 0, rates * n["dt"], jnp.inf)
+        # A limit that has fallen, as with the grip, is met as soon as the rate allows.
+        reach = rates * (n["dt"] + n["horizon"] * np.linspace(0, 1, knots))
+        low, high = jnp.minimum(low, last + reach), jnp.maximum(high, last - reach)
+        reach = jnp.where(np.arange(knots) == 0, reach, jnp.inf)
         ends = (jnp.clip(last + side * reach, low, high) for side in (-1, 1))
         return Limits(next(ends), next(ends), rates[:, 0] * n["horizon"] / (knots - 1))
 
@@ -257,6 +270,10 @@ class Planner:
         total = jnp.sum(errors**2) + sum(sums)
         return jnp.where(jnp.isnan(total), jnp.inf, total)
 
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={x}" for name, x in self._numbers.items())
+        return f"{type(self).__name__}(a {type(self.model).__name__}, {settings})"
+
     def tree_flatten(self) -> tuple[tuple[Vehicle, dict[str, Value]], _Form]:
         return (self.model, self._numbers), self._form
 
@@ -270,6 +287,13 @@ class Planner:
 def _require_model(model: Any) -> None:
     if not isinstance(model, Vehicle) or model.shape:
         raise InputError("a controller takes one SingleTrack or TwoTrack; use jax.vmap for many")
+
+
+def _road(**scales: Any) -> dict[str, Value]:
+    for name, x in scales.items():
+        if callable(x) or np.shape(x) not in ((), (4,)):
+            raise InputError(f"{name} is one number, or one for each wheel, for the whole horizon")
+    return {name: as_argument(x) for name, x in scales.items()}
 
 
 def _controls(inputs: jax.Array) -> Controls:

@@ -28,8 +28,8 @@ _NUMBERS = frozenset({float, int, np.float64, np.float32, np.int64, type(None)})
 def to_python(tire: Tire | Vehicle, *, mode: Mode = "capped") -> Callable[..., Any]:
     """A function that computes in float64 and without JAX, for SciPy and for plain loops.
 
-    A tire's is called like `Tire.forces`. Floats give floats, at a small part of the time that JAX
-    takes for one point. NumPy arrays broadcast, and give arrays.
+    A tire's is called like `Tire.forces`, but its `mode` is set here. Floats give floats, at a
+    small part of the time that JAX takes for one point. NumPy arrays broadcast, and give arrays.
 
     A vehicle's is `f(state, steer=0, drive=0, brake=0, mu_scale=1, stiffness_scale=1)`. It takes
     single numbers and a vector from `State.to_vector`, and gives the vector of the rates.
@@ -150,5 +150,8 @@ class _Rates:
             raise InputError(
                 f"this takes a state of the shape {self._shape}, from State.to_vector, and no time"
             )
-        others = map(float, (steer, drive, brake, mu_scale, stiffness_scale))
+        try:
+            others = [*map(float, (steer, drive, brake, mu_scale, stiffness_scale))]
+        except TypeError:
+            raise InputError("after the state, give single numbers, as in steer=0.03") from None
         return np.array(self._program(*np.asarray(state, float).tolist(), *others))

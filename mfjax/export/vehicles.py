@@ -1,5 +1,6 @@
 """A vehicle's rates as a graph."""
 
+import difflib
 from collections.abc import Callable, Iterable
 from types import SimpleNamespace
 from typing import Any
@@ -36,6 +37,8 @@ class VehicleRecording:
         tires = model.tire, model.rear_tire or model.tire
         variable: list[dict[str, str]] = [{}, {}]
         for name in recording.as_names(parameters):
+            if name in ("mu_scale", "stiffness_scale"):
+                raise InputError(f"{name} is an input already, so leave it out of the parameters")
             if name in FIELDS:
                 self.defaults[name] = float(getattr(model.car, name))
             else:
@@ -93,5 +96,7 @@ def _coefficient(model: Vehicle, name: str) -> tuple[str, tuple[int, ...]]:
         return own, (_AXLES.index(axle),)
     if model.rear_tire is not None and any(name in positions(x._structure) for x in tires):
         raise InputError(f"each axle has a tire of its own, so name front_{name} or rear_{name}")
+    if near := difflib.get_close_matches(name.lower()[:40], FIELDS, 1, 0.8):
+        raise InputError(f"a car has no {name!r}; did you mean {near[0]}?")
     require_known(model.tire._structure, [name])
     return name, (0, 1)

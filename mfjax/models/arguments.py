@@ -7,6 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from mfjax.errors import InputError
+
 _READY = (float, int, type(None), np.ndarray, jax.Array)
 
 
@@ -18,3 +20,12 @@ def as_argument(x: Any) -> Any:
 def precision_of(arguments: Iterable[Any]) -> np.dtype:
     """The floating-point type that these arguments compute in, which is at least float32."""
     return jnp.promote_types(jnp.result_type(float, *arguments), jnp.float32)
+
+
+def as_key(key: Any) -> jax.Array:
+    """A key of `jax.random`, from a key or a seed."""
+    if not np.ndim(key) and jnp.issubdtype(getattr(key, "dtype", type(key)), jnp.integer):
+        return jax.random.key(key)
+    if not isinstance(key, jax.Array):
+        raise InputError(f"give a key of jax.random, or a whole number as a seed: not {key!r}")
+    return key

@@ -53,8 +53,9 @@ def of(tire: Any, name: str) -> Leeway | None:
     with np.errstate(all="ignore"):
         now, curves = tried(np.zeros(1))
         # The units are unknown, so the step is the first that has a small but clear effect.
-        steps = np.geomspace(1e-20, 1e6, 53)
-        effects = _rms(tried(steps)[0] - now) / _rms(now)
+        # Both ways are tried, as a coefficient may stand at a cap.
+        steps = np.repeat(np.geomspace(1e-20, 1e6, 53), 2)
+        effects = _rms(tried(steps * np.resize([1, -1], len(steps)))[0] - now) / _rms(now)
         by_force = effects[[c in SLOPE for c in channels]]
         effects = np.max(by_force if (by_force > 1e-4).any() else effects, axis=0)
         if not (effects > 1e-4).any():

@@ -14,6 +14,7 @@ from mfjax.vehicle.car import FIELDS, GRAVITY, Car, require_sound
 
 _FRICTION = 0.02, 8.0
 """No axle has a peak friction outside these, even on ice or with downforce counted in."""
+_ORDINARY = 0.3, 3.0
 _PLAIN = {"By": 1.0, "Cy": 1.0, "Dy1": 1.0}
 
 
@@ -47,6 +48,8 @@ def _tire(axle: str, factors: Any, load: Value, peak: str) -> Tire:
     B, C, mu = abs(B), abs(C), abs(D) / load if peak == "force" else abs(D)
     if not any(isinstance(x, jax.core.Tracer) for x in (B, C, mu, E)):
         _require_plausible(axle, B, C, mu, E, peak)
+        if not isinstance(load, jax.core.Tracer):
+            _remark_on_peak(axle, mu, mu * load if peak == "force" else mu / load, peak)
     plain = Tire.from_coefficients("simple", _PLAIN, axes="adapted-sae")
     return plain.replace(By=B, Cy=C, Dy1=mu, Ey=E, FNOMIN=load / 2, FZMIN=0.0, FZMAX=2 * load)
 
@@ -64,3 +67,13 @@ def _require_plausible(axle: str, B: Value, C: Value, mu: Value, E: Value, peak:
         remark(f"the {axle} axle's B·C is only {np.min(B * C):.3g}; a B per degree needs ×57.3")
     if np.any(E > 1):
         remark(f"the {axle} axle's E is above 1, which would turn its force round; it acts as 1")
+
+
+def _remark_on_peak(axle: str, mu: Value, otherwise: Value, peak: str) -> None:
+    """A light car's D can pass for a force and for a friction alike."""
+    stated, other = (np.all((_ORDINARY[0] < x) & (x < _ORDINARY[1])) for x in (mu, otherwise))
+    if other and not stated:
+        remark(
+            f"the {axle} axle's D gives a peak friction of {np.mean(mu):.2g}; with "
+            f'peak="{"mu" if peak == "force" else "force"}" it would be {np.mean(otherwise):.2g}'
+        )

@@ -242,15 +242,17 @@ class SingleTrack(Vehicle):
     ) -> Self:
         """The car of a paper, whose axles each have Fy = D·sin(C·atan(B·α − E·(B·α − atan(B·α)))).
 
-        As in such papers, drive and brake take nothing from the side force unless
-        `friction_ellipse` is set. They are torques: a force times `car.wheel_radius`. Arrays make a
-        batch.
+        As in such papers, the grip does not limit drive and brake, and they take nothing from the
+        side force, unless `friction_ellipse` is set. They are torques: a force times
+        `car.wheel_radius`. The tires hold the factors as By, Cy, Dy1 and Ey, and Dy1 is always a
+        friction. Arrays make a batch.
 
         Args:
             mass, inertia, lf, lr, others: Fields of `Car`, in SI units.
             front, rear: (B, C, D) or (B, C, D, E) of the whole axle, with B per radian. The signs
                 of B, C and D do not matter, since the force always opposes the slip.
-            peak: "force" if D is the axle's peak force [N], or "mu" if it is that over its load.
+            peak: "force" if D is the axle's peak force [N] at its static load, or "mu" if it is a
+                friction.
         """
         car = axles.car_of(mass=mass, inertia=inertia, lf=lf, lr=lr, **others)
         ahead, behind = axles.tires_of(car, front, rear, peak)

@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 from mfjax.errors import InputError
 from mfjax.models import batches
 from mfjax.models.backend.maths import Value
-from mfjax.vehicle import kinematics, layout, slip_control
+from mfjax.vehicle import kinematics, layout, slip_control, suitability
 from mfjax.vehicle.dynamics import Vehicle
 from mfjax.vehicle.state import Controls, Signals, State
 
@@ -97,7 +97,8 @@ def simulate(
     # A plain function may read variables that change between calls, so it is traced anew.
     run = _run if any(map(callable, jax.tree.leaves(given))) else _compiled
     if not shape:
-        return run(plan, *given)
+        suitability.remark_on_grip(model, signals := run(plan, *given))
+        return signals
     states = model.from_vector(
         jnp.broadcast_to(state.to_vector(), (*shape, len(model.state_names)))
     )

@@ -7,14 +7,18 @@ import numpy as np
 
 from mfjax.analysis.tread import require_heating
 from mfjax.errors import InputError, remark
+from mfjax.models.backend.compiler import is_traced
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.evaluation import properties_on_host
 from mfjax.models.quantities import Inputs
 from mfjax.models.ranges import nominal_load
 from mfjax.models.tire import Tire
 from mfjax.vehicle import kinematics, layout
+from mfjax.vehicle.state import Signals
 
-_FAR_FROM_NOMINAL = 5.0
+_FAR_FROM_NOMINAL, _FAR_FROM_USUAL = 5.0, 8.0
+_BEYOND_THE_GRIP = 1.5
+"""Papers' own drives ask for a little more than their peaks."""
 
 
 def require_suited(model: Any) -> None:
@@ -35,11 +39,34 @@ def require_suited(model: Any) -> None:
     if not any(isinstance(x, jax.core.Tracer) for x in vars(model.car).values()):
         first = jax.tree.map(lambda x: np.ravel(np.asarray(x))[0], model.car)
         loads = layout.loads(first, 0.0, 0.0, 0.0, NUMPY)[::2].tolist()
+        usual = first.mass * (first.lf + first.lr) ** 2 / 4
+        if not 1 / _FAR_FROM_USUAL < first.inertia / usual < _FAR_FROM_USUAL:
+            remark(
+                f"the inertia is {first.inertia:.3g} kg·m², but a car of this mass and wheelbase "
+                f"has about {usual:.2g}"
+            )
     for tire, load in zip(tires, loads, strict=False):
         if isinstance(tire._values, np.ndarray):
             _require_channels(model, one := tire[(0,) * len(tire.shape)])
             if load:
                 _remark_on_size(one, load)
+
+
+def remark_on_grip(model: Any, run: Signals) -> None:
+    """Without the friction ellipse nothing limits drive and brake. A batch is not judged."""
+    if model.friction_ellipse or run.fx.ndim > 2 or is_traced((model, run.fx)):
+        return
+    tires = model.tire, model.rear_tire or model.tire
+    fx, fz, road = (np.asarray(x).reshape(-1, 2, 2) for x in (run.fx, run.fz, run.mu_scale))
+    for axle, tire in enumerate(tires):
+        p = properties_on_host(tire, Inputs(fz[:, axle]), "capped")
+        grip = np.abs(np.where(p.mu_x == 0, p.mu_y, p.mu_x)) * fz[:, axle] * road[:, axle]
+        if np.any(np.abs(fx[:, axle]) > _BEYOND_THE_GRIP * grip):
+            remark(
+                "drive or brake is far beyond the tires' grip, which limits them only with "
+                "friction_ellipse=True; they are torques, so a force needs ×car.wheel_radius"
+            )
+            return
 
 
 def _require_channels(model: Any, tire: Tire) -> None:

@@ -69,3 +69,9 @@ def test_draws_from_a_fit_spread_as_its_band_or_say_that_they_do_not():
 def test_bad_arguments_are_refused(given, options, message):
     with refused(message):
         mfjax.sample(*given, **options)
+
+
+def test_the_default_span_of_c_is_narrowed_and_a_stated_one_is_kept():
+    tire = mfjax.Tire.from_coefficients("simple", {"By": 10, "Cy": 1.88, "Dy1": 1})
+    usual, stated = (mfjax.sample(tire, 0, 100, shape=x).Cy for x in (None, (1.02, 1.05)))
+    assert usual.max() <= 1.9 < stated.min() and len(np.unique(usual)) > 95

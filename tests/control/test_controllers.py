@@ -86,6 +86,7 @@ def test_the_default_brake_does_not_lock_a_wheel_on_snow():
     [
         ({"dt": 0}, "dt is a number above 0"),
         ({"max_steer": (-0.3, 0.3)}, "max_steer is a number"),
+        ({"dt": 20}, "longer than the horizon"),
         ({"knots": 1}, "knots is a whole number from 2"),
         ({"samples": 0.5}, "samples"),
         ({"method": "rk45"}, "unknown method"),
@@ -100,3 +101,26 @@ def test_gauss_newton_needs_errors_and_not_their_sum():
     controller = control.GaussNewton(MODEL, lambda s, u, t: s.y**2, dt=0.02, method="euler")
     with refused("as a tuple"):
         controller.step(controller.init(), MODEL.init(10.0))
+
+
+@pytest.mark.slow
+def test_the_rate_holds_when_the_grip_falls_and_a_nan_passes():
+    controller = control.GaussNewton(MODEL, cost, dt=0.02, max_torque_rate=2e3, steps=8)
+    memory, state, torques = controller.init(seed=jax.random.key(1)), MODEL.init(10.0), []
+    for road in [1.0] * 60 + [np.nan, -1.0] + [0.2] * 60:
+        memory, u = controller.step(memory, state, 1.0, 30.0, mu_scale=road)
+        torques.append(float(u.drive - u.brake))
+    assert np.abs(np.diff(torques)).max() < 40.1 and np.isfinite(memory.cost)
+    assert torques[-1] == pytest.approx(0.2 * torques[59], rel=0.01)
+
+
+def test_wrong_first_lines_get_a_message():
+    controller, state = control.MPPI(MODEL, cost, dt=0.02), MODEL.init(10.0)
+    assert repr(controller).startswith("MPPI(a SingleTrack, dt=0.02")
+    with refused("present Controls"):
+        controller.init(state)
+    with refused("jax.vmap"):
+        controller.step(controller.init(), MODEL.init(np.ones(3)))
+    for road in (np.ones(30), lambda *_: 1.0):
+        with refused("whole horizon"):
+            controller.step(controller.init(), state, mu_scale=road)

@@ -101,3 +101,9 @@ def test_a_tire_prints_its_figures_and_any_placeholder_prints_too():
     assert "at 4,000 N" in repr(TIRE) and "Fy has friction 1 and stiffness 64,530" in repr(TIRE)
     for leaf in (None, object(), jax.ShapeDtypeStruct((3,), float)):
         assert repr(jax.tree.map(lambda _, leaf=leaf: leaf, TIRE)) == "Tire('mf61')"
+
+
+def test_a_coefficient_at_its_cap_can_leave_it():
+    tire = mfjax.Tire.from_coefficients("simple", {"By": 10, "Cy": 1.9, "Dy1": 1, "Ey": 1})
+    low, high = tire.trainable("Ey").bounds["Ey"]
+    assert low < -1 and high < 1.01

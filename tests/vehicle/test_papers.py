@@ -87,6 +87,13 @@ def test_the_obvious_wrong_lines_get_a_remark():
         SingleTrack(mfjax.Tire.from_coefficients("simple", {"By": 3, "Cy": 1.2, "Dy1": 1}), tiny)
     with remarked("per degree"):
         SingleTrack.from_axles(**FULL | {"front": (0.2, 1.3, 7800)})
+    with remarked('with peak="mu" it would be 0.8'):
+        SingleTrack.from_axles(**TENTH | {"peak": "force"})
+    with remarked("the inertia is 27.8"):
+        SingleTrack.from_axles(**TINY | {"inertia": 27.8})
+    with remarked("far beyond the tires' grip"):
+        small = SingleTrack.from_axles(**TINY)
+        vehicle.simulate(small, small.init(1.0), Controls(drive=0.02), duration=1.5)
     with remarked("default speed of 20 is for a full-size car"):
         manoeuvres.step_steer(SingleTrack.from_axles(**TINY), duration=1.5)
 
@@ -131,6 +138,13 @@ def test_a_small_circle_is_steered_smoothly_and_agrees_with_a_large_one():
     assert float(small.understeer_gradient) == pytest.approx(
         float(large.understeer_gradient), rel=0.15
     )
+
+
+@pytest.mark.slow
+def test_the_gradient_of_a_papers_car_is_that_of_theory_on_a_small_circle():
+    found = manoeuvres.steady_circle(SingleTrack.from_axles(**TENTH), radius=1.7)
+    theory = (1 / np.prod(TENTH["front"][:3]) - 1 / np.prod(TENTH["rear"][:3])) / 9.81
+    assert float(found.understeer_gradient) == pytest.approx(theory, rel=0.05)
 
 
 @pytest.mark.parametrize("kind", [SingleTrack, TwoTrack])

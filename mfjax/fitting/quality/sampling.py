@@ -7,11 +7,11 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from mfjax.errors import InputError, remark
 from mfjax.fitting.quality import uncertainty
 from mfjax.fitting.result import FitResult, record_of
+from mfjax.models.arguments import as_key
 from mfjax.models.backend.compiler import product
 from mfjax.models.backend.maths import JAX, Value
 from mfjax.models.quantities import SLOPE, Inputs
@@ -43,7 +43,7 @@ def sample(
         friction, stiffness, shape: The least and the greatest factor on the peak, on the slope and
             on C. Each leaves the other two as they were, and is drawn evenly in its logarithm. Fx
             and Fy share the first. Around a tire the defaults are (0.75, 1.25), (0.75, 1.35) and
-            (0.92, 1.08). For the other sources there are none.
+            (0.92, 1.08), the last narrowed to keep C from 1.1 to 1.9. Other sources have none.
     """
     tire = source.tire if isinstance(source, FitResult) and record_of(source) else source
     if not isinstance(tire, Tire) or len(tire.shape) > 1 or tire.shape == (0,):
@@ -53,7 +53,7 @@ def sample(
     given = {"friction": friction, "stiffness": stiffness, "shape": shape}
     usual = _USUAL if tire is source and not tire.shape else {}
     spans = usual | {name: x for name, x in given.items() if x is not None}
-    of_source, of_factors = jax.random.split(_key(key))
+    of_source, of_factors = jax.random.split(as_key(key))
     values = _within(source, of_source, count) if isinstance(source, FitResult) else {}
     if tire.shape:
         tire = tire[jax.random.randint(of_source, (count,), 0, len(tire))]
@@ -62,20 +62,11 @@ def sample(
         shares = jax.random.uniform(jax.random.fold_in(of_factors, number), (2, count))
         for channel, share in zip(SLOPE, shares, strict=True):
             share = shares[0] if figure == "friction" else share
-            factor = span[0] * (span[1] / span[0]) ** share
-            if figure == "shape":
-                factor = _keeping_a_peak(tire, channel, factor)
+            low, high = _keeping_a_peak(tire, channel) if span is _USUAL["shape"] else span
+            factor = low * (high / low) ** share
             for name, power in _scaled_by(tire, f"{channel} {figure}").items():
                 values[name] = values.get(name, getattr(tire, name)) * factor**power
     return tire.replace(**values or {"FNOMIN": jnp.full(count, tire.FNOMIN)})
-
-
-def _key(key: Any) -> jax.Array:
-    if not np.ndim(key) and jnp.issubdtype(getattr(key, "dtype", type(key)), jnp.integer):
-        return jax.random.key(key)
-    if not isinstance(key, jax.Array):
-        raise InputError(f"key is a key of jax.random, or a whole number as a seed: not {key!r}")
-    return key
 
 
 def _require_span(figure: str, span: Any) -> None:
@@ -97,10 +88,11 @@ def _scaled_by(tire: Tire, figure: str) -> dict[str, int]:
     }
 
 
-def _keeping_a_peak(tire: Tire, channel: str, factor: jax.Array) -> jax.Array:
+def _keeping_a_peak(tire: Tire, channel: str) -> Span:
     C = definition(tire._structure).shape(tire, Inputs(tire.FNOMIN), "plain", channel, JAX).C
     C = JAX.nonzero(jnp.abs(C))
-    return jnp.clip(factor, jnp.minimum(_SHAPES[0] / C, 1), jnp.maximum(_SHAPES[1] / C, 1))
+    low, high = _USUAL["shape"]
+    return jnp.clip(_SHAPES[0] / C, low, 1), jnp.clip(_SHAPES[1] / C, 1, high)
 
 
 def _within(result: FitResult, key: jax.Array, count: int) -> dict[str, jax.Array]:
