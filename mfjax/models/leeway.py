@@ -16,7 +16,7 @@ from mfjax.models.quantities import SLOPE, Inputs
 from mfjax.models.registry import definition
 
 _POINTS = 96
-_TRIALS = np.geomspace(1e-3, 4, 49)
+_TRIALS = np.append(1e-6, np.geomspace(1e-3, 4, 49))
 """The changes that are tried, in units of the coefficient's scale."""
 _PEAK, _SLOPE, _C, _E = (0.05, 3.0), (0.2, 5.0), (1.0, 2.0), (-10.0, 1.0)
 """The spans of a plausible curve. The first two are multiples of the tire's present figures."""

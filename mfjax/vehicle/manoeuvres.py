@@ -5,7 +5,6 @@ in m/s, steering angles in radians, lengths in metres and durations in seconds.
 """
 
 import math
-from dataclasses import dataclass, field
 from typing import Any
 
 import jax
@@ -21,6 +20,7 @@ from mfjax.models.tire import Tire
 from mfjax.vehicle import drivers, layout
 from mfjax.vehicle.car import GRAVITY, Car, FullSize, smallness
 from mfjax.vehicle.dynamics import Vehicle
+from mfjax.vehicle.handling import Handling, handling_of
 from mfjax.vehicle.simulation import require_in_range, simulate
 from mfjax.vehicle.state import Controls, Signals, State
 
@@ -39,30 +39,9 @@ __all__ = [
 
 _SCALE_CAR = 0.6
 _LEAD_IN = 0.5
-_LINEAR_SHARE = 0.35
-"""The share of the grip up to which the circle's slopes are fitted."""
 _TIGHTEST, _SHORTEST, _SECONDS_PER_METRE = 5.0, 30.0, 0.4
-"""Within these limits, in wheelbases and seconds, the example car's gradient varies by 0.1°/g."""
-
-
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class Handling:
-    """The result of `steady_circle`.
-
-    Its figures are single numbers, and hold at small acceleration.
-    """
-
-    understeer_gradient: Value
-    """The steering beyond the geometric angle, over the lateral acceleration [rad per m/s²].
-
-    The share that the geometry of a small circle adds is taken out.
-    """
-    front_stiffness: Value
-    rear_stiffness: Value
-    """The cornering stiffness of each whole axle [N/rad], which is positive."""
-    run: Signals = field(repr=False)
-    """The signals of the whole run."""
+"""Within these limits, in wheelbases and seconds, the example car's gradient is good to 10 %.
+"""
 
 
 def step_steer(
@@ -112,7 +91,7 @@ def steady_circle(
     driver = Partial(_circle, model, radius, 0.78 * grip / duration, 0.02 * grip)
     start = _on_circle(model, jnp.sqrt(0.02 * grip * radius), radius)
     run = simulate(model, start, driver, duration=duration, **options)
-    return _handling(model.car, run, grip)
+    return handling_of(model, run, grip)
 
 
 def slalom(
@@ -305,24 +284,3 @@ def _seconds(estimate: jax.Array) -> float:
     if isinstance(estimate, jax.core.Tracer):
         raise InputError("under jit, vmap or grad, this manoeuvre needs a stated duration")
     return float(math.ceil(jnp.fmin(estimate, 600.0)))
-
-
-@jax.jit
-def _handling(car: Car, run: Signals, grip: jax.Array) -> Handling:
-    used = run.ay / grip
-    settled = run.time > 0.08 * run.time[-1]
-    rows = settled & (jax.lax.cummax(used * settled) < _LINEAR_SHARE)
-    # The cube takes up the tires' curvature, the constant the lag behind the rising speed, and the
-    # root the acceleration in yaw.
-    root = jax.lax.rsqrt(jnp.where(used > 0, used, 1))
-    terms = jnp.stack([used, used**3, jnp.ones_like(used), root], axis=1) * rows[:, None]
-    geometric = jnp.arctan((car.lf + car.lr) * run.yaw_rate / run.vx)
-    axles = (-1, 2, 2)
-    slips, forces = run.alpha.reshape(axles).mean(-1), run.fy.reshape(axles).sum(-1)
-    signals = jnp.column_stack([run.steer - geometric, slips, forces])
-    # The default cut-off grows with the rows, and would drop the cube from a long run.
-    slopes = jnp.linalg.lstsq(terms, jnp.where(rows[:, None], signals, 0), rcond=1e-6)[0][0]
-    # On a small circle the front force stands askew, and the rear slip needs less steering.
-    cos = jnp.cos(jnp.sum(geometric * rows) / rows.sum())
-    understeer = slopes[0] + (1 - cos) * slopes[1] + (1 - cos**2) * slopes[2]
-    return Handling(understeer / grip, -slopes[3] / slopes[1], -slopes[4] / slopes[2], run)

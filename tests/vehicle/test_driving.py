@@ -108,7 +108,8 @@ def test_the_circle_gives_one_gradient_or_says_why_not():
     usual, slow = (manoeuvres.steady_circle(model, duration=x) for x in (60.0, 600.0))
     assert slow.understeer_gradient == pytest.approx(float(usual.understeer_gradient), rel=0.05)
     with pytest.warns(mfjax.Remark, match="so tight a circle"):
-        manoeuvres.steady_circle(model, radius=9.0)
+        small = manoeuvres.steady_circle(model, radius=9.0)
+    assert small.understeer_gradient == pytest.approx(float(usual.understeer_gradient), rel=0.05)
     with pytest.warns(mfjax.Remark, match="needs 400 s"):
         manoeuvres.steady_circle(model, radius=1000.0)
 

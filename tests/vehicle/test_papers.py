@@ -136,7 +136,7 @@ def test_a_small_circle_is_steered_smoothly_and_agrees_with_a_large_one():
     small, large = (manoeuvres.steady_circle(model, radius=x) for x in (9.125, 50.0))
     assert np.abs(np.diff(small.run.steer)).max() < np.radians(0.1)
     assert float(small.understeer_gradient) == pytest.approx(
-        float(large.understeer_gradient), rel=0.15
+        float(large.understeer_gradient), rel=0.05
     )
 
 
