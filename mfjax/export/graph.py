@@ -2,7 +2,7 @@
 
 import dataclasses
 import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -124,19 +124,38 @@ class Graph:
             Step(operation, (*(sorted(places) if operation in _ORDERLESS else places),))
         )
 
-    def program(self, outputs: Mapping[str, Value]) -> Program:
-        """A program of only those steps that these outputs need."""
+    def program(self, outputs: Mapping[str, Value], known: Container[int] = ()) -> Program:
+        """A program of only those steps that these outputs need.
+
+        A step whose place is `known` becomes an input, and that place is its name.
+        """
         ends = {name: self.lift(x).place for name, x in outputs.items()}
-        needed = set(ends.values())
-        for place in range(max(needed), -1, -1):
-            if place in needed and self.steps[place].operation not in _LEAVES:
-                needed.update(self.steps[place].arguments)
-        moved = {old: new for new, old in enumerate(sorted(needed))}
+        own = [Step("input", (str(n),)) if n in known else x for n, x in enumerate(self.steps)]
+        moved = {old: new for new, old in enumerate(_needed(own, ends.values()))}
         steps = (
             Step(operation, given if operation in _LEAVES else tuple(moved[x] for x in given))
-            for operation, given in (self.steps[old] for old in moved)
+            for operation, given in (own[old] for old in moved)
         )
         return Program(tuple(steps), {name: moved[place] for name, place in ends.items()})
+
+    def in_stages(
+        self, first: Mapping[str, Value], later: Mapping[str, Value]
+    ) -> tuple[Program, dict[str, Program]]:
+        """A program of the first outputs, and one for each later output that repeats none of it.
+
+        The first program's further outputs are the inputs of the others.
+        """
+        done = _needed(self.steps, [self.lift(x).place for x in first.values()])
+        known = {n for n in done if self.steps[n].operation != "constant"}
+        known |= {n for n, step in enumerate(self.steps) if step.operation == "input"}
+        rest = {name: self.program({name: x}, known) for name, x in later.items()}
+        handed_on = {
+            step.arguments[0]: Node(self, int(step.arguments[0]))
+            for program in rest.values()
+            for step in program.steps
+            if step.operation == "input"
+        }
+        return self.program({**first, **handed_on}), rest
 
     def _node(self, step: Step) -> Node:
         if step not in self._nodes:
@@ -146,6 +165,14 @@ class Graph:
 
 
 _LEAVES, _ORDERLESS = ("input", "constant"), ("add", "mul")
+
+
+def _needed(steps: Sequence[Step], ends: Iterable[int]) -> list[int]:
+    needed = set(ends)
+    for place in range(max(needed), -1, -1):
+        if place in needed and steps[place].operation not in _LEAVES:
+            needed.update(steps[place].arguments)
+    return sorted(needed)
 
 
 def _simplified(operation: str, nodes: Sequence[Node]) -> Value:

@@ -21,6 +21,7 @@ from mfjax.models.tire import Tire, ignores_temperature, in_kelvin
 from mfjax.vehicle.dynamics import Vehicle
 
 Program = Callable[..., tuple[float, ...]]
+_Stages = tuple[Program, dict[str, Program]]
 _MOMENTS = [name for name in OUTPUTS if name not in SLOPE]
 _NUMBERS = frozenset({float, int, np.float64, np.float32, np.int64, type(None)})
 
@@ -41,18 +42,17 @@ def to_python(tire: Tire | Vehicle, *, mode: Mode = "capped") -> Callable[..., A
     return _Forces(tire, mode)
 
 
+def _moment(name: str) -> Any:
+    return property(lambda point: point._moments[name](*point._terms)[0])
+
+
 class _Point(Forces):
     """The forces at one point. The moments take half of the time, so they wait to be asked for."""
 
-    def __init__(self, fx: float, fy: float, moments: Program, point: list[float]) -> None:
-        vars(self).update(fx=fx, fy=fy, _later=(moments, point))
+    mz, mx, my = map(_moment, ("mz", "mx", "my"))
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in _MOMENTS:
-            raise AttributeError(name)
-        moments, point = self._later
-        vars(self).update(zip(_MOMENTS, moments(*point), strict=True))
-        return vars(self)[name]
+    def __init__(self, terms: tuple[float, ...], moments: dict[str, Program]) -> None:
+        vars(self).update(fx=terms[0], fy=terms[1], _terms=terms, _moments=moments)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Forces, tuple(getattr(self, name) for name in OUTPUTS)
@@ -68,7 +68,7 @@ class _Forces:
         self._tire, self._mode = tire.replace(), mode
         self._has_temperature = not ignores_temperature(self._tire)
         self._p = named(tire._values, tire._structure)
-        self._programs: dict[tuple[bool, ...], list[Program]] = {}
+        self._programs: dict[tuple[bool, ...], _Stages] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Forces, (self._tire, self._mode)
@@ -103,16 +103,15 @@ class _Forces:
             temperature is not None and self._has_temperature,
         )
         forces, moments = self._programs.get(used) or self._compiled(used)
-        point = [*map(float, compress(given, used))]
-        fx, fy = forces(*point)
-        return _Point(fx, fy, moments, point)
+        return _Point(forces(*map(float, compress(given, used))), moments)
 
-    def _compiled(self, used: tuple[bool, ...]) -> list[Program]:
+    def _compiled(self, used: tuple[bool, ...]) -> _Stages:
         names = list(compress(INPUTS, used))
         recording = Recording(self._tire, self._mode, nominal=INPUTS.keys() - names)
         parts = ({name: recording.forces[name] for name in own} for own in (SLOPE, _MOMENTS))
-        programs = [python_source.compiled(recording.graph.program(x), names) for x in parts]
-        return self._programs.setdefault(used, programs)
+        first, later = recording.graph.in_stages(*parts)
+        moments = {k: python_source.compiled(x, list(first.outputs)) for k, x in later.items()}
+        return self._programs.setdefault(used, (python_source.compiled(first, names), moments))
 
     def _of_arrays(self, given: tuple[Any, ...]) -> Forces:
         named = zip(INPUTS, given, strict=True)
