@@ -26,7 +26,7 @@ SCRIPTS = {
     "stability_control": "",
     "wild_points": "1",
 }
-IN_CI = ("extrapolation", "grip_fade", "ipopt_lane_change", "online_refit")
+IN_CI = ("extrapolation", "ipopt_lane_change")
 HOLDS = {
     "grip_fade": lambda t: (
         (t.diff().iloc[1:, 2:4] < -0.02).all(axis=None) and t.iloc[:, 4].std() < 0.01

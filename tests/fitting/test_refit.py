@@ -223,7 +223,7 @@ def test_every_model_and_channel_is_recovered_from_scattered_rows(model):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("loss", ["squared", "cauchy"])
+@pytest.mark.parametrize("loss", [pytest.param("squared", marks=pytest.mark.long), "cauchy"])
 def test_derivatives_agree_with_differences_in_both_modes_and_on_a_bound(loss, x64):
     # The held C is wrong and the noise large, so JᵀJ is far from the Hessian.
     random, ones = np.random.default_rng(3), np.ones(len(EXACT))
