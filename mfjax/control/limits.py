@@ -16,6 +16,7 @@ from mfjax.models.tire import Tire
 from mfjax.vehicle import layout
 from mfjax.vehicle.car import GRAVITY
 from mfjax.vehicle.dynamics import Vehicle
+from mfjax.vehicle.suitability import friction_along
 
 _STIFFNESS = 30.0
 """A broken limit is a spring that is this many times as stiff as the cost."""
@@ -30,7 +31,7 @@ def usual_torques(model: Vehicle, vx: Value, mu_scale: Value) -> dict[str, jax.A
     """
     car = model.car
     p = model._on_wheels(Tire.properties, layout.loads(car, 0.0, 0.0, vx))
-    mu = _USABLE_GRIP * jnp.maximum(mu_scale, 0) * jnp.abs(jnp.where(p.mu_x == 0, p.mu_y, p.mu_x))
+    mu = _USABLE_GRIP * jnp.maximum(mu_scale, 0) * friction_along(p)
 
     def most(front_share: Value, ax: Value) -> jax.Array:
         grip = mu * layout.loads(car, ax, 0.0, vx) * car.wheel_radius

@@ -8,8 +8,9 @@ import numpy as np
 from mfjax.analysis.tread import require_heating
 from mfjax.errors import InputError, remark
 from mfjax.models.backend.compiler import is_traced
-from mfjax.models.backend.maths import NUMPY
+from mfjax.models.backend.maths import JAX, NUMPY, Maths, Value
 from mfjax.models.evaluation import properties_on_host
+from mfjax.models.interface import Properties
 from mfjax.models.quantities import Inputs
 from mfjax.models.ranges import nominal_load
 from mfjax.models.tire import Tire
@@ -52,6 +53,11 @@ def require_suited(model: Any) -> None:
                 _remark_on_size(one, load)
 
 
+def friction_along(p: Properties, xp: Maths = JAX) -> Value:
+    """The friction that drive and brake can use. For a tire without Fx, it is the lateral one."""
+    return xp.abs(xp.where(p.mu_x == 0, p.mu_y, p.mu_x))
+
+
 def remark_on_grip(model: Any, run: Signals) -> None:
     """Without the friction ellipse nothing limits drive and brake. A batch is not judged."""
     if model.friction_ellipse or run.fx.ndim > 2 or is_traced((model, run.fx)):
@@ -60,7 +66,7 @@ def remark_on_grip(model: Any, run: Signals) -> None:
     fx, fz, road = (np.asarray(x).reshape(-1, 2, 2) for x in (run.fx, run.fz, run.mu_scale))
     for axle, tire in enumerate(tires):
         p = properties_on_host(tire, Inputs(fz[:, axle]), "capped")
-        grip = np.abs(np.where(p.mu_x == 0, p.mu_y, p.mu_x)) * fz[:, axle] * road[:, axle]
+        grip = friction_along(p, NUMPY) * fz[:, axle] * road[:, axle]
         if np.any(np.abs(fx[:, axle]) > _BEYOND_THE_GRIP * grip):
             remark(
                 "drive or brake is far beyond the tires' grip, which limits them only with "

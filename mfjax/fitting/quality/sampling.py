@@ -62,7 +62,8 @@ def sample(
         shares = jax.random.uniform(jax.random.fold_in(of_factors, number), (2, count))
         for channel, share in zip(SLOPE, shares, strict=True):
             share = shares[0] if figure == "friction" else share
-            low, high = _keeping_a_peak(tire, channel) if span is _USUAL["shape"] else span
+            narrowed = figure == "shape" and shape is None
+            low, high = _keeping_a_peak(tire, channel) if narrowed else span
             factor = low * (high / low) ** share
             for name, power in _scaled_by(tire, f"{channel} {figure}").items():
                 values[name] = values.get(name, getattr(tire, name)) * factor**power
