@@ -1,5 +1,6 @@
 """The one error and the one warning that users are meant to see, and the remedies in them."""
 
+import re
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -83,3 +84,11 @@ def remark(message: str) -> None:
 def first_few(names: Sequence[str], most: int) -> str:
     """A list such as "a, b and 3 more"."""
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+
+
+def legible(text: str) -> str:
+    """Text that can be encoded and drawn, even if it holds a file name that is not UTF-8.
+
+    Python keeps each odd byte of such a name as a lone surrogate. It is shown here as in `%E9`.
+    """
+    return re.sub("[\ud800-\udfff]", lambda odd: f"%{ord(odd[0]) & 0xFF:02X}", text)

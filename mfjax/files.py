@@ -5,6 +5,7 @@ import io
 import math
 import os
 import shutil
+import tempfile
 import tomllib
 import uuid
 from collections.abc import Collection, Iterable, Iterator
@@ -14,6 +15,7 @@ from typing import Any
 
 from charset_normalizer import from_bytes
 
+from mfjax import cleanup
 from mfjax.errors import InputError, message_of
 
 PathLike = str | os.PathLike[str]
@@ -117,11 +119,19 @@ def write_atomically(path: Path, content: bytes) -> None:
     target = path.resolve()
     partial_file = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        partial_file.write_bytes(content)
-        if target.exists():
-            shutil.copymode(target, partial_file)
-        partial_file.replace(target)
+        with cleanup.afterwards(lambda: partial_file.unlink(missing_ok=True)):
+            partial_file.write_bytes(content)
+            if target.exists():
+                shutil.copymode(target, partial_file)
+            partial_file.replace(target)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    finally:
-        partial_file.unlink(missing_ok=True)
+
+
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    """An empty folder that is removed afterwards, also when Ctrl-C ends a command."""
+    folder = Path(tempfile.gettempdir(), f"mfjax-{uuid.uuid4().hex}")
+    with cleanup.afterwards(lambda: shutil.rmtree(folder, ignore_errors=True)):
+        folder.mkdir(mode=0o700)
+        yield folder

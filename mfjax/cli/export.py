@@ -1,6 +1,5 @@
 """`mfjax export`."""
 
-import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -97,7 +96,7 @@ def command(
         export.to_fmu(loaded, output, relaxation=relaxation, **shared)
     elif suffix == ".casadi":
         function = export.to_casadi(loaded, smoothing=smoothing, **shared)
-        with tempfile.TemporaryDirectory() as folder:
+        with files.temporary_folder() as folder:
             function.save(f"{folder}/draft")
             files.write_atomically(output, Path(folder, "draft").read_bytes())
     elif suffix == ".pt2":

@@ -7,7 +7,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-import tempfile
 import uuid
 import zipfile
 from pathlib import Path
@@ -108,7 +107,7 @@ def _binary(name: str, source: bytes) -> dict[str, bytes]:
         )
         return {}
     suffix = _SUFFIXES.get(platform.system().lower(), "so")
-    with tempfile.TemporaryDirectory() as folder:
+    with files.temporary_folder() as folder:
         code, library = Path(folder, "tire.c"), Path(folder, f"tire.{suffix}")
         code.write_bytes(source)
         command = [*compiler, *_FLAGS, str(code), "-o", str(library), "-lm"]

@@ -4,7 +4,9 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+
+from mfjax import cleanup
 
 Report = Callable[[str, float | None], None]
 """Takes what is being done, and the share of the work that is finished if that is known."""
@@ -35,9 +37,10 @@ def bar(shown: bool | None) -> Iterator[Report]:
     def report(doing: str, share: float | None) -> None:
         display.update(task, description=doing, completed=share, total=None if share is None else 1)
         if time.monotonic() >= due and not display.live.is_started:
-            opened.enter_context(display)
+            display.start()
 
-    with ExitStack() as opened:
+    # Stopping gives the terminal its cursor back.
+    with cleanup.afterwards(lambda: display.stop() if display.live.is_started else None):
         yield report
         display.update(task, description="Done", completed=1, total=1)
 

@@ -1,5 +1,6 @@
 import sys
 import warnings
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import jax
@@ -22,5 +23,6 @@ def command(monkeypatch, capsys, tmp_path):
         return SimpleNamespace(status=1 if message else code or 0, out=out, err=err + message)
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(cli, "_configure_jax", lambda: None)
+    monkeypatch.setattr(cli.process, "managed", nullcontext)
+    monkeypatch.setattr(cli.process, "configure_jax", lambda: None)
     return run
