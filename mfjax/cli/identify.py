@@ -9,6 +9,7 @@ import typer
 import mfjax
 from mfjax import files, vehicle
 from mfjax.cli import options, tables
+from mfjax.errors import legible
 from mfjax.vehicle.identification.unknowns import AXLES, EXTRAS
 
 
@@ -58,7 +59,7 @@ def command(
     _show(found, [name for name in EXTRAS if name in asked])
     for path, axle in zip(paths, AXLES, strict=True):
         tire = getattr(found, axle)
-        tire.info["source"] = log.name
+        tire.info["source"] = legible(log.name)
         mfjax.save(tire, path)
     style.save(axles.curves(found, driven, log.name), plot)
     print(f"Wrote {paths[0]}, {paths[1]} and {plot}")

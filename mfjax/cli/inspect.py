@@ -10,7 +10,7 @@ import typer
 
 from mfjax.cli import options, tables
 from mfjax.cli.wording import as_flags
-from mfjax.errors import first_few, message_of, remark
+from mfjax.errors import first_few, legible, message_of, remark
 from mfjax.measurements import units, writing
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design import sweeps
@@ -48,7 +48,7 @@ def command(
         data = options.Reader(stated, options.selection(select))(files)
     # The report holds what concerns a file, so only the other remarks are repeated.
     for message in (message_of(warning.message) for warning in remarks):
-        if not message.startswith(tuple(data.info["sources"])):
+        if not legible(message).startswith(tuple(data.info["sources"])):
             remark(message)
     for record in data.info["files"]:
         print(*_of_file(record), "", sep="\n")

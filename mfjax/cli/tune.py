@@ -8,7 +8,7 @@ import typer
 import mfjax
 from mfjax.cli import options
 from mfjax.cli.wording import as_flags
-from mfjax.errors import InputError
+from mfjax.errors import InputError, legible
 from mfjax.tirefiles import suffix_for
 
 
@@ -40,7 +40,7 @@ def command(
     options.require_tire_file(output, loaded.model, files)
     stated = options.read_options(axes, unit, column, condition, sheet, decimal, keep_all)
     data = options.Reader(stated, options.selection(select))(files) if files else None
-    figure = pyplot.figure(f"mfjax tune {tire.name}", figsize=(12, 6.5))
+    figure = pyplot.figure(f"mfjax tune {legible(tire.name)}", figsize=(12, 6.5))
     if figure.canvas.required_interactive_framework is None:
         pyplot.close(figure)
         raise InputError(

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from mfjax.errors import Message, Remedy, message_of
+from mfjax.errors import Remedy, legible, message_of
 
 _FLAGS = {"units": "--unit", "columns": "--column", "conditions": "--set", "bounds": "--bound"}
 _FLAGS |= {"target": "--for"}
@@ -31,7 +31,7 @@ def throughout(figures: Any) -> Any:
         return {key: throughout(value) for key, value in figures.items()}
     if isinstance(figures, list):
         return list(map(throughout, figures))
-    return as_flags(figures) if isinstance(figures, Message) else figures
+    return legible(as_flags(figures)) if isinstance(figures, str) else figures
 
 
 def _flag(remedy: Remedy) -> str:

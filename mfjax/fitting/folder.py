@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mfjax import files, tirefiles
-from mfjax.errors import InputError
+from mfjax.errors import InputError, legible
 from mfjax.fitting import many
 from mfjax.fitting.planning.options import Options
 from mfjax.fitting.planning.task import Task
@@ -95,7 +95,7 @@ def write_summary(entries: Sequence[Entry], folder: Path) -> None:
         rmse = (e.rmse.get(key) for key in _UNITS)
         cells = [str(e.source), tire, e.status, *rmse, e.message, "; ".join(e.remarks)]
         table.writerow(map(_inert, cells))
-    files.write_atomically(folder / SUMMARY, text.getvalue().encode("utf-8-sig", "replace"))
+    files.write_atomically(folder / SUMMARY, legible(text.getvalue()).encode("utf-8-sig"))
 
 
 def _inert(cell: object) -> object:

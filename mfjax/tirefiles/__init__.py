@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mfjax import files
-from mfjax.errors import InputError, call, remark
+from mfjax.errors import InputError, call, legible, remark
 from mfjax.models.ranges import nominal_temperature
 from mfjax.models.registry import model_type
 from mfjax.models.tire import Tire, require_single
@@ -26,9 +26,9 @@ def load(path: files.PathLike) -> Tire:
     text = "" if suffix == ".mat" else files.decode(content, path)
     with files.blaming(path):
         if suffix == ".mat":
-            return mat_files.read(content, path.name)
+            return mat_files.read(content, legible(path.name))
         is_json = suffix == ".json" or (suffix != ".tir" and text.lstrip().startswith("{"))
-        return (json_files if is_json else tir_reader).read(text, path.name)
+        return (json_files if is_json else tir_reader).read(text, legible(path.name))
 
 
 def save(tire: Tire, path: files.PathLike, *, like: Tire | None = None) -> None:

@@ -8,9 +8,10 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from mfjax import files
-from mfjax.errors import InputError
+from mfjax.errors import InputError, legible
 
 _SUFFIXES = (".png", ".svg", ".pdf")
 INK = "#1f4e79"
@@ -24,7 +25,7 @@ def colours(count: int) -> Sequence[Any]:
 def new(width: float, height: float, title: str) -> Figure:
     # Not through pyplot, which would pick a window system and keep the figure alive.
     figure = Figure((width, height), layout="constrained")
-    figure.suptitle(title, parse_math=False)
+    figure.suptitle(legible(title), parse_math=False)
     return figure
 
 
@@ -42,6 +43,8 @@ def require_saveable(path: Path) -> None:
 
 def save(figure: Figure, path: Path) -> None:
     require_saveable(path)
+    for text in figure.findobj(Text):
+        text.set_text(legible(text.get_text()))
     image = io.BytesIO()
     figure.savefig(image, format=path.suffix[1:].lower(), dpi=130)
     files.write_atomically(path, image.getvalue())

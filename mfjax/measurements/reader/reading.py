@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mfjax.errors import InputError, joined, keyword
+from mfjax.errors import InputError, joined, keyword, legible
 from mfjax.files import blaming
 from mfjax.measurements.container import UNITS_CHECKED, Measurements
 from mfjax.measurements.design import sweeps
@@ -84,7 +84,7 @@ def measurements(sources: Any, options: ReadOptions) -> Measurements:
             _find_sweeps(run, options.keep_all)
     columns = joining.columns_of(runs)
     info = {
-        "sources": [run.path.name for run in every],
+        "sources": [legible(run.path.name) for run in every],
         "files": [run.record() for run in every],
         "remarks": remarks.tell(every),
         UNITS_CHECKED: True,
