@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import mfjax
-from mfjax.cli import fit_summary, options
+from mfjax.cli import options, tables
 from mfjax.errors import InputError
 from mfjax.files import blaming
 from mfjax.fitting import summary
@@ -67,7 +67,7 @@ def command(
             seed=seed,
         )
         converted = result.tire
-        fit_summary.show_worst(result)
+        tables.show_worst(result)
     elif span or trail or radius:
         raise InputError("--range, --trail and --radius are for a refit; add --model")
     elif combining:
@@ -79,7 +79,7 @@ def command(
         converted = mfjax.edit(converted, size=size, side=side, **changes)
     mfjax.save(converted, output)
     if model or size:
-        fit_summary.show_notes(f"{k}: {x}" for k, x in summary.estimates_of(converted).items())
+        tables.show_notes(f"{k}: {x}" for k, x in summary.estimates_of(converted).items())
     print(f"Wrote {output}: {converted.model}, with {converted.combining} combining")
 
 

@@ -8,7 +8,7 @@ import typer
 
 import mfjax
 from mfjax import export, files
-from mfjax.cli import fit_summary, options, tables
+from mfjax.cli import options, tables
 from mfjax.errors import InputError
 from mfjax.export import lookup
 from mfjax.measurements.units import amount
@@ -112,8 +112,8 @@ def command(
 def _write_for(tire: mfjax.Tire, output: Path, target: str, pressure: float | None) -> None:
     written = writing.write(tire, output, target, pressure)
     if written.conversion:
-        fit_summary.show_worst(written.conversion)
-    fit_summary.show_notes(written.notes)
+        tables.show_worst(written.conversion)
+    tables.show_notes(written.notes)
     print(f"Wrote {output}: {written.title}")
 
 

@@ -1,8 +1,9 @@
 """Columns of figures, on the screen and in files."""
 
-from collections.abc import Mapping, Sequence
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
@@ -10,18 +11,43 @@ from rich.table import Table
 
 from mfjax import files
 from mfjax.errors import InputError
+from mfjax.measurements.units import SI
+
+if TYPE_CHECKING:
+    from mfjax.fitting.result import FitResult
 
 Columns = Mapping[str, Sequence[Any]]
 
 
 def show(title: str, columns: Columns) -> None:
     table = Table(box=box.SIMPLE_HEAD)
-    for heading, cells in columns.items():
-        table.add_column(heading, justify="left" if isinstance(cells[0], str) else "right")
+    for name, cells in columns.items():
+        table.add_column(name, justify="left" if isinstance(cells[0], str) else "right")
     for row in zip(*columns.values(), strict=True):
         table.add_row(*(x if isinstance(x, str) else f"{float(f'{x:.4g}') + 0:g}" for x in row))
     print(title)
     console().print(table)
+
+
+def show_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(textwrap.fill(note[0].upper() + note[1:], 100, subsequent_indent="  "))
+
+
+def show_worst(result: "FitResult") -> None:
+    scores = result.scores.values()
+    columns = {
+        "Channel": [heading(score.channel) for score in scores],
+        "Rows": [score.rows for score in scores],
+        "RMSE": [score.rmse for score in scores],
+        "Worst": [score.worst for score in scores],
+        "Worst [% of peak]": [100 * score.worst / (score.peak or 1) for score in scores],
+    }
+    show("Error against the original", columns)  # type: ignore[arg-type]
+
+
+def heading(channel: str) -> str:
+    return f"{channel.capitalize()} ({SI[channel]})"
 
 
 def console() -> Console:

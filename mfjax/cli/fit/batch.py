@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+from mfjax import cleanup
 from mfjax.cli.options import Reader
 from mfjax.cli.wording import as_flags
 from mfjax.errors import InputError
@@ -22,15 +23,15 @@ def run(sources: list[Path], output: Path, options: Options, read: Reader) -> No
         sources, output, repr(sorted(settings.items())), suffix_for(options.model)
     )
     waiting = sum(entry.status == "waiting" for entry in entries)
-    try:
-        with progress.bar(waiting > 0) as report:
-            advance = progress.of(waiting, report)
-            for entry in folder.fit(entries, read, options, advance, as_flags):
-                if entry.status == "failed":
-                    reason = entry.message.removeprefix(f"{entry.source}: ")
-                    print(f"failed: {entry.source}: {reason}", file=sys.stderr)
-    finally:
-        folder.write_summary(entries, output)
+    with (
+        cleanup.afterwards(lambda: folder.write_summary(entries, output)),
+        progress.bar(waiting > 0) as report,
+    ):
+        advance = progress.of(waiting, report)
+        for entry in folder.fit(entries, read, options, advance, as_flags):
+            if entry.status == "failed":
+                reason = entry.message.removeprefix(f"{entry.source}: ")
+                print(f"failed: {entry.source}: {reason}", file=sys.stderr)
     counts = Counter(entry.status for entry in entries)
     noted = sum(bool(entry.remarks) for entry in entries)
     print(

@@ -10,7 +10,8 @@ from typing import Annotated
 import typer
 
 import mfjax
-from mfjax.cli import fit_config, fit_each, fit_summary, options
+from mfjax.cli import options
+from mfjax.cli.fit import batch, configuration, summary
 from mfjax.cli.wording import throughout
 from mfjax.errors import InputError, remark
 from mfjax.files import make_folder
@@ -105,7 +106,7 @@ def command(
     flags |= {"rim_radius": rim_radius, "rim_width": rim_width}
     flags |= {"combining": combining, "trail": trail or None}  # type: ignore[dict-item]
     flags["temperature"] = temperature or None
-    settings, config_text = fit_config.options(config, flags, options.spans("--bound", bound))
+    settings, config_text = configuration.options(config, flags, options.spans("--bound", bound))
     model = settings.model
     stated = options.read_options(axes, unit, column, condition, sheet, decimal, keep_all)
     read = options.Reader(stated, options.selection(select))
@@ -114,7 +115,7 @@ def command(
             raise InputError("--each needs measurement files and a folder, as in -o tires")
         if name or rim or report or as_json or bootstrap:
             raise InputError("--name, --rim, --report, --json and --bootstrap are not for --each")
-        fit_each.run(files, output, settings, read)
+        batch.run(files, output, settings, read)
         return
     if output is None and not example:
         raise InputError("name the tire file to write, as in -o tire.tir")
@@ -136,7 +137,7 @@ def command(
     result.tire.info.update({key: text for key, text in (("name", name), ("rim", rim)) if text})
     mfjax.save(result.tire, output)
     if not as_json:
-        fit_summary.show(result)
+        summary.show(result)
     said = sys.stderr if as_json else sys.stdout
     print(f"Wrote {output}: {result.tire.info['source']}", file=said)
     samples = None
@@ -155,7 +156,7 @@ def command(
             print(f"Wrote {report}: the fit is {figures['verdict']}", file=said)
         if as_json:
             print(json.dumps(figures, indent=1, allow_nan=False))
-    print("\n".join(fit_summary.verdict(result)), file=said)
+    print("\n".join(summary.verdict(result)), file=said)
 
 
 def _samples_folder(output: Path) -> Path:

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from rich import box
@@ -12,7 +12,6 @@ from mfjax.analysis.checks import collapse
 from mfjax.cli import tables
 from mfjax.cli.wording import as_flags
 from mfjax.fitting.result import FitResult, record_of
-from mfjax.measurements.units import SI
 from mfjax.models.tire import Tire
 
 
@@ -24,7 +23,7 @@ def show(result: FitResult) -> None:
     for score in result.scores.values():
         by_load = dict(score.by_load)
         cells = (_figure(by_load[load]) if load in by_load else "" for load in loads)
-        name = _heading(score.channel)
+        name = tables.heading(score.channel)
         table.add_row(name, score.rows, str(score.count), _figure(score.rmse), *cells)
         if score.channel[0] == "f" and not score.rows.startswith(" "):
             shares = (f"{by_load[load] / load:.1%}" if load in by_load else "" for load in loads)
@@ -41,12 +40,7 @@ def show(result: FitResult) -> None:
     for reason, group in names.items():
         line = f"{' '.join(group)}: {as_flags(reason)}"
         print(textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="    "))
-    show_notes(f"{topic}: {line}" for topic, line in result.carcass.items())
-
-
-def show_notes(notes: Iterable[str]) -> None:
-    for note in notes:
-        print(textwrap.fill(note[0].upper() + note[1:], 100, subsequent_indent="  "))
+    tables.show_notes(f"{topic}: {line}" for topic, line in result.carcass.items())
 
 
 def verdict(result: FitResult) -> Iterator[str]:
@@ -67,22 +61,6 @@ def _show_changes(result: FitResult, initial: Tire) -> None:
     }
     if result.stderr:
         tables.show("The free coefficients; all others keep their values", columns)
-
-
-def show_worst(result: FitResult) -> None:
-    scores = result.scores.values()
-    columns = {
-        "Channel": [_heading(score.channel) for score in scores],
-        "Rows": [score.rows for score in scores],
-        "RMSE": [score.rmse for score in scores],
-        "Worst": [score.worst for score in scores],
-        "Worst [% of peak]": [100 * score.worst / (score.peak or 1) for score in scores],
-    }
-    tables.show("Error against the original", columns)  # type: ignore[arg-type]
-
-
-def _heading(channel: str) -> str:
-    return f"{channel.capitalize()} ({SI[channel]})"
 
 
 def _figure(value: float) -> str:
