@@ -19,8 +19,14 @@ T = TypeVar("T")
 class Band(Generic[T]):
     """The lower end, the middle and the upper end of an interval.
 
-    Each has the type, units and shape of the result that the band is of. A status in them is true
-    only if it is true for every tire.
+    Each field has the type, units and shape of the result that the band describes. A flag in them
+    is true only if it is true for every tire.
+
+    Attributes:
+        low: The lower end.
+        median: The median over a batch of tires. In a band from standard errors, it is the value of
+            the fitted tire.
+        high: The upper end.
     """
 
     low: T
@@ -54,9 +60,13 @@ class ByTire:
     _batch_axes: int = field(metadata={"static": True}, repr=False)
 
     def band(self, level: float = 0.9) -> Band[Self]:
-        """The central interval that holds this share of the tires, at each condition.
+        """Find the central interval over the batch of tires, at each condition.
 
-        Its three results have the units of this one, and only the axes of the conditions.
+        Args:
+            level: The share of the tires that the interval holds. It is above 0 and at most 1.
+
+        Returns:
+            A `Band` of three results like this one, which have only the axes of the conditions.
         """
         require_level(level, may_be_all=True)
         if not self._batch_axes:

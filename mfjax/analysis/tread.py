@@ -20,11 +20,18 @@ _MOST_ROUNDS, _SETTLED = 50, 1e-3
 
 
 def tread_temperature(tire: Tire, data: Measurements) -> np.ndarray:
-    """The temperature [K] of the tread's surface in each row, from the tire's own sliding power.
+    """Simulate the tread's temperature along a record, from the tire's own sliding power.
 
-    The data need a time. Each sweep starts anew, from its first measured temperature or else from
-    the tire's HEAT_REST. Pass the result to `Tire.forces` to do without a sensor. It runs in
-    NumPy; for derivatives, see `vehicle.TwoTrack`.
+    Pass the result to `Tire.forces` to do without a sensor. The function runs in NumPy. For
+    derivatives, use `vehicle.TwoTrack` with `heating=True`.
+
+    Args:
+        tire: One tire with constants of heating, such as one from `fit(data, temperature=True)`.
+        data: Measurements with a `time`. Each sweep starts anew, from its first measured
+            temperature or else from the tire's HEAT_REST.
+
+    Returns:
+        The temperature of the tread's surface [K], as an array of the shape (rows,).
     """
     require_single(tire, "tread_temperature")
     require_heating(tire)

@@ -15,10 +15,17 @@ _RIDGE = 1e-6
 
 @jax.tree_util.register_pytree_node_class
 class GaussNewton(Planner):
-    """A controller that follows the derivatives of its cost, which must be smooth.
+    """A predictive controller that follows the derivatives of its cost, which must be smooth.
 
     Each iteration solves the linearised problem within the limits, and takes the best of five step
-    lengths. It is a pytree, and `init` and `step` are pure.
+    lengths. The controller is a pytree, and `init` and `step` are pure.
+
+    Examples:
+        >>> model = mfjax.vehicle.SingleTrack(mfjax.example_tire())
+        >>> def cost(state, controls, time, lane):
+        ...     return (state.y - lane) / 0.3, state.vy, (state.vx - 20) / 3
+        >>> controller = mfjax.control.GaussNewton(model, cost, dt=0.02)
+        >>> memory, controls = controller.step(controller.init(), model.init(20.0), 3.5)
     """
 
     def _improved(

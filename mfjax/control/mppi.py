@@ -14,7 +14,8 @@ from mfjax.vehicle.dynamics import Vehicle
 class MPPI(Planner):
     """A controller that averages random plans, with more weight on the cheaper ones.
 
-    Its cost may have steps and kinks. It is a pytree, and `init` and `step` are pure.
+    The method is model predictive path integral control. Its cost may have steps and kinks. The
+    controller is a pytree, and `init` and `step` are pure.
     """
 
     def __init__(
@@ -30,12 +31,15 @@ class MPPI(Planner):
         """Set up a controller that plans steering, drive and brake on a model.
 
         Args:
-            cost: As for `GaussNewton`. It may also give one bare number, which is the step's cost
-                and is not squared. A single error therefore needs a tuple, as in `(error,)`.
+            model: One `SingleTrack` or `TwoTrack`, with which the controller predicts.
+            cost: A function as for `GaussNewton`. It may also give one bare number, which is the
+                step's cost and is not squared. A single error therefore needs a tuple, as in
+                `(error,)`.
             samples: The number of random plans in each iteration.
-            noise: Their standard deviation at each knot, in units of the two scales.
+            noise: Their standard deviation at each knot, in units of `steer_scale` and
+                `acceleration_scale`.
             temperature: A plan that costs this much more than another has 1/e of its weight.
-            options: Those of `GaussNewton`, of which `dt` is needed.
+            **options: The other keywords of `GaussNewton`, of which `dt` is needed.
         """
         super().__init__(model, cost, **options)
         self._form = self._form._replace(samples=samples)

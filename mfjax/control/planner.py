@@ -29,14 +29,20 @@ _MAY_BE_ZERO = ("effort", "smoothness", "max_steer", "max_drive", "max_brake")
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, kw_only=True)
 class Memory:
-    """What a controller carries from one step to the next. It is a pytree of a fixed size."""
+    """What a controller carries from one step to the next. It is a pytree of a fixed size.
+
+    Attributes:
+        plan: The steering angle [rad] and the torque [N·m] at each knot, of the shape (2, knots). A
+            negative torque brakes.
+        cost: The plan's cost [-]. It is not finite if no prediction was, and then the old plan goes
+            on.
+        steps: The number of steps so far.
+        key: The random key from which `MPPI` draws its next plans.
+    """
 
     plan: jax.Array
-    """The steering [rad] and the torque [N·m] at each knot, as (2, knots). Braking is negative."""
     cost: jax.Array
-    """The plan's cost. It is not finite if no rollout was, and then the old plan goes on."""
     steps: jax.Array
-    """The number of steps so far."""
     key: jax.Array
 
 
@@ -88,23 +94,29 @@ class Planner:
         """Set up a controller that plans steering, drive and brake on a model.
 
         Args:
-            model: The vehicle that it predicts with.
-            cost: `cost(state, controls, time, *arguments)` gives the errors of one predicted step,
-                as a tuple or an array. The cost is the sum of their squares. The time [s] counts
-                from `init`, and the arguments are those of `step`.
+            model: One `SingleTrack` or `TwoTrack`, with which the controller predicts.
+            cost: A function `cost(state, controls, time, *arguments)` that gives the errors of one
+                predicted step, as a tuple or an array. The cost is the sum of their squares. The
+                time [s] counts from `init`, and the arguments are those of `step`.
             dt: The time between two calls of `step` [s]. Give `simulate` the same one.
-            horizon, steps: How far it looks ahead [s], and in how many steps of the model.
-            knots: The inputs are linear between this many knots over the horizon.
-            final_cost: Like `cost`, for the last step alone. It is added.
-            max_steer, max_drive, max_brake: The limits [rad, N·m]. By default each torque is the
-                car's own, or less if the road would let an axle lock or spin in a straight line.
-            max_steer_rate, max_torque_rate: The limits on the rates [rad/s, N·m/s].
-            steer_scale, acceleration_scale: The steering [rad], and the acceleration by torque
-                [m/s²], that count as 1 in `effort`, in `smoothness` and in the noise of MPPI.
-            effort, smoothness: The factors that make errors of the inputs at each knot, and of
-                their changes from knot to knot.
-            iterations: How often each step improves the plan.
-            method: That of the model's `step`. "euler" is the fastest, but unstable at low speed.
+            horizon: How far the controller looks ahead [s].
+            steps: The number of the model's steps over the horizon.
+            knots: The number of points in the plan. The inputs are linear between them.
+            final_cost: A function like `cost` for the last step alone, whose errors are added.
+            max_steer: The limit on the steering angle [rad].
+            max_drive: The limit on the drive torque [N·m]. By default it is the car's own, or 80 %
+                of what the road bears in a straight line if that is less.
+            max_brake: The limit on the brake torque [N·m], with a default by the same rule.
+            max_steer_rate: The limit on the rate of steering [rad/s].
+            max_torque_rate: The limit on the rate of the torque [N·m/s].
+            steer_scale: The steering angle [rad] that counts as 1 in `effort`, in `smoothness` and
+                in the noise of `MPPI`.
+            acceleration_scale: The acceleration [m/s²] whose torque counts as 1 in the same places.
+            effort: Each knot's scaled inputs, times this factor, count as further errors.
+            smoothness: Their changes from knot to knot, times this factor, count as further errors.
+            iterations: How often each `step` improves the plan.
+            method: The integrator, as in the model's `step`. "euler" is the fastest, but it is
+                unstable at low speed.
         """
         _require_model(model)
         if not callable(cost) or not (final_cost is None or callable(final_cost)):
@@ -131,9 +143,14 @@ class Planner:
             raise InputError(f"dt is {dt:g} s, which is longer than the horizon of {horizon:g} s")
 
     def init(self, controls: Controls | None = None, *, seed: ArrayLike = 0) -> Memory:
-        """The memory before the first step, with a plan that holds the present `controls`.
+        """Make the memory before the first step.
 
-        The `seed` of MPPI's noise is a whole number or a key of `jax.random`.
+        Args:
+            controls: The present controls, which the first plan holds. By default they are zero.
+            seed: The seed of the noise of `MPPI`, as a whole number or a key of `jax.random`.
+
+        Returns:
+            The `Memory` for `step`.
         """
         now = Controls() if controls is None else controls
         if not isinstance(now, Controls):
@@ -155,13 +172,19 @@ class Planner:
         stiffness_scale: ArrayLike = 1.0,
         model: Vehicle | None = None,
     ) -> tuple[Memory, Controls]:
-        """Improve the last plan, and return the new memory and the controls to apply now.
+        """Improve the last plan from the present state.
 
         Args:
-            state: The vehicle's state or signals. They may be those of another kind of model.
-            arguments: Any pytrees, such as a target. They are handed on to the cost.
-            mu_scale, stiffness_scale: The road, as in the model's `step`.
+            memory: The memory from `init`, or from the last `step`.
+            state: The vehicle's `State` or `Signals`. They may be those of another kind of model.
+            *arguments: Any pytrees, such as a target. They are handed on to the cost.
+            mu_scale: The factor [-] on the tires' peak forces. It is one number, or has the shape
+                (4,) for the wheels.
+            stiffness_scale: The factor [-] on the tires' slip stiffnesses, in the same shapes.
             model: A model in place of the controller's own, such as one with refitted tires.
+
+        Returns:
+            The new `Memory` and the `Controls` to apply now, as a pair.
         """
         scales = _road(mu_scale=mu_scale, stiffness_scale=stiffness_scale)
         return _step(self._on(model, memory, state), memory, state, scales, arguments)
@@ -175,7 +198,19 @@ class Planner:
         stiffness_scale: ArrayLike = 1.0,
         model: Vehicle | None = None,
     ) -> State:
-        """The state after each step of the memory's plan. The arguments are as in `step`."""
+        """Predict the vehicle's motion under the memory's plan.
+
+        Args:
+            memory: The memory that holds the plan.
+            state: The `State` or `Signals` to start from.
+            mu_scale: The factor [-] on the tires' peak forces. It is one number, or has the shape
+                (4,) for the wheels.
+            stiffness_scale: The factor [-] on the tires' slip stiffnesses, in the same shapes.
+            model: A model in place of the controller's own.
+
+        Returns:
+            The `State` after each step of the horizon, with a first axis of the length `steps`.
+        """
         scales = _road(mu_scale=mu_scale, stiffness_scale=stiffness_scale)
         return _predict(self._on(model, memory, state), memory, state, scales)
 

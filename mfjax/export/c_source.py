@@ -39,15 +39,19 @@ _EXPRESSIONS = {
 def to_c(
     tire: Tire, path: files.PathLike, *, mode: Mode = "capped", parameters: Iterable[str] = ()
 ) -> None:
-    """Write one tire as NAME.c and NAME.h, with the coefficients built in.
+    """Write one tire as C99 that needs only the maths library, with the coefficients built in.
 
     The header explains the functions, which take one point in SI units and ISO axes. They are
-    NAME_nominal, NAME_forces, NAME_handling and NAME_jacobian, where NAME is the file's stem with
-    an underscore for each character that C does not allow.
+    `NAME_nominal`, `NAME_forces`, `NAME_handling` and `NAME_jacobian`, where NAME is the file's
+    stem with an underscore for each character that C does not allow.
 
     Args:
-        parameters: Coefficients to leave as further fields of the inputs, and so as further
-            columns of the Jacobian. NAME_nominal gives their present values.
+        tire: One tire.
+        path: The .c file. The header is written beside it, with the suffix .h. A file that is no
+            export of mfjax is never replaced.
+        mode: The mode of the equations, as in `Tire.forces`.
+        parameters: Coefficients to leave as further fields of the inputs, and so as further columns
+            of the Jacobian. `NAME_nominal` gives their present values.
     """
     path = Path(path)
     if path.suffix != ".c" or not re.fullmatch(r"[\w +().,-]+", path.stem):

@@ -32,14 +32,17 @@ _X86 = ("x86_64", "amd64", "x86", "i386", "i686")
 def to_fmu(
     tire: Tire, path: files.PathLike, *, relaxation: bool = False, mode: Mode = "capped"
 ) -> None:
-    """Write an FMU for Model Exchange and Co-Simulation, which needs no Python to run.
+    """Write one tire as an FMI 2.0 unit for Model Exchange and Co-Simulation.
 
-    Its inputs and outputs are those of `Tire.forces` for one point, in SI units and ISO axes. It
-    holds its C source, and a binary for this machine from `$CC`, cc, gcc or clang. Without a
-    compiler it holds the source alone, and a remark says so.
+    The FMU needs no Python to run. Its inputs and outputs are those of `Tire.forces` for one point,
+    in SI units and ISO axes. It holds its C source, and a binary for this machine from `$CC`, cc,
+    gcc or clang. Without a compiler it holds the source alone, and a remark says so.
 
     Args:
+        tire: One tire.
+        path: The file, whose name ends in .fmu.
         relaxation: Whether the slips lag by the tire's relaxation lengths.
+        mode: The mode of the equations, as in `Tire.forces`.
     """
     path = Path(path)
     if path.suffix.lower() != ".fmu":

@@ -33,22 +33,27 @@ def to_casadi(
     mode: Mode = "capped",
     parameters: Iterable[str] = (),
 ) -> Any:
-    """A tire or a vehicle as a symbolic `casadi.Function`, for IPOPT, do-mpc and acados.
+    """Make a symbolic CasADi function of a tire or a vehicle, for IPOPT, do-mpc and acados.
 
-    A tire's takes fz, kappa, alpha, gamma, pressure, vx, mu_scale and stiffness_scale, and then the
-    temperature if the tire has such terms. It gives fx, fy, mz, mx and my. Each is a scalar in the
-    unit that it has in `Tire.forces`.
+    A tire's function takes `fz`, `kappa`, `alpha`, `gamma`, `pressure`, `vx`, `mu_scale` and
+    `stiffness_scale`, and then `temperature` if the tire has such terms. It gives `fx`, `fy`, `mz`,
+    `mx` and `my`. Each is a scalar in the unit that it has in `Tire.forces`.
 
-    A vehicle's takes `state`, `controls`, mu_scale and stiffness_scale, and gives `rates`. The
-    state and its rates are in the order of `state_names`. The controls are steer, drive and brake.
-
-    In a call by name, an input that is left out takes its nominal value.
+    A vehicle's function takes `state`, `controls`, `mu_scale` and `stiffness_scale`, and gives
+    `rates`. The state and its rates are in the order of `state_names`. The controls are
+    steer [rad], drive [N·m] and brake [N·m].
 
     Args:
-        smoothing: Rounds off `abs`, `sign` and the cap on E within this distance of each kink,
-            for solvers that need second derivatives; 0.01 suits most. A remark states the error.
+        tire: One tire, or one `SingleTrack` or `TwoTrack`.
+        smoothing: The distance from each kink within which `abs`, `sign` and the cap on E are
+            rounded off, from 0 to 0.5. Solvers that need second derivatives want this, and 0.01
+            suits most. A remark states the error.
+        mode: The mode of the equations, as in `Tire.forces`. A vehicle takes only "capped".
         parameters: Coefficients to leave as further inputs. A vehicle also takes the fields of its
             car, and one axle's coefficients as in "front_PDY1".
+
+    Returns:
+        A `casadi.Function`. In a call by name, an input that is left out takes its nominal value.
     """
     casadi = _extra("casadi")
     if not isinstance(smoothing, Real) or not 0 <= smoothing <= _WIDEST_SMOOTHING:
@@ -111,10 +116,17 @@ def _function(
 
 
 def to_torch(tire: Tire, *, trainable: Iterable[str] = (), mode: Mode = "capped") -> Any:
-    """A `torch.nn.Module` that is called like `Tire.forces`, on tensors.
+    """Make a PyTorch module of a tire.
 
-    Units and broadcasting are as there. The `trainable` coefficients are its parameters, under
-    their own names in `.coefficients`. Its `to_tire()` gives the `Tire` with their present values.
+    Args:
+        tire: One tire.
+        trainable: The coefficients that become the module's parameters, under their own names in
+            its `coefficients`. By default it has none.
+        mode: The mode of the equations, as in `Tire.forces`.
+
+    Returns:
+        A `torch.nn.Module` that is called like `Tire.forces`, on tensors, with the same units and
+        broadcasting. Its `to_tire()` gives the `Tire` with the parameters' present values.
     """
     _extra("torch")
     from mfjax.export.torch_module import TireModule

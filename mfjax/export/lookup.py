@@ -32,28 +32,34 @@ _SAMPLES, _LEADERS, _TRIES, _ROUNDS = 20_000, 20, 40, 8
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class LookupTable:
-    """A tire's outputs on a grid, in SI units and ISO axes.
+    """The result of `to_table`, which is a tire's outputs on a grid in SI units and ISO axes.
 
-    Errors are the worst that a search came upon. They are by channel, in N or N·m.
+    Its errors are the worst that a random search finds, in N or N·m.
+
+    Attributes:
+        grid: The breakpoints of each axis by name, in the order of the arguments of `Tire.forces`.
+        conditions: The value of each input that is held.
+        values: For each channel, an array with one axis for each axis of `grid`.
+        interpolation_error: For each channel, the error of linear interpolation along every axis.
+        reach: For each axis, the (low, high) over which `edge_error` was judged.
+        edge_error: For each axis and then each channel, the error of holding the edge value beyond
+            the grid, as far as `reach`.
+        about: A line that describes the tire and the mode of its equations.
     """
 
     grid: dict[str, np.ndarray]
-    """The breakpoints of each axis, in the order of the arguments of `Tire.forces`."""
     conditions: dict[str, float]
-    """The inputs that are held."""
     values: dict[str, np.ndarray]
-    """By channel: an array with one axis for each axis of `grid`."""
     interpolation_error: dict[str, float]
-    """The error of linear interpolation along every axis."""
     reach: dict[str, tuple[float, float]]
-    """For each axis: the span over which `edge_error` was judged."""
     edge_error: dict[str, dict[str, float]]
-    """For each axis: the error of holding the edge value beyond the grid, as far as `reach`."""
     about: str = field(metadata={"static": True})
 
     def save(self, path: files.PathLike) -> None:
-        """Write the table in SI units, as .csv with a row for each point or as .mat with every
-        field.
+        """Write the table to a file, in SI units.
+
+        Args:
+            path: A .csv file gets a row for each point of the grid. A .mat file gets every field.
         """
         path = Path(path)
         require_table_file(path)
@@ -64,12 +70,22 @@ class LookupTable:
 def to_table(
     tire: Tire, grid: Mapping[str, ArrayLike] | None = None, *, mode: Mode = "capped"
 ) -> LookupTable:
-    """Every channel of the tire on a grid.
+    """Tabulate every channel of a tire on a grid, and measure the errors of using the table.
 
     Args:
-        grid: Rising 1-D values, in SI units, for any inputs of `Tire.forces`. One value holds an
-            input, and those left out are nominal. The default has loads to twice the nominal one,
-            and both slips.
+        tire: One tire.
+        grid: Rising 1-D values in SI units, by name, for any inputs of `Tire.forces`. One value
+            holds an input, and those left out are nominal. The grid may have 5 million points. The
+            default has 17 loads up to twice the nominal one, and 61 values of each slip.
+        mode: The mode of the equations, as in `Tire.forces`.
+
+    Returns:
+        A `LookupTable`.
+
+    Examples:
+        >>> grid = {"fz": [2000, 4000], "alpha": np.linspace(-0.2, 0.2, 41)}
+        >>> mfjax.export.to_table(mfjax.example_tire(), grid).values["fy"].shape
+        (2, 41)
     """
     from scipy.interpolate import RegularGridInterpolator
 

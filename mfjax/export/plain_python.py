@@ -27,13 +27,25 @@ _NUMBERS = frozenset({float, int, np.float64, np.float32, np.int64, type(None)})
 
 
 def to_python(tire: Tire | Vehicle, *, mode: Mode = "capped") -> Callable[..., Any]:
-    """A function that computes in float64 and without JAX, for SciPy and for plain loops.
+    """Make a function that computes in float64 and without JAX, for SciPy and for plain loops.
 
-    A tire's is called like `Tire.forces`, but its `mode` is set here. Floats give floats, at a
+    A tire's function is called like `Tire.forces`, but without `mode`. Floats give floats, in a
     small part of the time that JAX takes for one point. NumPy arrays broadcast, and give arrays.
 
-    A vehicle's is `f(state, steer=0, drive=0, brake=0, mu_scale=1, stiffness_scale=1)`. It takes
-    single numbers and a vector from `State.to_vector`, and gives the vector of the rates.
+    A vehicle's function is `f(state, steer=0, drive=0, brake=0, mu_scale=1,
+    stiffness_scale=1)`. It takes a vector from `State.to_vector` and single numbers, and gives the
+    vector of the rates.
+
+    Args:
+        tire: One tire, or one `SingleTrack` or `TwoTrack`.
+        mode: The mode of the equations, as in `Tire.forces`. A vehicle takes only "capped".
+
+    Returns:
+        The function, which can be pickled.
+
+    Examples:
+        >>> forces = mfjax.export.to_python(mfjax.example_tire())
+        >>> fy = forces(4000.0, alpha=0.05).fy
     """
     if isinstance(tire, Vehicle):
         require_capped(mode)

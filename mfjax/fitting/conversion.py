@@ -45,16 +45,28 @@ def convert(
     starts: int = 64,
     seed: int = 0,
 ) -> FitResult:
-    """Fit a tire of another model to this one. The result's `rmse` [N, N·m] is the error.
+    """Convert a tire to another model, by fitting that model to the tire's curves.
+
+    The dimensions, the vertical spring and the relaxation lengths carry over.
 
     Args:
-        ranges: (low, high) in SI for any of fz, kappa, alpha, gamma and pressure. By default:
-            0.3 to 1.8 of the nominal load, slips to 0.3 and inclination to 0.07, as far as the
-            tire was tested. A model without pressure terms gets the middle of that range.
-        combining: By default, the rule that comes closest.
-        radius: The unloaded radius [m], if the tire has none. The moments of MF need it.
+        tire: One tire of any model.
+        model: The model of the result, as in `fit`.
+        ranges: (low, high) in SI units for any of "fz", "kappa", "alpha", "gamma" and "pressure".
+            The defaults are 0.3 to 1.8 of the nominal load, slips to ±0.3, inclination to ±0.07 rad
+            and 0.8 to 1.2 of the nominal pressure, as far as the tire was tested. A model without
+            pressure terms gets the middle of a given range of pressure, or else INFLPRES.
+        combining: The rule for combined slip in a model without terms for it; see
+            `Tire.with_combining`. By default it is the rule that comes closest.
+        trail: Whether "simple" and "per-load" fit Mz as a trail times Fy, and not as its own curve.
+        radius: The unloaded radius [m], which the moments of MF 5.2 and 6.x need. By default it is
+            the tire's own.
+        starts: The number of starting points in each stage, as in `fit`.
+        seed: The seed that draws the starting points.
 
-    The other arguments are those of `fit`.
+    Returns:
+        A `FitResult`, whose `tire` is the converted tire and whose `rmse` [N or N·m] is the error
+        of the conversion.
     """
     require_single(tire, "convert")
     keywords = {"starts": starts, "seed": seed, "combining": combining, "trail": trail}

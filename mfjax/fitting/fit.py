@@ -44,51 +44,75 @@ def fit(
     temperature: bool = False,
     progress: bool | None = None,
 ) -> FitResult:
-    """Fit every channel that the data inform, over all loads, cambers and pressures at once.
+    """Fit a tire to measurements, over all their loads, cambers and pressures at once.
 
-    No starting values are needed, outliers are ignored, and what the data leave open comes out
-    like an ordinary tire. The result's `trust` says where each channel rests on data.
-    The radii and relaxation lengths are fitted too where the data show them, and `carcass` lists
-    what was only estimated. Raises `InputError` if neither force can be fitted.
+    Every channel that the data inform is fitted. No starting values are needed, outliers are
+    ignored, and what the data leave open comes out like an ordinary tire. The radii and relaxation
+    lengths are fitted too where the data show them. The fit runs in stages, each of which fits one
+    force or moment.
 
     Args:
-        data: Rows in SI units and ISO axes, from `mfjax.read` or `mfjax.Measurements`.
-        model: "mf52", "mf61", "mf62", "pac89", "pac94", "simple" or "per-load". By default that
-            of `initial`, or "mf61".
-        starts: The starting points of each stage. The first is an estimate from the data or
-            `initial`, and the others are quasi-random.
-        seed: The same data and seed give the same tire.
+        data: The rows in SI units and ISO axes, from `mfjax.read` or `mfjax.Measurements`.
+        model: "mf52", "mf61", "mf62", "pac89", "pac94", "simple" or "per-load". By default it is
+            that of `initial`, or else "mf61".
+        starts: The number of starting points in each stage, from 1 to 65,536. The first is
+            `initial` or an estimate from the data, and the others are quasi-random.
+        seed: The seed that draws the starting points. The same data and seed give the same tire.
         radius: The unloaded radius [m], which the moments of MF 5.2 and 6.x need. By default the
             measured radii give it, or else the `size`.
-        bounds: (low, high) by coefficient, such as `{"PCY1": (1, 3)}`. They also free one that
-            is usually held, such as PKY4.
-        combining: The rule of a model without combined terms; see `Tire.with_combining`.
-        trail: For "simple" and "per-load": fit Mz as trail times Fy, not as its own curve.
-        initial: The first start. Whatever is not fitted keeps this tire's value.
-        free: With `initial`, the only coefficients to fit. Patterns such as "LMU*" are welcome.
-        fixed: Coefficients not to fit: a dict with their values, or names and patterns. Those keep
-            the value of `initial`, or else their starting guess.
+        bounds: (low, high) by coefficient, such as `{"PCY1": (1, 3)}`. Equal ends fix a
+            coefficient. Bounds also free one that is usually held, such as PKY4. By default the
+            bounds follow from the data.
+        combining: The rule for combined slip in a model without terms for it; see
+            `Tire.with_combining`. By default it is that of `initial`, or else "equivalent-slip".
+        trail: Whether "simple" and "per-load" fit Mz as a trail times Fy, and not as its own curve.
+        initial: A tire to start from. Whatever is not fitted keeps this tire's value.
+        free: The only coefficients of `initial` to fit, as names or as patterns such as `"LMU*"`.
+            By default all that the data inform are fitted.
+        fixed: The coefficients not to fit, as a dict with their values or as names and patterns.
+            Those without a value keep that of `initial`, or else their starting guess.
         stages: The stages to run, of "fy", "fx", "mz" and, for MF 5.2 and 6.x, "fx_combined",
-            "fy_combined", "mz_combined", "mx" and "my".
-        nominal_load, nominal_pressure: FNOMIN [N] and NOMPRES [Pa]. By default they are the
-            middle levels of the data.
-        weights: "own" takes the data's `weight` if there is one, "none" ignores it, and "load"
+            "fy_combined", "mz_combined", "mx" and "my". By default all run that have data.
+        nominal_load: FNOMIN [N]. By default it is the middle load of the data.
+        nominal_pressure: NOMPRES [Pa]. By default it is the middle pressure of the data.
+        weights: "own" takes the data's `weight` if there is one, and "none" ignores it. "load"
             measures each error against its load, so that light loads count.
-        loss: "tukey", "huber", "cauchy", "squared", or a JAX function of (predicted, measured)
-            in SI. It gives a loss for each row, whose weighted mean counts. One number for all
-            rows serves too, but not with weights or a bootstrap.
-        optimizer, optimizer_steps: An optax optimiser for a loss function, and its number of
-            steps. The default is Adam.
-        plausible: False follows the data alone. What they leave open is then no longer that of an
-            ordinary tire, E may pass 1, and friction and stiffness may change sign.
-        sliding_ratio: The force in full sliding over its peak: of Fx with a locked wheel, and of Fy
-            at 90°. It holds where the data do not go that far.
-        size: The size on the sidewall, such as "205/55R16" or "16x7.5-10".
-        width, aspect_ratio, rim_radius, rim_width: Dimensions [m, -, m, m] that win over `size`.
-        side: The side of the car that the test stands for: "left", "right" or "symmetric".
-        temperature: Fit how the tire follows its tread's temperature, and how the tread heats. It
-            takes MF 6.x, and is implied by an `initial` that has such terms.
-        progress: Show a progress bar on stderr. By default, a long run on a terminal does.
+        loss: "tukey", "huber", "cauchy", "squared", or a JAX function of (predicted, measured) in
+            SI units. Such a function gives a loss for each row, whose weighted mean is minimised.
+            One number for all rows serves too, but not with weights or a bootstrap.
+        optimizer: An optax optimiser, for a `loss` that is a function. The default is Adam.
+        optimizer_steps: The number of steps that this optimiser takes.
+        plausible: Whether the tire is kept plausible. False follows the data alone. What they leave
+            open is then no longer that of an ordinary tire, E may pass 1, and friction and
+            stiffness may change sign.
+        sliding_ratio: The force in full sliding over its peak [-], from 0.3 to 1. Full sliding is a
+            locked wheel for Fx, and a slip angle of 90° for Fy. The ratio holds where the data do
+            not go that far. By default it is like that of an ordinary tire.
+        size: The size on the sidewall, such as "205/55R16" or "16x7.5-10". By default it is the
+            size in the data's header. Dimensions that nothing states are estimated in MF 5.2 and
+            6.x.
+        width: The tire's width [m]. It wins over `size`, as do the next three.
+        aspect_ratio: The height of the sidewall over the width [-], such as 0.55.
+        rim_radius: The rim's radius [m].
+        rim_width: The rim's width [m].
+        side: The side of the car that the test stands for, which is "left", "right" or "symmetric".
+            By default it is unknown.
+        temperature: Whether to fit how the tire follows its tread's temperature, and how the tread
+            heats. It takes MF 6.x, and is implied by an `initial` that has such terms.
+        progress: Whether to show a progress bar on stderr. By default a long run shows one on a
+            terminal or in a notebook.
+
+    Returns:
+        A `FitResult` with the `tire` and its errors. Its `trust` says where each channel rests on
+        data, and its `carcass` lists what was only estimated.
+
+    Raises:
+        InputError: An argument cannot be used, or neither force can be fitted.
+
+    Examples:
+        >>> data = mfjax.example_measurements()
+        >>> result = mfjax.fit(data, stages=["fy"])
+        >>> tire, error = result.tire, result.rmse["fy"]
     """
     options = checked_options(
         model=model,

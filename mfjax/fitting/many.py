@@ -29,14 +29,18 @@ def fit_many(
 ) -> list[FitResult]:
     """Fit one tire to each data set, as `fit` would, in batched computations on all devices.
 
-    Data sets may differ in length and channels, and a generator is drawn from only as needed. One
-    that cannot be fitted gets a result with `ok` false and a `message`; the rest go on. The list
-    that is returned has one `FitResult` for each data set.
-
     Args:
-        radius: One unloaded radius [m] for all, or one for each.
-        progress: Show a progress bar on stderr. By default, a long run on a terminal does.
-        options: Any keyword of `fit`, for all data sets alike.
+        datasets: Any number of `Measurements`, which may differ in length and channels. A generator
+            is drawn from only as needed.
+        radius: One unloaded radius [m] for all data sets, or one for each. None has the meaning
+            that it has in `fit`.
+        progress: Whether to show a progress bar on stderr. By default a long run shows one on a
+            terminal or in a notebook.
+        **options: Any other keywords of `fit`, for all data sets alike.
+
+    Returns:
+        A list with one `FitResult` for each data set, in their order. A data set that cannot be
+        fitted has `ok` false and a `message`, and does not stop the others.
     """
     if isinstance(datasets, Measurements | str) or not isinstance(datasets, Iterable):
         raise InputError("fit_many takes a list of Measurements; for one data set use fit")

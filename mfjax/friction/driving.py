@@ -24,16 +24,23 @@ _USUAL_C, _USUAL_E = 1.65, 0.45
 def estimate_friction(
     log: Any, car: Car, *, tire: Tire | None = None, dt: float | None = None, **settings: Any
 ) -> FrictionEstimate:
-    """The road's peak friction along a driving log, from the side forces of both axles.
+    """Estimate the road's peak friction along a driving log, from both axles' side forces.
 
     It looks at the whole log, to find the steering's delay, the sensors' offsets and their noise.
-    Each field of the result has a value for each sample of `vehicle.read_log(log, car)`. The axle
-    that shows more has more weight, and the interval holds those of both axles.
+    The axle whose interval is narrower has more weight, and the result's interval holds those of
+    both axles. Braking and driving in a straight line show nothing to it.
 
     Args:
-        log, car, dt: As in `vehicle.identify`.
-        tire: The car's tire on its reference road. By default, each axle's is identified.
-        settings: Keywords of `FrictionEstimator`. Noise levels that are not given are estimated.
+        log: What `vehicle.read_log` takes or returns.
+        car: The car that drove the log.
+        tire: The car's tire on its reference road. By default each axle's tire is identified from
+            the log.
+        dt: The time between samples [s]. Only a log without a time column needs it.
+        **settings: Keywords of `FrictionEstimator`. Noise levels that are not given are estimated.
+
+    Returns:
+        A `FrictionEstimate`, whose fields have a value for each sample of
+        `vehicle.read_log(log, car)`.
     """
     log = read_log(log, car, dt=dt)
     if tire is not None:

@@ -42,25 +42,38 @@ _BLOCKS_AT_ONCE = 128
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class FrictionEstimate:
-    """The estimate after one sample. From `run`, each field has the shape (samples,)."""
+    """An estimate of the road's friction.
+
+    From `FrictionEstimator.update` each field is one number. From `FrictionEstimator.run` and
+    `estimate_friction` each has the shape (samples,).
+
+    Attributes:
+        mu: The peak friction [-] at the current load. It is that of Fx if Fx is measured, and
+            otherwise that of Fy.
+        low: The lower end of the 90 % interval of `mu`.
+        high: The upper end of that interval.
+        mu_scale: The factor [-] on the tire's peak forces that describes this road to
+            `Tire.forces`.
+        stiffness_scale: The factor [-] on the tire's slip stiffnesses that goes with it.
+        utilisation: This sample's force over the peak [-]. It is 0 if the sample was skipped.
+        excited: Whether the tire has used enough of its grip for `high` to be less than twice
+            `low`.
+        kappa_offset: The offset [-] that the sensors seem to add to the slip ratio.
+        alpha_offset: The offset [rad] that the sensors seem to add to the slip angle.
+        explained: Whether some road in the estimator's range explains the data. While none does,
+            the interval is wide.
+    """
 
     mu: Value
-    """The peak friction [-] at the current load. It is that of Fx if Fx is measured, else of Fy."""
     low: Value
     high: Value
-    """`low` and `high` are the ends of the 90 % interval of `mu`."""
     mu_scale: Value
     stiffness_scale: Value
-    """The two scales [-] describe this road to `Tire.forces`."""
     utilisation: Value
-    """This sample's force over the peak [-]. It is 0 if the sample was skipped."""
     excited: Value
-    """Whether the tire has been excited enough for `high` to be less than twice `low`."""
     kappa_offset: Value
     alpha_offset: Value
-    """The offsets that the sensors seem to add to the slip ratio [-] and the slip angle [rad]."""
     explained: Value = True
-    """False while no road in the estimator's range explains the data. The interval is then wide."""
 
 
 @jax.tree_util.register_dataclass
@@ -78,22 +91,30 @@ class _State:
 
 @jax.tree_util.register_pytree_node_class
 class FrictionEstimator:
-    """Estimates road friction from one tire's forces and slips, in SI units and ISO axes.
+    """An estimator of road friction from one tire's forces and slips, in SI units and ISO axes.
 
     It is a pytree. `init` and `update` are pure, and `jax.vmap` maps them over wheels.
 
     Args:
-        tire: One tire, as it behaves on its reference road.
-        dt: The time between samples [s].
-        method: "grid", or the smaller "ekf" and "rls", whose intervals are less reliable.
+        tire: One tire, as it behaves on its reference road. It is kept as the attribute `tire`.
+        dt: The time between samples [s], from 1e-5 to 1.
+        method: "grid" applies Bayes' rule over a grid of roads. "ekf" is a Kalman filter, and "rls"
+            is recursive least squares. Those two are smaller, but their intervals are less
+            reliable.
         force_noise: The standard deviation of one sample of a force [N]. By default it is 2 % of
             the nominal load.
         moment_noise: The same for Mz [N·m]. By default it is the force's noise times 4 cm.
         slip_noise: The same for the slip ratio [-] and the slip angle [rad].
-        slip_offset: The standard deviation of a slip's unknown offset, or 0 if there is none. The
-            offset may drift slowly.
-        model_error: The share of a force by which the tire may be wrong.
-        jump_rate: How often the road is expected to change, per second.
+        slip_offset: The standard deviation of a slip's unknown offset [- or rad], or 0 if there is
+            none. The offset may drift slowly.
+        model_error: The share of a force by which the tire may be wrong [-].
+        jump_rate: How often the road is expected to change [1/s].
+
+    Examples:
+        >>> tire, kappa = mfjax.example_tire(), 0.04 * np.sin(np.arange(500) / 30)
+        >>> fx = tire.forces(4000.0, kappa, mu_scale=0.6).fx
+        >>> mfjax.FrictionEstimator(tire, dt=0.01).run(fz=4000.0, kappa=kappa, fx=fx).mu.shape
+        (500,)
     """
 
     tire: Tire
@@ -138,7 +159,11 @@ class FrictionEstimator:
         self._settings = Settings(**given, seconds=self._block * dt)  # type: ignore[arg-type]
 
     def init(self) -> Any:
-        """The state before any sample. It is a pytree of a fixed size."""
+        """Make the estimator's state before any sample.
+
+        Returns:
+            The state for `update`, which is a pytree of a fixed size.
+        """
         dtype = jnp.result_type(float)
         method, s = METHODS[self._method], self._on_its_road(dtype)
         start = method.start(s, dtype)
@@ -149,12 +174,19 @@ class FrictionEstimator:
     def update(
         self, state: Any, *, fz: ArrayLike, **signals: ArrayLike | None
     ) -> tuple[Any, FrictionEstimate]:
-        """Take one sample, and return the new state and the estimate.
+        """Take one sample, in which each signal is one number.
 
-        Each signal is one number. Give `fz` [N] with `kappa` [-] and `fx` [N], or with `alpha`
-        [rad] and `fy` [N], or with all four. `mz` [N·m], `gamma` [rad], `vx` [m/s] and
-        `temperature` [K] may be added. A sample with NaN, a lifted wheel or a speed below
-        1 m/s is skipped, but a gap in the temperature takes its last reading.
+        A sample with NaN, a lifted wheel or a speed below 1 m/s is skipped, but a gap in the
+        temperature takes its last reading.
+
+        Args:
+            state: The state from `init`, or from the last `update`.
+            fz: The load [N].
+            **signals: Give `kappa` [-] with `fx` [N], or `alpha` [rad] with `fy` [N], or all four.
+                `mz` [N·m], `gamma` [rad], `vx` [m/s] and `temperature` [K] may be added.
+
+        Returns:
+            The new state and the `FrictionEstimate`, as a pair.
         """
         given = self._signals(fz, signals)
         if any(np.ndim(value) for value in given.values()):
@@ -162,9 +194,14 @@ class FrictionEstimator:
         return _update(self, state, given)
 
     def run(self, *, fz: ArrayLike, **signals: ArrayLike | None) -> FrictionEstimate:
-        """The estimate after each sample of a log.
+        """Run the estimator along a whole log, from its first state.
 
-        The signals are those of `update`. Each has the shape (samples,), or is one number.
+        Args:
+            fz: The load [N], of the shape (samples,) or as one number.
+            **signals: The signals of `update`, each of the shape (samples,) or as one number.
+
+        Returns:
+            A `FrictionEstimate` with the estimate after each sample.
         """
         log = self._log(fz, signals)
         track = _run(self, log)[0]
@@ -173,9 +210,16 @@ class FrictionEstimator:
         return track
 
     def with_noise_of(self, *, fz: ArrayLike, **signals: ArrayLike | None) -> "FrictionEstimator":
-        """A copy whose noise levels are estimated from a log. The signals are as in `run`.
+        """Estimate the noise levels from a log that has at least 3 s under load.
 
         Correlated errors count as the white noise that would mislead as much.
+
+        Args:
+            fz: The load [N], as in `run`.
+            **signals: The other signals, as in `run`.
+
+        Returns:
+            A copy of this `FrictionEstimator` with those noise levels.
         """
         given = self._log(fz, signals)
         arrays = np.broadcast_arrays(*(np.asarray(x, float) for x in given.values()))

@@ -32,7 +32,11 @@ _COEFFICIENTS = dict(
 
 
 def example_tire() -> Tire:
-    """A synthetic 205/55 R16 in MF 6.1 with all five channels. It describes no real product."""
+    """Make an invented tire, for trying things out. It describes no real product.
+
+    Returns:
+        A 205/55 R16 `Tire` in MF 6.1, with all five channels and a nominal load of 4,000 N.
+    """
     info = {"name": "Example 205/55 R16", "source": "synthetic: the invented example tire of mfjax"}
     return Tire.from_coefficients("mf61", _COEFFICIENTS, info=info)
 

@@ -46,11 +46,25 @@ def curve(
     Sh: ArrayLike = 0.0,
     Sv: ArrayLike = 0.0,
 ) -> jax.Array:
-    """The Magic Formula: D·sin(C·atan(B·u − E·(B·u − atan(B·u)))) + Sv, where u = x + Sh.
+    """Evaluate the Magic Formula, y = D·sin(C·atan(B·u − E·(B·u − atan(B·u)))) + Sv.
 
-    `Sh` has the unit of `x`, and `B` its inverse. `D` and `Sv` have the unit of the result. All
-    arguments broadcast, and the result has their common shape. The slope at u = 0 is B·C·D. The
-    source is Pacejka, Tire and Vehicle Dynamics, 3rd ed., section 4.3.1.
+    Here u = x + Sh, and the slope at u = 0 is B·C·D. All arguments broadcast. The source is
+    Pacejka, Tire and Vehicle Dynamics, 3rd ed., section 4.3.1.
+
+    Args:
+        x: The slip, in any unit.
+        B: The stiffness factor, in the inverse of the unit of `x`.
+        C: The shape factor [-].
+        D: The peak value, in the unit of the result.
+        E: The curvature factor [-]. It is used as given, even above 1.
+        Sh: The horizontal shift, in the unit of `x`.
+        Sv: The vertical shift, in the unit of the result.
+
+    Returns:
+        The values y, as a JAX array in the broadcast shape of the arguments.
+
+    Examples:
+        >>> fy = mfjax.curve(np.linspace(-12, 12, 25), B=0.2, C=1.4, D=3500, E=-0.5)
     """
     return _curve(*(as_argument(value) for value in (x, B, C, D, E, Sh, Sv)))
 

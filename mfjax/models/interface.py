@@ -26,9 +26,17 @@ def require_mode(mode: str) -> None:
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Forces:
-    """Forces [N] and moments [N·m] from the road on the tire, in ISO axes at the contact centre.
+    """The forces and moments from the road on the tire, in ISO axes at the contact centre.
 
-    Each has the shape to which the inputs and the batch of tires broadcast.
+    Each field has the shape to which the inputs and the batch of tires broadcast. A channel that
+    the tire has no coefficients for is zero.
+
+    Attributes:
+        fx: The longitudinal force [N], which is positive forward.
+        fy: The lateral force [N], which is positive to the left.
+        mz: The aligning moment [N·m], about the upward axis.
+        mx: The overturning moment [N·m], about the forward axis.
+        my: The rolling resistance moment [N·m], about the leftward axis.
     """
 
     fx: Value
@@ -41,30 +49,33 @@ class Forces:
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Properties:
-    """What a tire has besides its forces.
+    """The result of `Tire.properties`, which is what a tire has besides its forces.
 
-    Each has the shape to which the inputs and the batch of tires broadcast. A length is NaN if the
-    tire lacks its coefficients.
+    Each field has the shape to which the inputs and the batch of tires broadcast. A length is NaN
+    if the tire lacks its coefficients.
+
+    Attributes:
+        slip_stiffness: The slope of pure Fx against slip ratio at the curve's origin [N].
+        cornering_stiffness: The slope of pure Fy against slip angle at the curve's origin [N/rad].
+            It is negative.
+        mu_x: The formula's D of Fx over the load [-]. `mfjax.peak` gives the curve's true maximum.
+        mu_y: The formula's D of Fy over the load [-].
+        trail: The pneumatic trail [m].
+        effective_radius: The forward speed over the spin rate of a freely rolling wheel [m].
+        loaded_radius: The distance from the wheel's centre to the road [m].
+        relaxation_x: The relaxation length of Fx [m].
+        relaxation_y: The relaxation length of Fy [m].
     """
 
     slip_stiffness: Value
-    """The slope of pure Fx against slip ratio at the curve's origin [N]."""
     cornering_stiffness: Value
-    """The slope of pure Fy against slip angle at the curve's origin [N/rad]. It is negative."""
     mu_x: Value
-    """The formula's D of Fx over the load [-]. `mfjax.peak` gives the curve's true maximum."""
     mu_y: Value
-    """The formula's D of Fy over the load [-]."""
     trail: Value
-    """The pneumatic trail [m]."""
     effective_radius: Value
-    """The forward speed over the spin rate of a freely rolling wheel [m]."""
     loaded_radius: Value
-    """The distance from the wheel's centre to the road [m]."""
     relaxation_x: Value
-    """The relaxation length of Fx [m]."""
     relaxation_y: Value
-    """The relaxation length of Fy [m]."""
 
 
 class Structure(NamedTuple):

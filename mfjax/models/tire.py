@@ -34,10 +34,12 @@ SIDES = ("left", "right", "symmetric", "unknown")
 
 
 class Tire(Batched):
-    """A tire model with its coefficients, or a batch of them. Immutable, and a JAX pytree.
+    """A tire model with its coefficients, or a batch of such tires.
 
-    Get one from `mfjax.load`, `mfjax.fit`, `mfjax.example_tire` or `Tire.from_coefficients`.
-    Coefficients are attributes, so `jax.grad(loss)(tire).PDY1` is a named sensitivity.
+    Get one from `mfjax.load`, `mfjax.fit`, `mfjax.example_tire` or `Tire.from_coefficients`. A tire
+    is immutable, and it is a JAX pytree. Its coefficients are attributes, so
+    `jax.grad(loss)(tire).PDY1` is the derivative of a loss by PDY1. A batch has a length, and takes
+    NumPy's indexing.
     """
 
     __slots__ = ("_channels", "_info", "_structure", "_values")
@@ -65,15 +67,21 @@ class Tire(Batched):
         """Build a tire from named values. Those left out take their neutral defaults.
 
         Args:
+            model: "mf52", "mf61", "mf62", "pac89", "pac94", "simple" or "per-load".
             coefficients: Single numbers by name, in upper or lower case, and in the model's own
                 units. "pac89" and "pac94" also take the lists "a", "b" and "c", and "per-load"
                 takes lists such as "Fz" and "By".
-            model: "mf52", "mf61", "mf62", "pac89", "pac94", "simple" or "per-load".
-            axes: The axes that the set was published in. By default the sign of Fy's slope tells.
-            combining: See `with_combining`.
-            units: For "simple" and "per-load", if B and Sh are not in SI: `{"alpha": "deg"}`,
-                `{"kappa": "%"}`. They are converted.
-            info: Provenance, such as "name", "rim" and "source".
+            axes: The axes that the coefficients were published in, which are "iso", "sae",
+                "adapted-sae" or "adapted-iso". By default the sign of Fy's slope decides. MF 5.2
+                and 6.x take only "iso".
+            combining: The rule for combined slip; see `with_combining`. The default is "own" in MF
+                5.2 and 6.x, and "equivalent-slip" in the other models.
+            units: The units of the slips in a "simple" or "per-load" set whose B and Sh are not in
+                SI, as in `{"alpha": "deg", "kappa": "%"}`. Those coefficients are converted to SI.
+            info: The tire's provenance, such as its "name", "rim" and "source".
+
+        Returns:
+            One `Tire`.
         """
         if not isinstance(info, Mapping | None):
             raise InputError("info is a dict, as in {'name': 'Front'}")
@@ -133,23 +141,33 @@ class Tire(Batched):
         temperature: ArrayLike | None = None,
         mode: Mode = "capped",
     ) -> Forces:
-        """Steady-state forces and moments in ISO axes, in the precision of the inputs.
+        """Compute the steady-state forces and moments, in ISO axes.
 
-        All inputs broadcast with each other and with the axes of a batch of tires.
+        Each input is a number or an array. All inputs broadcast with each other and with the axes
+        of a batch of tires. The method works under `jit`, `vmap` and `grad`.
 
         Args:
-            fz: Load [N]. At or below zero the wheel is lifted and every output is zero.
-            kappa: Slip ratio [-], positive when driving.
-            alpha: Slip angle [rad]. Positive gives negative `fy`.
-            gamma: Inclination [rad].
-            pressure: Inflation pressure [Pa]; by default the tire's INFLPRES.
-            vx: Forward speed [m/s]; by default the tire's LONGVL.
-            mu_scale: Scales the peak forces and keeps the slip stiffnesses.
-            stiffness_scale: Scales the slip stiffnesses and keeps the peaks.
-            temperature: Of the tread's surface [K]; by default the tire's TEMP_REF. A tire without
-                temperature terms ignores it.
-            mode: "capped" limits every E to 1 and is continuous through standstill. "plain" and
-                "limited" reproduce MFeval with its limits off and on.
+            fz: The load [N]. At or below zero the wheel is lifted, and every output is zero.
+            kappa: The slip ratio [-], which is positive when driving.
+            alpha: The slip angle [rad]. A positive one gives a negative `fy`.
+            gamma: The inclination [rad], which is positive when the top leans to the right.
+            pressure: The inflation pressure [Pa]. By default it is the tire's INFLPRES.
+            vx: The forward speed [m/s]. By default it is the tire's LONGVL.
+            mu_scale: A factor [-] that scales the peak forces and keeps the slip stiffnesses.
+            stiffness_scale: A factor [-] that scales the slip stiffnesses and keeps the peaks.
+            temperature: The temperature of the tread's surface [K]. By default it is the tire's
+                TEMP_REF. A tire without temperature terms ignores it.
+            mode: "capped" limits every curvature factor E to 1, and is continuous through
+                standstill. "plain" reproduces MFeval with its limits off. "limited" reproduces
+                MFeval with its limits on, and so clamps the inputs to the tire's ranges.
+
+        Returns:
+            The `Forces`, in the broadcast shape and the precision of the inputs.
+
+        Examples:
+            >>> tire = mfjax.example_tire()
+            >>> tire.forces(4000.0, alpha=np.radians([0, 2, 4, 8])).fy.shape
+            (4,)
         """
         require_mode(mode)
         given = (fz, kappa, alpha, gamma, pressure, vx, mu_scale, stiffness_scale)
@@ -168,9 +186,22 @@ class Tire(Batched):
         temperature: ArrayLike | None = None,
         mode: Mode = "capped",
     ) -> Properties:
-        """Stiffnesses, friction, trail, radii and relaxation lengths, in SI units.
+        """Compute the stiffnesses, friction, trail, radii and relaxation lengths.
 
         The inputs are those of `forces`, and broadcast in the same way.
+
+        Args:
+            fz: The load [N].
+            kappa: The slip ratio [-].
+            alpha: The slip angle [rad].
+            gamma: The inclination [rad].
+            pressure: The inflation pressure [Pa]. By default it is the tire's INFLPRES.
+            vx: The forward speed [m/s]. By default it is the tire's LONGVL.
+            temperature: The tread's temperature [K]. By default it is the tire's TEMP_REF.
+            mode: The mode of the equations, as in `forces`.
+
+        Returns:
+            The `Properties` in SI units, in the broadcast shape of the inputs.
         """
         require_mode(mode)
         given = (fz, kappa, alpha, gamma, pressure, vx)
@@ -178,10 +209,14 @@ class Tire(Batched):
         return evaluation.properties(self._values, inputs, self._structure, mode)
 
     def at_temperature(self, temperature: ArrayLike | None = None) -> "Tire":
-        """A tire without temperature terms or heating that equals this one at a temperature [K].
+        """Make a plain tire that equals this one at one temperature.
 
-        Other programs read all of it. None is the reference temperature, and an array makes a
-        batch.
+        Args:
+            temperature: The temperature of the tread's surface [K]. By default it is the tire's
+                TEMP_REF. In MF 6.x an array makes a batch.
+
+        Returns:
+            A `Tire` without temperature terms or heating, so that other programs read all of it.
         """
         if "TEMP_REF" not in positions(self._structure):
             return self
@@ -193,16 +228,27 @@ class Tire(Batched):
         return self.replace(**plain, **WITHOUT_TEMPERATURE, **dict.fromkeys(thermal.HEATING, 0.0))
 
     def with_combining(self, rule: str) -> "Tire":
-        """The same pure-slip curves under another rule for combined slip.
+        """Put the same pure-slip curves under another rule for combined slip.
 
-        The rules are "weighting", "equivalent-slip" and "ellipse". With "none" the forces ignore
-        each other, and "own" takes the R coefficients of MF 5.2 and 6.x.
+        Args:
+            rule: "equivalent-slip" reads each curve at the size of both slips, and splits the force
+                by their direction. "ellipse" takes the two pure forces as the half-axes of an
+                ellipse. "weighting" reduces each pure force by a typical function of the other
+                slip. With "none" the forces ignore each other, and "own" takes the R coefficients
+                of MF 5.2 and 6.x.
+
+        Returns:
+            A `Tire` with the same coefficients and this rule.
         """
         model, axes, _, loads = self._structure
         return Tire(structure_of(model, axes, rule, loads), self._values, self._info)
 
     def mirrored(self) -> "Tire":
-        """The tire for the other side of the car, in which α, γ, Fy, Mz and Mx change sign."""
+        """Make the tire for the other side of the car.
+
+        Returns:
+            A `Tire` of the same model, in which α, γ, Fy, Mz and Mx have changed sign.
+        """
         changes = {name: 0 - getattr(self, name) for name in definition(self._structure).odd}
         for low, high in (keys[name] for keys in (RANGES, TESTED) for name in ("alpha", "gamma")):
             changes |= {low: 0 - getattr(self, high), high: 0 - getattr(self, low)}
@@ -212,26 +258,43 @@ class Tire(Batched):
         return other
 
     def coefficients(self, names: Iterable[str] | None = None) -> dict[str, Value]:
-        """The named coefficients, or all of them, as a dict that `replace` takes back.
+        """List coefficients by name.
 
-        Each value has the shape of the batch, and the unit that the model defines for it.
+        Args:
+            names: The names of the coefficients. By default all are listed.
+
+        Returns:
+            A dict that `replace` takes back. Each value has the shape of the batch, and the unit
+            that the model defines for it.
         """
         chosen = list(positions(self._structure) if names is None else names)
         require_known(self._structure, chosen)
         return {name: getattr(self, name) for name in chosen}
 
     def trainable(self, names: str | Iterable[str]) -> Trainable:
-        """A pytree of just these coefficients, for optax. Its `.tire` gives the tire back.
+        """Choose some coefficients to be trained by an optimiser, such as one of optax.
 
         They are scaled so that one learning rate suits all, such as 0.01 for Adam, and are held
-        within plausible bounds. A name may be a pattern, such as "PKY*".
+        within plausible bounds. Call this on one tire, outside `jit`, `vmap` and `grad`.
+
+        Args:
+            names: One name or several. A pattern such as `"PKY*"` takes the matching coefficients
+                that act on some force of this tire.
+
+        Returns:
+            A `Trainable`, whose `tire` gives the whole tire back.
         """
         return trainable(self, names)
 
     def replace(self, **changes: ArrayLike) -> "Tire":
-        """A copy with other values for the named coefficients.
+        """Copy the tire with other values for the named coefficients.
 
-        A value is a number, a tracer or an array. Arrays broadcast with the batch, and so make one.
+        Args:
+            **changes: The values by name, in the model's own units, as in `PDY1=0.9`. Each is a
+                number, an array or a JAX tracer. Arrays broadcast with the batch, and so make one.
+
+        Returns:
+            The changed `Tire`.
         """
         require_known(self._structure, changes)
         index = positions(self._structure)
@@ -277,9 +340,14 @@ jax.tree_util.register_pytree_node(
 
 
 def stack(tires: Sequence[Member]) -> Member:
-    """Join n tires of one model into a batch of shape (n, ...), as `jax.vmap` takes it.
+    """Join tires, cars or vehicles into a batch, as `jax.vmap` takes it.
 
-    It joins cars, or vehicles of one kind, in the same way.
+    Args:
+        tires: A list of n tires that agree in model, axes and combining rule. It may instead hold
+            cars, or vehicles of one kind. All members need the same `shape`.
+
+    Returns:
+        A batch of the members' type, whose first axis has the length n.
     """
     members: list[Any] = list(tires)
     if not all(isinstance(x, Batched) and type(x) is type(members[0]) for x in members):

@@ -34,10 +34,13 @@ class Trainable:
 
     The rest of the tire is static. To restore a checkpoint of the leaves, build the `Trainable`
     from the same tire and names.
+
+    Attributes:
+        changes: Each coefficient's scaled change [-] by name, which starts at 0. A step of 0.01
+            moves a force by up to about 1 %.
     """
 
     changes: dict[str, jax.Array]
-    """By coefficient: its change, from 0. A step of 0.01 moves a force by up to about 1 %."""
     _origin: _Origin = field(metadata={"static": True})
 
     @property

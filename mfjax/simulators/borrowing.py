@@ -22,11 +22,18 @@ _REPLACED = [
 
 
 def borrow(tire: Tire, donor: Tire) -> Tire:
-    """A tire that has only Fy, with the Fx and the combined-slip terms of the `donor`.
+    """Give a tire that has only Fy the Fx and the combined-slip terms of another tire.
 
-    The donor's Fx keeps its shape and its proportions to Fy: it is scaled to this tire's lateral
-    grip, slip at saturation and nominal load. The donor's shifts and tested ranges stay behind, and
-    `info["borrowed"]` names it. Fy and the moments in pure cornering do not change.
+    The donor's Fx keeps its shape and its proportions to Fy. It is scaled to this tire's lateral
+    grip, slip at saturation and nominal load. Fy and the moments in pure cornering do not change.
+
+    Args:
+        tire: One MF 5.2 or 6.x tire that has Fy, and no Fx of its own.
+        donor: One tire of any model that has Fx. Its shifts and tested ranges are not copied.
+
+    Returns:
+        The completed `Tire`, whose `info["borrowed"]` names the donor. None of its slip ratios
+        counts as tested.
     """
     require_single(tire, "borrow")
     require_single(donor, "borrow")

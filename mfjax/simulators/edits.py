@@ -29,17 +29,25 @@ _REFERENCES = {
 
 
 def edit(tire: Tire, /, *, size: str | None = None, side: str | None = None, **keys: Any) -> Tire:
-    """A copy of one tire with other values, as in `edit(tire, LMUY=0.65, VERTICAL_DAMPING=200)`.
+    """Copy a tire with other values for any keys of its file, its size or its side.
 
-    Unlike `Tire.replace`, it also takes the keys that only other programs use. A key that was an
-    estimate is then your own.
+    Unlike `Tire.replace`, it checks the values, and also takes the keys that only other programs
+    use. A key that you set no longer counts as an estimate.
 
     Args:
+        tire: One tire.
         size: The size on the sidewall, such as "205/55R16". A radius that was measured or stated
-            stays, and the estimates follow the new size.
+            stays, and the estimates follow the new size. By default the size stays.
         side: "left", "right", "symmetric" or "unknown". It labels the tire, and does not mirror it.
-        keys: Values in SI, by their .tir names. A key that neither mfjax nor the file knows needs
-            its section, as in `**{"VERTICAL.QV2": 0.05}`.
+            By default the label stays.
+        **keys: Values in SI units, by their .tir names. A key that neither mfjax nor the file knows
+            needs its section, as in `**{"VERTICAL.QV2": 0.05}`.
+
+    Returns:
+        The changed `Tire`.
+
+    Examples:
+        >>> wet = mfjax.edit(mfjax.example_tire(), LMUY=0.65, VERTICAL_DAMPING=200)
     """
     require_single(tire, "edit")
     edited = tire.replace() if size is None else _with_size(tire, size)

@@ -15,15 +15,22 @@ def save(
     target: str | None = None,
     pressure: float | None = None,
 ) -> None:
-    """Write one tire as .tir, .json or .mat, in SI units and with every digit.
+    """Write one tire to a file, in SI units and with every digit.
 
     The file appears whole or not at all.
 
     Args:
-        like: It lends its `info` to a tire that lost its own in a JAX transformation.
-        target: "chrono", "adams", "mf-tyre" or "mfeval", for a .tir in the form that the program
-            takes. Remarks tell the error of any conversion, and what was estimated.
-        pressure: With `target`, the inflation pressure [Pa]. By default it is the tire's INFLPRES.
+        tire: One tire.
+        path: The file, whose suffix chooses the format. It is .tir, .json or .mat.
+        like: A tire that lends its `info` to one that lost its own in a JAX transformation.
+        target: "chrono", "adams", "mf-tyre" or "mfeval", for a .tir file in the form that this
+            program takes. Remarks tell the error of any conversion, and what was estimated. By
+            default the tire is written as it is.
+        pressure: The inflation pressure [Pa] of a file with a `target`. By default it is the tire's
+            INFLPRES.
+
+    Examples:
+        >>> mfjax.save(mfjax.example_tire(), "example.tir")
     """
     if target is None:
         if pressure is not None:

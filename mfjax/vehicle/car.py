@@ -54,52 +54,62 @@ class FullSize(float):
 @jax.tree_util.register_pytree_with_keys_class
 @dataclass(frozen=True, kw_only=True)
 class Car(Batched):
-    """A vehicle's parameters, in SI units.
+    """A vehicle's parameters without its tires, in SI units.
 
     Each field is one number, or an array, which makes a batch of cars. A car is a pytree, so every
     field can be mapped over and differentiated. The defaults are for 700 to 3,000 kg and a
-    wheelbase of 2 to 3.6 m. Beyond those spans they follow the car's size.
+    wheelbase of 2 to 3.6 m. Beyond those spans, the default track, wheel radius, wheel inertia,
+    load lag, torques and power follow the car's size.
+
+    Attributes:
+        mass: The mass [kg].
+        inertia: The moment of inertia in yaw [kg·m²].
+        lf: The distance from the centre of gravity to the front axle [m].
+        lr: The distance from the centre of gravity to the rear axle [m].
+        track: The distance between the left and the right wheels [m].
+        cg_height: The height of the centre of gravity [m]. At 0 there is no load transfer.
+        wheel_radius: The effective rolling radius [m].
+        wheel_inertia: One wheel's moment of inertia about its axle [kg·m²].
+        front_drive: The front axle's share of the drive torque, from 0 to 1.
+        front_brake: The front axle's share of the brake torque, from 0 to 1.
+        front_roll: The front axle's share of the lateral load transfer, from 0 to 1.
+        load_lag: The time constant [s] with which the loads follow the accelerations.
+        drag: The air drag over the square of the speed [N·s²/m²].
+        max_drive: The largest drive torque at all wheels together [N·m], for the drivers of the
+            manoeuvres and for the controllers.
+        max_brake: The largest brake torque at all wheels together [N·m], for the same uses.
+        max_power: The power [W] that limits those drivers' torque as the wheels spin faster.
+        steering_ratio: The steering wheel's angle over the road wheels' [-], for driving logs. It
+            is 0 if unknown.
+        sensor_x: How far ahead of the centre of gravity [m] a log's speeds or positions were
+            measured.
+        downforce: The air's downforce over the square of the speed [N·s²/m²].
+        front_downforce: The front axle's share of the downforce, from 0 to 1.
+        ackermann: The steering geometry of the two-track model [-]. At 1 the front wheels steer
+            about one point, at 0 they are parallel, and below 0 the outer one steers more.
     """
 
     mass: Value
-    """The mass [kg]."""
     inertia: Value
-    """The moment of inertia in yaw [kg·m²]."""
     lf: Value
     lr: Value
-    """`lf` and `lr` are the distances from the centre of gravity to the front and rear axles [m].
-    """
     track: Value = FullSize(1.55)
-    """The distance between the left and the right wheels [m]."""
     cg_height: Value = 0.0
-    """The height of the centre of gravity [m]."""
     wheel_radius: Value = FullSize(0.3)
-    """The effective rolling radius [m]."""
     wheel_inertia: Value = FullSize(1.2)
-    """One wheel's moment of inertia about its axle [kg·m²]."""
     front_drive: Value = 0.0
     front_brake: Value = 0.65
     front_roll: Value = 0.55
-    """The front axle's shares of drive torque, of brake torque and of lateral load transfer."""
     load_lag: Value = FullSize(0.08)
-    """The time constant [s] with which the loads follow the accelerations."""
     drag: Value = 0.0
-    """The air drag over the square of the speed [N·s²/m²]."""
     max_drive: Value = FullSize(4000.0)
     max_brake: Value = FullSize(12000.0)
-    """The largest torques at all wheels together [N·m], for the drivers of the manoeuvres."""
     max_power: Value = FullSize(250e3)
-    """The power [W] that limits those drivers' torque as the wheels spin faster."""
     steering_ratio: Value = 0.0
-    """The steering wheel's angle over the road wheels', for driving logs. It is 0 if unknown."""
     sensor_x: Value = 0.0
-    """How far ahead of the centre of gravity [m] a log's speeds or positions were measured."""
     downforce: Value = 0.0
-    """The air's downforce over the square of the speed [N·s²/m²]."""
     front_downforce: Value = 0.45
-    """The front axle's share of the downforce."""
     ackermann: Value = 1.0
-    """At 1 the front wheels steer about one point, at 0 alike, and below 0 the outer one more."""
 
     _alike = Alike()
 
@@ -121,7 +131,14 @@ class Car(Batched):
         return lined_up(shapes) if shapes else ()
 
     def replace(self, **changes: Any) -> "Car":
-        """A copy with other values, in SI units, for the named fields. Arrays make a batch."""
+        """Copy the car with other values for the named fields.
+
+        Args:
+            **changes: The values by field, in SI units. Arrays make a batch.
+
+        Returns:
+            The changed `Car`.
+        """
         return dataclasses.replace(self, **changes)
 
     def tree_flatten(self) -> tuple[Sequence[Any], Alike]:
@@ -165,9 +182,14 @@ def smallness(car: Car, xp: Maths = JAX) -> Value:
 
 
 def example_car(tire: Tire | None = None) -> Car:
-    """An invented saloon with rear drive.
+    """Make an invented saloon with rear drive.
 
-    Given a tire, it is scaled to that tire's load and radius.
+    Args:
+        tire: One tire, to whose nominal load and radius the car is scaled. Without it the car has
+            1,500 kg and a wheelbase of 2.7 m.
+
+    Returns:
+        One `Car`.
     """
     heavier = longer = 1.0
     if tire is not None:
@@ -193,7 +215,15 @@ def example_car(tire: Tire | None = None) -> Car:
 
 
 def load_car(path: files.PathLike) -> Car:
-    """Read a car from a TOML file whose keys are the fields of `Car`, in SI units."""
+    """Read a car from a TOML file.
+
+    Args:
+        path: The file, whose keys are the fields of `Car` in SI units. It needs `mass`, `inertia`,
+            `lf` and `lr`.
+
+    Returns:
+        One `Car`.
+    """
     path, fields = Path(path), dataclasses.fields(Car)
     stated, _ = files.read_toml(path, [field.name for field in fields])
     with files.blaming(path):

@@ -44,15 +44,18 @@ class Vehicle(Batched):
     ) -> None:
         """Put tires on a car. Batches of tires and of cars broadcast, and make a batch of vehicles.
 
+        Each argument is kept as an attribute of the same name.
+
         Args:
             tire: A tire of any model, for the left wheels. The right ones get its mirror image.
             car: The car, which is `example_car()` by default.
             rear_tire: The rear wheels' tire, if it differs from the front one.
             relaxation: Whether the slips lag by the tires' relaxation lengths.
-            heating: Whether sliding heats each tread, whose temperature then acts on its forces.
-                It takes the two-track model, and tires that were fitted with their temperature.
+            heating: Whether sliding heats each tread, whose temperature then acts on its forces. It
+                takes the two-track model, and tires that were fitted with their temperature.
             friction_ellipse: Whether drive and brake are limited by the grip, and take their share
-                of it. The single-track model of most papers leaves that out.
+                of it. The single-track model of most papers leaves that out. The two-track model
+                does not take False.
         """
         self.car = example_car() if car is None else car
         require_sound(self.car)
@@ -72,11 +75,16 @@ class Vehicle(Batched):
         return batches.lined_up(shapes) if shapes else ()
 
     def init(self, speed: ArrayLike = 0.0, *, temperature: ArrayLike | None = None) -> State:
-        """The state at the origin, rolling straight along x at a speed [m/s].
+        """Make the state at the origin, rolling straight along x.
 
-        A batch of vehicles or an array of speeds gives a batch of states. With heating, the treads
-        are at `temperature` [K] throughout: one number, or one for each wheel. By default each is
-        at its tire's HEAT_REST, where it stays if it does not slide.
+        Args:
+            speed: The forward speed [m/s].
+            temperature: The treads' temperature [K] in a model with heating, as one number or one
+                for each wheel. By default each is at its tire's HEAT_REST, where it stays if it
+                does not slide.
+
+        Returns:
+            A `State`. A batch of vehicles or an array of speeds gives a batch of states.
         """
         if shape := batches.lined_up({"vehicles": self.shape, "speed": np.shape(speed)}):
             one = batches.mapped(lambda model, x: model.init(x, temperature=temperature), shape)
@@ -106,10 +114,17 @@ class Vehicle(Batched):
         mu_scale: ArrayLike = 1.0,
         stiffness_scale: ArrayLike = 1.0,
     ) -> State:
-        """The derivative of the state in time, for any ODE solver.
+        """Compute the derivative of the state in time, for any ODE solver.
 
-        Each field has its unit in `State` per second. The scales are those of `Tire.forces`. Each
-        is one number, or has the shape (4,) for the wheels.
+        Args:
+            state: One state of this model, such as that from `init`.
+            controls: The steering angle and the torques.
+            mu_scale: The factor [-] on the tires' peak forces. It is one number, or has the shape
+                (4,) for the wheels.
+            stiffness_scale: The factor [-] on the tires' slip stiffnesses, in the same shapes.
+
+        Returns:
+            A `State`, in which each field has its usual unit per second.
         """
         return _evaluate(self, state, controls, mu_scale, stiffness_scale)[0]
 
@@ -121,9 +136,17 @@ class Vehicle(Batched):
         mu_scale: ArrayLike = 1.0,
         stiffness_scale: ArrayLike = 1.0,
     ) -> Signals:
-        """The accelerations, loads, slips and forces in this state, in SI units.
+        """Compute the accelerations, loads, slips and forces in a state.
 
-        The arguments are as in `rates`. The result's `time` is 0.
+        Args:
+            state: One state of this model, such as that from `init`.
+            controls: The steering angle and the torques.
+            mu_scale: The factor [-] on the tires' peak forces. It is one number, or has the shape
+                (4,) for the wheels.
+            stiffness_scale: The factor [-] on the tires' slip stiffnesses, in the same shapes.
+
+        Returns:
+            The `Signals`, whose `time` is 0.
         """
         return _evaluate(self, state, controls, mu_scale, stiffness_scale)[2]
 
@@ -137,16 +160,34 @@ class Vehicle(Batched):
         stiffness_scale: ArrayLike = 1.0,
         method: Literal["implicit", "rk4", "euler"] = "implicit",
     ) -> State:
-        """The state after `dt` [s]. Only the method "implicit" is stable at low speed.
+        """Advance the state by one step of time.
 
-        The other arguments are as in `rates`.
+        Args:
+            state: One state of this model, such as that from `init`.
+            controls: The steering angle and the torques.
+            dt: The length of the step [s].
+            mu_scale: The factor [-] on the tires' peak forces. It is one number, or has the shape
+                (4,) for the wheels.
+            stiffness_scale: The factor [-] on the tires' slip stiffnesses, in the same shapes.
+            method: The integrator. "implicit" is a Rosenbrock method of second order, and the only
+                one that is stable at low speed. "rk4" and "euler" are explicit.
+
+        Returns:
+            The `State` after the step.
         """
         if method not in integrator.METHODS:
             raise InputError(f"unknown method {method!r}; try {', '.join(integrator.METHODS)}")
         return _step(self, state, controls, dt, mu_scale, stiffness_scale, method)
 
     def from_vector(self, vector: ArrayLike) -> State:
-        """The state that `State.to_vector` gave. Axes before the vector's last one are kept."""
+        """Turn a vector from `State.to_vector` back into a state.
+
+        Args:
+            vector: The numbers along a last axis, in the order of `state_names`.
+
+        Returns:
+            A `State`, whose fields keep the vector's other axes.
+        """
         vector = vector if isinstance(vector, jax.Array) else np.asarray(vector, float)
         if vector.shape[-1:] != (count := len(self.state_names),):
             raise InputError(
@@ -217,11 +258,12 @@ class Vehicle(Batched):
 
 @jax.tree_util.register_pytree_node_class
 class SingleTrack(Vehicle):
-    """The single-track model, in SI units and ISO axes.
+    """The single-track model of a vehicle, in SI units and ISO axes.
 
-    Each axle's two tires stand on the centre line, and there is no aligning moment. Wheels have no
-    spin: torque becomes force at once, up to the grip, and takes its share of the friction ellipse.
-    Values by wheel still have the shape (4,).
+    Each axle's two tires stand on the centre line, and there is no aligning moment. The wheels have
+    no spin, so torque becomes force at once, up to the grip, and takes its share of the friction
+    ellipse. Values by wheel still have the shape (4,). The tire needs only Fy. The model is a
+    pytree, and its methods are pure.
     """
 
     _two_track = False
@@ -240,19 +282,28 @@ class SingleTrack(Vehicle):
         friction_ellipse: bool = False,
         **others: ArrayLike,
     ) -> Self:
-        """The car of a paper, whose axles each have Fy = D·sin(C·atan(B·α − E·(B·α − atan(B·α)))).
+        """Build the car of a paper, which gives one Magic Formula for each whole axle.
 
-        As in such papers, the grip does not limit drive and brake, and they take nothing from the
-        side force, unless `friction_ellipse` is set. They are torques: a force times
-        `car.wheel_radius`. The tires hold the factors as By, Cy, Dy1 and Ey, and Dy1 is always a
-        friction. Arrays make a batch.
+        Each axle has Fy = D·sin(C·atan(B·α − E·(B·α − atan(B·α)))). The tires hold the factors as
+        By, Cy, Dy1 and Ey, where Dy1 is always a friction. Drive and brake are torques, so multiply
+        a paper's force by `car.wheel_radius`. Arrays make a batch.
 
         Args:
-            mass, inertia, lf, lr, others: Fields of `Car`, in SI units.
-            front, rear: (B, C, D) or (B, C, D, E) of the whole axle, with B per radian. The signs
-                of B, C and D do not matter, since the force always opposes the slip.
+            mass: The mass [kg].
+            inertia: The moment of inertia in yaw [kg·m²].
+            lf: The distance from the centre of gravity to the front axle [m].
+            lr: The distance from the centre of gravity to the rear axle [m].
+            front: (B, C, D) or (B, C, D, E) of the front axle, with B per radian. The signs of B, C
+                and D do not matter, since the force always opposes the slip.
+            rear: The same for the rear axle.
             peak: "force" if D is the axle's peak force [N] at its static load, or "mu" if it is a
                 friction.
+            friction_ellipse: Whether the grip limits drive and brake, and they take from the side
+                force. By default neither happens, as in such papers.
+            **others: Further fields of `Car`, in SI units.
+
+        Returns:
+            A `SingleTrack`.
         """
         car = axles.car_of(mass=mass, inertia=inertia, lf=lf, lr=lr, **others)
         ahead, behind = axles.tires_of(car, front, rear, peak)
@@ -261,10 +312,11 @@ class SingleTrack(Vehicle):
 
 @jax.tree_util.register_pytree_node_class
 class TwoTrack(Vehicle):
-    """The two-track model, in SI units and ISO axes.
+    """The two-track model of a vehicle, in SI units and ISO axes.
 
-    It has seven degrees of freedom: the body in the plane, and the spin of four wheels. Values by
-    wheel have the shape (4,).
+    Its seven degrees of freedom are the body's three in the plane, and the spin of four wheels.
+    Values by wheel have the shape (4,). The tire needs Fx and Fy. The model is a pytree, and its
+    methods are pure.
     """
 
     _two_track = True

@@ -20,19 +20,21 @@ _LINEAR_SHARE = 0.35
 class Handling:
     """The result of `steady_circle`.
 
-    Its figures are single numbers, and hold at small acceleration.
+    Its figures are single numbers, and hold at small lateral acceleration.
+
+    Attributes:
+        understeer_gradient: The steering beyond the geometric angle, over the lateral
+            acceleration [rad per m/s²]. What the rising speed and the geometry of a small circle
+            add to it is taken out.
+        front_stiffness: The cornering stiffness of the whole front axle [N/rad], which is positive.
+        rear_stiffness: The same for the rear axle [N/rad].
+        run: The `Signals` of the whole run.
     """
 
     understeer_gradient: Value
-    """The steering beyond the geometric angle, over the lateral acceleration [rad per m/s²].
-
-    What the rising speed and the geometry of a small circle add to it is taken out.
-    """
     front_stiffness: Value
     rear_stiffness: Value
-    """The cornering stiffness of each whole axle [N/rad], which is positive."""
     run: Signals = field(repr=False)
-    """The signals of the whole run."""
 
 
 @jax.jit

@@ -34,19 +34,33 @@ def remark_on_estimated_lengths(tire: Tire) -> None:
 def slip_ratio(
     vx: ArrayLike, tread_speed: ArrayLike, *, low_speed: ArrayLike = LOW_SPEED
 ) -> jax.Array:
-    """The slip ratio (tread_speed − vx)/|vx| [-], which stays smooth through rest.
+    """Compute the slip ratio (tread_speed − vx)/|vx|, in a form that stays smooth through rest.
 
-    `tread_speed` is the spin times the rolling radius. Below about `low_speed`, |vx| is rounded
-    off. All three are in m/s, and broadcast.
+    |vx| is replaced by (vx⁴ + low_speed⁴)^¼.
+
+    Args:
+        vx: The wheel's forward speed [m/s].
+        tread_speed: The wheel's spin times its effective rolling radius [m/s].
+        low_speed: The speed [m/s] to which |vx| is rounded off at rest.
+
+    Returns:
+        The slip ratio [-], in the broadcast shape of the arguments.
     """
     return (jnp.asarray(tread_speed) - jnp.asarray(vx)) / guarded_speed(jnp.asarray(vx), low_speed)
 
 
 def slip_angle(vx: ArrayLike, vy: ArrayLike, *, low_speed: ArrayLike = LOW_SPEED) -> jax.Array:
-    """The slip angle atan(vy/|vx|) [rad], which stays smooth through rest.
+    """Compute the slip angle atan(vy/|vx|), in a form that stays smooth through rest.
 
-    The speeds [m/s] are in the wheel's axes, and broadcast. Fy opposes `vy` in reverse too.
-    `low_speed` is as in `slip_ratio`.
+    With this angle, Fy opposes `vy` in reverse too.
+
+    Args:
+        vx: The wheel's forward speed in its own axes [m/s].
+        vy: The wheel's speed to the left in its own axes [m/s].
+        low_speed: The speed [m/s] to which |vx| is rounded off at rest.
+
+    Returns:
+        The slip angle [rad], in the broadcast shape of the arguments.
     """
     return JAX.atan(jnp.asarray(vy) / guarded_speed(jnp.asarray(vx), low_speed))
 
@@ -59,10 +73,17 @@ def relaxation_rate(
     *,
     low_speed: ArrayLike = LOW_SPEED,
 ) -> jax.Array:
-    """The rate |vx|·(slip − lagged)/length [1/s] at which the lagged slip follows the wheel's.
+    """Compute the rate |vx|·(slip − lagged)/length at which a lagged slip follows the wheel's.
 
-    `vx` and `low_speed` are in m/s, and `length` is the relaxation length [m]. All arguments
-    broadcast.
+    Args:
+        lagged: The lagged slip ratio [-] or slip angle [rad], from which the force follows.
+        slip: The wheel's present slip, in the same unit.
+        vx: The wheel's forward speed [m/s].
+        length: The relaxation length [m].
+        low_speed: The speed [m/s] to which |vx| is rounded off at rest.
+
+    Returns:
+        The rate of `lagged` in its unit per second, in the broadcast shape of the arguments.
     """
     behind = jnp.asarray(slip) - jnp.asarray(lagged)
     return guarded_speed(jnp.asarray(vx), low_speed) * behind / jnp.asarray(length)
@@ -71,8 +92,13 @@ def relaxation_rate(
 def to_body(x: ArrayLike, y: ArrayLike, steer: ArrayLike) -> tuple[jax.Array, jax.Array]:
     """Turn a vector from a wheel's axes into the body's.
 
-    The wheel is steered by `steer` [rad] to the left. `x` and `y` may have any one unit, and all
-    three broadcast.
+    Args:
+        x: The component along the wheel, in any unit.
+        y: The component to the wheel's left, in the same unit.
+        steer: The wheel's steering angle [rad], which is positive to the left.
+
+    Returns:
+        The pair (x, y) in the body's axes, each in the broadcast shape of the arguments.
     """
     x, y, steer = jnp.asarray(x), jnp.asarray(y), 1.0 * jnp.asarray(steer)
     cos, sin = JAX.cos(steer), JAX.sin(steer)
@@ -80,5 +106,14 @@ def to_body(x: ArrayLike, y: ArrayLike, steer: ArrayLike) -> tuple[jax.Array, ja
 
 
 def to_wheel(x: ArrayLike, y: ArrayLike, steer: ArrayLike) -> tuple[jax.Array, jax.Array]:
-    """Turn a vector from the body's axes into a wheel's. Units and shapes are as in `to_body`."""
+    """Turn a vector from the body's axes into a wheel's.
+
+    Args:
+        x: The component along the body, in any unit.
+        y: The component to the body's left, in the same unit.
+        steer: The wheel's steering angle [rad], which is positive to the left.
+
+    Returns:
+        The pair (x, y) in the wheel's axes, each in the broadcast shape of the arguments.
+    """
     return to_body(x, y, -jnp.asarray(steer))

@@ -52,7 +52,18 @@ def step_steer(
     duration: float = 4.0,
     **options: Any,
 ) -> Signals:
-    """Hold `speed` [m/s] for `duration` [s], and turn the wheels to `steer` [rad] at 0.5 s."""
+    """Hold a speed, and turn the front wheels at once after 0.5 s.
+
+    Args:
+        model: One `SingleTrack` or `TwoTrack`.
+        speed: The speed that the driver holds [m/s].
+        steer: The front wheels' angle after the step [rad], which is positive to the left.
+        duration: The length of the run [s].
+        **options: Keywords of `simulate`, such as `dt` and `mu_scale`.
+
+    Returns:
+        The `Signals` of the run, with time as their first axis.
+    """
     speed = _suited(model, "speed", speed)
     require_in_range(steer=steer)
     driver = Partial(_step, model.car, speed, steer)
@@ -68,9 +79,18 @@ def sine_sweep(
     duration: float = 20.0,
     **options: Any,
 ) -> Signals:
-    """Hold `speed` [m/s] for `duration` [s], and steer in a sine of amplitude `steer` [rad].
+    """Hold a speed, and steer in a sine whose frequency rises evenly from zero.
 
-    The sine's frequency rises evenly from 0 to `frequency` [Hz].
+    Args:
+        model: One `SingleTrack` or `TwoTrack`.
+        speed: The speed that the driver holds [m/s].
+        steer: The amplitude of the front wheels' angle [rad].
+        frequency: The frequency at the end of the run [Hz].
+        duration: The length of the run [s].
+        **options: Keywords of `simulate`, such as `dt` and `mu_scale`.
+
+    Returns:
+        The `Signals` of the run, with time as their first axis.
     """
     speed = _suited(model, "speed", speed)
     require_in_range(steer=steer)
@@ -81,9 +101,17 @@ def sine_sweep(
 def steady_circle(
     model: Vehicle, *, radius: ArrayLike = FullSize(50.0), duration: float = 60.0, **options: Any
 ) -> Handling:
-    """Drive a circle of `radius` [m] to the left for `duration` [s].
+    """Drive a circle to the left, while the lateral acceleration rises evenly to 80 % of the grip.
 
-    The lateral acceleration rises evenly to 80 % of the grip.
+    Args:
+        model: One `SingleTrack` or `TwoTrack`.
+        radius: The circle's radius [m]. One under five wheelbases gets a remark.
+        duration: The length of the run [s]. A steady state needs 30 s, and 0.4 s for each metre of
+            radius if that is more.
+        **options: Keywords of `simulate`, such as `dt` and `mu_scale`.
+
+    Returns:
+        The `Handling`, with the understeer gradient, the axles' stiffnesses and the run.
     """
     radius = _suited(model, "radius", radius)
     _check_circle(model.car, radius, duration)
@@ -103,9 +131,18 @@ def slalom(
     duration: float = 12.0,
     **options: Any,
 ) -> Signals:
-    """Hold `speed` [m/s] for `duration` [s], and weave through a row of cones.
+    """Hold a speed, and weave through a row of cones.
 
-    The cones stand `spacing` [m] apart, and the car passes `offset` [m] to either side of them.
+    Args:
+        model: One `SingleTrack` or `TwoTrack`.
+        speed: The speed that the driver holds [m/s].
+        spacing: The distance between two cones [m].
+        offset: How far to either side of the cones the path passes [m].
+        duration: The length of the run [s].
+        **options: Keywords of `simulate`, such as `dt` and `mu_scale`.
+
+    Returns:
+        The `Signals` of the run, with time as their first axis.
     """
     speed = _suited(model, "speed", speed)
     driver = Partial(_slalom, model, speed, spacing, offset)
@@ -113,9 +150,15 @@ def slalom(
 
 
 def lane_change_path(x: ArrayLike) -> jax.Array:
-    """The lateral position y [m] of a double lane change at `x` [m], which may have any shape.
+    """Give the path of the double lane change.
 
-    The path moves 3.5 m to the left from x = 10 to 45 m, and back from x = 65 to 100 m.
+    It moves 3.5 m to the left from x = 10 to 45 m, and back from x = 65 to 100 m.
+
+    Args:
+        x: The distance along the road [m], in any shape.
+
+    Returns:
+        The lateral position y [m], in the shape of `x`.
     """
     out, back = (jnp.clip((jnp.asarray(x) - a) / b, 0, 1) for a, b in ((10, 35), (65, 35)))
     # Cycloids, whose curvature starts and ends at zero.
@@ -131,7 +174,18 @@ def double_lane_change(
     duration: float | None = None,
     **options: Any,
 ) -> Signals:
-    """Follow `lane_change_path` at `speed` [m/s] for `duration` [s], or by default for 140 m."""
+    """Hold a speed, and follow `lane_change_path`.
+
+    Args:
+        model: One `SingleTrack` or `TwoTrack`.
+        speed: The speed that the driver holds [m/s].
+        duration: The length of the run [s]. By default it is the time that 140 m take. State it
+            where the speed is traced by `jit`, `vmap` or `grad`.
+        **options: Keywords of `simulate`, such as `dt` and `mu_scale`.
+
+    Returns:
+        The `Signals` of the run, with time as their first axis.
+    """
     speed = _suited(model, "speed", speed)
     duration = _seconds(140 / jnp.maximum(speed, 1)) if duration is None else duration
     driver = Partial(_lane_change, model, speed)
@@ -145,9 +199,17 @@ def brake(
     duration: float | None = None,
     **options: Any,
 ) -> Signals:
-    """Brake fully from `speed` [m/s] for `duration` [s].
+    """Brake in a straight line with the car's `max_brake`.
 
-    By default the run is long enough for the car to stop on locked wheels.
+    Args:
+        model: One `SingleTrack` or `TwoTrack`.
+        speed: The speed at the start [m/s].
+        duration: The length of the run [s]. By default it is long enough for the car to stop on
+            locked wheels. State it under `jit`, `vmap` or `grad`.
+        **options: Keywords of `simulate`, such as `anti_lock` and `mu_scale`.
+
+    Returns:
+        The `Signals` of the run, with time as their first axis.
     """
     speed = _suited(model, "speed", speed)
     if duration is None:
@@ -160,7 +222,17 @@ def brake(
 def launch(
     model: Vehicle, *, speed: ArrayLike = 0.0, duration: float = 5.0, **options: Any
 ) -> Signals:
-    """Accelerate from `speed` [m/s] for `duration` [s], with all of the car's torque and power."""
+    """Accelerate in a straight line with all of the car's torque and power.
+
+    Args:
+        model: One `SingleTrack` or `TwoTrack`.
+        speed: The speed at the start [m/s].
+        duration: The length of the run [s].
+        **options: Keywords of `simulate`, such as `traction_control` and `mu_scale`.
+
+    Returns:
+        The `Signals` of the run, with time as their first axis.
+    """
     speed = _suited(model, "speed", speed)
     driver = Partial(_launch, model.car)
     return simulate(model, model.init(speed), driver, duration=duration, **options)
@@ -176,9 +248,19 @@ def friction_drop(
     duration: float = 6.0,
     **options: Any,
 ) -> Signals:
-    """A step steer, halfway through which `mu_scale` [-] falls to `drop_to` and the car coasts.
+    """Drive a step steer, halfway through which the friction falls and the car coasts.
 
-    `speed` [m/s], `steer` [rad] and `duration` [s] are as in `step_steer`.
+    Args:
+        model: One `SingleTrack` or `TwoTrack`.
+        speed: The speed that the driver holds in the first half [m/s].
+        steer: The front wheels' angle after the step at 0.5 s [rad].
+        mu_scale: The factor [-] on the tires' peak forces in the first half.
+        drop_to: That factor in the second half.
+        duration: The length of the run [s].
+        **options: Other keywords of `simulate`, such as `dt`.
+
+    Returns:
+        The `Signals` of the run, with time as their first axis.
     """
     speed = _suited(model, "speed", speed)
     require_in_range(steer=steer, mu_scale=mu_scale, drop_to=drop_to)

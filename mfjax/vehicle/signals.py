@@ -15,10 +15,18 @@ _SLOWEST = 0.1
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class WheelSignals:
-    """The mean wheel of an axle, in its own ISO axes. It has half of the axle's load and forces.
+    """The mean wheel of an axle in its own ISO axes, with half of the axle's load and forces.
 
-    Each field has the shape (samples,). `fz`, `fx` and `fy` are in N, `alpha` is in rad and `vx` in
-    m/s. `kappa` and `fx` are None without wheel speeds. `estimator.run(**vars(wheel))` takes them.
+    Each field has the shape (samples,). A `FrictionEstimator` takes them as
+    `estimator.run(**vars(wheel))`.
+
+    Attributes:
+        fz: The load [N].
+        alpha: The slip angle [rad].
+        fy: The lateral force [N].
+        vx: The forward speed [m/s].
+        kappa: The slip ratio [-], or None without wheel speeds.
+        fx: The longitudinal force [N], or None without wheel speeds.
     """
 
     fz: np.ndarray
@@ -51,21 +59,36 @@ def axle_signals(
     downforce: float = 0.0,
     front_downforce: float = 0.45,
 ) -> tuple[WheelSignals, WheelSignals]:
-    """The front and the rear axle of a whole log, in ISO axes. Drag is left out.
+    """Derive each axle's load, slips and forces from a car's signals, by the single-track model.
 
-    Each signal has the shape (samples,), or is one number.
+    Each signal is in ISO axes, and has the shape (samples,) or is one number. The log needs at
+    least 10 samples. Drag is left out.
 
     Args:
         dt: The time between samples [s].
-        vx, vy, ax, ay: The speeds [m/s] and accelerations [m/s²] at the centre of gravity.
-        yaw_rate, steer: The yaw rate [rad/s] and the front wheels' angle [rad], positive to the
-            left.
-        front_speed, rear_speed: Each axle's mean wheel spin times its effective radius [m/s].
-        mass, inertia: The mass [kg], and the moment of inertia in yaw [kg·m²].
-        lf, lr, cg_height: The distance from the centre of gravity to each axle, and its height [m].
-        front_drive, front_brake: The front axle's share of a driving and of a braking force.
-        cutoff: The cutoff [Hz] of a zero-phase low-pass filter on all signals, or None.
-        downforce, front_downforce: As in `Car`.
+        vx: The forward speed at the centre of gravity [m/s].
+        vy: The speed to the left at the centre of gravity [m/s].
+        yaw_rate: The yaw rate [rad/s], which is positive to the left.
+        steer: The front wheels' angle [rad], which is positive to the left.
+        ay: The acceleration to the left at the centre of gravity [m/s²].
+        ax: The forward acceleration at the centre of gravity [m/s²].
+        front_speed: The front wheels' mean spin times their effective radius [m/s]. Without it,
+            that axle has no `kappa` and no `fx`.
+        rear_speed: The same for the rear wheels [m/s].
+        mass: The mass [kg].
+        inertia: The moment of inertia in yaw [kg·m²].
+        lf: The distance from the centre of gravity to the front axle [m].
+        lr: The distance from the centre of gravity to the rear axle [m].
+        cg_height: The height of the centre of gravity [m]. At 0 there is no load transfer.
+        front_drive: The front axle's share of a driving force, from 0 to 1.
+        front_brake: The front axle's share of a braking force, from 0 to 1.
+        cutoff: The cutoff [Hz] of a zero-phase low-pass filter on all signals, or None for no
+            filter. It must be below half of the sampling rate.
+        downforce: The air's downforce over the square of the speed [N·s²/m²].
+        front_downforce: The front axle's share of the downforce, from 0 to 1.
+
+    Returns:
+        The `WheelSignals` of the front axle and of the rear axle, as a pair.
     """
     if not all(0 < x < np.inf for x in (dt, mass, inertia, lf, lr)) or not cg_height >= 0:
         raise InputError("dt, mass, inertia, lf and lr must be above zero, and cg_height not below")

@@ -47,26 +47,42 @@ def simulate(
     controller: Controller | None = None,
     memory: Any = None,
 ) -> Signals:
-    """Run a vehicle from a state. It can be jitted, mapped and differentiated.
+    """Run a vehicle from a state. It works under `jit`, `vmap` and `grad`.
 
-    The result has every signal in SI units, with a first axis for the times 0, dt, ... `duration`.
-    For a batch of vehicles or states, the batch's axes come before that. Its members share all
-    other arguments.
+    The members of a batch of vehicles or states share all other arguments.
 
     Args:
-        duration, dt: The length of the run, and the time between its rows [s].
-        controls: Constants; arrays with a row for each `dt`, which also set the duration; or a
-            driver `(time, state) -> Controls`. Each is held for `dt`. Four torques are constants,
-            one for each wheel.
+        model: A `SingleTrack` or `TwoTrack`, or a batch of them.
+        state: The state to start from, such as `model.init(20.0)`, or a batch of states.
+        controls: `Controls` of constants, `Controls` of arrays with a row for each `dt`, or a
+            driver function `(time, state) -> Controls`. Each value is held for `dt`. A torque of
+            the shape (4,) is a constant for each wheel.
+        duration: The length of the run [s]. It is needed unless the controls have rows, which set
+            it.
+        dt: The time between the rows of the result [s].
         substeps: The number of steps that the integrator and the slip control take in each `dt`.
-        mu_scale: One number, one for each wheel, or `(time, x, y) -> mu_scale`, which gets the
-            four wheels' places on the ground.
-        stiffness_scale: One number, or one for each wheel.
-        anti_lock, traction_control: Hold the wheels at their peak slip. They act last.
-        controller: `(memory, signals, controls) -> (memory, controls)`, called every `dt`
-            between the driver and the wheels. The signals are those under the previous controls,
-            and the torques are given for each wheel.
+        mu_scale: The factor [-] on the tires' peak forces. It is one number, one for each wheel, or
+            a function `(time, x, y) -> mu_scale` that gets the four wheels' places on the
+            ground [m].
+        stiffness_scale: The factor [-] on the slip stiffnesses, as one number or one for each
+            wheel.
+        anti_lock: Whether braked wheels are held at their peak slip. It takes the two-track model,
+            and acts after the `controller`.
+        traction_control: The same for driven wheels.
+        controller: A function `(memory, signals, controls) -> (memory,
+            controls)`, which is called every `dt` between the driver and the wheels. The signals
+            are those under the previous controls, and the torques are given for each wheel.
         memory: The controller's first memory, which may be any pytree.
+
+    Returns:
+        The `Signals`, with a first axis for the times 0, dt, ... `duration`. The axes of a batch
+        come before that.
+
+    Examples:
+        >>> model = mfjax.vehicle.TwoTrack(mfjax.example_tire())
+        >>> controls = mfjax.vehicle.Controls(steer=0.03)
+        >>> mfjax.vehicle.simulate(model, model.init(20.0), controls, duration=2.0).fz.shape
+        (201, 4)
     """
     if not isinstance(model, Vehicle) or not isinstance(state, State):
         raise InputError("simulate takes a SingleTrack or TwoTrack, then a state from its `init`")

@@ -18,19 +18,29 @@ _OF_THE_BODY = 8
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, kw_only=True)
 class Controls:
-    """What a driver does, in SI units."""
+    """What a driver does, in SI units.
 
-    steer: Value = 0.0
-    """The front wheels' angle [rad], positive to the left."""
-    drive: Value = 0.0
-    brake: Value = 0.0
-    """The torques [N·m]. Each is one total that the car shares out, or has the shape (4,).
+    Each torque is one total that the car shares out, or has the shape (4,) for the wheels.
 
-    A negative drive reverses. A brake opposes the spin, and is not negative.
+    Attributes:
+        steer: The front wheels' angle [rad], which is positive to the left.
+        drive: The drive torque [N·m]. A negative one reverses.
+        brake: The brake torque [N·m]. It opposes the spin, and is not negative.
     """
 
+    steer: Value = 0.0
+    drive: Value = 0.0
+    brake: Value = 0.0
+
     def replace(self, **changes: Any) -> Self:
-        """A copy with other values, in SI units, for the named fields."""
+        """Copy the controls with other values for the named fields.
+
+        Args:
+            **changes: The values by field, in SI units.
+
+        Returns:
+            The changed `Controls`.
+        """
         return dataclasses.replace(self, **changes)
 
 
@@ -39,37 +49,56 @@ class Controls:
 class State:
     """The state of a vehicle. Get one from a model's `init`.
 
-    Fields are single numbers, apart from those by wheel. Fields that the model lacks are None.
+    Fields are single numbers, apart from those by wheel. Those have the shape (4,), in the order
+    front left, front right, rear left, rear right. Fields that the model lacks are None.
+
+    Attributes:
+        x: The position of the centre of gravity on the ground, along the heading at zero yaw [m].
+        y: Its position to the left of that direction [m].
+        yaw: The heading [rad], which is positive to the left.
+        vx: The forward speed in the body's axes [m/s].
+        vy: The speed to the left in the body's axes [m/s].
+        yaw_rate: The yaw rate [rad/s].
+        lagged_ax: The forward acceleration [m/s²] that the loads have followed so far.
+        lagged_ay: The same for the acceleration to the left [m/s²].
+        spin: Each wheel's spin [rad/s], in the two-track model.
+        lagged_kappa: Each wheel's lagged slip ratio [-], in the two-track model with relaxation.
+        lagged_alpha: Each wheel's lagged slip angle [rad], in a model with relaxation.
+        temperature: The temperature of each tread's surface [K], in a model with heating.
+        bulk_temperature: The temperature of the rubber beneath it [K], in a model with heating.
     """
 
     x: Value
     y: Value
     yaw: Value
-    """The position [m] of the centre of gravity, and the heading [rad], on the ground."""
     vx: Value
     vy: Value
     yaw_rate: Value
-    """The speeds [m/s] forward and to the left in the body's axes, and the yaw rate [rad/s]."""
     lagged_ax: Value
     lagged_ay: Value
-    """The accelerations [m/s²] that the loads have followed so far."""
     spin: Value
     lagged_kappa: Value
     lagged_alpha: Value
-    """Each wheel's spin [rad/s], lagged slip ratio [-] and lagged slip angle [rad], of shape (4,).
-    """
     temperature: Value = None
     bulk_temperature: Value = None
-    """With heating: each tread's temperature [K] at its surface and beneath it, of shape (4,)."""
 
     def replace(self, **changes: Any) -> Self:
-        """A copy with other values, in SI units, for the named fields."""
+        """Copy the state with other values for the named fields.
+
+        Args:
+            **changes: The values by field, in SI units.
+
+        Returns:
+            The changed copy.
+        """
         return dataclasses.replace(self, **changes)
 
     def to_vector(self) -> Value:
-        """The state's numbers along a last axis, in the order of the model's `state_names`.
+        """Put the state's numbers into one vector, which the model's `from_vector` takes back.
 
-        The model's `from_vector` takes it back. NumPy numbers stay in NumPy, and keep their digits.
+        Returns:
+            An array whose last axis is in the order of the model's `state_names`. NumPy numbers
+            stay in NumPy, and keep their digits.
         """
         given = [x for name in State.__dataclass_fields__ if (x := getattr(self, name)) is not None]
         xp = jnp if any(isinstance(x, jax.Array) for x in given) else np
@@ -81,15 +110,31 @@ class State:
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, kw_only=True)
 class Signals(State):
-    """A state with all that follows from it. In a run, time is each field's first axis."""
+    """A state with all that follows from it. It has every field of `State`, and those below.
+
+    In a run, time is each field's first axis. The fields from `drive` on have a last axis for the
+    four wheels, and are in each wheel's own ISO axes.
+
+    Attributes:
+        time: The time [s].
+        ax: The forward acceleration [m/s²], as an accelerometer at the centre of gravity reads it.
+        ay: The acceleration to the left [m/s²], as that accelerometer reads it.
+        steer: The front wheels' angle [rad].
+        drive: The drive torque [N·m].
+        brake: The brake torque [N·m].
+        fz: The load [N].
+        kappa: The slip ratio [-].
+        alpha: The slip angle [rad].
+        fx: The longitudinal force [N].
+        fy: The lateral force [N].
+        mz: The aligning moment [N·m].
+        mu_scale: The road's factor on the tire's peak forces [-].
+    """
 
     time: Value
-    """The time [s]."""
     ax: Value
     ay: Value
-    """The accelerations [m/s²], as an accelerometer at the centre of gravity reads them."""
     steer: Value
-    """The front wheels' angle [rad]."""
     drive: Value
     brake: Value
     fz: Value
@@ -99,10 +144,6 @@ class Signals(State):
     fy: Value
     mz: Value
     mu_scale: Value
-    """The fields from `drive` on have a last axis for the four wheels, and are in their ISO axes.
-
-    Torques and moments are in N·m, loads and forces in N, and the slip angle is in rad.
-    """
 
     @property
     def state(self) -> State:

@@ -32,9 +32,24 @@ _LARGEST = 1e30
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CurveFits:
-    """The result of `fit_curves`, in the data's units. D is positive and B has the slope's sign.
+    """The result of `fit_curves`, in the units of the data.
 
-    Each field has the shape of `y` without its last axis.
+    Each field has the shape of `y` without its last axis. `mfjax.curve` takes the six coefficients.
+
+    Attributes:
+        B: The stiffness factor, per unit of `x`. It has the sign of the slope.
+        C: The shape factor [-].
+        D: The peak value, in the unit of `y`. It is positive.
+        E: The curvature factor [-].
+        Sh: The horizontal shift, in the unit of `x`.
+        Sv: The vertical shift, in the unit of `y`.
+        rmse: The root mean square error, in the unit of `y`.
+        ok: Whether the fit converged.
+        status: How the fit ended, as the number of a `CurveFits.Status`. It is `CONVERGED` (0), or
+            `STEP_LIMIT` (1) with the best coefficients that were found. The coefficients are NaN
+            with `TOO_FEW_POINTS` (2), with `CONSTANT` (3) where x or y does not vary, and with
+            `NOT_FINITE` (4) where a value is infinite or beyond 1e30.
+        reached: Whether the fitted curve peaks within the data. If not, D is an extrapolation.
     """
 
     class Status(IntEnum):
@@ -59,7 +74,6 @@ class CurveFits:
     ok: np.ndarray
     status: np.ndarray
     reached: np.ndarray
-    """Whether the fitted curve peaks within the data. If not, D is an extrapolation."""
 
 
 def fit_curves(
@@ -72,12 +86,26 @@ def fit_curves(
 ) -> CurveFits:
     """Fit `mfjax.curve` by least squares to each row of `y`. No starting values are needed.
 
+    The function batches and compiles by itself, so call it outside `jit`.
+
     Args:
-        x: Slips in any unit and order: (m,) for all curves, or of the shape of `y`.
-        y: (n, m), or any shape that ends in m. NaN here or in `x` marks a missing point.
-        shifts: Fit Sh and Sv too. Otherwise they are zero.
-        bounds: For "C" and "E", in place of (1, 3) and (-10, 1). Equal ends fix the coefficient.
-        progress: Show a progress bar on stderr. By default, a long run on a terminal does.
+        x: The slips, in any unit and order. Their shape is (m,) for all curves, or that of `y`.
+        y: The measured values of n curves, in any unit. Their shape is (n, m), or any other that
+            ends in m. NaN here or in `x` marks a missing point.
+        shifts: Whether Sh and Sv are fitted too. Otherwise they are zero.
+        bounds: (low, high) for "C" and "E", in place of (1, 3) and (-10, 1). Equal ends fix the
+            coefficient.
+        progress: Whether to show a progress bar on stderr. By default a long run shows one on a
+            terminal or in a notebook.
+
+    Returns:
+        The `CurveFits`, with the coefficients, the error and the status of each curve.
+
+    Examples:
+        >>> x = np.linspace(-12, 12, 64)
+        >>> y = mfjax.curve(x, B=np.array([[0.2], [0.3]]), C=1.4, D=3500, E=-0.5)
+        >>> mfjax.fit_curves(x, y).D.round()
+        array([3500., 3500.])
     """
     x, y, shape = _tables(x, y)
     lower, upper = _box(bounds or {})[:, : 6 if shifts else 4]

@@ -44,13 +44,22 @@ def bootstrap(
     seed: int = 0,
     progress: bool | None = None,
 ) -> Tire:
-    """A batch of tires, of shape (samples,), that the test could as well have given.
+    """Repeat a fit on resampled data, to get tires that the test could as well have given.
 
-    Each is the fit repeated on sweeps drawn with replacement, since errors are correlated within
-    a sweep. Longer data are thinned to 20,000 rows. Pass the batch to `band` or `jax.vmap`.
+    Whole sweeps are drawn with replacement, since errors are correlated within a sweep. Longer data
+    are thinned to 20,000 rows.
 
     Args:
+        result: The result of `fit`.
         data: The measurements that `result` was fitted to.
+        samples: The number of repeated fits, from 2 to 100,000.
+        seed: The seed of the draws.
+        progress: Whether to show a progress bar on stderr. By default a long run shows one on a
+            terminal or in a notebook.
+
+    Returns:
+        A batch of tires of the shape (samples,), for `band` or `jax.vmap`. Fits that fail are left
+        out with a remark, so the batch may be shorter.
     """
     require_samples(samples)
     require_seed(seed)
@@ -145,15 +154,17 @@ def _resampled(
 
 
 def band(source: FitResult | Tire, function: Callable[[Tire], Any], level: float = 0.95) -> Band:
-    """The confidence band of any curve or figure, as NumPy arrays `.low`, `.median` and `.high`.
-
-    Each has the unit and the shape of what `function` returns.
+    """Find the confidence band of any curve or figure that follows from a tire.
 
     Args:
         source: A fit's result, whose standard errors are carried through to first order, or the
             batch of tires from `bootstrap`, whose quantiles are taken.
-        function: Gives a number or an array for one tire, as `lambda t: t.forces(fz, alpha=a).fy`.
-        level: The probability that the band holds the true value at each point.
+        function: A function that gives a number or an array for one tire, such as `lambda tire:
+            tire.forces(4000.0, alpha=0.05).fy`.
+        level: The probability that the band holds the true value at each point, between 0 and 1.
+
+    Returns:
+        A `Band` of NumPy arrays, in the unit and the shape of what `function` returns.
     """
     require_level(level)
 

@@ -34,16 +34,27 @@ def sample(
     stiffness: Span | None = None,
     shape: Span | None = None,
 ) -> Tire:
-    """A batch of `count` random tires, for domain randomisation. It works under `jit`.
+    """Draw a batch of random tires, for domain randomisation. It works under `jit`.
+
+    The last three arguments are each the least and the greatest value of a factor, which is drawn
+    evenly in its logarithm. Each factor leaves the other two figures as they were. Their defaults
+    hold only around a single tire, and other sources are scaled only on request.
 
     Args:
-        source: A tire to vary, or a fit's result, whose tire is drawn within its uncertainty.
-            From a batch, such as that of `bootstrap`, members are drawn with replacement.
-        key: A key of `jax.random`, or a seed.
-        friction, stiffness, shape: The least and the greatest factor on the peak, on the slope and
-            on C. Each leaves the other two as they were, and is drawn evenly in its logarithm. Fx
-            and Fy share the first. Around a tire the defaults are (0.75, 1.25), (0.75, 1.35) and
-            (0.92, 1.08), the last narrowed to keep C from 1.1 to 1.9. Other sources have none.
+        source: A tire to vary, or a fit's result, whose tire is drawn within its uncertainty. From
+            a batch, such as that of `bootstrap`, members are drawn with replacement.
+        key: A key of `jax.random`, or a whole number as a seed.
+        count: The number of tires, from 1 to a million.
+        friction: The factor on the peak, which Fx and Fy share. The default is (0.75, 1.25).
+        stiffness: The factor on the slope at the origin. The default is (0.75, 1.35).
+        shape: The factor on C. The default is (0.92, 1.08), narrowed to keep C from 1.1 to 1.9.
+
+    Returns:
+        A batch of tires of the shape (count,).
+
+    Examples:
+        >>> mfjax.sample(mfjax.example_tire(), 0, 100, friction=(0.5, 1.1)).shape
+        (100,)
     """
     tire = source.tire if isinstance(source, FitResult) and record_of(source) else source
     if not isinstance(tire, Tire) or len(tire.shape) > 1 or tire.shape == (0,):

@@ -27,20 +27,32 @@ Shape = tuple[int, ...]
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Refit:
-    """The result of `refit`. It is a pytree, and every array in it has the batch's shape."""
+    """The result of `refit`. It is a pytree, and every array in it has the batch's shape.
+
+    Attributes:
+        tire: The fitted tire, or the batch of them.
+        ok: Whether the search converged. That does not say that the rows determine the
+            coefficients, so read `stderr` and `at_bound` too.
+        status: How the search ended, as the number of a `Refit.Status`. It is `CONVERGED` (0), or
+            `STEP_LIMIT` (1) with the best coefficients that were found. The others keep the
+            starting tire. `TOO_FEW_ROWS` (2) means fewer values than free coefficients. `INVALID`
+            (3) means an impossible input, such as an infinite value or a negative weight.
+            `UNEXPLAINED` (4) means that the fit misses most of the data, as with a wrong sign.
+        rmse: The weighted RMSE of `tire` by channel [N or N·m]. It is NaN where there are no rows.
+        stderr: The standard error of each free coefficient, by name and in its own unit. It is
+            infinite where the rows leave the coefficient open.
+        at_bound: For each free coefficient, whether a bound keeps it from where the data would take
+            it.
+    """
 
     Status: ClassVar = search.Status
 
     tire: Tire
     ok: jax.Array
     status: jax.Array
-    """A `Refit.Status` for each member. Only `CONVERGED` is `ok`."""
     rmse: dict[str, jax.Array]
-    """By channel: the weighted RMSE of `tire` [N or N·m], or NaN where there are no rows."""
     stderr: dict[str, jax.Array]
-    """By free coefficient: its standard error. It is infinite where the rows leave it open."""
     at_bound: dict[str, jax.Array]
-    """By free coefficient: whether a bound keeps it from where the data would take it."""
 
     def __repr__(self) -> str:
         if not isinstance(self.ok, np.ndarray | jax.Array) or isinstance(self.ok, jax.core.Tracer):
@@ -75,24 +87,49 @@ def refit(
     starts: int = 1,
     loss: str = "squared",
 ) -> Refit:
-    """Fit the `free` coefficients of a tire to measured forces and moments, and hold the others.
+    """Fit the named coefficients of a tire to measured forces and moments, and hold the others.
 
-    It is a pure function: it works under `jit`, `vmap`, `scan` and sharding, and is differentiable
-    by every array. The inputs and the measured values are those of `Tire.forces`, in SI units and
-    ISO axes. They broadcast, with the rows along the last axis, and NaN marks a missing value. The
-    axes before the last are a batch of independent fits, and line up with a batch of tires.
+    It is a pure function, which works under `jit`, `vmap`, `scan` and sharding, and is
+    differentiable by every array. Unlike `fit`, it follows the data alone, and does not keep the
+    tire plausible beyond them.
 
-    Unlike `fit`, it follows the data alone, and does not keep the tire plausible beyond them.
+    The inputs and the measured values are in SI units and ISO axes, and at least one force or
+    moment is needed. They broadcast, with the rows along the last axis, and NaN marks a missing
+    value. The axes before the last are a batch of independent fits, and line up with a batch of
+    tires.
 
     Args:
-        tire: The first start, and the values of all other coefficients.
-        free: Names, or patterns such as "PK*", which match those of the measured channels.
-        weight: A factor on each row's squared error. A row of weight zero is left out.
-        bounds: (low, high) by name, in place of bounds that follow from `tire`. Each may be a
+        tire: One tire or a batch. It gives the first start, and the values of the held
+            coefficients.
+        free: The coefficients to fit, as names or as patterns such as `"PK*"`. A pattern matches
+            only the coefficients of the measured channels.
+        fz: The load [N].
+        kappa: The slip ratio [-]. By default it is zero.
+        alpha: The slip angle [rad]. By default it is zero.
+        gamma: The inclination [rad]. By default it is zero.
+        pressure: The inflation pressure [Pa]. By default it is the tire's INFLPRES.
+        vx: The forward speed [m/s]. By default it is the tire's LONGVL.
+        temperature: The tread's temperature [K]. By default it is the tire's TEMP_REF.
+        fx: The measured longitudinal force [N].
+        fy: The measured lateral force [N].
+        mz: The measured aligning moment [N·m].
+        mx: The measured overturning moment [N·m].
+        my: The measured rolling resistance moment [N·m].
+        weight: A factor on each row's squared error, which is 1 by default. A row of weight zero is
+            left out.
+        bounds: (low, high) by name, in place of bounds that follow from `tire`. Each end may be a
             number, an array of the batch's shape, or None for no bound.
-        starts: The number of starts for each member. The best one is kept.
+        starts: The number of starting points for each fit, from 1 to 4,096. The best one is kept.
         loss: "squared", or "huber", "cauchy" or "tukey" against outliers. Their thresholds follow
-            each member's own noise.
+            each fit's own noise.
+
+    Returns:
+        A `Refit`, with the fitted tires and the status and errors of each.
+
+    Examples:
+        >>> tire, alpha = mfjax.example_tire(), np.linspace(-0.2, 0.2, 41)
+        >>> fy = tire.forces(4000.0, alpha=alpha, mu_scale=0.8).fy
+        >>> wet = mfjax.refit(tire, ["PDY1", "PKY1"], fz=4000.0, alpha=alpha, fy=fy).tire
     """
     arguments.require_settings(tire, loss, starts)
     inputs = _given(fz=fz, kappa=kappa, alpha=alpha, gamma=gamma, pressure=pressure, vx=vx)

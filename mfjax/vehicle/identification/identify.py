@@ -38,19 +38,25 @@ def identify(
     starts: int = 8,
     seed: int = 0,
 ) -> Identification:
-    """Fit a "simple" tire to each axle, so that rollouts of the single-track model follow a log.
+    """Fit a "simple" tire to each axle, so that the single-track model follows a driving log.
 
-    The result has intervals for each axle's cornering stiffness and peak friction. Where the peak
-    was not approached, it has only a lower bound, and the tire's peak is a guess.
+    The model is run from many points of the log for a short time, and its lateral speed and yaw
+    rate are fitted to the log's. Where the driving did not approach the peak, the peak friction has
+    only a lower bound, and the tire's peak is a guess.
 
     Args:
         log: What `read_log` takes or returns. It needs `vx` and `vy` [m/s], `yaw_rate` [rad/s] and
             `steer` [rad], or signals from which they follow. Wheel speeds bring in combined slip.
-        car: The car. Its mass, inertia, lf and lr matter most.
-        dt: The time between samples [s], for a log without a time column.
-        horizon: The length of each rollout [s].
-        free: What to fit besides the tires: "inertia", "lr", "steer_gain", "steer_delay".
-        starts, seed: The number of starting points, and the seed that draws them.
+        car: The car. Its `mass`, `inertia`, `lf` and `lr` matter most.
+        dt: The time between samples [s]. Only a log without a time column needs it.
+        horizon: The length of each short run [s].
+        free: What to fit besides the tires, of "inertia", "lr", "steer_gain" and "steer_delay".
+        starts: The number of starting points, from 1 to 1,024.
+        seed: The seed that draws them.
+
+    Returns:
+        An `Identification`, with the tires and with intervals for each axle's cornering stiffness
+        and peak friction.
     """
     free = (free,) if isinstance(free, str) else tuple(free)
     if unknown := set(free) - EXTRAS.keys():

@@ -21,20 +21,27 @@ from mfjax.vehicle.signals import WheelSignals, axle_signals
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, repr=False)
 class Axle:
-    """What a log shows of one axle. Each `low` and `high` is an end of a 90 % interval."""
+    """What a driving log shows of one axle. Each field is one number.
+
+    Attributes:
+        mu: The peak side force over the load [-]. It is a guess unless `tested` is true.
+        mu_low: The lower end of the 90 % interval of `mu`.
+        mu_high: The upper end of that interval. It is infinite if the peak was not approached, and
+            then `mu_low` is all that the log shows.
+        stiffness: The cornering stiffness of both wheels together [N/rad], as a positive number.
+        stiffness_low: The lower end of the 90 % interval of `stiffness`.
+        stiffness_high: The upper end of that interval. It is infinite where the slips are too small
+            to measure.
+        used: The side force over the load [-] that the driving reached.
+    """
 
     mu: Value
-    """The peak side force over the load [-]. It is a guess unless `tested` is true."""
     mu_low: Value
     mu_high: Value
-    """It is infinite if the peak was not approached. Then `mu_low` is all that the log shows."""
     stiffness: Value
-    """The cornering stiffness of both wheels together [N/rad], as a positive number."""
     stiffness_low: Value
     stiffness_high: Value
-    """It is infinite where the slips are too small to measure."""
     used: Value
-    """The side force over the load [-] that the driving reached."""
 
     @property
     def tested(self) -> Value:
@@ -57,20 +64,30 @@ class Axle:
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, repr=False)
 class Identification:
-    """The result of `identify`. `TwoTrack(front, car, rear_tire=rear)` drives on its tires."""
+    """The result of `identify`. `TwoTrack(front, car, rear_tire=rear)` drives on its tires.
+
+    Attributes:
+        front: The tire of one front wheel, which carries half of its axle's load.
+        rear: The tire of one rear wheel.
+        car: The car, with the fitted `inertia`, `lf` and `lr` if they were free.
+        steer_gain: The wheels' true angle over the log's [-]. It is 1 unless it was free.
+        steer_delay: The time by which the wheels' true angle follows the log's [s].
+        front_offset: The offset [rad] that is added to the front slip angle that the log implies.
+        rear_offset: The same for the rear slip angle [rad].
+        start_costs: The cost [-] at which each start ended before the best was refined, of the
+            shape (starts,).
+        front_axle: The front axle's friction and stiffness with their intervals, as an `Axle`.
+        rear_axle: The same for the rear axle.
+    """
 
     front: Tire
     rear: Tire
-    """Each tire is that of one wheel, which carries half of its axle's load."""
     car: Car
     steer_gain: Value
     steer_delay: Value
-    """The wheels' angle is the log's times `steer_gain` [-], and comes `steer_delay` [s] later."""
     front_offset: Value
     rear_offset: Value
-    """The offsets [rad] are added to the slip angles that the log implies."""
     start_costs: Value
-    """The cost [-] at which each start ended before the best was polished, of shape (starts,)."""
     front_axle: Axle = None  # type: ignore[assignment]
     rear_axle: Axle = None  # type: ignore[assignment]
 
@@ -83,9 +100,15 @@ class Identification:
     def errors(
         self, log: Any, *, dt: float | None = None, horizon: float = 1.0
     ) -> dict[str, float]:
-        """The RMS errors of "vy" [m/s] and "yaw_rate" [rad/s] after `horizon` [s].
+        """Measure how well the identified car predicts a log, from a start every 0.1 s.
 
-        A rollout starts every 0.1 s. `log` and `dt` are as in `identify`.
+        Args:
+            log: What `read_log` takes or returns. It may be another log than the fitted one.
+            dt: The time between samples [s]. Only a log without a time column needs it.
+            horizon: How far ahead each prediction goes [s].
+
+        Returns:
+            A dict with the RMS errors of "vy" [m/s] and "yaw_rate" [rad/s] after that time.
         """
         log = read_log(log, self.car, dt=dt)
         starts = rollouts.first_rows(is_moving(log, self.car), log.dt, horizon, 0.1)

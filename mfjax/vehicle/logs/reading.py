@@ -38,28 +38,41 @@ _BETWEEN_RUNS = 0.5
 
 @dataclass(frozen=True)
 class DrivingLog:
-    """A car's motion at its centre of gravity, in SI units and ISO axes.
+    """The result of `read_log`, which is a car's motion at its centre of gravity in ISO axes.
 
     Each signal has the shape (samples,). Rows of NaN stand between runs, and in place of gaps.
+
+    Attributes:
+        dt: The time between samples [s], as one number.
+        time: The time of each sample [s].
+        vx: The forward speed [m/s].
+        vy: The speed to the left [m/s].
+        yaw_rate: The yaw rate [rad/s], which is positive to the left.
+        steer: The road wheels' angle [rad], which is positive to the left.
+        ax: The forward acceleration [m/s²]. It is the log's own, or else follows from its speeds.
+        ay: The acceleration to the left [m/s²], from the same sources.
+        front_speed: The speed of the front treads [m/s], scaled to equal the car's in free rolling.
+            It is None without wheel speeds.
+        rear_speed: The same for the rear treads [m/s].
     """
 
     dt: float
-    """The time between samples [s]."""
     time: np.ndarray
     vx: np.ndarray
     vy: np.ndarray
     yaw_rate: np.ndarray
     steer: np.ndarray
-    """The road wheels' angle [rad], positive to the left."""
     ax: np.ndarray
     ay: np.ndarray
-    """The accelerations [m/s²] are the log's own, or else follow from its speeds."""
     front_speed: np.ndarray | None = None
     rear_speed: np.ndarray | None = None
-    """The speed of each axle's treads [m/s], scaled to equal the car's in free rolling."""
 
     def signals(self) -> dict[str, np.ndarray]:
-        """The signals by name, as `axle_signals` takes them."""
+        """List the signals by name, as `axle_signals` takes them.
+
+        Returns:
+            A dict of the fields, without `dt`, `time` and those that are None.
+        """
         return {k: x for k, x in vars(self).items() if k not in ("dt", "time") and x is not None}
 
 
@@ -73,16 +86,24 @@ def read_log(
     sheet: str | None = None,
     decimal: str | None = None,
 ) -> DrivingLog:
-    """Read a driving log, derive the signals that it lacks, and put them on an even clock.
+    """Read a driving log, derive the signals that it lacks, and resample it at even times.
 
     Single spikes are removed. The log is split at gaps, and where its time or its run restarts.
 
     Args:
         source: A file, a folder with a file for each signal, a DataFrame, a dict of arrays, a run
             from `simulate`, or a list of them.
-        car: The car, whose wheelbase, `steering_ratio` and `sensor_x` are used.
-        dt: The time between samples [s], for a log without a time column.
-        units, columns, sheet, decimal: As in `mfjax.read`.
+        car: One car, whose wheelbase, `steering_ratio` and `sensor_x` are used.
+        dt: The time between samples [s]. Only a log without a time column needs it.
+        units: Units by signal, as in `{"steer": "deg"}`. By default they are read from the headers,
+            and a signal without one is taken to be in SI.
+        columns: Headers by signal, as in `{"yaw_rate": "Gyro Z"}`. By default the usual names are
+            recognised.
+        sheet: The sheet of a workbook, as in `mfjax.read`.
+        decimal: The decimal mark of a text file, as in `mfjax.read`.
+
+    Returns:
+        A `DrivingLog`, in SI units.
     """
     require_sound(car)
     if car.shape:
