@@ -1,4 +1,4 @@
-"""Runs the code blocks of the README and of each page, in order and as they are written."""
+"""Follows the manual's links, and runs each page's code blocks in order and as they are written."""
 
 import re
 import shlex
@@ -19,7 +19,9 @@ from mfjax.models.quantities import Inputs
 from tests.vehicle.drives import drive, measured
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+ALL_PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+# The blocks of the generated pages are signatures. tests/test_reference.py runs their examples.
+PAGES = [x for x in ALL_PAGES if x.stem not in ("api", "commands") and x.parent.name != "api"]
 LONG = ("control", "friction", "refit", "sensitivity", "vehicles")
 # These install the package or open a window.
 NOT_RUN = ("python3 -m venv", "pip install", "mfjax tune")
@@ -58,16 +60,36 @@ def write_a_users_files():
     Path("car.toml").write_text("mass = 1200\ninertia = 1900\nlf = 1.1\nlr = 1.5\n")
 
 
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.S)
+
+
+def anchors(text):
+    """GitHub drops a heading's punctuation, and numbers the headings that then repeat."""
+    headings = re.findall("^#+ (.*)", text, re.M)
+    names = [re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in headings]
+    return [f"{x}-{n}" if (n := names[:i].count(x)) else x for i, x in enumerate(names)]
+
+
+def test_anchors_follow_the_rule_of_github():
+    text = "# GPUs, and a car's log\n## `Tire.at_temperature`\n## Look-up\n### Look-up"
+    assert anchors(text) == ["gpus-and-a-cars-log", "tireat_temperature", "look-up", "look-up-1"]
+
+
+@pytest.mark.parametrize("page", ALL_PAGES, ids=lambda page: page.stem)
+def test_the_links_of_the_page_arrive(page):
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose(page)):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        assert not anchor or anchor in anchors(prose(linked)), f"{target}#{anchor}"
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [pytest.param(x, id=x.stem, marks=[pytest.mark.long] * (x.stem in LONG)) for x in PAGES]
 )
 def test_the_page_works_as_written(page, command):
     text, names = page.read_text("utf-8"), {}
-    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
-        linked = page.parent / target if target else page
-        headings = re.findall("^#+ (.*)", linked.read_text("utf-8"), re.M) if anchor else [""]
-        assert linked.exists() and anchor in [x.lower().replace(" ", "-") for x in headings]
     if page.stem == "export":
         for extra in ("casadi", "torch"):
             pytest.importorskip(extra)
