@@ -46,13 +46,16 @@ def read(text: str, options: ReadOptions, whole: Path | None = None) -> Table:
     style = {"decimal": decimal or ".", "names": range(width), "skipinitialspace": padded}
     body = _body(whole or content, head.separator, above, style)
     _require_aligned(body, layout, head.separator, whole or content)
-    cut = _is_cut(content, head.separator)
+    # A chart's last rows may end early, as its curves differ in length.
+    cut = not layout.chart and _is_cut(content, head.separator)
     title = "".join(lines[: head.lines[layout.header_row] - 1]).strip()
     ttc = _TTC_TITLE in title.casefold()
     table = grid.table(
         "TTC .dat" if ttc else f"text with {_SEPARATORS[head.separator]}",
         layout,
         body[:-1] if cut else body,
+        options,
+        decimal,
     )
     table.decimal, table.axes = decimal, "sae" if ttc else None
     table.dropped["cut off at the end of the file"] += cut
@@ -66,11 +69,21 @@ def read(text: str, options: ReadOptions, whole: Path | None = None) -> Table:
 def _layout(lines: list[str], options: ReadOptions) -> tuple[grid.Layout, _Head]:
     """Find the separator that reveals the most known names, and the layout that it gives."""
     heads = [_head(lines, separator) for separator in _SEPARATORS]
-    candidates = [(layout, head) for head in heads if (layout := grid.find(head.rows, options))]
+    candidates = [(layout, head) for head in heads if (layout := _find(head, options))]
     if not candidates:
         split = (h.rows for h in heads if 2 * sum(len(row) > 1 for row in h.rows) > len(h.rows))
         raise grid.not_found(next(split, heads[0].rows), options)
     return max(candidates, key=lambda candidate: _merit(*candidate))
+
+
+def _find(head: _Head, options: ReadOptions) -> grid.Layout | None:
+    layout = grid.find(head.rows, options)
+    if layout and layout.chart and head.separator == " ":
+        # Spaces do not show which column a label stands above, unless each has its own.
+        rows = head.rows[layout.header_row : layout.first_row + 1]
+        if len({len(row) for row in rows if row}) > 1:
+            return grid.plain(head.rows, options)
+    return layout
 
 
 def _head(lines: list[str], separator: str) -> _Head:
@@ -98,10 +111,10 @@ def _words(line: str) -> list[str]:
 def _merit(layout: grid.Layout, head: _Head) -> tuple[Any, ...]:
     """How well a separator splits the table.
 
-    Spaces count only if they split the numbers too, and the header into as many cells.
+    Spaces and bars count only if they split the numbers too, and the header into as many cells.
     """
     widths = [len(row) for row in head.rows[layout.first_row :] if row]
-    return head.separator != " " or len(layout.headers) in widths, layout.score
+    return head.separator not in " |" or len(layout.headers) in widths, layout.score
 
 
 def _spread(content: bytes) -> Iterator[str]:
@@ -129,6 +142,9 @@ def _body(source: bytes | Path, separator: str, above: int, style: dict[str, Any
 
     skipped = above if isinstance(source, Path) else 0
     above -= skipped
+    # Older parsers lose a last digit unless they are told not to. Newer ones refuse to be told.
+    if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
+        style = style | {"float_precision": "round_trip"}
 
     try:
         with warnings.catch_warnings():
@@ -161,7 +177,7 @@ def _body(source: bytes | Path, separator: str, above: int, style: dict[str, Any
 
 def _require_aligned(body: Any, layout: grid.Layout, separator: str, source: bytes | Path) -> None:
     """Refuse rows with too many or too few cells, which would put numbers under the wrong names."""
-    named = max(at for at, header in enumerate(layout.headers) if header) + 1
+    named = max([*layout.known, *(at for at, header in enumerate(layout.headers) if header)]) + 1
     beyond = body.iloc[:, named if separator in ", " else len(layout.headers) :]
     for row, extra in beyond[beyond.notna().any(axis=1)].head(1000).iterrows():
         has_header = separator == "," and extra.last_valid_index() < len(layout.headers)
