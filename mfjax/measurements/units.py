@@ -32,7 +32,7 @@ _SPELLINGS = {
     },
     # The masculine ordinal, which is often typed for a degree sign, normalises to "o".
     "rad": {"rad": "rad rads radian radians", "mrad": "mrad", "deg": "deg degs degree degrees ° o"},
-    "1": {"1": "ratio none 1 sae fraction unitless dimensionless", "%": "% percent pct"},
+    "1": {"1": "ratio none 1 sae fraction unitless dimensionless N/N", "%": "% percent pct"},
     "Pa": {
         "Pa": "Pa N/m2",
         "hPa": "hPa mbar",
@@ -81,9 +81,11 @@ SIGNALS = {
     **dict.fromkeys(WHEELS, "m/s or rad/s"),
 }
 """The SI unit of every signal of a driving log."""
+FRICTIONS = ("mu", "mu_x", "mu_y")
+"""Force over load. That of `mu` lies in the direction of the table's slip."""
 UNITS = {name: x.unit for name, x in INPUTS.items()} | {name: x.unit for name, x in OUTPUTS.items()}
 UNITS |= {"loaded_radius": "m", "effective_radius": "m", "time": "s", "sweep": "1", "weight": "1"}
-UNITS |= SIGNALS
+UNITS |= SIGNALS | dict.fromkeys(FRICTIONS, "1")
 """The SI unit of every input, output and other column."""
 
 SI = {name: next(iter(_SPELLINGS[unit].values())).split()[0] for name, unit in UNITS.items()}

@@ -7,8 +7,9 @@ import numpy as np
 
 from mfjax.errors import InputError, Message, call, joined, keyword
 from mfjax.files import blaming
+from mfjax.measurements import units
 from mfjax.measurements.design import slopes
-from mfjax.measurements.reader.run import STATED_VALUE, Columns, Run
+from mfjax.measurements.reader.run import ASSUMED, STATED_VALUE, Columns, Origin, Run
 from mfjax.measurements.sampling import loaded_sample, thinned
 from mfjax.models.axes import AXES
 
@@ -41,7 +42,7 @@ def convert(runs: Sequence[Run], stated: str | None) -> None:
                 _require_consistent(run, signs)
                 _doubt_camber(run, signs, strict=bool(stated))
             else:
-                run.axes, run.axes_reason = _evident(signs)
+                run.axes, run.axes_reason = _evident(run, signs)
                 _doubt_camber(run, signs, strict=False)
                 if signs.weak:
                     run.notes.append(
@@ -93,7 +94,8 @@ def _signs(run: Run) -> _Signs:
     rows = loaded_sample(run.columns)
     load = _load_sign(run.columns["fz"])
     # People state a load by its size, whatever their axes.
-    unsigned = load > 0 and run.origins["fz"].source == STATED_VALUE
+    is_stated = run.origins["fz"].source in (STATED_VALUE, ASSUMED) or "fz" in run.labelled
+    unsigned = load > 0 and is_stated
     camber = 0 if _is_vouched(run) else slopes.camber_sign(rows)
     lateral = slopes.lateral(rows)
     weak = bool(lateral.sign) and not lateral.clear
@@ -124,15 +126,15 @@ def _pool_camber(runs: Sequence[Run], shown: list[_Signs]) -> None:
             signs.camber = signs.camber or camber
 
 
-def _evident(signs: _Signs) -> tuple[str | None, str]:
+def _evident(run: Run, signs: _Signs) -> tuple[str | None, str]:
     if signs.load < 0:
         if signs.lateral > 0 and not signs.weak:
             raise InputError(
                 "the load is negative and Fy rises with slip angle, as in none of the four axes; "
                 "reverse the column that is wrong, as in "
-                + _reversed("fz")
+                + _reversed(run, "fz")
                 + " or "
-                + _reversed("fy")
+                + _reversed(run, "fy" if "fy" in run.origins else "mz")
             )
         return "sae", "as the load is negative"
     if signs.lateral > 0 or (signs.camber > 0 and not signs.lateral):
@@ -149,12 +151,12 @@ def _evident(signs: _Signs) -> tuple[str | None, str]:
     if signs.camber > 0:
         return "sae", (
             "with the load made positive, as Fy falls with slip angle and rises with inclination "
-            "(for ISO with the inclination reversed, give " + _reversed("gamma") + ")"
+            "(for ISO with the inclination reversed, give " + _reversed(run, "gamma") + ")"
         )
     if signs.camber < 0:
         return "iso", "as Fy falls with inclination" + " and with slip angle" * (signs.lateral < 0)
     if signs.lateral < 0:
-        mirror = keyword("axes", "sae") if not signs.load else _reversed("fz")
+        mirror = keyword("axes", "sae") if not signs.load else _reversed(run, "fz")
         return "iso", "as Fy falls with slip angle (if they are SAE, give " + mirror + ")"
     return None, ""
 
@@ -181,17 +183,31 @@ def _require_consistent(run: Run, signs: _Signs) -> None:
     against = f"which contradicts {axes.title} axes, {run.axes_reason}"
     if signs.load == -axes.fz:
         raise InputError(
-            f"the load is {'positive' if signs.load > 0 else 'negative'}, {against}; see "
-            + keyword("axes")
-            + ", or if only the load is reversed, give "
-            + _reversed("fz", run.origins["fz"].header)
+            f"the load is {'positive' if signs.load > 0 else 'negative'}, {against}; "
+            + _other_axes(signs)
+            + "if only the load is reversed, give "
+            + _reversed(run, "fz")
         )
     if signs.lateral == -axes.cornering_slope and signs.weak:
         run.notes.append(f"{_weakly(signs)}, so {axes.title} axes are kept, {run.axes_reason}")
     elif signs.lateral == -axes.cornering_slope:
         raise InputError(
-            f"Fy {_TREND[signs.lateral]} with slip angle, {against}; see " + keyword("axes")
+            f"Fy {_TREND[signs.lateral]} with slip angle, {against}; "
+            + _other_axes(signs)
+            + "if only that sign is reversed, give "
+            + _reversed(run, "fy" if "fy" in run.origins else "mz")
         )
+
+
+def _other_axes(signs: _Signs) -> Message:
+    """The remedies that state axes with these signs, as the first part of a sentence."""
+    shown = signs.load, signs.lateral, signs.camber
+    fitting = [
+        keyword("axes", name)
+        for name, axes in AXES.items()
+        if -1 not in np.multiply(shown, (axes.fz, axes.cornering_slope, axes.camber_slope))
+    ]
+    return "give " + joined(" or ", fitting) + ", or " if fitting else Message()
 
 
 def _weakly(signs: _Signs) -> str:
@@ -204,10 +220,9 @@ def _doubt_camber(run: Run, signs: _Signs, *, strict: bool) -> None:
         header = run.origins["gamma"].header
         doubt = (
             f"Fy {_TREND[signs.camber]} with inclination, which contradicts {axes.title} axes; "
-            "see "
-            + keyword("axes")
-            + ", or give "
-            + _reversed("gamma", header)
+            + _other_axes(signs)
+            + "give "
+            + _reversed(run, "gamma")
             + " to reverse the inclination or "
             + keyword("columns", {"gamma": f"+{header}"})
             + " to keep it"
@@ -226,7 +241,7 @@ def _doubt_trail(run: Run, rows: Columns, *, strict: bool) -> None:
         header = run.origins["mz"].header
         doubt = (
             "Mz turns the wheel into the slide, which contradicts Fy in all four axes; give "
-            + _reversed("mz", header)
+            + _reversed(run, "mz")
             + " to reverse it or "
             + keyword("columns", {"mz": f"+{header}"})
             + " to keep it"
@@ -242,13 +257,16 @@ def _require_forward(run: Run, rows: Columns) -> None:
     answer = slopes.response(rows["kappa"], rows["fx"], rows["fz"])
     if answer.sign < 0 and answer.clear and answer.size < -slopes.DRIVEN:
         names = slopes.likely_reversed(rows["kappa"])
-        remedies = joined(" or ", (_reversed(name, run.origins[name].header) for name in names))
+        remedies = joined(" or ", (_reversed(run, name) for name in names))
         raise InputError(
             "Fx falls with slip ratio, as in none of the four axes, where both are negative in "
             f"braking; reverse {'one' if names[1:] else 'the positive one'} with " + remedies
         )
 
 
-def _reversed(name: str, header: str = "NAME") -> Message:
-    """The remedy that reverses the sign of a column."""
-    return keyword("columns", {name: f"-{header}"})
+def _reversed(run: Run, name: str) -> Message:
+    """The remedy that turns the present sign of a quantity over."""
+    origin = run.origins.get(name, Origin("NAME", "", "none"))
+    if origin.source == STATED_VALUE:
+        return keyword("conditions", {name: units.shown(name, -run.columns[name][0])})
+    return keyword("columns", {name: "-" * (origin.sign != "-") + origin.header})

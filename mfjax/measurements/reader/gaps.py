@@ -8,7 +8,7 @@ import numpy as np
 from mfjax.errors import InputError, keyword
 from mfjax.measurements.reader import names
 from mfjax.measurements.reader.quantities import Texts
-from mfjax.measurements.reader.run import Run
+from mfjax.measurements.reader.run import ASSUMED, Run
 from mfjax.measurements.sampling import thinned
 from mfjax.models.quantities import CHANNELS, CORE_CONDITIONS
 
@@ -24,9 +24,11 @@ def leave_out_text_rows(run: Run, texts: Texts) -> None:
             numberless &= np.isnan(run.columns[name])
     worded = np.zeros(len(run), bool)
     worded[[row for cells in texts.values() for row in cells]] = True
+    assumed = {name for name, origin in run.origins.items() if origin.source == ASSUMED}
+    lacking = set(CORE_CONDITIONS) - run.columns.keys() | assumed
     for text in {text for cells in texts.values() for text in cells.values()}:
         stated = names.meanings(match[1]) if (match := _STATEMENT.match(text[:200])) else ()
-        if stated and stated[0].quantity in set(CORE_CONDITIONS) - run.columns.keys():
+        if stated and stated[0].quantity in lacking:
             raise InputError(
                 f"the row {text[:60]!r} states a condition for the rows near it; "
                 f"give {stated[0].quantity} a column of its own"

@@ -21,6 +21,10 @@ def columns_of(runs: Sequence[Run]) -> Columns:
     if len(runs) == 1:
         return runs[0].columns
     _note_twins(runs)
+    return _concatenated(runs)
+
+
+def _concatenated(runs: Sequence[Run]) -> Columns:
     joined_columns = {}
     for name in COLUMNS:
         if present := [run.columns[name] for run in runs if name in run.columns]:
@@ -30,6 +34,23 @@ def columns_of(runs: Sequence[Run]) -> Columns:
                 [run.columns.get(name, np.broadcast_to(filler, len(run))) for run in runs]
             )
     return joined_columns
+
+
+def stacked(curves: Sequence[Run]) -> Run:
+    """The curves of one chart as one run, so that they share their units and axes."""
+    run = curves[0]
+    for curve in curves[1:]:
+        run.rows += curve.rows
+        run.dropped += curve.dropped
+        run.origins = curve.origins | run.origins
+        run.labelled |= curve.labelled
+        run.frictions |= curve.frictions
+    run.origins = {name: run.origins[name] for name in COLUMNS if name in run.origins}
+    if len(curves) > 1:
+        run.columns = _concatenated(curves)
+        run.notes = list(dict.fromkeys(note for curve in curves for note in curve.notes))
+        run.ignored = list(dict.fromkeys(header for curve in curves for header in curve.ignored))
+    return run
 
 
 def _numbered(labels: np.ndarray) -> np.ndarray:

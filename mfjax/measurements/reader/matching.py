@@ -7,7 +7,10 @@ from mfjax.measurements import units
 from mfjax.measurements.reader import names
 from mfjax.measurements.reader.options import IGNORED, ReadOptions
 from mfjax.measurements.reader.table import Column, Table
-from mfjax.models.quantities import FORCE_OF, SLIPS
+from mfjax.measurements.units import FRICTIONS
+from mfjax.models.quantities import CONDITIONS, FORCE_OF, SLIPS
+
+_FRICTION_OF = {"fx": "mu_x", "fy": "mu_y"}
 
 
 @dataclass(frozen=True)
@@ -19,18 +22,19 @@ class Match:
     sign: str = ""
 
 
-def match(table: Table, options: ReadOptions) -> dict[str, list[Match]]:
+def match(table: Table, options: ReadOptions, *, friction: bool = False) -> dict[str, list[Match]]:
     """Match columns to quantities.
 
     The headers that the user names come first. Where a file lacks one, its own headers decide.
+    A column of friction counts if the user names it, or if `friction` is true and no force is there.
     """
     mapped: dict[str, list[Match]] = {}
     known: dict[str, list[Match]] = {}
     unclear = []
     for column in table.columns:
-        wanted = options.mapped(column.header)
+        wanted = _wanted(column, options)
         for name, sign in wanted.items():
-            candidate = Match(column, names.unit_in(column.header, name), sign=sign)
+            candidate = Match(column, names.unit_in(column.name or column.header, name), sign=sign)
             mapped.setdefault(name, []).append(candidate)
         meanings = [] if wanted else _meanings(column, options)
         if len(meanings) > 1:
@@ -38,16 +42,35 @@ def match(table: Table, options: ReadOptions) -> dict[str, list[Match]]:
         elif meanings:
             candidate = Match(column, meanings[0].unit, meanings[0].weak)
             known.setdefault(meanings[0].quantity, []).append(candidate)
+    ignored = {name for name, header in options.columns.items() if header.casefold() == IGNORED}
+    forces = ({*known} - ignored | {*mapped}) & {"fx", "fy"}
+    if not friction or forces or mapped.keys() & set(FRICTIONS):
+        known = {name: own for name, own in known.items() if name not in FRICTIONS}
+    elif known.keys() & set(_FRICTION_OF.values()):
+        known.pop("mu", None)
     matches = known | mapped
     for column in unclear:
         if slip := _which_slip(column, matches):
             matches[slip] = [Match(column, "")]
-    ignored = {name for name, header in options.columns.items() if header.casefold() == IGNORED}
     return {name: own for name, own in matches.items() if name in mapped or name not in ignored}
 
 
+def _wanted(column: Column, options: ReadOptions) -> dict[str, str]:
+    """The quantities that the user gave a column, with their signs.
+
+    To name a column of friction as a force tells its direction.
+    """
+    wanted = options.mapped(column.header)
+    if column.name in CONDITIONS:
+        return {name: sign for name, sign in wanted.items() if name == column.name}
+    known = (meaning.quantity for meaning in names.meanings(column.name or column.header))
+    if {*wanted, *known} & set(FRICTIONS) and wanted.keys() & _FRICTION_OF.keys():
+        return {_FRICTION_OF[name]: x for name, x in wanted.items() if name in _FRICTION_OF}
+    return wanted
+
+
 def _meanings(column: Column, options: ReadOptions) -> list[names.Meaning]:
-    meanings = list(names.meanings(column.header, options.vocabulary))
+    meanings = list(names.meanings(column.name or column.header, options.vocabulary))
     if not meanings or not meanings[0].weak:
         return meanings
     unit = (column.unit or meanings[0].unit).strip("[]() ")
@@ -66,7 +89,9 @@ def _which_slip(column: Column, matches: dict[str, list[Match]]) -> str | None:
     """
     lacking = [name for name in SLIPS if name not in matches]
     if len(lacking) == 2:
-        lacking = [slip for slip, force in FORCE_OF.items() if force in matches]
+        lacking = [
+            s for s, force in FORCE_OF.items() if matches.keys() & {force, _FRICTION_OF[force]}
+        ]
         if len(lacking) != 1:
             raise InputError(
                 f"the column {column.header} may be a slip ratio or a slip angle; say which with "

@@ -7,6 +7,11 @@ from functools import lru_cache
 
 from mfjax.measurements import units
 from mfjax.measurements.container import COLUMNS
+from mfjax.measurements.units import FRICTIONS
+from mfjax.models.quantities import CHANNELS
+
+MEASURED = (*CHANNELS, *FRICTIONS)
+"""The quantities that a curve may show."""
 
 # Each quantity's names, without case, spaces or punctuation. TYDEX's keywords are among them.
 _NAMES = {
@@ -26,10 +31,26 @@ _NAMES = {
     "time": "time et elapsedtime runtime",
     "sweep": "sweep sweepid sweepnumber",
 }
+_FRICTION_WORDS = (
+    "mu μ cof friction frictioncoefficient frictioncoeff frictioncoef coefficientoffriction "
+    "frictionalcoefficient forcecoefficient adhesioncoefficient reibwert kraftschluss"
+).split()
+_NAMES["mu"] = " ".join([*_FRICTION_WORDS, "normalizedforce normalisedforce"])
+for _axis, _directions in ("x", "longitudinal long braking brake"), ("y", "lateral lat side"):
+    _forces = _NAMES[f"f{_axis}"].split()
+    _NAMES[f"mu_{_axis}"] = " ".join(
+        [
+            f"nf{_axis}",
+            *(force + load for force in _forces for load in _NAMES["fz"].split()),
+            *(word + force for word in ("normalized", "normalised", "norm") for force in _forces),
+            *(a + b for a in _FRICTION_WORDS for b in (_axis, *_directions.split())),
+            *(b + a for a in _FRICTION_WORDS for b in _directions.split()),
+        ]
+    )
 # These may mean something else, so they yield to a name above and need a unit that suits.
 _WEAK_NAMES = {
     "fz": "fzh fn",
-    "kappa": "sr slip sx",
+    "kappa": "sr slip sx lambda λ brakeslip brakingslip",
     "alpha": "slip sideslip",
     "pressure": "p press",
     "vx": "v speed velocity roadspeed beltspeed trajvelw",
@@ -126,7 +147,11 @@ class Vocabulary:
 
 
 TIRE_TEST = Vocabulary(
-    COLUMNS, _by_word(_NAMES), _by_word(_WEAK_NAMES), "t[iy]re|wheel|measured", ("fz", "fy")
+    (*COLUMNS, *FRICTIONS),
+    _by_word(_NAMES),
+    _by_word(_WEAK_NAMES),
+    "t[iy]re|wheel|measured",
+    ("fz", "fy"),
 )
 DRIVING_LOG = Vocabulary(
     tuple(units.SIGNALS),
@@ -168,7 +193,7 @@ def meanings(header: str, words: Vocabulary = TIRE_TEST) -> tuple[Meaning, ...]:
         stem, unit = header[: gap.start()], header[gap.end() :]
         if suited := [m for m in _named(stem, unit, words) if units.is_unit_of(m.quantity, unit)]:
             return tuple(suited)
-    # 'Fy/Fz' and 'Fz 2' hold more than a name.
+    # 'Fy/Fx' and 'Fz 2' hold more than a name.
     return () if re.search(r"[/%°]", header) else _named(header, "", words)
 
 
@@ -198,6 +223,9 @@ def _named(stem: str, unit: str, words: Vocabulary) -> tuple[Meaning, ...]:
     # A name may stand beside its symbol, as in 'Lateral force Fy'.
     parts = [(word, word), *((word[:cut], word[cut:]) for cut in range(1, len(word)))]
     for first, second in parts:
-        if first in words.strong and words.strong[first] == words.strong.get(second):
-            return (Meaning(words.strong[first][0], unit, False),)
+        if first in words.strong and second in words.strong:
+            both = {*words.strong[first], *words.strong[second]}
+            # In 'Friction mu_y' the symbol adds the direction.
+            if len(both) == 1 or (len(both) == 2 and "mu" in both and both < set(FRICTIONS)):
+                return (Meaning(max(both), unit, False),)
     return ()

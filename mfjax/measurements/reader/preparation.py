@@ -57,7 +57,7 @@ def leave_out_standstill(run: Run) -> None:
     if still.all():
         raise InputError(
             "the tire is at rest or in reverse in every row; see "
-            + keyword("columns", {"vx": "-NAME"})
+            + keyword("columns", {"vx": "-" + run.origins["vx"].header})
             + " to reverse the speed, "
             + keyword("columns", {"vx": "none"})
             + " to ignore it, and "

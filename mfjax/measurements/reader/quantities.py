@@ -5,9 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mfjax.errors import InputError, keyword, message_of
+from mfjax.errors import InputError, joined, keyword, message_of
 from mfjax.measurements import units
-from mfjax.measurements.container import COLUMNS
 from mfjax.measurements.design.slopes import DRIVEN, response
 from mfjax.measurements.reader import cells, matching, names, tread, unit_checks
 from mfjax.measurements.reader.matching import Match
@@ -15,6 +14,7 @@ from mfjax.measurements.reader.options import ReadOptions
 from mfjax.measurements.reader.run import STATED_UNIT, STATED_VALUE, Origin, Run
 from mfjax.measurements.reader.table import Table
 from mfjax.measurements.units import amount
+from mfjax.models.quantities import CONDITIONS
 
 Texts = dict[str, dict[int, str]]
 """By quantity and row: the cells that hold text."""
@@ -28,14 +28,15 @@ class Quantity:
     weak: bool
 
 
-def run_of(path: Path, table: Table, options: ReadOptions) -> tuple[Run, Texts]:
+def run_of(path: Path, table: Table, options: ReadOptions, *, friction: bool) -> tuple[Run, Texts]:
+    """A plain table or one curve of a chart. `friction` lets friction stand in for a force."""
     rows = len(table.columns[0].cells)
     total = rows + table.dropped.total()
     run = Run(path, table.format, total, table.axes, table.about, table.dropped, table.notes)
     texts: Texts = {}
     # The slip ratio comes last, since Fx helps to choose it.
     for name, matches in sorted(
-        matching.match(table, options).items(), key=lambda x: x[0] == "kappa"
+        matching.match(table, options, friction=friction).items(), key=lambda x: x[0] == "kappa"
     ):
         if name == "temperature":
             chosen = _temperature(matches, table, options)
@@ -55,7 +56,7 @@ def run_of(path: Path, table: Table, options: ReadOptions) -> tuple[Run, Texts]:
         else:
             run.columns[name] = np.full(rows, amount(name, value))
             run.origins[name] = Origin(units.shown(name, amount(name, value)), "", STATED_VALUE)
-    run.origins = {name: run.origins[name] for name in COLUMNS if name in run.origins}
+    run.labelled = {c.name for c in table.columns if c.name in CONDITIONS} & texts.keys()
     used = {origin.header for origin in run.origins.values()}
     if "temperature" in run.origins:
         used.update(run.origins["temperature"].header.removeprefix(tread.MEAN).split(", "))
@@ -123,7 +124,7 @@ def _origin(
         if len(sizes) > 1:
             raise InputError(
                 f"the column {header} is given in both {' and '.join(known)}; "
-                "settle it with " + keyword("units", {name: "UNIT"})
+                "settle it with " + joined(" or ", (keyword("units", {name: x}) for x in known))
             )
         unit = next(iter(known or stated), "")
         return Origin(header, unit, "file" if unit else "none", match.sign)
@@ -162,7 +163,7 @@ def _only(name: str, candidates: list[Quantity]) -> Quantity | None:
         if not np.allclose(other.values, best[0].values, 0, 1e-3 * size, equal_nan=True):
             headers = best[0].origin.header, other.origin.header
             remedy = (
-                "pick one with " + keyword("columns", {name: "NAME"})
+                "pick one with " + joined(" or ", (keyword("columns", {name: x}) for x in headers))
                 if len(set(headers)) > 1
                 else "rename one"
             )

@@ -22,10 +22,21 @@ from mfjax.measurements.reader import (
     unit_checks,
     vertical,
 )
+from mfjax.measurements.reader.charts import friction
 from mfjax.measurements.reader.options import IGNORED, ReadOptions
-from mfjax.measurements.reader.quantities import run_of
-from mfjax.measurements.reader.run import STATED_VALUE, Columns, Run
-from mfjax.models.quantities import CHANNELS, CONDITIONS, CORE_CONDITIONS
+from mfjax.measurements.reader.quantities import Texts, run_of
+from mfjax.measurements.reader.run import ASSUMED, STATED_VALUE, Columns, Run
+from mfjax.models.quantities import (
+    CHANNELS,
+    CONDITIONS,
+    CORE_CONDITIONS,
+    INPUTS,
+    SLIP_OF,
+    ZERO_IF_ABSENT,
+)
+
+_LEAST_CURVE = 0.2
+"""A force that varies by this share of the load has been driven by a slip."""
 
 
 def read(
@@ -63,7 +74,7 @@ def read(
 
 
 def measurements(sources: Any, options: ReadOptions) -> Measurements:
-    every = list(_runs(sources, options))
+    every = list(_runs(sources, options, is_test=True))
     for run in every:
         vertical.leave_out_impossible_radii(run)
     runs = [run for run in every if not vertical.is_vertical_test(run)] or every
@@ -76,6 +87,7 @@ def measurements(sources: Any, options: ReadOptions) -> Measurements:
         with blaming(run.path):
             _require_force(run)
             gaps.leave_out_incomplete(run)
+            _require_slip(run)
             unit_checks.require_plausible(run)
     conventions.convert(runs, options.axes)
     for run in runs:
@@ -139,38 +151,70 @@ def operating_points(sources: Any, options: ReadOptions) -> Columns:
     return {name: columns[name] for name in CONDITIONS if name in columns}
 
 
-def _runs(sources: Any, options: ReadOptions) -> Iterator[Run]:
+def _runs(sources: Any, options: ReadOptions, *, is_test: bool = False) -> Iterator[Run]:
+    """One run for each table. Only in a tire's test may friction stand in for force and load."""
     unmatched = {name for name, header in options.columns.items() if header.casefold() != IGNORED}
-    runs = []
+    tables = []
     for path, table in formats.tables(sources, options):
         unmatched -= {name for column in table.columns for name in options.mapped(column.header)}
         with blaming(path):
-            runs.append(run_of(path, table, options))
+            tables.append([run_of(path, x, options, friction=is_test) for x in table.parts()])
+        tables[-1][0][0].ignored += table.unused
     for name in sorted(unmatched):
-        with blaming(runs[0][0].path):
+        with blaming((first := tables[0][0][0]).path):
             raise _lacking(
-                runs[0][0], f"{options.columns[name]!r} for {name}", "see " + keyword("columns")
+                first, f"{options.columns[name]!r} for {name}", "see " + keyword("columns")
             )
-    for run, texts in runs:
-        with blaming(run.path):
-            if "fz" not in run.columns:
-                remedy = "name it with " + keyword("columns", {"fz": "NAME"})
-                remedy += ", or state it, as in " + keyword("conditions", {"fz": "4000N"})
-                raise _lacking(run, "load", remedy)
-            gaps.leave_out_text_rows(run, texts)
+    for parts in tables:
+        with blaming(parts[0][0].path):
+            for run, texts in parts:
+                _complete(run, texts, options, is_test)
+            run = joining.stacked([run for run, _ in parts])
             if not len(run):
                 raise InputError("no row holds numbers")
         yield run
 
 
+def _complete(run: Run, texts: Texts, options: ReadOptions, is_test: bool) -> None:
+    """Require a load, leave out the rows of text, and turn friction and magnitudes into forces."""
+    if is_test:
+        friction.assume_load(run)
+        if not run.columns.keys() & {"fz", "loaded_radius"}:
+            _require_force(run)
+    if "fz" not in run.columns:
+        remedy = "name it with " + keyword("columns", {"fz": "NAME"})
+        remedy += ", or state it, as in " + keyword("conditions", {"fz": "4000N"})
+        raise _lacking(run, "load", remedy)
+    gaps.leave_out_text_rows(run, texts)
+    friction.to_forces(run, options.axes)
+    if run.labelled or run.frictions:
+        friction.unfold(run, options.axes)
+
+
 def _require_force(run: Run) -> None:
     if not run.columns.keys() & set(CHANNELS):
         remedy = "name one with " + keyword("columns", {"fy": "NAME"})
+        remedy += ", or a friction coefficient with " + keyword("columns", {"mu": "NAME"})
         raise _lacking(run, "Fx, Fy, Mz, Mx or My", remedy)
 
 
+def _require_slip(run: Run) -> None:
+    """Refuse a force that varies with nothing known, as its slip must be in an unknown column."""
+    if not run.ignored or run.columns.keys() & set(ZERO_IF_ABSENT):
+        return
+    load = np.abs(run.columns["fz"]).max()
+    for force in sorted(run.columns.keys() & {"fx", "fy"}):
+        values = run.columns[force][np.isfinite(run.columns[force])]
+        if len(values) and np.ptp(values) > _LEAST_CURVE * load:
+            header = run.ignored[0] if len(run.ignored) == 1 else "NAME"
+            remedy = "name it with " + keyword("columns", {SLIP_OF[force]: header})
+            remedy += ", or state it with " + keyword("conditions", {SLIP_OF[force]: "VALUE"})
+            raise _lacking(run, INPUTS[SLIP_OF[force]].title.lower(), remedy)
+
+
 def _lacking(run: Run, what: str, remedy: str) -> InputError:
-    headers = [*(o.header for o in run.origins.values() if o.source != STATED_VALUE), *run.ignored]
+    own = (o.header for o in run.origins.values() if o.source not in (STATED_VALUE, ASSUMED))
+    headers = dict.fromkeys([*own, *run.ignored])
     notes = joined("", (" (" + note + ")" for note in run.notes[:2]))
     return InputError(
         f"no {what} among the columns {', '.join(headers)[:300]}" + notes + "; " + remedy

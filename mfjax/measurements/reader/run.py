@@ -13,6 +13,8 @@ Columns = dict[str, np.ndarray]
 
 STATED_UNIT, STATED_VALUE = "--unit", "--set"
 """The user gave the unit, or the whole column. `Measurements.info` has these spellings."""
+FRICTION, ASSUMED = "friction", "assumed"
+"""A force is a column of friction times the load, or a load is stated nowhere."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Origin:
     header: str
     unit: str
     source: str
-    """What stated the unit: "file", "none", `STATED_UNIT` or `STATED_VALUE`."""
+    """What stated the unit: "file", "none", or one of the four words above."""
     sign: str = ""
     """'+' or '-' if the user vouched for the column's sign or reversed it."""
 
@@ -44,6 +46,10 @@ class Run:
     axes_reason: str = ""
     preparation: list[Columns] = field(default_factory=list)
     """Rows that are no part of the force test, but may show the radii."""
+    labelled: set[str] = field(default_factory=set)
+    """The conditions that a chart's headers state."""
+    frictions: dict[str, str] = field(default_factory=dict)
+    """By force: the friction that it was made from."""
 
     def __len__(self) -> int:
         return len(self.columns["fz"])

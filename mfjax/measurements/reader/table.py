@@ -1,7 +1,7 @@
 """A file's columns as they were stored, whatever its format."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -22,6 +22,8 @@ class Column:
     """Numbers, or objects where some are text."""
     unit: str = ""
     """The unit, if it is stated apart from the header."""
+    name: str = ""
+    """The name that it goes by, where a chart's layout tells more than its header."""
 
 
 @dataclass
@@ -38,6 +40,17 @@ class Table:
     """What the file says of the tire and the test."""
     dropped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    curves: list[list[Column]] = field(default_factory=list)
+    """In a chart: the columns of each curve. `columns` then has those of them all."""
+    unused: list[str] = field(default_factory=list)
+    """In a chart: the headers of the columns that belong to no curve."""
+
+    def parts(self) -> list["Table"]:
+        """A table for each curve, or this one if it is no chart."""
+        plain = [replace(self, columns=own, dropped=Counter(), notes=[]) for own in self.curves]
+        for first in plain[:1]:
+            first.dropped, first.notes = self.dropped, self.notes
+        return plain or [self]
 
 
 def require_size(rows: int, columns: int) -> None:

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from mfjax.errors import InputError, keyword
+from mfjax.errors import InputError, joined, keyword
 from mfjax.measurements import units
 from mfjax.measurements.design import slopes
 from mfjax.measurements.design.memory import remembered
+from mfjax.measurements.reader.charts.headings import CURVES
 from mfjax.measurements.reader.run import Run
 from mfjax.measurements.sampling import loaded_sample, quantile
 from mfjax.models.quantities import CORE_CONDITIONS, FORCE_OF, OTHER_FORCE, SLIP_OF, SLIPS
@@ -23,6 +24,8 @@ _RANGES = {
     "temperature": (255.0, 520.0, "C"),
 }
 _MOST_FRICTION, _MOST_IF_STATED, _LEAST_FRICTION = 4.0, 10.0, 0.01
+_LEAST_UNNAMED = 0.05
+"""Below this share of the load, curves without a name may as well be moments or friction."""
 _LONGEST_LEVER, _SHORTEST_LEVER = 1.5, 1e-4
 _CAR_CAMBER = 0.35
 _LIGHT_LOAD = 100.0
@@ -58,6 +61,7 @@ def require_plausible(run: Run, *, forces: bool = True) -> None:
     doubts = _Doubts(run)
     doubts.conditions()
     if forces:
+        doubts.curves()
         doubts.friction()
         doubts.slips()
         doubts.camber()
@@ -88,7 +92,8 @@ class _Doubts:
     """The checks of a run's units. Each sees the data in the units that were suggested so far."""
 
     def __init__(self, run: Run) -> None:
-        self.origins = run.origins
+        self.origins, self.frictions = run.origins, run.frictions
+        self.is_chart = "fz" in run.labelled
         self.rows = loaded_sample(run.columns)
         self.reasons: list[str] = []
         self.suggested: dict[str, str] = {}
@@ -98,7 +103,8 @@ class _Doubts:
         return origin is not None and origin.source == "none" and name not in self.suggested
 
     def suggest(self, name: str, unit: str, reason: str) -> None:
-        self.rows[name] = self.rows[name] * units.factor(name, unit)
+        for column in (name, *(self.frictions if name == "fz" else ())):
+            self.rows[column] = self.rows[column] * units.factor(name, unit)
         self.suggested[name] = unit
         self.reasons.append(reason)
 
@@ -118,6 +124,28 @@ class _Doubts:
                 size = f"{_size(self.rows[name]):.3g} {units.SI[name]}".removesuffix(" ratio")
                 self.suggest(name, unit, f"{name} reaches {size}, which no tire test does")
 
+    def curves(self) -> None:
+        """Refuse a chart whose curves have no unit, and could well be something other than N."""
+        for force in [name for name in ("fx", "fy") if self.is_bare(name) and not self.suggested]:
+            header, mu = self.origins[force].header, _size(self.over_load(force))
+            if header == CURVES and not self.origins[force].sign and 0 < mu < _LEAST_UNNAMED:
+                moment = ", and if they are Mz " + keyword("columns", {"mz": CURVES})
+                raise InputError(
+                    f"the headers name no force, and as {force} in N the curves reach only "
+                    f"{mu:.2g} of the load. If they are forces, give their unit, as in "
+                    + keyword("units", {force: "kN"})
+                    + ". If they are friction, give "
+                    + keyword("columns", {"mu": CURVES})
+                    + (moment if force == "fy" else "")
+                )
+            unit = self.origins["fz"].unit
+            size = units.factor("fz", unit)
+            if self.is_chart and size > 1 and _LEAST_FRICTION < mu < _MOST_FRICTION / size:
+                raise InputError(
+                    f"the loads are in {unit}, and {force} has no unit; say which it has with "
+                    + joined(" or ", (keyword("units", {force: x}) for x in (unit, "N")))
+                )
+
     def friction(self) -> None:
         for force in ("fx", "fy"):
             if force not in self.rows:
@@ -126,7 +154,12 @@ class _Doubts:
             mu = _size(grip, 0.9)
             then = "then " if "fz" in self.suggested else ""
             reason = f"{then}{force} over load is {mu:.2g}, a friction coefficient that no tire has"
-            if mu > _MOST_FRICTION and self.is_bare("fz"):
+            if force in self.frictions:
+                if mu > _MOST_FRICTION:
+                    self.rows[force] = self.rows[force] / 100
+                    self.suggested[self.frictions[force]] = "%"
+                    self.reasons.append(reason)
+            elif mu > _MOST_FRICTION and self.is_bare("fz"):
                 self.suggest(
                     "fz",
                     "kN" if mu > 50 else "lbf" if mu < 8 else "daN",
@@ -134,8 +167,9 @@ class _Doubts:
                 )
             elif mu > (_MOST_FRICTION if self.is_bare(force) else _MOST_IF_STATED):
                 self.suggest(force, "N", f"{reason}, so one of the two has a wrong unit")
-            elif 0 < mu < _LEAST_FRICTION and _follows(slip, grip) and self._is_pure(force):
-                self.suggest(force, "kN", reason)
+            elif 0 < mu < _LEAST_FRICTION and self._is_pure(force):
+                if _follows(slip, grip) or (self.is_chart and slip.any()):
+                    self.suggest(force, "kN", reason)
         # A force that was not excited shows no friction, but shares the other's unit.
         for force, other in OTHER_FORCE.items():
             tiny = self.is_bare(force) and 0 < _size(self.over_load(force)) < 1e-3

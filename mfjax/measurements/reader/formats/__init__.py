@@ -11,10 +11,10 @@ from typing import Any
 
 from mfjax import files
 from mfjax.errors import InputError, first_few, remark
+from mfjax.measurements.reader import names
 from mfjax.measurements.reader.formats import delimited, excerpt, frames, matlab, tydex, workbook
 from mfjax.measurements.reader.options import ReadOptions
 from mfjax.measurements.reader.table import NoTable, Table
-from mfjax.models.quantities import CHANNELS
 
 SIZE_LIMIT = 2**30
 FOLDER_LIMIT = 4 * 2**30
@@ -106,5 +106,6 @@ def _folder(folder: Path, options: ReadOptions) -> Iterator[tuple[Path, Table]]:
 
 
 def _measures(table: Table, options: ReadOptions) -> bool:
-    measured = {*CHANNELS, "loaded_radius"}
-    return any(set(options.quantities(column.header)) & measured for column in table.columns)
+    measured = {*names.MEASURED, "loaded_radius"}
+    quantities = (options.quantities(column.header) for column in table.columns)
+    return bool(table.curves) or any(map(measured.intersection, quantities))

@@ -28,12 +28,17 @@ def read(frame: Any, options: ReadOptions) -> Table:
     levels = [frame.columns.get_level_values(level) for level in range(frame.columns.nlevels)]
     # pandas numbers a repeated name, as in "Fz [N].1".
     levels = [[re.sub(r"(?<=\D)\.\d+$", "", text(label)) for label in row] for row in levels]
+    if levels == [list(map(str, range(frame.shape[1])))] and not any(
+        map(options.mapped, levels[0])
+    ):
+        levels = []  # pandas's numbers for columns without names are no loads
     rows = [*levels, *frame.head(grid.HEAD_ROWS).to_numpy(object)]
     head = [[text(cell) for cell in row] for row in rows]
     layout = grid.find(head, options)
     if layout is None:
         raise grid.not_found(head, options)
-    return grid.table("DataFrame", layout, frame.iloc[max(layout.first_row - len(levels), 0) :])
+    body = frame.iloc[max(layout.first_row - len(levels), 0) :]
+    return grid.table("DataFrame", layout, body, options)
 
 
 def text(cell: object) -> str:

@@ -10,9 +10,10 @@ import numpy as np
 from mfjax.errors import InputError
 from mfjax.measurements import units
 from mfjax.measurements.reader import cells, names
+from mfjax.measurements.reader.charts import curves, headings
+from mfjax.measurements.reader.charts.headings import Chart, Rows
 from mfjax.measurements.reader.options import ReadOptions
 from mfjax.measurements.reader.table import Column, NoTable, Table
-from mfjax.models.quantities import CHANNELS
 
 HEAD_ROWS = 200
 _SUMMARY = re.compile(
@@ -21,8 +22,6 @@ _SUMMARY = re.compile(
     re.IGNORECASE,
 )
 _COMMENT = re.compile(r"\s*#\s*[-+\d]")
-
-Rows = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -34,14 +33,27 @@ class Layout:
     header_row: int
     first_row: int
     """The first row below the header and the units."""
+    chart: Chart | None = None
 
     @property
     def score(self) -> tuple[bool, int]:
         quantities = {meanings[0] for meanings in self.known.values()}
-        return bool(quantities & set(CHANNELS)), len(quantities)
+        if self.chart:
+            return True, len(self.known) + 1
+        return bool(quantities & set(names.MEASURED)), len(quantities)
 
 
-def find(head: Rows, options: ReadOptions) -> Layout | None:
+def find(head: Rows, options: ReadOptions, sheet: str = "") -> Layout | None:
+    """The layout of a chart or of a plain table, from its first rows and its sheet's name."""
+    if not (chart := headings.find(head, options, sheet)):
+        return plain(head, options)
+    own = chart.headings
+    known = {at: [h.quantity] for at, h in enumerate(own) if h.quantity or h.amounts}
+    headers, stated = [h.header for h in own], [h.unit for h in own]
+    return Layout(headers, stated, known, chart.header_row, chart.first_row, chart)
+
+
+def plain(head: Rows, options: ReadOptions) -> Layout | None:
     """The row that names the most quantities and has numbers below it."""
     filled = [index for index, row in enumerate(head) if any(map(str.strip, row))]
     best, numeric = None, 0
@@ -86,22 +98,31 @@ def not_found(head: Rows, options: ReadOptions) -> InputError:
     )
 
 
-def table(format: str, layout: Layout, body: Any) -> Table:
-    """Build a table from `body`, a DataFrame of the rows from `layout.first_row` on."""
+def table(
+    format: str, layout: Layout, body: Any, options: ReadOptions, decimal: str | None = None
+) -> Table:
+    """Build a table from `body`, a DataFrame of the rows from `layout.first_row` on.
+
+    `decimal` is the file's decimal mark, if it is known.
+    """
     result, keep = Table(format, []), np.ones(len(body), bool)
     for reason, rows in _not_measured(body).items():
         result.dropped[reason] += int(np.count_nonzero(rows & keep))
         keep &= ~rows
     body = body if keep.all() else body[keep]
     for at, (header, unit) in enumerate(zip(layout.headers, layout.units, strict=True)):
-        if header:
-            wanted = (at in layout.known or names.meanings(header)) and at < body.shape[1]
+        if header or layout.chart:
+            is_known = layout.chart or at in layout.known or names.meanings(header)
+            wanted = is_known and at < body.shape[1]
             column = _array(body.iloc[:, at]) if wanted else np.broadcast_to(np.nan, len(body))
             result.columns.append(Column(header, column, unit))
     if not len(body):
         raise NoTable("the table has a header but no rows")
     opening = (cell for column in result.columns for cell in column.cells[:HEAD_ROWS])
-    result.decimal = cells.settled(cells.decimal_marks(c for c in opening if isinstance(c, str)))
+    marks = cells.decimal_marks(cell for cell in opening if isinstance(cell, str))
+    result.decimal = decimal or cells.settled(marks)
+    if layout.chart:
+        curves.split(result, layout.chart, result.columns, options)
     return result
 
 

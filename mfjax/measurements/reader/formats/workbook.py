@@ -48,7 +48,7 @@ def _tables(content: bytes, limit: int, options: ReadOptions) -> list[Table]:
         )
     heads = {sheet.title: _head(sheet) for sheet in sheets}
     texts = {t: [[frames.text(c.value) for c in row] for row in rows] for t, rows in heads.items()}
-    layouts = {t: layout for t, head in texts.items() if (layout := grid.find(head, options))}
+    layouts = {t: layout for t, head in texts.items() if (layout := grid.find(head, options, t))}
     if not layouts:
         raise grid.not_found(max(texts.values(), key=len), options)
     # A sheet of settings may name a load too, but no force beside it.
@@ -65,11 +65,9 @@ def _tables(content: bytes, limit: int, options: ReadOptions) -> list[Table]:
     tables = []
     for title, layout in layouts.items():
         with blaming(f"sheet {title}"):
-            tables.append(
-                _table(
-                    book[title], _with_percent(layout, heads[title]), _merged(content, book[title])
-                )
-            )
+            layout = _with_percent(layout, heads[title])
+            body = _body(book[title], layout, _merged(content, book[title]))
+            tables.append(grid.table("Excel workbook", layout, body, options))
         tables[-1].part = f"[{title}]" if len(book.sheetnames) > 1 else ""
     if options.sheet is None and len(book.sheetnames) > 1:
         tables[0].notes.append(
@@ -110,7 +108,7 @@ def _merged(content: bytes, sheet: Any) -> list[tuple[int, int, int, int]]:
     ]
 
 
-def _table(sheet: Any, layout: grid.Layout, merged: list[tuple[int, int, int, int]]) -> Table:
+def _body(sheet: Any, layout: grid.Layout, merged: list[tuple[int, int, int, int]]) -> Any:
     import pandas as pd
 
     require_size(0, len(layout.headers))
@@ -127,5 +125,4 @@ def _table(sheet: Any, layout: grid.Layout, merged: list[tuple[int, int, int, in
         if top in filled and left - 1 in layout.known:
             for number in numbers[bisect.bisect(numbers, top) : bisect.bisect(numbers, bottom)]:
                 filled[number][left - 1] = filled[top][left - 1]
-    body = pd.DataFrame(list(filled.values()))
-    return grid.table("Excel workbook", layout, body)
+    return pd.DataFrame(list(filled.values()))

@@ -1,0 +1,326 @@
+"""Recognises a table whose headers state conditions, and gathers what they say of each column.
+
+Such a table has a column, or a slip and a force, for each curve. Its headers may take several
+rows, in which a merged cell stands for the blank ones to its right.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from mfjax.measurements import units
+from mfjax.measurements.reader import cells, names
+from mfjax.measurements.reader.charts import labels
+from mfjax.measurements.reader.charts.labels import NUMBER, Amount, Label
+from mfjax.measurements.reader.options import ReadOptions
+from mfjax.models.quantities import SLIPS
+
+CURVES = "curves"
+"""The header of the curves whose own headers state only conditions."""
+
+Rows = Sequence[Sequence[str]]
+
+_MOST_ROWS = 8
+_BLANK = Label({}, "")
+_PLAIN = re.compile(r"(y|f|force|forces|kraft|value|curve|dataset|data|series|measured)?\d?")
+_CLAUSES = re.compile(r"\b(?:vs|versus|against)\b\.?|;|,(?!\d)| - ", re.IGNORECASE)
+
+
+@dataclass
+class Heading:
+    """What the headers say of one column."""
+
+    header: str
+    """Its name, without the conditions."""
+    unit: str = ""
+    quantity: str = ""
+    """It is blank if the headers name none, and 'slip' for an X."""
+    is_curve: bool = False
+    amounts: dict[str, Amount] = field(default_factory=dict)
+    written: str = ""
+    """Its lowest header as it was written."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    headings: list[Heading]
+    groups: list[list[int]]
+    """Each has the columns of some curves, and of the slip beside them."""
+    caption: tuple[str, str] | None
+    """The condition and the unit that the headers give for their bare numbers."""
+    header_row: int
+    first_row: int
+
+
+def find(head: Rows, options: ReadOptions, sheet: str = "") -> Chart | None:
+    """The chart in these first rows of a table, or None if no curve has a condition stated.
+
+    The name of the `sheet` counts as a title.
+    """
+    filled = [index for index, row in enumerate(head) if any(map(str.strip, row))]
+    start = _first_data([head[index] for index in filled], options)
+    if not start or options.vocabulary is not names.TIRE_TEST:
+        return None
+    above, first = filled[max(start - _MOST_ROWS, 0) : start], filled[start]
+    titles = {i: title for i in above if (title := _title(head[i], options)) is not None}
+    texts = [[cell.strip() for cell in head[i]] for i in above if i not in titles]
+    if not texts:
+        return None
+    texts = _with_implied_pairs(texts)
+    width = max(map(len, texts))
+    texts = [row + [""] * (width - len(row)) for row in texts]
+    rows, captions = _labels(texts)
+    headings = [_heading(rows, at, options, captions) for at in range(width)]
+    groups = _groups(headings)
+    for group in groups:
+        for at in (at for at in group if headings[at].is_curve):
+            heading = headings[at]
+            heading.written = next((row[at] for row in reversed(texts) if row[at]), "")
+            _describe(heading, [_above(rows, r, at, group, headings) for r in range(len(rows))])
+    curves = [heading for heading in headings if heading.is_curve]
+    captions += [x.rest for title in titles.values() for x in title[1] if not x.amounts]
+    caption = next(filter(None, map(labels.condition_named, captions)), None)
+    _name(curves, options)
+    own = {h.quantity for h in headings if not h.is_curve}
+    _drop_idle(curves, own, caption is not None)
+    is_labelled = _are_labelled(curves)
+    lacks_load = "fz" not in {*own, *options.conditions}
+    given = own | options.conditions.keys()
+    for place, clauses in reversed(titles.values()):
+        # A title holds for the curves from its own column on.
+        _add_title([h for h in headings[place:] if h.is_curve], clauses, given, options)
+    named = labels.parsed(sheet)
+    takes_number = lacks_load and not any(h.amounts for h in curves)
+    of_sheet = {k: x for k, x in named.amounts.items() if k != NUMBER or takes_number}
+    of_sheet = {key: x for key, x in of_sheet.items() if key not in own}
+    _add_title(curves, [Label(of_sheet, named.rest)], own, options)
+    has_load = lacks_load and any("fz" in h.amounts for h in curves)
+    if not curves or not (is_labelled or has_load or of_sheet):
+        return None
+    return Chart(headings, groups, caption, next(i for i in above if i not in titles), first)
+
+
+def _first_data(rows: Rows, options: ReadOptions) -> int | None:
+    """The first row of numbers that begins as the next one does, which a row of loads does not."""
+    for index, row in enumerate(rows):
+        if len(own := _numbers(row)) < 2 or any(map(options.quantities, row)):
+            continue
+        if index + 1 == len(rows):
+            return index
+        following = _numbers(rows[index + 1])
+        if len(following) < 2:
+            continue
+        at = min(following)
+        is_load = "fz" in labels.parsed(row[at]).amounts if at in own else True
+        if at in own and is_load == ("fz" in labels.parsed(rows[index + 1][at]).amounts):
+            return index
+    return None
+
+
+def _numbers(row: Sequence[str]) -> set[int]:
+    return {
+        at
+        for at, cell in enumerate(row)
+        if cells.is_number(cell) and not re.search(r"[;\t|]", cell)
+    }
+
+
+def _title(row: Sequence[str], options: ReadOptions) -> tuple[int, list[Label]] | None:
+    """The column at which a title begins, and its clauses that are understood in full.
+
+    The result is None for a row that has a header for each of several columns.
+    """
+    places = [at for at, cell in enumerate(row) if cell.strip()]
+    whole = labels.parsed(" ".join(row[at] for at in places))
+    is_statement = len(whole.amounts) == 1 and not whole.rest and NUMBER not in whole.amounts
+    if len(places) > 1:
+        # As in 'Load, 4, kN'.
+        is_title = is_statement and labels.condition_named(row[places[0]].strip(" :="))
+        return (0, [whole]) if is_title else None
+    clauses = [labels.parsed(text) for text in _CLAUSES.split(row[places[0]])]
+    keys = [key for clause in clauses for key in clause.amounts]
+    if NUMBER in keys or len(set(keys)) < len(keys):
+        clauses = [Label({}, clause.rest) for clause in clauses]
+    known = [x for x in clauses if _is_plain(x.rest) or options.quantities(x.rest)]
+    # In 'Fy against slip angle' the slip is no caption of the numbers below.
+    return places[0], known if len(clauses) == 1 else [x for x in known if not _is_slip(x.rest)]
+
+
+def _with_implied_pairs(texts: list[list[str]]) -> list[list[str]]:
+    """Add X and Y below a last row of headers in which each label spans two columns."""
+    last = texts[-1]
+    pairs = sum(map(bool, last))
+    spans = all("fz" in labels.parsed(cell).amounts for cell in last[: 2 * pairs : 2])
+    if pairs > 1 and spans and len(last) >= 2 * pairs - 1 and len(texts) == 1:
+        return [last, [*["X", "Y"] * pairs, *last[2 * pairs :]]]
+    return texts
+
+
+def _labels(texts: list[list[str]]) -> tuple[list[list[Label]], list[str]]:
+    """The cells as labels, and the second names of corners such as 'SA [deg] \\ Fz [N]'."""
+    rows, captions = [], []
+    for row in texts:
+        rows.append([labels.parsed(cell) for cell in row])
+        for at, cell in enumerate(row):
+            for gap in re.finditer(r"[\\/|]", cell[:200]):
+                first, second = cell[: gap.start()].strip(), cell[gap.end() :].strip()
+                if (labels.condition_named(first) or _is_slip(first)) and labels.condition_named(
+                    second
+                ):
+                    rows[-1][at] = Label({}, first)
+                    captions.append(second)
+    return rows, captions
+
+
+def _heading(
+    rows: list[list[Label]], at: int, options: ReadOptions, captions: list[str]
+) -> Heading:
+    """Tell a curve from a column of the slip or another input. Add its captions to `captions`."""
+    own = [row[at] for row in rows]
+    numbered = [sum(NUMBER in label.amounts for label in row) > 1 for row in rows]
+    quantities = [_quantity(label.rest, options) for label in own]
+    inputs = [r for r, name in enumerate(quantities) if name and name not in names.MEASURED]
+    # A name above a bare number, or beside them in a row of its own, tells what they are.
+    leading = [r for r in inputs if any(x.amounts and not x.rest for x in own[r + 1 :])]
+    leading = [r for r in leading if not _is_slip(own[r].rest) or NUMBER in own[-1].amounts]
+    leading = [
+        r for r in leading if not any(_quantity(x.rest, options) in names.MEASURED for x in rows[r])
+    ]
+    beside = [r for r in inputs if numbered[r] and not all(numbered[x] for x in inputs)]
+    captions += [own[r].rest for r in leading + beside]
+    inputs = [r for r in inputs if r not in leading + beside]
+    if not inputs or any(name in names.MEASURED for name in quantities[inputs[-1] :]):
+        return Heading("", is_curve=any(label != _BLANK for label in own))
+    named = [r for r in inputs if quantities[r] != "slip"] or inputs
+    unit = next((label.rest for label in own if _is_unit(label.rest)), "")
+    return Heading(own[named[-1]].rest, unit, quantities[named[-1]])
+
+
+def _quantity(text: str, options: ReadOptions) -> str:
+    if mapped := options.mapped(text):
+        return next(iter(mapped))
+    if _is_unit(text):
+        return ""
+    if re.fullmatch(r"x\d?", names.squeezed(names.split_unit(text)[0])):
+        return "slip"
+    meanings = names.meanings(text)
+    suited = [m for m in meanings if units.is_unit_of(m.quantity, m.unit)] or meanings
+    return "slip" if len(suited) > 1 and _is_slip(text) else suited[0].quantity if suited else ""
+
+
+def _is_slip(text: str) -> bool:
+    return any(meaning.quantity in SLIPS for meaning in names.meanings(text))
+
+
+def _is_unit(text: str) -> bool:
+    is_dash = bool(text) and not units.plain(text)
+    return is_dash or any(units.is_unit_of(name, text) for name in names.TIRE_TEST.quantities)
+
+
+def _is_plain(text: str) -> bool:
+    """Whether a text names nothing in particular, as 'Y' and 'Force [kN]' do not."""
+    return _is_unit(text) or bool(_PLAIN.fullmatch(names.squeezed(names.split_unit(text)[0])))
+
+
+def _groups(headings: list[Heading]) -> list[list[int]]:
+    """Put each curve with the inputs before it, or after it if the table ends with its slip."""
+    used = [at for at, h in enumerate(headings) if h.is_curve or h.quantity]
+    if used and headings[used[-1]].quantity in (*SLIPS, "slip") and headings[used[0]].is_curve:
+        used.reverse()
+    groups: list[list[int]] = []
+    for at in used:
+        if not groups or (headings[groups[-1][-1]].is_curve and not headings[at].is_curve):
+            groups.append([])
+        groups[-1].append(at)
+    return sorted(map(sorted, groups))
+
+
+def _above(
+    rows: list[list[Label]], r: int, at: int, group: list[int], headings: list[Heading]
+) -> Label:
+    """What row `r` says of a curve: in its own cell, in its slip's, or in a merged one."""
+    row = rows[r]
+    of_inputs = [row[x] for x in group if not headings[x].is_curve and row[x].amounts]
+    if row[at] != _BLANK:
+        borrowed = of_inputs[0].amounts if of_inputs and not row[at].amounts else {}
+        return Label(borrowed | row[at].amounts, row[at].rest)
+    is_merged = any(lower[at] != _BLANK for lower in rows[r + 1 :])
+    left = [x for x in range(at) if is_merged and row[x] != _BLANK][::-1]
+    ordered = [*(x for x in left if x in group), *(x for x in group if not headings[x].is_curve)]
+    for x in ordered + left:
+        is_its_name = not headings[x].is_curve and row[x].rest in (
+            headings[x].header,
+            headings[x].unit,
+        )
+        if row[x].amounts or not (is_its_name or row[x] == _BLANK):
+            return Label(row[x].amounts, "" if is_its_name else row[x].rest)
+    return _BLANK
+
+
+def _describe(heading: Heading, column: list[Label]) -> None:
+    """Gather a curve's conditions, unit and name from its labels. The lowest ones count most."""
+    for label in column:
+        heading.amounts |= label.amounts
+    texts = [x.rest for x in reversed(column) if x.rest and not labels.condition_named(x.rest)]
+    heading.unit = next(filter(_is_unit, texts), "")
+    texts = [text for text in texts if not _is_unit(text)]
+    heading.header = next(iter([*filter(names.meanings, texts), *texts]), "")
+    heading.unit = heading.unit or next(
+        (unit for text in texts if _is_plain(text) and (unit := names.split_unit(text)[1])), ""
+    )
+
+
+def _name(curves: list[Heading], options: ReadOptions) -> None:
+    """Find each curve's quantity. A curve that the user names by its whole header is read alone."""
+    picked = {q for h in curves if h.written != h.header for q in options.mapped(h.written)}
+    picked -= {q for h in curves for q in options.mapped(h.header)}
+    for heading in curves:
+        if quantity := next((q for q in options.mapped(heading.written) if q in picked), ""):
+            heading.unit = heading.unit or names.unit_in(heading.header, quantity)
+            heading.header, heading.quantity = heading.written, quantity
+        elif (quantity := _quantity(heading.header, options)) and quantity not in picked:
+            heading.quantity = quantity
+        elif picked:
+            heading.header, heading.is_curve = heading.written, False
+
+
+def _drop_idle(curves: list[Heading], own: set[str], has_caption: bool) -> None:
+    """Forget the conditions that have a column, and the numbers that tell no curves apart."""
+    numbered = [h.header for h in curves if h.amounts]
+    for heading in curves:
+        is_alone = numbered.count(heading.header) < 2 and not has_caption
+        heading.amounts = {
+            key: amount
+            for key, amount in heading.amounts.items()
+            if key not in own and not (key == NUMBER and is_alone)
+        }
+
+
+def _are_labelled(curves: list[Heading]) -> bool:
+    """Whether the curves have conditions. One named force without any makes a plain table."""
+    named = [h for h in curves if h.is_curve and h.quantity in names.MEASURED]
+    if named:
+        return all(h.amounts for h in named)
+    return any(h.amounts for h in curves if h.is_curve)
+
+
+def _add_title(
+    curves: Iterable[Heading], clauses: list[Label], given: set[str], options: ReadOptions
+) -> None:
+    """Give the curves what a title says and their own headers do not."""
+    for heading in curves:
+        for clause in clauses:
+            stated = {key: x for key, x in clause.amounts.items() if key not in given}
+            heading.amounts = stated | heading.amounts
+            quantity = _quantity(clause.rest, options)
+            if heading.quantity or not _is_plain(heading.header):
+                continue
+            if quantity in names.MEASURED:
+                heading.header, heading.quantity = clause.rest, quantity
+            elif _is_plain(clause.rest):
+                heading.unit = heading.unit or names.split_unit(clause.rest)[1]
+
+
+def is_unnamed(heading: Heading) -> bool:
+    """Whether a curve's headers say nothing but its conditions and its unit."""
+    return not heading.quantity and _is_plain(heading.header)

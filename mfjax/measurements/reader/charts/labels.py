@@ -1,0 +1,136 @@
+"""Reads the conditions that a curve's label states, as in 'Fy [N] (Fz = 450 lbf, IA 2°)'."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+
+from mfjax.measurements import units
+from mfjax.measurements.reader import names
+from mfjax.measurements.units import FRICTIONS
+from mfjax.models.quantities import CONDITIONS
+
+ANGLE, NUMBER = "angle", "number"
+"""The keys of an angle, and of a number without a unit, whose quantity the label does not name."""
+
+_LONGEST = 160
+_TYPOGRAPHY = str.maketrans("−–’º˚", "--'°°")
+_NUMBER = re.compile(
+    r"[1-9]\d{0,2}(?:[ ',.]\d{3})+(?:[.,]\d+)?(?!\d)|\d+(?:[.,]\d+)?(?:[eE]\+?\d\d?(?!\d))?|\.\d+"
+)
+_UNIT = re.compile(r"[ _]?(?:[\[(]([^\[\]()]{1,12})[\])]|(°[CF]\b|°|%|[^\W\d_]+(?:/[a-z]+)?))")
+_NAME_END = re.compile(r"(?:\d ?(?=[=:]))?[\s_=:]*(?:of )?$")
+_WORD_START = re.compile(r"(?<![^\W\d_])[^\W\d_]")
+_WORD_END = re.compile(r"[^\W\d_](?![^\W\d_])")
+_LINKS = re.compile(r"@|(?<![^\W_])(at a|at|for|bei|with|and)(?![^\W_])", re.IGNORECASE)
+_SEPARATORS = " _,;:=/|-&"
+
+
+@dataclass(frozen=True)
+class Amount:
+    number: str
+    """As it is written, since the table's decimal mark tells what 4,000 means."""
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class Label:
+    amounts: dict[str, Amount]
+    """By condition, `ANGLE` or `NUMBER`."""
+    rest: str
+    """The text without them, such as 'Fy [N]'."""
+
+
+@lru_cache(4096)
+def parsed(cell: str) -> Label:
+    """Split a cell into the conditions that it states and the rest of its text."""
+    whole = " ".join(cell.split())
+    if len(whole) > _LONGEST:
+        return Label({}, whole)
+    text = unicodedata.normalize("NFKC", whole.translate(_TYPOGRAPHY))
+    amounts: dict[str, Amount] = {}
+    rest, done = "", 0
+    for number in _NUMBER.finditer(text):
+        if number.start() < done or re.match(r"\d? ?[=:] ?[-+]?\d", text[number.end() - 1 :]):
+            continue  # An index, as in 'Fz1 = 2000'.
+        if statement := _statement(text[done : number.start()], number[0], text[number.end() :]):
+            key, amount, before, used = statement
+            # In 'Load 2 (4 kN)' the number without a unit is an index.
+            if (earlier := amounts.get(key, amount)) != amount and (
+                earlier.unit or not amount.unit
+            ):
+                return Label({}, whole)
+            amounts[key] = amount
+            rest, done = f"{rest}{before} ", number.end() + used
+    rest = _tidied(rest + text[done:])
+    if bare := re.fullmatch(rf"(\D*?)((?<!\w)[-+])?({_NUMBER.pattern})(\D*)", rest):
+        stem = _tidied(f"{bare[1]} {bare[4]}")
+        if not stem or names.meanings(stem):
+            amounts[NUMBER], rest = Amount((bare[2] or "") + bare[3]), stem
+    return Label(amounts, rest) if amounts else Label({}, whole)
+
+
+def condition_named(text: str) -> tuple[str, str] | None:
+    """The condition and the unit that a text such as 'Load [kN]' names."""
+    meanings = [m for m in names.meanings(text) if m.quantity in CONDITIONS]
+    suited = [m for m in meanings if not m.unit or units.is_unit_of(m.quantity, m.unit)]
+    return (suited[0].quantity, suited[0].unit) if len(suited) == 1 else None
+
+
+def key_of(unit: str) -> str | None:
+    """The condition that a unit alone stands for, or `ANGLE`."""
+    if units.plain(unit) in ("o", "c", "f", "k", "ms"):  # These are too short to tell.
+        return None
+    own = (n for n in ("fz", "gamma", "pressure", "vx", "temperature") if units.is_unit_of(n, unit))
+    return ANGLE if (name := next(own, None)) == "gamma" else name
+
+
+def _statement(before: str, number: str, after: str) -> tuple[str, Amount, str, int] | None:
+    """What one number states: its key and amount, what is left of the text before it, and how many
+    characters after it belong to it.
+    """
+    suffix = _UNIT.match(after)
+    unit, used = (suffix[1] or suffix[2], suffix.end()) if suffix else ("", 0)
+    sign = before[-1:] if before.endswith(("-", "+")) else ""
+    before = before.removesuffix(sign)
+    is_hyphen = before[-1:].isalnum()
+    stem = _NAME_END.sub("", before, count=1)
+    for word in _WORD_START.finditer(stem, _end_of_ratio(stem)):
+        if not (named := condition_named(stem[word.start() :])):
+            continue
+        name, own_unit = named
+        amount = sign * (not is_hyphen or name in ("alpha", "gamma", "kappa")) + number
+        if unit and units.is_unit_of(name, unit):
+            return name, Amount(amount, unit), stem[: word.start()], used
+        is_vague = names.is_weak(stem[word.start() :]) and not own_unit and "=" not in before
+        if not key_of(unit) and not after[:1].isalpha() and not is_vague:
+            return name, Amount(amount, own_unit), stem[: word.start()], 0
+        break
+    if not (key := key_of(unit)):
+        return None
+    if key == ANGLE or not is_hyphen:
+        number = sign + number
+    # The name may follow, as in '-2° camber', unless it leads to a number of its own.
+    for word in reversed(list(_WORD_END.finditer(after, used))):
+        following = after[used : word.end()]
+        named = None if re.search(r"[\d,;]", following) else condition_named(following.strip(" _"))
+        if named and units.is_unit_of(named[0], unit):
+            return named[0], Amount(number, unit), before, word.end()
+    return key, Amount(number, unit), before, used
+
+
+def _end_of_ratio(text: str) -> int:
+    """Where a name such as 'Fy/Fz' ends, whose Fz states no load. It is 0 without such a name."""
+    ends = (word.end() for word in _WORD_END.finditer(text) if "/" in text[: word.end()])
+    return next(
+        (end for end in ends if any(m.quantity in FRICTIONS for m in names.meanings(text[:end]))), 0
+    )
+
+
+def _tidied(text: str) -> str:
+    """The text without the punctuation and the small words that led to the conditions."""
+    text = _LINKS.sub(" ", text)
+    text = re.sub(r"([\[(])[\s,;]+|[\s,;]+([\])])", lambda match: match[1] or match[2], text)
+    text = " ".join(re.sub(r"\(\)|\[\]", " ", text).split())
+    is_signed = re.match(r"-\.?\d", text)
+    return text if is_signed else text.strip(_SEPARATORS)
