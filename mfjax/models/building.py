@@ -60,7 +60,9 @@ def _finite(name: str, value: Any) -> float:
     except (TypeError, ValueError, OverflowError):
         number = math.nan
     if not math.isfinite(number):
-        raise InputError(f"{name} must be a finite number, not {repr(value)[:60]}")
+        has_comma = isinstance(value, str) and "," in value
+        hint = "; write a decimal point, not a comma" * has_comma
+        raise InputError(f"{name} must be a finite number, not {repr(value)[:60]}{hint}")
     return number
 
 

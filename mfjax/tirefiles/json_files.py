@@ -41,8 +41,8 @@ def read(text: str, name: str) -> Tire:
         raise InputError('not a tire: expected {"model": ..., "coefficients": {...}}')
     if record.get("format", records.FORMAT) != records.FORMAT:
         raise InputError(f"its format is {repr(record['format'])[:60]}, not {records.FORMAT!r}")
-    unknown = [key for key in record if key not in _FIELDS]
-    if unknown and record.get("version", records.VERSION) == records.VERSION:
+    records.require_version(record)
+    if unknown := [key for key in record if key not in _FIELDS]:
         raise InputError(f"unknown field {unknown[0][:60]!r}; a tire has {', '.join(_FIELDS)}")
     return records.tire_from(record, record["coefficients"], record.get("info") or {}, name)
 

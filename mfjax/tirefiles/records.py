@@ -9,6 +9,7 @@ from mfjax.models import ranges
 from mfjax.models.mf import thermal
 from mfjax.models.quantities import TESTED
 from mfjax.models.tire import Tire
+from mfjax.tirefiles import tir_syntax
 
 FORMAT, VERSION = "mfjax tire", 1
 _TEXTS = ("name", "rim", "source", "side", "borrowed")
@@ -34,12 +35,23 @@ def heading_of(tire: Tire) -> dict[str, Any]:
     return {"format": FORMAT, "version": VERSION, **structure}
 
 
-def tire_from(record: Mapping[str, Any], coefficients: Any, info: Any, name: str) -> Tire:
-    version = record.get("version", VERSION)
-    if isinstance(version, bool) or version != VERSION:
+def require_version(record: Mapping[str, Any]) -> None:
+    """Refuse any other version of the format. Like any number, it may be written as text."""
+    written = record.get("version", VERSION)
+    version = tir_syntax.number(str(written).strip())
+    if version is not None and version > VERSION:
         raise InputError(
-            f"its format version is {version!r}, and this mfjax reads {VERSION}; upgrade mfjax"
+            f"its format version is {version:g}, and this mfjax reads {VERSION}; upgrade mfjax"
         )
+    if version != VERSION:
+        raise InputError(
+            f"its format version is {repr(written)[:60]}, which no mfjax writes; "
+            f"make it {VERSION}, or leave it out"
+        )
+
+
+def tire_from(record: Mapping[str, Any], coefficients: Any, info: Any, name: str) -> Tire:
+    require_version(record)
     texts = {key: record.get(key) for key in ("model", "axes", "combining")}
     if not texts["model"]:
         raise InputError('it names no model; add a field such as "model": "pac89"')

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Sequence
 from mfjax.errors import InputError, remark
 from mfjax.models.mf.coefficients import ESSENTIAL, TABLE, VERSIONS
 from mfjax.models.registry import definition, spellings, structure_of
-from mfjax.tirefiles.tir_syntax import Document
+from mfjax.tirefiles.tir_syntax import Document, Entry
 
 END_PROMISE = "Written by mfjax. The whole file has an END OF TIRE line."
 END_MARK = "$ END OF TIRE"
@@ -31,6 +31,8 @@ def require_intact(document: Document, text: str, name: str, model: str) -> None
         raise InputError("the file is cut off: its END OF TIRE line is missing")
     unfinished_line = not text.rstrip(" \t\x1a").endswith(("\n", "\r"))
     _require_readable_lines(document, spellings(structure_of(model)))
+    if not document.sections:
+        _require_one_tire(document, spellings(structure_of(model)))
     if model not in VERSIONS:
         _require_whole_sets(document, model, unfinished_line, name)
         return
@@ -45,6 +47,18 @@ def require_intact(document: Document, text: str, name: str, model: str) -> None
     # A short hand-written file may leave out anything. One with scaling factors came from a tool.
     if "SCALING_COEFFICIENTS" in document.sections and keys & set(sum(ESSENTIAL.values(), ())):
         _require_whole_ending(document, keys, unfinished_line, name)
+
+
+def _require_one_tire(document: Document, known: Container[str]) -> None:
+    """Refuse keys such as Front.PDY1 and Rear.PDY1, of which only one could count."""
+    seen: dict[str, Entry] = {}
+    for entry in (entry for entry in document.entries if entry.key.upper() in known):
+        first = seen.setdefault(entry.key.upper(), entry)
+        if first.section != entry.section and first.value != entry.value:
+            raise InputError(
+                f"lines {first.line} and {entry.line} give {entry.key} different values; "
+                "keep one tire in each file"
+            )
 
 
 def _require_values(document: Document, sets: Iterable[Sequence[str]]) -> None:
@@ -65,7 +79,8 @@ def _require_whole_sets(document: Document, model: str, unfinished_line: bool, n
         if missing := [key for key in names if key not in keys]:
             if unfinished_line and document.entries[-1].key.upper() in names:
                 raise InputError(
-                    f"line {document.entries[-1].line}: the file is cut off before {missing[-1]}"
+                    f"line {document.entries[-1].line}: the file is cut off before {missing[-1]}. "
+                    "If it is whole, end it with a line break"
                 )
             remark(f"{name} lacks {' '.join(missing)}, which are taken as zero")
 

@@ -30,9 +30,10 @@ ESTIMATE = "Estimated by mfjax, not measured: "
 
 def read(text: str, name: str) -> Tire:
     document = tir_syntax.parse(text)
-    if not document.sections and "FNOMIN" not in _stated(document):
+    stated = _stated(document)
+    if not document.sections and "FNOMIN" not in stated and not _is_numbered(stated):
         raise InputError("not a .tir property file: it has no [SECTION] headings and no FNOMIN")
-    tir_damage.require_intact(document, text, name, _model(_stated(document)))
+    tir_damage.require_intact(document, text, name, _model(stated))
     tire = from_document(document, name)
     if document.strays:
         line, stray = document.strays[0]
@@ -95,11 +96,21 @@ def _numeric(entry: Entry) -> float:
     return parsed
 
 
+def _is_numbered(stated: dict[str, Entry]) -> bool:
+    """Whether the coefficients are a0, a1 or b0, b1 and so on, as in Pacejka '89 and '94."""
+    return bool(stated.keys() & {"A0", "B0"}) and not stated.keys() & {"PCY1", "PCX1"}
+
+
 def _model(stated: dict[str, Entry]) -> str:
-    layout = stated.get("PROPERTY_FILE_FORMAT")
+    layout = stated.get("PROPERTY_FILE_FORMAT") or stated.get("MODEL")
     format = str(layout.value).strip().upper() if layout else ""
     if format in PACEJKA_FORMATS and "PCY1" not in stated and "PCX1" not in stated:
         return PACEJKA_FORMATS[format]
+    if _is_numbered(stated):
+        raise InputError(
+            "its keys are those of both Pacejka '89 and '94, which give them other meanings; say "
+            "which with the line PROPERTY_FILE_FORMAT = 'PAC89' or PROPERTY_FILE_FORMAT = 'PAC94'"
+        )
     if "FITTYP" in stated:
         entry = stated["FITTYP"]
         fittyp = _numeric(entry)
@@ -116,7 +127,10 @@ def _model(stated: dict[str, Entry]) -> str:
         return MODEL_OF_FITTYP[int(fittyp)]
     if format in FORMATS_OF_MF52:
         return "mf52"
-    unknown = f"PROPERTY_FILE_FORMAT = {layout.value!r} is not supported and " if layout else ""
+    kind = str(stated["FILEIDENT"].value) if "FILEIDENT" in stated else ""
+    if version := re.search(r"MF(52|61|62)\b", kind):
+        return f"mf{version[1]}"
+    unknown = f"{layout.key} = {layout.value!r} is not supported and " if layout else ""
     raise InputError(
         f"{unknown}there is no FITTYP to name the version: add FITTYP = 6 (MF 5.2), 61 or 62 "
         "under [MODEL], unless the file is cut off"
@@ -135,7 +149,10 @@ def _info(document: Document, units: Units, name: str, used: set[str]) -> dict[s
             value = units.to_si(key, value)
             if key not in DIMENSIONS and not entry.section.endswith(("HEADER", "COEFFICIENTS")):
                 unconverted.append(key)
-        keys.setdefault(entry.section, {})[entry.key] = value
+        # A .tir file that is written from this one must begin with a section.
+        keys.setdefault(entry.section or ("" if document.sections else "MODEL"), {})[entry.key] = (
+            value
+        )
     if doubtful := [key for key in unconverted if key not in ("FITTYP", "USE_MODE")]:
         remark(f"{name} is not in SI; these unused keys stay as written: {', '.join(doubtful)}")
     tables = [

@@ -57,14 +57,17 @@ def parse(text: str) -> Document:
         line = raw.strip().strip("\x1a\ufeff")
         if line.startswith("!") and section in ("", "MDI_HEADER"):
             document.comments.append(line[1:].strip())
-        if not line or line[0] in "$!":
+        if not line or line[0] in "$!#;":
             continue
         if match := _SECTION.fullmatch(line):
             section, table = match[1].strip().upper(), None
             document.sections.append(section)
         elif match := _KEY.fullmatch(line):
             value = _value(match[2].strip(), line_number)
-            document.entries.append(Entry(section, match[1], value, line_number))
+            # Without headings, a key may carry its section in front, as in Vertical.FNOMIN.
+            prefix, _, key = ("", "", match[1]) if section else match[1].rpartition(".")
+            entry = Entry(section or prefix.upper(), key or match[1], value, line_number)
+            document.entries.append(entry)
         elif line.startswith("{"):
             table = Table(section, " ".join(_uncommented(line).strip("{}").split()))
             document.tables.append(table)
@@ -93,5 +96,6 @@ def _value(text: str, line_number: int) -> float | str | None:
     if text.startswith("'") and text.count("'") == 1:
         raise InputError(f"line {line_number}: a quote is never closed; is the file cut off?")
     bare = _uncommented(text)
-    parsed = number(bare)
+    # Text may hold the comment marks of INI files and infofiles, but a number cannot.
+    parsed = number(re.split("[#;]", bare, maxsplit=1)[0].strip())
     return (bare or None) if parsed is None else parsed

@@ -77,3 +77,21 @@ def test_each_fault_is_named_with_its_numbers(changes, expected):
 def test_inputs_are_compared_with_the_tested_ranges():
     assert not told(EXAMPLE, fz=4000, alpha=[-0.1, 0.1])
     assert "1 of 2 values of fz" in told(EXAMPLE, fz=np.array([4000, 12000]))
+
+
+@pytest.mark.parametrize(
+    ("model", "coefficients"),
+    [
+        ("pac89", {"a": [1.5, -300, 1150, 130, 0.8]}),
+        ("pac94", {"a": [1.4, -2000, 1300, -20, 0.15]}),
+    ],
+)
+def test_a_light_tire_is_told_which_load_was_assumed(model, coefficients):
+    tire = mfjax.Tire.from_coefficients(model, coefficients)
+    (finding,) = mfjax.check(tire)
+    assert "4000 N, which is assumed" in finding.message and "wrong unit" not in finding.message
+    load = float(re.search(r"FNOMIN = (\d+)", finding.message)[1])
+    for stated in (mfjax.edit(tire, FNOMIN=load), tire.replace(FNOMIN=load)):
+        assert all(x.severity != "error" for x in mfjax.check(stated))
+    faults = mfjax.check(tire.replace(FZMIN=2000.0, FZMAX=6000.0))
+    assert len(faults) > 1 and not any("assumed" in x.message for x in faults)

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from jax.typing import ArrayLike
 
-from mfjax.analysis.checks import collapse, curves, limits, sliding
+from mfjax.analysis.checks import assumed_load, collapse, curves, limits, sliding
 from mfjax.analysis.checks.findings import Finding
 from mfjax.analysis.checks.survey import Survey
 from mfjax.errors import remark
@@ -26,10 +26,17 @@ def check(tire: Tire, **inputs: ArrayLike) -> list[Finding]:
     odd only in the corners of the tire's tested ranges is a warning. For a batch, each finding
     names its `member`.
 
+    A classic tire that states no load is judged at 4000 N. If it is sound only at another load,
+    one error says so.
+
     Args:
+        tire: One tire, or a batch of them.
         inputs: The values of fz [N], kappa [-], alpha [rad], gamma [rad], pressure [Pa] or
             temperature [K] that you will use, in any shape. They are compared with the tested
             ranges.
+
+    Returns:
+        The findings, each with a `.severity` and a `.message`.
     """
     if not isinstance(tire, Tire) or not tire.shape:
         require_single(tire, "check")
@@ -37,7 +44,7 @@ def check(tire: Tire, **inputs: ArrayLike) -> list[Finding]:
     with np.errstate(all="ignore"):
         for member in np.ndindex(tire.shape):
             one = tires[member]
-            own = *limits.of_inputs(one, inputs), *_findings(one)
+            own = *limits.of_inputs(one, inputs), *assumed_load.reviewed(one, _findings)
             findings += [replace(finding, member=member) for finding in own]
     return sorted(findings, key=lambda finding: finding.severity != "error")
 

@@ -158,7 +158,7 @@ def _expand(model: str, given: Mapping[str, Any]) -> Expanded:
         match = re.fullmatch(r"([abc])(\d\d)", name.lower())
         if not match or int(match[2]) <= _LAST[model][match[1]]:
             kept.append((name, value))
-        elif np.any(value != 0):
+        elif np.any(value != 0) and not re.fullmatch(r"\s*[-+]?0*\.?0+\.?\s*", str(value)):
             other = ". Is it a pac94 set, or does it split a11 in a111 and a112?" * (
                 model == "pac89"
             )
