@@ -356,12 +356,43 @@ def _update(
     return state, _estimate(e, signals, state.belief, state.sensors, held, added)
 
 
-@jax.jit
 def _run(e: FrictionEstimator, signals: Signals) -> tuple[FrictionEstimate, jax.Array]:
     """The estimates, and the sensors' excess of noise.
 
     It runs the log in parts of equal length, so that only the log and the result take memory.
+    Outside a transformation it loops over them here, so one compiled part serves all long logs.
     """
+    if is_traced((e, signals)):
+        return _scan_parts(e, signals)
+    dtype = jnp.result_type(float)
+    e = jax.device_put(jax.tree.map(lambda x: np.asarray(x, dtype), e))
+    log = np.stack(np.broadcast_arrays(*signals.values())).astype(dtype)
+    count = log.shape[1]
+    length = e._block * min(1 << ((count - 1) // e._block).bit_length(), _BLOCKS_AT_ONCE)
+    log = np.pad(log, ((0, 0), (0, -count % length)), constant_values=np.nan)
+    state, parts = _start(e), []
+    for part in np.split(log, log.shape[1] // length, axis=1):
+        state, estimates = _next_part(e, state, dict(zip(signals, part, strict=True)))
+        parts.append(estimates)
+    return jax.device_put(jax.tree.map(lambda *x: np.concatenate(x)[:count], *parts))
+
+
+@jax.jit
+def _start(e: FrictionEstimator) -> _State:
+    # Weak types would make the first part compile apart from the others.
+    return jax.tree.map(lambda x: jnp.asarray(x, jnp.result_type(x)), e.init())
+
+
+@jax.jit
+def _next_part(
+    e: FrictionEstimator, state: _State, signals: Signals
+) -> tuple[_State, tuple[FrictionEstimate, jax.Array]]:
+    e, signals = _in_precision(e, signals, state.sums.dtype)
+    return _run_part(e, state, signals)
+
+
+@jax.jit
+def _scan_parts(e: FrictionEstimator, signals: Signals) -> tuple[FrictionEstimate, jax.Array]:
     start = e.init()
     e, signals = _in_precision(e, signals, start.sums.dtype)
     count = len(signals["fz"])
