@@ -1,19 +1,35 @@
 """Fixtures for the whole test suite."""
 
+import gc
 import os
 
 import jax
 import pytest
 
+# These are cheap, and most of what they test is done by pandas, openpyxl, matplotlib or typer.
+ON_BOTH_VERSIONS = (
+    "tests/measurements/",
+    "tests/views/test_curves.py",
+    "tests/cli/test_inspect.py",
+    "tests/cli/test_eval.py",
+)
+
 
 def pytest_configure(config):
     """Most of the suite's time goes to compiling, here and in child processes, so cache that."""
+    # Tracing leaves millions of live objects, which the collector would go through again and again.
+    gc.set_threshold(50_000, 20, 20)
     if cache := getattr(config, "cache", None):
         folder = str(cache.mkdir("jax"))
         os.environ["JAX_COMPILATION_CACHE_DIR"] = folder
         os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
         jax.config.update("jax_compilation_cache_dir", folder)
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.startswith(ON_BOTH_VERSIONS):
+        item.add_marker("both_versions")
 
 
 def pytest_addoption(parser):

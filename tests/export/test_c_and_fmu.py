@@ -86,9 +86,10 @@ def test_the_binarys_folder_names_its_processor(system, machine, binary, tmp_pat
     assert f"binaries/{binary}" in zipfile.ZipFile(tmp_path / "t.fmu").namelist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["CoSimulation", "ModelExchange"])
 def test_a_step_in_slip_builds_up_over_the_relaxation_length(kind, tmp_path, x64):
-    fmpy = pytest.importorskip("fmpy")
+    fmpy = pytest.importorskip("fmpy", "0.3.32")  # 0.3.22 applies a step in an input too late.
     export.to_fmu(TIRE, tmp_path / "tire.fmu", relaxation=True)
     rows = [(0, 0.01, 10), (0.125, 0.01, 10), (0.125, 0.05, 10), (0.5, 0.05, 10)]
     run = fmpy.simulate_fmu(
