@@ -135,3 +135,8 @@ def temporary_folder() -> Iterator[Path]:
     with cleanup.afterwards(lambda: shutil.rmtree(folder, ignore_errors=True)):
         folder.mkdir(mode=0o700)
         yield folder
+
+
+def inert(cell: object) -> object:
+    """Quote text that begins like a formula, which a spreadsheet would otherwise run."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell

@@ -15,12 +15,14 @@ from mfjax.analysis import peak_search
 from mfjax.errors import InputError
 from mfjax.models import evaluation, point, ranges, registry
 from mfjax.models.arguments import as_argument
-from mfjax.models.backend.maths import JAX, Value
-from mfjax.models.interface import Mode, Structure, require_mode
+from mfjax.models.backend.maths import JAX, Maths, Value
+from mfjax.models.interface import Coefficients, Mode, Structure, require_mode
 from mfjax.models.quantities import SLIP_OF, TESTED, Inputs
 from mfjax.models.tire import Tire, with_temperature
 
 EDGES = {"fx": 1.0, "fy": math.radians(60)}
+ONE_SIDED = 0.1
+"""A side that was swept to less than this share of the other's slip was not tested."""
 
 
 @jax.tree_util.register_dataclass
@@ -69,12 +71,22 @@ def peak(
     other and with a batch of tires, and every output is differentiable to any order.
 
     Args:
+        tire: One tire or a batch, of any model.
         fz: The load [N].
+        channel: "fy" is searched along the slip angle, and "fx" along the slip ratio.
         side: +1 for the peak at positive slip, and -1 for the peak at negative slip.
-        kappa, alpha: The other slip, which is held: the slip ratio [-] for "fy", or the slip angle
-            [rad] for "fx".
+        kappa: For "fy", the slip ratio [-] that is held. By default the slip is pure.
+        alpha: For "fx", the slip angle [rad] that is held. By default the slip is pure.
+        gamma: The inclination [rad].
+        pressure: The inflation pressure [Pa]. By default it is the tire's own.
+        vx: The forward speed [m/s]. By default it is the tire's own.
+        mu_scale: A factor on the road's friction, as in `Tire.forces`.
+        stiffness_scale: A factor on the slip stiffnesses, as in `Tire.forces`.
+        temperature: The temperature of the tread [K]. By default it is the tire's reference.
+        mode: "capped", "plain" or "limited", as in `Tire.forces`.
 
-    The other arguments are those of `Tire.forces`.
+    Returns:
+        A `Peak`, whose fields have the shape to which the arguments broadcast.
     """
     require_mode(mode)
     require_peak(tire, channel, side)
@@ -90,6 +102,26 @@ def peak(
     pure = other is None and mode == "capped"
     structure = tire._structure._replace(combining="none") if other is None else tire._structure
     return _peak(_Search(structure, channel, mode, pure), tire._values, inputs, as_argument(side))
+
+
+def tested_slip(p: Coefficients, channel: str, side: Value, xp: Maths) -> Value:
+    """The size of the largest slip that was tested on one side, up to the edge of the search.
+
+    A side that was not tested mirrors the other, and so takes its slip.
+    """
+    low, high = ranges.tested_ends(p, SLIP_OF[channel], xp)
+    own, other = xp.where(side < 0, -low, high), xp.where(side < 0, high, -low)
+    size = xp.where(own > ONE_SIDED * other, own, other)
+    return xp.where(size > 0, xp.minimum(size, EDGES[channel]), EDGES[channel])
+
+
+def require_within(channel: str, within: ArrayLike | None) -> None:
+    if within is None or isinstance(within, jax.core.Tracer):
+        return
+    size = np.asarray(as_argument(within))
+    if not np.all((size > 0) & (size <= EDGES[channel] * (1 + 1e-6))):
+        most = "1, as a ratio and not in percent" if channel == "fx" else "1.047 rad, which is 60°"
+        raise InputError(f"within is the size of a slip, above 0 and at most {most}; not {within}")
 
 
 def require_peak(tire: Tire, channel: str, side: ArrayLike) -> None:
@@ -117,12 +149,18 @@ def _peak(search: _Search, values: jax.Array, x: Inputs, side: jax.Array) -> Pea
     else:
         slip = _slip(search, values, x, edge)
         force = _curve(search, values, x)(slip)
-    tested = x.fz > 0
-    for name, value in vars(replace(x, **{SLIP_OF[search.channel]: slip})).items():
-        if name in TESTED and value is not None:
-            tested = tested & ranges.is_tested(p, name, value, JAX)
+    tested = are_tested(p, replace(x, **{SLIP_OF[search.channel]: slip}))
     mu = JAX.abs(force) / jnp.where(x.fz > 0, x.fz, 1.0)
     return Peak(mu, slip, force, _is_inside(slip, edge), tested)
+
+
+def are_tested(p: Coefficients, x: Inputs) -> jax.Array:
+    """Whether the wheel is loaded, and every input lies in its tested range."""
+    tested = x.fz > 0
+    for name, value in vars(x).items():
+        if name in TESTED and value is not None:
+            tested = tested & ranges.is_tested(p, name, value, JAX)
+    return tested
 
 
 def _of_pure_slip(

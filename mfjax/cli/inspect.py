@@ -15,10 +15,11 @@ from mfjax.measurements import units, writing
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design import sweeps
 from mfjax.measurements.reader import axes as conventions
-from mfjax.measurements.reader.run import STATED_UNIT, STATED_VALUE
+from mfjax.measurements.reader.run import ASSUMED, FRICTION, STATED_UNIT, STATED_VALUE
 from mfjax.models.quantities import CONDITIONS, ZERO_IF_ABSENT
 
 _UNIT_FROM = {"file": "{}", STATED_UNIT: "{}, from --unit", STATED_VALUE: "from --set"}
+_UNIT_FROM |= {FRICTION: "times the load", ASSUMED: "assumed"}
 
 
 def command(

@@ -5,8 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-import mfjax
-from mfjax.cli import options
+from mfjax.cli import options, studies
 from mfjax.errors import InputError
 from mfjax.models.quantities import HELD_CONDITIONS
 
@@ -16,14 +15,12 @@ def command(
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The .png, .svg or .pdf to write.")
     ],
-    kind: Annotated[str, typer.Option(help="curves, ellipse or stiffness.")] = "curves",
+    kind: Annotated[str, typer.Option(help="curves, ellipse, stiffness or trends.")] = "curves",
     over: Annotated[
         str | None, typer.Option(help="A curve for each fz, gamma, pressure or temperature.")
     ] = None,
     at: options.At = None,
-    data: Annotated[
-        list[Path] | None, typer.Option(metavar="PATH", help="Measurements to draw as points.")
-    ] = None,
+    data: studies.Data = None,
     mode: options.Mode = "capped",
     axes: options.Axes = None,
     unit: options.Units = None,
@@ -33,16 +30,20 @@ def command(
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
     keep_all: options.KeepAll = False,
+    plot_axes: studies.PlotAxes = "iso",
+    channel: Annotated[
+        str | None, typer.Option(help="The one channel to draw, with --kind curves or trends.")
+    ] = None,
+    within: studies.Within = None,
 ) -> None:
-    """Draw families of curves, the friction ellipse, or stiffness and trail against load."""
+    """Draw families of curves, the friction ellipse, or how grip and stiffness vary."""
     from mfjax import plot
     from mfjax.views import style
 
     if kind not in plot.__all__:
         raise InputError(f"unknown kind {kind!r}; choose from {', '.join(plot.__all__)}")
     style.require_saveable(output)
-    distinct = len({path.name for path in tires}) == len(tires)
-    loaded = {path.name if distinct else str(path): mfjax.load(path) for path in tires}
+    loaded = studies.named_tires(tires)
     values = options.levels("--at", at, HELD_CONDITIONS[kind == "stiffness" :])
     several = [name for name, listed in values.items() if len(listed) > 1]
     arguments: dict[str, Any] = {}
@@ -51,14 +52,16 @@ def command(
         arguments = {"over": over, "values": values.pop(over, None)}
     if (over and kind != "curves") or values.keys() & several:
         raise InputError("only one condition can have several values, and only with --kind curves")
-    if kind != "stiffness":
-        stated = options.read_options(axes, unit, column, condition, sheet, decimal, keep_all)
-        arguments |= {
-            "mode": mode,
-            "data": options.Reader(stated, options.selection(select))(data) if data else None,
-        }
-    elif data:
-        raise InputError("measurements can be drawn with --kind curves or ellipse")
+    if (within and kind != "trends") or (channel and kind not in ("curves", "trends")):
+        raise InputError("--within is for --kind trends, and --channel for trends and curves")
+    if kind in ("curves", "ellipse"):
+        arguments |= {"mode": mode, "axes": plot_axes}
+        arguments |= {"channels": [channel.lower()]} if channel else {}
+    if kind == "trends":
+        force, slip = studies.force_and_slip(next(iter(loaded.values())), channel, within)
+        arguments |= {"channel": force, "within": slip}
+    stated = options.read_options(axes, unit, column, condition, sheet, decimal, keep_all)
+    arguments["data"] = options.Reader(stated, options.selection(select))(data) if data else None
     figure = getattr(plot, kind)(loaded, **arguments, **{name: x[0] for name, x in values.items()})
     style.save(figure, output)
     print(f"Wrote {output}")

@@ -9,19 +9,23 @@ import typer
 
 import mfjax
 from mfjax import files, sensitivity
+from mfjax.analysis import measured
 from mfjax.analysis.checks.check import remark_where_unsound
 from mfjax.analysis.checks.survey import working_loads
+from mfjax.analysis.peaks import EDGES, require_peak, tested_slip
 from mfjax.analysis.studies.outputs import OF_A_CURVE
-from mfjax.cli import options, tables
+from mfjax.cli import options, studies, tables
 from mfjax.errors import InputError, remark
 from mfjax.measurements import units
 from mfjax.measurements.units import require_quantities
 from mfjax.models import ranges, registry
+from mfjax.models.backend.maths import NUMPY
 from mfjax.models.classic.family import COMMON
 from mfjax.models.quantities import HELD_CONDITIONS, SLIP_OF, TESTED
-from mfjax.views import labels
+from mfjax.views import labels, subjects
 
 _LISTED = 10
+_BANDED = ("mu", "d_mu", "grip", "d_grip")
 
 
 def command(
@@ -50,8 +54,18 @@ def command(
     ] = 0.1,
     samples: Annotated[int, typer.Option(help="The samples of the Sobol study.")] = 8192,
     seed: Annotated[int, typer.Option(help="The same seed gives the same indices.")] = 0,
+    within: studies.Within = None,
+    data: studies.Data = None,
+    axes: options.Axes = None,
+    unit: options.Units = None,
+    column: options.Columns = None,
+    condition: options.Conditions = None,
+    select: options.Selection = None,
+    sheet: options.Sheet = None,
+    decimal: options.Decimal = None,
+    keep_all: options.KeepAll = False,
 ) -> None:
-    """Print peak friction against load, and the coefficients that drive it."""
+    """Print grip and peak friction against load, and the coefficients that drive them."""
     tires = [file for path in tires for file in _tire_files(path)]
     loaded = [mfjax.load(path) for path in tires]
     first = loaded[0]
@@ -64,21 +78,28 @@ def command(
     sampled = [t for p, t in zip(tires, loaded, strict=True) if p.parent.name.endswith("-samples")]
     if any(tire.info.get("source") != first.info.get("source") for tire in sampled):
         remark(f"the samples are of another fit than {tires[0]}, so the band is not its own")
-    curve: dict[str, Any] = {
-        "channel": channel or ("fy" if "fy" in first.channels else "fx"),
-        "side": side,
-    }
+    channel, slip = studies.force_and_slip(first, channel, within)
+    require_peak(first, channel, side)
+    curve: dict[str, Any] = {"channel": channel, "side": side}
     if of not in OF_A_CURVE or not 0 < spread < 1:
         raise InputError(f"--of takes {', '.join(OF_A_CURVE)}, and --spread a share such as 0.1")
     if output and (output.is_file() or output.suffix.lower() in (".csv", ".png")):
         raise InputError(f"{output}: -o takes a folder, since there are several tables and figures")
+    if data and not output:
+        raise InputError("--data draws points in the figure, so name a folder for it with -o")
+    stated = options.read_options(axes, unit, column, condition, sheet, decimal, keep_all)
+    rows = options.Reader(stated, options.selection(select))(data) if data else None
     over, values, held = _conditions(first, over, at)
     remark_where_unsound(first, tires[0].name, **held, **{over: values})
     # One compilation serves the table and the figure.
     grid = np.concatenate([values, np.linspace(values.min(), values.max(), 60)])
-    band = sensitivity.trend(mfjax.stack(loaded), over=over, **curve, **held, **{over: grid}).band()  # type: ignore[arg-type]
+    # The tires of a band must share one slip, though each may state its own tested range.
+    reach = slip or float(tested_slip(first, channel, np.array(side), NUMPY))
+    varied: dict[str, Any] = {"over": over, over: grid, "within": reach}
+    band = sensitivity.trend(mfjax.stack(loaded), **curve, **held, **varied).band()
     # At the nominal load, the terms that shape load sensitivity would have no effect.
     point: dict[str, Any] = held | {over: float(values[np.abs(values).argmax()])}
+    point |= {"within": reach} if of.startswith("grip") else {}
     local = sensitivity.local(first, of, names=_shaping(first), **curve, **point)
     leading = [name for name in local.ranking if abs(local.elasticity[name]) > 1e-9]
     box = _ranges(first, span) or {
@@ -92,11 +113,19 @@ def command(
     )
     force = curve["channel"].capitalize()
     place = ", ".join(units.shown(name, point[name]) for name in HELD_CONDITIONS if name in point)
-    subject = f"{of}{' (per N)' * (of == 'mu_slope')} of {force} at {place}"
-    printed = {"friction": _by_condition(over, values, band, curve["channel"], len(loaded) > 1)}
-    tables.show(
-        f"Peak of {force} at {'positive' if side > 0 else 'negative'} slip", printed["friction"]
-    )
+    subject = f"{of}{' (per N)' * of.endswith('_slope')} of {force} at {place}"
+    of_peak, of_grip = _by_condition(over, values, band, channel, len(loaded) > 1)
+    sign = f"{force} at {'positive' if side > 0 else 'negative'} slip"
+    size = labels.slip(SLIP_OF[channel], reach)
+    if reach < EDGES[channel]:
+        title = f"Grip of {sign}: the largest force over the load within {size}"
+        tables.show(title + ", the tested slip" * (not slip), of_grip)
+    tables.show(f"Peak of {sign}", of_peak)
+    unit_of_slip, per = labels.slope_unit(SLIP_OF[channel])
+    added = {f"grip {name}" if name == "note" else name: x for name, x in of_grip.items()}
+    printed = {
+        "friction": of_peak | added | {f"within [{unit_of_slip}]": [reach / per] * len(values)}
+    }
     if leading:
         printed["coefficients"] = {
             "coefficient": leading,
@@ -112,23 +141,24 @@ def command(
         printed["sobol"] = _by_coefficient(sobol, box)
         tables.show("Sobol indices, with half the widths of their 95 % intervals", printed["sobol"])
     if output:
-        from mfjax.views import studies, style
+        from mfjax.views import studies as plots
+        from mfjax.views import style
 
         files.make_folder(output)
         fine = jax.tree.map(lambda x: x[len(values) :], band)
+        sweeps = None if rows is None else measured.of_sweeps(rows, channel, reach, (side,))
+        title = f"{sign}: {tires[0].name}" + " and others" * (len(tires) > 1)
+        others = subjects.held(first, over, held, None)
         drawn = {
-            "friction": studies.friction(
-                over,
-                grid[len(values) :],
-                fine,
-                f"Peak of {force}: {tires[0].name}" + " and others" * (len(tires) > 1),
+            "friction": plots.friction(
+                over, grid[len(values) :], fine, channel, title, sweeps, others
             )
         }
         if leading:
             elasticity = {name: float(local.elasticity[name]) for name in leading[:_LISTED]}
-            drawn["coefficients"] = studies.tornado(elasticity, spread, subject)
+            drawn["coefficients"] = plots.tornado(elasticity, spread, subject)
         if sobol:
-            drawn["sobol"] = studies.indices(sobol, subject)
+            drawn["sobol"] = plots.indices(sobol, subject)
         for name, columns in printed.items():
             tables.write(output / f"{name}.csv", columns)
             style.save(drawn[name], output / f"{name}.png")
@@ -203,14 +233,25 @@ def _shaping(tire: mfjax.Tire) -> list[str]:
 
 def _by_condition(
     over: str, values: np.ndarray, band: Any, channel: str, banded: bool
-) -> dict[str, Any]:
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The table of the peak, and that of the grip."""
     low, median, high = (
         {k: np.asarray(x)[: len(values)] for k, x in vars(t).items() if k[0] != "_"}
         for t in vars(band).values()
     )
     step, per = labels.slope_unit(over)
     slip, size = labels.slope_unit(SLIP_OF[channel])
-    figures = {
+    unit = units.CUSTOMARY[over]
+
+    def table(figures: dict[str, tuple[str, float]], notes: np.ndarray) -> dict[str, Any]:
+        columns: dict[str, Any] = {f"{over} [{unit}]": units.from_si(over, unit, values)}
+        for heading, (field, factor) in figures.items():
+            columns[heading] = median[field] * factor
+            for end, x in (("5%", low), ("95%", high)) if banded and field in _BANDED else ():
+                columns[f"{heading} {end}"] = x[field] * factor
+        return columns | {"note": notes.tolist()}
+
+    of_peak = {
         "mu": ("mu", 1.0),
         f"d mu [1/{step}]": ("d_mu", per),
         f"peak slip [{slip}]": ("slip", 1 / size),
@@ -218,16 +259,14 @@ def _by_condition(
         f"stiffness [N/{slip}]": ("stiffness", size),
         f"d stiffness [N/{slip}/{step}]": ("d_stiffness", per * size),
     }
-    unit = units.CUSTOMARY[over]
-    columns: dict[str, Any] = {f"{over} [{unit}]": units.from_si(over, unit, values)}
-    for heading, (field, factor) in figures.items():
-        columns[heading] = median[field] * factor
-        if banded and field in ("mu", "d_mu"):
-            columns |= {
-                f"{heading} {end}": x[field] * factor for end, x in (("5%", low), ("95%", high))
-            }
-    status = np.where(median["reached"], np.where(median["tested"], "", "untested"), "no peak")
-    return columns | {"note": status.tolist()}
+    of_grip = {"grip": ("grip", 1.0), f"d grip [1/{step}]": ("d_grip", per)}
+    return (
+        table(
+            of_peak,
+            np.where(median["reached"], np.where(median["tested"], "", "untested"), "no peak"),
+        ),
+        table(of_grip, np.where(median["grip_tested"], "", "untested")),
+    )
 
 
 def _by_coefficient(sobol: sensitivity.Sobol, box: dict[str, Any]) -> dict[str, Any]:

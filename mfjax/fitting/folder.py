@@ -94,13 +94,8 @@ def write_summary(entries: Sequence[Entry], folder: Path) -> None:
         tire = e.output.name if e.status in ("fitted", "kept") else ""
         rmse = (e.rmse.get(key) for key in _UNITS)
         cells = [str(e.source), tire, e.status, *rmse, e.message, "; ".join(e.remarks)]
-        table.writerow(map(_inert, cells))
+        table.writerow(map(files.inert, cells))
     files.write_atomically(folder / SUMMARY, legible(text.getvalue()).encode("utf-8-sig"))
-
-
-def _inert(cell: object) -> object:
-    """Quote text that begins like a formula, which a spreadsheet would otherwise run."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
 
 
 def _names(sources: Sequence[Path]) -> list[str]:

@@ -1,22 +1,25 @@
 """What a fit returns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import jax
 import numpy as np
 
+from mfjax.analysis.figures import factors
 from mfjax.errors import InputError, message_of
 from mfjax.fitting import screening
 from mfjax.fitting.carcass.rolling import Lag
 from mfjax.fitting.planning.options import Options
 from mfjax.fitting.quality.scores import Score
+from mfjax.fitting.quality.trust import Trust
 from mfjax.fitting.search.covariance import Covariance
 from mfjax.fitting.search.stage import Solution
 from mfjax.measurements.container import Measurements
-from mfjax.models.printing import figure
+from mfjax.models.printing import figure, main_figures
 from mfjax.models.quantities import OUTPUTS
+from mfjax.models.ranges import nominal_load
 from mfjax.models.tire import Tire
 
 
@@ -38,6 +41,10 @@ class Record:
     solutions: dict[str, Solution]
     """The latest solution of each stage."""
     lags: tuple[Lag, ...] = ()
+    trust: Mapping[str, Trust] = field(default_factory=dict)
+    """By fitted channel."""
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    """The parts that were not fitted, such as "mz" and "fy_combined", with the reason."""
     failed_checks: tuple[str, ...] = ()
     """The remarks that report an error of `check`."""
 
@@ -95,9 +102,19 @@ class FitResult:
         for channel, words in self.trust.items():
             error = figure(self.rmse.get(channel))
             lines.append(f"{channel.capitalize()}: RMSE {error} {OUTPUTS[channel].unit}; {words}")
+        if self.ok and main_figures(self.tire):
+            lines += _formulas(self.tire)
         if self.remarks:
             lines.append(f"It has {len(self.remarks)} remark(s); see .remarks")
         return "\n  ".join(lines)
+
+
+def _formulas(tire: Tire) -> Iterator[str]:
+    load = nominal_load(tire)
+    for channel in (name for name in ("fx", "fy", "mz") if name in tire.channels):
+        if f := factors(tire, channel, {"fz": load}):
+            sizes = ", ".join(f"{name} {figure(round(getattr(f, name), 4) + 0)}" for name in "BCDE")
+            yield f"{channel.capitalize()} at {figure(load)} N has {sizes}"
 
 
 def failure(error: InputError, remarks: tuple[str, ...] = ()) -> FitResult:

@@ -96,6 +96,7 @@ def result_of(job: Job, state: State) -> FitResult:
         tire = tire.replace(**constants)
     table = scores.scores(tire, setup.data, setup.sets)
     rising = trust.rising_loads(tire, setup, state)
+    trusted = trust.of(tire, job.recipe, setup, state, rising)
     said = (
         *job.remarks,
         *remarks.on_the_plan(job.recipe, setup, state),
@@ -111,7 +112,7 @@ def result_of(job: Job, state: State) -> FitResult:
         at_bound=state.at_bound(),
         peak_not_reached=HashableDict({name: x.loads for name, x in rising.items()}),
         scores=HashableDict(table),
-        trust=HashableDict(trust.lines(tire, job.recipe, setup, state, rising)),
+        trust=HashableDict({channel: str(x) for channel, x in trusted.items()}),
         carcass=HashableDict(carcass | estimates_of(tire)),
         remarks=said,
         message=joined("; ", _outcome(tire, state)),
@@ -121,6 +122,8 @@ def result_of(job: Job, state: State) -> FitResult:
             state.outlier_thresholds(),
             state.last_solutions(),
             job.task.lags,
+            trusted,
+            state.skipped,
         ),
     )
 

@@ -111,7 +111,7 @@ class Model:
     forces: Callable[[Coefficients, Inputs, Mode, Maths], Forces]
     properties: Callable[[Coefficients, Inputs, Mode, Maths], Properties]
     shape: Callable[[Coefficients, Inputs, Mode, str, Maths], Shape]
-    """The pure curve of Fx or Fy, along the slip in ISO axes."""
+    """The pure curve of Fx or Fy, along the slip in ISO axes. A classic model has Mz's too."""
     curvatures: Callable[[Coefficients, Inputs, Maths], dict[str, Value]]
     """Every curvature factor E before its cap, by the name of the curve that it shapes."""
     channels: Callable[[Coefficients], Mapping[str, Value]]

@@ -35,13 +35,19 @@ def tested(tire: Coefficients, name: str) -> tuple[float, float] | None:
     return stated(tire, RANGES[name])
 
 
-def is_tested(p: Coefficients, name: str, value: Value, xp: Maths) -> Value:
-    """Whether a value lies in the tested range. It takes batches and traced numbers."""
+def tested_ends(p: Coefficients, name: str, xp: Maths) -> tuple[Value, Value]:
+    """The ends of the tested range, which may be `NO_LIMIT`. It takes batches and tracers."""
     has_own = getattr(p, TESTED[name][1]) < NO_LIMIT / 2
     low, high = (
         xp.where(has_own, getattr(p, own), getattr(p, other))
         for own, other in zip(TESTED[name], RANGES.get(name, TESTED[name]), strict=True)
     )
+    return low, high
+
+
+def is_tested(p: Coefficients, name: str, value: Value, xp: Maths) -> Value:
+    """Whether a value lies in the tested range. It takes batches and traced numbers."""
+    low, high = tested_ends(p, name, xp)
     return (low <= value) & (value <= high)
 
 

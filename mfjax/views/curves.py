@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from mfjax.analysis import measured
 from mfjax.analysis.checks.check import remark_where_unsound
 from mfjax.errors import InputError
 from mfjax.measurements import units
@@ -19,7 +20,9 @@ from mfjax.models.quantities import HELD_CONDITIONS, SLIP_OF, Inputs
 from mfjax.models.tire import Tire
 from mfjax.units import SIZES
 from mfjax.views import labels, style, subjects
+from mfjax.views.labels import Signs
 from mfjax.views.subjects import Tires
+from mfjax.views.trend_lines import sweeps_at
 
 _STYLES = ("-", "--", ":", "-.", (0, (6, 1, 1, 1, 1, 1)), (0, (1, 3)))
 REACH = {"kappa": 0.3, "alpha": np.radians(15)}
@@ -38,16 +41,27 @@ def curves(
     temperature: float | None = None,
     channels: Sequence[str] = ("fx", "fy", "mz"),
     mode: Mode = "capped",
+    axes: str = "iso",
 ) -> Figure:
     """Plot families of pure-slip curves, with one colour for each value of a condition.
 
     Args:
         tires: One tire, a list, or a dict by name. Each gets its own style of line.
-        data: Measurements to draw under the curves. Their levels become the default conditions.
+        data: Measurements to draw as points. Their levels become the default conditions.
         over: The condition that varies: "fz", "gamma", "pressure" or "temperature".
-        values: Up to 12 values of that condition, in SI units.
-        fz, gamma, pressure, temperature: One value for each other condition [N, rad, Pa, K]. By
-            default they are the first tire's nominal ones.
+        values: Up to 12 values of that condition, in SI units. By default they are the measured
+            levels, or some that suit the first tire.
+        fz: The load [N], if another condition varies. By default it is the nominal load.
+        gamma: The inclination [rad] in ISO axes, likewise. By default it is zero.
+        pressure: The pressure [Pa], likewise. By default it is the first tire's own.
+        temperature: The tread's temperature [K], likewise. By default it is the reference one.
+        channels: The forces and moments to draw, each in a panel of its own.
+        mode: "capped", "plain" or "limited", as in `Tire.forces`.
+        axes: The signs of the plot: "iso", "sae", "adapted-sae", "adapted-iso", or "data" for
+            those in which the files of `data` were stored. The load is always shown as positive.
+
+    Returns:
+        A matplotlib figure.
     """
     require_mode(mode)
     named = subjects.named(tires)
@@ -66,26 +80,26 @@ def curves(
     family = (
         subjects.family(first, over, data) if values is None else subjects.positive(over, values)
     )
+    signs = Signs.of(axes, data)
     for title, tire in named.items():
         remark_where_unsound(tire, title, **held, **{over: family})
-    figure = _figure(named, subjects.caption(held), len(shown))
+    figure = _figure(named, f"{signs.caption(held)}, {signs.title}", len(shown))
     colours = style.colours(len(family))
-    for axes, channel in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
+    for panel, channel in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
         name = SLIP_OF[channel]
         reach = REACH[name]
         for value, colour in zip(family, colours, strict=True) if data is not None else ():
-            reach = max(reach, points(axes, data, channel, held | {over: value}, colour))
+            reach = max(reach, points(panel, data, channel, held | {over: value}, colour, signs))
         slip = np.linspace(-reach, reach, 401)
         for tire, line in zip(named.values(), _STYLES, strict=False):
             for value, colour in (
                 zip(family, colours, strict=True) if channel in tire.channels else ()
             ):
                 forces = evaluation.on_host(tire, Inputs(**held, **{over: value, name: slip}), mode)
-                axes.plot(
-                    labels.customary(name, slip), getattr(forces, channel), ls=line, color=colour
-                )
-        style.dress(axes, labels.label(name), labels.label(channel))
-    _legend(figure, named, {units.shown(over, x): c for x, c in zip(family, colours, strict=True)})
+                force = signs.customary(channel, getattr(forces, channel))
+                panel.plot(signs.customary(name, slip), force, ls=line, color=colour)
+        style.dress(panel, labels.label(name), labels.label(channel))
+    _legend(figure, named, {signs.shown(over, x): c for x, c in zip(family, colours, strict=True)})
     return figure
 
 
@@ -98,10 +112,22 @@ def ellipse(
     pressure: float | None = None,
     temperature: float | None = None,
     mode: Mode = "capped",
+    axes: str = "iso",
 ) -> Figure:
     """Plot Fy against Fx, as the slip ratio is swept at several slip angles.
 
-    Each condition is a single value. All arguments are as in `curves`.
+    Args:
+        tires: One tire, a list, or a dict by name. Each gets its own style of line.
+        data: Measurements to draw as points. Their levels become the default conditions.
+        fz: The load [N]. By default it is the first tire's nominal load.
+        gamma: The inclination [rad] in ISO axes. By default it is zero.
+        pressure: The pressure [Pa]. By default it is the first tire's own.
+        temperature: The tread's temperature [K]. By default it is the first tire's reference.
+        mode: "capped", "plain" or "limited", as in `Tire.forces`.
+        axes: The signs of the plot, as in `curves`.
+
+    Returns:
+        A matplotlib figure.
     """
     require_mode(mode)
     named = subjects.named(tires)
@@ -115,23 +141,22 @@ def ellipse(
         {"fz": fz, "gamma": gamma, "pressure": pressure, "temperature": temperature},
         data,
     )
-    measured = np.empty(0) if data is None else np.abs(data.levels("alpha"))
-    angles = np.unique(measured.round(3)) if len(measured) else np.radians([1, 2, 4, 8, 15])
+    angles, signs = subjects.slip_angles(data), Signs.of(axes, data)
     colours = style.colours(len(angles))
-    figure = _figure(named, subjects.caption(held), 1.3, 5.6)
-    axes = figure.subplots()
+    figure = _figure(named, f"{signs.caption(held)}, {signs.title}", 1.3, 5.6)
+    panel, side = figure.subplots(), signs.sign("fy")
     if data is not None and data.fx is not None and data.fy is not None:
         rows = _few(subjects.rows_at(data, held) & row_sets(data.columns()).driven, 4)
-        axes.plot(data.fx[rows], data.fy[rows], ".", ms=2, color="0.7", rasterized=True)
-    kappa = np.sinh(np.linspace(-4, 4, 401)) / np.sinh(4)
+        panel.plot(data.fx[rows], side * data.fy[rows], ".", ms=2, color="0.7", rasterized=True)
+    kappa = subjects.ELLIPSE_SLIPS
     for (title, tire), line in zip(named.items(), _STYLES, strict=False):
         remark_where_unsound(tire, title, **held, kappa=kappa[:, None], alpha=angles)
         for angle, colour in zip(angles, colours, strict=True):
             inputs = Inputs(**held, kappa=kappa[:, None], alpha=np.array([angle, -angle]))
             forces = evaluation.on_host(tire, inputs, mode)
-            axes.plot(*np.broadcast_arrays(forces.fx, forces.fy), ls=line, color=colour)
-    style.dress(axes, labels.label("fx"), labels.label("fy"))
-    axes.set_aspect("equal", "datalim")
+            panel.plot(*np.broadcast_arrays(forces.fx, side * forces.fy), ls=line, color=colour)
+    style.dress(panel, labels.label("fx"), labels.label("fy"))
+    panel.set_aspect("equal", "datalim")
     _legend(
         figure,
         named,
@@ -146,17 +171,26 @@ def stiffness(
     gamma: float | None = None,
     pressure: float | None = None,
     temperature: float | None = None,
+    data: Measurements | None = None,
 ) -> Figure:
     """Plot the slip stiffness, the cornering stiffness and the trail against the load.
 
-    Each condition is a single value. All arguments are as in `curves`.
+    Args:
+        tires: One tire, a list, or a dict by name. Each gets its own style of line.
+        gamma: The inclination [rad]. By default it is zero.
+        pressure: The pressure [Pa]. By default it is the first tire's own.
+        temperature: The tread's temperature [K]. By default it is the first tire's reference.
+        data: Measurements. The stiffnesses of their sweeps are drawn as points.
+
+    Returns:
+        A matplotlib figure.
     """
     named = subjects.named(tires)
     held = subjects.held(
         next(iter(named.values())),
         "fz",
         {"gamma": gamma, "pressure": pressure, "temperature": temperature},
-        None,
+        data,
     )
     colours, loads = style.colours(len(named)), {}
     for title, tire in named.items():
@@ -169,7 +203,7 @@ def stiffness(
         "mz": ("trail", 1 / SIZES["mm"], "Pneumatic trail [mm]"),
     }
     shown = [name for name in panels if any(name in tire.channels for tire in named.values())]
-    figure = _figure(named, subjects.caption(held), len(shown))
+    figure = _figure(named, labels.ISO.caption(held), len(shown))
     for axes, channel in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
         field, factor, label = panels[channel]
         for (title, tire), line, colour in zip(named.items(), _STYLES, colours, strict=False):
@@ -179,6 +213,10 @@ def stiffness(
             )
             if channel in tire.channels:
                 axes.plot(fz, factor * values + 0 * fz, ls=line, color=colour)
+        if data is not None and channel != "mz":
+            sweeps = measured.of_sweeps(data, channel, REACH[SLIP_OF[channel]], (1,))
+            fz, values = sweeps_at(sweeps, "stiffness", "fz", held)
+            style.markers(axes, fz, abs(factor) * values, "0.25")
         axes.update_datalim([(0, 0)])
         axes.autoscale_view()
         style.dress(axes, labels.label("fz"), label)
@@ -197,28 +235,26 @@ def _few(rows: np.ndarray, share: int = 1) -> np.ndarray:
     return stratified(np.flatnonzero(rows), share * _MOST_POINTS)
 
 
-def points(axes: Any, data: Any, channel: str, conditions: dict[str, float], colour: Any) -> float:
+def points(
+    axes: Any,
+    data: Any,
+    channel: str,
+    conditions: dict[str, float],
+    colour: Any,
+    signs: Signs = labels.ISO,
+) -> float:
     """Draw the pure-slip rows at these conditions, and return their largest slip."""
     if channel not in data.channels:
         return 0.0
-    sets, name = row_sets(data.columns()), SLIP_OF[channel]
-    pure = (
-        sets.straight
-        if name == "kappa"
-        else sets.cornering | (np.abs(data.kappa) < 0.005) & ~sets.cornering.any()
-    )
-    rows = _few(subjects.rows_at(data, conditions) & pure)
+    name, known = SLIP_OF[channel], np.isfinite(getattr(data, channel))
+    rows = _few(subjects.rows_at(data, conditions) & measured.pure_rows(data, channel) & known)
     slip = getattr(data, name)[rows]
-    axes.plot(
-        labels.customary(name, slip),
-        getattr(data, channel)[rows],
-        ".",
-        ms=2.5 if len(rows) > 300 else 5.0,
-        mew=0,
-        alpha=0.4,
-        color=colour,
-        rasterized=True,
-    )
+    x, y = signs.customary(name, slip), signs.customary(channel, getattr(data, channel)[rows])
+    if len(rows) <= subjects.FEW_POINTS:
+        style.markers(axes, x, y, colour)
+    else:
+        size = 2.5 if len(rows) > 300 else 5.0
+        axes.plot(x, y, ".", ms=size, mew=0, alpha=0.4, color=colour, rasterized=True)
     return float(np.abs(slip).max(initial=0))
 
 
@@ -232,12 +268,4 @@ def _legend(
     if len(named) > 1:
         styled = zip(named, _STYLES, of_tires, strict=False)
         lines |= {name: Line2D([], [], color=colour, ls=line) for name, line, colour in styled}
-    if lines:
-        legend = figure.legend(
-            lines.values(),
-            [label[:40] for label in lines],
-            loc="outside right center",
-            frameon=False,
-        )
-        for text in legend.get_texts():
-            text.set_parse_math(False)
+    style.legend(figure, lines)

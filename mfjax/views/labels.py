@@ -1,14 +1,19 @@
-"""The names and units under which plots show each quantity."""
+"""The names, units and signs under which plots show each quantity."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from mfjax.measurements.units import UNITS
+from mfjax.errors import InputError
+from mfjax.measurements import units
+from mfjax.measurements.container import Measurements
+from mfjax.models.axes import AXES
 from mfjax.models.quantities import INPUTS
 from mfjax.units import SIZES, ZEROS
 
-_UNITS = UNITS | {name: x.shown_in for name, x in INPUTS.items() if x.shown_in}
+_UNITS = units.UNITS | {name: x.shown_in for name, x in INPUTS.items() if x.shown_in}
 
 
 def title(name: str) -> str:
@@ -28,3 +33,54 @@ def slope_unit(name: str) -> tuple[str, float]:
     """The unit per which a slope against this input is shown, and its size in SI."""
     unit = INPUTS[name].slope_per or _UNITS[name]
     return unit, SIZES[unit]
+
+
+def rounded(value: float, digits: int) -> str:
+    """A number to so many digits, without an exponent unless it is very small."""
+    return f"{float(f'{value:.{digits}g}') + 0:.10g}"
+
+
+def slip(name: str, value: float) -> str:
+    """A slip as in "9.8°" or "15 %"."""
+    return rounded(float(customary(name, value)), 3) + ("°" if name == "alpha" else " %")
+
+
+@dataclass(frozen=True)
+class Signs:
+    """The axes in which a plot is drawn. The load is positive in all of them."""
+
+    axes: str = "iso"
+
+    @classmethod
+    def of(cls, axes: str, data: Measurements | None) -> "Signs":
+        """The named axes. "data" stands for those in which the measurements were stored."""
+        if axes not in ("data", *AXES):
+            raise InputError(f"a plot's axes are {', '.join(AXES)} or data, not {axes!r}")
+        if axes != "data":
+            return cls(axes)
+        if data is None:
+            raise InputError("a plot in the axes of the data needs data; or name the axes")
+        own = {record["axes"] or "iso" for record in data.info.get("files", [])} or {"iso"}
+        if len(own) > 1:
+            raise InputError(f"the files are in {' and '.join(sorted(own))} axes; name one to plot")
+        return cls(own.pop())
+
+    @property
+    def title(self) -> str:
+        return f"{AXES[self.axes].title} axes"
+
+    def sign(self, name: str) -> int:
+        return 1 if name == "fz" else AXES[self.axes].sign(name)
+
+    def customary(self, name: str, values: Any) -> np.ndarray:
+        """Values in SI and ISO axes, in these axes and in the unit of `label`."""
+        return customary(name, self.sign(name) * np.asarray(values))
+
+    def shown(self, name: str, value: float) -> str:
+        return units.shown(name, self.sign(name) * value)
+
+    def caption(self, conditions: Mapping[str, float]) -> str:
+        return ", ".join(f"{title(n).lower()} {self.shown(n, x)}" for n, x in conditions.items())
+
+
+ISO = Signs()

@@ -1,40 +1,73 @@
 """Plots of sensitivity studies."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from mfjax.analysis.bands import Band
+from mfjax.analysis.measured import SweepFigures
+from mfjax.analysis.peaks import EDGES
 from mfjax.analysis.studies.sobol import Sobol
 from mfjax.analysis.studies.trends import Trend
-from mfjax.views import labels, style
+from mfjax.models.quantities import SLIP_OF, SLOPE
+from mfjax.views import key_figures, labels, style
+from mfjax.views.trend_lines import QUANTITIES, STIFFNESS, sweeps_at
 
 _ORANGE = "#e69f00"
 
 
-def friction(over: str, values: np.ndarray, band: Band[Trend], title: str) -> Figure:
-    """Peak friction and its slope against a condition. Dashes mark what is no tested peak."""
-    figure = style.new(10, 4.2, title)
-    x, sure = labels.customary(over, values), np.asarray(band.median.reached & band.median.tested)
+def friction(
+    over: str,
+    values: np.ndarray,
+    band: Band[Trend],
+    channel: str,
+    title: str,
+    sweeps: SweepFigures | None,
+    held: Mapping[str, float],
+) -> Figure:
+    """Grip, peak friction, their slopes and the stiffness against a condition.
+
+    Dashes mark what is untested. The `sweeps` that were made at the `held` conditions are points.
+    """
+    figure, median = style.new(15.5, 4.4, title), band.median
+    x, within = labels.customary(over, values), float(median.within[0])
     unit, per = labels.slope_unit(over)
-    panels = (("mu", 1.0, "Peak friction μ"), ("d_mu", per, f"Slope of μ, per {unit}"))
-    for axes, (field, factor, label) in zip(figure.subplots(1, 2), panels, strict=True):
-        low, median, high = (
-            factor * np.asarray(getattr(each, field)) for each in vars(band).values()
-        )
-        if np.any(high > low):
-            axes.fill_between(
-                x, low, high, color=style.INK, alpha=0.2, lw=0, label="90 % of the tires"
-            )
-        axes.plot(x, np.where(sure, median, np.nan), color=style.INK)
-        if not sure.all():
-            axes.plot(x, median, "--", color=style.INK, label="untested, or no peak")
-        if field == "d_mu":
-            axes.axhline(0, color="0.6", lw=0.8)
-        elif axes.get_legend_handles_labels()[0]:
-            axes.legend(frameon=False)
-        style.dress(axes, labels.label(over), label)
+    size = labels.slope_unit(SLIP_OF[channel])[1]
+    curves = {"mu": ("Peak friction", _ORANGE, median.reached & median.tested)}
+    curves["grip"] = (key_figures.grip_within(channel, within), style.INK, median.grip_tested)
+    if within >= EDGES[channel]:
+        curves = {"mu": ("Peak friction", style.INK, curves["mu"][2])}
+    keys = {name: Line2D([], [], color=colour) for name, colour, _ in curves.values()}
+
+    def draw(axes: Any, field: str, factor: float, colour: str, sure: Any) -> None:
+        low, y, high = (factor * np.asarray(getattr(each, field)) for each in vars(band).values())
+        if np.any(high != low):
+            axes.fill_between(x, low, high, color=colour, alpha=0.2, lw=0)
+            keys["90 % of the tires"] = Patch(color="0.8")
+        axes.plot(x, np.where(sure, y, np.nan), color=colour)
+        if not np.all(sure):
+            axes.plot(x, y, "--", color=colour, lw=1.1)
+            keys["untested, or no peak"] = Line2D([], [], color="0.3", ls="--", lw=1.1)
+
+    of_grip, of_slope, of_stiffness = figure.subplots(1, 3)
+    for field, (_, colour, sure) in curves.items():
+        draw(of_grip, field, 1.0, colour, sure)
+        draw(of_slope, f"d_{field}", per, colour, sure)
+    draw(of_stiffness, "stiffness", size * SLOPE[channel], style.INK, median.grip_tested)
+    for axes, quantity, factor in zip((of_grip, of_stiffness), QUANTITIES, (1, size), strict=True):
+        if sweeps is not None and len((points := sweeps_at(sweeps, quantity, over, held))[0]):
+            style.markers(axes, labels.customary(over, points[0]), factor * points[1], style.INK)
+            keys["a measured sweep"] = Line2D([], [], color=style.INK, ls="", marker="o")
+        style.keep_from_magnifying(axes)
+    of_slope.axhline(0, color="0.6", lw=0.8)
+    style.dress(of_grip, labels.label(over), "Force over load")
+    style.dress(of_slope, labels.label(over), f"Its slope, per {unit}")
+    style.dress(of_stiffness, labels.label(over), STIFFNESS[channel])
+    style.legend(figure, keys)
     return figure
 
 

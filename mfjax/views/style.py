@@ -1,7 +1,7 @@
 """The look that all plots share, and saving them."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,11 @@ def colours(count: int) -> Sequence[Any]:
     return list(matplotlib.colormaps["viridis"](np.linspace(0, 0.85, count)))
 
 
+def distinct_colours(count: int) -> Sequence[Any]:
+    """Colours for up to six tires, after Okabe and Ito."""
+    return (INK, "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")[:count]
+
+
 def new(width: float, height: float, title: str) -> Figure:
     # Not through pyplot, which would pick a window system and keep the figure alive.
     figure = Figure((width, height), layout="constrained")
@@ -33,6 +38,27 @@ def dress(axes: Any, x: str, y: str) -> None:
     axes.set(xlabel=x, ylabel=y, axisbelow=True)
     axes.grid(color="0.9")
     axes.spines[["top", "right"]].set_visible(False)
+
+
+def markers(axes: Any, x: Any, y: Any, colour: Any) -> None:
+    """Draw a few points. A white rim keeps them visible over a line of their own colour."""
+    axes.plot(x, y, "o", ms=6.5, color=colour, mec="white", mew=0.9, zorder=3)
+
+
+def keep_from_magnifying(axes: Any) -> None:
+    """Show at least 2 % of the size of y, so that rounding errors do not pass for a trend."""
+    low, high = axes.dataLim.intervaly
+    axes.update_datalim([(0, (low + high) / 2 * x) for x in (0.99, 1.01)], updatex=False)
+    axes.autoscale_view()
+
+
+def legend(figure: Figure, keys: Mapping[str, Any]) -> None:
+    """A legend beside the panels. Its labels are users' text, and are shown as they are."""
+    if keys:
+        names = [label[:40] for label in keys]
+        box = figure.legend(keys.values(), names, loc="outside right center", frameon=False)
+        for text in box.get_texts():
+            text.set_parse_math(False)
 
 
 def require_saveable(path: Path) -> None:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from mfjax.errors import InputError
-from mfjax.measurements import units
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.levels import is_near, levels, nearest
 from mfjax.measurements.sampling import evenly
@@ -17,6 +16,10 @@ from mfjax.models.tire import Tire, in_kelvin, require_single
 Tires = Tire | Sequence[Tire] | Mapping[str, Tire]
 
 _MOST_TIRES, _MOST_VALUES = 6, 12
+FEW_POINTS = 60
+"""Up to this many points of a curve are drawn large, and over its line."""
+ELLIPSE_SLIPS = np.sinh(np.linspace(-4, 4, 401)) / np.sinh(4)
+"""The slip ratios of a friction ellipse, which lie closest near zero."""
 
 
 def named(tires: Tires) -> dict[str, Tire]:
@@ -119,7 +122,7 @@ def _measured(data: Measurements, name: str) -> np.ndarray:
     return column[np.isfinite(column)]
 
 
-def caption(conditions: Mapping[str, float]) -> str:
-    return ", ".join(
-        f"{INPUTS[n].title.lower()} {units.shown(n, x)}" for n, x in conditions.items()
-    )
+def slip_angles(data: Measurements | None) -> np.ndarray:
+    """The sizes of the slip angles [rad] at which a friction ellipse is drawn."""
+    measured = np.empty(0) if data is None else np.abs(data.levels("alpha"))
+    return np.unique(measured.round(3)) if measured.any() else np.radians([1, 2, 4, 8, 15])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mfjax.analysis.checks.concerns import Topic, concern
 from mfjax.analysis.checks.findings import Finding, Severity
 from mfjax.analysis.checks.survey import Survey, at_nominal_pressure, working_loads
 from mfjax.models import evaluation, ranges
@@ -103,11 +104,11 @@ def _sizes(s: Survey) -> Iterator[Finding]:
     elif (tested := ranges.tested(s.tire, s.slip_name)) and slips[middle].min() > max(
         map(abs, tested)
     ):
-        yield Finding(
-            "warning",
+        text = (
             f"{s.name} peaks at {_slip(s.slip_name, slips[middle].min())}, beyond the tested "
-            f"{_slip(s.slip_name, max(map(abs, tested)))}, so its peak is an extrapolation",
+            f"{_slip(s.slip_name, max(map(abs, tested)))}, so its peak is an extrapolation"
         )
+        yield Finding("warning", concern(Topic.PEAK, s.channel, text))
 
 
 def _symmetry(s: Survey) -> Iterator[Finding]:
@@ -150,8 +151,13 @@ def _load_trends(s: Survey) -> Iterator[Finding]:
             )
 
 
+def is_table_of_1987(tire: Tire) -> bool:
+    """Whether a Pacejka '89 set holds the lateral coefficients of the older formula."""
+    return bool(tire.model == "pac89" and abs(tire.a4) < 3 and tire.a5 > 0.1)
+
+
 def _other_set(tire: Tire, channel: str) -> str:
-    if tire.model == "pac89" and channel == "fy" and abs(tire.a4) < 3 and tire.a5 > 0.1:
+    if channel == "fy" and is_table_of_1987(tire):
         return "this is the table of 1987 in the places of '89, whose a4 and a5 mean other things"
     return "the coefficients belong to another formula"
 
@@ -190,16 +196,18 @@ def of_moments(tire: Tire) -> Iterator[Finding]:
     fy, mz = (np.diff(np.broadcast_to(x, 4))[::2] for x in (forces.fy, forces.mz))
     if "mz" in tire.channels and fy[0] and not 0 < (trail := -mz[0] / fy[0]) < 0.25:
         cause = "Mz is in other axes than Fy" if trail <= 0 else "Check the unit of Mz"
+        text = (
+            f"the trail is {1e3 * trail:.3g} mm at {load:.0f} N; a car tire has 15 to 50. {cause}"
+        )
         yield Finding(
-            "error" if trail < -1e-3 or trail > 1 else "warning",
-            f"the trail is {1e3 * trail:.3g} mm at {load:.0f} N; a car tire has 15 to 50. {cause}",
+            "error" if trail < -1e-3 or trail > 1 else "warning", concern(Topic.OTHER, "mz", text)
         )
     if (thrust := fy[1] / 0.04 / load) > 0.3:
-        yield Finding(
-            "warning",
+        text = (
             f"Fy rises with inclination, by {thrust:.2g} times the load per radian, though in ISO "
-            "axes it falls. The tire was probably fitted to SAE data as if they were ISO",
+            "axes it falls. The tire was probably fitted to SAE data as if they were ISO"
         )
+        yield Finding("warning", concern(Topic.SIGN, "fy", text))
     if (
         "my" in tire.channels
         and not -0.1 < (drag := np.mean(forces.my) / load / tire.UNLOADED_RADIUS) <= 0

@@ -41,12 +41,17 @@ def local(
     """Exact derivatives of an output by the coefficients, ranked. It works in float64.
 
     Args:
-        output: A JAX function of a tire, or a name: "fx" to "my"; a field of `Tire.properties`; or
-            "peak_mu", "peak_slip", "peak_force", "mu_slope" (dμ/dFz) or "stiffness", which
-            take `channel` and `side` as `mfjax.peak` does.
+        tire: One tire of any model.
+        output: A JAX function of a tire, or a name. The names are "fx" to "my", the fields of
+            `Tire.properties`, and these figures of a curve: "peak_mu", "peak_slip", "peak_force",
+            "mu_slope" (dμ/dFz), "grip", "grip_slope" and "stiffness".
         names: The coefficients to study. By default all are.
-        inputs: The inputs of `Tire.forces`, in SI units. The load is the nominal one by default.
-            Arrays broadcast, and give the output its shape.
+        **inputs: The inputs of `Tire.forces`, in SI units. The load is the nominal one by default.
+            Arrays broadcast, and give the output its shape. The figures of a curve also take
+            `channel` and `side`, and the grip takes `within`, as `trend` does.
+
+    Returns:
+        A `Local`.
     """
     function, given = outputs.resolve(tire, output, inputs)
     index = positions(tire._structure)

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mfjax.analysis.peaks import peak, require_peak
+from mfjax.analysis.peaks import peak, require_peak, require_within
 from mfjax.analysis.studies.trends import STIFFNESS, require_load, trend
 from mfjax.errors import InputError, remark
 from mfjax.models import ranges
@@ -18,7 +18,8 @@ from mfjax.models.tire import Tire, in_kelvin, require_single
 
 Output = str | Callable[..., Any]
 
-OF_A_CURVE = ("peak_mu", "peak_slip", "peak_force", "mu_slope", "stiffness")
+_OF_A_TREND = {"mu_slope": "d_mu", "grip": "grip", "grip_slope": "d_grip"}
+OF_A_CURVE = ("peak_mu", "peak_slip", "peak_force", *_OF_A_TREND, "stiffness")
 _PROPERTIES = tuple(field.name for field in dataclasses.fields(Properties))
 
 
@@ -36,8 +37,8 @@ class Subject:
             return name(tire, **given)
         if name in CHANNELS:
             return getattr(tire.forces(**given), name)
-        if name == "mu_slope":
-            return trend(tire, **given).d_mu
+        if name in _OF_A_TREND:
+            return getattr(trend(tire, **given), _OF_A_TREND[name])
         if name.startswith("peak_"):
             return getattr(peak(tire, **given), name.removeprefix("peak_"))
         if name == "stiffness":
@@ -50,8 +51,8 @@ class Subject:
         """The numbers that a named output takes."""
         if callable(self.output):
             return ()
-        if self.output == "mu_slope":
-            return HELD_CONDITIONS
+        if self.output in _OF_A_TREND:
+            return HELD_CONDITIONS + ("within",) * self.output.startswith("grip")
         is_peak = self.output.startswith("peak_")
         searched = SLIP_OF[dict(self.options).get("channel", "fy")] if is_peak else None
         scales = SCALES * (is_peak or self.output in CHANNELS)
@@ -82,13 +83,14 @@ def resolve(
         require_peak(tire, channel, options.get("side", 1))
     elif output in CHANNELS and output not in tire.channels:
         raise InputError(f"this tire has no {output.capitalize()}")
-    words = ("channel", "side") * (output in OF_A_CURVE) + ("mode",) * (output != "mu_slope")
+    words = ("channel", "side") * (output in OF_A_CURVE) + ("mode",) * (output not in _OF_A_TREND)
     if unknown := (given.keys() - set(subject.inputs)) | (options.keys() - set(words)):
         raise InputError(f"{output} takes {', '.join(subject.inputs + words)}, not {min(unknown)}")
     given.setdefault("fz", np.asarray(ranges.nominal_load(tire)))
     require_load(given["fz"])
     in_kelvin(given.get("temperature"))
-    if output in OF_A_CURVE and output != "stiffness":
+    require_within(channel, given.get("within"))
+    if output.startswith(("peak_", "mu_slope")):
         with jax.enable_x64(True):
             if not np.all(peak(tire, **given, **options).reached):
                 remark(

@@ -16,8 +16,8 @@ import numpy as np
 from mfjax.analysis.studies import outputs
 from mfjax.analysis.studies.outputs import Output
 from mfjax.analysis.studies.trends import require_load
-from mfjax.errors import InputError
-from mfjax.models.registry import require_known
+from mfjax.errors import InputError, first_few, remark
+from mfjax.models.registry import definition, require_known
 from mfjax.models.tire import Tire
 
 MOST_SAMPLES = 2**30
@@ -58,12 +58,21 @@ def sobol(
 ) -> Sobol:
     """First-order and total Sobol indices, for independent, uniform ranges. It works in float64.
 
+    A fitted tire's coefficients are not independent, and a remark says so. To learn how uncertain
+    a fit leaves an output, use `mfjax.band`.
+
     Args:
-        output, inputs: As in `local`.
+        tire: One tire of any model.
+        output: The name of an output, or a function of a tire, as in `local`.
         ranges: (low, high) by coefficient. An input such as fz may have a range too, in SI units.
-        samples: Their number, which is rounded up to a power of two. Each costs two evaluations,
-            and one for each range.
+        samples: The number of samples, which is rounded up to a power of two. Each costs two
+            evaluations, and one more for each range.
         level: The confidence level of the intervals.
+        seed: The same seed gives the same indices.
+        **inputs: The inputs of the output that are held, as in `local`.
+
+    Returns:
+        A `Sobol`.
     """
     from scipy.stats import qmc, t
 
@@ -108,7 +117,20 @@ def sobol(
     first, total, first_error, total_error = (
         {names[i]: x[i] for i in order} for x in (*indices, *errors)
     )
+    _remark_on_dependence(tire, names)
     return Sobol(first, total, first_error, total_error, centre + whole[0], variance, tuple(total))
+
+
+def _remark_on_dependence(tire: Tire, names: tuple[str, ...]) -> None:
+    """Inputs and scaling factors can be set one by one, but a fit trades the others off."""
+    table = definition(tire._structure).coefficients
+    fitted = [name for name in names if name in table and "SCALING" not in table[name].section]
+    if len(fitted) > 1:
+        remark(
+            f"Sobol indices vary {first_few(fitted, 3)} independently, but in a fitted tire these "
+            "coefficients are correlated. The indices tell what moves the output, and not how "
+            "uncertain the fit leaves it; for that, take a band of sampled tires"
+        )
 
 
 def _box(tire: Tire, ranges: Any, inputs: set[str]) -> np.ndarray:

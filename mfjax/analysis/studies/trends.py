@@ -1,4 +1,4 @@
-"""How peak friction, its slip and the stiffness change with the load and other conditions."""
+"""How grip, peak friction and stiffness change with the load and other conditions."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -10,12 +10,13 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from mfjax.analysis.bands import ByTire, across
-from mfjax.analysis.peaks import peak, require_peak
+from mfjax.analysis.peaks import are_tested, peak, require_peak, require_within, tested_slip
 from mfjax.errors import InputError
+from mfjax.models import evaluation, registry
 from mfjax.models.arguments import as_argument, precision_of
-from mfjax.models.backend.maths import Value
+from mfjax.models.backend.maths import JAX, Value
 from mfjax.models.mf import thermal
-from mfjax.models.quantities import HELD_CONDITIONS
+from mfjax.models.quantities import HELD_CONDITIONS, SLIP_OF, Inputs
 from mfjax.models.tire import Tire, in_kelvin
 
 Channel = Literal["fx", "fy"]
@@ -34,14 +35,25 @@ class Trend(ByTire):
     stiffness: Value
     """The slip stiffness [N] or cornering stiffness [N/rad], with its sign in ISO axes."""
     d_mu: Value
+    """The exact derivative of `mu`. It is per N, rad, Pa or K, as the condition is."""
     d_slip: Value
+    """The derivative of `slip`, per the same unit."""
     d_stiffness: Value
-    """The three derivatives are exact. They are per N, rad, Pa or K, as the condition is."""
+    """The derivative of `stiffness`, per the same unit."""
     reached: Value
+    """False if the curve has no peak up to a slip ratio of 1 or a slip angle of 60°."""
     tested: Value
-    """`reached` and `tested` are as in `mfjax.Peak`."""
+    """False if the peak's slip or a condition lies outside the ranges that the tire states."""
     ok: Value
     """False where the load is not above zero."""
+    grip: Value = None
+    """The largest force over the load [-] at any slip up to `within`."""
+    d_grip: Value = None
+    """The derivative of `grip`, per the unit of the condition."""
+    within: Value = None
+    """The size of the slip ratio [-] or slip angle [rad] up to which `grip` is taken."""
+    grip_tested: Value = None
+    """False if the slip that gives `grip`, or a condition, lies outside the tested ranges."""
 
 
 @jax.tree_util.register_dataclass
@@ -81,25 +93,54 @@ def trend(
     gamma: ArrayLike = 0.0,
     pressure: ArrayLike | None = None,
     temperature: ArrayLike | None = None,
+    within: ArrayLike | None = None,
 ) -> Trend:
-    """Peak friction, peak slip and stiffness in pure slip, with their slopes `over` a condition.
+    """Grip, peak friction, peak slip and stiffness in pure slip, and their slopes.
 
-    The load [N], the inclination [rad], the pressure [Pa] and the temperature [K] broadcast with
-    each other. A batch of tires adds its axes in front, and `.band()` then gives the spread.
+    The conditions broadcast with each other. A batch of tires adds its axes in front, and
+    `.band()` then gives the spread. It works under `jax.jit` and `jax.grad`.
+
+    Args:
+        tire: One tire or a batch, of any model.
+        fz: The load [N].
+        channel: "fy" or "fx".
+        side: +1 for positive slip, and -1 for negative slip.
+        over: The condition by which the slopes are taken.
+        gamma: The inclination [rad].
+        pressure: The inflation pressure [Pa]. By default it is the tire's own.
+        temperature: The temperature of the tread [K]. By default it is the tire's reference.
+        within: The size of the slip ratio [-] or slip angle [rad] up to which the grip is taken.
+            By default it is the largest slip that was tested. For a tire that states no tested
+            range, the grip is then its peak friction.
+
+    Returns:
+        A `Trend`.
+
+    Example:
+        >>> study = trend(tire, np.linspace(2000, 6000, 5), within=np.radians(8))
+        >>> study.grip, 1000 * study.d_grip  # the grip, and its change per kN
     """
     require_peak(tire, channel, side)
+    require_within(channel, within)
     require_load(fz)
     if over not in HELD_CONDITIONS:
         raise InputError(f"a trend is over one of {', '.join(HELD_CONDITIONS)}, not {over!r}")
     conditions = dict(fz=as_argument(fz), gamma=as_argument(gamma), pressure=as_argument(pressure))
     conditions["temperature"] = in_kelvin(temperature)
-    return _trend(tire, conditions, side, channel, over)
+    return _trend(tire, conditions, as_argument(within), side, channel, over)
 
 
-@partial(jax.jit, static_argnums=(3, 4))
-def _trend(tire: Tire, conditions: dict[str, Any], side: Any, channel: Channel, over: str) -> Trend:
+@partial(jax.jit, static_argnums=(4, 5))
+def _trend(
+    tire: Tire, conditions: dict[str, Any], within: Any, side: Any, channel: Channel, over: str
+) -> Trend:
     batch_axes, dtype = len(tire.shape), precision_of(jax.tree.leaves(conditions))
-    tire = across(tire, conditions)
+    tire = across(tire, conditions, within)
+    p = evaluation.Unpacked(jnp.asarray(tire._values, dtype), registry.positions(tire._structure))
+    if within is None:
+        # The tested range is a record of the test, and no coefficient to be sensitive to.
+        within = jax.lax.stop_gradient(tested_slip(p, channel, side, JAX))
+    last = jnp.where(side < 0, -1, 1) * jnp.asarray(within, dtype)
     start = conditions[over]
     if start is None and over == "temperature":
         # A tire without a reference gives the same at any temperature.
@@ -111,12 +152,20 @@ def _trend(tire: Tire, conditions: dict[str, Any], side: Any, channel: Channel, 
         at: dict[str, Any] = conditions | {over: value}
         top = peak(tire, channel=channel, side=side, **at)
         stiffness = getattr(tire.properties(**at), STIFFNESS[channel])
-        return (top.mu, top.slip, stiffness), (top.reached, top.tested)
+        # The curve has at most one peak, so until then it is highest at the last slip.
+        x = jax.tree.map(lambda x: jnp.asarray(x, dtype), Inputs(**at, **{SLIP_OF[channel]: last}))
+        shape = registry.definition(tire._structure).shape(p, x, "capped", channel, JAX)
+        at_last = JAX.abs(shape.force(JAX)) / jnp.where(x.fz > 0, x.fz, 1.0)
+        has_peaked = jnp.abs(top.slip) <= jnp.abs(last)
+        grip = jnp.where(has_peaked, top.mu, at_last)
+        grip_tested = jnp.where(has_peaked, top.tested, are_tested(p, x))
+        return (top.mu, top.slip, stiffness, grip), (top.reached, top.tested, grip_tested)
 
     start = jnp.asarray(start, dtype)
     values, slopes, status = jax.jvp(figures, (start,), (jnp.ones_like(start),), has_aux=True)
-    ok = jnp.broadcast_to(conditions["fz"] > 0, values[0].shape)
-    return Trend(*values, *slopes, *status, ok, _batch_axes=batch_axes)  # type: ignore[misc, arg-type]
+    fields = (*values[:3], *slopes[:3], *status[:2], conditions["fz"] > 0)
+    fields += (values[3], slopes[3], jnp.abs(last), status[2])
+    return Trend(*jnp.broadcast_arrays(*fields), _batch_axes=batch_axes)  # type: ignore[misc, arg-type]
 
 
 def axle(
@@ -132,9 +181,21 @@ def axle(
 ) -> AxleGrip:
     """The grip of an axle whose wheels carry `fz` + `transfer` and `fz` − `transfer` [N].
 
-    The first wheel has this tire, with `gamma`, and the second its mirror image. Each is at its
-    own peak, so with one slip angle for both the loss would be somewhat larger. The other
-    arguments, and the shapes, are as in `trend`.
+    The first wheel has this tire, and the second its mirror image. Each is at its own peak, so
+    with one slip angle for both the loss would be somewhat larger.
+
+    Args:
+        tire: One tire or a batch, of any model.
+        fz: The static load of one wheel [N].
+        transfer: The load [N] that moves to the first wheel from the second.
+        channel: "fy" or "fx".
+        side: +1 for positive slip, and -1 for negative slip.
+        gamma: The inclination of the first wheel [rad].
+        pressure: The inflation pressure [Pa]. By default it is the tire's own.
+        temperature: The temperature of the tread [K]. By default it is the tire's reference.
+
+    Returns:
+        An `AxleGrip`, whose shapes are as in `trend`.
     """
     require_peak(tire, channel, side)
     require_load(fz)

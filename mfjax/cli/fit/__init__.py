@@ -10,9 +10,9 @@ from typing import Annotated
 import typer
 
 import mfjax
-from mfjax.cli import options
+from mfjax.cli import options, studies
 from mfjax.cli.fit import batch, configuration, summary
-from mfjax.cli.wording import throughout
+from mfjax.cli.wording import as_flags, throughout
 from mfjax.errors import InputError, remark
 from mfjax.files import make_folder
 from mfjax.fitting.arguments import changed
@@ -20,6 +20,7 @@ from mfjax.fitting.fit import run
 from mfjax.fitting.planning.task import Task
 from mfjax.fitting.quality.confidence import require_samples
 from mfjax.tirefiles import suffix_for
+from mfjax.views.labels import Signs
 from mfjax.views.report import contents
 from mfjax.views.report.page import require_page, write_page
 
@@ -96,6 +97,7 @@ def command(
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
     keep_all: options.KeepAll = False,
+    plot_axes: studies.PlotAxes = "iso",
 ) -> None:
     """Fit a Magic Formula tire to measurements. No starting values are needed."""
     if bool(files) == example:
@@ -133,6 +135,7 @@ def command(
         settings = changed(
             settings, radius=settings.radius or float(mfjax.example_tire().UNLOADED_RADIUS)
         )
+    signs = Signs.of(plot_axes, data)
     result = run(Task(data, settings), progress=True)
     result.tire.info.update({key: text for key, text in (("name", name), ("rim", rim)) if text})
     mfjax.save(result.tire, output)
@@ -152,7 +155,7 @@ def command(
         typed = shlex.join(["mfjax", *sys.argv[1:]])
         figures = throughout(contents.of(result, data, samples, command=typed, config=config_text))
         if report:
-            write_page(figures, result, data, samples, report)
+            write_page(figures, result, data, samples, report, signs, as_flags)
             print(f"Wrote {report}: the fit is {figures['verdict']}", file=said)
         if as_json:
             print(json.dumps(figures, indent=1, allow_nan=False))

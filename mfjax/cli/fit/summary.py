@@ -1,7 +1,6 @@
-"""A fit's errors, frozen coefficients and verdict, as text."""
+"""A fit's errors, key figures and verdicts, as text."""
 
 import textwrap
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,13 +8,47 @@ from rich import box
 from rich.table import Table
 
 from mfjax.analysis.checks import collapse
+from mfjax.analysis.checks.check import check
 from mfjax.cli import tables
 from mfjax.cli.wording import as_flags
+from mfjax.fitting.quality import reservations
 from mfjax.fitting.result import FitResult, record_of
 from mfjax.models.tire import Tire
+from mfjax.views import labels, verdicts
+from mfjax.views.key_figures import KeyFigures
 
 
 def show(result: FitResult) -> None:
+    """The details come first, so that what matters most is left on the screen."""
+    _show_errors(result)
+    options = record_of(result).options
+    if options.free and options.initial is not None:
+        _show_changes(result, options.initial)
+    _show_frozen(result)
+    tables.show_notes(f"{topic}: {line}" for topic, line in result.carcass.items())
+    _show_key_figures(result.tire)
+
+
+def verdict(result: FitResult) -> Iterator[str]:
+    """What makes the tire unsound, and then the verdict on each channel."""
+    record = record_of(result)
+    entries = reservations.of(result, check(result.tire) if record.failed_checks else ())
+    yield from (f"Unsound: {as_flags(entry.text)}" for entry in entries if entry.is_grave)
+    collapses = collapse.limits(result.tire, result.trust)
+    for x in verdicts.of(result, reservations.grades(result, entries)):
+        yield f"{x.channel.capitalize()}: " + " ".join(filter(None, [x.grade, as_flags(x.words)]))
+        if x.grade:
+            trust, ends = record.trust[x.channel], " and ".join(collapses[x.channel])
+            details = (x.error, trust.peak, *trust.caveats, ends and f"it collapses {ends}")
+            yield from textwrap.wrap(
+                "; ".join(filter(None, details)),
+                100,
+                initial_indent="    ",
+                subsequent_indent="    ",
+            )
+
+
+def _show_errors(result: FitResult) -> None:
     loads = sorted({load for score in result.scores.values() for load, _ in score.by_load})
     table = Table("Channel", "Rows", title="RMSE, overall and by load", box=box.SIMPLE_HEAD)
     for heading in ("Count", "All", *(f"{load:.0f} N" for load in loads)):
@@ -29,27 +62,28 @@ def show(result: FitResult) -> None:
             shares = (f"{by_load[load] / load:.1%}" if load in by_load else "" for load in loads)
             table.add_row("", "  over the load", "", "", *shares)
     tables.console().print(table)
-    options, names = record_of(result).options, defaultdict(list)
-    if options.free and options.initial is not None:
-        _show_changes(result, options.initial)
-    for name, reason in result.frozen.items():
-        if not options.free or name in options.choices.asked:
-            names[reason].append(name)
-    if names:
+
+
+def _show_frozen(result: FitResult) -> None:
+    groups = [(" ".join(names), why) for why, names in verdicts.frozen_by_reason(result).items()]
+    lines = [f"{what}: {as_flags(why)}" for what, why in (*groups, *verdicts.lesser_parts(result))]
+    if lines:
         print("Not fitted:")
-    for reason, group in names.items():
-        line = f"{' '.join(group)}: {as_flags(reason)}"
+    for line in lines:
         print(textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="    "))
-    tables.show_notes(f"{topic}: {line}" for topic, line in result.carcass.items())
 
 
-def verdict(result: FitResult) -> Iterator[str]:
-    """The errors of `check`, and a line for each channel on where it can be trusted."""
-    yield from (f"Unsound: {as_flags(text)}" for text in record_of(result).failed_checks)
-    collapses = collapse.limits(result.tire, result.trust)
-    for channel, line in result.trust.items():
-        ends = " and ".join(collapses[channel])
-        yield f"{channel.capitalize()}: {line}{ends and f'; it collapses {ends}'}"
+def _show_key_figures(tire: Tire) -> None:
+    key = KeyFigures.of(tire)
+    rows = key.rows()
+    columns = {"": list(rows)} | {
+        channel.capitalize(): [str(row[index]) for row in rows.values()]
+        for index, channel in enumerate(key.entries)
+    }
+    print()
+    tables.show(f"Key figures at the nominal {labels.ISO.caption(key.at)}", columns)
+    tables.show_notes(key.footnotes())
+    print()
 
 
 def _show_changes(result: FitResult, initial: Tire) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from mfjax.analysis.checks.concerns import Topic, concern
 from mfjax.analysis.dense import dense_curve
 from mfjax.errors import keyword
 from mfjax.fitting.planning import ordinary
@@ -15,7 +16,7 @@ from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.measurements.design.levels import levels
 from mfjax.models import evaluation
 from mfjax.models.combining import OWN
-from mfjax.models.quantities import CORE_CONDITIONS, HELD_CONDITIONS, Inputs
+from mfjax.models.quantities import CORE_CONDITIONS, HELD_CONDITIONS, OUTPUTS, Inputs
 from mfjax.models.tire import Tire
 
 
@@ -56,9 +57,11 @@ def on_the_tire(
             where = (
                 "any load" if own.everywhere else ", ".join(f"{x:.0f}" for x in own.loads) + " N"
             )
-            yield (
+            yield concern(
+                Topic.PEAK,
+                channel,
                 f"the data do not reach the peak of {channel.capitalize()} at {where}: its peak "
-                "friction is not determined by them, and is an extrapolation"
+                "friction is not determined by them, and is an extrapolation",
             )
     for stage, solution in state.last_solutions().items():
         if topics := [topic for topic in solution.departures if topic in ordinary.DEPARTURES]:
@@ -68,9 +71,11 @@ def on_the_tire(
         yield from _on_sliding(tire, setup.options.sliding_ratio)
     for channel, fit in trust.channel_fits(tire, state).items():
         if not fit.is_good:
-            yield (
+            yield concern(
+                Topic.MISFIT,
+                channel,
                 f"the fit of {channel.capitalize()} is typically off by {fit.error:.0%} of the "
-                "size of its data" + "; check that its sign suits that of Fy" * (channel == "mz")
+                "size of its data" + "; check that its sign suits that of Fy" * (channel == "mz"),
             )
 
 
@@ -81,9 +86,13 @@ def _on_disagreeing_runs(tire: Tire, setup: Setup, scores: Mapping[str, Score]) 
         if own and other:
             size = np.nanquantile(np.abs(getattr(setup.data, channel)[setup.sets.cornering]), 0.9)
             if other.rmse > max(3 * own.rmse, 0.2 * size):
-                yield (
+                unit = OUTPUTS[channel].unit
+                yield concern(
+                    Topic.DISAGREEMENT,
+                    channel,
                     f"the runs disagree on {channel.capitalize()}: it fits the slip-angle sweeps "
-                    f"to {own.rmse:.3g} but misses the {other.rows} by {other.rmse:.3g}"
+                    f"to {own.rmse:.3g} {unit} but misses the {other.rows} by "
+                    f"{other.rmse:.3g} {unit}",
                 )
 
 
@@ -98,10 +107,12 @@ def _on_camber(tire: Tire, span: tuple[float, float]) -> Iterator[str]:
     if "fy" in tire.channels and span[0] < span[1]:
         fy = evaluation.pure_on_host(tire, Inputs(tire.FNOMIN, gamma=np.array(span)), "fy", "plain")
         if np.ptp(fy) > 0.005 * tire.FNOMIN and fy[1] > fy[0]:
-            yield (
+            yield concern(
+                Topic.SIGN,
+                "fy",
                 "Fy rises with inclination, though in ISO axes it falls. If the data are in SAE "
                 "axes with the load made positive, this tire is mirrored: see "
-                + keyword("columns", {"fz": "-NAME"})
+                + keyword("columns", {"fz": "-NAME"}),
             )
 
 

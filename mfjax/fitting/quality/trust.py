@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -34,6 +35,24 @@ class Rising:
     everywhere: bool
     shows_sliding: bool
     """Whether the test came near full sliding, so that there is no peak to reach."""
+
+
+@dataclass(frozen=True)
+class Trust:
+    """Where one channel rests on data. Its text is the channel's line."""
+
+    grade: Literal["good", "rough", "unusable"]
+    covered: str
+    """The slips and the conditions of its rows."""
+    peak: str = ""
+    """What is to be said of a peak that the data do not reach."""
+    caveats: tuple[str, ...] = ()
+    """What else is an extrapolation."""
+
+    def __str__(self) -> str:
+        if self.grade == "unusable":
+            return "unusable, as it explains little of its data"
+        return "; ".join(filter(None, [f"{self.grade} {self.covered}", self.peak, *self.caveats]))
 
 
 @dataclass(frozen=True)
@@ -83,21 +102,21 @@ def rising_loads(tire: Tire, setup: Setup, state: State) -> dict[str, Rising]:
     return by_force
 
 
-def lines(
+def of(
     tire: Tire, recipe: Recipe, setup: Setup, state: State, rising: Mapping[str, Rising]
-) -> dict[str, str]:
-    texts = {}
+) -> dict[str, Trust]:
+    trust = {}
     for channel, fit in channel_fits(tire, state).items():
-        if fit.explained < LEAST_EXPLAINED:
-            texts[channel] = "unusable, as it explains little of its data"
-            continue
         scope, varied = fit.scope, (name for name in recipe.conditions if name in setup.ranges)
         places = [_slips(SLIP_OF[channel], *scope.slips[SLIP_OF[channel]])] * (channel != "my")
         places += [_span(name, *_ends(name, scope, setup)) for name in varied]
-        grade = ("good " if fit.is_good else "rough ") + "at " * (channel == "my")
-        doubts = _doubts(channel, scope, rising[channel].loads if channel in rising else ())
-        texts[channel] = "; ".join([grade + ", ".join(places), *doubts])
-    return texts
+        trust[channel] = Trust(
+            "unusable" if fit.explained < LEAST_EXPLAINED else "good" if fit.is_good else "rough",
+            "at " * (channel == "my") + ", ".join(places),
+            _on_the_peak(channel, scope, rising[channel].loads) if channel in rising else "",
+            tuple(_caveats(channel, scope)),
+        )
+    return trust
 
 
 def _ends(name: str, scope: Scope, setup: Setup) -> Iterable[float]:
@@ -129,14 +148,16 @@ def _span(name: str, low: float, high: float) -> str:
     return " to ".join(dict.fromkeys(figures)) + unit + " only" * (figures[0] == figures[1])
 
 
-def _doubts(channel: str, scope: Scope, rising: tuple[float, ...]) -> Iterator[str]:
+def _on_the_peak(channel: str, scope: Scope, rising: tuple[float, ...]) -> str:
+    if shows_sliding(channel, scope.slips[SLIP_OF[channel]]):
+        return "it rises all the way"
+    loads = " and ".join(_number(load, 3) for load in rising)
+    everywhere = len(rising) >= len(scope.levels["fz"])
+    return "its peak is an extrapolation" + ("" if everywhere else f" at {loads} N")
+
+
+def _caveats(channel: str, scope: Scope) -> Iterator[str]:
     estimate = scope.estimates.get(channel)
-    if rising and shows_sliding(channel, scope.slips[SLIP_OF[channel]]):
-        yield "it rises all the way"
-    elif rising:
-        loads = " and ".join(_number(load, 3) for load in rising)
-        everywhere = len(rising) >= len(scope.levels["fz"])
-        yield "its peak is an extrapolation" + ("" if everywhere else f" at {loads} N")
     if estimate and not estimate.shows_stiffness:
         yield "its stiffness is an extrapolation"
     if channel != "my" and is_one_sided(np.array(scope.slips[SLIP_OF[channel]])):

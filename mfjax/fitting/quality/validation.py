@@ -1,14 +1,15 @@
 """`validate`: how far a fit can be trusted, beyond its RMSE."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from mfjax.analysis.checks.check import check
 from mfjax.analysis.checks.findings import Finding
-from mfjax.fitting.quality import confidence, scores
+from mfjax.fitting.quality import confidence, reservations, scores
+from mfjax.fitting.quality.reservations import Grade
 from mfjax.fitting.result import FitResult, record_of
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.levels import levels
@@ -18,8 +19,6 @@ from mfjax.models.quantities import CONDITIONS
 
 _REFIT_ROWS, _MOST_LOADS, _FEWEST_ROWS = 6000, 12, 5
 _AGREEING = 1.05
-_POOR, _USELESS = 0.08, 0.25
-"""A force's RMSE, as shares of its peak. Moments may be twice as far off."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +37,9 @@ class Validation:
     """What `validate` returns. Conditions are in SI, and errors in N or N·m."""
 
     verdict: Literal["sound", "doubtful", "unsound"]
+    """The verdict on the whole tire. It is "sound" only if there is no reservation."""
     reservations: tuple[str, ...]
-    """The reasons for the verdict, the gravest first."""
+    """The reasons for the verdict, each once and the most serious first."""
     sweeps: dict[str, np.ndarray]
     """Columns of shape (sweeps,): the label, rows, mean conditions and each channel's RMSE."""
     held_out: dict[str, tuple[HeldOut, ...]]
@@ -50,13 +50,19 @@ class Validation:
     """By channel: the rows of the data that the robust loss gave little or no weight."""
     findings: tuple[Finding, ...]
     """What `mfjax.check` finds in the tire."""
+    grades: dict[str, Grade] = field(default_factory=dict)
+    """By fitted channel: its verdict in the tested ranges, which is "good", "rough" or "unsound"."""
 
 
 def validate(result: FitResult, data: Measurements) -> Validation:
     """Errors by sweep and at loads left out, the starts' agreement, outliers and a verdict.
 
     Args:
-        data: The measurements that `result` was fitted to. Errors are in their SI units.
+        result: What `fit` returned.
+        data: The measurements that `result` was fitted to.
+
+    Returns:
+        A `Validation`, whose errors are in N or N·m.
     """
     record = record_of(result)
     rows, kept, _ = record.usable(data)
@@ -72,21 +78,16 @@ def validate(result: FitResult, data: Measurements) -> Validation:
         for stage, costs in result.start_costs.items()
     }
     held_out, findings = _held_out(result, rows, sets, errors), tuple(check(result.tire))
-    grave = [f.message for f in findings if f.severity == "error"] + [*_misses(result, _USELESS)]
-    doubts = [
-        *(text for text in _misses(result, _POOR) if text not in grave),
-        *_doubts(result, held_out, agreement, outliers),
-        *(f.message for f in findings if f.severity != "error"),
-        *(text for text in result.remarks if text not in record.failed_checks),
-    ]
+    entries = reservations.of(result, findings, _doubts(result, held_out, agreement, outliers))
     return Validation(
-        "unsound" if grave else "doubtful" if doubts else "sound",
-        (*grave, *doubts),
+        reservations.verdict(entries),
+        tuple(entry.text for entry in entries),
         _by_sweep(rows, errors),
         held_out,
         agreement,
         outliers,
         findings,
+        reservations.grades(result, entries),
     )
 
 
@@ -141,13 +142,6 @@ def _held_out(
                 load = float(loads.values[index])
                 by_channel[channel].append(HeldOut(load, miss, _rms(error[here][rows])))
     return {channel: tuple(entries) for channel, entries in by_channel.items() if entries}
-
-
-def _misses(result: FitResult, share: float) -> Iterator[str]:
-    for channel in ("fx", "fy", "mz"):
-        score = result.scores.get(channel)
-        if score and score.rmse > share * (1 + (channel == "mz")) * score.peak:
-            yield f"the RMSE of {channel.capitalize()} is {score.rmse / score.peak:.0%} of its peak"
 
 
 def _doubts(

@@ -223,7 +223,12 @@ class MfRecipe(Recipe):
         }
         if setup.options.initial is None:
             untouched = mf_terms.HELD.keys() - state.solved - choices.held.keys()
-            reasons |= {name: mf_terms.HELD[name] for name in sorted(untouched)}
+            absent = {
+                n: why
+                for part, why in state.skipped.items()
+                for n in mf_terms.names(part, optional=True)
+            }
+            reasons |= {name: absent.get(name, mf_terms.HELD[name]) for name in sorted(untouched)}
         return reasons
 
     def ruled_out(self, setup: Setup) -> tuple[Collection[str], str]:

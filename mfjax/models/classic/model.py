@@ -174,9 +174,10 @@ def _shape(
     channel: str,
     xp: Maths,
 ) -> Shape:
-    along, across, _ = _shapes(family, structure.axes, p, _point(p, x, mode, xp), xp)
+    along, across, aligning = _shapes(family, structure.axes, p, _point(p, x, mode, xp), xp)
     if channel == "fx":
         return along
+    across = aligning if channel == "mz" else across
     slip, force = AXES[structure.axes].alpha, AXES[structure.axes].fy
     B, u, SH = (slip * value for value in (across.B, across.u, across.SH))
     return Shape(B, across.C, force * across.D, across.E, u, SH, force * across.SV)

@@ -1,4 +1,4 @@
-"""The charts of a fit's report: data against fit, residuals and bands."""
+"""The report's charts of the data against the fit, and of the residuals."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from mfjax.fitting.quality import scores
-from mfjax.fitting.quality.confidence import band
 from mfjax.fitting.result import FitResult
 from mfjax.measurements import units
 from mfjax.measurements.container import Measurements
@@ -17,15 +16,15 @@ from mfjax.measurements.sampling import stratified
 from mfjax.models import evaluation
 from mfjax.models.quantities import CORE_CONDITIONS, SLIP_OF, Inputs
 from mfjax.models.ranges import nominal_temperature
-from mfjax.models.tire import Tire
-from mfjax.views import labels
+from mfjax.views import key_figures, labels, subjects
+from mfjax.views.labels import Signs
 from mfjax.views.report import svg
 from mfjax.views.report.svg import Chart
 
 _DOTS, _DOTS_IN_A_CHART, _RESIDUAL_DOTS = 120_000, 1500, 3000
 _MOST_CONDITIONS = 48
 """The most charts for one channel and one kind of sweep."""
-_INK, _RED = "#1f4e79", "#d7191c"
+_RED = "#d7191c"
 
 
 @dataclass(frozen=True)
@@ -40,12 +39,27 @@ class FitCharts:
     """The charts for the rows that a fit could use. `outliers` has a mask for each channel."""
 
     def __init__(
-        self, result: FitResult, data: Measurements, outliers: dict[str, np.ndarray]
+        self, result: FitResult, data: Measurements, outliers: dict[str, np.ndarray], signs: Signs
     ) -> None:
-        self.result, self.data, self.outliers = result, data, outliers
+        self.result, self.data, self.outliers, self.signs = result, data, outliers, signs
         self.loads = levels("fz", data.fz)
-        count = len(self.loads.values)
-        self.colours = [svg.colour(index / max(count - 1, 1)) for index in range(count)]
+        self.colours = svg.colours(len(self.loads.values))
+
+    def picture(self) -> Chart:
+        """The main force at every load, in the sweeps that are nearest to nominal conditions."""
+        order = {name: place for place, name in enumerate(("fy", "fx", "mz", "mx", "my"))}
+        channel, slip, rows = min(self._parts(), key=lambda part: order[part[0]])
+        nominal = key_figures.nominal_conditions(self.result.tire) | {"alpha": 0.0}
+        held = [x for x in ("alpha", "gamma", "pressure") if x != slip and x in nominal]
+        columns = {name: column for name, column in self.data.columns().items() if name in held}
+
+        def distance(group: tuple[str, np.ndarray]) -> float:
+            offsets = ((np.median(x[group[1]]) - nominal[n], x) for n, x in columns.items())
+            return sum(abs(offset) / (np.ptp(column) or 1.0) for offset, column in offsets)
+
+        title, own = min(self._conditions(slip, rows), key=distance)
+        title = f"{channel.capitalize()}: data and fit" + (title and f" at {title}")
+        return self._against_fit(channel, slip, title, own, 2 * _DOTS_IN_A_CHART)
 
     def legend(self) -> list[tuple[str, str]]:
         names = (units.shown("fz", load) for load in self.loads.values)
@@ -88,7 +102,7 @@ class FitCharts:
                 index = np.zeros(len(column), int)
                 index[rows] = steps.index
                 groups = [
-                    (f"{title}, {symbol} = {units.shown(name, value)}", part)
+                    (f"{title}, {symbol} = {self.signs.shown(name, value)}", part)
                     for title, own in groups
                     for level, value in enumerate(steps.values)
                     if len(part := own[index[own] == level])
@@ -124,7 +138,8 @@ class FitCharts:
             )
         curves = getattr(evaluation.on_host(self.result.tire, Inputs(**at), "plain"), channel)
         for index, x, y in zip(present, at[slip], curves + 0 * at[slip], strict=True):
-            chart.add("line", labels.customary(slip, x), y, self.colours[index])
+            x, y = self.signs.customary(slip, x), self.signs.customary(channel, y)
+            chart.add("line", x, y, self.colours[index])
         return chart
 
     def _residuals(self, channel: str, against: str, rows: np.ndarray) -> Chart:
@@ -136,50 +151,13 @@ class FitCharts:
         return chart
 
     def _scatter(self, chart: Chart, channel: str, name: str, rows: np.ndarray, y: Any) -> None:
-        x, outliers = (
-            labels.customary(name, getattr(self.data, name)[rows]),
-            self.outliers[channel][rows],
-        )
+        x = self.signs.customary(name, getattr(self.data, name)[rows])
+        y, outliers = self.signs.customary(channel, y), self.outliers[channel][rows]
+        is_few = len(rows) <= subjects.FEW_POINTS * len(np.unique(self.loads.index[rows])) / 2
         for index, colour in enumerate(self.colours):
             own = (self.loads.index[rows] == index) & ~outliers
-            chart.add("dots", x[own], y[own], colour)
+            chart.add("points" if is_few else "dots", x[own], y[own], colour)
         chart.add("outlier", x[outliers], y[outliers], _RED)
-
-    def bands(self, figures: dict[str, Any], samples: Tire | None) -> Iterator[Chart]:
-        """Each force to twice the measured slip, and its peak and stiffness against load."""
-        forces = [channel for channel in ("fx", "fy") if channel in figures]
-        slips = np.zeros((2, len(forces), 1, 41))
-        for index, channel in enumerate(forces):
-            reach = np.abs(getattr(self.data, SLIP_OF[channel])).max()
-            slips[int(channel == "fy"), index] = np.linspace(0, 1, 41) ** 2 * min(2 * reach, 1.0)
-
-        def curves(tire: Tire) -> list[np.ndarray]:
-            f = evaluation.on_host(tire, Inputs(self.loads.values[:, None], *slips), "capped")
-            return [getattr(f, channel)[index] for index, channel in enumerate(forces)]
-
-        ends = band(self.result if samples is None else samples, curves, figures["level"])
-        for index, channel in enumerate(forces):
-            name, force = SLIP_OF[channel], channel.capitalize()
-            chart = Chart(
-                f"{force}, also beyond the data", labels.label(name), labels.label(channel)
-            )
-            x = labels.customary(name, slips[:, index, 0].sum(0))
-            for load, colour in enumerate(self.colours):
-                chart.add_band(x, ends.low[index, load], ends.high[index, load], colour)
-                chart.add("line", x, ends.median[index, load], colour)
-            yield chart
-            unit, per = labels.slope_unit(name)
-            for key, title, label, factor in (
-                ("mu", f"Peak of {force}", "Friction μ", 1.0),
-                ("stiffness", f"Slope of {force} at zero slip", f"Stiffness [N/{unit}]", per),
-            ):
-                low, median, high = (
-                    factor * np.array(y, float) for y in figures[channel][key].values()
-                )
-                chart, fz = Chart(title, labels.label("fz"), label), np.array(figures["fz"])
-                chart.add_band(fz, low, high, _INK)
-                chart.add("line", fz, median, _INK)
-                yield chart
 
 
 def _smoothed(at: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:

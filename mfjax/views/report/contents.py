@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mfjax.analysis import figures as key
 from mfjax.analysis.dense import dense_curve
 from mfjax.analysis.peaks import EDGES
 from mfjax.fitting.quality.confidence import band
@@ -17,6 +18,7 @@ from mfjax.measurements.container import Measurements
 from mfjax.models import estimated, evaluation
 from mfjax.models.quantities import Inputs
 from mfjax.models.tire import Tire
+from mfjax.views.key_figures import nominal_conditions
 
 VERSION, LEVEL = 1, 0.95
 _LOADS = 9
@@ -33,10 +35,12 @@ def of(
         "name": str(tire.info.get("name", "")),
         "model": tire.model,
         "verdict": checked.verdict,
+        "grades": checked.grades,
         "reservations": checked.reservations,
+        "key_figures": _key_figures(tire),
         "findings": [asdict(finding) for finding in checked.findings],
         "rmse": result.rmse,
-        "scores": {key: asdict(score) for key, score in result.scores.items()},
+        "scores": {name: asdict(score) for name, score in result.scores.items()},
         "held_out": {c: list(map(asdict, entries)) for c, entries in checked.held_out.items()},
         "sweeps": [dict(zip(checked.sweeps, row, strict=True)) for row in sweeps],
         "agreement": checked.agreement,
@@ -54,6 +58,28 @@ def of(
         "provenance": _provenance(result, data) | {"command": command, "config": config},
     }
     return _plain(figures)
+
+
+def _key_figures(tire: Tire) -> dict[str, Any]:
+    """The nominal conditions, and there the grip and the factors of each curve."""
+    at, table = nominal_conditions(tire), {}
+    for channel in (name for name in ("fx", "fy", "mz") if name in tire.channels):
+        if factors := key.factors(tire, channel, at):
+            table[channel] = asdict(factors)
+        if factors and channel != "mz":
+            within, sides = key.tested_reach(tire, channel), key.tested_sides(tire, channel)
+            grip, peak = (key.grip(tire, channel, at, x, sides) for x in (within, EDGES[channel]))
+            table[channel] |= {
+                "grip": grip.value,
+                "within": within,
+                "grip_slope": key.fall_with_load(tire, channel, at, within).value,
+                "mu": peak.value,
+                "peak_slip": peak.slip,
+                "peak_reached": peak.reached,
+                "peak_tested": peak.tested,
+                "stiffness": key.stiffness(tire, channel, at).value,
+            }
+    return {"at": at} | table
 
 
 def _bands(result: FitResult, data: Measurements, samples: Tire | None) -> dict[str, Any]:
@@ -108,7 +134,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
-        return {key: _plain(x) for key, x in value.items()}
+        return {name: _plain(x) for name, x in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(x) for x in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

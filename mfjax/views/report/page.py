@@ -1,36 +1,51 @@
 """`report`: one self-contained page on which an engineer can sign a fit off."""
 
-import itertools
+import re
+from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mfjax import files
+from mfjax.analysis.figures import forces_of
 from mfjax.errors import InputError
 from mfjax.fitting.result import FitResult, record_of
 from mfjax.measurements.container import Measurements
 from mfjax.models.tire import Tire
-from mfjax.views import labels
-from mfjax.views.report import contents, svg
+from mfjax.views import labels, verdicts
+from mfjax.views.key_figures import KeyFigures
+from mfjax.views.report import behaviour, contents, meanings, svg
 from mfjax.views.report.charts import FitCharts
 
 
 def report(
-    result: FitResult, data: Measurements, path: files.PathLike, *, samples: Tire | None = None
+    result: FitResult,
+    data: Measurements,
+    path: files.PathLike,
+    *,
+    samples: Tire | None = None,
+    axes: str = "iso",
 ) -> dict[str, Any]:
-    """Write an HTML page with a verdict, the data against the fit, errors and bands.
-
-    Returns its figures as plain data in SI units, as `mfjax fit --json` prints them.
+    """Write one HTML page with the verdicts, the key figures, and the data against the fit.
 
     Args:
+        result: What `fit` returned.
         data: The measurements that `result` was fitted to.
-        samples: A batch from `bootstrap`, for the bands. By default the bands follow from the
-            standard errors.
+        path: The .html file to write.
+        samples: A batch from `bootstrap`, for the confidence bands. By default the bands follow
+            from the standard errors.
+        axes: The signs of the charts: "iso", "sae", "adapted-sae", "adapted-iso", or "data" for
+            those in which the files of `data` were stored. Tables are always in ISO axes.
+
+    Returns:
+        The page's figures as plain data in SI units, as `mfjax fit --json` prints them.
     """
     require_page(Path(path))
+    signs = labels.Signs.of(axes, data)
     figures = contents.of(result, data, samples)
-    write_page(figures, result, data, samples, Path(path))
+    write_page(figures, result, data, samples, Path(path), signs)
     return figures
 
 
@@ -41,14 +56,22 @@ def require_page(path: Path) -> None:
 
 
 def write_page(
-    figures: dict[str, Any], result: FitResult, data: Measurements, samples: Tire | None, path: Path
+    figures: dict[str, Any],
+    result: FitResult,
+    data: Measurements,
+    samples: Tire | None,
+    path: Path,
+    signs: labels.Signs = labels.ISO,
+    reword: Callable[[str], str] = str,
 ) -> None:
+    """`reword` gives a message with its remedies as the reader would apply them."""
     import jinja2
 
-    rows, used, _ = record_of(result).usable(data)
+    record = record_of(result)
+    rows, used, _ = record.usable(data)
     numbers = np.flatnonzero(used)
     outliers = {channel: np.isin(numbers, own) for channel, own in figures["outliers"].items()}
-    drawn = FitCharts(result, rows, outliers)
+    drawn = FitCharts(result, rows, outliers, signs)
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("mfjax.views.report", ""),
         autoescape=True,
@@ -57,15 +80,25 @@ def write_page(
         lstrip_blocks=True,
     )
     pages.filters |= {"figure": _figure, "label": labels.label, "customary": _customary}
+    pages.filters |= {"reworded": reword, "sentence": _sentence, "caption": labels.ISO.caption}
     page = pages.get_template("page.html.jinja").render(
         **figures,
         size=(svg.WIDTH, svg.HEIGHT),
+        signs=signs,
+        channels=list(verdicts.of(result, figures["grades"])),
+        caveats={name: trust.caveats for name, trust in record.trust.items()},
+        key=KeyFigures.of(result.tire),
         legend=drawn.legend(),
+        picture=drawn.picture(),
+        ellipse=behaviour.ellipse(drawn),
+        trends={name: behaviour.trends(drawn, name) for name in forces_of(result.tire)},
         sections=list(drawn.sections()),
-        band_charts=list(drawn.bands(figures["bands"], samples)),
+        band_charts=list(behaviour.bands(drawn, figures["bands"], samples)),
+        parts=_by_part(result),
+        lesser_parts=list(verdicts.lesser_parts(result)),
         loads=sorted({load for s in result.scores.values() for load, _ in s.by_load}),
-        blocks=[block.names for block in record_of(result).covariances if len(block.names) > 1],
-        reasons=_by_reason(figures["frozen"]),
+        blocks=[block.names for block in record.covariances if len(block.names) > 1],
+        reasons=verdicts.frozen_by_reason(result),
     )
     files.write_atomically(path, page.encode(errors="backslashreplace"))
 
@@ -78,6 +111,16 @@ def _customary(value: float | None, name: str) -> float | None:
     return None if value is None else round(float(labels.customary(name, value)), 2)
 
 
-def _by_reason(frozen: dict[str, str]) -> list[tuple[str, list[str]]]:
-    names = sorted(frozen, key=frozen.__getitem__)
-    return [(why, list(group)) for why, group in itertools.groupby(names, frozen.__getitem__)]
+def _sentence(text: str) -> str:
+    """A message as a sentence. A first word that is a name, such as a file's, keeps its case."""
+    is_word = re.match(r"[a-z']+[ ,]", text)
+    return (text[:1].upper() + text[1:] if is_word else text) + "." * (text[-1:] not in ".?")
+
+
+def _by_part(result: FitResult) -> dict[str, list[tuple[str, str]]]:
+    """By part of the tire: the name and the meaning of each fitted coefficient."""
+    known, parts = meanings.of(result.tire), defaultdict(list)
+    for name in (name for name in known | result.stderr if name in result.stderr):
+        part, meaning = known.get(name, ("Others", ""))
+        parts[part].append((name, meaning))
+    return parts

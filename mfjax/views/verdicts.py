@@ -1,0 +1,55 @@
+"""The verdict on each channel of a fit, in the words of the printout and the report."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from mfjax.fitting.result import FitResult, record_of
+from mfjax.models.quantities import CHANNELS, OUTPUTS
+from mfjax.views import labels
+
+
+@dataclass(frozen=True)
+class ChannelVerdict:
+    channel: str
+    grade: str
+    """Any of "good", "rough" and "unsound" for a fitted channel, and otherwise empty."""
+    error: str
+    """The RMSE in words."""
+    words: str
+    """What the test covered, or why the channel was not fitted."""
+
+
+def of(result: FitResult, grades: Mapping[str, str]) -> Iterator[ChannelVerdict]:
+    """The fitted channels first, and then the model's other channels."""
+    record = record_of(result)
+    for channel, trust in record.trust.items():
+        error = ""
+        if score := result.scores.get(channel):
+            share = 100 * score.rmse / (score.peak or 1)
+            size = f"{labels.rounded(score.rmse, 3)} {OUTPUTS[channel].unit}"
+            error = f"RMSE {size}, or {share:.1f} % of its peak"
+        yield ChannelVerdict(channel, grades[channel], error, trust.covered)
+    for channel in (x for x in CHANNELS if x in record.skipped and x not in record.trust):
+        why = record.skipped[channel]
+        is_absent = why == f"{channel.capitalize()} was not measured"
+        yield ChannelVerdict(channel, "", "", "not measured" if is_absent else "not fitted: " + why)
+
+
+def frozen_by_reason(result: FitResult) -> dict[str, list[str]]:
+    """The coefficients that were not fitted. Those of a whole part count only if asked for."""
+    record, names = record_of(result), defaultdict(list)
+    for name, reason in result.frozen.items():
+        is_single = not record.options.free and reason not in record.skipped.values()
+        if is_single or name in record.options.choices.asked:
+            names[reason].append(name)
+    return names
+
+
+def lesser_parts(result: FitResult) -> Iterator[tuple[str, str]]:
+    """The channels whose combined slip was not fitted, with the reason, in a tire with both forces."""
+    record = record_of(result)
+    if {"fx", "fy"} <= set(result.tire.channels) and not record.options.free:
+        for part, why in record.skipped.items():
+            if part not in CHANNELS and part[:2] in record.trust:
+                yield f"{part[:2].capitalize()} in combined slip", why
