@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from mfjax.cli import options, tables
+from mfjax.cli import options, studies, tables
 from mfjax.cli.wording import as_flags
 from mfjax.errors import first_few, legible, message_of, remark
 from mfjax.measurements import units, writing
@@ -36,13 +36,14 @@ def command(
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
     keep_all: options.KeepAll = False,
+    plot_axes: studies.PlotAxes = "iso",
 ) -> None:
     """Show what was understood of measurements: channels, units, axes, levels and dropped rows."""
     stated = options.read_options(axes, unit, column, condition, sheet, decimal, keep_all)
     if output:
         tables.require_new(output, files)
     if plot:
-        from mfjax.views import measured, style
+        from mfjax.views import labels, measured, style
 
         style.require_saveable(plot)
     with warnings.catch_warnings(record=True) as remarks:
@@ -60,7 +61,7 @@ def command(
     if plot:
         names = data.info["sources"]
         title = first_few(names, 3)
-        style.save(measured.overview(data, title), plot)
+        style.save(measured.overview(data, title, labels.Signs.of(plot_axes, data)), plot)
         print(f"Wrote {plot}")
 
 

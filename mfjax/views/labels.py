@@ -14,6 +14,7 @@ from mfjax.models.quantities import INPUTS
 from mfjax.units import SIZES, ZEROS
 
 _UNITS = units.UNITS | {name: x.shown_in for name, x in INPUTS.items() if x.shown_in}
+_SYMBOLS = {"fz": "Fz", "alpha": "α", "gamma": "γ", "pressure": "p", "temperature": "T"}
 
 
 def title(name: str) -> str:
@@ -42,7 +43,7 @@ def rounded(value: float, digits: int) -> str:
 
 def slip(name: str, value: float) -> str:
     """A slip as in "9.8°" or "15 %"."""
-    return rounded(float(customary(name, value)), 3) + ("°" if name == "alpha" else " %")
+    return f"{round(float(customary(name, value)), 1):g}" + ("°" if name == "alpha" else " %")
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,10 @@ class Signs:
 
     def caption(self, conditions: Mapping[str, float]) -> str:
         return ", ".join(f"{title(n).lower()} {self.shown(n, x)}" for n, x in conditions.items())
+
+    def symbols(self, conditions: Mapping[str, float]) -> str:
+        """A short caption, as in "γ = 2 deg, p = 220 kPa"."""
+        return ", ".join(f"{_SYMBOLS[n]} = {self.shown(n, x)}" for n, x in conditions.items())
 
 
 ISO = Signs()

@@ -18,7 +18,7 @@ _MOST_POINTS = 60_000
 _MOST_IN_LEGEND = 10
 
 
-def overview(data: Measurements, title: str) -> Figure:
+def overview(data: Measurements, title: str, signs: labels.Signs = labels.ISO) -> Figure:
     """Each condition along the rows on the left, and each channel against its slip on the right."""
     sets = row_sets(data.columns())
     thinned = np.zeros(len(data), bool)
@@ -35,40 +35,49 @@ def overview(data: Measurements, title: str) -> Figure:
     conditions = [
         name for name in CONDITIONS if name in data.columns() and getattr(data, name).any()
     ]
-    figure = style.new(14, 8, f"{title} (ISO axes)")
+    figure = style.new(14, 8, f"{title} ({signs.title})")
     left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=(2, 3))[0]
     histories = left.subplots(len(conditions), sharex=True, squeeze=False)[:, 0]
     for name, axes in zip(conditions, histories, strict=True):
-        _history(axes, data, name, thinned)
+        _history(axes, data, name, thinned, signs)
     histories[-1].set_xlabel("Row (shading alternates by sweep)")
     histories[-1].locator_params("x", nbins=5)
     columns = 1 if len(curves) < 3 else 2
     for place, (channel, slip, rows) in enumerate(curves, 1):
         axes = right.add_subplot(-(-len(curves) // columns), columns, place)
-        _curve(axes, data, channel, slip, loads, rows & thinned)
+        _curve(axes, data, channel, slip, loads, rows & thinned, signs)
         if place == 1:
-            axes.legend(title="Load", markerscale=5, frameon=False, fontsize="small")
+            scale = 8 / _dot(rows & thinned)
+            axes.legend(title="Load", markerscale=scale, frameon=False, fontsize="small")
     return figure
 
 
-def _history(axes: Any, data: Measurements, name: str, shown: np.ndarray) -> None:
+def _history(
+    axes: Any, data: Measurements, name: str, shown: np.ndarray, signs: labels.Signs
+) -> None:
     odd = np.zeros(len(data), bool) if data.sweep is None else data.sweep % 2 == 1
     for rows, colour in ((shown & ~odd, style.INK), (shown & odd, "#7fb2de")):
-        values = labels.customary(name, getattr(data, name)[rows])
+        values = signs.customary(name, getattr(data, name)[rows])
         axes.plot(np.flatnonzero(rows), values, ".", ms=_dot(shown), color=colour, rasterized=True)
     style.dress(axes, "", labels.label(name).replace(" [", "\n["))
 
 
 def _curve(
-    axes: Any, data: Measurements, channel: str, slip: str, loads: Levels, shown: np.ndarray
+    axes: Any,
+    data: Measurements,
+    channel: str,
+    slip: str,
+    loads: Levels,
+    shown: np.ndarray,
+    signs: labels.Signs,
 ) -> None:
     every = len(loads.values) // _MOST_IN_LEGEND + 1
     for index, colour in enumerate(style.colours(len(loads.values))):
         rows = shown & (loads.index == index)
         name = f"{'' if loads.held else 'about '}{units.shown('fz', loads.values[index])}"
         axes.plot(
-            labels.customary(slip, getattr(data, slip)[rows]),
-            getattr(data, channel)[rows],
+            signs.customary(slip, getattr(data, slip)[rows]),
+            signs.customary(channel, getattr(data, channel)[rows]),
             ".",
             ms=_dot(shown),
             color=colour,
@@ -79,4 +88,4 @@ def _curve(
 
 
 def _dot(shown: np.ndarray) -> float:
-    return 1.5 if shown.sum() > 2000 else 3.0
+    return float(np.clip(80 / np.sqrt(shown.sum() + 1), 1.5, 11))

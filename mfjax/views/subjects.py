@@ -125,4 +125,5 @@ def _measured(data: Measurements, name: str) -> np.ndarray:
 def slip_angles(data: Measurements | None) -> np.ndarray:
     """The sizes of the slip angles [rad] at which a friction ellipse is drawn."""
     measured = np.empty(0) if data is None else np.abs(data.levels("alpha"))
+    measured = np.where(measured < np.radians(0.25), 0.0, measured)
     return np.unique(measured.round(3)) if measured.any() else np.radians([1, 2, 4, 8, 15])

@@ -27,13 +27,19 @@ def of(result: FitResult, grades: Mapping[str, str]) -> Iterator[ChannelVerdict]
         error = ""
         if score := result.scores.get(channel):
             share = 100 * score.rmse / (score.peak or 1)
-            size = f"{labels.rounded(score.rmse, 3)} {OUTPUTS[channel].unit}"
-            error = f"RMSE {size}, or {share:.1f} % of its peak"
+            error = f"RMSE {_size(channel, score.rmse)}, or {share:.1f} % of its peak"
+            # The RMSE of Fx is over all its sweeps, and that of the others over their pure ones.
+            if channel != "fx" and (other := result.scores.get(f"{channel}_combined")):
+                error += f", and {_size(channel, other.rmse)} in combined slip"
         yield ChannelVerdict(channel, grades[channel], error, trust.covered)
     for channel in (x for x in CHANNELS if x in record.skipped and x not in record.trust):
         why = record.skipped[channel]
         is_absent = why == f"{channel.capitalize()} was not measured"
         yield ChannelVerdict(channel, "", "", "not measured" if is_absent else "not fitted: " + why)
+
+
+def _size(channel: str, value: float) -> str:
+    return f"{labels.rounded(value, 3)} {OUTPUTS[channel].unit}"
 
 
 def frozen_by_reason(result: FitResult) -> dict[str, list[str]]:
@@ -47,7 +53,7 @@ def frozen_by_reason(result: FitResult) -> dict[str, list[str]]:
 
 
 def lesser_parts(result: FitResult) -> Iterator[tuple[str, str]]:
-    """The channels whose combined slip was not fitted, with the reason, in a tire with both forces."""
+    """In a tire with both forces: each channel whose combined slip was not fitted, and why."""
     record = record_of(result)
     if {"fx", "fy"} <= set(result.tire.channels) and not record.options.free:
         for part, why in record.skipped.items():

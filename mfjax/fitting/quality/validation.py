@@ -51,7 +51,7 @@ class Validation:
     findings: tuple[Finding, ...]
     """What `mfjax.check` finds in the tire."""
     grades: dict[str, Grade] = field(default_factory=dict)
-    """By fitted channel: its verdict in the tested ranges, which is "good", "rough" or "unsound"."""
+    """By fitted channel: "good", "rough" or "unsound", within the tested ranges."""
 
 
 def validate(result: FitResult, data: Measurements) -> Validation:

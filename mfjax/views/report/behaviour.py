@@ -40,10 +40,7 @@ def ellipse(charts: FitCharts) -> Ellipse | None:
     shown = {"fx", "fy"} <= set(data.channels) and bool(sets.combined.any())
     driven = data[sets.driven] if shown else data
     held = subjects.held(tire, "", {}, driven)
-    title = signs.caption(held)
-    chart = Chart(
-        title[:1].upper() + title[1:], labels.label("fx"), labels.label("fy"), is_round=True
-    )
+    chart = Chart(signs.symbols(held), labels.label("fx"), labels.label("fy"), is_round=True)
     if shown:
         at = {name: x for name, x in held.items() if name != "temperature"}
         rows = stratified(np.flatnonzero(subjects.rows_at(driven, at)), _ELLIPSE_DOTS)
@@ -64,10 +61,8 @@ def trends(charts: FitCharts, channel: str) -> list[Chart]:
     """The grip, and then the stiffness, against each condition that the test varied."""
     tire, data = charts.result.tire, charts.data
     within = figures.tested_reach(tire, channel)
-    lines, held = (
-        trend_lines.TrendLines(tire, channel, within, data),
-        subjects.held(tire, "", {}, data),
-    )
+    lines = trend_lines.TrendLines(tire, channel, within, data)
+    held = subjects.held(tire, "", {}, data)
     spans = {
         x: trend_lines.span(tire, x) for x in ("fz", "gamma", "pressure") if figures.varied(tire, x)
     }
@@ -77,11 +72,7 @@ def trends(charts: FitCharts, channel: str) -> list[Chart]:
         for over, ends in ((over, ends) for over, ends in spans.items() if ends):
             others = {name: x for name, x in held.items() if name not in (over, "fz")}
             y_label = trend_lines.y_label(channel, quantity, within)
-            chart = Chart(
-                f"At {charts.signs.caption(others)}" if others else "",
-                trend_lines.x_label(over),
-                y_label,
-            )
+            chart = Chart(charts.signs.symbols(others), trend_lines.x_label(over), y_label)
             for load, colour in [(held["fz"], _INK)] if over == "fz" else by_load:
                 line = lines.line(quantity, over, ends, held | {"fz": load})
                 chart.add_line(line.x, line.y, line.tested, colour)
@@ -107,8 +98,8 @@ def bands(charts: FitCharts, ends_by_load: dict[str, Any], samples: Tire | None)
     source: FitResult | Tire = charts.result if samples is None else samples
     ends = band(source, curves, ends_by_load["level"])
     for index, channel in enumerate(forces):
-        name, force = SLIP_OF[channel], channel.capitalize()
-        chart = Chart(f"{force}, also beyond the data", labels.label(name), labels.label(channel))
+        name, title = SLIP_OF[channel], f"{channel.capitalize()}, also beyond the data"
+        chart = Chart(title, labels.label(name), labels.label(channel))
         x = signs.customary(name, slips[:, index, 0].sum(0))
         for load, colour in enumerate(charts.colours):
             low, median, high = (
@@ -117,24 +108,19 @@ def bands(charts: FitCharts, ends_by_load: dict[str, Any], samples: Tire | None)
             chart.add_band(x, low, high, colour)
             chart.add("line", x, median, colour)
         yield chart
-        fz = np.array(ends_by_load["fz"])
-        for key, title, label, factor in (
-            (
-                ("mu", f"Peak of {force}", "Peak friction", 1.0),
-                (
-                    "stiffness",
-                    f"Slope of {force} at zero slip",
-                    trend_lines.STIFFNESS[channel],
-                    labels.slope_unit(name)[1] * SLOPE[channel],
-                ),
-            )
-            if len(charts.colours) > 1
-            else ()
-        ):
-            low, median, high = (
-                factor * np.array(y, float) for y in ends_by_load[channel][key].values()
-            )
-            chart = Chart(title, labels.label("fz"), label)
-            chart.add_band(fz, low, high, _INK)
-            chart.add("line", fz, median, _INK)
-            yield chart
+        if len(charts.colours) > 1:
+            yield from _bands_against_load(channel, ends_by_load)
+
+
+def _bands_against_load(channel: str, ends: dict[str, Any]) -> Iterator[Chart]:
+    fz, force = np.array(ends["fz"]), channel.capitalize()
+    per_slip = labels.slope_unit(SLIP_OF[channel])[1] * SLOPE[channel]
+    for key, title, label, factor in (
+        ("mu", f"Peak of {force}", "Peak friction", 1.0),
+        ("stiffness", f"Slope of {force} at zero slip", trend_lines.STIFFNESS[channel], per_slip),
+    ):
+        low, median, high = (factor * np.array(y, float) for y in ends[channel][key].values())
+        chart = Chart(title, labels.label("fz"), label)
+        chart.add_band(fz, low, high, _INK)
+        chart.add("line", fz, median, _INK)
+        yield chart

@@ -93,7 +93,7 @@ class FitCharts:
     def _conditions(self, slip: str, rows: np.ndarray) -> list[tuple[str, np.ndarray]]:
         """A title and the rows for each mix of the conditions that were held, but for the load."""
         groups = [("", rows)]
-        for name, symbol in (("alpha", "α"), ("pressure", "p"), ("gamma", "γ")):
+        for name in ("alpha", "pressure", "gamma"):
             column = getattr(self.data, name)
             if name == slip or column is None:
                 continue
@@ -102,7 +102,7 @@ class FitCharts:
                 index = np.zeros(len(column), int)
                 index[rows] = steps.index
                 groups = [
-                    (f"{title}, {symbol} = {self.signs.shown(name, value)}", part)
+                    (f"{title}, {self.signs.symbols({name: value})}", part)
                     for title, own in groups
                     for level, value in enumerate(steps.values)
                     if len(part := own[index[own] == level])

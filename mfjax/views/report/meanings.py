@@ -54,7 +54,8 @@ _MF: _Table = {
         "Shape factor C": "PCX1 LCX:f",
         "Peak friction": "PDX1 PDX2:z PDX3:g2 PPX3:i PPX4:i2 TEMP_MUX1:t TEMP_MUX2:t2 LMUX:f",
         "Curvature E": "PEX1 PEX2:z PEX3:z2 PEX4:s LEX:f",
-        "Slip stiffness over load": "PKX1 PKX2:z PKX3:ez PPX1:i PPX2:i2 TEMP_KX1:t TEMP_KX2:t2 LKX:f",
+        "Slip stiffness over load": "PKX1 PKX2:z PKX3:ez PPX1:i PPX2:i2 TEMP_KX1:t TEMP_KX2:t2 "
+        "LKX:f",
         "Horizontal shift": "PHX1 PHX2:z LHX:f",
         "Vertical shift": "PVX1 PVX2:z LVX:f",
     },
