@@ -14,6 +14,7 @@ _COMMANDS = {
     "mfjax.Measurements": "--column",
     "mfjax.convert": "mfjax convert",
     "mfjax.edit": "mfjax convert --set",
+    "vehicle.identify": "mfjax identify",
     "tire.at_temperature": "mfjax convert --temperature",
     "tire.with_combining": "mfjax convert --combining",
 }
@@ -41,5 +42,7 @@ def _flag(remedy: Remedy) -> str:
     flag = _COMMANDS[name] if remedy.is_call else _FLAGS.get(name, f"--{name.replace('_', '-')}")
     if value is None or value is True:
         return flag
-    texts = [f"{key}={x}" for key, x in value.items()] if isinstance(value, Mapping) else [value]
+    if isinstance(value, Mapping):
+        value = [f"{key}={x}" for key, x in value.items()]
+    texts = value if isinstance(value, list) else [value]
     return " ".join(f"{flag} {shlex.quote(text)}" for text in texts)

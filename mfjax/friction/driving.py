@@ -14,7 +14,7 @@ from mfjax.vehicle.car import Car
 from mfjax.vehicle.identification.identify import identify
 from mfjax.vehicle.identification.result import wheels
 from mfjax.vehicle.identification.unknowns import AXLES
-from mfjax.vehicle.logs.reading import is_moving, read_log
+from mfjax.vehicle.logs.reading import is_moving, log_of
 
 _CUTOFF = 3.0
 """The cutoff [Hz] of the filter on the signals."""
@@ -42,7 +42,7 @@ def estimate_friction(
         A `FrictionEstimate`, whose fields have a value for each sample of
         `vehicle.read_log(log, car)`.
     """
-    log = read_log(log, car, dt=dt)
+    log = log_of(log, car, dt)
     if tire is not None:
         FrictionEstimator(tire, log.dt, **settings)
         if "fy" not in tire.channels:

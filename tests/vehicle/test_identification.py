@@ -1,3 +1,6 @@
+import ast
+import re
+
 import jax
 import numpy as np
 import pandas as pd
@@ -9,7 +12,7 @@ from experiments import log_intervals
 from mfjax import vehicle
 from mfjax.vehicle.identification import identify, result, rollouts, unknowns
 from mfjax.vehicle.identification.problem import Problem
-from tests.messages import remarked
+from tests.messages import refused, remarked
 from tests.shared_data import shared
 from tests.vehicle.drives import CAR, LOADS, MU, STIFFNESS, drive, measured
 
@@ -69,11 +72,26 @@ def test_an_inertia_in_other_units_is_refused():
 
 
 def test_a_late_steering_is_found_and_a_wrong_ratio_is_told():
-    with remarked("fits much better with a steer_gain of 0.[78].*--free steer_gain"):
-        vehicle.identify(drive().assign(steer=1.3 * drive().steer), CAR)
     log = measured(drive())
-    found = vehicle.identify(log.assign(steer=log.steer.shift(-8)), CAR)
+    late = log.assign(steer=log.steer.shift(-8))
+    assert vehicle.identify(late, CAR).steer_delay == pytest.approx(0.08, abs=0.015)
+    wrong = drive().assign(steer=1.3 * drive().steer.shift(-8))
+    with remarked("fits much better with a steer_gain of 0.[78].*--free steer_gain") as heard:
+        vehicle.identify(wrong, CAR)
+    (advice,) = [x for w in heard for x in re.findall(r"free=(\[.*\])", str(w.message))]
+    found = vehicle.identify(wrong, CAR, free=ast.literal_eval(advice))
     assert found.steer_delay == pytest.approx(0.08, abs=0.015)
+    assert found.steer_gain == pytest.approx(1 / 1.3, abs=0.08)
+
+
+@pytest.mark.parametrize("function", [vehicle.identify, mfjax.estimate_friction])
+def test_advice_on_reading_names_the_function_that_takes_it(function):
+    source = drive().assign(steer=np.degrees(drive().steer))
+    with refused("--unit steer=deg") as error:
+        function(source, CAR)
+    advice = re.search(r"log=(vehicle.read_log\(.*?\))", str(error.value))[1]
+    log = eval(advice, {"vehicle": vehicle, "source": source, "car": CAR})
+    np.testing.assert_allclose(log.steer, drive().steer, atol=1e-9)
 
 
 def test_other_lengths_and_rates_compile_nothing(caplog):

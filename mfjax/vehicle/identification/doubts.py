@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from mfjax.errors import keyword, remark
+from mfjax.errors import call, keyword, remark
 from mfjax.vehicle.identification import evidence, unknowns
 from mfjax.vehicle.identification.result import Identification
 from mfjax.vehicle.identification.unknowns import AXLES, EXTRAS, NAMES
+from mfjax.vehicle.logs.advice import through_read_log
 
 _RARE_FRICTION = 1.6
 
@@ -29,7 +30,7 @@ def remark_on(
         remark(
             f"the car used a friction of {used:.2f}, which few tires have; if its speed is not in "
             "m/s, state the unit, as in "
-            + keyword("units", {"vx": "km/h"})
+            + through_read_log(keyword("units", {"vx": "km/h"}))
             + ". If it has downforce, state that"
         )
     if (error := np.sqrt(misfit)) > evidence.POOR_FIT:
@@ -56,5 +57,8 @@ def _remark_on_the_car(point: np.ndarray, loose: np.ndarray, free: tuple[str, ..
             unit = "s" if name == "steer_delay" else "times the stated one"
             remark(
                 f"the log fits much better with a {name} of {values[index]:.2f} {unit}; if the "
-                "road is flat and the car's sensor_x is right, see " + keyword("free", name)
+                "road is flat and the car's sensor_x is right, correct that figure, or let "
+                + call("vehicle.identify")
+                + " fit it with "
+                + keyword("free", [*free, name])
             )

@@ -16,7 +16,7 @@ from mfjax.vehicle.identification.evidence import Driven, Spans
 from mfjax.vehicle.identification.problem import Fit, Problem
 from mfjax.vehicle.identification.result import Axle, Identification
 from mfjax.vehicle.identification.unknowns import AXLES, EXTRAS, NAMES, among
-from mfjax.vehicle.logs.reading import DrivingLog, is_moving, read_log
+from mfjax.vehicle.logs.reading import DrivingLog, is_moving, log_of
 from mfjax.vehicle.signals import smoothed
 
 _MOST_WINDOWS, _MOST_STARTS = 512, 1024
@@ -65,7 +65,7 @@ def identify(
         raise InputError(f"starts must be from 1 to {_MOST_STARTS}, not {starts!r}")
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"the seed must be a whole number from 0 up, not {seed!r}")
-    log = read_log(log, car, dt=dt)
+    log = log_of(log, car, dt)
     if not 0.1 < (index := car.inertia / (car.mass * car.lf * car.lr)) < 10:
         raise InputError(
             f"the car's inertia is {index:.2g} times mass·lf·lr, and should be near it; the units "

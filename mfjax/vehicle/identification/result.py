@@ -14,7 +14,7 @@ from mfjax.vehicle import layout
 from mfjax.vehicle.car import Car
 from mfjax.vehicle.identification import rollouts
 from mfjax.vehicle.identification.unknowns import downforces
-from mfjax.vehicle.logs.reading import DrivingLog, is_moving, read_log
+from mfjax.vehicle.logs.reading import DrivingLog, is_moving, log_of
 from mfjax.vehicle.signals import WheelSignals, axle_signals
 
 
@@ -110,7 +110,7 @@ class Identification:
         Returns:
             A dict with the RMS errors of "vy" [m/s] and "yaw_rate" [rad/s] after that time.
         """
-        log = read_log(log, self.car, dt=dt)
+        log = log_of(log, self.car, dt)
         starts = rollouts.first_rows(is_moving(log, self.car), log.dt, horizon, 0.1)
         pieces, step = rollouts.windows(log, starts, horizon)
         errors = np.asarray(_ends(self, pieces, step)) - pieces.states[-1]

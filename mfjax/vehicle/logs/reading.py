@@ -14,7 +14,7 @@ from mfjax.measurements import clock, units
 from mfjax.measurements.reader import driving, names
 from mfjax.measurements.reader.options import ReadOptions
 from mfjax.vehicle.car import GRAVITY, Car, require_sound
-from mfjax.vehicle.logs import checks, resampling
+from mfjax.vehicle.logs import advice, checks, resampling
 from mfjax.vehicle.signals import smoothed
 from mfjax.vehicle.state import Signals
 
@@ -123,6 +123,14 @@ def read_log(
     return DrivingLog(
         logs[0].dt, **_joined([{k: vars(x)[k] for k in shared} for x in logs], logs[0].dt)
     )
+
+
+def log_of(log: Any, car: Car, dt: float | None) -> DrivingLog:
+    """`read_log` for a function that does not take its other keywords."""
+    try:
+        return read_log(log, car, dt=dt)
+    except InputError as error:
+        raise InputError(advice.through_read_log(error)) from None
 
 
 def is_moving(log: DrivingLog, car: Car, froude: float = 0.25) -> np.ndarray:
