@@ -73,6 +73,19 @@ CASES = {
         expected(),
     ),
     "bare kN": (wide("SA [deg];2;4"), "", "--column fz=headers --unit fz=kN", expected()),
+    "grouped loads": (
+        wide("SA [deg];2.000 N;4.000 N").replace(";", ","),
+        "",
+        "--unit fz=kN",
+        expected(),
+    ),
+    "sae loads": (wide("SA [deg];-2 kN;-4 kN"), "", "--column fz=-headers", expected()),
+    "bare slips": (
+        "Fz [kN];1;2\n2;500;1000\n4;900;1800\n",
+        "",
+        "--column alpha=headers --unit alpha=deg",
+        {"fz": [2e3, 4e3] * 2, "alpha": np.radians([1, 1, 2, 2]), "fy": [-500, -900, -1e3, -1800]},
+    ),
     "named kN": (wide("SA [deg];Fz=2;Fz=4"), "", "--unit fz=kN", expected()),
     "bare cambers": (
         wide("SA [deg];0;2", (4000, 4000)),
@@ -215,6 +228,9 @@ def test_the_printed_flags_mend_it(command, tmp_path, case):  # noqa: F811
     ("content", "flag", "rows"),
     [
         (wide("SL [%];mu", [1]), "--column 'kappa=-SL [%]'", BRAKING),
+        (wide("SL [%];4kN", [4000]), "--column 'kappa=-SL [%]'", BRAKING),
+        (wide("Brake slip [%];mu", [1]), "--column 'kappa=+Brake slip [%]'", expected([4e3], "fx")),
+        (wide("SA [deg];10 N", [1]), "--column mu=curves", expected([10])),
         (wide("SA [deg];2kN;4kN"), "--axes adapted-iso", expected(slips=-SLIPS)),
         (long("Fz [lbf];SA [deg];Fy", 1 / LBF, 1, 1 / LBF), "--unit fy=lbf", ONE),
         (

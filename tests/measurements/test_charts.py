@@ -1,6 +1,7 @@
 """Tables with a curve for each load or camber, and friction in place of a force."""
 
 import io
+import re
 
 import numpy as np
 import openpyxl
@@ -9,6 +10,7 @@ import pytest
 
 import mfjax
 from mfjax.measurements.reader import reading
+from mfjax.measurements.reader.charts.labels import EXAMPLE
 from mfjax.measurements.reader.options import ReadOptions
 from tests.measurements.charts import (
     KGF,
@@ -48,6 +50,8 @@ from tests.messages import refused, remarked
         "SA (deg);Force @ 2 kN;Force @ 4 kN",
         "SA (deg);Fy 2 kN;4 kN",
         "SA (deg);Fz = 2 kN;4",
+        "SA (deg);2 kN (450 lbf);4 kN (900 lbf)",
+        "My tire\nSA (deg);2 kN;4 kN",
         "Schräglaufwinkel [°];Seitenkraft bei 2 kN;Seitenkraft bei 4 kN",
         "Slip [deg];2 kN;4 kN",
         "SA [deg] \\ Fz [kN];2;4",
@@ -90,6 +94,7 @@ def test_the_units_of_loads_and_curves(read_text, head, loads, unit):
     [
         ("IA 0°;IA -2°", {"conditions": {"fz": "4kN"}}),
         ("camber=0deg;camber=-2deg", {"conditions": {"fz": "4kN"}}),
+        ("IA = 0°;IA = - 2°", {"conditions": {"fz": "4kN"}}),
         ("0°;−2°", {"conditions": {"fz": "4kN"}}),
         ("0;-2", {"conditions": {"fz": "4kN"}, "units": {"gamma": "deg"}}),
         ("Fy 4kN IA 0°;Fy 4kN IA -2°", {}),
@@ -104,6 +109,25 @@ def test_the_units_of_loads_and_curves(read_text, head, loads, unit):
 def test_each_spelling_of_the_cambers(read_text, head, options):
     data = read_text(wide(f"SA [deg];{head}", (4000, 4000)), **options)
     assert_rows(data, expected((4000, 4000), gamma=(0, -2)))
+
+
+@pytest.mark.parametrize("labels", ["2 kN;4 kN", "Fy 2 kN;Fy 4 kN"])
+@pytest.mark.parametrize("title", ["Fig. 3: Lateral force of tire A in lbf", "All forces in lbf"])
+def test_a_title_in_prose_gives_the_unit(read_text, title, labels):
+    assert_rows(read_text(wide(f"{title}\nSA [deg];{labels}", unit=LBF)), expected())
+    assert_rows(read_text(wide(f"{title}\nSA [deg];Fy [N] 2 kN;Fy [N] 4 kN")), expected())
+
+
+def test_a_title_in_prose_gives_the_channel_but_no_condition(read_text):
+    with remarked("took no condition from the title 'Aligning torque"):
+        data = read_text(wide("Aligning torque of tire A at 12 psi\nSA [deg];2 kN;4 kN", unit=9))
+    assert data.channels == ("mz",) and "pressure" not in data.columns()
+
+
+@pytest.mark.parametrize(("head", "unit"), [("2 kN;4 kN", 1), ("mu 2 kN;mu 4 kN", None)])
+def test_a_header_tells_of_braking(read_text, head, unit):
+    data = read_text(wide(f"Brake slip [%];{head}", unit=unit))
+    assert_rows(data, expected(force="fx", slips=-SLIPS))
 
 
 def test_merged_headers_cross_loads_with_cambers_and_pressures(read_text):
@@ -136,6 +160,12 @@ def test_a_pair_of_columns_for_each_curve(read_text, head, options):
     data = read_text(paired(head), **options)
     assert_rows(data, expected(pairs=True))
     assert not data.info["files"][0]["dropped"]
+
+
+def test_the_headers_that_the_messages_offer(read_text):
+    first, second = re.findall(r"'([^']*=[^']*)'", EXAMPLE)
+    data = read_text(paired(f"{first};;{first}, {second};\nX [deg];Y;X [deg];Y", (2500, 2500)))
+    assert_rows(data, expected((2500, 2500), pairs=True, gamma=(0, -2)))
 
 
 def test_pairs_in_other_orders_and_with_ragged_rows(read_text):
@@ -266,6 +296,13 @@ def test_a_plain_table_is_not_taken_for_a_chart(read_text):
         (wide("SA [deg];4 kN IA 0°;IA 2°"), "'IA 2°' states no fz"),
         (wide("SA [deg];Fy 2 kN;Fy 2 kN"), "several columns"),
         (wide(";2 kN;4 kN"), "no header names the slip"),
+        (wide("SA [deg];4kN - 0°;4kN - 2°"), "may or may not be its sign"),
+        (wide("SA [deg];Fy-0deg;Fy-2deg"), "may or may not be its sign"),
+        (wide("SA [deg];Fy_2_5kN", [2500]), "conditions in its header"),
+        (wide("SA [deg];Fz 50%;Fz 100%"), "conditions in its header"),
+        (wide("SA [deg];Fx=2kN;Fx=4kN"), "conditions in its header"),
+        (paired("Dataset 1;;Dataset 2;\nX;Y;X;Y"), "conditions in its header"),
+        (wide("SA [deg];2,5 kN;4,5 kN").replace(";", ","), "a comma in quotes"),
     ],
 )
 def test_a_chart_that_no_option_mends_is_refused_by_name(read_text, content, message):

@@ -28,13 +28,12 @@ def reviewed(tire: Tire, judge: Callable[[Tire], Iterable[Finding]]) -> list[Fin
     load = min(sound, key=lambda load: len(others[load]))
     # A finding's first sentence has the fault, and the second its likely cause.
     fault = errors[0].message.partition(". ")[0]
-    return [
-        Finding(
-            "error",
-            f"the tire was judged at a nominal load of {_ASSUMED:g} N, which is assumed where a set "
-            f"states no FNOMIN, and there {fault}. It has no error at {load:g} N, so it may be "
-            f"meant for such a load. Add the true one to its coefficients, as in FNOMIN = {load:g}, "
-            "or set it with " + call("mfjax.edit") + f". If it is meant for {_ASSUMED:g} N, state "
-            "FZMIN and FZMAX to see each fault",
-        )
-    ]
+    message = (
+        f"the tire was judged at a nominal load of {_ASSUMED:g} N, which is assumed where a "
+        f"set states no FNOMIN, and there {fault}. "
+        f"It has no error at {load:g} N, so it may be meant for such a load. "
+        f"Add the true one to its coefficients, as in FNOMIN = {load:g}, or set it with "
+        + call("mfjax.edit")
+        + f". If it is meant for {_ASSUMED:g} N, state FZMIN and FZMAX to see each fault"
+    )
+    return [Finding("error", message)]

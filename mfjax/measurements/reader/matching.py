@@ -26,7 +26,7 @@ def match(table: Table, options: ReadOptions, *, friction: bool = False) -> dict
     """Match columns to quantities.
 
     The headers that the user names come first. Where a file lacks one, its own headers decide.
-    A column of friction counts if the user names it, or if `friction` is true and no force is there.
+    A column of friction counts if the user names it, or with `friction` if no force is there.
     """
     mapped: dict[str, list[Match]] = {}
     known: dict[str, list[Match]] = {}

@@ -22,7 +22,7 @@ from mfjax.measurements.reader import (
     unit_checks,
     vertical,
 )
-from mfjax.measurements.reader.charts import friction
+from mfjax.measurements.reader.charts import friction, labels
 from mfjax.measurements.reader.options import IGNORED, ReadOptions
 from mfjax.measurements.reader.quantities import Texts, run_of
 from mfjax.measurements.reader.run import ASSUMED, STATED_VALUE, Columns, Run
@@ -189,12 +189,15 @@ def _complete(run: Run, texts: Texts, options: ReadOptions, is_test: bool) -> No
     friction.to_forces(run, options.axes)
     if run.labelled or run.frictions:
         friction.unfold(run, options.axes)
+        friction.tell_braking(run)
 
 
 def _require_force(run: Run) -> None:
     if not run.columns.keys() & set(CHANNELS):
         remedy = "name one with " + keyword("columns", {"fy": "NAME"})
         remedy += ", or a friction coefficient with " + keyword("columns", {"mu": "NAME"})
+        if len(run.ignored) > 1 and "fz" not in run.columns:
+            remedy += f". In a chart, {labels.EXAMPLE}"
         raise _lacking(run, "Fx, Fy, Mz, Mx or My", remedy)
 
 

@@ -150,8 +150,7 @@ class _Doubts:
         for force in ("fx", "fy"):
             if force not in self.rows:
                 continue
-            grip, slip = self.over_load(force), self.rows[SLIP_OF[force]]
-            mu = _size(grip, 0.9)
+            mu = _size(self.over_load(force), 0.9)
             then = "then " if "fz" in self.suggested else ""
             reason = f"{then}{force} over load is {mu:.2g}, a friction coefficient that no tire has"
             if force in self.frictions:
@@ -165,21 +164,23 @@ class _Doubts:
                     "kN" if mu > 50 else "lbf" if mu < 8 else "daN",
                     reason + " (or is the load in kgf?)" * (8 <= mu <= 50),
                 )
+            elif mu > 50 and self.unit(force) in ("", "n") and likely_unit("fz", self.rows["fz"]):
+                self.suggest("fz", "kN", reason)  # as where '2.000 N' has grouped digits
             elif mu > (_MOST_FRICTION if self.is_bare(force) else _MOST_IF_STATED):
                 self.suggest(force, "N", f"{reason}, so one of the two has a wrong unit")
-            elif 0 < mu < _LEAST_FRICTION and self._is_pure(force):
-                if _follows(slip, grip) or (self.is_chart and slip.any()):
-                    self.suggest(force, "kN", reason)
+            elif 0 < mu < _LEAST_FRICTION and self._is_swept(force):
+                self.suggest(force, "kN", reason)
         # A force that was not excited shows no friction, but shares the other's unit.
         for force, other in OTHER_FORCE.items():
             tiny = self.is_bare(force) and 0 < _size(self.over_load(force)) < 1e-3
             if tiny and self.suggested.get(other) == "kN":
                 self.suggested[force] = "kN"
 
-    def _is_pure(self, force: str) -> bool:
-        """Whether the other slip is small. A large one would take a force's grip away."""
-        other = OTHER_FORCE[force]
-        return _size(self.rows[SLIP_OF[other]], 0.2) < 10 * _size(self.rows[SLIP_OF[force]])
+    def _is_swept(self, force: str) -> bool:
+        """Whether a force's slip drives it, and no large other slip takes its grip away."""
+        slip, other = (self.rows[SLIP_OF[name]] for name in (force, OTHER_FORCE[force]))
+        is_pure = _size(other, 0.2) < 10 * _size(slip)
+        return is_pure and (self.is_chart or _follows(slip, self.over_load(force)))
 
     def slips(self) -> None:
         """Check the slips' units.

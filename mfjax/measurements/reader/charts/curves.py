@@ -32,7 +32,8 @@ def split(table: Table, chart: Chart, columns: Sequence[Column], options: ReadOp
     ]
     columns = _with_common_units(columns, headings, curves)
     stated = _conditions(chart, curves, options, table.notes)
-    used = set()
+    table.notes += [f"took no condition from the title {title[:80]!r}" for title in chart.unread]
+    used: set[int] = set()
     for group in chart.groups:
         inputs = _inputs(group, chart)
         own = [at for at in group if at in curves]
@@ -115,6 +116,11 @@ def _conditions(
 ) -> dict[int, dict[str, Amount]]:
     """By curve: the conditions that its headers state."""
     stated = {at: dict(heading.amounts) for at, heading in curves.items()}
+    for amount in (x for own in stated.values() for x in own.values() if x.has_dash):
+        raise InputError(
+            f"the dash before the angle {amount.number.lstrip('-')} in the headers may or may not "
+            "be its sign; " + labels.EXAMPLE
+        )
     for key in (ANGLE, NUMBER):
         if holders := [at for at in stated if key in stated[at]]:
             name, unit = _meant(key, chart, [curves[at] for at in holders], stated, options, notes)
@@ -178,15 +184,16 @@ def _meant(
             f"the angles in the headers ({listing}) may be inclinations or slip angles; say which "
             "with " + joined(" or ", (keyword("columns", {name: HEADERS}) for name in kinds))
         )
-    name, unit = (
-        ("fz", "N") if "fz" in free and "fz" not in options.conditions else ("gamma", "deg")
-    )
+    name, unit = ("gamma" if taken & set(_SLIPS) else "alpha"), "deg"
+    if "fz" in free and "fz" not in options.conditions:
+        name, unit = "fz", "N"
     raise InputError(
         f"nothing says what the numbers in the headers ({listing}) are; give their quantity and "
         "their unit, as in "
         + keyword("columns", {name: HEADERS})
         + " with "
         + keyword("units", {name: unit})
+        + f". If they only count the curves, {labels.EXAMPLE}"
     )
 
 
@@ -249,6 +256,10 @@ def _curve(
     swept, measured = ([replace(c, cells=c.cells[rows]) for c in x] for x in (swept, measured))
     if any(column.header == CURVES and not column.name for column in measured):
         measured = list(_told_by_the_slip(swept, held, measured, options))
+        name = measured[0].name
+        others = (keyword("columns", {x: CURVES}) for x in ("mz", "mu") if x != name)
+        note = f"took the unnamed curves for {name}; otherwise give " + joined(" or ", others)
+        table.notes += [note] * (note not in table.notes)
     return swept + held + measured
 
 

@@ -1,5 +1,6 @@
 """Turns friction, or a force over its load, into the force, and gives magnitudes their signs."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -46,9 +47,32 @@ def to_forces(run: Run, axes: str | None) -> None:
 def unfold(run: Run, axes: str | None) -> None:
     """Give the sign of its slip to each force that a chart shows as a magnitude on both sides."""
     for name, force in FORCE_OF.items():
-        if {name, force} <= run.columns.keys() and not run.origins[force].sign:
-            if _is_folded(run.columns[name], run.columns[force], both_sides=force == "fy"):
-                _give_sign(run, force, axes or run.axes)
+        if not {name, force} <= run.columns.keys() or run.origins[force].sign:
+            continue
+        if _is_folded(run.columns[name], run.columns[force], both_sides=force == "fy"):
+            _give_sign(run, force, axes or run.axes)
+
+
+def tell_braking(run: Run) -> None:
+    """Charts draw braking like driving, with a positive slip and force. Only a header tells."""
+    both = ("kappa", "fx")
+    if not all(name in run.columns and _is_positive(run.columns[name]) for name in both):
+        return
+    origins = [run.origins[name] for name in both]
+    if any(origin.sign for origin in origins):
+        return
+    header = origins[0].header
+    if braking := [x.header for x in origins if re.search("(?i)brak|brems", x.header)]:
+        run.columns |= {name: 0 - run.columns[name] for name in both}
+        run.notes.append(
+            f"{braking[0]} tells of braking, so the slip and the force are made negative; to keep "
+            "them, give " + keyword("columns", {"kappa": f"+{header}"})
+        )
+    else:
+        run.notes.append(
+            "the slip and the force are positive, so they are taken as driving; for braking, give "
+            + keyword("columns", {"kappa": f"-{header}"})
+        )
 
 
 def _force_of_the_slip(run: Run) -> str:
@@ -81,12 +105,6 @@ def _orient(run: Run, force: str, axes: str | None) -> None:
         run.columns[force] = values * (wanted * slope or -1)
     elif force == "fy" and axes and _is_positive(values) and slope == -AXES[axes].cornering_slope:
         _give_sign(run, force, axes)
-    elif force == "fx" and _is_positive(values) and _is_positive(slip):
-        header = run.origins["kappa"].header
-        run.notes.append(
-            "slip and friction are positive, so they are taken as driving; for braking, give "
-            + keyword("columns", {"kappa": f"-{header}"})
-        )
 
 
 def _is_positive(values: np.ndarray) -> bool:

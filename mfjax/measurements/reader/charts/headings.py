@@ -7,6 +7,7 @@ rows, in which a merged cell stands for the blank ones to its right.
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from mfjax.measurements import units
 from mfjax.measurements.reader import cells, names
@@ -50,6 +51,16 @@ class Chart:
     """The condition and the unit that the headers give for their bare numbers."""
     header_row: int
     first_row: int
+    unread: list[str]
+    """The titles with an amount that was not taken for a condition."""
+
+
+class _Title(NamedTuple):
+    place: int
+    """The column at which it begins."""
+    clauses: list[Label]
+    is_read: bool = True
+    """Whether `clauses` hold all of its amounts."""
 
 
 def find(head: Rows, options: ReadOptions, sheet: str = "") -> Chart | None:
@@ -78,7 +89,7 @@ def find(head: Rows, options: ReadOptions, sheet: str = "") -> Chart | None:
             heading.written = next((row[at] for row in reversed(texts) if row[at]), "")
             _describe(heading, [_above(rows, r, at, group, headings) for r in range(len(rows))])
     curves = [heading for heading in headings if heading.is_curve]
-    captions += [x.rest for title in titles.values() for x in title[1] if not x.amounts]
+    captions += [x.rest for title in titles.values() for x in title.clauses if not x.amounts]
     caption = next(filter(None, map(labels.condition_named, captions)), None)
     _name(curves, options)
     own = {h.quantity for h in headings if not h.is_curve}
@@ -86,7 +97,7 @@ def find(head: Rows, options: ReadOptions, sheet: str = "") -> Chart | None:
     is_labelled = _are_labelled(curves)
     lacks_load = "fz" not in {*own, *options.conditions}
     given = own | options.conditions.keys()
-    for place, clauses in reversed(titles.values()):
+    for place, clauses, _ in reversed(titles.values()):
         # A title holds for the curves from its own column on.
         _add_title([h for h in headings[place:] if h.is_curve], clauses, given, options)
     named = labels.parsed(sheet)
@@ -97,7 +108,8 @@ def find(head: Rows, options: ReadOptions, sheet: str = "") -> Chart | None:
     has_load = lacks_load and any("fz" in h.amounts for h in curves)
     if not curves or not (is_labelled or has_load or of_sheet):
         return None
-    return Chart(headings, groups, caption, next(i for i in above if i not in titles), first)
+    unread = [" ".join(head[i]).strip() for i, title in titles.items() if not title.is_read]
+    return Chart(headings, groups, caption, min(set(above) - titles.keys()), first, unread)
 
 
 def _first_data(rows: Rows, options: ReadOptions) -> int | None:
@@ -125,10 +137,10 @@ def _numbers(row: Sequence[str]) -> set[int]:
     }
 
 
-def _title(row: Sequence[str], options: ReadOptions) -> tuple[int, list[Label]] | None:
-    """The column at which a title begins, and its clauses that are understood in full.
+def _title(row: Sequence[str], options: ReadOptions) -> _Title | None:
+    """What a title says, or None for a row that has a header for each of several columns.
 
-    The result is None for a row that has a header for each of several columns.
+    A condition counts only in a clause that is understood in full, unlike 'max. load 615 kg'.
     """
     places = [at for at, cell in enumerate(row) if cell.strip()]
     whole = labels.parsed(" ".join(row[at] for at in places))
@@ -136,14 +148,39 @@ def _title(row: Sequence[str], options: ReadOptions) -> tuple[int, list[Label]] 
     if len(places) > 1:
         # As in 'Load, 4, kN'.
         is_title = is_statement and labels.condition_named(row[places[0]].strip(" :="))
-        return (0, [whole]) if is_title else None
+        return _Title(0, [whole]) if is_title else None
     clauses = [labels.parsed(text) for text in _CLAUSES.split(row[places[0]])]
     keys = [key for clause in clauses for key in clause.amounts]
     if NUMBER in keys or len(set(keys)) < len(keys):
         clauses = [Label({}, clause.rest) for clause in clauses]
-    known = [x for x in clauses if _is_plain(x.rest) or options.quantities(x.rest)]
     # In 'Fy against slip angle' the slip is no caption of the numbers below.
-    return places[0], known if len(clauses) == 1 else [x for x in known if not _is_slip(x.rest)]
+    known = [
+        Label({}, _subject(x.rest)) if _is_prose(x.rest, options) else x
+        for x in clauses
+        if len(clauses) == 1 or not _is_slip(x.rest)
+    ]
+    is_read = {key for clause in known for key in clause.amounts} >= set(keys) - {NUMBER}
+    return _Title(places[0], known, is_read)
+
+
+def _is_prose(text: str, options: ReadOptions) -> bool:
+    """Whether a text is more than a name and a unit. 'My tire' is no rolling moment."""
+    return bool(re.match(r"(?i)my [a-z]{3}", text)) or not (
+        _is_plain(text) or options.quantities(text)
+    )
+
+
+def _subject(prose: str) -> str:
+    """The force and the unit in words such as 'Fig. 3: lateral force of tire A in lbf'."""
+    words = re.findall(r"[^\W\d_]+", prose[:200].casefold())
+    phrases = {"".join(words[at : at + n]) for at in range(len(words)) for n in (1, 2)} - {"sat"}
+    named = {m.quantity for x in phrases for m in names.meanings(x)} & {"fx", "fy", "mz"}
+    if len(named) > 1 or not (named or {"force", "forces"} & phrases):
+        return ""
+    name = named.pop() if named else ""
+    stated = re.findall(r"(?:\bin |[\[(])([^\s\[\]()]+)", prose[:200])
+    suited = [unit for unit in stated if units.is_unit_of(name or "fy", unit)]
+    return f"{name or 'force'} [{suited[0]}]" if len(suited) == 1 else name
 
 
 def _with_implied_pairs(texts: list[list[str]]) -> list[list[str]]:
@@ -289,6 +326,8 @@ def _drop_idle(curves: list[Heading], own: set[str], has_caption: bool) -> None:
     numbered = [h.header for h in curves if h.amounts]
     for heading in curves:
         is_alone = numbered.count(heading.header) < 2 and not has_caption
+        # In 'Fy_2_5kN' the number may be part of the load.
+        is_alone &= not re.search(r"\d[-_]\d", heading.written)
         heading.amounts = {
             key: amount
             for key, amount in heading.amounts.items()
@@ -313,12 +352,20 @@ def _add_title(
             stated = {key: x for key, x in clause.amounts.items() if key not in given}
             heading.amounts = stated | heading.amounts
             quantity = _quantity(clause.rest, options)
-            if heading.quantity or not _is_plain(heading.header):
-                continue
-            if quantity in names.MEASURED:
+            if is_unnamed(heading) and quantity in names.MEASURED:
                 heading.header, heading.quantity = clause.rest, quantity
-            elif _is_plain(clause.rest):
-                heading.unit = heading.unit or names.split_unit(clause.rest)[1]
+            elif _is_plain(clause.rest) or quantity == heading.quantity in names.MEASURED:
+                heading.unit = heading.unit or _unit_for(heading, clause.rest)
+
+
+def _unit_for(heading: Heading, title: str) -> str:
+    """A title's unit, if it suits a curve whose header has none."""
+    if is_unnamed(heading):
+        return names.split_unit(title)[1]
+    name = heading.quantity
+    if name not in names.MEASURED or names.unit_in(heading.header, name):
+        return ""
+    return unit if units.is_unit_of(name, unit := names.unit_in(title, name)) else ""
 
 
 def is_unnamed(heading: Heading) -> bool:

@@ -1,14 +1,15 @@
 """Reads the conditions that a curve's label states, as in 'Fy [N] (Fz = 450 lbf, IA 2°)'."""
 
+import math
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from mfjax.measurements import units
 from mfjax.measurements.reader import names
 from mfjax.measurements.units import FRICTIONS
-from mfjax.models.quantities import CONDITIONS
+from mfjax.models.quantities import CHANNELS, CONDITIONS
 
 ANGLE, NUMBER = "angle", "number"
 """The keys of an angle, and of a number without a unit, whose quantity the label does not name."""
@@ -24,6 +25,12 @@ _WORD_START = re.compile(r"(?<![^\W\d_])[^\W\d_]")
 _WORD_END = re.compile(r"[^\W\d_](?![^\W\d_])")
 _LINKS = re.compile(r"@|(?<![^\W_])(at a|at|for|bei|with|and)(?![^\W_])", re.IGNORECASE)
 _SEPARATORS = " _,;:=/|-&"
+_SPACED_SIGN = re.compile(r"(^|[=:(\[@] ?)([-+]) (?=\d)")
+_AGREEMENT = 0.02
+"""Two roundings of one amount, as in '450 lbf (2 kN)', differ by less than this share."""
+
+EXAMPLE = "write each curve's conditions in its header, as in 'Fz = 2.5 kN' or 'IA = -2 deg'"
+"""Advice for headers that are not understood."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,8 @@ class Amount:
     number: str
     """As it is written, since the table's decimal mark tells what 4,000 means."""
     unit: str = ""
+    has_dash: bool = False
+    """Whether it is an angle after a dash that may or may not be its sign, as in 'Fy-2deg'."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +57,7 @@ def parsed(cell: str) -> Label:
     if len(whole) > _LONGEST:
         return Label({}, whole)
     text = unicodedata.normalize("NFKC", whole.translate(_TYPOGRAPHY))
+    text = _SPACED_SIGN.sub(r"\1\2", text)
     amounts: dict[str, Amount] = {}
     rest, done = "", 0
     for number in _NUMBER.finditer(text):
@@ -55,12 +65,13 @@ def parsed(cell: str) -> Label:
             continue  # An index, as in 'Fz1 = 2000'.
         if statement := _statement(text[done : number.start()], number[0], text[number.end() :]):
             key, amount, before, used = statement
+            if _has_dash(key, text[: number.start()]) and number[0].strip("0.,"):
+                amount = replace(amount, has_dash=True)
             # In 'Load 2 (4 kN)' the number without a unit is an index.
-            if (earlier := amounts.get(key, amount)) != amount and (
-                earlier.unit or not amount.unit
-            ):
+            if key not in amounts or (amount.unit and not amounts[key].unit):
+                amounts[key] = amount
+            elif not _agree(key, amounts[key], amount):
                 return Label({}, whole)
-            amounts[key] = amount
             rest, done = f"{rest}{before} ", number.end() + used
     rest = _tidied(rest + text[done:])
     if bare := re.fullmatch(rf"(\D*?)((?<!\w)[-+])?({_NUMBER.pattern})(\D*)", rest):
@@ -85,6 +96,28 @@ def key_of(unit: str) -> str | None:
     return ANGLE if (name := next(own, None)) == "gamma" else name
 
 
+def _has_dash(key: str, before: str) -> bool:
+    """Whether a dash may be an angle's sign or a separator. In 'IA-2deg' it is the sign."""
+    if key == ANGLE and re.search(r"[^\W_]-$", before):
+        return True
+    return key in (ANGLE, "gamma", "alpha") and before.endswith("- ")
+
+
+def _ends_in_a_force(text: str) -> bool:
+    """Whether a number after this text is a force's own, as in 'Fy at Fx = 1 kN', and no load."""
+    word = re.split(r"[\s(\[,;@]", text)[-1]
+    return any(meaning.quantity in CHANNELS for meaning in names.meanings(word))
+
+
+def _agree(key: str, first: Amount, second: Amount) -> bool:
+    name = "gamma" if key == ANGLE else key
+    try:
+        sizes = [units.to_si(name, x.unit, float(x.number)) for x in (first, second)]
+    except ValueError:  # Only the table tells what 4,000 means.
+        return first == second
+    return math.isclose(*sizes, rel_tol=_AGREEMENT)
+
+
 def _statement(before: str, number: str, after: str) -> tuple[str, Amount, str, int] | None:
     """What one number states: its key and amount, what is left of the text before it, and how many
     characters after it belong to it.
@@ -95,6 +128,8 @@ def _statement(before: str, number: str, after: str) -> tuple[str, Amount, str, 
     before = before.removesuffix(sign)
     is_hyphen = before[-1:].isalnum()
     stem = _NAME_END.sub("", before, count=1)
+    if "=" in before[len(stem) :] and _ends_in_a_force(stem):
+        return None
     for word in _WORD_START.finditer(stem, _end_of_ratio(stem)):
         if not (named := condition_named(stem[word.start() :])):
             continue
@@ -103,7 +138,7 @@ def _statement(before: str, number: str, after: str) -> tuple[str, Amount, str, 
         if unit and units.is_unit_of(name, unit):
             return name, Amount(amount, unit), stem[: word.start()], used
         is_vague = names.is_weak(stem[word.start() :]) and not own_unit and "=" not in before
-        if not key_of(unit) and not after[:1].isalpha() and not is_vague:
+        if not key_of(unit) and unit != "%" and not after[:1].isalpha() and not is_vague:
             return name, Amount(amount, own_unit), stem[: word.start()], 0
         break
     if not (key := key_of(unit)):

@@ -39,6 +39,10 @@ def read(text: str, options: ReadOptions, whole: Path | None = None) -> Table:
     content = text[sum(map(len, lines[:above])) :].rstrip("\x1a\0").encode(errors="replace")
     sample = head.rows[layout.first_row :] + _head(list(_spread(content)), head.separator).rows
     decimal = options.decimal or _decimal(layout, sample, head.separator)
+    if layout.chart and head.separator == "," and 0 < max(map(len, sample)) <= max(layout.known):
+        raise InputError(
+            "the headers have more cells than the rows; put a header with a comma in quotes"
+        )
     # A spare column takes a stray trailing separator, but slows a large file by a fifth.
     width = max(map(len, [layout.headers, *sample])) + (whole is None)
     require_size(content.count(b"\n") * (whole.stat().st_size // len(text) if whole else 1), width)

@@ -10,7 +10,7 @@ import numpy as np
 from mfjax.errors import InputError
 from mfjax.measurements import units
 from mfjax.measurements.reader import cells, names
-from mfjax.measurements.reader.charts import curves, headings
+from mfjax.measurements.reader.charts import curves, headings, labels
 from mfjax.measurements.reader.charts.headings import Chart, Rows
 from mfjax.measurements.reader.options import ReadOptions
 from mfjax.measurements.reader.table import Column, NoTable, Table
@@ -92,6 +92,8 @@ def not_found(head: Rows, options: ReadOptions) -> InputError:
         examples = " and ".join(options.vocabulary.examples)
         return NoTable(f"the table has no header; add a row of names such as {examples}")
     widest = max(rows[:first] or [[]], key=len)
+    if widest[:4] == ["X", "Y", "X", "Y"]:
+        return NoTable(f"the names of these digitised curves state no conditions; {labels.EXAMPLE}")
     return NoTable(
         f"no known column among {', '.join(widest)[:200]!r}, nor in any other of the first "
         f"{HEAD_ROWS} rows; name them, as in " + options.naming
