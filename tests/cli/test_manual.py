@@ -22,7 +22,7 @@ ROOT = Path(__file__).parents[2]
 ALL_PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # The blocks of the generated pages are signatures. tests/test_reference.py runs their examples.
 PAGES = [x for x in ALL_PAGES if x.stem not in ("api", "commands") and x.parent.name != "api"]
-LONG = ("control", "friction", "refit", "sensitivity", "vehicles")
+LONG = ("control", "driving-logs", "friction", "refit", "sensitivity", "vehicles")
 # These install the package or open a window.
 NOT_RUN = ("python3 -m venv", "pip install", "mfjax tune")
 
