@@ -31,8 +31,7 @@ def require_intact(document: Document, text: str, name: str, model: str) -> None
         raise InputError("the file is cut off: its END OF TIRE line is missing")
     unfinished_line = not text.rstrip(" \t\x1a").endswith(("\n", "\r"))
     _require_readable_lines(document, spellings(structure_of(model)))
-    if not document.sections:
-        _require_one_tire(document, spellings(structure_of(model)))
+    _require_one_tire(document, spellings(structure_of(model)), name)
     if model not in VERSIONS:
         _require_whole_sets(document, model, unfinished_line, name)
         return
@@ -49,16 +48,18 @@ def require_intact(document: Document, text: str, name: str, model: str) -> None
         _require_whole_ending(document, keys, unfinished_line, name)
 
 
-def _require_one_tire(document: Document, known: Container[str]) -> None:
-    """Refuse keys such as Front.PDY1 and Rear.PDY1, of which only one could count."""
+def _require_one_tire(document: Document, known: Container[str], name: str) -> None:
+    """Refuse keys such as Front.PDY1 and Rear.PDY1. Under [headings] the last one holds."""
     seen: dict[str, Entry] = {}
-    for entry in (entry for entry in document.entries if entry.key.upper() in known):
+    given = (x for x in document.entries if x.value is not None and x.section != "UNITS")
+    for entry in (entry for entry in given if entry.key.upper() in known):
         first = seen.setdefault(entry.key.upper(), entry)
         if first.section != entry.section and first.value != entry.value:
-            raise InputError(
-                f"lines {first.line} and {entry.line} give {entry.key} different values; "
-                "keep one tire in each file"
-            )
+            clash = f"lines {first.line} and {entry.line} give {entry.key} different values"
+            if not document.sections:
+                raise InputError(f"{clash}; keep one tire in each file")
+            remark(f"{name}: {clash}, and the last holds; keep one tire in each file")
+            return
 
 
 def _require_values(document: Document, sets: Iterable[Sequence[str]]) -> None:

@@ -33,6 +33,8 @@ def read(text: str, name: str) -> Tire:
     stated = _stated(document)
     if not document.sections and "FNOMIN" not in stated and not _is_numbered(stated):
         raise InputError("not a .tir property file: it has no [SECTION] headings and no FNOMIN")
+    if document.strays and not document.entries:
+        raise InputError(f"line {document.strays[0][0]}: expected a line of the form KEY = value")
     tir_damage.require_intact(document, text, name, _model(stated))
     tire = from_document(document, name)
     if document.strays:
@@ -103,7 +105,7 @@ def _is_numbered(stated: dict[str, Entry]) -> bool:
 
 def _model(stated: dict[str, Entry]) -> str:
     layout = stated.get("PROPERTY_FILE_FORMAT") or stated.get("MODEL")
-    format = str(layout.value).strip().upper() if layout else ""
+    format = re.split("[#;]", str(layout.value))[0].strip().upper() if layout else ""
     if format in PACEJKA_FORMATS and "PCY1" not in stated and "PCX1" not in stated:
         return PACEJKA_FORMATS[format]
     if _is_numbered(stated):
@@ -128,12 +130,12 @@ def _model(stated: dict[str, Entry]) -> str:
     if format in FORMATS_OF_MF52:
         return "mf52"
     kind = str(stated["FILEIDENT"].value) if "FILEIDENT" in stated else ""
-    if version := re.search(r"MF(52|61|62)\b", kind):
+    if version := re.search(r"MF[-_]?(52|61|62)\b", kind):
         return f"mf{version[1]}"
     unknown = f"{layout.key} = {layout.value!r} is not supported and " if layout else ""
     raise InputError(
         f"{unknown}there is no FITTYP to name the version: add FITTYP = 6 (MF 5.2), 61 or 62 "
-        "under [MODEL], unless the file is cut off"
+        "in a line of its own, unless the file is cut off"
     )
 
 
@@ -150,9 +152,8 @@ def _info(document: Document, units: Units, name: str, used: set[str]) -> dict[s
             if key not in DIMENSIONS and not entry.section.endswith(("HEADER", "COEFFICIENTS")):
                 unconverted.append(key)
         # A .tir file that is written from this one must begin with a section.
-        keys.setdefault(entry.section or ("" if document.sections else "MODEL"), {})[entry.key] = (
-            value
-        )
+        section = entry.section or ("" if document.sections else "MODEL")
+        keys.setdefault(section, {})[entry.key] = value
     if doubtful := [key for key in unconverted if key not in ("FITTYP", "USE_MODE")]:
         remark(f"{name} is not in SI; these unused keys stay as written: {', '.join(doubtful)}")
     tables = [

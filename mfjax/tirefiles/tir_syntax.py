@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from mfjax.errors import InputError
 
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eEdD][+-]?\d+)?", re.ASCII)
-_SECTION = re.compile(r"\[([^\[\]]*)\]\s*([$!].*)?")
+_SECTION = re.compile(r"\[([^\[\]]*)\]\s*([$!#;].*)?")
 _KEY = re.compile(r"""([^\s=$!'"]+)\s*=(.*)""")
-_QUOTED = re.compile(r"""(['"])(.*?)\1\s*([$!].*)?""")
+_QUOTED = re.compile(r"""(['"])(.*?)\1\s*([$!#;].*)?""")
 _COMMENT = re.compile(r"[$!]")
 
 

@@ -61,6 +61,7 @@ from tests.messages import refused, remarked
         "Fz [kN];2;4\nSA [deg];Fy [N];Fy [N]",
         "SA [deg];Fy;Fy\nFz [kN];2;4",
         "SA;2 kN;4 kN\ndeg;N;N",
+        "SA [deg];2 kN;4 kN\n-;-;-",
         "SA;2000;4000\n[deg];[N];[N]",
         "SA;Lateral force;\n[deg];2 kN;4 kN",
         ";2 kN;4 kN\nSA;Fy;Fy\ndeg;N;N",

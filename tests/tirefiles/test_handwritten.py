@@ -5,7 +5,7 @@ import json
 import pytest
 
 import mfjax
-from tests.messages import refused
+from tests.messages import refused, remarked
 
 INFOFILE = """#INFOFILE1.1
 FileIdent = CarMaker-Tire-MF61 1
@@ -43,9 +43,26 @@ def test_numbered_keys_load_with_either_line_that_the_message_offers(load_text, 
         load_text(text)
     lines = str(error.value).partition("the line ")[2].split(" or ")
     for line, model in zip(lines, ("pac89", "pac94"), strict=True):
-        for stated in (f"{line}\n{text}", f"{text}{line}", f"{text}model = {model}\n"):
+        for stated in (f"{line}\n{text}", f"{text}{line} ; why", f"{text}model = {model} # why\n"):
             tire = load_text(stated)
             assert (tire.model, tire.a2, tire.a4) == (model, 1100, 8)
+
+
+def test_an_infofile_loads_with_the_line_that_the_message_offers(load_text):
+    text = INFOFILE.partition("Model.FITTYP = 61\n")[2]
+    with refused("add FITTYP = 6 .*61 or 62 in a line of its own"):
+        load_text(text)
+    assert load_text(f"FITTYP = 61\n{text}").PDY1 == 1.1
+
+
+def test_a_second_tire_under_its_own_heading_is_told(load_text):
+    with remarked("give a2 different values, and the last holds"):
+        assert load_text(f"model = pac89\n{INI}[rear] ; too\na2=900\n").a2 == 900
+
+
+def test_keys_with_colons_are_told_their_form(load_text):
+    with refused("line 3: expected a line of the form KEY = value"):
+        load_text(INI.replace("=", ": "))
 
 
 def test_a_typed_file_without_its_last_line_break_is_told_to_add_one(load_text):

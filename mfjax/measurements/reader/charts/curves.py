@@ -1,5 +1,6 @@
 """Splits a chart into its curves, each a plain table with a column for every condition."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -279,7 +280,8 @@ def _told_by_the_slip(
     for column in measured:
         if slips == ["alpha"] and units.is_unit_of("mz", column.unit):
             yield replace(column, name="mz")
-        elif column.unit and (units.is_unit_of("mu", column.unit) or not units.plain(column.unit)):
+        elif units.is_unit_of("mu", column.unit) or re.fullmatch(r"[\[(]\W[\])]", column.unit):
+            # A dash without brackets may only mean that no unit is stated.
             yield replace(column, name="mu")
         else:
             yield replace(column, name=FORCE_OF[slips[0]])
