@@ -123,7 +123,7 @@ def grip(tire: Tire, channel: str, at: Conditions, within: float, sides: Sequenc
     return Grip(
         heights.max(axis=-1).mean(axis=-1),
         slip.mean(axis=-1),
-        (slip < within * (1 - 1e-9)).all(axis=-1),
+        np.asarray((slip < within * (1 - 1e-9)).all(axis=-1)),
         swept & is_covered(tire, at),
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import typer
 
 from mfjax import files
@@ -47,7 +48,7 @@ def command(
     slips |= {force: x for force, x in studies.slips(within).items() if force in slips}
     held = {title: comparison.held_for(tire, stated) for title, tire in named.items()}
     for title, tire in named.items():
-        remark_where_unsound(tire, title, fz=loads, **held[title])
+        remark_where_unsound(tire, title, fz=np.array(loads), **held[title])
         if not ranges.tested(tire, "fz"):
             remark(f"{title} states no tested loads, so its extrapolations cannot all be marked")
     blocks = [
@@ -59,7 +60,7 @@ def command(
         print(f"{title}: {tire.model} at {labels.ISO.caption(held[title])}")
     print()
     for block in blocks:
-        _show(block, list(named), slips[block.channel])
+        _show(block, slips[block.channel])
     tables.show_notes(_footnotes(blocks))
     if output:
         tables.write(output, _as_columns(blocks, slips))
@@ -69,7 +70,8 @@ def command(
         print(f"Wrote {plot}")
 
 
-def _show(block: Block, titles: list[str], within: float) -> None:
+def _show(block: Block, within: float) -> None:
+    titles = block.rows["Grip"]
     grip = f"Grip within {labels.slip(SLIP_OF[block.channel], within)}"
     names = [
         (grip if name == "Grip" else name) + (f" [{unit}]" if unit else "")
@@ -78,8 +80,8 @@ def _show(block: Block, titles: list[str], within: float) -> None:
     ]
 
     def cell(name: str, title: str) -> str:
-        entry = block.rows[name].get(title)
-        if not entry or not entry.number:
+        entry = block.rows[name][title]
+        if not entry.number:
             return "-"
         return entry.number + entry.mark + AT_AN_END * ((name, title) in block.at_an_end)
 

@@ -91,10 +91,13 @@ def command(
     rows = options.Reader(stated, options.selection(select))(data) if data else None
     over, values, held = _conditions(first, over, at)
     remark_where_unsound(first, tires[0].name, **held, **{over: values})
-    # One compilation serves the table and the figure.
-    grid = np.concatenate([values, np.linspace(values.min(), values.max(), 60)])
     # The tires of a band must share one slip, though each may state its own tested range.
     reach = slip or float(tested_slip(first, channel, np.array(side), NUMPY))
+    sweeps = None if rows is None else measured.of_sweeps(rows, channel, reach, (side,))
+    swept = getattr(sweeps.conditions, over) if sweeps else None
+    drawn_at = values if swept is None else np.append(values, swept)
+    # One compilation serves the table and the figure.
+    grid = np.append(values, np.linspace(np.nanmin(drawn_at), np.nanmax(drawn_at), 60))
     varied: dict[str, Any] = {"over": over, over: grid, "within": reach}
     band = sensitivity.trend(mfjax.stack(loaded), **curve, **held, **varied).band()
     # At the nominal load, the terms that shape load sensitivity would have no effect.
@@ -146,7 +149,6 @@ def command(
 
         files.make_folder(output)
         fine = jax.tree.map(lambda x: x[len(values) :], band)
-        sweeps = None if rows is None else measured.of_sweeps(rows, channel, reach, (side,))
         title = f"{sign}: {tires[0].name}" + " and others" * (len(tires) > 1)
         others = subjects.held(first, over, held, None)
         drawn = {

@@ -25,7 +25,7 @@ class Block:
     channel: str
     fz: float
     rows: dict[str, dict[str, Entry]]
-    """By the figure's name, and then by the tire's. A tire may lack a figure."""
+    """By the figure's name, and then by the name of each tire that has the force."""
     at_an_end: frozenset[tuple[str, str]]
     """The figures and tires whose best value lies at an end of the tested range."""
 

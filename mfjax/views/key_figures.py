@@ -98,7 +98,8 @@ def of_formula(tire: Tire, channel: str, at: Conditions) -> Iterator[Entry]:
     yield Entry("C", f.C)
     yield Entry("D", f.D, unit)
     yield Entry("E", f.E, decimals=3)
-    yield Entry("E at negative slip", f.E_negative if f.E_negative != f.E else math.nan, decimals=3)
+    differs = abs(f.E_negative - f.E) >= 1e-3
+    yield Entry("E at negative slip", f.E_negative if differs else math.nan, decimals=3)
     yield Entry("Sh", f.Sh, "rad" * is_angle, decimals=5)
     yield Entry("Sv", f.Sv, unit, decimals=max(3 - math.floor(math.log10(f.D)), 0))
 
@@ -115,7 +116,9 @@ class KeyFigures:
 
     @classmethod
     def of(cls, tire: Tire) -> "KeyFigures":
-        at, entries, signs = nominal_conditions(tire), {}, {}
+        at = nominal_conditions(tire)
+        entries: dict[str, list[Entry]] = {}
+        signs: dict[str, int] = {}
         for channel in (name for name in ("fy", "fx", "mz") if name in tire.channels):
             own = []
             if channel != "mz":

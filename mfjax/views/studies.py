@@ -41,7 +41,7 @@ def friction(
     curves["grip"] = (key_figures.grip_within(channel, within), style.INK, median.grip_tested)
     if within >= EDGES[channel]:
         curves = {"mu": ("Peak friction", style.INK, curves["mu"][2])}
-    keys = {name: Line2D([], [], color=colour) for name, colour, _ in curves.values()}
+    keys: dict[str, Any] = {name: Line2D([], [], color=c) for name, c, _ in curves.values()}
 
     def draw(axes: Any, field: str, factor: float, colour: str, sure: Any) -> None:
         low, y, high = (factor * np.asarray(getattr(each, field)) for each in vars(band).values())

@@ -57,7 +57,7 @@ def trends(
     """
     named = subjects.named(tires)
     first = next(iter(named.values()))
-    force = channel or next(iter(figures.forces_of(first)), "fy")
+    force: str = channel or [*figures.forces_of(first), "fy"][0]
     for tire in named.values():
         require_peak(tire, force, 1)
     require_within(force, within)
@@ -78,8 +78,9 @@ def trends(
             if by_load and over != "fz":
                 family = list(zip(loads, style.colours(len(loads)), strict=True))
             for quantity, axes in zip(QUANTITIES, column, strict=True):
-                for load, own in family if (ends := trend_lines.span(tire, over)) else ():
-                    _draw(axes, lines.line(quantity, over, ends, held | {"fz": load}), own)
+                if ends := trend_lines.span(tire, over):
+                    for load, own in family:
+                        _draw(axes, lines.line(quantity, over, ends, held | {"fz": load}), own)
                 y_label = trend_lines.y_label(force, quantity, reach)
                 style.dress(axes, trend_lines.x_label(over), y_label)
             others = {n: x for n, x in held.items() if n != over and not (n == "fz" and by_load)}

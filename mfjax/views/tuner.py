@@ -74,7 +74,7 @@ class Tuner:
             self.axes.plot(x, y, color=colour, label=units.shown("fz", load))[0]
             for y, load, colour in zip(self._curves(), self.loads, colours, strict=True)
         ]
-        self.axes.legend(title=subjects.caption(self.held), frameon=False, fontsize="small")
+        self.axes.legend(title=labels.ISO.caption(self.held), frameon=False, fontsize="small")
         style.dress(self.axes, labels.label(self.slip), labels.label(self.channel))
         self.scored = self._scored_rows()
         self._make_sliders()

@@ -144,7 +144,7 @@ def test_indices_along_a_sweep_and_of_an_input():
         (lambda: axle(EXAMPLE, 4000, 5000), "cannot exceed"),
         (lambda: local(EXAMPLE, fz=-1), "above zero"),
         (lambda: local(EXAMPLE, names=["PDY11"]), "did you mean PDY"),
-        (lambda: local(EXAMPLE, "grip"), "unknown output"),
+        (lambda: local(EXAMPLE, "traction"), "unknown output"),
         (lambda: local(EXAMPLE, alpha=0.1), "not alpha"),
         (lambda: sobol(EXAMPLE, "peak_mu", {}), "at least one"),
         (lambda: sobol(EXAMPLE, "peak_mu", {"PDY1": (1, 1)}), "empty"),

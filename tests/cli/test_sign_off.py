@@ -32,6 +32,9 @@ def test_the_report_and_the_json_tell_the_same(run, command):
     assert figures["verdict"] == "sound" and "Sound within" in text
     assert f"{figures['rmse']['fy']:.3g}" in text and "mfjax fit run.csv -o out.tir" in text
     assert figures["coefficients"] == mfjax.load("out.tir").coefficients()
+    key = figures["key_figures"]["fy"]
+    assert figures["grades"] == {"fy": "good"} and f"{key['D']:.0f} N" in text
+    assert key["C"] == figures["coefficients"]["PCY1"] and "Shape factor C" in text
     mu = figures["bands"]["fy"]["mu"]
     assert mu["median"][4] == pytest.approx(float(mfjax.peak(TRUTH, 4000.0).mu), rel=0.01)
     assert mu["low"][4] < mu["high"][4] and len(list(Path("out-samples").iterdir())) == 5

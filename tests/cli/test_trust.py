@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -18,19 +19,31 @@ def write(data):
 def test_a_fit_ends_with_a_line_for_each_channel_and_shows_errors_over_the_load(command):
     write(cornering(TRUTH.replace(PDY3=30), alpha=0.1, pressures=[1]))
     out = command("fit", "run.csv", "-o", "t.tir").out
-    assert re.fullmatch(
-        r"Fy: good to ±5.7°, 1,600 to 6,400 N, 0 to 4° of camber, 220 kPa only; its peak is an "
-        r"extrapolation; it collapses beyond 8\.\d° of camber",
-        out.splitlines()[-1],
+    assert re.search(
+        r"Fy: good to ±5.7°, 1,600 to 6,400 N, 0 to 4° of camber, 220 kPa only RMSE \S+ N, or \S+ "
+        r"% of its peak; its peak is an extrapolation; it collapses beyond 8\.\d° of camber "
+        r"Fx: not measured Mz: not measured Mx: not measured My: not measured$",
+        " ".join(out.split()),
     )
+    assert not re.search("PCX1|QBZ1|QSX1", out) and re.search(r"Peak friction +\S+\*", out)
     assert re.search(r"over the load +3\.\d% +\d\.\d% +1\.\d% ", out)
+
+
+@pytest.mark.parametrize("model", ["mf61", "simple"])
+def test_a_fit_prints_the_factors_of_the_curve_that_it_was_given(command, model):
+    alpha = np.radians([-12, -8, -4, -2, 0, 1, 2, 4, 6, 9, 12, 16])
+    fy = -3800 * np.sin(1.4 * np.arctan(12 * alpha + 0.5 * (12 * alpha - np.arctan(12 * alpha))))
+    write(mfjax.Measurements(fz=4000, alpha=alpha, fy=fy))
+    out = command("fit", "run.csv", "-o", "t.json", "--model", model).out
+    shown = {name: float(x) for name, x in re.findall(r"^  ([BCDE]) +(\S+)", out, re.M)}
+    assert shown == pytest.approx({"B": 12, "C": 1.4, "D": 3800, "E": -0.5}, rel=0.02)
 
 
 def test_a_fit_reports_the_errors_of_check(command):
     data = cornering(cambers=[0])
     write(changed(data, fy=data.fy - 0.5 * data.fz))
     ran = command("fit", "run.csv", "-o", "t.tir")
-    assert re.search("Unsound: the tire fails its check: Fy is .* at zero slip", ran.out)
+    assert re.search("Unsound: Fy is .* at zero slip", ran.out) and "\nFy: unsound" in ran.out
     command("fit", "--each", "run.csv", "-o", "tires")
     assert "fails its check" in Path("tires/summary.csv").read_text(encoding="utf-8-sig")
 

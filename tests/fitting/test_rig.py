@@ -1,5 +1,6 @@
 """The main job on measured data. Errors are computed apart from mfjax's reader and scores."""
 
+import html
 import re
 
 import numpy as np
@@ -8,7 +9,10 @@ from scipy.io import loadmat
 
 import mfjax
 from benchmarks import accelerator
+from mfjax.analysis import measured
 from mfjax.models import ranges
+from mfjax.sensitivity import trend
+from mfjax.views.report import meanings
 from tests.fitting.cases import changed, distance, rms
 from tests.fitting.measures import locked_share, unmet
 from tests.shared_data import shared
@@ -95,6 +99,34 @@ def test_the_user_hears_that_the_runs_disagree_and_the_peak_is_not_reached(resul
     said = " ".join(result.remarks)
     assert "runs disagree on Mx" in said
     assert "do not reach the peak of Fx" in said
+
+
+def test_the_grip_is_tested_where_the_peak_is_not_and_follows_the_sweeps(written):
+    sweeps = measured.of_sweeps(mfjax.read(paths()[0]), "fy", np.radians(9.7), (1,))
+    at = sweeps.conditions
+    study = trend(written, at.fz, gamma=at.gamma, pressure=at.pressure)
+    assert np.all(study.grip_tested) and np.mean(study.tested) < 0.5
+    # The lightest load has a tenth more grip than the model can follow.
+    heavy = at.fz > 1000
+    assert heavy.sum() >= 36 and rms((study.grip / sweeps.grip)[heavy] - 1) < 0.025
+    assert rms((study.stiffness / sweeps.stiffness)[heavy] + 1) < 0.05
+
+
+def test_the_report_opens_with_the_verdicts_and_has_each_reservation_once(result, tmp_path):
+    figures = mfjax.report(result, mfjax.read(paths()), tmp_path / "r.html", axes="data")
+    page = html.unescape((tmp_path / "r.html").read_text("utf-8"))
+    first, _, rest = page.partition("<h2")
+    assert first.count("<svg") == 1 and first.count('class="grade good"') == 4
+    assert "Key figures" in first and "SAE axes" in first
+    assert all(page.count(text[1:]) == 1 for text in figures["reservations"])
+    topics = ["peak of Fx", "peak of Fy", "disagree on Mz", "temperature", "Fx collapses"]
+    listed = [x for text in figures["reservations"] for x in topics if x in text]
+    assert listed == topics
+    assert (
+        re.findall(r' id="(\w+)"', rest)[:4] == "reservations ellipse trends coefficients".split()
+    )
+    assert re.search(r"<details><summary>Fx against slip ratio: \d\d panels", rest)
+    assert result.stderr.keys() <= meanings.of(result.tire).keys()
 
 
 def test_file_order_and_noise_on_the_slip_angle_change_nothing(result):

@@ -44,7 +44,8 @@ def ellipse(charts: FitCharts) -> Ellipse | None:
     if shown:
         at = {name: x for name, x in held.items() if name != "temperature"}
         rows = stratified(np.flatnonzero(subjects.rows_at(driven, at)), _ELLIPSE_DOTS)
-        chart.add("dots", driven.fx[rows], signs.customary("fy", driven.fy[rows]), _GREY)
+        fx, fy = (signs.customary(name, driven.columns()[name][rows]) for name in ("fx", "fy"))
+        chart.add("dots", fx, fy, _GREY)
     angles, kappa = subjects.slip_angles(driven if shown else None), subjects.ELLIPSE_SLIPS
     colours = svg.colours(len(angles))
     for angle, colour in zip(angles, colours, strict=True):

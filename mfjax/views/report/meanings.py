@@ -43,7 +43,7 @@ _MF: _Table = {
         "Shape factor C": "PCY1 LCY:f",
         "Peak friction": "PDY1 PDY2:z PDY3:g2 PPY3:i PPY4:i2 TEMP_MUY1:t TEMP_MUY2:t2 LMUY:f",
         "Curvature E": "PEY1 PEY2:z PEY3:s PEY4:sg PEY5:g2 LEY:f",
-        "Greatest cornering stiffness": "PKY1 PKY3:ag PPY1:i TEMP_KY1:t LKY:f",
+        "Greatest stiffness over nominal load": "PKY1 PKY3:ag PPY1:i TEMP_KY1:t LKY:f",
         "Load of the greatest stiffness": "PKY2 PKY5:g2 PPY2:i TEMP_FZY1:t",
         "Shape of stiffness against load": "PKY4",
         "Camber stiffness": "PKY6 PKY7:z PPY5:i LKYC:f",
