@@ -149,7 +149,7 @@ def _resampled(
             rows = sets.lateral if stage in ("fy", "mz", "mx") else sets.driven
             if own and own.correlated and rows.any():
                 columns[channel] = columns[channel].copy()
-                columns[channel][rows] += own.draw(rows.sum(), random)
+                columns[channel][rows] += own.draw(int(rows.sum()), random)
         yield data._checked(**columns)
 
 

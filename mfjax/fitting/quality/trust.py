@@ -98,7 +98,8 @@ def rising_loads(tire: Tire, setup: Setup, state: State) -> dict[str, Rising]:
         rises = np.all((beyond > at_edge) | untested, axis=1)
         if rises.any():
             sliding = shows_sliding(channel, (slip.min(), slip.max()))
-            by_force[channel] = Rising(tuple(loads.values[rises].tolist()), rises.all(), sliding)
+            at_loads = tuple(loads.values[rises].tolist())
+            by_force[channel] = Rising(at_loads, bool(rises.all()), sliding)
     return by_force
 
 

@@ -138,7 +138,7 @@ def _warm_up(data: Measurements, plan: sweeps.Matrix, step: float) -> dict[str, 
     for block in np.flatnonzero(warm).tolist():
         dropped[edges[block] : _end_of_warm_up(data, plan, edges, block, main)] = True
     # Spring-rate checks and a first sweep or two come before an opening warm-up.
-    opening = np.flatnonzero(warm & (np.cumsum(main) <= min(2, main.sum() // 8)))
+    opening = np.flatnonzero(warm & (np.cumsum(main) <= min(2, int(main.sum()) // 8)))
     if len(opening):
         following = opening[-1] + 1 + np.append(main[opening[-1] + 1 :], True).argmax()
         later = main & (np.arange(len(main)) >= following)
