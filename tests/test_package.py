@@ -3,8 +3,10 @@
 import ast
 import graphlib
 import inspect
+import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -107,3 +109,10 @@ def test_signatures_and_columns_follow_the_declared_inputs():
     assert parameters == ["self", *INPUTS, "mode"]
     assert list(inspect.signature(mfjax.Tire.properties).parameters)[1:-1] == list(CONDITIONS)
     assert list(inspect.signature(mfjax.Measurements).parameters) == [*COLUMNS, "info"]
+
+
+def test_every_dependency_has_a_floor_that_the_manual_states():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    page = (ROOT / "docs" / "install.md").read_text("utf-8")
+    stated = re.findall(r"^\| (\S+) \| ([\d.]+) \|$", page, re.M)
+    assert [f"{name}>={floor}" for name, floor in stated] == project["dependencies"]
