@@ -28,18 +28,21 @@ ONE_SIDED = 0.1
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Peak:
-    """The highest point of a curve. Each field has the shape to which the arguments broadcast."""
+    """The highest point of a curve. Each field has the shape to which the arguments broadcast.
+
+    Attributes:
+        mu: The size of the force over the load [-].
+        slip: The slip ratio [-] or slip angle [rad] at the peak, with its sign in ISO axes.
+        force: The force [N] at the peak, with its sign in ISO axes.
+        reached: False if the curve is highest at the edge of the search, or the wheel is lifted.
+        tested: False if the slip or a condition lies outside the ranges that the tire states.
+    """
 
     mu: Value
-    """The size of the force over the load [-]."""
     slip: Value
-    """The slip ratio [-] or slip angle [rad] at the peak, with its sign in ISO axes."""
     force: Value
-    """The force [N] at the peak, with its sign in ISO axes."""
     reached: Value
-    """False if the curve is highest at the edge of the search, or the wheel is lifted."""
     tested: Value
-    """False if the slip or a condition lies outside the ranges that the tire states."""
 
 
 class _Search(NamedTuple):

@@ -60,31 +60,40 @@ def _static(**default: Any) -> Any:
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class FitResult:
-    """A fitted tire, its errors in N and N·m, and what the data left open."""
+    """A fitted tire, its errors in N and N·m, and what the data left open.
+
+    Attributes:
+        tire: The fitted tire, or None if `ok` is false.
+        rmse: Each channel's RMSE on the rows swept for it. Keys such as "fy_combined" cover other
+            rows.
+        stderr: The standard error of each fitted coefficient, given the stages before its own.
+        start_costs: By stage, (starts,): each start's robust RMS error on a sample, the data's
+            estimate first.
+        frozen: Coefficients that were not fitted, with the reason.
+        at_bound: The coefficients that ended on one of their bounds.
+        peak_not_reached: By force: the loads [N] at which it still rises at the last measured slip.
+        scores: For each key of `rmse`: the rows that it covers, and the error at each load.
+        trust: By fitted channel, in words: where it rests on data, and what is an extrapolation.
+        carcass: By topic, in words: radii, relaxation, temperature and heating, and what is
+            estimated.
+        remarks: The warnings that the fit gave.
+        ok: False if `fit_many` could not fit this data set.
+        message: What was fitted, or why nothing was.
+    """
 
     tire: Tire
-    """The fitted tire, or None if `ok` is false."""
     rmse: dict[str, float] = field(default_factory=dict)
-    """Each channel's RMSE on the rows swept for it. Keys such as "fy_combined" cover other rows."""
     stderr: dict[str, float] = field(default_factory=dict, repr=False)
-    """The standard error of each fitted coefficient, given the stages before its own."""
     start_costs: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
-    """By stage, (starts,): each start's robust RMS error on a sample, the data's estimate first."""
     frozen: Mapping[str, str] = _static(default_factory=HashableDict)
-    """Coefficients that were not fitted, with the reason."""
     at_bound: tuple[str, ...] = _static(default=())
     peak_not_reached: Mapping[str, tuple[float, ...]] = _static(default_factory=HashableDict)
-    """By force: the loads [N] at which it still rises at the last measured slip."""
     scores: Mapping[str, Score] = _static(default_factory=HashableDict)
-    """For each key of `rmse`: the rows that it covers, and the error at each load."""
     trust: Mapping[str, str] = _static(default_factory=HashableDict)
-    """By fitted channel, in words: where it rests on data, and what is an extrapolation."""
     carcass: Mapping[str, str] = _static(default_factory=HashableDict)
-    """By topic, in words: radii, relaxation, temperature and heating, and what is estimated."""
     remarks: tuple[str, ...] = _static(default=())
     ok: bool = field(default=True, metadata={"static": True})
     message: str = field(default="", metadata={"static": True})
-    """What was fitted, or why nothing was."""
     _record: Record | None = field(default=None, repr=False, metadata={"static": True})
 
     @property

@@ -26,11 +26,18 @@ class Measurements:
     slice.
 
     Args:
-        fz, kappa, alpha, gamma: The load [N], slip ratio [-], slip angle [rad] and inclination
-            [rad].
-        pressure, vx: The inflation pressure [Pa] and forward speed [m/s].
-        temperature: That of the tread's surface [K]. It is NaN where it was not measured.
-        fx, fy, mz, mx, my: The measured forces [N] and moments [N·m].
+        fz: The load [N].
+        kappa: The slip ratio [-].
+        alpha: The slip angle [rad].
+        gamma: The inclination [rad].
+        pressure: The inflation pressure [Pa].
+        vx: The forward speed [m/s].
+        temperature: The temperature of the tread's surface [K]. NaN means that it is not known.
+        fx: The longitudinal force [N].
+        fy: The lateral force [N].
+        mz: The aligning moment [N·m].
+        mx: The overturning moment [N·m].
+        my: The moment of rolling resistance [N·m].
         loaded_radius: The height of the wheel's centre above the road [m].
         effective_radius: The forward speed over the wheel's spin [m].
         time: The time of each row [s].
@@ -116,21 +123,34 @@ class Measurements:
         return tuple(name for name in CHANNELS if getattr(self, name) is not None)
 
     def columns(self) -> dict[str, np.ndarray]:
-        """Every column that is present, by name, as `Measurements(**...)` takes them."""
+        """Gather the columns that are present.
+
+        Returns:
+            The columns by name, as `Measurements(**...)` takes them.
+        """
         return {name: getattr(self, name) for name in COLUMNS if getattr(self, name) is not None}
 
     def levels(self, name: str) -> np.ndarray:
-        """The SI values at which the test held a condition, in rising order.
+        """Find the values at which the test held a condition.
 
-        The array is empty if the condition was swept or scattered.
+        Args:
+            name: The condition, such as "fz".
+
+        Returns:
+            The values in SI and in rising order. There are none if it was swept or scattered.
         """
         return selection.levels_of(self.columns(), name)
 
     def select(self, **wanted: Any) -> "Measurements":
-        """The rows that meet every condition, as in `select(pressure="83kPa", time=(10, 200))`.
+        """Choose rows by their conditions, as in `select(pressure="83kPa", time=(10, 200))`.
 
-        A value picks the level nearest to it, a list several levels, and a tuple `(low, high)` a
-        range, which None leaves open. Values are in SI or text with a unit, and in ISO axes.
+        Args:
+            **wanted: By column, a value picks the level nearest to it, and a list picks several
+                levels. A tuple `(low, high)` is a range, whose ends may be None. Values are in SI
+                or are text with a unit, and are in ISO axes.
+
+        Returns:
+            The rows that meet every condition.
         """
         return self[selection.rows(self.columns(), wanted)]
 

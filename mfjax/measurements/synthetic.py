@@ -59,8 +59,9 @@ def simulate(
 
 
 def example_measurements() -> Measurements:
-    """A synthetic test of `example_tire()`, in SI units and ISO axes.
+    """Make a synthetic test of `example_tire()`, in SI units and ISO axes.
 
-    Its 18,000 rows are sweeps of both slips at five loads, three cambers and three pressures.
+    Returns:
+        18,000 rows, which sweep both slips at five loads, three cambers and three pressures.
     """
     return simulate(example_tire())

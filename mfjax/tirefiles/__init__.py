@@ -18,8 +18,16 @@ def load(path: files.PathLike) -> Tire:
     """Read a tire of any model from a .tir, .json or .mat file.
 
     Values are converted to SI units. Keys and tables that the model does not use are kept in
-    `tire.info`, and `save` writes them back. Raises `InputError` if the file is damaged, of an
-    unknown model, or gives no force.
+    `tire.info`, and `save` writes them back.
+
+    Args:
+        path: The file. A text file with another suffix is read as JSON or as a .tir file.
+
+    Returns:
+        The tire.
+
+    Raises:
+        InputError: The file is damaged, is of an unknown model, or gives no force.
     """
     path = Path(path)
     content, suffix = files.read_bytes(path, SIZE_LIMIT), path.suffix.lower()

@@ -19,16 +19,20 @@ from mfjax.models.tire import Tire
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Local:
-    """The result of `local`. Every array has the shape of the output."""
+    """The result of `local`. Every array has the shape of the output.
+
+    Attributes:
+        value: The output, in its SI unit.
+        derivative: By coefficient: the derivative, in the output's unit over the coefficient's.
+        elasticity: By coefficient: the output's change in per cent for 1 % more. It is 0 for a zero
+            output.
+        ranking: The coefficients by the RMS of value times derivative, with the largest first.
+    """
 
     value: np.ndarray
-    """The output, in its SI unit."""
     derivative: dict[str, np.ndarray] = field(repr=False)
-    """By coefficient: the derivative, in the output's unit over the coefficient's."""
     elasticity: dict[str, np.ndarray] = field(repr=False)
-    """By coefficient: the output's change in per cent for 1 % more. It is 0 for a zero output."""
     ranking: tuple[str, ...] = field(metadata={"static": True})
-    """The coefficients by the RMS of value times derivative, with the largest first."""
 
 
 def local(

@@ -28,22 +28,25 @@ _NUMBERS_AT_ONCE = 2**14
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Sobol:
-    """The result of `sobol`. Every array has the shape of the output."""
+    """The result of `sobol`. Every array has the shape of the output.
+
+    Attributes:
+        first: By name: the share of the output's variance [-] that a coefficient explains alone.
+        total: By name: the share that it explains together with all its interactions.
+        first_error: Half the width of the confidence interval of each first-order index.
+        total_error: Half the width of the confidence interval of each total index.
+        mean: The output's mean over the ranges, in its SI unit.
+        variance: The output's variance, in the square of that unit.
+        ranking: The names by their total index, with the largest first.
+    """
 
     first: dict[str, np.ndarray]
-    """By name: the share of the output's variance [-] that a coefficient explains alone."""
     total: dict[str, np.ndarray]
-    """By name: the share that it explains together with all its interactions."""
     first_error: dict[str, np.ndarray] = field(repr=False)
-    """Half the width of the confidence interval of each first-order index."""
     total_error: dict[str, np.ndarray] = field(repr=False)
-    """Half the width of the confidence interval of each total index."""
     mean: np.ndarray
-    """The output's mean over the ranges, in its SI unit."""
     variance: np.ndarray
-    """The output's variance, in the square of that unit."""
     ranking: tuple[str, ...] = field(metadata={"static": True})
-    """The names by their total index, with the largest first."""
 
 
 def sobol(

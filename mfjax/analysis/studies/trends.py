@@ -26,51 +26,59 @@ STIFFNESS = {"fx": "slip_stiffness", "fy": "cornering_stiffness"}
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Trend(ByTire):
-    """The result of `trend`. Each field has the axes of the batch, then those of the conditions."""
+    """The result of `trend`. Each field has the axes of the batch, then those of the conditions.
+
+    Attributes:
+        mu: The peak force over the load [-].
+        slip: The slip ratio [-] or slip angle [rad] at the peak.
+        stiffness: The slip stiffness [N] or cornering stiffness [N/rad], with its sign in ISO axes.
+        d_mu: The exact derivative of `mu`. It is per N, rad, Pa or K, as the condition is.
+        d_slip: The derivative of `slip`, per the same unit.
+        d_stiffness: The derivative of `stiffness`, per the same unit.
+        reached: False if the curve has no peak up to a slip ratio of 1 or a slip angle of 60°.
+        tested: False if the peak's slip or a condition lies outside the ranges that the tire
+            states.
+        ok: False where the load is not above zero.
+        grip: The largest force over the load [-] at any slip up to `within`.
+        d_grip: The derivative of `grip`, per the unit of the condition.
+        within: The size of the slip ratio [-] or slip angle [rad] up to which `grip` is taken.
+        grip_tested: False if the slip that gives `grip`, or a condition, lies outside the tested
+            ranges.
+    """
 
     mu: Value
-    """The peak force over the load [-]."""
     slip: Value
-    """The slip ratio [-] or slip angle [rad] at the peak."""
     stiffness: Value
-    """The slip stiffness [N] or cornering stiffness [N/rad], with its sign in ISO axes."""
     d_mu: Value
-    """The exact derivative of `mu`. It is per N, rad, Pa or K, as the condition is."""
     d_slip: Value
-    """The derivative of `slip`, per the same unit."""
     d_stiffness: Value
-    """The derivative of `stiffness`, per the same unit."""
     reached: Value
-    """False if the curve has no peak up to a slip ratio of 1 or a slip angle of 60°."""
     tested: Value
-    """False if the peak's slip or a condition lies outside the ranges that the tire states."""
     ok: Value
-    """False where the load is not above zero."""
     grip: Value = None
-    """The largest force over the load [-] at any slip up to `within`."""
     d_grip: Value = None
-    """The derivative of `grip`, per the unit of the condition."""
     within: Value = None
-    """The size of the slip ratio [-] or slip angle [rad] up to which `grip` is taken."""
     grip_tested: Value = None
-    """False if the slip that gives `grip`, or a condition, lies outside the tested ranges."""
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class AxleGrip(ByTire):
-    """The result of `axle`. Each field has the axes of the batch, then those of the conditions."""
+    """The result of `axle`. Each field has the axes of the batch, then those of the conditions.
+
+    Attributes:
+        force: The sum of the sizes of the two wheels' peaks [N].
+        mu: That force over the axle's load [-].
+        loss: The share of the force that the transfer costs [-].
+        reached: Whether both curves have a peak, as in `mfjax.Peak`.
+        ok: False where the load is not above zero, or the transfer exceeds it.
+    """
 
     force: Value
-    """The sum of the sizes of the two wheels' peaks [N]."""
     mu: Value
-    """That force over the axle's load [-]."""
     loss: Value
-    """The share of the force that the transfer costs [-]."""
     reached: Value
-    """Whether both curves have a peak, as in `mfjax.Peak`."""
     ok: Value
-    """False where the load is not above zero, or the transfer exceeds it."""
 
 
 def require_load(fz: Any) -> None:
@@ -116,9 +124,10 @@ def trend(
     Returns:
         A `Trend`.
 
-    Example:
-        >>> study = trend(tire, np.linspace(2000, 6000, 5), within=np.radians(8))
-        >>> study.grip, 1000 * study.d_grip  # the grip, and its change per kN
+    Examples:
+        >>> loads = np.linspace(2000, 6000, 5)
+        >>> study = mfjax.sensitivity.trend(mfjax.example_tire(), loads, within=np.radians(8))
+        >>> grip, change_per_kn = study.grip, 1000 * study.d_grip
     """
     require_peak(tire, channel, side)
     require_within(channel, within)

@@ -34,24 +34,29 @@ class HeldOut:
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    """What `validate` returns. Conditions are in SI, and errors in N or N·m."""
+    """What `validate` returns. Conditions are in SI, and errors in N or N·m.
+
+    Attributes:
+        verdict: The verdict on the whole tire. It is "sound" only if there is no reservation.
+        reservations: The reasons for the verdict, each once and the most serious first.
+        sweeps: Columns of shape (sweeps,): the label, rows, mean conditions and each channel's
+            RMSE.
+        held_out: By channel: the error at each load when that load is left out of the fit.
+        agreement: By stage: the starts that ended within 5 % of the best one's error, and all
+            starts.
+        outliers: By channel: the rows of the data that the robust loss gave little or no weight.
+        findings: What `mfjax.check` finds in the tire.
+        grades: By fitted channel: "good", "rough" or "unsound", within the tested ranges.
+    """
 
     verdict: Literal["sound", "doubtful", "unsound"]
-    """The verdict on the whole tire. It is "sound" only if there is no reservation."""
     reservations: tuple[str, ...]
-    """The reasons for the verdict, each once and the most serious first."""
     sweeps: dict[str, np.ndarray]
-    """Columns of shape (sweeps,): the label, rows, mean conditions and each channel's RMSE."""
     held_out: dict[str, tuple[HeldOut, ...]]
-    """By channel: the error at each load when that load is left out of the fit."""
     agreement: dict[str, tuple[int, int]]
-    """By stage: the starts that ended within 5 % of the best one's error, and all starts."""
     outliers: dict[str, np.ndarray]
-    """By channel: the rows of the data that the robust loss gave little or no weight."""
     findings: tuple[Finding, ...]
-    """What `mfjax.check` finds in the tire."""
     grades: dict[str, Grade] = field(default_factory=dict)
-    """By fitted channel: "good", "rough" or "unsound", within the tested ranges."""
 
 
 def validate(result: FitResult, data: Measurements) -> Validation:

@@ -57,7 +57,7 @@ def read(
 
     Args:
         sources: One or a list of: TTC .dat and .mat, TYDEX, CSV, TSV and .xlsx files, folders of
-            them, and pandas DataFrames.
+            them, and pandas DataFrames. A table may be a chart, with a column for each load.
         axes: "iso", "sae", "adapted-sae" or "adapted-iso", where the signs should not decide.
         units: Units by quantity, such as `{"alpha": "deg"}`, for columns that state none.
         columns: Headers by quantity, such as `{"fy": "SideForce"}`, for names that are not known.
@@ -66,6 +66,9 @@ def read(
         sheet: The one sheet of a workbook to read. By default, all that hold measurements.
         decimal: "." or ",", for a table whose numbers could be read either way.
         keep_all: Keep the standstill, waiting, warm-up and conditioning of a raw run.
+
+    Returns:
+        The rows of all sources, as one `Measurements`.
     """
     return measurements(
         sources,
