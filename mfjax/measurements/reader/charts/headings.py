@@ -7,12 +7,13 @@ rows, in which a merged cell stands for the blank ones to its right.
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from mfjax.measurements import units
 from mfjax.measurements.reader import cells, names
 from mfjax.measurements.reader.charts import labels
 from mfjax.measurements.reader.charts.labels import NUMBER, Amount, Label
+from mfjax.measurements.reader.charts.titles import title_in
+from mfjax.measurements.reader.charts.words import is_plain, is_slip, is_unit, quantity_of
 from mfjax.measurements.reader.options import ReadOptions
 from mfjax.models.quantities import SLIPS
 
@@ -23,8 +24,6 @@ Rows = Sequence[Sequence[str]]
 
 _MOST_ROWS = 8
 _BLANK = Label({}, "")
-_PLAIN = re.compile(r"(y|f|force|forces|kraft|value|curve|dataset|data|series|measured)?\d?")
-_CLAUSES = re.compile(r"\b(?:vs|versus|against)\b\.?|;|,(?!\d)| - ", re.IGNORECASE)
 
 
 @dataclass
@@ -55,14 +54,6 @@ class Chart:
     """The titles with an amount that was not taken for a condition."""
 
 
-class _Title(NamedTuple):
-    place: int
-    """The column at which it begins."""
-    clauses: list[Label]
-    is_read: bool = True
-    """Whether `clauses` hold all of its amounts."""
-
-
 def find(head: Rows, options: ReadOptions, sheet: str = "") -> Chart | None:
     """The chart in these first rows of a table, or None if no curve has a condition stated.
 
@@ -73,7 +64,7 @@ def find(head: Rows, options: ReadOptions, sheet: str = "") -> Chart | None:
     if not start or options.vocabulary is not names.TIRE_TEST:
         return None
     above, first = filled[max(start - _MOST_ROWS, 0) : start], filled[start]
-    titles = {i: title for i in above if (title := _title(head[i], options)) is not None}
+    titles = {i: title for i in above if (title := title_in(head[i], options)) is not None}
     texts = [[cell.strip() for cell in head[i]] for i in above if i not in titles]
     if not texts:
         return None
@@ -137,52 +128,6 @@ def _numbers(row: Sequence[str]) -> set[int]:
     }
 
 
-def _title(row: Sequence[str], options: ReadOptions) -> _Title | None:
-    """What a title says, or None for a row that has a header for each of several columns.
-
-    A condition counts only in a clause that is understood in full, unlike 'max. load 615 kg'.
-    """
-    places = [at for at, cell in enumerate(row) if cell.strip()]
-    whole = labels.parsed(" ".join(row[at] for at in places))
-    is_statement = len(whole.amounts) == 1 and not whole.rest and NUMBER not in whole.amounts
-    if len(places) > 1:
-        # As in 'Load, 4, kN'.
-        is_title = is_statement and labels.condition_named(row[places[0]].strip(" :="))
-        return _Title(0, [whole]) if is_title else None
-    clauses = [labels.parsed(text) for text in _CLAUSES.split(row[places[0]])]
-    keys = [key for clause in clauses for key in clause.amounts]
-    if NUMBER in keys or len(set(keys)) < len(keys):
-        clauses = [Label({}, clause.rest) for clause in clauses]
-    # In 'Fy against slip angle' the slip is no caption of the numbers below.
-    known = [
-        Label({}, _subject(x.rest)) if _is_prose(x.rest, options) else x
-        for x in clauses
-        if len(clauses) == 1 or not _is_slip(x.rest)
-    ]
-    is_read = {key for clause in known for key in clause.amounts} >= set(keys) - {NUMBER}
-    return _Title(places[0], known, is_read)
-
-
-def _is_prose(text: str, options: ReadOptions) -> bool:
-    """Whether a text is more than a name and a unit. 'My tire' is no rolling moment."""
-    return bool(re.match(r"(?i)my [a-z]{3}", text)) or not (
-        _is_plain(text) or options.quantities(text)
-    )
-
-
-def _subject(prose: str) -> str:
-    """The force and the unit in words such as 'Fig. 3: lateral force of tire A in lbf'."""
-    words = re.findall(r"[^\W\d_]+", prose[:200].casefold())
-    phrases = {"".join(words[at : at + n]) for at in range(len(words)) for n in (1, 2)} - {"sat"}
-    named = {m.quantity for x in phrases for m in names.meanings(x)} & {"fx", "fy", "mz"}
-    if len(named) > 1 or not (named or {"force", "forces"} & phrases):
-        return ""
-    name = named.pop() if named else ""
-    stated = re.findall(r"(?:\bin |[\[(])([^\s\[\]()]+)", prose[:200])
-    suited = [unit for unit in stated if units.is_unit_of(name or "fy", unit)]
-    return f"{name or 'force'} [{suited[0]}]" if len(suited) == 1 else name
-
-
 def _with_implied_pairs(texts: list[list[str]]) -> list[list[str]]:
     """Add X and Y below a last row of headers in which each label spans two columns."""
     last = texts[-1]
@@ -201,7 +146,7 @@ def _labels(texts: list[list[str]]) -> tuple[list[list[Label]], list[str]]:
         for at, cell in enumerate(row):
             for gap in re.finditer(r"[\\/|]", cell[:200]):
                 first, second = cell[: gap.start()].strip(), cell[gap.end() :].strip()
-                if (labels.condition_named(first) or _is_slip(first)) and labels.condition_named(
+                if (labels.condition_named(first) or is_slip(first)) and labels.condition_named(
                     second
                 ):
                     rows[-1][at] = Label({}, first)
@@ -215,13 +160,15 @@ def _heading(
     """Tell a curve from a column of the slip or another input. Add its captions to `captions`."""
     own = [row[at] for row in rows]
     numbered = [sum(NUMBER in label.amounts for label in row) > 1 for row in rows]
-    quantities = [_quantity(label.rest, options) for label in own]
+    quantities = [quantity_of(label.rest, options) for label in own]
     inputs = [r for r, name in enumerate(quantities) if name and name not in names.MEASURED]
     # A name above a bare number, or beside them in a row of its own, tells what they are.
     leading = [r for r in inputs if any(x.amounts and not x.rest for x in own[r + 1 :])]
-    leading = [r for r in leading if not _is_slip(own[r].rest) or NUMBER in own[-1].amounts]
+    leading = [r for r in leading if not is_slip(own[r].rest) or NUMBER in own[-1].amounts]
     leading = [
-        r for r in leading if not any(_quantity(x.rest, options) in names.MEASURED for x in rows[r])
+        r
+        for r in leading
+        if not any(quantity_of(x.rest, options) in names.MEASURED for x in rows[r])
     ]
     beside = [r for r in inputs if numbered[r] and not all(numbered[x] for x in inputs)]
     captions += [own[r].rest for r in leading + beside]
@@ -229,34 +176,8 @@ def _heading(
     if not inputs or any(name in names.MEASURED for name in quantities[inputs[-1] :]):
         return Heading("", is_curve=any(label != _BLANK for label in own))
     named = [r for r in inputs if quantities[r] != "slip"] or inputs
-    unit = next((label.rest for label in own if _is_unit(label.rest)), "")
+    unit = next((label.rest for label in own if is_unit(label.rest)), "")
     return Heading(own[named[-1]].rest, unit, quantities[named[-1]])
-
-
-def _quantity(text: str, options: ReadOptions) -> str:
-    if mapped := options.mapped(text):
-        return next(iter(mapped))
-    if _is_unit(text):
-        return ""
-    if re.fullmatch(r"x\d?", names.squeezed(names.split_unit(text)[0])):
-        return "slip"
-    meanings = names.meanings(text)
-    suited = [m for m in meanings if units.is_unit_of(m.quantity, m.unit)] or meanings
-    return "slip" if len(suited) > 1 and _is_slip(text) else suited[0].quantity if suited else ""
-
-
-def _is_slip(text: str) -> bool:
-    return any(meaning.quantity in SLIPS for meaning in names.meanings(text))
-
-
-def _is_unit(text: str) -> bool:
-    is_dash = bool(text) and not units.plain(text)
-    return is_dash or any(units.is_unit_of(name, text) for name in names.TIRE_TEST.quantities)
-
-
-def _is_plain(text: str) -> bool:
-    """Whether a text names nothing in particular, as 'Y' and 'Force [kN]' do not."""
-    return _is_unit(text) or bool(_PLAIN.fullmatch(names.squeezed(names.split_unit(text)[0])))
 
 
 def _groups(headings: list[Heading]) -> list[list[int]]:
@@ -299,11 +220,11 @@ def _describe(heading: Heading, column: list[Label]) -> None:
     for label in column:
         heading.amounts |= label.amounts
     texts = [x.rest for x in reversed(column) if x.rest and not labels.condition_named(x.rest)]
-    heading.unit = next(filter(_is_unit, texts), "")
-    texts = [text for text in texts if not _is_unit(text)]
+    heading.unit = next(filter(is_unit, texts), "")
+    texts = [text for text in texts if not is_unit(text)]
     heading.header = next(iter([*filter(names.meanings, texts), *texts]), "")
     heading.unit = heading.unit or next(
-        (unit for text in texts if _is_plain(text) and (unit := names.split_unit(text)[1])), ""
+        (unit for text in texts if is_plain(text) and (unit := names.split_unit(text)[1])), ""
     )
 
 
@@ -315,7 +236,7 @@ def _name(curves: list[Heading], options: ReadOptions) -> None:
         if quantity := next((q for q in options.mapped(heading.written) if q in picked), ""):
             heading.unit = heading.unit or names.unit_in(heading.header, quantity)
             heading.header, heading.quantity = heading.written, quantity
-        elif (quantity := _quantity(heading.header, options)) and quantity not in picked:
+        elif (quantity := quantity_of(heading.header, options)) and quantity not in picked:
             heading.quantity = quantity
         elif picked:
             heading.header, heading.is_curve = heading.written, False
@@ -351,10 +272,10 @@ def _add_title(
         for clause in clauses:
             stated = {key: x for key, x in clause.amounts.items() if key not in given}
             heading.amounts = stated | heading.amounts
-            quantity = _quantity(clause.rest, options)
+            quantity = quantity_of(clause.rest, options)
             if is_unnamed(heading) and quantity in names.MEASURED:
                 heading.header, heading.quantity = clause.rest, quantity
-            elif _is_plain(clause.rest) or quantity == heading.quantity in names.MEASURED:
+            elif is_plain(clause.rest) or quantity == heading.quantity in names.MEASURED:
                 heading.unit = heading.unit or _unit_for(heading, clause.rest)
 
 
@@ -370,4 +291,4 @@ def _unit_for(heading: Heading, title: str) -> str:
 
 def is_unnamed(heading: Heading) -> bool:
     """Whether a curve's headers say nothing but its conditions and its unit."""
-    return not heading.quantity and _is_plain(heading.header)
+    return not heading.quantity and is_plain(heading.header)
