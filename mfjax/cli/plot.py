@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from mfjax.cli import options, studies
-from mfjax.errors import InputError
+from mfjax.errors import InputError, remark
 from mfjax.models.quantities import HELD_CONDITIONS
 
 
@@ -54,6 +54,8 @@ def command(
         raise InputError("only one condition can have several values, and only with --kind curves")
     if (within and kind != "trends") or (channel and kind not in ("curves", "trends")):
         raise InputError("--within is for --kind trends, and --channel for trends and curves")
+    if kind not in ("curves", "ellipse") and (plot_axes, mode) != ("iso", "capped"):
+        remark(f"--kind {kind} shows sizes in the default mode, so --plot-axes and --mode are idle")
     if kind in ("curves", "ellipse"):
         arguments |= {"mode": mode, "axes": plot_axes}
         arguments |= {"channels": [channel.lower()]} if channel else {}

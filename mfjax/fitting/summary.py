@@ -10,7 +10,7 @@ from mfjax.fitting.carcass import heating, relaxation, typical
 from mfjax.fitting.driver import Job
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.state import State
-from mfjax.fitting.quality import ranges_of_use, remarks, scores, temperature, trust
+from mfjax.fitting.quality import ranges_of_use, remarks, reservations, scores, temperature, trust
 from mfjax.fitting.recipes.mf_equations import LOOPS
 from mfjax.fitting.result import FitResult, HashableDict, Record, record_of
 from mfjax.models import estimated, ranges, registry
@@ -103,7 +103,7 @@ def result_of(job: Job, state: State) -> FitResult:
         *remarks.on_the_tire(tire, setup, state, table, rising),
         *temperature.remarks(tire, setup, state.frozen, "temperature" in job.recipe.conditions),
     )
-    return FitResult(
+    result = FitResult(
         tire=tire,
         rmse={key: score.rmse for key, score in table.items()},
         stderr={name: x for block in covariances for name, x in block.errors().items()},
@@ -112,7 +112,6 @@ def result_of(job: Job, state: State) -> FitResult:
         at_bound=state.at_bound(),
         peak_not_reached=HashableDict({name: x.loads for name, x in rising.items()}),
         scores=HashableDict(table),
-        trust=HashableDict({channel: str(x) for channel, x in trusted.items()}),
         carcass=HashableDict(carcass | estimates_of(tire)),
         remarks=said,
         message=joined("; ", _outcome(tire, state)),
@@ -126,6 +125,7 @@ def result_of(job: Job, state: State) -> FitResult:
             state.skipped,
         ),
     )
+    return _with_verdicts(result)
 
 
 def checked(result: FitResult) -> FitResult:
@@ -134,7 +134,14 @@ def checked(result: FitResult) -> FitResult:
         return result
     failed = tuple("the tire fails its check: " + text for text in check.errors(result.tire))
     record = replace(record_of(result), failed_checks=failed)
-    return replace(result, remarks=(*result.remarks, *failed), _record=record)
+    return _with_verdicts(replace(result, remarks=(*result.remarks, *failed), _record=record))
+
+
+def _with_verdicts(result: FitResult) -> FitResult:
+    record = record_of(result)
+    grades = reservations.grades(result, reservations.at_a_glance(result))
+    lines = {channel: x.line(grades[channel]) for channel, x in record.trust.items()}
+    return replace(result, trust=HashableDict(lines))
 
 
 def _outcome(tire: Tire, state: State) -> Iterator[str]:

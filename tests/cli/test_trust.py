@@ -44,6 +44,7 @@ def test_a_fit_reports_the_errors_of_check(command):
     write(changed(data, fy=data.fy - 0.5 * data.fz))
     ran = command("fit", "run.csv", "-o", "t.tir")
     assert re.search("Unsound: Fy is .* at zero slip", ran.out) and "\nFy: unsound" in ran.out
+    assert mfjax.fit(mfjax.read("run.csv")).trust["fy"].startswith("unsound")
     command("fit", "--each", "run.csv", "-o", "tires")
     assert "fails its check" in Path("tires/summary.csv").read_text(encoding="utf-8-sig")
 

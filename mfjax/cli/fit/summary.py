@@ -8,7 +8,6 @@ from rich import box
 from rich.table import Table
 
 from mfjax.analysis.checks import collapse
-from mfjax.analysis.checks.check import check
 from mfjax.cli import tables
 from mfjax.cli.wording import as_flags
 from mfjax.fitting.quality import reservations
@@ -32,7 +31,7 @@ def show(result: FitResult) -> None:
 def verdict(result: FitResult) -> Iterator[str]:
     """What makes the tire unsound, and then the verdict on each channel."""
     record = record_of(result)
-    entries = reservations.of(result, check(result.tire) if record.failed_checks else ())
+    entries = reservations.at_a_glance(result)
     yield from (f"Unsound: {as_flags(entry.text)}" for entry in entries if entry.is_grave)
     collapses = collapse.limits(result.tire, result.trust)
     for x in verdicts.of(result, reservations.grades(result, entries)):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mfjax.analysis.checks import collapse
+from mfjax.analysis.checks.check import check
 from mfjax.analysis.checks.concerns import Concern, Topic, concern
 from mfjax.analysis.checks.findings import Finding
 from mfjax.analysis.figures import is_covered
@@ -53,6 +54,11 @@ def of(
     return sorted(distinct.values(), key=lambda entry: (not entry.is_grave, entry.topic))
 
 
+def at_a_glance(result: FitResult) -> list[Reservation]:
+    """Those that decide the grades. The whole check runs only if the fit's own found an error."""
+    return of(result, check(result.tire) if record_of(result).failed_checks else ())
+
+
 def verdict(entries: Sequence[Reservation]) -> Verdict:
     return "unsound" if any(x.is_grave for x in entries) else "doubtful" if entries else "sound"
 
@@ -66,7 +72,7 @@ def grades(result: FitResult, entries: Sequence[Reservation]) -> dict[str, Grade
             return "unsound"
         return "rough" if any(entry.topic == Topic.MISFIT for entry in own) else "good"
 
-    return {channel: grade(channel) for channel in result.trust}
+    return {channel: grade(channel) for channel in record_of(result).trust}
 
 
 def _reservation(text: str, is_grave: bool) -> Reservation:
@@ -84,7 +90,7 @@ def _misses(result: FitResult, share: float) -> Iterator[str]:
         if score and score.rmse > limit * score.peak:
             text = f"the RMSE of {name} is {score.rmse / score.peak:.0%} of its peak"
             yield concern(Topic.MISFIT, channel, text)
-        elif trust.grade == "unusable":
+        elif not trust.is_usable:
             yield concern(Topic.MISFIT, channel, f"the fit explains little of the data of {name}")
 
 

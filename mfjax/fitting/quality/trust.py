@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -39,9 +38,10 @@ class Rising:
 
 @dataclass(frozen=True)
 class Trust:
-    """Where one channel rests on data. Its text is the channel's line."""
+    """Where one channel rests on data."""
 
-    grade: Literal["good", "rough", "unusable"]
+    is_usable: bool
+    """False if the fit explains little of its data."""
     covered: str
     """The slips and the conditions of its rows."""
     peak: str = ""
@@ -49,10 +49,10 @@ class Trust:
     caveats: tuple[str, ...] = ()
     """What else is an extrapolation."""
 
-    def __str__(self) -> str:
-        if self.grade == "unusable":
+    def line(self, grade: str) -> str:
+        if not self.is_usable:
             return "unusable, as it explains little of its data"
-        return "; ".join(filter(None, [f"{self.grade} {self.covered}", self.peak, *self.caveats]))
+        return "; ".join(filter(None, [f"{grade} {self.covered}", self.peak, *self.caveats]))
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ def of(
         places = [_slips(SLIP_OF[channel], *scope.slips[SLIP_OF[channel]])] * (channel != "my")
         places += [_span(name, *_ends(name, scope, setup)) for name in varied]
         trust[channel] = Trust(
-            "unusable" if fit.explained < LEAST_EXPLAINED else "good" if fit.is_good else "rough",
+            fit.explained >= LEAST_EXPLAINED,
             "at " * (channel == "my") + ", ".join(places),
             _on_the_peak(channel, scope, rising[channel].loads) if channel in rising else "",
             tuple(_caveats(channel, scope)),
