@@ -32,6 +32,16 @@ def pytest_itemcollected(item):
         item.add_marker("both_versions")
 
 
+def pytest_runtest_logfinish():
+    """Free what a test leaves behind, and keep what survives out of all later collections.
+
+    While a jitted function lives, JAX keeps each NumPy array that it captured in the precision of
+    that time. A dead one from a test in float64 could otherwise break a later test in float32.
+    """
+    gc.collect()
+    gc.freeze()
+
+
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
 
