@@ -31,6 +31,11 @@ def fitted(fy, tire=START, **keywords):
     return mfjax.refit(tire, FREE, fy=fy, **TEST | keywords)
 
 
+def in_ci_only(chosen, cases):
+    """The cases as parameters, of which the others are `long`. Each compiles a program anew."""
+    return [pytest.param(x, marks=[pytest.mark.long] * (x not in chosen)) for x in cases]
+
+
 def vector(found):
     return np.stack([getattr(found.tire, name) for name in FREE], axis=-1)
 
@@ -166,7 +171,7 @@ def test_batches_of_data_and_tires_agree_with_vmap_in_an_accelerators_layout(mon
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("loss", ["huber", "cauchy", "tukey"])
+@pytest.mark.parametrize("loss", in_ci_only(["tukey"], ["huber", "cauchy", "tukey"]))
 def test_a_robust_loss_ignores_wild_rows(loss):
     fy = noisy(200)
     fy[:, 3::16] += np.random.default_rng(1).choice([-3000, 3000], (200, 6))
@@ -207,7 +212,7 @@ _ANY_MODEL = {
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model", _ANY_MODEL)
+@pytest.mark.parametrize("model", in_ci_only(["pac89", "mf61"], _ANY_MODEL))
 def test_every_model_and_channel_is_recovered_from_scattered_rows(model):
     truth, random = TRUTH if model == "mf61" else classic(model), np.random.default_rng(0)
     spans = {"fz": (2e3, 6e3), "alpha": (-0.2, 0.2), "gamma": (0, 0.05), "kappa": (-0.2, 0.2)}
@@ -222,8 +227,16 @@ def test_every_model_and_channel_is_recovered_from_scattered_rows(model):
     assert found.ok and found.tire.coefficients(true) == pytest.approx(true, rel=1e-3)
 
 
+@pytest.mark.parametrize("model", ["pac94", "simple", "per-load"])
+def test_the_ranges_of_the_other_models_can_be_traced(model):
+    free = [name for names in _ANY_MODEL[model].values() for name in names]
+    rows = TEST | {"kappa": TEST["alpha"]} | dict.fromkeys(_ANY_MODEL[model], EXACT)
+    found = jax.eval_shape(lambda: mfjax.refit(classic(model), free, **rows))
+    assert found.stderr.keys() == set(free)
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("loss", [pytest.param("squared", marks=pytest.mark.long), "cauchy"])
+@pytest.mark.parametrize("loss", in_ci_only(["cauchy"], ["squared", "cauchy"]))
 def test_derivatives_agree_with_differences_in_both_modes_and_on_a_bound(loss, x64):
     # The held C is wrong and the noise large, so JᵀJ is far from the Hessian.
     random, ones = np.random.default_rng(3), np.ones(len(EXACT))
@@ -237,14 +250,16 @@ def test_derivatives_agree_with_differences_in_both_modes_and_on_a_bound(loss, x
         return jnp.stack([*found.tire.coefficients(FREE).values(), found.rmse["fy"]])
 
     backward = jax.jit(jax.jacrev(figures))
-    forward = jax.jit(lambda given, change: jax.jvp(figures, (given,), (change,))[1])
+    # The differences use this program's values too, which saves compiling a third.
+    forward = jax.jit(lambda given, change: jax.jvp(figures, (given,), (change,)))
     for most, name in itertools.product((2.0, 0.97 * TRUTH.PDY1), (*rough, "most")):
         given = jax.tree.map(np.asarray, rough | {"most": most})
         step = np.asarray(1e-4 * np.abs(given[name]).max() * random.normal(size=given[name].shape))
-        up, down = (figures(given | {name: np.asarray(given[name] + x)}) for x in (step, -step))
         change = jax.tree.map(np.zeros_like, given) | {name: step}
+        moved = (given | {name: np.asarray(given[name] + x)} for x in (step, -step))
+        up, down = (forward(x, change)[0] for x in moved)
         assert (abs(up[0] - most) < 1e-3) == (most < 2)
-        for slope in (forward(given, change), np.dot(backward(given)[name], step)):
+        for slope in (forward(given, change)[1], np.dot(backward(given)[name], step)):
             np.testing.assert_allclose(slope, (up - down) / 2, rtol=0.01, atol=1e-9)
 
 
