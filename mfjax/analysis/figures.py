@@ -5,8 +5,8 @@ compilation. `sensitivity.trend` is their exact and differentiable counterpart.
 """
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,9 @@ _LEAST_SPAN = {"fz": 0.2, "pressure": 0.08, "temperature": 0.01}
 _LEAST_CAMBER_SPAN = math.radians(0.8)
 _UPRIGHT, _NEAR_AN_END = math.radians(0.15), 0.1
 """A tested range includes a rig's scatter, so its outer levels lie a little within its ends."""
+_USUAL = {"gamma": (-math.radians(6), math.radians(6)), "pressure": (0.75, 1.25)}
+_WIDEST_PRESSURES = 3
+"""Stated pressures that differ by more than this factor are placeholders."""
 _LINEAR = 1 / 3
 """A test shows the stiffness if it has slips below this share of the peak's."""
 
@@ -91,6 +94,27 @@ def varied(tire: Tire, name: str) -> tuple[float, float] | None:
     return (low, high) if high - low > least else None
 
 
+def explored(tire: Tire, name: str) -> tuple[float, float] | None:
+    """The inclinations or pressures among which the tire can be asked for its best one.
+
+    Files from elsewhere often state far more than any test, so only the usual part of that counts.
+    """
+    ends = varied(tire, name)
+    nominal = 1.0 if name == "gamma" else ranges.nominal_pressure(tire)
+    if not ends or not nominal:
+        return None
+    if name == "pressure" and ends[1] > _WIDEST_PRESSURES * ends[0] and not is_own_test(tire):
+        return None
+    low, high = (nominal * x for x in _USUAL[name])
+    return ends if is_own_test(tire) else ranges.within(tire, name, low, high)
+
+
+def is_own_test(tire: Tire) -> bool:
+    """Whether the tested ranges are those of a fit's data, and not taken from another file."""
+    origin = str(tire.info.get("source", "")).rpartition(", starting from ")[2]
+    return origin.startswith("fitted by mfjax")
+
+
 def is_covered(tire: Tire, at: Conditions) -> np.ndarray:
     """Whether the test covered these conditions. One that it held also covers values near that."""
     covered = np.array(True)
@@ -103,6 +127,18 @@ def is_covered(tire: Tire, at: Conditions) -> np.ndarray:
         else:
             covered = covered & np.vectorize(is_near)(name, inside, value)
     return covered
+
+
+def nominal_conditions(tire: Tire) -> dict[str, float]:
+    """The nominal load and the tire's own pressure, as near to upright as it was tested."""
+    low, high = ranges.tested(tire, "gamma") or (0.0, 0.0)
+    upright = is_covered(tire, {"gamma": 0.0})
+    at = {"fz": ranges.nominal_load(tire), "gamma": 0.0 if upright else min(low, high, key=abs)}
+    if ranges.nominal_pressure(tire):
+        at["pressure"] = ranges.nominal_inputs(tire)["pressure"]
+    if reference := ranges.nominal_temperature(tire):
+        at["temperature"] = reference
+    return at
 
 
 def grip(tire: Tire, channel: str, at: Conditions, within: float, sides: Sequence[int]) -> Grip:
@@ -188,7 +224,7 @@ class Best:
 
 def best(tire: Tire, channel: str, name: str, at: Conditions, within: float) -> Best | None:
     """The best inclination or pressure, or None if the test or the tire does not vary with it."""
-    if not (ends := varied(tire, name)):
+    if not (ends := explored(tire, name)):
         return None
     lean = leaning_side(tire) if name == "gamma" and channel == "fy" else None
     sides = (lean,) if lean else tested_sides(tire, channel)
@@ -220,3 +256,25 @@ def factors(tire: Tire, channel: str, at: Conditions) -> Factors | None:
         return None
     sizes = (abs(shape.B), abs(shape.C), abs(shape.D), shape.E, other.E, shape.SH, shape.SV)
     return Factors(*map(float, sizes), int(np.sign(shape.stiffness)))  # type: ignore[call-arg, arg-type]
+
+
+def at_nominal(tire: Tire, channels: Container[str]) -> dict[str, Any]:
+    """The nominal conditions, and there the grip and the factors of each curve."""
+    at, table = nominal_conditions(tire), {}
+    for channel in (name for name in ("fx", "fy", "mz") if name in channels):
+        if own := factors(tire, channel, at):
+            table[channel] = asdict(own)
+        if own and channel != "mz":
+            within, sides = tested_reach(tire, channel), tested_sides(tire, channel)
+            inside, peak = (grip(tire, channel, at, x, sides) for x in (within, EDGES[channel]))
+            table[channel] |= {
+                "grip": inside.value,
+                "within": within,
+                "grip_slope": fall_with_load(tire, channel, at, within).value,
+                "mu": peak.value,
+                "peak_slip": peak.slip,
+                "peak_reached": peak.reached,
+                "peak_tested": peak.tested,
+                "stiffness": stiffness(tire, channel, at).value,
+            }
+    return {"at": at} | table

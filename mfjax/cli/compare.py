@@ -8,11 +8,12 @@ import numpy as np
 import typer
 
 from mfjax import files
+from mfjax.analysis import figures
 from mfjax.analysis.checks.check import remark_where_unsound
+from mfjax.analysis.peaks import EDGES
 from mfjax.analysis.studies.trends import require_load
 from mfjax.cli import options, studies, tables
-from mfjax.errors import InputError, legible, remark
-from mfjax.models import ranges
+from mfjax.errors import InputError, first_few, legible, remark
 from mfjax.models.quantities import HELD_CONDITIONS, SLIP_OF
 from mfjax.views import comparison, key_figures, labels, subjects
 from mfjax.views.comparison import AT_AN_END, Block
@@ -49,8 +50,17 @@ def command(
     held = {title: comparison.held_for(tire, stated) for title, tire in named.items()}
     for title, tire in named.items():
         remark_where_unsound(tire, title, fz=np.array(loads), **held[title])
-        if not ranges.tested(tire, "fz"):
-            remark(f"{title} states no tested loads, so its extrapolations cannot all be marked")
+        at_load = held[title] | {"fz": loads[0]}
+        if (
+            "fy" in tire.channels
+            and figures.camber_stiffness(tire, at_load).value < -0.05 * loads[0]
+        ):
+            remark(f"{title}: its camber thrust opposes the lean, so its camber may be reversed")
+    if foreign := [title for title, tire in named.items() if not figures.is_own_test(tire)]:
+        remark(
+            f"no test is on record for {first_few(foreign, 3)}, so only what lies outside a file's "
+            "own ranges can be marked as an extrapolation"
+        )
     blocks = [
         comparison.block(named, channel, load, stated, slip)
         for channel, slip in slips.items()
@@ -72,7 +82,8 @@ def command(
 
 def _show(block: Block, within: float) -> None:
     titles = block.rows["Grip"]
-    grip = f"Grip within {labels.slip(SLIP_OF[block.channel], within)}"
+    is_limited = within < EDGES[block.channel]
+    grip = key_figures.grip_within(block.channel, within) if is_limited else "Grip at any slip"
     names = [
         (grip if name == "Grip" else name) + (f" [{unit}]" if unit else "")
         for name, row in block.rows.items()

@@ -1,5 +1,6 @@
 """`mfjax sensitivity`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +10,7 @@ import typer
 
 import mfjax
 from mfjax import files, sensitivity
-from mfjax.analysis import measured
+from mfjax.analysis import figures, measured
 from mfjax.analysis.checks.check import remark_where_unsound
 from mfjax.analysis.checks.survey import working_loads
 from mfjax.analysis.peaks import EDGES, require_peak, tested_slip
@@ -39,7 +40,9 @@ def command(
     channel: Annotated[
         str | None, typer.Option(help="fy or fx; by default fy, if the tire has it.")
     ] = None,
-    side: Annotated[int, typer.Option(help="1 or -1: the sign of the slip.")] = 1,
+    side: Annotated[
+        int | None, typer.Option(help="1 or -1: the sign of the slip; by default 1, if tested.")
+    ] = None,
     over: Annotated[
         str | None, typer.Option(help="Tabulate against fz, gamma, pressure or temperature.")
     ] = None,
@@ -79,7 +82,8 @@ def command(
     if any(tire.info.get("source") != first.info.get("source") for tire in sampled):
         remark(f"the samples are of another fit than {tires[0]}, so the band is not its own")
     channel, slip = studies.force_and_slip(first, channel, within)
-    require_peak(first, channel, side)
+    require_peak(first, channel, 1 if side is None else side)
+    side = side or figures.tested_sides(first, channel)[0]
     curve: dict[str, Any] = {"channel": channel, "side": side}
     if of not in OF_A_CURVE or not 0 < spread < 1:
         raise InputError(f"--of takes {', '.join(OF_A_CURVE)}, and --spread a share such as 0.1")
@@ -100,6 +104,9 @@ def command(
     grid = np.append(values, np.linspace(np.nanmin(drawn_at), np.nanmax(drawn_at), 60))
     varied: dict[str, Any] = {"over": over, over: grid, "within": reach}
     band = sensitivity.trend(mfjax.stack(loaded), **curve, **held, **varied).band()
+    if ranges.tested(first, over) and not figures.varied(first, over):
+        remark(f"the test held one {labels.title(over).lower()}, so the slopes are left out")
+        band = replace(band, **{end: _without_slopes(x) for end, x in vars(band).items()})
     # At the nominal load, the terms that shape load sensitivity would have no effect.
     point: dict[str, Any] = held | {over: float(values[np.abs(values).argmax()])}
     point |= {"within": reach} if of.startswith("grip") else {}
@@ -167,6 +174,11 @@ def command(
         print(f"Wrote {', '.join(printed)} as .csv and .png in {output}")
 
 
+def _without_slopes(study: sensitivity.Trend) -> sensitivity.Trend:
+    slopes = {name: np.nan * x for name, x in vars(study).items() if name.startswith("d_")}
+    return replace(study, **slopes)
+
+
 def _tire_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
@@ -199,7 +211,7 @@ def _conditions(
             *ranges.within(tire, "pressure", 0.8 * (pressure or 0), 1.2 * (pressure or 0)), 5
         ),
     }
-    values = np.array(given.pop(over, usual[over]))
+    values = np.array(given.pop(over, np.unique(usual[over])))
     if any(len(listed) > 1 for listed in given.values()):
         raise InputError("only one condition can have several values")
     nominal = {} if over == "fz" else {"fz": ranges.nominal_load(tire)}

@@ -1,5 +1,6 @@
 """Columns of figures, on the screen and in files."""
 
+import math
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -24,9 +25,15 @@ def show(title: str, columns: Columns) -> None:
     for name, cells in columns.items():
         table.add_column(name, justify="left" if isinstance(cells[0], str) else "right")
     for row in zip(*columns.values(), strict=True):
-        table.add_row(*(x if isinstance(x, str) else f"{float(f'{x:.4g}') + 0:g}" for x in row))
+        table.add_row(*map(_cell, row))
     print(title)
     console().print(table)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return "-" if math.isnan(value) else f"{float(f'{value:.4g}') + 0:g}"
 
 
 def show_notes(notes: Iterable[str]) -> None:

@@ -7,11 +7,12 @@ import csv
 import hashlib
 import io
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from mfjax import files, tirefiles
+from mfjax.analysis import figures
 from mfjax.errors import InputError, legible
 from mfjax.fitting import many
 from mfjax.fitting.planning.options import Options
@@ -19,10 +20,17 @@ from mfjax.fitting.planning.task import Task
 from mfjax.fitting.result import FitResult
 from mfjax.fitting.summary import checked
 from mfjax.measurements.container import Measurements
+from mfjax.models.tire import Tire
 
 SUMMARY = "summary.csv"
 _UNITS = {"fx": "N", "fy": "N", "mz": "Nm", "mx": "Nm", "my": "Nm", "fy_combined": "N"}
 _FINGERPRINT, _RMSE, _RESULT, _NOTE = "Fingerprint: ", "RMSE ", "Result: ", "Note: "
+_VERDICT = "Verdict on "
+_FIGURES = {
+    "fy": dict(grip="", within="rad", stiffness="N/rad", B="1/rad", C="", D="N", E=""),
+    "fx": dict(grip="", within="", stiffness="N", B="", C="", D="N", E=""),
+}
+"""By force: the key figures of the summary, with their units."""
 
 
 @dataclass
@@ -37,6 +45,10 @@ class Entry:
     rmse: dict[str, float] = field(default_factory=dict)
     message: str = ""
     remarks: list[str] = field(default_factory=list)
+    verdicts: list[str] = field(default_factory=list)
+    """For each fitted channel, as in "Fy: good to ±12°"."""
+    figures: dict[str, float] = field(default_factory=dict)
+    """The key figures, by their heading in the summary."""
 
 
 def plan(sources: Sequence[Path], folder: Path, settings: str, suffix: str) -> list[Entry]:
@@ -89,11 +101,15 @@ def write_summary(entries: Sequence[Entry], folder: Path) -> None:
     text = io.StringIO()
     table = csv.writer(text)
     errors = [f"rmse_{key} [{unit}]" for key, unit in _UNITS.items()]
-    table.writerow(["input", "tire", "status", *errors, "message", "remarks"])
+    headings = list(dict.fromkeys(heading for entry in entries for heading in entry.figures))
+    table.writerow(
+        ["input", "tire", "status", *errors, "message", "remarks", "verdicts", *headings]
+    )
     for e in entries:
         tire = e.output.name if e.status in ("fitted", "kept") else ""
         rmse = (e.rmse.get(key) for key in _UNITS)
         cells = [str(e.source), tire, e.status, *rmse, e.message, "; ".join(e.remarks)]
+        cells += [" | ".join(e.verdicts), *map(e.figures.get, headings)]
         table.writerow(map(files.inert, cells))
     files.write_atomically(folder / SUMMARY, legible(text.getvalue()).encode("utf-8-sig"))
 
@@ -125,7 +141,8 @@ def _fingerprint(source: Path, settings: str) -> str:
 
 def _recall(entry: Entry) -> None:
     try:
-        comments = tirefiles.load(entry.output).info["comments"]
+        tire = tirefiles.load(entry.output)
+        comments = tire.info["comments"]
         if _FINGERPRINT + entry.fingerprint not in comments:
             return
         pairs = (text.split(": ") for text in _after(_RMSE, comments))
@@ -133,7 +150,18 @@ def _recall(entry: Entry) -> None:
     except ValueError:  # no such tire yet, or a damaged one
         return
     entry.status, entry.message = "kept", " ".join(_after(_RESULT, comments))
-    entry.remarks = _after(_NOTE, comments)
+    entry.remarks, entry.verdicts = _after(_NOTE, comments), _after(_VERDICT, comments)
+    entry.figures = _key_figures(tire, entry.rmse)
+
+
+def _key_figures(tire: Tire, channels: Container[str]) -> dict[str, float]:
+    table = figures.at_nominal(tire, [name for name in _FIGURES if name in channels])
+    return {"fz [N]": table["at"]["fz"]} | {
+        f"{name}_{channel}" + f" [{unit}]" * bool(unit): float(table[channel][name])
+        for channel, units in _FIGURES.items()
+        for name, unit in units.items()
+        if channel in table
+    }
 
 
 def _after(label: str, comments: list[str]) -> list[str]:
@@ -141,11 +169,13 @@ def _after(label: str, comments: list[str]) -> list[str]:
 
 
 def _write(entry: Entry, result: FitResult) -> str:
-    entry.rmse = result.rmse
+    entry.rmse, entry.figures = result.rmse, _key_figures(result.tire, result.rmse)
+    entry.verdicts = [f"{channel.capitalize()}: {line}" for channel, line in result.trust.items()]
     result.tire.info["comments"] = [
         _FINGERPRINT + entry.fingerprint,
         _RESULT + entry.message,
         *(f"{_RMSE}{key}: {value}" for key, value in entry.rmse.items()),
+        *(_VERDICT + line for line in entry.verdicts),
         *(_NOTE + note for note in entry.remarks),
     ]
     try:

@@ -18,7 +18,7 @@ from mfjax.fitting.search.covariance import Covariance
 from mfjax.fitting.search.stage import Solution
 from mfjax.measurements.container import Measurements
 from mfjax.models.printing import figure, main_figures
-from mfjax.models.quantities import OUTPUTS
+from mfjax.models.quantities import OUTPUTS, TESTED
 from mfjax.models.ranges import nominal_load
 from mfjax.models.tire import Tire
 
@@ -45,6 +45,8 @@ class Record:
     """By fitted channel."""
     skipped: Mapping[str, str] = field(default_factory=dict)
     """The parts that were not fitted, such as "mz" and "fy_combined", with the reason."""
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """What the data cover of each input."""
     failed_checks: tuple[str, ...] = ()
     """The remarks that report an error of `check`."""
 
@@ -124,6 +126,17 @@ def _formulas(tire: Tire) -> Iterator[str]:
         if f := factors(tire, channel, {"fz": load}):
             sizes = ", ".join(f"{name} {figure(round(getattr(f, name), 4) + 0)}" for name in "BCDE")
             yield f"{channel.capitalize()} at {figure(load)} N has {sizes}"
+
+
+def as_tested(result: FitResult) -> Tire:
+    """The tire with the tested ranges of this fit alone, and not those of an initial tire."""
+    record = record_of(result)
+    if record.options.initial is None:
+        return result.tire
+    own = {name: ends for name, ends in record.ranges.items() if name != "temperature"}
+    return result.tire.replace(
+        **{key: x for name, ends in own.items() for key, x in zip(TESTED[name], ends, strict=True)}
+    )
 
 
 def failure(error: InputError, remarks: tuple[str, ...] = ()) -> FitResult:

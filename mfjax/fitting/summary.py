@@ -96,7 +96,7 @@ def result_of(job: Job, state: State) -> FitResult:
         tire = tire.replace(**constants)
     table = scores.scores(tire, setup.data, setup.sets)
     rising = trust.rising_loads(tire, setup, state)
-    trusted = trust.of(tire, job.recipe, setup, state, rising)
+    trusted = trust.of(tire, job.recipe, setup, state, rising, table)
     said = (
         *job.remarks,
         *remarks.on_the_plan(job.recipe, setup, state),
@@ -123,6 +123,7 @@ def result_of(job: Job, state: State) -> FitResult:
             job.task.lags,
             trusted,
             state.skipped,
+            setup.ranges,
         ),
     )
     return _with_verdicts(result)

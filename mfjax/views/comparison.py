@@ -54,7 +54,7 @@ def common_slips(tires: Sequence[Tire]) -> dict[str, float]:
 
 def held_for(tire: Tire, stated: Mapping[str, float]) -> dict[str, float]:
     """The conditions besides the load: as stated, or else the tire's nominal ones."""
-    own = key_figures.nominal_conditions(tire)
+    own = figures.nominal_conditions(tire)
     return {name: value for name, value in (own | dict(stated)).items() if name != "fz"}
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from mfjax.analysis import figures
 from mfjax.analysis.figures import Conditions, Figure
 from mfjax.analysis.peaks import EDGES
-from mfjax.models import ranges
+from mfjax.fitting.result import FitResult, as_tested
 from mfjax.models.quantities import OUTPUTS, SLIP_OF
 from mfjax.models.tire import Tire
 from mfjax.units import SIZES
@@ -49,18 +49,6 @@ class Entry:
 
 def _entry(name: str, figure: Figure, factor: float, unit: str, decimals: int | None) -> Entry:
     return Entry(name, factor * float(figure.value), unit, bool(figure.tested), decimals)
-
-
-def nominal_conditions(tire: Tire) -> dict[str, float]:
-    """The nominal load and the tire's own pressure, as near to upright as it was tested."""
-    low, high = ranges.tested(tire, "gamma") or (0.0, 0.0)
-    upright = figures.is_covered(tire, {"gamma": 0.0})
-    at = {"fz": ranges.nominal_load(tire), "gamma": 0.0 if upright else min(low, high, key=abs)}
-    if ranges.nominal_pressure(tire):
-        at["pressure"] = ranges.nominal_inputs(tire)["pressure"]
-    if reference := ranges.nominal_temperature(tire):
-        at["temperature"] = reference
-    return at
 
 
 def grip_within(channel: str, within: float) -> str:
@@ -115,11 +103,12 @@ class KeyFigures:
     """By channel with a curve: the sign of its slope in ISO axes."""
 
     @classmethod
-    def of(cls, tire: Tire) -> "KeyFigures":
-        at = nominal_conditions(tire)
+    def of(cls, result: FitResult) -> "KeyFigures":
+        tire = as_tested(result)
+        at = figures.nominal_conditions(tire)
         entries: dict[str, list[Entry]] = {}
         signs: dict[str, int] = {}
-        for channel in (name for name in ("fy", "fx", "mz") if name in tire.channels):
+        for channel in (name for name in ("fy", "fx", "mz") if name in result.trust):
             own = []
             if channel != "mz":
                 within = figures.tested_reach(tire, channel)

@@ -9,7 +9,7 @@ from mfjax.errors import InputError
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.levels import is_near, levels, nearest
 from mfjax.measurements.sampling import evenly
-from mfjax.models import ranges
+from mfjax.models import estimated, ranges
 from mfjax.models.quantities import HELD_CONDITIONS, INPUTS
 from mfjax.models.tire import Tire, in_kelvin, require_single
 
@@ -79,6 +79,8 @@ def held(
         name: value if value or INPUTS[name].signed else None
         for name, value in ranges.nominal_inputs(tire).items()
     }
+    if estimated.has(tire, "INFLPRES"):
+        usual["pressure"] = None
     conditions = {}
     for name in HELD_CONDITIONS:
         value = given.get(name)

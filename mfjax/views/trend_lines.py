@@ -36,17 +36,19 @@ def x_label(over: str) -> str:
     return "Camber into the turn [deg]" if over == "gamma" else labels.label(over)
 
 
-def y_label(channel: str, quantity: Quantity, within: float) -> str:
-    return key_figures.grip_within(channel, within) if quantity == "grip" else STIFFNESS[channel]
+def y_label(channel: str, quantity: Quantity, within: float, over: str = "fz") -> str:
+    if quantity == "stiffness":
+        return STIFFNESS[channel]
+    is_one_sided = (channel, over) == ("fy", "gamma")
+    return key_figures.grip_within(channel, within) + ", one side" * is_one_sided
 
 
 def span(tire: Tire, over: str) -> tuple[float, float] | None:
     """The values of a condition that are worth drawing, if there are any."""
-    tested = figures.varied(tire, over)
     if over != "fz":
-        return tested if over == "gamma" or ranges.nominal_pressure(tire) else None
+        return figures.explored(tire, over)
     nominal = ranges.nominal_load(tire)
-    if tested:
+    if figures.varied(tire, over):
         return ranges.within(tire, over, 0.2 * working_loads(tire)[0], 2.5 * nominal)
     return 0.5 * nominal, 1.5 * nominal
 

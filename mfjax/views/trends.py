@@ -1,6 +1,7 @@
 """Plots of grip and stiffness against load, camber and pressure, and of tires side by side."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -81,7 +82,7 @@ def trends(
                 if ends := trend_lines.span(tire, over):
                     for load, own in family:
                         _draw(axes, lines.line(quantity, over, ends, held | {"fz": load}), own)
-                y_label = trend_lines.y_label(force, quantity, reach)
+                y_label = trend_lines.y_label(force, quantity, reach, over)
                 style.dress(axes, trend_lines.x_label(over), y_label)
             others = {n: x for n, x in held.items() if n != over and not (n == "fz" and by_load)}
             column[0].set_title(labels.ISO.caption(others), fontsize="small")
@@ -117,10 +118,10 @@ def comparison(
                 _draw(axes, lines.line(quantity, "fz", ends, at), colours[title])
             for over, axes in zip(overs if channel == main else (), grid[-1], strict=False):
                 if span := trend_lines.span(tire, over):
-                    _draw(axes, lines.line("grip", over, span, at), colours[title])
-                style.dress(
-                    axes, trend_lines.x_label(over), trend_lines.y_label(main, "grip", reach)
-                )
+                    line = lines.line("grip", over, span, at)
+                    usual = figures.grip(tire, channel, at, reach, lines.sides(over)).value
+                    _draw(axes, replace(line, y=100 * (line.y / usual - 1)), colours[title])
+                style.dress(axes, trend_lines.x_label(over), "Grip gained [%]")
                 axes.set_title(name + at_load)
         style.dress(row[0], labels.label(SLIP_OF[channel]), f"Size of {labels.label(channel)}")
         row[0].set_title(name + at_load)

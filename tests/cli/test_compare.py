@@ -49,6 +49,15 @@ def test_the_grip_is_within_the_slip_that_all_were_tested_to_and_the_rest_is_mar
     assert not table("wide.tir", "fy", 6000).extrapolated.any()
 
 
+def test_ranges_that_a_file_only_states_give_no_absurd_best_values(command):
+    wide = EXAMPLE.replace(PRESMIN=1e4, PRESMAX=1e6, CAMMIN=-1, CAMMAX=1, PDY3=-5)
+    mfjax.save(wide, "wide.tir")
+    ran = command("compare", "wide.tir", "--at", "fz=4kN", "-o", "out.csv")
+    figures = table("wide.tir", "fy", 4000).value
+    assert "Best pressure" not in figures and figures["Best camber into the turn"] == 6
+    assert "no test is on record" in ran.err
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

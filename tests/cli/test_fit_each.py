@@ -31,6 +31,8 @@ def test_each_input_gets_its_tire_and_a_bad_one_stops_nothing(command):
     assert table.index[1] == "'=bad.csv"
     alone = mfjax.fit(mfjax.read("b.csv"), starts=4)
     assert table["rmse_fy [N]"]["b.csv"] == pytest.approx(alone.rmse["fy"])
+    assert table.verdicts["b.csv"] == "Fy: " + alone.trust["fy"]
+    assert table.C_fy["b.csv"] == pytest.approx(alone.tire.PCY1)
     assert mfjax.load("tires/b.tir").coefficients() == pytest.approx(alone.tire.coefficients())
 
 

@@ -19,6 +19,14 @@ def test_tables_and_figures_with_a_band(command, tmp_path):
     assert len(list((tmp_path / "out").glob("*.png"))) == 3
 
 
+def test_a_test_at_one_load_and_on_one_side_gives_one_row_without_slopes(command):
+    mfjax.save(widespread().replace(FZMIN=4000, FZMAX=4000, ALPMIN=-0.1, ALPMAX=0), "a.json")
+    ran = command("sensitivity", "a.json", "-o", "out")
+    (row,) = pd.read_csv("out/friction.csv").to_dict("records")
+    assert "at negative slip" in ran.out and "slopes are left out" in ran.err
+    assert row["grip"] < row["mu"] and np.isnan(row["d grip [1/kN]"]) and "nan" not in ran.out
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -119,7 +119,7 @@ def test_the_report_opens_with_the_verdicts_and_has_each_reservation_once(result
     assert first.count("<svg") == 1 and first.count('class="grade good"') == 4
     assert "Key figures" in first and "SAE axes" in first
     assert all(page.count(text[1:]) == 1 for text in figures["reservations"])
-    topics = ["peak of Fx", "peak of Fy", "disagree on Mz", "temperature", "Fx collapses"]
+    topics = ["measured Fy", "peak of Fx", "peak of Fy", "on Mz", "Fx collapses", "temperature"]
     listed = [x for text in figures["reservations"] for x in topics if x in text]
     assert listed == topics
     assert (
@@ -194,4 +194,4 @@ def test_the_data_alone_give_a_tire_that_check_faults(forces_alone):
 def test_each_channel_has_a_line_on_where_to_trust_it(result):
     assert list(result.trust) == ["fx", "fy", "mz", "mx"]
     pattern = r"good to ±9.8°, 5\d\d to 2,7\d0 N, 0 to 3.2° .*kPa; its peak is an extrapolation"
-    assert re.fullmatch(pattern, result.trust["fy"])
+    assert re.fullmatch(pattern + r"; it misses 5\d\d N", result.trust["fy"])

@@ -12,13 +12,17 @@ class Topic(IntEnum):
     """The curve does not follow its data."""
     SIGN = 1
     """The data may have been read with a wrong sign."""
-    PEAK = 2
+    COLLAPSE = 2
+    """The tire fails within its tested ranges."""
+    LOAD = 3
+    """The curve misses one of its loads, or the load is not known."""
+    PEAK = 4
     """The peak is an extrapolation."""
-    DISAGREEMENT = 3
+    DISAGREEMENT = 5
     """Two runs contradict each other."""
-    OTHER = 4
-    COLLAPSE = 5
+    BEYOND = 6
     """The tire fails somewhere beyond its test."""
+    OTHER = 7
 
 
 class Concern(Message):

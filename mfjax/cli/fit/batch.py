@@ -32,6 +32,9 @@ def run(sources: list[Path], output: Path, options: Options, read: Reader) -> No
             if entry.status == "failed":
                 reason = entry.message.removeprefix(f"{entry.source}: ")
                 print(f"failed: {entry.source}: {reason}", file=sys.stderr)
+    for entry in entries:
+        for line in (line for line in entry.verdicts if line.split()[1] != "good"):
+            print(f"{entry.source}: {line}")
     counts = Counter(entry.status for entry in entries)
     noted = sum(bool(entry.remarks) for entry in entries)
     print(

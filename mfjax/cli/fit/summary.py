@@ -25,7 +25,7 @@ def show(result: FitResult) -> None:
         _show_changes(result, options.initial)
     _show_frozen(result)
     tables.show_notes(f"{topic}: {line}" for topic, line in result.carcass.items())
-    _show_key_figures(result.tire)
+    _show_key_figures(KeyFigures.of(result))
 
 
 def verdict(result: FitResult) -> Iterator[str]:
@@ -72,9 +72,9 @@ def _show_frozen(result: FitResult) -> None:
         print(textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="    "))
 
 
-def _show_key_figures(tire: Tire) -> None:
-    key = KeyFigures.of(tire)
-    rows = key.rows()
+def _show_key_figures(key: KeyFigures) -> None:
+    if not (rows := key.rows()):
+        return
     columns = {"": list(rows)} | {
         channel.capitalize(): [str(row[index]) for row in rows.values()]
         for index, channel in enumerate(key.entries)

@@ -10,9 +10,11 @@ from mfjax.fitting.planning import estimates
 from mfjax.fitting.planning.estimates import Estimate
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.state import State
+from mfjax.fitting.planning.terms import TermGroup
 from mfjax.measurements import units
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design import slopes
+from mfjax.measurements.design.levels import levels
 from mfjax.measurements.design.memory import remembered
 from mfjax.measurements.sampling import Columns, loaded_sample, stratified
 from mfjax.models.quantities import INPUTS, SLIP_OF, SLOPE, ZERO_IF_ABSENT
@@ -115,6 +117,16 @@ def beyond_the_slips(
         reason = "peak friction is not determined: the data stay in the linear range"
         held |= dict.fromkeys(of_the_peak, reason)
     return held
+
+
+def shifts_by_camber(setup: Setup, groups: Iterable[TermGroup]) -> set[str]:
+    """The terms that one sign of slip can tell from the peak, as they change sign with camber.
+
+    The peak changes with the square of camber, so it takes three inclinations to tell them apart.
+    """
+    if len(levels("gamma", setup.data.gamma).values) < 3:
+        return set()
+    return {term.name for group in groups for term in group if term.basis.split().count("g") == 1}
 
 
 def checked_trail(setup: Setup, rows: Measurements, fy: np.ndarray, typical: float) -> float:

@@ -14,6 +14,7 @@ from mfjax.fitting.quality import trust
 from mfjax.fitting.quality.scores import Score
 from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.measurements.design.levels import levels
+from mfjax.measurements.reader.run import ASSUMED, STATED_VALUE
 from mfjax.models import evaluation
 from mfjax.models.combining import OWN
 from mfjax.models.quantities import CORE_CONDITIONS, HELD_CONDITIONS, OUTPUTS, Inputs
@@ -51,7 +52,7 @@ def on_the_tire(
 ) -> Iterator[str]:
     """What the fitted tire reveals about its data."""
     yield from _on_disagreeing_runs(tire, setup, scores)
-    yield from _on_camber(tire, setup.ranges["gamma"])
+    yield from _on_camber(tire, setup)
     for channel, own in rising.items():
         if not own.shows_sliding:
             where = (
@@ -96,8 +97,9 @@ def _on_disagreeing_runs(tire: Tire, setup: Setup, scores: Mapping[str, Score]) 
                 )
 
 
-def _on_camber(tire: Tire, span: tuple[float, float]) -> Iterator[str]:
+def _on_camber(tire: Tire, setup: Setup) -> Iterator[str]:
     """Camber thrust the wrong way is the only trace of data that were half converted from SAE."""
+    span = setup.ranges["gamma"]
     lean = np.degrees(np.mean(span))
     if "fy" in tire.channels and abs(lean) > 1 > np.degrees(np.ptp(span)):
         yield (
@@ -107,13 +109,25 @@ def _on_camber(tire: Tire, span: tuple[float, float]) -> Iterator[str]:
     if "fy" in tire.channels and span[0] < span[1]:
         fy = evaluation.pure_on_host(tire, Inputs(tire.FNOMIN, gamma=np.array(span)), "fy", "plain")
         if np.ptp(fy) > 0.005 * tire.FNOMIN and fy[1] > fy[0]:
-            yield concern(
-                Topic.SIGN,
-                "fy",
-                "Fy rises with inclination, though in ISO axes it falls. If the data are in SAE "
-                "axes with the load made positive, this tire is mirrored: see "
-                + keyword("columns", {"fz": "-NAME"}),
-            )
+            fault = "Fy rises with inclination, though in ISO axes it falls"
+            yield concern(Topic.SIGN, "fy", fault + _on_reversed_camber(setup))
+
+
+def _on_reversed_camber(setup: Setup) -> str:
+    """The remedies for camber thrust the wrong way. A sign that the user stated needs none."""
+    record = (setup.data.info.get("files") or [{}])[0]
+    gamma, fz = (record.get("channels", {}).get(name, {}) for name in ("gamma", "fz"))
+    if gamma.get("sign"):
+        return ""
+    reverse = keyword("columns", {"gamma": "-" + gamma.get("header", "NAME")})
+    remedies = ". Reverse the inclination with " + reverse
+    if record.get("axes", "iso") == "iso" and fz.get("header") != gamma.get("header", ""):
+        mirror = keyword("columns", {"fz": "-" + fz.get("header", "NAME")})
+        if fz.get("source") in (STATED_VALUE, ASSUMED):
+            mirror = keyword("axes", "sae")
+        remedies += ". If the data are in SAE axes with the load made positive, this tire is "
+        remedies += "mirrored: give " + mirror + " instead"
+    return remedies
 
 
 def _on_sliding(tire: Tire, stated: float) -> Iterator[str]:

@@ -10,6 +10,7 @@ from mfjax.analysis.checks.check import check
 from mfjax.analysis.checks.concerns import Concern, Topic, concern
 from mfjax.analysis.checks.findings import Finding
 from mfjax.analysis.figures import is_covered
+from mfjax.errors import keyword
 from mfjax.fitting.result import FitResult, record_of
 
 Verdict = Literal["sound", "doubtful", "unsound"]
@@ -42,6 +43,7 @@ def of(
         *doubts,
         *(text for text in result.remarks if text not in failed),
         *_misses(result, _POOR),
+        *_missed_loads(result),
         *(f.message for f in findings if f.severity != "error" and f not in summed_up),
         *_collapses(result, falls),
     ]
@@ -94,13 +96,27 @@ def _misses(result: FitResult, share: float) -> Iterator[str]:
             yield concern(Topic.MISFIT, channel, f"the fit explains little of the data of {name}")
 
 
+def _missed_loads(result: FitResult) -> Iterator[str]:
+    for score in (score for score in result.scores.values() if score.missed_loads):
+        load, share = max(score.missed_loads, key=lambda missed: abs(missed[1]))
+        text = (
+            f"at {load:.0f} N, the measured {score.channel.capitalize()} is {abs(share):.0%} "
+            f"{'larger' if share > 0 else 'smaller'} than the fitted one"
+        )
+        if others := len(score.missed_loads) - 1:
+            text += f", and the fit misses {others} more load(s) by less"
+        if load == score.by_load[0][0] and record_of(result).options.weights != "load":
+            text += "; to make light loads count more, give " + keyword("weights", "load")
+        yield concern(Topic.MISFIT if abs(share) > _USELESS else Topic.LOAD, score.channel, text)
+
+
 def _collapses(result: FitResult, falls: Sequence[collapse.Collapse]) -> Iterator[str]:
     for channel, ends in collapse.limits(result.tire, {x.channel: x for x in falls}).items():
         own = [fall for fall in falls if fall.channel == channel]
         is_inside = any(is_covered(result.tire, {x.condition: x.value}) for x in own)
         figures = " or ".join(dict.fromkeys(fall.figure for fall in own))
         yield concern(
-            Topic.OTHER if is_inside else Topic.COLLAPSE,
+            Topic.COLLAPSE if is_inside else Topic.BEYOND,
             channel,
             f"{channel.capitalize()} collapses {' and '.join(ends)}, where its {figures} falls "
             "below 40 % of the usual size. Do not use the tire there"

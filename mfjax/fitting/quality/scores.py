@@ -10,11 +10,12 @@ from mfjax.measurements.design.levels import Levels, levels, nearest
 from mfjax.measurements.design.row_sets import RowSets
 from mfjax.models import evaluation
 from mfjax.models.interface import Mode
-from mfjax.models.quantities import CONDITIONS, CORE_CONDITIONS, Inputs
+from mfjax.models.quantities import CONDITIONS, CORE_CONDITIONS, SLOPE, Inputs
 from mfjax.models.ranges import nominal_temperature
 from mfjax.models.tire import Tire
 
 _ROWS_IN_CACHE = 2**14
+_MISSED = 0.05
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Score:
     worst: float
     peak: float
     """The largest error, and the largest measured size."""
+    missed_loads: tuple[tuple[float, float], ...] = ()
+    """(load, share) where the measured force clearly exceeds the fit's, or falls short of it."""
 
 
 def scores(tire: Tire, data: Measurements, sets: RowSets) -> dict[str, Score]:
@@ -48,7 +51,11 @@ def scores(tire: Tire, data: Measurements, sets: RowSets) -> dict[str, Score]:
             by_load = _by_load(loads, rows, data.fz[rows], squares[rows])
             rmse = float(np.sqrt(squares[rows].mean()))
             largest = float(np.sqrt(squares[rows].max())), float(np.abs(measured[rows]).max())
-            table[key] = Score(channel, words, int(rows.sum()), rmse, by_load, *largest)
+            missed: tuple[tuple[float, float], ...] = ()
+            if key in SLOPE and len(by_load) > 1:
+                columns = (x[rows] for x in (data.fz, measured, predicted[channel]))
+                missed = tuple(_missed_loads([load for load, _ in by_load], *columns))
+            table[key] = Score(channel, words, int(rows.sum()), rmse, by_load, *largest, missed)
     return table
 
 
@@ -78,6 +85,23 @@ def _by_load(
     index = nearest(values, fz)
     rmse = np.sqrt(np.bincount(index, squares) / np.bincount(index))
     return tuple(zip(values.tolist(), rmse.tolist(), strict=True))
+
+
+def _missed_loads(
+    loads: list[float], fz: np.ndarray, measured: np.ndarray, predicted: np.ndarray
+) -> Iterator[tuple[float, float]]:
+    """A light load hardly counts in the RMSE, so judge each load by its own large forces."""
+    index = nearest(np.array(loads), fz)
+    for level, load in enumerate(loads):
+        own, fitted = measured[index == level], predicted[index == level]
+        large = np.abs(fitted) > 0.5 * np.abs(fitted).max(initial=0)
+        if large.sum() >= 3:
+            shares = own[large] / fitted[large] - 1
+            share = float(np.median(shares))
+            # The standard error of a median is 1.86 median deviations over the root of the count.
+            error = 1.86 * np.median(np.abs(shares - share)) / np.sqrt(len(shares))
+            if abs(share) > max(_MISSED, 3 * error):
+                yield load, share
 
 
 def scored_rows(channel: str, sets: RowSets) -> Iterator[tuple[str, str, np.ndarray]]:

@@ -12,8 +12,11 @@ from mfjax.fitting.planning.scope import Scope
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.stages import LEAST_EXPLAINED
 from mfjax.fitting.planning.state import State
+from mfjax.fitting.quality.scores import Score
 from mfjax.fitting.recipes.recipe import Recipe
+from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.levels import levels
+from mfjax.measurements.reader.run import ASSUMED
 from mfjax.measurements.sampling import thinned
 from mfjax.measurements.units import from_si
 from mfjax.models import evaluation
@@ -47,7 +50,7 @@ class Trust:
     peak: str = ""
     """What is to be said of a peak that the data do not reach."""
     caveats: tuple[str, ...] = ()
-    """What else is an extrapolation."""
+    """What else limits the verdict."""
 
     def line(self, grade: str) -> str:
         if not self.is_usable:
@@ -104,7 +107,12 @@ def rising_loads(tire: Tire, setup: Setup, state: State) -> dict[str, Rising]:
 
 
 def of(
-    tire: Tire, recipe: Recipe, setup: Setup, state: State, rising: Mapping[str, Rising]
+    tire: Tire,
+    recipe: Recipe,
+    setup: Setup,
+    state: State,
+    rising: Mapping[str, Rising],
+    scores: Mapping[str, Score],
 ) -> dict[str, Trust]:
     trust = {}
     for channel, fit in channel_fits(tire, state).items():
@@ -115,7 +123,7 @@ def of(
             fit.explained >= LEAST_EXPLAINED,
             "at " * (channel == "my") + ", ".join(places),
             _on_the_peak(channel, scope, rising[channel].loads) if channel in rising else "",
-            tuple(_caveats(channel, scope)),
+            tuple(_caveats(setup, scope, scores.get(channel))),
         )
     return trust
 
@@ -157,9 +165,19 @@ def _on_the_peak(channel: str, scope: Scope, rising: tuple[float, ...]) -> str:
     return "its peak is an extrapolation" + ("" if everywhere else f" at {loads} N")
 
 
-def _caveats(channel: str, scope: Scope) -> Iterator[str]:
-    estimate = scope.estimates.get(channel)
+def _caveats(setup: Setup, scope: Scope, score: Score | None) -> Iterator[str]:
+    channel, estimate = scope.channel, scope.estimates.get(scope.channel)
+    if has_assumed_load(setup.data):
+        yield "the load is assumed"
+    if score and score.missed_loads:
+        yield f"it misses {' and '.join(_number(load, 3) for load, _ in score.missed_loads)} N"
     if estimate and not estimate.shows_stiffness:
         yield "its stiffness is an extrapolation"
     if channel != "my" and is_one_sided(np.array(scope.slips[SLIP_OF[channel]])):
-        yield "the other side is " + ("untested" if channel == "mx" else "its mirror image")
+        is_mirrored = channel != "mx" and setup.options.initial is None
+        yield "the other side is " + ("its mirror image" if is_mirrored else "untested")
+
+
+def has_assumed_load(data: Measurements) -> bool:
+    origins = (record["channels"].get("fz", {}) for record in data.info.get("files", []))
+    return any(origin.get("source") == ASSUMED for origin in origins)

@@ -7,8 +7,9 @@ from typing import Literal
 import numpy as np
 
 from mfjax.analysis.checks.check import check
+from mfjax.analysis.checks.concerns import Topic, concern
 from mfjax.analysis.checks.findings import Finding
-from mfjax.fitting.quality import confidence, reservations, scores
+from mfjax.fitting.quality import confidence, reservations, scores, trust
 from mfjax.fitting.quality.reservations import Grade
 from mfjax.fitting.result import FitResult, record_of
 from mfjax.measurements.container import Measurements
@@ -83,7 +84,11 @@ def validate(result: FitResult, data: Measurements) -> Validation:
         for stage, costs in result.start_costs.items()
     }
     held_out, findings = _held_out(result, rows, sets, errors), tuple(check(result.tire))
-    entries = reservations.of(result, findings, _doubts(result, held_out, agreement, outliers))
+    doubts = [*_doubts(result, held_out, agreement, outliers)]
+    if trust.has_assumed_load(data):
+        text = "the data state no load, so only the friction holds, and no figure in newtons"
+        doubts.append(concern(Topic.LOAD, next(iter(result.rmse)), text))
+    entries = reservations.of(result, findings, doubts)
     return Validation(
         reservations.verdict(entries),
         tuple(entry.text for entry in entries),

@@ -61,7 +61,8 @@ class ClassicRecipe(Recipe):
         terms = self.terms(
             channel, _scale(setup, estimate.friction, slope * estimate.saturation_slip)
         )
-        shifts = names([terms.vertical_shift])
+        known = rows.shifts_by_camber(setup, [terms.vertical_shift])
+        shifts = [name for name in names([terms.vertical_shift]) if name not in known]
         held = rows.beyond_the_slips(channel, estimate, shifts, terms.beyond_stiffness())
         state = state.with_estimate(channel, estimate)
         return (yield from self.fit_curve(setup, state, channel, measured, terms, held))

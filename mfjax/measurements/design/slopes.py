@@ -171,3 +171,22 @@ def camber_sign(rows: Columns) -> int:
     )
     least = max(_LEAST_CAMBER_SLOPE, _LEAST_THRUST / np.ptp(gamma), _LEAST_SIGNIFICANCE * error)
     return int(np.sign(slope)) if abs(slope) > least else 0
+
+
+def camber_gain(rows: Columns) -> int:
+    """The sign of Fy's change with inclination at small slips, in a chart of positive slips only.
+
+    It takes fewer points than `camber_sign`, as a chart has no scatter to mislead it.
+    """
+    if "fy" not in rows or rows["alpha"].min() < -0.1 * rows["alpha"].max():
+        return 0
+    near = np.isfinite(rows["fy"]) & (rows["alpha"] <= np.median(rows["alpha"]))
+    a, gamma, load = rows["alpha"][near], rows["gamma"][near], np.abs(rows["fz"][near])
+    df = load / load.mean() - 1
+    others = np.column_stack([a**n * df**m for n in range(4) for m in range(2)])
+    both = np.column_stack([gamma, rows["fy"][near] / load])
+    camber, gain = (both - others @ np.linalg.lstsq(others, both, rcond=1e-8)[0]).T
+    if not np.ptp(gamma) or camber.std() < 0.5 * gamma.std():
+        return 0
+    slope = camber @ gain / (camber @ camber)
+    return int(np.sign(slope)) if abs(slope) * np.ptp(gamma) > 0.005 else 0

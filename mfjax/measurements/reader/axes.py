@@ -42,6 +42,7 @@ def convert(runs: Sequence[Run], stated: str | None) -> None:
                 _require_consistent(run, signs)
                 _doubt_camber(run, signs, strict=bool(stated))
             else:
+                _take_camber_as_on_a_car(run, signs)
                 run.axes, run.axes_reason = _evident(run, signs)
                 _doubt_camber(run, signs, strict=False)
                 if signs.weak:
@@ -124,6 +125,20 @@ def _pool_camber(runs: Sequence[Run], shown: list[_Signs]) -> None:
         )
         for signs in group:
             signs.camber = signs.camber or camber
+
+
+def _take_camber_as_on_a_car(run: Run, signs: _Signs) -> None:
+    """A chart with Fy upwards often calls a lean into the turn negative, as for an outer wheel."""
+    if "gamma" not in run.labelled or run.origins["gamma"].sign or signs.lateral <= 0:
+        return
+    has_negative = run.columns["gamma"].min() < 0
+    if (signs.camber or has_negative * slopes.camber_gain(signs.rows)) < 0:
+        run.columns["gamma"], signs.camber = 0 - run.columns["gamma"], -signs.camber
+        run.notes.append(
+            "negative camber raises Fy here, so it leans into the turn as on a car's outer wheel, "
+            "and its sign is reversed; to keep it, give "
+            + keyword("columns", {"gamma": f"+{run.origins['gamma'].header}"})
+        )
 
 
 def _evident(run: Run, signs: _Signs) -> tuple[str | None, str]:

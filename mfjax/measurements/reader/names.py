@@ -54,7 +54,7 @@ _WEAK_NAMES = {
     "alpha": "slip sideslip",
     "pressure": "p press",
     "vx": "v speed velocity roadspeed beltspeed trajvelw",
-    "fx": "fxh fxc",
+    "fx": "fxh fxc brakingforce brakeforce drivingforce driveforce",
     "fy": "fyh",
     "loaded_radius": "rl loadedradius radiusloaded rloaded dstgrwhc",
     "effective_radius": "re reff effectiveradius rollingradius effectiverollingradius "

@@ -8,7 +8,7 @@ import numpy as np
 
 from mfjax.analysis import figures
 from mfjax.fitting.quality.confidence import band
-from mfjax.fitting.result import FitResult
+from mfjax.fitting.result import FitResult, as_tested
 from mfjax.measurements import units
 from mfjax.measurements.design.row_sets import row_sets
 from mfjax.measurements.sampling import stratified
@@ -60,7 +60,7 @@ def ellipse(charts: FitCharts) -> Ellipse | None:
 
 def trends(charts: FitCharts, channel: str) -> list[Chart]:
     """The grip, and then the stiffness, against each condition that the test varied."""
-    tire, data = charts.result.tire, charts.data
+    tire, data = as_tested(charts.result), charts.data
     within = figures.tested_reach(tire, channel)
     lines = trend_lines.TrendLines(tire, channel, within, data)
     held = subjects.held(tire, "", {}, data)
@@ -72,7 +72,7 @@ def trends(charts: FitCharts, channel: str) -> list[Chart]:
     for quantity in trend_lines.QUANTITIES:
         for over, ends in ((over, ends) for over, ends in spans.items() if ends):
             others = {name: x for name, x in held.items() if name not in (over, "fz")}
-            y_label = trend_lines.y_label(channel, quantity, within)
+            y_label = trend_lines.y_label(channel, quantity, within, over)
             chart = Chart(charts.signs.symbols(others), trend_lines.x_label(over), y_label)
             for load, colour in [(held["fz"], _INK)] if over == "fz" else by_load:
                 line = lines.line(quantity, over, ends, held | {"fz": load})

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mfjax.analysis.figures import nominal_conditions
 from mfjax.fitting.quality import scores
 from mfjax.fitting.result import FitResult
 from mfjax.measurements import units
@@ -16,7 +17,7 @@ from mfjax.measurements.sampling import stratified
 from mfjax.models import evaluation
 from mfjax.models.quantities import CORE_CONDITIONS, SLIP_OF, Inputs
 from mfjax.models.ranges import nominal_temperature
-from mfjax.views import key_figures, labels, subjects
+from mfjax.views import labels, subjects
 from mfjax.views.labels import Signs
 from mfjax.views.report import svg
 from mfjax.views.report.svg import Chart
@@ -49,7 +50,7 @@ class FitCharts:
         """The main force at every load, in the sweeps that are nearest to nominal conditions."""
         order = {name: place for place, name in enumerate(("fy", "fx", "mz", "mx", "my"))}
         channel, slip, rows = min(self._parts(), key=lambda part: order[part[0]])
-        nominal = key_figures.nominal_conditions(self.result.tire) | {"alpha": 0.0}
+        nominal = nominal_conditions(self.result.tire) | {"alpha": 0.0}
         held = [x for x in ("alpha", "gamma", "pressure") if x != slip and x in nominal]
         columns = {name: column for name, column in self.data.columns().items() if name in held}
 

@@ -13,12 +13,11 @@ from mfjax.analysis.dense import dense_curve
 from mfjax.analysis.peaks import EDGES
 from mfjax.fitting.quality.confidence import band
 from mfjax.fitting.quality.validation import validate
-from mfjax.fitting.result import FitResult, record_of
+from mfjax.fitting.result import FitResult, as_tested, record_of
 from mfjax.measurements.container import Measurements
 from mfjax.models import estimated, evaluation
 from mfjax.models.quantities import Inputs
 from mfjax.models.tire import Tire
-from mfjax.views.key_figures import nominal_conditions
 
 VERSION, LEVEL = 1, 0.95
 _LOADS = 9
@@ -37,7 +36,7 @@ def of(
         "verdict": checked.verdict,
         "grades": checked.grades,
         "reservations": checked.reservations,
-        "key_figures": _key_figures(tire),
+        "key_figures": key.at_nominal(as_tested(result), result.trust),
         "findings": [asdict(finding) for finding in checked.findings],
         "rmse": result.rmse,
         "scores": {name: asdict(score) for name, score in result.scores.items()},
@@ -58,28 +57,6 @@ def of(
         "provenance": _provenance(result, data) | {"command": command, "config": config},
     }
     return _plain(figures)
-
-
-def _key_figures(tire: Tire) -> dict[str, Any]:
-    """The nominal conditions, and there the grip and the factors of each curve."""
-    at, table = nominal_conditions(tire), {}
-    for channel in (name for name in ("fx", "fy", "mz") if name in tire.channels):
-        if factors := key.factors(tire, channel, at):
-            table[channel] = asdict(factors)
-        if factors and channel != "mz":
-            within, sides = key.tested_reach(tire, channel), key.tested_sides(tire, channel)
-            grip, peak = (key.grip(tire, channel, at, x, sides) for x in (within, EDGES[channel]))
-            table[channel] |= {
-                "grip": grip.value,
-                "within": within,
-                "grip_slope": key.fall_with_load(tire, channel, at, within).value,
-                "mu": peak.value,
-                "peak_slip": peak.slip,
-                "peak_reached": peak.reached,
-                "peak_tested": peak.tested,
-                "stiffness": key.stiffness(tire, channel, at).value,
-            }
-    return {"at": at} | table
 
 
 def _bands(result: FitResult, data: Measurements, samples: Tire | None) -> dict[str, Any]:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from mfjax import files
-from mfjax.analysis.figures import forces_of
 from mfjax.errors import InputError
 from mfjax.fitting.result import FitResult, record_of
 from mfjax.measurements.container import Measurements
@@ -87,11 +86,13 @@ def write_page(
         signs=signs,
         channels=list(verdicts.of(result, figures["grades"])),
         caveats={name: trust.caveats for name, trust in record.trust.items()},
-        key=KeyFigures.of(result.tire),
+        key=KeyFigures.of(result),
         legend=drawn.legend(),
         picture=drawn.picture(),
         ellipse=behaviour.ellipse(drawn),
-        trends={name: behaviour.trends(drawn, name) for name in forces_of(result.tire)},
+        trends={
+            name: behaviour.trends(drawn, name) for name in ("fy", "fx") if name in result.trust
+        },
         sections=list(drawn.sections()),
         band_charts=list(behaviour.bands(drawn, figures["bands"], samples)),
         parts=_by_part(result),
