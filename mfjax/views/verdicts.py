@@ -27,10 +27,10 @@ def of(result: FitResult, grades: Mapping[str, str]) -> Iterator[ChannelVerdict]
         error = ""
         if score := result.scores.get(channel):
             share = 100 * score.rmse / (score.peak or 1)
-            error = f"RMSE {_size(channel, score.rmse)}, or {share:.1f} % of its peak"
+            error = f"RMSE {_size(channel, score.rmse)} ({share:.1f} % of peak)"
             # The RMSE of Fx is over all its sweeps, and that of the others over their pure ones.
             if channel != "fx" and (other := result.scores.get(f"{channel}_combined")):
-                error += f", and {_size(channel, other.rmse)} in combined slip"
+                error += f", {_size(channel, other.rmse)} in combined slip"
         yield ChannelVerdict(channel, grades[channel], error, trust.covered)
     for channel in (x for x in CHANNELS if x in record.skipped and x not in record.trust):
         why = record.skipped[channel]

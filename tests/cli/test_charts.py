@@ -48,7 +48,7 @@ def test_a_light_load_is_judged_by_its_own_forces(command, gain, grade):
     chart({f"{fz} N": x * truth.force(fz, SLIP) for fz, x in gains.items()})
     figures = figures_of(command)
     assert figures["grades"] == {"fy": grade}
-    assert ("it misses 500 N" in figures["trust"]["fy"]) == (gain > 1)
+    assert ("it is off at a load of 500 N" in figures["trust"]["fy"]) == (gain > 1)
     assert any(text.startswith("at 500 N") for text in figures["reservations"][:1]) == (gain > 1)
 
 

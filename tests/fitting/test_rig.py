@@ -194,4 +194,4 @@ def test_the_data_alone_give_a_tire_that_check_faults(forces_alone):
 def test_each_channel_has_a_line_on_where_to_trust_it(result):
     assert list(result.trust) == ["fx", "fy", "mz", "mx"]
     pattern = r"good to ±9.8°, 5\d\d to 2,7\d0 N, 0 to 3.2° .*kPa; its peak is an extrapolation"
-    assert re.fullmatch(pattern + r"; it misses 5\d\d N", result.trust["fy"])
+    assert re.fullmatch(pattern + r"; it is off at a load of 5\d\d N", result.trust["fy"])

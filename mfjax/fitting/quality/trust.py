@@ -170,7 +170,8 @@ def _caveats(setup: Setup, scope: Scope, score: Score | None) -> Iterator[str]:
     if has_assumed_load(setup.data):
         yield "the load is assumed"
     if score and score.missed_loads:
-        yield f"it misses {' and '.join(_number(load, 3) for load, _ in score.missed_loads)} N"
+        loads = " and ".join(_number(load, 3) for load, _ in score.missed_loads)
+        yield f"it is off at a load of {loads} N"
     if estimate and not estimate.shows_stiffness:
         yield "its stiffness is an extrapolation"
     if channel != "my" and is_one_sided(np.array(scope.slips[SLIP_OF[channel]])):
