@@ -71,8 +71,9 @@ class Factors:
     """The sign of the curve's slope in ISO axes."""
 
 
-def forces_of(tire: Tire) -> list[str]:
-    return [channel for channel in ("fy", "fx") if channel in tire.channels]
+def main_force(tire: Tire) -> str:
+    """The force that is studied by default. It is Fy, unless the tire has only Fx."""
+    return "fx" if "fx" in tire.channels and "fy" not in tire.channels else "fy"
 
 
 def tested_sides(tire: Tire, channel: str) -> tuple[int, ...]:
@@ -92,6 +93,11 @@ def varied(tire: Tire, name: str) -> tuple[float, float] | None:
     low, high = ranges.tested(tire, name) or (0.0, 0.0)
     least = _LEAST_CAMBER_SPAN if name == "gamma" else _LEAST_SPAN[name] * high
     return (low, high) if high - low > least else None
+
+
+def is_held(tire: Tire, name: str) -> bool:
+    """Whether the test held a condition at one level, so that it shows no slope against that."""
+    return bool(ranges.tested(tire, name)) and not varied(tire, name)
 
 
 def explored(tire: Tire, name: str) -> tuple[float, float] | None:
@@ -174,7 +180,7 @@ def stiffness(tire: Tire, channel: str, at: Conditions) -> Figure:
 
 def fall_with_load(tire: Tire, channel: str, at: Conditions, within: float) -> Figure:
     """The slope of the grip against the load [1/N]. A test at one load does not give it."""
-    if ranges.tested(tire, "fz") and not varied(tire, "fz"):
+    if is_held(tire, "fz"):
         return Figure(np.nan)
     sides, fz = tested_sides(tire, channel), at["fz"]
     below, here, above = (
@@ -190,9 +196,8 @@ def camber_stiffness(tire: Tire, at: Conditions) -> Figure:
         evaluation.pure_on_host(tire, Inputs(**{**at, "gamma": gamma + x}), "fy", "capped")
         for x in (-step, step)
     )
-    shown = bool(varied(tire, "gamma")) or not ranges.tested(tire, "gamma")
     slope = np.where(less == more, np.nan, (less - more) / (2 * step))
-    return Figure(slope, stiffness(tire, "fy", at).tested & shown)
+    return Figure(slope, stiffness(tire, "fy", at).tested & (not is_held(tire, "gamma")))
 
 
 def trail(tire: Tire, at: Conditions) -> Figure:

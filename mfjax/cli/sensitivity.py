@@ -104,7 +104,7 @@ def command(
     grid = np.append(values, np.linspace(np.nanmin(drawn_at), np.nanmax(drawn_at), 60))
     varied: dict[str, Any] = {"over": over, over: grid, "within": reach}
     band = sensitivity.trend(mfjax.stack(loaded), **curve, **held, **varied).band()
-    if ranges.tested(first, over) and not figures.varied(first, over):
+    if figures.is_held(first, over):
         remark(f"the test held one {labels.title(over).lower()}, so the slopes are left out")
         band = replace(band, **{end: _without_slopes(x) for end, x in vars(band).items()})
     # At the nominal load, the terms that shape load sensitivity would have no effect.

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import mfjax
+from mfjax.analysis.figures import main_force
 from mfjax.analysis.peaks import require_within
 from mfjax.cli import options
 from mfjax.errors import InputError
@@ -44,7 +45,7 @@ def force_and_slip(
 ) -> tuple[str, float | None]:
     """The one force that is studied, and the slip that `--within` states for it."""
     sizes = slips(within)
-    force = channel or next(iter(sizes), "fy" if "fy" in tire.channels else "fx")
+    force = channel or next(iter(sizes), main_force(tire))
     if sizes.keys() - {force}:
         raise InputError("--within takes alpha with --channel fy, and kappa with --channel fx")
     return force, sizes.get(force)

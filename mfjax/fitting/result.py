@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from mfjax.analysis.checks.findings import Finding
 from mfjax.analysis.figures import factors
 from mfjax.errors import InputError, message_of
 from mfjax.fitting import screening
@@ -47,8 +48,13 @@ class Record:
     """The parts that were not fitted, such as "mz" and "fy_combined", with the reason."""
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     """What the data cover of each input."""
-    failed_checks: tuple[str, ...] = ()
-    """The remarks that report an error of `check`."""
+    errors: tuple[Finding, ...] = ()
+    """The errors that `check` found in the tire, if it was run."""
+
+    @property
+    def failed_checks(self) -> tuple[str, ...]:
+        """The remarks that report those errors."""
+        return tuple("the tire fails its check: " + error.message for error in self.errors)
 
     def usable(self, data: Measurements) -> screening.Usable:
         """The rows of the data as the fit saw them."""

@@ -133,14 +133,16 @@ def checked(result: FitResult) -> FitResult:
     """The result with the errors of `check` among its remarks."""
     if not result.ok:
         return result
-    failed = tuple("the tire fails its check: " + text for text in check.errors(result.tire))
-    record = replace(record_of(result), failed_checks=failed)
-    return _with_verdicts(replace(result, remarks=(*result.remarks, *failed), _record=record))
+    if not (errors := check.errors(result.tire)):
+        return result
+    record = replace(record_of(result), errors=tuple(errors))
+    said = (*result.remarks, *record.failed_checks)
+    return _with_verdicts(replace(result, remarks=said, _record=record))
 
 
 def _with_verdicts(result: FitResult) -> FitResult:
     record = record_of(result)
-    grades = reservations.grades(result, reservations.at_a_glance(result))
+    grades = reservations.grades(result, reservations.of(result, record.errors))
     lines = {channel: x.line(grades[channel]) for channel, x in record.trust.items()}
     return replace(result, trust=HashableDict(lines))
 

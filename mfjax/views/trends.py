@@ -58,7 +58,7 @@ def trends(
     """
     named = subjects.named(tires)
     first = next(iter(named.values()))
-    force: str = channel or [*figures.forces_of(first), "fy"][0]
+    force: str = channel or figures.main_force(first)
     for tire in named.values():
         require_peak(tire, force, 1)
     require_within(force, within)

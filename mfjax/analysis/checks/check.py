@@ -49,8 +49,8 @@ def check(tire: Tire, **inputs: ArrayLike) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.severity != "error")
 
 
-def errors(tire: Tire) -> list[str]:
-    return [finding.message for finding in check(tire) if finding.severity == "error"]
+def errors(tire: Tire) -> list[Finding]:
+    return [finding for finding in check(tire) if finding.severity == "error"]
 
 
 def remark_where_unsound(tire: Tire, name: str, **inputs: ArrayLike | None) -> None:
@@ -59,14 +59,14 @@ def remark_where_unsound(tire: Tire, name: str, **inputs: ArrayLike | None) -> N
     used = dict(zip(given, (x.ravel() for x in np.broadcast_arrays(*given.values())), strict=True))
     kappa, alpha = (np.abs(used.get(slip, 0.0)) for slip in ("kappa", "alpha"))
     with np.errstate(all="ignore"):
-        faults = errors(tire) + [finding.message for finding in collapse.at_inputs(tire, used)]
+        faults = [*errors(tire), *collapse.at_inputs(tire, used)]
         surveys = _surveys(tire)
         if "fx" in surveys and np.any(kappa > _SLIDING):
-            faults += [finding.message for finding in sliding.of_locking(surveys["fx"])]
+            faults += sliding.of_locking(surveys["fx"])
         if len(surveys) == 2 and np.any((kappa > _COMBINED) & (alpha > _COMBINED)):
-            faults += [f.message for f in sliding.of_combined_slip(*surveys.values())]
+            faults += sliding.of_combined_slip(*surveys.values())
     for fault in faults:
-        remark(f"{name} is unsound here: " + fault)
+        remark(f"{name} is unsound here: " + fault.message)
     remark_on_untested(tire, used.get("temperature"))
 
 

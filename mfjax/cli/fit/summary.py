@@ -31,7 +31,7 @@ def show(result: FitResult) -> None:
 def verdict(result: FitResult) -> Iterator[str]:
     """What makes the tire unsound, and then the verdict on each channel."""
     record = record_of(result)
-    entries = reservations.at_a_glance(result)
+    entries = reservations.of(result, record.errors)
     yield from (f"Unsound: {as_flags(entry.text)}" for entry in entries if entry.is_grave)
     collapses = collapse.limits(result.tire, result.trust)
     for x in verdicts.of(result, reservations.grades(result, entries)):

@@ -106,20 +106,26 @@ def _checked_estimate(channel: str, columns: Columns) -> Estimate:
 
 
 def beyond_the_slips(
-    channel: str, estimate: Estimate, vertical_shifts: Iterable[str], of_the_peak: Iterable[str]
+    setup: Setup,
+    channel: str,
+    estimate: Estimate,
+    groups: Iterable[TermGroup],
+    vertical_shifts: Iterable[str],
+    of_the_peak: Iterable[str],
 ) -> dict[str, str]:
-    """Those of these terms that the tested slips cannot inform, with the reason."""
+    """Those of the named terms that the tested slips cannot inform, with the reason."""
     held: dict[str, str] = {}
     if estimate.one_sided:
         reason = f"the {SLIP_WORDS[channel]} has only one sign, so the other side mirrors it"
-        held |= dict.fromkeys(vertical_shifts, reason)
+        known = _shifts_by_camber(setup, groups)
+        held |= {name: reason for name in vertical_shifts if name not in known}
     if estimate.linear:
         reason = "peak friction is not determined: the data stay in the linear range"
         held |= dict.fromkeys(of_the_peak, reason)
     return held
 
 
-def shifts_by_camber(setup: Setup, groups: Iterable[TermGroup]) -> set[str]:
+def _shifts_by_camber(setup: Setup, groups: Iterable[TermGroup]) -> set[str]:
     """The terms that one sign of slip can tell from the peak, as they change sign with camber.
 
     The peak changes with the square of camber, so it takes three inclinations to tell them apart.

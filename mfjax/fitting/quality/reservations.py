@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mfjax.analysis.checks import collapse
-from mfjax.analysis.checks.check import check
 from mfjax.analysis.checks.concerns import Concern, Topic, concern
 from mfjax.analysis.checks.findings import Finding
 from mfjax.analysis.figures import is_covered
@@ -54,11 +53,6 @@ def of(
         is_shared = entry.topic in (Topic.MISFIT, Topic.SIGN, Topic.PEAK)
         distinct.setdefault((entry.topic, entry.channel) if is_shared else text, entry)
     return sorted(distinct.values(), key=lambda entry: (not entry.is_grave, entry.topic))
-
-
-def at_a_glance(result: FitResult) -> list[Reservation]:
-    """Those that decide the grades. The whole check runs only if the fit's own found an error."""
-    return of(result, check(result.tire) if record_of(result).failed_checks else ())
 
 
 def verdict(entries: Sequence[Reservation]) -> Verdict:

@@ -61,9 +61,10 @@ class ClassicRecipe(Recipe):
         terms = self.terms(
             channel, _scale(setup, estimate.friction, slope * estimate.saturation_slip)
         )
-        known = rows.shifts_by_camber(setup, [terms.vertical_shift])
-        shifts = [name for name in names([terms.vertical_shift]) if name not in known]
-        held = rows.beyond_the_slips(channel, estimate, shifts, terms.beyond_stiffness())
+        shifts = [terms.vertical_shift]
+        held = rows.beyond_the_slips(
+            setup, channel, estimate, shifts, names(shifts), terms.beyond_stiffness()
+        )
         state = state.with_estimate(channel, estimate)
         return (yield from self.fit_curve(setup, state, channel, measured, terms, held))
 

@@ -278,9 +278,9 @@ class MfRecipe(Recipe):
 
 def _fit_force(setup: Setup, state: State, request: Request, groups: list[TermGroup]) -> Plan:
     channel = request.channel
-    known, of_the_peak = rows.shifts_by_camber(setup, groups), mf_terms.BEYOND_STIFFNESS[channel]
-    shifts = [name for name in mf_terms.VERTICAL_SHIFTS[channel] if name not in known]
-    held = rows.beyond_the_slips(channel, state.estimates[channel], shifts, of_the_peak)
+    shifts, of_the_peak = mf_terms.VERTICAL_SHIFTS[channel], mf_terms.BEYOND_STIFFNESS[channel]
+    estimate = state.estimates[channel]
+    held = rows.beyond_the_slips(setup, channel, estimate, groups, shifts, of_the_peak)
     return fit_with_terms(setup, state, request, groups, held)
 
 

@@ -160,9 +160,7 @@ def camber_sign(rows: Columns) -> int:
     others = np.column_stack(
         [a**0, df, df**2, dp, a, a * df, a * df**2, a * dp, a * np.abs(gamma), a**3, a**3 * df]
     )
-    both = np.column_stack([gamma, grip])
-    fit, _, rank, _ = np.linalg.lstsq(others, both, rcond=1e-8)
-    camber, thrust = (both - others @ fit).T
+    camber, thrust, rank = _unexplained(others, gamma, grip)
     if camber.std() < 0.2 * gamma.std() or len(camber) < rank + 4:
         return 0
     slope = camber @ thrust / (camber @ camber)
@@ -184,9 +182,18 @@ def camber_gain(rows: Columns) -> int:
     a, gamma, load = rows["alpha"][near], rows["gamma"][near], np.abs(rows["fz"][near])
     df = load / load.mean() - 1
     others = np.column_stack([a**n * df**m for n in range(4) for m in range(2)])
-    both = np.column_stack([gamma, rows["fy"][near] / load])
-    camber, gain = (both - others @ np.linalg.lstsq(others, both, rcond=1e-8)[0]).T
+    camber, gain, _ = _unexplained(others, gamma, rows["fy"][near] / load)
     if not np.ptp(gamma) or camber.std() < 0.5 * gamma.std():
         return 0
     slope = camber @ gain / (camber @ camber)
     return int(np.sign(slope)) if abs(slope) * np.ptp(gamma) > 0.005 else 0
+
+
+def _unexplained(
+    others: np.ndarray, x: np.ndarray, y: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """What the columns of `others` leave of x and of y, and the rank of those columns."""
+    both = np.column_stack([x, y])
+    fit, _, rank, _ = np.linalg.lstsq(others, both, rcond=1e-8)
+    rest = both - others @ fit
+    return rest[:, 0], rest[:, 1], int(rank)
