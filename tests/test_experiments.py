@@ -26,7 +26,6 @@ SCRIPTS = {
     "stability_control": "",
     "wild_points": "1",
 }
-IN_CI = ("extrapolation", "ipopt_lane_change")
 HOLDS = {
     "grip_fade": lambda t: (
         (t.diff().iloc[1:, 2:4] < -0.02).all(axis=None) and t.iloc[:, 4].std() < 0.01
@@ -43,9 +42,7 @@ HOLDS = {
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "name", [pytest.param(x, marks=[pytest.mark.long] * (x not in IN_CI)) for x in SCRIPTS]
-)
+@pytest.mark.parametrize("name", SCRIPTS)
 def test_an_experiment_writes_its_figure_and_table(name, tmp_path, monkeypatch):
     if name in ("ipopt_lane_change", "optimal_braking"):
         pytest.importorskip("casadi")

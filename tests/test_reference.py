@@ -137,7 +137,6 @@ def test_the_page_of_commands_has_every_flag_with_its_help():
 
 
 @pytest.mark.slow
-@pytest.mark.long
 @pytest.mark.parametrize("module", MODULES)
 def test_the_examples_in_the_docstrings_run(module, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -22,7 +22,6 @@ ROOT = Path(__file__).parents[2]
 ALL_PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # The blocks of the generated pages are signatures. tests/test_reference.py runs their examples.
 PAGES = [x for x in ALL_PAGES if x.stem not in ("api", "commands") and x.parent.name != "api"]
-LONG = ("control", "driving-logs", "friction", "refit", "sensitivity", "vehicles")
 # These install the package or open a window.
 NOT_RUN = ("python3 -m venv", "pip install", "mfjax tune")
 
@@ -85,9 +84,7 @@ def test_the_links_of_the_page_arrive(page):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "page", [pytest.param(x, id=x.stem, marks=[pytest.mark.long] * (x.stem in LONG)) for x in PAGES]
-)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_the_page_works_as_written(page, command):
     text, names = page.read_text("utf-8"), {}
     if page.stem == "export":

@@ -60,7 +60,6 @@ def assert_equal_to_rounding(found, expected):
 
 
 @pytest.mark.slow
-@pytest.mark.long  # The next test also spreads this job over four devices.
 @on_cpu
 def test_four_devices(tmp_path, expected):
     assert_equal_to_rounding(*run_jobs(tmp_path, ["4"]), expected)

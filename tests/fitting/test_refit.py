@@ -31,11 +31,6 @@ def fitted(fy, tire=START, **keywords):
     return mfjax.refit(tire, FREE, fy=fy, **TEST | keywords)
 
 
-def in_ci_only(chosen, cases):
-    """The cases as parameters, of which the others are `long`. Each compiles a program anew."""
-    return [pytest.param(x, marks=[pytest.mark.long] * (x not in chosen)) for x in cases]
-
-
 def vector(found):
     return np.stack([getattr(found.tire, name) for name in FREE], axis=-1)
 
@@ -171,7 +166,7 @@ def test_batches_of_data_and_tires_agree_with_vmap_in_an_accelerators_layout(mon
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("loss", in_ci_only(["tukey"], ["huber", "cauchy", "tukey"]))
+@pytest.mark.parametrize("loss", ["huber", "cauchy", "tukey"])
 def test_a_robust_loss_ignores_wild_rows(loss):
     fy = noisy(200)
     fy[:, 3::16] += np.random.default_rng(1).choice([-3000, 3000], (200, 6))
@@ -212,7 +207,7 @@ _ANY_MODEL = {
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model", in_ci_only(["pac89", "mf61"], _ANY_MODEL))
+@pytest.mark.parametrize("model", _ANY_MODEL)
 def test_every_model_and_channel_is_recovered_from_scattered_rows(model):
     truth, random = TRUTH if model == "mf61" else classic(model), np.random.default_rng(0)
     spans = {"fz": (2e3, 6e3), "alpha": (-0.2, 0.2), "gamma": (0, 0.05), "kappa": (-0.2, 0.2)}
@@ -236,7 +231,7 @@ def test_the_ranges_of_the_other_models_can_be_traced(model):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("loss", in_ci_only(["cauchy"], ["squared", "cauchy"]))
+@pytest.mark.parametrize("loss", ["squared", "cauchy"])
 def test_derivatives_agree_with_differences_in_both_modes_and_on_a_bound(loss, x64):
     # The held C is wrong and the noise large, so JᵀJ is far from the Hessian.
     random, ones = np.random.default_rng(3), np.ones(len(EXACT))

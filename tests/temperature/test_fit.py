@@ -198,7 +198,6 @@ def test_the_rig_runs_meet_their_limits():
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_the_errors_of_all_ten_terms_are_honest():
     within, worst, invented = on_known_tires(8).values()
     assert within > 85 and worst < 4 and not invented

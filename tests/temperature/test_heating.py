@@ -83,7 +83,6 @@ def test_a_cars_treads_take_up_the_power_that_its_tires_slide_away(x64):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_the_gradient_through_a_warming_car_matches_differences(x64):
     @jax.jit
     @jax.value_and_grad

@@ -139,7 +139,6 @@ def test_real_logs_say_what_they_show_whatever_the_seed(name):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_the_intervals_hold_on_two_track_cars():
     table = log_intervals.scores(30)
     assert table["mu holds"].mean() >= 0.85 and table["stiffness holds"].mean() >= 0.85
@@ -158,7 +157,6 @@ def test_held_out_driving_is_predicted(log, most):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_known_tires_are_recovered():
     front = mfjax.Tire.from_coefficients("simple", {"By": 9, "Cy": 1.4, "Dy1": 0.9})
     car, time = vehicle.example_car().replace(cg_height=0.0), np.arange(0, 30, 0.02)
