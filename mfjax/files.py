@@ -8,14 +8,14 @@ import shutil
 import tempfile
 import tomllib
 import uuid
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from charset_normalizer import from_bytes
 
-from mfjax import cleanup
+from mfjax import cleanup, replacing
 from mfjax.errors import InputError, message_of
 
 PathLike = str | os.PathLike[str]
@@ -90,20 +90,14 @@ def matlab_variables(content: bytes, most_numbers: int) -> dict[str, Any]:
 
 
 def require_writable(path: Path) -> None:
-    """Fail before long work rather than after it."""
+    """Fail before long work rather than after it. A command must be allowed to replace the file."""
     if os.path.isdir(path):
         raise InputError(f"{path}: is a folder; name a file")
     if not os.path.isdir(path.parent):
         raise InputError(f"{path}: the folder {path.parent} does not exist")
     if not os.access(path.parent, os.W_OK):
         raise InputError(f"{path}: the folder {path.parent} is not writable")
-
-
-def require_spared(output: Path, sources: Iterable[Path]) -> None:
-    """Refuse an output that would overwrite a source, or a file in a folder of sources."""
-    read = {source.resolve() for source in sources}
-    if output.exists() and read & {output.resolve(), output.resolve().parent}:
-        raise InputError(f"{output}: an input would be overwritten; choose another name")
+    replacing.require_allowed(path)
 
 
 def make_folder(path: Path) -> None:
@@ -126,6 +120,7 @@ def write_atomically(path: Path, content: bytes) -> None:
             partial_file.replace(target)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+    replacing.record(target, content)
 
 
 @contextmanager

@@ -58,3 +58,9 @@ def x64():
     """Let JAX compute in float64 for one test."""
     with jax.enable_x64(True):
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def receipts(tmp_path_factory):
+    """Keep the commands' receipts out of the user's own state folder."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))

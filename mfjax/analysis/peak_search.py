@@ -6,7 +6,7 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 
-from mfjax.models.backend.maths import JAX
+from mfjax.models.backend.maths import JAX, Maths, Value
 from mfjax.models.formula import Shape
 
 _GRID, _LOWEST = 28, 2e-3
@@ -16,28 +16,38 @@ _SLACK = 1e-4
 _HUGE = 1e9
 
 
-def of_formula(curve: Shape) -> jax.Array:
+def of_formula(curve: Shape, xp: Maths) -> Value:
     """The size of u at which the sine reaches 1, for E ≤ 1. It is huge if that is never."""
-    E, C = curve.E, jnp.maximum(jnp.abs(curve.C), 1.0)
-    target = jnp.abs(JAX.tan(jnp.minimum(math.pi / (2 * C), 1.570796)))
-    return _inverse(*jnp.broadcast_arrays(E, target)) / jnp.maximum(jnp.abs(curve.B), 1e-6)
+    E, C = curve.E, xp.maximum(abs(curve.C), 1.0)
+    target = abs(xp.tan(xp.minimum(math.pi / (2 * C), 1.570796)))
+    if xp is JAX:
+        z = _inverse(*jnp.broadcast_arrays(E, target))
+    else:
+        z = _first_guess(E, target, xp)
+        for _ in range(_INVERSION_STEPS):
+            z = _improved(z, E, target, xp)
+    return z / xp.maximum(abs(curve.B), 1e-6)
+
+
+def _first_guess(E: Value, target: Value, xp: Maths) -> Value:
+    # Solve (1 − E)·z + E·atan z = target. With π/2 − 1/(z + 2/π) for atan z that is a quadratic,
+    # whose root lies on the side from which Newton's method converges without overshooting.
+    b = target - E * (math.pi / 2) + (1 - E) * (2 / math.pi)
+    root = xp.sqrt(xp.maximum(b * b + 4 * E * (1 - E), 0.0))
+    over, under = xp.where(b > 0, b + root, 2 * E), xp.where(b > 0, 2 * (1 - E), root - b)
+    z = over / xp.maximum(under, 1 / _HUGE) - 2 / math.pi
+    return xp.minimum(xp.where(E > 0, xp.maximum(z, target), xp.minimum(z, target)), _HUGE)
+
+
+def _improved(z: Value, E: Value, target: Value, xp: Maths) -> Value:
+    excess, spread = (1 - E) * z + E * xp.atan(z) - target, 1 + z * z
+    return xp.minimum(z - excess * spread / ((1 - E) * spread + E), _HUGE)
 
 
 @jax.custom_jvp
 def _inverse(E: jax.Array, target: jax.Array) -> jax.Array:
-    # Solve (1 − E)·z + E·atan z = target. With π/2 − 1/(z + 2/π) for atan z that is a quadratic,
-    # whose root lies on the side from which Newton's method converges without overshooting.
-    b = target - E * (math.pi / 2) + (1 - E) * (2 / math.pi)
-    root = jnp.sqrt(jnp.maximum(b * b + 4 * E * (1 - E), 0.0))
-    over, under = jnp.where(b > 0, b + root, 2 * E), jnp.where(b > 0, 2 * (1 - E), root - b)
-    z = over / jnp.maximum(under, 1 / _HUGE) - 2 / math.pi
-    z = jnp.where(E > 0, jnp.maximum(z, target), jnp.minimum(z, target))
-
-    def step(_: int, z: jax.Array) -> jax.Array:
-        excess, spread = (1 - E) * z + E * JAX.atan(z) - target, 1 + z * z
-        return jnp.minimum(z - excess * spread / ((1 - E) * spread + E), _HUGE)
-
-    return jax.lax.fori_loop(0, _INVERSION_STEPS, step, jnp.minimum(z, _HUGE))
+    first = _first_guess(E, target, JAX)
+    return jax.lax.fori_loop(0, _INVERSION_STEPS, lambda _, z: _improved(z, E, target, JAX), first)
 
 
 @_inverse.defjvp

@@ -14,8 +14,14 @@ from jax.typing import ArrayLike
 from mfjax.analysis import peak_search
 from mfjax.errors import InputError
 from mfjax.models import evaluation, point, ranges, registry
-from mfjax.models.arguments import as_argument
-from mfjax.models.backend.maths import JAX, Maths, Value
+from mfjax.models.arguments import (
+    as_argument,
+    as_inputs,
+    compiled_like_inputs,
+    is_small,
+    like_inputs,
+)
+from mfjax.models.backend.maths import JAX, NUMPY, Maths, Value
 from mfjax.models.interface import Coefficients, Mode, Structure, require_mode
 from mfjax.models.quantities import SLIP_OF, TESTED, Inputs
 from mfjax.models.tire import Tire, with_temperature
@@ -99,12 +105,19 @@ def peak(
             f"the peak of {channel} is searched along {SLIP_OF[channel]}; leave it out"
         )
     slips = (0.0 if slip is None else slip for slip in (kappa, alpha))
-    inputs = Inputs(*map(as_argument, (fz, *slips, gamma, pressure, vx, mu_scale, stiffness_scale)))
+    inputs = as_inputs(fz, *slips, gamma, pressure, vx, mu_scale, stiffness_scale)
     inputs = with_temperature(tire, inputs, temperature)
     # Pure slip is the bare formula under every rule, and with E capped it has at most one peak.
     pure = other is None and mode == "capped"
     structure = tire._structure._replace(combining="none") if other is None else tire._structure
-    return _peak(_Search(structure, channel, mode, pure), tire._values, inputs, as_argument(side))
+    search, values, side = _Search(structure, channel, mode, pure), tire._values, as_argument(side)
+    if not pure or not is_small([*vars(inputs).values(), side], values):
+        return compiled_like_inputs(partial(_peak, search), values, inputs, side)
+    p, x = evaluation.named(values, structure), evaluation.in_float64(inputs)
+    edge = np.sign(side) * EDGES[channel]
+    with np.errstate(all="ignore"):
+        top = _at(channel, p, x, edge, *_of_pure_slip(search, p, x, edge, NUMPY), NUMPY)
+        return like_inputs(top, vars(inputs).values())
 
 
 def tested_slip(p: Coefficients, channel: str, side: Value, xp: Maths) -> Value:
@@ -148,43 +161,49 @@ def _peak(search: _Search, values: jax.Array, x: Inputs, side: jax.Array) -> Pea
     edge = edge.astype(values.dtype)
     p = evaluation.Unpacked(values, registry.positions(search.structure))
     if search.pure:
-        slip, force = _of_pure_slip(search, p, x, edge)
+        slip, force = _of_pure_slip(search, p, x, edge, JAX)
     else:
         slip = _slip(search, values, x, edge)
         force = _curve(search, values, x)(slip)
-    tested = are_tested(p, replace(x, **{SLIP_OF[search.channel]: slip}))
-    mu = JAX.abs(force) / jnp.where(x.fz > 0, x.fz, 1.0)
+    return _at(search.channel, p, x, edge, slip, force, JAX)
+
+
+def _at(
+    channel: str, p: Coefficients, x: Inputs, edge: Value, slip: Value, force: Value, xp: Maths
+) -> Peak:
+    tested = are_tested(p, replace(x, **{SLIP_OF[channel]: slip}), xp)
+    mu = xp.abs(force) / xp.where(x.fz > 0, x.fz, 1.0)
     return Peak(mu, slip, force, _is_inside(slip, edge), tested)
 
 
-def are_tested(p: Coefficients, x: Inputs) -> jax.Array:
+def are_tested(p: Coefficients, x: Inputs, xp: Maths) -> Value:
     """Whether the wheel is loaded, and every input lies in its tested range."""
     tested = x.fz > 0
     for name, value in vars(x).items():
         if name in TESTED and value is not None:
-            tested = tested & ranges.is_tested(p, name, value, JAX)
+            tested = tested & ranges.is_tested(p, name, value, xp)
     return tested
 
 
 def _of_pure_slip(
-    search: _Search, p: evaluation.Unpacked, x: Inputs, edge: jax.Array
-) -> tuple[jax.Array, jax.Array]:
+    search: _Search, p: Coefficients, x: Inputs, edge: Value, xp: Maths
+) -> tuple[Value, Value]:
     """The slip and the force at the peak. The force is D, so its derivatives need no slip."""
     structure, channel, mode, _ = search
     curve = registry.definition(structure).shape(
-        p, replace(x, **{SLIP_OF[channel]: edge}), mode, channel, JAX
+        p, replace(x, **{SLIP_OF[channel]: edge}), mode, channel, xp
     )
-    side, grip = jnp.sign(edge), jnp.where(x.fz > 0, point.grip_of(x, JAX), 0.0)
-    size = peak_search.of_formula(curve) - side * curve.SH
-    size = size / jnp.maximum(point.stretch(x, JAX), 1e-9)
-    size = jnp.where(curve.stiffness * grip == 0, 0.0, jnp.clip(size, 0.0, jnp.abs(edge)))
-    top = side * jnp.sign(curve.stiffness) * JAX.abs(curve.D) + curve.SV
-    end = replace(curve, u=jnp.where(size == 0, curve.SH, curve.u)).force(JAX)
-    return side * size, grip * jnp.where(_is_inside(side * size, edge), top, end)
+    side, grip = xp.sign(edge), xp.where(x.fz > 0, point.grip_of(x, xp), 0.0)
+    size = peak_search.of_formula(curve, xp) - side * curve.SH
+    size = size / xp.maximum(point.stretch(x, xp), 1e-9)
+    size = xp.where(curve.stiffness * grip == 0, 0.0, xp.clip(size, 0.0, abs(edge)))
+    top = side * xp.sign(curve.stiffness) * xp.abs(curve.D) + curve.SV
+    end = replace(curve, u=xp.where(size == 0, curve.SH, curve.u)).force(xp)
+    return side * size, grip * xp.where(_is_inside(side * size, edge), top, end)
 
 
-def _is_inside(slip: jax.Array, edge: jax.Array) -> jax.Array:
-    return (slip != edge) & (slip != 0) & jnp.isfinite(slip)
+def _is_inside(slip: Value, edge: Value) -> Value:
+    return (abs(slip) < abs(edge)) & (slip != 0)
 
 
 def _curve(search: _Search, values: jax.Array, x: Inputs) -> Callable[[jax.Array], jax.Array]:

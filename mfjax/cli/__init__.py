@@ -1,5 +1,6 @@
 """The `mfjax` command. It handles arguments and printing; the library does the work."""
 
+import contextvars
 import importlib
 import sys
 import warnings
@@ -38,7 +39,7 @@ def main() -> None:
         warnings.simplefilter("always", Remark)
         warnings.showwarning = lambda x, *_, **__: print(f"note: {as_flags(x)}", file=sys.stderr)
         try:
-            _app(chosen)(prog_name="mfjax")
+            contextvars.copy_context().run(_app(chosen), prog_name="mfjax")
         except InputError as error:
             sys.exit(f"error: {as_flags(error)}")
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from mfjax import files
+from mfjax import files, replacing
 from mfjax.analysis import figures
 from mfjax.analysis.checks.check import remark_where_unsound
 from mfjax.analysis.peaks import EDGES
@@ -29,10 +29,12 @@ def command(
     plot: Annotated[
         Path | None, typer.Option(help="A .png, .svg or .pdf file for the figure.")
     ] = None,
+    force: options.Force = False,
 ) -> None:
     """Put tires side by side: grip, stiffness, slip at the peak, best camber and pressure."""
+    replacing.begin("compare", tires, force)
     if output:
-        tables.require_new(output, tires)
+        tables.require_saveable(output)
     named = studies.named_tires(tires)
     if plot:
         from mfjax.views import style, trends

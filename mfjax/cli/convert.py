@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import mfjax
+from mfjax import replacing
 from mfjax.cli import options, tables
 from mfjax.errors import InputError
 from mfjax.files import blaming
@@ -48,8 +49,12 @@ def command(
     starts: options.Starts = 64,
     seed: options.Seed = 0,
     temperature: options.Temperature = None,
+    force: options.Force = False,
 ) -> None:
     """Write a tire with other values or borrowed terms, or as another model, side or format."""
+    # Another model, or one temperature, holds less than the original did.
+    edits = None if model or temperature else tire
+    replacing.begin("convert", [tire, borrow], force, edits=edits)
     converted = options.at_temperature(mfjax.load(tire), temperature)
     require_saveable(output, model or converted.model)
     changes = {k.upper(): _value(k.upper(), x) for k, x in options.pairs("--set", keys).items()}

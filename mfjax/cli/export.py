@@ -7,10 +7,10 @@ import numpy as np
 import typer
 
 import mfjax
-from mfjax import export, files
+from mfjax import export, files, replacing
 from mfjax.cli import options, tables
 from mfjax.errors import InputError
-from mfjax.export import lookup
+from mfjax.export import c_source, lookup
 from mfjax.measurements.units import amount
 from mfjax.models.quantities import INPUTS, OUTPUTS, SCALES
 from mfjax.simulators import writing
@@ -56,6 +56,7 @@ def command(
     ] = "",
     mode: options.Mode = "capped",
     temperature: options.Temperature = None,
+    force: options.Force = False,
 ) -> None:
     """Write a tire for a simulator, C, Simulink (FMU), CasADi or PyTorch, or as a lookup table."""
     suffix = output.suffix.lower()
@@ -76,6 +77,7 @@ def command(
         raise InputError(
             "--pressure goes with --for; to change a tire's own, see mfjax convert --set"
         )
+    replacing.begin("export", [tire], force, kind=bool(grid) and suffix == ".mat")
     files.require_writable(output)
     loaded = options.at_temperature(mfjax.load(tire), temperature)
     if target:
@@ -85,13 +87,11 @@ def command(
     if parameters:
         shared["parameters"] = parameters.replace(",", " ").split()
     if grid or suffix == ".csv":
-        if output.resolve() == tire.resolve():
-            raise InputError(f"{output}: the table would overwrite the tire; choose another name")
         table = export.to_table(loaded, _grid(grid) if grid else None, **shared)
         table.save(output)
         _show_errors(table)
     elif suffix == ".c":
-        export.to_c(loaded, output, **shared)
+        c_source.write(loaded, output, **shared)
     elif suffix == ".fmu":
         export.to_fmu(loaded, output, relaxation=relaxation, **shared)
     elif suffix == ".casadi":

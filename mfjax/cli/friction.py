@@ -8,7 +8,7 @@ import numpy as np
 import typer
 
 import mfjax
-from mfjax import vehicle
+from mfjax import replacing, vehicle
 from mfjax.analysis.checks.check import remark_on_untested
 from mfjax.cli import options, tables
 from mfjax.errors import InputError, remark
@@ -52,14 +52,15 @@ def command(
     condition: options.Conditions = None,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
+    force: options.Force = False,
 ) -> None:
     """Estimate the road's peak friction along a log, with its 90 % interval."""
     from mfjax.views import style, tracks
 
+    replacing.begin("friction", [log, tire, car], force)
     if output:
-        tables.require_new(output, [log])
-    if plot := plot or (output and output.with_suffix(".png")):
-        style.require_saveable(plot)
+        tables.require_saveable(output)
+    plot = options.plot_file(plot, output and output.with_suffix(".png"))
     model, settings = mfjax.load(tire) if tire else None, {"method": method, **_levels(noise)}
     if car:
         if axes or condition:

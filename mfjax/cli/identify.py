@@ -7,9 +7,10 @@ import numpy as np
 import typer
 
 import mfjax
-from mfjax import files, vehicle
+from mfjax import replacing, vehicle
 from mfjax.cli import options, tables
 from mfjax.errors import legible
+from mfjax.tirefiles import require_saveable
 from mfjax.vehicle.identification.unknowns import AXLES, EXTRAS
 
 
@@ -40,16 +41,19 @@ def command(
     column: options.Columns = None,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
+    force: options.Force = False,
 ) -> None:
     """Fit a tire to each axle of a car, and say how much of it the log shows."""
     from mfjax.views import axles, style
 
     name = _name(output, log)
+    # Files that are named after the log belong to that log, and not to another of its name.
+    owner = log.resolve() if output is None or output.is_dir() else ""
+    replacing.begin("identify", [log, car], force, kind=owner)
     paths = [name.with_stem(f"{name.stem}_{axle}") for axle in AXLES]
     for path in paths:
-        options.require_tire_file(path, "simple", None)
-        files.require_spared(path, [log, car])
-    style.require_saveable(plot := plot or name.with_name(f"{name.stem}_axles.png"))
+        require_saveable(path, "simple")
+    plot = options.plot_file(plot, name.with_name(f"{name.stem}_axles.png"))
     body = vehicle.load_car(car)
     driven = options.driving_log(log, body, dt, unit, column, sheet, decimal)
     asked = [word.strip().replace("-", "_") for text in free or [] for word in text.split(",")]
@@ -61,8 +65,10 @@ def command(
         tire = getattr(found, axle)
         tire.info["source"] = legible(log.name)
         mfjax.save(tire, path)
-    style.save(axles.curves(found, driven, log.name), plot)
-    print(f"Wrote {paths[0]}, {paths[1]} and {plot}")
+    if plot:
+        style.save(axles.curves(found, driven, log.name), plot)
+    *others, last = filter(None, [*paths, plot])
+    print(f"Wrote {', '.join(map(str, others))} and {last}")
 
 
 def _name(output: Path | None, log: Path) -> Path:

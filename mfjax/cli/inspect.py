@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
+from mfjax import replacing
 from mfjax.cli import options, studies, tables
 from mfjax.cli.wording import as_flags
 from mfjax.errors import first_few, legible, message_of, remark
@@ -37,11 +38,13 @@ def command(
     decimal: options.Decimal = None,
     keep_all: options.KeepAll = False,
     plot_axes: studies.PlotAxes = "iso",
+    force: options.Force = False,
 ) -> None:
     """Show what was understood of measurements: channels, units, axes, levels and dropped rows."""
     stated = options.read_options(axes, unit, column, condition, sheet, decimal, keep_all)
+    replacing.begin("inspect", files, force)
     if output:
-        tables.require_new(output, files)
+        tables.require_saveable(output)
     if plot:
         from mfjax.views import labels, measured, style
 

@@ -9,7 +9,6 @@ import typer
 
 from mfjax.analysis.checks.check import remark_on_untested
 from mfjax.errors import InputError, remark
-from mfjax.files import require_spared
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.reader import reading
 from mfjax.measurements.reader.options import ReadOptions
@@ -17,7 +16,6 @@ from mfjax.measurements.units import amount, from_si, require_quantities
 from mfjax.models import ranges, registry
 from mfjax.models.quantities import TESTED
 from mfjax.models.tire import Tire
-from mfjax.tirefiles import require_saveable
 
 MODELS = " or ".join(", ".join(registry.MODELS).rsplit(", ", 1))
 
@@ -84,6 +82,9 @@ Sheet = Annotated[str | None, typer.Option(help="The one sheet of a workbook to 
 Decimal = Annotated[
     str | None, typer.Option(metavar="MARK", help="'.' or ',', where a table could have either.")
 ]
+Force = Annotated[
+    bool, typer.Option("--force", help="Replace files that are not this command's own output.")
+]
 KeepAll = Annotated[
     bool, typer.Option("--keep-all", help="Keep a raw run's standstill, waiting and warm-up.")
 ]
@@ -120,11 +121,19 @@ def at_temperature(tire: Tire, text: str | None) -> Tire:
     return plain
 
 
-def require_tire_file(output: Path, model: str, measurements: list[Path] | None) -> None:
-    require_saveable(output, model)
-    # The one suffix that tires and measurements share.
-    if output.suffix.lower() == ".mat":
-        require_spared(output, measurements or [])
+def plot_file(named: Path | None, usual: Path | None) -> Path | None:
+    """The plot to write. One that was not asked for by name gives way to a file in its place."""
+    from mfjax.views import style
+
+    try:
+        if path := named or usual:
+            style.require_saveable(path)
+    except InputError:
+        if named:
+            raise
+        remark(f"{usual} is another file, so no plot is drawn; name one with --plot")
+        return None
+    return path
 
 
 def read_options(

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from mfjax import replacing
 from mfjax.cli import options, studies
 from mfjax.errors import InputError, remark
 from mfjax.models.quantities import HELD_CONDITIONS
@@ -35,6 +36,7 @@ def command(
         str | None, typer.Option(help="The one channel to draw, with --kind curves or trends.")
     ] = None,
     within: studies.Within = None,
+    force: options.Force = False,
 ) -> None:
     """Draw families of curves, the friction ellipse, or how grip and stiffness vary."""
     from mfjax import plot
@@ -42,6 +44,7 @@ def command(
 
     if kind not in plot.__all__:
         raise InputError(f"unknown kind {kind!r}; choose from {', '.join(plot.__all__)}")
+    replacing.begin("plot", [*tires, *(data or [])], force)
     style.require_saveable(output)
     loaded = studies.named_tires(tires)
     values = options.levels("--at", at, HELD_CONDITIONS[kind == "stiffness" :])

@@ -1,5 +1,6 @@
 """`mfjax sensitivity`."""
 
+import itertools
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +10,7 @@ import numpy as np
 import typer
 
 import mfjax
-from mfjax import files, sensitivity
+from mfjax import files, replacing, sensitivity
 from mfjax.analysis import figures, measured
 from mfjax.analysis.checks.check import remark_where_unsound
 from mfjax.analysis.checks.survey import working_loads
@@ -23,9 +24,11 @@ from mfjax.models import ranges, registry
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.classic.family import COMMON
 from mfjax.models.quantities import HELD_CONDITIONS, SLIP_OF, TESTED
+from mfjax.tirefiles import records
 from mfjax.views import labels, subjects
 
 _LISTED = 10
+_STUDIES = ("friction", "coefficients", "sobol")
 _BANDED = ("mu", "d_mu", "grip", "d_grip")
 
 
@@ -67,6 +70,7 @@ def command(
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
     keep_all: options.KeepAll = False,
+    force: options.Force = False,
 ) -> None:
     """Print grip and peak friction against load, and the coefficients that drive them."""
     tires = [file for path in tires for file in _tire_files(path)]
@@ -79,8 +83,11 @@ def command(
                 "convert"
             )
     sampled = [t for p, t in zip(tires, loaded, strict=True) if p.parent.name.endswith("-samples")]
-    if any(tire.info.get("source") != first.info.get("source") for tire in sampled):
-        remark(f"the samples are of another fit than {tires[0]}, so the band is not its own")
+    own = first.info.get("source"), records.source_of_samples(first)
+    if any(tire.info.get("source") not in own for tire in sampled):
+        raise InputError(
+            f"the samples are of another fit than {tires[0]}; renew them with mfjax fit --bootstrap"
+        )
     channel, slip = studies.force_and_slip(first, channel, within)
     require_peak(first, channel, 1 if side is None else side)
     side = side or figures.tested_sides(first, channel)[0]
@@ -89,6 +96,10 @@ def command(
         raise InputError(f"--of takes {', '.join(OF_A_CURVE)}, and --spread a share such as 0.1")
     if output and (output.is_file() or output.suffix.lower() in (".csv", ".png")):
         raise InputError(f"{output}: -o takes a folder, since there are several tables and figures")
+    replacing.begin("sensitivity", [*tires, *(data or [])], force)
+    if output and output.is_dir():
+        for name, suffix in itertools.product(_STUDIES, (".csv", ".png")):
+            files.require_writable(output / (name + suffix))
     if data and not output:
         raise InputError("--data draws points in the figure, so name a folder for it with -o")
     stated = options.read_options(axes, unit, column, condition, sheet, decimal, keep_all)

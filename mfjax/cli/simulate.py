@@ -9,7 +9,7 @@ import numpy as np
 import typer
 
 import mfjax
-from mfjax import vehicle
+from mfjax import replacing, vehicle
 from mfjax.analysis.checks.check import remark_where_unsound
 from mfjax.cli import options, tables
 from mfjax.errors import InputError, remark
@@ -79,6 +79,7 @@ def command(
     heating: Annotated[
         bool, typer.Option("--heating", help="Let sliding heat the treads; see fit --temperature.")
     ] = False,
+    force: options.Force = False,
 ) -> None:
     """Drive a car on this tire through a manoeuvre. The CSV is in SI units and ISO axes."""
     from mfjax.views import style, tracks
@@ -89,10 +90,10 @@ def command(
     given = {"speed": speed, "radius": radius, "duration": duration, "drop_to": drop_to}
     given |= {"mu_scale": mu_scale, "steer": None if steer is None else _angle(steer)}
     settings = _settings(name, given)
+    replacing.begin("simulate", [tire, rear_tire, car], force)
     if output:
-        tables.require_new(output, [tire])
-    if plot := plot or (output and output.with_suffix(".png")):
-        style.require_saveable(plot)
+        tables.require_saveable(output)
+    plot = options.plot_file(plot, output and output.with_suffix(".png"))
     front, rear = _left_tire(tire), _left_tire(rear_tire) if rear_tire else None
     body = vehicle.load_car(car) if car else vehicle.example_car(front)
     if not single_track and not all("fx" in x.channels for x in (front, rear or front)):

@@ -1,5 +1,6 @@
 """Options of the commands that study and draw tires."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -52,6 +53,12 @@ def force_and_slip(
 
 
 def named_tires(paths: list[Path]) -> dict[str, mfjax.Tire]:
-    """The tires by the names of their files, or by their paths if two files share a name."""
-    distinct = len({path.name for path in paths}) == len(paths)
-    return {path.name if distinct else str(path): mfjax.load(path) for path in paths}
+    """The tires by the names of their files, with only as many folders as tell them apart."""
+    places = {Path(os.path.abspath(path)): path for path in paths}
+
+    def name(place: Path) -> str:
+        ends = (place.parts[-count:] for count in range(1, len(place.parts) + 1))
+        unique = (x for x in ends if sum(other.parts[-len(x) :] == x for other in places) == 1)
+        return str(Path(*next(unique)))
+
+    return {name(place): mfjax.load(path) for place, path in places.items()}

@@ -72,8 +72,7 @@ def write(path: Path, columns: Columns) -> None:
     files.write_atomically(path, as_csv(columns).encode())
 
 
-def require_new(output: Path, sources: list[Path]) -> None:
+def require_saveable(output: Path) -> None:
     if output.suffix.lower() != ".csv":
         raise InputError(f"{output}: the table goes to a .csv file; for a plot, see --plot")
     files.require_writable(output)
-    files.require_spared(output, sources)

@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 
 import mfjax
+from mfjax import replacing
 from mfjax.cli import options
 from mfjax.cli.wording import as_flags
 from mfjax.errors import InputError, legible
-from mfjax.tirefiles import suffix_for
+from mfjax.tirefiles import require_saveable, suffix_for
 
 
 def command(
@@ -29,6 +30,7 @@ def command(
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
     keep_all: options.KeepAll = False,
+    force: options.Force = False,
 ) -> None:
     """Open a window with sliders for the main coefficients, over the data."""
     from matplotlib import pyplot
@@ -37,7 +39,8 @@ def command(
 
     loaded = mfjax.load(tire)
     output = output or tire.with_name(f"{tire.stem}-tuned{suffix_for(loaded.model)}")
-    options.require_tire_file(output, loaded.model, files)
+    replacing.begin("tune", [tire, *(files or [])], force)
+    require_saveable(output, loaded.model)
     stated = options.read_options(axes, unit, column, condition, sheet, decimal, keep_all)
     data = options.Reader(stated, options.selection(select))(files) if files else None
     figure = pyplot.figure(f"mfjax tune {legible(tire.name)}", figsize=(12, 6.5))

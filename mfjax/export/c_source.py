@@ -54,24 +54,30 @@ def to_c(
             of the Jacobian. `NAME_nominal` gives their present values.
     """
     path = Path(path)
-    if path.suffix != ".c" or not re.fullmatch(r"[\w +().,-]+", path.stem):
-        raise InputError(f"{path}: a C file's name has letters, digits, - or _, then a small .c")
-    header = path.with_suffix(".h")
-    for target in (path, header):
-        files.require_writable(target)
-        _require_replaceable(target)
+    for target in _source_and_header(path):
+        # The user names only the .c file, and the header may be one of their own.
+        if target.is_file() and target.stat().st_size:
+            first_line = files.read_bytes(target, 2**26).partition(b"\n")[0]
+            if _MARK not in first_line.lower():
+                raise InputError(f"{target}: exists and is no export of mfjax; choose another name")
+    write(tire, path, mode, parameters)
+
+
+def write(tire: Tire, path: Path, mode: Mode, parameters: Iterable[str] = ()) -> None:
+    path, header = _source_and_header(path)
     recording = Recording(tire, mode, variable=parameters)
     context = c_context(tire, recording, path.stem, mode) | {"header": header.name}
     files.write_atomically(header, text.render("tire.h", context))
     files.write_atomically(path, text.render("tire.c", context))
 
 
-def _require_replaceable(path: Path) -> None:
-    """Refuse to overwrite a file that is no export, as the user names only the .c file."""
-    if path.is_file() and path.stat().st_size:
-        first_line = files.read_bytes(path, 2**26).partition(b"\n")[0]
-        if _MARK not in first_line.lower():
-            raise InputError(f"{path}: exists and is no export of mfjax; choose another name")
+def _source_and_header(path: Path) -> tuple[Path, Path]:
+    if path.suffix != ".c" or not re.fullmatch(r"[\w +().,-]+", path.stem):
+        raise InputError(f"{path}: a C file's name has letters, digits, - or _, then a small .c")
+    both = path, path.with_suffix(".h")
+    for target in both:
+        files.require_writable(target)
+    return both
 
 
 def c_context(tire: Tire, recording: Recording, stem: str, mode: Mode) -> dict[str, Any]:

@@ -17,11 +17,12 @@ from mfjax.errors import InputError
 from mfjax.export import text
 from mfjax.export.recording import require_exportable
 from mfjax.models import ranges
+from mfjax.models.arguments import as_input
 from mfjax.models.evaluation import on_host
 from mfjax.models.interface import Mode
 from mfjax.models.quantities import INPUTS, SLIP_OF, Inputs
 from mfjax.models.ranges import nominal_inputs
-from mfjax.models.tire import Tire, in_kelvin
+from mfjax.models.tire import Tire
 
 MOST_POINTS = 5_000_000
 _AT_ONCE = 2**15
@@ -91,10 +92,8 @@ def to_table(
 
     require_exportable(tire, mode)
     given = _checked(usual_grid(tire) if grid is None else grid)
-    if "temperature" in given:
-        in_kelvin(given["temperature"])
-        if not ranges.nominal_temperature(tire):
-            raise InputError("this tire does not depend on temperature")
+    if "temperature" in given and not ranges.nominal_temperature(tire):
+        raise InputError("this tire does not depend on temperature")
     axes = {name: x for name, x in given.items() if len(x) > 1}
     held = {name: float(given.get(name, [x])[0]) for name, x in nominal_inputs(tire).items()}
     held = {name: x for name, x in held.items() if name not in axes}
@@ -152,10 +151,7 @@ def _checked(grid: Mapping[str, ArrayLike]) -> dict[str, np.ndarray]:
             raise InputError(f"the grid of {name} must be a list of finite numbers")
         if np.any(x[1:] <= x[:-1]):
             raise InputError(f"the grid of {name} must rise")
-        if name != "fz" and not INPUTS[name].signed and x[0] < 0:
-            raise InputError(f"the grid of {name} must not be negative")
-        if INPUTS[name].unit == "rad" and np.abs(x).max() > math.pi / 2 + 1e-9:
-            raise InputError(f"the grid of {name} passes a right angle; it is in radians")
+        as_input(name, x)
     if not 1 < (count := math.prod(map(len, axes.values()))) <= MOST_POINTS:
         raise InputError(f"a table has from 2 to {MOST_POINTS:,} points, not {count:,}")
     return {name: x.astype(float) for name, x in axes.items()}

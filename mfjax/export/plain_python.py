@@ -11,18 +11,20 @@ from mfjax.errors import InputError
 from mfjax.export import python_source
 from mfjax.export.recording import Recording, require_exportable
 from mfjax.export.vehicles import CONTROLS, VehicleRecording, require_capped
+from mfjax.models.arguments import as_input
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.batches import lined_up
 from mfjax.models.evaluation import named
 from mfjax.models.interface import Forces, Mode
 from mfjax.models.quantities import INPUTS, OUTPUTS, SLOPE, Inputs
 from mfjax.models.registry import definition
-from mfjax.models.tire import Tire, ignores_temperature, in_kelvin
+from mfjax.models.tire import Tire, ignores_temperature
 from mfjax.vehicle.dynamics import Vehicle
 
 Program = Callable[..., tuple[float, ...]]
 _Stages = tuple[Program, dict[str, Program]]
 _MOMENTS = [name for name in OUTPUTS if name not in SLOPE]
+_BOUNDED = ("alpha", "gamma", "pressure", "temperature")
 _NUMBERS = frozenset({float, int, np.float64, np.float32, np.int64, type(None)})
 
 
@@ -98,11 +100,13 @@ class _Forces:
         stiffness_scale: Any = 1.0,
         temperature: Any = None,
     ) -> Forces:
-        if temperature is not None:
-            in_kelvin(temperature)
         given = fz, kappa, alpha, gamma, pressure, vx, mu_scale, stiffness_scale, temperature
         if not _NUMBERS.issuperset(map(type, given)):
-            return self._of_arrays(given)
+            return self._of_arrays(tuple(map(as_input, INPUTS, given)))
+        # Most calls are spared the time of the check.
+        if alpha * alpha + gamma * gamma > 1 or pressure is not None or temperature is not None:
+            for name, x in zip(_BOUNDED, (alpha, gamma, pressure, temperature), strict=True):
+                as_input(name, x)
         used = (
             True,
             kappa != 0,

@@ -25,9 +25,8 @@ def render(template: str, context: Mapping[str, Any]) -> bytes:
 
 def about(tire: Tire, mode: str) -> list[str]:
     """Lines that describe the tire. They have no control characters, which XML cannot hold."""
-    lines = [
-        f"{key}: {tire.info[key]}" for key in ("name", "rim", "side", "source") if key in tire.info
-    ]
+    keys = "name", "rim", "side", "source", "unsound"
+    lines = [f"{key}: {tire.info[key]}" for key in keys if key in tire.info]
     lines.append(f"model: {tire.model}, with {tire.combining} combining, in {mode} mode")
     return ["".join(c if c.isprintable() else " " for c in line[:_LONGEST]) for line in lines]
 

@@ -142,7 +142,12 @@ def checked(result: FitResult) -> FitResult:
 
 def _with_verdicts(result: FitResult) -> FitResult:
     record = record_of(result)
-    grades = reservations.grades(result, reservations.of(result, record.errors))
+    entries = reservations.of(result, record.errors)
+    grades = reservations.grades(result, entries)
+    # The tire's file must tell it too, as the printout does not travel with it.
+    result.tire.info.pop("unsound", None)
+    if faults := [entry.text for entry in entries if entry.is_grave]:
+        result.tire.info["unsound"] = "; ".join(faults)
     lines = {channel: x.line(grades[channel]) for channel, x in record.trust.items()}
     return replace(result, trust=HashableDict(lines))
 

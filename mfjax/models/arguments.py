@@ -1,25 +1,105 @@
-"""Prepares users' numbers for jitted functions."""
+"""Prepares users' numbers for the equations, and gives results in their precision."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from mfjax.errors import InputError
+from mfjax.models.backend.compiler import is_traced
+from mfjax.models.quantities import INPUTS, Inputs
+
+Result = TypeVar("Result")
 
 _READY = (float, int, type(None), np.ndarray, jax.Array)
+_WORTH_COMPILING = 2**15
+"""NumPy takes a few milliseconds for this many points, and a compilation a second or two."""
 
 
 def as_argument(x: Any) -> Any:
-    """Turn lists and pandas columns into arrays, as `jit` would take them apart or refuse them."""
+    """Turn lists and pandas columns into arrays, and a masked value into NaN."""
+    if isinstance(x, np.ma.MaskedArray):
+        return x.astype(np.result_type(x, 0.0)).filled(np.nan)
     return x if isinstance(x, _READY) else np.asarray(x)
+
+
+def as_input(name: str, x: Any) -> Any:
+    """One input of `Tire.forces` as an argument. A value that no wheel can have is in another unit.
+
+    Tracers pass, so this costs nothing under `jit`. So does a large JAX array, since reading it
+    would wait for its device.
+    """
+    x, possible = as_argument(x), INPUTS[name].possible
+    if isinstance(x, np.ndarray) and x.dtype.kind not in "biuf":
+        raise InputError(f"{name} takes real numbers, not {repr(x.tolist())[:60]}")
+    if possible is None or x is None or isinstance(x, jax.core.Tracer):
+        return x
+    low, high, advice = possible
+    if isinstance(x, float | int) and low <= x <= high:
+        return x
+    if isinstance(x, jax.Array) and not (x.size < _WORTH_COMPILING and x.is_fully_addressable):
+        return x
+    values = np.asarray(x)
+    if len(wrong := values[is_impossible(name, values)]):
+        raise InputError(f"{name} cannot be {wrong[0]:g}: it is {advice}")
+    return x
+
+
+def is_impossible(name: str, x: Any) -> Any:
+    """Where an input has a value that no wheel can have. It takes NumPy and JAX arrays."""
+    low, high, _ = INPUTS[name].possible or (-np.inf, np.inf, "")
+    # A tire that states no pressure has the pressure 0, which is the same in any unit.
+    return ((x < low) & (x != 0 if name == "pressure" else True)) | (x > high)
+
+
+def as_inputs(*given: Any) -> Inputs:
+    """The leading arguments of `Tire.forces`, each by `as_input`."""
+    return Inputs(*map(as_input, INPUTS, given))
 
 
 def precision_of(arguments: Iterable[Any]) -> np.dtype:
     """The floating-point type that these arguments compute in, which is at least float32."""
     return jnp.promote_types(jnp.result_type(float, *arguments), jnp.float32)
+
+
+def is_small(inputs: Iterable[Any], values: Any = None) -> bool:
+    """Whether the inputs are on the host, and too few to repay a compilation for these tires."""
+    arrays = [x for x in inputs if not isinstance(x, float | int | None)]
+    if isinstance(values, jax.core.Tracer) or not all(isinstance(x, np.ndarray) for x in arrays):
+        return False
+    tires = np.empty(np.shape(values)[:-1], bool)
+    try:
+        return np.broadcast(tires, *arrays).size < _WORTH_COMPILING
+    except ValueError:
+        return False  # The compiled path names the shapes.
+
+
+def like_inputs(result: Result, inputs: Iterable[Any]) -> Result:
+    """A dataclass of results from NumPy, with the shape and the precision of the inputs."""
+    given = [x for x in inputs if isinstance(x, np.ndarray | np.generic)]
+    floats = [x.dtype for x in given if x.dtype.kind == "f"]
+    dtype = np.result_type(np.float32, *floats) if floats else np.dtype(float)
+    fields = vars(result).values()
+    shape = np.broadcast(*given, *fields).shape
+
+    def finished(x: Any) -> Any:
+        own = np.dtype(bool) if isinstance(x, bool) or getattr(x, "dtype", 0) == "bool" else dtype
+        return np.full(shape, x, own) if shape else own.type(x)
+
+    return type(result)(*map(finished, fields))
+
+
+def compiled_like_inputs(function: Callable[..., Result], tire: Any, *inputs: Any) -> Result:
+    """Call a jitted function. Inputs from the host keep their float64, and give NumPy arrays.
+
+    Without that, JAX would round them to float32, and finite differences would see no slope.
+    """
+    if any(isinstance(x, jax.Array) for x in jax.tree.leaves(inputs)) or is_traced(tire):
+        return function(tire, *inputs)
+    with jax.enable_x64(True):
+        return jax.tree.map(lambda x: np.array(x)[()], function(tire, *inputs))
 
 
 def as_key(key: Any) -> jax.Array:

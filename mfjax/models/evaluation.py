@@ -9,10 +9,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mfjax.models.arguments import precision_of
+from mfjax.models.arguments import compiled_like_inputs, is_small, like_inputs, precision_of
 from mfjax.models.backend import cache_blocks
 from mfjax.models.backend.compiler import WideIfLarge
-from mfjax.models.backend.maths import JAX, NUMPY, Value
+from mfjax.models.backend.maths import JAX, NUMPY, NUMPY_ON_FEW, Value
 from mfjax.models.batches import lined_up
 from mfjax.models.formula import Shape
 from mfjax.models.interface import Forces, Mode, Properties, Structure
@@ -48,13 +48,30 @@ def _broadcast(function: Any, model: Structure, mode: Mode, values: jax.Array, x
     return jax.tree.map(lambda output: jnp.broadcast_to(output, shape), outputs)
 
 
+def evaluate(what: str, values: Value, inputs: Inputs, model: Structure, mode: Mode) -> Any:
+    """The "forces" or the "properties", in NumPy for a small call and else in compiled code."""
+    given = vars(inputs).values()
+    if not is_small(given, values):
+        compiled = _forces if what == "forces" else _properties
+        return compiled_like_inputs(lambda *x: compiled(*x, model, mode), values, inputs)
+    with np.errstate(all="ignore"):
+        function = getattr(definition(model), what)
+        result = function(named(values, model), in_float64(inputs), mode, NUMPY_ON_FEW)
+        return like_inputs(result, given)
+
+
+def in_float64(inputs: Inputs) -> Inputs:
+    """The inputs as NumPy's numbers, which raise nothing where Python's would."""
+    return Inputs(*(None if x is None else np.float64(x) for x in vars(inputs).values()))
+
+
 @partial(jax.jit, static_argnums=(2, 3))
-def properties(values: jax.Array, inputs: Inputs, model: Structure, mode: Mode) -> Properties:
+def _properties(values: jax.Array, inputs: Inputs, model: Structure, mode: Mode) -> Properties:
     return _broadcast(definition(model).properties, model, mode, *in_one_precision(values, inputs))
 
 
 @WideIfLarge
-def forces(values: Value, inputs: Inputs, model: Structure, mode: Mode) -> Forces:
+def _forces(values: Value, inputs: Inputs, model: Structure, mode: Mode) -> Forces:
     """The five outputs for a packed vector of coefficients, in compiled code."""
     values, inputs = in_one_precision(values, inputs)
     evaluate = partial(_broadcast, definition(model).forces, model, mode)
@@ -66,9 +83,11 @@ def forces(values: Value, inputs: Inputs, model: Structure, mode: Mode) -> Force
 
 
 def named(values: Any, structure: Structure) -> SimpleNamespace:
-    """One tire's coefficients as attributes that are NumPy numbers."""
+    """The coefficients as attributes that are NumPy numbers, or arrays for a batch of tires."""
     p = SimpleNamespace()
-    vars(p).update(zip(positions(structure), np.asarray(values, float), strict=True))
+    values = np.asarray(values, float)
+    columns = values if values.ndim == 1 else np.moveaxis(values, -1, 0)
+    vars(p).update(zip(positions(structure), columns, strict=True))
     return p
 
 

@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from mfjax.models.arguments import as_argument, precision_of
-from mfjax.models.backend.maths import JAX, Maths, Value
+from mfjax.models.arguments import as_argument, compiled_like_inputs, is_small, precision_of
+from mfjax.models.backend.maths import JAX, NUMPY, Maths, Value
 
 
 def angle(B: Value, C: Value, E: Value, x: Value, xp: Maths) -> Value:
@@ -45,7 +45,7 @@ def curve(
     E: ArrayLike,
     Sh: ArrayLike = 0.0,
     Sv: ArrayLike = 0.0,
-) -> jax.Array:
+) -> Value:
     """Evaluate the Magic Formula, y = D·sin(C·atan(B·u − E·(B·u − atan(B·u)))) + Sv.
 
     Here u = x + Sh, and the slope at u = 0 is B·C·D. All arguments broadcast. The source is
@@ -61,15 +61,18 @@ def curve(
         Sv: The vertical shift, in the unit of the result.
 
     Returns:
-        The values y, as a JAX array in the broadcast shape of the arguments.
+        The values y, in the broadcast shape and the precision of the arguments.
 
     Examples:
         >>> fy = mfjax.curve(np.linspace(-12, 12, 25), B=0.2, C=1.4, D=3500, E=-0.5)
     """
-    return _curve(*(as_argument(value) for value in (x, B, C, D, E, Sh, Sv)))
+    given = x, B, C, D, E, Sh, Sv = [as_argument(value) for value in (x, B, C, D, E, Sh, Sv)]
+    if is_small(given):
+        return Shape(B, C, D, E, x + Sh, Sh, Sv).force(NUMPY)
+    return compiled_like_inputs(lambda _, *x: _curve(*x), None, *given)
 
 
 @jax.jit
 def _curve(*given: jax.Array) -> jax.Array:
     x, B, C, D, E, Sh, Sv = (jnp.asarray(value, precision_of(given)) for value in given)
-    return D * JAX.sin(angle(B, C, E, x + Sh, JAX)) + Sv
+    return Shape(B, C, D, E, x + Sh, Sh, Sv).force(JAX)

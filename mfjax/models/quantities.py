@@ -3,6 +3,7 @@
 Measurements, range keys, studies, exports and the labels of plots all derive from these tables.
 """
 
+import math
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
@@ -36,6 +37,8 @@ class Input:
 
     Measured rows may lack it. It has a tested range, and no range keys, as no simulator knows it.
     """
+    possible: tuple[float, float, str] | None = None
+    """The least and the greatest value that a wheel can have, and the advice for any other."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,12 @@ class Output:
     meaning: str
     slip: str
     """The slip that a test sweeps to measure it."""
+
+
+_ANGLES = -1.6, 1.6, "in radians, up to a right angle; convert degrees with np.radians"
+_PRESSURES = 5e3, math.inf, "in pascals; multiply kPa by 1e3, bar by 1e5, and psi by 6895"
+_FACTORS = 0.0, math.inf, "a factor from 0 up, and 1 for the tire as it was tested"
+_TEMPERATURES = 200.0, math.inf, "in kelvin; add 273.15 to °C"
 
 
 def _declare(*arguments: Any, **keywords: Any) -> dict[str, Input]:
@@ -69,14 +78,17 @@ class Inputs:
     alpha: Value = field(default=0.0, metadata=_declare(
         "Slip angle", "rad", "Slip angle; positive gives negative fy",
         "slip", 0.0, ("ALPMIN", "ALPMAX"), signed=True, shown_in="deg", slope_per="deg",
+        possible=_ANGLES,
     ))
     gamma: Value = field(default=0.0, metadata=_declare(
         "Inclination", "rad", "Inclination, positive when the top leans to the right",
         "condition", 0.0, ("CAMMIN", "CAMMAX"), signed=True, shown_in="deg", slope_per="deg",
+        possible=_ANGLES,
     ))
     pressure: Value = field(default=None, metadata=_declare(
         "Pressure", "Pa", "Inflation pressure",
         "condition", "INFLPRES", ("PRESMIN", "PRESMAX"), shown_in="kPa", slope_per="bar",
+        possible=_PRESSURES,
     ))
     vx: Value = field(default=None, metadata=_declare(
         "Speed", "m/s", "Forward speed",
@@ -84,15 +96,16 @@ class Inputs:
     ))
     mu_scale: Value = field(default=None, metadata=_declare(
         "Friction scale", "1", "Scales the peak forces and keeps the slip stiffnesses",
-        "scale", 1.0,
+        "scale", 1.0, possible=_FACTORS,
     ))
     stiffness_scale: Value = field(default=None, metadata=_declare(
         "Stiffness scale", "1", "Scales the slip stiffnesses and keeps the peaks",
-        "scale", 1.0,
+        "scale", 1.0, possible=_FACTORS,
     ))
     temperature: Value = field(default=None, metadata=_declare(
         "Temperature", "K", "Temperature of the tread's surface",
         "condition", "TEMP_REF", shown_in="°C", slope_per="K", optional=True,
+        possible=_TEMPERATURES,
     ))
     # fmt: on
 

@@ -12,7 +12,7 @@ from jax.typing import ArrayLike
 
 from mfjax.errors import InputError
 from mfjax.models import building, evaluation, printing
-from mfjax.models.arguments import as_argument
+from mfjax.models.arguments import as_input, as_inputs
 from mfjax.models.backend.compiler import spliced
 from mfjax.models.backend.maths import JAX, NUMPY, Value
 from mfjax.models.batches import Batched, lined_up, shape_of
@@ -157,12 +157,17 @@ class Tire(Batched):
             stiffness_scale: A factor [-] that scales the slip stiffnesses and keeps the peaks.
             temperature: The temperature of the tread's surface [K]. By default it is the tire's
                 TEMP_REF. A tire without temperature terms ignores it.
-            mode: "capped" limits every curvature factor E to 1, and is continuous through
-                standstill. "plain" reproduces MFeval with its limits off. "limited" reproduces
-                MFeval with its limits on, and so clamps the inputs to the tire's ranges.
+            mode: "capped" limits every curvature factor E to 1, is continuous through standstill,
+                and gives ordinary combined slip to a tire without terms for it. "plain" reproduces
+                MFeval with its limits off. "limited" reproduces MFeval with its limits on, and so
+                clamps the inputs to the tire's ranges.
 
         Returns:
-            The `Forces`, in the broadcast shape and the precision of the inputs.
+            The `Forces`, in the broadcast shape and the precision of the inputs. They are JAX
+            arrays if any input is one, and otherwise NumPy arrays.
+
+        Raises:
+            InputError: An angle, the pressure or the temperature cannot be in SI units.
 
         Examples:
             >>> tire = mfjax.example_tire()
@@ -171,8 +176,8 @@ class Tire(Batched):
         """
         require_mode(mode)
         given = (fz, kappa, alpha, gamma, pressure, vx, mu_scale, stiffness_scale)
-        inputs = with_temperature(self, Inputs(*map(as_argument, given)), temperature)
-        return evaluation.forces(self._values, inputs, self._structure, mode)
+        inputs = with_temperature(self, as_inputs(*given), temperature)
+        return evaluation.evaluate("forces", self._values, inputs, self._structure, mode)
 
     def properties(
         self,
@@ -205,8 +210,8 @@ class Tire(Batched):
         """
         require_mode(mode)
         given = (fz, kappa, alpha, gamma, pressure, vx)
-        inputs = with_temperature(self, Inputs(*map(as_argument, given)), temperature)
-        return evaluation.properties(self._values, inputs, self._structure, mode)
+        inputs = with_temperature(self, as_inputs(*given), temperature)
+        return evaluation.evaluate("properties", self._values, inputs, self._structure, mode)
 
     def at_temperature(self, temperature: ArrayLike | None = None) -> "Tire":
         """Make a plain tire that equals this one at one temperature.
@@ -392,17 +397,7 @@ def with_temperature(tire: Tire, inputs: Inputs, temperature: Any) -> Inputs:
 
 def in_kelvin(temperature: Any) -> Any:
     """The temperature as an argument. Degrees Celsius would pass for a very cold tire."""
-    temperature = as_argument(temperature)
-    # Reading a large array would wait for its device, so only a single number is looked at.
-    if isinstance(temperature, jax.core.Tracer | None):
-        return temperature
-    if not isinstance(temperature, jax.Array) or not temperature.ndim:
-        for first in np.asarray(temperature).flat[:1].tolist():
-            if not isinstance(first, int | float) or first < thermal.COLDEST:
-                raise InputError(
-                    f"the temperature is a number in kelvin, not {first!r}; add 273.15 to °C"
-                )
-    return temperature
+    return as_input("temperature", temperature)
 
 
 def require_single(tire: Tire, job: str) -> None:

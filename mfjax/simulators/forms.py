@@ -13,6 +13,7 @@ from mfjax.measurements.units import shown
 from mfjax.models import estimated, evaluation, ranges
 from mfjax.models.combining import OWN
 from mfjax.models.mf.coefficients import TABLE
+from mfjax.models.mf.forces import assumed_weights
 from mfjax.models.quantities import INPUTS, RANGES, TESTED, Inputs
 from mfjax.models.tire import Tire
 from mfjax.simulators import rescaling
@@ -40,7 +41,7 @@ def of(tire: Tire, target: str, pressure: float | None) -> Form:
     if tire.model not in program.models or tire.combining != OWN:
         conversion = _converted(tire, program)
         tire = conversion.tire
-    tire = _with_every_range(typical.completed(tire))
+    tire = _with_every_range(typical.completed(_with_weights(tire)))
     return Form(_FINISHES[target](tire), conversion)
 
 
@@ -74,6 +75,14 @@ def _converted(tire: Tire, program: Program) -> FitResult:
     if not tire.UNLOADED_RADIUS or estimated.has(tire, "UNLOADED_RADIUS"):
         result.tire.info["estimated"]["UNLOADED_RADIUS"] = radius
     return result
+
+
+def _with_weights(tire: Tire) -> Tire:
+    """Write out the terms that our default mode assumes, as no other program would assume them."""
+    assumed = assumed_weights(tire)
+    whole = tire.replace(**assumed)
+    whole.info.setdefault("estimated", {}).update(assumed)
+    return whole
 
 
 def _with_every_range(tire: Tire) -> Tire:

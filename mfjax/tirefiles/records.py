@@ -1,5 +1,6 @@
 """A tire as plain values, which is what JSON and .mat files hold."""
 
+import hashlib
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -12,7 +13,7 @@ from mfjax.models.tire import Tire
 from mfjax.tirefiles import tir_syntax
 
 FORMAT, VERSION = "mfjax tire", 1
-_TEXTS = ("name", "rim", "source", "side", "borrowed")
+_TEXTS = ("name", "rim", "source", "side", "borrowed", "unsound")
 
 
 def coefficients_of(tire: Tire) -> dict[str, float]:
@@ -28,6 +29,17 @@ def coefficients_of(tire: Tire) -> dict[str, float]:
         if not any(map(values.get, keys)):
             unstated.update(keys)
     return {name: value for name, value in values.items() if name not in unstated}
+
+
+def checksum(tire: Tire) -> str:
+    """A short text that changes with any coefficient, and is the same after saving and loading."""
+    values = [value + 0.0 for value in coefficients_of(tire).values()]
+    return hashlib.sha256(repr((heading_of(tire), values)).encode()).hexdigest()[:16]
+
+
+def source_of_samples(tire: Tire) -> str:
+    """The `source` of the files that hold a bootstrap of this very tire."""
+    return f"{tire.info.get('source')}, as a bootstrap sample of the tire {checksum(tire)}"
 
 
 def heading_of(tire: Tire) -> dict[str, Any]:

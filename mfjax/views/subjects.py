@@ -10,8 +10,9 @@ from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.levels import is_near, levels, nearest
 from mfjax.measurements.sampling import evenly
 from mfjax.models import estimated, ranges
+from mfjax.models.arguments import as_input
 from mfjax.models.quantities import HELD_CONDITIONS, INPUTS
-from mfjax.models.tire import Tire, in_kelvin, require_single
+from mfjax.models.tire import Tire, require_single
 
 Tires = Tire | Sequence[Tire] | Mapping[str, Tire]
 
@@ -43,9 +44,7 @@ def positive(name: str, values: Any) -> np.ndarray:
         raise InputError(f"a plot takes 1 to {_MOST_VALUES} finite values of {name}")
     if not INPUTS[name].signed and array.min() <= 0:
         raise InputError(f"{name} must be above zero")
-    if name == "temperature":
-        in_kelvin(array.min())
-    return array
+    return as_input(name, array)
 
 
 def family(tire: Tire, over: str, data: Measurements | None) -> np.ndarray:

@@ -53,7 +53,7 @@ def test_the_known_bad_tires_are_flagged():
         ({"PCX1": 3.9, "PEX1": -3}, "Fx (changes sign|rises again)"),
         ({"PEX1": 1.3}, "error: E of Fx is 1.4"),
         ({"PEY4": 40}, "warning: E of Fy .* deg"),
-        ({"RBX1": 0, "RBY1": 0}, "warning: the friction ellipse is square"),
+        ({"RBX1": 0, "RBY1": 0}, "warning: terms for combined slip are missing"),
         ({"RBX1": 5, "RBY1": 5}, "warning: the friction ellipse bulges"),
         ({"RBY2": 30, "RBY3": 0.06}, "warning: the friction ellipse is lopsided.* Fy"),
         ({"RHX1": 0.05}, "warning: the friction ellipse is lopsided.* Fx"),

@@ -42,9 +42,9 @@ def test_a_new_process_fits_a_table_and_keeps_its_compilations(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("absent.csv -o old.tir", "absent.csv: No such file"),
-        ("empty.csv -o old.tir", "empty.csv: the file is empty"),
-        ("short.csv -o old.tir", "too few rows"),
+        ("absent.csv -o old.tir --force", "absent.csv: No such file"),
+        ("empty.csv -o old.tir --force", "empty.csv: the file is empty"),
+        ("short.csv -o old.tir --force", "too few rows"),
         ("short.csv", "-o tire.tir"),
         ("-o old.tir", "--example"),
         ("short.csv -o out.txt", "must end in"),

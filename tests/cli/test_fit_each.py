@@ -56,15 +56,41 @@ def test_an_interrupted_campaign_resumes(command, monkeypatch):
     assert Path("tires/0.tir").stat().st_mtime_ns == written
 
 
-def test_other_data_other_settings_or_a_damaged_tire_are_fitted_again(command):
-    inputs = [write(f"{seed}.csv", seed) for seed in range(3)]
+def test_other_data_or_other_settings_are_fitted_again(command):
+    inputs = [write(f"{seed}.csv", seed) for seed in range(2)]
     command(*EACH, *inputs)
     write("0.csv", 7)
-    Path("tires/1.tir").write_bytes(Path("tires/1.tir").read_bytes()[:2000])
     command(*EACH, *inputs)
-    assert summary().status.tolist() == ["fitted", "fitted", "kept"]
+    assert summary().status.tolist() == ["fitted", "kept"]
     command(*EACH, *inputs, "--seed", 1)
     assert set(summary().status) == {"fitted"}
+
+
+def test_an_edited_or_damaged_tire_is_spared_and_has_no_verdict(command):
+    inputs = [write(f"{seed}.csv", seed) for seed in range(3)]
+    command(*EACH, *inputs)
+    for copy in ("tires/0.tir", "tires/2_wet.tir"):
+        command("convert", copy.replace("_wet", ""), "-o", copy, "--set", "LMUY=0.5")
+    Path("tires/1.tir").write_bytes(Path("tires/1.tir").read_bytes()[:2000])
+    before = {path: path.read_bytes() for path in Path("tires").glob("*.tir")}
+    assert "--force" in command(*EACH, *inputs).err
+    assert summary().status.tolist() == ["edited", "failed", "kept"]
+    assert summary().verdicts.isna().tolist() == [True, True, False]
+    assert before == {path: path.read_bytes() for path in before}
+    assert command(*EACH, *inputs, "--force").status == 0
+    assert summary().status.tolist() == ["fitted", "fitted", "kept"]
+    assert mfjax.load("tires/2_wet.tir").LMUY == 0.5
+
+
+def test_a_later_input_of_the_same_name_joins_the_earlier_ones(command):
+    command(*EACH, write("day1/run.csv", 0))
+    first, row = Path("tires/run.tir").read_bytes(), summary().iloc[0].drop("status")
+    for status in ("fitted", "kept"):
+        assert command(*EACH, write("day2/run.csv", 1)).status == 0
+        assert summary().tire.tolist() == ["run.tir", "day2-run.tir"]
+        assert summary().status.tolist() == ["kept", status]
+    assert Path("tires/run.tir").read_bytes() == first
+    assert summary().iloc[0].drop("status").equals(row)
 
 
 def test_inputs_of_one_name_keep_their_own_tires(command):

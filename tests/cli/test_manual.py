@@ -19,14 +19,15 @@ from mfjax.models.quantities import Inputs
 from tests.vehicle.drives import drive, measured
 
 ROOT = Path(__file__).parents[2]
-ALL_PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+ALL_PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # The blocks of the generated pages are signatures. tests/test_reference.py runs their examples.
 PAGES = [x for x in ALL_PAGES if x.stem not in ("api", "commands") and x.parent.name != "api"]
 # These install the package or open a window.
 NOT_RUN = ("python3 -m venv", "pip install", "mfjax tune")
 
 
-def write_a_users_files():
+def write_a_users_files(page):
+    """The files that the page reads. It must write its outputs beside them without `--force`."""
     tire, data = mfjax.example_tire(), mfjax.example_measurements()
     for name in ("car.tir", "tire.tir"):
         mfjax.save(tire, name)
@@ -56,7 +57,10 @@ def write_a_users_files():
     log = {"time": np.arange(500) / 100, "fz": 4000, "kappa": kappa}
     pd.DataFrame(log | {"fx": tire.forces(4000.0, kappa).fx}).to_csv("log.csv", index=False)
     measured(drive()).to_csv("drive.csv", index=False)
-    Path("car.toml").write_text("mass = 1200\ninertia = 1900\nlf = 1.1\nlr = 1.5\n")
+    Path("car.toml").write_text("mass = 1200\ninertia = 1900\nlf = 1.1\nlr = 1.5\ncg_height = 0\n")
+    for name in ("run.csv", "tire.tir"):
+        if f"-o {name}" in page:
+            Path(name).unlink()
 
 
 def prose(page):
@@ -90,7 +94,7 @@ def test_the_page_works_as_written(page, command):
     if page.stem == "export":
         for extra in ("casadi", "torch"):
             pytest.importorskip(extra)
-    write_a_users_files()
+    write_a_users_files(text)
     for language, block in re.findall(r"```(\w*)\n(.*?)```", text, re.S):
         if language == "python":
             exec(compile(block, page.name, "exec"), names)

@@ -38,8 +38,11 @@ def test_the_report_and_the_json_tell_the_same(run, command):
     mu = figures["bands"]["fy"]["mu"]
     assert mu["median"][4] == pytest.approx(float(mfjax.peak(TRUTH, 4000.0).mu), rel=0.01)
     assert mu["low"][4] < mu["high"][4] and len(list(Path("out-samples").iterdir())) == 5
-    assert "out-samples is of an earlier fit" in run("--seed", 1).err
-    assert "of another fit" in command("sensitivity", "out.tir", "out-samples").err
+    assert run("--bound", "PCY1=1.2:1.2").status == 0
+    stale = command("sensitivity", "out.tir", "out-samples")
+    assert stale.status == 1 and "of another fit" in stale.err
+    Path("out-samples/sample-000009.tir").write_text("precious")
+    assert "--force" in run("--bootstrap", 5).err
 
 
 @pytest.mark.parametrize("source", ["runs", "runs/run.mat"])

@@ -45,7 +45,8 @@ def test_a_fit_reports_the_errors_of_check(command):
     ran = command("fit", "run.csv", "-o", "t.tir")
     assert re.search("Unsound: Fy is .* at zero slip", ran.out) and "\nFy: unsound" in ran.out
     assert mfjax.fit(mfjax.read("run.csv")).trust["fy"].startswith("unsound")
-    command("fit", "--each", "run.csv", "-o", "tires")
+    assert command("fit", "--each", "run.csv", "-o", "tires").status == 1
+    assert pd.read_csv("tires/summary.csv").status[0] == "unsound"
     assert "fails its check" in Path("tires/summary.csv").read_text(encoding="utf-8-sig")
 
 
@@ -74,7 +75,7 @@ def test_weights_and_the_sliding_ratio_are_flags(command):
         ({"RBY3": 0.1}, "eval t.tir near.csv", "eval t.tir far.csv", "lopsided"),
         ({"PDY3": 30}, "plot t.tir -o a.png", "plot t.tir -o a.png --at gamma=0,9deg", "9 deg"),
         (
-            {"RBX1": 0, "RBY1": 0},
+            {"RBX1": 0.1, "RBY1": 0.1},
             "plot t.tir -o a.png",
             "plot t.tir -o a.png --kind ellipse",
             "square",

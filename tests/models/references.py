@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import jax
 import numpy as np
 
 import mfjax
@@ -69,10 +70,12 @@ def outputs(forces):
 
 
 def errors(name, mode, dtype):
-    """The largest error of each channel over the peak of its column."""
+    """The largest error of each channel over the peak of its column, in JAX or in NumPy."""
     columns = table(name)
     inputs = {key: columns[key].astype(dtype) for key in INPUTS}
-    actual = outputs(tire_named(name.split(".")[0]).forces(**inputs, mode=mode))
+    tire = tire_named(name.split(".")[0])
+    both = [outputs(tire.forces(**x, mode=mode)) for x in (inputs, jax.device_put(inputs))]
+    actual = np.stack(both, axis=1)
     assert actual.dtype == dtype
     assert np.isfinite(actual).all()
     found = {}

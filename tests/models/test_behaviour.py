@@ -1,5 +1,6 @@
 """What a tire must do whatever its coefficients: signs, modes, scales and standstill."""
 
+import jax
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -36,6 +37,7 @@ def evaluate(tire, *, mode="capped", mu_scale=1.0, stiffness_scale=1.0, **inputs
     inputs = ROLLING | inputs
     size = max(map(np.size, inputs.values()))
     padded = {key: np.resize(np.asarray(value, float), ROWS) for key, value in inputs.items()}
+    padded = jax.device_put(padded)
     forces = tire.forces(**padded, mode=mode, mu_scale=mu_scale, stiffness_scale=stiffness_scale)
     return outputs(forces)[:, :size]
 
@@ -137,9 +139,10 @@ def test_pressure_has_no_effect_without_a_nominal_pressure():
     assert not np.ptp(evaluate(tire, pressure=[0, 1e5, 3e5], kappa=0.1, alpha=0.1), axis=1).any()
 
 
-def test_without_combined_slip_coefficients_the_forces_ignore_each_other():
+@pytest.mark.parametrize("mode", ["plain", "limited"])
+def test_without_combined_terms_the_forces_of_mfeval_ignore_each_other(mode):
     tire = EXAMPLE.replace(**{name: 0.0 for name in EXAMPLE.coefficients() if name[0] == "R"})
-    fx, fy, *_ = evaluate(tire, kappa=[0.13, 0.13, 0], alpha=[0.15, 0, 0.15])
+    fx, fy, *_ = evaluate(tire, kappa=[0.13, 0.13, 0], alpha=[0.15, 0, 0.15], mode=mode)
     assert (fx[0], fy[0]) == (fx[1], fy[2])
     assert np.hypot(fx[0], fy[0]) > 1.3 * max(fx[1], -fy[2])
 
@@ -163,6 +166,7 @@ def test_equal_scales_multiply_both_forces(point, scale):
 @quick
 @given(points, st.floats(0.05, 2), st.floats(0.2, 2))
 def test_scales_stretch_the_slips(point, mu, stiffness):
+    point = point | {"alpha": point["alpha"] * min(mu / stiffness, 1)}
     stretched = point | {key: point[key] * stiffness / mu for key in ("kappa", "alpha")}
     scaled = evaluate(ALL_TERMS, mu_scale=mu, stiffness_scale=stiffness, **point)
     np.testing.assert_allclose(scaled[:2], mu * evaluate(ALL_TERMS, **stretched)[:2], atol=1e-7)

@@ -41,9 +41,11 @@ def points(count=400):
 
 
 @pytest.mark.parametrize("name", [*TIRES, "allterms_61.lowspeed", "allterms_61.outofrange"])
-def test_the_other_outputs_match_mfeval(name, x64):
+@pytest.mark.parametrize("on_jax", [False, True])
+def test_the_other_outputs_match_mfeval(name, on_jax, x64):
     columns, mode = table(name), "limited" if "." in name else "plain"
-    found = tire_named(name.split(".")[0]).properties(**{k: columns[k] for k in INPUTS}, mode=mode)
+    inputs = {key: (jnp if on_jax else np).asarray(columns[key]) for key in INPUTS}
+    found = tire_named(name.split(".")[0]).properties(**inputs, mode=mode)
     for key in COLUMNS.keys() & columns.keys():
         known = np.isfinite(columns[key])
         actual, expected = np.asarray(getattr(found, COLUMNS[key]))[known], columns[key][known]

@@ -83,10 +83,10 @@ def test_a_second_tire_does_not_recompile():
     other = tire_named("allterms_61")
     assert stiffness(TIRE) != stiffness(other)
     assert len(traces) == 1
-    TIRE.forces(4000.0, SLIPS, 0.05)
-    programs = evaluation.forces.nestable._cache_size()
-    other.forces(3000.0, SLIPS, 0.02)
-    assert evaluation.forces.nestable._cache_size() == programs
+    TIRE.forces(4000.0, jnp.asarray(SLIPS), 0.05)
+    programs = evaluation._forces.nestable._cache_size()
+    other.forces(3000.0, jnp.asarray(SLIPS), 0.02)
+    assert evaluation._forces.nestable._cache_size() == programs
 
 
 def test_leaves_are_finite_in_float32_without_any_ranges():

@@ -98,6 +98,7 @@ def _findings(tire: Tire) -> Iterator[Finding]:
         yield from sliding.of_locking(surveys["fx"])
     if len(surveys) == 2:
         yield from sliding.of_combined_slip(*surveys.values())
+        yield from sliding.of_lacking_terms(tire)
     yield from limits.of_curvatures(tire)
     yield from limits.of_corners(tire)
     yield from (fall.finding() for fall in collapse.collapses(tire))

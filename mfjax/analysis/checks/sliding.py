@@ -6,9 +6,12 @@ import numpy as np
 
 from mfjax.analysis.checks.findings import Finding
 from mfjax.analysis.checks.survey import Survey, at_nominal_pressure
-from mfjax.errors import call
+from mfjax.errors import call, keyword
 from mfjax.models import evaluation, ranges
+from mfjax.models.combining import OWN
 from mfjax.models.interface import Forces
+from mfjax.models.mf.forces import assumed_weights
+from mfjax.models.tire import Tire
 
 _LOCKED_SHARE, _LOCKED_STEERING = 0.98, 0.2
 _RADIUS, _SQUARE_RADIUS = 1.15, 1.35
@@ -38,6 +41,16 @@ def of_locking(along: Survey) -> Iterator[Finding]:
         )
 
 
+def of_lacking_terms(tire: Tire) -> Iterator[Finding]:
+    if tire.combining == OWN and assumed_weights(tire):
+        yield Finding(
+            "warning",
+            "terms for combined slip are missing, so the default mode takes an ordinary tire's. In "
+            "other programs the friction ellipse is square, unless the file is written with a "
+            + keyword("target"),
+        )
+
+
 def of_combined_slip(along: Survey, across: Survey) -> Iterator[Finding]:
     middle = len(along.loads) // 2
     load, peak_x, peak_y = along.loads[middle], along.peak[middle].max(), across.peak[middle].max()
@@ -53,7 +66,7 @@ def of_combined_slip(along: Survey, across: Survey) -> Iterator[Finding]:
         yield Finding(
             "warning",
             f"the friction ellipse {shape}: combined slip gives {radius:.2f} times the peak. "
-            "Combined terms are missing or weak; add a rule with "
+            "Its terms for combined slip are weak; add a rule with "
             + call("tire.with_combining", "ellipse"),
         )
     alpha = 0.085 * _SIDES

@@ -12,9 +12,10 @@ from mfjax.analysis.peaks import peak, require_peak, require_within
 from mfjax.analysis.studies.trends import STIFFNESS, require_load, trend
 from mfjax.errors import InputError, remark
 from mfjax.models import ranges
+from mfjax.models.arguments import as_input
 from mfjax.models.interface import Properties
-from mfjax.models.quantities import CHANNELS, CONDITIONS, HELD_CONDITIONS, SCALES, SLIP_OF
-from mfjax.models.tire import Tire, in_kelvin, require_single
+from mfjax.models.quantities import CHANNELS, CONDITIONS, HELD_CONDITIONS, INPUTS, SCALES, SLIP_OF
+from mfjax.models.tire import Tire, require_single
 
 Output = str | Callable[..., Any]
 
@@ -88,15 +89,16 @@ def resolve(
         raise InputError(f"{output} takes {', '.join(subject.inputs + words)}, not {min(unknown)}")
     given.setdefault("fz", np.asarray(ranges.nominal_load(tire)))
     require_load(given["fz"])
-    in_kelvin(given.get("temperature"))
+    for name in given.keys() & INPUTS.keys():
+        as_input(name, given[name])
     require_within(channel, given.get("within"))
-    if output.startswith(("peak_", "mu_slope")):
-        with jax.enable_x64(True):
-            if not np.all(peak(tire, **given, **options).reached):
-                remark(
-                    f"{channel.capitalize()} has no peak here, so this is about the edge of the "
-                    "search"
-                )
+    if output.startswith(("peak_", "mu_slope")) and not np.all(
+        peak(tire, **given, **options).reached
+    ):
+        lack = f"{channel.capitalize()} has no peak here"
+        if output == "peak_slip":
+            raise InputError(f"{lack}, and so no slip at its peak")
+        remark(f"{lack}, so this is about its largest value, at the edge of the search")
     return subject, given
 
 

@@ -13,11 +13,11 @@ from mfjax.analysis.bands import ByTire, across
 from mfjax.analysis.peaks import are_tested, peak, require_peak, require_within, tested_slip
 from mfjax.errors import InputError
 from mfjax.models import evaluation, registry
-from mfjax.models.arguments import as_argument, precision_of
+from mfjax.models.arguments import as_argument, as_input, compiled_like_inputs, precision_of
 from mfjax.models.backend.maths import JAX, Value
 from mfjax.models.mf import thermal
 from mfjax.models.quantities import HELD_CONDITIONS, SLIP_OF, Inputs
-from mfjax.models.tire import Tire, in_kelvin
+from mfjax.models.tire import Tire
 
 Channel = Literal["fx", "fy"]
 STIFFNESS = {"fx": "slip_stiffness", "fy": "cornering_stiffness"}
@@ -134,9 +134,13 @@ def trend(
     require_load(fz)
     if over not in HELD_CONDITIONS:
         raise InputError(f"a trend is over one of {', '.join(HELD_CONDITIONS)}, not {over!r}")
-    conditions = dict(fz=as_argument(fz), gamma=as_argument(gamma), pressure=as_argument(pressure))
-    conditions["temperature"] = in_kelvin(temperature)
-    return _trend(tire, conditions, as_argument(within), side, channel, over)
+    conditions = _checked(fz=fz, gamma=gamma, pressure=pressure, temperature=temperature)
+    study = partial(_trend, channel=channel, over=over)
+    return compiled_like_inputs(study, tire, conditions, as_argument(within), side)
+
+
+def _checked(**conditions: Any) -> dict[str, Any]:
+    return {name: as_input(name, x) for name, x in conditions.items()}
 
 
 @partial(jax.jit, static_argnums=(4, 5))
@@ -167,7 +171,7 @@ def _trend(
         at_last = JAX.abs(shape.force(JAX)) / jnp.where(x.fz > 0, x.fz, 1.0)
         has_peaked = jnp.abs(top.slip) <= jnp.abs(last)
         grip = jnp.where(has_peaked, top.mu, at_last)
-        grip_tested = jnp.where(has_peaked, top.tested, are_tested(p, x))
+        grip_tested = jnp.where(has_peaked, top.tested, are_tested(p, x, JAX))
         return (top.mu, top.slip, stiffness, grip), (top.reached, top.tested, grip_tested)
 
     start = jnp.asarray(start, dtype)
@@ -208,12 +212,12 @@ def axle(
     """
     require_peak(tire, channel, side)
     require_load(fz)
-    fz, transfer, gamma, pressure = map(as_argument, (fz, transfer, gamma, pressure))
+    fz, transfer = map(as_argument, (fz, transfer))
     traced = any(isinstance(x, jax.core.Tracer) for x in (fz, transfer))
     if not traced and not np.all(np.abs(transfer) <= fz):
         raise InputError("the transfer cannot exceed the static load of one wheel, fz")
-    held = {"gamma": gamma, "pressure": pressure, "temperature": in_kelvin(temperature)}
-    return _axle(tire, fz, transfer, held, side, channel)
+    held = _checked(gamma=gamma, pressure=pressure, temperature=temperature)
+    return compiled_like_inputs(partial(_axle, channel=channel), tire, fz, transfer, held, side)
 
 
 @partial(jax.jit, static_argnums=5)

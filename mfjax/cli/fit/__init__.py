@@ -1,15 +1,20 @@
 """`mfjax fit`."""
 
 import json
+import os
+import re
 import shlex
 import sys
 import warnings
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import mfjax
+from mfjax import replacing
 from mfjax.cli import options, studies
 from mfjax.cli.fit import batch, configuration, summary
 from mfjax.cli.wording import as_flags, throughout
@@ -19,7 +24,7 @@ from mfjax.fitting.arguments import changed
 from mfjax.fitting.fit import run
 from mfjax.fitting.planning.task import Task
 from mfjax.fitting.quality.confidence import require_samples
-from mfjax.tirefiles import suffix_for
+from mfjax.tirefiles import records, require_saveable, suffix_for
 from mfjax.views.labels import Signs
 from mfjax.views.report import contents
 from mfjax.views.report.page import require_page, write_page
@@ -98,6 +103,7 @@ def command(
     decimal: options.Decimal = None,
     keep_all: options.KeepAll = False,
     plot_axes: studies.PlotAxes = "iso",
+    force: options.Force = False,
 ) -> None:
     """Fit a Magic Formula tire to measurements. No starting values are needed."""
     if bool(files) == example:
@@ -108,25 +114,28 @@ def command(
     flags |= {"rim_radius": rim_radius, "rim_width": rim_width}
     flags |= {"combining": combining, "trail": trail or None}  # type: ignore[dict-item]
     flags["temperature"] = temperature or None
-    settings, config_text = configuration.options(config, flags, options.spans("--bound", bound))
+    settings, in_file = configuration.options(config, flags, options.spans("--bound", bound))
     model = settings.model
     stated = options.read_options(axes, unit, column, condition, sheet, decimal, keep_all)
     read = options.Reader(stated, options.selection(select))
+    inputs = [*(files or []), config, in_file.get("initial")]
+    replacing.begin("fit" + " --each" * each + " --example" * example, inputs, force)
     if each:
         if not files or output is None or output.suffix.lower() in (".tir", ".json", ".mat"):
             raise InputError("--each needs measurement files and a folder, as in -o tires")
         if name or rim or report or as_json or bootstrap:
             raise InputError("--name, --rim, --report, --json and --bootstrap are not for --each")
-        batch.run(files, output, settings, read)
+        batch.run(files, output, settings, read, force)
         return
     if output is None and not example:
         raise InputError("name the tire file to write, as in -o tire.tir")
     output = output or Path(f"synthetic-example{suffix_for(model)}")
-    options.require_tire_file(output, model, files)
+    require_saveable(output, model)
     if report:
         require_page(report)
     if bootstrap is not None:
         require_samples(bootstrap)
+        _earlier_samples(output)
     if files:
         data = read(files)
     else:
@@ -138,43 +147,73 @@ def command(
     signs = Signs.of(plot_axes, data)
     result = run(Task(data, settings), progress=True)
     result.tire.info.update({key: text for key, text in (("name", name), ("rim", rim)) if text})
-    mfjax.save(result.tire, output)
+    faults = result.tire.info.get("unsound")
+    said = sys.stderr if as_json else sys.stdout
+
+    def write(path: Path, save: Callable[[], None], news: str = "") -> None:
+        """An unsound fit is still shown where it may not replace the files of a better one."""
+        try:
+            with replacing.unsound(bool(faults)):
+                save()
+            print(f"Wrote {path}{news}", file=said)
+        except InputError as error:
+            if not faults:
+                raise
+            print(f"Not written: {as_flags(error)}", file=said)
+
     if not as_json:
         summary.show(result)
-    said = sys.stderr if as_json else sys.stdout
-    print(f"Wrote {output}: {result.tire.info['source']}", file=said)
+    write(output, partial(mfjax.save, result.tire, output), f": {result.tire.info['source']}")
     samples = None
     if bootstrap:
         samples = mfjax.bootstrap(
             result, data, samples=bootstrap, seed=settings.seed, progress=True
         )
-        print(f"Wrote {_save_samples(samples, result.tire, output)}", file=said)
-    elif any(_samples_folder(output).glob(_SAMPLES)):
-        remark(f"{_samples_folder(output)} is of an earlier fit; renew it with --bootstrap")
+        write(_samples_folder(output), partial(_save_samples, samples, result.tire, output))
     if report or as_json:
-        typed = shlex.join(["mfjax", *sys.argv[1:]])
-        figures = throughout(contents.of(result, data, samples, command=typed, config=config_text))
+        typed = _to_repeat(output, report, *inputs), configuration.as_toml(in_file)
+        figures = throughout(contents.of(result, data, samples, *typed))
         if report:
-            write_page(figures, result, data, samples, report, signs, as_flags)
-            print(f"Wrote {report}: the fit is {figures['verdict']}", file=said)
+            page = partial(write_page, figures, result, data, samples, report, signs, as_flags)
+            write(report, page, f": the fit is {figures['verdict']}")
         if as_json:
             print(json.dumps(figures, indent=1, allow_nan=False))
     print("\n".join(summary.verdict(result)), file=said)
+    if faults:
+        raise InputError("the fitted tire is unsound")
+
+
+def _to_repeat(*paths: Path | None) -> str:
+    """The command as it was typed, but with only the names of these files."""
+
+    def shown(word: str) -> str:
+        flag, value = re.split(r"^(--[\w-]+=|-o|)", word, maxsplit=1)[1:]
+        return flag + (Path(value).name or os.curdir) if value and Path(value) in paths else word
+
+    return shlex.join(["mfjax", *(shown(word) for word in sys.argv[1:] if word != "--force")])
 
 
 def _samples_folder(output: Path) -> Path:
     return output.with_name(f"{output.stem}-samples")
 
 
-def _save_samples(samples: mfjax.Tire, like: mfjax.Tire, output: Path) -> Path:
+def _earlier_samples(output: Path) -> list[Path]:
+    """The samples of an earlier run, which must all be free to replace."""
+    paths = sorted(_samples_folder(output).glob(_SAMPLES))
+    for path in paths:
+        replacing.require_allowed(path)
+    return paths
+
+
+def _save_samples(samples: mfjax.Tire, like: mfjax.Tire, output: Path) -> None:
     folder, suffix = _samples_folder(output), suffix_for(like.model)
     make_folder(folder)
     # Those of an earlier, larger run would be taken for samples of this fit.
-    for stale in folder.glob(_SAMPLES):
+    for stale in _earlier_samples(output):
         stale.unlink()
+    info = like.info | {"source": records.source_of_samples(like)}
     # Their remarks would repeat those on the tire itself.
     with warnings.catch_warnings(action="ignore", category=mfjax.Remark):
         for number, values in enumerate(samples._values, 1):
-            tire = mfjax.Tire(samples._structure, values)
-            mfjax.save(tire, folder / f"sample-{number:06}{suffix}", like=like)
-    return folder
+            tire = mfjax.Tire(samples._structure, values, info)
+            mfjax.save(tire, folder / f"sample-{number:06}{suffix}")

@@ -13,33 +13,33 @@ from mfjax.fitting.planning.options import Options
 from mfjax.tirefiles import suffix_for
 
 
-def run(sources: list[Path], output: Path, options: Options, read: Reader) -> None:
+def run(sources: list[Path], output: Path, options: Options, read: Reader, force: bool) -> None:
     # Options left at their defaults stay out, so that adding one spoils no fingerprint.
     given = {**options.stated(), **vars(read.options), "selection": read.selection}
     settings = {name: value for name, value in given.items() if value or name == "plausible"}
     if options.initial is not None:
         settings["initial"] = options.choices.values
-    entries = folder.plan(
-        sources, output, repr(sorted(settings.items())), suffix_for(options.model)
-    )
+    stated = repr(sorted(settings.items()))
+    entries, earlier = folder.plan(sources, output, stated, suffix_for(options.model), force)
     waiting = sum(entry.status == "waiting" for entry in entries)
     with (
-        cleanup.afterwards(lambda: folder.write_summary(entries, output)),
+        cleanup.afterwards(lambda: folder.write_summary(earlier + entries, output)),
         progress.bar(waiting > 0) as report,
     ):
         advance = progress.of(waiting, report)
         for entry in folder.fit(entries, read, options, advance, as_flags):
-            if entry.status == "failed":
+            if entry.status in ("failed", "edited"):
                 reason = entry.message.removeprefix(f"{entry.source}: ")
-                print(f"failed: {entry.source}: {reason}", file=sys.stderr)
+                print(f"{entry.status}: {entry.source}: {reason}", file=sys.stderr)
     for entry in entries:
         for line in (line for line in entry.verdicts if line.split()[1] != "good"):
             print(f"{entry.source}: {line}")
     counts = Counter(entry.status for entry in entries)
     noted = sum(bool(entry.remarks) for entry in entries)
+    rare = "".join(f"{counts[x]} {x}, " for x in ("unsound", "edited") if counts[x])
     print(
-        f"{counts['fitted']} fitted, {counts['kept']} kept from an earlier run, "
+        f"{counts['fitted']} fitted, {counts['kept']} kept from an earlier run, {rare}"
         f"{counts['failed']} failed, {noted} with remarks. See {output / folder.SUMMARY}"
     )
-    if counts["failed"]:
-        raise InputError(f"{counts['failed']} of {len(entries)} inputs gave no tire")
+    if lacking := counts["failed"] + counts["unsound"]:
+        raise InputError(f"{lacking} of {len(entries)} inputs gave no sound tire")

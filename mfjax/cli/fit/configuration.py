@@ -1,5 +1,6 @@
 """The settings of `mfjax fit`, from its flags and a TOML file."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -29,15 +30,29 @@ _KINDS |= {list: "a list", dict: "a table"}
 
 def options(
     path: Path | None, flags: dict[str, Any], bounds: dict[str, tuple[float, float]]
-) -> tuple[Options, str]:
-    """The options, and the file's text for the report. Flags win over the file."""
-    stated, text = ({}, "") if path is None else _read(path)
-    stated |= {name: value for name, value in flags.items() if value is not None}
-    return checked_options(**stated | {"bounds": stated.get("bounds", {}) | bounds}), text
+) -> tuple[Options, dict[str, Any]]:
+    """The options, and the file's own settings. Flags win over the file."""
+    settings = {} if path is None else _read(path)
+    stated = settings | {name: value for name, value in flags.items() if value is not None}
+    if path and "initial" in settings:
+        with files.blaming(path):
+            stated["initial"] = mfjax.load(settings["initial"])
+    return checked_options(**stated | {"bounds": stated.get("bounds", {}) | bounds}), settings
 
 
-def _read(path: Path) -> tuple[dict[str, Any], str]:
-    stated, text = files.read_toml(path, _KEYS)
+def as_toml(settings: dict[str, Any]) -> str:
+    """The settings for others to read, and so without the file's comments and folders."""
+
+    def written(value: Any) -> str:
+        if isinstance(value, dict):
+            return "{" + ", ".join(f"{written(k)} = {written(x)}" for k, x in value.items()) + "}"
+        return json.dumps(value.name if isinstance(value, Path) else value, ensure_ascii=False)
+
+    return "".join(f"{key} = {written(value)}\n" for key, value in settings.items())
+
+
+def _read(path: Path) -> dict[str, Any]:
+    stated, _ = files.read_toml(path, _KEYS)
     with files.blaming(path):
         for key, value in stated.items():
             if type(value) not in _KEYS[key]:
@@ -50,6 +65,6 @@ def _read(path: Path) -> tuple[dict[str, Any], str]:
             if key in stated:
                 with files.blaming(key):
                     stated[key] = amount(quantity, stated[key])
-        if "initial" in stated:
-            stated["initial"] = mfjax.load(path.parent / stated["initial"])
-    return stated, text
+    if "initial" in stated:
+        stated["initial"] = path.parent / stated["initial"]
+    return stated

@@ -18,6 +18,7 @@ from mfjax.fitting.refit.bounds import Box, box_of
 from mfjax.fitting.refit.cost import Scales
 from mfjax.fitting.refit.problem import Member, Rows, Spec
 from mfjax.fitting.search.starts import latin_hypercube
+from mfjax.models.arguments import is_impossible
 from mfjax.models.backend.maths import JAX
 from mfjax.models.quantities import SLOPE
 
@@ -148,7 +149,7 @@ def _best(descend: functools.partial[lm.State], starts: jax.Array) -> lm.State:
 def _is_valid(member: Member, box: Box) -> jax.Array:
     columns = [*member.inputs.values(), *member.measured.values(), member.weight]
     faults = [*map(jnp.isinf, columns), member.weight < 0, ~(box.low <= box.high)]
-    faults += [jnp.abs(member.inputs.get(name, 0.0)) > np.pi for name in ("alpha", "gamma")]
+    faults += [is_impossible(name, x) for name, x in member.inputs.items()]
     faults += [~jnp.isfinite(member.values), ~jnp.isfinite(box.scale)]
     return ~functools.reduce(jnp.logical_or, map(jnp.any, faults))
 

@@ -5,7 +5,7 @@ so a new back end is one more namespace.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import jax
@@ -109,3 +109,13 @@ NUMPY = Maths(
     maximum=np.maximum,
     where=np.where,
 )
+
+
+def _chosen(condition: Value, x: Value, y: Value) -> Value:
+    if isinstance(condition, np.ndarray):
+        return np.where(condition, x, y)
+    return x if condition else y
+
+
+NUMPY_ON_FEW = replace(NUMPY, where=_chosen)
+"""It is twice as fast on single numbers, but its results may lack axes that `np.where` adds."""

@@ -8,11 +8,15 @@ temperature terms are our own.
 
 from dataclasses import dataclass
 
-from mfjax.models.backend.maths import Maths, Value
+from mfjax.models.backend.maths import NUMPY, Maths, Value
 from mfjax.models.formula import Shape, angle
 from mfjax.models.interface import Coefficients
 from mfjax.models.mf import thermal
+from mfjax.models.mf.coefficients import has_force
 from mfjax.models.mf.point import Point
+
+_USUAL_WEIGHTING = 0.8
+"""RBX1, RBX2, RBY1 and RBY2 over stiffness per peak, as a fit finds them for a typical tire."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +99,33 @@ def lateral(p: Coefficients, s: Point, xp: Maths, *, upright: bool = False) -> C
     E = (p.PEY1 + p.PEY2 * df) * by_side * p.LEY  # (4.E24)
     B = K / xp.guard(C * D)  # (4.E26)
     return _curve(Shape(B, C, D, s.curvature(E, xp), ay, SH, SV), mu, K, E, xp)
+
+
+def weight_terms(p: Coefficients, xp: Maths) -> dict[str, Value]:
+    """The tire's main terms for combined slip. A force that has none gets an ordinary tire's.
+
+    Without them it would ignore the other slip, so that a locked wheel would still steer.
+    """
+    # The slope of each curve over its peak, at the nominal load.
+    lateral = p.PKY1 * p.LKY * xp.sin(p.PKY4 * xp.atan(1 / xp.nonzero(p.PKY2)))
+    slopes = {
+        "X": has_force(p, "fx") * p.PKX1 * p.LKX / xp.nonzero(p.PDX1 * p.LMUX),
+        "Y": has_force(p, "fy") * lateral / xp.nonzero(p.PDY1 * p.LMUY),
+    }
+    rates = {axis: _USUAL_WEIGHTING * xp.abs(slope) for axis, slope in slopes.items()}
+    terms = {}
+    for own, other in ("X", "Y"), ("Y", "X"):
+        lacks = getattr(p, f"RB{own}1") * getattr(p, f"RC{own}1") == 0
+        usual = {f"RB{own}1": rates[other], f"RB{own}2": rates[own], f"RC{own}1": 1.0}
+        terms |= {name: xp.where(lacks, x, getattr(p, name)) for name, x in usual.items()}
+    return terms
+
+
+def assumed_weights(p: Coefficients) -> dict[str, float]:
+    """Those of `weight_terms` that one tire lacks, if it has both forces."""
+    if not has_force(p, "fx") * has_force(p, "fy"):
+        return {}
+    return {name: float(x) for name, x in weight_terms(p, NUMPY).items() if x != getattr(p, name)}
 
 
 def _weight(B: Value, C: Value, E: Value, slip: Value, SH: Value, s: Point, xp: Maths) -> Value:

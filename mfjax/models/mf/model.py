@@ -23,14 +23,27 @@ from mfjax.models.point import grip_of
 from mfjax.models.quantities import Inputs
 
 
-def tangential(p: Coefficients, s: Point, xp: Maths, rule: str = OWN) -> Tangential:
+class _WithWeights:
+    """The coefficients, with `forces.weight_terms` in place of those that they have."""
+
+    def __init__(self, p: Coefficients, xp: Maths) -> None:
+        vars(self).update(forces.weight_terms(p, xp), _others=p)
+
+    def __getattr__(self, name: str) -> Value:
+        return getattr(self._others, name)
+
+
+def tangential(
+    p: Coefficients, s: Point, xp: Maths, rule: str = OWN, mode: Mode = "plain"
+) -> Tangential:
     """Fx and Fy in combined slip under this rule, when rolling forward on the reference road."""
     x, y = forces.longitudinal(p, s, xp), forces.lateral(p, s, xp)
     has_fx, has_fy = has_force(p, "fx"), has_force(p, "fy")
     upright = forces.lateral(p, s, xp, upright=True) if s.v6 else y
     if rule == OWN:
-        side = forces.combined_lateral(p, s, y.force, y.mu, xp)
-        fx, fy = forces.combined_longitudinal(p, s, x.force, xp).force, side.force
+        weights = _WithWeights(p, xp) if mode == "capped" else p
+        side = forces.combined_lateral(weights, s, y.force, y.mu, xp)
+        fx, fy = forces.combined_longitudinal(weights, s, x.force, xp).force, side.force
         on_trail = side.G * upright.force
     else:
         along, across = (
@@ -64,7 +77,7 @@ def _moment_load(p: Coefficients, Fz: Value, mode: Mode, xp: Maths) -> Value:
 def _forces(structure: Structure, p: Coefficients, x: Inputs, mode: Mode, xp: Maths) -> Forces:
     s = _point(structure, p, x, mode, xp)
     lifted, vx, grip = x.fz <= 0, s.vx, grip_of(x, xp)
-    t = tangential(p, s, xp, structure.combining)
+    t = tangential(p, s, xp, structure.combining, mode)
 
     # "capped" takes the slip ratio over |vx|; the other modes, like MFeval, over the signed vx.
     if mode == "capped":
@@ -88,7 +101,7 @@ def _properties(
     s = _point(structure, p, x, mode, xp)
     down = xp.where(x.fz <= 0, 0.0, 1.0)
     along, across = forces.longitudinal(p, s, xp), forces.lateral(p, s, xp)
-    t = tangential(p, s, xp, structure.combining)
+    t = tangential(p, s, xp, structure.combining, mode)
     cos_a = xp.abs(xp.cos(s.heading)) * s.vx / (xp.abs(s.vx) + 1e-6)
     trail = moments.trail(p, s, _moment_load(p, s.Fz, mode, xp), t.ke, cos_a, xp).length
     loads = xp.maximum(x.fz, 0.0), _moment_load(p, s.Fz * down, mode, xp)
