@@ -39,6 +39,7 @@ def run() -> Iterator[report.Row]:
             yield from _many(points, dtype)
     with jax.enable_x64(True):
         yield from _single(points[:, 0])
+    yield from _on_the_host(points)
     yield from _gradients(points.astype(np.float32))
     yield from _temperature(points.astype(np.float32))
 
@@ -111,6 +112,16 @@ def _single(point: np.ndarray) -> Iterator[report.Row]:
         lambda tire, a, b, c, d, e: (tire.PDY1 + a, b + c, d + e),
         *point,
     )
+
+
+def _on_the_host(points: np.ndarray) -> Iterator[report.Row]:
+    """Calls that are too small to repay a compilation."""
+    for work, given in (("floats", points[:, 0].tolist()), ("1,000 points", points[:, :1000])):
+        calls = [partial(combined, TIRE, *given), partial(numpy_forces, *given)]
+        loops = [partial(timeit.timeit, call, number=CALLS) for call in calls]
+        ours, theirs = np.divide(report.in_turns(loops, 5), CALLS)
+        name = f"`tire.forces`, all five outputs, for {work} outside `jit`"
+        yield report.Row(name, ours, "NumPy, three outputs", theirs, None, "it compiles nothing")
 
 
 def total(tire: mfjax.Tire, inputs: Any) -> jax.Array:

@@ -37,7 +37,7 @@ class Status(IntEnum):
     TOO_FEW_ROWS = 2
     """There are fewer measured values than free coefficients."""
     INVALID = 3
-    """A value is infinite, an angle beyond π, a weight negative, or a bound out of order."""
+    """A value is infinite or not in SI, a weight is negative, or a bound is out of order."""
     UNEXPLAINED = 4
     """The best tire explains under half of the data, as with a wrong sign or with noise alone."""
 
