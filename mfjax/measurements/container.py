@@ -22,8 +22,8 @@ class Measurements:
     Each argument is a column, or one number for all rows, and becomes a float64 attribute of shape
     (rows,). Arrays broadcast with each other and are flattened, so a grid is welcome. Slips and
     inclination default to zero, and other columns that were not given are None. NaN in a force or
-    moment means that this row did not measure it. `data[rows]` selects rows by mask, indices or
-    slice.
+    moment means that this row did not measure it. A masked value counts as NaN. `data[rows]`
+    selects rows by mask, indices or slice.
 
     Args:
         fz: The load [N].
@@ -158,6 +158,8 @@ class Measurements:
         return len(self.fz)
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Measurements":
+        if isinstance(rows, np.ma.MaskedArray):
+            rows = rows.filled(False) if rows.dtype == bool else rows.compressed()
         return Measurements(**{n: x[rows] for n, x in self.columns().items()}, info=self.info)
 
     def __repr__(self) -> str:
@@ -166,7 +168,7 @@ class Measurements:
 
 def _numbers(name: str, values: ArrayLike) -> np.ndarray:
     try:
-        return np.asarray(values, dtype=np.float64)
+        return np.ma.asarray(values, dtype=np.float64).filled(np.nan)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers: {error}") from None
 

@@ -173,6 +173,17 @@ def amount(name: str, value: float | str) -> float:
     return to_si(name, unit or "", size)
 
 
+def unit_of_amount(value: float | str) -> str:
+    """The unit in text such as '4kN'."""
+    match = _AMOUNT.fullmatch(str(value))
+    return (match and match[2]) or ""
+
+
+def symbol(name: str, unit: str) -> str:
+    """The spelling that messages use for a unit of the quantity `name`."""
+    return _SPELLINGS[UNITS[name]][_SYMBOLS[name][plain(unit)]].split()[0]
+
+
 def shown(name: str, *values: float) -> str:
     """SI values as an engineer would say them, such as '0, 2, 4 deg'."""
     unit = CUSTOMARY[name]

@@ -11,6 +11,7 @@ from mfjax.errors import InputError, remark
 from mfjax.models import evaluation, registry
 from mfjax.models.axes import AXES
 from mfjax.models.backend.maths import NUMPY
+from mfjax.models.classic.completion import refuse_if_typed
 from mfjax.models.interface import ModelType, Structure
 from mfjax.models.quantities import Inputs
 from mfjax.units import SIZES
@@ -39,7 +40,7 @@ def build(
             raise InputError(f"{name} = {value:g} is too large for a coefficient")
     values = np.array([given.get(name, c.default) for name, c in definition.coefficients.items()])
     if kind.axes_by_slope:
-        structure = _with_likely_axes(structure, values, kind.axes_by_slope, axes is not None)
+        structure = _with_likely_axes(structure, values, given, kind.axes_by_slope, bool(axes))
     return structure, values
 
 
@@ -83,9 +84,13 @@ def _in_si(kind: ModelType, given: dict[str, float], units: Mapping[str, str]) -
 
 
 def _with_likely_axes(
-    structure: Structure, values: np.ndarray, by_slope: tuple[str, str], stated: bool
+    structure: Structure,
+    values: np.ndarray,
+    given: Mapping[str, float],
+    by_slope: tuple[str, str],
+    stated: bool,
 ) -> Structure:
-    """Choose the axes by the sign of Fy's slope. If they were stated, only remark on a conflict."""
+    """Choose the axes by the sign of Fy's slope. Stated axes must agree with it."""
     p = evaluation.named(values, structure)
     with np.errstate(all="ignore"):
         nominal = registry.definition(structure).properties(p, Inputs(p.FNOMIN), "plain", NUMPY)
@@ -95,7 +100,8 @@ def _with_likely_axes(
     trend = f"Fy {'rises' if rises else 'falls'} with slip angle in this {structure.model} set"
     other = by_slope[0 if rises else 1]
     if stated:
-        remark(f"{trend}, so in {structure.axes} axes it pushes the wrong way; are they {other}?")
+        fault = f"{trend}, so in {structure.axes} axes it pushes the wrong way"
+        refuse_if_typed(given, f"{fault}; are they {other}? Without axes, the slope decides")
         return structure
     remark(f"{trend}, so its axes are taken to be {other}")
     return structure._replace(axes=other)

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Sequence
 from mfjax.errors import InputError, remark
 from mfjax.models.mf.coefficients import ESSENTIAL, TABLE, VERSIONS
 from mfjax.models.registry import definition, spellings, structure_of
-from mfjax.tirefiles.tir_syntax import Document, Entry
+from mfjax.tirefiles.tir_syntax import Document
 
 END_PROMISE = "Written by mfjax. The whole file has an END OF TIRE line."
 END_MARK = "$ END OF TIRE"
@@ -31,7 +31,6 @@ def require_intact(document: Document, text: str, name: str, model: str) -> None
         raise InputError("the file is cut off: its END OF TIRE line is missing")
     unfinished_line = not text.rstrip(" \t\x1a").endswith(("\n", "\r"))
     _require_readable_lines(document, spellings(structure_of(model)))
-    _require_one_tire(document, spellings(structure_of(model)), name)
     if model not in VERSIONS:
         _require_whole_sets(document, model, unfinished_line, name)
         return
@@ -46,20 +45,6 @@ def require_intact(document: Document, text: str, name: str, model: str) -> None
     # A short hand-written file may leave out anything. One with scaling factors came from a tool.
     if "SCALING_COEFFICIENTS" in document.sections and keys & set(sum(ESSENTIAL.values(), ())):
         _require_whole_ending(document, keys, unfinished_line, name)
-
-
-def _require_one_tire(document: Document, known: Container[str], name: str) -> None:
-    """Refuse keys such as Front.PDY1 and Rear.PDY1. Under [headings] the last one holds."""
-    seen: dict[str, Entry] = {}
-    given = (x for x in document.entries if x.value is not None and x.section != "UNITS")
-    for entry in (entry for entry in given if entry.key.upper() in known):
-        first = seen.setdefault(entry.key.upper(), entry)
-        if first.section != entry.section and first.value != entry.value:
-            clash = f"lines {first.line} and {entry.line} give {entry.key} different values"
-            if not document.sections:
-                raise InputError(f"{clash}; keep one tire in each file")
-            remark(f"{name}: {clash}, and the last holds; keep one tire in each file")
-            return
 
 
 def _require_values(document: Document, sets: Iterable[Sequence[str]]) -> None:
@@ -114,5 +99,9 @@ def _require_whole_ending(
             f"line {last.line}: the file looks cut off: it ends in mid-line, with nothing in "
             f"[{absent[0]}]. If it is whole, end it with a line break"
         )
+    if document.sections[-1] in absent:
+        raise InputError(
+            f"the file is cut off after [{document.sections[-1]}]. If it is whole, delete that line"
+        )
     if absent:
-        remark(f"{name} has nothing in [{absent[0]}]; is the file cut off?")
+        remark(f"{name} has nothing in [{absent[0]}], so the tire lacks that force or moment")

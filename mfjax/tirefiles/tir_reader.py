@@ -4,11 +4,12 @@ import re
 from typing import Any
 
 from mfjax.errors import InputError, remark
+from mfjax.models.classic.completion import SAVED
 from mfjax.models.mf import thermal
 from mfjax.models.mf.coefficients import VERSIONS
 from mfjax.models.registry import spellings, structure_of
 from mfjax.models.tire import SIDES, Tire
-from mfjax.tirefiles import tir_damage, tir_syntax
+from mfjax.tirefiles import tir_damage, tir_syntax, tir_typos
 from mfjax.tirefiles.tir_syntax import Document, Entry
 from mfjax.tirefiles.tir_units import DIMENSIONS, QUANTITIES, Units
 
@@ -35,8 +36,9 @@ def read(text: str, name: str) -> Tire:
         raise InputError("not a .tir property file: it has no [SECTION] headings and no FNOMIN")
     if document.strays and not document.entries:
         raise InputError(f"line {document.strays[0][0]}: expected a line of the form KEY = value")
+    _require_clear_keys(document, name)
     tir_damage.require_intact(document, text, name, _model(stated))
-    tire = from_document(document, name)
+    tire = _tire(document, name)
     if document.strays:
         line, stray = document.strays[0]
         count = len(document.strays)
@@ -45,10 +47,16 @@ def read(text: str, name: str) -> Tire:
 
 
 def from_document(document: Document, name: str) -> Tire:
+    """A tire from keys that another kind of file holds."""
+    _require_clear_keys(document, name)
+    return _tire(document, name)
+
+
+def _tire(document: Document, name: str) -> Tire:
     stated = _stated(document)
     model, units = _model(stated), Units(document.entries)
     known = spellings(structure_of(model))
-    coefficients = {}
+    coefficients = dict(SAVED) if _is_ours(document) else {}
     for entry in sorted(stated.values(), key=lambda entry: entry.line):
         key = _standard(entry.key)
         if key in known or (model not in VERSIONS and re.fullmatch(r"[ABC]\d+", key)):
@@ -69,12 +77,39 @@ def from_document(document: Document, name: str) -> Tire:
 
 
 def _stated(document: Document) -> dict[str, Entry]:
-    """Keys count wherever they stand, except in [UNITS]. Of a repeated key the last one holds."""
-    return {
-        entry.key.upper(): entry
+    return {entry.key.upper(): entry for entry in _counting(document)}
+
+
+def _counting(document: Document) -> list[Entry]:
+    """Keys count wherever they stand, except in [UNITS]."""
+    return [
+        entry
         for entry in document.entries
         if entry.section != "UNITS" and entry.value is not None and not _is_namesake(entry)
-    }
+    ]
+
+
+def _is_ours(document: Document) -> bool:
+    return tir_damage.END_PROMISE in document.comments
+
+
+def _require_clear_keys(document: Document, name: str) -> None:
+    """Refuse a mistyped key, and one with two values, as where PDY1 also stands for PDY2."""
+    stated = _stated(document)
+    model = _model(stated)
+    tir_typos.require_spelling(document, model, set(map(_standard, stated)), _is_ours(document))
+    known = {*spellings(structure_of(model)), "FITTYP"}
+    seen: dict[str, Entry] = {}
+    for entry in (entry for entry in _counting(document) if entry.key.upper() in known):
+        first = seen.setdefault(entry.key.upper(), entry)
+        if first.value == entry.value:
+            continue
+        place = f"lines {first.line} and {entry.line}" if entry.line else "two fields"
+        clash = f"{place} give {entry.key} different values"
+        # mfjax writes the keys that another model did not use back into their own sections.
+        if first.section == entry.section or not _is_ours(document):
+            raise InputError(f"{clash}; delete one of them, and keep one tire in each file")
+        remark(f"{name}: {clash}, and the last holds")
 
 
 def _is_namesake(entry: Entry) -> bool:

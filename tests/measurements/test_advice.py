@@ -38,6 +38,7 @@ CASES = {
         "--unit alpha=deg --unit fz=kN --unit fy=kN",
         ONE,
     ),
+    "bare force": (long("Fz [lbf];SA [deg];Fy", 1 / LBF, 1, 1 / LBF), "", "--unit fy=lbf", ONE),
     "false unit": (long("Fz;SA [rad];Fy", 1, 1, 1), "", "--unit alpha=deg", ONE),
     "two units": (long("Fz [N];SA;Fy\nkN;deg;N", 1e-3, 1, 1), "", "--unit fz=kN", ONE),
     "unknown unit": (long("Fz;SA [Grad];Fy", 1, 1, 1), "", "--unit alpha=deg", ONE),
@@ -230,9 +231,8 @@ def test_the_printed_flags_mend_it(command, tmp_path, case):  # noqa: F811
         (wide("SL [%];mu", [1]), "--column 'kappa=-SL [%]'", BRAKING),
         (wide("SL [%];4kN", [4000]), "--column 'kappa=-SL [%]'", BRAKING),
         (wide("Brake slip [%];mu", [1]), "--column 'kappa=+Brake slip [%]'", expected([4e3], "fx")),
-        (wide("SA [deg];10 N", [1]), "--column mu=curves", expected([10])),
+        (wide("SA [deg];5 N", [1]), "--column mu=curves", expected([5])),
         (wide("SA [deg];2kN;4kN"), "--axes adapted-iso", expected(slips=-SLIPS)),
-        (long("Fz [lbf];SA [deg];Fy", 1 / LBF, 1, 1 / LBF), "--unit fy=lbf", ONE),
         (
             long("Fz;SA [deg];Fy;Mz", 1, 1, 1, -1),
             "--column mz=-Mz",

@@ -84,6 +84,7 @@ def test_a_stated_load_has_no_sign():
 
 def test_a_run_without_slip_angle_takes_the_axes_of_the_others():
     straight = pd.DataFrame({"fz": 4000, "kappa": [0.0, 0.05], "fx": [0, 3000], "fy": 25})
+    straight["pressure"] = 2.2e5
     assert mfjax.read([straight, frame(iso_test(), axes="adapted-sae")]).fy[0] == -25
 
 
@@ -116,3 +117,22 @@ def test_the_fitted_tire_is_the_same_camber_thrust_included(tmp_path):
     forces = [mfjax.fit(mfjax.read(source)).tire.forces(**point).fy for source in sources]
     np.testing.assert_allclose(forces[1:], [forces[0]] * 2, atol=0.1)
     np.testing.assert_allclose(forces[0], mfjax.example_tire().forces(**point).fy, atol=80)
+
+
+def test_camber_thrust_against_the_evident_axes_is_refused():
+    stored = in_axes(iso_test(), "adapted-sae")
+    table = pd.DataFrame(stored | {"gamma": -stored["gamma"]})
+    with refused("falls with inclination.*gamma=-gamma"):
+        mfjax.read(table)
+    assert_same(mfjax.read(table, columns={"gamma": "-gamma"}), iso_test())
+
+
+def test_weak_evidence_reverses_no_force():
+    alpha = np.linspace(-0.01, 0.01, 400)
+    fy = 2e4 * alpha + np.random.default_rng(0).normal(0, 300, 400)
+    table = pd.DataFrame({"fz": 4000, "alpha": alpha, "fy": fy})
+    with refused("is weak.*--axes iso or --axes adapted-sae"):
+        mfjax.read(table)
+    assert_same(mfjax.read(table, axes="iso"), table)
+    clear = pd.DataFrame(iso_test())[["fz", "alpha", "gamma", "kappa", "fy"]]
+    assert_same(mfjax.read([table, clear])[:400], table)

@@ -57,8 +57,10 @@ def test_a_ttc_export_that_lost_its_first_line(tmp_path, read_text):
 
 def test_without_sl_the_rigs_sr_serves_only_if_fx_follows_it(tmp_path, read_text):
     text = writers.ttc_dat(tmp_path / "run.dat", iso_test()).read_text()
-    with pytest.warns(mfjax.Remark, match="loaded radius"):
-        assert_same(read_text(text.replace("\tSR", "\tX").replace("\tSL", "\tSR")), iso_test())
+    without = text.replace("\tSR", "\tX").replace("\tSL", "\tSR")
+    with pytest.raises(mfjax.InputError, match=r"loaded radius.*'kappa': 'SR'"):
+        read_text(without)
+    assert_same(read_text(without, columns={"kappa": "SR"}), iso_test())
     assert not read_text(text.replace("\tSL", "\tX")).kappa.any()
 
 

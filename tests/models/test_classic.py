@@ -57,7 +57,7 @@ def test_the_slope_tells_the_axes_or_doubts_those_stated():
     falling = {"a": [*A_SET[:3], -1078, *A_SET[4:]]}
     with pytest.warns(mfjax.Remark, match="taken to be sae"):
         assert build("pac89", falling).forces(4000.0, alpha=0.05).fy < 0
-    with pytest.warns(mfjax.Remark, match="wrong way"):
+    with pytest.raises(mfjax.InputError, match="wrong way"):
         build("pac89", {"a": A_SET}, axes="iso")
 
 
@@ -126,9 +126,43 @@ def test_a_small_tires_axes_are_judged_at_its_own_loads(law):
     assert build("simple", dict(Cy=1.4, Dy1=1.8, **law)).axes == "adapted-sae"
 
 
-def test_a_curve_that_lacks_a_main_coefficient_is_told():
-    with pytest.warns(mfjax.Remark, match="Fy is zero.*Cy"):
-        build("simple", dict(Bx=10, Cx=1.4, Dx1=1, By=10, Dy1=1))
+def test_a_curve_that_lacks_a_main_coefficient_is_refused():
+    given = dict(Bx=10, Cx=1.4, Dx1=1, By=10, Dy1=1)
+    with pytest.raises(mfjax.InputError, match=r"Fy lacks a main coefficient.*Cy"):
+        build("simple", given)
+    assert build("simple", given | {"Cy": 0}).channels == ("fx",)
+
+
+@pytest.mark.parametrize(
+    ("model", "given", "remedy"),
+    [
+        ("simple", dict(By=10, Cy=1.4, Dy=1.1), "Dy1"),
+        ("simple", dict(By=10, Cy=1.4, Dy=3.4, FNOMIN=4000), "Dy1"),
+        ("simple", dict(By=10, Cy=1.4, Dy1=1, Bx=10, Cx=1.4, Dx=1), "Dx1"),
+        ("per-load", dict(Fz=[2e3, 6e3], By=10, Cy=1.3, Dy=[1.1, 0.9]), "newtons"),
+        ("pac89", {"a": [1.3, 0, 1.1, 1078, 9.5]}, "1000 times"),
+    ],
+)
+def test_a_friction_is_not_taken_for_a_peak_in_newtons(model, given, remedy):
+    with pytest.raises(mfjax.InputError, match=f"peaks at .*{remedy}"):
+        build(model, given)
+
+
+def test_a_very_light_tire_states_its_load():
+    assert build("simple", dict(By=10, Cy=1.4, Dy=2, FNOMIN=2.5)).Dy == 2
+
+
+@pytest.mark.parametrize("suffix", ["tir", "json", "mat"])
+def test_a_saved_tire_opens_whatever_its_faults(tmp_path, suffix):
+    tire = build("pac94", {"a": A_SET}, axes="adapted-sae").replace(a1=0, a2=1.1, a3=-9, b0=1.4)
+    with pytest.warns(mfjax.Remark, match="peaks at"):
+        mfjax.save(tire, tmp_path / f"tire.{suffix}")
+        assert mfjax.load(tmp_path / f"tire.{suffix}").coefficients() == tire.coefficients()
+
+
+def test_a_masked_coefficient_is_refused():
+    with pytest.raises(mfjax.InputError, match="a1 must be a finite number"):
+        build("pac89", {"a": np.ma.array(A_SET, mask=np.arange(len(A_SET)) == 1)})
 
 
 @pytest.mark.slow

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import mfjax
-from tests.messages import refused, remarked
+from tests.messages import refused
 
 INFOFILE = """#INFOFILE1.1
 FileIdent = CarMaker-Tire-MF61 1
@@ -55,9 +55,14 @@ def test_an_infofile_loads_with_the_line_that_the_message_offers(load_text):
     assert load_text(f"FITTYP = 61\n{text}").PDY1 == 1.1
 
 
-def test_a_second_tire_under_its_own_heading_is_told(load_text):
-    with remarked("give a2 different values, and the last holds"):
-        assert load_text(f"model = pac89\n{INI}[rear] ; too\na2=900\n").a2 == 900
+def test_a_second_tire_under_its_own_heading_is_refused(load_text):
+    with refused("give a2 different values"):
+        load_text(f"model = pac89\n{INI}[rear] ; too\na2=900\n")
+
+
+def test_a_letter_for_a_digit_in_a_numbered_key(load_text):
+    with refused("line 8: a1O .* did you mean A10"):
+        load_text(f"model = pac89\n{INI}a1O = 0.1\n")
 
 
 def test_keys_with_colons_are_told_their_form(load_text):

@@ -20,7 +20,7 @@ from tests.tirefiles.samples import FULL, SMALL
         "PCY1 = +.13e1",
         "\t pcy1\t=\t1.3 \t",
         "PCY1 = '1.3'",
-        "PCY1 = 9\nPCY1 = 1.3",
+        "PCY1 = 1.30\nPCY1 = 1.3",
         "PCY1 = 1.3\nPCY1 =",
     ],
 )

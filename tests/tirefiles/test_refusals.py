@@ -42,6 +42,12 @@ def test_public_files_without_a_tire(name, cause):
         ("1.3", "1.3 1.4", "line 6: PCY1 must be a number"),
         ("1.3", "'1.3", "line 6: a quote is never closed"),
         ("PDY1 = 1.1", "PDY1 = 1.1\nPDY2 0.1", "line 8: cannot read 'PDY2 0.1'"),
+        ("PDY1 = 1.1", "PDY1 = 1.1\nPDY 2 = 0.1", "line 8: cannot read .*write PDY2 ="),
+        ("PDY1 = 1.1", "PDY1 = 1.1\nPYD2 -0.1", "line 8: cannot read .*write PDY2 ="),
+        ("PDY1 = 1.1", "PDY1 = 1.1\nPDY1 = -0.1", "lines 7 and 8 give PDY1 different values"),
+        ("[VERTICAL]", "N0MPRES = 2e5\n[VERTICAL]", "line 3: .*did you mean NOMPRES"),
+        ("PDY1 = 1.1", "PYD1 = 1.1", "line 7: PYD1 .*did you mean PDY1"),
+        ("[MODEL]", "[UNITS]\nLENGHT = 'mm'\n[MODEL]", "line 2: .*did you mean LENGTH"),
         ("PKY2 = 2", "", "Fy lacks PKY2"),
         ("[VERTICAL]", "[VERTICAL", "line 3: cannot read"),
         ("[MODEL]", "[UNITS]\nLENGTH = 'cubit'\n[MODEL]", "line 2: unknown LENGTH unit 'cubit'"),
@@ -115,3 +121,33 @@ def test_only_input_errors_escape_from_mangled_files(load_text, saved_text):
         loaded += 1
         assert load_text(saved_text(tire)).coefficients() == tire.coefficients()
     assert 30 < loaded < 270
+
+
+@pytest.mark.parametrize(
+    ("right", "typed"),
+    [
+        *(("PDY2", typed) for typed in "PYD2 pd2y PDU2 PDY22 PDY PDDY2 P_DY2".split()),
+        *[("PEY1", "PEYl"), ("QBZ10", "QBZ1O"), ("LMUY", "LMYU"), ("FNOMIN", "FN0MIN")],
+    ],
+)
+def test_a_mistyped_key_is_refused_with_its_line(right, typed, load_text, saved_text):
+    for text in (FULL, saved_text(tire_named("allterms_61"))):
+        place = re.search(rf"(?m)^{right}\b", text)
+        line = text.count("\n", 0, place.start()) + 1
+        with pytest.raises(mfjax.InputError, match=f"line {line}: {typed} .*mean {right}\\?"):
+            load_text(text[: place.start()] + typed + text[place.end() :])
+
+
+def test_other_programs_keys_are_no_typos(load_text, saved_text):
+    keys = "PDYP2 PECP1 QDRP1 QTZ1 PTX4 QBZ6 LCZ LMUV LKG LGYR QFZ1 QV1 Q_RA1 PCMZ1 MBELT".split()
+    tire = load_text(SMALL + "".join(f"{key} = 0.5\n" for key in keys))
+    assert list(tire.info["keys"]["LATERAL_COEFFICIENTS"]) == keys
+    # A file that mfjax wrote from a mistyped one holds the key beside the coefficient.
+    tire.info["keys"]["LATERAL_COEFFICIENTS"] |= {"PYD2": 0.1, "FZMXA": 9e3}
+    assert load_text(saved_text(tire)).coefficients() == tire.coefficients()
+
+
+def test_foreign_file_cut_after_a_heading(load_text):
+    heading = "[ALIGNING_COEFFICIENTS]\n"
+    with pytest.raises(mfjax.InputError, match="cut off after"):
+        load_text(FULL.partition(heading)[0] + heading)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mfjax.measurements.sampling import Columns, median, thinned
+from mfjax.models.quantities import OTHER_FORCE, SLIP_OF
 
 DRIVEN = 0.03
 """Rolling resistance and the drag of cornering move Fx by less than this share of the load."""
@@ -187,6 +188,37 @@ def camber_gain(rows: Columns) -> int:
         return 0
     slope = camber @ gain / (camber @ camber)
     return int(np.sign(slope)) if abs(slope) * np.ptp(gamma) > 0.005 else 0
+
+
+def explained(rows: Columns, force: str, column: np.ndarray) -> float:
+    """The share of a force's scatter about its curves that a further column explains.
+
+    It is 0 if the effect is negligible or may be chance, or if the conditions give the column.
+    """
+    known = np.isfinite(rows[force]) & (rows["fz"] > 0)
+    if not known.any() or not np.ptp(column[known]):
+        return 0.0
+    rows, z = {name: x[known] for name, x in rows.items()}, _standard(column[known])
+    grip, one = np.clip(rows[force] / rows["fz"], -4, 4), np.ones(len(z))
+    slip, other = (rows[x] for x in (SLIP_OF[force], SLIP_OF[OTHER_FORCE[force]]))
+    steps = [np.tanh(slip / width) for width in (0.04, 0.15, 0.015, 0.5)]
+    curve = [one, *steps, steps[0] ** 2, steps[1] ** 2]
+    conditions = (rows[name] for name in ("fz", "gamma", "pressure", "vx") if name in rows)
+    held = [_standard(x) for x in (*conditions, other) if np.ptp(x)]
+    factors = [one, *held, *(x * x for x in held), *(held[0] * x for x in held[1:])]
+    others = np.column_stack([a * b for a in curve for b in factors])
+    added = np.column_stack([a * b for a in curve[:3] for b in (z, z * z)])
+    own, scatter, rank = _unexplained(others, z, grip)
+    _, rest, full_rank = _unexplained(np.hstack([others, added]), z, grip)
+    gain, spare = scatter @ scatter - rest @ rest, len(z) - full_rank
+    is_proven = gain * spare > 2 * _LEAST_SIGNIFICANCE * (full_rank - rank) * (rest @ rest)
+    if own.std() < 0.2 or gain < len(z) * _LEAST_THRUST**2 or not is_proven:
+        return 0.0
+    return float(gain / (scatter @ scatter))
+
+
+def _standard(values: np.ndarray) -> np.ndarray:
+    return (values - values.mean()) / (values.std() or 1.0)
 
 
 def _unexplained(

@@ -40,21 +40,16 @@ def convert(runs: Sequence[Run], stated: str | None) -> None:
                 reason = "as stated" if stated else "as its format prescribes"
                 run.axes, run.axes_reason = stated or run.axes, reason
                 _require_consistent(run, signs)
-                _doubt_camber(run, signs, strict=bool(stated))
             else:
                 _take_camber_as_on_a_car(run, signs)
                 run.axes, run.axes_reason = _evident(run, signs)
-                _doubt_camber(run, signs, strict=False)
-                if signs.weak:
-                    run.notes.append(
-                        f"{_weakly(signs)}, so the axes are a guess; see " + keyword("axes")
-                    )
+            _require_camber_thrust(run, signs)
     others = {
         run.axes for run, signs in zip(runs, shown, strict=True) if run.axes and signs.load >= 0
     }
-    for run in runs:
+    for run, signs in zip(runs, shown, strict=True):
         if run.axes is None:
-            _follow(run, others)
+            _follow(run, signs, others)
         to_iso(run)
 
 
@@ -152,6 +147,8 @@ def _evident(run: Run, signs: _Signs) -> tuple[str | None, str]:
                 + _reversed(run, "fy" if "fy" in run.origins else "mz")
             )
         return "sae", "as the load is negative"
+    if signs.weak and signs.lateral > 0:
+        return None, ""
     if signs.lateral > 0 or (signs.camber > 0 and not signs.lateral):
         trend = f"as Fy rises with {'slip angle' if signs.lateral else 'inclination'}"
         rolling = signs.rows.get("my", np.zeros(len(signs.rows["fz"])))
@@ -176,13 +173,18 @@ def _evident(run: Run, signs: _Signs) -> tuple[str | None, str]:
     return None, ""
 
 
-def _follow(run: Run, others: set[str]) -> None:
-    """Give a run that sweeps no slip angle the axes of the other runs."""
+def _follow(run: Run, signs: _Signs, others: set[str]) -> None:
+    """Give a run whose signs do not show its axes those of the other runs."""
     matters = run.columns.keys() & {"fy", "mz", "my"}
     if len(others) > 1 and matters:
         raise InputError(
             f"{run.path}: its signs do not show its axes, and those of the other files differ; "
             "convert it by itself with " + call("mfjax.read") + " and " + keyword("axes")
+        )
+    if signs.weak and not others:
+        raise InputError(
+            f"{run.path}: {_weakly(signs)}, so its axes cannot be told; state them, as in "
+            + joined(" or ", (keyword("axes", name) for name in ("iso", "adapted-sae")))
         )
     if len(others) == 1:
         run.axes, run.axes_reason = next(iter(others)), "like the other files"
@@ -229,11 +231,11 @@ def _weakly(signs: _Signs) -> str:
     return f"the evidence that Fy {_TREND[signs.lateral]} with slip angle is weak"
 
 
-def _doubt_camber(run: Run, signs: _Signs, *, strict: bool) -> None:
+def _require_camber_thrust(run: Run, signs: _Signs) -> None:
     axes = AXES[run.axes or "iso"]
-    if signs.camber == -axes.camber_slope and "gamma" in run.origins:
+    if run.axes and signs.camber == -axes.camber_slope and "gamma" in run.origins:
         header = run.origins["gamma"].header
-        doubt = (
+        raise InputError(
             f"Fy {_TREND[signs.camber]} with inclination, which contradicts {axes.title} axes; "
             + _other_axes(signs)
             + "give "
@@ -242,9 +244,6 @@ def _doubt_camber(run: Run, signs: _Signs, *, strict: bool) -> None:
             + keyword("columns", {"gamma": f"+{header}"})
             + " to keep it"
         )
-        if strict:
-            raise InputError(doubt)
-        run.notes.append(doubt)
 
 
 def _doubt_trail(run: Run, rows: Columns, *, strict: bool) -> None:

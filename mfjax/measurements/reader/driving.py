@@ -9,8 +9,8 @@ import numpy as np
 
 from mfjax import files
 from mfjax.errors import InputError, Message, keyword
-from mfjax.measurements.reader import formats, matching, quantities
-from mfjax.measurements.reader.options import IGNORED, ReadOptions
+from mfjax.measurements.reader import formats, matching, quantities, unit_checks
+from mfjax.measurements.reader.options import ReadOptions
 from mfjax.measurements.reader.table import Column, Table
 
 
@@ -25,9 +25,10 @@ class Signals:
         self._matches = matching.match(self._table, options)
         self.origins: dict[str, quantities.Origin] = {}
         """Where each signal that was asked for came from."""
+        self._bare: set[str] = set()
         for name, header in options.columns.items():
             found = any(name in options.mapped(column.header) for column in self._table.columns)
-            if not found and header.casefold() != IGNORED:
+            if not found and not options.ignores(name):
                 raise self.lacking(f"{header!r} for {name}", "see " + keyword("columns"))
 
     def __contains__(self, name: str) -> bool:
@@ -40,6 +41,11 @@ class Signals:
         found = quantities.only(name, own or matches, self._table, self._options)
         if found:
             self.origins[name] = found.origin
+            if np.any(np.abs(found.values) > 0) and found.origin.source == "none":
+                self._bare.add(name)
+            rivals = {x: unit_checks.rival_units(x, self.origins) for x in sorted(self._bare)}
+            if doubtful := {x: own for x, own in rivals.items() if own}:
+                raise unit_checks.ambiguous(doubtful, self.origins)
         return found.values if found else None
 
     @property
@@ -73,7 +79,7 @@ def _table(source: Any, options: ReadOptions) -> Table:
 
 
 def _of_arrays(arrays: Mapping[Any, Any], options: ReadOptions) -> Table:
-    known = {str(key): np.asarray(x) for key, x in arrays.items() if options.quantities(str(key))}
+    known = {str(key): _unmasked(x) for key, x in arrays.items() if options.quantities(str(key))}
     # A single number may be a note about the log, such as its target speed.
     shapes = {x.shape for x in known.values()} - {()}
     if len(shapes) > 1 or any(len(shape) > 1 for shape in shapes):
@@ -83,6 +89,13 @@ def _of_arrays(arrays: Mapping[Any, Any], options: ReadOptions) -> Table:
     cells = {key: x for key, x in known.items() if x.ndim}
     blank = np.broadcast_to(np.nan, shape)
     return Table("arrays", [Column(str(key), cells.get(str(key), blank)) for key in arrays])
+
+
+def _unmasked(values: Any) -> np.ndarray:
+    array = np.ma.asarray(values)
+    if not np.ma.is_masked(array):
+        return np.asarray(values)
+    return array.astype(float if array.dtype.kind in "iuf" else object).filled(np.nan)
 
 
 def _of_folder(folder: Path, options: ReadOptions) -> Table:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mfjax.errors import keyword
+from mfjax.errors import InputError, keyword
 from mfjax.measurements import units
 from mfjax.measurements.container import COLUMNS
-from mfjax.measurements.reader.run import Columns, Run
+from mfjax.measurements.design.levels import levels
+from mfjax.measurements.reader.run import ASSUMED, Columns, Run
 from mfjax.models.quantities import CORE_CONDITIONS, ZERO_IF_ABSENT
 
 
@@ -20,6 +21,9 @@ def columns_of(runs: Sequence[Run]) -> Columns:
             run.columns["sweep"], first = labels + first, first + labels.max() + 1
     if len(runs) == 1:
         return runs[0].columns
+    assumed = [run for run in runs if run.origins["fz"].source == ASSUMED]
+    if 0 < len(assumed) < len(runs):
+        raise _unstated(assumed[0], "fz")
     _note_twins(runs)
     return _concatenated(runs)
 
@@ -47,7 +51,7 @@ def stacked(curves: Sequence[Run]) -> Run:
         run.frictions |= curve.frictions
     run.origins = {name: run.origins[name] for name in COLUMNS if name in run.origins}
     if len(curves) > 1:
-        run.columns = _concatenated(curves)
+        run.columns, run.unknown = _concatenated(curves), {}
         run.notes = list(dict.fromkeys(note for curve in curves for note in curve.notes))
         run.ignored = list(dict.fromkeys(header for curve in curves for header in curve.ignored))
     return run
@@ -63,13 +67,23 @@ def _filler(name: str, present: list[np.ndarray], lacking: list[Run]) -> float:
     """The values that stand in for a column that only some files have."""
     if name not in CORE_CONDITIONS or name in ZERO_IF_ABSENT:
         return 0.0 if name in ZERO_IF_ABSENT else 1.0 if name == "weight" else np.nan
-    usual = float(np.median(np.concatenate(present)))
+    values = np.concatenate(present)
+    if name == "pressure" and len(levels(name, values).values) > 1:
+        raise _unstated(lacking[0], name)
+    usual = float(np.median(values))
     for run in lacking:
         run.notes.append(
             f"no {name}, so took {units.shown(name, usual)}, the median of the other files; "
             "see " + keyword("conditions", {name: "VALUE"})
         )
     return usual
+
+
+def _unstated(run: Run, name: str) -> InputError:
+    return InputError(
+        f"{run.path}: it has no {name}, unlike the other files, so its curves have no place among "
+        "theirs; state it with " + keyword("conditions", {name: "VALUE"})
+    )
 
 
 def _note_twins(runs: Sequence[Run]) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from mfjax.errors import InputError, joined, keyword
 from mfjax.measurements import units
 from mfjax.measurements.reader import names
-from mfjax.measurements.reader.options import IGNORED, ReadOptions
+from mfjax.measurements.reader.options import ReadOptions
 from mfjax.measurements.reader.table import Column, Table
 from mfjax.measurements.units import FRICTIONS
 from mfjax.models.quantities import CONDITIONS, FORCE_OF, SLIPS
@@ -42,7 +42,7 @@ def match(table: Table, options: ReadOptions, *, friction: bool = False) -> dict
         elif meanings:
             candidate = Match(column, meanings[0].unit, meanings[0].weak)
             known.setdefault(meanings[0].quantity, []).append(candidate)
-    ignored = {name for name, header in options.columns.items() if header.casefold() == IGNORED}
+    ignored = set(filter(options.ignores, options.columns))
     forces = ({*known} - ignored | {*mapped}) & {"fx", "fy"}
     if not friction or forces or mapped.keys() & set(FRICTIONS):
         known = {name: own for name, own in known.items() if name not in FRICTIONS}

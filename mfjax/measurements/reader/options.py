@@ -10,7 +10,7 @@ from mfjax.measurements.units import amount, require_quantities
 from mfjax.models.axes import require_axes
 from mfjax.models.quantities import CONDITIONS
 
-IGNORED = "none"
+_IGNORED = "none"
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,10 @@ class ReadOptions:
             elif wanted.startswith(("+", "-")) and _folded(wanted[1:]) in spellings:
                 signs[name] = wanted[0]
         return signs
+
+    def ignores(self, name: str) -> bool:
+        """Whether the user wants no column to be read as this quantity."""
+        return self.columns.get(name, "").casefold() == _IGNORED
 
     def quantities(self, header: str) -> list[str]:
         """The quantities that a header may stand for, and so show a table to be of its kind.

@@ -14,7 +14,7 @@ from mfjax.measurements.reader.options import ReadOptions
 from mfjax.measurements.reader.run import STATED_UNIT, STATED_VALUE, Origin, Run
 from mfjax.measurements.reader.table import Table
 from mfjax.measurements.units import amount
-from mfjax.models.quantities import CONDITIONS
+from mfjax.models.quantities import CONDITIONS, CORE_CONDITIONS
 
 Texts = dict[str, dict[int, str]]
 """By quantity and row: the cells that hold text."""
@@ -46,6 +46,8 @@ def run_of(path: Path, table: Table, options: ReadOptions, *, friction: bool) ->
         if chosen:
             run.columns[name], run.origins[name] = chosen.values, chosen.origin
             texts[name] = chosen.texts
+        elif name in CORE_CONDITIONS and name != "fz":
+            _require_one_level(name, matches)
     for name, value in options.conditions.items():
         if name in run.columns:
             run.notes.append(
@@ -55,13 +57,29 @@ def run_of(path: Path, table: Table, options: ReadOptions, *, friction: bool) ->
             )
         else:
             run.columns[name] = np.full(rows, amount(name, value))
-            run.origins[name] = Origin(units.shown(name, amount(name, value)), "", STATED_VALUE)
+            unit = units.unit_of_amount(value) if name == "fz" else ""
+            run.origins[name] = Origin(units.shown(name, amount(name, value)), unit, STATED_VALUE)
     run.labelled = {c.name for c in table.columns if c.name in CONDITIONS} & texts.keys()
     used = {origin.header for origin in run.origins.values()}
     if "temperature" in run.origins:
         used.update(run.origins["temperature"].header.removeprefix(tread.MEAN).split(", "))
     run.ignored = [column.header for column in table.columns if column.header not in used]
+    if not run.has_fixed_names():
+        ignored = (column for column in table.columns if column.header not in used)
+        run.unknown = {x.header: x for x in ignored if not names.meanings(x.header)}
     return run, texts
+
+
+def _require_one_level(name: str, matches: list[Match]) -> None:
+    """Refuse a condition whose levels are words, such as 'low' and 'high'."""
+    for column in (x.column for x in matches if not x.weak and x.column.cells.dtype.kind == "O"):
+        words = {str(cell).strip() for cell in column.cells.tolist()} - {column.header, column.unit}
+        if len(levels := sorted(word for word in words if not cells.is_missing(word))) > 1:
+            raise InputError(
+                f"the column {column.header} holds text, such as {levels[0][:40]!r} and "
+                f"{levels[-1][:40]!r}; write numbers, or ignore it with "
+                + keyword("columns", {name: "none"})
+            )
 
 
 def only(name: str, matches: list[Match], table: Table, options: ReadOptions) -> Quantity | None:
@@ -204,9 +222,10 @@ def _slip_ratio(candidates: list[Quantity], run: Run) -> Quantity | None:
     is_ttc = run.format.startswith("TTC") or bool(chosen)
     if fx is not None and abs(response(rig.values, fx, fz).size) > DRIVEN:
         if is_ttc:
-            run.notes.append(
-                "there is no SL, so the slip ratio is SR, which rests on the loaded radius: "
-                "expect Fx to be shifted, more so at high load"
+            raise InputError(
+                "there is no SL, and SR rests on the loaded radius, which shifts Fx, more so at "
+                "high load; to take it as the slip ratio all the same, give "
+                + keyword("columns", {"kappa": rig.origin.header})
             )
         return rig
     if not is_ttc and abs(np.nanmedian(rig.values) + 1) > 0.5:

@@ -20,10 +20,11 @@ from mfjax.measurements.reader import (
     preparation,
     remarks,
     unit_checks,
+    unknown,
     vertical,
 )
 from mfjax.measurements.reader.charts import friction, labels
-from mfjax.measurements.reader.options import IGNORED, ReadOptions
+from mfjax.measurements.reader.options import ReadOptions
 from mfjax.measurements.reader.quantities import Texts, run_of
 from mfjax.measurements.reader.run import ASSUMED, STATED_VALUE, Columns, Run
 from mfjax.models.quantities import (
@@ -97,6 +98,7 @@ def measurements(sources: Any, options: ReadOptions) -> Measurements:
         with blaming(run.path):
             gaps.leave_out_impossible(run)
             _find_sweeps(run, options.keep_all)
+    unknown.require_named(runs, options)
     columns = joining.columns_of(runs)
     info = {
         "sources": [legible(run.path.name) for run in every],
@@ -156,7 +158,7 @@ def operating_points(sources: Any, options: ReadOptions) -> Columns:
 
 def _runs(sources: Any, options: ReadOptions, *, is_test: bool = False) -> Iterator[Run]:
     """One run for each table. Only in a tire's test may friction stand in for force and load."""
-    unmatched = {name for name, header in options.columns.items() if header.casefold() != IGNORED}
+    unmatched = {name for name in options.columns if not options.ignores(name)}
     tables = []
     for path, table in formats.tables(sources, options):
         unmatched -= {name for column in table.columns for name in options.mapped(column.header)}

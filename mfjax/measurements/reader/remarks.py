@@ -45,8 +45,7 @@ def _lines(run: Run) -> Iterator[str]:
         assumed.append(f"no {' or '.join(absent)}, so took zero")
     if "weight" in run.origins:
         assumed.append(f"{run.origins['weight'].header} weights each row in a fit")
-    # The columns of these formats are fixed, so none can be a force under another name.
-    if run.ignored and not run.format.startswith(("TTC", "TYDEX")):
+    if run.ignored and not run.has_fixed_names():
         more = " and others" if run.ignored[_MOST_NAMES:] else ""
         listing = ", ".join(header[:40] for header in run.ignored[:_MOST_NAMES])
         assumed.append(f"ignored the columns {listing}{more}")

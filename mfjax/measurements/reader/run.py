@@ -1,13 +1,14 @@
 """One table while it is being read, with a record of all that was done to it."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mfjax.measurements.container import Measurements
+from mfjax.measurements.reader.table import Column
 
 Columns = dict[str, np.ndarray]
 
@@ -43,6 +44,8 @@ class Run:
     columns: Columns = field(default_factory=dict)
     origins: dict[str, Origin] = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)
+    unknown: dict[str, Column] = field(default_factory=dict)
+    """By header: the ignored columns whose names mean nothing, with a cell for each row."""
     axes_reason: str = ""
     preparation: list[Columns] = field(default_factory=list)
     """Rows that are no part of the force test, but may show the radii."""
@@ -65,6 +68,11 @@ class Run:
             keep &= ~rows
         if not keep.all():
             self.columns = {name: column[keep] for name, column in self.columns.items()}
+            self.unknown = {h: replace(x, cells=x.cells[keep]) for h, x in self.unknown.items()}
+
+    def has_fixed_names(self) -> bool:
+        """Whether the format prescribes the names, so that no quantity can go by another."""
+        return self.format.startswith(("TTC", "TYDEX"))
 
     def leave_out_preparation(self, **reasons: np.ndarray) -> None:
         """Like `drop`, but it keeps the rows in `preparation`."""

@@ -1,6 +1,7 @@
 """Refuses numbers that no tire gives in the unit they were read in. A unit is never guessed."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -9,9 +10,9 @@ from mfjax.measurements import units
 from mfjax.measurements.design import slopes
 from mfjax.measurements.design.memory import remembered
 from mfjax.measurements.reader.charts.headings import CURVES
-from mfjax.measurements.reader.run import Run
+from mfjax.measurements.reader.run import Origin, Run
 from mfjax.measurements.sampling import loaded_sample, quantile
-from mfjax.models.quantities import CORE_CONDITIONS, FORCE_OF, OTHER_FORCE, SLIP_OF, SLIPS
+from mfjax.models.quantities import CHANNELS, CORE_CONDITIONS, FORCE_OF, OTHER_FORCE, SLIP_OF, SLIPS
 
 # No tire test in SI goes outside these.
 _RANGES = {
@@ -27,8 +28,12 @@ _MOST_FRICTION, _MOST_IF_STATED, _LEAST_FRICTION = 4.0, 10.0, 0.01
 _LEAST_UNNAMED = 0.05
 """Below this share of the load, curves without a name may as well be moments or friction."""
 _LONGEST_LEVER, _SHORTEST_LEVER = 1.5, 1e-4
-_CAR_CAMBER = 0.35
-_LIGHT_LOAD = 100.0
+_STIFFEST = 60.0
+"""No tire's cornering stiffness is this many times its load, per radian."""
+_LIGHT_LOAD, _HEAVIEST_LOAD = 100.0, 1e6
+"""A bare load below the first may be a model tire's in N, or a truck tire's in kN."""
+_SYSTEMS = ("kN kNm", "daN daNm", "kgf kgfm", "lbf ft-lb in-lb psi mph")
+"""Units that go together."""
 
 
 def likely_unit(name: str, values: np.ndarray) -> str | None:
@@ -64,23 +69,42 @@ def require_plausible(run: Run, *, forces: bool = True) -> None:
         doubts.curves()
         doubts.friction()
         doubts.slips()
-        doubts.camber()
         doubts.moments()
     if doubts.suggested:
         raise InputError(
             f"{'; '.join(doubts.reasons)}. State the true units in the header, or as in "
             + keyword("units", doubts.suggested)
         )
-    stated = {doubts.unit(name) for name in ("fz", "fx", "fy")} - {"", "n", "kn"}
-    if stated and (bare := list(filter(doubts.is_bare, ("fz", "fx", "fy")))):
-        run.notes.append(
-            f"{bare[0]} was taken as N beside a force in {min(stated)}; if it is in that unit too, "
-            "give " + keyword("units", {bare[0]: min(stated)})
-        )
-    if doubts.is_bare("fz") and 0 < (load := _size(run.columns["fz"])) < _LIGHT_LOAD:
-        run.notes.append(
-            f"the load is only {load:.3g} N; if it is in kN, give " + keyword("units", {"fz": "kN"})
-        )
+    doubts.require_unambiguous()
+
+
+def rival_units(name: str, origins: Mapping[str, Origin]) -> list[str]:
+    """The units besides SI that a table's other columns suggest for one that states none.
+
+    They are the units of its own dimension, and those of the system that the forces are in.
+    """
+    stated = {n: units.symbol(n, x.unit) for n, x in origins.items() if units.plain(x.unit)}
+    rivals = [unit for n, unit in stated.items() if units.UNITS[n] == units.UNITS[name] != "1"]
+    if not rivals:
+        forces = [unit for n, unit in stated.items() if n in ("fz", *CHANNELS)]
+        # A pressure in psi says nothing of the system if the forces state their own.
+        for system in map(str.split, _SYSTEMS):
+            if set(system) & set(forces or stated.values()) and "fz" in origins:
+                rivals += [unit for unit in system if units.is_unit_of(name, unit)]
+    return [unit for unit in dict.fromkeys(rivals) if units.factor(name, unit) != 1]
+
+
+def ambiguous(rivals: Mapping[str, list[str]], origins: Mapping[str, Origin]) -> InputError:
+    """The error for bare columns that may be in SI or in their rival units."""
+    doubts = (
+        f"{origins[name].header} has no unit, and may be in {', '.join(own)} or {units.SI[name]}"
+        for name, own in rivals.items()
+    )
+    choices = {n: own[0] for n, own in rivals.items()}, {n: units.SI[n] for n in rivals}
+    return InputError(
+        f"{'; '.join(doubts)}. State the units in the header, or as in "
+        + joined(" or ", (keyword("units", choice) for choice in choices))
+    )
 
 
 def _size(values: np.ndarray, share: float = 0.98) -> float:
@@ -119,7 +143,7 @@ class _Doubts:
         for name in [name for name in _RANGES if name in self.origins and name in CORE_CONDITIONS]:
             source = self.origins[name].source
             # A model tire's load is small, and a wheel can spin, if the user says so.
-            doubted = name in ("alpha", "gamma") or (name == "kappa" and source == "file")
+            doubted = name in ("alpha", "gamma", "pressure") or (name, source) == ("kappa", "file")
             if (doubted or source == "none") and (unit := likely_unit(name, self.rows[name])):
                 size = f"{_size(self.rows[name]):.3g} {units.SI[name]}".removesuffix(" ratio")
                 self.suggest(name, unit, f"{name} reaches {size}, which no tire test does")
@@ -138,13 +162,6 @@ class _Doubts:
                     + keyword("columns", {"mu": CURVES})
                     + (moment if force == "fy" else "")
                 )
-            unit = self.origins["fz"].unit
-            size = units.factor("fz", unit)
-            if self.is_chart and size > 1 and _LEAST_FRICTION < mu < _MOST_FRICTION / size:
-                raise InputError(
-                    f"the loads are in {unit}, and {force} has no unit; say which it has with "
-                    + joined(" or ", (keyword("units", {force: x}) for x in (unit, "N")))
-                )
 
     def friction(self) -> None:
         for force in ("fx", "fy"):
@@ -159,22 +176,16 @@ class _Doubts:
                     self.suggested[self.frictions[force]] = "%"
                     self.reasons.append(reason)
             elif mu > _MOST_FRICTION and self.is_bare("fz"):
-                self.suggest(
-                    "fz",
-                    "kN" if mu > 50 else "lbf" if mu < 8 else "daN",
-                    reason + " (or is the load in kgf?)" * (8 <= mu <= 50),
-                )
+                by_size = "kN" if mu > 50 else "lbf" if mu < 8 else "daN"
+                rivals = rival_units("fz", self.origins)
+                doubt = " (or is the load in kgf?)" if by_size == "daN" and not rivals else ""
+                self.suggest("fz", next(iter(rivals), by_size), reason + doubt)
             elif mu > 50 and self.unit(force) in ("", "n") and likely_unit("fz", self.rows["fz"]):
                 self.suggest("fz", "kN", reason)  # as where '2.000 N' has grouped digits
             elif mu > (_MOST_FRICTION if self.is_bare(force) else _MOST_IF_STATED):
                 self.suggest(force, "N", f"{reason}, so one of the two has a wrong unit")
             elif 0 < mu < _LEAST_FRICTION and self._is_swept(force):
                 self.suggest(force, "kN", reason)
-        # A force that was not excited shows no friction, but shares the other's unit.
-        for force, other in OTHER_FORCE.items():
-            tiny = self.is_bare(force) and 0 < _size(self.over_load(force)) < 1e-3
-            if tiny and self.suggested.get(other) == "kN":
-                self.suggested[force] = "kN"
 
     def _is_swept(self, force: str) -> bool:
         """Whether a force's slip drives it, and no large other slip takes its grip away."""
@@ -216,12 +227,6 @@ class _Doubts:
                 self.rows[name] = self.rows[name] / units.factor(name, self.unit(name))
                 self.suggest(name, units.SI[name], reason)
 
-    def camber(self) -> None:
-        size = _size(self.rows["gamma"])
-        in_degrees = self.unit("alpha") and units.factor("alpha", self.unit("alpha")) < 1
-        if self.is_bare("gamma") and size > _CAR_CAMBER and in_degrees:
-            self.suggest("gamma", "deg", f"gamma reaches {size:.3g} rad, beside alpha in degrees")
-
     def moments(self) -> None:
         in_kilonewtons = "kn" in (self.unit("fz"), self.unit("fy"))
         for name in filter(self.is_bare, ("mz", "mx", "my")):
@@ -232,6 +237,35 @@ class _Doubts:
                 self.suggest(name, "Nmm", reason)
             elif 1e-8 < lever < _SHORTEST_LEVER and (in_kilonewtons or expected):
                 self.suggest(name, "kNm", reason)
+
+    def require_unambiguous(self) -> None:
+        """A bare column is in SI only if it cannot be in the units of the columns beside it."""
+        doubtful = {}
+        for name in filter(self.is_bare, ("fz", *CHANNELS, "alpha", "gamma", "vx")):
+            rivals = rival_units(name, self.origins)
+            if name == "fz" and not rivals and _size(self.rows["fz"]) < _LIGHT_LOAD:
+                rivals = ["kN"]
+            if _size(self.rows[name], 1.0) and (own := [x for x in rivals if self._may(name, x)]):
+                doubtful[name] = own
+                if name == "fz":
+                    self.suggest(name, own[0], "")
+        if doubtful:
+            raise ambiguous(doubtful, self.origins)
+
+    def _may(self, name: str, unit: str) -> bool:
+        """Whether a bare column would be a tire's in this unit."""
+        size, rows = units.factor(name, unit), self.rows
+        if name == "fz":
+            stated = [x for x in ("fx", "fy") if x in rows and self.unit(x)]
+            mu = max((_size(self.over_load(force), 0.9) for force in stated), default=size)
+            return mu / size > _MOST_FRICTION / 1e3 and _size(rows["fz"]) * size < _HEAVIEST_LOAD
+        if name in CHANNELS:
+            most = _MOST_FRICTION if name in OTHER_FORCE else _LONGEST_LEVER
+            return _size(self.over_load(name), 0.9) * size < most
+        if name == "alpha" and "fy" in rows and is_tiny(name, rows[name] * size):
+            swing = abs(slopes.response(rows[name], rows["fy"], rows["fz"]).size)
+            return swing < _STIFFEST * np.ptp(rows[name]) * size
+        return True
 
 
 def _follows(slip: np.ndarray, force: np.ndarray, least: float = 0.5) -> bool:

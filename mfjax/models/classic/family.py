@@ -76,6 +76,8 @@ class Family:
     """The channels that the model has. `law` and `has` are asked about no others."""
     main: Mapping[str, str] = field(default_factory=dict)
     """By channel: a pattern for the coefficients that are given in vain if the curve is absent."""
+    peak: str = "D is a force in newtons, so multiply a friction by its load"
+    """The unit of the peak's coefficients, in words."""
     has_trail: bool = False
     complete: Callable[[dict[str, float]], dict[str, float]] = dict
     """Checks the given coefficients, and adds those that follow from them."""

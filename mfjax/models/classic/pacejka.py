@@ -111,6 +111,7 @@ def _table(model: str, extra: dict[str, Coefficient]) -> dict[str, Coefficient]:
 
 
 _NEEDS = "Fy needs a0, a1 or a2, a3 and a4, and Fx needs b0, b1 or b2, and b3 or b4"
+_PEAK = "a1, a2, b1 and b2 give the peak in N for a load in kN, so a2 is 1000 times the friction"
 _MAIN = {"fx": r"b\d+", "fy": r"a\d+", "mz": r"c\d+"}
 _SCALING = {
     "fx friction": {"b[12]": 1},
@@ -129,6 +130,7 @@ FAMILIES = {
         _NEEDS,
         tuple("a9 a10 a12 a13 c12 c13 c16 c17".split()),
         main=_MAIN,
+        peak=_PEAK,
         scaling=_SCALING,
     ),
     "pac94": Family(
@@ -138,6 +140,7 @@ FAMILIES = {
         _NEEDS,
         tuple("a8 a9 a11 a12 a17 c11 c12 c14 c15 c20".split()),
         main=_MAIN,
+        peak=_PEAK,
         scaling=_SCALING,
     ),
 }
@@ -148,7 +151,7 @@ def _expand(model: str, given: Mapping[str, Any]) -> Expanded:
     pairs = []
     for name, value in given.items():
         if name.lower() in SECTIONS:
-            items = np.asarray(value, object).ravel()
+            items = np.ma.asarray(value, object).filled(np.nan).ravel()
             pairs += [(f"{name.lower()}{number}", item) for number, item in enumerate(items)]
         else:
             # Genta splits a11 into a111·Z + a112.

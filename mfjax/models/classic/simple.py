@@ -2,7 +2,7 @@
 
 import math
 
-from mfjax.errors import InputError, remark
+from mfjax.errors import InputError
 from mfjax.models.backend.maths import Maths, Value
 from mfjax.models.classic.completion import middle_of_loads
 from mfjax.models.classic.family import CURVES, SCALING_OF_FACTORS, Factors, Family, near_lift_off
@@ -61,13 +61,8 @@ def _implied_load(given: dict[str, float]) -> dict[str, float]:
         return {"FNOMIN": min(ends)}
     rising = any(given.get(f"D{axis}{power}") for axis in "xy" for power in (1, 2))
     peak = max(abs(given.get(name, 0.0)) for name in ("Dx", "Dy"))
-    if 0 < peak <= _MOST_FRICTION and not rising:
-        name = "Dy" if given.get("Dy") else "Dx"
-        remark(
-            f"{name} = {given[name]:g} is a force in newtons; if it is a friction, give it as "
-            f"{name}1. For so light a tire, state FNOMIN"
-        )
-    return {"FNOMIN": peak} if peak and not rising else {}
+    # A smaller peak is more likely a friction, and is refused at a car's load.
+    return {"FNOMIN": peak} if peak > _MOST_FRICTION and not rising else {}
 
 
 FAMILY = Family(
@@ -77,6 +72,8 @@ FAMILY = Family(
     "Fx needs Bx, Cx, and Dx or Dx1, and Fy needs By, Cy, and Dy or Dy1; Mz likewise",
     odd=("Shy", "Svy", "Svy1", "Shz", "Svz", "Svz1"),
     main={channel: rf"[BCD]{axis}\d?" for channel, axis in CURVES.items()},
+    peak="Dx and Dy are forces in newtons, so give a friction as Dx1 or Dy1. For a very light "
+    "tire, state FNOMIN",
     has_trail=True,
     complete=_complete,
     scaling=SCALING_OF_FACTORS,

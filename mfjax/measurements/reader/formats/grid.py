@@ -114,13 +114,13 @@ def table(
     body = body if keep.all() else body[keep]
     for at, (header, unit) in enumerate(zip(layout.headers, layout.units, strict=True)):
         if header or layout.chart:
-            is_known = layout.chart or at in layout.known or names.meanings(header)
-            wanted = is_known and at < body.shape[1]
-            column = _array(body.iloc[:, at]) if wanted else np.broadcast_to(np.nan, len(body))
+            is_filled = at < body.shape[1]
+            column = _array(body.iloc[:, at]) if is_filled else np.broadcast_to(np.nan, len(body))
             result.columns.append(Column(header, column, unit))
     if not len(body):
         raise NoTable("the table has a header but no rows")
-    opening = (cell for column in result.columns for cell in column.cells[:HEAD_ROWS])
+    known = (x for x in result.columns if layout.chart or options.quantities(x.header))
+    opening = (cell for column in known for cell in column.cells[:HEAD_ROWS])
     marks = cells.decimal_marks(cell for cell in opening if isinstance(cell, str))
     result.decimal = decimal or cells.settled(marks)
     if layout.chart:

@@ -122,7 +122,7 @@ def _body(sheet: Any, layout: grid.Layout, merged: list[tuple[int, int, int, int
     }
     numbers = list(filled)
     for left, top, _, bottom in merged:
-        if top in filled and left - 1 in layout.known:
+        if top in filled and left <= len(layout.headers):
             for number in numbers[bisect.bisect(numbers, top) : bisect.bisect(numbers, bottom)]:
                 filled[number][left - 1] = filled[top][left - 1]
     return pd.DataFrame(list(filled.values()))
