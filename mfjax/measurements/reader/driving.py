@@ -95,7 +95,7 @@ def _unmasked(values: Any) -> np.ndarray:
     array = np.ma.asarray(values)
     if not np.ma.is_masked(array):
         return np.asarray(values)
-    return array.astype(float if array.dtype.kind in "iuf" else object).filled(np.nan)
+    return np.ma.filled(array.astype(float if array.dtype.kind in "iuf" else object), np.nan)
 
 
 def _of_folder(folder: Path, options: ReadOptions) -> Table:

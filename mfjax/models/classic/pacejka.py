@@ -151,7 +151,7 @@ def _expand(model: str, given: Mapping[str, Any]) -> Expanded:
     pairs = []
     for name, value in given.items():
         if name.lower() in SECTIONS:
-            items = np.ma.asarray(value, object).filled(np.nan).ravel()
+            items: np.ndarray = np.ma.asarray(value, object).filled(np.nan).ravel()
             pairs += [(f"{name.lower()}{number}", item) for number, item in enumerate(items)]
         else:
             # Genta splits a11 into a111·Z + a112.

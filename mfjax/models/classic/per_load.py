@@ -120,7 +120,7 @@ def _expand(given: Mapping[str, Any]) -> Expanded:
     for name, value in given.items():
         match = _NAME.fullmatch(name)
         if match and not match[3] and (match[2] or match[1].lower() == "fz"):
-            items = np.ma.asarray(value, object).filled(np.nan).ravel()
+            items: np.ndarray = np.ma.asarray(value, object).filled(np.nan).ravel()
             lists[match[1].capitalize(), match[2].lower()] = items
             continue
         pairs.append((name, value))
