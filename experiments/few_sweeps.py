@@ -3,7 +3,7 @@
 Repeats such a test of a known tire under several kinds of noise, and counts how often the bands of
 Fy at five slip angles, of peak friction and of cornering stiffness cover the true values. Writes
 few_sweeps.png and few_sweeps.csv to experiments/out/. The optional arguments are the numbers of
-repeats and of bootstrap samples.
+repeats and of bootstrap samples, which must be 0 or at least 19.
 """
 
 import sys
@@ -57,7 +57,7 @@ def coverage(sweeps: int, noise: str, repeats: int, samples: int) -> dict[str, n
         if samples:
             sources["bootstrap"] = mfjax.bootstrap(result, data, samples=samples)
         for name, source in sources.items():
-            band = mfjax.band(source, figures, 0.9)
+            band = mfjax.band(source, figures)
             holds.setdefault(name, []).append((band.low <= truth) & (truth <= band.high))
     return {name: np.mean(own, axis=0) for name, own in holds.items()}
 

@@ -1,10 +1,10 @@
-"""Do 95 % intervals hold the truth 95 % of the time?
+"""Do 90 % intervals hold the truth 90 % of the time?
 
 Repeats a cornering test of a known tire with fresh noise, and counts how often the intervals of
 peak friction and cornering stiffness cover the true values. The noise is white, or correlated: it
 wanders within each sweep, and each sweep has its own error of gain.
 Writes interval_coverage.png and .csv to experiments/out/. The arguments are the numbers of repeats
-and of bootstrap samples.
+and of bootstrap samples, which must be at least 19.
 """
 
 import itertools
@@ -54,7 +54,7 @@ def main(repeats: int = 200, samples: int = 60) -> None:
             if noise == "correlated":
                 sources["bootstrap"] = mfjax.bootstrap(result, data, samples=samples, seed=seed)
             for method, source in sources.items():
-                band = mfjax.band(source, figures, 0.95)
+                band = mfjax.band(source, figures)
                 holds = 100.0 * ((band.low <= truth) & (truth <= band.high))
                 rows.append((f"{noise} noise, {method}", *holds))
     table = pd.DataFrame(rows, columns=["study", "peak friction [%]", "cornering stiffness [%]"])
@@ -64,8 +64,8 @@ def main(repeats: int = 200, samples: int = 60) -> None:
     axes = figure.subplots()
     for column, marker in zip(table, "os", strict=True):
         axes.plot(table[column], table.index, marker, label=column[:-4])
-    axes.axvline(95, color="grey", ls="--")
-    axes.set(xlabel=f"Coverage in {repeats} repeats [%]", xlim=(80, 101), ylim=(2.5, -0.5))
+    axes.axvline(90, color="grey", ls="--")
+    axes.set(xlabel=f"Coverage in {repeats} repeats [%]", xlim=(70, 101), ylim=(2.5, -0.5))
     axes.legend(loc="upper left")
 
     OUT.mkdir(exist_ok=True)

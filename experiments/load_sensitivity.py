@@ -45,7 +45,7 @@ def main() -> None:
     others = [result.tire for result in results]
 
     fz = np.linspace(1500, 6000, 10)
-    band = sensitivity.trend(mfjax.stack(others), fz).band(0.9)
+    band = sensitivity.trend(mfjax.stack(others), fz).band()
     true = sensitivity.trend(truth, fz)
     table = pd.DataFrame({"fz [N]": fz, "true mu": true.mu, "true slope [1/kN]": 1e3 * true.d_mu})
     for name, end in vars(band).items():

@@ -10,9 +10,9 @@ FOLDER = Path(__file__).parents[1] / "experiments"
 SCRIPTS = {
     "awkward_tests": "4",
     "extrapolation": "2",
-    "few_sweeps": "1 4",
+    "few_sweeps": "3 0",
     "grip_fade": "",
-    "interval_coverage": "3 5",
+    "interval_coverage": "5 19",
     "ipopt_lane_change": "",
     "load_sensitivity": "",
     "load_weighting": "1",

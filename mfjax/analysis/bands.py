@@ -12,6 +12,8 @@ from mfjax.models.backend.maths import Value
 from mfjax.models.tire import Tire
 
 T = TypeVar("T")
+LEVEL = 0.9
+"""The default probability of every band."""
 
 
 @jax.tree_util.register_dataclass
@@ -36,20 +38,21 @@ class Band(Generic[T]):
 
 def require_level(level: float, *, may_be_all: bool = False) -> None:
     if not (0 < level < 1 or (may_be_all and level == 1)):
-        raise InputError(f"a band's level is a share, such as 0.9, not {level}")
+        raise InputError(f"a band's level is a share, such as {LEVEL}, not {level}")
 
 
-def central_quantiles(
-    samples: Value, level: float, xp: ModuleType, *, for_a_new_draw: bool = False
-) -> Band:
+def highest_level(count: int) -> float:
+    """The probability that one more sample lies between the extremes of `count` samples."""
+    return (count - 1) / (count + 1)
+
+
+def central_quantiles(samples: Value, level: float, xp: ModuleType) -> Band:
     """The central interval of the samples along their first axis, in NumPy or `jax.numpy`.
 
-    It holds the share `level` of these samples. With `for_a_new_draw`, it holds one more sample
-    with that probability instead, which takes Weibull's wider plotting positions.
+    It holds one more sample with the probability `level`, by Weibull's plotting positions.
     """
-    count, shares = len(samples), [(1 - level) / 2, 0.5, (1 + level) / 2]
-    if for_a_new_draw:
-        shares = [min(max((x * (count + 1) - 1) / max(count - 1, 1), 0.0), 1.0) for x in shares]
+    half = min(level / highest_level(max(len(samples), 2)), 1.0) / 2
+    shares = 0.5 - half, 0.5, 0.5 + half
     return Band(*(xp.quantile(samples, share, axis=0) for share in shares))
 
 
@@ -59,11 +62,12 @@ class ByTire:
 
     _batch_axes: int = field(metadata={"static": True}, repr=False)
 
-    def band(self, level: float = 0.9) -> Band[Self]:
+    def band(self, level: float = LEVEL) -> Band[Self]:
         """Find the central interval over the batch of tires, at each condition.
 
         Args:
-            level: The share of the tires that the interval holds. It is above 0 and at most 1.
+            level: The probability that the interval holds one more tire that is drawn like these.
+                It is above 0 and at most 1. The interval never goes beyond the batch's extremes.
 
         Returns:
             A `Band` of three results like this one, which have only the axes of the conditions.

@@ -12,6 +12,7 @@ import typer
 import mfjax
 from mfjax import files, replacing, sensitivity
 from mfjax.analysis import figures, measured
+from mfjax.analysis.bands import LEVEL
 from mfjax.analysis.checks.check import remark_where_unsound
 from mfjax.analysis.checks.survey import working_loads
 from mfjax.analysis.peaks import EDGES, require_peak, tested_slip
@@ -29,6 +30,7 @@ from mfjax.views import labels, subjects
 
 _LISTED = 10
 _STUDIES = ("friction", "coefficients", "sobol")
+_ENDS = f"{(1 - LEVEL) / 2:.0%}", f"{(1 + LEVEL) / 2:.0%}"
 _BANDED = ("mu", "d_mu", "grip", "d_grip")
 
 
@@ -160,7 +162,8 @@ def command(
         print(f"No coefficient moves {subject}.")
     if sobol:
         printed["sobol"] = _by_coefficient(sobol, box)
-        tables.show("Sobol indices, with half the widths of their 95 % intervals", printed["sobol"])
+        title = f"Sobol indices, with half the widths of their {100 * LEVEL:g} % intervals"
+        tables.show(title, printed["sobol"])
     if output:
         from mfjax.views import studies as plots
         from mfjax.views import style
@@ -272,7 +275,7 @@ def _by_condition(
         columns: dict[str, Any] = {f"{over} [{unit}]": units.from_si(over, unit, values)}
         for heading, (field, factor) in figures.items():
             columns[heading] = median[field] * factor
-            for end, x in (("5%", low), ("95%", high)) if banded and field in _BANDED else ():
+            for end, x in zip(_ENDS, (low, high), strict=True) if banded and field in _BANDED else ():
                 columns[f"{heading} {end}"] = x[field] * factor
         return columns | {"note": notes.tolist()}
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from mfjax.analysis.bands import Band
+from mfjax.analysis.bands import LEVEL, Band
 from mfjax.analysis.measured import SweepFigures
 from mfjax.analysis.peaks import EDGES
 from mfjax.analysis.studies.sobol import Sobol
@@ -47,7 +47,7 @@ def friction(
         low, y, high = (factor * np.asarray(getattr(each, field)) for each in vars(band).values())
         if np.any(high != low):
             axes.fill_between(x, low, high, color=colour, alpha=0.2, lw=0)
-            keys["90 % of the tires"] = Patch(color="0.8")
+            keys[f"{100 * LEVEL:g} % of the tires"] = Patch(color="0.8")
         axes.plot(x, np.where(sure, y, np.nan), color=colour)
         if not np.all(sure):
             axes.plot(x, y, "--", color=colour, lw=1.1)
@@ -97,5 +97,5 @@ def indices(study: Sobol, title: str) -> Figure:
     axes.set_yticks(places, study.ranking)
     axes.invert_yaxis()
     axes.legend(frameon=False, loc="lower right")
-    style.dress(axes, "Share of the variance, with 95 % intervals", "")
+    style.dress(axes, f"Share of the variance, with {100 * LEVEL:g} % intervals", "")
     return figure

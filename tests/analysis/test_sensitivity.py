@@ -73,7 +73,7 @@ def test_trends_by_camber_and_pressure_and_of_every_model(tire, by, step):
 def test_a_batch_gives_a_band_and_jit_a_status():
     batch = widespread().replace(a1=np.linspace(-30, -10, 21))
     band = trend(batch, np.array([1e3, 3e3, 5e3])).band(0.9)
-    np.testing.assert_allclose([band.low.d_mu, band.high.d_mu], [[-29e-6] * 3, [-11e-6] * 3])
+    np.testing.assert_allclose([band.low.d_mu, band.high.d_mu], [[-29.9e-6] * 3, [-10.1e-6] * 3])
     assert axle(batch, 4000.0, 2000.0).band().median.loss == pytest.approx(0.02 / (1.011 - 0.08))
     inside = jax.jit(partial(trend, widespread()))(np.array([-5.0, 0, 3e3]))
     assert inside.ok.tolist() == [False, False, True]

@@ -35,7 +35,7 @@ def test_errors_and_correlations_agree_with_scipy():
     correlation = [[found.correlation[a][b] for b in names] for a in names]
     np.testing.assert_allclose(correlation, covariance / np.outer(errors, errors), atol=0.2)
     band = mfjax.band(found, lambda tire: tire.PDY1)
-    assert band.high - band.median == pytest.approx(1.96 * found.stderr["PDY1"], rel=1e-3)
+    assert band.high - band.median == pytest.approx(1.645 * found.stderr["PDY1"], rel=1e-3)
 
 
 def test_both_kinds_of_band_agree_and_hold_the_truth(result):

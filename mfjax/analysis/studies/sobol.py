@@ -13,6 +13,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from mfjax.analysis.bands import LEVEL, require_level
 from mfjax.analysis.studies import outputs
 from mfjax.analysis.studies.outputs import Output
 from mfjax.analysis.studies.trends import require_load
@@ -55,7 +56,7 @@ def sobol(
     ranges: Mapping[str, tuple[float, float]],
     *,
     samples: int = 8192,
-    level: float = 0.95,
+    level: float = LEVEL,
     seed: int = 0,
     **inputs: Any,
 ) -> Sobol:
@@ -83,10 +84,9 @@ def sobol(
     low, high = _box(tire, ranges, {*given, *function.inputs})
     if not isinstance(samples, Integral) or not 4 * _SCRAMBLINGS <= samples <= MOST_SAMPLES:
         raise InputError(f"samples must be an integer from {4 * _SCRAMBLINGS} to {MOST_SAMPLES:,}")
-    if not 0 < level < 1 or not isinstance(seed, Integral) or seed < 0:
-        raise InputError(
-            "the level is a share, such as 0.95, and the seed a whole number from 0 up"
-        )
+    require_level(level)
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"the seed is a whole number from 0 up, not {seed!r}")
     names, size = tuple(ranges), len(ranges)
     each = 1 << (-(-int(samples) // _SCRAMBLINGS) - 1).bit_length()
     with jax.enable_x64(True):

@@ -1,6 +1,7 @@
 """Sampled tires, and confidence bands on anything that follows from a tire."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import is_dataclass
 from numbers import Integral
@@ -10,7 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from mfjax.analysis.bands import Band, central_quantiles, require_level
+from mfjax.analysis.bands import LEVEL, Band, central_quantiles, highest_level, require_level
 from mfjax.errors import InputError, remark
 from mfjax.fitting import driver, many, summary
 from mfjax.fitting import progress as progress_bar
@@ -153,12 +154,12 @@ def _resampled(
         yield data._checked(**columns)
 
 
-def band(source: FitResult | Tire, function: Callable[[Tire], Any], level: float = 0.95) -> Band:
+def band(source: FitResult | Tire, function: Callable[[Tire], Any], level: float = LEVEL) -> Band:
     """Find the confidence band of any curve or figure that follows from a tire.
 
     Args:
         source: A fit's result, whose standard errors are carried through to first order, or the
-            batch of tires from `bootstrap`, whose quantiles are taken.
+            batch of tires from `bootstrap`, whose quantiles are taken. A 90 % band needs 19 tires.
         function: A function that gives a number or an array for one tire, such as `lambda tire:
             tire.forces(4000.0, alpha=0.05).fy`.
         level: The probability that the band holds the true value at each point, between 0 and 1.
@@ -187,8 +188,14 @@ def band(source: FitResult | Tire, function: Callable[[Tire], Any], level: float
                 "a band needs a fit's result, or a batch of tires; see mfjax.bootstrap"
             )
         vectors = np.reshape(source._values, (-1, source._values.shape[-1]))
+        if level > highest_level(len(vectors)):
+            fewest = math.ceil(round((1 + level) / (1 - level), 6))
+            raise InputError(
+                f"a {100 * level:g} % band needs at least {fewest} tires, and this batch has "
+                f"{len(vectors)}; draw more samples, or lower the level"
+            )
         values = [at(Tire(source._structure, vector)) for vector in vectors]
-    return central_quantiles(np.array(values), level, np, for_a_new_draw=True)
+    return central_quantiles(np.array(values), level, np)
 
 
 def _standard_error(result: FitResult, at: Callable[[Tire], np.ndarray]) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mfjax.analysis import figures as key
+from mfjax.analysis.bands import LEVEL, highest_level
 from mfjax.analysis.dense import dense_curve
 from mfjax.analysis.peaks import EDGES
 from mfjax.fitting.quality.confidence import band
@@ -19,7 +20,7 @@ from mfjax.models import estimated, evaluation
 from mfjax.models.quantities import Inputs
 from mfjax.models.tire import Tire
 
-VERSION, LEVEL = 1, 0.95
+VERSION = 1
 _LOADS = 9
 
 
@@ -78,9 +79,10 @@ def _bands(result: FitResult, data: Measurements, samples: Tire | None) -> dict[
         own = np.reshape([getattr(f, c)[i] for i, c in enumerate(forces)], slips.shape[1:])
         return np.array([np.abs(own[..., 2:]).max(-1) / fz, (own[..., 1] - own[..., 0]) / 2e-4])
 
-    ends = vars(band(result if samples is None else samples, figures, LEVEL))
+    level = LEVEL if samples is None else min(LEVEL, highest_level(math.prod(samples.shape)))
+    ends = vars(band(result if samples is None else samples, figures, level))
     method = "standard errors" if samples is None else f"a bootstrap of {samples.shape[0]} tires"
-    return {"level": LEVEL, "method": method, "fz": fz} | {
+    return {"level": level, "method": method, "fz": fz} | {
         channel: {
             figure: {end: x[row, index] for end, x in ends.items()}
             for row, figure in enumerate(("mu", "stiffness"))
