@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from mfjax.errors import InputError
 from mfjax.fitting import progress as progress_bar
 from mfjax.fitting.choices import require_bounds
+from mfjax.fitting.curves import evidence
 from mfjax.fitting.curves.search import Search
 from mfjax.fitting.curves.starts import bend
 
@@ -44,12 +45,14 @@ class CurveFits:
         Sh: The horizontal shift, in the unit of `x`.
         Sv: The vertical shift, in the unit of `y`.
         rmse: The root mean square error, in the unit of `y`.
-        ok: Whether the fit converged.
-        status: How the fit ended, as the number of a `CurveFits.Status`. It is `CONVERGED` (0), or
-            `STEP_LIMIT` (1) with the best coefficients that were found. The coefficients are NaN
-            with `TOO_FEW_POINTS` (2), with `CONSTANT` (3) where x or y does not vary, and with
+        ok: Whether the fit converged, and explains the data.
+        status: How the fit ended, as the number of a `CurveFits.Status`. It is `CONVERGED` (0) for
+            a good fit. The coefficients are the best that were found with `STEP_LIMIT` (1), and
+            with `UNEXPLAINED` (5), where they follow the data no better than chance would. They are
+            NaN with `TOO_FEW_POINTS` (2), with `CONSTANT` (3) where x or y does not vary, and with
             `NOT_FINITE` (4) where a value is infinite or beyond 1e30.
-        reached: Whether the fitted curve peaks within the data. If not, D is an extrapolation.
+        reached: Whether the data rise to the peak and fall again, by more than their scatter. If
+            not, D is an extrapolation.
     """
 
     class Status(IntEnum):
@@ -57,12 +60,14 @@ class CurveFits:
 
         CONVERGED = 0
         STEP_LIMIT = 1
-        """The coefficients are the best that were found. With any other failure they are NaN."""
+        """The coefficients are the best that were found."""
         TOO_FEW_POINTS = 2
         CONSTANT = 3
         """x or y does not vary."""
         NOT_FINITE = 4
         """A value is infinite, or beyond 1e30."""
+        UNEXPLAINED = 5
+        """The formula follows the data no better than chance would."""
 
     B: np.ndarray
     C: np.ndarray
@@ -92,7 +97,8 @@ def fit_curves(
         x: The slips, in any unit and order. Their shape is (m,) for all curves, or that of `y`.
         y: The measured values of n curves, in any unit. Their shape is (n, m), or any other that
             ends in m. NaN here or in `x` marks a missing point.
-        shifts: Whether Sh and Sv are fitted too. Otherwise they are zero.
+        shifts: Whether Sh and Sv are fitted too. Otherwise they are zero. Sv is also zero for a
+            curve whose data show only one side, since they cannot tell it from D.
         bounds: (low, high) for "C" and "E", in place of (1, 3) and (-10, 1). Equal ends fix the
             coefficient.
         progress: Whether to show a progress bar on stderr. By default a long run shows one on a
@@ -136,16 +142,21 @@ def _fit(search: Search, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]
         x, y = (np.take_along_axis(values, order, axis=1) for values in (x, y))
     end = search.best(x, y)
     values = np.vstack([end.coefficients.T, end.rmse])
+    unknowns = np.count_nonzero(search.width[:5]) + end.fits_Sv
+    with np.errstate(all="ignore"):
+        explained = evidence.is_explained(end, unknowns)
+        reached = evidence.shows_peak(end, unknowns)
     Status = CurveFits.Status
     faults = {
         Status.NOT_FINITE: huge,
         Status.TOO_FEW_POINTS: end.count < len(search.lower),
         Status.CONSTANT: ~end.varies | ~np.isfinite(values).all(axis=0),
+        Status.UNEXPLAINED: ~explained,
         Status.STEP_LIMIT: ~end.settled,
     }
     status = np.select(list(faults.values()), list(faults), Status.CONVERGED)
-    fitted = status <= Status.STEP_LIMIT
-    return np.where(fitted, values, np.nan), status, end.reached & fitted
+    fitted = np.isin(status, (Status.CONVERGED, Status.STEP_LIMIT, Status.UNEXPLAINED))
+    return np.where(fitted, values, np.nan), status, reached & explained & fitted
 
 
 def _has_huge(table: np.ndarray) -> np.ndarray:

@@ -42,7 +42,15 @@ class End(NamedTuple):
     relative_error: Any
     correlation: Any
     """The correlation of neighbouring residuals, in standard deviations of that of white noise."""
-    reached: Any
+    unexplained: Any
+    """The residuals' sum of squares, over that of the data about their mean."""
+    phases: Any
+    """The argument of the sine at the first and at the last point."""
+    highest: Any
+    """The largest size of the sine at any point."""
+    dips: Any
+    crosses_an_axis: Any
+    fits_Sv: Any
     count: Any
     varies: Any
 
@@ -64,7 +72,7 @@ def run_block(
     unknowns = len(settings.lower)
     lower, width = settings.lower[:, None], settings.width[:, None]
     kind, resumed = barrier((kind.T, resumed.T))
-    data = starts.scaled(x.T, y.T, resumed[-1], kind[-1], shifts=unknowns > 4)
+    data = starts.scaled(x.T, y.T, resumed[-1], kind, shifts=unknowns > 4)
     guess = starts.estimate(data, kind)[:unknowns]
     fresh = jnp.clip((guess - lower) / jnp.where(width > 0, width, 1), 1e-3, 1 - 1e-3)
     fresh = jnp.vstack([fresh, jnp.ones_like(data.sign)])
@@ -77,8 +85,9 @@ def run_block(
     state = _minimise(moments, width, start[:-1], start[-1], ~varies, settings)
     scaled = barrier(_coefficients(lower + state.point * width))
     B, C, D, E, Sh, Sv = scaled
-    phase = barrier(angle(B, C, E, data.x + Sh, JAX))
-    error = barrier(data.present * (D * JAX.sin(phase) + Sv - data.y))
+    sine = barrier(data.present * JAX.sin(barrier(angle(B, C, E, data.x + Sh, JAX))))
+    error = barrier(D * sine + data.present * Sv - data.y)
+    about_mean = data.y - data.present * (jnp.sum(data.y, axis=0) / data.count)
     cost = jnp.sum(error * error, axis=0)
     relative = jnp.sqrt(cost / data.count)
     # The curve is odd, so turning it over turns B and Sv.
@@ -94,7 +103,12 @@ def run_block(
         rmse=relative * data.y_unit,
         relative_error=relative,
         correlation=jnp.sum(error[1:] * error[:-1], axis=0) / cost * jnp.sqrt(data.count),
-        reached=jnp.max(data.present * jnp.abs(phase), axis=0) >= jnp.pi / 2,
+        unexplained=cost / jnp.sum(about_mean * about_mean, axis=0),
+        phases=angle(B, C, E, data.x_ends + Sh, JAX).T,
+        highest=jnp.max(jnp.abs(sine), axis=0),
+        dips=data.dips.T,
+        crosses_an_axis=data.crosses_an_axis,
+        fits_Sv=data.fits_Sv,
         count=data.count,
         varies=data.varies,
     )
@@ -130,7 +144,7 @@ def _moments(data: Scaled, coefficients: Vector) -> jax.Array:
             by_phase * turn - by_slope * per_C,
             data.present * sine - by_slope * per_D,
             -by_inner * excess * by_bend,
-            *([by_z * B, data.present] if data.shifts else []),
+            *([by_z * B, data.present * data.fits_Sv] if data.shifts else []),
             data.present * (D * sine + Sv - data.y),
         ]
 

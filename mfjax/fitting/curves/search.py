@@ -5,7 +5,7 @@ are packed into new blocks.
 """
 
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ import jax
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mfjax.fitting.curves import kernel
+from mfjax.fitting.curves import evidence, kernel
 from mfjax.fitting.curves.kernel import End, Settings
 from mfjax.fitting.curves.starts import FIRST, OTHERS
 from mfjax.fitting.lsq import devices, sizes
@@ -21,6 +21,7 @@ from mfjax.fitting.lsq import devices, sizes
 _ROUNDS = (5, 6, 40, 300)
 _TOLERANCE = 1e-4
 _CORRELATED = 2.5
+_WITHOUT_SHIFTS = 4
 
 
 @dataclass(frozen=True)
@@ -36,21 +37,51 @@ class Search:
         return cls(lower, upper - lower, sizes.curve_layout(points))
 
     def best(self, x: np.ndarray, y: np.ndarray) -> End:
-        """Each curve's best fit. Other starts are tried where the residuals show a pattern."""
-        end = self._solve(x, y, np.arange(len(y)), np.float32, FIRST)
-        usable = end.varies & (end.count >= len(self.lower))
-        doubtful = ~end.settled | ((end.correlation > _CORRELATED) & (end.relative_error > 1e-6))
-        if len(rows := np.flatnonzero(usable & (doubtful | np.isnan(end.rmse)))):
-            kinds = np.repeat(OTHERS, len(rows), axis=0)
-            others = self._solve(x, y, np.tile(rows, len(OTHERS)), np.float32, kinds)
-            for places in np.arange(len(kinds)).reshape(len(OTHERS), -1):
+        """Each curve's best fit, among those whose D the data support."""
+        end = self._with_or_without_Sv(x, y, np.arange(len(y)))
+        if len(rows := np.flatnonzero(self._is_usable(end) & evidence.invents_peak(end))):
+            width = self.width.copy()
+            width[2] = 1 / evidence.NEAR_THE_PEAK - self.lower[2]  # that of D
+            lowered = replace(self, width=width)._with_or_without_Sv(x, y, rows)
+            # The points still miss the peak, however near they are to the lowered one.
+            _update(end, rows, lowered._replace(highest=end.highest[rows]))
+        return end
+
+    def _with_or_without_Sv(self, x: np.ndarray, y: np.ndarray, rows: np.ndarray) -> End:
+        """The best fit of these rows, with Sv held at zero unless the data tell it from D."""
+        end = self._from_all_starts(x, y, rows, other_Sv=False)
+        if len(self.lower) == _WITHOUT_SHIFTS:
+            return end
+        confounded = evidence.confounds_Sv(end)
+        again = confounded | (~end.fits_Sv & _is_doubtful(end))
+        if len(own := np.flatnonzero(again & self._is_usable(end))):
+            other = self._from_all_starts(x, y, rows[own], other_Sv=True)
+            better = (other.rmse < end.rmse[own]) & ~evidence.confounds_Sv(other)
+            better |= confounded[own]
+            _update(end, own[better], End(*(field[better] for field in other)))
+        return end
+
+    def _is_usable(self, end: End) -> np.ndarray:
+        return end.varies & (end.count >= len(self.lower))
+
+    def _from_all_starts(
+        self, x: np.ndarray, y: np.ndarray, rows: np.ndarray, *, other_Sv: bool
+    ) -> End:
+        """The best fit of these rows. Other starts are tried where the first leaves doubt."""
+        first, *rest = ((*kind, other_Sv) for kind in (FIRST, *OTHERS))
+        end = self._solve(x, y, rows, np.float32, first)
+        usable = self._is_usable(end)
+        if len(own := np.flatnonzero(usable & _is_doubtful(end))):
+            kinds = np.repeat(rest, len(own), axis=0)
+            others = self._solve(x, y, np.tile(rows[own], len(rest)), np.float32, kinds)
+            for places in np.arange(len(kinds)).reshape(len(rest), -1):
                 rmse = others.rmse[places]
-                better = np.isfinite(rmse) & ~(rmse >= 0.9999 * end.rmse[rows])
-                _update(end, rows[better], End(*(field[places[better]] for field in others)))
+                better = np.isfinite(rmse) & ~(rmse >= 0.9999 * end.rmse[own])
+                _update(end, own[better], End(*(field[places[better]] for field in others)))
         end = End(*(f.astype(np.float64) if f.dtype == np.float32 else f for f in end))
-        if len(rows := np.flatnonzero(usable & (end.relative_error < devices.BEYOND_FLOAT32))):
-            end.point[rows, -2] = 1.0  # the damping
-            _update(end, rows, self._solve(x, y, rows, np.float64, FIRST, end.point[rows]))
+        if len(own := np.flatnonzero(usable & (end.relative_error < devices.BEYOND_FLOAT32))):
+            end.point[own, -2] = 1.0  # the damping
+            _update(end, own, self._solve(x, y, rows[own], np.float64, first, end.point[own]))
         return end
 
     def _solve(
@@ -62,7 +93,7 @@ class Search:
         kind: ArrayLike,
         resumed: ArrayLike = np.nan,
     ) -> End:
-        kinds = np.broadcast_to(kind, (len(rows), len(FIRST)))
+        kinds = np.broadcast_to(kind, (len(rows), len(FIRST) + 1))
 
         def round_of(steps: int, going: np.ndarray, points: np.ndarray) -> End:
             size = self.layout.lanes(len(going)) * devices.count()
@@ -97,7 +128,7 @@ class Search:
         )
 
     def _shapes(self, size: int) -> list[tuple[int, int]]:
-        columns = (self.layout.points, self.layout.points, len(FIRST), len(self.lower) + 2)
+        columns = (self.layout.points, self.layout.points, len(FIRST) + 1, len(self.lower) + 2)
         return [(size, count) for count in columns]
 
     def arguments(self, dtype: type, size: int) -> tuple[Any, ...]:
@@ -108,6 +139,12 @@ class Search:
         """The program for this many curves, on all devices together."""
         key = (dtype, *self._shapes(size))
         return devices.compiled(key, kernel.run_block, *self.arguments(dtype, size))
+
+
+def _is_doubtful(end: End) -> np.ndarray:
+    """Whether the search failed, or the residuals show a pattern."""
+    has_pattern = (end.correlation > _CORRELATED) & (end.relative_error > evidence.EXACT)
+    return ~end.settled | has_pattern | np.isnan(end.rmse)
 
 
 def _update(end: End, rows: np.ndarray, part: End) -> None:

@@ -23,6 +23,8 @@ OTHERS = (
     (2.5, -1.0, 1.0, 0.0, 1.0),
     (2.5, -1.0, 1.0, 0.0, -1.0),
 )
+BOTH_SIDES = 0.9
+"""Data show both sides of a curve if the lower side rises to this share of the higher."""
 
 
 @jax.tree_util.register_dataclass
@@ -40,6 +42,11 @@ class Scaled:
     sign: jax.Array
     varies: jax.Array
     two_sided: jax.Array
+    fits_Sv: jax.Array
+    x_ends: jax.Array
+    crosses_an_axis: jax.Array
+    dips: jax.Array
+    """By how much both ends lie below the highest y, and above the lowest, in the data's unit."""
     shifts: bool = field(metadata={"static": True})
 
 
@@ -48,8 +55,9 @@ def bend(E: Any, xp: ModuleType = jnp) -> Any:
     return xp.arcsinh(2 * (E - 1))
 
 
-def scaled(x: jax.Array, y: jax.Array, sign: jax.Array, flip: jax.Array, *, shifts: bool) -> Scaled:
-    """Where `sign` is NaN, that of the slope is estimated and multiplied by `flip`."""
+def scaled(x: jax.Array, y: jax.Array, sign: jax.Array, kind: jax.Array, *, shifts: bool) -> Scaled:
+    """Where `sign` is NaN, that of the slope is estimated. `kind` is as in `estimate`."""
+    flip, other_Sv = kind[-2:]
     x, y = barrier((x, y))
     present = ~jnp.isnan(x) & ~jnp.isnan(y)
 
@@ -58,9 +66,13 @@ def scaled(x: jax.Array, y: jax.Array, sign: jax.Array, flip: jax.Array, *, shif
         return low, values.max(0, where=present, initial=-jnp.inf)
 
     (x_low, x_high), (y_low, y_high) = extent(x), extent(y)
+    first, last = (y.max(0, where=present & (x == e), initial=-jnp.inf) for e in (x_low, x_high))
+    dips = jnp.stack([y_high - jnp.maximum(first, last), jnp.minimum(first, last) - y_low])
     x_unit = jnp.maximum(x_high, -x_low)
     two_sided = jnp.minimum(x_high, -x_low) > 0.3 * x_unit
-    y_centre = jnp.where(two_sided & shifts, y_low / 2 + y_high / 2, 0)
+    two_sided |= jnp.minimum(y_high, -y_low) > BOTH_SIDES * jnp.maximum(y_high, -y_low)
+    fits_Sv = (two_sided ^ (other_Sv > 0)) & shifts
+    y_centre = jnp.where(two_sided & fits_Sv, y_low / 2 + y_high / 2, 0)
     y_unit = jnp.maximum(y_high - y_centre, y_centre - y_low)
     x, y = barrier([jnp.where(present, v, 0) for v in (x / x_unit, (y - y_centre) / y_unit)])
     # The peaks near the origin decide, since an aligning moment's long tail crosses zero.
@@ -79,13 +91,21 @@ def scaled(x: jax.Array, y: jax.Array, sign: jax.Array, flip: jax.Array, *, shif
         sign,
         varies,
         two_sided,
+        fits_Sv,
+        jnp.stack([x_low, x_high]) / x_unit,
+        ((x_low < 0) & (x_high > 0)) | ((y_low < 0) & (y_high > 0)),
+        jnp.where(sign > 0, dips, dips[::-1]),
         shifts,
     )
 
 
 def estimate(data: Scaled, kind: jax.Array) -> jax.Array:
-    """log |BCD|, C, D, bend(E), Sh and Sv. `kind` is as in `FIRST`."""
-    C, E, steeper, shifted, _ = kind
+    """log |BCD|, C, D, bend(E), Sh and Sv.
+
+    `kind` is as in `FIRST`, with one more row. Sv is fitted where the data look two-sided, and a 1
+    in that row reverses the choice.
+    """
+    C, E, steeper, shifted = kind[:4]
     x, y = barrier((data.x, data.y))
     near_peak = jnp.maximum(y * jnp.sign(x), 0.05) ** 16 * data.present
     peak_at = _total(near_peak * jnp.abs(x)) / _total(near_peak)
