@@ -1,3 +1,8 @@
+"""Each study runs with arguments that keep it short, and must show what the manual says of it.
+
+The tests of friction, logs and temperature run the parts of the other scripts.
+"""
+
 import runpy
 import sys
 from pathlib import Path
@@ -6,50 +11,138 @@ import pandas as pd
 import pytest
 
 FOLDER = Path(__file__).parents[1] / "experiments"
-# With arguments that keep them short. tests/friction and tests/vehicle run the parts of the rest.
-SCRIPTS = {
-    "awkward_tests": "4",
-    "extrapolation": "2",
-    "few_sweeps": "3 0",
-    "grip_fade": "",
-    "interval_coverage": "5 19",
-    "ipopt_lane_change": "",
-    "load_sensitivity": "",
-    "load_weighting": "1",
-    "monte_carlo": "3000",
-    "mpc": "",
-    "neural_residual": "",
-    "online_refit": "",
-    "optimal_braking": "",
-    "plan_a_test": "2000",
-    "random_tires": "1",
-    "stability_control": "",
-    "wild_points": "1",
-}
-HOLDS = {
-    "grip_fade": lambda t: (
-        (t.diff().iloc[1:, 2:4] < -0.02).all(axis=None) and t.iloc[:, 4].std() < 0.01
-    ),
-    "ipopt_lane_change": lambda t: (t.diff().iloc[1:, 1] > 0.2).all() and t.iloc[:, 3].max() < 0.1,
-    "online_refit": lambda t: t.iloc[0, 3] < 2 < t.iloc[1, 3] and t.iloc[:, 2].max() < 1,
-    "monte_carlo": lambda t: 0.9 < (t["deviation"] / t["predicted deviation"])[1] < 1.1,
-    "plan_a_test": lambda t: t.iloc[1, 2] < 0.8 * t.iloc[0, 2],
-    "mpc": lambda t: (t.iloc[::2, 4] < 3).all() and (t.iloc[1::2, 4] > 5).all(),
-    "neural_residual": lambda t: t.iloc[2, 1] < 45 and t.iloc[:, 2].idxmin() == 2,
-    "optimal_braking": lambda t: (t["slip"] / t["the peak's slip"]).between(0.99, 1.01).all(),
-    "stability_control": lambda t: t.iloc[1, 1] < 5 < 20 < t.iloc[0, 1],
-}
+STUDIES = {}
+
+
+def study(arguments="", index=None):
+    """Registers a function that has a script's name, and asserts the finding in its table."""
+
+    def register(finding):
+        STUDIES[finding.__name__] = arguments.split(), index, finding
+        return finding
+
+    return register
+
+
+@study("4")
+def awkward_tests(table):
+    assert (table["outcome"] == "fitted").all()
+
+
+@study("4", ["force", "left out"])
+def extrapolation(table):
+    """On average the default predicts better than the data alone, and most of all for camber."""
+    for alone in table.filter(like="data alone"):
+        assert table[alone.replace("data alone", "default")].mean() < table[alone].mean()
+    alone, default = table.filter(like="invented").loc["Fy", "greatest camber"]
+    assert default < 0.7 * alone
+
+
+@study("3 0")
+def few_sweeps(table):
+    slow = table[table["noise"] != "white"]
+    assert slow["mean [%]"].mean() > 85 and table["mean [%]"].min() > 60
+
+
+@study()
+def grip_fade(table):
+    change = table.diff().dropna()
+    assert (change[["braking [m/s²]", "cornering [m/s²]"]] < -0.02).all(axis=None)
+    assert table["braking without heating [m/s²]"].std() < 0.01
+
+
+@study("10 19", "study")
+def interval_coverage(table):
+    assert table.mean(axis=None) >= 80 and table.min(axis=None) >= 60
+
+
+@study()
+def ipopt_lane_change(table):
+    """Less friction takes more time, and JAX replays each solution."""
+    assert (table["time [s]"].diff().dropna() > 0.2).all()
+    assert table["JAX differs by [m]"].max() < 0.1
+
+
+@study()
+def load_sensitivity(table):
+    """The band holds the true friction and its slope, and shows that the slope is negative."""
+    assert table["true mu"].between(table["mu low"], table["mu high"]).all()
+    low, high = table["slope low [1/kN]"], table["slope high [1/kN]"]
+    assert table["true slope [1/kN]"].between(low, high).all() and (high < low / 2).all()
+
+
+@study("8", ["case", "weights"])
+def load_weighting(table):
+    ratio = table.xs("load", level="weights") / table.xs("none", level="weights")
+    assert (ratio.loc["the same noise at every load", ["800 N", "7200 N"]] > 1.2).all()
+    assert ratio.loc["noise in proportion to load", "800 N"] < 0.8
+    misfit = ratio.loc["friction that the model cannot follow"]
+    assert misfit["800 N"] < 0.5 and misfit["7200 N"] > 5
+
+
+@study("3000", "reach [deg]")
+def monte_carlo(table):
+    assert 0.9 < table.loc[12, "deviation"] / table.loc[12, "predicted deviation"] < 1.1
+
+
+@study(index=["study", "controller"])
+def mpc(table):
+    sideslip = table["sideslip [deg]"]
+    assert (sideslip.loc[["Magic Formula", "friction falls, estimated"]] < 3).all()
+    assert (sideslip.loc[["linear tires", "friction falls, unknown"]] > 5).all()
+
+
+@study(index=0)
+def neural_residual(table):
+    assert table.loc["both", "RMSE among the loads [N]"] < 45
+    assert table["RMSE above the loads [N]"].idxmin() == "both"
+
+
+@study(index="controller")
+def online_refit(table):
+    wet = table["worst offset, wet [m]"]
+    assert wet["with refit"] < 2 < wet["without"] and table["worst offset, dry [m]"].max() < 1
+
+
+@study()
+def optimal_braking(table):
+    assert (table["slip"] / table["the peak's slip"]).between(0.99, 1.01).all()
+
+
+@study("2000", "plan")
+def plan_a_test(table):
+    error = table["refitted [1/kN]"]
+    assert error["planned"] < 0.8 * error["even grid"]
+
+
+@study("1", 0)
+def random_tires(table):
+    assert (table.loc[["mfjax, 1 start", "mfjax, defaults"], "all three"] == 1).all()
+
+
+@study(index="car")
+def stability_control(table):
+    sideslip = table["most sideslip [deg]"]
+    assert sideslip["with control"] < 5 and sideslip["without control"] > 20
+
+
+@study("1", "loss")
+def wild_points(table):
+    growth = table.filter(like="[% more]")
+    assert growth.loc[["tukey", "cauchy"]].max(axis=None) < 20
+    assert growth.loc["huber", "one-sided [% more]"] > 50 and growth.loc["squared"].min() > 1000
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", SCRIPTS)
-def test_an_experiment_writes_its_figure_and_table(name, tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", STUDIES)
+def test_an_experiment_shows_its_finding(name, tmp_path, monkeypatch):
     if name in ("ipopt_lane_change", "optimal_braking"):
         pytest.importorskip("casadi")
+    arguments, index, finding = STUDIES[name]
     copy = tmp_path / f"{name}.py"
     copy.write_bytes((FOLDER / copy.name).read_bytes())
-    monkeypatch.setattr(sys, "argv", [name, *SCRIPTS[name].split()])
+    monkeypatch.setattr(sys, "argv", [name, *arguments])
     runpy.run_path(str(copy), run_name="__main__")
-    table = pd.read_csv(tmp_path / "out" / f"{name}.csv")
+    table = pd.read_csv(tmp_path / "out" / f"{name}.csv", index_col=index)
     assert (tmp_path / "out" / f"{name}.png").stat().st_size > 5000 and len(table) > 1
-    assert name not in HOLDS or HOLDS[name](table)
+    finding(table)

@@ -275,7 +275,9 @@ def _by_condition(
         columns: dict[str, Any] = {f"{over} [{unit}]": units.from_si(over, unit, values)}
         for heading, (field, factor) in figures.items():
             columns[heading] = median[field] * factor
-            for end, x in zip(_ENDS, (low, high), strict=True) if banded and field in _BANDED else ():
+            for end, x in (
+                zip(_ENDS, (low, high), strict=True) if banded and field in _BANDED else ()
+            ):
                 columns[f"{heading} {end}"] = x[field] * factor
         return columns | {"note": notes.tolist()}
 

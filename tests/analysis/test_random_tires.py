@@ -1,11 +1,12 @@
+import invented_tires
 import jax
 import numpy as np
 import pytest
 
 import mfjax
-from mfjax.models.evaluation import shape_on_host
+from mfjax.models.evaluation import on_host, shape_on_host
 from mfjax.models.quantities import Inputs
-from tests.messages import refused, remarked
+from tests.messages import refused
 from tests.models.classics import MODELS, classic
 
 TIRE = mfjax.example_tire()
@@ -31,29 +32,48 @@ def test_thousands_are_drawn_under_jit_and_a_batch_is_checked():
     assert set(np.asarray(mfjax.sample(tires[:3], 1, 50).LKY)) == set(np.asarray(tires.LKY[:3]))
 
 
-@pytest.mark.slow
-def test_draws_from_a_fit_spread_as_its_band_or_say_that_they_do_not():
+def cornering_within(most_slip):
     columns = mfjax.example_measurements().columns()
+    rows = (columns["kappa"] == 0) & (np.abs(columns["alpha"]) < most_slip)
+    names = "fz", "alpha", "gamma", "pressure", "fy"
+    return mfjax.Measurements(**{name: columns[name][rows] for name in names})
 
-    def fitted(most_slip):
-        rows = (columns["kappa"] == 0) & (np.abs(columns["alpha"]) < most_slip)
-        own = {name: columns[name][rows] for name in ("fz", "alpha", "gamma", "pressure", "fy")}
-        return mfjax.fit(mfjax.Measurements(**own))
 
-    def curve(tire):
-        return tire.forces(np.array([[2500.0], [5500]]), alpha=np.array([0.02, 0.06, 0.2])).fy
+def figures(tire):
+    """Forces, the peak and the stiffness at two loads."""
+    slips = np.hstack([0.02, -0.06, 0.2, -1e-4, 1e-4, np.geomspace(0.05, 1, 100)])
+    fy = on_host(tire, Inputs(np.array([[2500.0], [5500]]), alpha=slips), "capped").fy
+    return np.array([*fy.T[:3], fy[:, 4] - fy[:, 3], fy.min(axis=1)])
 
-    result = fitted(1.0)
+
+@pytest.mark.slow
+@pytest.mark.parametrize("most_slip", [1.0, 0.07])
+def test_draws_from_a_fit_spread_as_its_band_and_fit_its_data(most_slip):
+    data = cornering_within(most_slip)
+    result = mfjax.fit(data)
     assert "Fy: RMSE 6" in repr(result) and repr(result.tire) in repr(result)
-    band, tires = (
-        mfjax.band(result, curve, 0.9),
-        jax.jit(lambda k: mfjax.sample(result, k, 2000))(0),
+    tires = jax.jit(lambda key: mfjax.sample(result, key, 500))(0)
+    linear, drawn = (mfjax.band(source, figures) for source in (result, jax.device_get(tires)))
+    np.testing.assert_allclose((drawn.high - drawn.low) / (linear.high - linear.low), 1, atol=0.25)
+    fy = (
+        tires[:, None]
+        .forces(data.fz, alpha=data.alpha, gamma=data.gamma, pressure=data.pressure)
+        .fy
     )
-    low, high = np.quantile(curve(tires[:, None, None]), [0.05, 0.95], axis=0)
-    np.testing.assert_allclose((high - low) / (band.high - band.low), 1, atol=0.25)
-    with remarked("spread less.*bootstrap"):
-        tires = mfjax.sample(fitted(0.07), 0, 20)
-    assert not [x for x in mfjax.check(tires) if x.severity == "error"]
+    assert np.sqrt(np.mean((fy - data.fy) ** 2, axis=1)).max() < 1.25 * result.rmse["fy"]
+    assert not [x for x in mfjax.check(tires[:20]) if x.severity == "error"]
+    assert len(np.unique(tires.PDY1)) > 490
+
+
+@pytest.mark.slow
+def test_a_fit_whose_band_no_plausible_tires_fill_is_refused():
+    fz, alpha = np.array([[2000.0], [4000], [6000]]), np.linspace(-0.03, 0.03, 60)
+    random = np.random.default_rng(0)
+    fy = random.normal(0, 50, (3, 60)) - invented_tires.draw(random, True, 4e3, 1.1).force(
+        fz, alpha
+    )
+    with refused(r"Fy too open.*mfjax\.bootstrap"):
+        mfjax.sample(mfjax.fit(mfjax.Measurements(fz=fz, alpha=alpha, fy=fy)), 0, 20)
 
 
 @pytest.mark.parametrize(

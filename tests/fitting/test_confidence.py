@@ -48,6 +48,27 @@ def test_both_kinds_of_band_agree_and_hold_the_truth(result):
     np.testing.assert_array_equal(again.PDY1, tires.PDY1[:2])
 
 
+def test_every_band_of_a_batch_holds_a_new_draw_nine_times_in_ten():
+    # Among 39 draws and a new one, the new one takes each of the 40 ranks equally often.
+    tires = TRUTH.replace(LMUY=np.linspace(0.81, 1.19, 39))
+    band = mfjax.band(tires, lambda tire: tire.LMUY)
+    assert (band.low, band.high) == pytest.approx((0.82, 1.18))
+    trend = mfjax.sensitivity.trend(tires, 4000.0)
+    assert [float(trend.band().low.mu), float(trend.band().high.mu)] == pytest.approx(
+        trend.mu[1::36].tolist()
+    )
+    assert mfjax.band(tires[:19], lambda tire: tire.LMUY).low == pytest.approx(0.81)
+    with pytest.raises(mfjax.InputError, match="90 % band needs at least 19 tires"):
+        mfjax.band(tires[:18], curve)
+
+
+def test_a_report_states_the_level_that_its_bands_reach(result, tmp_path):
+    few = result.tire.replace(LMUY=np.linspace(0.99, 1.01, 4))
+    for samples, level in ((None, 0.9), (few, 0.6)):
+        figures = mfjax.report(result, DATA, tmp_path / f"{level}.html", samples=samples)
+        assert figures["bands"]["level"] == level
+
+
 def test_a_clean_test_is_sound(result):
     found = mfjax.validate(result, DATA)
     assert found.verdict == "sound" and not len(found.outliers["fy"])

@@ -1,3 +1,4 @@
+import invented_tires
 import jax
 import numpy as np
 import pandas as pd
@@ -62,6 +63,72 @@ def test_exact_curves_of_forces_and_moments_are_recovered_in_any_unit(low, high)
     error = np.abs(fitted(fits, x * x_unit) / y_unit - y).max(axis=1)
     assert fits.ok.all() and (fits.D > 0).all()
     assert np.median(error) < 1e-9 and np.mean(error < 2e-3) >= 0.98
+
+
+def burckhardt(slip, c1=1.2801, c2=23.99, c3=0.52):
+    return 4000 * np.sign(slip) * (c1 * (1 - np.exp(-c2 * np.abs(slip))) - c3 * np.abs(slip))
+
+
+def other_curves(spans, count=400):
+    """Brush, TMeasy and Burckhardt curves and their peaks. Spans are in slips at the peak."""
+    random, fine = np.random.default_rng(0), np.linspace(0, 1, 2001)
+    x, y = np.full((2, count, 64), np.nan)
+    peaks = np.empty(count)
+    for row in range(count):
+        tire = invented_tires.draw(random, row % 2, 4000.0, random.uniform(0.5, 1.5))
+        force = tire.force(4000.0, fine)
+        peaks[row], points = force.max(), random.choice([12, 24, 64])
+        ends = np.clip(fine[force.argmax()] * np.array(spans[random.integers(len(spans))]), -1, 1)
+        slip = x[row, :points] = np.linspace(*ends, points) * random.choice([-1, 1])
+        noise = random.choice([0, 0.005, 0.015]) * peaks[row] * random.normal(size=points)
+        y[row, :points] = random.choice([-1, 1]) * tire.force(4000.0, slip) + noise
+    return x, y, peaks
+
+
+def test_one_side_of_dry_asphalt_gives_its_peak():
+    x = np.linspace(0, 1, 64) * [[1], [-1]]
+    fits = mfjax.fit_curves(x, burckhardt(x))
+    assert fits.ok.all() and fits.reached.all() and not fits.Sv.any()
+    np.testing.assert_allclose(fits.D, 4679, rtol=0.02)
+
+
+def test_d_is_the_peak_of_curves_that_are_not_the_formula():
+    spans = [(0, 1.5), (0, 3), (0, 6), (-3, 3), (-0.1, 3), (-0.4, 5), (-1.5, 4), (0.2, 4)]
+    x, y, peaks = other_curves(spans)
+    fits = mfjax.fit_curves(x, y)
+    np.testing.assert_allclose(fits.D, peaks, rtol=0.06)
+    assert fits.ok.all() and fits.reached.mean() > 0.8
+
+
+def test_an_offset_is_found_where_both_sides_are_shown():
+    x = np.array([np.linspace(low, 1, 64) for low in (-1, -0.25)])
+    fits = mfjax.fit_curves(x, burckhardt(x) + 1000)
+    np.testing.assert_allclose([fits.D, fits.Sv], [[4679] * 2, [1000] * 2], atol=150)
+
+
+def test_no_peak_is_invented_between_few_points():
+    x = np.pad(np.linspace(-0.33, 0.33, 8), (0, 56), constant_values=np.nan)
+    snow = burckhardt(x, 0.1946, 94.129, 0.0646) + np.random.default_rng(0).normal(0, 15, (200, 64))
+    np.testing.assert_allclose(mfjax.fit_curves(x, snow).D, 760, rtol=0.08)
+
+
+def test_reached_needs_a_rise_and_a_fall():
+    x, y, _ = other_curves([(0, 0.5), (0, 0.95), (-0.9, 0.9), (1.5, 4)])
+    assert not mfjax.fit_curves(x, y).reached.any()
+    slip = np.linspace(0, 1, 64)
+    plateaus = [burckhardt(slip, c3=0), 1 - np.maximum(1 - 5 * slip, 0) ** 3]
+    fits = mfjax.fit_curves(slip, plateaus)
+    assert fits.ok.all() and not fits.reached.any()
+
+
+@pytest.mark.parametrize("shifts", [False, True])
+def test_noise_and_other_shapes_are_unexplained(shifts):
+    random = np.random.default_rng(0)
+    noise = random.normal(random.choice([0, 5], (1000, 1)), size=(1000, 64))
+    noise[np.arange(64) >= random.choice([8, 20, 64], (1000, 1))] = np.nan
+    y = np.vstack([noise, X**2, np.abs(X), np.sin(30 * X)])
+    fits = mfjax.fit_curves(X, y, shifts=shifts)
+    assert np.all(fits.status == Status.UNEXPLAINED) and not (fits.ok | fits.reached).any()
 
 
 def test_missing_and_shuffled_points_change_nothing():

@@ -20,8 +20,8 @@ _CLEAR = 3.0
 def confounds_Sv(end: End) -> np.ndarray:
     """Whether Sv was fitted to data that cannot tell it from D.
 
-    One side of a curve shows only their sum. The split then follows from details of the shape, which
-    only exact data share with the formula.
+    One side of a curve shows only their sum. The split then follows from details of the shape,
+    which only exact data share with the formula.
     """
     low, high = np.sin(np.clip(end.phases, -np.pi / 2, np.pi / 2)).T
     has_both_sides = np.minimum(-low, high) >= BOTH_SIDES * np.maximum(-low, high)
@@ -53,7 +53,7 @@ def shows_peak(end: End, unknowns: np.ndarray) -> np.ndarray:
     drop = end.coefficients[:, 2] * (1 - np.sin(np.clip(higher_end, 0, np.pi / 2)))
     error = end.rmse * np.sqrt(unknowns / _degrees_of_freedom(end, unknowns))
     # The formula overshoots a plateau, so the points themselves must show much of the drop.
-    is_shown = (drop > _CLEAR * error) & (end.dips.T > drop / 2)
+    is_shown = (drop > _CLEAR * error) & (drop / 2 < end.dips.T)
     return is_shown.any(axis=0) & (end.highest >= NEAR_THE_PEAK)
 
 

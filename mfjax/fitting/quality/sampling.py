@@ -8,18 +8,17 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from mfjax.errors import InputError, remark
+from mfjax.errors import InputError
 from mfjax.fitting.quality import uncertainty
 from mfjax.fitting.result import FitResult, record_of
 from mfjax.models.arguments import as_key
-from mfjax.models.backend.compiler import product
 from mfjax.models.backend.maths import JAX, Value
 from mfjax.models.quantities import SLOPE, Inputs
 from mfjax.models.registry import definition, positions
 from mfjax.models.tire import Tire
 
 Span = tuple[Value, Value]
-_MOST, _NEARLY_ALL = 10**6, 0.8
+_MOST = 10**6
 _USUAL = {"friction": (0.75, 1.25), "stiffness": (0.75, 1.35), "shape": (0.92, 1.08)}
 _SHAPES = 1.1, 1.9
 """With a C between these, a curve has a peak and keeps its sign beyond it."""
@@ -41,8 +40,9 @@ def sample(
     hold only around a single tire, and other sources are scaled only on request.
 
     Args:
-        source: A tire to vary, or a fit's result, whose tire is drawn within its uncertainty. From
-            a batch, such as that of `bootstrap`, members are drawn with replacement.
+        source: A tire to vary, or a fit's result, whose draws spread as its `band` does. A fit
+            that is too open for that is refused. From a batch, such as that of `bootstrap`, members
+            are drawn with replacement.
         key: A key of `jax.random`, or a whole number as a seed.
         count: The number of tires, from 1 to a million.
         friction: The factor on the peak, which Fx and Fy share. The default is (0.75, 1.25).
@@ -108,21 +108,12 @@ def _keeping_a_peak(tire: Tire, channel: str) -> Span:
 
 
 def _within(result: FitResult, key: jax.Array, count: int) -> dict[str, jax.Array]:
-    """The fitted coefficients. A draw is at most 2.5 standard deviations along each axis."""
-    tire, values, kept = result.tire, {}, [1.0]
-    if isinstance(tire._values, jax.core.Tracer):
+    """The fitted coefficients. Each stage takes one of its own draws."""
+    if isinstance(result.tire._values, jax.core.Tracer):
         raise InputError("under jit, let the function close over the fit's result")
-    for number, block in enumerate(own for own in record_of(result).covariances if own.names):
-        steps, share = uncertainty.steps(tire, block)
-        draws = jax.random.truncated_normal(
-            jax.random.fold_in(key, number), -2.5, 2.5, (steps.shape[1], count)
-        )
-        for name, move in zip(block.names, product(steps, draws), strict=True):
-            values[name] = getattr(tire, name) + move
-        kept.append(share)
-    if min(kept) < _NEARLY_ALL:
-        remark(
-            "this fit leaves some coefficients nearly open, so the draws spread less than its "
-            "uncertainty does; for all of it, sample from mfjax.bootstrap(result, data)"
-        )
+    values: dict[str, jax.Array] = {}
+    for number, (names, own) in enumerate(uncertainty.draws(result)):
+        stream = jax.random.fold_in(key, number)
+        chosen = jax.random.choice(stream, own, (count,), replace=count > len(own))
+        values.update(zip(names, jnp.unstack(chosen, axis=1), strict=True))
     return values
