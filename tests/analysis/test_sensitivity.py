@@ -107,7 +107,7 @@ def test_ishigamis_indices_lie_in_the_intervals():
     exact = np.array([alone, alone + joint * np.array([1, 0, 1])]) / (alone.sum() + joint)
     ranges, inside = dict.fromkeys(["a1", "a2", "a3"], (-np.pi, np.pi)), []
     for seed in range(20):
-        s = sobol(widespread(), ishigami, ranges, seed=seed)
+        s = sobol(widespread(), ishigami, ranges, level=0.95, seed=seed)
         found, error = (
             np.array([[x[n] for n in ranges] for x in pair])
             for pair in ((s.first, s.total), (s.first_error, s.total_error))

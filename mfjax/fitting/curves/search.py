@@ -71,7 +71,9 @@ class Search:
         first, *rest = ((*kind, other_Sv) for kind in (FIRST, *OTHERS))
         end = self._solve(x, y, rows, np.float32, first)
         usable = self._is_usable(end)
-        if len(own := np.flatnonzero(usable & _is_doubtful(end))):
+        # To free Sv against the look of the data is a long shot, which gets one start.
+        is_long_shot = end.fits_Sv & other_Sv
+        if len(own := np.flatnonzero(usable & _is_doubtful(end) & ~is_long_shot)):
             kinds = np.repeat(rest, len(own), axis=0)
             others = self._solve(x, y, np.tile(rows[own], len(rest)), np.float32, kinds)
             for places in np.arange(len(kinds)).reshape(len(rest), -1):
