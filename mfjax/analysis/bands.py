@@ -6,6 +6,7 @@ from typing import Any, Generic, Self, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from mfjax.errors import InputError
 from mfjax.models.backend.maths import Value
@@ -78,7 +79,8 @@ class ByTire:
 
         def band_of(x: jax.Array) -> Band:
             x = x.reshape(-1, *x.shape[self._batch_axes :])
-            return Band(*[x.all(0)] * 3) if x.dtype == bool else central_quantiles(x, level, jnp)
+            xp = jnp if isinstance(x, jax.Array) else np
+            return Band(*[x.all(0)] * 3) if x.dtype == bool else central_quantiles(x, level, xp)
 
         leaves, structure = jax.tree.flatten(replace(self, _batch_axes=0))
         ends: Any = zip(*(vars(band_of(x)).values() for x in leaves), strict=True)

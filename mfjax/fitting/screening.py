@@ -66,7 +66,8 @@ def _screened(data: Measurements, weights: str) -> tuple[np.ndarray, dict[str, A
                 "mfjax.read converts to them"
             )
         # Where units were stated, even the 10 N of a scale model's tire is taken as it is.
-        for name in [] if data.info.get(UNITS_CHECKED) else conditions:
+        stated = ("fz", "kappa", "vx") if data.info.get(UNITS_CHECKED) else ()
+        for name in (name for name in conditions if name not in stated):
             unit_checks.require_si(name, columns[name])
         for reason, bad in _faults(data, keep, weights == "own").items():
             dropped[reason] = np.sum(keep & bad)

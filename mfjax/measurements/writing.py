@@ -11,6 +11,10 @@ from mfjax.measurements.radii import SPRING_ROWS
 _UNITLESS = {"kappa": "kappa [-]", "sweep": "sweep", "weight": "weight"}
 
 
+def heading(name: str) -> str:
+    return _UNITLESS.get(name, f"{name} [{units.SI[name]}]")
+
+
 def write_csv(data: Measurements, path: Path) -> None:
     """Write the rows in SI units and ISO axes, with every digit."""
     import pandas as pd
@@ -18,7 +22,7 @@ def write_csv(data: Measurements, path: Path) -> None:
     table = pd.DataFrame(data.columns())
     if "sweep" in table:
         table["sweep"] = table["sweep"].astype(int)
-    table = table.rename(columns=lambda name: _UNITLESS.get(name, f"{name} [{units.SI[name]}]"))
+    table = table.rename(columns=heading)
     files.write_atomically(path, table.to_csv(index=False, lineterminator="\n").encode())
     if SPRING_ROWS in data.info:
         remark(

@@ -33,7 +33,8 @@ def as_input(name: str, x: Any) -> Any:
     """
     x, possible = as_argument(x), INPUTS[name].possible
     if isinstance(x, np.ndarray) and x.dtype.kind not in "biuf":
-        raise InputError(f"{name} takes real numbers, not {repr(x.tolist())[:60]}")
+        advice = f": it is {possible[2]}" if possible else ""
+        raise InputError(f"{name} takes real numbers, not {repr(x.tolist())[:60]}{advice}")
     if possible is None or x is None or isinstance(x, jax.core.Tracer):
         return x
     low, high, advice = possible
@@ -42,7 +43,8 @@ def as_input(name: str, x: Any) -> Any:
     if isinstance(x, jax.Array) and not (x.size < _WORTH_COMPILING and x.is_fully_addressable):
         return x
     values = np.asarray(x)
-    if len(wrong := values[is_impossible(name, values)]):
+    # What has diverged is in no other unit, and gives NaN.
+    if len(wrong := values[is_impossible(name, values) & np.isfinite(values)]):
         raise InputError(f"{name} cannot be {wrong[0]:g}: it is {advice}")
     return x
 

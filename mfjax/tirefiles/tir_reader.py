@@ -26,6 +26,7 @@ PACEJKA_FORMATS = {"PAC89": "pac89", "PAC94": "pac94"}
 OUR_KEYS = {"axes": "MFJAX_AXES", "combining": "MFJAX_COMBINING"}
 """Keys for what the format lacks. They are written only if their values are unusual."""
 LABELS = {"source": "Source: ", "name": "Name: ", "rim": "Rim: ", "borrowed": "Borrowed: "}
+LABELS["unsound"] = "UNSOUND when it was fitted: "
 ESTIMATE = "Estimated by mfjax, not measured: "
 
 

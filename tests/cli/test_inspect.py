@@ -56,3 +56,13 @@ def test_eval_takes_a_rig_file_in_its_own_axes(command, tmp_path):
     ran = command("eval", SYNTHETIC / "allterms_61.tir", "run.dat")
     points = pd.read_csv(io.StringIO(ran.out))
     np.testing.assert_allclose([points.fz, points.alpha], [iso["fz"], iso["alpha"]], atol=1e-9)
+
+
+def test_a_cleaned_table_reads_back_with_a_sign_that_was_vouched_for(command):
+    fz, gamma, alpha = np.meshgrid([2e3, 4e3], [0, 0.04, 0.08], np.linspace(-0.2, 0.2, 41))
+    fy = mfjax.example_tire().forces(fz, alpha=alpha, gamma=-gamma).fy
+    data = mfjax.Measurements(fz=fz, gamma=gamma, alpha=alpha, fy=fy)
+    pd.DataFrame(data.columns()).to_csv("run.csv", index=False)
+    assert command("inspect", "run.csv", "--column", "gamma=+gamma", "-o", "clean.csv").status == 0
+    back = mfjax.read("clean.csv")
+    assert all(np.array_equal(x, getattr(back, name)) for name, x in data.columns().items())

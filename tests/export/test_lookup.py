@@ -41,7 +41,7 @@ def test_both_files_hold_the_tires_values(tmp_path, x64):
         ({"slip": [0, 1]}, "any of"),
         ({"alpha": [0, 12]}, "radians"),
         ({"fz": [2, 1]}, "rise"),
-        ({"mu_scale": [-1, 1]}, "negative"),
+        ({"mu_scale": [-1, 1]}, "from 0 up"),
         ({"fz": [1, np.nan]}, "finite"),
         ({"fz": 4000}, "from 2"),
         (dict.fromkeys(("fz", "kappa", "alpha"), np.linspace(0, 1, 200)), "8,000,000"),

@@ -59,8 +59,10 @@ def test_the_reference_tables_with_few_rows():
 
 
 def test_the_reference_tables_that_are_refused():
-    with refused("unusable"):
+    with refused("axes cannot be told"):
         case("gentle_log")
+    with refused("unusable"):
+        case("gentle_log", {"axes": "iso"})
     with refused(r"'kappa=-slip ratio \[%\]'$"):
         case("brake_slip_positive")
     assert case("brake_slip_positive", {"columns": {"kappa": "-slip ratio [%]"}}).rmse["fx"] < 1
@@ -142,12 +144,12 @@ def test_weak_evidence_is_told_and_never_refuses_stated_axes():
     table = pd.DataFrame(
         {"fz": 4000, "alpha": alpha, "fy": 2e4 * alpha + random.normal(0, 500, 400)}
     )
-    with remarked("is weak, so the axes are a guess"):
-        guessed = mfjax.read(table)
+    with refused("is weak, so its axes cannot be told"):
+        mfjax.read(table)
     with remarked("is weak, so ISO axes are kept"):
         np.testing.assert_array_equal(mfjax.read(table, axes="iso").fy, table.fy)
     with refused("unusable"):
-        mfjax.fit(guessed)
+        mfjax.fit(mfjax.read(table, axes="adapted-sae"))
     assert "unusable" in mfjax.fit(guessed, plausible=False).trust["fy"]
 
 

@@ -195,3 +195,9 @@ def test_each_channel_has_a_line_on_where_to_trust_it(result):
     assert list(result.trust) == ["fx", "fy", "mz", "mx"]
     pattern = r"good to ±9.8°, 5\d\d to 2,7\d0 N, 0 to 3.2° .*kPa; its peak is an extrapolation"
     assert re.fullmatch(pattern + r"; it is off at a load of 5\d\d N", result.trust["fy"])
+
+
+@pytest.mark.slow
+def test_no_tires_are_drawn_that_spread_less_than_the_band(result):
+    with pytest.raises(mfjax.InputError, match="Fy too open"):
+        mfjax.sample(result, 0, 100)

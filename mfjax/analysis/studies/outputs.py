@@ -12,7 +12,7 @@ from mfjax.analysis.peaks import peak, require_peak, require_within
 from mfjax.analysis.studies.trends import STIFFNESS, require_load, trend
 from mfjax.errors import InputError, remark
 from mfjax.models import ranges
-from mfjax.models.arguments import as_input
+from mfjax.models.arguments import as_argument, as_input
 from mfjax.models.interface import Properties
 from mfjax.models.quantities import CHANNELS, CONDITIONS, HELD_CONDITIONS, INPUTS, SCALES, SLIP_OF
 from mfjax.models.tire import Tire, require_single
@@ -69,7 +69,9 @@ def resolve(
         n: x for n, x in inputs.items() if isinstance(x, str) or (n == "side" and np.ndim(x) == 0)
     }
     given: dict[str, Any] = {
-        n: np.asarray(x, float) for n, x in inputs.items() if x is not None and n not in options
+        n: np.asarray(as_argument(x), float)
+        for n, x in inputs.items()
+        if x is not None and n not in options
     }
     subject = Subject(output, tuple(sorted(options.items())))
     if callable(output):

@@ -7,7 +7,7 @@ import numpy as np
 
 from mfjax.errors import InputError, Message, call, joined, keyword
 from mfjax.files import blaming
-from mfjax.measurements import units
+from mfjax.measurements import units, writing
 from mfjax.measurements.design import slopes
 from mfjax.measurements.reader.run import ASSUMED, STATED_VALUE, Columns, Origin, Run
 from mfjax.measurements.sampling import loaded_sample, thinned
@@ -95,7 +95,16 @@ def _signs(run: Run) -> _Signs:
     camber = 0 if _is_vouched(run) else slopes.camber_sign(rows)
     lateral = slopes.lateral(rows)
     weak = bool(lateral.sign) and not lateral.clear
+    if _is_cleaned(run):
+        # Its doubtful signs were settled before it was written.
+        return _Signs(rows, load, lateral.sign * (not weak), 0, False)
     return _Signs(rows, 0 if unsigned else load, lateral.sign, camber, weak)
+
+
+def _is_cleaned(run: Run) -> bool:
+    """Whether the table has exactly the headings with which mfjax writes measurements."""
+    is_ours = all(origin.header == writing.heading(name) for name, origin in run.origins.items())
+    return is_ours and "sweep" in run.origins
 
 
 def _is_vouched(run: Run) -> bool:
