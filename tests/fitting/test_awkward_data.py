@@ -149,7 +149,7 @@ def test_weak_evidence_is_told_and_never_refuses_stated_axes():
     with remarked("is weak, so ISO axes are kept"):
         np.testing.assert_array_equal(mfjax.read(table, axes="iso").fy, table.fy)
     with refused("unusable"):
-        mfjax.fit(mfjax.read(table, axes="adapted-sae"))
+        mfjax.fit(guessed := mfjax.read(table, axes="adapted-sae"))
     assert "unusable" in mfjax.fit(guessed, plausible=False).trust["fy"]
 
 
