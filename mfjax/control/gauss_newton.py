@@ -5,7 +5,6 @@ import jax.numpy as jnp
 
 from mfjax.control.limits import Limits
 from mfjax.control.planner import Planner, Situation
-from mfjax.errors import InputError
 from mfjax.models.backend.compiler import product
 
 _LENGTHS = (1.0, 0.5, 0.2, 0.05, 0.0)
@@ -32,12 +31,7 @@ class GaussNewton(Planner):
         self, plan: jax.Array, key: jax.Array, limits: Limits, now: Situation
     ) -> tuple[jax.Array, jax.Array]:
         def errors_twice(plan: jax.Array) -> tuple[jax.Array, jax.Array]:
-            errors, sums = self._errors(plan, now)
-            if sums:
-                raise InputError(
-                    "Gauss-Newton needs the errors, and not the sum of their squares; return them "
-                    "as a tuple, such as (state.y / 0.1,)"
-                )
+            errors = self._errors(plan, now)
             return errors, errors
 
         slopes, errors = jax.jacfwd(errors_twice, has_aux=True)(plan)

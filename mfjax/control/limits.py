@@ -14,7 +14,7 @@ from mfjax.models.backend.compiler import product
 from mfjax.models.backend.maths import Value
 from mfjax.models.tire import Tire
 from mfjax.vehicle import layout
-from mfjax.vehicle.car import GRAVITY
+from mfjax.vehicle.car import GRAVITY, Car
 from mfjax.vehicle.dynamics import Vehicle
 from mfjax.vehicle.suitability import friction_along
 
@@ -43,6 +43,16 @@ def usual_torques(model: Vehicle, vx: Value, mu_scale: Value) -> dict[str, jax.A
         "max_drive": jnp.fmin(car.max_drive, most(car.front_drive, hard)),
         "max_brake": jnp.fmin(car.max_brake, most(car.front_brake, -hard)),
     }
+
+
+def powered_torque(car: Car, spin: Value, torque: Value, seconds: Value) -> jax.Array:
+    """The drive torque [N·m] that stays within the car's power for the next `seconds`.
+
+    The driven wheels start at `spin` [rad/s], and speed up as fast as `torque` and the power allow.
+    """
+    gain = seconds / (car.mass * car.wheel_radius**2)
+    fastest = jnp.minimum(spin + torque * gain, jnp.sqrt(spin**2 + 2 * car.max_power * gain))
+    return car.max_power / jnp.maximum(fastest, 1e-3)
 
 
 class Limits(NamedTuple):

@@ -32,9 +32,8 @@ class MPPI(Planner):
 
         Args:
             model: One `SingleTrack` or `TwoTrack`, with which the controller predicts.
-            cost: A function as for `GaussNewton`. It may also give one bare number, which is the
-                step's cost and is not squared. A single error therefore needs a tuple, as in
-                `(error,)`.
+            cost: A function as for `GaussNewton`. For a cost `c` that is no sum of squares, return
+                `(jnp.sqrt(c),)`, after adding a constant if `c` can be negative.
             samples: The number of random plans in each iteration.
             noise: Their standard deviation at each knot, in units of `steer_scale` and
                 `acceleration_scale`.

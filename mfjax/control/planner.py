@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple, Self
 
@@ -12,11 +12,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from mfjax.control.limits import Limits, usual_torques
+from mfjax.control.limits import Limits, powered_torque, usual_torques
 from mfjax.errors import InputError
 from mfjax.models.arguments import as_argument, as_key
 from mfjax.models.backend.compiler import is_traced, product
 from mfjax.models.backend.maths import Value
+from mfjax.vehicle import pose
+from mfjax.vehicle.clock import Clock
+from mfjax.vehicle.drivers import driven_spin
 from mfjax.vehicle.dynamics import Vehicle
 from mfjax.vehicle.integrator import METHODS
 from mfjax.vehicle.state import Controls, State
@@ -38,12 +41,14 @@ class Memory:
             on.
         steps: The number of steps so far.
         key: The random key from which `MPPI` draws its next plans.
+        clock: The time of the run and the time since the last step [s], which `simulate` sets.
     """
 
     plan: jax.Array
     cost: jax.Array
     steps: jax.Array
     key: jax.Array
+    clock: Clock
 
 
 class Situation(NamedTuple):
@@ -96,16 +101,19 @@ class Planner:
         Args:
             model: One `SingleTrack` or `TwoTrack`, with which the controller predicts.
             cost: A function `cost(state, controls, time, *arguments)` that gives the errors of one
-                predicted step, as a tuple or an array. The cost is the sum of their squares. The
-                time [s] counts from `init`, and the arguments are those of `step`.
-            dt: The time between two calls of `step` [s]. Give `simulate` the same one.
+                predicted step, as a tuple or an array. The cost is the sum of their squares. One
+                error alone needs a tuple too, as in `(error,)`. The time [s] counts from `init`,
+                and the arguments are those of `step`.
+            dt: The time between two calls of `step` [s]. Inside `simulate`, the controller follows
+                the time of the run instead.
             horizon: How far the controller looks ahead [s].
             steps: The number of the model's steps over the horizon.
             knots: The number of points in the plan. The inputs are linear between them.
             final_cost: A function like `cost` for the last step alone, whose errors are added.
             max_steer: The limit on the steering angle [rad].
             max_drive: The limit on the drive torque [N·m]. By default it is the car's own, or 80 %
-                of what the road bears in a straight line if that is less.
+                of what the road bears in a straight line if that is less. The car's `max_power`
+                holds in any case.
             max_brake: The limit on the brake torque [N·m], with a default by the same rule.
             max_steer_rate: The limit on the rate of steering [rad/s].
             max_torque_rate: The limit on the rate of the torque [N·m/s].
@@ -155,12 +163,14 @@ class Planner:
         now = Controls() if controls is None else controls
         if not isinstance(now, Controls):
             raise InputError("init takes the present Controls or nothing, and a key as seed=")
-        inputs = jnp.array([now.steer, jnp.sum(jnp.asarray(now.drive - now.brake))], float)
+        drive, brake = (jnp.sum(jnp.asarray(x)) for x in (now.drive, now.brake))
+        inputs = jnp.array([now.steer, drive - brake], float)
         return Memory(
             plan=jnp.repeat(inputs[:, None], self._form.knots, axis=1),
             cost=jnp.array(jnp.inf, inputs.dtype),
             steps=jnp.zeros((), int),
             key=jax.random.key_data(as_key(seed)),
+            clock=Clock.unset(),
         )
 
     def step(
@@ -187,7 +197,9 @@ class Planner:
             The new `Memory` and the `Controls` to apply now, as a pair.
         """
         scales = _road(mu_scale=mu_scale, stiffness_scale=stiffness_scale)
-        return _step(self._on(model, memory, state), memory, state, scales, arguments)
+        planner = self._on(model, memory, state)
+        pose.require_resolved(state, self._step_length)
+        return _step(state, planner, memory, scales, arguments)
 
     def predict(
         self,
@@ -212,7 +224,8 @@ class Planner:
             The `State` after each step of the horizon, with a first axis of the length `steps`.
         """
         scales = _road(mu_scale=mu_scale, stiffness_scale=stiffness_scale)
-        return _predict(self._on(model, memory, state), memory, state, scales)
+        others = self._on(model, memory, state), memory, scales
+        return pose.from_nearby(_predict, state, *others, dt=self._step_length, rows=True)
 
     def _improved(
         self, plan: jax.Array, key: jax.Array, limits: Limits, now: Situation
@@ -251,27 +264,38 @@ class Planner:
         return other
 
     @property
+    def _step_length(self) -> Value:
+        return self._numbers["horizon"] / self._form.steps
+
+    @property
     def _scales(self) -> jax.Array:
         n, car = self._numbers, self.model.car
         torque = n["acceleration_scale"] * car.mass * car.wheel_radius
         return jnp.array([[n["steer_scale"]], [torque]])
 
-    def _limits(self, last: jax.Array, now: Situation) -> Limits:
-        """The limits in the units of `_scales`, after the inputs `last`."""
+    def _limits(self, last: jax.Array, elapsed: Value, spin: Value, now: Situation) -> Limits:
+        """The limits in the units of `_scales`, `elapsed` seconds after the inputs `last`."""
         n = usual_torques(now.model, now.state.vx, now.scales["mu_scale"]) | self._numbers
         scales, knots = self._scales, self._form.knots
         low = -jnp.array([[n["max_steer"]], [n["max_brake"]]]) / scales
         high = jnp.array([[n["max_steer"]], [n["max_drive"]]]) / scales
         rates = jnp.array([[n["max_steer_rate"]], [n["max_torque_rate"]]]) / scales
         # A limit that has fallen, as with the grip, is met as soon as the rate allows.
-        reach = rates * (n["dt"] + n["horizon"] * np.linspace(0, 1, knots))
+        times = elapsed + n["horizon"] * np.linspace(0, 1, knots)
+        reach = rates * times
         low, high = jnp.minimum(low, last + reach), jnp.maximum(high, last - reach)
+        # No rate holds a torque above the power. Each torque is held for a while, in the car or in
+        # the prediction, and a later knot also acts until the one after it.
+        times += jnp.maximum(self._step_length - elapsed, 0)
+        times += (np.arange(knots) > 0) * n["horizon"] / (knots - 1)
+        powered = powered_torque(now.model.car, spin, high[1].max() * scales[1], times)
+        high = jnp.stack([high[0], jnp.fmin(high[1], powered / scales[1])])
         reach = jnp.where(np.arange(knots) == 0, reach, jnp.inf)
         ends = (jnp.clip(last + side * reach, low, high) for side in (-1, 1))
         return Limits(next(ends), next(ends), rates[:, 0] * n["horizon"] / (knots - 1))
 
     def _rollout(self, plan: jax.Array, now: Situation) -> tuple[State, Controls]:
-        form, seconds = self._form, self._numbers["horizon"] / self._form.steps
+        form, seconds = self._form, self._step_length
         starts, places = np.arange(form.steps) / form.steps, np.linspace(0, 1, form.knots)
         shares = np.array([np.interp(starts, places, one) for one in np.eye(form.knots)])
         controls = _controls(self._scales * product(plan, jnp.asarray(shares, plan.dtype)))
@@ -281,28 +305,29 @@ class Planner:
 
         return jax.lax.scan(advance, now.state, controls)[1], controls
 
-    def _errors(self, plan: jax.Array, now: Situation) -> tuple[jax.Array, list[jax.Array]]:
-        """The errors whose squares add up to the cost, and the costs that came as one number."""
+    def _errors(self, plan: jax.Array, now: Situation) -> jax.Array:
+        """The errors whose squares add up to the cost."""
         form, n = self._form, self._numbers
         times = now.time + n["horizon"] * jnp.arange(1, form.steps + 1) / form.steps
         path = *self._rollout(plan, now), times
         parts = [(form.cost, path)]
         if form.final_cost is not None:
             parts.append((form.final_cost, jax.tree.map(lambda x: x[-1:], path)))
-        errors, sums = [n["smoothness"] * jnp.diff(plan), n["effort"] * plan], []
+        errors = [n["smoothness"] * jnp.diff(plan), n["effort"] * plan]
         for cost, steps in parts:
             own = jax.vmap(lambda *x, cost=cost: cost(*x, *now.arguments))(*steps)
             if own is None:
                 raise InputError("the cost returns nothing; return its errors as a tuple")
             if isinstance(own, jax.Array) and own.ndim == 1:
-                sums.append(own.sum())
-            else:
-                errors += jax.tree.leaves(own)
-        return jnp.concatenate([x.ravel() for x in errors]), sums
+                raise InputError(
+                    "the cost returns one bare number, which could be an error or a sum of "
+                    "squares; return the errors as a tuple, such as (state.y / 0.1,)"
+                )
+            errors += jax.tree.leaves(own)
+        return jnp.concatenate([x.ravel() for x in errors])
 
     def _cost(self, plan: jax.Array, now: Situation) -> jax.Array:
-        errors, sums = self._errors(plan, now)
-        total = jnp.sum(errors**2) + sum(sums)
+        total = jnp.sum(self._errors(plan, now) ** 2)
         return jnp.where(jnp.isnan(total), jnp.inf, total)
 
     def __repr__(self) -> str:
@@ -338,22 +363,26 @@ def _controls(inputs: jax.Array) -> Controls:
     return Controls(steer=steer, drive=drive, brake=drive - torque)
 
 
-def _situation(planner: Planner, memory: Memory, state: State, scales: Any) -> Situation:
+def _situation(planner: Planner, state: State, scales: Any) -> Situation:
     """A part of the model's state that the given one lacks starts as in free rolling."""
     rolling = planner.model.init(state.vx)
     fields = (name for name in planner.model._fields() if getattr(state, name) is not None)
     own = rolling.replace(**{name: jnp.asarray(getattr(state, name), float) for name in fields})
-    return Situation(planner.model, own, memory.steps * planner._numbers["dt"], scales, ())
+    return Situation(planner.model, own, 0.0, scales, ())
 
 
 @jax.jit
 def _step(
-    planner: Planner, memory: Memory, state: State, scales: Any, arguments: tuple[Any, ...]
+    state: State, planner: Planner, memory: Memory, scales: Any, arguments: tuple[Any, ...]
 ) -> tuple[Memory, Controls]:
-    now = _situation(planner, memory, state, scales)._replace(arguments=arguments)
     n, old = planner._numbers, memory.plan / planner._scales
-    places, limits = jnp.linspace(0, 1, old.shape[1]), planner._limits(old[:, :1], now)
-    shifted = jax.vmap(lambda x: jnp.interp(places + n["dt"] / n["horizon"], places, x))(old)
+    time, elapsed = memory.clock.read(memory.steps * n["dt"], n["dt"])
+    # A controller that takes over late in a run has not had all that time to move its inputs.
+    elapsed = jnp.where(memory.steps == 0, jnp.minimum(elapsed, n["dt"]), elapsed)
+    now = _situation(planner, state, scales)._replace(time=time, arguments=arguments)
+    limits = planner._limits(old[:, :1], elapsed, driven_spin(now.model.car, state), now)
+    places = jnp.linspace(0, 1, old.shape[1])
+    shifted = jax.vmap(lambda x: jnp.interp(places + elapsed / n["horizon"], places, x))(old)
     keys = jax.random.split(memory.key, planner._form.iterations + 1)
 
     def improve(plan: jax.Array, key: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -362,11 +391,17 @@ def _step(
 
     plan, costs = jax.lax.scan(improve, limits.nearby(shifted), keys[1:])
     plan = planner._scales * plan
-    later = replace(memory, plan=plan, cost=costs[-1], steps=memory.steps + 1, key=keys[0])
+    later = Memory(
+        plan=plan,
+        cost=costs[-1],
+        steps=memory.steps + 1,
+        key=keys[0],
+        clock=memory.clock.restarted(),
+    )
     return later, _controls(plan[:, 0])
 
 
 @jax.jit
-def _predict(planner: Planner, memory: Memory, state: State, scales: Any) -> State:
-    now = _situation(planner, memory, state, scales)
+def _predict(state: State, planner: Planner, memory: Memory, scales: Any) -> State:
+    now = _situation(planner, state, scales)
     return planner._rollout(memory.plan / planner._scales, now)[0]

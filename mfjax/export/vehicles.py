@@ -13,7 +13,7 @@ from mfjax.export.graph import Graph, Row, member
 from mfjax.models.backend.maths import Value
 from mfjax.models.registry import definition, positions, require_known
 from mfjax.vehicle import equations
-from mfjax.vehicle.car import FIELDS
+from mfjax.vehicle.car import FIELDS, height_of
 from mfjax.vehicle.dynamics import Vehicle
 from mfjax.vehicle.state import WHEELS, Controls, State
 
@@ -35,12 +35,13 @@ class VehicleRecording:
         self.defaults = {"mu_scale": 1.0, "stiffness_scale": 1.0}
         """The inputs after the state and the controls, with their usual values."""
         tires = model.tire, model.rear_tire or model.tire
+        car = model.car.replace(cg_height=height_of(model.car))
         variable: list[dict[str, str]] = [{}, {}]
         for name in recording.as_names(parameters):
             if name in ("mu_scale", "stiffness_scale"):
                 raise InputError(f"{name} is an input already, so leave it out of the parameters")
             if name in FIELDS:
-                self.defaults[name] = float(getattr(model.car, name))
+                self.defaults[name] = float(getattr(car, name))
             else:
                 coefficient, axles = _coefficient(model, name)
                 self.defaults[name] = float(getattr(tires[axles[0]], coefficient))
@@ -53,7 +54,7 @@ class VehicleRecording:
             p = recording.recorded_coefficients(graph, tire, own)
             self._tires.append((definition(tire._structure), p))
         self.car: Any = SimpleNamespace(
-            **{name: graph.lift(getattr(model.car, name)) for name in FIELDS}
+            **{name: graph.lift(getattr(car, name)) for name in FIELDS}
             | {name: graph.input(name) for name in self.defaults if name in FIELDS}
         )
 

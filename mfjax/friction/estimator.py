@@ -23,6 +23,7 @@ from mfjax.models.backend.compiler import is_traced
 from mfjax.models.backend.maths import Value
 from mfjax.models.quantities import SLIP_OF
 from mfjax.models.tire import Tire, ignores_temperature, in_kelvin, require_single
+from mfjax.vehicle.clock import Clock
 
 METHODS: dict[str, Any] = {"grid": grid, "ekf": classical.Kalman, "rls": classical.SlipSlope}
 _WIDEST_ANSWER = math.log(2.0)
@@ -37,6 +38,8 @@ _NOT_EXPLAINED = (
 _LEAST_NOISE = 0.005
 """The noise of a force over its load is never estimated to be below this."""
 _BLOCKS_AT_ONCE = 128
+_LONGEST = 1.0
+"""The filters forget in proportion to a block's length, which holds up to this many seconds."""
 
 
 @jax.tree_util.register_dataclass
@@ -86,7 +89,8 @@ class _State:
     """The last load and temperature that could be used."""
     sums: jax.Array
     age: jax.Array
-    """The number of samples since the last block ended."""
+    """The time since the last block ended, over the estimator's `dt`."""
+    clock: Clock
 
 
 @jax.tree_util.register_pytree_node_class
@@ -97,7 +101,8 @@ class FrictionEstimator:
 
     Args:
         tire: One tire, as it behaves on its reference road. It is kept as the attribute `tire`.
-        dt: The time between samples [s], from 1e-5 to 1.
+        dt: The time between samples [s], from 1e-5 to 1. Inside `vehicle.simulate`, the estimator
+            follows the time of the run instead.
         method: "grid" applies Bayes' rule over a grid of roads. "ekf" is a Kalman filter, and "rls"
             is recursive least squares. Those two are smaller, but their intervals are less
             reliable.
@@ -138,7 +143,7 @@ class FrictionEstimator:
         require_single(tire, "FrictionEstimator")
         if method not in list(METHODS):
             raise InputError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
-        if not isinstance(dt, Real) or not 1e-5 <= dt <= 1:
+        if not isinstance(dt, Real) or not 1e-5 <= dt <= _LONGEST:
             raise InputError(f"dt is the seconds between samples, from 1e-5 to 1: not {dt!r}")
         self.tire, self._method, self._block = tire, method, max(round(blocks.SECONDS / dt), 1)
         force = 0.02 * self._nominal if force_noise is None else force_noise
@@ -169,7 +174,7 @@ class FrictionEstimator:
         start = method.start(s, dtype)
         held = jnp.asarray([self._nominal, getattr(self.tire, "TEMP_REF", 0.0)], dtype)
         parts = sensors.start(s, dtype), method.belief(s, start), held, blocks.empty(dtype)
-        return _State(start, *parts, jnp.zeros((), int))
+        return _State(start, *parts, jnp.zeros((), dtype), Clock.unset())
 
     def update(
         self, state: Any, *, fz: ArrayLike, **signals: ArrayLike | None
@@ -204,9 +209,12 @@ class FrictionEstimator:
             A `FrictionEstimate` with the estimate after each sample.
         """
         log = self._log(fz, signals)
+        if is_traced((self, log)):
+            return _run(self, log)[0]
+        self._require_loaded(np.asarray(log["fz"]))
         track = _run(self, log)[0]
-        if not is_traced((self, log)):
-            self._remark_on(log, track)
+        if (share := 1 - np.mean(np.asarray(track.explained))) > 0.05:
+            remark(f"for {share:.0%} of the log, {_NOT_EXPLAINED}")
         return track
 
     def with_noise_of(self, *, fz: ArrayLike, **signals: ArrayLike | None) -> "FrictionEstimator":
@@ -266,15 +274,13 @@ class FrictionEstimator:
         """The load [N] below which a wheel counts as lifted."""
         return jnp.minimum(0.05 * self._nominal, 2.5 * self._settings.force_noise)
 
-    def _remark_on(self, log: Signals, track: FrictionEstimate) -> None:
-        loads = np.asarray(log["fz"])
+    def _require_loaded(self, loads: np.ndarray) -> None:
         if np.any(loads > 0) and not np.any(loads > self._lightest):
-            remark(
-                f"every load is far below the tire's nominal {float(self._nominal):.4g} N, so all "
-                "samples were skipped; state FNOMIN, or the noise with " + keyword("force_noise")
+            raise InputError(
+                f"every load is far below the tire's nominal {float(self._nominal):.4g} N, so the "
+                "wheel counts as lifted; give loads in newtons, and state FNOMIN or the noise with "
+                + keyword("force_noise")
             )
-        elif (share := 1 - np.mean(np.asarray(track.explained))) > 0.05:
-            remark(f"for {share:.0%} of the log, {_NOT_EXPLAINED}")
 
     def _signals(self, fz: ArrayLike, others: dict[str, Any]) -> Signals:
         given = {name: as_argument(x) for name, x in {"fz": fz, **others}.items() if x is not None}
@@ -340,7 +346,8 @@ def _end_block(e: FrictionEstimator, signals: Signals, state: _State) -> _State:
     kept, known = jax.tree.map(
         lambda *x: jnp.where(sound, *x), learnt, (state.filter, state.sensors)
     )
-    return _State(kept, known, method.belief(s, kept), state.held, 0 * state.sums, 0 * state.age)
+    cleared = 0 * state.sums, 0 * state.age
+    return _State(kept, known, method.belief(s, kept), state.held, *cleared, state.clock)
 
 
 @jax.jit
@@ -350,9 +357,14 @@ def _update(
     e, signals = _in_precision(e, signals, state.sums.dtype)
     added = blocks.tally(blocks.bridged(signals, state.held[1]), e._lightest)
     held = jnp.where(added[-1] > 0, blocks.held(added), state.held)
-    state = replace(state, held=held, sums=state.sums + added, age=state.age + 1)
+    dt = e._settings.seconds / e._block
+    age = state.age + (state.clock.read(0, dt).elapsed / dt).astype(dt.dtype)
+    state = replace(
+        state, held=held, sums=state.sums + added, age=age, clock=state.clock.restarted()
+    )
+    end_block = partial(_end_block, e._with({"seconds": jnp.minimum(age * dt, _LONGEST)}), signals)
     # Unlike a `cond`, a loop is skipped under `vmap` too, unless some wheel needs it.
-    state = jax.lax.while_loop(lambda s: s.age >= e._block, partial(_end_block, e, signals), state)
+    state = jax.lax.while_loop(lambda s: s.age > e._block - 0.01, end_block, state)
     return state, _estimate(e, signals, state.belief, state.sensors, held, added)
 
 

@@ -12,7 +12,7 @@ from mfjax.models.backend.maths import Value
 from mfjax.models.tire import Tire
 from mfjax.vehicle.car import FIELDS, GRAVITY, Car, require_sound
 
-_FRICTION = 0.02, 8.0
+FRICTION = 0.02, 8.0
 """No axle has a peak friction outside these, even on ice or with downforce counted in."""
 _ORDINARY = 0.3, 3.0
 _PLAIN = {"By": 1.0, "Cy": 1.0, "Dy1": 1.0}
@@ -57,16 +57,21 @@ def _tire(axle: str, factors: Any, load: Value, peak: str) -> Tire:
 def _require_plausible(axle: str, B: Value, C: Value, mu: Value, E: Value, peak: str) -> None:
     if not np.all(B * C > 0):
         raise InputError(f"the {axle} axle's B and C must be numbers other than zero")
-    if np.any(wrong := ~((_FRICTION[0] < np.asarray(mu)) & (mu < _FRICTION[1]))):
+    if np.any(wrong := ~((FRICTION[0] < np.asarray(mu)) & (mu < FRICTION[1]))):
         other = 'a friction, say peak="mu"' if peak == "force" else 'a force, say peak="force"'
         raise InputError(
             f"the {axle} axle's D gives a peak friction of {np.asarray(mu)[wrong].flat[0]:.3g}; if "
             f"it is {other}. A force is in newtons"
         )
     if np.any(B * C < 1):
-        remark(f"the {axle} axle's B·C is only {np.min(B * C):.3g}; a B per degree needs ×57.3")
+        raise InputError(
+            f"the {axle} axle's B·C is only {np.min(B * C):.3g}, so it hardly grips at any slip "
+            "angle; B is per radian, and a B per degree needs ×57.3"
+        )
     if np.any(E > 1):
-        remark(f"the {axle} axle's E is above 1, which would turn its force round; it acts as 1")
+        raise InputError(
+            f"the {axle} axle's E is above 1, which would turn its force round; give at most 1"
+        )
 
 
 def _remark_on_peak(axle: str, mu: Value, otherwise: Value, peak: str) -> None:

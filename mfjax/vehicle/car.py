@@ -22,7 +22,6 @@ from mfjax.models.batches import (
     spread_over_batch,
     without_unmapped_axes,
 )
-from mfjax.models.ranges import nominal_load
 from mfjax.models.tire import Tire, require_single
 
 GRAVITY = 9.80665
@@ -46,6 +45,9 @@ _POWERS = {
 }
 """The powers of the mass and the length that keep a smaller car alike under the same gravity."""
 
+_SUITED_LOADS = 2500.0, 5500.0
+"""A tire whose nominal load [N] is in this span suits the example car as it is."""
+
 
 class FullSize(float):
     """A default that suits a full-size car. Its type shows that the user stated no value."""
@@ -67,7 +69,9 @@ class Car(Batched):
         lf: The distance from the centre of gravity to the front axle [m].
         lr: The distance from the centre of gravity to the rear axle [m].
         track: The distance between the left and the right wheels [m].
-        cg_height: The height of the centre of gravity [m]. At 0 there is no load transfer.
+        cg_height: The height of the centre of gravity [m]. At 0 there is no load transfer. If it
+            is None, the two-track model takes a fifth of the wheelbase, or a third of the track if
+            that is less. The single-track model then has no load transfer.
         wheel_radius: The effective rolling radius [m].
         wheel_inertia: One wheel's moment of inertia about its axle [kg·m²].
         front_drive: The front axle's share of the drive torque, from 0 to 1.
@@ -78,7 +82,7 @@ class Car(Batched):
         max_drive: The largest drive torque at all wheels together [N·m], for the drivers of the
             manoeuvres and for the controllers.
         max_brake: The largest brake torque at all wheels together [N·m], for the same uses.
-        max_power: The power [W] that limits those drivers' torque as the wheels spin faster.
+        max_power: The power [W] that limits the drive torque of both as the wheels spin faster.
         steering_ratio: The steering wheel's angle over the road wheels' [-], for driving logs. It
             is 0 if unknown.
         sensor_x: How far ahead of the centre of gravity [m] a log's speeds or positions were
@@ -94,7 +98,7 @@ class Car(Batched):
     lf: Value
     lr: Value
     track: Value = FullSize(1.55)
-    cg_height: Value = 0.0
+    cg_height: Value = None
     wheel_radius: Value = FullSize(0.3)
     wheel_inertia: Value = FullSize(1.2)
     front_drive: Value = 0.0
@@ -172,8 +176,13 @@ def _beyond_full_size(car: Car) -> tuple[Value, Value]:
             ratios.append(x / jnp.clip(x, *_FULL_SIZE[name]))
         else:
             ratio = np.abs(np.asarray(x, float)) / np.clip(np.asarray(x, float), *_FULL_SIZE[name])
-            ratios.append(float(ratio.flat[0]) if np.ptp(ratio) == 0 else ratio)
+            ratios.append(_collapsed(ratio))
     return ratios[0], ratios[1]
+
+
+def height_of(car: Car) -> Value:
+    """The height [m] through which the loads are transferred. Without one, there is no transfer."""
+    return 0.0 if car.cg_height is None else car.cg_height
 
 
 def smallness(car: Car, xp: Maths = JAX) -> Value:
@@ -191,11 +200,46 @@ def example_car(tire: Tire | None = None) -> Car:
     Returns:
         One `Car`.
     """
-    heavier = longer = 1.0
-    if tire is not None:
-        require_single(tire, "example_car")
-        heavier = 4 * nominal_load(tire) / (1500 * GRAVITY)
-        longer = float(tire.UNLOADED_RADIUS) / 0.315 or 1.0
+    if tire is None:
+        return _saloon(1.0, 1.0)
+    require_single(tire, "example_car")
+    return _saloon_on(tire, (0.0, 0.0))
+
+
+def default_car(tire: Tire) -> Car:
+    """The example car, scaled for each tire of a batch that does not suit it as it is."""
+    return _saloon_on(tire, _SUITED_LOADS)
+
+
+def with_height(car: Car) -> Car:
+    """The car, with a usual height of its centre of gravity if it states none."""
+    if car.cg_height is not None:
+        return car
+    heights = (car.lf + car.lr) / 5, car.track / 3
+    xp = jnp if any(isinstance(x, jax.core.Tracer) for x in heights) else np
+    return car.replace(cg_height=_collapsed(xp.minimum(*heights)))
+
+
+def _collapsed(x: Value) -> Value:
+    """One float in place of known numbers that are all alike."""
+    if isinstance(x, jax.core.Tracer) or not np.size(x) or np.ptp(x) != 0:
+        return x
+    return float(np.ravel(x)[0])
+
+
+def _saloon_on(tire: Tire, suited: tuple[float, float]) -> Car:
+    """It keeps its own size for a nominal load within `suited`."""
+    sizes = tire.FNOMIN * getattr(tire, "LFZO", 1.0), tire.UNLOADED_RADIUS
+    xp: Any = jnp if isinstance(sizes[0], jax.core.Tracer) else np
+    load, radius = jax.lax.stop_gradient(sizes) if xp is jnp else np.asarray(sizes, float)
+    kept = (suited[0] <= load) & (load <= suited[1])
+    heavier = xp.where(kept, 1.0, 4 * load / (1500 * GRAVITY))
+    longer = xp.where(kept | (radius == 0), 1.0, radius / 0.315)
+    return _saloon(_collapsed(heavier), _collapsed(longer))
+
+
+def _saloon(heavier: Value, longer: Value) -> Car:
+    xp = jnp if isinstance(longer, jax.core.Tracer) else np
     return Car(
         mass=1500.0 * heavier,
         inertia=2600.0 * heavier * longer**2,
@@ -210,7 +254,7 @@ def example_car(tire: Tire | None = None) -> Car:
         max_drive=4000.0 * heavier * longer,
         max_brake=16000.0 * heavier * longer,
         max_power=250e3 * heavier,
-        load_lag=0.08 * min(1.35 * longer, 1.0) ** 0.5,
+        load_lag=0.08 * _collapsed(xp.minimum(1.35 * longer, 1.0)) ** 0.5,
     )
 
 
@@ -243,7 +287,8 @@ def require_sound(car: Car) -> None:
         raise InputError(f"expected a Car, not {type(car).__name__}; see load_car and example_car")
     lined_up({name: shape_of(getattr(car, name)) for name in FIELDS})
     for name in FIELDS:
-        if isinstance(value := getattr(car, name), jax.core.Tracer):
+        value = getattr(car, name)
+        if isinstance(value, jax.core.Tracer) or (value is None and name == "cg_height"):
             continue
         x, most = np.asarray(value), _LIMITS.get(name, math.inf)
         least, zero = -_SIGNED.get(name, 0), name in _MAY_BE_ZERO or name in _SIGNED

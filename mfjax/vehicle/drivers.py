@@ -20,12 +20,16 @@ _SHORTEST_LAG = 0.02
 _YAW_GAIN, _FULL_LOCK = 1.0, 0.6
 
 
+def driven_spin(car: Car, state: State) -> Value:
+    """The spin [rad/s] by which the whole drive torque is multiplied to give the power."""
+    if state.spin is None:
+        return jnp.abs(state.vx) / car.wheel_radius
+    return jnp.abs(layout.total(layout.shared_out(1.0, car.front_drive) * state.spin))
+
+
 def most_drive(car: Car, state: State) -> Value:
     """The torque that the engine can give at the driven wheels' spin."""
-    spin = state.vx / car.wheel_radius
-    if state.spin is not None:
-        spin = layout.total(layout.shared_out(1.0, car.front_drive) * state.spin)
-    return jnp.minimum(car.max_drive, car.max_power / jnp.maximum(jnp.abs(spin), 1e-3))
+    return jnp.minimum(car.max_drive, car.max_power / jnp.maximum(driven_spin(car, state), 1e-3))
 
 
 def at_speed(car: Car, state: State, speed: Value, steer: Value) -> Controls:

@@ -16,8 +16,8 @@ from mfjax.models.batches import Alike, Batched
 from mfjax.models.evaluation import Unpacked
 from mfjax.models.registry import definition, positions
 from mfjax.models.tire import Tire, in_kelvin
-from mfjax.vehicle import axles, equations, integrator, suitability
-from mfjax.vehicle.car import Car, example_car, require_sound
+from mfjax.vehicle import axles, equations, integrator, pose, suitability
+from mfjax.vehicle.car import Car, default_car, require_sound, with_height
 from mfjax.vehicle.integrator import Stiffness
 from mfjax.vehicle.state import WHEELS, Controls, Signals, State
 
@@ -48,7 +48,9 @@ class Vehicle(Batched):
 
         Args:
             tire: A tire of any model, for the left wheels. The right ones get its mirror image.
-            car: The car, which is `example_car()` by default.
+            car: The car. By default it is `example_car()` if the tire's nominal load is from 2,500
+                to 5,500 N, and otherwise `example_car(tire)`. A derivative by the tire holds that
+                car fixed.
             rear_tire: The rear wheels' tire, if it differs from the front one.
             relaxation: Whether the slips lag by the tires' relaxation lengths.
             heating: Whether sliding heats each tread, whose temperature then acts on its forces. It
@@ -57,8 +59,9 @@ class Vehicle(Batched):
                 of it. The single-track model of most papers leaves that out. The two-track model
                 does not take False.
         """
-        self.car = example_car() if car is None else car
-        require_sound(self.car)
+        suitability.require_left_tires(tire, *[rear_tire] * (rear_tire is not None))
+        require_sound(car := default_car(tire) if car is None else car)
+        self.car = with_height(car) if self._two_track else car
         self.relaxation, self.heating = bool(relaxation), bool(heating)
         if heating and not self._two_track:
             raise InputError("heating needs spinning wheels, which only the two-track model has")
@@ -126,7 +129,7 @@ class Vehicle(Batched):
         Returns:
             A `State`, in which each field has its usual unit per second.
         """
-        return _evaluate(self, state, controls, mu_scale, stiffness_scale)[0]
+        return _evaluate(state, self, controls, mu_scale, stiffness_scale)[0]
 
     def signals(
         self,
@@ -148,7 +151,8 @@ class Vehicle(Batched):
         Returns:
             The `Signals`, whose `time` is 0.
         """
-        return _evaluate(self, state, controls, mu_scale, stiffness_scale)[2]
+        others = self, controls, mu_scale, stiffness_scale
+        return pose.from_nearby(lambda *x: _evaluate(*x)[2], state, *others, dt=np.inf)
 
     def step(
         self,
@@ -173,11 +177,13 @@ class Vehicle(Batched):
                 one that is stable at low speed. "rk4" and "euler" are explicit.
 
         Returns:
-            The `State` after the step.
+            The `State` after the step. Far from the origin, its x, y and yaw are in NumPy's
+            float64. Under `jit`, `vmap` or `grad`, one that is too large for float32 becomes NaN.
         """
         if method not in integrator.METHODS:
             raise InputError(f"unknown method {method!r}; try {', '.join(integrator.METHODS)}")
-        return _step(self, state, controls, dt, mu_scale, stiffness_scale, method)
+        others = self, controls, dt, mu_scale, stiffness_scale, method
+        return pose.from_nearby(_step, state, *others, dt=dt)
 
     def from_vector(self, vector: ArrayLike) -> State:
         """Turn a vector from `State.to_vector` back into a state.
@@ -300,12 +306,12 @@ class SingleTrack(Vehicle):
                 friction.
             friction_ellipse: Whether the grip limits drive and brake, and they take from the side
                 force. By default neither happens, as in such papers.
-            **others: Further fields of `Car`, in SI units.
+            **others: Further fields of `Car`, in SI units. `cg_height` is 0 by default.
 
         Returns:
             A `SingleTrack`.
         """
-        car = axles.car_of(mass=mass, inertia=inertia, lf=lf, lr=lr, **others)
+        car = axles.car_of(mass=mass, inertia=inertia, lf=lf, lr=lr, **{"cg_height": 0.0} | others)
         ahead, behind = axles.tires_of(car, front, rear, peak)
         return cls(ahead, car, rear_tire=behind, friction_ellipse=friction_ellipse)
 
@@ -324,8 +330,8 @@ class TwoTrack(Vehicle):
 
 @partial(jax.jit, static_argnums=6)
 def _step(
-    model: Vehicle,
     state: State,
+    model: Vehicle,
     controls: Controls,
     dt: Value,
     mu: Value,
@@ -336,14 +342,17 @@ def _step(
         return _equations(model, state, controls, mu, stiffness)[:2]
 
     state = state.state if isinstance(state, Signals) else state
+    _require_own(model, state)
+    state = pose.resolved(state, dt)
     if method == "implicit":
         return integrator.implicit(evaluate, state, dt)
     return integrator.explicit(lambda x: evaluate(x)[0], state, dt, method)
 
 
 @jax.jit
-def _evaluate(model: Vehicle, state: State, *others: Any) -> tuple[State, None, Signals]:
+def _evaluate(state: State, model: Vehicle, *others: Any) -> tuple[State, None, Signals]:
     state = state.state if isinstance(state, Signals) else state
+    _require_own(model, state)
     rates, _, signals = _equations(model, state, *others)
     wheels = {name: getattr(signals, name) + jnp.zeros_like(signals.fz) for name in _BY_WHEEL}
     return rates, None, signals.replace(time=jnp.zeros_like(signals.ax), **wheels)
@@ -352,7 +361,6 @@ def _evaluate(model: Vehicle, state: State, *others: Any) -> tuple[State, None, 
 def _equations(
     model: Vehicle, s: State, controls: Controls, mu: Value, stiffness: Value
 ) -> tuple[State, Stiffness, Signals]:
-    _require_own(model, s)
     return equations.evaluate(model, s, *_as_arrays(controls, mu, stiffness), JAX)
 
 

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 
 from mfjax.models.backend.maths import JAX, Maths, Value
-from mfjax.vehicle.car import GRAVITY, Car
+from mfjax.vehicle.car import GRAVITY, Car, height_of
 
 FRONT = np.array([True, True, False, False])
 LEFT = np.array([1, -1, 1, -1], np.int8)
@@ -60,7 +60,7 @@ def loads(car: Car, ax: Value, ay: Value, vx: Value = 0.0, xp: Maths = JAX) -> V
 
     They always add up to the weight and the downforce.
     """
-    weight, air, tipping = car.mass * GRAVITY, car.downforce * vx * vx, car.mass * car.cg_height
+    weight, air, tipping = car.mass * GRAVITY, car.downforce * vx * vx, car.mass * height_of(car)
     front = (weight * car.lr - tipping * ax) * (1 / (car.lf + car.lr)) + car.front_downforce * air
     front = xp.clip(front, 0.0, weight + air)
     half = 0.5 * by_axle(front, weight + air - front, xp)

@@ -1,10 +1,13 @@
 """The standard test runs.
 
 Each takes one vehicle and single numbers, and passes further keywords on to `simulate`. Speeds are
-in m/s, steering angles in radians, lengths in metres and durations in seconds.
+in m/s, steering angles in radians, lengths in metres and durations in seconds. For a scale car,
+whose wheelbase is under 0.72 m, the default lengths and speeds shrink with its size.
 """
 
+import copy
 import math
+from dataclasses import replace
 from typing import Any
 
 import jax
@@ -13,12 +16,11 @@ import numpy as np
 from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
-from mfjax.errors import InputError, remark
-from mfjax.models.backend.compiler import is_traced
-from mfjax.models.backend.maths import NUMPY, Value
+from mfjax.errors import InputError, keyword
+from mfjax.models.backend.maths import Value
 from mfjax.models.tire import Tire
 from mfjax.vehicle import drivers, layout
-from mfjax.vehicle.car import GRAVITY, Car, FullSize, smallness
+from mfjax.vehicle.car import GRAVITY, Car, FullSize
 from mfjax.vehicle.dynamics import Vehicle
 from mfjax.vehicle.handling import Handling, handling_of
 from mfjax.vehicle.simulation import require_in_range, simulate
@@ -37,11 +39,11 @@ __all__ = [
     "step_steer",
 ]
 
-_SCALE_CAR = 0.6
+_SCALE_CAR, _SALOON = 0.72, 2.7
+"""The wheelbase [m] below which the defaults shrink, and the one that they are for."""
 _LEAD_IN = 0.5
-_TIGHTEST, _SHORTEST, _SECONDS_PER_METRE = 5.0, 30.0, 0.4
-"""Within these limits, in wheelbases and seconds, the example car's gradient is good to 10 %.
-"""
+_TIGHTEST, _TIGHTEST_ON_TWO_TRACKS, _SHORTEST, _SECONDS_PER_METRE = 3.0, 5.0, 30.0, 0.4
+"""Within these limits, in wheelbases and seconds, the example car's gradient is good to 10 %."""
 
 
 def step_steer(
@@ -64,7 +66,7 @@ def step_steer(
     Returns:
         The `Signals` of the run, with time as their first axis.
     """
-    speed = _suited(model, "speed", speed)
+    speed = _suited(model, speed)
     require_in_range(steer=steer)
     driver = Partial(_step, model.car, speed, steer)
     return simulate(model, model.init(speed), driver, duration=duration, **options)
@@ -92,42 +94,51 @@ def sine_sweep(
     Returns:
         The `Signals` of the run, with time as their first axis.
     """
-    speed = _suited(model, "speed", speed)
+    speed = _suited(model, speed)
     require_in_range(steer=steer)
     driver = Partial(_sweep, model.car, speed, steer, frequency, duration)
     return simulate(model, model.init(speed), driver, duration=duration, **options)
 
 
 def steady_circle(
-    model: Vehicle, *, radius: ArrayLike = FullSize(50.0), duration: float = 60.0, **options: Any
+    model: Vehicle,
+    *,
+    radius: ArrayLike = FullSize(50.0),
+    duration: float | None = None,
+    **options: Any,
 ) -> Handling:
     """Drive a circle to the left, while the lateral acceleration rises evenly to 80 % of the grip.
 
     Args:
         model: One `SingleTrack` or `TwoTrack`.
-        radius: The circle's radius [m]. One under five wheelbases gets a remark.
+        radius: The circle's radius [m]. It is at least five wheelbases for the two-track model, and
+            three for the single-track one.
         duration: The length of the run [s]. A steady state needs 30 s, and 0.4 s for each metre of
-            radius if that is more.
+            radius if that is more. By default it is 60 s, or as long as the radius needs. State
+            it for a traced radius above 150 m.
         **options: Keywords of `simulate`, such as `dt` and `mu_scale`.
 
     Returns:
-        The `Handling`, with the understeer gradient, the axles' stiffnesses and the run.
+        The `Handling`, with the understeer gradient, the axles' stiffnesses and the run. Its
+        figures are NaN if a traced radius is too small for the car or too large for the duration.
     """
-    radius = _suited(model, "radius", radius)
-    _check_circle(model.car, radius, duration)
+    radius = _suited(model, radius, 1.0)
+    duration, steady = _circle_time(model, radius, duration)
     grip = _grip(model, "mu_y", options)
     driver = Partial(_circle, model, radius, 0.78 * grip / duration, 0.02 * grip)
     start = _on_circle(model, jnp.sqrt(0.02 * grip * radius), radius)
     run = simulate(model, start, driver, duration=duration, **options)
-    return handling_of(model, run, grip)
+    handling = handling_of(model, run, grip)
+    figures = {name: x for name, x in vars(handling).items() if name != "run"}
+    return replace(handling, **{k: jnp.where(steady, x, jnp.nan) for k, x in figures.items()})
 
 
 def slalom(
     model: Vehicle,
     *,
     speed: ArrayLike = FullSize(15.0),
-    spacing: ArrayLike = 18.0,
-    offset: ArrayLike = 0.8,
+    spacing: ArrayLike = FullSize(18.0),
+    offset: ArrayLike = FullSize(0.8),
     duration: float = 12.0,
     **options: Any,
 ) -> Signals:
@@ -144,8 +155,8 @@ def slalom(
     Returns:
         The `Signals` of the run, with time as their first axis.
     """
-    speed = _suited(model, "speed", speed)
-    driver = Partial(_slalom, model, speed, spacing, offset)
+    speed = _suited(model, speed)
+    driver = Partial(_slalom, model, speed, *(_suited(model, x, 1.0) for x in (spacing, offset)))
     return simulate(model, model.init(speed), driver, duration=duration, **options)
 
 
@@ -186,7 +197,7 @@ def double_lane_change(
     Returns:
         The `Signals` of the run, with time as their first axis.
     """
-    speed = _suited(model, "speed", speed)
+    speed = _suited(model, speed)
     duration = _seconds(140 / jnp.maximum(speed, 1)) if duration is None else duration
     driver = Partial(_lane_change, model, speed)
     return simulate(model, model.init(speed), driver, duration=duration, **options)
@@ -211,12 +222,12 @@ def brake(
     Returns:
         The `Signals` of the run, with time as their first axis.
     """
-    speed = _suited(model, "speed", speed)
+    speed = _suited(model, speed)
     if duration is None:
         grip = jnp.minimum(_grip(model, "mu_x", options), _brakes(model.car))
         duration = _seconds(2 * jnp.abs(speed) / grip + 1)
     controls = Controls(brake=model.car.max_brake)
-    return simulate(model, model.init(speed), controls, duration=duration, **options)
+    return simulate(_within_grip(model), model.init(speed), controls, duration=duration, **options)
 
 
 def launch(
@@ -233,9 +244,9 @@ def launch(
     Returns:
         The `Signals` of the run, with time as their first axis.
     """
-    speed = _suited(model, "speed", speed)
+    speed = _suited(model, speed)
     driver = Partial(_launch, model.car)
-    return simulate(model, model.init(speed), driver, duration=duration, **options)
+    return simulate(_within_grip(model), model.init(speed), driver, duration=duration, **options)
 
 
 def friction_drop(
@@ -262,22 +273,31 @@ def friction_drop(
     Returns:
         The `Signals` of the run, with time as their first axis.
     """
-    speed = _suited(model, "speed", speed)
+    speed = _suited(model, speed)
     require_in_range(steer=steer, mu_scale=mu_scale, drop_to=drop_to)
     road = Partial(_drop, 0.5 * duration, mu_scale, drop_to)
     driver = Partial(_step_and_coast, 0.5 * duration, model.car, speed, steer)
     return simulate(model, model.init(speed), driver, duration=duration, mu_scale=road, **options)
 
 
-def _suited(model: Vehicle, name: str, value: Value) -> Value:
-    """The speed or the radius, with a remark if it was left at its default for a scale car."""
+def _suited(model: Vehicle, value: Value, power: float = 0.5) -> Value:
+    """A stated value as it is. For a scale car, a default follows this power of the car's size."""
     if not isinstance(model, Vehicle) or model.shape:
         raise InputError("a manoeuvre takes one SingleTrack or TwoTrack; use jax.vmap for many")
     if not isinstance(value, FullSize):
         return value
-    if not is_traced(model.car) and smallness(model.car, NUMPY) < _SCALE_CAR:
-        remark(f"the default {name} of {value:g} is for a full-size car; state it")
-    return float(value)
+    wheelbase = model.car.lf + model.car.lr
+    scaled = float(value) * (wheelbase / _SALOON) ** power
+    if isinstance(wheelbase, jax.core.Tracer):
+        return jnp.where(wheelbase < _SCALE_CAR, scaled, float(value))
+    return float(scaled if wheelbase < _SCALE_CAR else value)
+
+
+def _within_grip(model: Vehicle) -> Vehicle:
+    """Full torque shows what the tires can do only if their grip limits it."""
+    limited = copy.copy(model)
+    limited.friction_ellipse = True
+    return limited
 
 
 def _step(car: Car, speed: Value, steer: Value, time: Value, state: State) -> Controls:
@@ -301,16 +321,24 @@ def _sweep(
     return drivers.at_speed(car, state, speed, steer * jnp.sin(jnp.pi * top * time**2 / seconds))
 
 
-def _check_circle(car: Car, radius: Value, duration: float) -> None:
-    wheelbase = car.lf + car.lr
-    if any(isinstance(x, jax.core.Tracer) for x in (radius, wheelbase, duration)):
-        return
-    if not np.all((np.asarray(radius) > wheelbase) & np.isfinite(radius)):
-        raise InputError(f"the circle's radius must be more than the wheelbase, not {radius}")
-    if np.any(radius < _TIGHTEST * wheelbase):
-        remark("on so tight a circle the large steering angle adds to the understeer gradient")
-    if duration < (needed := max(_SHORTEST, _SECONDS_PER_METRE * np.max(radius))):
-        remark(f"the car is not steady, so its figures are off; this circle needs {needed:.0f} s")
+def _circle_time(model: Vehicle, radius: Value, duration: float | None) -> tuple[float, Value]:
+    """The run's length, and whether its figures will hold. Only traced numbers get a False."""
+    least = _TIGHTEST_ON_TWO_TRACKS if model._two_track else _TIGHTEST
+    wide = (radius >= least * (model.car.lf + model.car.lr)) & (radius < math.inf)
+    if not isinstance(wide, jax.core.Tracer) and not np.all(wide):
+        raise InputError(
+            f"the circle's radius must be finite and at least {least:g} wheelbases, not {radius} m; "
+            "on a tighter one the large steering angle hides the understeer"
+        )
+    known = 0.0 if isinstance(radius, jax.core.Tracer) else float(np.max(radius))
+    needed = math.ceil(max(_SHORTEST, _SECONDS_PER_METRE * known))
+    duration = max(60.0, needed) if duration is None else duration
+    if duration < needed:
+        raise InputError(
+            f"in {duration:g} s the car does not become steady on this circle; give at least "
+            + keyword("duration", needed)
+        )
+    return duration, wide & (_SECONDS_PER_METRE * radius <= duration)
 
 
 def _on_circle(model: Vehicle, speed: Value, radius: Value) -> State:

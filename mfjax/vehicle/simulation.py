@@ -12,8 +12,9 @@ from jax.typing import ArrayLike
 
 from mfjax.errors import InputError
 from mfjax.models import batches
+from mfjax.models.backend.compiler import is_traced
 from mfjax.models.backend.maths import Value
-from mfjax.vehicle import kinematics, layout, slip_control, suitability
+from mfjax.vehicle import clock, kinematics, layout, pose, slip_control, suitability
 from mfjax.vehicle.dynamics import Vehicle
 from mfjax.vehicle.state import Controls, Signals, State
 
@@ -22,6 +23,10 @@ Road = Callable[[Value, Value, Value], ArrayLike]
 Controller = Callable[[Any, Signals, Controls], tuple[Any, Controls]]
 
 _MOST_STEPS = 10**7
+_MOST_SINGLE_SAMPLES = 10**5
+"""In a longer run, float32 would round the time by about a hundredth of `dt`."""
+_COARSEST_STEP = 0.03
+"""A pose that takes steps of this length [s] is exact enough for a road or a driver to read."""
 _TORQUES = ("drive", "brake")
 
 
@@ -72,11 +77,14 @@ def simulate(
         controller: A function `(memory, signals, controls) -> (memory,
             controls)`, which is called every `dt` between the driver and the wheels. The signals
             are those under the previous controls, and the torques are given for each wheel.
-        memory: The controller's first memory, which may be any pytree.
+        memory: The controller's first memory, which may be any pytree. A predictive controller or
+            a `FrictionEstimator` whose memory is in it follows the run's time, whatever its own
+            `dt` is.
 
     Returns:
         The `Signals`, with a first axis for the times 0, dt, ... `duration`. The axes of a batch
-        come before that.
+        come before that. A start far from the origin, such as in UTM coordinates, gives x, y and
+        yaw in NumPy's float64. A driver, a road function or a controller needs JAX's float64 there.
 
     Examples:
         >>> model = mfjax.vehicle.TwoTrack(mfjax.example_tire())
@@ -109,16 +117,31 @@ def simulate(
         )
     state = state.state if isinstance(state, Signals) else state
     shape = batches.lined_up({"vehicles": model.shape, "states": jnp.shape(state.vx)})
-    given = model, state, controls, mu_scale, stiffness, controller, memory, dt
+    others = model, controls, mu_scale, stiffness, controller, memory, dt
+    run = partial(_run_all, plan, shape)
+    if any(map(callable, others)):
+        pose.require_resolved(state, _COARSEST_STEP)
+        signals = run(state, *others)
+    else:
+        signals = pose.from_nearby(run, state, *others, dt=np.inf, rows=True)
+    if plan.samples > _MOST_SINGLE_SAMPLES and not is_traced(signals):
+        time = dt * np.arange(plan.samples + 1.0)
+        signals = signals.replace(time=np.broadcast_to(time, signals.time.shape))
+    suitability.remark_on_grip(model, signals)
+    return signals
+
+
+def _run_all(
+    plan: _Plan, shape: batches.Shape, state: State, model: Vehicle, *others: Any
+) -> Signals:
     # A plain function may read variables that change between calls, so it is traced anew.
-    run = _run if any(map(callable, jax.tree.leaves(given))) else _compiled
+    run = _run if any(map(callable, jax.tree.leaves(others))) else _compiled
     if not shape:
-        suitability.remark_on_grip(model, signals := run(plan, *given))
-        return signals
+        return run(plan, model, state, *others)
     states = model.from_vector(
         jnp.broadcast_to(state.to_vector(), (*shape, len(model.state_names)))
     )
-    each = batches.mapped(lambda one, start: run(plan, one, start, *given[2:]), shape)
+    each = batches.mapped(lambda one, start: run(plan, one, start, *others), shape)
     return each(batches.broadcast(model, shape), states)
 
 
@@ -207,22 +230,30 @@ def _run(
             controls = by_wheel(row)
         if controller is not None:
             seen = signals(state, previous, mu_scale=mu).replace(time=time)
-            memory, controls = controller(memory, seen, controls)
+            memory, controls = controller(clock.advanced(memory, time, dt), seen, controls)
             controls = by_wheel(controls)
         now = signals(state, applied(state, controls, mu), mu_scale=mu)
         return controls, memory, now.replace(time=time)
 
-    def sample(carry: tuple[State, Controls, Any], index: jax.Array) -> tuple[Any, Signals]:
-        controls, memory, now = decide(*carry, index)
+    def sample(carry: Any, index: jax.Array) -> tuple[Any, Signals]:
+        state, previous, memory, lost = carry
+        controls, memory, now = decide(state, previous, memory, index)
 
-        def substep(k: jax.Array, state: State) -> State:
-            mu = friction(now.time + k * h, state)
-            acting = applied(state, controls, mu)
-            return model.step(state, acting, h, mu_scale=mu, stiffness_scale=stiffness)
+        def substep(k: jax.Array, local: State) -> State:
+            mu = friction(now.time + k * h, pose.moved_on(state, local, lost)[0])
+            acting = applied(local, controls, mu)
+            return model.step(local, acting, h, mu_scale=mu, stiffness_scale=stiffness)
 
-        return (jax.lax.fori_loop(0, plan.substeps, substep, carry[0]), controls, memory), now
+        local = jax.lax.fori_loop(0, plan.substeps, substep, pose.at_origin(state))
+        later, left = pose.moved_on(state, local, lost)
+        return (later, controls, memory, left), now
 
-    first = jax.tree.map(lambda x: jnp.asarray(x, float), start), by_wheel(Controls()), memory
+    start = jax.tree.map(lambda x: jnp.asarray(x, float), start)
+    if any(map(callable, (driver, road, controller))):
+        # A function may hide a NaN position in a comparison, so the speed carries it too.
+        start = pose.resolved(start, _COARSEST_STEP)
+        start = start.replace(vx=start.vx + jnp.where(jnp.isnan(start.x + start.y), jnp.nan, 0))
+    first = start, by_wheel(Controls()), memory, jnp.zeros(3)
     return jax.lax.scan(sample, first, jnp.arange(plan.samples + 1))[1]
 
 

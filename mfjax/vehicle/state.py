@@ -98,10 +98,11 @@ class State:
 
         Returns:
             An array whose last axis is in the order of the model's `state_names`. NumPy numbers
-            stay in NumPy, and keep their digits.
+            stay in NumPy, and keep their digits. So does a position given as a Python float.
         """
         given = [x for name in State.__dataclass_fields__ if (x := getattr(self, name)) is not None]
-        xp = jnp if any(isinstance(x, jax.Array) for x in given) else np
+        on_device = isinstance(self.x, jax.Array) and isinstance(self.y, jax.Array)
+        xp = jnp if on_device or any(isinstance(x, jax.core.Tracer) for x in given) else np
         body = xp.stack(xp.broadcast_arrays(*given[:_OF_THE_BODY]), axis=-1)
         wheels = (xp.broadcast_to(x, (*body.shape[:-1], 4)) for x in given[_OF_THE_BODY:])
         return xp.concatenate([body, *wheels], axis=-1)

@@ -13,8 +13,9 @@ from mfjax.models.evaluation import properties_on_host
 from mfjax.models.interface import Properties
 from mfjax.models.quantities import Inputs
 from mfjax.models.ranges import nominal_load
+from mfjax.models.registry import definition
 from mfjax.models.tire import Tire
-from mfjax.vehicle import kinematics, layout
+from mfjax.vehicle import axles, kinematics, layout
 from mfjax.vehicle.state import Signals
 
 _FAR_FROM_NOMINAL, _FAR_FROM_USUAL = 5.0, 8.0
@@ -22,18 +23,26 @@ _BEYOND_THE_GRIP = 1.5
 """Papers' own drives ask for a little more than their peaks."""
 
 
+def require_left_tires(*tires: Tire) -> None:
+    for tire in tires:
+        if not isinstance(tire, Tire):
+            raise InputError(f"a vehicle takes a Tire, not {type(tire).__name__}; see mfjax.load")
+        # To mirror it here would change the result under jit, which drops a tire's info.
+        if tire.info.get("side") == "right":
+            odd = [getattr(tire, name) for name in definition(tire._structure).odd]
+            if any(isinstance(x, jax.core.Tracer) or np.any(x) for x in odd):
+                raise InputError(
+                    "this is a right-hand tire, and a vehicle takes that of its left wheels; pass "
+                    "tire.mirrored()"
+                )
+
+
 def require_suited(model: Any) -> None:
-    """Refuse tires that cannot serve, and remark on those that seem meant for something else.
+    """Refuse tires that cannot serve, and a car whose figures do not belong together.
 
     A batch is judged by its first member, and traced numbers are not judged.
     """
     tires = [model.tire, *[model.rear_tire] * (model.rear_tire is not None)]
-    for tire in tires:
-        if not isinstance(tire, Tire):
-            raise InputError(f"a vehicle takes a Tire, not {type(tire).__name__}; see mfjax.load")
-        # Acting on it would change the result under jit, which drops a tire's info.
-        if tire.info.get("side") == "right":
-            remark("a right-hand tire goes on the left wheels here; pass tire.mirrored() instead")
     if 0 in model.shape:
         return
     loads = [None, None]
@@ -42,15 +51,15 @@ def require_suited(model: Any) -> None:
         loads = layout.loads(first, 0.0, 0.0, 0.0, NUMPY)[::2].tolist()
         usual = first.mass * (first.lf + first.lr) ** 2 / 4
         if not 1 / _FAR_FROM_USUAL < first.inertia / usual < _FAR_FROM_USUAL:
-            remark(
+            raise InputError(
                 f"the inertia is {first.inertia:.3g} kg·m², but a car of this mass and wheelbase "
-                f"has about {usual:.2g}"
+                f"has about {usual:.2g}; the units are kg, kg·m² and m"
             )
     for tire, load in zip(tires, loads, strict=False):
         if isinstance(tire._values, np.ndarray):
             _require_channels(model, one := tire[(0,) * len(tire.shape)])
             if load:
-                _remark_on_size(one, load)
+                _require_size(one, load)
 
 
 def friction_along(p: Properties, xp: Maths = JAX) -> Value:
@@ -89,16 +98,31 @@ def _require_channels(model: Any, tire: Tire) -> None:
         require_heating(tire)
 
 
-def _remark_on_size(tire: Tire, load: float) -> None:
+def _require_size(tire: Tire, load: float) -> None:
     nominal = nominal_load(tire)
     if tire.model == "simple" and tire.Dy and not (tire.Dy1 or tire.Dy2):
-        remark(
+        text = (
             f"each wheel gets the peak force Dy = {abs(tire.Dy):.4g} N, which is a friction of "
             f"{abs(tire.Dy) / load:.3g}; for the B, C and D of a whole axle, or a D that is a "
             "friction, see SingleTrack.from_axles"
         )
-    elif not 1 / _FAR_FROM_NOMINAL < load / nominal < _FAR_FROM_NOMINAL:
-        remark(
+        is_wrong = not axles.FRICTION[0] < abs(tire.Dy) / load < axles.FRICTION[1]
+    elif 1 / _FAR_FROM_NOMINAL < load / nominal < _FAR_FROM_NOMINAL or _is_proportional(tire, load):
+        return
+    else:
+        text = (
             f"a wheel carries {load:.4g} N, but the tire's nominal load is {nominal:.4g} N; state "
             "the tire's FNOMIN, or give a car of its size, such as example_car(tire)"
         )
+        # Every tire's forces vanish with its load, so only a heavy car is beyond what is known.
+        is_wrong = load > nominal
+    if is_wrong:
+        raise InputError(text)
+    remark(text)
+
+
+def _is_proportional(tire: Tire, load: float) -> bool:
+    """Whether the side force follows the load in proportion, so that the tire has no size."""
+    fz = np.array([nominal_load(tire), load])
+    p = properties_on_host(tire, Inputs(fz), "capped")
+    return all(np.isclose(*np.broadcast_to(x, 2)) for x in (p.mu_y, p.cornering_stiffness / fz))

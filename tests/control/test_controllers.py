@@ -67,7 +67,7 @@ def test_the_step_within_limits_is_that_of_scipy(seed):
 @pytest.mark.slow
 def test_the_default_brake_does_not_lock_a_wheel_on_snow():
     def stop(state, controls, time):
-        return state.vx**2
+        return (state.vx,)
 
     plant = vehicle.TwoTrack(mfjax.example_tire())
     straight = {"dt": 0.01, "steps": 8, "samples": 64, "max_steer": 0.0}
@@ -97,10 +97,67 @@ def test_bad_settings_are_refused(options, message):
         control.MPPI(MODEL, cost, **{"dt": 0.02} | options)
 
 
-def test_gauss_newton_needs_errors_and_not_their_sum():
-    controller = control.GaussNewton(MODEL, lambda s, u, t: s.y**2, dt=0.02, method="euler")
+@pytest.mark.parametrize("kind", [control.GaussNewton, control.MPPI])
+@pytest.mark.parametrize("place", ["cost", "final_cost"])
+def test_a_bare_number_is_neither_an_error_nor_a_cost(kind, place):
+    costs = {"cost": lambda s, u, t: (s.vy,)} | {place: lambda s, u, t: s.y - 3.5}
+    controller = kind(MODEL, **costs, dt=0.02, method="euler")
     with refused("as a tuple"):
         controller.step(controller.init(), MODEL.init(10.0))
+
+
+@pytest.mark.slow
+def test_inside_simulate_the_rates_and_the_time_are_those_of_the_run():
+    def swerve(state, controls, time):
+        return ((controls.steer - jnp.where(time > 1, 0.5, 0.0)) / 1e-3,)
+
+    @jax.jit
+    def steering(dt, every):
+        controller = control.GaussNewton(
+            MODEL, swerve, dt=dt, horizon=0.1, steps=2, knots=2, max_steer_rate=0.1
+        )
+
+        def step(memory, seen, _):
+            due = jnp.round(seen.time / 0.01) % every == 0
+            return (
+                later := jax.lax.cond(
+                    due, lambda: controller.step(memory[0], seen.state), lambda: memory
+                )
+            ), later[1]
+
+        options = {"controller": step, "memory": (controller.init(), vehicle.Controls())}
+        start = MODEL.init(10.0)
+        return vehicle.simulate(MODEL, start, vehicle.Controls(), duration=2.0, **options).steer
+
+    for dt, every in [(0.02, 1), (0.005, 1), (0.01, 1), (0.02, 2)]:
+        steer = steering(dt, every)
+        assert steer[200] - steer[100] == pytest.approx(0.1, rel=1e-3)
+        assert np.abs(steer[:88]).max() < 1e-4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", [control.GaussNewton, control.MPPI])
+def test_the_power_holds_in_the_controls_and_in_the_plan(kind):
+    limits = {"max_steer": 0.1, "max_steer_rate": 1, "max_drive": 9e3, "max_torque_rate": 500}
+    controller = kind(MODEL, cost, dt=0.02, horizon=2.0, steps=20, **limits)
+    memory, state = controller.init(vehicle.Controls(drive=4000.0)), MODEL.init(15.0)
+    applied, planned, most = [], [], MODEL.car.max_power * MODEL.car.wheel_radius
+    for _ in range(150):
+        memory, u = controller.step(memory, state, 1.0, 80.0, mu_scale=1.0)
+        torques = np.interp(np.arange(20) / 20, np.linspace(0, 1, 7), memory.plan[1])
+        planned.append((torques * controller.predict(memory, state).vx).max() / most)
+        state = MODEL.step(state, u, 0.02, mu_scale=1.0)
+        applied.append(u.drive * state.vx / most)
+    assert max(applied + planned) < 1.001 and np.mean(applied[50:]) > 0.95
+
+
+def test_at_map_coordinates_a_prediction_is_right_and_a_cost_is_refused():
+    controller, near = control.GaussNewton(MODEL, cost, dt=0.02), MODEL.init(20.0)
+    memory, far = controller.init(vehicle.Controls(steer=0.02)), near.replace(x=5e5, y=5e6)
+    paths = [controller.predict(memory, state).y for state in (near, far)]
+    np.testing.assert_allclose(paths[0], paths[1] - 5e6, atol=1e-5)
+    with refused("subtract a nearby origin"):
+        controller.step(memory, far, 5e6, 20.0)
 
 
 @pytest.mark.slow

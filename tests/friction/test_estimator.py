@@ -7,7 +7,7 @@ import pytest
 
 import mfjax
 from experiments import road_friction as study
-from tests.messages import remarked
+from tests.messages import refused, remarked
 from tests.models.classics import classic
 
 GRID = mfjax.FrictionEstimator(study.NOMINAL, study.DT)
@@ -67,7 +67,7 @@ def test_data_that_no_road_explains_are_told(fault, own_noise):
 
 def test_a_tire_far_lighter_than_its_nominal_load():
     signals = {name: x if name == "kappa" else x / 400 for name, x in log().items()}
-    with remarked("far below the tire's nominal 4000 N"):
+    with refused("far below the tire's nominal 4000 N"):
         GRID.run(**signals)
     assert float(GRID.with_noise_of(**signals).run(**signals).mu[-1]) == pytest.approx(
         0.6, rel=0.05
@@ -121,6 +121,27 @@ def test_update_over_wheels_equals_run_and_skips_standstill():
     moving, resting = np.transpose(history)
     np.testing.assert_allclose(moving, GRID.run(**log()).high[:65], 1e-3)
     np.testing.assert_allclose(resting, resting[0], 1e-4)
+
+
+@pytest.mark.slow
+def test_inside_simulate_the_estimator_follows_the_time_of_the_run():
+    model = mfjax.vehicle.SingleTrack(tire := classic("simple"))
+
+    def estimates(dt):
+        estimator = mfjax.FrictionEstimator(tire, dt)
+
+        def watch(memory, seen, controls):
+            front = {name: getattr(seen, name)[0] for name in ("fz", "alpha", "fy")}
+            memory, road = estimator.update(memory, **front)
+            return memory, controls.replace(brake=1e-3 * road.high)  # it carries the estimate out
+
+        steer = mfjax.vehicle.Controls(steer=0.06 * np.sin(np.arange(200) / 30))
+        options = {"controller": watch, "memory": estimator.init(), "mu_scale": 0.5}
+        return mfjax.vehicle.simulate(model, model.init(20.0), steer, **options).brake.sum(1)
+
+    matched = estimates(0.01)
+    np.testing.assert_allclose(estimates(0.05), matched, 1e-3)
+    assert matched[-1] < 0.5 * matched[0]
 
 
 @pytest.mark.slow

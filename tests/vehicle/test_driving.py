@@ -72,15 +72,13 @@ def test_tires_and_cars_are_mapped_over():
     assert abs(found[0] / found[1] - 1) > 0.05
 
 
-def test_a_right_hand_tire_acts_alike_under_jit():
-    def push(tire):
-        model = SingleTrack(tire)
-        return model.signals(model.init(20.0), Controls()).fy
-
-    with pytest.warns(mfjax.Remark, match="mirrored"):
-        eager = push(TIRE.mirrored())
-    np.testing.assert_allclose(eager, jax.jit(push)(TIRE.mirrored()), 1e-4)
-    assert abs(eager[0]) > 1
+def test_a_right_hand_tire_is_refused_unless_it_is_symmetric():
+    for tires in ({"tire": TIRE.mirrored()}, {"tire": TIRE, "rear_tire": TIRE.mirrored()}):
+        with pytest.raises(mfjax.InputError, match="mirrored"):
+            SingleTrack(**tires)
+    assert SingleTrack(TIRE.mirrored().mirrored()).tire.PHY1 == TIRE.PHY1
+    even = mfjax.Tire.from_coefficients("simple", {"By": 10, "Cy": 1.3, "Dy1": 1}).mirrored()
+    assert SingleTrack(even).tire is even
 
 
 def test_four_torques_are_one_for_each_wheel():
@@ -107,11 +105,11 @@ def test_the_circle_gives_one_gradient_or_says_why_not():
     model = SingleTrack(PLAIN.tire)
     usual, slow = (manoeuvres.steady_circle(model, duration=x) for x in (60.0, 600.0))
     assert slow.understeer_gradient == pytest.approx(float(usual.understeer_gradient), rel=0.05)
-    with pytest.warns(mfjax.Remark, match="so tight a circle"):
-        small = manoeuvres.steady_circle(model, radius=9.0)
-    assert small.understeer_gradient == pytest.approx(float(usual.understeer_gradient), rel=0.05)
-    with pytest.warns(mfjax.Remark, match="needs 400 s"):
-        manoeuvres.steady_circle(model, radius=1000.0)
+    for radius in (8.2, 300.0):
+        found = manoeuvres.steady_circle(model, radius=radius).understeer_gradient
+        assert found == pytest.approx(float(usual.understeer_gradient), rel=0.05)
+    traced = jax.vmap(lambda x: manoeuvres.steady_circle(model, radius=x).understeer_gradient)
+    assert np.isnan(traced(np.array([5.0, 50.0, 1000.0]))).tolist() == [True, False, True]
 
 
 @pytest.mark.slow
@@ -124,6 +122,36 @@ def test_the_driver_follows_its_paths():
     assert sweep.yaw_rate[-100:].max() < 0.7 * sweep.yaw_rate[:500].max()
     drop = manoeuvres.friction_drop(model)
     assert drop.ay[299] > 3 > 0.2 * 1.3 * 9.81 > np.abs(drop.ay[300:]).max()
+
+
+def test_the_default_car_suits_each_tire_however_it_is_called():
+    small = TIRE.replace(FNOMIN=1100.0, UNLOADED_RADIUS=0.23)
+    assert TwoTrack(small).car == vehicle.example_car(small)
+    assert TwoTrack(TIRE).car == vehicle.example_car()
+
+    def mass(tire):
+        return TwoTrack(tire).car.mass
+
+    both = mfjax.stack([small, TIRE])
+    for function in (mass, jax.jit(mass), jax.vmap(mass)):
+        np.testing.assert_allclose(function(both), [4 * 1100 / 9.80665, 1500], 1e-6)
+    assert jax.grad(mass)(small).FNOMIN == 0
+
+
+def test_a_car_without_a_height_transfers_load_only_on_two_tracks(tmp_path):
+    def loads(kind, more=""):
+        (tmp_path / "car.toml").write_text(f"mass=1500\ninertia=2600\nlf=1.35\nlr=1.35\n{more}")
+
+        def fz(car):
+            model = kind(PLAIN.tire, SingleTrack(PLAIN.tire, car).car)
+            return model.signals(model.init().replace(lagged_ax=-5.0), Controls()).fz
+
+        car = vehicle.load_car(tmp_path / "car.toml")
+        np.testing.assert_allclose(fz(car), jax.jit(fz)(car), 1e-6)
+        return fz(car)[0] - fz(car)[2]
+
+    assert loads(TwoTrack) == pytest.approx(1500 * 5 * (1.55 / 3) / 2.7, rel=1e-4)
+    assert loads(TwoTrack, "cg_height=0") == loads(SingleTrack) == pytest.approx(0, abs=0.01)
 
 
 def test_a_car_from_toml(tmp_path):
@@ -155,6 +183,8 @@ def test_a_car_from_toml(tmp_path):
         (lambda: manoeuvres.launch(MODEL, mu_scale=-1), "at least 0"),
         (lambda: manoeuvres.step_steer(MODEL, steer=5), "radians"),
         (lambda: manoeuvres.steady_circle(MODEL, radius=-50), "wheelbase"),
+        (lambda: manoeuvres.steady_circle(MODEL, radius=9), "at least 5 wheelbases"),
+        (lambda: manoeuvres.steady_circle(MODEL, radius=1e3, duration=60), "duration=400"),
         (lambda: vehicle.simulate(MODEL, MODEL.init(), Controls(brake=-1), duration=1), "least 0"),
         (
             lambda: vehicle.simulate(

@@ -70,6 +70,9 @@ def test_signs_do_not_matter_and_the_tires_are_sound():
         ({"front": (0, 1.3, 5000)}, "other than zero"),
         ({"height": 0.5}, "no 'height'"),
         ({"mass": -1}, "mass must be"),
+        ({"front": (0.2, 1.3, 7800)}, "per degree"),
+        ({"front": (10, 1.3, 7800, 1.5)}, "E is above 1"),
+        ({"inertia": 2.5}, "the inertia is 2.5"),
     ],
 )
 def test_a_misread_paper_is_refused(change, message):
@@ -84,18 +87,29 @@ def test_the_obvious_wrong_lines_get_a_remark():
     with remarked("Dy = 1 is a force.*Dy1"):
         mfjax.Tire.from_coefficients("simple", {"By": 10, "Cy": 1.3, "Dy": 1.0})
     with remarked("nominal load is 4000 N"):
-        SingleTrack(mfjax.Tire.from_coefficients("simple", {"By": 3, "Cy": 1.2, "Dy1": 1}), tiny)
-    with remarked("per degree"):
-        SingleTrack.from_axles(**FULL | {"front": (0.2, 1.3, 7800)})
+        SingleTrack(mfjax.example_tire(), tiny)
     with remarked('with peak="mu" it would be 0.8'):
         SingleTrack.from_axles(**TENTH | {"peak": "force"})
-    with remarked("the inertia is 27.8"):
-        SingleTrack.from_axles(**TINY | {"inertia": 27.8})
     with remarked("far beyond the tires' grip"):
         small = SingleTrack.from_axles(**TINY)
         vehicle.simulate(small, small.init(1.0), Controls(drive=0.02), duration=1.5)
-    with remarked("default speed of 20 is for a full-size car"):
-        manoeuvres.step_steer(SingleTrack.from_axles(**TINY), duration=1.5)
+
+
+@pytest.mark.filterwarnings("error::mfjax.Remark")
+def test_a_tire_that_cannot_carry_the_car_is_refused():
+    simple = mfjax.Tire.from_coefficients("simple", {"By": 10, "Cy": 1.3, "Dy1": 1, "FNOMIN": 5})
+    SingleTrack(simple, vehicle.example_car())
+    with refused("nominal load is 5 N"):
+        SingleTrack(mfjax.example_tire().replace(FNOMIN=5.0), vehicle.example_car())
+    with refused("Dy = 1 N.*from_axles"):
+        SingleTrack(simple.replace(Dy1=0.0, Dy=1.0), vehicle.example_car())
+
+
+def test_the_default_manoeuvres_suit_a_papers_car():
+    run = manoeuvres.step_steer(SingleTrack.from_axles(**TINY), duration=1.5)
+    assert run.vx[-1] == pytest.approx(20 * np.sqrt(0.062 / 2.7), rel=0.01)
+    run = manoeuvres.brake(SingleTrack.from_axles(**FULL), duration=1.5)
+    assert -run.ax[10] == pytest.approx((7800 + 6900) / 1500, rel=0.02)
 
 
 def test_defaults_follow_the_size_and_stay_for_ordinary_cars():

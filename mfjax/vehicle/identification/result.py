@@ -11,7 +11,7 @@ from mfjax.models.backend.maths import Value
 from mfjax.models.printing import figure
 from mfjax.models.tire import Tire
 from mfjax.vehicle import layout
-from mfjax.vehicle.car import Car
+from mfjax.vehicle.car import Car, height_of
 from mfjax.vehicle.identification import rollouts
 from mfjax.vehicle.identification.unknowns import downforces
 from mfjax.vehicle.logs.reading import DrivingLog, is_moving, log_of
@@ -122,8 +122,9 @@ def wheels(found: Identification, log: DrivingLog, cutoff: float) -> tuple[Wheel
     car, rows, known = found.car, np.arange(len(log.vx)), np.isfinite(log.steer)
     delayed = np.interp(rows - found.steer_delay / log.dt, rows[known], log.steer[known])
     signals: dict[str, Any] = log.signals() | {"steer": found.steer_gain * delayed}
-    sizes = "mass inertia lf lr cg_height front_drive front_brake downforce front_downforce".split()
+    sizes = "mass inertia lf lr front_drive front_brake downforce front_downforce".split()
     signals |= {name: float(getattr(car, name)) for name in sizes}
+    signals["cg_height"] = float(height_of(car))
     axles = axle_signals(dt=log.dt, cutoff=min(cutoff, 0.4 / log.dt), **signals)
     offsets = found.front_offset, found.rear_offset
     return tuple(
