@@ -327,8 +327,8 @@ def _circle_time(model: Vehicle, radius: Value, duration: float | None) -> tuple
     wide = (radius >= least * (model.car.lf + model.car.lr)) & (radius < math.inf)
     if not isinstance(wide, jax.core.Tracer) and not np.all(wide):
         raise InputError(
-            f"the circle's radius must be finite and at least {least:g} wheelbases, not {radius} m; "
-            "on a tighter one the large steering angle hides the understeer"
+            f"the circle's radius must be finite and at least {least:g} wheelbases, not "
+            f"{radius} m; on a tighter one the large steering angle hides the understeer"
         )
     known = 0.0 if isinstance(radius, jax.core.Tracer) else float(np.max(radius))
     needed = math.ceil(max(_SHORTEST, _SECONDS_PER_METRE * known))

@@ -52,7 +52,7 @@ def axle_signals(
     inertia: float,
     lf: float,
     lr: float,
-    cg_height: float = 0.0,
+    cg_height: float | None = 0.0,
     front_drive: float = 0.0,
     front_brake: float = 0.65,
     cutoff: float | None = 3.0,
@@ -79,7 +79,7 @@ def axle_signals(
         inertia: The moment of inertia in yaw [kg·m²].
         lf: The distance from the centre of gravity to the front axle [m].
         lr: The distance from the centre of gravity to the rear axle [m].
-        cg_height: The height of the centre of gravity [m]. At 0 there is no load transfer.
+        cg_height: The height of the centre of gravity [m]. At 0 or None, no load is transferred.
         front_drive: The front axle's share of a driving force, from 0 to 1.
         front_brake: The front axle's share of a braking force, from 0 to 1.
         cutoff: The cutoff [Hz] of a zero-phase low-pass filter on all signals, or None for no
@@ -90,6 +90,7 @@ def axle_signals(
     Returns:
         The `WheelSignals` of the front axle and of the rear axle, as a pair.
     """
+    cg_height = cg_height or 0.0
     if not all(0 < x < np.inf for x in (dt, mass, inertia, lf, lr)) or not cg_height >= 0:
         raise InputError("dt, mass, inertia, lf and lr must be above zero, and cg_height not below")
     if not all(0 <= share <= 1 for share in (front_drive, front_brake, front_downforce)):
