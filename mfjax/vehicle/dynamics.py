@@ -59,7 +59,7 @@ class Vehicle(Batched):
                 of it. The single-track model of most papers leaves that out. The two-track model
                 does not take False.
         """
-        suitability.require_left_tires(tire, *[rear_tire] * (rear_tire is not None))
+        suitability.require_left_tires(tire, tire if rear_tire is None else rear_tire)
         require_sound(car := default_car(tire) if car is None else car)
         self.car = with_height(car) if self._two_track else car
         self.relaxation, self.heating = bool(relaxation), bool(heating)

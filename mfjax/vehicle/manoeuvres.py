@@ -335,8 +335,8 @@ def _circle_time(model: Vehicle, radius: Value, duration: float | None) -> tuple
     duration = max(60.0, needed) if duration is None else duration
     if duration < needed:
         raise InputError(
-            f"in {duration:g} s the car does not become steady on this circle; give at least "
-            + keyword("duration", needed)
+            f"in {duration:g} s the car does not become steady on this circle, which needs "
+            f"{needed} s; raise or leave out " + keyword("duration")
         )
     return duration, wide & (_SECONDS_PER_METRE * radius <= duration)
 

@@ -45,6 +45,7 @@ def test_a_tire_without_fx_gets_the_single_track(run):
         (["brake", "--steer", "0.1"], "takes no --steer"),
         (["step-steer", "--steer", "3"], "2deg"),
         (["brake", "--mu-scale", "nan"], "must be from"),
+        (["steady-circle", "--duration", "5"], "needs 30 s; raise or leave out --duration"),
         (["brake", "--car", "none.toml"], "none.toml"),
     ],
 )

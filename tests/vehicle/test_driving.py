@@ -184,7 +184,7 @@ def test_a_car_from_toml(tmp_path):
         (lambda: manoeuvres.step_steer(MODEL, steer=5), "radians"),
         (lambda: manoeuvres.steady_circle(MODEL, radius=-50), "wheelbase"),
         (lambda: manoeuvres.steady_circle(MODEL, radius=9), "at least 5 wheelbases"),
-        (lambda: manoeuvres.steady_circle(MODEL, radius=1e3, duration=60), "duration=400"),
+        (lambda: manoeuvres.steady_circle(MODEL, radius=1e3, duration=60), "needs 400 s"),
         (lambda: vehicle.simulate(MODEL, MODEL.init(), Controls(brake=-1), duration=1), "least 0"),
         (
             lambda: vehicle.simulate(
