@@ -38,7 +38,7 @@ FORMS = {
             "speed": np.hypot(TRUE.vx, TRUE.vy),
             "beta_deg": np.degrees(np.arctan(TRUE.vy / TRUE.vx)),
             "r": TRUE.yaw_rate,
-            "delta": TRUE.steer,
+            "delta_rad": TRUE.steer,
         }
     ),
     "poses": TRUE[["time", "x", "y", "steer"]].assign(yaw=np.angle(np.exp(1j * (TRUE.yaw + 2.9))))
@@ -144,7 +144,7 @@ def test_wheel_speeds_are_scaled_by_free_rolling():
         ),
         ({"ay": TRUE.ay / 9.80665}, "ay=g", {"units": {"ay": "g"}}),
         ({"ay": -TRUE.ay}, "ay=-ay", {"columns": {"ay": "-ay"}}),
-        ({"ay": TRUE.ay, "vx": 3.6 * PLAIN.vx}, "vx=km/h", {"units": {"vx": "km/h"}}),
+        ({"ay": TRUE.ay, "vx": 3.6 * PLAIN.vx}, "vx=km/h", {"units": {"vx": "km/h", "vy": "m/s"}}),
     ],
 )
 def test_a_wrong_sign_or_unit_is_named_and_the_advice_works(change, message, remedy):
