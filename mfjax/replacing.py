@@ -9,11 +9,13 @@ The rule acts in `files.require_writable`, which every write passes. It is idle 
 
 import hashlib
 import os
+import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from mfjax.errors import InputError, keyword
 
@@ -54,24 +56,31 @@ def begin(
     _claim.set(_Claim(command, f"{command} {kind!r}", tuple(filter(None, inputs)), force, edits))
 
 
-@contextmanager
-def unsound(is_unsound: bool) -> Iterator[None]:
+def unsound(is_unsound: bool) -> AbstractContextManager[None]:
     """Mark the outputs of an unsound fit. Any fit replaces them, but they replace no sound one."""
+    return _changed(is_unsound=is_unsound)
+
+
+def of_kind(kind: str) -> AbstractContextManager[None]:
+    """Tell some outputs of the command from its others."""
+    return _changed(kind=kind)
+
+
+@contextmanager
+def _changed(**fields: Any) -> Iterator[None]:
     claim = _claim.get()
-    token = _claim.set(claim and replace(claim, is_unsound=is_unsound))
+    token = _claim.set(claim and replace(claim, **fields))
     try:
         yield
     finally:
         _claim.reset(token)
 
 
-def require_allowed(path: Path) -> None:
+def require_allowed(path: Path, remedy: str = "") -> None:
     claim = _claim.get()
     if claim and not claim.force and (objection := _objection(claim, path)):
-        raise InputError(
-            f"{path}: {objection}; choose another name, or replace it with "
-            + keyword("force", True)
-        )
+        usual = "choose another name, or replace it with " + keyword("force", True)
+        raise InputError(f"{path}: {objection}; " + (remedy or usual))
 
 
 def record(path: Path, content: bytes) -> None:
@@ -85,7 +94,11 @@ def record(path: Path, content: bytes) -> None:
 
 
 def _objection(claim: _Claim, path: Path) -> str | None:
-    if not os.path.exists(path) or not path.stat().st_size or _is_same(path, claim.edits):
+    if not os.path.exists(path) or not path.stat().st_size:
+        return None
+    if not path.stat().st_mode & stat.S_IWUSR:
+        return "it is write-protected"
+    if _is_same(path, claim.edits):
         return None
     places = [path, *[path.resolve().parent] * (path.suffix.lower() in _READ_FROM_FOLDERS)]
     if any(_is_same(place, source) for place in places for source in claim.inputs):

@@ -2,9 +2,12 @@
 
 import gc
 import os
+from pathlib import Path
 
 import jax
 import pytest
+
+MAPS, MOST_MAPS = Path("/proc/self/maps"), 40_000  # Linux allows 65,530 by default.
 
 # These are cheap, and most of what they test is done by pandas, openpyxl, matplotlib or typer.
 ON_BOTH_VERSIONS = (
@@ -48,6 +51,10 @@ def pytest_addoption(parser):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
+    # Each compiled program keeps many memory maps, and a process that runs out of them crashes.
+    if report.duration > 0.5 and MAPS.exists() and MAPS.read_bytes().count(b"\n") > MOST_MAPS:
+        jax.clear_caches()
+        gc.unfreeze()
     if report.skipped and item.config.getoption("no_skips"):
         report.outcome, report.longrepr = "failed", report.longrepr[-1]
     return report

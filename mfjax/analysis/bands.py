@@ -1,5 +1,6 @@
 """Results for a batch of tires, and their spread over it."""
 
+import math
 from dataclasses import dataclass, field, replace
 from types import ModuleType
 from typing import Any, Generic, Self, TypeVar
@@ -50,9 +51,17 @@ def highest_level(count: int) -> float:
 def central_quantiles(samples: Value, level: float, xp: ModuleType) -> Band:
     """The central interval of the samples along their first axis, in NumPy or `jax.numpy`.
 
-    It holds one more sample with the probability `level`, by Weibull's plotting positions.
+    It holds one more sample with the probability `level`, by Weibull's plotting positions. The
+    level 1 stands for the extremes.
     """
-    half = min(level / highest_level(max(len(samples), 2)), 1.0) / 2
+    most = highest_level(len(samples))
+    if most < level < 1:
+        fewest = math.ceil(round((1 + level) / (1 - level), 6))
+        raise InputError(
+            f"a {100 * level:g} % band needs at least {fewest} tires, and this batch has "
+            f"{len(samples)}; draw more samples, or lower the level"
+        )
+    half = 0.5 if level == 1 else level / most / 2
     shares = 0.5 - half, 0.5, 0.5 + half
     return Band(*(xp.quantile(samples, share, axis=0) for share in shares))
 
@@ -68,7 +77,7 @@ class ByTire:
 
         Args:
             level: The probability that the interval holds one more tire that is drawn like these.
-                It is above 0 and at most 1. The interval never goes beyond the batch's extremes.
+                A 90 % band needs 19 tires. The level 1 gives the extremes of any batch.
 
         Returns:
             A `Band` of three results like this one, which have only the axes of the conditions.

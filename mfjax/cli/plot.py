@@ -63,8 +63,8 @@ def command(
         arguments |= {"mode": mode, "axes": plot_axes}
         arguments |= {"channels": [channel.lower()]} if channel else {}
     if kind == "trends":
-        force, slip = studies.force_and_slip(next(iter(loaded.values())), channel, within)
-        arguments |= {"channel": force, "within": slip}
+        studied, slip = studies.force_and_slip(next(iter(loaded.values())), channel, within)
+        arguments |= {"channel": studied, "within": slip}
     stated = options.read_options(axes, unit, column, condition, sheet, decimal, keep_all)
     arguments["data"] = options.Reader(stated, options.selection(select))(data) if data else None
     figure = getattr(plot, kind)(loaded, **arguments, **{name: x[0] for name, x in values.items()})

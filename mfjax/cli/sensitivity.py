@@ -12,7 +12,7 @@ import typer
 import mfjax
 from mfjax import files, replacing, sensitivity
 from mfjax.analysis import figures, measured
-from mfjax.analysis.bands import LEVEL
+from mfjax.analysis.bands import LEVEL, highest_level
 from mfjax.analysis.checks.check import remark_where_unsound
 from mfjax.analysis.checks.survey import working_loads
 from mfjax.analysis.peaks import EDGES, require_peak, tested_slip
@@ -30,7 +30,7 @@ from mfjax.views import labels, subjects
 
 _LISTED = 10
 _STUDIES = ("friction", "coefficients", "sobol")
-_ENDS = f"{(1 - LEVEL) / 2:.0%}", f"{(1 + LEVEL) / 2:.0%}"
+_ENDS = {LEVEL: (f"{(1 - LEVEL) / 2:.0%}", f"{(1 + LEVEL) / 2:.0%}"), 1: ("lowest", "highest")}
 _BANDED = ("mu", "d_mu", "grip", "d_grip")
 
 
@@ -84,9 +84,8 @@ def command(
                 f"{path}: a band needs tires of one model and rule, like {tires[0]}; see mfjax "
                 "convert"
             )
-    sampled = [t for p, t in zip(tires, loaded, strict=True) if p.parent.name.endswith("-samples")]
     own = first.info.get("source"), records.source_of_samples(first)
-    if any(tire.info.get("source") not in own for tire in sampled):
+    if any(records.is_sample(tire) and tire.info["source"] not in own for tire in loaded):
         raise InputError(
             f"the samples are of another fit than {tires[0]}; renew them with mfjax fit --bootstrap"
         )
@@ -116,7 +115,8 @@ def command(
     # One compilation serves the table and the figure.
     grid = np.append(values, np.linspace(np.nanmin(drawn_at), np.nanmax(drawn_at), 60))
     varied: dict[str, Any] = {"over": over, over: grid, "within": reach}
-    band = sensitivity.trend(mfjax.stack(loaded), **curve, **held, **varied).band()
+    level = LEVEL if highest_level(len(loaded)) >= LEVEL else 1
+    band = sensitivity.trend(mfjax.stack(loaded), **curve, **held, **varied).band(level)
     if figures.is_held(first, over):
         remark(f"the test held one {labels.title(over).lower()}, so the slopes are left out")
         band = replace(band, **{end: _without_slopes(x) for end, x in vars(band).items()})
@@ -134,11 +134,11 @@ def command(
         if box
         else None
     )
-    force = curve["channel"].capitalize()
+    studied = channel.capitalize()
     place = ", ".join(units.shown(name, point[name]) for name in HELD_CONDITIONS if name in point)
-    subject = f"{of}{' (per N)' * of.endswith('_slope')} of {force} at {place}"
-    of_peak, of_grip = _by_condition(over, values, band, channel, len(loaded) > 1)
-    sign = f"{force} at {'positive' if side > 0 else 'negative'} slip"
+    subject = f"{of}{' (per N)' * of.endswith('_slope')} of {studied} at {place}"
+    of_peak, of_grip = _by_condition(over, values, band, channel, _ENDS[level] * (len(loaded) > 1))
+    sign = f"{studied} at {'positive' if side > 0 else 'negative'} slip"
     size = labels.slip(SLIP_OF[channel], reach)
     if reach < EDGES[channel]:
         title = f"Grip of {sign}: the largest force over the load within {size}"
@@ -174,7 +174,7 @@ def command(
         others = subjects.held(first, over, held, None)
         drawn = {
             "friction": plots.friction(
-                over, grid[len(values) :], fine, channel, title, sweeps, others
+                over, grid[len(values) :], fine, channel, title, sweeps, others, level
             )
         }
         if leading:
@@ -260,7 +260,7 @@ def _shaping(tire: mfjax.Tire) -> list[str]:
 
 
 def _by_condition(
-    over: str, values: np.ndarray, band: Any, channel: str, banded: bool
+    over: str, values: np.ndarray, band: Any, channel: str, ends: tuple[str, ...]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The table of the peak, and that of the grip."""
     low, median, high = (
@@ -275,9 +275,7 @@ def _by_condition(
         columns: dict[str, Any] = {f"{over} [{unit}]": units.from_si(over, unit, values)}
         for heading, (field, factor) in figures.items():
             columns[heading] = median[field] * factor
-            for end, x in (
-                zip(_ENDS, (low, high), strict=True) if banded and field in _BANDED else ()
-            ):
+            for end, x in zip(ends * (field in _BANDED), (low, high), strict=False):
                 columns[f"{heading} {end}"] = x[field] * factor
         return columns | {"note": notes.tolist()}
 

@@ -103,7 +103,9 @@ def archive(module: TireModule) -> bytes:
     example = torch.tensor([list(module._nominal.values())] * 2, dtype=torch.float64)
     shapes = ({0: torch.export.Dim("rows")},)
     content = io.BytesIO()
-    torch.export.save(
-        torch.export.export(_Positional(module), (example,), dynamic_shapes=shapes), content
-    )
+    program = torch.export.export(_Positional(module), (example,), dynamic_shapes=shapes)
+    # Each step's trace names the folders in which mfjax and PyTorch are installed.
+    for node in program.graph.nodes:
+        node.meta.pop("stack_trace", None)
+    torch.export.save(program, content)
     return content.getvalue()

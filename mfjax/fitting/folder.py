@@ -58,16 +58,22 @@ class Entry:
     figures: dict[str, float] = field(default_factory=dict)
     """The key figures, by their heading in the summary."""
 
+    @property
+    def has_tire(self) -> bool:
+        return self.status not in ("waiting", "failed")
+
 
 def plan(
     sources: Sequence[Path], folder: Path, settings: str, suffix: str, force: bool
 ) -> tuple[list[Entry], list[Entry]]:
-    """An entry for each input, and one for each tire that other inputs have left in the folder.
+    """An entry for each input, and one for each tire that earlier runs have left in the folder.
 
     A tire is kept if it came from the same bytes and settings. With `force`, an edited one is not.
     """
     sources = list({source.resolve(): source for source in sources}.values())
     files.make_folder(folder)
+    # To force this would also fit every edited tire anew.
+    replacing.require_allowed(folder / SUMMARY, "move or delete it, as the tires give it anew")
     files.require_writable(folder / SUMMARY)
     earlier = [entry for path in sorted(folder.iterdir()) if (entry := _recalled(path))]
     own = {entry.place: entry for entry in earlier if entry.output.suffix == suffix}
@@ -83,8 +89,7 @@ def plan(
         else:
             output = last.output if last else folder / (names[source] + suffix)
             entries.append(Entry(source, output, place, fingerprint))
-    outputs = {entry.output for entry in entries}
-    return entries, [entry for entry in earlier if entry.output not in outputs]
+    return entries, earlier
 
 
 def fit(
@@ -123,7 +128,10 @@ def fit(
         yield entry
 
 
-def write_summary(entries: Sequence[Entry], folder: Path) -> None:
+def write_summary(entries: Sequence[Entry], earlier: Sequence[Entry], folder: Path) -> None:
+    """An earlier tire keeps its row unless one of the `entries` stands for it."""
+    told = {entry.output for entry in entries if entry.has_tire}
+    entries = [*(entry for entry in earlier if entry.output not in told), *entries]
     text = io.StringIO()
     table = csv.writer(text)
     errors = [f"rmse_{key} [{unit}]" for key, unit in _UNITS.items()]
@@ -132,7 +140,7 @@ def write_summary(entries: Sequence[Entry], folder: Path) -> None:
         ["input", "tire", "status", *errors, "message", "remarks", "verdicts", *headings]
     )
     for e in entries:
-        tire = "" if e.status in ("waiting", "failed") else e.output.name
+        tire = e.output.name if e.has_tire else ""
         rmse = (e.rmse.get(key) for key in _UNITS)
         cells = [e.source.name, tire, e.status, *rmse, _without_folders(e), "; ".join(e.remarks)]
         cells += [" | ".join(e.verdicts), *map(e.figures.get, headings)]

@@ -1,6 +1,7 @@
 """Prepares users' numbers for the equations, and gives results in their precision."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import jax
@@ -21,7 +22,7 @@ _WORTH_COMPILING = 2**15
 def as_argument(x: Any) -> Any:
     """Turn lists and pandas columns into arrays, and a masked value into NaN."""
     if isinstance(x, np.ma.MaskedArray):
-        return x.astype(np.result_type(x, 0.0)).filled(np.nan)
+        return np.ma.filled(x.astype(np.result_type(x, 0.0)), np.nan)
     return x if isinstance(x, _READY) else np.asarray(x)
 
 
@@ -32,6 +33,9 @@ def as_input(name: str, x: Any) -> Any:
     would wait for its device.
     """
     x, possible = as_argument(x), INPUTS[name].possible
+    if isinstance(x, np.ndarray) and x.dtype == object:  # as in a pandas column of mixed origin
+        with suppress(TypeError, ValueError):
+            x = x.astype(float)
     if isinstance(x, np.ndarray) and x.dtype.kind not in "biuf":
         advice = f": it is {possible[2]}" if possible else ""
         raise InputError(f"{name} takes real numbers, not {repr(x.tolist())[:60]}{advice}")
@@ -101,7 +105,16 @@ def compiled_like_inputs(function: Callable[..., Result], tire: Any, *inputs: An
     if any(isinstance(x, jax.Array) for x in jax.tree.leaves(inputs)) or is_traced(tire):
         return function(tire, *inputs)
     with jax.enable_x64(True):
-        return jax.tree.map(lambda x: np.array(x)[()], function(tire, *inputs))
+        return jax.tree.map(lambda x: np.array(x)[()], function(*unseen((tire, *inputs))))
+
+
+def unseen(arguments: Any) -> Any:
+    """A pytree with new views of its NumPy arrays, for a call in another precision than the user's.
+
+    JAX remembers each array that a live jitted function has captured in the precision of that time,
+    and would pass that copy to the wrong program.
+    """
+    return jax.tree.map(lambda x: x.view() if isinstance(x, np.ndarray) else x, arguments)
 
 
 def as_key(key: Any) -> jax.Array:

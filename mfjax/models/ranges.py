@@ -4,6 +4,10 @@ Simulators clamp their inputs to the range keys, so those say where a tire may b
 states no tested range beside them is taken to have been tested throughout.
 """
 
+from collections.abc import Iterator
+
+import numpy as np
+
 from mfjax.errors import InputError
 from mfjax.models import estimated
 from mfjax.models.backend.maths import Maths, Value
@@ -12,6 +16,8 @@ from mfjax.models.quantities import ALL_RANGES, INPUTS, RANGES, TESTED
 
 NO_LIMIT = 1e12
 """It stands for an absent range. Even its square is finite in float32, as optimisers need."""
+_FAR = 10.0
+"""Two conditions of one tire that differ by this factor are in different units."""
 
 
 def within_limits(given: dict[str, float]) -> dict[str, float]:
@@ -19,6 +25,20 @@ def within_limits(given: dict[str, float]) -> dict[str, float]:
         raise InputError(f"FNOMIN must be positive, not {given['FNOMIN']:g}")
     names = {name for pair in ALL_RANGES for name in pair} & given.keys()
     return given | {name: min(max(given[name], -NO_LIMIT), NO_LIMIT) for name in names}
+
+
+def conflicts(tire: Coefficients) -> Iterator[str]:
+    """Where the conditions that a tire states cannot be in one unit. It takes a batch too."""
+    own, nominal = (np.asarray(getattr(tire, key, 0.0)) for key in ("INFLPRES", "NOMPRES"))
+    if np.any((own * nominal != 0) & ((own > _FAR * nominal) | (nominal > _FAR * own))):
+        yield f"INFLPRES = {own} and NOMPRES = {nominal} cannot both be in pascals"
+    if np.any(tire.FZMIN > _FAR * tire.FNOMIN):
+        yield f"FNOMIN = {tire.FNOMIN} and FZMIN = {tire.FZMIN} cannot both be in newtons"
+
+
+def require_one_unit(tire: Coefficients) -> None:
+    for conflict in conflicts(tire):
+        raise InputError(conflict)
 
 
 def stated(tire: Coefficients, keys: tuple[str, str]) -> tuple[float, float] | None:

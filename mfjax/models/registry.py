@@ -79,7 +79,8 @@ def unknown_coefficient(structure: Structure, name: str) -> str:
         return "pac89 keeps a112 under its other name, a11"
     if str(name).upper() in OTHER_KEYS:
         return f"{name} is no coefficient of {structure.model}; set it with " + call("mfjax.edit")
-    nearest = difflib.get_close_matches(str(name).upper()[:40], known, n=1, cutoff=0.3)
+    swapped = [key for key in known if sorted(key) == sorted(str(name).upper()[:40])]
+    nearest = swapped or difflib.get_close_matches(str(name).upper()[:40], known, n=1, cutoff=0.3)
     hint = f"; did you mean {known[nearest[0]]}?" if nearest else ""
     return f"{structure.model} has no coefficient {name!r}{hint}"
 

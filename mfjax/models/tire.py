@@ -11,7 +11,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from mfjax.errors import InputError
-from mfjax.models import building, evaluation, printing
+from mfjax.models import building, evaluation, printing, ranges
 from mfjax.models.arguments import as_input, as_inputs
 from mfjax.models.backend.compiler import spliced
 from mfjax.models.backend.maths import JAX, NUMPY, Value
@@ -83,10 +83,9 @@ class Tire(Batched):
         Returns:
             One `Tire`.
         """
-        if not isinstance(info, Mapping | None):
-            raise InputError("info is a dict, as in {'name': 'Front'}")
-        structure, values = building.build(model, coefficients, axes, combining, units or {})
-        return cls(structure, _frozen(values), info)
+        tire = as_stored(model, coefficients, axes, combining, units, info)
+        ranges.require_one_unit(tire)
+        return tire
 
     @property
     def model(self) -> str:
@@ -313,7 +312,10 @@ class Tire(Batched):
             if np.asarray(value).dtype.kind not in "biuf" or not np.isfinite(value).all():
                 raise InputError(f"{name} must be a finite number")
             values[..., index[name]] = value
-        return Tire(self._structure, _frozen(values), self._info)
+        changed = Tire(self._structure, _frozen(values), self._info)
+        if changes.keys() & {"INFLPRES", "NOMPRES"} and not any(ranges.conflicts(self)):
+            ranges.require_one_unit(changed)
+        return changed
 
     def _mapped(self, function: Callable[[Any], Any]) -> "Tire":
         values = function(self._values)
@@ -342,6 +344,21 @@ jax.tree_util.register_pytree_node(
     lambda tire: ((tire._values,), tire._structure),
     lambda model, leaves: Tire(model, *leaves),
 )
+
+
+def as_stored(
+    model: str,
+    coefficients: Mapping[str, Any],
+    axes: str | None = None,
+    combining: str | None = None,
+    units: Mapping[str, str] | None = None,
+    info: Mapping[str, Any] | None = None,
+) -> Tire:
+    """`Tire.from_coefficients` for what mfjax saved, which must open so that it can be mended."""
+    if not isinstance(info, Mapping | None):
+        raise InputError("info is a dict, as in {'name': 'Front'}")
+    structure, values = building.build(model, coefficients, axes, combining, units or {})
+    return Tire(structure, _frozen(values), info)
 
 
 def stack(tires: Sequence[Member]) -> Member:

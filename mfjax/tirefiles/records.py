@@ -9,10 +9,11 @@ from mfjax.errors import InputError
 from mfjax.models import ranges
 from mfjax.models.mf import thermal
 from mfjax.models.quantities import TESTED
-from mfjax.models.tire import Tire
+from mfjax.models.tire import Tire, as_stored
 from mfjax.tirefiles import tir_syntax
 
 FORMAT, VERSION = "mfjax tire", 1
+_SAMPLE_OF = ", as a bootstrap sample of the tire "
 _TEXTS = ("name", "rim", "source", "side", "borrowed", "unsound")
 
 
@@ -21,7 +22,7 @@ def coefficients_of(tire: Tire) -> dict[str, float]:
     values = {name: float(value) for name, value in tire.coefficients().items()}
     if broken := [name for name, value in values.items() if not math.isfinite(value)]:
         raise InputError(f"{', '.join(broken[:5])} must be finite; nothing was written")
-    Tire.from_coefficients(tire.model, values, axes=tire.axes, combining=tire.combining)
+    as_stored(tire.model, values, axes=tire.axes, combining=tire.combining)
     unstated = {
         key for keys in TESTED.values() for key in keys if abs(values[key]) > ranges.NO_LIMIT / 2
     }
@@ -39,7 +40,11 @@ def checksum(tire: Tire) -> str:
 
 def source_of_samples(tire: Tire) -> str:
     """The `source` of the files that hold a bootstrap of this very tire."""
-    return f"{tire.info.get('source')}, as a bootstrap sample of the tire {checksum(tire)}"
+    return f"{tire.info.get('source')}{_SAMPLE_OF}{checksum(tire)}"
+
+
+def is_sample(tire: Tire) -> bool:
+    return _SAMPLE_OF in str(tire.info.get("source"))
 
 
 def heading_of(tire: Tire) -> dict[str, Any]:
@@ -75,7 +80,8 @@ def tire_from(record: Mapping[str, Any], coefficients: Any, info: Any, name: str
     if not isinstance(units, Mapping | None):
         raise InputError('units must be by slip, as in {"alpha": "deg"}')
     info = {"source": name} | info
-    return Tire.from_coefficients(str(model).lower(), coefficients, **texts, units=units, info=info)
+    build: Any = as_stored if record.get("format") == FORMAT else Tire.from_coefficients
+    return build(str(model).lower(), coefficients, **texts, units=units, info=info)
 
 
 def _require_info(info: Any) -> None:

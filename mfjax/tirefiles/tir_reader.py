@@ -8,7 +8,7 @@ from mfjax.models.classic.completion import SAVED
 from mfjax.models.mf import thermal
 from mfjax.models.mf.coefficients import VERSIONS
 from mfjax.models.registry import spellings, structure_of
-from mfjax.models.tire import SIDES, Tire
+from mfjax.models.tire import SIDES, Tire, as_stored
 from mfjax.tirefiles import tir_damage, tir_syntax, tir_typos
 from mfjax.tirefiles.tir_syntax import Document, Entry
 from mfjax.tirefiles.tir_units import DIMENSIONS, QUANTITIES, Units
@@ -72,7 +72,8 @@ def _tire(document: Document, name: str) -> Tire:
     ours = {
         field: str(stated[key].value).lower() for field, key in OUR_KEYS.items() if key in stated
     }
-    return Tire.from_coefficients(
+    build: Any = as_stored if _is_ours(document) else Tire.from_coefficients
+    return build(
         model, coefficients, axes=ours.get("axes"), combining=ours.get("combining"), info=info
     )
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection
 
 from mfjax.errors import InputError
-from mfjax.models.mf.coefficients import TABLE
+from mfjax.models.mf.coefficients import TABLE, VERSIONS
 from mfjax.models.quantities import ALL_RANGES
 from mfjax.models.registry import definition, structure_of
 from mfjax.tirefiles.tir_syntax import Document
@@ -15,6 +15,8 @@ from mfjax.tirefiles.tir_units import QUANTITIES
 
 _LOOKALIKES = str.maketrans("OIL", "011")
 _STEMS = {key.rstrip("0123456789") for key in TABLE if key[-1].isdigit()}
+_HAS_NO_NEIGHBOURS = re.compile(r"[PQR][A-Z]{2}\d+|L[A-Z]{2,4}|[A-Z]{3}[A-Z_]{3,}")
+"""Our keys that no other program's key comes within one keystroke of, apart from `_FOREIGN`."""
 _FOREIGN = re.compile(
     rf"({'|'.join(_STEMS)}|[PQ]..P|QP[XZ]|QTZ|QFZ|QV|PCMZ)1?[0-9]|QFC[XYG]|LCZ|LIP|LKG|LMUV|LGYR|LGAM"
 )
@@ -28,7 +30,11 @@ def require_spelling(document: Document, model: str, given: Collection[str], is_
     if is_ours:
         # mfjax writes unknown keys back, so only a key that it always writes can be missing.
         ranges = {key for pair in ALL_RANGES for key in pair}
-        lacking = [key for key in lacking if model in table[key].versions and key not in ranges]
+        written = {key for key in table if model in table[key].versions} - ranges | {"INFLPRES"}
+        lacking = [key for key in lacking if key in written]
+    # A pressure acts only through such terms.
+    if not any(entry.value and entry.key.upper().startswith("PP") for entry in document.entries):
+        lacking = [key for key in lacking if key not in ("INFLPRES", "NOMPRES")]
     units = QUANTITIES - {x.key.upper() for x in document.entries if x.section == "UNITS"}
     for entry in document.entries:
         if entry.value is None or entry.key.upper() in table:
@@ -48,13 +54,19 @@ def require_spelling(document: Document, model: str, given: Collection[str], is_
 
 
 def _meant(key: str, names: Collection[str]) -> str | None:
-    """The name with the same characters as this key, or else a coefficient one keystroke away."""
+    """The name with the same characters as this key, or else one that is a keystroke away."""
     key = key.upper()
     characters = sorted(key.translate(_LOOKALIKES))
-    if _FOREIGN.fullmatch(key) or re.fullmatch(r"[ABC][0-9]+", key):
+    if re.fullmatch(r"[ABC][0-9]+", key):
         return None
+    if _FOREIGN.fullmatch(key):
+        # A program with further terms for a force also writes the basic ones of every version.
+        basic = [x for x in TABLE if x[:-1] == key[: len(x) - 1] and TABLE[x].versions == VERSIONS]
+        lacking = [x for x in basic if x in names]
+        is_begun = re.fullmatch(r"[PR]..\d+|LMUV", key) and lacking != basic
+        return next((x for x in lacking if is_begun and _is_one_off(key, x)), None)
     same = [name for name in names if sorted(name.translate(_LOOKALIKES)) == characters]
-    near = [name for name in names if re.fullmatch(r"[PQR][A-Z]{2}\d+|L[A-Z]{2,4}", name)]
+    near = [name for name in names if _HAS_NO_NEIGHBOURS.fullmatch(name)]
     return next(iter(same or [name for name in near if _is_one_off(key, name)]), None)
 
 

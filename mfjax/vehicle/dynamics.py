@@ -60,6 +60,8 @@ class Vehicle(Batched):
                 does not take False.
         """
         suitability.require_left_tires(tire, tire if rear_tire is None else rear_tire)
+        if car is None:
+            suitability.require_alike(tire, rear_tire)
         require_sound(car := default_car(tire) if car is None else car)
         self.car = with_height(car) if self._two_track else car
         self.relaxation, self.heating = bool(relaxation), bool(heating)
@@ -129,7 +131,9 @@ class Vehicle(Batched):
         Returns:
             A `State`, in which each field has its usual unit per second.
         """
-        return _evaluate(state, self, controls, mu_scale, stiffness_scale)[0]
+        return pose.for_sums_with(
+            state, _evaluate(state, self, controls, mu_scale, stiffness_scale)[0]
+        )
 
     def signals(
         self,

@@ -44,6 +44,13 @@ def from_nearby(
     return moved.replace(**{k: x + np.asarray(getattr(moved, k)) for k, x in origin.items()})
 
 
+def for_sums_with(state: State, rates: State) -> State:
+    """The rates, in NumPy's float64 if adding JAX's float32 would round a far pose."""
+    if _is_far(state, 1) and not is_traced(rates):
+        return jax.tree.map(np.float64, rates)
+    return rates
+
+
 def require_resolved(state: State, dt: Value) -> None:
     """Refuse a pose that `resolved` would lose, as far as its numbers are known."""
     if _is_far(state, max(_seconds(dt) / _SHORTEST_STEP, 1)):

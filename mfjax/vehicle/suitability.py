@@ -19,6 +19,8 @@ from mfjax.vehicle import axles, kinematics, layout
 from mfjax.vehicle.state import Signals
 
 _FAR_FROM_NOMINAL, _FAR_FROM_USUAL = 5.0, 8.0
+_LEAST_POWER = 1.0
+"""A laden truck has five times this power for its mass [W/kg]."""
 _BEYOND_THE_GRIP = 1.5
 """Papers' own drives ask for a little more than their peaks."""
 
@@ -35,6 +37,16 @@ def require_left_tires(*tires: Tire) -> None:
                     "this is a right-hand tire, and a vehicle takes that of its left wheels; pass "
                     "tire.mirrored()"
                 )
+
+
+def require_alike(tire: Tire, rear_tire: Tire | None) -> None:
+    """The default car follows the front tire, so it suits only a rear tire of about that size."""
+    if rear_tire is not None and not is_traced((tire, rear_tire)):
+        ratio = np.asarray(rear_tire.FNOMIN) / np.asarray(tire.FNOMIN)
+        if np.any((ratio < 0.5) | (ratio > 2)):
+            raise InputError(
+                "the two tires differ too much in size for one default car; give a car"
+            )
 
 
 def require_suited(model: Any) -> None:
@@ -54,6 +66,13 @@ def require_suited(model: Any) -> None:
             raise InputError(
                 f"the inertia is {first.inertia:.3g} kg·m², but a car of this mass and wheelbase "
                 f"has about {usual:.2g}; the units are kg, kg·m² and m"
+            )
+        if first.max_power < _LEAST_POWER * first.mass:
+            raise InputError(f"max_power is {first.max_power:g} W, which moves no car; give watts")
+        if first.wheel_inertia > first.mass * first.wheel_radius**2:
+            raise InputError(
+                f"with a wheel_inertia of {first.wheel_inertia:g} kg·m², one wheel would outweigh "
+                "the whole car"
             )
     for tire, load in zip(tires, loads, strict=False):
         if isinstance(tire._values, np.ndarray):

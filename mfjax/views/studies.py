@@ -28,6 +28,7 @@ def friction(
     title: str,
     sweeps: SweepFigures | None,
     held: Mapping[str, float],
+    level: float = LEVEL,
 ) -> Figure:
     """Grip, peak friction, their slopes and the stiffness against a condition.
 
@@ -47,7 +48,7 @@ def friction(
         low, y, high = (factor * np.asarray(getattr(each, field)) for each in vars(band).values())
         if np.any(high != low):
             axes.fill_between(x, low, high, color=colour, alpha=0.2, lw=0)
-            keys[f"{100 * LEVEL:g} % of the tires"] = Patch(color="0.8")
+            keys[f"{100 * level:g} % of the tires"] = Patch(color="0.8")
         axes.plot(x, np.where(sure, y, np.nan), color=colour)
         if not np.all(sure):
             axes.plot(x, y, "--", color=colour, lw=1.1)

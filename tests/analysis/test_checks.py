@@ -28,7 +28,9 @@ def test_the_known_bad_tires_are_flagged():
     assert re.search("stiffness of Fy changes sign.* -?5 deg", told(widespread()))
     assert re.search("PKY4 = -3.65.*\n.*E of Fy is 7.6", told(tire_named("unstable_61")))
     build = mfjax.Tire.from_coefficients
-    assert "error: the peak force is only" in told(build("simple", dict(Bx=10, Cx=1.9, Dx=1)))
+    assert "error: the peak force is only" in told(
+        build("simple", dict(Bx=10, Cx=1.9, Dx=1, FNOMIN=1))
+    )
     curves = dict(
         Fz=[1e3, 2e3, 3e3, 8e3], By=12, Cy=1.3, Dy=[1100, 2100, 3e3, 7e3], Ey=[0, 0, 0, 1.9]
     )

@@ -173,3 +173,34 @@ def test_no_archive_names_a_folder(run, name, tmp_path):
         content = b"".join(map(archive.read, archive.namelist()))
     for folder in (tmp_path, Path(mfjax.__file__).parent, Path(pd.__file__).parents[1]):
         assert bytes(folder) not in content
+
+
+def test_a_protected_file_is_spared(run):
+    run("convert t.tir -o out.json")
+    Path("out.json").chmod(0o444)
+    assert "write-protected" in run("convert t.tir -o out.json").err
+
+
+@pytest.mark.slow
+def test_samples_stay_with_their_own_tire(run):
+    data = cornering(cambers=[0])
+    write("bad.csv", changed(data, fy=data.fy - 0.5 * data.fz))
+    run("fit run.csv -o out.tir")
+    before = contents()
+    assert run("fit bad.csv -o out.tir --bootstrap 3").status == 1 and contents() == before
+    assert run("fit run.csv -o out.tir --bootstrap 3").status == 0
+    assert "--force" in run("fit run.csv -o out.json --bootstrap 3").err
+    Path("out-samples").rename("boot")
+    assert "mu lowest" in run("sensitivity out.tir boot").out
+    assert "of another fit" in run("sensitivity t.tir boot").err
+
+
+def test_a_campaign_keeps_the_row_of_a_tire_that_an_unsound_fit_spares(run):
+    run("fit --each run.csv -o tires")
+    data = cornering(cambers=[0])
+    write("run.csv", changed(data, fy=data.fy - 0.5 * data.fz))
+    assert run("fit --each run.csv -o tires").status == 1
+    assert pd.read_csv("tires/summary.csv").status.tolist() == ["kept", "failed"]
+    Path("tires").rename("moved")
+    done = run("fit --each run.csv -o moved")
+    assert "move or delete it" in done.err and "--force" not in done.err

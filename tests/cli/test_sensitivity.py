@@ -13,7 +13,7 @@ def test_tables_and_figures_with_a_band(command, tmp_path):
     assert ran.status == 0 and "-0.0221" in ran.out
     table = pd.read_csv("out/friction.csv")
     np.testing.assert_allclose(table["mu"], [0.9889, 0.9447, 0.9005])
-    np.testing.assert_allclose(table["d mu [1/kN] 5%"], -0.0241)
+    np.testing.assert_allclose(table["d mu [1/kN] lowest"], -0.0241)
     for name in ("coefficients", "sobol"):
         assert pd.read_csv(f"out/{name}.csv").coefficient.tolist() == ["a2", "a1"]
     assert len(list((tmp_path / "out").glob("*.png"))) == 3

@@ -62,7 +62,7 @@ def test_the_reference_tables_that_are_refused():
     with refused("axes cannot be told"):
         case("gentle_log")
     with refused("unusable"):
-        case("gentle_log", {"axes": "iso"})
+        case("gentle_log", {"axes": "adapted-sae"})
     with refused(r"'kappa=-slip ratio \[%\]'$"):
         case("brake_slip_positive")
     assert case("brake_slip_positive", {"columns": {"kappa": "-slip ratio [%]"}}).rmse["fx"] < 1

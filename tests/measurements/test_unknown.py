@@ -27,6 +27,7 @@ def brush(header, levels, effect, noise=0.01, points=25):
         ("Tilt [deg]", [0, 2, 4], "thrust", "gamma"),
         ("lean_deg", [-2, 2], "thrust", "gamma"),
         ("Tilt", [0, 0.03, 0.07], "thrust", "gamma"),
+        ("Tilt", [-0.02, 0, 0.02], "thrust", "gamma"),
         ("Air [bar]", [1.8, 2.2, 2.6], "stiffness", "pressure"),
         ("Drum (km/h)", [30, 90], "stiffness", "vx"),
         ("Spin-up [%]", [0, 5], "stiffness", "kappa"),
@@ -50,6 +51,21 @@ def test_in_a_file_with_a_row_of_units_and_in_a_file_for_each_level(read_text):
         read_text(f"Fz;SA;Fy;Tilt\nN;deg;N;deg\n\n{rows}")
     with refused("gamma=Tilt"):
         mfjax.read([part for _, part in table.groupby("Tilt [deg]")])
+
+
+@pytest.mark.parametrize("header", ["Tilt [deg]", "Tilt"])
+@pytest.mark.parametrize("cell", ["{}°", "{} deg", "{}"])
+@pytest.mark.parametrize("levels", [[0, 2, 4], [0, 1, 2], [-1, 0, 1]])
+def test_however_its_levels_are_written(header, cell, levels, read_text):
+    table = brush(header, levels, "thrust")
+    table[header] = table[header].map(cell.format)
+    with refused("gamma=Tilt"):
+        read_text(table.to_csv(index=False))
+
+
+@pytest.mark.parametrize("header", ["Run", "Date", "Serial no.", "test_id"])
+def test_repeats_that_differ_are_pooled(header):
+    assert len(mfjax.read(brush(header, [12, 15], "stiffness"))) == 100
 
 
 def test_a_load_beside_friction():

@@ -9,6 +9,7 @@ from scipy.optimize import curve_fit, least_squares
 import mfjax
 from mfjax import export, sensitivity
 from mfjax.models.example import random_tire
+from mfjax.models.tire import as_stored
 from tests.messages import refused
 from tests.models.classics import MODELS, classic
 from tests.models.references import outputs
@@ -143,3 +144,27 @@ def test_other_programs_get_the_assumed_terms(tmp_path):
     np.testing.assert_allclose(outputs(theirs), outputs(tire.forces(4000.0, -0.1, ALPHA)), 1e-9)
     on_jax = tire.forces(4000.0, -0.1, jnp.asarray(ALPHA))
     np.testing.assert_allclose(on_jax.fy, theirs.fy, atol=0.1)
+
+
+def test_arrays_that_a_jitted_function_has_captured_still_give_float64():
+    tire, fz = TIRE.replace(PDY1=1.1), np.linspace(2000, 6000, 40_000)
+    held = jax.jit(lambda x: tire.forces(fz, alpha=x).fy)
+    np.testing.assert_allclose(held(0.05), tire.forces(fz, alpha=0.05).fy, 1e-5)
+    assert sensitivity.local(tire).derivative["PDY1"] == pytest.approx(1)
+
+
+def test_a_column_of_objects_is_taken_if_it_holds_numbers():
+    assert TIRE.forces(4000.0, alpha=ALPHA.astype(object)).fy.dtype == np.float64
+
+
+@pytest.mark.parametrize("changes", [{"INFLPRES": 220}, {"NOMPRES": 2.2}, {"FNOMIN": 4}])
+def test_a_tires_own_conditions_are_in_one_unit_but_a_saved_tire_opens(changes, tmp_path):
+    whole = TIRE.replace(FZMIN=100)
+    values = {name: float(x) for name, x in whole.coefficients().items()} | changes
+    with refused("cannot both be in"):
+        mfjax.Tire.from_coefficients("mf61", values)
+    with refused("cannot both be in"):
+        whole.replace(INFLPRES=220)
+    for name in ("t.tir", "t.json", "t.mat"):
+        mfjax.save(as_stored("mf61", values), tmp_path / name)
+        assert "cannot both be" in mfjax.check(mfjax.load(tmp_path / name))[0].message

@@ -45,7 +45,7 @@ def test_public_files_without_a_tire(name, cause):
         ("PDY1 = 1.1", "PDY1 = 1.1\nPDY 2 = 0.1", "line 8: cannot read .*write PDY2 ="),
         ("PDY1 = 1.1", "PDY1 = 1.1\nPYD2 -0.1", "line 8: cannot read .*write PDY2 ="),
         ("PDY1 = 1.1", "PDY1 = 1.1\nPDY1 = -0.1", "lines 7 and 8 give PDY1 different values"),
-        ("[VERTICAL]", "N0MPRES = 2e5\n[VERTICAL]", "line 3: .*did you mean NOMPRES"),
+        ("[VERTICAL]", "N0MPRES = 2e5\nPPY1 = 0.4\n[VERTICAL]", "line 3: .*did you mean NOMPRES"),
         ("PDY1 = 1.1", "PYD1 = 1.1", "line 7: PYD1 .*did you mean PDY1"),
         ("[MODEL]", "[UNITS]\nLENGHT = 'mm'\n[MODEL]", "line 2: .*did you mean LENGTH"),
         ("PKY2 = 2", "", "Fy lacks PKY2"),
@@ -127,6 +127,7 @@ def test_only_input_errors_escape_from_mangled_files(load_text, saved_text):
     ("right", "typed"),
     [
         *(("PDY2", typed) for typed in "PYD2 pd2y PDU2 PDY22 PDY PDDY2 P_DY2".split()),
+        *[("PDY2", "PDY4"), ("RBY1", "RBY11"), ("LMUY", "LMUV"), ("INFLPRES", "INFLPRESS")],
         *[("PEY1", "PEYl"), ("QBZ10", "QBZ1O"), ("LMUY", "LMYU"), ("FNOMIN", "FN0MIN")],
     ],
 )
@@ -136,6 +137,11 @@ def test_a_mistyped_key_is_refused_with_its_line(right, typed, load_text, saved_
         line = text.count("\n", 0, place.start()) + 1
         with pytest.raises(mfjax.InputError, match=f"line {line}: {typed} .*mean {right}\\?"):
             load_text(text[: place.start()] + typed + text[place.end() :])
+
+
+def test_a_mistyped_radius_is_refused(load_text):
+    with pytest.raises(mfjax.InputError, match="mean UNLOADED_RADIUS"):
+        load_text(FULL.replace("UNLOADED_RADIUS", "UNLOADED_RADUS"))
 
 
 def test_other_programs_keys_are_no_typos(load_text, saved_text):

@@ -76,7 +76,8 @@ def test_unknown_keys_and_tables_survive_replace(load_text, saved_text):
 def test_every_digit_of_every_coefficient_survives(name, load_text, saved_text):
     rng = np.random.default_rng(0)
     tire = tire_named(name)
-    tire = tire.replace(**{key: 10 ** rng.uniform(-30, 11) for key in tire.coefficients()})
+    values = {key: 10 ** rng.uniform(-30, 11) for key in tire.coefficients()}
+    tire = tire.replace(**values | {"INFLPRES": values["NOMPRES"] * rng.uniform(0.5, 2)})
     kelvins = "TEMP_X_LOW TEMP_Y_LOW TEMP_REF HEAT_REST TEMP_X_HIGH TEMP_Y_HIGH".split()
     tire = tire.replace(**dict(zip(kelvins, np.sort(rng.uniform(300, 400, 6)), strict=True)))
     assert load_text(saved_text(tire)).coefficients() == tire.coefficients()

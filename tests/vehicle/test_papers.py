@@ -83,8 +83,10 @@ def test_a_misread_paper_is_refused(change, message):
 def test_the_obvious_wrong_lines_get_a_remark():
     tiny = vehicle.Car(**{name: TINY[name] for name in BODY})
     with remarked("each wheel gets the peak force Dy = 0.192 N.*from_axles"):
-        SingleTrack(mfjax.Tire.from_coefficients("simple", {"By": 3, "Cy": 1.2, "Dy": 0.192}), tiny)
-    with remarked("Dy = 1 is a force.*Dy1"):
+        SingleTrack(
+            mfjax.Tire.from_coefficients("simple", dict(By=3, Cy=1.2, Dy=0.192, FNOMIN=0.1)), tiny
+        )
+    with refused("Fy peaks at 1 N.*Dy1"):
         mfjax.Tire.from_coefficients("simple", {"By": 10, "Cy": 1.3, "Dy": 1.0})
     with remarked("nominal load is 4000 N"):
         SingleTrack(mfjax.example_tire(), tiny)
@@ -182,3 +184,14 @@ def test_ackermann_steering_lets_all_wheels_roll_about_one_point():
 
     np.testing.assert_allclose(slips(1.0), 0, atol=1e-6)
     assert slips(0.0)[0] > 0.05 and slips(0.0)[1] < -0.05
+
+
+def test_figures_that_belong_to_no_one_car_are_refused():
+    tire, car = mfjax.example_tire(), vehicle.example_car()
+    for message, given in {
+        "give watts": {"car": car.replace(max_power=250.0)},
+        "outweigh": {"car": car.replace(wheel_inertia=1200.0)},
+        "give a car": {"rear_tire": tire.replace(FNOMIN=1100.0)},
+    }.items():
+        with refused(message):
+            vehicle.TwoTrack(tire, **given)

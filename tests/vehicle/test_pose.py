@@ -5,6 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+import mfjax
 from mfjax import vehicle
 from mfjax.vehicle import Controls, SingleTrack
 from tests.messages import refused
@@ -71,3 +72,12 @@ def test_a_long_run_adds_up_to_its_own_rates(steer):
 def test_the_time_of_a_very_long_run_stays_even():
     run = vehicle.simulate(MODEL, NEAR, Controls(), duration=2000.0, substeps=1)
     np.testing.assert_allclose(np.diff(run.time), 0.01, 1e-6)
+
+
+def test_a_users_own_solver_moves_the_car_too():
+    model = vehicle.SingleTrack(mfjax.example_tire())
+    state = model.init(20.0).replace(x=5.4e6)
+    for _ in range(100):
+        rates = model.rates(state, vehicle.Controls())
+        state = model.from_vector(state.to_vector() + 0.01 * rates.to_vector())
+    assert state.x - 5.4e6 == pytest.approx(20, abs=0.1)

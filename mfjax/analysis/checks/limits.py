@@ -39,6 +39,7 @@ def of_inputs(tire: Tire, inputs: Mapping[str, Any]) -> Iterator[Finding]:
 
 
 def of_definition(tire: Tire) -> Iterator[Finding]:
+    yield from (Finding("error", conflict) for conflict in ranges.conflicts(tire))
     for low, high in ALL_RANGES:
         if getattr(tire, low) > getattr(tire, high):
             yield Finding(

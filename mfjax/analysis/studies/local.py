@@ -12,6 +12,7 @@ import numpy as np
 from mfjax.analysis.studies import outputs
 from mfjax.analysis.studies.outputs import Output
 from mfjax.errors import InputError
+from mfjax.models.arguments import unseen
 from mfjax.models.registry import positions, require_known
 from mfjax.models.tire import Tire
 
@@ -64,7 +65,7 @@ def local(
     if not chosen:
         raise InputError("the list of coefficients is empty")
     with jax.enable_x64(True):
-        slopes, value = map(np.asarray, _jacobian(function, tire, given))
+        slopes, value = map(np.asarray, _jacobian(function, *unseen((tire, given))))
     if not np.isfinite(value).all():
         raise InputError("the output is not finite; this tire may lack its coefficients")
     derivative = {name: slopes[..., index[name]][()] for name in chosen}

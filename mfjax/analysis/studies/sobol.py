@@ -18,6 +18,7 @@ from mfjax.analysis.studies import outputs
 from mfjax.analysis.studies.outputs import Output
 from mfjax.analysis.studies.trends import require_load
 from mfjax.errors import InputError, first_few, remark
+from mfjax.models.arguments import unseen
 from mfjax.models.registry import definition, require_known
 from mfjax.models.tire import Tire
 
@@ -90,7 +91,7 @@ def sobol(
     names, size = tuple(ranges), len(ranges)
     each = 1 << (-(-int(samples) // _SCRAMBLINGS) - 1).bit_length()
     with jax.enable_x64(True):
-        run = partial(_outputs, function, names, tire, given)
+        run = partial(_outputs, function, names, *unseen((tire, given)))
         width = run.func.eval_shape(*run.args, np.zeros((1, size))).size  # type: ignore[attr-defined]
         block = min(each, 1 << max(_NUMBERS_AT_ONCE // ((size + 2) * width), 1).bit_length() - 1)
         centre, totals = None, []

@@ -7,6 +7,7 @@ import shlex
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -150,22 +151,25 @@ def command(
     faults = result.tire.info.get("unsound")
     said = sys.stderr if as_json else sys.stdout
 
-    def write(path: Path, save: Callable[[], None], news: str = "") -> None:
+    def write(path: Path, save: Callable[[], None], news: str = "") -> bool:
         """An unsound fit is still shown where it may not replace the files of a better one."""
         try:
             with replacing.unsound(bool(faults)):
                 save()
-            print(f"Wrote {path}{news}", file=said)
         except InputError as error:
             if not faults:
                 raise
             print(f"Not written: {as_flags(error)}", file=said)
+            return False
+        print(f"Wrote {path}{news}", file=said)
+        return True
 
     if not as_json:
         summary.show(result)
-    write(output, partial(mfjax.save, result.tire, output), f": {result.tire.info['source']}")
+    news = f": {result.tire.info['source']}"
+    is_written = write(output, partial(mfjax.save, result.tire, output), news)
     samples = None
-    if bootstrap:
+    if bootstrap and is_written:
         samples = mfjax.bootstrap(
             result, data, samples=bootstrap, seed=settings.seed, progress=True
         )
@@ -197,11 +201,17 @@ def _samples_folder(output: Path) -> Path:
     return output.with_name(f"{output.stem}-samples")
 
 
+def _as_samples_of(output: Path) -> AbstractContextManager[None]:
+    """t.tir and t.json have the same folder, but must not replace each other's samples."""
+    return replacing.of_kind(f"samples of {output.name!r}")
+
+
 def _earlier_samples(output: Path) -> list[Path]:
     """The samples of an earlier run, which must all be free to replace."""
     paths = sorted(_samples_folder(output).glob(_SAMPLES))
-    for path in paths:
-        replacing.require_allowed(path)
+    with _as_samples_of(output):
+        for path in paths:
+            replacing.require_allowed(path)
     return paths
 
 
@@ -213,7 +223,7 @@ def _save_samples(samples: mfjax.Tire, like: mfjax.Tire, output: Path) -> None:
         stale.unlink()
     info = like.info | {"source": records.source_of_samples(like)}
     # Their remarks would repeat those on the tire itself.
-    with warnings.catch_warnings(action="ignore", category=mfjax.Remark):
+    with warnings.catch_warnings(action="ignore", category=mfjax.Remark), _as_samples_of(output):
         for number, values in enumerate(samples._values, 1):
             tire = mfjax.Tire(samples._structure, values, info)
             mfjax.save(tire, folder / f"sample-{number:06}{suffix}")

@@ -23,7 +23,7 @@ def run(sources: list[Path], output: Path, options: Options, read: Reader, force
     entries, earlier = folder.plan(sources, output, stated, suffix_for(options.model), force)
     waiting = sum(entry.status == "waiting" for entry in entries)
     with (
-        cleanup.afterwards(lambda: folder.write_summary(earlier + entries, output)),
+        cleanup.afterwards(lambda: folder.write_summary(entries, earlier, output)),
         progress.bar(waiting > 0) as report,
     ):
         advance = progress.of(waiting, report)

@@ -1,7 +1,6 @@
 """Sampled tires, and confidence bands on anything that follows from a tire."""
 
 import itertools
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import is_dataclass
 from numbers import Integral
@@ -11,7 +10,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from mfjax.analysis.bands import LEVEL, Band, central_quantiles, highest_level, require_level
+from mfjax.analysis.bands import LEVEL, Band, central_quantiles, require_level
 from mfjax.errors import InputError, remark
 from mfjax.fitting import driver, many, summary
 from mfjax.fitting import progress as progress_bar
@@ -27,6 +26,7 @@ from mfjax.fitting.search.stage import Solution
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.row_sets import row_sets
 from mfjax.measurements.sampling import stratified
+from mfjax.models.arguments import unseen
 from mfjax.models.ranges import nominal_pressure, nominal_temperature
 from mfjax.models.tire import Tire, stack
 
@@ -170,7 +170,7 @@ def band(source: FitResult | Tire, function: Callable[[Tire], Any], level: float
     require_level(level)
 
     def at(tire: Tire) -> np.ndarray:
-        value = function(tire)
+        value = function(Tire(tire._structure, unseen(tire._values), tire.info))
         if is_dataclass(value) or isinstance(value, dict):
             raise InputError(
                 f"a band is of a number or an array, not of {type(value).__name__}; choose one "
@@ -188,12 +188,6 @@ def band(source: FitResult | Tire, function: Callable[[Tire], Any], level: float
                 "a band needs a fit's result, or a batch of tires; see mfjax.bootstrap"
             )
         vectors = np.reshape(source._values, (-1, source._values.shape[-1]))
-        if level > highest_level(len(vectors)):
-            fewest = math.ceil(round((1 + level) / (1 - level), 6))
-            raise InputError(
-                f"a {100 * level:g} % band needs at least {fewest} tires, and this batch has "
-                f"{len(vectors)}; draw more samples, or lower the level"
-            )
         values = [at(Tire(source._structure, vector)) for vector in vectors]
     return central_quantiles(np.array(values), level, np)
 

@@ -4,6 +4,7 @@ Without that column, the curves of its levels would be pooled into one. It count
 the table lacks one with its unit, and if it explains the forces where the known ones do not.
 """
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -21,6 +22,12 @@ from mfjax.models.quantities import SLIPS, ZERO_IF_ABSENT
 
 _CONDITIONS = ("gamma", "pressure", "vx", "kappa", "alpha", "fz")
 """In the order in which an unknown column is likely to be one of them."""
+_LABEL = re.compile(
+    r"(?<![a-z])(run|test|repeat|rep|trial|date|day|serial|id|no|nr|number|index|block|segment|"
+    r"sample|batch|lap|cycle|step)(?![a-z])",
+    re.IGNORECASE,
+)
+"""Words for a bare column that numbers repeats of a test, which are meant to be pooled."""
 _FEWEST_ROWS, _MOST_ROWS, _MOST_LEVELS = 6, 2000, 12
 _LEAST_SHARE, _LEAST_SHARE_IF_DRIFTING = 0.1, 0.3
 """The share of the force's scatter that a column must explain. The warming and wear of a measured
@@ -37,9 +44,9 @@ def require_named(runs: Sequence[Run], options: ReadOptions) -> None:
             for name in _CONDITIONS
             if all(_lacks(run, name) for run in own) and (not unit or units.is_unit_of(name, unit))
         ]
-        if not possible or options.ignores(possible[0]):
+        if not possible or options.ignores(possible[0]) or (not unit and _LABEL.search(header)):
             continue
-        rows = _sample(own, header)
+        rows = _sample(own, header, possible[0] if unit else "kappa")
         if len(rows["fz"]) < _FEWEST_ROWS or not np.ptp(rows["unknown"]):
             continue
         likely = [name for name in possible if _varies_as(name, unit, rows)]
@@ -64,24 +71,28 @@ def _lacks(run: Run, name: str) -> bool:
 
 def _unit(column: Column) -> str:
     """The column's unit, if it is that of any quantity."""
+    first = column.cells[0] if len(column.cells) else ""
+    in_cells = units.unit_of_amount(first.strip()) if isinstance(first, str) else ""
     stated = (
         (name, unit)
         for name in units.UNITS
-        for unit in (column.unit, names.unit_in(column.header, name))
+        for unit in (column.unit, names.unit_in(column.header, name), in_cells)
     )
     return next((unit for name, unit in stated if units.is_unit_of(name, unit)), "")
 
 
-def _sample(runs: Sequence[Run], header: str) -> Columns:
-    """Some loaded rows of the runs' conditions and forces, with the column as "unknown"."""
+def _sample(runs: Sequence[Run], header: str, like: str) -> Columns:
+    """Some loaded rows of the runs' conditions and forces, with the column as "unknown".
+
+    Its cells may carry a unit of the quantity `like`.
+    """
     wanted = {*_CONDITIONS, "fx", "fy"}
     shared = wanted.intersection(*({*run.columns, *ZERO_IF_ABSENT} for run in runs))
     parts = []
     for run in runs:
         rows = stratified(np.arange(len(run)), max(_MOST_ROWS // len(runs), 100))
         part = {name: x[rows] for name, x in run.columns.items() if name in shared}
-        # Cells that are still text are read like a slip ratio's, which may end in %.
-        part["unknown"] = cells.numbers("kappa", run.unknown[header].cells[rows], ".", None).values
+        part["unknown"] = cells.numbers(like, run.unknown[header].cells[rows], ".", None).values
         parts.append(loaded_sample(part))
     pooled = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     return {name: x[np.isfinite(pooled["unknown"])] for name, x in pooled.items()}
@@ -91,7 +102,7 @@ def _varies_as(name: str, unit: str, rows: Columns) -> bool:
     """Whether the column varies as a test would vary this condition."""
     values = units.to_si(name, unit, rows["unknown"])
     if not unit:
-        is_counter = np.all(np.diff(np.unique(np.abs(values))) == 1)
+        is_counter = values.min() >= 1 and np.all(np.diff(np.unique(values)) == 1)
         is_only_slip = name in SLIPS and not any(rows[slip].any() for slip in SLIPS)
         return not is_counter and (_is_set(values) or is_only_slip)
     if name == "kappa":  # unlike a humidity, a slip comes near zero

@@ -113,7 +113,7 @@ def weight_terms(p: Coefficients, xp: Maths) -> dict[str, Value]:
         "Y": has_force(p, "fy") * lateral / xp.nonzero(p.PDY1 * p.LMUY),
     }
     rates = {axis: _USUAL_WEIGHTING * xp.abs(slope) for axis, slope in slopes.items()}
-    terms = {}
+    terms: dict[str, Value] = {}
     for own, other in ("X", "Y"), ("Y", "X"):
         lacks = getattr(p, f"RB{own}1") * getattr(p, f"RC{own}1") == 0
         usual = {f"RB{own}1": rates[other], f"RB{own}2": rates[own], f"RC{own}1": 1.0}
