@@ -1,6 +1,8 @@
 """Runs a model's equations on JAX, from a packed vector of coefficients, or on NumPy."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -12,7 +14,7 @@ import numpy as np
 from mfjax.models.arguments import compiled_like_inputs, is_small, like_inputs, precision_of
 from mfjax.models.backend import cache_blocks
 from mfjax.models.backend.compiler import WideIfLarge
-from mfjax.models.backend.maths import JAX, NUMPY, NUMPY_ON_FEW, Value
+from mfjax.models.backend.maths import FLOATS, JAX, NUMPY, Value
 from mfjax.models.batches import lined_up
 from mfjax.models.formula import Shape
 from mfjax.models.interface import Forces, Mode, Properties, Structure
@@ -49,15 +51,25 @@ def _broadcast(function: Any, model: Structure, mode: Mode, values: jax.Array, x
 
 
 def evaluate(what: str, values: Value, inputs: Inputs, model: Structure, mode: Mode) -> Any:
-    """The "forces" or the "properties", in NumPy for a small call and else in compiled code."""
-    given = vars(inputs).values()
+    """The "forces" or the "properties". Only a call that is not small is compiled."""
+    given, function = vars(inputs).values(), getattr(definition(model), what)
+    if isinstance(values, np.ndarray) and values.ndim == 1 and _are_finite_floats(given):
+        p, numbers = SimpleNamespace(), values.tolist()
+        vars(p).update(zip(positions(model), numbers, strict=True))
+        x = Inputs(*(None if x is None else float(x) for x in given))
+        with suppress(ArithmeticError, ValueError):
+            if math.isfinite(sum(numbers)):
+                result = function(p, x, mode, FLOATS)
+                return type(result)(*map(np.float64, vars(result).values()))
     if not is_small(given, values):
         compiled = _forces if what == "forces" else _properties
         return compiled_like_inputs(lambda *x: compiled(*x, model, mode), values, inputs)
     with np.errstate(all="ignore"):
-        function = getattr(definition(model), what)
-        result = function(named(values, model), in_float64(inputs), mode, NUMPY_ON_FEW)
-        return like_inputs(result, given)
+        return like_inputs(function(named(values, model), in_float64(inputs), mode, NUMPY), given)
+
+
+def _are_finite_floats(given: Iterable[Any]) -> bool:
+    return all(x is None or (isinstance(x, float | int) and math.isfinite(x)) for x in given)
 
 
 def in_float64(inputs: Inputs) -> Inputs:

@@ -9,10 +9,11 @@ from scipy.optimize import curve_fit, least_squares
 import mfjax
 from mfjax import export, sensitivity
 from mfjax.models.example import random_tire
+from mfjax.models.interface import MODES
 from mfjax.models.tire import as_stored
 from tests.messages import refused
 from tests.models.classics import MODELS, classic
-from tests.models.references import outputs
+from tests.models.references import outputs, tire_named
 
 TIRE = mfjax.example_tire()
 ALPHA = np.linspace(-0.2, 0.2, 41)
@@ -168,3 +169,22 @@ def test_a_tires_own_conditions_are_in_one_unit_but_a_saved_tire_opens(changes, 
     for name in ("t.tir", "t.json", "t.mat"):
         mfjax.save(as_stored("mf61", values), tmp_path / name)
         assert "cannot both be" in mfjax.check(mfjax.load(tmp_path / name))[0].message
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("model", [*MODELS, "allterms_52", "allterms_62"])
+def test_single_floats_give_what_arrays_give(model, mode):
+    tire, random = (classic if model in MODELS else tire_named)(model), np.random.default_rng(0)
+    slips = [-1, -0.1, 0, 1e-20, 0.03, 1.5]
+    choices = [
+        [-10, 0, 1e-6, 4e3, 5e4, 1e200, np.nan],
+        slips,
+        slips,
+        [-1, 0, 0.05],
+        [-9, 0, 0.3, 20],
+    ]
+    points = np.array([random.choice(values, 150) for values in choices])
+    for call in (tire.forces, tire.properties):
+        each = [vars(call(*x[:4], vx=x[4], mode=mode)) for x in points.T.tolist()]
+        for name, whole in vars(call(*points[:4], vx=points[4], mode=mode)).items():
+            np.testing.assert_allclose([x[name] for x in each], whole, 1e-9, 1e-9, err_msg=name)

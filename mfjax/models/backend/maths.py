@@ -4,8 +4,9 @@ Equations take one of these namespaces as `xp` and use nothing else but arithmet
 so a new back end is one more namespace.
 """
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import jax
@@ -110,12 +111,12 @@ NUMPY = Maths(
     where=np.where,
 )
 
-
-def _chosen(condition: Value, x: Value, y: Value) -> Value:
-    if isinstance(condition, np.ndarray):
-        return np.where(condition, x, y)
-    return x if condition else y
-
-
-NUMPY_ON_FEW = replace(NUMPY, where=_chosen)
-"""It is twice as fast on single numbers, but its results may lack axes that `np.where` adds."""
+FLOATS = Maths(
+    **{name: getattr(math, name) for name in "sin cos tan atan exp log sqrt".split()},
+    rsqrt=lambda x: 1 / math.sqrt(x),
+    sign=lambda x: (x > 0) - (x < 0.0) + 0.0,
+    minimum=lambda x, y: x if x < y or x != x else y,  # Unlike `min`, it passes a NaN on.
+    maximum=lambda x, y: x if x > y or x != x else y,
+    where=lambda condition, x, y: x if condition else y,
+)
+"""For finite Python floats. It is several times as fast as NumPy, but raises in place of NaN."""
