@@ -74,7 +74,8 @@ def _are_finite_floats(given: Iterable[Any]) -> bool:
 
 def in_float64(inputs: Inputs) -> Inputs:
     """The inputs as NumPy's numbers, which raise nothing where Python's would."""
-    return Inputs(*(None if x is None else np.float64(x) for x in vars(inputs).values()))
+    given = vars(inputs).values()
+    return Inputs(*(None if x is None else np.asarray(x, np.float64)[()] for x in given))
 
 
 @partial(jax.jit, static_argnums=(2, 3))

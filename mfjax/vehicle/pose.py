@@ -38,7 +38,7 @@ def from_nearby(
         return function(state, *others)
     start = {name: np.asarray(getattr(state, name), np.float64) for name in _REACH}
     origin = start | {"yaw": math.tau * np.round(start["yaw"] / math.tau)}
-    near = state.replace(**{k: np.float32(start[k] - x) for k, x in origin.items()})
+    near = state.replace(**{k: (start[k] - x).astype(np.float32) for k, x in origin.items()})
     moved = function(near, *others)
     origin = {name: x[..., None] if rows else x for name, x in origin.items()}
     return moved.replace(**{k: x + np.asarray(getattr(moved, k)) for k, x in origin.items()})
@@ -47,7 +47,7 @@ def from_nearby(
 def for_sums_with(state: State, rates: State) -> State:
     """The rates, in NumPy's float64 if adding JAX's float32 would round a far pose."""
     if _is_far(state, 1) and not is_traced(rates):
-        return jax.tree.map(np.float64, rates)
+        return jax.tree.map(lambda rate: np.asarray(rate, np.float64), rates)
     return rates
 
 
