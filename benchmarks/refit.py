@@ -12,7 +12,7 @@ import mfjax
 from benchmarks import report
 from benchmarks.peers import numpy_model
 from mfjax.fitting.lsq.losses import Loss
-from mfjax.fitting.refit.bounds import box_of
+from mfjax.fitting.refit.arguments import box_of
 from mfjax.fitting.refit.problem import Member, Spec
 
 TIRES, TIMED_IN_SCIPY, WINDOW = 10_000, 200, 200

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from mfjax import control, export, sensitivity, vehicle
     from mfjax.analysis.bands import Band
     from mfjax.analysis.checks.check import check
-    from mfjax.analysis.checks.findings import Finding
+    from mfjax.analysis.findings import Finding
     from mfjax.analysis.peaks import Peak, peak
     from mfjax.analysis.tread import tread_temperature
     from mfjax.errors import InputError, Remark
@@ -86,7 +86,7 @@ _MODULES = ("control", "export", "plot", "sensitivity", "vehicle")
 _NAMES_IN = {
     "analysis.bands": "Band",
     "analysis.checks.check": "check",
-    "analysis.checks.findings": "Finding",
+    "analysis.findings": "Finding",
     "analysis.peaks": "Peak peak",
     "analysis.tread": "tread_temperature",
     "errors": "InputError Remark",

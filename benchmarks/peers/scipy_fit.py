@@ -10,9 +10,8 @@ import mfjax
 from benchmarks.peers import numpy_model
 from mfjax.fitting import driver
 from mfjax.fitting.arguments import checked_options
-from mfjax.fitting.planning.task import Task
-from mfjax.fitting.search.stage import Solution, Stage
-from mfjax.fitting.search.starts import starting_points
+from mfjax.fitting.planning.options import Task
+from mfjax.fitting.search.stage import Solution, Stage, starting_points
 
 
 def _errors(stage: Stage) -> Callable[[np.ndarray], np.ndarray]:

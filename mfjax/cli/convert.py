@@ -7,11 +7,11 @@ import typer
 
 import mfjax
 from mfjax import replacing
+from mfjax.analysis import typical
 from mfjax.cli import options, tables
 from mfjax.errors import InputError
 from mfjax.files import blaming
 from mfjax.fitting import summary
-from mfjax.fitting.carcass import typical
 from mfjax.measurements.units import amount
 from mfjax.models.mf import thermal
 from mfjax.models.quantities import RANGES, TESTED

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from mfjax.analysis import typical
+from mfjax.analysis.checks import ranges_of_use
 from mfjax.errors import InputError, remark
 from mfjax.fitting import summary
-from mfjax.fitting.arguments import changed, checked_options
-from mfjax.fitting.carcass import relaxation, typical
-from mfjax.fitting.choices import require_bounds
+from mfjax.fitting.arguments import changed, checked_options, require_bounds
+from mfjax.fitting.carcass import relaxation
 from mfjax.fitting.fit import run
-from mfjax.fitting.planning.task import Task
-from mfjax.fitting.quality import ranges_of_use
+from mfjax.fitting.planning.options import Task
 from mfjax.fitting.quality.scores import scores
 from mfjax.fitting.recipes import recipe_for
 from mfjax.fitting.recipes.recipe import Recipe

@@ -10,13 +10,13 @@ from mfjax.fitting.carcass import dimensions, spring
 from mfjax.fitting.carcass.spring import Spring
 from mfjax.fitting.lsq import devices, sizes
 from mfjax.fitting.planning import estimates
+from mfjax.fitting.planning.options import Task
 from mfjax.fitting.planning.rows import CannotFit
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.state import Plan, State
-from mfjax.fitting.planning.task import Task
 from mfjax.fitting.recipes import recipe_for
 from mfjax.fitting.recipes.recipe import Recipe
-from mfjax.fitting.search import lockstep, multistart
+from mfjax.fitting.search import multistart
 from mfjax.fitting.search.equation import Equation
 from mfjax.fitting.search.stage import Solution, Stage
 from mfjax.models.quantities import SLOPE
@@ -117,7 +117,7 @@ def run(
     def rank(stage: Stage) -> tuple[int, int]:
         return order.get(stage.equation, -1), id(stage.equation)
 
-    return lockstep.run([_caught(plan(job)) for job in jobs], rank, solve)
+    return multistart.run([_caught(plan(job)) for job in jobs], rank, solve)
 
 
 def _caught(steps: Plan) -> Generator[Stage, Solution, State | InputError]:

@@ -7,7 +7,7 @@ from mfjax.errors import InputError, remark
 from mfjax.fitting import driver, lagged_fit, summary
 from mfjax.fitting import progress as progress_bar
 from mfjax.fitting.arguments import checked_options
-from mfjax.fitting.planning.task import Task
+from mfjax.fitting.planning.options import Task
 from mfjax.fitting.result import FitResult
 from mfjax.measurements.container import Measurements
 from mfjax.models.tire import Tire

@@ -17,8 +17,7 @@ from mfjax import files, replacing, tirefiles
 from mfjax.analysis import figures
 from mfjax.errors import InputError, Remark, keyword, legible, message_of
 from mfjax.fitting import many
-from mfjax.fitting.planning.options import Options
-from mfjax.fitting.planning.task import Task
+from mfjax.fitting.planning.options import Options, Task
 from mfjax.fitting.result import FitResult
 from mfjax.fitting.summary import checked
 from mfjax.measurements.container import Measurements

@@ -9,10 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from mfjax.analysis import typical
 from mfjax.errors import InputError
 from mfjax.fitting import driver, screening, summary
-from mfjax.fitting.carcass import lag, typical
-from mfjax.fitting.carcass.rolling import Lag
+from mfjax.fitting.carcass import lag
+from mfjax.fitting.carcass.lag import Lag
 from mfjax.fitting.driver import Job
 from mfjax.fitting.planning.state import State
 

@@ -10,10 +10,9 @@ from mfjax.errors import InputError, remark
 from mfjax.fitting import driver, lagged_fit, summary
 from mfjax.fitting import progress as progress_bar
 from mfjax.fitting.arguments import changed, checked_options
-from mfjax.fitting.lsq import devices, sizes, turns
-from mfjax.fitting.planning.options import Options
+from mfjax.fitting.lsq import batches, devices, sizes
+from mfjax.fitting.planning.options import Options, Task
 from mfjax.fitting.planning.state import State
-from mfjax.fitting.planning.task import Task
 from mfjax.fitting.result import FitResult, failure
 from mfjax.measurements.container import Measurements
 
@@ -95,7 +94,7 @@ def stream(
     pending: deque[Future[list[FitResult]]] = deque()
     abandoned = False
 
-    @turns.taking(turn)
+    @batches.taking(turn)
     def fit_wave(wave: Wave) -> list[FitResult]:
         told = 0.0
 

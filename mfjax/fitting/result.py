@@ -7,11 +7,11 @@ from typing import Any
 import jax
 import numpy as np
 
-from mfjax.analysis.checks.findings import Finding
 from mfjax.analysis.figures import factors
+from mfjax.analysis.findings import Finding
 from mfjax.errors import InputError, message_of
 from mfjax.fitting import screening
-from mfjax.fitting.carcass.rolling import Lag
+from mfjax.fitting.carcass.lag import Lag
 from mfjax.fitting.planning.options import Options
 from mfjax.fitting.quality.scores import Score
 from mfjax.fitting.quality.trust import Trust

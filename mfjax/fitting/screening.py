@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mfjax.errors import InputError
-from mfjax.fitting.carcass.rolling import Lag
+from mfjax.fitting.carcass.lag import Lag
 from mfjax.fitting.planning import temperatures
 from mfjax.fitting.planning.options import Options
 from mfjax.measurements.container import UNITS_CHECKED, Measurements
 from mfjax.measurements.reader import unit_checks
-from mfjax.measurements.sampling import median, quantile
 from mfjax.models.quantities import CORE_CONDITIONS
 
 _SLOWEST = 0.1
@@ -60,7 +59,7 @@ def _screened(data: Measurements, weights: str) -> tuple[np.ndarray, dict[str, A
     keep = np.all([np.isfinite(columns[name]) for name in conditions], axis=0)
     dropped = {"with NaN in a condition": np.sum(~keep)}
     if keep.any():
-        if median(data.fz[keep]) < 0:
+        if np.median(data.fz[keep]) < 0:
             raise InputError(
                 "the load is negative, as in SAE axes; Measurements are in ISO axes, and "
                 "mfjax.read converts to them"
@@ -86,7 +85,7 @@ def _counted(dropped: dict[str, Any]) -> str:
 
 
 def _faults(data: Measurements, finite: np.ndarray, weighted: bool) -> dict[str, np.ndarray]:
-    heavy, heaviest = (quantile(data.fz[finite], share) for share in (0.95, 0.995))
+    heavy, heaviest = (np.quantile(data.fz[finite], share) for share in (0.95, 0.995))
     measured = [np.isfinite(getattr(data, name)) for name in data.channels]
     faults = {
         "with NaN in every force": ~np.any(measured, axis=0),
@@ -95,7 +94,7 @@ def _faults(data: Measurements, finite: np.ndarray, weighted: bool) -> dict[str,
         "with an implausible angle": (np.abs(data.alpha) > 1.6) | (np.abs(data.gamma) > 1.2),
     }
     if data.pressure is not None:
-        usual = median(data.pressure[finite])
+        usual = np.median(data.pressure[finite])
         if usual <= 0:
             raise InputError(
                 "the pressure is zero or negative; leave it out if it was not measured"

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from mfjax.analysis.checks import check
+from mfjax.analysis import typical
+from mfjax.analysis.checks import check, ranges_of_use
 from mfjax.errors import first_few, joined
-from mfjax.fitting.carcass import heating, relaxation, typical
+from mfjax.fitting.carcass import heating, relaxation
 from mfjax.fitting.driver import Job
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.state import State
-from mfjax.fitting.quality import ranges_of_use, remarks, reservations, scores, temperature, trust
+from mfjax.fitting.quality import remarks, reservations, scores, temperature, trust
 from mfjax.fitting.recipes.mf_equations import LOOPS
 from mfjax.fitting.result import FitResult, HashableDict, Record, record_of
 from mfjax.models import estimated, ranges, registry

@@ -51,18 +51,3 @@ def loaded_sample(columns: Columns) -> dict[str, np.ndarray]:
     loaded = load >= 0.05 * np.quantile(load, 0.9)
     zeros = dict.fromkeys(ZERO_IF_ABSENT, np.zeros(loaded.sum()))
     return zeros | {name: column[loaded] for name, column in picked.items()}
-
-
-def quantile(values: np.ndarray, share: float) -> float:
-    """`np.quantile` of finite values, which takes five times as long for a few thousand."""
-    place = share * (len(values) - 1)
-    below = int(place)
-    parted = np.partition(values, below)
-    low = float(parted[below])
-    return (
-        low if place == below else low + (place - below) * (float(parted[below + 1 :].min()) - low)
-    )
-
-
-def median(values: np.ndarray) -> float:
-    return quantile(values, 0.5)

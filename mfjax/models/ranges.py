@@ -18,6 +18,7 @@ NO_LIMIT = 1e12
 """It stands for an absent range. Even its square is finite in float32, as optimisers need."""
 _FAR = 10.0
 """Two conditions of one tire that differ by this factor are in different units."""
+_SIDE_SHARE, _SIDE_SLIP = 0.25, 0.05
 
 
 def within_limits(given: dict[str, float]) -> dict[str, float]:
@@ -69,6 +70,19 @@ def is_tested(p: Coefficients, name: str, value: Value, xp: Maths) -> Value:
     """Whether a value lies in the tested range. It takes batches and traced numbers."""
     low, high = tested_ends(p, name, xp)
     return (low <= value) & (value <= high)
+
+
+def reaches_side(own: Value, other: Value) -> Value:
+    """Whether slips that go this far to one side, and so far to the `other`, test that side.
+
+    Noise, or the overshoot of a rig, takes a test of one side a little past zero.
+    """
+    return (own > _SIDE_SHARE * other) | (own > _SIDE_SLIP)
+
+
+def is_one_sided(low: float, high: float) -> bool:
+    """Whether a range of slips tests one side only."""
+    return not reaches_side(min(-low, high), max(-low, high))
 
 
 def within(tire: Coefficients, name: str, low: float, high: float) -> tuple[float, float]:

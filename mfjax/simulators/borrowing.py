@@ -1,11 +1,11 @@
 """`borrow`: give a tire that was tested only in cornering the Fx and combined slip of another."""
 
+from mfjax.analysis import typical
+from mfjax.analysis.checks import ranges_of_use
 from mfjax.errors import InputError, call, remark
-from mfjax.fitting.carcass import typical
 from mfjax.fitting.conversion import convert
 from mfjax.fitting.planning.estimates import of_tire
-from mfjax.fitting.quality import ranges_of_use
-from mfjax.fitting.recipes.mf_so_far import TireSoFar
+from mfjax.fitting.recipes.mf_equations import TireSoFar
 from mfjax.models import estimated, ranges
 from mfjax.models.combining import OWN
 from mfjax.models.mf import thermal

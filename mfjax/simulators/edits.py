@@ -5,8 +5,9 @@ import re
 from numbers import Real
 from typing import Any
 
+from mfjax.analysis import typical
 from mfjax.errors import InputError, call, remark
-from mfjax.fitting.carcass import dimensions, typical
+from mfjax.fitting.carcass import dimensions
 from mfjax.fitting.planning.options import Options
 from mfjax.models import estimated, ranges, registry
 from mfjax.models.estimated import OTHER_KEYS

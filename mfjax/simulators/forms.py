@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mfjax.analysis import typical
+from mfjax.analysis.checks import ranges_of_use
 from mfjax.errors import InputError, remark
-from mfjax.fitting.carcass import typical
 from mfjax.fitting.conversion import converted
-from mfjax.fitting.quality import ranges_of_use
 from mfjax.fitting.result import FitResult
 from mfjax.measurements.units import shown
 from mfjax.models import estimated, evaluation, ranges

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mfjax.analysis.checks.findings import Finding
+from mfjax.analysis import typical
+from mfjax.analysis.findings import Finding
 from mfjax.errors import first_few
-from mfjax.fitting.carcass import dimensions, typical
+from mfjax.fitting.carcass import dimensions
 from mfjax.measurements.units import shown
 from mfjax.models import ranges
 from mfjax.models.combining import OWN

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import mfjax
+from mfjax.fitting.carcass.lag import Record
 from mfjax.fitting.carcass.relaxation import lengths
-from mfjax.fitting.carcass.rolling import Record
 from mfjax.models.quantities import Inputs
 from tests.carcass.runs import TRUTH, lagging, run, sine, steps, triangle, true_length
 

@@ -6,7 +6,7 @@ import optax
 import pytest
 
 import mfjax
-from mfjax.fitting.search.identifiability import undetermined
+from mfjax.fitting.search.covariance import undetermined
 from tests.fitting.cases import TRUTH, changed, cornering, distance, predicted, rms
 from tests.models.classics import classic
 

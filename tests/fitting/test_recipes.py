@@ -8,10 +8,10 @@ import pytest
 import mfjax
 from mfjax.fitting import driver, recipes
 from mfjax.fitting.arguments import checked_options
-from mfjax.fitting.planning.task import Task
+from mfjax.fitting.planning.options import Task
 from mfjax.fitting.recipes import classic_terms, mf_equations
 from mfjax.fitting.recipes.classic import ClassicRecipe
-from mfjax.fitting.recipes.mf_so_far import TireSoFar
+from mfjax.fitting.recipes.mf_equations import TireSoFar
 from mfjax.fitting.search.stage import Solution
 from mfjax.models import evaluation, registry
 from mfjax.models.backend.maths import NUMPY

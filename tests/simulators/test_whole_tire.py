@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import mfjax
-from mfjax.fitting.carcass import typical
-from mfjax.fitting.quality import ranges_of_use
+from mfjax.analysis import typical
+from mfjax.analysis.checks import ranges_of_use
 from mfjax.models import estimated, ranges
 from mfjax.models.evaluation import on_host
 from mfjax.models.quantities import CHANNELS, RANGES, Inputs

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from mfjax.analysis.checks.curves import is_table_of_1987
-from mfjax.analysis.checks.findings import Finding
+from mfjax.analysis.findings import Finding
 from mfjax.errors import call
 from mfjax.models import ranges
 from mfjax.models.classic.family import COMMON

@@ -10,8 +10,8 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from mfjax.analysis.checks import assumed_load, collapse, curves, limits, sliding
-from mfjax.analysis.checks.findings import Finding
 from mfjax.analysis.checks.survey import Survey
+from mfjax.analysis.findings import Finding
 from mfjax.errors import remark
 from mfjax.models.tire import Tire, require_single
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mfjax.analysis.checks.findings import Finding
 from mfjax.analysis.checks.survey import at_nominal_pressure, working_loads
+from mfjax.analysis.findings import Finding
 from mfjax.measurements.units import shown
 from mfjax.models import evaluation, ranges
 from mfjax.models.quantities import HELD_CONDITIONS, INPUTS, Inputs

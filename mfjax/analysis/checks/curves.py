@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from mfjax.analysis.checks.concerns import Topic, concern
-from mfjax.analysis.checks.findings import Finding, Severity
 from mfjax.analysis.checks.survey import Survey, at_nominal_pressure, working_loads
+from mfjax.analysis.findings import Finding, Severity
 from mfjax.models import evaluation, ranges
 from mfjax.models.quantities import INPUTS, SLOPE
 from mfjax.models.tire import Tire

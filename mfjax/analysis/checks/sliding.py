@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mfjax.analysis.checks.findings import Finding
 from mfjax.analysis.checks.survey import Survey, at_nominal_pressure
+from mfjax.analysis.findings import Finding
 from mfjax.errors import call, keyword
 from mfjax.models import evaluation, ranges
 from mfjax.models.combining import OWN

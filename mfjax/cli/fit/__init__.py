@@ -23,7 +23,7 @@ from mfjax.errors import InputError, remark
 from mfjax.files import make_folder
 from mfjax.fitting.arguments import changed
 from mfjax.fitting.fit import run
-from mfjax.fitting.planning.task import Task
+from mfjax.fitting.planning.options import Task
 from mfjax.fitting.quality.confidence import require_samples
 from mfjax.tirefiles import records, require_saveable, suffix_for
 from mfjax.views.labels import Signs

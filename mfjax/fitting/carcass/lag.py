@@ -12,15 +12,122 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mfjax.fitting.carcass.rolling import Lag, Record
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.design.levels import levels
-from mfjax.measurements.sampling import median, quantile, stratified
+from mfjax.measurements.design import sweeps
+from mfjax.measurements.design.levels import levels, nearest
+from mfjax.measurements.sampling import stratified
 from mfjax.models import evaluation
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.formula import Shape
 from mfjax.models.quantities import OTHER_FORCE, SLIP_OF, SLOPE, Inputs
 from mfjax.models.tire import Tire
+
+_LONGEST_GAP = 5.0
+"""A gap of this many usual steps of time begins a new record."""
+
+
+@dataclass(frozen=True)
+class Record:
+    steps: np.ndarray
+    """The distance [m] from the row before. It is infinite where a record begins."""
+
+    @classmethod
+    def of(cls, data: Measurements) -> "Record | None":
+        """None if the rows have no speed, or are not in the order of time."""
+        if data.time is None or data.vx is None or len(data) < 3:
+            return None
+        if not (usual := sweeps.time_step(data.columns())):
+            return None
+        dt = np.diff(data.time)
+        if np.mean(dt == 0) > 0.1:  # The clock ticks more slowly than the rows come.
+            dt = np.where((dt >= 0) & (dt < 1.5 * np.median(dt[dt > 0])), usual, dt)
+        joined = (dt > 0) & (dt < _LONGEST_GAP * usual)
+        steps = np.where(joined, dt * (data.vx[1:] + data.vx[:-1]) / 2, np.inf)
+        return cls(np.append(np.inf, steps)) if joined.mean() > 0.8 else None
+
+    @property
+    def starts(self) -> np.ndarray:
+        return np.flatnonzero(np.isinf(self.steps))
+
+    def lagged(self, slip: np.ndarray, length: np.ndarray | float, first: np.ndarray) -> np.ndarray:
+        """The lagged slip, which is exact if the slip is linear between rows."""
+        x = self.steps / length
+        decay, mean = np.exp(-x), -np.expm1(-x) / x
+        lagged = (1 - mean) * slip + (mean - decay) * np.roll(slip, 1)
+        lagged[self.starts] = first
+        reach = 1
+        # Each round doubles the number of earlier rows that a row has taken in.
+        while decay.max() > 1e-4:
+            lagged[reach:] += decay[reach:] * lagged[:-reach]
+            decay[reach:] = decay[reach:] * decay[:-reach]
+            reach *= 2
+        return lagged
+
+    def delayed(
+        self, slip: np.ndarray, lagged: np.ndarray, length: np.ndarray, delay: float
+    ) -> np.ndarray:
+        """The lagged slip if the wheel's jumps between rows: at the later row for a `delay` of 1,
+        and at the earlier one for -1. Data do not say when within a step of time a step was made.
+        """
+        x = np.minimum(self.steps / length, 3.0)
+        mean = -np.expm1(-x) / x
+        share = (1 - mean if delay > 0 else mean - np.exp(-x)) / mean
+        return lagged - np.where(np.isinf(self.steps), 0, delay * share) * (slip - lagged)
+
+    def with_play(self, slip: np.ndarray, play: float) -> np.ndarray:
+        """A slip that stays put until the wheel's is more than `play` away from it."""
+        room = np.where(np.isinf(self.steps), 0, play)
+        low, high, reach = slip - room, slip + room, 1
+        while np.any(low < high):
+            ends = low[reach:], high[reach:]
+            low[reach:], high[reach:] = np.clip(low[:-reach], *ends), np.clip(high[:-reach], *ends)
+            reach *= 2
+        return low
+
+
+@dataclass(frozen=True, eq=False)
+class Lag:
+    """The relaxation lengths [m] of one force, at the conditions that showed them."""
+
+    force: str
+    fz: np.ndarray
+    pressure: np.ndarray
+    gamma: np.ndarray
+    lengths: np.ndarray
+    delay: float
+    """As in `Record.delayed`."""
+    is_certain: bool
+    """False if an unusually wide hysteresis would explain the data as well."""
+    starts: np.ndarray
+    first: np.ndarray
+    """The rows at which a record begins, and the lagged slip there."""
+
+    def points(self) -> Inputs:
+        return Inputs(
+            self.fz, gamma=self.gamma, pressure=self.pressure if self.pressure.any() else None
+        )
+
+    def applied(self, data: Measurements) -> Measurements:
+        """The data with this force's slip lagged, so that they show the steady curves."""
+        if not (record := Record.of(data)):
+            return data
+        slip = getattr(data, SLIP_OF[self.force])
+        same = np.array_equal(record.starts, self.starts)
+        lengths = self._at(data)
+        lagged = record.lagged(slip, lengths, self.first if same else slip[record.starts])
+        lagged = record.delayed(slip, lagged, lengths, self.delay)
+        return Measurements._of(data.columns() | {SLIP_OF[self.force]: lagged}, data.info)
+
+    def _at(self, data: Measurements) -> np.ndarray:
+        """Each row's length, by its load at the nearest pressure."""
+        pressures = np.unique(self.pressure)
+        given = np.zeros(len(data)) if data.pressure is None else data.pressure
+        index, lengths = nearest(pressures, given), np.empty(len(data))
+        for number, pressure in enumerate(pressures):
+            own, rows = self.pressure == pressure, index == number
+            lengths[rows] = np.interp(data.fz[rows], self.fz[own], self.lengths[own])
+        return lengths
+
 
 _LENGTHS = np.geomspace(0.08, 12, 19)
 """The relaxation lengths that are tried, over the radius."""
@@ -53,7 +160,7 @@ class _Trials:
 
     @cached_property
     def _play(self) -> float:
-        return max(3 * median(np.abs(np.diff(self.slip, 2))) / 1.65, _WIDTHS[0] * self.size / 2)
+        return max(3 * np.median(np.abs(np.diff(self.slip, 2))) / 1.65, _WIDTHS[0] * self.size / 2)
 
     @cached_property
     def direction(self) -> np.ndarray:
@@ -130,7 +237,7 @@ def _of_force(
 
 def _by_level(tire: Tire, data: Measurements, force: str, radius: float) -> Iterator[_Level]:
     slip, measured = getattr(data, SLIP_OF[force]), _without_spikes(getattr(data, force))
-    size = min(_saturation_slip(tire, force), quantile(np.abs(slip), 0.99))
+    size = min(_saturation_slip(tire, force), np.quantile(np.abs(slip), 0.99))
     if size < 0.02 * _saturation_slip(tire, force) or not (record := Record.of(data)):
         return
     first, lengths = _first_slips(tire, data[record.starts], force), radius * _LENGTHS
@@ -143,7 +250,7 @@ def _by_level(tire: Tire, data: Measurements, force: str, radius: float) -> Iter
         moving = rows[behind >= 0.1 * behind.max()]
         rows = np.union1d(stratified(moving, 2 * count // 3), stratified(rows, count // 3))
         comparison = _Comparison(_curve(tire, data[rows], force), measured[rows], trials, rows)
-        yield _Level((load, pressure, median(data.gamma[rows])), behind.max(), *comparison.lag())
+        yield _Level((load, pressure, np.median(data.gamma[rows])), behind.max(), *comparison.lag())
 
 
 def _saturation_slip(tire: Tire, force: str) -> float:
@@ -215,7 +322,7 @@ class _Comparison:
             best = other
         gain = _gain(best.errors, self._hysteresis())
         is_seen = _gain(best.errors, self._errors(self.slip[None], False)[0]) > _SIGNIFICANT
-        is_resolved = best.length > median(self.record.steps) / 2
+        is_resolved = best.length > np.median(self.record.steps) / 2
         if not (is_seen and is_resolved and self._is_visible(best) and gain > -_SIGNIFICANT):
             return None, ""
         is_usual = best.length < _LONGEST_USUAL * self.trials.lengths[0] / _LENGTHS[0]
@@ -232,7 +339,7 @@ class _Comparison:
 
     def _width(self, lag: _Candidate) -> float:
         """How far the slip lags at most, over its size."""
-        saturation = median(1 / np.abs(self.curve.B * self.curve.C))
+        saturation = np.median(1 / np.abs(self.curve.B * self.curve.C))
         size = max(min(saturation, np.abs(self.slip).max()), self.trials.size / 2)
         return np.abs(self.slip - self.trials.lagged[lag.nearest, self.rows]).max() / size
 

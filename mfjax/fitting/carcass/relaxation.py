@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mfjax.fitting.carcass import typical
+from mfjax.analysis import typical
 from mfjax.fitting.carcass.small_fit import Term, solve
 from mfjax.models import evaluation
 from mfjax.models.mf.coefficients import VERSIONS, relaxation_key

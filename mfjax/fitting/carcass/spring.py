@@ -6,14 +6,14 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from mfjax.analysis import typical
 from mfjax.errors import keyword
-from mfjax.fitting.carcass import typical
 from mfjax.fitting.carcass.small_fit import Term, solve
 from mfjax.measurements import radii
 from mfjax.measurements.container import RADII, Measurements
 from mfjax.measurements.design.levels import levels
 from mfjax.measurements.design.row_sets import row_sets
-from mfjax.measurements.sampling import median, quantile, stratified
+from mfjax.measurements.sampling import stratified
 from mfjax.measurements.units import shown
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.mf import carcass, coefficients
@@ -119,7 +119,7 @@ class _Fit:
     def fit_loaded(self, rows: Rows) -> None:
         n, measured = self.nominal, rows["loaded_radius"]
         sample = _taken(rows, stratified(np.arange(len(measured)), _MOST_ROWS))
-        free = median(measured) / (1 - typical.DEFLECTION)
+        free = np.median(measured) / (1 - typical.DEFLECTION)
         stiffness = typical.vertical_stiffness(n.load, free)
         terms = {
             "free": Term(free, free, 0.5 * free),
@@ -155,7 +155,7 @@ class _Fit:
         apart = np.abs(gap) > _AGREEING * self.terms["free"]
         if apart.sum() > 0.3 * np.isfinite(gap).sum():
             self.remarks.append(
-                f"the runs disagree on the loaded radius by {abs(median(gap[apart])) * 1e3:.0f} "
+                f"the runs disagree on the loaded radius by {abs(np.median(gap[apart])) * 1e3:.0f} "
                 "mm, so the vertical spring is that of the slip-angle sweeps"
             )
         return _taken(rows, ~apart)
@@ -166,7 +166,7 @@ class _Fit:
         for name, index in (("loaded_radius", 1), ("effective_radius", 0)):
             if not self.nominal.radius and len((own := _measuring(rows, name))["fz"]):
                 shares = self.radii(own, typical.ROLLING)[index]
-                self.terms["free"] = median(own[name] / np.maximum(shares, 0.5))
+                self.terms["free"] = np.median(own[name] / np.maximum(shares, 0.5))
                 return
         if not self.nominal.radius:
             self.terms = {}
@@ -175,12 +175,12 @@ class _Fit:
         if not _spans_loads(rows):
             return
         measured, free = rows["effective_radius"], self.terms["free"]
-        share = median(measured / self.radii(rows, {})[1]), median(measured) / free
+        share = np.median(measured / self.radii(rows, {})[1]), np.median(measured) / free
         margin = _AGREEING if self.is_fitted else 0.1
         if share[0] < 1 - margin or share[1] > 1 + margin:
             self.remarks.append(
-                f"the effective radius of {median(measured):.3f} m does not lie between the loaded "
-                "and the free radius, so it is left out"
+                f"the effective radius of {np.median(measured):.3f} m does not lie between "
+                "the loaded and the free radius, so it is left out"
             )
             return
         # Some rigs give the speed over the spin at any slip, and others only when rolling freely.
@@ -238,7 +238,7 @@ def _straight_rows(data: Measurements, nominal: _Nominal) -> tuple[Rows, Rows]:
     usable &= np.isfinite(distortion) & (data.weight is None or data.weight > 0)
     if usable.any():
         # A test that never rolls straight gives its straightest rows.
-        usable &= distortion <= max(1.0, quantile(distortion[usable], 0.02))
+        usable &= distortion <= max(1.0, np.quantile(distortion[usable], 0.02))
     rolling = usable & _is_cornering(data)
     if _spans_loads(_measuring(main := _taken(columns, rolling), "loaded_radius")):
         return main, _joined(_taken(columns, usable & ~rolling), extra)
@@ -283,7 +283,7 @@ def _spans_loads(rows: Rows) -> bool:
 
 
 def _closeness(kind: str, errors: np.ndarray) -> str:
-    wild = np.abs(errors) > max(15 * median(np.abs(errors)), 2e-3)
+    wild = np.abs(errors) > max(15 * np.median(np.abs(errors)), 2e-3)
     rms, count = np.sqrt(np.mean(errors[~wild] ** 2)), np.count_nonzero(wild)
     text = f"the {kind} radius is within {rms * 1e3:.2f} mm RMS on {len(errors):,} straight rows"
     return text + f", {count:,} wild ones apart" * bool(count)

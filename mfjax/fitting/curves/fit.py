@@ -11,10 +11,9 @@ from numpy.typing import ArrayLike
 
 from mfjax.errors import InputError
 from mfjax.fitting import progress as progress_bar
-from mfjax.fitting.choices import require_bounds
-from mfjax.fitting.curves import evidence
-from mfjax.fitting.curves.search import Search
-from mfjax.fitting.curves.starts import bend
+from mfjax.fitting.arguments import require_bounds
+from mfjax.fitting.curves.kernel import bend
+from mfjax.fitting.curves.search import Search, is_explained, shows_peak
 
 MOST_POINTS = 2**20
 
@@ -144,8 +143,8 @@ def _fit(search: Search, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]
     values = np.vstack([end.coefficients.T, end.rmse])
     unknowns = np.count_nonzero(search.width[:5]) + end.fits_Sv
     with np.errstate(all="ignore"):
-        explained = evidence.is_explained(end, unknowns)
-        reached = evidence.shows_peak(end, unknowns)
+        explained = is_explained(end, unknowns)
+        reached = shows_peak(end, unknowns)
     Status = CurveFits.Status
     faults = {
         Status.NOT_FINITE: huge,

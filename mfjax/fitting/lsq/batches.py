@@ -1,7 +1,13 @@
-"""Solves many bounded least-squares problems of unequal length, each from many starts."""
+"""Solves many bounded least-squares problems of unequal length, each from many starts.
 
+NumPy hands Python's lock over at nearly every operation. Two threads that both compute would spend
+much of their time on those handovers.
+"""
+
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,7 +15,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from mfjax.fitting.lsq import devices, kernel, lanes, turns
+from mfjax.fitting.lsq import devices, kernel
 from mfjax.fitting.lsq.kernel import End, Job, Residual
 from mfjax.fitting.lsq.sizes import Layout, layout
 from mfjax.models.backend.compiler import aligned_zeros
@@ -56,7 +62,7 @@ def arguments(residual: Residual, shape: Layout) -> tuple[Any, Job, Any]:
 def function(residual: Residual, shape: Layout) -> Callable[..., End]:
     if shape.lanes == 1:
         return partial(kernel.run_in_turn, residual, shape.tile)
-    return partial(lanes.run_side_by_side, residual, shape.tile, shape.lanes)
+    return partial(kernel.run_side_by_side, residual, shape.tile, shape.lanes)
 
 
 def program(residual: Residual, shape: Layout) -> Future[Any]:
@@ -90,7 +96,7 @@ def solve(
     ends = []
     for group in _groups(problems, shape):
         table, queue = _packed(group, shape, max_steps, tolerance)
-        with turns.waiting():
+        with waiting():
             merged = _run(program(residual, shape).result(), table, queue, shape, keep_gram)
         edges = np.cumsum([0, *(len(problem.starts) for problem in group)])
         for problem, first, last in zip(group, edges, edges[1:], strict=False):
@@ -177,3 +183,29 @@ def _run(compiled: Any, table: np.ndarray, queue: Job, shape: Layout, keep_gram:
         end = end if keep_gram else end._replace(gram=None)
         kept.append(End(*(None if field is None else field[slots(span)] for field in end)))
     return jax.tree.map(lambda *parts: np.concatenate(parts), *kept)
+
+
+_own = threading.local()
+
+
+@contextmanager
+def taking(turn: Any) -> Iterator[None]:
+    """Hold the lock `turn`, except while this thread is `waiting`."""
+    with turn:
+        _own.turn = turn
+        try:
+            yield
+        finally:
+            _own.turn = None
+
+
+@contextmanager
+def waiting() -> Iterator[None]:
+    """Give up this thread's turn for a while, if it has one."""
+    if (turn := getattr(_own, "turn", None)) is not None:
+        turn.release()
+    try:
+        yield
+    finally:
+        if turn is not None:
+            turn.acquire()

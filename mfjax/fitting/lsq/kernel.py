@@ -1,7 +1,11 @@
-"""Least-squares jobs on one shared table of rows, and the program that runs them on a CPU.
+"""Least-squares jobs on one shared table of rows, and the programs that run them.
 
 Row counts, job counts, bounds and limits are all data. So one compilation serves every round of
 a search, every size of data set and any choice of frozen unknowns.
+
+All jobs take their steps together. In each step, the tiles of rows of the jobs that are still
+running are dealt to a fixed number of lanes. So one long job fills the lanes as well as many short
+ones do, and a job that has ended costs no rows.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,8 +18,35 @@ import jax.numpy as jnp
 
 from mfjax.fitting.lsq import lm
 from mfjax.fitting.lsq.lm import Quadratic
-from mfjax.fitting.lsq.rows import gram, with_jacobian
-from mfjax.models.backend.compiler import reduce_tiles
+from mfjax.models.backend.compiler import as_rows, padded_rows, product, reduce_tiles
+from mfjax.models.backend.storing import with_stores
+
+Elementwise = Callable[[Sequence[jax.Array]], jax.Array]
+"""Gives each row's residual from the unknowns."""
+
+
+def with_jacobian(residual: Elementwise, unknowns: jax.Array, factor: jax.Array) -> list[jax.Array]:
+    """The columns of J and then r, with each row multiplied by its `factor`."""
+
+    def columns() -> list[jax.Array]:
+        # Every row gets its own copy of the unknowns, so one reverse pass yields all of J.
+        copies = [jnp.broadcast_to(x, factor.shape) for x in jnp.unstack(unknowns)]
+        value, pull_back = jax.vjp(residual, copies)
+        return [*pull_back(factor)[0], value * factor]
+
+    return with_stores(columns)
+
+
+def gram(
+    columns: Sequence[jax.Array], changed: Callable[[jax.Array], jax.Array] = lambda x: x
+) -> jax.Array:
+    """The sums of the products of all pairs of columns.
+
+    `changed` may first alter the matrix that has a row for each column, and then rows of zeros.
+    """
+    both = changed(as_rows(padded_rows(columns)))
+    return product(both, both.T)[: len(columns), : len(columns)]
+
 
 Arrays = Sequence[jax.Array]
 
@@ -128,3 +159,53 @@ def _in_pairs(unknowns: int, first: jax.Array, job: Job, both: jax.Array) -> jax
     is_residual = jnp.arange(len(both))[:, None] == unknowns
     paired = summed * slope * jnp.where(is_residual, 2 - 1 / size, 1)
     return jnp.where(place < job.paired, paired, both)
+
+
+def run_side_by_side(
+    residual: Residual, tile: int, lanes: int, table: jax.Array, jobs: Job, used: jax.Array
+) -> End:
+    """Run the first `used[0]` jobs."""
+    is_used = jnp.arange(len(jobs.count), dtype=used.dtype) < used[0]
+
+    def running(states: lm.State) -> jax.Array:
+        return is_used & lm.is_running(states, jobs.max_steps)
+
+    def step(states: lm.State) -> lm.State:
+        going = running(states)
+        tiles = jnp.where(going, -(-jobs.count // tile), 0)
+        moments = _moments(residual, tile, lanes, table, jobs, states.trial, tiles)
+        tried = jax.vmap(with_prior)(jobs, states.trial, moments)
+        moved = jax.vmap(lm.advance)(states, tried, jobs.tolerance)
+        return jax.tree.map(partial(jax.vmap(jnp.where), going), moved, states)
+
+    first = jax.vmap(lm.begin)(jobs.start)
+    return end_of(jax.lax.while_loop(lambda states: running(states).any(), step, first))
+
+
+def _moments(
+    residual: Residual,
+    tile: int,
+    lanes: int,
+    table: jax.Array,
+    jobs: Job,
+    points: jax.Array,
+    tiles: jax.Array,
+) -> jax.Array:
+    """Each job's [J r]ᵀ[J r] at its point, over this many of its tiles."""
+    ends = jnp.cumsum(tiles, dtype=tiles.dtype)
+
+    def of_lane(number: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """A lane past the last tile has an owner past the last job, whose sums are dropped."""
+        owner = jnp.searchsorted(ends, number, side="right", method="scan_unrolled")
+        job, point, before = jax.tree.map(lambda x: x[owner], (jobs, points, ends - tiles))
+        first = (number - before) * tile
+        rows = fetch(table, tile, job, first)
+        return owner, tile_moments(residual, job, point, rows, first)
+
+    def deal(trip: jax.Array, totals: jax.Array) -> jax.Array:
+        owners, moments = jax.vmap(of_lane)(trip * lanes + jnp.arange(lanes, dtype=trip.dtype))
+        return totals.at[owners].add(moments, mode="drop", indices_are_sorted=True)
+
+    size = residual.unknowns + 1
+    none = jnp.zeros((len(tiles), size, size), table.dtype)
+    return jax.lax.fori_loop(jnp.zeros_like(ends[-1]), -(-ends[-1] // lanes), deal, none)

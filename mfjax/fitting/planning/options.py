@@ -1,10 +1,12 @@
-"""The settings of a fit. `arguments.checked_options` makes them from what a user passes."""
+"""One fit that is to be done, with its settings."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from mfjax.fitting.carcass.lag import Lag
 from mfjax.fitting.lsq.losses import Loss
+from mfjax.measurements.container import Measurements
 from mfjax.models import registry
 from mfjax.models.interface import Structure
 from mfjax.models.tire import Tire
@@ -85,3 +87,28 @@ class Options:
         if isinstance(self.loss, str):
             return Loss(self.loss)
         return Loss("tukey", self.loss, self.optimizer, self.optimizer_steps)
+
+
+@dataclass(frozen=True)
+class WarmStart:
+    """The result of a fit to nearly the same data. It is polished, and no search is made."""
+
+    values: Mapping[str, float]
+    frozen: Mapping[str, str]
+    weight_factors: Mapping[str, Mapping[str, float]]
+    """By stage and topic: the factor on the weight of the priors or limits that it ended with."""
+
+
+@dataclass(frozen=True)
+class Task:
+    data: Measurements
+    options: Options
+    nominal_speed: float | None = None
+    """LONGVL [m/s]. By default it is the middle speed of the data."""
+    warm_start: WarmStart | None = None
+    prior_seed: tuple[int, ...] | None = None
+    """A bootstrap draws the means of the priors with this seed, so that it shows their spread."""
+    lags: tuple[Lag, ...] = ()
+    """How the forces lag behind the slips in these data."""
+    is_repeat: bool = False
+    """Whether it repeats a fit for its forces alone, so that the carcass is not fitted."""

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from mfjax.analysis.checks.sliding import reaches_sliding
-from mfjax.fitting.planning.scope import Scope
+from mfjax.fitting.planning.setup import Scope
 from mfjax.fitting.search.expectations import (
     FREE_ROLLING,
     PRIORS,
@@ -21,7 +21,6 @@ from mfjax.fitting.search.expectations import (
     Expectation,
     Points,
 )
-from mfjax.measurements.design.memory import remembered
 from mfjax.models import combining
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.quantities import OTHER_FORCE, SLIP_OF
@@ -102,7 +101,6 @@ def of_curve(kind: str, scope: Scope) -> Iterator[Expectation]:
         yield from _free_rolling(scope, *scope.offset)
 
 
-@remembered
 def _by_design(kind: str, design: tuple[Any, ...], sliding: float | None) -> list[Expectation]:
     """The expectations that follow from the tested conditions, whatever was measured."""
     channel, levels, spans, slips = design

@@ -15,7 +15,6 @@ from mfjax.measurements import units
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design import slopes
 from mfjax.measurements.design.levels import levels
-from mfjax.measurements.design.memory import remembered
 from mfjax.measurements.sampling import Columns, loaded_sample, stratified
 from mfjax.models.quantities import INPUTS, SLIP_OF, SLOPE, ZERO_IF_ABSENT
 
@@ -76,7 +75,6 @@ def checked_estimate(channel: str, rows: Measurements) -> Estimate:
     return _checked_estimate(channel, {name: getattr(rows, name) for name in wanted})
 
 
-@remembered
 def _checked_estimate(channel: str, columns: Columns) -> Estimate:
     rows = Measurements._of(columns, {})
     slip, words = getattr(rows, SLIP_OF[channel]), SLIP_WORDS[channel]

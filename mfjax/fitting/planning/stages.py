@@ -8,12 +8,11 @@ import numpy as np
 
 from mfjax.errors import keyword
 from mfjax.fitting.planning import terms
-from mfjax.fitting.planning.coverage import Coverage, coverage_of
 from mfjax.fitting.planning.ordinary import DEPARTURES
 from mfjax.fitting.planning.rows import SLIP_WORDS, CannotFit
-from mfjax.fitting.planning.scope import Scope
-from mfjax.fitting.planning.setup import Setup
+from mfjax.fitting.planning.setup import Scope, Setup
 from mfjax.fitting.planning.state import Plan, Solved, State
+from mfjax.fitting.planning.terms import Coverage, coverage_of
 from mfjax.fitting.search.equation import Equation
 from mfjax.fitting.search.expectations import (
     PRIORS,

@@ -5,7 +5,7 @@ from collections.abc import Generator, Mapping
 from dataclasses import dataclass, field, replace
 
 from mfjax.fitting.planning.estimates import Estimate
-from mfjax.fitting.planning.scope import Scope
+from mfjax.fitting.planning.setup import Scope
 from mfjax.fitting.search.covariance import Covariance
 from mfjax.fitting.search.stage import Solution, Stage
 

@@ -1,12 +1,140 @@
-"""Turns a model's declared terms into free ranges and frozen values for one set of rows."""
+"""The terms that a model declares, and which of them a set of rows can inform."""
 
-from collections.abc import Collection, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from mfjax.fitting.planning.coverage import Coverage
+import numpy as np
+
+from mfjax.fitting.planning.estimates import is_one_sided
 from mfjax.fitting.planning.options import Choices
 from mfjax.fitting.search.stage import Range
+from mfjax.measurements.container import Measurements
+from mfjax.measurements.design.levels import levels
+from mfjax.measurements.sampling import Columns
 from mfjax.models.backend.maths import Value
+from mfjax.models.quantities import CONDITIONS, CORE_CONDITIONS
+
+# A basis is a product of these factors, such as "g g df". Each has its name in messages, and the
+# least size that bounds are scaled for.
+_FACTORS = {
+    "df": ("load", 0.2),
+    "dp": ("pressure", 0.1),
+    "g": ("inclination", 0.035),
+    "|g|": ("inclination", 0.035),
+    "dv": ("speed", 0.2),
+    "dT": ("temperature", 5.0),
+    "sa": ("slip-angle sign", 1.0),
+    "sk": ("slip-ratio sign", 1.0),
+}
+_OF_CONDITIONS = {"df": "fz", "g": "gamma", "dp": "pressure", "dv": "vx", "dT": "temperature"}
+_NEW_SHARE = 0.02
+_UPRIGHT = math.radians(0.1)
+
+
+class Coverage:
+    """The rows snapped to their levels, so that a rig's scatter does not pass for a sweep."""
+
+    def __init__(self, columns: Columns, nominals: Mapping[str, float]) -> None:
+        rows = len(columns["fz"])
+        self._factors: dict[str, np.ndarray] = {}
+        self._group = np.zeros(rows)
+        self.levels: dict[str, np.ndarray] = {}
+        """The values at which each condition was held, or [0] for one that has no effect."""
+        for factor, name in _OF_CONDITIONS.items():
+            column, nominal = columns.get(name), nominals.get(name)
+            held = None if column is None or nominal == 0 else levels(name, column)
+            self.levels[name] = np.zeros(1) if held is None else held.values
+            if held is None or len(held.values) == 1:
+                self._factors[factor] = np.zeros(rows)
+                continue
+            self._group = self._group * len(held.values) + held.index
+            snapped = held.snapped()
+            if not nominal:
+                self._factors[factor] = snapped * (np.abs(snapped) > _UPRIGHT)
+            else:
+                self._factors[factor] = (
+                    snapped - nominal if factor == "dT" else snapped / nominal - 1
+                )
+        self._factors |= {"sa": _side(columns["alpha"]), "sk": _side(columns["kappa"])}
+        cell = 4 * self._group + (self._factors["sa"] > 0) + 2 * (self._factors["sk"] > 0)
+        distinct = np.unique(cell, return_index=True)[1]
+        self._factors = {name: factor[distinct] for name, factor in self._factors.items()}
+        self._factors["|g|"] = np.abs(self._factors["g"])
+        self._ones = np.ones(len(distinct))
+        self._sizes = {
+            name: max(float(np.abs(self._factors[name]).max()), least)
+            for name, (_, least) in _FACTORS.items()
+        }
+        self._reasons: dict[tuple[str, ...], list[str | None]] = {}
+
+    def order(self, slip: np.ndarray, other: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """The rows sorted by condition and then by the swept slip. The target breaks ties."""
+        return _order(self._group, slip, other, target)
+
+    def size(self, basis: str, widest_camber: float = math.inf) -> float:
+        """The largest size that a basis has in these rows."""
+        sizes = ((name, self._sizes[name]) for name in basis.split())
+        return math.prod(min(size, widest_camber) if "g" in name else size for name, size in sizes)
+
+    def uninformed(self, group: tuple[str, ...]) -> list[str | None]:
+        """For each basis in turn: None if it adds to those before it, or else the reason.
+
+        The group's members all act on the same factor of the formula, so a term whose basis is
+        a mix of earlier ones cannot be told from them.
+        """
+        if group not in self._reasons:
+            self._reasons[group] = list(self._uninformed(group))
+        return self._reasons[group]
+
+    def _uninformed(self, group: Iterable[str]) -> Iterator[str | None]:
+        seen = [self._ones / math.sqrt(len(self._ones))]
+        for basis in group:
+            whole = math.prod((self._factors[name] for name in basis.split()), start=self._ones)
+            rest = whole - sum(unit * (unit @ whole) for unit in seen)
+            length = math.sqrt(rest @ rest)
+            if length > _NEW_SHARE * math.sqrt(whole @ whole):
+                seen.append(rest / length)
+                yield None
+            else:
+                yield self._reason(basis.split()) if basis else None
+
+    def _reason(self, factors: list[str]) -> str:
+        for name in factors:
+            if np.ptp(self._factors[name]) == 0:
+                return f"the data have only one {_FACTORS[name][0]}"
+        if {"g", "|g|"} & set(factors) and len(factors) == 1:
+            return "the data have inclinations of only one sign"
+        quantities = " and ".join(dict.fromkeys(_FACTORS[name][0] for name in factors))
+        return f"the data have too few levels of {quantities}"
+
+
+def coverage_of(data: Measurements, values: Mapping[str, float]) -> Coverage:
+    """`values` are the tire's coefficients, which hold its nominal conditions."""
+    nominals = {
+        "fz": values["FNOMIN"] * values.get("LFZO", 1),
+        "pressure": values.get("NOMPRES", 0),
+        "vx": values["LONGVL"],
+        "temperature": values.get("TEMP_REF", 0),
+    }
+    used = CONDITIONS if nominals["temperature"] else CORE_CONDITIONS
+    return _coverage({n: x for n, x in data.columns().items() if n in used}, nominals)
+
+
+def _coverage(columns: Columns, nominals: Mapping[str, float]) -> Coverage:
+    return Coverage(columns, nominals)
+
+
+def _order(
+    group: np.ndarray, slip: np.ndarray, other: np.ndarray, target: np.ndarray
+) -> np.ndarray:
+    within = np.arctan(slip + 1e-3 * other) / 4 + 1e-9 * target / (np.abs(target).max() or 1)
+    return np.argsort(group + within)
+
+
+def _side(slip: np.ndarray) -> np.ndarray:
+    return np.ones_like(slip) if is_one_sided(slip) else np.where(slip < 0, -1.0, 1.0)
+
 
 _START_SHARE = 0.1
 _CAR_CAMBER = 0.12
@@ -21,7 +149,7 @@ class Term:
     range: Range
     """Its guess is also its neutral value."""
     basis: str = ""
-    """What must vary in the data to inform it, such as "g df". `coverage` lists the factors."""
+    """What must vary in the data to inform it, such as "g df". `_FACTORS` lists the factors."""
     per: str = ""
     """The range is that of the term's effect, and is divided by the size of this basis."""
     optional: bool = False

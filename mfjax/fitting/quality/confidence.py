@@ -10,15 +10,15 @@ from typing import Any
 import jax
 import numpy as np
 
+from mfjax.analysis import typical
 from mfjax.analysis.bands import LEVEL, Band, central_quantiles, require_level
 from mfjax.errors import InputError, remark
 from mfjax.fitting import driver, many, summary
 from mfjax.fitting import progress as progress_bar
 from mfjax.fitting.arguments import changed, require_seed
-from mfjax.fitting.carcass import typical
 from mfjax.fitting.lsq import devices
+from mfjax.fitting.planning.options import Task, WarmStart
 from mfjax.fitting.planning.state import State
-from mfjax.fitting.planning.task import Task, WarmStart
 from mfjax.fitting.recipes import recipe_for
 from mfjax.fitting.result import FitResult, record_of
 from mfjax.fitting.search import covariance, custom_loss

@@ -7,8 +7,8 @@ from typing import Literal
 
 from mfjax.analysis.checks import collapse
 from mfjax.analysis.checks.concerns import Concern, Topic, concern
-from mfjax.analysis.checks.findings import Finding
 from mfjax.analysis.figures import is_covered
+from mfjax.analysis.findings import Finding
 from mfjax.errors import keyword
 from mfjax.fitting.result import FitResult, record_of
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from mfjax.errors import keyword
-from mfjax.fitting.planning import rivals, temperatures
+from mfjax.fitting.planning import temperatures
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.recipes.mf_temperature import NO_EFFECT
 from mfjax.measurements.container import Measurements
@@ -44,7 +44,7 @@ def remarks(tire: Tire, setup: Setup, frozen: Mapping[str, str], has_terms: bool
 
 def _gain(tire: Tire, data: Measurements, chosen: np.ndarray, force: str) -> float:
     """The share of the RMSE in the chosen rows that the temperature terms would remove."""
-    slip, sample = SLIP_OF[force], stratified(np.arange(chosen.sum()), rivals.SAMPLE)
+    slip, sample = SLIP_OF[force], stratified(np.arange(chosen.sum()), temperatures.SAMPLE)
     if len(sample) < _FEWEST_ROWS:
         return 0.0
     every = Measurements._of({name: x[chosen] for name, x in data.columns().items()}, {})
@@ -55,7 +55,7 @@ def _gain(tire: Tire, data: Measurements, chosen: np.ndarray, force: str) -> flo
         at = Inputs(**{name: x for name, x in columns.items() if name in CORE_CONDITIONS})
         return getattr(evaluation.on_host(tire, at, "capped"), force)
 
-    own = rivals.Residuals.of(rows, force, curve, rivals.travel(every, slip)[sample])
+    own = temperatures.Residuals.of(rows, force, curve, temperatures.travel(every, slip)[sample])
     gain = own.gain()
     return gain if gain > _MUCH and own.follow_temperature() else 0.0
 

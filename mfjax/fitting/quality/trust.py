@@ -8,8 +8,7 @@ import numpy as np
 
 from mfjax.fitting.planning.estimates import is_one_sided, swept_range
 from mfjax.fitting.planning.ordinary import shows_sliding
-from mfjax.fitting.planning.scope import Scope
-from mfjax.fitting.planning.setup import Setup
+from mfjax.fitting.planning.setup import Scope, Setup
 from mfjax.fitting.planning.stages import LEAST_EXPLAINED
 from mfjax.fitting.planning.state import State
 from mfjax.fitting.quality.scores import Score

@@ -8,7 +8,7 @@ import numpy as np
 
 from mfjax.analysis.checks.check import check
 from mfjax.analysis.checks.concerns import Topic, concern
-from mfjax.analysis.checks.findings import Finding
+from mfjax.analysis.findings import Finding
 from mfjax.fitting.quality import confidence, reservations, scores, trust
 from mfjax.fitting.quality.reservations import Grade
 from mfjax.fitting.result import FitResult, record_of

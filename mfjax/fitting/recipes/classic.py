@@ -13,7 +13,7 @@ from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.stages import Request, fit_stage
 from mfjax.fitting.planning.state import Plan, State
 from mfjax.fitting.planning.terms import TermGroup
-from mfjax.fitting.recipes import classic_equations, classic_terms
+from mfjax.fitting.recipes import classic_terms
 from mfjax.fitting.recipes.classic_terms import CurveTerms, Scale, names
 from mfjax.fitting.recipes.recipe import MainTerms, Part, Recipe
 from mfjax.fitting.search.equation import Equation
@@ -57,7 +57,7 @@ class ClassicRecipe(Recipe):
     def _force(self, channel: str, setup: Setup, state: State) -> Plan:
         measured = rows.of_force(setup, channel)
         estimate = rows.checked_estimate(channel, measured)
-        slope = classic_equations.slope(setup.options.structure().axes, channel)
+        slope = classic_terms.slope(setup.options.structure().axes, channel)
         terms = self.terms(
             channel, _scale(setup, estimate.friction, slope * estimate.saturation_slip)
         )
@@ -76,16 +76,16 @@ class ClassicRecipe(Recipe):
         lever = float(np.quantile(levers, 0.9) or levers.max())
         trail = rows.checked_trail(setup, measured, fy, lever / lateral.friction)
         if not setup.options.trail:
-            slope = classic_equations.slope(setup.options.structure().axes, "mz")
+            slope = classic_terms.slope(setup.options.structure().axes, "mz")
             terms = self.terms(
                 "mz", _scale(setup, slope * lever, lever / (trail * lateral.stiffness))
             )
             return (yield from self.fit_curve(setup, state, "mz", measured, terms, {}))
         request = Request(
             "mz",
-            classic_equations.TRAIL,
+            classic_terms.TRAIL,
             measured,
-            classic_equations.columns,
+            classic_terms.columns,
             expect=[partial(ordinary.of_curve, "trail")],
             row_columns={"added": added_slip(setup, "mz", measured), "fy": fy},
             # An initial tire keeps its own curve of Mz, and the trail supplies the rest.
@@ -112,7 +112,7 @@ class ClassicRecipe(Recipe):
             channel,
             self._curve_equation(setup, channel),
             measured,
-            classic_equations.columns,
+            classic_terms.columns,
             expect=[partial(ordinary.of_curve, channel)],
             row_columns={"added": added_slip(setup, channel, measured)},
         )
@@ -127,7 +127,7 @@ class ClassicRecipe(Recipe):
 
     def shape_so_far(self, setup: Setup, state: State, channel: str, points: Points) -> Shape:
         family, values = self.curves_so_far(setup, state)
-        s = classic_equations.point(SimpleNamespace(**classic_equations.columns(points)))
+        s = classic_terms.point(SimpleNamespace(**classic_terms.columns(points)))
         axes = setup.options.structure().axes
         return model.curve(family, axes, SimpleNamespace(**values), channel, s, NUMPY)
 
@@ -144,14 +144,14 @@ class ClassicRecipe(Recipe):
 
     def _curve_equation(self, setup: Setup, channel: str) -> Equation:
         axes = setup.options.structure().axes
-        return classic_equations.of_curve(self.family, axes, channel, self._curve_names(channel))
+        return classic_terms.of_curve(self.family, axes, channel, self._curve_names(channel))
 
     def _equation(self, setup: Setup, channel: str) -> Equation:
         as_trail = channel == "mz" and setup.options.trail
-        return classic_equations.TRAIL if as_trail else self._curve_equation(setup, channel)
+        return classic_terms.TRAIL if as_trail else self._curve_equation(setup, channel)
 
     def fittable(self, initial: Tire | None) -> set[str]:
-        of_trail = classic_equations.TRAIL.unknowns if self.offers_trail else ()
+        of_trail = classic_terms.TRAIL.unknowns if self.offers_trail else ()
         return set(of_trail).union(*map(self._curve_names, self.channels))
 
     def first_values(self, options: Options) -> dict[str, float]:
@@ -178,17 +178,17 @@ class ClassicRecipe(Recipe):
     ) -> list[TermGroup]:
         if channel not in self.channels:
             return []
-        slope, slip = classic_equations.slope(structure.axes, channel), force.saturation_slip
+        slope, slip = classic_terms.slope(structure.axes, channel), force.saturation_slip
         if channel != "mz":
             return self.terms(channel, Scale(p.FNOMIN, force.friction, slope * slip, 0.1)).groups()
-        trail = classic_equations.TYPICAL_TRAIL
+        trail = classic_terms.TYPICAL_TRAIL
         curve = self.terms(channel, Scale(p.FNOMIN, slope * trail * force.friction, slip, 0.1))
         of_trail = classic_terms.trail(trail, Scale(p.FNOMIN, force.friction, slip, 0.1))
         return curve.groups() + of_trail * self.offers_trail
 
     def main_terms(self, tire: Tire, channel: str) -> MainTerms:
         force = estimates.of_tire(tire, "fx" if channel == "fx" else "fy")
-        peak = force.friction * (classic_equations.TYPICAL_TRAIL if channel == "mz" else 1.0)
+        peak = force.friction * (classic_terms.TYPICAL_TRAIL if channel == "mz" else 1.0)
         scale = Scale(float(tire.FNOMIN), peak, force.saturation_slip, 0.1)
         if channel == "mz" and self.uses_trail(tire):
             groups = classic_terms.trail(0.03, scale)

@@ -15,7 +15,7 @@ from mfjax.fitting.planning.stages import Expect, Request, fit_stage
 from mfjax.fitting.planning.state import Plan, State
 from mfjax.fitting.planning.terms import TermGroup
 from mfjax.fitting.recipes import mf_equations, mf_terms
-from mfjax.fitting.recipes.mf_so_far import TireSoFar
+from mfjax.fitting.recipes.mf_equations import TireSoFar
 from mfjax.fitting.recipes.mf_temperature import fit_with_terms
 from mfjax.fitting.recipes.recipe import MainTerms, Part, Recipe
 from mfjax.fitting.search.equation import Equation

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mfjax.fitting.planning import rivals, temperatures
+from mfjax.fitting.planning import temperatures
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.stages import Request, fit_stage
 from mfjax.fitting.planning.state import Plan, State
@@ -67,7 +67,7 @@ def fit_with_terms(
     return plain
 
 
-def _residuals(state: State, request: Request) -> rivals.Residuals:
+def _residuals(state: State, request: Request) -> temperatures.Residuals:
     rows, equation, slip = request.rows, request.equation, SLIP_OF[request.channel]
     unknowns, constants = (
         [state.values[n] for n in x] for x in (equation.unknowns, equation.constants)
@@ -77,11 +77,11 @@ def _residuals(state: State, request: Request) -> rivals.Residuals:
         table = request.table(columns, equation.columns)
         return equation.at(unknowns, constants, table[:-1], NUMPY).value
 
-    return rivals.Residuals.of(rows, request.channel, curve, rivals.travel(rows, slip))
+    return temperatures.Residuals.of(rows, request.channel, curve, temperatures.travel(rows, slip))
 
 
-def _sampled(residuals: rivals.Residuals) -> rivals.Residuals:
-    chosen = stratified(np.arange(len(residuals.rows)), rivals.SAMPLE)
+def _sampled(residuals: temperatures.Residuals) -> temperatures.Residuals:
+    chosen = stratified(np.arange(len(residuals.rows)), temperatures.SAMPLE)
     return replace(residuals, **{n: x[chosen] for n, x in vars(residuals).items() if n != "slip"})
 
 
@@ -112,6 +112,6 @@ def _is_significant(solution: Solution, names: list[str]) -> bool:
     values = np.array([solution.values[name] for name in covariance.names]) / size
     return all(
         values @ np.linalg.solve(matrix / size / size[:, None] + 1e-9 * np.eye(len(size)), values)
-        > chdtri(len(size), rivals.FALSE_ALARMS)
+        > chdtri(len(size), temperatures.FALSE_ALARMS)
         for matrix in (covariance.white, covariance.clustered)
     )

@@ -9,15 +9,13 @@ from typing import Any
 import numpy as np
 
 from mfjax.fitting.planning import ordinary, stages
-from mfjax.fitting.planning.coverage import coverage_of
 from mfjax.fitting.planning.estimates import Estimate
 from mfjax.fitting.planning.options import Options
 from mfjax.fitting.planning.rows import CannotFit
-from mfjax.fitting.planning.scope import Scope
-from mfjax.fitting.planning.setup import Setup
+from mfjax.fitting.planning.setup import Scope, Setup
 from mfjax.fitting.planning.state import Plan, Solved, State
-from mfjax.fitting.planning.terms import TermGroup, main, ordered, surplus
-from mfjax.fitting.recipes import classic_equations
+from mfjax.fitting.planning.terms import TermGroup, coverage_of, main, ordered, surplus
+from mfjax.fitting.recipes import classic_terms
 from mfjax.fitting.recipes.classic import added_slip
 from mfjax.fitting.recipes.classic_terms import CurveTerms
 from mfjax.fitting.recipes.simple import SimpleRecipe
@@ -47,7 +45,7 @@ def _one_curve(p: Coefficients, row: Any, xp: Maths) -> Prediction:
     B, D, SV = p.B * row.B_factor, p.D * row.D_factor, p.Sv * row.D_factor
     curve = Shape(B, p.C, D, p.E, row.slip + p.Sh, p.Sh, SV)
     value = row.sign * model.in_combined_slip(curve, row.added, xp)
-    return Prediction(value, [], classic_equations.shape_figures(curve, row.added, xp))
+    return Prediction(value, [], classic_terms.shape_figures(curve, row.added, xp))
 
 
 _EQUATION = Equation(_one_curve, _STEMS, (), ("slip", "D_factor", "B_factor", "added", "sign"), {})

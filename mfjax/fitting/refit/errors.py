@@ -6,10 +6,9 @@ from collections.abc import Sequence
 import jax
 import jax.numpy as jnp
 
-from mfjax.fitting.lsq.rows import with_jacobian
-from mfjax.fitting.refit import cost, problem
-from mfjax.fitting.refit.cost import Scales
-from mfjax.fitting.refit.problem import STRETCHES, ByName, Member, Rows, Spec
+from mfjax.fitting.lsq.kernel import with_jacobian
+from mfjax.fitting.refit import problem
+from mfjax.fitting.refit.problem import STRETCHES, ByName, Member, Rows, Scales, Spec
 from mfjax.models.backend.compiler import as_rows, padded_rows, product
 from mfjax.models.backend.maths import JAX
 from mfjax.models.formula import angle
@@ -30,7 +29,7 @@ def rmse(spec: Spec, member: Member, point: jax.Array) -> ByName:
     rows, by_channel = problem.rows_of(spec, member), {}
     for channel, error in problem.errors(spec, member.values, point, rows).items():
         weight = rows.weight[channel]
-        by_channel[channel] = jnp.where(weight.sum() > 0, cost.rms(error, weight), jnp.nan)
+        by_channel[channel] = jnp.where(weight.sum() > 0, problem.rms(error, weight), jnp.nan)
     return by_channel
 
 
@@ -41,7 +40,7 @@ def stderr(spec: Spec, member: Member, point: jax.Array) -> jax.Array:
     of neighbouring rows, and so allows for uneven noise and for correlation within a stretch.
     """
     rows = problem.rows_of(spec, member)
-    scales = cost.scales_for(spec, rows, problem.errors(spec, member.values, point, rows))
+    scales = problem.scales_for(spec, rows, problem.errors(spec, member.values, point, rows))
 
     def of_tile(tile: Rows) -> dict[str, tuple[jax.Array, ...]]:
         return {name: _sums(spec, member, point, scales, tile, name) for name in tile.measured}
@@ -65,7 +64,7 @@ def stderr(spec: Spec, member: Member, point: jax.Array) -> jax.Array:
     def error_of(slopes: jax.Array) -> jax.Array:
         """The standard errors of figures whose slopes by the coefficients are these columns."""
         variances = (product(white, slopes) * slopes).sum(0), (product(shifts, slopes) ** 2).sum(0)
-        return cost.root(jnp.maximum(*variances) * count / jnp.maximum(spare, 1))
+        return problem.root(jnp.maximum(*variances) * count / jnp.maximum(spare, 1))
 
     for force in (name for name in SLOPE if name in rows.measured):
         slopes, used = _peak(spec, *jax.lax.stop_gradient((member.values, point, rows)), force)
@@ -113,7 +112,7 @@ def _sums(
 
     weight = tile.weight[channel]
     *columns, missed = with_jacobian(error, point, jnp.ones_like(weight))
-    loss = functools.partial(cost.residual, spec, scales, channel)
+    loss = functools.partial(problem.residual, spec, scales, channel)
     slope = jax.grad(lambda x: jnp.sum(loss(x) ** 2) / 2)
     psi, bend = jax.jvp(slope, (missed,), (jnp.ones_like(weight),))
     bend = jnp.maximum(bend, 0) * (weight > 0)

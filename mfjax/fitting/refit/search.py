@@ -1,4 +1,8 @@
-"""Finds the optimum of one member. Nothing here is differentiated."""
+"""Finds the optimum of one member, and how it moves with the data, weights, bounds and tire.
+
+At the optimum θ the cost's gradient g(θ, data) is zero, so dθ = −H⁻¹·dg with H = ∂g/∂θ. With noise,
+JᵀJ is only roughly H, so H is the true Hessian. A coefficient on its bound moves with that bound.
+"""
 
 import functools
 from collections.abc import Sequence
@@ -10,14 +14,13 @@ import jax.numpy as jnp
 import numpy as np
 
 from mfjax.fitting.lsq import devices, lm
+from mfjax.fitting.lsq.kernel import gram, with_jacobian
 from mfjax.fitting.lsq.losses import Loss
-from mfjax.fitting.lsq.rows import gram, with_jacobian
 from mfjax.fitting.planning.stages import LEAST_EXPLAINED
-from mfjax.fitting.refit import cost, problem
-from mfjax.fitting.refit.bounds import Box, box_of
-from mfjax.fitting.refit.cost import Scales
-from mfjax.fitting.refit.problem import Member, Rows, Spec
-from mfjax.fitting.search.starts import latin_hypercube
+from mfjax.fitting.refit import problem
+from mfjax.fitting.refit.arguments import Box, box_of
+from mfjax.fitting.refit.problem import Member, Rows, Scales, Spec
+from mfjax.fitting.search.stage import latin_hypercube
 from mfjax.models.arguments import is_impossible
 from mfjax.models.backend.maths import JAX
 from mfjax.models.quantities import SLOPE
@@ -73,14 +76,14 @@ def optimum(spec: Spec, member: Member) -> Optimum:
     rooted = rows._replace(weight=jax.tree.map(jnp.sqrt, rows.weight))
     starts = (_starts(spec, box) - origin) / JAX.nonzero(box.scale)
     starts = jnp.clip(starts, ends[0] + _OFF_BOUND, ends[1] - _OFF_BOUND) * (box.scale > 0)
-    scales = cost.first_scales(spec, rows)
+    scales = problem.first_scales(spec, rows)
     state = _best(functools.partial(descend, scales), starts)
     if spec.loss.name != "squared":
 
         def next_round(carry: tuple[lm.State, jax.Array, jax.Array]) -> tuple[object, ...]:
             """The noise sets the loss's thresholds, and they in turn move the optimum a little."""
             last, rounds, _ = carry
-            state = descend(cost.scales_for(spec, rows, errors_at(last)), last.point)
+            state = descend(problem.scales_for(spec, rows, errors_at(last)), last.point)
             change = jnp.abs(state.there.cost - last.there.cost)
             return state, rounds + 1, change > 10 * tolerance * state.there.cost
 
@@ -119,7 +122,7 @@ def _moments(
     def of_channel(tile: Rows, channel: str) -> jax.Array:
         def residual(unknowns: Sequence[jax.Array]) -> jax.Array:
             p = problem.coefficients(spec, member.values, unknowns)
-            return cost.residual(spec, scales, channel, problem.error(spec, p, tile, channel))
+            return problem.residual(spec, scales, channel, problem.error(spec, p, tile, channel))
 
         return gram(with_jacobian(residual, point, tile.weight[channel]))
 
@@ -156,11 +159,11 @@ def _is_valid(member: Member, box: Box) -> jax.Array:
 
 def _explains(spec: Spec, rows: Rows, errors: problem.ByName) -> jax.Array:
     """Whether the errors are small beside the data, in the forces together and in each moment."""
-    scales, sums = cost.first_scales(spec, rows), dict[str, jax.Array]()
+    scales, sums = problem.first_scales(spec, rows), dict[str, jax.Array]()
     for name, error in errors.items():
         weight = rows.weight[name]
         if spec.loss.name != "squared":
-            noise = cost.typical(spec, error, weight) / scales.size[name]
+            noise = problem.typical(spec, error, weight) / scales.size[name]
             weight *= jnp.abs(error) <= Loss().thresholds(noise, JAX)[0] * scales.size[name]
         own = jnp.stack([jnp.sum(weight * x * x) for x in (error, rows.measured[name])])
         group = "forces" if name in SLOPE else name
@@ -180,3 +183,43 @@ def _opposes(spec: Spec, member: Member, box: Box, rows: Rows) -> jax.Array | bo
     own = problem.errors(spec, member.values, box.start, rows)["mz"] + measured
     votes = weight * jnp.abs(own)
     return jnp.sum(votes * jnp.sign(own * measured)) < -0.5 * votes.sum()
+
+
+def tangent(spec: Spec, member: Member, change: Member, optimum: Optimum) -> jax.Array:
+    """The change of the optimum's point that follows from this change of the member."""
+    found = optimum.status <= Status.STEP_LIMIT
+    # Selecting the change keeps a failed member's NaN from the arrays that it shares with others.
+    safe = jax.tree.map(lambda x: jnp.where(found, x, 0), change)
+    hessian = jax.jacfwd(_gradient, argnums=1)(spec, optimum.point, member)
+    curvature = jnp.abs(jnp.diag(hessian))
+    # A coefficient that has no effect on these rows keeps its starting value.
+    free = found & (optimum.side == 0) & (curvature > 0)
+
+    def bound_or_start(member: Member) -> jax.Array:
+        box = box_of(spec, member)
+        return jnp.select([optimum.side < 0, optimum.side > 0], [box.low, box.high], box.start)
+
+    held = jnp.where(free, 0, jax.jvp(bound_or_start, (member,), (safe,))[1])
+    _, pushed = jax.jvp(lambda *x: _gradient(spec, *x), (optimum.point, member), (held, safe))
+    unit = jnp.where(free, jax.lax.rsqrt(jnp.where(free, curvature, 1)), 0)
+    scaled = jnp.where(free & free[:, None], hessian * unit * unit[:, None], 0)
+    ridge = jnp.where(free, jnp.finfo(unit.dtype).eps, 1)
+    inverse = jnp.linalg.inv(scaled + jnp.diag(ridge))
+    moved = held - unit * jnp.sum(inverse * jnp.where(free, unit * pushed, 0), axis=1)
+    _, kept = jax.jvp(lambda x: box_of(spec, x).start, (member,), (change,))
+    return jnp.where(found, moved, kept)
+
+
+def _gradient(spec: Spec, point: jax.Array, member: Member) -> jax.Array:
+    """The cost's gradient, under the thresholds that the errors at this very point set."""
+    rows = problem.rows_of(spec, member)
+    errors, pull_back = jax.vjp(lambda x: problem.errors(spec, member.values, x, rows), point)
+    scales = problem.scales_for(spec, rows, errors)
+
+    def total(errors: problem.ByName) -> jax.Array:
+        losses = (
+            rows.weight[n] * problem.residual(spec, scales, n, x) ** 2 for n, x in errors.items()
+        )
+        return jnp.sum(sum(losses))
+
+    return pull_back(jax.grad(total)(errors))[0]

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -9,7 +10,6 @@ import jax.numpy as jnp
 import numpy as np
 
 from mfjax.errors import InputError
-from mfjax.fitting.lsq import descent
 from mfjax.fitting.lsq.losses import Loss
 from mfjax.fitting.search.equation import IMPLAUSIBILITY, MEASURED, Equation
 from mfjax.fitting.search.expectations import pair_residuals
@@ -105,7 +105,25 @@ def _program(equation: Equation, loss: Loss) -> Callable[..., tuple[jax.Array, j
             penalty += _BOUND_PENALTY * jnp.sum(outside**2)
             return _mean(loss, predicted, table[-1, : edges[0]], weight) / size + penalty
 
-        z, least = descent.minimise(cost, jnp.zeros_like(start), optimizer, loss.steps + 1)
+        z, least = minimise(cost, jnp.zeros_like(start), optimizer, loss.steps + 1)
         return least, point(z)[0]
 
     return jax.jit(lambda starts, *rest: jax.lax.map(lambda x: descend(x, *rest), starts))
+
+
+def minimise(
+    cost: Callable[[Any], jax.Array], start: Any, optimizer: Any, steps: int
+) -> tuple[Any, jax.Array]:
+    """The best of the `steps` pytrees that the optimiser visits, and its cost."""
+    import optax
+
+    optimizer = optax.with_extra_args_support(optimizer)
+
+    def step(_: jax.Array, carry: tuple[Any, ...]) -> tuple[Any, ...]:
+        point, state, best, least = carry
+        value, grad = jax.value_and_grad(cost)(point)
+        best = jax.tree.map(partial(jnp.where, value < least), point, best)
+        change, state = optimizer.update(grad, state, point, value=value, grad=grad, value_fn=cost)
+        return optax.apply_updates(point, change), state, best, jnp.fmin(value, least)
+
+    return jax.lax.fori_loop(0, steps, step, (start, optimizer.init(start), start, jnp.inf))[2:]

@@ -2,11 +2,14 @@
 
 `_search` is the whole method, written for one stage. It yields least-squares problems and is sent
 their results, so that `solve` can put the problems of many stages into each device call.
+
+A fit is written for one tire, as plain sequential code that yields whenever it needs the device.
+This is what lets thousands of such fits share each device call.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,11 +17,10 @@ from mfjax.fitting.lsq import batches, sizes
 from mfjax.fitting.lsq.batches import Problem
 from mfjax.fitting.lsq.kernel import End
 from mfjax.fitting.lsq.losses import Loss, robust_sigma
-from mfjax.fitting.search import covariance, custom_loss, identifiability, lockstep, noise
+from mfjax.fitting.search import covariance, custom_loss
 from mfjax.fitting.search.equation import Equation
-from mfjax.fitting.search.stage import Solution, Stage
+from mfjax.fitting.search.stage import Solution, Stage, starting_points
 from mfjax.fitting.search.stage_search import StageSearch
-from mfjax.fitting.search.starts import starting_points
 from mfjax.measurements.sampling import stratified
 
 
@@ -82,7 +84,7 @@ def solve(
     def rank(request: _Request) -> tuple[int, bool]:
         return request[0].number, request[1] is np.float64
 
-    return lockstep.run([_search(x, loss, starts, seed, dtype) for x in stages], rank, answer)
+    return run([_search(x, loss, starts, seed, dtype) for x in stages], rank, answer)
 
 
 def _ask(search: StageSearch, step: _Round, *problems: Problem) -> _Request:
@@ -131,7 +133,7 @@ def _refine_best(search: StageSearch) -> _Steps[tuple[StageSearch, np.ndarray, d
     names.sort(key=lambda name: stage.free[name].rank)
     index = [stage.equation.unknowns.index(name) for name in names]
     gram, rows = gram[np.ix_(index, index)], len(stage.target)
-    return search, minima[1:], identifiability.undetermined(gram, names, search.noise, rows)
+    return search, minima[1:], covariance.undetermined(gram, names, search.noise, rows)
 
 
 def _best_distinct(end: End) -> np.ndarray:
@@ -211,7 +213,7 @@ def _polish(search: StageSearch, rivals: np.ndarray) -> _Steps[StageSearch]:
 
 def _standard_errors(
     search: StageSearch,
-) -> _Steps[tuple[covariance.Covariance, noise.Noise | None]]:
+) -> _Steps[tuple[covariance.Covariance, covariance.Noise | None]]:
     """One pass without a step gives each sweep's gradient, from which the covariance follows."""
     stage, count = search.stage, len(search.stage.target)
     rows, edges = covariance.clusters(stage.sweep)
@@ -224,7 +226,7 @@ def _standard_errors(
     if covariance.has_few_sweeps(stage.sweep):
         errors = stage.errors(search.best, stage.table) / search.peak
         inliers = search.of_inliers(errors, np.arange(count), errors)
-        serial = noise.serial(inliers * search.peak, len(stage.free))
+        serial = covariance.serial(inliers * search.peak, len(stage.free))
     estimate = covariance.estimate(
         stage.equation.unknowns,
         by_cluster,
@@ -260,3 +262,39 @@ def _solution(search: StageSearch) -> Solution:
         weight_factors=search.weighting.weight_factors,
         departures=search.departures(),
     )
+
+
+Request = TypeVar("Request")
+Answer = TypeVar("Answer")
+Result = TypeVar("Result")
+
+
+def run(
+    generators: Sequence[Generator[Request, Answer, Result]],
+    rank: Callable[[Request], Any],
+    answer: Callable[[list[Request]], Sequence[Answer]],
+) -> list[Result]:
+    """What each generator returns.
+
+    Requests of equal `rank` are answered together. The lowest rank goes first, so that generators
+    which are behind catch up with the others.
+    """
+    waiting: dict[int, Request] = {}
+    results: dict[int, Result] = {}
+
+    def resume(index: int, reply: Any) -> None:
+        try:
+            waiting[index] = generators[index].send(reply)
+        except StopIteration as end:
+            results[index] = end.value
+
+    for index in range(len(generators)):
+        resume(index, None)
+    while waiting:
+        ranks = {index: rank(request) for index, request in sorted(waiting.items())}
+        lowest = min(ranks.values())
+        batch = [index for index in ranks if ranks[index] == lowest]
+        replies = answer([waiting.pop(index) for index in batch])
+        for index, reply in zip(batch, replies, strict=True):
+            resume(index, reply)
+    return [results[index] for index in range(len(generators))]

@@ -9,12 +9,11 @@ import numpy as np
 
 from mfjax.fitting.lsq import devices, losses, sizes
 from mfjax.fitting.lsq.batches import Problem
-from mfjax.fitting.search import noise
+from mfjax.fitting.search import covariance
 from mfjax.fitting.search.equation import IMPLAUSIBILITY, MARGIN, MEASURED
-from mfjax.fitting.search.expectations import PRIORS, Penalties
+from mfjax.fitting.search.expectations import PRIORS, Penalties, Weighting
 from mfjax.fitting.search.stage import Stage
-from mfjax.fitting.search.weighting import Weighting
-from mfjax.measurements.sampling import quantile, stratified
+from mfjax.measurements.sampling import stratified
 
 _SAMPLE_ROWS = 8 * sizes.TILE
 _PRIOR_WIDTH = 0.25
@@ -61,7 +60,7 @@ class StageSearch:
         sample = stratified(stage.order, _SAMPLE_ROWS - stage.probes.shape[1])
         sampled = stage.table.take(sample, axis=1)
         size = np.abs(sampled[-1])
-        peak = float(quantile(size, 0.9) or size.max() or 1.0)
+        peak = float(np.quantile(size, 0.9) or size.max() or 1.0)
         held = tuple(n for n, span in stage.free.items() if span.only_if_needed and not stage.warm)
         weighting = Weighting(stage.expected)
         return cls(stage, loss, starts, sample, sampled, peak, weighting, stage.probes, held, dtype)
@@ -171,10 +170,10 @@ class StageSearch:
         """Move to these points, and measure the noise at the first of them."""
         errors, fitted = self.errors(points[0]), len(self.stage.free)
         sigma = losses.robust_sigma(errors) / np.sqrt(max(1 - fitted / len(errors), 0.1))
-        slip_error = noise.slip_error(errors, self.stage.steepness[self.sample], sigma)
+        slip_error = covariance.slip_error(errors, self.stage.steepness[self.sample], sigma)
         moved = replace(self, points=points, residuals=errors, noise=sigma, slip_error=slip_error)
         inliers = moved.of_inliers(errors, self.sample, errors)
-        level_error = noise.level_error(inliers, np.sign(self.sampled[-1]), fitted)
+        level_error = covariance.level_error(inliers, np.sign(self.sampled[-1]), fitted)
         return replace(moved, weighting=self.weighting.observing(level_error))
 
     def with_weight_factors(self, factors: dict[str, float]) -> "StageSearch":

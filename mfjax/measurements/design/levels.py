@@ -6,8 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mfjax.measurements.design.memory import remembered
-
 _QUANTILES = 128
 _BINS = 5
 
@@ -37,7 +35,6 @@ class Levels:
         return self.values[self.index]
 
 
-@remembered
 def levels(name: str, column: np.ndarray) -> Levels:
     """The levels of the condition `name`, whose values must be finite."""
     ordered = np.sort(column)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mfjax.measurements.sampling import Columns, median, thinned
+from mfjax.measurements.sampling import Columns, thinned
 from mfjax.models.quantities import OTHER_FORCE, SLIP_OF
 
 DRIVEN = 0.03
@@ -66,7 +66,7 @@ def response(
         return Response()
     outer = slip >= max(0.3 * high, (low + high) / 2)
     inner = slip <= (0.3 * low if low < 0 else min(5e-4, 0.01 * high))
-    far = median(grip[outer])
+    far = np.median(grip[outer])
     if inner.sum() < 3 and low >= 0:
         inner = slip <= low
         near = np.median(grip[inner])
@@ -83,7 +83,7 @@ def response(
                 far * informative, np.sign(grip[outer]), _LEAST_RESPONSE, _LARGE_RESPONSE
             )
             return replace(side, clear=side.clear and not (is_straight and slope * far < 0))
-    near = median(grip[inner])
+    near = np.median(grip[inner])
     votes = np.sign(np.append(grip[outer] - (far + near) / 2, (far + near) / 2 - grip[inner]))
     return _judged(far - near, votes, _LEAST_RESPONSE, _LARGE_RESPONSE)
 

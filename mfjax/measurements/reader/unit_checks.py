@@ -8,10 +8,9 @@ import numpy as np
 from mfjax.errors import InputError, joined, keyword
 from mfjax.measurements import units
 from mfjax.measurements.design import slopes
-from mfjax.measurements.design.memory import remembered
 from mfjax.measurements.reader.charts.headings import CURVES
 from mfjax.measurements.reader.run import Origin, Run
-from mfjax.measurements.sampling import loaded_sample, quantile
+from mfjax.measurements.sampling import loaded_sample
 from mfjax.models.quantities import CHANNELS, CORE_CONDITIONS, FORCE_OF, OTHER_FORCE, SLIP_OF, SLIPS
 
 # No tire test in SI goes outside these.
@@ -50,7 +49,6 @@ def is_tiny(name: str, values: np.ndarray) -> bool:
     return name in SLIPS and _size(values) < 0.016
 
 
-@remembered
 def require_si(name: str, values: np.ndarray) -> None:
     if unit := likely_unit(name, values):
         raise InputError(
@@ -109,7 +107,7 @@ def ambiguous(rivals: Mapping[str, list[str]], origins: Mapping[str, Origin]) ->
 
 def _size(values: np.ndarray, share: float = 0.98) -> float:
     sizes = np.abs(values[np.isfinite(values)])
-    return float(quantile(sizes, share)) if len(sizes) else 0.0
+    return float(np.quantile(sizes, share)) if len(sizes) else 0.0
 
 
 class _Doubts:
