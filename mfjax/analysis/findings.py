@@ -2,12 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
-Severity = Literal["error", "warning"]
+Severity = Literal["error", "warning", "note"]
 Grade = Literal["good", "rough", "unsound"]
 Topic = Literal[
-    "misfit", "undetermined", "sign", "collapse", "data", "peak", "beyond", "tire", "method"
+    "misfit",
+    "undetermined",
+    "sign",
+    "collapse",
+    "data",
+    "peak",
+    "cover",
+    "beyond",
+    "tire",
+    "method",
 ]
 """What a finding is about, in the order in which a user should hear of them."""
 
@@ -18,12 +27,14 @@ class Finding:
 
     Attributes:
         severity: It is "error" for what no tire does, and for a fit that is of no use. It is
-            "warning" for what is unusual or uncertain.
+            "warning" for what is unusual or uncertain. A fit also has "note", for what is usual
+            but limits its verdict.
         message: The fault, with its figures and their units, and its likely cause.
         member: In a batch: the index of the tire, as in `tires[finding.member]`.
         topic: It is "misfit" if the curve does not follow its data, and "undetermined" if the data
             leave it open. "sign" and "data" concern how the data were measured or read. The tire
             may "collapse" within its test, or fail "beyond" it, and its "peak" may be untested.
+            "cover" is what else the verdict leaves out.
             "tire" is any other trait of the tire, and "method" is how the fit went about it.
         channel: The force or moment that it concerns, such as "fy", or None for the whole tire.
     """
@@ -45,6 +56,11 @@ def warning(topic: Topic, channel: str | None, message: str) -> Finding:
 
 def error(topic: Topic, channel: str | None, message: str) -> Finding:
     return Finding("error", message, topic=topic, channel=channel)
+
+
+def by_urgency(findings: Iterable[Finding]) -> list[Finding]:
+    severities, topics = get_args(Severity), get_args(Topic)
+    return sorted(findings, key=lambda x: (severities.index(x.severity), topics.index(x.topic)))
 
 
 def grade(findings: Iterable[Finding], channel: str | None = None) -> Grade:

@@ -12,6 +12,7 @@ _FLAGS |= {"target": "--for"}
 _COMMANDS = {
     "mfjax.read": "mfjax inspect FILE -o clean.csv",
     "mfjax.Measurements": "--column",
+    "data.select": "--select",
     "mfjax.convert": "mfjax convert",
     "mfjax.edit": "mfjax convert --set",
     "vehicle.identify": "mfjax identify",

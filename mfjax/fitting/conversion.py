@@ -15,7 +15,7 @@ from mfjax.fitting.arguments import changed, checked_options, require_bounds
 from mfjax.fitting.carcass import relaxation
 from mfjax.fitting.fit import run
 from mfjax.fitting.planning.options import Task
-from mfjax.fitting.quality.scores import scores
+from mfjax.fitting.quality.scores import prediction, scores
 from mfjax.fitting.recipes import recipe_for
 from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.fitting.result import FitResult, HashableDict
@@ -108,7 +108,7 @@ def _with_best_rule(result: FitResult, data: Measurements) -> FitResult:
     options = []
     for rule in ("equivalent-slip", "weighting", "ellipse"):
         tire = result.tire.with_combining(rule)
-        table = scores(tire, data, row_sets(data.columns()))
+        table = scores(prediction(tire, data), data, row_sets(data.columns()))
         rmse = {key: score.rmse for key, score in table.items()}
         options.append(replace(result, tire=tire, rmse=rmse, scores=HashableDict(table)))
     return min(options, key=lambda r: r.rmse.get("fx", 0.0) + r.rmse["fy_combined"])

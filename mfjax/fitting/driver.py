@@ -52,7 +52,7 @@ def prepare(task: Task) -> Job:
     sizes_known, on_size = dimensions.of(
         task.options, task.data.info, values.get("UNLOADED_RADIUS", 0.0)
     )
-    setup = replace(setup, values=values | sizes_known)
+    setup = replace(setup, values=values | sizes_known, stops=usable.stops)
     equations, most = recipe.equations(setup), sizes.most_rows()
     remarks = [*usable.remarks, *measured.remarks, on_size, recipe.ruled_out(setup)[1]]
     if any(rows > most for rows in equations.values()):

@@ -1,6 +1,6 @@
 """What a fit returns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from mfjax.analysis.figures import factors
-from mfjax.analysis.findings import Finding
+from mfjax.analysis.findings import Finding, Grade, grade, warning
 from mfjax.errors import InputError, message_of
 from mfjax.fitting import screening
 from mfjax.fitting.carcass.lag import Lag
@@ -48,13 +48,8 @@ class Record:
     """The parts that were not fitted, such as "mz" and "fy_combined", with the reason."""
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     """What the data cover of each input."""
-    errors: tuple[Finding, ...] = ()
-    """The errors that `check` found in the tire, if it was run."""
-
-    @property
-    def failed_checks(self) -> tuple[str, ...]:
-        """The remarks that report those errors."""
-        return tuple("the tire fails its check: " + error.message for error in self.errors)
+    left_open: Sequence[Covariance] = ()
+    """What the coefficients that the data do not determine add to `covariances`."""
 
     def usable(self, data: Measurements) -> screening.Usable:
         """The rows of the data as the fit saw them."""
@@ -81,10 +76,10 @@ class FitResult:
         at_bound: The coefficients that ended on one of their bounds.
         peak_not_reached: By force: the loads [N] at which it still rises at the last measured slip.
         scores: For each key of `rmse`: the rows that it covers, and the error at each load.
-        trust: By fitted channel, in words: where it rests on data, and what is an extrapolation.
+        trust: By fitted channel, in words: its verdict, where that holds, and what limits it.
         carcass: By topic, in words: radii, relaxation, temperature and heating, and what is
             estimated.
-        remarks: The warnings that the fit gave.
+        findings: All that the fit found, with the errors of `mfjax.check`. The verdicts follow.
         ok: False if `fit_many` could not fit this data set.
         message: What was fitted, or why nothing was.
     """
@@ -99,10 +94,25 @@ class FitResult:
     scores: Mapping[str, Score] = _static(default_factory=HashableDict)
     trust: Mapping[str, str] = _static(default_factory=HashableDict)
     carcass: Mapping[str, str] = _static(default_factory=HashableDict)
-    remarks: tuple[str, ...] = _static(default=())
+    findings: tuple[Finding, ...] = _static(default=())
     ok: bool = field(default=True, metadata={"static": True})
     message: str = field(default="", metadata={"static": True})
     _record: Record | None = field(default=None, repr=False, metadata={"static": True})
+
+    @property
+    def grade(self) -> Grade:
+        """The verdict on the whole tire: "good", "rough" or "unsound". It is the worst of all."""
+        return grade(self.findings) if self.ok else "unsound"
+
+    @property
+    def grades(self) -> dict[str, Grade]:
+        """The verdict on each fitted channel, within the ranges that `trust` states."""
+        return {channel: grade(self.findings, channel) for channel in self.trust}
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        """The warnings that the fit gave, which are the messages of all findings but the notes."""
+        return tuple(x.message for x in self.findings if x.severity != "note")
 
     @property
     def correlation(self) -> dict[str, dict[str, float]]:
@@ -146,7 +156,8 @@ def as_tested(result: FitResult) -> Tire:
 
 
 def failure(error: InputError, remarks: tuple[str, ...] = ()) -> FitResult:
-    return FitResult(tire=None, ok=False, message=message_of(error), remarks=remarks)  # type: ignore[arg-type]
+    findings = tuple(warning("data", None, text) for text in remarks)
+    return FitResult(tire=None, ok=False, message=message_of(error), findings=findings)  # type: ignore[arg-type]
 
 
 def record_of(result: FitResult) -> Record:

@@ -1,6 +1,6 @@
 """Leaves out the rows that no steady-state fit can use, and says so."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,12 +8,19 @@ import numpy as np
 from mfjax.errors import InputError
 from mfjax.fitting.carcass.lag import Lag
 from mfjax.fitting.planning import temperatures
+from mfjax.fitting.planning.estimates import swept_range
 from mfjax.fitting.planning.options import Options
 from mfjax.measurements.container import UNITS_CHECKED, Measurements
+from mfjax.measurements.design.clipping import is_clipped
+from mfjax.measurements.design.levels import without_lone_rows
 from mfjax.measurements.reader import unit_checks
-from mfjax.models.quantities import CORE_CONDITIONS
+from mfjax.models.quantities import CORE_CONDITIONS, HELD_CONDITIONS, SLIP_OF, SLOPE
 
 _SLOWEST = 0.1
+_CHANCE_COPIES = 0.1
+"""Up to this share of the rows may equal others by chance, as where sweeps cross."""
+_LEAST_SLIDING = 0.5
+"""No sliding tire keeps less than this share of its grip."""
 _LIGHTEST = 0.1
 """Below this share of the heaviest load, weights rise no further, as noise outweighs the force."""
 
@@ -23,6 +30,8 @@ class Usable(NamedTuple):
     kept: np.ndarray
     """For each row of the given data, whether it is among `rows`."""
     remarks: tuple[str, ...]
+    stops: Mapping[str, float]
+    """By channel: the size at which its sensor is clipped. It is NaN in those `rows`."""
 
 
 def usable(data: Measurements, options: Options, lags: Iterable[Lag] = ()) -> Usable:
@@ -44,9 +53,15 @@ def usable(data: Measurements, options: Options, lags: Iterable[Lag] = ()) -> Us
         if weights == "load":
             columns["weight"] = np.maximum(data.fz / data.fz.max(), _LIGHTEST) ** -2
         data = Measurements._of(columns, data.info)
+    stops = {}
+    for channel in data.channels:
+        if (clipped := is_clipped(column := getattr(data, channel))).any():
+            stops[channel] = float(np.abs(column[clipped]).min())
+            censored = {channel: np.where(clipped, np.nan, column)}
+            data = Measurements._of(data.columns() | censored, data.info)
     for lag in lags:
         data = lag.applied(data)
-    return Usable(data, kept, tuple(remarks))
+    return Usable(data, kept, tuple(remarks), stops)
 
 
 def _screened(data: Measurements, weights: str) -> tuple[np.ndarray, dict[str, Any]]:
@@ -85,12 +100,10 @@ def _counted(dropped: dict[str, Any]) -> str:
 
 
 def _faults(data: Measurements, finite: np.ndarray, weighted: bool) -> dict[str, np.ndarray]:
-    heavy, heaviest = (np.quantile(data.fz[finite], share) for share in (0.95, 0.995))
     measured = [np.isfinite(getattr(data, name)) for name in data.channels]
     faults = {
         "with NaN in every force": ~np.any(measured, axis=0),
-        "without load": data.fz <= 0.005 * heavy,
-        "with an implausible load": data.fz > min(4 * heavy, 1.5 * heaviest),
+        "without load": data.fz <= 0.005 * np.quantile(data.fz[finite], 0.95),
         "with an implausible angle": (np.abs(data.alpha) > 1.6) | (np.abs(data.gamma) > 1.2),
     }
     if data.pressure is not None:
@@ -108,4 +121,37 @@ def _faults(data: Measurements, finite: np.ndarray, weighted: bool) -> dict[str,
         if not np.all(np.isfinite(data.weight) & (data.weight >= 0)):
             raise InputError("weights must be finite and not negative")
         faults["of zero weight"] = data.weight == 0
+    if (others := finite & ~np.any(list(faults.values()), axis=0)).any():
+        faults["far from all others"] = _strays(data, others)
+    faults["that repeat earlier ones exactly"] = _copies(data)
     return faults
+
+
+def _copies(data: Measurements) -> np.ndarray:
+    """The rows of a run that was given twice, which would pass for further evidence."""
+    columns = [x for name, x in data.columns().items() if name not in ("time", "sweep")]
+    key = sum(np.nan_to_num(x) * np.sqrt(np.pi + number) for number, x in enumerate(columns))
+    copies = np.ones(len(data), bool)
+    copies[np.unique(key, return_index=True)[1]] = False
+    if data.time is not None:
+        copies[1:] &= np.diff(key) != 0  # A held signal shows how long it was held.
+    return copies & (copies.mean() > _CHANCE_COPIES)
+
+
+def _strays(data: Measurements, usable: np.ndarray) -> np.ndarray:
+    """The rows that lie alone, which a curve would bend to meet, as no other row contradicts them.
+
+    One at a far slip is kept if its force is that of a sliding tire, as a locked wheel's is.
+    """
+    strays = np.zeros(len(data), bool)
+    for name in (name for name in HELD_CONDITIONS if name in CORE_CONDITIONS):
+        if (column := getattr(data, name)) is not None:
+            low, high = without_lone_rows(column[usable])
+            strays |= (column < low) | (column > high)
+    for force in (name for name in SLOPE if name in data.channels):
+        slip = getattr(data, SLIP_OF[force])
+        low, high = swept_range(slip[usable])
+        if (lone := usable & ((slip < low) | (slip > high))).any():
+            grip = np.nan_to_num(SLOPE[force] * np.sign(slip) * getattr(data, force) / data.fz)
+            strays |= lone & (grip < _LEAST_SLIDING * np.quantile(grip[usable & ~lone], 0.9))
+    return strays

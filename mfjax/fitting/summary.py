@@ -1,22 +1,24 @@
 """Turns the last state of a fit into its tire and its result."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from mfjax.analysis import typical
 from mfjax.analysis.checks import check, ranges_of_use
+from mfjax.analysis.findings import grade, warning
 from mfjax.errors import first_few, joined
 from mfjax.fitting.carcass import heating, relaxation
 from mfjax.fitting.driver import Job
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.state import State
-from mfjax.fitting.quality import remarks, reservations, scores, temperature, trust
+from mfjax.fitting.quality import remarks, scores, temperature, trust
+from mfjax.fitting.quality.trust import Ranges, Trust
 from mfjax.fitting.recipes.mf_equations import LOOPS
-from mfjax.fitting.result import FitResult, HashableDict, Record, record_of
+from mfjax.fitting.result import FitResult, HashableDict, Record
 from mfjax.models import estimated, ranges, registry
 from mfjax.models.mf import thermal
-from mfjax.models.quantities import ALL_RANGES, CHANNELS
+from mfjax.models.quantities import ALL_RANGES, CHANNELS, SLOPE
 from mfjax.models.tire import Tire
 
 ESTIMATES = "estimated, not measured"
@@ -40,7 +42,7 @@ def beside_the_forces(tire: Tire) -> dict[str, float]:
     return tire.coefficients([*names, *(key for pair in ALL_RANGES for key in pair)])
 
 
-def tire_of(job: Job, state: State) -> Tire:
+def tire_of(job: Job, state: State, measured: Ranges) -> Tire:
     """The fitted tire, with its ranges, its estimates and a note of where it came from."""
     options, initial = job.setup.options, job.setup.options.initial
     tire = bare_tire(job, state, _provenance(job.setup))
@@ -57,7 +59,7 @@ def tire_of(job: Job, state: State) -> Tire:
     marks |= {key: job.spring.values[key] for key in job.spring.estimated}
     for lag in job.task.lags:
         tire = relaxation.with_lengths(tire, lag.force, lag.points(), lag.lengths)
-    tested = dict(job.setup.ranges)
+    tested = dict(measured)
     for name, (low, high) in tested.items():
         least, most = (initial is not None and ranges.tested(initial, name)) or (low, high)
         tested[name] = min(low, least), max(high, most)
@@ -88,33 +90,42 @@ def estimates_of(tire: Tire) -> dict[str, str]:
 
 def result_of(job: Job, state: State) -> FitResult:
     """The tire with its errors, and with all that the user should know of it."""
-    setup, tire, covariances = job.setup, tire_of(job, state), state.covariances()
+    setup, bare = job.setup, bare_tire(job, state)
+    predicted = scores.prediction(bare, setup.data)
+    table = scores.scores(predicted, setup.data, setup.sets)
+    trusted = {x.channel: x for x in trust.of(bare, job.recipe, setup, state, predicted)}
+    tested = _tested(setup, trusted)
+    tire = tire_of(job, state, tested)
     carcass = on_the_carcass(job, tire) | dict(
         temperature.effects(tire) if setup.options.temperature else ()
     )
     if setup.options.temperature and setup.options.fits_the_carcass():
         constants, carcass["heating"] = heating.fit(tire, setup.data, setup.options.choices)
         tire = tire.replace(**constants)
-    table = scores.scores(tire, setup.data, setup.sets)
-    rising = trust.rising_loads(tire, setup, state)
-    trusted = trust.of(tire, job.recipe, setup, state, rising, table)
-    said = (
-        *job.remarks,
-        *remarks.on_the_plan(job.recipe, setup, state),
-        *remarks.on_the_tire(tire, setup, state, table, rising),
-        *temperature.remarks(tire, setup, state.frozen, "temperature" in job.recipe.conditions),
+    findings = (
+        *(warning("data", None, text) for text in job.remarks),
+        *(finding for own in trusted.values() for finding in own.findings()),
+        *remarks.of(tire, job.recipe, setup, state, table),
+        *(replace(x, message="the tire fails its check: " + x.message) for x in check.errors(tire)),
     )
-    result = FitResult(
+    lines = {channel: own.line(grade(findings, channel)) for channel, own in trusted.items()}
+    # The tire's file must tell it too, as the printout does not travel with it.
+    tire.info.pop("unsound", None)
+    if faults := [x.message for x in findings if x.severity == "error"]:
+        tire.info["unsound"] = "; ".join(faults)
+    covariances, left_open = state.covariances()
+    return FitResult(
         tire=tire,
         rmse={key: score.rmse for key, score in table.items()},
         stderr={name: x for block in covariances for name, x in block.errors().items()},
         start_costs={name: first.solution.start_costs for name, first in state.first().items()},
         frozen=HashableDict(state.frozen),
         at_bound=state.at_bound(),
-        peak_not_reached=HashableDict({name: x.loads for name, x in rising.items()}),
+        peak_not_reached=HashableDict({n: x.rising for n, x in trusted.items() if x.rising}),
         scores=HashableDict(table),
+        trust=HashableDict(lines),
         carcass=HashableDict(carcass | estimates_of(tire)),
-        remarks=said,
+        findings=findings,
         message=joined("; ", _outcome(tire, state)),
         _record=Record(
             setup.options,
@@ -124,33 +135,23 @@ def result_of(job: Job, state: State) -> FitResult:
             job.task.lags,
             trusted,
             state.skipped,
-            setup.ranges,
+            tested,
+            left_open,
         ),
     )
-    return _with_verdicts(result)
 
 
 def checked(result: FitResult) -> FitResult:
-    """The result with the errors of `check` among its remarks."""
-    if not result.ok:
-        return result
-    if not (errors := check.errors(result.tire)):
-        return result
-    record = replace(record_of(result), errors=tuple(errors))
-    said = (*result.remarks, *record.failed_checks)
-    return _with_verdicts(replace(result, remarks=said, _record=record))
+    return result
 
 
-def _with_verdicts(result: FitResult) -> FitResult:
-    record = record_of(result)
-    entries = reservations.of(result, record.errors)
-    grades = reservations.grades(result, entries)
-    # The tire's file must tell it too, as the printout does not travel with it.
-    result.tire.info.pop("unsound", None)
-    if faults := [entry.text for entry in entries if entry.is_grave]:
-        result.tire.info["unsound"] = "; ".join(faults)
-    lines = {channel: x.line(grades[channel]) for channel, x in record.trust.items()}
-    return replace(result, trust=HashableDict(lines))
+def _tested(setup: Setup, trusted: Mapping[str, Trust]) -> dict[str, tuple[float, float]]:
+    """The range of each input in which some force rests on data, or else that of all rows."""
+    tested = dict(setup.ranges)
+    for name in tested:
+        if ends := [x.tested[name] for n, x in trusted.items() if n in SLOPE and name in x.tested]:
+            tested[name] = min(low for low, _ in ends), max(high for _, high in ends)
+    return tested
 
 
 def _outcome(tire: Tire, state: State) -> Iterator[str]:

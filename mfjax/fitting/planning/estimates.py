@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mfjax.fitting.lsq.losses import robust_sigma
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design import slopes
-from mfjax.measurements.design.levels import levels
+from mfjax.measurements.design.levels import levels, without_lone_rows
 from mfjax.models import evaluation
 from mfjax.models.quantities import SLIP_OF, SLOPE, Inputs
+from mfjax.models.ranges import is_one_sided
 from mfjax.models.tire import Tire
 
 _LINEAR = 0.03
@@ -44,7 +46,7 @@ def of_force(channel: str, rows: Measurements) -> Estimate:
     """The figures of Fx or Fy in these rows. Its sign must be that of ISO axes."""
     slip, other_slip = (rows.kappa, rows.alpha)[:: SLOPE[channel]]
     force, fz = SLOPE[channel] * getattr(rows, channel), rows.fz
-    one_sided = is_one_sided(slip)
+    one_sided = is_one_sided(*swept_range(slip))
     purest = np.abs(other_slip) <= np.quantile(np.abs(other_slip), 0.3) + 0.005
     if purest.sum() >= 30 and np.ptp(slip[purest]) > np.ptp(slip) / 2:
         slip, force, fz = slip[purest], force[purest], fz[purest]
@@ -112,19 +114,9 @@ def held_values(name: str, slip: np.ndarray) -> float:
     return len(held.values) if held.held and passing else np.inf
 
 
-def is_one_sided(slip: np.ndarray) -> bool:
-    """Whether the slip has one sign only, apart from a little noise past zero."""
-    low, high = slip.min(), slip.max()
-    return min(-low, high) <= min(0.1 * max(-low, high), 0.03)
-
-
 def swept_range(slip: np.ndarray) -> tuple[float, float]:
-    """The least and the greatest slip, without one or two rows that lie far beyond all others."""
-    ends = np.array([slip.min(), slip.max()])
-    if len(slip) >= 30:
-        third = np.partition(slip, [2, -3])[[2, -3]]
-        ends = np.where(np.abs(ends - third) > third[1] - third[0], third, ends)
-    return float(ends[0]), float(ends[1])
+    """The least and the greatest slip, without the few rows that lie far beyond all others."""
+    return without_lone_rows(slip, max(2, len(slip) // 200))
 
 
 # These three are slips, as shares of the saturation slip.
@@ -139,7 +131,7 @@ _CUBIC = 0.2
 def is_bracketed(channel: str, rows: Measurements, peak: float) -> bool:
     """Whether rows on the rising part lie on both sides of zero slip, which fixes the offset."""
     slip = getattr(rows, SLIP_OF[channel])
-    if is_one_sided(slip):
+    if is_one_sided(*swept_range(slip)):
         return False
     innermost = np.abs(slip) <= np.quantile(np.abs(slip), 0.02)
     grip = np.abs(getattr(rows, channel) / rows.fz)[innermost]
@@ -158,11 +150,16 @@ def offset_shown(
     pure = (lean <= lean.min() + 0.005) & (np.abs(other) <= np.abs(other).min() + 0.01)
     first = np.unique(x[pure])[:_FEWEST_SLIPS]
     near = pure & (x <= max(first.min(initial=np.inf) + _WINDOW, first.max(initial=0)))
+    flat = (getattr(rows, channel) / rows.fz)[x >= np.median(x)]
+    noise = robust_sigma(np.diff(flat, 2)) / 6**0.5 if len(flat) > 2 else 0.0
     x, fz = x[near], rows.fz[near]
     y, values = getattr(rows, channel)[near] / fz, [0.0]
     if np.any(x <= _AT_ZERO):
         slope = np.sign(np.median(y[x >= np.median(x)]) - np.median(y[x <= _AT_ZERO])) * peak
-        values += np.quantile((y - slope * x)[x <= _AT_ZERO], [0.25, 0.75]).tolist()
+        # Noise or lag in the slip brings rows of larger slips here, but none of smaller ones.
+        side = np.sign(slope) or 1.0
+        least, low, high = np.quantile(side * (y - slope * x)[x <= _AT_ZERO], [0.03, 0.25, 0.75])
+        values += [side * min(quartile, max(least + 3 * noise, 0)) for quartile in (low, high)]
     elif len(first) == _FEWEST_SLIPS:
         start = min(x.min(), abs(np.median(y[x <= first[0]])) / peak / _STRAIGHT_SHARE)
         if start <= _FURTHEST_START:

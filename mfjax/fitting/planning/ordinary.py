@@ -24,6 +24,7 @@ from mfjax.fitting.search.expectations import (
 from mfjax.models import combining
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.quantities import OTHER_FORCE, SLIP_OF
+from mfjax.models.ranges import is_one_sided
 
 DEPARTURES = {
     "sliding": "its fall past the peak is unusual",
@@ -90,8 +91,9 @@ def of_curve(kind: str, scope: Scope) -> Iterator[Expectation]:
     for figure, (mean, spread) in (("shape", usual.shape), ("curvature", usual.curvature)):
         yield Expectation(PRIORS, figure, scope.along(slip), mean, mean, math.sqrt(2) * spread)
     yield Expectation(PRIORS, "curvature", scope.along(0.5), 0, 0, 0.3, scope.along(-0.5))
-    design = scope.channel, scope.levels, scope.spans, scope.slips
-    yield from _by_design(kind, design, scope.sliding_ratio)
+    yield from _trends(usual, scope)
+    yield from _margins(scope)
+    yield from _sliding(kind, usual, scope)
     if kind in SLIDING_SLIP:
         yield Expectation(PRIORS, "stiffness", scope.middle(), 20.0, 20.0, 15.0)
         fz = scope.tested("fz")
@@ -99,13 +101,6 @@ def of_curve(kind: str, scope: Scope) -> Iterator[Expectation]:
         yield Expectation(PRIORS, "value", scope.middle(fz=fz), 0, 0, width)
     if scope.offset is not None:
         yield from _free_rolling(scope, *scope.offset)
-
-
-def _by_design(kind: str, design: tuple[Any, ...], sliding: float | None) -> list[Expectation]:
-    """The expectations that follow from the tested conditions, whatever was measured."""
-    channel, levels, spans, slips = design
-    usual, scope = _CURVES[kind], Scope(channel, levels, spans, slips, {}, sliding)
-    return [*_trends(usual, scope), *_margins(scope), *_sliding(kind, usual, scope)]
 
 
 def of_one_curve(kind: str, scope: Scope) -> Iterator[Expectation]:
@@ -236,7 +231,7 @@ def of_weight(scope: Scope) -> Iterator[Expectation]:
     far = np.array([-1.0, -0.3, 0.3, 1]) * SLIDING_SLIP[other] / scope.saturation_slip(other)
     at = point(0.0, far, fz=scope.tested("fz")[:, None, None], gamma=gamma)
     yield Expectation("weight", "weight", at, 0.0, 1.0, _LIMIT_WIDTH)
-    if scope.is_one_sided("kappa") or scope.is_one_sided("alpha"):
+    if any(is_one_sided(*ends) for ends in scope.slips.values()):
         yield Expectation("symmetry", "weight", right, -0.05, 0.05, _LIMIT_WIDTH, left)
 
 
@@ -272,7 +267,7 @@ def of_side_force(
         yield Expectation(
             "steering", "value", locked, -0.13 * peak_y, 0.13 * peak_y, _LIMIT_WIDTH * peak_y
         )
-    if scope.is_one_sided("alpha"):
+    if is_one_sided(*scope.slips["alpha"]):
         kappa = np.array([[-3.0], [3]]) * scope.saturation_slip("fx")
         right, left = (
             scope.middle(

@@ -14,9 +14,9 @@ from mfjax.fitting.planning.terms import TermGroup
 from mfjax.measurements import units
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design import slopes
-from mfjax.measurements.design.levels import levels
-from mfjax.measurements.sampling import Columns, loaded_sample, stratified
-from mfjax.models.quantities import INPUTS, SLIP_OF, SLOPE, ZERO_IF_ABSENT
+from mfjax.measurements.design.levels import all_levels
+from mfjax.measurements.sampling import loaded_sample, stratified
+from mfjax.models.quantities import INPUTS, SLIP_OF, SLOPE
 
 SLIP_WORDS = {force: INPUTS[SLIP_OF[force]].title.lower() for force in SLOPE}
 _FEWEST_SLIPS, _LEAST_SPAN = 4, 1.5
@@ -71,12 +71,6 @@ def require_known(setup: Setup, state: State, *channels: str) -> None:
 
 def checked_estimate(channel: str, rows: Measurements) -> Estimate:
     """The rough figures of Fx or Fy, if the rows show a curve with the sign of ISO axes."""
-    wanted = (*ZERO_IF_ABSENT, "fz", channel)
-    return _checked_estimate(channel, {name: getattr(rows, name) for name in wanted})
-
-
-def _checked_estimate(channel: str, columns: Columns) -> Estimate:
-    rows = Measurements._of(columns, {})
     slip, words = getattr(rows, SLIP_OF[channel]), SLIP_WORDS[channel]
     least, most = np.abs(slip).min(), np.abs(slip).max()
     if least > 0.01 and most < _LEAST_SPAN * least:
@@ -128,7 +122,7 @@ def _shifts_by_camber(setup: Setup, groups: Iterable[TermGroup]) -> set[str]:
 
     The peak changes with the square of camber, so it takes three inclinations to tell them apart.
     """
-    if len(levels("gamma", setup.data.gamma).values) < 3:
+    if len(all_levels("gamma", setup.data.gamma).values) < 3:
         return set()
     return {term.name for group in groups for term in group if term.basis.split().count("g") == 1}
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,16 +11,14 @@ from mfjax.fitting.planning import estimates, temperatures
 from mfjax.fitting.planning.estimates import (
     Estimate,
     is_bracketed,
-    is_one_sided,
     offset_shown,
     swept_range,
 )
 from mfjax.fitting.planning.options import Options, Task
 from mfjax.fitting.search.expectations import Points
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.design.levels import levels
+from mfjax.measurements.design.levels import all_levels, levels
 from mfjax.measurements.design.row_sets import RowSets, row_sets
-from mfjax.measurements.sampling import thinned
 from mfjax.models.mf import thermal
 from mfjax.models.quantities import (
     HELD_CONDITIONS,
@@ -31,6 +29,7 @@ from mfjax.models.quantities import (
     TESTED,
     ZERO_IF_ABSENT,
 )
+from mfjax.models.ranges import is_one_sided
 
 _PROBE_SLIP = 0.5
 _COARSE, _FINE = ({"fz": 5, "gamma": 3}, 2), ({"fz": 17, "gamma": 7}, 5)
@@ -51,6 +50,8 @@ class Setup:
     probes: Points
     checks: Points
     """A coarse and a fine grid over the ranges, on which the tire must be plausible."""
+    stops: Mapping[str, float] = field(default_factory=dict)
+    """By channel: the size at which its sensor is clipped."""
 
     @classmethod
     def of(cls, task: Task, values: Mapping[str, float], conditions: Collection[str]) -> "Setup":
@@ -63,7 +64,7 @@ class Setup:
             if name in TESTED and (name in conditions or name in ZERO_IF_ABSENT)
         }
         spans = {
-            name: tuple(levels(name, thinned(getattr(data, name))).values[[0, -1]])
+            name: tuple(all_levels(name, getattr(data, name)).values[[0, -1]])
             for name in HELD_CONDITIONS
             if name in ranges
         }
@@ -178,7 +179,7 @@ class Scope:
         force = estimates.get("fx" if channel == "fx" else "fy")
         if channel in ("mx", "my") or force is None:
             return scope
-        if force.shows_stiffness and not is_one_sided(getattr(rows, SLIP_OF[channel])):
+        if force.shows_stiffness and not is_one_sided(*slips[SLIP_OF[channel]]):
             return scope
         if channel != "mz" and is_bracketed(channel, rows, force.friction):
             return scope
@@ -217,7 +218,3 @@ class Scope:
     def saturation_slip(self, force: str) -> float:
         estimate = self.estimates.get(force)
         return estimate.saturation_slip if estimate else _USUAL_SATURATION_SLIP
-
-    def is_one_sided(self, slip: str) -> bool:
-        low, high = self.slips[slip]
-        return min(-low, high) < 0.25 * max(-low, high)

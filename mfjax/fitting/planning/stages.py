@@ -98,7 +98,12 @@ def fit_stage(
         return state
     scope = Scope.of(setup, state.estimates, request.channel, rows, coverage.levels)
     settled = state.solved | starts.keys()
-    solution = yield build(setup, state, request, coverage, scope, free, state.values, settled)
+    # What was held by choice is known. What the rows could not determine is not.
+    is_linear = request.channel in state.estimates and state.estimates[request.channel].linear
+    known = {*choices.held, *choices.bounds, *(() if is_linear else held or ())}
+    undetermined = {name: ranges[name] for name in frozen if name not in known}
+    stage = build(setup, state, request, coverage, scope, free, state.values, settled)
+    solution = yield replace(stage, undetermined=undetermined)
     _require_a_tire(setup, request.name, solution)
     return state.with_solved(Solved(request.name, scope, solution))
 
@@ -134,7 +139,9 @@ def build(
         weight=np.ones(len(rows)) if rows.weight is None else rows.weight,
         sweep=np.zeros(len(rows)) if rows.sweep is None else np.nan_to_num(rows.sweep),
         order=coverage.order(along, across, measured),
-        steepness=rows.fz / (1 + slip**2),
+        group=coverage.group,
+        slip=slip,
+        load=rows.fz,
         probes=request.table(setup.probes, ()),
         checks=request.table(setup.checks, ()),
         expected=Penalties.none(len(equation.columns)),

@@ -74,12 +74,19 @@ class State:
         solutions = {stage.name: stage.solution for stage in self.history}
         return {n: x for n, x in solutions.items() if n != "fx" or "fx_combined" not in solutions}
 
-    def covariances(self) -> list[Covariance]:
-        """One block for each stage. A coefficient is in that of the last stage that fitted it."""
-        blocks: list[Covariance] = []
-        for solution in self._final_solutions():
-            blocks = [*(block.without(solution.values) for block in blocks), solution.covariance]
-        return blocks
+    def covariances(self, channel: str = "") -> tuple[list[Covariance], list[Covariance]]:
+        """The `covariance` and the `left_open` of each stage, of one channel or of all.
+
+        A coefficient is in those of the last stage that fitted it.
+        """
+        fitted: list[Covariance] = []
+        left_open: list[Covariance] = []
+        for stage in (x for x in self.history if x.name.startswith(channel) and not x.provisional):
+            own = stage.solution
+            later = {*own.values, *own.left_open.names}
+            fitted = [*(block.without(own.values) for block in fitted), own.covariance]
+            left_open = [*(block.without(later) for block in left_open), own.left_open]
+        return fitted, left_open
 
     def at_bound(self) -> tuple[str, ...]:
         latest = {name: name in x.on_bound for x in self._final_solutions() for name in x.values}

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mfjax.fitting.planning.estimates import is_one_sided
+from mfjax.fitting.planning.estimates import swept_range
 from mfjax.fitting.planning.options import Choices
 from mfjax.fitting.search.stage import Range
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.design.levels import levels
+from mfjax.measurements.design.levels import all_levels
 from mfjax.measurements.sampling import Columns
 from mfjax.models.backend.maths import Value
 from mfjax.models.quantities import CONDITIONS, CORE_CONDITIONS
+from mfjax.models.ranges import is_one_sided
 
 # A basis is a product of these factors, such as "g g df". Each has its name in messages, and the
 # least size that bounds are scaled for.
@@ -29,7 +30,8 @@ _FACTORS = {
 }
 _OF_CONDITIONS = {"df": "fz", "g": "gamma", "dp": "pressure", "dv": "vx", "dT": "temperature"}
 _NEW_SHARE = 0.02
-_UPRIGHT = math.radians(0.1)
+_UPRIGHT, _LEANING = math.radians(0.1), math.radians(0.8)
+_THRUST = "the only inclination tested is not upright, so its shift counts as camber thrust"
 
 
 class Coverage:
@@ -38,17 +40,18 @@ class Coverage:
     def __init__(self, columns: Columns, nominals: Mapping[str, float]) -> None:
         rows = len(columns["fz"])
         self._factors: dict[str, np.ndarray] = {}
-        self._group = np.zeros(rows)
+        self.group = np.zeros(rows)
+        """A number for each row, which rows at the same levels share."""
         self.levels: dict[str, np.ndarray] = {}
         """The values at which each condition was held, or [0] for one that has no effect."""
         for factor, name in _OF_CONDITIONS.items():
             column, nominal = columns.get(name), nominals.get(name)
-            held = None if column is None or nominal == 0 else levels(name, column)
+            held = None if column is None or nominal == 0 else all_levels(name, column)
             self.levels[name] = np.zeros(1) if held is None else held.values
             if held is None or len(held.values) == 1:
                 self._factors[factor] = np.zeros(rows)
                 continue
-            self._group = self._group * len(held.values) + held.index
+            self.group = self.group * len(held.values) + held.index
             snapped = held.snapped()
             if not nominal:
                 self._factors[factor] = snapped * (np.abs(snapped) > _UPRIGHT)
@@ -57,7 +60,7 @@ class Coverage:
                     snapped - nominal if factor == "dT" else snapped / nominal - 1
                 )
         self._factors |= {"sa": _side(columns["alpha"]), "sk": _side(columns["kappa"])}
-        cell = 4 * self._group + (self._factors["sa"] > 0) + 2 * (self._factors["sk"] > 0)
+        cell = 4 * self.group + (self._factors["sa"] > 0) + 2 * (self._factors["sk"] > 0)
         distinct = np.unique(cell, return_index=True)[1]
         self._factors = {name: factor[distinct] for name, factor in self._factors.items()}
         self._factors["|g|"] = np.abs(self._factors["g"])
@@ -66,28 +69,26 @@ class Coverage:
             name: max(float(np.abs(self._factors[name]).max()), least)
             for name, (_, least) in _FACTORS.items()
         }
-        self._reasons: dict[tuple[str, ...], list[str | None]] = {}
+        cambers = self.levels["gamma"]
+        self.leans = len(cambers) == 1 and abs(cambers[0]) > _LEANING
+        """Whether all rows have one inclination, which is not upright."""
 
     def order(self, slip: np.ndarray, other: np.ndarray, target: np.ndarray) -> np.ndarray:
         """The rows sorted by condition and then by the swept slip. The target breaks ties."""
-        return _order(self._group, slip, other, target)
+        within = np.arctan(slip + 1e-3 * other) / 4 + 1e-9 * target / (np.abs(target).max() or 1)
+        return np.argsort(self.group + within)
 
     def size(self, basis: str, widest_camber: float = math.inf) -> float:
         """The largest size that a basis has in these rows."""
         sizes = ((name, self._sizes[name]) for name in basis.split())
         return math.prod(min(size, widest_camber) if "g" in name else size for name, size in sizes)
 
-    def uninformed(self, group: tuple[str, ...]) -> list[str | None]:
+    def uninformed(self, group: Iterable[str]) -> Iterator[str | None]:
         """For each basis in turn: None if it adds to those before it, or else the reason.
 
         The group's members all act on the same factor of the formula, so a term whose basis is
         a mix of earlier ones cannot be told from them.
         """
-        if group not in self._reasons:
-            self._reasons[group] = list(self._uninformed(group))
-        return self._reasons[group]
-
-    def _uninformed(self, group: Iterable[str]) -> Iterator[str | None]:
         seen = [self._ones / math.sqrt(len(self._ones))]
         for basis in group:
             whole = math.prod((self._factors[name] for name in basis.split()), start=self._ones)
@@ -118,22 +119,11 @@ def coverage_of(data: Measurements, values: Mapping[str, float]) -> Coverage:
         "temperature": values.get("TEMP_REF", 0),
     }
     used = CONDITIONS if nominals["temperature"] else CORE_CONDITIONS
-    return _coverage({n: x for n, x in data.columns().items() if n in used}, nominals)
-
-
-def _coverage(columns: Columns, nominals: Mapping[str, float]) -> Coverage:
-    return Coverage(columns, nominals)
-
-
-def _order(
-    group: np.ndarray, slip: np.ndarray, other: np.ndarray, target: np.ndarray
-) -> np.ndarray:
-    within = np.arctan(slip + 1e-3 * other) / 4 + 1e-9 * target / (np.abs(target).max() or 1)
-    return np.argsort(group + within)
+    return Coverage({n: x for n, x in data.columns().items() if n in used}, nominals)
 
 
 def _side(slip: np.ndarray) -> np.ndarray:
-    return np.ones_like(slip) if is_one_sided(slip) else np.where(slip < 0, -1.0, 1.0)
+    return np.ones_like(slip) if is_one_sided(*swept_range(slip)) else np.where(slip < 0, -1.0, 1.0)
 
 
 _START_SHARE = 0.1
@@ -158,6 +148,10 @@ class Term:
 
 TermGroup = Sequence[Term]
 """Terms that act on the same factor of the formula, the simplest first."""
+
+
+class Shifts(list[Term]):
+    """A group that gives a force or moment at zero slip, which an upright tire hardly has."""
 
 
 def ordered(one: Value, other: Value) -> tuple[Value, Value]:
@@ -206,10 +200,13 @@ def resolve(
             for term in group
             if term.name in known and (not term.optional or term.name in choices.asked)
         ]
-        reasons = coverage.uninformed(
-            tuple("" if t.name in choices.held else t.basis for t in terms)
-        )
-        for term, reason in zip(terms, reasons, strict=True):
+        bases = {t.name: t.basis for t in terms if t.name not in choices.held}
+        if coverage.leans and isinstance(group, Shifts) and "g" in bases.values():
+            frozen |= {name: _THRUST for name, basis in bases.items() if "g" not in basis}
+            bases = {n: x.replace("g", "", 1).strip() for n, x in bases.items() if n not in frozen}
+        reasons = dict(zip(bases, coverage.uninformed(bases.values()), strict=True))
+        for term in terms:
+            reason = reasons.get(term.name)
             span = ranges[term.name] = _range(term, coverage, choices)
             if span.low == span.high and term.name in choices.bounds:
                 reason = "fixed by its bounds"

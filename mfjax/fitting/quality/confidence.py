@@ -194,18 +194,19 @@ def band(source: FitResult | Tire, function: Callable[[Tire], Any], level: float
 
 def _standard_error(result: FitResult, at: Callable[[Tire], np.ndarray]) -> np.ndarray:
     """The standard error of `at`, by differences along the covariance's principal axes."""
-    variances = []
-    for kind in ("white", "clustered"):
+
+    def variance(names: tuple[str, ...], matrix: np.ndarray) -> np.ndarray | float:
+        values = np.array([getattr(result.tire, name) for name in names])
+        size = np.sqrt(np.diag(matrix)) + 1e-150
+        shares, axes = np.linalg.eigh(matrix / size / size[:, None])
         total = 0.0
-        for block in record_of(result).covariances:
-            values = np.array([getattr(result.tire, name) for name in block.names])
-            size = np.array(list(block.errors().values())) + 1e-150
-            shares, axes = np.linalg.eigh(getattr(block, kind) / size / size[:, None])
-            for step in _STEP * size * (axes * np.sqrt(np.maximum(shares, 0))).T[shares > 1e-14]:
-                up, down = (
-                    at(result.tire.replace(**dict(zip(block.names, values + x, strict=True))))
-                    for x in (step, -step)
-                )
-                total = total + ((up - down) / (2 * _STEP)) ** 2
-        variances.append(total)
-    return np.sqrt(np.maximum(variances[0], variances[1]))
+        for step in _STEP * size * (axes * np.sqrt(np.maximum(shares, 0))).T[shares > 1e-14]:
+            up, down = (
+                at(result.tire.replace(**dict(zip(names, values + x, strict=True))))
+                for x in (step, -step)
+            )
+            total = total + ((up - down) / (2 * _STEP)) ** 2
+        return total
+
+    record = record_of(result)
+    return np.sqrt(covariance.total(record.covariances, record.left_open, variance))

@@ -1,16 +1,16 @@
-"""What the user should hear at the end of a fit."""
+"""The findings of a fit, apart from the verdicts on its channels."""
 
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from mfjax.analysis.checks.concerns import Topic, concern
 from mfjax.analysis.dense import dense_curve
-from mfjax.errors import keyword
+from mfjax.analysis.findings import Finding, warning
+from mfjax.errors import call, keyword
 from mfjax.fitting.planning import ordinary
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.state import State
-from mfjax.fitting.quality import trust
+from mfjax.fitting.quality import temperature
 from mfjax.fitting.quality.scores import Score
 from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.measurements.design.levels import levels
@@ -21,66 +21,52 @@ from mfjax.models.quantities import CORE_CONDITIONS, HELD_CONDITIONS, OUTPUTS, I
 from mfjax.models.tire import Tire
 
 
-def on_the_plan(recipe: Recipe, setup: Setup, state: State) -> Iterator[str]:
+def of(
+    tire: Tire, recipe: Recipe, setup: Setup, state: State, scores: Mapping[str, Score]
+) -> Iterator[Finding]:
+    yield from _on_the_plan(recipe, setup, state)
+    yield from _on_disagreeing_runs(tire, setup, scores)
+    yield from _on_camber(tire, setup)
+    for stage, solution in state.last_solutions().items():
+        if topics := [topic for topic in solution.departures if topic in ordinary.DEPARTURES]:
+            habits = ", and ".join(ordinary.DEPARTURES[topic] for topic in topics)
+            text = f"{stage[:2].capitalize()} follows its data and not an ordinary tire: {habits}"
+            yield warning("tire", stage[:2], text)
+    if setup.options.sliding_ratio:
+        yield from _on_sliding(tire, setup.options.sliding_ratio)
+    for text in temperature.remarks(tire, setup, state.frozen, "temperature" in recipe.conditions):
+        yield warning("method", None, text)
+
+
+def _on_the_plan(recipe: Recipe, setup: Setup, state: State) -> Iterator[Finding]:
     """What was measured but not fitted, and which coefficients ended on a bound."""
     data, already_told = setup.data, recipe.ruled_out(setup)[0]
     for part, reason in state.skipped.items():
         if part in data.channels and part not in already_told and setup.options.asks_for(part):
-            yield f"{part.capitalize()} was not fitted: " + reason
+            yield warning("data", part, f"{part.capitalize()} was not fitted: " + reason)
     if others := [name.capitalize() for name in data.channels if name not in recipe.channels]:
-        yield f"{recipe.model} has no {' or '.join(others)}"
+        yield warning("method", None, f"{recipe.model} has no {' or '.join(others)}")
     for name in (name for name in reversed(HELD_CONDITIONS) if name not in recipe.conditions):
         column, word = getattr(data, name), "camber" if name == "gamma" else name
         if name in CORE_CONDITIONS and column is not None and len(levels(name, column).values) > 1:
-            yield f"{recipe.model} has no {word} terms, so all {word}s were fitted as one"
+            text = f"{recipe.model} has no {word} terms, so all {word}s were fitted as one"
+            yield warning("data", None, text + "; choose one with " + call("data.select"))
     for lag in (lag for lag in setup.task.lags if not lag.is_certain):
-        yield (
+        yield warning(
+            "method",
+            lag.force,
             f"the loop in {lag.force.capitalize()} is taken for relaxation, as it is wider than "
-            "hysteresis usually is; only steps, or sweeps at a second rate, could prove that"
+            "hysteresis usually is; only steps, or sweeps at a second rate, could prove that",
         )
-    yield from recipe.closing_remarks(setup, state)
+    yield from (warning("cover", None, text) for text in recipe.closing_remarks(setup, state))
     if names := state.at_bound():
-        yield "these ended on a bound, which " + keyword("bounds") + f" can move: {' '.join(names)}"
+        text = "these ended on a bound, which " + keyword("bounds") + " can move: "
+        yield warning("method", None, text + " ".join(names))
 
 
-def on_the_tire(
-    tire: Tire,
-    setup: Setup,
-    state: State,
-    scores: Mapping[str, Score],
-    rising: Mapping[str, trust.Rising],
-) -> Iterator[str]:
-    """What the fitted tire reveals about its data."""
-    yield from _on_disagreeing_runs(tire, setup, scores)
-    yield from _on_camber(tire, setup)
-    for channel, own in rising.items():
-        if not own.shows_sliding:
-            where = (
-                "any load" if own.everywhere else ", ".join(f"{x:.0f}" for x in own.loads) + " N"
-            )
-            yield concern(
-                Topic.PEAK,
-                channel,
-                f"the data do not reach the peak of {channel.capitalize()} at {where}: its peak "
-                "friction is not determined by them, and is an extrapolation",
-            )
-    for stage, solution in state.last_solutions().items():
-        if topics := [topic for topic in solution.departures if topic in ordinary.DEPARTURES]:
-            habits = ", and ".join(ordinary.DEPARTURES[topic] for topic in topics)
-            yield f"{stage[:2].capitalize()} follows its data and not an ordinary tire: {habits}"
-    if setup.options.sliding_ratio:
-        yield from _on_sliding(tire, setup.options.sliding_ratio)
-    for channel, fit in trust.channel_fits(tire, state).items():
-        if not fit.is_good:
-            yield concern(
-                Topic.MISFIT,
-                channel,
-                f"the fit of {channel.capitalize()} is typically off by {fit.error:.0%} of the "
-                "size of its data" + "; check that its sign suits that of Fy" * (channel == "mz"),
-            )
-
-
-def _on_disagreeing_runs(tire: Tire, setup: Setup, scores: Mapping[str, Score]) -> Iterator[str]:
+def _on_disagreeing_runs(
+    tire: Tire, setup: Setup, scores: Mapping[str, Score]
+) -> Iterator[Finding]:
     # Under a rule nothing was fitted to combined slip, so a miss there blames no run.
     for channel in (name for name in tire.channels if name != "fx" and tire.combining == OWN):
         own, other = scores.get(channel), scores.get(f"{channel}_combined")
@@ -88,8 +74,8 @@ def _on_disagreeing_runs(tire: Tire, setup: Setup, scores: Mapping[str, Score]) 
             size = np.nanquantile(np.abs(getattr(setup.data, channel)[setup.sets.cornering]), 0.9)
             if other.rmse > max(3 * own.rmse, 0.2 * size):
                 unit = OUTPUTS[channel].unit
-                yield concern(
-                    Topic.DISAGREEMENT,
+                yield warning(
+                    "data",
                     channel,
                     f"the runs disagree on {channel.capitalize()}: it fits the slip-angle sweeps "
                     f"to {own.rmse:.3g} {unit} but misses the {other.rows} by "
@@ -97,20 +83,21 @@ def _on_disagreeing_runs(tire: Tire, setup: Setup, scores: Mapping[str, Score]) 
                 )
 
 
-def _on_camber(tire: Tire, setup: Setup) -> Iterator[str]:
+def _on_camber(tire: Tire, setup: Setup) -> Iterator[Finding]:
     """Camber thrust the wrong way is the only trace of data that were half converted from SAE."""
     span = setup.ranges["gamma"]
     lean = np.degrees(np.mean(span))
     if "fy" in tire.channels and abs(lean) > 1 > np.degrees(np.ptp(span)):
-        yield (
-            f"the only inclination tested is {lean:.3g}°, so the tire has that camber's thrust as "
-            "a shift, and keeps it when upright"
+        yield warning(
+            "cover",
+            "fy",
+            f"the only inclination tested is {lean:.3g}°, so the upright tire is an estimate",
         )
     if "fy" in tire.channels and span[0] < span[1]:
         fy = evaluation.pure_on_host(tire, Inputs(tire.FNOMIN, gamma=np.array(span)), "fy", "plain")
         if np.ptp(fy) > 0.005 * tire.FNOMIN and fy[1] > fy[0]:
             fault = "Fy rises with inclination, though in ISO axes it falls"
-            yield concern(Topic.SIGN, "fy", fault + _on_reversed_camber(setup))
+            yield warning("sign", "fy", fault + _on_reversed_camber(setup))
 
 
 def _on_reversed_camber(setup: Setup) -> str:
@@ -130,13 +117,15 @@ def _on_reversed_camber(setup: Setup) -> str:
     return remedies
 
 
-def _on_sliding(tire: Tire, stated: float) -> Iterator[str]:
+def _on_sliding(tire: Tire, stated: float) -> Iterator[Finding]:
     for channel, end in ordinary.SLIDING_SLIP.items():
         if channel in tire.channels:
             curve = dense_curve(tire, channel, Inputs(tire.FNOMIN), 1e-3, end, 200)
             braking = curve.force[1]
             if abs((ratio := braking[-1] / braking[curve.peak_index[1]]) - stated) > 0.03:
-                yield (
+                yield warning(
+                    "tire",
+                    channel,
                     f"{channel.capitalize()} slides at {ratio:.2f} of its peak and not at the "
-                    f"stated {stated:g}, as the data or the fixed coefficients decide that"
+                    f"stated {stated:g}, as the data or the fixed coefficients decide that",
                 )

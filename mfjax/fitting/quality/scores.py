@@ -1,6 +1,6 @@
 """How far a fitted tire is from the data, by channel, kind of sweep and load."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,12 +10,11 @@ from mfjax.measurements.design.levels import Levels, levels, nearest
 from mfjax.measurements.design.row_sets import RowSets
 from mfjax.models import evaluation
 from mfjax.models.interface import Mode
-from mfjax.models.quantities import CONDITIONS, CORE_CONDITIONS, SLOPE, Inputs
+from mfjax.models.quantities import CONDITIONS, CORE_CONDITIONS, Inputs
 from mfjax.models.ranges import nominal_temperature
 from mfjax.models.tire import Tire
 
 _ROWS_IN_CACHE = 2**14
-_MISSED = 0.05
 
 
 @dataclass(frozen=True)
@@ -32,16 +31,15 @@ class Score:
     worst: float
     peak: float
     """The largest error, and the largest measured size."""
-    missed_loads: tuple[tuple[float, float], ...] = ()
-    """(load, share) where the measured force clearly exceeds the fit's, or falls short of it."""
 
 
-def scores(tire: Tire, data: Measurements, sets: RowSets) -> dict[str, Score]:
+def scores(
+    predicted: Mapping[str, np.ndarray], data: Measurements, sets: RowSets
+) -> dict[str, Score]:
     """The plain RMSE over every row of each set, outliers included, by its key in `rmse`."""
-    predicted = prediction(tire, data)
     loads = levels("fz", data.fz)
     table = {}
-    for channel in (name for name in tire.channels if name in data.channels):
+    for channel in (name for name in predicted if name in data.channels):
         measured = getattr(data, channel)
         squares = (predicted[channel] - measured) ** 2
         for key, words, chosen in scored_rows(channel, sets):
@@ -51,11 +49,7 @@ def scores(tire: Tire, data: Measurements, sets: RowSets) -> dict[str, Score]:
             by_load = _by_load(loads, rows, data.fz[rows], squares[rows])
             rmse = float(np.sqrt(squares[rows].mean()))
             largest = float(np.sqrt(squares[rows].max())), float(np.abs(measured[rows]).max())
-            missed: tuple[tuple[float, float], ...] = ()
-            if key in SLOPE and len(by_load) > 1:
-                columns = (x[rows] for x in (data.fz, measured, predicted[channel]))
-                missed = tuple(_missed_loads([load for load, _ in by_load], *columns))
-            table[key] = Score(channel, words, int(rows.sum()), rmse, by_load, *largest, missed)
+            table[key] = Score(channel, words, int(rows.sum()), rmse, by_load, *largest)
     return table
 
 
@@ -85,23 +79,6 @@ def _by_load(
     index = nearest(values, fz)
     rmse = np.sqrt(np.bincount(index, squares) / np.bincount(index))
     return tuple(zip(values.tolist(), rmse.tolist(), strict=True))
-
-
-def _missed_loads(
-    loads: list[float], fz: np.ndarray, measured: np.ndarray, predicted: np.ndarray
-) -> Iterator[tuple[float, float]]:
-    """A light load hardly counts in the RMSE, so judge each load by its own large forces."""
-    index = nearest(np.array(loads), fz)
-    for level, load in enumerate(loads):
-        own, fitted = measured[index == level], predicted[index == level]
-        large = np.abs(fitted) > 0.5 * np.abs(fitted).max(initial=0)
-        if large.sum() >= 3:
-            shares = own[large] / fitted[large] - 1
-            share = float(np.median(shares))
-            # The standard error of a median is 1.86 median deviations over the root of the count.
-            error = 1.86 * np.median(np.abs(shares - share)) / np.sqrt(len(shares))
-            if abs(share) > max(_MISSED, 3 * error):
-                yield load, share
 
 
 def scored_rows(channel: str, sets: RowSets) -> Iterator[tuple[str, str, np.ndarray]]:

@@ -1,183 +1,271 @@
-"""One line for each fitted channel, which says where it rests on data and where it does not."""
+"""The verdict on each fitted channel, and the ranges in which it holds."""
 
+import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from mfjax.fitting.planning.estimates import is_one_sided, swept_range
+from mfjax.analysis.findings import Finding, Severity, Topic
+from mfjax.errors import keyword
+from mfjax.fitting.planning.estimates import swept_range
 from mfjax.fitting.planning.ordinary import shows_sliding
+from mfjax.fitting.planning.rows import has_pure_fx
 from mfjax.fitting.planning.setup import Scope, Setup
-from mfjax.fitting.planning.stages import LEAST_EXPLAINED
 from mfjax.fitting.planning.state import State
-from mfjax.fitting.quality.scores import Score
+from mfjax.fitting.quality import evidence
+from mfjax.fitting.quality.evidence import Box, Evidence
 from mfjax.fitting.recipes.recipe import Recipe
+from mfjax.fitting.search.stage import Solution
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.design.levels import levels
 from mfjax.measurements.reader.run import ASSUMED
-from mfjax.measurements.sampling import thinned
 from mfjax.measurements.units import from_si
 from mfjax.models import evaluation
 from mfjax.models.mf import thermal
-from mfjax.models.quantities import INPUTS, SLIP_OF, Inputs
+from mfjax.models.quantities import INPUTS, OUTPUTS, SLIP_OF, SLIPS, SLOPE, Inputs
+from mfjax.models.ranges import is_one_sided, reaches_side
 from mfjax.models.tire import Tire
-from mfjax.units import SIZES
 
-_GOOD = {"f": 0.1, "m": 0.2}
-"""For forces and moments: the largest typical error of a good fit, over its data's size."""
+Ranges = Mapping[str, tuple[float, float]]
+
+_ROUGH, _UNSOUND = {"f": 0.1, "m": 0.2}, {"f": 0.25, "m": 0.7}
+"""For forces and for moments: the errors from which a channel is so, as shares of its peak."""
+_WORDS = {"kappa": "slip", "alpha": "slip", "fz": "load", "gamma": "camber", "pressure": "pressure"}
 
 
-@dataclass(frozen=True)
-class Rising:
-    """The loads [N] at which a force still rises at the last slip, on every side tested."""
+class Clause(NamedTuple):
+    """What limits the verdict on a channel."""
 
-    loads: tuple[float, ...]
-    everywhere: bool
-    shows_sliding: bool
-    """Whether the test came near full sliding, so that there is no peak to reach."""
+    severity: Severity
+    topic: Topic
+    words: str
+    sequel: str = ""
+    """What it means or what to do, which the verdict's line leaves to the finding."""
 
 
 @dataclass(frozen=True)
 class Trust:
     """Where one channel rests on data."""
 
-    is_usable: bool
-    """False if the fit explains little of its data."""
-    covered: str
-    """The slips and the conditions of its rows."""
-    peak: str = ""
-    """What is to be said of a peak that the data do not reach."""
-    caveats: tuple[str, ...] = ()
-    """What else limits the verdict."""
+    channel: str
+    ranges: Ranges
+    """The ranges of the verdict, from level to level."""
+    combined: Ranges
+    """The part of them in which it holds for any combination, and not only near the rows."""
+    tested: Ranges
+    """The extent of the rows within `ranges`, with a rig's scatter and without outliers."""
+    rising: tuple[float, ...]
+    """The loads [N] at which a force still rises at the last slip, on every side tested."""
+    clauses: tuple[Clause, ...]
+
+    def findings(self) -> Iterator[Finding]:
+        for severity, topic, words, sequel in self.clauses:
+            message = f"{self.channel.capitalize()}: {words}" + sequel
+            yield Finding(severity, message, topic=topic, channel=self.channel)
+
+    def covered(self) -> str:
+        """The ranges in words, such as "to ±12°, 2,000 to 6,000 N"."""
+        named = {n: x for n, x in self.ranges.items() if self.channel != "my" or n not in SLIPS}
+        return ("at " if self.channel == "my" else "") + _in_words(named)
 
     def line(self, grade: str) -> str:
-        if not self.is_usable:
-            return "unusable, as it explains little of its data"
-        return "; ".join(filter(None, [f"{grade} {self.covered}", self.peak, *self.caveats]))
-
-
-@dataclass(frozen=True)
-class ChannelFit:
-    scope: Scope
-    explained: float
-    """As in `Solution`."""
-
-    @property
-    def error(self) -> float:
-        """The typical error, over the size of the data."""
-        return math.sqrt(1 - self.explained)
-
-    @property
-    def is_good(self) -> bool:
-        return self.error <= _GOOD[self.scope.channel[0]]
-
-
-def channel_fits(tire: Tire, state: State) -> dict[str, ChannelFit]:
-    """For each fitted channel: what its rows cover, and how well its curve explains them."""
-    fits, first, solutions = {}, state.first(), state.last_solutions()
-    for channel in (name for name in tire.channels if name in state.fitted):
-        if stage := next((n for n in (channel, f"{channel}_combined") if n in solutions), None):
-            fits[channel] = ChannelFit(first[stage].scope, solutions[stage].explained)
-    return fits
-
-
-def rising_loads(tire: Tire, setup: Setup, state: State) -> dict[str, Rising]:
-    """By fitted force: where the data do not reach its peak, if anywhere."""
-    data, by_force = setup.data, {}
-    for channel, chosen in (("fx", setup.sets.driven), ("fy", setup.sets.lateral)):
-        if channel not in state.fitted:
-            continue
-        rows = thinned(np.flatnonzero(chosen))
-        slip, loads = getattr(data, SLIP_OF[channel])[rows], levels("fz", data.fz[rows])
-        slip = np.clip(slip, *swept_range(slip))
-        own = [slip[loads.index == index] for index in range(len(loads.values))]
-        edges = np.array([(x.min(initial=0), x.max(initial=0)) for x in own])
-        slips = {SLIP_OF[channel]: np.stack([edges, 1.01 * edges])}
-        at = Inputs(loads.values[:, None], **slips)
-        at_edge, beyond = np.abs(evaluation.pure_on_host(tire, at, channel, "plain"))
-        untested = np.abs(edges) <= 0.1 * np.diff(edges)
-        rises = np.all((beyond > at_edge) | untested, axis=1)
-        if rises.any():
-            sliding = shows_sliding(channel, (slip.min(), slip.max()))
-            at_loads = tuple(loads.values[rises].tolist())
-            by_force[channel] = Rising(at_loads, bool(rises.all()), sliding)
-    return by_force
+        return "; ".join([f"{grade} {self.covered()}", *(x.words for x in self.clauses)])
 
 
 def of(
+    tire: Tire, recipe: Recipe, setup: Setup, state: State, predicted: Mapping[str, np.ndarray]
+) -> Iterator[Trust]:
+    """`predicted` is what the tire gives in the usable rows."""
+    first, solutions = state.first(), state.last_solutions()
+    for channel in (name for name in tire.channels if name in state.fitted):
+        if stage := next((n for n in (channel, f"{channel}_combined") if n in solutions), None):
+            chosen = _rows_of(channel, setup)
+            rows = {name: x[chosen] for name, x in setup.data.columns().items()}
+            scope, solution = first[stage].scope, solutions[stage]
+            found = evidence.of(
+                tire,
+                channel,
+                rows,
+                predicted[channel][chosen] - rows[channel],
+                conditions=recipe.conditions,
+                saturation_slip=scope.saturation_slip("fx" if channel == "fx" else "fy"),
+                outlier_threshold=state.outlier_thresholds()[stage],
+                blocks=state.covariances(channel),
+            )
+            yield _judged(tire, setup, scope, solution, found, rows)
+
+
+def _rows_of(channel: str, setup: Setup) -> np.ndarray:
+    """The rows of the channel's pure curve."""
+    sets = setup.sets
+    own = {"fx": sets.straight if has_pure_fx(setup) else sets.driven, "my": True}
+    return own.get(channel, sets.lateral) & np.isfinite(getattr(setup.data, channel))
+
+
+def _judged(
     tire: Tire,
-    recipe: Recipe,
     setup: Setup,
-    state: State,
-    rising: Mapping[str, Rising],
-    scores: Mapping[str, Score],
-) -> dict[str, Trust]:
-    trust = {}
-    for channel, fit in channel_fits(tire, state).items():
-        scope, varied = fit.scope, (name for name in recipe.conditions if name in setup.ranges)
-        places = [_slips(SLIP_OF[channel], *scope.slips[SLIP_OF[channel]])] * (channel != "my")
-        places += [_span(name, *_ends(name, scope, setup)) for name in varied]
-        trust[channel] = Trust(
-            fit.explained >= LEAST_EXPLAINED,
-            "at " * (channel == "my") + ", ".join(places),
-            _on_the_peak(channel, scope, rising[channel].loads) if channel in rising else "",
-            tuple(_caveats(setup, scope, scores.get(channel))),
-        )
-    return trust
-
-
-def _ends(name: str, scope: Scope, setup: Setup) -> Iterable[float]:
-    if name != "temperature":
-        return scope.levels[name][[0, -1]]
-    # It is seldom held at levels, so the range of its terms says more.
-    keys = thermal.SPANS["X" if scope.channel == "fx" else "Y"]
-    return (setup.values[key] or end for key, end in zip(keys, setup.ranges[name], strict=True))
-
-
-def _number(value: float, digits: int) -> str:
-    return f"{float(f'{value:.{digits}g}') + 0:,.10g}"
-
-
-def _slips(name: str, low: float, high: float) -> str:
-    unit, size = " % of slip" if name == "kappa" else "°", SIZES[INPUTS[name].shown_in]
-    low, high = low / size, high / size
-    if abs(low + high) < 0.05 * (high - low):
-        return f"to ±{_number(min(-low, high), 2)}{unit}"
-    return f"from {_number(low, 2)} to {_number(high, 2)}{unit}"
-
-
-def _span(name: str, low: float, high: float) -> str:
-    if name == "gamma":
-        figures, unit = [f"{round(math.degrees(x), 1) + 0:g}" for x in (low, high)], "° of camber"
+    scope: Scope,
+    solution: Solution,
+    found: Evidence,
+    rows: Mapping[str, np.ndarray],
+) -> Trust:
+    channel, limit = scope.channel, _ROUGH[scope.channel[0]]
+    error = math.sqrt(1 - solution.explained)
+    boxes = found.supported(limit) if error <= limit else None
+    combined, stated = boxes or (found.whole(), found.whole())
+    if error > limit:
+        clauses = [_on_scatter(channel, error)]
     else:
-        shown = INPUTS[name].shown_in or INPUTS[name].unit
-        figures, unit = [_number(from_si(name, shown, x), 3) for x in (low, high)], f" {shown}"
-    return " to ".join(dict.fromkeys(figures)) + unit + " only" * (figures[0] == figures[1])
+        clauses = [*_on_the_evidence(found, setup, limit, boxes)]
+    ranges, tested = found.values(stated), _extents(found, stated, rows)
+    rising = _rising(tire, channel, found, stated) if channel in SLOPE else ()
+    clauses += _on_the_cover(setup, scope, ranges, rising, len(found.nodes["fz"]))
+    if "temperature" in setup.ranges:
+        # It is seldom held at levels, so the range of its terms says more.
+        keys, ends = thermal.SPANS["X" if channel == "fx" else "Y"], setup.ranges["temperature"]
+        ranges["temperature"] = setup.values[keys[0]] or ends[0], setup.values[keys[1]] or ends[1]
+    return Trust(channel, ranges, found.values(combined), tested, rising, tuple(clauses))
 
 
-def _on_the_peak(channel: str, scope: Scope, rising: tuple[float, ...]) -> str:
-    if shows_sliding(channel, scope.slips[SLIP_OF[channel]]):
-        return "it rises all the way"
-    loads = " and ".join(_number(load, 3) for load in rising)
-    everywhere = len(rising) >= len(scope.levels["fz"])
-    return "its peak is an extrapolation" + ("" if everywhere else f" at {loads} N")
+def _on_scatter(channel: str, error: float) -> Clause:
+    words = f"it is typically off by {error:.0%} of the size of its data"
+    sequel = "; check that its sign suits that of Fy" if channel == "mz" else ""
+    if error > _UNSOUND[channel[0]]:
+        return Clause("error", "misfit", f"{words}, and so unusable", sequel)
+    return Clause("warning", "misfit", words, sequel)
 
 
-def _caveats(setup: Setup, scope: Scope, score: Score | None) -> Iterator[str]:
-    channel, estimate = scope.channel, scope.estimates.get(scope.channel)
+def _on_the_evidence(
+    found: Evidence, setup: Setup, limit: float, boxes: tuple[Box, Box] | None
+) -> Iterator[Clause]:
+    """Why there is no good verdict, or why it does not hold wherever there are rows."""
+    at_rows = np.where(found.rows > 0, found.uncertainty, 0)
+    worst = np.unravel_index(at_rows.argmax(), at_rows.shape)
+    is_misfit = found.misfit[worst] > limit / 3
+    if boxes is None and not is_misfit and (pair := _moving_together(found)):
+        words = f"{pair[1]} and {pair[0]} cannot be told apart, as they moved together"
+        yield Clause("warning", "undetermined", words, "; sweep the {} at a fixed {}".format(*pair))
+    elif at_rows[worst] > limit and (boxes is None or boxes[1] != found.whole()):
+        at = zip(found.nodes.items(), worst, strict=True)
+        place = ", ".join(f"{_figure(n, x[i])}{_unit(n)}" for (n, x), i in at if len(x) > 1)
+        words = f"it may be off by {min(at_rows[worst], 1):.0%} of its peak at {place}"
+        sequel = ", as the data are too few or too scattered there"
+        if is_misfit:
+            sequel = ", as the formula cannot follow the data there"
+            if worst[1] == 0 < len(found.nodes["fz"]) - 1 and setup.options.weights != "load":
+                sequel += "; to make light loads count more, give " + keyword("weights", "load")
+        topic: Topic = "cover" if boxes else "misfit" if is_misfit else "undetermined"
+        yield Clause("warning", topic, words, sequel)
+    elif boxes is None:
+        words = "the rows do not determine its curve in pure slip"
+        yield Clause("warning", "undetermined", words, "; sweep its slip alone, in small steps")
+    if boxes and boxes[0] != boxes[1]:
+        combined, stated = map(found.values, boxes)
+        narrower = {name: ends for name, ends in combined.items() if ends != stated[name]}
+        names = " and ".join(_WORDS[name] for name in narrower)
+        yield Clause(
+            "warning",
+            "cover",
+            f"{names} and the other inputs were not tested in every combination, so away from the "
+            f"tested ones this holds for {_in_words(narrower)}",
+        )
+
+
+def _moving_together(found: Evidence) -> tuple[str, str] | None:
+    """The two inputs whose rows fill the least of their square, if they leave much of it empty."""
+    names = [_WORDS[name] for name, x in found.nodes.items() if len(x) > 1]
+    tested, axes = found.rows.squeeze() > 0, set(range(len(names)))
+
+    def filled(pair: tuple[int, int]) -> float:
+        """The rows may skip some values of each input, which then do not count."""
+        square = tested.any(tuple(axes - set(pair)))
+        return square.sum() / (square.any(0).sum() * square.any(1).sum())
+
+    pair = min(itertools.combinations(axes, 2), key=filled, default=None)
+    return (names[pair[0]], names[pair[1]]) if pair and filled(pair) <= 0.6 else None
+
+
+def _extents(found: Evidence, box: Box, rows: Mapping[str, np.ndarray]) -> Ranges:
+    inside = np.all([(box[n][0] <= x) & (x <= box[n][1]) for n, x in found.places.items()], axis=0)
+    if not inside.any():
+        return found.values(box)
+    return {
+        name: swept_range(own) if name in SLIPS else (float(own.min()), float(own.max()))
+        for name, own in ((name, rows[name][inside]) for name in box)
+    }
+
+
+def _rising(tire: Tire, channel: str, found: Evidence, box: Box) -> tuple[float, ...]:
+    (first, last), slips = box[SLIP_OF[channel]], found.nodes[SLIP_OF[channel]][:, None]
+    has_rows = found.rows.reshape(*found.rows.shape[:2], -1).any(axis=2)[first : last + 1]
+    tested = np.where(has_rows, slips[first : last + 1], 0.0)
+    edges = np.stack([tested.min(axis=0, initial=0), tested.max(axis=0, initial=0)])
+    at = Inputs(found.nodes["fz"], **{SLIP_OF[channel]: np.stack([edges, 1.01 * edges])})
+    at_edge, beyond = np.abs(evaluation.pure_on_host(tire, at, channel, "plain"))
+    is_side = reaches_side(np.abs(edges), np.abs(edges[::-1]))
+    rises = np.all((beyond > at_edge) | ~is_side, axis=0) & has_rows.any(axis=0)
+    return tuple(found.nodes["fz"][rises].tolist())
+
+
+def _on_the_cover(
+    setup: Setup, scope: Scope, ranges: Ranges, rising: tuple[float, ...], loads: int
+) -> Iterator[Clause]:
+    """What lies beyond the rows, though a user would hardly think so."""
+    channel, slips = scope.channel, ranges[SLIP_OF[scope.channel]]
+    if stop := setup.stops.get(channel):
+        words = f"its sensor is clipped at {_number(stop, 3)} {OUTPUTS[channel].unit}"
+        sequel = ", so those rows are left out, and show only that it reaches at least that"
+        yield Clause("warning", "data", words, sequel)
+    if rising and shows_sliding(channel, slips):
+        yield Clause("note", "peak", "it rises all the way")
+    elif rising:
+        words = "its peak is an extrapolation"
+        if len(rising) < loads:
+            words += f" at {' and '.join(_number(load, 3) for load in rising)} N"
+        yield Clause("warning", "peak", words, ", so its peak friction is not determined")
     if has_assumed_load(setup.data):
-        yield "the load is assumed"
-    if score and score.missed_loads:
-        loads = " and ".join(_number(load, 3) for load, _ in score.missed_loads)
-        yield f"it is off at a load of {loads} N"
-    if estimate and not estimate.shows_stiffness:
-        yield "its stiffness is an extrapolation"
-    if channel != "my" and is_one_sided(np.array(scope.slips[SLIP_OF[channel]])):
+        sequel = ", so only the friction holds, and no figure in newtons"
+        yield Clause("warning", "data", "the load is assumed", sequel)
+    if channel in scope.estimates and not scope.estimates[channel].shows_stiffness:
+        yield Clause("note", "cover", "its stiffness is an extrapolation")
+    if channel != "my" and is_one_sided(*slips):
         is_mirrored = channel != "mx" and setup.options.initial is None
-        yield "the other side is " + ("its mirror image" if is_mirrored else "untested")
+        other = "its mirror image" if is_mirrored else "untested"
+        yield Clause("note", "cover", f"the other side is {other}")
 
 
 def has_assumed_load(data: Measurements) -> bool:
     origins = (record["channels"].get("fz", {}) for record in data.info.get("files", []))
     return any(origin.get("source") == ASSUMED for origin in origins)
+
+
+def _in_words(ranges: Ranges) -> str:
+    return ", ".join(_span(name, *ends) for name, ends in ranges.items())
+
+
+def _span(name: str, low: float, high: float) -> str:
+    if name in SLIPS and abs(low + high) < 0.05 * (high - low):
+        return f"to ±{_figure(name, min(-low, high))}{_unit(name)}"
+    first, last = _figure(name, low), _figure(name, high)
+    if first == last:
+        return f"{first}{_unit(name)} only"
+    return f"{'from ' if name in SLIPS else ''}{first} to {last}{_unit(name)}"
+
+
+def _figure(name: str, value: float) -> str:
+    if name == "gamma":
+        return f"{round(math.degrees(value), 1) + 0:g}"
+    unit = INPUTS[name].shown_in or INPUTS[name].unit
+    return _number(from_si(name, unit, value), 2 if name in SLIPS else 3)
+
+
+def _unit(name: str) -> str:
+    own = {"kappa": " % of slip", "alpha": "°", "gamma": "° of camber"}
+    return own.get(name, f" {INPUTS[name].shown_in or INPUTS[name].unit}")
+
+
+def _number(value: float, digits: int) -> str:
+    return f"{float(f'{value:.{digits}g}') + 0:,.10g}"

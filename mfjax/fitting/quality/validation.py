@@ -7,10 +7,8 @@ from typing import Literal
 import numpy as np
 
 from mfjax.analysis.checks.check import check
-from mfjax.analysis.checks.concerns import Topic, concern
-from mfjax.analysis.findings import Finding
-from mfjax.fitting.quality import confidence, reservations, scores, trust
-from mfjax.fitting.quality.reservations import Grade
+from mfjax.analysis.findings import Finding, Grade, by_urgency, warning
+from mfjax.fitting.quality import confidence, scores
 from mfjax.fitting.result import FitResult, record_of
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.levels import levels
@@ -71,7 +69,7 @@ def validate(result: FitResult, data: Measurements) -> Validation:
         A `Validation`, whose errors are in N or N·m.
     """
     record = record_of(result)
-    rows, kept, _ = record.usable(data)
+    rows, kept, *_ = record.usable(data)
     numbers = np.flatnonzero(kept)
     sets, predicted = row_sets(rows.columns()), scores.prediction(result.tire, rows)
     errors = {c: predicted[c] - getattr(rows, c) for c in rows.channels if c in result.rmse}
@@ -83,21 +81,21 @@ def validate(result: FitResult, data: Measurements) -> Validation:
         stage: (int(np.sum(costs <= _AGREEING * np.nanmin(costs))), len(costs))
         for stage, costs in result.start_costs.items()
     }
-    held_out, findings = _held_out(result, rows, sets, errors), tuple(check(result.tire))
-    doubts = [*_doubts(result, held_out, agreement, outliers)]
-    if trust.has_assumed_load(data):
-        text = "the data state no load, so only the friction holds, and no figure in newtons"
-        doubts.append(concern(Topic.LOAD, next(iter(result.rmse)), text))
-    entries = reservations.of(result, findings, doubts)
+    held_out, checked = _held_out(result, rows, sets, errors), tuple(check(result.tire))
+    findings = [*result.findings, *_doubts(result, agreement, outliers)]
+    # The fit's own findings have the check's errors.
+    findings += [finding for finding in checked if finding.severity != "error"]
+    reservations = tuple(x.message for x in by_urgency(findings) if x.severity != "note")
+    grade = result.grade
     return Validation(
-        reservations.verdict(entries),
-        tuple(entry.text for entry in entries),
+        "unsound" if grade == "unsound" else "doubtful" if reservations else "sound",
+        reservations,
         _by_sweep(rows, errors),
         held_out,
         agreement,
         outliers,
-        findings,
-        reservations.grades(result, entries),
+        checked,
+        result.grades,
     )
 
 
@@ -155,23 +153,13 @@ def _held_out(
 
 
 def _doubts(
-    result: FitResult,
-    held_out: dict[str, tuple[HeldOut, ...]],
-    agreement: dict[str, tuple[int, int]],
-    outliers: dict[str, np.ndarray],
-) -> Iterator[str]:
-    for channel, entries in held_out.items():
-        # The outer loads are extrapolated, which a tire used within its ranges never is.
-        for entry in entries[1:-1]:
-            if entry.rmse > max(2 * entry.fitted_rmse, 0.03 * result.scores[channel].peak):
-                yield (
-                    f"left out of the fit, {channel.capitalize()} at {entry.load:.0f} N is missed "
-                    f"by {entry.rmse:.3g} and not {entry.fitted_rmse:.3g}, so loads between the "
-                    "tested ones are uncertain"
-                )
+    result: FitResult, agreement: dict[str, tuple[int, int]], outliers: dict[str, np.ndarray]
+) -> Iterator[Finding]:
     for stage, (agreeing, starts) in agreement.items():
         if agreeing == 1 < starts:
-            yield f"only one of {starts} starts found the best {stage}; more may find a better one"
+            text = f"only one of {starts} starts found the best {stage}; more may find a better one"
+            yield warning("method", stage[:2], text)
     for channel, rows in outliers.items():
         if len(rows) > 0.05 * result.scores[channel].count:
-            yield f"{len(rows):,} rows of {channel.capitalize()} were treated as outliers"
+            text = f"{len(rows):,} rows of {channel.capitalize()} were treated as outliers"
+            yield warning("data", channel, text)

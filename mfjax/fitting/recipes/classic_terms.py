@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from mfjax.fitting.planning.terms import Term, TermGroup, main, ordered
+from mfjax.fitting.planning.terms import Shifts, Term, TermGroup, main, ordered
 from mfjax.fitting.search.equation import Equation, Prediction
 from mfjax.fitting.search.expectations import Points
 from mfjax.models import combining
@@ -53,8 +53,8 @@ class CurveTerms(NamedTuple):
     others: Sequence[TermGroup] = ()
 
     def groups(self) -> list[TermGroup]:
-        *factors, others = self
-        return [*factors, *others]  # type: ignore[list-item]
+        shifts = Shifts(self.horizontal_shift), Shifts(self.vertical_shift)
+        return [self.shape, self.peak, self.stiffness, self.curvature, *shifts, *self.others]
 
     def beyond_stiffness(self) -> list[str]:
         """The terms that data in the linear range say nothing about."""

@@ -97,6 +97,7 @@ def _without_loops(state: State) -> State:
         values=rest(last.solution.values),
         frozen=rest(last.solution.frozen),
         covariance=last.solution.covariance.without(LOOPS),
+        left_open=last.solution.left_open.without(LOOPS),
     )
     history = (*earlier, replace(last, solution=solution))
     state = replace(state, frozen=rest(state.frozen), history=history)

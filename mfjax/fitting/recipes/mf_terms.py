@@ -6,7 +6,16 @@ Bounds follow the data's own friction and stiffness, so they suit a kart as well
 import functools
 
 from mfjax.fitting.planning.estimates import Estimate
-from mfjax.fitting.planning.terms import Term, TermGroup, effect, if_needed, main, optional, ordered
+from mfjax.fitting.planning.terms import (
+    Shifts,
+    Term,
+    TermGroup,
+    effect,
+    if_needed,
+    main,
+    optional,
+    ordered,
+)
 from mfjax.models.mf import thermal
 
 HELD = {
@@ -78,20 +87,24 @@ def lateral(estimate: Estimate) -> list[TermGroup]:
             effect("PPY1", "dp", 0.8),
             effect("PPY2", "dp", 0.8, through="df"),
         ],
-        [
-            effect("PHY1", "", shift * _room(estimate)),
-            effect("PHY2", "df", shift),
-            effect("PHY3", "g", 2 * shift),
-            effect("PKY6", "g", mu),
-            effect("PKY7", "g df", mu),
-            effect("PPY5", "dp", 0.9, through="g"),
-        ],
-        [
-            effect("PVY1", "", 0.3 * mu),
-            effect("PVY2", "df", 0.3 * mu),
-            effect("PVY3", "g", 0.5 * mu),
-            effect("PVY4", "g df", 0.5 * mu),
-        ],
+        Shifts(
+            [
+                effect("PHY1", "", shift * _room(estimate)),
+                effect("PHY2", "df", shift),
+                effect("PHY3", "g", 2 * shift),
+                effect("PKY6", "g", mu),
+                effect("PKY7", "g df", mu),
+                effect("PPY5", "dp", 0.9, through="g"),
+            ]
+        ),
+        Shifts(
+            [
+                effect("PVY1", "", 0.3 * mu),
+                effect("PVY2", "df", 0.3 * mu),
+                effect("PVY3", "g", 0.5 * mu),
+                effect("PVY4", "g df", 0.5 * mu),
+            ]
+        ),
         *_scaling("Y"),
         [optional("LKYC", 0, 5, basis="g")],
     ]
@@ -176,15 +189,17 @@ def aligning(trail: float, estimate: Estimate) -> list[TermGroup]:
             effect("QDZ4", "g g", 0.8),
             effect("PPZ1", "dp", 0.8),
         ],
-        [
-            effect("QDZ6", "", torque),
-            effect("QDZ7", "df", torque),
-            effect("QDZ8", "g", 2 * torque),
-            effect("QDZ9", "g df", 2 * torque),
-            effect("QDZ10", "g |g|", torque),
-            effect("QDZ11", "g |g| df", torque),
-            effect("PPZ2", "dp", 0.9, through="g"),
-        ],
+        Shifts(
+            [
+                effect("QDZ6", "", torque),
+                effect("QDZ7", "df", torque),
+                effect("QDZ8", "g", 2 * torque),
+                effect("QDZ9", "g df", 2 * torque),
+                effect("QDZ10", "g |g|", torque),
+                effect("QDZ11", "g |g| df", torque),
+                effect("PPZ2", "dp", 0.9, through="g"),
+            ]
+        ),
         [
             main("QEZ1", -20.0, 1.0, -1.0, (-5.0, 0.5)),
             effect("QEZ2", "df", 10.0),
@@ -192,12 +207,14 @@ def aligning(trail: float, estimate: Estimate) -> list[TermGroup]:
             effect("QEZ4", "sa", 2.0),
             effect("QEZ5", "g sa", 2.0),
         ],
-        [
-            effect("QHZ1", "", 0.5 / B),
-            effect("QHZ2", "df", 0.5 / B),
-            effect("QHZ3", "g", 0.5 / B),
-            effect("QHZ4", "g df", 0.5 / B),
-        ],
+        Shifts(
+            [
+                effect("QHZ1", "", 0.5 / B),
+                effect("QHZ2", "df", 0.5 / B),
+                effect("QHZ3", "g", 0.5 / B),
+                effect("QHZ4", "g df", 0.5 / B),
+            ]
+        ),
         [optional("LTR", 0.02, 10)],
         [optional("LRES", -20, 20)],
         [optional("LKZC", -5, 5, basis="g")],
@@ -218,14 +235,16 @@ def overturning(size: float) -> list[TermGroup]:
     """The terms of Mx. `size` is a large Mx over the load and the radius."""
     limit = 3 * size
     return [
-        [
-            effect("QSX1", "", limit),
-            effect("QSX2", "g", limit),
-            effect("QSX12", "g |g|", limit),
-            effect("QSX10", "g", limit, through="df"),
-            main("QSX11", 0.1, 10.0, 1.0, (0.3, 4.0), "g df df"),
-            effect("PPMX1", "dp", 0.9, through="g"),
-        ],
+        Shifts(
+            [
+                effect("QSX1", "", limit),
+                effect("QSX2", "g", limit),
+                effect("QSX12", "g |g|", limit),
+                effect("QSX10", "g", limit, through="df"),
+                main("QSX11", 0.1, 10.0, 1.0, (0.3, 4.0), "g df df"),
+                effect("PPMX1", "dp", 0.9, through="g"),
+            ]
+        ),
         [
             effect("QSX3", "", limit),
             effect("QSX13", "", limit, "df"),

@@ -23,7 +23,7 @@ from mfjax.fitting.search.equation import Equation, Prediction
 from mfjax.fitting.search.expectations import Points
 from mfjax.fitting.search.stage import Range
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.design.levels import levels, nearest
+from mfjax.measurements.design.levels import all_levels, nearest
 from mfjax.measurements.sampling import evenly
 from mfjax.models.axes import AXES
 from mfjax.models.backend.maths import Maths
@@ -45,7 +45,8 @@ def _one_curve(p: Coefficients, row: Any, xp: Maths) -> Prediction:
     B, D, SV = p.B * row.B_factor, p.D * row.D_factor, p.Sv * row.D_factor
     curve = Shape(B, p.C, D, p.E, row.slip + p.Sh, p.Sh, SV)
     value = row.sign * model.in_combined_slip(curve, row.added, xp)
-    return Prediction(value, [], classic_terms.shape_figures(curve, row.added, xp))
+    figures = classic_terms.shape_figures(curve, row.added, xp)
+    return Prediction(value, [], figures | {"stiffness": curve.stiffness})
 
 
 _EQUATION = Equation(_one_curve, _STEMS, (), ("slip", "D_factor", "B_factor", "added", "sign"), {})
@@ -213,7 +214,7 @@ def _starts(value: float, low: float, high: float) -> tuple[float, float]:
 
 
 def _measured_loads(fz: np.ndarray) -> np.ndarray:
-    loads = levels("fz", fz).values
+    loads = all_levels("fz", fz).values
     loads = loads[np.bincount(nearest(loads, fz), minlength=len(loads)) >= _FEWEST_ROWS]
     if not len(loads):
         raise CannotFit(f"no load has {_FEWEST_ROWS} rows")

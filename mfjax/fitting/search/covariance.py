@@ -1,7 +1,8 @@
 """What a stage's rows tell of its noise, and how well they determine its coefficients."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,11 @@ from mfjax.fitting.lsq.kernel import End
 
 FEWEST_SWEEPS, _MOST = 12, 256
 _LEAST_ROWS = 100
+PRIOR_WIDTH, _OPEN_WIDTH = 0.25, 0.075
+"""Over the width of its bounds: the spread of any unknown, and of an undetermined one.
+
+The first only settles what nothing else does. The second is the size of an ordinary tire's effects.
+"""
 
 
 @dataclass(frozen=True)
@@ -28,14 +34,32 @@ class Covariance:
         return dict(zip(self.names, np.sqrt(variance).tolist(), strict=True))
 
     def without(self, names: Iterable[str]) -> "Covariance":
-        kept = ~np.isin(self.names, list(names))
+        unwanted = set(names)
+        kept = np.array([name not in unwanted for name in self.names], bool)
         white, clustered = (x[np.ix_(kept, kept)] for x in (self.white, self.clustered))
         return Covariance(tuple(np.array(self.names)[kept].tolist()), white, clustered)
+
+    def renamed(self, names: Mapping[str, str]) -> "Covariance":
+        return replace(self, names=tuple(names[name] for name in self.names))
+
+    def plus(self, matrix: np.ndarray) -> "Covariance":
+        return Covariance(self.names, self.white + matrix, self.clustered + matrix)
 
     def correlation(self) -> np.ndarray:
         pooled = self.white + self.clustered
         size = np.sqrt(np.maximum(np.diag(pooled), 1e-300))
         return np.clip(pooled / size / size[:, None], -1, 1)
+
+
+def total(
+    fitted: Sequence[Covariance],
+    left_open: Sequence[Covariance],
+    variance: Callable[[tuple[str, ...], np.ndarray], Any],
+) -> np.ndarray:
+    """The variance of some figures over all stages. `variance` gives it for names and a matrix."""
+    white = sum(variance(block.names, block.white) for block in fitted)
+    clustered = sum(variance(block.names, block.clustered) for block in fitted)
+    return np.maximum(white, clustered) + sum(variance(x.names, x.white) for x in left_open)
 
 
 def has_few_sweeps(sweep: np.ndarray) -> bool:
@@ -63,36 +87,119 @@ def estimate(
     *,
     rows: int,
     width: np.ndarray,
+    is_free: np.ndarray,
     prior_weight: float,
     least_variance: float,
+    misfit: np.ndarray,
     has_expectations: bool,
-) -> Covariance:
-    """The covariance for white noise, and the cluster-robust sandwich estimate.
+) -> tuple[Covariance, Covariance]:
+    """The covariance of the free coefficients, and what the undetermined ones add to it.
+
+    The first is estimated for white noise and as a cluster-robust sandwich. Neither is narrowed by
+    the expectations of an ordinary tire.
 
     Args:
         by_cluster: The cost, the gradient and JᵀJ of each cluster at the optimum.
-        width: The widths of the bounds, in which those are measured.
+        width: The widths of the bounds, in which those are measured. An unknown that has one but
+            is not free is undetermined.
         prior_weight: It keeps errors within the bounds where two columns of J coincide, as those
             of PKX2 and PKX3 do at PKX2 = 0.
         least_variance: The least to assume for the white noise, as `Noise.slow` gives it.
+        misfit: In each cluster, the mean square of the errors that more rows would not average out.
         has_expectations: If so, the truth may lie where the data alone would go, and the step to
             there counts as an error.
     """
-    free = width > 0
-    gram = by_cluster.gram.sum(axis=0)[np.ix_(free, free)] + prior_weight * np.eye(free.sum())
-    scale = np.sqrt(np.maximum(np.diag(gram), 1e-30))
-    # Data without noise have no prior either, and must not make this fail.
-    inverse = np.linalg.inv(gram / np.outer(scale, scale) + 1e-13 * np.eye(len(gram)))
-    inverse /= np.outer(scale, scale)
-    white = inverse * max(by_cluster.cost.sum() / max(rows - len(gram), 1), least_variance / rows)
-    scores = by_cluster.gradient[:, free]
+    whole, is_open = by_cluster.gram.sum(axis=0), (width > 0) & ~is_free
+    gram, count = whole[np.ix_(is_free, is_free)], int(is_free.sum())
+    inverse = _inverse(gram, prior_weight)
+    variance = max(by_cluster.cost.sum() / max(rows - count, 1), least_variance / rows)
+    scores = by_cluster.gradient[:, is_free]
     shifts = (scores - scores.mean(axis=0)) @ inverse
     clustered = shifts.T @ shifts * len(scores) / (len(scores) - 1)
-    if has_expectations:
-        step = scores.sum(axis=0) @ inverse
-        white, clustered = (x + np.outer(step, step) for x in (white, clustered))
-    widths = np.outer(width[free], width[free])
-    return Covariance(tuple(np.array(names)[free].tolist()), white * widths, clustered * widths)
+    step = scores.sum(axis=0) @ inverse * has_expectations
+    # A misfit counts as noise in as few rows as there are coefficients, so the curves vary by it.
+    each = misfit.mean() / max(count, 1)
+    damped = _inverse(gram, max(each / PRIOR_WIDTH**2, prior_weight))
+    moved_by = np.tensordot(misfit / max(count, 1), by_cluster.gram, 1)[np.ix_(is_free, is_free)]
+    bias = np.outer(step, step) + damped @ moved_by @ damped
+
+    hiding = -inverse @ whole[np.ix_(is_free, is_open)]
+    unhidden = whole[np.ix_(is_open, is_open)] + whole[np.ix_(is_open, is_free)] @ hiding
+    moves = np.zeros((len(width), is_open.sum()))
+    moves[is_free], moves[is_open] = hiding, np.eye(is_open.sum())
+    level = max(variance + each, _LEAST_NOISE**2 / rows)
+    left_open = moves @ _inverse(unhidden, level / _OPEN_WIDTH**2) @ moves.T * level
+
+    def block(chosen: np.ndarray, *matrices: np.ndarray) -> Covariance:
+        widths = np.outer(width[chosen], width[chosen])
+        return Covariance(tuple(np.array(names)[chosen].tolist()), *(x * widths for x in matrices))
+
+    moved = (width > 0) & is_open.any()
+    left_open = left_open[np.ix_(moved, moved)]
+    return block(is_free, inverse * variance + bias, clustered + bias), block(
+        moved, *[left_open] * 2
+    )
+
+
+def _inverse(gram: np.ndarray, prior_weight: float) -> np.ndarray:
+    gram = gram + prior_weight * np.eye(len(gram))
+    scale = np.sqrt(np.maximum(np.diag(gram), 1e-30))
+    scales = np.outer(scale, scale)
+    # Data without noise have no prior either, and must not make this fail.
+    return np.linalg.inv(gram / scales + 1e-13 * np.eye(len(gram))) / scales
+
+
+_SLIP_BINS_PER_UNIT = 4
+_RISE = 0.8
+"""Below this angle in the formula's sine, a curve is a tangent that bends."""
+
+
+def shape_misfit(errors: np.ndarray, slip: np.ndarray, sweep: np.ndarray) -> float:
+    """The mean square of the error that all sweeps share at each slip, which is as in `Stage`."""
+    place = np.round(_SLIP_BINS_PER_UNIT * np.arcsinh(slip)).astype(int)
+    place -= place.min()
+    squares = _shared_square(errors, np.ones(len(errors)), place, sweep)
+    return max(float(squares @ np.bincount(place)) / len(errors), 0.0)
+
+
+def stiffness_misfit(
+    errors: np.ndarray, fitted: np.ndarray, angle: np.ndarray, sweep: np.ndarray
+) -> float:
+    """The square of the share by which the fitted slope at zero slip misses that of the data.
+
+    The formula bends with the cube of the slip, and a real tread begins to slide at once, which
+    bends it with the square. So a fit that is close everywhere can be a tenth too soft.
+    """
+    near = angle < _RISE
+    errors, fitted = errors[near], fitted[near]
+    terms = np.stack([fitted, fitted * angle[near], np.ones(len(fitted))])
+    if len(fitted) <= len(terms):
+        return 0.0
+    weight = np.linalg.pinv(terms @ terms.T, hermitian=True)[0] @ terms
+    together = np.zeros(len(fitted), int)
+    return max(float(_shared_square(weight * errors, weight * fitted, together, sweep[near])[0]), 0)
+
+
+def _shared_square(
+    values: np.ndarray, sizes: np.ndarray, cell: np.ndarray, sweep: np.ndarray
+) -> np.ndarray:
+    """For each cell: the square of Σ values / Σ sizes, without what noise adds to that square.
+
+    Only products of two sweeps count, since their noises are independent. If there are too few
+    sweeps, products of two rows count.
+    """
+    labels, sweep = np.unique(sweep, return_inverse=True)
+
+    def products(x: np.ndarray) -> np.ndarray:
+        if len(labels) < 3:
+            return np.bincount(cell, x) ** 2 - np.bincount(cell, x * x)
+        sums = np.bincount(cell * len(labels) + sweep, x, (cell.max() + 1) * len(labels))
+        sums = sums.reshape(-1, len(labels))
+        return sums.sum(axis=1) ** 2 - (sums**2).sum(axis=1)
+
+    pairs = products(sizes)
+    has_pairs = pairs > 1e-3 * np.bincount(cell, sizes) ** 2
+    return np.divide(products(values), pairs, out=np.zeros(len(pairs)), where=has_pairs)
 
 
 _STEEP = 0.4

@@ -53,8 +53,11 @@ class Stage:
     sweep: np.ndarray
     order: np.ndarray
     """The rows sorted by condition and slip, whatever order the files had."""
-    steepness: np.ndarray
-    """For each row, a number in proportion to the force that an error in its slip would cause."""
+    group: np.ndarray
+    """A number for each row, which rows at the same conditions share."""
+    slip: np.ndarray
+    """The swept slip, over that at which the curve's tangent would reach its peak."""
+    load: np.ndarray
     probes: np.ndarray
     """A coarse table over the measured ranges, on which implausible tires are penalised."""
     checks: np.ndarray
@@ -67,10 +70,17 @@ class Stage:
     """Whether the equation is linear in the free coefficients, so that one start will do."""
     warm: bool = False
     """Whether the values are near the optimum. They are then only polished."""
+    undetermined: Mapping[str, Range] = field(default_factory=dict)
+    """The coefficients that are frozen only because the rows cannot determine them."""
 
     @property
     def target(self) -> np.ndarray:
         return self.table[-1]
+
+    @functools.cached_property
+    def steepness(self) -> np.ndarray:
+        """For each row, a number in proportion to the force that an error in its slip causes."""
+        return self.load / (1 + self.slip**2)
 
     @functools.cached_property
     def constants(self) -> list[float]:
@@ -127,6 +137,8 @@ class Solution:
     values: Mapping[str, float]
     plausible: bool = True
     covariance: Covariance = field(default_factory=Covariance.none)
+    left_open: Covariance = field(default_factory=Covariance.none)
+    """What the undetermined coefficients add to it, with the moves of others that hide them."""
     frozen: Mapping[str, str] = field(default_factory=dict)
     """The free coefficients that proved undetermined, with the reason."""
     on_bound: frozenset[str] = frozenset()
@@ -146,9 +158,8 @@ class Solution:
         return replace(
             self,
             values={names[name]: x for name, x in self.values.items()},
-            covariance=replace(
-                self.covariance, names=tuple(map(names.__getitem__, self.covariance.names))
-            ),
+            covariance=self.covariance.renamed(names),
+            left_open=self.left_open.renamed(names),
             frozen={names[name]: reason for name, reason in self.frozen.items()},
             on_bound=frozenset(names[name] for name in self.on_bound),
         )

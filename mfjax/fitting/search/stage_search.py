@@ -16,8 +16,6 @@ from mfjax.fitting.search.stage import Stage
 from mfjax.measurements.sampling import stratified
 
 _SAMPLE_ROWS = 8 * sizes.TILE
-_PRIOR_WIDTH = 0.25
-"""The width of a prior on every unknown, over its bounds. It settles what nothing else does."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +104,7 @@ class StageSearch:
         lower, upper, guess = np.array(stage.vectors)
         for index in map(stage.equation.unknowns.index, self.held):
             lower[index] = upper[index] = guess[index]
-        of_priors = (weighting.weight(PRIORS) / _PRIOR_WIDTH) ** 2
+        of_priors = (weighting.weight(PRIORS) / covariance.PRIOR_WIDTH) ** 2
         return Problem(
             table,
             np.array([*stage.constants, 1 / self.peak, kind]),
@@ -121,7 +119,7 @@ class StageSearch:
         )
 
     def least_prior_weight(self, rows: int) -> float:
-        return (self.noise / _PRIOR_WIDTH) ** 2 / rows
+        return (self.noise / covariance.PRIOR_WIDTH) ** 2 / rows
 
     def scatter(self, rows: np.ndarray) -> np.ndarray:
         """The standard deviation of each row's error, unless the row is an outlier."""
@@ -184,7 +182,9 @@ class StageSearch:
         stage = self.stage
         free = {name: span for name, span in stage.free.items() if name not in reasons}
         values = {**stage.values, **{name: stage.free[name].guess for name in reasons}}
-        stage = replace(stage, free=free, values=values)
+        undetermined = {n: x for n in reasons if not (x := stage.free[n]).only_if_needed}
+        undetermined |= stage.undetermined
+        stage = replace(stage, free=free, values=values, undetermined=undetermined)
         return replace(self, stage=stage, frozen=self.frozen | reasons)
 
     def checked(self) -> "StageSearch":

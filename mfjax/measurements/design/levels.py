@@ -6,8 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mfjax.measurements.sampling import evenly
+
 _QUANTILES = 128
-_BINS = 5
+_BINS, _MOST_LEVELS = 5, 16
+_OFF_LEVEL = 3.0, 10.0
+"""A row is off its level if it is further than this many least gaps, and median distances."""
 
 # The least gap between two levels, and the widest that a level can be.
 _ABSOLUTE = {"gamma": (math.radians(0.15), math.radians(0.8)), "temperature": (2.5, 4.0)}
@@ -17,6 +21,7 @@ _OF_SPAN = (0.05, 0.15)
 _SHARE = 0.1
 _DISTANCE = {"alpha": math.radians(0.3), "gamma": math.radians(0.3), "kappa": 0.005}
 _KELVINS = 3.0
+_FEWEST_TO_TELL = 10
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,46 @@ def levels(name: str, column: np.ndarray) -> Levels:
         ]
     values = np.unique([group[len(group) // 2] for group in groups])
     return Levels(values, nearest(values, column), held)
+
+
+def all_levels(name: str, column: np.ndarray) -> Levels:
+    """Levels that leave no row far from its own: those that were held, and more for the others.
+
+    So a condition that only a few rows have is a level, and a sweep has levels out to its ends.
+    """
+    held = levels(name, column)
+    values, others = held.values[: len(held.values) * held.held], column
+    gap, width = _resolution(name, held.values)
+    if held.held:
+        off = np.abs(column - held.snapped())
+        others = column[off > _OFF_LEVEL[0] * gap]
+        if len(others):
+            others = column[off > max(_OFF_LEVEL[0] * gap, _OFF_LEVEL[1] * np.median(off))]
+        if not len(others) and len(values) <= _MOST_LEVELS:
+            return held
+    others = np.sort(others)
+    for group in filter(len, np.split(others, np.flatnonzero(np.diff(others) > gap) + 1)):
+        count = min(math.ceil((group[-1] - group[0]) / (width or 1)), _BINS - 2)
+        ends = np.linspace(group[0], group[-1], 2 * count if count > 1 else 0)
+        values = np.concatenate([values, ends, group[[len(group) // 2]]])
+    values = np.unique(values)
+    values = values[evenly(len(values), _MOST_LEVELS)]
+    return Levels(values, nearest(values, column), False)
+
+
+def without_lone_rows(column: np.ndarray, count: int = 2) -> tuple[float, float]:
+    """The least and the greatest value, apart from up to `count` that lie alone beyond each end.
+
+    No other row can confirm those. A gap is wide beside the span and the steps of the others.
+    """
+    ordered = np.sort(column)
+    if len(ordered) < _FEWEST_TO_TELL:
+        return float(ordered[0]), float(ordered[-1])
+    gaps = np.diff(ordered)
+    inner = gaps[count:-count]
+    wide = np.flatnonzero(gaps > max(4 * inner.max(), inner.sum() / 4))
+    first = wide[wide < count].max(initial=-1) + 1
+    return float(ordered[first]), float(ordered[wide[wide >= count].min(initial=len(gaps))])
 
 
 def nearest(values: np.ndarray, column: np.ndarray) -> np.ndarray:

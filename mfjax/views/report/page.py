@@ -67,7 +67,7 @@ def write_page(
     import jinja2
 
     record = record_of(result)
-    rows, used, _ = record.usable(data)
+    rows, used, *_ = record.usable(data)
     numbers = np.flatnonzero(used)
     outliers = {channel: np.isin(numbers, own) for channel, own in figures["outliers"].items()}
     drawn = FitCharts(result, rows, outliers, signs)
