@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from mfjax.analysis.peaks import EDGES, ONE_SIDED, tested_slip
+from mfjax.analysis.peaks import EDGES, tested_slip
 from mfjax.measurements.design.levels import is_near
 from mfjax.models import evaluation, ranges, registry
 from mfjax.models.backend.maths import NUMPY
@@ -80,7 +80,7 @@ def tested_sides(tire: Tire, channel: str) -> tuple[int, ...]:
     """The signs of slip that the test covered."""
     low, high = ranges.tested(tire, SLIP_OF[channel]) or (-1.0, 1.0)
     sides = ((1, high, -low), (-1, -low, high))
-    return tuple(side for side, own, other in sides if own > ONE_SIDED * other) or (1, -1)
+    return tuple(side for side, own, other in sides if ranges.reaches_side(own, other)) or (1, -1)
 
 
 def tested_reach(tire: Tire, channel: str) -> float:

@@ -27,8 +27,6 @@ from mfjax.models.quantities import SLIP_OF, TESTED, Inputs
 from mfjax.models.tire import Tire, with_temperature
 
 EDGES = {"fx": 1.0, "fy": math.radians(60)}
-ONE_SIDED = 0.1
-"""A side that was swept to less than this share of the other's slip was not tested."""
 
 
 @jax.tree_util.register_dataclass
@@ -127,7 +125,7 @@ def tested_slip(p: Coefficients, channel: str, side: Value, xp: Maths) -> Value:
     """
     low, high = ranges.tested_ends(p, SLIP_OF[channel], xp)
     own, other = xp.where(side < 0, -low, high), xp.where(side < 0, high, -low)
-    size = xp.where(own > ONE_SIDED * other, own, other)
+    size = xp.where(ranges.reaches_side(own, other), own, other)
     return xp.where(size > 0, xp.minimum(size, EDGES[channel]), EDGES[channel])
 
 

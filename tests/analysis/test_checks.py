@@ -4,6 +4,11 @@ import numpy as np
 import pytest
 
 import mfjax
+from mfjax.analysis.checks.check import errors
+from mfjax.analysis.checks.curves import Curves
+from mfjax.analysis.dense import dense_curve
+from mfjax.analysis.peaks import EDGES
+from mfjax.models.quantities import SLOPE, Inputs
 from tests.models.classics import MODELS, classic, widespread
 from tests.models.references import PUBLIC_TIRES, tire_named
 
@@ -20,12 +25,12 @@ def test_sound_tires_have_no_finding():
 
 @pytest.mark.parametrize("name", sorted(set(PUBLIC_TIRES) - {"unstable_61"}))
 def test_public_tires_have_no_error(name):
-    assert "error" not in told(tire_named(name))
+    assert "error" not in told(tire_named(name)) and not errors(tire_named(name))
 
 
 def test_the_known_bad_tires_are_flagged():
     assert re.search("error: the stiffness of Fy falls.*1987", told(widespread()))
-    assert re.search("stiffness of Fy changes sign.* -?5 deg", told(widespread()))
+    assert re.search("Fy collapses beyond 2.9° of camber.*stiffness", told(widespread()))
     assert re.search("PKY4 = -3.65.*\n.*E of Fy is 7.6", told(tire_named("unstable_61")))
     build = mfjax.Tire.from_coefficients
     assert "error: the peak force is only" in told(
@@ -52,7 +57,7 @@ def test_the_known_bad_tires_are_flagged():
         ({"PKY1": -0.33}, "error: the stiffness of Fy is .*degrees"),
         ({"PCY1": 1.0}, "warning: Fy has no peak"),
         ({"PCX1": 2.6}, "error: Fx changes sign"),
-        ({"PCX1": 3.9, "PEX1": -3}, "Fx (changes sign|rises again)"),
+        ({"PCX1": 3.9, "PEX1": -3}, "error: Fx changes sign"),
         ({"PEX1": 1.3}, "error: E of Fx is 1.4"),
         ({"PEY4": 40}, "warning: E of Fy .* deg"),
         ({"RBX1": 0, "RBY1": 0}, "warning: terms for combined slip are missing"),
@@ -62,10 +67,9 @@ def test_the_known_bad_tires_are_flagged():
         ({"RCY1": 0.6}, "warning: a locked wheel still steers"),
         ({"PCX1": 1.0}, "warning: a locked wheel grips best.*no peak"),
         ({"PEX1": 1, "PEX2": 0, "PEX4": 0, "KPUMIN": -0.2, "KPUMAX": 0.2}, "best.*ended at 20%"),
-        ({"PDX3": 30}, "friction of Fx collapses at an inclination of 8.[12] deg.*gone at 10.5"),
-        ({"PPX1": 0, "PPX2": -5}, "stiffness of Fx collapses at a pressure of 29[67] kPa"),
-        ({"PPX1": 0, "PPX2": -5}, "stiffness of Fx collapses at a pressure of 14[34] kPa"),
-        ({"PDY2": -0.3}, "friction of Fy collapses at a load of 12000 N"),
+        ({"PDX3": 30}, "Fx collapses beyond 8.[12]° of camber, where its friction"),
+        ({"PPX1": 0, "PPX2": -5}, "Fx collapses above 29[67] kPa and below 14[34] kPa.*stiffness"),
+        ({"PDY2": -0.3}, "Fy collapses above 12000 N, where its friction"),
         ({"QDZ1": -0.1}, "error: the trail is -"),
         ({"PKY6": 2}, "warning: Fy rises with inclination"),
         ({"PKX1": 0}, "warning: Fx is zero because PKX1"),
@@ -73,7 +77,39 @@ def test_the_known_bad_tires_are_flagged():
     ],
 )
 def test_each_fault_is_named_with_its_numbers(changes, expected):
-    assert re.search(expected, told(EXAMPLE.replace(**changes)))
+    tire = EXAMPLE.replace(**changes)
+    assert re.search(expected, told(tire))
+    assert errors(tire) == [x for x in mfjax.check(tire) if x.severity == "error"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({"PKY1": 19}, ("sign", "fy")),
+        ({"PKY6": 2}, ("sign", "fy")),
+        ({"QDZ1": -0.1}, ("sign", "mz")),
+        ({"PVX1": 0.2}, ("tire", "fx")),
+        ({"QEZ1": 3}, ("tire", "mz")),
+        ({"RBX1": 5, "RBY1": 5}, ("tire", None)),
+        ({"ALPMIN": -0.05, "ALPMAX": 0.05}, ("peak", "fy")),
+        ({"PDY2": -0.3}, ("beyond", "fy")),
+        ({"PDX3": 200}, ("collapse", "fx")),
+    ],
+)
+def test_a_finding_has_its_topic_and_its_channel(changes, expected):
+    assert expected in {(x.topic, x.channel) for x in mfjax.check(EXAMPLE.replace(**changes))}
+
+
+@pytest.mark.parametrize("changes", [{}, {"PCX1": 1.0, "PCY1": 2.4}, {"PVY1": 0.2, "PHX1": 0.02}])
+def test_the_ends_and_the_peaks_of_the_curves_are_those_of_a_dense_sweep(changes):
+    tire = EXAMPLE.replace(**changes)
+    for force, edge in EDGES.items():
+        curves = Curves(tire, force)
+        dense = dense_curve(tire, force, Inputs(curves.loads), 1e-4, edge, 3000)
+        height = dense.force * SLOPE[force] * [[1], [-1]]
+        np.testing.assert_allclose(curves.peak, height.max(axis=-1), rtol=1e-5)
+        np.testing.assert_allclose(curves.end, height[..., -1])
+        np.testing.assert_allclose(curves.offset, dense.force[:, 0, 0])
 
 
 def test_inputs_are_compared_with_the_tested_ranges():
@@ -91,6 +127,7 @@ def test_inputs_are_compared_with_the_tested_ranges():
 def test_a_light_tire_is_told_which_load_was_assumed(model, coefficients):
     tire = mfjax.Tire.from_coefficients(model, coefficients)
     (finding,) = mfjax.check(tire)
+    assert errors(tire) == [finding]
     assert "4000 N, which is assumed" in finding.message and "wrong unit" not in finding.message
     load = float(re.search(r"FNOMIN = (\d+)", finding.message)[1])
     for stated in (mfjax.edit(tire, FNOMIN=load), tire.replace(FNOMIN=load)):

@@ -167,7 +167,9 @@ def test_check_knows_the_range_and_finds_a_collapse():
     )
     assert mfjax.check(TIRE) == mfjax.check(PLAIN)
     melting = TIRE.replace(TEMP_MUY1=-0.02)
-    assert any("collapses at a temperature of" in x.message for x in mfjax.check(melting))
+    assert any(
+        "Fy collapses above" in x.message and "°C" in x.message for x in mfjax.check(melting)
+    )
 
 
 def test_borrowed_grip_follows_the_temperature_too():

@@ -1,15 +1,22 @@
-"""Checks of a tire's curves over its working loads."""
+"""Checks of a tire's curves at its working loads, out to a locked wheel and to combined slip."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Literal
 
 import numpy as np
 
-from mfjax.analysis.checks.concerns import Topic, concern
-from mfjax.analysis.checks.survey import Survey, at_nominal_pressure, working_loads
-from mfjax.analysis.findings import Finding, Severity
-from mfjax.models import evaluation, ranges
-from mfjax.models.quantities import INPUTS, SLOPE
+from mfjax.analysis.checks.survey import working_loads
+from mfjax.analysis.findings import Finding, Topic, error, warning
+from mfjax.analysis.peaks import EDGES, peak
+from mfjax.errors import call, keyword
+from mfjax.measurements.units import shown
+from mfjax.models import evaluation, formula, ranges
+from mfjax.models.backend.maths import NUMPY, Value
+from mfjax.models.combining import OWN
+from mfjax.models.interface import Forces
+from mfjax.models.mf.forces import assumed_weights
+from mfjax.models.quantities import INPUTS, SLIP_OF, SLOPE, Inputs
 from mfjax.models.tire import Tire
 from mfjax.units import SIZES
 
@@ -24,131 +31,154 @@ _OFFSET = (0.0, 0.12), (0.0, 0.35)
 _ASYMMETRY = (0.0, 0.25), (0.0, 0.6)
 _FALL = (0.0, 0.05), (0.0, 0.2)
 _UNITS = {"fx": "percent against a ratio", "fy": "degrees against radians"}
+_LOCKED_SHARE, _LOCKED_STEERING = 0.98, 0.2
+_RADIUS, _SQUARE_RADIUS = 1.15, 1.35
+_LOPSIDED = 0.12
+_NEAR_SLIDING = 0.75
+_SIDES = np.array([1.0, -1.0])
+
+LARGEST_E = 1 + 1e-9
+ABOVE_LARGEST_E = (
+    "above 1, so the uncapped curve turns back through zero at large slip. The fit did not keep "
+    "E ≤ 1; the default mode caps it, which changes the curve"
+)
 
 Spans = tuple[tuple[float, float], tuple[float, float]]
 
 
-def _judged(values: np.ndarray, spans: Spans) -> tuple[Severity, int] | None:
-    """The severity of the worst value and the index of its load, or None if all are ordinary."""
-    values = values.reshape(len(values), -1)
-    severities: tuple[Severity, Severity] = ("error", "warning")
-    for severity, (low, high) in zip(severities, spans[::-1], strict=True):
-        excess = np.maximum(low - values, values - high).max(axis=1)
-        if (excess > 0).any():
-            return severity, int(excess.argmax())
-    return None
+class Curves:
+    """One force's pure-slip curves. Their arrays are by load and by side, positive slip first.
+
+    With E capped, the angle in the formula's sine only grows with the slip. Its values at zero
+    slip and at the end of a curve therefore give the highest and the lowest point between them.
+    """
+
+    def __init__(self, tire: Tire, channel: str) -> None:
+        self.tire, self.channel, self.name = tire, channel, channel.capitalize()
+        self.slip_name, self.loads = SLIP_OF[channel], working_loads(tire)
+        self.middle = len(self.loads) // 2
+        slips = np.multiply.outer([0, _PEAK_SLIP[channel][1][0], EDGES[channel]], _SIDES)
+        at = _inputs(tire, self.loads[:, None], **{self.slip_name: slips[:, None]})
+        shape = evaluation.shape_on_host(tire, at, channel, "plain")
+        zeros = np.zeros((len(slips), len(self.loads), len(_SIDES)))
+        self.E = (shape.E + zeros)[-1].max(axis=1)
+        stiffness = (shape.stiffness + zeros)[0]
+        self.stiffness = stiffness[:, 0] * SLOPE[channel]
+        """The size of the slip stiffness, which is negative if it has the wrong sign."""
+        angles = formula.angle(shape.B, shape.C, np.minimum(shape.E, 1), shape.u, NUMPY) + zeros
+        self.offset = (shape.D * np.sin(angles) + shape.SV)[0, :, 0]
+        # These signs make the angle and the force positive on both sides.
+        first, early, last = angles * (np.sign(shape.B * shape.C) * _SIDES)
+        top, bottom = np.maximum(first, np.pi / 2), 1.5 * np.pi
+        heights = np.sin([np.minimum(top, last), np.minimum(bottom, last), last])
+        heights = np.abs(shape.D) * heights + np.sign(stiffness) * _SIDES * shape.SV
+        self.peak, self.lowest, self.end = heights
+        """The force at the peak, at the lowest point past that, and at the end of the curve."""
+        self.peaks_too_early = bool((early[self.middle] > np.pi / 2).any())
+
+    def load(self, index: int) -> str:
+        return _newtons(self.loads[index])
+
+    def slip(self, value: float) -> str:
+        size = value / SIZES[INPUTS[self.slip_name].shown_in]
+        return f"{size:.3g}{' %' if self.channel == 'fx' else '°'}"
+
+    def warning(self, message: str, topic: Topic = "tire") -> Finding:
+        return warning(topic, self.channel, message)
+
+    def error(self, message: str, topic: Topic = "tire") -> Finding:
+        return error(topic, self.channel, message)
+
+    def judged(
+        self, values: np.ndarray, spans: Spans
+    ) -> list[tuple[Callable[[str], Finding], int]]:
+        """If any value is not ordinary: what makes its finding, and the index of the worst."""
+        listed = values.tolist()
+        least, most = min(listed), max(listed)
+        for finding, (low, high) in ((self.error, spans[1]), (self.warning, spans[0])):
+            if least < low or most > high:
+                return [(finding, listed.index(least if low - least > most - high else most))]
+        return []
 
 
-def _slip(name: str, value: float) -> str:
-    return f"{value / SIZES[INPUTS[name].shown_in]:.3g}{' %' if name == 'kappa' else '°'}"
+def _inputs(tire: Tire, fz: Value, **others: Value) -> Inputs:
+    return Inputs(fz, pressure=ranges.nominal_pressure(tire), **others)
 
 
-def of_force(s: Survey) -> Iterator[Finding]:
-    """Findings on the slope, size, symmetry and shape of one force's curves."""
-    if not np.isfinite(s.height).all():
-        yield Finding(
-            "error", f"{s.name} is not finite at working loads. A coefficient is far too large"
-        )
+def _newtons(force: float) -> str:
+    return shown("fz", force if abs(force) >= 1000 else float(f"{force:.3g}"))
+
+
+def of_force(s: Curves) -> Iterator[Finding]:
+    """Findings on the slope, size, symmetry and shape of one force, with all of its errors."""
+    if not np.isfinite(s.peak).all():
+        text = f"{s.name} is not finite at working loads. A coefficient is far too large"
+        yield s.error(text)
         return
-    if (s.stiffness <= 0).any():
-        at = int(s.stiffness.argmin())
-        slope = s.stiffness[at] * SLOPE[s.channel]
-        yield Finding(
-            "error",
-            f"{s.name} has the wrong slope for ISO axes: {slope:+.4g} N per unit slip at "
-            f"{s.loads[at]:.0f} N. The set is probably in other axes, or its load in other units",
+    if s.stiffness[at := int(s.stiffness.argmin())] < 0:
+        yield s.error(
+            f"{s.name} has the wrong slope for ISO axes: {s.stiffness[at] * SLOPE[s.channel]:+.4g} "
+            f"N per unit slip at {s.load(at)}. The set is probably in other axes, or its load in "
+            "other units",
+            "sign",
         )
-    yield from _sizes(s)
-    yield from _symmetry(s)
-    yield from _load_trends(s)
-    yield from _past_the_peak(s)
+    peaks, stiffness = np.abs(s.peak).sum(axis=1) / 2, np.abs(s.stiffness)
+    yield from _sizes(s, peaks, stiffness)
+    yield from _load_trend(s, "peak", peaks)
+    yield from _load_trend(s, "stiffness", stiffness)
+    if s.peaks_too_early:
+        yield s.error(_odd_peak(s, _peak_slips(s)))
+    if s.lowest.min() < 0 < s.peak.min():
+        at = int((s.lowest / s.peak).min(axis=1).argmin())
+        yield s.error(
+            f"{s.name} changes sign past its peak at {s.load(at)}, and falls to "
+            f"{_newtons(s.lowest[at].min())}. C is above 2",
+        )
+    if s.E[at := int(s.E.argmax())] > LARGEST_E:
+        yield s.error(f"E of {s.name} is {s.E[at]:.3g} at {s.load(at)}, {ABOVE_LARGEST_E}")
 
 
-def _sizes(s: Survey) -> Iterator[Finding]:
-    mu = s.peak.mean(axis=1) / s.loads
-    if fault := _judged(mu, _FRICTION):
-        severity, at = fault
-        yield Finding(
-            severity,
-            f"the peak friction of {s.name} is {mu[at]:.3g} at {s.loads[at]:.0f} N; road tires "
-            "have 0.8 to 1.2 and slicks about 2. Check the units of D and of the load",
+def _sizes(s: Curves, peaks: np.ndarray, stiffness: np.ndarray) -> Iterator[Finding]:
+    for finding, at in s.judged(mu := peaks / s.loads, _FRICTION):
+        yield finding(
+            f"the peak friction of {s.name} is {mu[at]:.3g} at {s.load(at)}; road tires "
+            "have 0.8 to 1.2 and slicks about 2. Check the units of D and of the load"
         )
-    ratio = np.abs(s.stiffness) / s.loads
-    if fault := _judged(ratio, _STIFFNESS_OVER_LOAD):
-        severity, at = fault
-        yield Finding(
-            severity,
-            f"the stiffness of {s.name} is {abs(s.stiffness[at]) / 1e3:.3g} kN per unit slip at "
-            f"{s.loads[at]:.0f} N, or {ratio[at]:.3g} times the load; a car tire has 12 to 30 "
-            f"times. B may be in the wrong unit: {_UNITS[s.channel]}",
+    for finding, at in s.judged(ratio := stiffness / s.loads, _STIFFNESS_OVER_LOAD):
+        yield finding(
+            f"the stiffness of {s.name} is {stiffness[at] / 1e3:.3g} kN per unit slip at "
+            f"{s.load(at)}, or {ratio[at]:.3g} times the load; a car tire has 12 to 30 "
+            f"times. B may be in the wrong unit: {_UNITS[s.channel]}"
         )
-    middle = len(s.loads) // 2
-    slips = s.slip[s.peak_index]
-    if s.channel == "fx" and s.peak_index[middle, 1] == len(s.slip) - 1:
-        return  # `sliding.of_locking` tells of it
-    if (s.peak_index[middle] == len(s.slip) - 1).any():
-        yield Finding(
-            "warning",
-            f"{s.name} has no peak up to {_slip(s.slip_name, s.slip[-1])} at {s.loads[middle]:.0f} "
-            "N. C is near 1 or E near 1, as when the test never reached the peak, or B is too "
-            "small",
+    for finding, at in s.judged(share := np.abs(s.offset) / peaks, _OFFSET):
+        yield finding(
+            f"{s.name} is {_newtons(s.offset[at])} at zero slip and {s.load(at)}, which is "
+            f"{share[at]:.0%} of its peak. A shift is too large or in the wrong unit"
         )
-    elif fault := _judged(slips[[middle]], _PEAK_SLIP[s.channel]):
-        usual = "8 to 20 %" if s.channel == "fx" else "a few to 15°"
-        where = " and -".join(_slip(s.slip_name, slip) for slip in slips[middle])
-        yield Finding(
-            fault[0],
-            f"{s.name} peaks at {where} at {s.loads[middle]:.0f} N, where tires do at {usual}. "
-            f"Check the unit of slip: {_UNITS[s.channel]}",
-        )
-    elif (tested := ranges.tested(s.tire, s.slip_name)) and slips[middle].min() > max(
-        map(abs, tested)
-    ):
-        text = (
-            f"{s.name} peaks at {_slip(s.slip_name, slips[middle].min())}, beyond the tested "
-            f"{_slip(s.slip_name, max(map(abs, tested)))}, so its peak is an extrapolation"
-        )
-        yield Finding("warning", concern(Topic.PEAK, s.channel, text))
-
-
-def _symmetry(s: Survey) -> Iterator[Finding]:
-    size = np.abs(s.peak).mean(axis=1)
-    if fault := _judged(np.abs(s.offset) / size, _OFFSET):
-        severity, at = fault
-        yield Finding(
-            severity,
-            f"{s.name} is {s.offset[at]:.0f} N at zero slip and {s.loads[at]:.0f} N, which is "
-            f"{abs(s.offset[at]) / size[at]:.0%} of its peak. A shift is too large or in the wrong "
-            "unit",
-        )
-    if fault := _judged(np.ptp(s.peak, axis=1) / size, _ASYMMETRY):
-        severity, at = fault
-        yield Finding(
-            severity,
-            f"the two peaks of {s.name} are {s.peak[at, 0]:.0f} and {s.peak[at, 1]:.0f} N at "
-            f"{s.loads[at]:.0f} N without camber. A vertical shift is too large, or one side was "
-            "not tested",
+    for finding, at in s.judged(np.abs(s.peak[:, 0] - s.peak[:, 1]) / peaks, _ASYMMETRY):
+        yield finding(
+            f"the two peaks of {s.name} are {' and '.join(map(_newtons, s.peak[at]))} at "
+            f"{s.load(at)} without camber. A vertical shift is too large, or one side was "
+            "not tested"
         )
 
 
-def _load_trends(s: Survey) -> Iterator[Finding]:
-    for words, values in (("peak", s.peak.mean(axis=1)), ("stiffness", np.abs(s.stiffness))):
-        highest = np.maximum.accumulate(values)
-        if fault := _judged(1 - values / highest, _FALL):
-            severity, at = fault
-            top = int(values[: at + 1].argmax())
-            yield Finding(
-                severity,
-                f"the {words} of {s.name} falls with load, from {values[top]:.0f} at "
-                f"{s.loads[top]:.0f} N to {values[at]:.0f} at {s.loads[at]:.0f} N. The load may be "
-                "in N against kN, or " + _other_set(s.tire, s.channel),
-            )
-        elif np.ptp(values) < 0.01 * values.max() and np.ptp(s.loads) > 0.2 * s.loads[-1]:
-            yield Finding(
-                "warning",
-                f"the {words} of {s.name} stays at {values[0]:.0f} from {s.loads[0]:.0f} to "
-                f"{s.loads[-1]:.0f} N, though it should rise. This curve holds for one load only",
-            )
+def _load_trend(s: Curves, figure: str, values: np.ndarray) -> Iterator[Finding]:
+    highest = np.maximum.accumulate(values)
+    for finding, at in s.judged(1 - values / highest, _FALL):
+        top, cause = int(values[:at].argmax()), "the coefficients belong to another formula"
+        if s.channel == "fy" and is_table_of_1987(s.tire):
+            cause = "this is the table of 1987 in the places of '89, whose a4 and a5 differ"
+        yield finding(
+            f"the {figure} of {s.name} falls with load, from {_newtons(values[top])} at "
+            f"{s.load(top)} to {_newtons(values[at])} at {s.load(at)}. The load may be "
+            f"in N against kN, or {cause}"
+        )
+    if values.min() > 0.99 * highest[-1] and s.loads[0] < 0.8 * s.loads[-1]:
+        yield s.warning(
+            f"the {figure} of {s.name} stays at {_newtons(values[0])} from {s.load(0)} to "
+            f"{s.load(-1)}, though it should rise. This curve holds for one load only"
+        )
 
 
 def is_table_of_1987(tire: Tire) -> bool:
@@ -156,64 +186,147 @@ def is_table_of_1987(tire: Tire) -> bool:
     return bool(tire.model == "pac89" and abs(tire.a4) < 3 and tire.a5 > 0.1)
 
 
-def _other_set(tire: Tire, channel: str) -> str:
-    if channel == "fy" and is_table_of_1987(tire):
-        return "this is the table of 1987 in the places of '89, whose a4 and a5 mean other things"
-    return "the coefficients belong to another formula"
+def _peak_slips(s: Curves) -> np.ndarray:
+    """The sizes of the slips at the two peaks, at the middle load."""
+    pressure = ranges.nominal_pressure(s.tire)
+    force: Literal["fx", "fy"] = "fx" if s.channel == "fx" else "fy"
+    return np.abs(peak(s.tire, s.loads[s.middle], force, _SIDES, pressure=pressure).slip)
 
 
-def _past_the_peak(s: Survey) -> Iterator[Finding]:
-    past = np.arange(len(s.slip)) > s.peak_index[..., None]
-    lowest = np.where(past, s.height, np.inf).min(axis=-1) / s.peak
-    if (lowest < 0).any():
-        at, side = np.unravel_index(lowest.argmin(), lowest.shape)
-        where = s.slip[(past & (s.height < 0))[at, side].argmax()]
-        yield Finding(
-            "error",
-            f"{s.name} changes sign past its peak, at {_slip(s.slip_name, where)} and "
-            f"{s.loads[at]:.0f} N. C is above 2",
-        )
-        return
-    fallen = s.height < np.maximum.accumulate(s.height, axis=-1)
-    rise = (s.height - np.minimum.accumulate(np.where(fallen, s.height, np.inf), axis=-1)).max(
-        axis=-1
+def _odd_peak(s: Curves, slips: np.ndarray) -> str:
+    usual = "8 to 20 %" if s.channel == "fx" else "a few to 15°"
+    return (
+        f"{s.name} peaks at {' and -'.join(map(s.slip, slips))} at {s.load(s.middle)}, where tires "
+        f"do at {usual}. Check the unit of slip: {_UNITS[s.channel]}"
     )
-    if (rise > 0.02 * s.peak).any():
-        at = int((rise / s.peak).max(axis=1).argmax())
-        yield Finding(
-            "warning",
-            f"{s.name} rises again past a peak, by {rise[at].max():.0f} N at {s.loads[at]:.0f} N. "
-            "C is too large, or the weights of combined slip have a wave",
+
+
+def of_peak(s: Curves) -> Iterator[Finding]:
+    """Warnings on the slip at which a force peaks."""
+    slips, edge = _peak_slips(s), EDGES[s.channel]
+    if s.peaks_too_early or (s.channel == "fx" and slips[1] >= edge):
+        return  # `of_force` and `of_locking` tell of these.
+    tested = max(map(abs, ranges.tested(s.tire, s.slip_name) or [edge]))
+    if slips.max() >= edge:
+        yield s.warning(
+            f"{s.name} has no peak up to {s.slip(edge)} at {s.load(s.middle)}. C is near 1 or E "
+            "near 1, as when the test never reached the peak, or B is too small",
+        )
+    elif s.judged(slips, _PEAK_SLIP[s.channel]):
+        yield s.warning(_odd_peak(s, slips))
+    elif slips.min() > tested:
+        yield s.warning(
+            f"{s.name} peaks at {s.slip(slips.min())}, beyond the tested {s.slip(tested)}, so its "
+            "peak is an extrapolation",
+            "peak",
         )
 
 
-def of_moments(tire: Tire) -> Iterator[Finding]:
-    """Findings on the trail, the camber thrust and the rolling resistance."""
-    load = np.median(working_loads(tire))
-    steps = np.array([[-0.01, 0.01, 0, 0], [0, 0, -0.02, 0.02]])
-    inputs = at_nominal_pressure(tire, load, alpha=steps[0], gamma=steps[1])
-    forces = evaluation.on_host(tire, inputs, "capped")
-    fy, mz = (np.diff(np.broadcast_to(x, 4))[::2] for x in (forces.fy, forces.mz))
-    if "mz" in tire.channels and fy[0] and not 0 < (trail := -mz[0] / fy[0]) < 0.25:
+def _slopes(tire: Tire, name: str, step: float) -> tuple[float, float, float]:
+    """The middle working load, and the slopes of Fy and Mz there against one input at zero."""
+    load = working_loads(tire)[4]
+    forces = evaluation.on_host(tire, _inputs(tire, load, **{name: step * _SIDES}), "capped")
+    fy, mz = (np.sum(x * _SIDES) / (2 * step) for x in (forces.fy, forces.mz))
+    return load, fy, mz
+
+
+def of_trail(tire: Tire) -> Iterator[Finding]:
+    load, fy, mz = _slopes(tire, "alpha", 0.01)
+    if fy and not 0 < (trail := -mz / fy) < 0.25:
         cause = "Mz is in other axes than Fy" if trail <= 0 else "Check the unit of Mz"
-        text = (
-            f"the trail is {1e3 * trail:.3g} mm at {load:.0f} N; a car tire has 15 to 50. {cause}"
+        yield (error if trail < -1e-3 or trail > 1 else warning)(
+            "sign" if trail <= 0 else "tire",
+            "mz",
+            f"the trail is {1e3 * trail:.3g} mm at {_newtons(load)}; a car tire has 15 to 50. "
+            + cause,
         )
-        yield Finding(
-            "error" if trail < -1e-3 or trail > 1 else "warning", concern(Topic.OTHER, "mz", text)
-        )
-    if (thrust := fy[1] / 0.04 / load) > 0.3:
-        text = (
+
+
+def of_free_rolling(tire: Tire) -> Iterator[Finding]:
+    """Warnings on the camber thrust and the rolling resistance."""
+    load, fy, _ = _slopes(tire, "gamma", 0.02)
+    if (thrust := fy / load) > 0.3:
+        yield warning(
+            "sign",
+            "fy",
             f"Fy rises with inclination, by {thrust:.2g} times the load per radian, though in ISO "
-            "axes it falls. The tire was probably fitted to SAE data as if they were ISO"
+            "axes it falls. The tire was probably fitted to SAE data as if they were ISO",
         )
-        yield Finding("warning", concern(Topic.SIGN, "fy", text))
-    if (
-        "my" in tire.channels
-        and not -0.1 < (drag := np.mean(forces.my) / load / tire.UNLOADED_RADIUS) <= 0
+    if "my" in tire.channels:
+        my = evaluation.on_host(tire, _inputs(tire, load), "capped").my
+        if not 0 <= (drag := -my / load / tire.UNLOADED_RADIUS) < 0.1:
+            yield warning(
+                "tire",
+                "my",
+                f"the rolling resistance is {drag:.3g} of the load; tires have about 0.01. "
+                "The QSY coefficients were probably never fitted",
+            )
+
+
+def reaches_sliding(tested: tuple[float, float], far_slip: float) -> bool:
+    """Whether this range of slips comes near enough to `far_slip` to show the force there."""
+    return max(-tested[0], tested[1]) >= _NEAR_SLIDING * far_slip
+
+
+def of_locking(along: Curves) -> Iterator[Finding]:
+    share = along.end[:, 1] / along.peak[:, 1]
+    if share.max() > _LOCKED_SHARE:
+        at = int(share.argmax())
+        tested = ranges.tested(along.tire, "kappa")
+        cause = "That is right only on a loose surface such as gravel"
+        if tested and not reaches_sliding(tested, 1.0):
+            cause = f"The test ended at {max(map(abs, tested)):.0%} of slip, so this is a guess"
+        yield along.warning(
+            f"a locked wheel grips best, so anti-lock brakes gain nothing: Fx has "
+            f"{'no peak' if share[at] == 1 else 'next to no peak'} up to 100 % at "
+            f"{along.load(at)}, where road tires lose 10 to 35 % of it. {cause}",
+        )
+
+
+def of_lacking_terms(tire: Tire) -> Iterator[Finding]:
+    if tire.combining == OWN and assumed_weights(tire):
+        yield warning(
+            "tire",
+            None,
+            "terms for combined slip are missing, so the default mode takes an ordinary tire's. In "
+            "other programs the friction ellipse is square, unless the file is written with a "
+            + keyword("target"),
+        )
+
+
+def of_combined_slip(along: Curves, across: Curves) -> Iterator[Finding]:
+    middle = along.middle
+    load, peak_x, peak_y = along.loads[middle], along.peak[middle].max(), across.peak[middle].max()
+
+    def forces(**slips: np.ndarray | float) -> Forces:
+        return evaluation.on_host(along.tire, _inputs(along.tire, load, **slips), "capped")
+
+    slips = (np.geomspace(0.005, 0.5, 30) * _SIDES[:, None]).ravel()
+    both = forces(kappa=slips[:, None], alpha=slips)
+    if (radius := np.hypot(both.fx / peak_x, both.fy / peak_y).max()) > _RADIUS:
+        shape = "is square" if radius > _SQUARE_RADIUS else "bulges towards a square"
+        yield warning(
+            "tire",
+            None,
+            f"the friction ellipse {shape}: combined slip gives {radius:.2f} times the peak. "
+            "Its terms for combined slip are weak; add a rule with "
+            + call("tire.with_combining", "ellipse"),
+        )
+    alpha = 0.085 * _SIDES
+    braked = forces(kappa=-0.15, alpha=alpha)
+    for curves, left in (
+        (across, braked.fy / forces(alpha=alpha).fy),
+        (along, braked.fx / forces(kappa=-0.15).fx),
     ):
-        yield Finding(
-            "warning",
-            f"the rolling resistance is {-drag:.3g} of the load; tires have about 0.01. "
-            "The QSY coefficients were probably never fitted",
+        if np.ptp(left) > _LOPSIDED:
+            yield curves.warning(
+                f"the friction ellipse is lopsided: braking at 15 % leaves {left[0]:.0%} of pure "
+                f"{curves.name} at a slip angle of 4.9°, and {left[1]:.0%} at -4.9°. Combined slip "
+                "was probably tested on one side only",
+            )
+    steering = np.abs(forces(kappa=-1.0, alpha=0.035 * _SIDES).fy).max() / peak_y
+    if steering > _LOCKED_STEERING and radius <= _SQUARE_RADIUS:
+        yield across.warning(
+            f"a locked wheel still steers, with {steering:.0%} of the peak of Fy at 2°, where "
+            "tires have under 15 %. Its combined terms were probably fitted at small slip ratios",
         )

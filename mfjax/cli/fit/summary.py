@@ -7,7 +7,7 @@ from typing import Any
 from rich import box
 from rich.table import Table
 
-from mfjax.analysis.checks import collapse
+from mfjax.analysis.checks.survey import Survey
 from mfjax.cli import tables
 from mfjax.cli.wording import as_flags
 from mfjax.fitting.quality import reservations
@@ -33,11 +33,12 @@ def verdict(result: FitResult) -> Iterator[str]:
     record = record_of(result)
     entries = reservations.of(result, record.errors)
     yield from (f"Unsound: {as_flags(entry.text)}" for entry in entries if entry.is_grave)
-    collapses = collapse.limits(result.tire, result.trust)
+    survey = Survey(result.tire)
+    collapses = {force: [x[0] for x in survey.collapses(force)] for force in survey.forces}
     for x in verdicts.of(result, reservations.grades(result, entries)):
         yield f"{x.channel.capitalize()}: " + " ".join(filter(None, [x.grade, as_flags(x.words)]))
         if x.grade:
-            trust, ends = record.trust[x.channel], " and ".join(collapses[x.channel])
+            trust, ends = record.trust[x.channel], " and ".join(collapses.get(x.channel, ()))
             details = (x.error, trust.peak, *trust.caveats, ends and f"it collapses {ends}")
             yield from textwrap.wrap(
                 "; ".join(filter(None, details)),

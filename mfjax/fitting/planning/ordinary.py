@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from mfjax.analysis.checks.sliding import reaches_sliding
+from mfjax.analysis.checks.curves import reaches_sliding
+from mfjax.analysis.checks.survey import STEADY, STEADY_WITH_LOAD
 from mfjax.fitting.planning.setup import Scope
 from mfjax.fitting.search.expectations import (
     FREE_ROLLING,
@@ -145,11 +146,10 @@ def _margins(scope: Scope) -> Iterator[Expectation]:
     for figure, reference in (("friction", edge), ("stiffness", edge | {"fz": grid["fz"]})):
         rows = corners & np.any([grid[n] != reference[n] for n in grid], axis=0)
         at, against = (scope.middle(**{n: x[n][rows] for n in x}) for x in (grid, reference))
-        yield from _ratio_within("margin", figure, at, against, 0.515, 1.45)
+        yield from _ratio_within("margin", figure, at, against, *STEADY)
     ends = scope.middle(fz=scope.in_use("fz")[[0, -1]])
-    yield from _ratio_within(
-        "margin", "stiffness", ends, scope.middle(fz=scope.levels["fz"][[0, -1]]), 0.52, 1.44
-    )
+    tested = scope.middle(fz=scope.levels["fz"][[0, -1]])
+    yield from _ratio_within("margin", "stiffness", ends, tested, *STEADY_WITH_LOAD)
     fz, gamma = scope.in_use("fz")[[0, -1], None, None], scope.in_use("gamma")[[0, -1], None]
     at = scope.along(0.5 * _SIDES, fz=fz, gamma=gamma)
     yield Expectation("curvature", "curvature", at, -np.inf, 0.99, 5 * _LIMIT_WIDTH)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mfjax.analysis.checks.survey import conditions_of_use
 from mfjax.fitting.planning import estimates, temperatures
 from mfjax.fitting.planning.estimates import (
     Estimate,
@@ -139,8 +140,6 @@ def _middle(name: str, column: np.ndarray) -> float:
     return float(f"{np.median(levels(name, column).values):.3g}")
 
 
-REACH = {"fz": (0.5, 1.5), "pressure": (0.85, 1.15), "temperature": (0.95, 1.05)}
-"""The conditions of use, as multiples of the least and the greatest tested ones."""
 _USUAL_SATURATION_SLIP = 0.06
 _HIGH_STIFFNESS = 40.0
 """If no row shows the stiffness over the load, it is taken to be at least this."""
@@ -210,9 +209,7 @@ class Scope:
         """The `tested` values and, if the condition was varied, the furthest that a car goes."""
         if len(self.levels[name]) == 1:
             return self.tested(name)
-        low, high = self.spans[name]
-        lean = max(-low, high) + min(0.5 * max(-low, high), 0.1)
-        ends = (-lean, lean) if name == "gamma" else (REACH[name][0] * low, REACH[name][1] * high)
+        ends = conditions_of_use(name, *self.spans[name])
         return np.array(sorted({*self.tested(name).tolist(), *ends}))
 
     def saturation_slip(self, force: str) -> float:
