@@ -108,11 +108,11 @@ WORKAROUNDS: dict[str, tuple[dict[str, Any], tuple[str, ...]]] = {
     "`reduce_tiles`": ({"fitting.lsq.kernel.reduce_tiles": _looped}, ("an Fy fit",)),
     "`aligned_zeros`": ({"fitting.lsq.batches.aligned_zeros": np.zeros}, ("a small fit",)),
     "`with_stores`": (
-        {f"fitting.{x}.with_stores": lambda f: f() for x in ("lsq.rows", "curves.kernel")},
+        {f"fitting.{x}.with_stores": lambda f: f() for x in ("lsq.kernel", "curves.kernel")},
         ("an Fy fit", "`fit_curves`"),
     ),
-    "`as_rows`": ({"fitting.lsq.rows.as_rows": jnp.stack}, ("an Fy fit",)),
-    "`padded_rows`": ({"fitting.lsq.rows.padded_rows": _same}, ("a refit",)),
+    "`as_rows`": ({"fitting.lsq.kernel.as_rows": jnp.stack}, ("an Fy fit",)),
+    "`padded_rows`": ({"fitting.lsq.kernel.padded_rows": _same}, ("a refit",)),
     "`stored`": (
         {f"{_JAX}.stored": _same},
         ("a fleet of cars",),

@@ -13,8 +13,7 @@ if TYPE_CHECKING:
     from mfjax.errors import InputError, Remark
     from mfjax.fitting.conversion import convert
     from mfjax.fitting.curves.fit import CurveFits, fit_curves
-    from mfjax.fitting.fit import fit
-    from mfjax.fitting.many import fit_many
+    from mfjax.fitting.fit import fit, fit_many
     from mfjax.fitting.quality.confidence import band, bootstrap
     from mfjax.fitting.quality.sampling import sample
     from mfjax.fitting.quality.validation import Validation, validate
@@ -92,8 +91,7 @@ _NAMES_IN = {
     "errors": "InputError Remark",
     "fitting.conversion": "convert",
     "fitting.curves.fit": "CurveFits fit_curves",
-    "fitting.fit": "fit",
-    "fitting.many": "fit_many",
+    "fitting.fit": "fit fit_many",
     "fitting.quality.confidence": "band bootstrap",
     "fitting.quality.sampling": "sample",
     "fitting.quality.validation": "Validation validate",

@@ -1,9 +1,10 @@
 """Checks the keywords of `fit`, and completes them from the initial tire."""
 
+import difflib
 import fnmatch
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 from mfjax.analysis import typical
 from mfjax.errors import InputError, call, keyword
 from mfjax.fitting.lsq import losses
-from mfjax.fitting.planning.options import Choices, Options
+from mfjax.fitting.planning.options import ABOUT, Choices, Keywords, Options
 from mfjax.fitting.recipes import RECIPES, recipe_for
 from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.measurements import tire_size
@@ -21,24 +22,16 @@ from mfjax.models.interface import Structure
 from mfjax.models.mf import thermal
 from mfjax.models.tire import Tire, require_side, require_single
 
-MOST_STARTS, _MOST_STEPS = 2**16, 10**6
 WEIGHTS = ("own", "none", "load")
-_AMOUNTS = {
-    "radius": ("UNLOADED_RADIUS", "metres", 0.01, 3.0),
-    "nominal_load": ("FNOMIN", "newtons", 0.1, 1e7),
-    "nominal_pressure": ("NOMPRES", "pascals", 5e3, 5e6),
-}
-"""The keywords that set a coefficient, each with its unit and its limits."""
-_DIMENSIONS = {
-    "width": ("WIDTH", "metres", 0.002, 2.0),
-    "rim_radius": ("RIM_RADIUS", "metres", 0.002, 1.5),
-    "rim_width": ("RIM_WIDTH", "metres", 0.002, 1.5),
-    "aspect_ratio": ("ASPECT_RATIO", "shares of the width", 0.1, 2.0),
-}
+_NOMINALS = {"radius": "UNLOADED_RADIUS", "nominal_load": "FNOMIN", "nominal_pressure": "NOMPRES"}
+"""The keywords for the values on which a tire's other coefficients rest."""
 
 
 def checked_options(**keywords: Any) -> Options:
     """The options for these keywords of `fit`. Raises `InputError` if they cannot be used."""
+    if unknown := sorted(keywords.keys() - ABOUT.keys()):
+        near = difflib.get_close_matches(unknown[0].lower(), ABOUT, 1) or ABOUT
+        raise InputError(f"fit has no keyword {unknown[0]!r}; try {', '.join(near)}")
     options = _following_initial(Options(**keywords))
     _require_numbers(options)
     recipe = recipe_for(options.model)
@@ -78,7 +71,7 @@ def _following_initial(options: Options) -> Options:
         raise InputError(
             f"the initial tire is {tire.model}, not {options.model}; see " + call("mfjax.convert")
         )
-    for name, (key, *_) in _AMOUNTS.items():
+    for name, key in _NOMINALS.items():
         own, asked = float(getattr(tire, key, 0.0)), getattr(options, name)
         if own and isinstance(asked, Real) and not math.isclose(own, asked):
             raise InputError(
@@ -95,25 +88,22 @@ def _following_initial(options: Options) -> Options:
 
 
 def _require_numbers(options: Options) -> None:
-    for name, most in (("starts", MOST_STARTS), ("optimizer_steps", _MOST_STEPS)):
-        value = getattr(options, name)
-        if not isinstance(value, Integral) or not 1 <= int(value) <= most:
-            raise InputError(f"{name} must be from 1 to {most}, not {value!r}")
+    for declared in fields(Keywords):
+        value, limits = getattr(options, declared.name), ABOUT[declared.name].limits
+        if limits is None or value is declared.default:
+            continue
+        kind = Integral if declared.type is int else Real
+        if not isinstance(value, kind) or not limits.low <= float(value) <= limits.high:
+            what = f"in {limits.unit}," if limits.unit else "a whole number"
+            raise InputError(
+                f"{declared.name} must be {what} from {limits.low:,.10g} to {limits.high:,.10g}, "
+                f"not {value!r}"
+            )
     require_seed(options.seed)
     if options.size is not None:
         tire_size.dimensions(options.size)
     if options.side is not None:
         require_side(options.side)
-    for name, (_, unit, low, high) in (_AMOUNTS | _DIMENSIONS).items():
-        value = getattr(options, name)
-        if value is not None and not (isinstance(value, Real) and low <= float(value) <= high):
-            raise InputError(f"the {name} is in {unit}, from {low:g} to {high:g}: not {value}")
-    ratio = options.sliding_ratio
-    if ratio is not None and not (isinstance(ratio, Real) and 0.3 <= float(ratio) <= 1):
-        raise InputError(
-            "the sliding ratio is the force in full sliding over its peak, from 0.3 to 1, "
-            f"not {ratio!r}"
-        )
 
 
 def _require_methods(options: Options, recipe: Recipe) -> None:

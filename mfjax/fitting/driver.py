@@ -1,14 +1,13 @@
-"""Takes fits through the parts of their recipes. The stages of many fits are solved in batches."""
+"""Prepares one fit, and takes it through the parts of its recipe."""
 
-from collections import defaultdict
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from mfjax.errors import InputError, joined, message_of
 from mfjax.fitting import screening
 from mfjax.fitting.carcass import dimensions, spring
 from mfjax.fitting.carcass.spring import Spring
-from mfjax.fitting.lsq import devices, sizes
+from mfjax.fitting.lsq import devices
 from mfjax.fitting.planning import estimates
 from mfjax.fitting.planning.options import Task
 from mfjax.fitting.planning.rows import CannotFit
@@ -16,9 +15,7 @@ from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.state import Plan, State
 from mfjax.fitting.recipes import recipe_for
 from mfjax.fitting.recipes.recipe import Recipe
-from mfjax.fitting.search import multistart
 from mfjax.fitting.search.equation import Equation
-from mfjax.fitting.search.stage import Solution, Stage
 from mfjax.models.quantities import SLOPE
 
 
@@ -53,7 +50,7 @@ def prepare(task: Task) -> Job:
         task.options, task.data.info, values.get("UNLOADED_RADIUS", 0.0)
     )
     setup = replace(setup, values=values | sizes_known, stops=usable.stops)
-    equations, most = recipe.equations(setup), sizes.most_rows()
+    equations, most = recipe.equations(setup), devices.most_rows()
     remarks = [*usable.remarks, *measured.remarks, on_size, recipe.ruled_out(setup)[1]]
     if any(rows > most for rows in equations.values()):
         remarks.append(
@@ -65,7 +62,7 @@ def prepare(task: Task) -> Job:
 
 
 def plan(job: Job) -> Plan:
-    """One whole fit. A part that the data cannot inform is skipped, and the rest go on."""
+    """Yields the stages. A part that the data cannot inform is skipped, and the rest go on."""
     recipe, setup, initial = job.recipe, job.setup, job.setup.options.initial
     state = State(setup.values, {})
     if initial is not None:
@@ -86,45 +83,6 @@ def plan(job: Job) -> Plan:
         why = joined("; ", _reasons(setup, state))
         raise InputError("the data inform none of the free coefficients. " + why)
     return state.with_frozen(recipe.never_fitted(setup, state))
-
-
-def run(
-    jobs: Sequence[Job], report: Callable[[str, float], None], dtype: type | None = None
-) -> list[State | InputError]:
-    """The last state of each fit, or the error that ended that fit alone.
-
-    The jobs must agree in their starts, seed and loss. `report` is told the name of each stage and
-    the share of the work that is done. `dtype` is the precision of the search.
-    """
-    if not jobs:
-        return []
-    options, dtype = jobs[0].setup.options, dtype or devices.search_dtype(len(jobs))
-    starts = 0 if jobs[0].setup.task.warm_start else options.starts
-    loss, lengths = options.cost(), defaultdict(list)
-    for job in jobs:
-        for equation, rows in job.equations.items():
-            lengths[equation].append(rows)
-    for equation, own in lengths.items():
-        multistart.compile_ahead(equation, loss, len(own), starts, max(own), dtype)
-    order = {equation: index for index, equation in enumerate(lengths)}
-    begun: set[Equation] = set()
-
-    def solve(stages: list[Stage]) -> list[Solution]:
-        report(stages[0].name, len(begun - {stages[0].equation}) / (len(order) + 0.5))
-        begun.add(stages[0].equation)
-        return multistart.solve(stages, loss, options.starts, options.seed, dtype)
-
-    def rank(stage: Stage) -> tuple[int, int]:
-        return order.get(stage.equation, -1), id(stage.equation)
-
-    return multistart.run([_caught(plan(job)) for job in jobs], rank, solve)
-
-
-def _caught(steps: Plan) -> Generator[Stage, Solution, State | InputError]:
-    try:
-        return (yield from steps)
-    except InputError as error:
-        return error
 
 
 def _reasons(setup: Setup, state: State) -> Iterator[str]:

@@ -1,49 +1,46 @@
-"""`fit`: measurements in, a tire out."""
+"""`fit` and `fit_many`: measurements in, tires out.
 
-from collections.abc import Callable, Iterable, Mapping
+Every fit goes through `_together`, which solves the stages of its fits in shared batches. `fit`
+gives it one data set. `stream` gives it any number, in waves that each fit the memory budget.
+"""
+
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from mfjax.analysis import typical
 from mfjax.errors import InputError, remark
-from mfjax.fitting import driver, lagged_fit, summary
+from mfjax.fitting import driver, screening, summary
 from mfjax.fitting import progress as progress_bar
-from mfjax.fitting.arguments import checked_options
-from mfjax.fitting.planning.options import Task
-from mfjax.fitting.result import FitResult
+from mfjax.fitting.arguments import changed, checked_options
+from mfjax.fitting.carcass import lag
+from mfjax.fitting.carcass.lag import Lag
+from mfjax.fitting.driver import Job
+from mfjax.fitting.lsq import batches, devices
+from mfjax.fitting.planning.options import Keywords, Options, Task, takes
+from mfjax.fitting.planning.state import State
+from mfjax.fitting.result import FitResult, failure
+from mfjax.fitting.search import multistart
+from mfjax.fitting.search.equation import Equation
+from mfjax.fitting.search.stage import Solution, Stage
 from mfjax.measurements.container import Measurements
-from mfjax.models.tire import Tire
+
+Wave = list[Task | InputError]
+"""An error stands for data that could not be read, and becomes a failed result."""
+Finish = Callable[[Job, State], FitResult]
+
+_MOST_LAGGED_FITS = 3
+_SETTLED = 0.02
+"""A lag has settled once its lengths change by less than this share."""
 
 
-def fit(
-    data: Measurements,
-    *,
-    model: str | None = None,
-    starts: int = 64,
-    seed: int = 0,
-    radius: float | None = None,
-    bounds: Mapping[str, tuple[float, float]] | None = None,
-    combining: str | None = None,
-    trail: bool = False,
-    initial: Tire | None = None,
-    free: Iterable[str] | None = None,
-    fixed: Iterable[str] | Mapping[str, float] | None = None,
-    stages: Iterable[str] | None = None,
-    nominal_load: float | None = None,
-    nominal_pressure: float | None = None,
-    weights: str = "own",
-    loss: str | Callable[[Any, Any], Any] = "tukey",
-    optimizer: Any = None,
-    optimizer_steps: int = 500,
-    plausible: bool = True,
-    sliding_ratio: float | None = None,
-    size: str | None = None,
-    width: float | None = None,
-    aspect_ratio: float | None = None,
-    rim_radius: float | None = None,
-    rim_width: float | None = None,
-    side: str | None = None,
-    temperature: bool = False,
-    progress: bool | None = None,
-) -> FitResult:
+@takes(Keywords)
+def fit(data: Measurements, **keywords: Any) -> FitResult:
     """Fit a tire to measurements, over all their loads, cambers and pressures at once.
 
     Every channel that the data inform is fitted. No starting values are needed, outliers are
@@ -53,54 +50,7 @@ def fit(
 
     Args:
         data: The rows in SI units and ISO axes, from `mfjax.read` or `mfjax.Measurements`.
-        model: "mf52", "mf61", "mf62", "pac89", "pac94", "simple" or "per-load". By default it is
-            that of `initial`, or else "mf61".
-        starts: The number of starting points in each stage, from 1 to 65,536. The first is
-            `initial` or an estimate from the data, and the others are quasi-random.
-        seed: The seed that draws the starting points. The same data and seed give the same tire.
-        radius: The unloaded radius [m], which the moments of MF 5.2 and 6.x need. By default the
-            measured radii give it, or else the `size`.
-        bounds: (low, high) by coefficient, such as `{"PCY1": (1, 3)}`. Equal ends fix a
-            coefficient. Bounds also free one that is usually held, such as PKY4. By default the
-            bounds follow from the data.
-        combining: The rule for combined slip in a model without terms for it; see
-            `Tire.with_combining`. By default it is that of `initial`, or else "equivalent-slip".
-        trail: Whether "simple" and "per-load" fit Mz as a trail times Fy, and not as its own curve.
-        initial: A tire to start from. Whatever is not fitted keeps this tire's value.
-        free: The only coefficients of `initial` to fit, as names or as patterns such as `"LMU*"`.
-            By default all that the data inform are fitted.
-        fixed: The coefficients not to fit, as a dict with their values or as names and patterns.
-            Those without a value keep that of `initial`, or else their starting guess.
-        stages: The stages to run, of "fy", "fx", "mz" and, for MF 5.2 and 6.x, "fx_combined",
-            "fy_combined", "mz_combined", "mx" and "my". By default all run that have data.
-        nominal_load: FNOMIN [N]. By default it is the middle load of the data.
-        nominal_pressure: NOMPRES [Pa]. By default it is the middle pressure of the data.
-        weights: "own" takes the data's `weight` if there is one, and "none" ignores it. "load"
-            measures each error against its load, so that light loads count.
-        loss: "tukey", "huber", "cauchy", "squared", or a JAX function of (predicted, measured) in
-            SI units. Such a function gives a loss for each row, whose weighted mean is minimised.
-            One number for all rows serves too, but not with weights or a bootstrap.
-        optimizer: An optax optimiser, for a `loss` that is a function. The default is Adam.
-        optimizer_steps: The number of steps that this optimiser takes.
-        plausible: Whether the tire is kept plausible. False follows the data alone. What they leave
-            open is then no longer that of an ordinary tire, E may pass 1, and friction and
-            stiffness may change sign.
-        sliding_ratio: The force in full sliding over its peak [-], from 0.3 to 1. Full sliding is a
-            locked wheel for Fx, and a slip angle of 90° for Fy. The ratio holds where the data do
-            not go that far. By default it is like that of an ordinary tire.
-        size: The size on the sidewall, such as "205/55R16" or "16x7.5-10". By default it is the
-            size in the data's header. Dimensions that nothing states are estimated in MF 5.2 and
-            6.x.
-        width: The tire's width [m]. It wins over `size`, as do the next three.
-        aspect_ratio: The height of the sidewall over the width [-], such as 0.55.
-        rim_radius: The rim's radius [m].
-        rim_width: The rim's width [m].
-        side: The side of the car that the test stands for, which is "left", "right" or "symmetric".
-            By default it is unknown.
-        temperature: Whether to fit how the tire follows its tread's temperature, and how the tread
-            heats. It takes MF 6.x, and is implied by an `initial` that has such terms.
-        progress: Whether to show a progress bar on stderr. By default a long run shows one on a
-            terminal or in a notebook.
+        {keywords}
 
     Returns:
         A `FitResult` with the `tire` and its errors. Its `trust` says where each channel rests on
@@ -114,49 +64,216 @@ def fit(
         >>> result = mfjax.fit(data, stages=["fy"])
         >>> tire, error = result.tire, result.rmse["fy"]
     """
-    options = checked_options(
-        model=model,
-        starts=starts,
-        seed=seed,
-        radius=radius,
-        bounds=bounds,
-        combining=combining,
-        trail=trail,
-        initial=initial,
-        free=free,
-        fixed=fixed,
-        stages=stages,
-        nominal_load=nominal_load,
-        nominal_pressure=nominal_pressure,
-        weights=weights,
-        loss=loss,
-        optimizer=optimizer,
-        optimizer_steps=optimizer_steps,
-        plausible=plausible,
-        sliding_ratio=sliding_ratio,
-        size=size,
-        width=width,
-        aspect_ratio=aspect_ratio,
-        rim_radius=rim_radius,
-        rim_width=rim_width,
-        side=side,
-        temperature=temperature,
-    )
-    return run(Task(data, options), progress)
+    options = checked_options(**keywords)
+    return run(Task(data, options), options.progress)
+
+
+def fit_many(
+    datasets: Iterable[Measurements],
+    *,
+    radius: float | Iterable[float | None] | None = None,
+    **options: Any,
+) -> list[FitResult]:
+    """Fit one tire to each data set, as `fit` would, in batched computations on all devices.
+
+    Args:
+        datasets: Any number of `Measurements`, which may differ in length and channels. A generator
+            is drawn from only as needed.
+        radius: One unloaded radius [m] for all data sets, or one for each. None has the meaning
+            that it has in `fit`.
+        **options: Any other keywords of `fit`, for all data sets alike.
+
+    Returns:
+        A list with one `FitResult` for each data set, in their order. A data set that cannot be
+        fitted has `ok` false and a `message`, and does not stop the others.
+    """
+    if isinstance(datasets, Measurements | str) or not isinstance(datasets, Iterable):
+        raise InputError("fit_many takes a list of Measurements; for one data set use fit")
+    common = checked_options(**options)
+    total = len(datasets) if isinstance(datasets, Sized) else None
+    with progress_bar.bar(common.progress) as report:
+        results = list(stream(_tasks(datasets, common, radius), progress_bar.of(total, report)))
+    if failed := [index for index, result in enumerate(results) if not result.ok]:
+        first = f"data set {failed[0]}: " + results[failed[0]].message
+        remark(f"{len(failed)} of {len(results)} fits failed; the first is " + first)
+    if noted := [result for result in results if result.ok and result.remarks]:
+        remark(f"{len(noted)} fits have .remarks, such as: " + noted[0].remarks[0])
+    return results
+
+
+def _tasks(
+    datasets: Iterable[Measurements], common: Options, radius: float | Iterable[float | None] | None
+) -> Iterator[Task]:
+    if not isinstance(radius, Iterable) or getattr(radius, "ndim", 1) == 0:
+        options = changed(common, radius=radius)
+        yield from (Task(data, options) for data in datasets)
+        return
+    each = [changed(common, radius=x) for x in radius]
+    uneven = InputError(f"there are {len(each)} radii; give one for each data set, or one for all")
+    if isinstance(datasets, Sized) and len(datasets) != len(each):
+        raise uneven
+    remaining = iter(each)
+    for data in datasets:
+        if (own := next(remaining, None)) is None:
+            raise uneven
+        yield Task(data, own)
+    if next(remaining, None) is not None:
+        raise uneven
+
+
+def _judged(job: Job, state: State) -> FitResult:
+    return summary.result_of(job, state)
 
 
 def run(task: Task, progress: bool | None) -> FitResult:
-    """Do one fit, and give its remarks as warnings."""
+    """Do one fit. Its remarks become warnings, and its failure an `InputError`."""
     job = driver.prepare(task)
     for message in job.remarks:
         remark(message)
     with progress_bar.bar(progress) as report:
-        ((job, state),) = lagged_fit.run(
-            [job], lambda part, share: report(f"Fitting {part}", share)
-        )
-    if isinstance(state, InputError):
-        raise state
-    result = summary.checked(summary.result_of(job, state))
-    for message in result.remarks[len(job.remarks) :]:
-        remark(message)
+        (result,) = _together([job], report, _judged, devices.search_dtype(1))
+    if not result.ok:
+        raise InputError(result.message)
+    for message in result.remarks:
+        if message not in job.remarks:
+            remark(message)
     return result
+
+
+def stream(
+    tasks: Iterable[Task | InputError],
+    advance: Callable[[float], None],
+    finish: Finish = _judged,
+    dtype: type | None = None,
+) -> Iterator[FitResult]:
+    """The results in order, a wave at a time. The tasks must agree in starts, seed and loss.
+
+    Args:
+        tasks: They are drawn from only as needed.
+        advance: It is told how many more fits' work is done.
+        finish: It makes the result of each fit that succeeds.
+        dtype: The precision of the search. By default the size of the first wave decides for all.
+    """
+    # Other waves keep the device busy while the host prepares one wave's next step.
+    in_flight, turn = min(3, devices.threads()), threading.Lock()
+    pending: deque[Future[list[FitResult]]] = deque()
+    abandoned = False
+
+    @batches.taking(turn)
+    def fit_wave(wave: Wave, dtype: type) -> list[FitResult]:
+        told = 0.0
+
+        def report(doing: str, share: float) -> None:
+            nonlocal told
+            if abandoned:
+                raise InterruptedError
+            advance((share - told) * len(wave))
+            told = share
+
+        results = _together(list(map(_prepared, wave)), report, finish, dtype)
+        report("", 1.0)
+        return results
+
+    with ThreadPoolExecutor(in_flight) as pool:
+        try:
+            for wave in _waves(tasks, devices.budget() // in_flight):
+                dtype = dtype or devices.search_dtype(len(wave))
+                pending.append(pool.submit(fit_wave, wave, dtype))
+                while len(pending) >= in_flight:
+                    yield from pending.popleft().result()
+            while pending:
+                yield from pending.popleft().result()
+        finally:
+            abandoned = True
+
+
+def _waves(tasks: Iterable[Task | InputError], budget: int) -> Iterator[Wave]:
+    wave: Wave = []
+    filled, most = 0, devices.most_fits_at_once()
+    for task in tasks:
+        size = 0
+        if isinstance(task, Task) and isinstance(task.data, Measurements):
+            size = devices.bytes_of_fit(len(task.data), task.options.starts)
+        if wave and (filled + size > budget or len(wave) == most):
+            yield wave
+            wave, filled = [], 0
+        wave.append(task)
+        filled += size
+    if wave:
+        yield wave
+
+
+def _prepared(task: Task | InputError) -> Job | InputError:
+    try:
+        return task if isinstance(task, InputError) else driver.prepare(task)
+    except InputError as error:
+        return error
+
+
+def _together(
+    wave: Sequence[Job | InputError],
+    report: Callable[[str, float], None],
+    finish: Finish,
+    dtype: type,
+) -> list[FitResult]:
+    """The result of each fit. `report` is told what is being done, and the share that is done."""
+    jobs = [job for job in wave if isinstance(job, Job)]
+    rows: dict[Equation, list[int]] = defaultdict(list)
+    for job in jobs:
+        for equation, count in job.equations.items():
+            rows[equation].append(count)
+    for equation, own in rows.items():
+        options = jobs[0].task.options
+        starts = 0 if jobs[0].task.warm_start else options.starts
+        multistart.compile_ahead(equation, options.cost(), len(own), starts, max(own), dtype)
+    order = {equation: index for index, equation in enumerate(rows)}
+    begun: set[Equation] = set()
+
+    def rank(stage: Stage) -> tuple[int, int]:
+        return order.get(stage.equation, -1), id(stage.equation)
+
+    def solve(stages: list[Stage]) -> list[Solution]:
+        first, options = stages[0], jobs[0].task.options
+        report(f"Fitting {first.name}", len(begun - {first.equation}) / (len(order) + 0.5))
+        begun.add(first.equation)
+        return multistart.solve(stages, options.cost(), options.starts, options.seed, dtype)
+
+    return multistart.run([_whole_fit(job, finish) for job in wave], rank, solve)
+
+
+def _whole_fit(job: Job | InputError, finish: Finish) -> Generator[Stage, Solution, FitResult]:
+    """One fit from its first stage to its result. An error in its data ends this fit alone."""
+    if isinstance(job, InputError):
+        return failure(job)
+    try:
+        state = yield from driver.plan(job)
+        # A lag is found with the steady curves, and those are right only once it is known. So the
+        # two take turns until the lengths settle.
+        for _ in range(_MOST_LAGGED_FITS):
+            lags = _lags(job, state)
+            if len(lags) == len(job.task.lags) and all(map(_is_close, lags, job.task.lags)):
+                break
+            try:
+                lagged = driver.prepare(replace(job.task, lags=lags))
+                state = yield from driver.plan(lagged)
+            except InputError:
+                break  # the fit before this one stands
+            job = lagged
+        return finish(job, state)
+    except InputError as error:
+        return failure(error, job.remarks)
+
+
+def _lags(job: Job, state: State) -> tuple[Lag, ...]:
+    """How the measured forces lag behind the curves that were fitted."""
+    data, options = job.task.data, job.task.options
+    if job.task.is_repeat or not options.fits_the_carcass() or data.time is None or data.vx is None:
+        return job.task.lags
+    tire = summary.bare_tire(job, state)
+    radius = float(tire.UNLOADED_RADIUS) or typical.radius_for(float(tire.FNOMIN))
+    return lag.find(tire, screening.usable(data, options).rows, radius)
+
+
+def _is_close(new: Lag, old: Lag) -> bool:
+    alike = new.force == old.force and new.lengths.shape == old.lengths.shape
+    return alike and np.allclose(new.lengths, old.lengths, rtol=_SETTLED)

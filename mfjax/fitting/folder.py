@@ -1,40 +1,41 @@
 """A campaign on disk: one tire file for each input, and a summary table.
 
-A tire file's comments record what it was fitted from and how well. That is all that resuming needs.
+Each tire file holds a record of what it was fitted from and how well. That is all that resuming
+needs.
 """
 
 import csv
 import hashlib
 import io
+import math
 import os
 import warnings
 from collections import Counter
 from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mfjax import files, replacing, tirefiles
 from mfjax.analysis import figures
 from mfjax.errors import InputError, Remark, keyword, legible, message_of
-from mfjax.fitting import many
+from mfjax.fitting.fit import stream
 from mfjax.fitting.planning.options import Options, Task
 from mfjax.fitting.result import FitResult
-from mfjax.fitting.summary import checked
 from mfjax.measurements.container import Measurements
 from mfjax.models.tire import Tire
 from mfjax.tirefiles import records
 
 SUMMARY = "summary.csv"
 _UNITS = {"fx": "N", "fy": "N", "mz": "Nm", "mx": "Nm", "my": "Nm", "fy_combined": "N"}
-_FINGERPRINT, _RMSE, _RESULT, _NOTE = "Fingerprint: ", "RMSE ", "Result: ", "Note: "
-_VERDICT, _INPUT, _PLACE, _CHECKSUM = "Verdict on ", "Input: ", "Place: ", "Checksum: "
-_OUTPUT = "Written as: "
 _EDITED = "the tire was edited after its fit, so it has no verdict; fit it anew with "
 _FIGURES = {
     "fy": dict(grip="", within="rad", stiffness="N/rad", B="1/rad", C="", D="N", E=""),
     "fx": dict(grip="", within="", stiffness="N", B="", C="", D="N", E=""),
 }
 """By force: the key figures of the summary, with their units."""
+_MOST_SUMMARIES = 100
+"""A run renews the summary about this often at most, since each time it writes every row."""
 
 
 @dataclass
@@ -52,8 +53,10 @@ class Entry:
     rmse: dict[str, float] = field(default_factory=dict)
     message: str = ""
     remarks: list[str] = field(default_factory=list)
-    verdicts: list[str] = field(default_factory=list)
-    """For each fitted channel, as in "Fy: good to ±12°"."""
+    grades: dict[str, str] = field(default_factory=dict)
+    """By fitted channel: "good", "rough" or "unsound"."""
+    trust: dict[str, str] = field(default_factory=dict)
+    """By fitted channel: the verdict in words, as in "good to ±12°"."""
     figures: dict[str, float] = field(default_factory=dict)
     """The key figures, by their heading in the summary."""
 
@@ -61,11 +64,23 @@ class Entry:
     def has_tire(self) -> bool:
         return self.status not in ("waiting", "failed")
 
+    def verdict(self, channel: str) -> str:
+        return f"{channel.capitalize()}: {self.trust[channel]}"
+
+
+@dataclass(frozen=True)
+class Campaign:
+    folder: Path
+    entries: list[Entry]
+    """One for each input of this run."""
+    earlier: list[Entry]
+    """One for each tire that earlier runs have left in the folder."""
+
 
 def plan(
     sources: Sequence[Path], folder: Path, settings: str, suffix: str, force: bool
-) -> tuple[list[Entry], list[Entry]]:
-    """An entry for each input, and one for each tire that earlier runs have left in the folder.
+) -> Campaign:
+    """Decide which inputs to fit, and name their tires.
 
     A tire is kept if it came from the same bytes and settings. With `force`, an edited one is not.
     """
@@ -88,11 +103,11 @@ def plan(
         else:
             output = last.output if last else folder / (names[source] + suffix)
             entries.append(Entry(source, output, place, fingerprint))
-    return entries, earlier
+    return Campaign(folder, entries, earlier)
 
 
 def fit(
-    entries: Sequence[Entry],
+    campaign: Campaign,
     read: Callable[[Path], Measurements],
     options: Options,
     advance: Callable[[float], None],
@@ -100,6 +115,7 @@ def fit(
 ) -> Iterator[Entry]:
     """Fit and write the waiting entries, and yield each entry when it is settled.
 
+    The summary is renewed as the tires are written, since the process may be ended at any time.
     `worded` turns a message into the text to keep, with its remedies in the caller's terms.
     """
 
@@ -112,25 +128,33 @@ def fit(
         entry.remarks = list(map(worded, data.info.get("remarks", [])))
         return Task(data, options)
 
-    waiting = [entry for entry in entries if entry.status == "waiting"]
-    for entry in (entry for entry in entries if entry.status != "waiting"):
+    waiting = [entry for entry in campaign.entries if entry.status == "waiting"]
+    for entry in (entry for entry in campaign.entries if entry.status != "waiting"):
         entry.message = worded(entry.message)
         yield entry
-    results = map(checked, many.stream(map(task, waiting), advance))
-    for entry, result in zip(waiting, results, strict=True):
+    _write_summary(campaign)
+    interval = math.ceil(len(waiting) / _MOST_SUMMARIES)
+    results = stream(map(task, waiting), advance)
+    for done, (entry, result) in enumerate(zip(waiting, results, strict=True), 1):
         entry.message = worded(result.message)
         entry.remarks += map(worded, result.remarks)
         try:
             entry.status = _write(entry, result) if result.ok else "failed"
         except InputError as error:
             entry.status, entry.message = "failed", worded(message_of(error))
+        if done == len(waiting):
+            _write_summary(campaign)
+        elif done % interval == 0:
+            # A spreadsheet may hold the file for a while, which is no reason to stop fitting.
+            with suppress(InputError):
+                _write_summary(campaign)
         yield entry
 
 
-def write_summary(entries: Sequence[Entry], earlier: Sequence[Entry], folder: Path) -> None:
-    """An earlier tire keeps its row unless one of the `entries` stands for it."""
-    told = {entry.output for entry in entries if entry.has_tire}
-    entries = [*(entry for entry in earlier if entry.output not in told), *entries]
+def _write_summary(campaign: Campaign) -> None:
+    """An earlier tire keeps its row unless an input of this run stands for it."""
+    told = {entry.output for entry in campaign.entries if entry.has_tire}
+    entries = [entry for entry in campaign.earlier if entry.output not in told] + campaign.entries
     text = io.StringIO()
     table = csv.writer(text)
     errors = [f"rmse_{key} [{unit}]" for key, unit in _UNITS.items()]
@@ -142,9 +166,9 @@ def write_summary(entries: Sequence[Entry], earlier: Sequence[Entry], folder: Pa
         tire = e.output.name if e.has_tire else ""
         rmse = (e.rmse.get(key) for key in _UNITS)
         cells = [e.source.name, tire, e.status, *rmse, _without_folders(e), "; ".join(e.remarks)]
-        cells += [" | ".join(e.verdicts), *map(e.figures.get, headings)]
+        cells += [" | ".join(map(e.verdict, e.trust)), *map(e.figures.get, headings)]
         table.writerow(map(files.inert, cells))
-    files.write_atomically(folder / SUMMARY, legible(text.getvalue()).encode("utf-8-sig"))
+    files.write_atomically(campaign.folder / SUMMARY, legible(text.getvalue()).encode("utf-8-sig"))
 
 
 def _without_folders(entry: Entry) -> str:
@@ -195,23 +219,20 @@ def _recalled(path: Path) -> Entry | None:
     try:
         with warnings.catch_warnings(action="ignore", category=Remark):
             tire = tirefiles.load(path)
-        comments = tire.info.get("comments", [])
-        (name,), (place,), (fingerprint,) = (
-            _after(label, comments) for label in (_INPUT, _PLACE, _FINGERPRINT)
-        )
-        pairs = (text.split(": ") for text in _after(_RMSE, comments))
-        rmse = {key: float(value) for key, value in pairs}
-    except ValueError:
+        record = tire.info["campaign"]
+        if record["output"] != legible(path.name):
+            return None  # a copy under another name is the user's own
+        entry = Entry(Path(record["input"]), path, str(record["place"]), record["fingerprint"])
+        if record["checksum"] != records.checksum(tire):
+            return replace(entry, status="edited", message=_EDITED + keyword("force", True))
+        entry.status = "unsound" if record["grade"] == "unsound" else "kept"
+        entry.message, entry.remarks = str(record["message"]), list(map(str, record["remarks"]))
+        entry.rmse = {key: float(x) for key, x in dict(record["rmse"]).items()}
+        entry.trust = dict(record["trust"])
+        entry.grades = {channel: record["grades"][channel] for channel in entry.trust}
+    except (KeyError, TypeError, ValueError):  # it is no tire, or its record is absent or damaged
         return None
-    if _after(_OUTPUT, comments) != [legible(path.name)]:
-        return None  # a copy under another name is the user's own
-    entry = Entry(Path(name), path, place, fingerprint)
-    if _after(_CHECKSUM, comments) != [records.checksum(tire)]:
-        return replace(entry, status="edited", message=_EDITED + keyword("force", True))
-    entry.status = "unsound" if "unsound" in tire.info else "kept"
-    entry.rmse, entry.message = rmse, " ".join(_after(_RESULT, comments))
-    entry.remarks, entry.verdicts = _after(_NOTE, comments), _after(_VERDICT, comments)
-    entry.figures = _key_figures(tire, rmse)
+    entry.figures = _key_figures(tire, entry.rmse)
     return entry
 
 
@@ -225,26 +246,25 @@ def _key_figures(tire: Tire, channels: Container[str]) -> dict[str, float]:
     }
 
 
-def _after(label: str, comments: list[str]) -> list[str]:
-    return [line.removeprefix(label) for line in comments if line.startswith(label)]
-
-
 def _write(entry: Entry, result: FitResult) -> str:
-    tire, is_unsound = result.tire, "unsound" in result.tire.info
-    verdicts = [f"{channel.capitalize()}: {line}" for channel, line in result.trust.items()]
-    tire.info["comments"] = [
-        _INPUT + legible(entry.source.name or os.curdir),
-        _OUTPUT + legible(entry.output.name),
-        _PLACE + entry.place,
-        _FINGERPRINT + entry.fingerprint,
-        _CHECKSUM + records.checksum(tire),
-        _RESULT + entry.message,
-        *(f"{_RMSE}{key}: {value}" for key, value in result.rmse.items()),
-        *(_VERDICT + line for line in verdicts),
-        *(_NOTE + note for note in entry.remarks),
-    ]
+    """Save the tire with its record, and return the entry's status."""
+    tire, is_unsound = result.tire, result.grade == "unsound"
+    rmse = {key: x for key, x in result.rmse.items() if math.isfinite(x)}
+    tire.info["campaign"] = {
+        "input": legible(entry.source.name or os.curdir),
+        "output": legible(entry.output.name),
+        "place": entry.place,
+        "fingerprint": entry.fingerprint,
+        "checksum": records.checksum(tire),
+        "message": entry.message,
+        "rmse": rmse,
+        "grade": result.grade,
+        "grades": result.grades,
+        "trust": result.trust,
+        "remarks": entry.remarks,
+    }
     with replacing.unsound(is_unsound):
         tirefiles.save(tire, entry.output)
-    entry.rmse, entry.verdicts = result.rmse, verdicts
-    entry.figures = _key_figures(tire, result.rmse)
+    entry.rmse, entry.grades, entry.trust = rmse, dict(result.grades), dict(result.trust)
+    entry.figures = _key_figures(tire, rmse)
     return "unsound" if is_unsound else "fitted"

@@ -141,10 +141,6 @@ def result_of(job: Job, state: State) -> FitResult:
     )
 
 
-def checked(result: FitResult) -> FitResult:
-    return result
-
-
 def _tested(setup: Setup, trusted: Mapping[str, Trust]) -> dict[str, tuple[float, float]]:
     """The range of each input in which some force rests on data, or else that of all rows."""
     tested = dict(setup.ranges)

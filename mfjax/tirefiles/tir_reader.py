@@ -1,6 +1,7 @@
 """Turns the text of a .tir file into a tire."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from mfjax.errors import InputError, remark
@@ -9,7 +10,7 @@ from mfjax.models.mf import thermal
 from mfjax.models.mf.coefficients import VERSIONS
 from mfjax.models.registry import spellings, structure_of
 from mfjax.models.tire import SIDES, Tire, as_stored
-from mfjax.tirefiles import tir_damage, tir_syntax, tir_typos
+from mfjax.tirefiles import json_files, tir_damage, tir_syntax, tir_typos
 from mfjax.tirefiles.tir_syntax import Document, Entry
 from mfjax.tirefiles.tir_units import DIMENSIONS, QUANTITIES, Units
 
@@ -28,6 +29,8 @@ OUR_KEYS = {"axes": "MFJAX_AXES", "combining": "MFJAX_COMBINING"}
 LABELS = {"source": "Source: ", "name": "Name: ", "rim": "Rim: ", "borrowed": "Borrowed: "}
 LABELS["unsound"] = "UNSOUND when it was fitted: "
 ESTIMATE = "Estimated by mfjax, not measured: "
+CAMPAIGN = "Campaign: "
+"""It begins each line of the record that `fit --each` leaves in a tire, which is JSON."""
 
 
 def read(text: str, name: str) -> Tire:
@@ -202,7 +205,13 @@ def _info(document: Document, units: Units, name: str, used: set[str]) -> dict[s
         for table in document.tables
     ]
     comments = [line for line in document.comments if line != tir_damage.END_PROMISE]
-    provenance = {"source": name}
+    provenance: dict[str, Any] = {"source": name}
+    with suppress(InputError):  # lines that are no such record stay comments
+        record = (line.removeprefix(CAMPAIGN) for line in comments if line.startswith(CAMPAIGN))
+        campaign = json_files.loads("".join(record))
+        json_files.dumps(campaign)  # it refuses a NaN, which could not be saved again
+        provenance["campaign"] = campaign
+        comments = [line for line in comments if not line.startswith(CAMPAIGN)]
     for key, label in LABELS.items():
         if line := next((line for line in comments if line.startswith(label)), None):
             provenance[key] = line.removeprefix(label)

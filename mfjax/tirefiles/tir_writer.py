@@ -8,9 +8,9 @@ from mfjax.errors import remark
 from mfjax.models import estimated, registry
 from mfjax.models.quantities import RANGES
 from mfjax.models.tire import Tire
-from mfjax.tirefiles import records
+from mfjax.tirefiles import json_files, records
 from mfjax.tirefiles.tir_damage import END_MARK, END_PROMISE
-from mfjax.tirefiles.tir_reader import ESTIMATE, LABELS, MODEL_OF_FITTYP, OUR_KEYS
+from mfjax.tirefiles.tir_reader import CAMPAIGN, ESTIMATE, LABELS, MODEL_OF_FITTYP, OUR_KEYS
 from mfjax.tirefiles.tir_units import SI
 
 Sections = dict[str, dict[str, Any]]
@@ -26,6 +26,8 @@ def write(tire: Tire, info: Mapping[str, Any]) -> bytes:
         sections.setdefault(table[name].section, {})[spellings.get(name, name.upper())] = value
     _add_kept_keys(sections, info.get("keys", {}), tire.model)
     provenance = [f"{label}{info[key]}" for key, label in LABELS.items() if key in info]
+    if "campaign" in info:
+        provenance += [CAMPAIGN + line for line in json_files.dumps(info["campaign"]).split("\n")]
     estimates = estimated.of(tire, info)
     marks = [f"{ESTIMATE}{key} {_text(value)}" for key, value in estimates.items()]
     comments = [END_PROMISE, *provenance, *info.get("comments", []), *marks]

@@ -56,6 +56,37 @@ def test_an_interrupted_campaign_resumes(command, monkeypatch):
     assert Path("tires/0.tir").stat().st_mtime_ns == written
 
 
+def test_the_summary_is_current_while_the_tires_are_written(command, monkeypatch):
+    seen, write_tire = [], folder._write
+
+    def noting(entry, result):
+        seen.append(summary().status.tolist().count("fitted"))
+        return write_tire(entry, result)
+
+    monkeypatch.setattr(folder, "_write", noting)
+    monkeypatch.setattr(folder, "_MOST_SUMMARIES", 3)
+    command(*EACH, *(write(f"{seed}.csv", seed) for seed in range(5)))
+    assert seen == [0, 0, 2, 2, 4] and set(summary().status) == {"fitted"}
+
+
+def test_the_record_of_a_campaign_is_data_in_every_format(command):
+    name = write("it's $5! é.csv", 0)
+    command(*EACH, name)
+    path = Path("tires", name).with_suffix(".tir")
+    tire = mfjax.load(path)
+    record = tire.info["campaign"]
+    assert (record["input"], record["grades"]) == (name, {"fy": "good"})
+    assert record["rmse"]["fy"] == pytest.approx(summary()["rmse_fy [N]"][name])
+    for copy in ("t.json", "t.mat", "t.tir"):
+        mfjax.save(tire, copy)
+        assert mfjax.load(copy).info["campaign"] == record
+    whole = path.read_bytes()
+    for old, new in ((b'"rmse": {', b'"rmse": '), (b'"grades"', b'"marks"')):
+        path.write_bytes(whole.replace(old, new))
+        assert mfjax.load(path).coefficients() == tire.coefficients()
+        assert "--force" in command(*EACH, name).err
+
+
 def test_other_data_or_other_settings_are_fitted_again(command):
     inputs = [write(f"{seed}.csv", seed) for seed in range(2)]
     command(*EACH, *inputs)

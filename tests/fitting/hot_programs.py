@@ -8,7 +8,7 @@ import numpy as np
 import mfjax
 from mfjax.fitting.curves import kernel as curve_kernel
 from mfjax.fitting.curves.search import Search
-from mfjax.fitting.lsq import batches, devices, sizes
+from mfjax.fitting.lsq import batches, devices
 from mfjax.fitting.lsq.losses import Loss
 from mfjax.fitting.recipes import mf_equations
 
@@ -17,7 +17,7 @@ TIRE = jax.tree.map(np.float32, mfjax.example_tire())
 
 def stage(name, dtype=np.float32):
     residual = mf_equations.equation(name, True).residual(Loss())
-    shape = sizes.layout(residual, dtype, 10**4, 10**4 * sizes.TILE, sizes.TILE)
+    shape = devices.layout(residual, dtype, 10**4, 10**4 * devices.TILE, devices.TILE)
     assert shape.lanes > 100 and not devices.on_cpu()
     return batches.function(residual, shape), *batches.arguments(residual, shape)
 

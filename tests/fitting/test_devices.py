@@ -16,7 +16,7 @@ import mfjax
 from benchmarks import accelerator
 from benchmarks.curves import noisy_curves
 from mfjax.fitting.curves.search import Search
-from mfjax.fitting.lsq import batches, devices, sizes
+from mfjax.fitting.lsq import batches, devices
 from mfjax.fitting.lsq.losses import Loss
 from mfjax.fitting.recipes import mf_equations
 from mfjax.models.example import random_tire
@@ -151,7 +151,7 @@ def test_compiled_blocks_fit_the_budget(megabytes, as_accelerator, monkeypatch):
     residual = mf_equations.equation("fy", True).residual(Loss())
     search = Search.of(np.zeros(6), np.ones(6), 64)
     for program in (
-        batches.program(residual, sizes.layout(residual, np.float32, 10**7, 10**10, 512)),
+        batches.program(residual, devices.layout(residual, np.float32, 10**7, 10**10, 512)),
         search.program(np.float32, search.layout.lanes(10**7)),
     ):
         used = program.result().memory_analysis()

@@ -7,7 +7,7 @@ import pytest
 
 import mfjax
 from mfjax.cli.wording import as_flags
-from mfjax.fitting import driver
+from mfjax.fitting.search import multistart
 from mfjax.measurements.synthetic import simulate
 from mfjax.models import ranges
 from mfjax.models.backend.maths import NUMPY
@@ -59,14 +59,14 @@ def test_a_channel_of_mere_noise_is_not_fitted():
 
 
 def test_without_a_radius_the_user_hears_first_and_forces_are_fitted(monkeypatch):
-    data, run = simulate(TRUTH, kappa=0, points=50), driver.run
+    data, run = simulate(TRUTH, kappa=0, points=50), multistart.solve
     with pytest.warns(mfjax.Remark) as heard:
 
         def checked(*arguments):
             assert "--radius" in as_flags(heard[0].message)
             return run(*arguments)
 
-        monkeypatch.setattr(driver, "run", checked)
+        monkeypatch.setattr(multistart, "solve", checked)
         assert mfjax.fit(data).tire.channels == ("fy",)
 
 

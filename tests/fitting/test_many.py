@@ -1,9 +1,13 @@
+import inspect
+
 import numpy as np
 import pytest
 
 import mfjax
-from mfjax.fitting.lsq import batches
+from mfjax.fitting.lsq import batches, devices
+from mfjax.fitting.planning.options import ABOUT
 from mfjax.measurements.synthetic import simulate
+from mfjax.models import registry
 from mfjax.models.example import random_tire
 from tests.fitting.cases import TRUTH, changed, cornering, distance
 
@@ -16,6 +20,44 @@ def test_unequal_data_sets_get_the_tires_that_fit_gives():
         assert result.ok and result.message == alone.message
         assert result.tire.coefficients() == pytest.approx(alone.tire.coefficients(), abs=1e-9)
         assert result.stderr == pytest.approx(alone.stderr)
+
+
+def test_a_batch_that_searches_in_float32_gives_the_tires_and_verdicts_of_fit():
+    tests = [cornering(random_tire(seed), points=12 + 5 * seed) for seed in range(7)]
+    tests += [
+        cornering(alpha=0.05, cambers=[0]),
+        changed(tests[0], fy=tests[0].fy - tests[0].fz / 2),
+    ]
+    assert devices.search_dtype(len(tests)) is np.float32
+    results = mfjax.fit_many(tests, starts=8)
+    for data, result in zip(tests, results, strict=True):
+        alone = mfjax.fit(data, starts=8)
+        assert (result.grade, result.grades) == (alone.grade, alone.grades)
+        assert (result.trust, result.frozen) == (alone.trust, alone.frozen)
+        assert len(result.remarks) == len(alone.remarks)
+        assert distance(result.tire, alone.tire, data, "fy") < 1e-4
+    assert results[0].grade == "good" and results[-1].grade == "unsound"
+    assert any("fails its check" in text for text in results[-1].remarks)
+
+
+def test_a_tire_does_not_depend_on_the_others_in_its_batch():
+    tests = [cornering(random_tire(seed), points=12 + 5 * seed) for seed in range(10)]
+    one, other = mfjax.fit_many(tests[:8], starts=8), mfjax.fit_many(tests[:0:-1], starts=8)
+    assert one[1].tire.coefficients() == pytest.approx(other[-1].tire.coefficients(), abs=1e-9)
+
+
+@pytest.mark.parametrize("name", ["start", "choices"])
+def test_a_mistyped_keyword_is_named(name):
+    for function, data in ((mfjax.fit, cornering()), (mfjax.fit_many, [])):
+        with pytest.raises(mfjax.InputError, match=f"no keyword '{name}'; try .*starts"):
+            function(data, **{name: 4})
+
+
+def test_the_signature_and_the_help_of_fit_show_every_keyword():
+    parameters = inspect.signature(mfjax.fit).parameters
+    assert list(parameters) == ["data", *ABOUT] and parameters["starts"].default == 64
+    assert all(f"\n    {name}: " in mfjax.fit.__doc__ for name in parameters)
+    assert all(f'"{model}"' in ABOUT["model"].text for model in registry.MODELS)
 
 
 def test_resamples_from_a_generator_share_their_device_calls(monkeypatch):

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -33,6 +33,7 @@ from mfjax.views.report.page import require_page, write_page
 _SAMPLES = "sample-" + "[0-9]" * 6 + ".*"
 
 
+@configuration.with_flags
 def command(
     files: Annotated[
         list[Path] | None, typer.Argument(help="Measurements of one tire: files or folders.")
@@ -50,6 +51,9 @@ def command(
     report: Annotated[
         Path | None, typer.Option(metavar="OUT.html", help="Write a page that validates the fit.")
     ] = None,
+    details: Annotated[
+        bool, typer.Option("--details", help="Print the tables of errors and coefficients too.")
+    ] = False,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the report's figures in place of the table.")
     ] = False,
@@ -60,35 +64,7 @@ def command(
         Path | None,
         typer.Option(metavar="FILE.toml", help="Initial tire, free names, weights, loss and more."),
     ] = None,
-    model: Annotated[str | None, typer.Option(help=f"{options.MODELS}.  [default: mf61]")] = None,
-    radius: options.Radius = None,
-    size: options.Size = None,
-    width: Annotated[float | None, typer.Option(metavar="M", help="Section width.")] = None,
-    aspect_ratio: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="Section height over width, as in 0.55.")
-    ] = None,
-    rim_radius: Annotated[float | None, typer.Option(metavar="M", help="The rim's radius.")] = None,
-    rim_width: Annotated[float | None, typer.Option(metavar="M", help="The rim's width.")] = None,
-    side: options.Side = None,
-    starts: Annotated[
-        int | None, typer.Option(help="Starting points per stage.  [default: 64]")
-    ] = None,
-    seed: Annotated[
-        int | None, typer.Option(help="The same seed gives the same tire.  [default: 0]")
-    ] = None,
-    weights: Annotated[
-        str | None,
-        typer.Option(help="own, none, or load to make light loads count.  [default: own]"),
-    ] = None,
-    sliding_ratio: Annotated[
-        float | None,
-        typer.Option(metavar="SHARE", help="Force in full sliding over its peak, if untested."),
-    ] = None,
-    combining: options.Combining = None,
-    trail: options.Trail = False,
-    temperature: Annotated[
-        bool, typer.Option("--temperature", help="Fit the effect of tread temperature too.")
-    ] = False,
+    *,
     name: Annotated[str | None, typer.Option(help="The tire's name, to keep in its file.")] = None,
     rim: Annotated[str | None, typer.Option(help="Its rim, likewise.")] = None,
     bound: Annotated[
@@ -105,16 +81,11 @@ def command(
     keep_all: options.KeepAll = False,
     plot_axes: studies.PlotAxes = "iso",
     force: options.Force = False,
+    **flags: Any,
 ) -> None:
     """Fit a Magic Formula tire to measurements. No starting values are needed."""
     if bool(files) == example:
         raise InputError("name either measurement files or --example")
-    flags = {"model": model, "starts": starts, "seed": seed, "radius": radius}
-    flags |= {"weights": weights, "sliding_ratio": sliding_ratio, "size": size, "side": side}
-    flags |= {"width": width, "aspect_ratio": aspect_ratio}
-    flags |= {"rim_radius": rim_radius, "rim_width": rim_width}
-    flags |= {"combining": combining, "trail": trail or None}  # type: ignore[dict-item]
-    flags["temperature"] = temperature or None
     settings, in_file = configuration.options(config, flags, options.spans("--bound", bound))
     model = settings.model
     stated = options.read_options(axes, unit, column, condition, sheet, decimal, keep_all)
@@ -124,8 +95,10 @@ def command(
     if each:
         if not files or output is None or output.suffix.lower() in (".tir", ".json", ".mat"):
             raise InputError("--each needs measurement files and a folder, as in -o tires")
-        if name or rim or report or as_json or bootstrap:
-            raise InputError("--name, --rim, --report, --json and --bootstrap are not for --each")
+        if name or rim or report or details or as_json or bootstrap:
+            raise InputError(
+                "--name, --rim, --report, --details, --json and --bootstrap are not for --each"
+            )
         batch.run(files, output, settings, read, force)
         return
     if output is None and not example:
@@ -148,16 +121,16 @@ def command(
     signs = Signs.of(plot_axes, data)
     result = run(Task(data, settings), progress=True)
     result.tire.info.update({key: text for key, text in (("name", name), ("rim", rim)) if text})
-    faults = result.tire.info.get("unsound")
+    is_unsound = result.grade == "unsound"
     said = sys.stderr if as_json else sys.stdout
 
     def write(path: Path, save: Callable[[], None], news: str = "") -> bool:
         """An unsound fit is still shown where it may not replace the files of a better one."""
         try:
-            with replacing.unsound(bool(faults)):
+            with replacing.unsound(is_unsound):
                 save()
         except InputError as error:
-            if not faults:
+            if not is_unsound:
                 raise
             print(f"Not written: {as_flags(error)}", file=said)
             return False
@@ -165,7 +138,7 @@ def command(
         return True
 
     if not as_json:
-        summary.show(result)
+        summary.show(result, details=details)
     news = f": {result.tire.info['source']}"
     is_written = write(output, partial(mfjax.save, result.tire, output), news)
     samples = None
@@ -183,7 +156,7 @@ def command(
         if as_json:
             print(json.dumps(figures, indent=1, allow_nan=False))
     print("\n".join(summary.verdict(result)), file=said)
-    if faults:
+    if is_unsound:
         raise InputError("the fitted tire is unsound")
 
 

@@ -4,7 +4,6 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from mfjax import cleanup
 from mfjax.cli.options import Reader
 from mfjax.cli.wording import as_flags
 from mfjax.errors import InputError
@@ -20,20 +19,18 @@ def run(sources: list[Path], output: Path, options: Options, read: Reader, force
     if options.initial is not None:
         settings["initial"] = options.choices.values
     stated = repr(sorted(settings.items()))
-    entries, earlier = folder.plan(sources, output, stated, suffix_for(options.model), force)
+    campaign = folder.plan(sources, output, stated, suffix_for(options.model), force)
+    entries = campaign.entries
     waiting = sum(entry.status == "waiting" for entry in entries)
-    with (
-        cleanup.afterwards(lambda: folder.write_summary(entries, earlier, output)),
-        progress.bar(waiting > 0) as report,
-    ):
-        advance = progress.of(waiting, report)
-        for entry in folder.fit(entries, read, options, advance, as_flags):
+    with progress.bar(waiting > 0) as report:
+        for entry in folder.fit(campaign, read, options, progress.of(waiting, report), as_flags):
             if entry.status in ("failed", "edited"):
                 reason = entry.message.removeprefix(f"{entry.source}: ")
                 print(f"{entry.status}: {entry.source}: {reason}", file=sys.stderr)
     for entry in entries:
-        for line in (line for line in entry.verdicts if line.split()[1] != "good"):
-            print(f"{entry.source}: {line}")
+        for channel, grade in entry.grades.items():
+            if grade != "good":
+                print(f"{entry.source}: {entry.verdict(channel)}")
     counts = Counter(entry.status for entry in entries)
     noted = sum(bool(entry.remarks) for entry in entries)
     rare = "".join(f"{counts[x]} {x}, " for x in ("unsound", "edited") if counts[x])

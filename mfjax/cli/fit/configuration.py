@@ -1,31 +1,63 @@
 """The settings of `mfjax fit`, from its flags and a TOML file."""
 
+import inspect
 import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import Field, fields
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
+
+import typer
 
 import mfjax
 from mfjax import files
 from mfjax.errors import InputError
 from mfjax.fitting.arguments import checked_options
-from mfjax.fitting.planning.options import Options
+from mfjax.fitting.planning.options import ABOUT, Keywords, Options
 from mfjax.measurements.units import amount
 
-_TEXT, _NUMBER, _NAMES = (str,), (int, float), (list, str)
-_KEYS: dict[str, tuple[type, ...]] = {
-    **dict.fromkeys(("model", "initial", "combining", "weights", "loss", "size", "side"), _TEXT),
-    **dict.fromkeys(("starts", "seed"), (int,)),
-    **dict.fromkeys(("trail", "plausible", "temperature"), (bool,)),
-    **dict.fromkeys(("nominal_load", "nominal_pressure"), _NUMBER + _TEXT),
-    **dict.fromkeys(("radius", "sliding_ratio"), _NUMBER),
-    **dict.fromkeys(("width", "aspect_ratio", "rim_radius", "rim_width"), _NUMBER),
-    "free": _NAMES,
-    "stages": _NAMES,
-    "fixed": (*_NAMES, dict),
-    "bounds": (dict,),
+_IN_TOML: dict[Any, dict[type, str]] = {
+    str: {str: "text"},
+    int: {int: "a whole number"},
+    float: {int: "a number", float: "a number"},
+    bool: {bool: "true or false"},
+    Iterable: {list: "a list", str: "text"},
+    Mapping: {dict: "a table"},
+    mfjax.Tire: {str: "text"},
 }
-_KINDS = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
-_KINDS |= {list: "a list", dict: "a table"}
+"""By the type of a keyword: the types that its value may have in TOML, and their names."""
+_KEYS = {x.name: x for x in fields(Keywords) if ABOUT[x.name].reach != "python"}
+
+
+def _types(keyword: Field[Any]) -> list[Any]:
+    """The types in its annotation, as in `[Iterable, NoneType]` for `Iterable[str] | None`."""
+    is_union = get_origin(keyword.type) in (Union, UnionType)
+    return [get_origin(x) or x for x in (get_args(keyword.type) if is_union else [keyword.type])]
+
+
+def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the flags of `fit`. They arrive as `**flags`, with None for an absent one.
+
+    They are listed between its ordinary parameters and those that follow a `*`.
+    """
+    own = [x for x in inspect.signature(command).parameters.values() if x.kind != x.VAR_KEYWORD]
+    flags = [_flag(x) for x in fields(Keywords) if ABOUT[x.name].reach == "flag"]
+    listed = sorted([*flags, *own], key=lambda x: x.kind)
+    command.__signature__ = inspect.Signature(listed)  # type: ignore[attr-defined]
+    return command
+
+
+def _flag(keyword: Field[Any]) -> inspect.Parameter:
+    text = ABOUT[keyword.name].text.partition(". ")[0].removesuffix(".").replace('"', "") + "."
+    kind = _types(keyword)[0]
+    if kind is not bool and keyword.default is not None:
+        text += f"  [default: {keyword.default}]"
+    option = typer.Option("--" + keyword.name.replace("_", "-"), help=text)
+    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    return inspect.Parameter(
+        keyword.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
 
 
 def options(
@@ -55,16 +87,18 @@ def _read(path: Path) -> dict[str, Any]:
     stated, _ = files.read_toml(path, _KEYS)
     with files.blaming(path):
         for key, value in stated.items():
-            if type(value) not in _KEYS[key]:
-                kinds = " or ".join(_KINDS[kind] for kind in _KEYS[key])
-                kinds = kinds.replace("a whole number or a number", "a number")
-                raise InputError(f"{key} takes {kinds}, not {value!r}")
+            kinds = {k: x for own in _types(_KEYS[key]) for k, x in _IN_TOML.get(own, {}).items()}
+            quantity = ABOUT[key].quantity
+            if quantity:
+                kinds[str] = "text"
+            if type(value) not in kinds:
+                names = " or ".join(dict.fromkeys(kinds.values()))
+                raise InputError(f"{key} takes {names}, not {value!r}")
             if misplaced := isinstance(value, dict) and value.keys() & _KEYS.keys():
                 raise InputError(f"{min(misplaced)} must stand above the table [{key}]")
-        for key, quantity in (("nominal_load", "fz"), ("nominal_pressure", "pressure")):
-            if key in stated:
+            if quantity:
                 with files.blaming(key):
-                    stated[key] = amount(quantity, stated[key])
+                    stated[key] = amount(quantity, value)
     if "initial" in stated:
         stated["initial"] = path.parent / stated["initial"]
     return stated

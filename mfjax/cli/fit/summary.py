@@ -17,7 +17,7 @@ from mfjax.views import labels, verdicts
 from mfjax.views.key_figures import KeyFigures
 
 
-def show(result: FitResult) -> None:
+def show(result: FitResult, *, details: bool = False) -> None:
     """The details come first, so that what matters most is left on the screen."""
     _show_errors(result)
     options = record_of(result).options

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from mfjax.fitting.curves import kernel
 from mfjax.fitting.curves.kernel import BOTH_SIDES, FIRST, OTHERS, End, Settings
-from mfjax.fitting.lsq import devices, sizes
+from mfjax.fitting.lsq import devices
 
 _ROUNDS = (5, 6, 40, 300)
 _TOLERANCE = 1e-4
@@ -29,11 +29,11 @@ class Search:
 
     lower: np.ndarray
     width: np.ndarray
-    layout: sizes.CurveLayout
+    layout: devices.CurveLayout
 
     @classmethod
     def of(cls, lower: np.ndarray, upper: np.ndarray, points: int) -> "Search":
-        return cls(lower, upper - lower, sizes.curve_layout(points))
+        return cls(lower, upper - lower, devices.curve_layout(points))
 
     def best(self, x: np.ndarray, y: np.ndarray) -> End:
         """Each curve's best fit, among those whose D the data support."""

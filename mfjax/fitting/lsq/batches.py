@@ -16,8 +16,8 @@ import jax
 import numpy as np
 
 from mfjax.fitting.lsq import devices, kernel
+from mfjax.fitting.lsq.devices import Layout, layout
 from mfjax.fitting.lsq.kernel import End, Job, Residual
-from mfjax.fitting.lsq.sizes import Layout, layout
 from mfjax.models.backend.compiler import aligned_zeros
 
 

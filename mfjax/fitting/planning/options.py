@@ -1,8 +1,16 @@
-"""One fit that is to be done, with its settings."""
+"""One fit that is to be done, with its settings.
 
+`Keywords` declares each setting once. The signature and the docstring of `fit`, the checks of
+limits, the flags of `mfjax fit` and the keys of its TOML file all follow from it.
+"""
+
+# ruff: noqa: RUF009 (it does not see that `_keyword` returns a field)
+
+import inspect
+import textwrap
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, Literal, NamedTuple, ParamSpec, Protocol, TypeVar
 
 from mfjax.fitting.carcass.lag import Lag
 from mfjax.fitting.lsq.losses import Loss
@@ -27,37 +35,221 @@ class Choices:
     """The coefficients named as free or given bounds. They are fitted even if usually held."""
 
 
+class Limits(NamedTuple):
+    """The least and the greatest value of a number, and its unit in words."""
+
+    low: float
+    high: float
+    unit: str = ""
+
+
+class About(NamedTuple):
+    """What is known of a keyword besides its type and its default."""
+
+    text: str
+    """Its description. The first sentence is also the help of its flag."""
+    reach: Literal["python", "file", "flag"] = "flag"
+    """Whether it is for Python alone, for the TOML file too, or for a flag as well."""
+    limits: Limits | None = None
+    quantity: str = ""
+    """The input whose units it may have in the TOML file."""
+
+
+def _keyword(default: Any, text: str, **about: Any) -> Any:
+    return field(default=default, metadata={"about": About(text, **about)})
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Options:
-    """The keywords of `fit`, which describes them."""
+class Keywords:
+    """The keywords of `fit`."""
+
+    model: str | None = _keyword(
+        None,
+        'The model, which is "mf52", "mf61", "mf62", "pac89", "pac94", "simple" or "per-load"; by '
+        'default "mf61". With `initial`, it is that tire\'s.',
+    )
+    starts: int = _keyword(
+        64,
+        "The number of starting points in each stage. The first is `initial` or an estimate from "
+        "the data, and the others are quasi-random.",
+        limits=Limits(1, 2**16),
+    )
+    seed: int = _keyword(
+        0, "The seed that draws the starting points. The same data and seed give the same tire."
+    )
+    radius: float | None = _keyword(
+        None,
+        "The unloaded radius [m], which the moments of MF 5.2 and 6.x need. By default the "
+        "measured radii give it, or else the `size`.",
+        limits=Limits(0.01, 3, "metres"),
+    )
+    bounds: Bounds | None = _keyword(
+        None,
+        '(low, high) by coefficient, such as `{"PCY1": (1, 3)}`. Equal ends fix a coefficient. '
+        "Bounds also free one that is usually held, such as PKY4. By default the bounds follow "
+        "from the data.",
+        reach="file",
+    )
+    combining: str | None = _keyword(
+        None,
+        'The rule for combined slip in a model without terms for it: "weighting", '
+        '"equivalent-slip", "ellipse" or "none". See `Tire.with_combining`. By default it is that '
+        'of `initial`, or else "equivalent-slip".',
+    )
+    trail: bool = _keyword(
+        False, 'Whether "simple" and "per-load" fit Mz as a trail times Fy, not as its own curve.'
+    )
+    initial: Tire | None = _keyword(
+        None, "A tire to start from. Whatever is not fitted keeps this tire's value.", reach="file"
+    )
+    free: Iterable[str] | None = _keyword(
+        None,
+        'The only coefficients of `initial` to fit, as names or as patterns such as `"LMU*"`. By '
+        "default all that the data inform are fitted.",
+        reach="file",
+    )
+    fixed: Iterable[str] | Mapping[str, float] | None = _keyword(
+        None,
+        "The coefficients not to fit, as a dict with their values or as names and patterns. Those "
+        "without a value keep that of `initial`, or else their starting guess.",
+        reach="file",
+    )
+    stages: Iterable[str] | None = _keyword(
+        None,
+        'The stages to run, of "fy", "fx", "mz" and, for MF 5.2 and 6.x, "fx_combined", '
+        '"fy_combined", "mz_combined", "mx" and "my". By default all run that have data.',
+        reach="file",
+    )
+    nominal_load: float | None = _keyword(
+        None,
+        "FNOMIN [N]. By default it is the middle load of the data.",
+        reach="file",
+        limits=Limits(0.1, 1e7, "newtons"),
+        quantity="fz",
+    )
+    nominal_pressure: float | None = _keyword(
+        None,
+        "NOMPRES [Pa]. By default it is the middle pressure of the data.",
+        reach="file",
+        limits=Limits(5e3, 5e6, "pascals"),
+        quantity="pressure",
+    )
+    weights: str = _keyword(
+        "own",
+        'The weights of the rows: "own", "none", or "load" to make light loads count. "own" takes '
+        'the data\'s `weight` if there is one, and "none" ignores it. "load" measures each error '
+        "against its load.",
+    )
+    loss: str | Callable[[Any, Any], Any] = _keyword(
+        "tukey",
+        '"tukey", "huber", "cauchy", "squared", or a JAX function of (predicted, measured) in SI '
+        "units. Such a function gives a loss for each row, whose weighted mean is minimised. One "
+        "number for all rows serves too, but not with weights or a bootstrap.",
+        reach="file",
+    )
+    optimizer: Any = _keyword(
+        None,
+        "An optax optimiser, for a `loss` that is a function. The default is Adam.",
+        reach="python",
+    )
+    optimizer_steps: int = _keyword(
+        500,
+        "The number of steps that this optimiser takes.",
+        reach="python",
+        limits=Limits(1, 10**6),
+    )
+    plausible: bool = _keyword(
+        True,
+        "Whether the tire is kept plausible. False follows the data alone. What they leave open is "
+        "then no longer that of an ordinary tire, E may pass 1, and friction and stiffness may "
+        "change sign.",
+        reach="file",
+    )
+    sliding_ratio: float | None = _keyword(
+        None,
+        "The force in full sliding over its peak [-], where the data do not go that far. Full "
+        "sliding is a locked wheel for Fx, and a slip angle of 90° for Fy. By default the ratio is "
+        "like that of an ordinary tire.",
+        limits=Limits(0.3, 1, "shares of the peak"),
+    )
+    size: str | None = _keyword(
+        None,
+        'The size on the sidewall, such as "205/55R16" or "16x7.5-10". By default it is the size '
+        "in the data's header. Dimensions that nothing states are estimated in MF 5.2 and 6.x.",
+    )
+    width: float | None = _keyword(
+        None,
+        "The tire's width [m]. It wins over `size`, as do the next three.",
+        limits=Limits(0.002, 2, "metres"),
+    )
+    aspect_ratio: float | None = _keyword(
+        None,
+        "The height of the sidewall over the width [-], such as 0.55.",
+        limits=Limits(0.1, 2, "shares of the width"),
+    )
+    rim_radius: float | None = _keyword(
+        None, "The rim's radius [m].", limits=Limits(0.002, 1.5, "metres")
+    )
+    rim_width: float | None = _keyword(
+        None, "The rim's width [m].", limits=Limits(0.002, 1.5, "metres")
+    )
+    side: str | None = _keyword(
+        None,
+        'The side of the car that the test stands for, which is "left", "right" or "symmetric". By '
+        "default it is unknown.",
+    )
+    temperature: bool = _keyword(
+        False,
+        "Whether to fit how the tire follows its tread's temperature, and how the tread heats. It "
+        "takes MF 6.x, and is implied by an `initial` that has such terms.",
+    )
+    progress: bool | None = _keyword(
+        None,
+        "Whether to show a progress bar on stderr. By default a long run shows one on a terminal "
+        "or in a notebook.",
+        reach="python",
+    )
+
+
+ABOUT: dict[str, About] = {x.name: x.metadata["about"] for x in fields(Keywords)}
+
+P = ParamSpec("P")
+R_co = TypeVar("R_co", covariant=True)
+
+
+class _Fit(Protocol[P, R_co]):
+    def __call__(self, data: Measurements, *args: P.args, **kwargs: P.kwargs) -> R_co: ...
+
+
+def takes(declared: Callable[P, Keywords]) -> Callable[[Callable[..., R_co]], _Fit[P, R_co]]:
+    """Spell out the keywords of a function of `(data, **keywords)`, for `help` and for editors.
+
+    Their descriptions take the place of `{keywords}` in its docstring.
+    """
+
+    def spelt_out(function: Any) -> Any:
+        own, keywords = inspect.signature(function), inspect.signature(declared).parameters
+        function.__signature__ = own.replace(
+            parameters=[own.parameters["data"], *keywords.values()]
+        )
+        lines = []
+        for name, about in ABOUT.items():
+            text = f"{name}: {about.text}"
+            if about.limits:
+                text += f" Its range is {about.limits.low:,.10g} to {about.limits.high:,.10g}."
+            lines.append(textwrap.fill(text, 96, initial_indent=" " * 4, subsequent_indent=" " * 8))
+        docstring = inspect.getdoc(function) or ""
+        function.__doc__ = docstring.replace("    {keywords}", "\n".join(lines))
+        return function
+
+    return spelt_out
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Options(Keywords):
+    """The keywords once they are checked, and completed from the initial tire."""
 
     model: Any = None
-    starts: int = 64
-    seed: int = 0
-    radius: float | None = None
-    bounds: Bounds | None = None
-    combining: str | None = None
-    trail: bool = False
-    initial: Tire | None = None
-    free: Iterable[str] | None = None
-    fixed: Iterable[str] | Mapping[str, float] | None = None
-    stages: Iterable[str] | None = None
-    nominal_load: float | None = None
-    nominal_pressure: float | None = None
-    weights: str = "own"
-    loss: str | Callable[[Any, Any], Any] = "tukey"
-    optimizer: Any = None
-    optimizer_steps: int = 500
-    plausible: bool = True
-    sliding_ratio: float | None = None
-    size: str | None = None
-    width: float | None = None
-    aspect_ratio: float | None = None
-    rim_radius: float | None = None
-    rim_width: float | None = None
-    side: str | None = None
-    temperature: bool = False
-
     choices: Choices = field(default_factory=Choices, repr=False)
 
     def structure(self) -> Structure:
@@ -69,8 +261,7 @@ class Options:
 
     def stated(self) -> dict[str, Any]:
         """The keywords that differ from their defaults."""
-        keywords = (f for f in fields(self) if f.name != "choices")
-        return {f.name: x for f in keywords if (x := getattr(self, f.name)) != f.default}
+        return {f.name: x for f in fields(Keywords) if (x := getattr(self, f.name)) != f.default}
 
     def asks_for(self, part: str) -> bool:
         return self.stages is None or part in self.stages

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from mfjax.errors import InputError, keyword
-from mfjax.fitting.lsq import sizes
+from mfjax.fitting.lsq import devices
 from mfjax.fitting.planning import estimates
 from mfjax.fitting.planning.estimates import Estimate
 from mfjax.fitting.planning.setup import Setup
@@ -37,7 +37,7 @@ def measuring(setup: Setup, channel: str, chosen: np.ndarray) -> Measurements:
         raise CannotFit(f"too few rows ({chosen.sum()})")
     if not measured[chosen].any():
         raise CannotFit("it is zero throughout")
-    if chosen.sum() > (most := sizes.most_rows()):
+    if chosen.sum() > (most := devices.most_rows()):
         return data[stratified(np.flatnonzero(chosen), most)]
     return data if chosen.all() else data[chosen]
 

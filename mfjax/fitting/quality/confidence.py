@@ -13,9 +13,10 @@ import numpy as np
 from mfjax.analysis import typical
 from mfjax.analysis.bands import LEVEL, Band, central_quantiles, require_level
 from mfjax.errors import InputError, remark
-from mfjax.fitting import driver, many, summary
+from mfjax.fitting import driver, summary
 from mfjax.fitting import progress as progress_bar
 from mfjax.fitting.arguments import changed, require_seed
+from mfjax.fitting.fit import stream
 from mfjax.fitting.lsq import devices
 from mfjax.fitting.planning.options import Task, WarmStart
 from mfjax.fitting.planning.state import State
@@ -116,7 +117,7 @@ def refits(
     carcass = summary.beside_the_forces(tire)
     # A few left-out loads reuse the fit's program. A sample must not depend on how many are drawn.
     dtype = devices.search_dtype(1) if seed is None else np.float32
-    for refit in many.stream(tasks, advance, _bare_result, dtype):
+    for refit in stream(tasks, advance, _bare_result, dtype):
         alike = refit.ok and refit.tire.channels == tire.channels
         yield refit.tire.replace(**carcass) if alike else None
 

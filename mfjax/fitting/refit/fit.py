@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from mfjax.fitting.lsq import devices, sizes
+from mfjax.fitting.lsq import devices
 from mfjax.fitting.lsq.losses import Loss
 from mfjax.fitting.lsq.mapping import in_blocks, mapped
 from mfjax.fitting.refit import arguments, errors, search
@@ -36,7 +36,7 @@ class Results(NamedTuple):
 
 def solve(spec: Spec, members: Member) -> Results:
     """In `members`, an array is a vector that all share or else has a row for each."""
-    lanes = partial(sizes.members_at_once, spec.tile * spec.starts, spec.rows, len(spec.free))
+    lanes = partial(devices.members_at_once, spec.tile * spec.starts, spec.rows, len(spec.free))
     (optimum,) = mapped(lanes, partial(search.optimum, spec))(jax.lax.stop_gradient(members))
     point = _moving(spec, members, optimum)
     found = (optimum.status <= Status.STEP_LIMIT)[:, None]
@@ -67,7 +67,7 @@ def _(spec: Spec, primals: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
 
     # The Hessian keeps the values of a whole evaluation for each free coefficient.
     free = len(spec.free)
-    lanes = sizes.members_at_once(spec.tile * free, spec.rows * free, free, len(point))
+    lanes = devices.members_at_once(spec.tile * free, spec.rows * free, free, len(point))
     own = optimum._replace(point=point, status=optimum.status[:, None])
     return point, in_blocks(tangent, lanes, members, tangents[0], own)
 
@@ -77,13 +77,14 @@ def is_for_threads(spec: Spec, count: int, arguments: Any) -> bool:
 
     XLA runs a program's loop on one core, and takes options only for an outermost `jit`.
     """
-    is_large = count >= 4 * sizes.members_per_call(spec.rows * spec.starts)
+    is_large = count >= 4 * devices.members_per_call(spec.rows * spec.starts)
     return is_large and devices.on_cpu() and devices.count() == 1 and not is_traced(arguments)
 
 
 def solve_in_threads(spec: Spec, members: Member, count: int) -> Results:
     """`solve` for NumPy arrays. Every call has one size, so no other count compiles anew."""
-    size, x64 = sizes.members_per_call(spec.rows * spec.starts), jax.config.values["jax_enable_x64"]
+    size = devices.members_per_call(spec.rows * spec.starts)
+    x64 = jax.config.values["jax_enable_x64"]
 
     def call(first: int) -> Results:
         chosen = np.minimum(np.arange(first, first + size), count - 1)
@@ -224,7 +225,7 @@ def refit(
     limits = arguments.bounds_of(structure, names, bounds)
     shape, rows = arguments.shapes(tire, inputs | measured | weights, limits)
     arguments.require_channels(tire, measured)
-    spec = Spec(structure, names, Loss(loss), int(starts), rows, sizes.tiles_of_member(rows))
+    spec = Spec(structure, names, Loss(loss), int(starts), rows, devices.tiles_of_member(rows))
     given = Member(tire._values, inputs, measured, weights["weight"], limits)  # type: ignore[arg-type]
     if is_for_threads(spec, math.prod(shape), given):
         results = solve_in_threads(spec, _members(shape, given, np), math.prod(shape))

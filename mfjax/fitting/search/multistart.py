@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from mfjax.fitting.lsq import batches, sizes
+from mfjax.fitting.lsq import batches, devices
 from mfjax.fitting.lsq.batches import Problem
 from mfjax.fitting.lsq.kernel import End
 from mfjax.fitting.lsq.losses import Loss, robust_sigma
@@ -61,9 +61,9 @@ def compile_ahead(
 ) -> None:
     """Begin to compile in the background what `solve` will need. Warm stages have no `starts`."""
     residual = equation.residual(loss)
-    steps = [(dtype, stages * starts, sizes.TILE), (np.float64, stages, rows)]
+    steps = [(dtype, stages * starts, devices.TILE), (np.float64, stages, rows)]
     for precision, jobs, each in steps if starts else [(dtype, stages, rows)]:
-        batches.program(residual, sizes.layout(residual, precision, jobs, jobs * each, each))
+        batches.program(residual, devices.layout(residual, precision, jobs, jobs * each, each))
 
 
 def solve(
@@ -116,7 +116,7 @@ def _search(stage: Stage, loss: Loss, starts: int, seed: int, dtype: type) -> _S
 
 def _screen_starts(search: StageSearch) -> _Steps[tuple[StageSearch, np.ndarray]]:
     """Run every start on one tile of rows with a mild loss. Also return each one's RMS error."""
-    rows = stratified(search.stage.order, sizes.TILE - search.probes.shape[1])
+    rows = stratified(search.stage.order, devices.TILE - search.probes.shape[1])
     (end,) = yield _ask(search, _SCREEN, search.problem(rows, mild=True))
     return search.at(_best_distinct(end)), np.sqrt(end.cost.astype(np.float64)) * search.peak
 

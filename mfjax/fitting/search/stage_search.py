@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mfjax.fitting.lsq import devices, losses, sizes
+from mfjax.fitting.lsq import devices, losses
 from mfjax.fitting.lsq.batches import Problem
 from mfjax.fitting.search import covariance
 from mfjax.fitting.search.equation import IMPLAUSIBILITY, MARGIN, MEASURED
@@ -15,7 +15,7 @@ from mfjax.fitting.search.expectations import PRIORS, Penalties, Weighting
 from mfjax.fitting.search.stage import Stage
 from mfjax.measurements.sampling import stratified
 
-_SAMPLE_ROWS = 8 * sizes.TILE
+_SAMPLE_ROWS = 8 * devices.TILE
 
 
 @dataclass(frozen=True, eq=False)
