@@ -5,17 +5,19 @@ import io
 import math
 import os
 import shutil
+import signal
 import tempfile
+import threading
 import tomllib
 import uuid
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from charset_normalizer import from_bytes
 
-from mfjax import cleanup, replacing
+from mfjax import replacing
 from mfjax.errors import InputError, message_of
 
 PathLike = str | os.PathLike[str]
@@ -112,24 +114,42 @@ def write_atomically(path: Path, content: bytes) -> None:
     require_writable(path)
     target = path.resolve()
     partial_file = target.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        with cleanup.afterwards(lambda: partial_file.unlink(missing_ok=True)):
+    with _uninterrupted():
+        try:
             partial_file.write_bytes(content)
             if target.exists():
                 shutil.copymode(target, partial_file)
             partial_file.replace(target)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    replacing.record(target, content)
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from None
+        finally:
+            with suppress(OSError):
+                partial_file.unlink()
+        replacing.record(target, content)
 
 
 @contextmanager
 def temporary_folder() -> Iterator[Path]:
-    """An empty folder that is removed afterwards, also when Ctrl-C ends a command."""
-    folder = Path(tempfile.gettempdir(), f"mfjax-{uuid.uuid4().hex}")
-    with cleanup.afterwards(lambda: shutil.rmtree(folder, ignore_errors=True)):
-        folder.mkdir(mode=0o700)
-        yield folder
+    """An empty folder for brief work, which Ctrl-C does not leave behind."""
+    with _uninterrupted(), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Where Ctrl-C would end the process at once, as in a command, let this block finish first."""
+    is_abrupt = signal.getsignal(signal.SIGINT) is signal.SIG_DFL
+    if not is_abrupt or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    pressed = []
+    signal.signal(signal.SIGINT, lambda *_: pressed.append(True))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        if pressed:
+            signal.raise_signal(signal.SIGINT)
 
 
 def inert(cell: object) -> object:

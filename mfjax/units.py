@@ -1,4 +1,4 @@
-"""The size of each unit in SI. Every conversion in the package takes its factor from here."""
+"""The size of each unit in SI, and the rounding of figures. Both are defined only here."""
 
 from scipy import constants
 
@@ -48,3 +48,13 @@ SIZES |= {"K": 1.0, "°C": 1.0, "°F": constants.degree_Fahrenheit}
 
 ZEROS = {"°C": constants.zero_Celsius, "°F": constants.zero_Celsius - 32 * SIZES["°F"]}
 """Where a scale's zero lies in SI, if not at zero."""
+
+
+def rounded(value: float, digits: int) -> float:
+    """The value to so many significant digits, and never a negative zero."""
+    return float(f"{value:.{digits}g}") + 0
+
+
+def as_text(value: float, digits: int, *, grouped: bool = False) -> str:
+    """The rounded value, with an exponent only if it is extreme, and `grouped` as in 12,300."""
+    return format(rounded(value, digits), ",.10g" if grouped else ".10g")

@@ -60,6 +60,13 @@ def test_importing_changes_no_setting_and_loads_no_heavy_library():
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
+def test_every_public_name_is_listed_and_the_stub_that_lists_them_is_shipped():
+    assert {*mfjax.__all__, "plot"} <= set(dir(mfjax)) and "fit" in mfjax.__all__
+    assert not hasattr(mfjax, "fitted")
+    tools = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]
+    assert "*.pyi" in tools["setuptools"]["package-data"]["mfjax"]
+
+
 def test_the_list_of_commands_does_not_wait_for_jax():
     command = [sys.executable, "-X", "importtime", "-m", "mfjax", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)

@@ -20,6 +20,9 @@ Topic = Literal[
 ]
 """What a finding is about, in the order in which a user should hear of them."""
 
+UNSOUND_ERROR, ROUGH_ERROR = 0.25, 0.1
+"""A fit is unsound, or rough, from a typical error of this share of its peak."""
+
 
 @dataclass(frozen=True)
 class Finding:

@@ -95,9 +95,8 @@ class Record:
 
     @classmethod
     def of(cls, data: Measurements) -> "Record":
-        time, usual = data.columns()["time"], sweeps.time_step(data.columns()) or 0.0
-        steps = np.diff(time, prepend=np.nan)
-        starts = ~((steps >= 0) & (steps <= sweeps.longest_step(data.columns(), usual)))
+        steps = np.diff(data.columns()["time"], prepend=np.nan)
+        starts = ~(steps >= 0) | sweeps.follows_pause(data.columns())
         if data.sweep is not None:
             starts[1:] |= np.diff(np.nan_to_num(data.sweep)) != 0
         return cls(starts, np.where(starts, 0.0, steps))
@@ -120,15 +119,5 @@ class Record:
             initial = of_surface * above + of_bulk * (above - _FIRST_LEAD * heat / h)
             change = np.expm1(decay * self.steps)
             added = np.where(self.starts, initial, of_surface * mean_heat * change / decay)
-            surface += share * _accumulated(np.where(self.starts, 0.0, 1 + change), added)
+            surface += share * sweeps.accumulated(np.where(self.starts, 0.0, 1 + change), added)
         return surface
-
-
-def _accumulated(kept: np.ndarray, added: np.ndarray) -> np.ndarray:
-    """y[i] = kept[i] · y[i - 1] + added[i], by doubling the reach. The first `kept` is zero."""
-    reach = 1
-    while kept.any():
-        added[reach:] += kept[reach:] * added[:-reach]
-        kept[reach:] *= kept[:-reach].copy()
-        reach *= 2
-    return added

@@ -11,6 +11,7 @@ from mfjax.models import estimated, evaluation
 from mfjax.models.mf.coefficients import TABLE, VERSIONS, relaxation_key
 from mfjax.models.quantities import Inputs
 from mfjax.models.tire import Tire
+from mfjax.units import as_text, rounded
 
 DEFLECTION = 0.061
 """The deflection at the nominal load, over the radius."""
@@ -76,7 +77,7 @@ def completed(tire: Tire) -> Tire:
     whole = tire.replace(**values.filled)
     marks = estimated.of(tire) | values.filled
     if not kept.get("VERTICAL_DAMPING"):
-        marks["VERTICAL_DAMPING"] = _rounded(_DAMPING * math.sqrt(stiffness * load))
+        marks["VERTICAL_DAMPING"] = rounded(_DAMPING * math.sqrt(stiffness * load), 3)
         estimated.keep(whole.info, "VERTICAL_DAMPING", marks["VERTICAL_DAMPING"])
     for key, choice in _model_keys(whole, kept).items():
         estimated.keep(whole.info, key, choice)
@@ -103,8 +104,7 @@ def listed(estimates: Mapping[str, float]) -> str:
     """The estimates with their units, for a message."""
     keys = sorted(estimates, key=lambda key: [*TABLE, key].index(key))
     return ", ".join(
-        f"{key} {float(f'{estimates[key]:.4g}'):.10g} {AMOUNTS.get(key, '')}".strip()
-        for key in keys
+        f"{key} {as_text(estimates[key], 4)} {AMOUNTS.get(key, '')}".strip() for key in keys
     )
 
 
@@ -119,7 +119,7 @@ class _Values:
 
     def fill(self, key: str, estimate: float) -> float:
         if not self[key]:
-            self.filled[key] = _rounded(estimate)
+            self.filled[key] = rounded(estimate, 3)
         return self[key]
 
 
@@ -179,7 +179,3 @@ def _model_keys(tire: Tire, kept: Mapping[str, Any]) -> dict[str, Any]:
     if tire.model != "mf52":
         usual = {} if "FUNCTION_NAME" in kept else {"USER_SUB_ID": 815, "N_TIRE_STATES": 4}
     return {"USE_MODE": use_mode(tire)} | {k: x for k, x in usual.items() if kept.get(k) is None}
-
-
-def _rounded(value: float) -> float:
-    return float(f"{value:.3g}")

@@ -11,6 +11,7 @@ from mfjax import replacing, vehicle
 from mfjax.cli import options, tables
 from mfjax.errors import legible
 from mfjax.tirefiles import require_saveable
+from mfjax.units import as_text, rounded
 from mfjax.vehicle.identification.unknowns import AXLES, EXTRAS
 
 
@@ -85,7 +86,7 @@ def _show(found: vehicle.Identification, freed: list[str]) -> None:
         "What the log shows, with 90 % intervals",
         {
             "Axle": AXLES,
-            "Stiffness [N/rad]": [float(f"{own.stiffness:.3g}") for own in both],
+            "Stiffness [N/rad]": [rounded(own.stiffness, 3) for own in both],
             "Its interval": [_span(own.stiffness_low, own.stiffness_high, 3) for own in both],
             "Peak friction": [f"{own.mu:.2f}" if own.tested else "not tested" for own in both],
             "Its interval ": [_span(own.mu_low, own.mu_high, 0) for own in both],
@@ -101,5 +102,5 @@ def _show(found: vehicle.Identification, freed: list[str]) -> None:
 
 def _span(low: float, high: float, digits: int) -> str:
     """An interval to so many significant digits, or to two decimals if that is 0."""
-    ends = [f"{float(f'{x:.{digits}g}'):g}" if digits else f"{x:.2f}" for x in (low, high)]
+    ends = [as_text(x, digits) if digits else f"{x:.2f}" for x in (low, high)]
     return f"at least {ends[0]}" if high == np.inf else " to ".join(ends)

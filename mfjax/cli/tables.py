@@ -13,6 +13,7 @@ from rich.table import Table
 from mfjax import files
 from mfjax.errors import InputError
 from mfjax.measurements.units import SI
+from mfjax.units import as_text
 
 if TYPE_CHECKING:
     from mfjax.fitting.result import FitResult
@@ -33,7 +34,7 @@ def show(title: str, columns: Columns) -> None:
 def _cell(value: Any) -> str:
     if isinstance(value, str):
         return value
-    return "-" if math.isnan(value) else f"{float(f'{value:.4g}') + 0:g}"
+    return "-" if math.isnan(value) else as_text(value, 4)
 
 
 def show_notes(notes: Iterable[str]) -> None:

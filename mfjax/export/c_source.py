@@ -9,25 +9,14 @@ from typing import Any
 from mfjax import files
 from mfjax.errors import InputError
 from mfjax.export import derivatives, text
-from mfjax.export.graph import Program
+from mfjax.export.graph import IN_SOURCE, Program
 from mfjax.export.recording import Recording
 from mfjax.models.interface import Mode
 from mfjax.models.quantities import OUTPUTS
 from mfjax.models.tire import Tire
 
 _MARK = b"exported by mfjax"
-_EXPRESSIONS = {
-    **{name: name + "({0})" for name in ("sin", "cos", "tan", "atan", "exp", "log", "sqrt")},
-    "add": "{0} + {1}",
-    "sub": "{0} - {1}",
-    "mul": "{0} * {1}",
-    "truediv": "{0} / {1}",
-    "neg": "-{0}",
-    "eq": "{0} == {1}",
-    "ne": "{0} != {1}",
-    "lt": "{0} < {1}",
-    "le": "{0} <= {1}",
-    "rsqrt": "1.0 / sqrt({0})",
+_EXPRESSIONS = IN_SOURCE | {
     "sign": "({0} > 0.0) - ({0} < 0.0)",
     # Unlike fmin and fmax these are inlined, and pass a NaN on as JAX does.
     "minimum": "{0} < {1} || isnan({0}) ? {0} : {1}",

@@ -10,7 +10,7 @@ import numpy as np
 
 from mfjax.errors import InputError, remark
 from mfjax.export import graph
-from mfjax.export.recording import Recording
+from mfjax.export.recording import Recording, as_names
 from mfjax.export.vehicles import CONTROLS, VehicleRecording, require_capped
 from mfjax.models.evaluation import on_host
 from mfjax.models.interface import Mode
@@ -131,7 +131,7 @@ def to_torch(tire: Tire, *, trainable: Iterable[str] = (), mode: Mode = "capped"
     _extra("torch")
     from mfjax.export.torch_module import TireModule
 
-    return TireModule(tire, [trainable] if isinstance(trainable, str) else list(trainable), mode)
+    return TireModule(tire, as_names(trainable), mode)
 
 
 def _extra(name: str) -> ModuleType:

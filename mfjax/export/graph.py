@@ -17,6 +17,20 @@ ARITHMETIC = {name: getattr(operator, name) for name in ("add", "sub", "mul", "t
 COMPARISONS = {name: getattr(operator, name) for name in ("eq", "ne", "lt", "le")}
 """They give 0 or 1, which the equations add and multiply."""
 ON_NUMBERS = ARITHMETIC | COMPARISONS | {name: getattr(NUMPY, name) for name in FUNCTIONS}
+IN_SOURCE = {
+    **{name: name + "({0})" for name in ("sin", "cos", "tan", "atan", "exp", "log", "sqrt")},
+    "add": "{0} + {1}",
+    "sub": "{0} - {1}",
+    "mul": "{0} * {1}",
+    "truediv": "{0} / {1}",
+    "neg": "-{0}",
+    "eq": "{0} == {1}",
+    "ne": "{0} != {1}",
+    "lt": "{0} < {1}",
+    "le": "{0} <= {1}",
+    "rsqrt": "1.0 / sqrt({0})",
+}
+"""The operations that C and Python spell alike."""
 
 
 class Step(NamedTuple):

@@ -6,24 +6,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from mfjax.export.graph import ON_NUMBERS, Program
+from mfjax.export.graph import IN_SOURCE, ON_NUMBERS, Program
 
-_EXPRESSIONS = {
-    **{name: name + "({0})" for name in ("sin", "cos", "tan", "atan", "exp", "log", "sqrt")},
-    "add": "({0} + {1})",
-    "sub": "({0} - {1})",
-    "mul": "({0} * {1})",
-    "truediv": "({0} / {1})",
-    "neg": "(-{0})",
-    "eq": "({0} == {1})",
-    "ne": "({0} != {1})",
-    "lt": "({0} < {1})",
-    "le": "({0} <= {1})",
-    "rsqrt": "(1.0 / sqrt({0}))",
-    "sign": "(1.0 if {0} > 0.0 else -1.0 if {0} < 0.0 else {0})",
-    "minimum": "({0} if {0} < {1} or {0} != {0} else {1})",
-    "maximum": "({0} if {0} > {1} or {0} != {0} else {1})",
-    "where": "({1} if {0} else {2})",
+_EXPRESSIONS = IN_SOURCE | {
+    "sign": "1.0 if {0} > 0.0 else -1.0 if {0} < 0.0 else {0}",
+    "minimum": "{0} if {0} < {1} or {0} != {0} else {1}",
+    "maximum": "{0} if {0} > {1} or {0} != {0} else {1}",
+    "where": "{1} if {0} else {2}",
 }
 _LONGEST = 300
 """An expression of more characters gets a name, which keeps its nesting within Python's limit."""
@@ -64,7 +53,7 @@ def _source(program: Program, inputs: Sequence[str]) -> str:
         elif operation == "constant":
             term = f"({arguments[0]!r})"
         else:
-            term = _EXPRESSIONS[operation].format(*(terms[own] for own in arguments))
+            term = f"({_EXPRESSIONS[operation].format(*(terms[own] for own in arguments))})"
             if uses[place] > 1 or len(term) > _LONGEST:
                 lines.append(f"t{place} = {term}")
                 term = f"t{place}"

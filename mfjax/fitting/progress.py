@@ -6,8 +6,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from mfjax import cleanup
-
 Report = Callable[[str, float | None], None]
 """Takes what is being done, and the share of the work that is finished if that is known."""
 
@@ -30,7 +28,10 @@ def bar(shown: bool | None) -> Iterator[Report]:
         progress.TaskProgressColumn(),
         progress.TimeElapsedColumn(),
     )
-    display = progress.Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
+    console = Console(stderr=True)
+    # The cursor is never hidden, as Ctrl-C leaves a command no time to show it again.
+    console.show_cursor = lambda show=True: False  # type: ignore[method-assign]
+    display = progress.Progress(*columns, console=console, redirect_stdout=False)
     task = display.add_task("Starting", total=None)
     due = time.monotonic() + (0 if shown else _LONG_RUN)
 
@@ -39,10 +40,12 @@ def bar(shown: bool | None) -> Iterator[Report]:
         if time.monotonic() >= due and not display.live.is_started:
             display.start()
 
-    # Stopping gives the terminal its cursor back.
-    with cleanup.afterwards(lambda: display.stop() if display.live.is_started else None):
+    try:
         yield report
         display.update(task, description="Done", completed=1, total=1)
+    finally:
+        if display.live.is_started:
+            display.stop()
 
 
 def of(total: int | None, report: Report, things: str = "tires") -> Callable[[float], None]:

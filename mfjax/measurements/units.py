@@ -9,7 +9,7 @@ from typing import Any
 
 from mfjax.errors import InputError, keyword
 from mfjax.models.quantities import INPUTS, OUTPUTS
-from mfjax.units import SIZES, ZEROS
+from mfjax.units import SIZES, ZEROS, as_text
 
 # By SI unit: the spellings of each unit of that dimension. Messages use the first spelling.
 _SPELLINGS = {
@@ -189,7 +189,7 @@ def shown(name: str, *values: float) -> str:
     unit = CUSTOMARY[name]
     sizes = (from_si(name, unit, value) for value in values)
     digits = {"deg": 1, "°C": 1, "ratio": 3}.get(unit, 9)
-    figures = (f"{float(f'{round(size, digits):.4g}') + 0:g}" for size in sizes)
+    figures = (as_text(round(size, digits), 4) for size in sizes)
     return f"{', '.join(figures)} {unit}".removesuffix(" ratio")
 
 

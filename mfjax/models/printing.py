@@ -9,13 +9,14 @@ from mfjax.models.evaluation import named, properties_on_host
 from mfjax.models.quantities import Inputs
 from mfjax.models.ranges import nominal_load
 from mfjax.models.registry import definition, positions
+from mfjax.units import as_text
 
 
 def figure(x: Any, digits: int = 4) -> str:
     """A number to a few digits, or the median of a batch. JAX's placeholders give "?"."""
     if not _has_numbers(x) or not np.size(x):
         return "?"
-    text = f"{float(f'{np.median(np.asarray(x, float)):.{digits}g}'):,.10g}"
+    text = as_text(float(np.median(np.asarray(x, float))), digits, grouped=True)
     return f"median {text}" if np.ndim(x) else text
 
 

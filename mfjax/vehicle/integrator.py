@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
+from mfjax.fitting.lsq import algebra
 from mfjax.models.backend.maths import Value
 from mfjax.vehicle.car import Car
 from mfjax.vehicle.layout import Direction, total
@@ -109,9 +110,9 @@ def _solve(s: Stiffness, f: State, h: Value) -> State:
     matrix = {
         (i, j): total(dx * a[i] * a[j] + dy * b[i] * b[j]) + (masses[i] if i == j else 0)
         for i in range(3)
-        for j in range(i, 3)
+        for j in range(i + 1)
     }
-    vx, vy, yaw_rate = body = _symmetric_solve(matrix, right_side)
+    vx, vy, yaw_rate = body = algebra.solve(matrix, right_side)
 
     keep = 1 / (1 + h / car.load_lag)
     others = {"lagged_ax": keep * f.lagged_ax, "lagged_ay": keep * f.lagged_ay}
@@ -123,14 +124,3 @@ def _solve(s: Stiffness, f: State, h: Value) -> State:
     if f.lagged_alpha is not None:
         others["lagged_alpha"] = keep_y * (f.lagged_alpha + h * b.speed(*body) / across.length)
     return f.replace(vx=vx, vy=vy, yaw_rate=yaw_rate, **others)
-
-
-def _symmetric_solve(m: dict[tuple[int, int], Value], b: list[Value]) -> tuple[Value, Value, Value]:
-    """Elimination written out, so that a batch of cars stays one elementwise loop."""
-    first = 1 / m[0, 0]
-    l1, l2 = m[0, 1] * first, m[0, 2] * first
-    second, m12 = 1 / (m[1, 1] - l1 * m[0, 1]), m[1, 2] - l1 * m[0, 2]
-    l3, b1 = m12 * second, b[1] - l1 * b[0]
-    z = (b[2] - l2 * b[0] - l3 * b1) / (m[2, 2] - l2 * m[0, 2] - l3 * m12)
-    y = b1 * second - l3 * z
-    return b[0] * first - l1 * y - l2 * z, y, z

@@ -11,6 +11,7 @@ from mfjax.analysis.checks.survey import working_loads
 from mfjax.models import ranges
 from mfjax.models.quantities import INPUTS
 from mfjax.models.tire import Tire
+from mfjax.units import rounded
 from mfjax.views import key_figures, labels
 from mfjax.views.key_figures import Entry
 
@@ -35,9 +36,9 @@ def usual_loads(tires: Sequence[Tire]) -> list[float]:
     spans = np.array([working_loads(tire)[[0, -1]] for tire in tires])
     low, high = spans[:, 0].max(), spans[:, 1].min()
     if low > high:
-        return sorted({float(f"{ranges.nominal_load(tire):.3g}") for tire in tires})
+        return sorted({rounded(ranges.nominal_load(tire), 3) for tire in tires})
     if high - low < 0.2 * high:
-        return [float(f"{(low + high) / 2:.3g}")]
+        return [rounded((low + high) / 2, 3)]
     step = 10.0 ** (math.floor(math.log10(high)) - 1)
     first, last = math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9)
     return sorted({step * x for x in (first, (first + last) // 2, last)})

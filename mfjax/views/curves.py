@@ -71,12 +71,8 @@ def curves(
     shown = [name for name in channels if any(name in tire.channels for tire in named.values())]
     if not shown:
         raise InputError(f"no tire has any of the channels {', '.join(channels)}")
-    held = subjects.held(
-        first,
-        over,
-        {"fz": fz, "gamma": gamma, "pressure": pressure, "temperature": temperature},
-        data,
-    )
+    given = {"fz": fz, "gamma": gamma, "pressure": pressure, "temperature": temperature}
+    held = subjects.held(first, over, given, data)
     family = (
         subjects.family(first, over, data) if values is None else subjects.positive(over, values)
     )
@@ -135,12 +131,8 @@ def ellipse(
         if not {"fx", "fy"} <= set(tire.channels):
             raise InputError(f"{name} has only one force, so it has no friction ellipse")
     first = next(iter(named.values()))
-    held = subjects.held(
-        first,
-        "",
-        {"fz": fz, "gamma": gamma, "pressure": pressure, "temperature": temperature},
-        data,
-    )
+    given = {"fz": fz, "gamma": gamma, "pressure": pressure, "temperature": temperature}
+    held = subjects.held(first, "", given, data)
     angles, signs = subjects.slip_angles(data), Signs.of(axes, data)
     colours = style.colours(len(angles))
     figure = _figure(named, f"{signs.caption(held)}, {signs.title}", 1.3, 5.6)
@@ -186,12 +178,8 @@ def stiffness(
         A matplotlib figure.
     """
     named = subjects.named(tires)
-    held = subjects.held(
-        next(iter(named.values())),
-        "fz",
-        {"gamma": gamma, "pressure": pressure, "temperature": temperature},
-        data,
-    )
+    given = {"gamma": gamma, "pressure": pressure, "temperature": temperature}
+    held = subjects.held(next(iter(named.values())), "fz", given, data)
     colours, loads = style.colours(len(named)), {}
     for title, tire in named.items():
         nominal = ranges.nominal_load(tire)

@@ -10,7 +10,7 @@ from mfjax.analysis.peaks import EDGES
 from mfjax.fitting.result import FitResult, as_tested
 from mfjax.models.quantities import OUTPUTS, SLIP_OF
 from mfjax.models.tire import Tire
-from mfjax.units import SIZES
+from mfjax.units import SIZES, rounded
 from mfjax.views import labels
 
 MARK = "*"
@@ -32,7 +32,7 @@ class Entry:
     def number(self) -> str:
         if not math.isfinite(self.value):
             return ""
-        size = math.floor(math.log10(abs(float(f"{self.value:.4g}")))) if self.value else 3
+        size = math.floor(math.log10(abs(rounded(self.value, 4)))) if self.value else 3
         places = max(3 - size, 0) if self.decimals is None else self.decimals
         return f"{round(self.value, places) + 0:.{places}f}"
 

@@ -36,11 +36,6 @@ def slope_unit(name: str) -> tuple[str, float]:
     return unit, SIZES[unit]
 
 
-def rounded(value: float, digits: int) -> str:
-    """A number to so many digits, without an exponent unless it is very small."""
-    return f"{float(f'{value:.{digits}g}') + 0:.10g}"
-
-
 def slip(name: str, value: float) -> str:
     """A slip as in "9.8°" or "15 %"."""
     return f"{round(float(customary(name, value)), 1):g}" + ("°" if name == "alpha" else " %")

@@ -13,6 +13,7 @@ from mfjax.models import estimated, ranges
 from mfjax.models.arguments import as_input
 from mfjax.models.quantities import HELD_CONDITIONS, INPUTS
 from mfjax.models.tire import Tire, require_single
+from mfjax.units import rounded
 
 Tires = Tire | Sequence[Tire] | Mapping[str, Tire]
 
@@ -64,7 +65,7 @@ def family(tire: Tire, over: str, data: Measurements | None) -> np.ndarray:
         raise InputError("this tire does not depend on pressure")
     shares = (0.5, 2.0, 4) if over == "fz" else (0.8, 1.2, 3)
     span = ranges.within(tire, over, shares[0] * nominal, shares[1] * nominal)
-    return np.unique([float(f"{value:.2g}") for value in np.linspace(*span, shares[2])])
+    return np.unique([rounded(value, 2) for value in np.linspace(*span, shares[2])])
 
 
 def held(
@@ -93,11 +94,8 @@ def held(
             continue
         if value is None and data is not None and len(column := _measured(data, name)):
             values = levels(name, column).values
-            value = values[
-                np.abs(
-                    values - (np.median(values) if usual[name] is None else usual[name])
-                ).argmin()
-            ]
+            wanted = np.median(values) if usual[name] is None else usual[name]
+            value = values[np.abs(values - wanted).argmin()]
         value = usual.get(name) if value is None else positive(name, value)[0]
         if name != over and value is not None:
             conditions[name] = float(value)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from mfjax.fitting.result import FitResult, record_of
 from mfjax.models.quantities import CHANNELS, OUTPUTS
-from mfjax.views import labels
+from mfjax.units import as_text
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def of(result: FitResult, grades: Mapping[str, str]) -> Iterator[ChannelVerdict]
 
 
 def _size(channel: str, value: float) -> str:
-    return f"{labels.rounded(value, 3)} {OUTPUTS[channel].unit}"
+    return f"{as_text(value, 3)} {OUTPUTS[channel].unit}"
 
 
 def frozen_by_reason(result: FitResult) -> dict[str, list[str]]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -17,7 +18,7 @@ from tests.fitting.cases import cornering
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and files")
 OPENING = """
 import gc, hashlib, os, pathlib, signal, sys, threading, time
-from mfjax import cleanup, cli, files
+from mfjax import cli, files
 from mfjax.fitting import progress
 
 def interrupt(*_):
@@ -33,7 +34,6 @@ cli.main()
 INTERRUPTIONS = {
     "in a callback of the garbage collector": "gc.callbacks.append(interrupt); gc.collect()",
     "in a finaliser": "type('Dying', (), {'__del__': interrupt})()",
-    "before a file is renamed": "files.shutil.copymode = interrupt",
     "with a temporary folder": "with files.temporary_folder(): interrupt()",
     "while a thread works": "threading.Thread(target=time.sleep, args=[600]).start(); interrupt()",
     "in a long call of compiled code": (
@@ -61,16 +61,24 @@ def test_ctrl_c_ends_a_command_and_leaves_the_old_file(moment, tmp_path):
     (old := tmp_path / "tire.tir").write_text("old")
     write = "files.write_atomically(pathlib.Path('tire.tir'), b'new')"
     done = run(f"print('begun')\n{INTERRUPTIONS[moment]}\n{write}", tmp_path)
-    assert (done.returncode, done.stdout, done.stderr) == (130, b"begun\n", b"")
+    assert (done.returncode, done.stdout, done.stderr) == (-signal.SIGINT, b"begun\n", b"")
     assert list(tmp_path.iterdir()) == [old] and old.read_text() == "old"
 
 
-def test_ctrl_c_shows_the_cursor_again_and_runs_what_must_come_last(tmp_path):
-    work = """with cleanup.afterwards(lambda: print('last')), progress.bar(True) as report:
-    report('Fitting', 0.5); interrupt()"""
+def test_ctrl_c_lets_a_file_that_is_being_written_become_whole(tmp_path):
+    (old := tmp_path / "tire.tir").write_text("old")
+    work = """files.shutil.copymode = interrupt
+files.write_atomically(pathlib.Path('tire.tir'), b'new'); print('went on')"""
+    done = run(work, tmp_path)
+    assert (done.returncode, done.stdout, done.stderr) == (-signal.SIGINT, b"", b"")
+    assert list(tmp_path.iterdir()) == [old] and old.read_text() == "new"
+
+
+def test_ctrl_c_in_a_progress_bar_leaves_the_cursor_visible(tmp_path):
+    work = "with progress.bar(True) as report: report('Fitting', 0.5); interrupt()"
     done = run(work, tmp_path, FORCE_COLOR="1", TERM="xterm")
-    assert (done.returncode, done.stdout) == (130, b"last\n")
-    assert done.stderr.count(b"\x1b[?25l") == done.stderr.count(b"\x1b[?25h") == 1
+    assert done.returncode == -signal.SIGINT
+    assert b"Fitting" in done.stderr and b"\x1b[?25l" not in done.stderr
 
 
 def test_a_background_job_goes_on_ignoring_ctrl_c(tmp_path):
@@ -80,14 +88,13 @@ def test_a_background_job_goes_on_ignoring_ctrl_c(tmp_path):
 @pytest.mark.parametrize(
     ("encoding", "shown"),
     [
-        ("utf-8", "μ Σ ≤ 3° N·m é 輪 %E9"),
-        ("cp1252", r"mu Sigma <= 3° N·m é \u8f2a %E9"),
-        ("cp437", r"mu Σ ≤ 3° N·m é \u8f2a %E9"),
-        ("ascii", r"mu Sigma <= 3deg N*m \xe9 \u8f2a %E9"),
+        ("utf-8", r"μ ≤ 3° \udce9"),
+        ("cp1252", r"\u03bc \u2264 3° \udce9"),
+        ("ascii", r"\u03bc \u2264 3\xb0 \udce9"),
     ],
 )
-def test_what_the_encoding_lacks_is_spelt_out(encoding, shown, tmp_path):
-    text = ascii("μ Σ ≤ 3° N·m é 輪 \udce9")
+def test_what_the_encoding_lacks_is_escaped(encoding, shown, tmp_path):
+    text = ascii("μ ≤ 3° \udce9")
     done = run(f"print({text}); return {text}", tmp_path, PYTHONIOENCODING=encoding)
     assert done.stdout.decode(encoding) == done.stderr.decode(encoding) == shown + "\n"
 

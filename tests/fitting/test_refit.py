@@ -78,6 +78,17 @@ def test_a_bad_member_has_its_own_status_and_harms_no_other():
     np.testing.assert_array_equal(vector(found)[[0, 7]], vector(good)[[0, 7]])
 
 
+def test_a_sensor_that_drops_out_is_a_misfit():
+    fy, row = noisy(8), np.arange(len(EXACT))
+    for member, dead in enumerate((row % 2 == 0, row % 3 == 0, row % 4 == 0, row % 32 < 12), 1):
+        fy[member, dead] = 0
+    fy[5, :32], fy[6, 64:] = 0, 0
+    fy[7] = EXACT + 14 * (fy[7] - EXACT)
+    found = fitted(fy, weight=np.ones_like(fy))
+    assert found.ok.tolist() == [True, *[False] * 6, True]
+    assert (found.status[2:7] == Status.MISFIT).all() and (found.tire.PDY1 != START.PDY1)[2:].all()
+
+
 def test_a_missing_row_is_the_same_wherever_its_nan_stands():
     fy, missing = noisy(), np.arange(len(EXACT)) % 3 == 0
     gaps, ones = np.where(missing, np.nan, 1), np.ones(len(fy))
@@ -96,7 +107,8 @@ def test_what_the_rows_leave_open_has_an_infinite_error():
     one_load = np.where(TEST["fz"] == TRUTH.FNOMIN, noisy(), np.nan)
     found = fitted(one_load)
     assert fitted(one_load, alpha=np.degrees(TEST["alpha"])).status == Status.INVALID
-    assert found.ok and found.tire.PDY2 == START.PDY2 and found.stderr["PDY1"] < 0.01
+    assert found.status == Status.UNDETERMINED and not found.ok
+    assert found.tire.PDY2 == START.PDY2 and found.stderr["PDY1"] < 0.01
     assert all(np.isinf(found.stderr[name]) for name in FREE[1:])
 
 

@@ -55,13 +55,7 @@ class Record:
         decay, mean = np.exp(-x), -np.expm1(-x) / x
         lagged = (1 - mean) * slip + (mean - decay) * np.roll(slip, 1)
         lagged[self.starts] = first
-        reach = 1
-        # Each round doubles the number of earlier rows that a row has taken in.
-        while decay.max() > 1e-4:
-            lagged[reach:] += decay[reach:] * lagged[:-reach]
-            decay[reach:] = decay[reach:] * decay[:-reach]
-            reach *= 2
-        return lagged
+        return sweeps.accumulated(decay, lagged, negligible=1e-4)
 
     def delayed(
         self, slip: np.ndarray, lagged: np.ndarray, length: np.ndarray, delay: float

@@ -6,7 +6,7 @@ with shifts, Sh and Sv. In those the valleys of the cost are straighter than in 
 Arrays are (points, curves). Nothing here needs the points to be sorted or evenly spaced.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from types import ModuleType
@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from mfjax.fitting.lsq import lm
+from mfjax.fitting.lsq import algebra, lm
 from mfjax.models.backend.compiler import barrier, sums_of_products
 from mfjax.models.backend.maths import JAX
 from mfjax.models.backend.storing import with_stores
@@ -297,7 +297,7 @@ def _minimise(
         diagonal = jnp.stack([gram[i, i] for i in range(size)])
         added = lm.added_diagonal(point, cost, gradient, diagonal, damping)
         damped = gram | {(i, i): gram[i, i] + added[i] for i in range(size)}
-        step = barrier(jnp.stack(_solve(damped, jnp.unstack(-gradient))))
+        step = barrier(jnp.stack(algebra.solve(damped, jnp.unstack(-gradient))))
         trial = lm.inside(point, step)
         step = trial - point
         promised: Any = -sum(
@@ -316,18 +316,3 @@ def _minimise(
     one, none = jnp.ones_like(damping), jnp.zeros_like(damping, jnp.int32)
     first = _State(start, nowhere, start, one, damping, hopeless, none)
     return jax.lax.while_loop(going, iterate, first)
-
-
-def _solve(matrix: dict[tuple[int, int], jax.Array], right: Sequence[jax.Array]) -> Vector:
-    """Unrolled elimination on the lower triangle of a positive definite matrix."""
-    a, b, size = dict(matrix), list(right), len(right)
-    for k in range(size):
-        a[k, k] = 1 / a[k, k]
-        for i in range(k + 1, size):
-            factor = a[i, k] * a[k, k]
-            b[i] -= factor * b[k]
-            for j in range(k + 1, i + 1):
-                a[i, j] -= factor * a[j, k]
-    for k in reversed(range(size)):
-        b[k] = (b[k] - sum(a[i, k] * b[i] for i in range(k + 1, size))) * a[k, k]
-    return b

@@ -31,6 +31,7 @@ from mfjax.models.quantities import (
     ZERO_IF_ABSENT,
 )
 from mfjax.models.ranges import is_one_sided
+from mfjax.units import rounded
 
 _PROBE_SLIP = 0.5
 _COARSE, _FINE = ({"fz": 5, "gamma": 3}, 2), ({"fz": 17, "gamma": 7}, 5)
@@ -137,7 +138,7 @@ def _nominals(task: Task, has_pressure_terms: bool) -> dict[str, float]:
 
 
 def _middle(name: str, column: np.ndarray) -> float:
-    return float(f"{np.median(levels(name, column).values):.3g}")
+    return rounded(float(np.median(levels(name, column).values)), 3)
 
 
 _USUAL_SATURATION_SLIP = 0.06

@@ -1,4 +1,4 @@
-"""The RMSE and the standard errors of one member at its optimum."""
+"""The RMSE, the misfit and the standard errors of one member at its optimum."""
 
 import functools
 from collections.abc import Sequence
@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import jax
 import jax.numpy as jnp
 
+from mfjax.analysis.findings import ROUGH_ERROR, UNSOUND_ERROR
+from mfjax.fitting.lsq import algebra
 from mfjax.fitting.lsq.kernel import with_jacobian
 from mfjax.fitting.refit import problem
 from mfjax.fitting.refit.problem import STRETCHES, ByName, Member, Rows, Scales, Spec
@@ -31,6 +33,30 @@ def rmse(spec: Spec, member: Member, point: jax.Array) -> ByName:
         weight = rows.weight[channel]
         by_channel[channel] = jnp.where(weight.sum() > 0, problem.rms(error, weight), jnp.nan)
     return by_channel
+
+
+def misfits(spec: Spec, member: Member, point: jax.Array) -> jax.Array:
+    """Whether the errors of any channel are large beside its peak in these rows.
+
+    An error that neighbouring rows share does not average out, so it has a lower limit than noise.
+    The peak is the lower of the measured and the fitted one, so no wild row or curve can raise it.
+    """
+    member, point = jax.lax.stop_gradient((member, point))
+    rows = problem.rows_of(spec, member)
+    errors = problem.errors(spec, member.values, point, rows)
+    peaks, faults = {}, []
+    for name, y in rows.measured.items():
+        both = jnp.abs(jnp.stack([y, y + errors[name]])) * (rows.weight[name] > 0)
+        peaks[name] = both.max(axis=1).min()
+    peaks = problem.shared_by_forces(peaks)
+    for name, x in errors.items():
+        weight, peak = rows.weight[name], peaks[name]
+        typical = problem.typical(spec, x, weight)
+        # Noise drops out of the product of neighbours' errors, and a wild row is cut short.
+        x, pairs = jnp.clip(x, -3 * typical, 3 * typical), jnp.minimum(weight[1:], weight[:-1])
+        lasts = jnp.sum(pairs * x[1:] * x[:-1]) > (ROUGH_ERROR * peak) ** 2 * pairs.sum()
+        faults.append(weight.any() & (lasts | (typical > UNSOUND_ERROR * peak)))
+    return jnp.stack(faults).any()
 
 
 def stderr(spec: Spec, member: Member, point: jax.Array) -> jax.Array:
@@ -59,11 +85,12 @@ def stderr(spec: Spec, member: Member, point: jax.Array) -> jax.Array:
     )
     white = product(product(inverse, noise), inverse)
     # Each tile gave STRETCHES parts, and neighbouring parts make up one stretch of all the rows.
-    shifts = product(jnp.reshape(sum(scores), (STRETCHES, spec.tiles, -1)).sum(axis=1), inverse)
+    by_stretch = jnp.reshape(sum(scores), (STRETCHES, spec.tiles, -1)).sum(axis=1)
+    clustered = algebra.sandwich(by_stretch, inverse, product)
 
     def error_of(slopes: jax.Array) -> jax.Array:
         """The standard errors of figures whose slopes by the coefficients are these columns."""
-        variances = (product(white, slopes) * slopes).sum(0), (product(shifts, slopes) ** 2).sum(0)
+        variances = ((product(x, slopes) * slopes).sum(0) for x in (white, clustered))
         return problem.root(jnp.maximum(*variances) * count / jnp.maximum(spare, 1))
 
     for force in (name for name in SLOPE if name in rows.measured):

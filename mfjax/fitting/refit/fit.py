@@ -40,9 +40,14 @@ def solve(spec: Spec, members: Member) -> Results:
     (optimum,) = mapped(lanes, partial(search.optimum, spec))(jax.lax.stop_gradient(members))
     point = _moving(spec, members, optimum)
     found = (optimum.status <= Status.STEP_LIMIT)[:, None]
-    figures = (partial(_guarded, figure, spec) for figure in (errors.rmse, errors.stderr))
-    rmse, stderr = mapped(lanes, *figures)(members, point, found)
-    return Results(optimum._replace(point=point), rmse, jnp.where(found, stderr, jnp.inf))
+    figures = (partial(_guarded, f, spec) for f in (errors.rmse, errors.stderr, errors.misfits))
+    rmse, stderr, misfits = mapped(lanes, *figures)(members, point, found)
+    status = jnp.select(
+        [~found[:, 0], misfits, optimum.status == Status.STEP_LIMIT, ~jnp.isfinite(stderr).all(1)],
+        [optimum.status, *map(np.int8, (Status.MISFIT, Status.STEP_LIMIT, Status.UNDETERMINED))],
+        np.int8(Status.CONVERGED),
+    )
+    return Results(Optimum(point, optimum.side, status), rmse, jnp.where(found, stderr, jnp.inf))
 
 
 def _guarded(figure: Any, spec: Spec, member: Member, point: jax.Array, found: jax.Array) -> Any:
@@ -114,13 +119,15 @@ class Refit:
 
     Attributes:
         tire: The fitted tire, or the batch of them.
-        ok: Whether the search converged. That does not say that the rows determine the
-            coefficients, so read `stderr` and `at_bound` too.
-        status: How the search ended, as the number of a `Refit.Status`. It is `CONVERGED` (0), or
-            `STEP_LIMIT` (1) with the best coefficients that were found. The others keep the
-            starting tire. `TOO_FEW_ROWS` (2) means fewer values than free coefficients. `INVALID`
-            (3) means an impossible input, such as an infinite value or a negative weight.
-            `UNEXPLAINED` (4) means that the fit misses most of the data, as with a wrong sign.
+        ok: Whether the search converged, the tire follows the data, and the data determine every
+            free coefficient. `stderr` says how closely, and `at_bound` whether a bound had a part.
+        status: How the fit ended, as the number of a `Refit.Status`. Only `CONVERGED` (0) is ok.
+            Three others also give the best coefficients that were found. `STEP_LIMIT` (1) means
+            that the search had not converged, `MISFIT` (5) that the errors are large beside the
+            peak, and `UNDETERMINED` (6) an infinite `stderr`. The rest keep the starting tire.
+            `TOO_FEW_ROWS` (2) means fewer values than free coefficients. `INVALID` (3) means an
+            impossible input, such as an infinite value or a negative weight. `UNEXPLAINED` (4)
+            means that the fit misses most of the data, as with a wrong sign.
         rmse: The weighted RMSE of `tire` by channel [N or N·m]. It is NaN where there are no rows.
         stderr: The standard error of each free coefficient, by name and in its own unit. It is
             infinite where the rows leave the coefficient open.
@@ -140,7 +147,7 @@ class Refit:
     def __repr__(self) -> str:
         if not isinstance(self.ok, np.ndarray | jax.Array) or isinstance(self.ok, jax.core.Tracer):
             return f"Refit({self.tire!r})"
-        lines = [f"Refit: {np.count_nonzero(self.ok):,} of {self.ok.size:,} converged"]
+        lines = [f"Refit: {np.count_nonzero(self.ok):,} of {self.ok.size:,} ok"]
         for name, error in self.stderr.items():
             lines.append(f"{name}: {figure(getattr(self.tire, name))}, stderr {figure(error, 2)}")
         lines += [

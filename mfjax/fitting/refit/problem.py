@@ -165,11 +165,15 @@ def typical(spec: Spec, x: jax.Array, weight: jax.Array) -> jax.Array:
     return jnp.exp(level / 2) / _HALF_WAY
 
 
-def sizes(spec: Spec, rows: Rows) -> ByName:
+def shared_by_forces(sizes: ByName) -> ByName:
     """The two forces share the larger of their sizes, so that a newton counts alike in both."""
+    forces = {name: sizes[name] for name in SLOPE if name in sizes}
+    return sizes | {name: jnp.max(jnp.stack(list(forces.values()))) for name in forces}
+
+
+def sizes(spec: Spec, rows: Rows) -> ByName:
     own = {name: typical(spec, x, rows.weight[name]) for name, x in rows.measured.items()}
-    if forces := [own[name] for name in SLOPE if name in own]:
-        own |= {name: jnp.max(jnp.stack(forces)) for name in SLOPE if name in own}
+    own = shared_by_forces(own)
     return {name: jnp.where(x > 1e-9, _PEAK_OVER_TYPICAL * x, 1.0) for name, x in own.items()}
 
 

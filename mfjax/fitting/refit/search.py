@@ -16,7 +16,6 @@ import numpy as np
 from mfjax.fitting.lsq import devices, lm
 from mfjax.fitting.lsq.kernel import gram, with_jacobian
 from mfjax.fitting.lsq.losses import Loss
-from mfjax.fitting.planning.stages import LEAST_EXPLAINED
 from mfjax.fitting.refit import problem
 from mfjax.fitting.refit.arguments import Box, box_of
 from mfjax.fitting.refit.problem import Member, Rows, Scales, Spec
@@ -29,20 +28,26 @@ _MOST_STEPS, _MOST_ROUNDS = 300, 30
 _TOLERANCES = {4: 1e-4, 8: 1e-11}
 """By the bytes of a number: the relative change in cost at which the search ends."""
 _OFF_BOUND = 1e-4
+_MOST_MISSED = 0.5
+"""A result is thrown away if its errors have more than this share of the data's mean square."""
 
 
 class Status(IntEnum):
-    """How the fit of one member ended. After a failure it keeps the coefficients that it had."""
+    """How the fit of one member ended. With 2, 3 and 4 it keeps the coefficients that it had."""
 
     CONVERGED = 0
     STEP_LIMIT = 1
-    """Unlike the other failures, this one gives the best coefficients that were found."""
+    """The search had not converged."""
     TOO_FEW_ROWS = 2
     """There are fewer measured values than free coefficients."""
     INVALID = 3
     """A value is infinite or not in SI, a weight is negative, or a bound is out of order."""
     UNEXPLAINED = 4
     """The best tire explains under half of the data, as with a wrong sign or with noise alone."""
+    MISFIT = 5
+    """The errors are large beside the fitted peak, as with a sensor that drops out."""
+    UNDETERMINED = 6
+    """The rows leave a free coefficient open, and its standard error is infinite."""
 
 
 class Optimum(NamedTuple):
@@ -169,7 +174,7 @@ def _explains(spec: Spec, rows: Rows, errors: problem.ByName) -> jax.Array:
         group = "forces" if name in SLOPE else name
         sums[group] = sums.get(group, 0) + own
     missed, whole = jnp.stack(list(sums.values()), axis=1)
-    return jnp.all(missed <= (1 - LEAST_EXPLAINED) * whole)
+    return jnp.all(missed <= _MOST_MISSED * whole)
 
 
 def _opposes(spec: Spec, member: Member, box: Box, rows: Rows) -> jax.Array | bool:

@@ -18,8 +18,7 @@ from mfjax.models.quantities import CONDITIONS, CORE_CONDITIONS
 def levels_of(data: Columns, name: str) -> np.ndarray:
     require_quantities([name], CONDITIONS)
     held = _levels(data).get(name)
-    # Levels are remembered and shared, and a user may change this array in place.
-    return np.empty(0) if held is None else held.values.copy()
+    return np.empty(0) if held is None else held.values
 
 
 def rows(data: Columns, wanted: Mapping[str, Any]) -> np.ndarray:

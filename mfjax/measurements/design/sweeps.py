@@ -57,15 +57,30 @@ def labels(data: Columns, condition: np.ndarray) -> np.ndarray:
     if _typical_length(stretches(condition)) < _FEWEST_ROWS:
         return np.unique(condition, return_inverse=True)[1]
     changes = np.append(False, condition[1:] != condition[:-1])
-    if step := time_step(data):
-        pauses = np.append(False, np.abs(np.diff(data["time"])) > longest_step(data, step))
-        changes = _with_pauses(changes, pauses)
+    if time_step(data):
+        changes = _with_pauses(changes, follows_pause(data))
     return np.cumsum(changes)
 
 
-def longest_step(data: Columns, step: float) -> float:
+def follows_pause(data: Columns) -> np.ndarray:
+    """Whether the time jumps, in either direction, between each row and the one before."""
     whole_seconds = not np.any(thinned(data["time"]) % 1)
-    return max(_PAUSE, 10 * step, float(whole_seconds))
+    longest = max(_PAUSE, 10 * (time_step(data) or 0.0), float(whole_seconds))
+    return np.append(False, np.abs(np.diff(data["time"])) > longest)
+
+
+def accumulated(kept: np.ndarray, added: np.ndarray, negligible: float = 0.0) -> np.ndarray:
+    """y[i] = kept[i] · y[i - 1] + added[i], which overwrites both arrays.
+
+    `kept` is zero in the first row and after each pause. Each round doubles the number of earlier
+    rows that a row has taken in, until the rest would have a `negligible` share.
+    """
+    reach = 1
+    while kept.max(initial=0) > negligible:
+        added[reach:] += kept[reach:] * added[:-reach]
+        kept[reach:] = kept[reach:] * kept[:-reach]
+        reach *= 2
+    return added
 
 
 def time_step(data: Columns) -> float | None:

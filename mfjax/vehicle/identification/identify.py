@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mfjax.errors import InputError, keyword
+from mfjax.measurements.sampling import evenly
 from mfjax.models.quantities import TESTED
 from mfjax.models.tire import Tire
 from mfjax.vehicle.car import GRAVITY, Car
@@ -104,7 +105,7 @@ def _problem(
     """The problem, and each window's first row. Any few first windows are spread over the log."""
     rows = rollouts.first_rows(is_moving(log, car), log.dt, horizon, 0.5 * horizon)
     errors = min(2 * len(rows), _MOST_ERRORS)
-    rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_WINDOWS)).round().astype(int)]
+    rows = rows[evenly(len(rows), _MOST_WINDOWS)]
     rows = np.random.default_rng(0).permutation(rows)
     # The rollouts read only some rows of a fast log, so those take the mean of the others.
     cutoff = 20.0 if log.dt < 0.008 else None

@@ -7,6 +7,7 @@ and the valley of a peak that was never approached has no end.
 import numpy as np
 from scipy.special import stdtrit
 
+from mfjax.fitting.lsq import algebra
 from mfjax.vehicle.identification.problem import Fit, Problem
 
 _LEVEL, _CHI_SQUARE = 0.95, 2.706
@@ -32,7 +33,7 @@ def allowances(problem: Problem, best: Fit, free: np.ndarray, times: np.ndarray)
     gradients -= gradients.mean(axis=1, keepdims=True)
     by_stretch = np.array([gradients[:, own].sum(axis=1) for own in stretches(times)])
     count, covariance = len(by_stretch), _covariance(best, free)
-    scatter = np.sum((by_stretch @ covariance) ** 2, axis=0) * count / (count - 1)
+    scatter = np.diag(algebra.sandwich(by_stretch, covariance))
     return _CHI_SQUARE + stdtrit(count - 1, _LEVEL) ** 2 * scatter / np.diag(covariance)
 
 

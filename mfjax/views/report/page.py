@@ -13,6 +13,7 @@ from mfjax.errors import InputError
 from mfjax.fitting.result import FitResult, record_of
 from mfjax.measurements.container import Measurements
 from mfjax.models.tire import Tire
+from mfjax.units import as_text
 from mfjax.views import labels, verdicts
 from mfjax.views.key_figures import KeyFigures
 from mfjax.views.report import behaviour, contents, meanings, svg
@@ -105,7 +106,7 @@ def write_page(
 
 
 def _figure(value: float | None, digits: int = 3) -> str:
-    return "" if value is None else f"{float(f'{value:.{digits}g}') + 0:g}"
+    return "" if value is None else as_text(value, digits)
 
 
 def _customary(value: float | None, name: str) -> float | None:
