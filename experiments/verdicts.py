@@ -35,10 +35,11 @@ def claimed(result: mfjax.FitResult, test: real_tests.Test, data: mfjax.Measurem
     ends = [(_UNSTATED | trust.combined)[name] for name in names]
     axes = (np.unique(np.linspace(*x, n)) for x, n in zip(ends, (9, 201, 7, 3), strict=True))
     grid = np.reshape(np.meshgrid(*axes), (4, -1))
-    if trust.combined == trust.ranges:
+    if trust.combined.items() <= trust.ranges.items():
         return grid
-    rows = np.array([getattr(data, name) for name in names])
-    low, high = np.array([trust.ranges[name] for name in names]).T[..., None]
+    rows = np.broadcast_arrays(*(({"pressure": PRESSURE} | data.columns())[n] for n in names))
+    rows, stated = np.array(rows), _UNSTATED | trust.ranges
+    low, high = np.array([stated[name] for name in names]).T[..., None]
     return np.hstack([grid, rows[:, np.all((low <= rows) & (rows <= high), axis=0)]])
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 Severity = Literal["error", "warning", "note"]
 Grade = Literal["good", "rough", "unsound"]
@@ -61,9 +61,9 @@ def error(topic: Topic, channel: str | None, message: str) -> Finding:
     return Finding("error", message, topic=topic, channel=channel)
 
 
-def by_urgency(findings: Iterable[Finding]) -> list[Finding]:
-    severities, topics = get_args(Severity), get_args(Topic)
-    return sorted(findings, key=lambda x: (severities.index(x.severity), topics.index(x.topic)))
+def urgency(finding: Any) -> tuple[int, int]:
+    """A key that sorts whatever has a severity and a topic, the most serious first."""
+    return get_args(Severity).index(finding.severity), get_args(Topic).index(finding.topic)
 
 
 def grade(findings: Iterable[Finding], channel: str | None = None) -> Grade:

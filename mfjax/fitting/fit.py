@@ -121,20 +121,20 @@ def _tasks(
         raise uneven
 
 
-def _judged(job: Job, state: State) -> FitResult:
-    return summary.result_of(job, state)
-
-
-def run(task: Task, progress: bool | None) -> FitResult:
-    """Do one fit. Its remarks become warnings, and its failure an `InputError`."""
+def run(
+    task: Task,
+    progress: bool | None,
+    remarks: Callable[[FitResult], Iterable[str]] = lambda result: result.remarks,
+) -> FitResult:
+    """Do one fit. These `remarks` become warnings, and its failure an `InputError`."""
     job = driver.prepare(task)
     for message in job.remarks:
         remark(message)
     with progress_bar.bar(progress) as report:
-        (result,) = _together([job], report, _judged, devices.search_dtype(1))
+        (result,) = _together([job], report, summary.result_of, devices.search_dtype(1))
     if not result.ok:
         raise InputError(result.message)
-    for message in result.remarks:
+    for message in remarks(result):
         if message not in job.remarks:
             remark(message)
     return result
@@ -143,7 +143,7 @@ def run(task: Task, progress: bool | None) -> FitResult:
 def stream(
     tasks: Iterable[Task | InputError],
     advance: Callable[[float], None],
-    finish: Finish = _judged,
+    finish: Finish = summary.result_of,
     dtype: type | None = None,
 ) -> Iterator[FitResult]:
     """The results in order, a wave at a time. The tasks must agree in starts, seed and loss.

@@ -50,6 +50,8 @@ class Record:
     """What the data cover of each input."""
     left_open: Sequence[Covariance] = ()
     """What the coefficients that the data do not determine add to `covariances`."""
+    measured: tuple[str, ...] = ()
+    """The channels of the data."""
 
     def usable(self, data: Measurements) -> screening.Usable:
         """The rows of the data as the fit saw them."""

@@ -11,10 +11,10 @@ from mfjax.fitting.planning import temperatures
 from mfjax.fitting.planning.estimates import swept_range
 from mfjax.fitting.planning.options import Options
 from mfjax.measurements.container import UNITS_CHECKED, Measurements
-from mfjax.measurements.design.clipping import is_clipped
+from mfjax.measurements.design import sensors
 from mfjax.measurements.design.levels import without_lone_rows
 from mfjax.measurements.reader import unit_checks
-from mfjax.models.quantities import CORE_CONDITIONS, HELD_CONDITIONS, SLIP_OF, SLOPE
+from mfjax.models.quantities import CORE_CONDITIONS, HELD_CONDITIONS, INPUTS, SLIP_OF, SLOPE
 
 _SLOWEST = 0.1
 _CHANCE_COPIES = 0.1
@@ -53,12 +53,20 @@ def usable(data: Measurements, options: Options, lags: Iterable[Lag] = ()) -> Us
         if weights == "load":
             columns["weight"] = np.maximum(data.fz / data.fz.max(), _LIGHTEST) ** -2
         data = Measurements._of(columns, data.info)
-    stops = {}
+    columns, stops = data.columns(), {}
     for channel in data.channels:
-        if (clipped := is_clipped(column := getattr(data, channel))).any():
-            stops[channel] = float(np.abs(column[clipped]).min())
-            censored = {channel: np.where(clipped, np.nan, column)}
-            data = Measurements._of(data.columns() | censored, data.info)
+        if (clipped := sensors.is_clipped(columns[channel])).any():
+            stops[channel] = float(np.abs(columns[channel][clipped]).min())
+            columns[channel] = np.where(clipped, np.nan, columns[channel])
+    for force in (name for name in SLOPE if name in data.channels):
+        slip, grip = SLIP_OF[force], np.nan_to_num(getattr(data, force) / data.fz)
+        if (smooth := sensors.without_noise(columns[slip], grip)) is not None:
+            columns[slip] = smooth
+            remarks.append(
+                f"the {INPUTS[slip].title.lower()} is noisy, and {force.capitalize()} does not "
+                "follow that noise, so the fit and its errors take it smoothed along the rows"
+            )
+    data = Measurements._of(columns, data.info)
     for lag in lags:
         data = lag.applied(data)
     return Usable(data, kept, tuple(remarks), stops)

@@ -137,6 +137,7 @@ def result_of(job: Job, state: State) -> FitResult:
             state.skipped,
             tested,
             left_open,
+            setup.data.channels,
         ),
     )
 

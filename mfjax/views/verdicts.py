@@ -1,7 +1,7 @@
 """The verdict on each channel of a fit, in the words of the printout and the report."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mfjax.fitting.result import FitResult, record_of
@@ -14,15 +14,16 @@ class ChannelVerdict:
     channel: str
     grade: str
     """Any of "good", "rough" and "unsound" for a fitted channel, and otherwise empty."""
-    error: str
-    """The RMSE in words."""
     words: str
-    """What the test covered, or why the channel was not fitted."""
+    """The ranges of the verdict, or why the channel was not fitted."""
+    error: str = ""
+    """The RMSE in words."""
+    clauses: tuple[str, ...] = ()
 
 
-def of(result: FitResult, grades: Mapping[str, str]) -> Iterator[ChannelVerdict]:
-    """The fitted channels first, and then the model's other channels."""
-    record = record_of(result)
+def of(result: FitResult) -> Iterator[ChannelVerdict]:
+    """The fitted channels first, and then the others that were measured."""
+    record, grades = record_of(result), result.grades
     for channel, trust in record.trust.items():
         error = ""
         if score := result.scores.get(channel):
@@ -31,11 +32,10 @@ def of(result: FitResult, grades: Mapping[str, str]) -> Iterator[ChannelVerdict]
             # The RMSE of Fx is over all its sweeps, and that of the others over their pure ones.
             if channel != "fx" and (other := result.scores.get(f"{channel}_combined")):
                 error += f", {_size(channel, other.rmse)} in combined slip"
-        yield ChannelVerdict(channel, grades[channel], error, trust.covered)
-    for channel in (x for x in CHANNELS if x in record.skipped and x not in record.trust):
-        why = record.skipped[channel]
-        is_absent = why == f"{channel.capitalize()} was not measured"
-        yield ChannelVerdict(channel, "", "", "not measured" if is_absent else "not fitted: " + why)
+        clauses = tuple(clause.words for clause in trust.clauses)
+        yield ChannelVerdict(channel, grades[channel], trust.covered(), error, clauses)
+    for channel in (x for x in record.measured if x in record.skipped and x not in record.trust):
+        yield ChannelVerdict(channel, "", "not fitted: " + record.skipped[channel])
 
 
 def _size(channel: str, value: float) -> str:

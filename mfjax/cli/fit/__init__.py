@@ -119,7 +119,7 @@ def command(
             settings, radius=settings.radius or float(mfjax.example_tire().UNLOADED_RADIUS)
         )
     signs = Signs.of(plot_axes, data)
-    result = run(Task(data, settings), progress=True)
+    result = run(Task(data, settings), progress=True, remarks=summary.unsaid)
     result.tire.info.update({key: text for key, text in (("name", name), ("rim", rim)) if text})
     is_unsound = result.grade == "unsound"
     said = sys.stderr if as_json else sys.stdout
@@ -152,7 +152,7 @@ def command(
         figures = throughout(contents.of(result, data, samples, *typed))
         if report:
             page = partial(write_page, figures, result, data, samples, report, signs, as_flags)
-            write(report, page, f": the fit is {figures['verdict']}")
+            write(report, page, f": the fit is {result.grade}")
         if as_json:
             print(json.dumps(figures, indent=1, allow_nan=False))
     print("\n".join(summary.verdict(result)), file=said)

@@ -7,45 +7,62 @@ from typing import Any
 from rich import box
 from rich.table import Table
 
-from mfjax.analysis.checks.survey import Survey
+from mfjax.analysis.checks.check import check
+from mfjax.analysis.findings import urgency
 from mfjax.cli import tables
 from mfjax.cli.wording import as_flags
-from mfjax.fitting.quality import reservations
+from mfjax.errors import joined
 from mfjax.fitting.result import FitResult, record_of
 from mfjax.models.tire import Tire
 from mfjax.views import labels, verdicts
-from mfjax.views.key_figures import KeyFigures
+from mfjax.views.key_figures import EXTRAPOLATED, KeyFigures
+
+_BRIEF = ("Grip", "Change of grip with load", "Peak friction", "Stiffness", *"BCDE")
+_MOST_STEPS = 3
 
 
-def show(result: FitResult, *, details: bool = False) -> None:
-    """The details come first, so that what matters most is left on the screen."""
-    _show_errors(result)
+def show(result: FitResult, *, details: bool) -> None:
+    """The key figures, after the tables if `details` asks for those."""
     options = record_of(result).options
+    if details:
+        _show_errors(result)
+        _show_frozen(result)
+        tables.show_notes(f"{topic}: {line}" for topic, line in result.carcass.items())
+        tables.show_notes(as_flags(x.message) for x in check(result.tire) if x.severity != "error")
     if options.free and options.initial is not None:
         _show_changes(result, options.initial)
-    _show_frozen(result)
-    tables.show_notes(f"{topic}: {line}" for topic, line in result.carcass.items())
-    _show_key_figures(KeyFigures.of(result))
+    _show_key_figures(KeyFigures.of(result), details)
 
 
 def verdict(result: FitResult) -> Iterator[str]:
-    """What makes the tire unsound, and then the verdict on each channel."""
-    record = record_of(result)
-    entries = reservations.of(result, record.errors)
-    yield from (f"Unsound: {as_flags(entry.text)}" for entry in entries if entry.is_grave)
-    survey = Survey(result.tire)
-    collapses = {force: [x[0] for x in survey.collapses(force)] for force in survey.forces}
-    for x in verdicts.of(result, reservations.grades(result, entries)):
-        yield f"{x.channel.capitalize()}: " + " ".join(filter(None, [x.grade, as_flags(x.words)]))
-        if x.grade:
-            trust, ends = record.trust[x.channel], " and ".join(collapses.get(x.channel, ()))
-            details = (x.error, trust.peak, *trust.caveats, ends and f"it collapses {ends}")
-            yield from textwrap.wrap(
-                "; ".join(filter(None, details)),
-                100,
-                initial_indent="    ",
-                subsequent_indent="    ",
-            )
+    """The verdict on each channel, what makes the tire unsound, and what to do next."""
+    for x in verdicts.of(result):
+        parts = (
+            f"{x.channel.capitalize()}: {x.grade} ".rstrip() + " " + x.words,
+            x.error,
+            *x.clauses,
+        )
+        yield _wrapped(joined("; ", filter(None, parts)))
+    errors = (x.message for x in result.findings if x.severity == "error")
+    yield from (_wrapped("Unsound: " + text) for text in errors)
+    steps: dict[str, list[str]] = {}
+    clauses = [(x, name) for name, own in record_of(result).trust.items() for x in own.clauses]
+    for clause, channel in sorted(clauses, key=lambda pair: urgency(pair[0])):
+        if clause.advice:
+            steps.setdefault(clause.advice, []).append(channel.capitalize())
+    for advice, channels in list(steps.items())[:_MOST_STEPS]:
+        yield _wrapped(f"Next, for {' and '.join(channels)}: " + advice)
+    yield "More: --report OUT.html draws the fit over its data, and --details prints the tables."
+
+
+def unsaid(result: FitResult) -> Iterator[str]:
+    """The remarks that `verdict` does not give."""
+    said = {x for own in record_of(result).trust.values() for x in own.findings()}
+    return (x.message for x in result.findings if x.severity == "warning" and x not in said)
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(as_flags(text), 100, subsequent_indent="    ", break_on_hyphens=False)
 
 
 def _show_errors(result: FitResult) -> None:
@@ -73,17 +90,16 @@ def _show_frozen(result: FitResult) -> None:
         print(textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="    "))
 
 
-def _show_key_figures(key: KeyFigures) -> None:
-    if not (rows := key.rows()):
+def _show_key_figures(key: KeyFigures, details: bool) -> None:
+    if not (rows := {name: x for name, x in key.rows().items() if details or name in _BRIEF}):
         return
     columns = {"": list(rows)} | {
         channel.capitalize(): [str(row[index]) for row in rows.values()]
         for index, channel in enumerate(key.entries)
     }
-    print()
     tables.show(f"Key figures at the nominal {labels.ISO.caption(key.at)}", columns)
-    tables.show_notes(key.footnotes())
-    print()
+    is_marked = any(entry.mark for row in rows.values() for entry in row)
+    tables.show_notes(key.footnotes() if details else [EXTRAPOLATED] * is_marked)
 
 
 def _show_changes(result: FitResult, initial: Tire) -> None:

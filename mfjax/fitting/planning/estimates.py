@@ -159,7 +159,7 @@ def offset_shown(
         # Noise or lag in the slip brings rows of larger slips here, but none of smaller ones.
         side = np.sign(slope) or 1.0
         least, low, high = np.quantile(side * (y - slope * x)[x <= _AT_ZERO], [0.03, 0.25, 0.75])
-        values += [side * min(quartile, max(least + 3 * noise, 0)) for quartile in (low, high)]
+        values += [side * min(quartile, max(least + 2 * noise, 0)) for quartile in (low, high)]
     elif len(first) == _FEWEST_SLIPS:
         start = min(x.min(), abs(np.median(y[x <= first[0]])) / peak / _STRAIGHT_SHARE)
         if start <= _FURTHEST_START:

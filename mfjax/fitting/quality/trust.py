@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mfjax.analysis.findings import Finding, Severity, Topic
-from mfjax.errors import keyword
+from mfjax.analysis.findings import ROUGH_ERROR, UNSOUND_ERROR, Finding, Severity, Topic
+from mfjax.errors import joined, keyword
 from mfjax.fitting.planning.estimates import swept_range
 from mfjax.fitting.planning.ordinary import shows_sliding
 from mfjax.fitting.planning.rows import has_pure_fx
@@ -27,11 +27,13 @@ from mfjax.models.mf import thermal
 from mfjax.models.quantities import INPUTS, OUTPUTS, SLIP_OF, SLIPS, SLOPE, Inputs
 from mfjax.models.ranges import is_one_sided, reaches_side
 from mfjax.models.tire import Tire
+from mfjax.units import as_text
 
 Ranges = Mapping[str, tuple[float, float]]
 
-_ROUGH, _UNSOUND = {"f": 0.1, "m": 0.2}, {"f": 0.25, "m": 0.7}
+_ROUGH, _UNSOUND = {"f": ROUGH_ERROR, "m": 2 * ROUGH_ERROR}, {"f": UNSOUND_ERROR, "m": 0.7}
 """For forces and for moments: the errors from which a channel is so, as shares of its peak."""
+_LOOK = "look in the report for runs that disagree, or that the formula cannot follow"
 _WORDS = {"kappa": "slip", "alpha": "slip", "fz": "load", "gamma": "camber", "pressure": "pressure"}
 
 
@@ -41,8 +43,8 @@ class Clause(NamedTuple):
     severity: Severity
     topic: Topic
     words: str
-    sequel: str = ""
-    """What it means or what to do, which the verdict's line leaves to the finding."""
+    advice: str = ""
+    """What to do about it, which the verdict's line leaves out."""
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,8 @@ class Trust:
     clauses: tuple[Clause, ...]
 
     def findings(self) -> Iterator[Finding]:
-        for severity, topic, words, sequel in self.clauses:
-            message = f"{self.channel.capitalize()}: {words}" + sequel
+        for severity, topic, words, advice in self.clauses:
+            message = joined("; ", filter(None, [f"{self.channel.capitalize()}: {words}", advice]))
             yield Finding(severity, message, topic=topic, channel=self.channel)
 
     def covered(self) -> str:
@@ -132,10 +134,10 @@ def _judged(
 
 def _on_scatter(channel: str, error: float) -> Clause:
     words = f"it is typically off by {error:.0%} of the size of its data"
-    sequel = "; check that its sign suits that of Fy" if channel == "mz" else ""
+    advice = "check that its sign suits that of Fy" if channel == "mz" else _LOOK
     if error > _UNSOUND[channel[0]]:
-        return Clause("error", "misfit", f"{words}, and so unusable", sequel)
-    return Clause("warning", "misfit", words, sequel)
+        return Clause("error", "misfit", f"{words}, and so unusable", advice)
+    return Clause("warning", "misfit", words, advice)
 
 
 def _on_the_evidence(
@@ -147,21 +149,20 @@ def _on_the_evidence(
     is_misfit = found.misfit[worst] > limit / 3
     if boxes is None and not is_misfit and (pair := _moving_together(found)):
         words = f"{pair[1]} and {pair[0]} cannot be told apart, as they moved together"
-        yield Clause("warning", "undetermined", words, "; sweep the {} at a fixed {}".format(*pair))
+        yield Clause("warning", "undetermined", words, "sweep the {} at a fixed {}".format(*pair))
     elif at_rows[worst] > limit and (boxes is None or boxes[1] != found.whole()):
         at = zip(found.nodes.items(), worst, strict=True)
         place = ", ".join(f"{_figure(n, x[i])}{_unit(n)}" for (n, x), i in at if len(x) > 1)
         words = f"it may be off by {min(at_rows[worst], 1):.0%} of its peak at {place}"
-        sequel = ", as the data are too few or too scattered there"
-        if is_misfit:
-            sequel = ", as the formula cannot follow the data there"
-            if worst[1] == 0 < len(found.nodes["fz"]) - 1 and setup.options.weights != "load":
-                sequel += "; to make light loads count more, give " + keyword("weights", "load")
+        advice: str = _LOOK if is_misfit else "measure more rows there"
+        is_lightest = worst[1] == 0 < len(found.nodes["fz"]) - 1
+        if is_misfit and is_lightest and setup.options.weights != "load":
+            advice = "to make light loads count more, give " + keyword("weights", "load")
         topic: Topic = "cover" if boxes else "misfit" if is_misfit else "undetermined"
-        yield Clause("warning", topic, words, sequel)
+        yield Clause("warning", topic, words, advice)
     elif boxes is None:
         words = "the rows do not determine its curve in pure slip"
-        yield Clause("warning", "undetermined", words, "; sweep its slip alone, in small steps")
+        yield Clause("warning", "undetermined", words, "sweep its slip alone, in small steps")
     if boxes and boxes[0] != boxes[1]:
         combined, stated = map(found.values, boxes)
         narrower = {name: ends for name, ends in combined.items() if ends != stated[name]}
@@ -169,8 +170,8 @@ def _on_the_evidence(
         yield Clause(
             "warning",
             "cover",
-            f"{names} and the other inputs were not tested in every combination, so away from the "
-            f"tested ones this holds for {_in_words(narrower)}",
+            f"away from the tested combinations it holds for {_in_words(narrower)}",
+            f"sweep the slip at more levels of {names}",
         )
 
 
@@ -216,19 +217,24 @@ def _on_the_cover(
     """What lies beyond the rows, though a user would hardly think so."""
     channel, slips = scope.channel, ranges[SLIP_OF[scope.channel]]
     if stop := setup.stops.get(channel):
-        words = f"its sensor is clipped at {_number(stop, 3)} {OUTPUTS[channel].unit}"
-        sequel = ", so those rows are left out, and show only that it reaches at least that"
-        yield Clause("warning", "data", words, sequel)
+        words = f"its sensor is clipped at {as_text(stop, 3, grouped=True)} {OUTPUTS[channel].unit}"
+        advice = "those rows only show that it reaches that, so use a sensor of a wider range"
+        yield Clause("warning", "data", words, advice)
     if rising and shows_sliding(channel, slips):
         yield Clause("note", "peak", "it rises all the way")
     elif rising:
         words = "its peak is an extrapolation"
         if len(rising) < loads:
-            words += f" at {' and '.join(_number(load, 3) for load in rising)} N"
-        yield Clause("warning", "peak", words, ", so its peak friction is not determined")
+            words += f" at {' and '.join(as_text(load, 3, grouped=True) for load in rising)} N"
+        yield Clause(
+            "warning",
+            "peak",
+            words,
+            "its peak friction is not determined, so test it at larger slips",
+        )
     if has_assumed_load(setup.data):
-        sequel = ", so only the friction holds, and no figure in newtons"
-        yield Clause("warning", "data", "the load is assumed", sequel)
+        advice = "only the friction holds, so state the load with " + keyword("conditions")
+        yield Clause("warning", "data", "the load is assumed", advice)
     if channel in scope.estimates and not scope.estimates[channel].shows_stiffness:
         yield Clause("note", "cover", "its stiffness is an extrapolation")
     if channel != "my" and is_one_sided(*slips):
@@ -259,13 +265,9 @@ def _figure(name: str, value: float) -> str:
     if name == "gamma":
         return f"{round(math.degrees(value), 1) + 0:g}"
     unit = INPUTS[name].shown_in or INPUTS[name].unit
-    return _number(from_si(name, unit, value), 2 if name in SLIPS else 3)
+    return as_text(from_si(name, unit, value), 2 if name in SLIPS else 3, grouped=True)
 
 
 def _unit(name: str) -> str:
     own = {"kappa": " % of slip", "alpha": "°", "gamma": "° of camber"}
     return own.get(name, f" {INPUTS[name].shown_in or INPUTS[name].unit}")
-
-
-def _number(value: float, digits: int) -> str:
-    return f"{float(f'{value:.{digits}g}') + 0:,.10g}"

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from mfjax.analysis.checks.check import check
-from mfjax.analysis.findings import Finding, Grade, by_urgency, warning
+from mfjax.analysis.findings import Finding, Grade, urgency, warning
 from mfjax.fitting.quality import confidence, scores
 from mfjax.fitting.result import FitResult, record_of
 from mfjax.measurements.container import Measurements
@@ -83,9 +83,9 @@ def validate(result: FitResult, data: Measurements) -> Validation:
     }
     held_out, checked = _held_out(result, rows, sets, errors), tuple(check(result.tire))
     findings = [*result.findings, *_doubts(result, agreement, outliers)]
-    # The fit's own findings have the check's errors.
-    findings += [finding for finding in checked if finding.severity != "error"]
-    reservations = tuple(x.message for x in by_urgency(findings) if x.severity != "note")
+    # The fit's own findings have the check's errors, and say where the peak is untested.
+    findings += [x for x in checked if x.severity != "error" and x.topic != "peak"]
+    reservations = tuple(x.message for x in sorted(findings, key=urgency) if x.severity != "note")
     grade = result.grade
     return Validation(
         "unsound" if grade == "unsound" else "doubtful" if reservations else "sound",

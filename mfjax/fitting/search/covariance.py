@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mfjax.fitting.lsq.algebra import sandwich
 from mfjax.fitting.lsq.kernel import End
 
 FEWEST_SWEEPS, _MOST = 12, 256
@@ -114,8 +115,7 @@ def estimate(
     inverse = _inverse(gram, prior_weight)
     variance = max(by_cluster.cost.sum() / max(rows - count, 1), least_variance / rows)
     scores = by_cluster.gradient[:, is_free]
-    shifts = (scores - scores.mean(axis=0)) @ inverse
-    clustered = shifts.T @ shifts * len(scores) / (len(scores) - 1)
+    clustered = sandwich(scores, inverse)
     step = scores.sum(axis=0) @ inverse * has_expectations
     # A misfit counts as noise in as few rows as there are coefficients, so the curves vary by it.
     each = misfit.mean() / max(count, 1)

@@ -35,6 +35,7 @@ def of(
         "name": str(tire.info.get("name", "")),
         "model": tire.model,
         "verdict": checked.verdict,
+        "grade": result.grade,
         "grades": checked.grades,
         "reservations": checked.reservations,
         "key_figures": key.at_nominal(as_tested(result), result.trust),
