@@ -115,7 +115,12 @@ def test_signatures_and_columns_follow_the_declared_inputs():
     parameters = list(inspect.signature(mfjax.Tire.forces).parameters)
     assert parameters == ["self", *INPUTS, "mode"]
     assert list(inspect.signature(mfjax.Tire.properties).parameters)[1:-1] == list(CONDITIONS)
-    assert list(inspect.signature(mfjax.Measurements).parameters) == [*COLUMNS, "info"]
+    assert list(inspect.signature(mfjax.Measurements).parameters) == [
+        *COLUMNS,
+        "info",
+        "units_checked",
+        "assumed_load",
+    ]
 
 
 def test_every_dependency_has_a_floor_that_the_manual_states():

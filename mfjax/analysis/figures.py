@@ -13,7 +13,7 @@ import numpy as np
 
 from mfjax.analysis.peaks import EDGES, tested_slip
 from mfjax.measurements.design.levels import is_near
-from mfjax.models import evaluation, ranges, registry
+from mfjax.models import evaluation, marks, ranges, registry
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.quantities import SLIP_OF, Inputs
 from mfjax.models.tire import Tire
@@ -97,6 +97,8 @@ def varied(tire: Tire, name: str) -> tuple[float, float] | None:
 
 def is_held(tire: Tire, name: str) -> bool:
     """Whether the test held a condition at one level, so that it shows no slope against that."""
+    if name == "fz" and ranges.has_assumed_load(tire):
+        return True
     return bool(ranges.tested(tire, name)) and not varied(tire, name)
 
 
@@ -105,25 +107,19 @@ def explored(tire: Tire, name: str) -> tuple[float, float] | None:
 
     Files from elsewhere often state far more than any test, so only the usual part of that counts.
     """
-    ends = varied(tire, name)
+    ends, is_own = varied(tire, name), marks.has_own_test(tire)
     nominal = 1.0 if name == "gamma" else ranges.nominal_pressure(tire)
     if not ends or not nominal:
         return None
-    if name == "pressure" and ends[1] > _WIDEST_PRESSURES * ends[0] and not is_own_test(tire):
+    if name == "pressure" and ends[1] > _WIDEST_PRESSURES * ends[0] and not is_own:
         return None
     low, high = (nominal * x for x in _USUAL[name])
-    return ends if is_own_test(tire) else ranges.within(tire, name, low, high)
-
-
-def is_own_test(tire: Tire) -> bool:
-    """Whether the tested ranges are those of a fit's data, and not taken from another file."""
-    origin = str(tire.info.get("source", "")).rpartition(", starting from ")[2]
-    return origin.startswith("fitted by mfjax")
+    return ends if is_own else ranges.within(tire, name, low, high)
 
 
 def is_covered(tire: Tire, at: Conditions) -> np.ndarray:
     """Whether the test covered these conditions. One that it held also covers values near that."""
-    covered = np.array(True)
+    covered = np.array(at.get("fz") is None or not ranges.has_assumed_load(tire))
     for name, value in at.items():
         if value is None or not (ends := ranges.tested(tire, name)):
             continue

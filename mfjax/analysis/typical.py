@@ -9,10 +9,11 @@ from typing import Any
 
 from mfjax.models import estimated, evaluation
 from mfjax.models.mf.coefficients import TABLE, VERSIONS, relaxation_key
-from mfjax.models.quantities import Inputs
+from mfjax.models.quantities import TESTED, Inputs
 from mfjax.models.tire import Tire
 from mfjax.units import as_text, rounded
 
+ESTIMATES = "estimated, not measured"
 DEFLECTION = 0.061
 """The deflection at the nominal load, over the radius."""
 ROLLING = {"BREFF": 8.4, "DREFF": 0.25, "FREFF": 0.07}
@@ -31,7 +32,7 @@ _UNITS = {
     "N/m": "VERTICAL_STIFFNESS LONGITUDINAL_STIFFNESS LATERAL_STIFFNESS",
     "N·s/m": "VERTICAL_DAMPING",
     "Pa": "NOMPRES INFLPRES PRESMIN PRESMAX",
-    "N": "FNOMIN FZMIN FZMAX",
+    "N": "FNOMIN FZMIN FZMAX TESTED_FZ_LOW TESTED_FZ_HIGH",
 }
 AMOUNTS = {key: unit for unit, keys in _UNITS.items() for key in keys.split()}
 """The keys that hold a size, each with its unit."""
@@ -75,37 +76,37 @@ def completed(tire: Tire) -> Tire:
         values.fill("Q_FZ2", _LEAST_Q_FZ2)
         _add_pressure(values)
     whole = tire.replace(**values.filled)
-    marks = estimated.of(tire) | values.filled
+    marks = dict(values.filled)
     if not kept.get("VERTICAL_DAMPING"):
         marks["VERTICAL_DAMPING"] = rounded(_DAMPING * math.sqrt(stiffness * load), 3)
         estimated.keep(whole.info, "VERTICAL_DAMPING", marks["VERTICAL_DAMPING"])
     for key, choice in _model_keys(whole, kept).items():
         estimated.keep(whole.info, key, choice)
-    whole.info["estimated"] = marks
-    return whole
+    return whole._marked(marks)
 
 
 def stripped(tire: Tire) -> Tire:
-    """The tire without its estimates, apart from a radius that other coefficients rest on."""
+    """The tire without its estimates, apart from an assumed load and a radius that terms need."""
     marks = estimated.of(tire)
     if not marks:
         return tire
     lengths = (key for key in ("PTX1", "PTY1") if getattr(tire, key, 0) and key not in marks)
     stays = {"UNLOADED_RADIUS"} if {*tire.channels, *lengths} - {"fx", "fy"} else set()
-    gone = marks.keys() - stays
+    gone = marks.keys() - stays - set(TESTED["fz"])
     bare = tire.replace(**{key: TABLE[key].default for key in gone if hasattr(tire, key)})
     for key in gone:
         estimated.keep(bare.info, key, None)
-    bare.info["estimated"] = {key: marks[key] for key in marks.keys() & stays}
-    return bare
+    return bare._marked(dict.fromkeys(gone, 0.0))
 
 
-def listed(estimates: Mapping[str, float]) -> str:
-    """The estimates with their units, for a message."""
+def estimates_of(tire: Tire) -> dict[str, str]:
+    """The line that lists a tire's estimates with their units, under its topic, if it has any."""
+    estimates = estimated.of(tire)
     keys = sorted(estimates, key=lambda key: [*TABLE, key].index(key))
-    return ", ".join(
+    line = ", ".join(
         f"{key} {as_text(estimates[key], 4)} {AMOUNTS.get(key, '')}".strip() for key in keys
     )
+    return {ESTIMATES: line} if line else {}
 
 
 class _Values:

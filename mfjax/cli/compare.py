@@ -14,6 +14,7 @@ from mfjax.analysis.peaks import EDGES
 from mfjax.analysis.studies.trends import require_load
 from mfjax.cli import options, studies, tables
 from mfjax.errors import InputError, first_few, legible, remark
+from mfjax.models import marks, ranges
 from mfjax.models.quantities import HELD_CONDITIONS, SLIP_OF
 from mfjax.views import comparison, key_figures, labels, subjects
 from mfjax.views.comparison import AT_AN_END, Block
@@ -58,7 +59,9 @@ def command(
             and figures.camber_stiffness(tire, at_load).value < -0.05 * loads[0]
         ):
             remark(f"{title}: its camber thrust opposes the lean, so its camber may be reversed")
-    if foreign := [title for title, tire in named.items() if not figures.is_own_test(tire)]:
+        if ranges.has_assumed_load(tire):
+            remark(f"{title}: its data stated no load, so no load counts as tested")
+    if foreign := [title for title, tire in named.items() if not marks.has_own_test(tire)]:
         remark(
             f"no test is on record for {first_few(foreign, 3)}, so only what lies outside a file's "
             "own ranges can be marked as an extrapolation"

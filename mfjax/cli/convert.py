@@ -11,7 +11,6 @@ from mfjax.analysis import typical
 from mfjax.cli import options, tables
 from mfjax.errors import InputError
 from mfjax.files import blaming
-from mfjax.fitting import summary
 from mfjax.measurements.units import amount
 from mfjax.models.mf import thermal
 from mfjax.models.quantities import RANGES, TESTED
@@ -84,7 +83,7 @@ def command(
         converted = mfjax.edit(converted, size=size, side=side, **changes)
     mfjax.save(converted, output)
     if model or size:
-        tables.show_notes(f"{k}: {x}" for k, x in summary.estimates_of(converted).items())
+        tables.show_notes(f"{k}: {x}" for k, x in typical.estimates_of(converted).items())
     print(f"Wrote {output}: {converted.model}, with {converted.combining} combining")
 
 

@@ -99,7 +99,7 @@ def _levels(texts: list[str] | None) -> dict[str, Any]:
 
 def _wanted(data: mfjax.Measurements, tire: mfjax.Tire) -> list[str]:
     """Each force that the log has beside its slip, and that the tire has too."""
-    present = data.info["files"][0]["channels"]
+    present = data._reading.origins
     forces = [c for c in FORCES if {c, SLIP_OF[c]} <= present.keys() and c in tire.channels]
     if forces in ([], ["mz"]):
         raise InputError(

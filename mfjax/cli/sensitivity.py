@@ -84,8 +84,8 @@ def command(
                 f"{path}: a band needs tires of one model and rule, like {tires[0]}; see mfjax "
                 "convert"
             )
-    own = first.info.get("source"), records.source_of_samples(first)
-    if any(records.is_sample(tire) and tire.info["source"] not in own for tire in loaded):
+    own = None, first.info.get("sample_of"), records.checksum(first)
+    if any(tire.info.get("sample_of") not in own for tire in loaded):
         raise InputError(
             f"the samples are of another fit than {tires[0]}; renew them with mfjax fit --bootstrap"
         )

@@ -94,7 +94,7 @@ def command(
     if output:
         tables.require_saveable(output)
     plot = options.plot_file(plot, output and output.with_suffix(".png"))
-    front, rear = _left_tire(tire), _left_tire(rear_tire) if rear_tire else None
+    front, rear = mfjax.load(tire), mfjax.load(rear_tire) if rear_tire else None
     body = vehicle.load_car(car) if car else vehicle.example_car(front)
     if not single_track and not all("fx" in x.channels for x in (front, rear or front)):
         if anti_lock or traction_control:
@@ -131,11 +131,6 @@ def command(
         style.save(tracks.manoeuvre(run, f"{name} on {tire.name}"), plot)
     if written := " and ".join(str(path) for path in (output, plot) if path):
         print(f"Wrote {written}", file=said)
-
-
-def _left_tire(path: Path) -> mfjax.Tire:
-    tire = mfjax.load(path)
-    return tire.mirrored() if tire.info.get("side") == "right" else tire
 
 
 def _angle(text: str) -> float:

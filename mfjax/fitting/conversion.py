@@ -12,7 +12,7 @@ from mfjax.analysis.checks import ranges_of_use
 from mfjax.errors import InputError, remark
 from mfjax.fitting import summary
 from mfjax.fitting.arguments import changed, checked_options, require_bounds
-from mfjax.fitting.carcass import relaxation
+from mfjax.fitting.carcass.lag import relaxation_lengths, with_relaxation_lengths
 from mfjax.fitting.fit import run
 from mfjax.fitting.planning.options import Task
 from mfjax.fitting.quality.scores import prediction, scores
@@ -21,7 +21,7 @@ from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.fitting.result import FitResult, HashableDict
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.row_sets import row_sets
-from mfjax.models import estimated, evaluation, registry
+from mfjax.models import estimated, evaluation, marks, registry
 from mfjax.models import ranges as stated
 from mfjax.models.estimated import OTHER_KEYS
 from mfjax.models.mf import thermal
@@ -101,7 +101,7 @@ def converted(
     elif tire.model in VERSIONS:
         # They are factors on friction, stiffness and trail, which mean the same in both tires.
         new = new.replace(**tire.coefficients([*WITHOUT_TEMPERATURE, *thermal.HEATING]))
-    return replace(result, tire=new, carcass=HashableDict(summary.estimates_of(new)))
+    return replace(result, tire=new, carcass=HashableDict(typical.estimates_of(new)))
 
 
 def _with_best_rule(result: FitResult, data: Measurements) -> FitResult:
@@ -162,7 +162,7 @@ def _curves(tire: Tire, recipe: Recipe, spans: dict[str, tuple[float, float]]) -
     forces = evaluation.on_host(tire, Inputs(**columns), "capped")
     columns |= {name: getattr(forces, name) for name in tire.channels if name in recipe.channels}
     labels = np.arange(len(sweeps)).repeat([len(sweep[0]) for sweep in sweeps])
-    return Measurements(**columns, sweep=labels)._checked()
+    return Measurements(**columns, sweep=labels, units_checked=True)
 
 
 def _slips(low: float, high: float, count: int) -> np.ndarray:
@@ -189,13 +189,18 @@ def _with_the_rest_of(old: Tire, new: Tire, spans: Mapping[str, tuple[float, flo
         # Curves were drawn beyond a test of one side, and through borrowed slips.
         if (own := stated.tested(old, name)) and (drawn := stated.stated(new, keys)):
             carried |= dict(zip(keys, np.clip(drawn, *own), strict=True))
-    new = ranges_of_use.within_those_of(old, new.replace(**carried))
+    if stated.has_assumed_load(old):
+        carried |= old.coefficients(TESTED["fz"])
+    new = new.replace(**carried)
+    if not stated.ends_at_its_test(old):
+        new = ranges_of_use.within_those_of(old, new)
     if stated.nominal_pressure(old) and not stated.nominal_pressure(new):
         new = new.replace(**_spring_at_its_pressure(old, table))
     new.info.update({k: old.info[k] for k in ("name", "rim", "borrowed") if k in old.info})
-    new.info["side"] = old.info.get("side", "left")  # as in a .tir file that names none
     new.info["source"] = f"converted by mfjax from {old.model}: {old.info.get('source', 'a tire')}"
-    new.info["estimated"] = estimated.of(old)
+    # A tire that states no side is a left one, as in a .tir file. Its curves were no test.
+    shown = {"side": marks.side(old) or "left", "estimated": estimated.of(old)}
+    new = new._marked(marks.from_info(shown))
     for key, value in estimated.kept_keys(old.info).items():
         if OTHER_KEYS.get(key, "MODEL") != "MODEL":
             estimated.keep(new.info, key, value)
@@ -217,6 +222,6 @@ def _spring_at_its_pressure(old: Tire, table: Mapping[str, Any]) -> dict[str, fl
 
 def _with_relaxation_of(old: Tire, new: Tire, at: Inputs) -> Tire:
     for force in (name for name in SLOPE if name in new.channels):
-        if np.all((lengths := relaxation.lengths(old, force, at)) > 0):
-            new = relaxation.with_lengths(new, force, at, lengths)
+        if np.all((lengths := relaxation_lengths(old, force, at)) > 0):
+            new = with_relaxation_lengths(new, force, at, lengths)
     return new

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from mfjax.errors import InputError, joined, message_of
 from mfjax.fitting import screening
-from mfjax.fitting.carcass import dimensions, spring
+from mfjax.fitting.carcass import spring
 from mfjax.fitting.carcass.spring import Spring
 from mfjax.fitting.lsq import devices
 from mfjax.fitting.planning import estimates
@@ -46,8 +46,8 @@ def prepare(task: Task) -> Job:
         # A standing tire shows its spring too, so this takes the rows that were screened out.
         measured = spring.fit(task.data, recipe.model, setup.values)
     values = {**setup.values, **measured.values}
-    sizes_known, on_size = dimensions.of(
-        task.options, task.data.info, values.get("UNLOADED_RADIUS", 0.0)
+    sizes_known, on_size = spring.dimensions(
+        task.options, task.data, values.get("UNLOADED_RADIUS", 0.0)
     )
     setup = replace(setup, values=values | sizes_known, stops=usable.stops)
     equations, most = recipe.equations(setup), devices.most_rows()

@@ -10,7 +10,7 @@ from mfjax.fitting.carcass.lag import Lag
 from mfjax.fitting.planning import temperatures
 from mfjax.fitting.planning.estimates import swept_range
 from mfjax.fitting.planning.options import Options
-from mfjax.measurements.container import UNITS_CHECKED, Measurements
+from mfjax.measurements.container import Measurements
 from mfjax.measurements.design import sensors
 from mfjax.measurements.design.levels import without_lone_rows
 from mfjax.measurements.reader import unit_checks
@@ -45,14 +45,14 @@ def usable(data: Measurements, options: Options, lags: Iterable[Lag] = ()) -> Us
         known = np.isfinite(column)
         dropped["with a temperature that is missing or far from the rest"] = np.sum(~known)
         kept[kept] = known
-        data = Measurements._of(data.columns() | {"temperature": column}, data.info)[known]
+        data = data._with(data.columns() | {"temperature": column})[known]
     if counts := _counted(dropped):
         remarks.insert(0, f"rows left out: {counts}")
     if weights != "own":
         columns = {name: x for name, x in data.columns().items() if name != "weight"}
         if weights == "load":
             columns["weight"] = np.maximum(data.fz / data.fz.max(), _LIGHTEST) ** -2
-        data = Measurements._of(columns, data.info)
+        data = data._with(columns)
     columns, stops = data.columns(), {}
     for channel in data.channels:
         if (clipped := sensors.is_clipped(columns[channel])).any():
@@ -66,7 +66,7 @@ def usable(data: Measurements, options: Options, lags: Iterable[Lag] = ()) -> Us
                 f"the {INPUTS[slip].title.lower()} is noisy, and {force.capitalize()} does not "
                 "follow that noise, so the fit and its errors take it smoothed along the rows"
             )
-    data = Measurements._of(columns, data.info)
+    data = data._with(columns)
     for lag in lags:
         data = lag.applied(data)
     return Usable(data, kept, tuple(remarks), stops)
@@ -88,7 +88,7 @@ def _screened(data: Measurements, weights: str) -> tuple[np.ndarray, dict[str, A
                 "mfjax.read converts to them"
             )
         # Where units were stated, even the 10 N of a scale model's tire is taken as it is.
-        stated = ("fz", "kappa", "vx") if data.info.get(UNITS_CHECKED) else ()
+        stated = ("fz", "kappa", "vx") if data.units_checked else ()
         for name in (name for name in conditions if name not in stated):
             unit_checks.require_si(name, columns[name])
         for reason, bad in _faults(data, keep, weights == "own").items():

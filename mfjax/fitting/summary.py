@@ -8,7 +8,8 @@ from mfjax.analysis import typical
 from mfjax.analysis.checks import check, ranges_of_use
 from mfjax.analysis.findings import grade, warning
 from mfjax.errors import first_few, joined
-from mfjax.fitting.carcass import heating, relaxation
+from mfjax.fitting.carcass import heating
+from mfjax.fitting.carcass.lag import relaxation_lengths, with_relaxation_lengths
 from mfjax.fitting.driver import Job
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.state import State
@@ -18,10 +19,9 @@ from mfjax.fitting.recipes.mf_equations import LOOPS
 from mfjax.fitting.result import FitResult, HashableDict, Record
 from mfjax.models import estimated, ranges, registry
 from mfjax.models.mf import thermal
-from mfjax.models.quantities import ALL_RANGES, CHANNELS, SLOPE
+from mfjax.models.quantities import ALL_RANGES, CHANNELS, SLOPE, TESTED
 from mfjax.models.tire import Tire
 
-ESTIMATES = "estimated, not measured"
 CARCASS_SECTIONS = ("MODEL", "DIMENSION", "OPERATING_CONDITIONS", "VERTICAL", "STRUCTURAL")
 
 
@@ -55,23 +55,27 @@ def tire_of(job: Job, state: State, measured: Ranges) -> Tire:
         tire.info["keys"] = typical.stripped(initial).info.get("keys", {})
     if "fx" in state.fitted:
         tire.info.pop("borrowed", None)
-    marks = tire.info.setdefault("estimated", {})
-    marks |= {key: job.spring.values[key] for key in job.spring.estimated}
+    tire = tire._marked({key: job.spring.values[key] for key in job.spring.estimated})
     for lag in job.task.lags:
-        tire = relaxation.with_lengths(tire, lag.force, lag.points(), lag.lengths)
+        tire = with_relaxation_lengths(tire, lag.force, lag.points(), lag.lengths)
     tested = dict(measured)
     for name, (low, high) in tested.items():
         least, most = (initial is not None and ranges.tested(initial, name)) or (low, high)
         tested[name] = min(low, least), max(high, most)
     if tested.pop("temperature", None) and (own := thermal.tested_range(tire.coefficients())):
         tested["temperature"] = own
-    return typical.completed(ranges_of_use.widened(tire, tested))
+    known_loads = initial is not None and ranges.tested(initial, "fz")
+    if job.setup.data.assumed_load and known_loads:
+        tested["fz"] = known_loads
+    is_assumed = job.setup.data.assumed_load and not known_loads
+    loads = dict(zip(TESTED["fz"], tested["fz"] if is_assumed else (0.0, 0.0), strict=True))
+    return typical.completed(ranges_of_use.widened(tire, tested)._marked(loads))
 
 
 def on_the_carcass(job: Job, tire: Tire) -> dict[str, str]:
     lines = dict(job.spring.lines)
     for lag in job.task.lags:
-        own = relaxation.lengths(tire, lag.force, lag.points())
+        own = relaxation_lengths(tire, lag.force, lag.points())
         lengths, loads = (
             " to ".join(dict.fromkeys(f"{float(f'{x:.3g}'):g}" for x in (min(c), max(c))))
             for c in (lag.lengths, lag.fz)
@@ -81,11 +85,6 @@ def on_the_carcass(job: Job, tire: Tire) -> dict[str, str]:
             f"{max(abs(own / lag.lengths - 1)):.0%}; the curves are fitted to the lagged slip"
         )
     return lines
-
-
-def estimates_of(tire: Tire) -> dict[str, str]:
-    estimates = estimated.of(tire)
-    return {ESTIMATES: typical.listed(estimates)} if estimates else {}
 
 
 def result_of(job: Job, state: State) -> FitResult:
@@ -110,6 +109,8 @@ def result_of(job: Job, state: State) -> FitResult:
     )
     lines = {channel: own.line(grade(findings, channel)) for channel, own in trusted.items()}
     # The tire's file must tell it too, as the printout does not travel with it.
+    by_channel = ", ".join(f"{name.capitalize()} {grade(findings, name)}" for name in trusted)
+    tire.info["verdict"] = f"{grade(findings)} ({by_channel})"
     tire.info.pop("unsound", None)
     if faults := [x.message for x in findings if x.severity == "error"]:
         tire.info["unsound"] = "; ".join(faults)
@@ -124,7 +125,7 @@ def result_of(job: Job, state: State) -> FitResult:
         peak_not_reached=HashableDict({n: x.rising for n, x in trusted.items() if x.rising}),
         scores=HashableDict(table),
         trust=HashableDict(lines),
-        carcass=HashableDict(carcass | estimates_of(tire)),
+        carcass=HashableDict(carcass | typical.estimates_of(tire)),
         findings=findings,
         message=joined("; ", _outcome(tire, state)),
         _record=Record(
@@ -162,14 +163,11 @@ def _provenance(setup: Setup) -> dict[str, Any]:
     data, options = setup.data, setup.options
     names = data.info.get("sources", ["measurements"])
     sources = first_few(names, 8)
-    source = f"fitted by mfjax ({options.starts} starts, seed {options.seed}) to {sources}"
-    info = {"source": source}
-    for key, heading in (("name", "tire"), ("rim", "rim")):
-        texts = dict.fromkeys(record["about"].get(heading) for record in data.info.get("files", []))
-        if text := "; ".join(filter(None, texts)):
-            info[key] = text
+    verb = "refitted" if options.free else "fitted"
+    source = f"{verb} by mfjax ({options.starts} starts, seed {options.seed}) to {sources}"
+    info = {"source": source, **data._reading.labels}
     side = {"side": options.side.lower()} if options.side else {}
     if options.initial is None:
-        return info | {"side": "unknown"} | side
+        return info | {"side": "unknown", "own_test": True} | side
     origin = options.initial.info.get("source", "another tire")
     return info | options.initial.info | side | {"source": f"{source}, starting from {origin}"}

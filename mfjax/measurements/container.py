@@ -1,6 +1,7 @@
 """`Measurements`: rows of test data in SI units and ISO axes."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,34 @@ from mfjax.models.quantities import CHANNELS, CONDITIONS, ZERO_IF_ABSENT
 
 RADII = ("loaded_radius", "effective_radius")
 COLUMNS = (*CONDITIONS, *CHANNELS, *RADII, "time", "sweep", "weight")
-UNITS_CHECKED = "units_checked"
-"""The key in `info` that is true once the columns are known to be in SI, whatever their sizes."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a quantity came from."""
+
+    header: str
+    unit: str
+    source: str
+    """What stated the unit: "file", "none", or one of the four words in `reader.run`."""
+    sign: str = ""
+    """'+' or '-' if the user vouched for the column's sign or reversed it."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the reader learnt besides the columns. It is empty for data made from arrays."""
+
+    axes: tuple[str, ...] = ("iso",)
+    """The axes that the tables were in, each named once. Those of the first table come first."""
+    origins: dict[str, Origin] = field(default_factory=dict)
+    """By quantity: where the first table had it."""
+    labels: dict[str, str] = field(default_factory=dict)
+    """The "name" and the "rim" that the files give their tire."""
+    size: dict[str, float] = field(default_factory=dict)
+    """The dimensions, by their .tir keys, if the files name one size."""
+    spring_rows: dict[str, np.ndarray] = field(default_factory=dict)
+    """Rows that were left out of the data, but that show the radii."""
 
 
 class Measurements:
@@ -43,7 +70,11 @@ class Measurements:
         time: The time of each row [s].
         sweep: A label that rows share if their errors are correlated.
         weight: A factor on each row's share of the cost.
-        info: The provenance of the data.
+        info: The provenance of the data. It changes no result.
+        units_checked: Whether the loads, slip ratios and speeds are known to be in SI, so that a
+            fit takes them whatever their sizes. `read` sets it.
+        assumed_load: Whether `fz` is only assumed, as for friction that was given without a load.
+            A fit then counts no load as tested. `read` sets it.
     """
 
     fz: np.ndarray
@@ -65,6 +96,9 @@ class Measurements:
     weight: np.ndarray | None
     info: dict[str, Any]
     """Where the data came from, and what the reader understood."""
+    units_checked: bool
+    assumed_load: bool
+    _reading: Reading
 
     def __init__(
         self,
@@ -87,6 +121,8 @@ class Measurements:
         sweep: ArrayLike | None = None,
         weight: ArrayLike | None = None,
         info: Mapping[str, Any] | None = None,
+        units_checked: bool = False,
+        assumed_load: bool = False,
     ) -> None:
         values = (
             *(fz, kappa, alpha, gamma, pressure, vx, temperature, fx, fy, mz, mx, my),
@@ -101,21 +137,32 @@ class Measurements:
             setattr(
                 self, name, None if column is None else np.broadcast_to(column, shape).flatten()
             )
-        self.info = dict(info or {})
+        self.info, self._reading = dict(info or {}), Reading()
+        self.units_checked, self.assumed_load = bool(units_checked), bool(assumed_load)
 
     @classmethod
-    def _of(cls, columns: Mapping[str, np.ndarray], info: Mapping[str, Any]) -> "Measurements":
+    def _of(cls, columns: Mapping[str, np.ndarray]) -> "Measurements":
         """Build them from float64 columns of one length, without a copy."""
         data = cls.__new__(cls)
         for name in COLUMNS:
             absent = np.zeros(len(columns["fz"])) if name in ZERO_IF_ABSENT else None
             setattr(data, name, columns.get(name, absent))
-        data.info = dict(info)
+        data.info, data._reading = {}, Reading()
+        data.units_checked = data.assumed_load = False
+        return data
+
+    def _with(self, columns: Mapping[str, np.ndarray]) -> "Measurements":
+        """Other rows of the same test, from float64 columns of one length."""
+        data = Measurements._of(columns)
+        data.info, data._reading = dict(self.info), self._reading
+        data.units_checked, data.assumed_load = self.units_checked, self.assumed_load
         return data
 
     def _checked(self, **changes: np.ndarray) -> "Measurements":
         """These rows with some columns changed, and marked as known to be in SI."""
-        return Measurements._of(self.columns() | changes, self.info | {UNITS_CHECKED: True})
+        data = self._with(self.columns() | changes)
+        data.units_checked = True
+        return data
 
     @property
     def channels(self) -> tuple[str, ...]:
@@ -160,7 +207,7 @@ class Measurements:
     def __getitem__(self, rows: slice | np.ndarray) -> "Measurements":
         if isinstance(rows, np.ma.MaskedArray):
             rows = rows.filled(False) if rows.dtype == bool else rows.compressed()
-        return Measurements(**{n: x[rows] for n, x in self.columns().items()}, info=self.info)
+        return self._with({name: x[rows].flatten() for name, x in self.columns().items()})
 
     def __repr__(self) -> str:
         return f"Measurements({len(self)} rows of {', '.join(self.columns())})"

@@ -6,8 +6,6 @@ from mfjax.measurements.sampling import Columns
 
 LEAST, MOST = 0.005, 3.0
 """No tire's radius lies outside these [m]."""
-SPRING_ROWS = "spring_rate_rows"
-"""The key in `info` for rows that the reader left out of the data, but that show the radii."""
 _STRAIGHT = {"alpha": np.radians(1), "kappa": 0.02, "gamma": np.radians(5)}
 
 

@@ -1,6 +1,7 @@
 """A tire's dimensions from its size as the sidewall gives it, such as 205/55R16 or 16x7.5-10."""
 
 import re
+from collections.abc import Mapping
 
 from mfjax.errors import InputError
 from mfjax.units import SIZES
@@ -10,6 +11,8 @@ _SIZE = re.compile(
     rf"(?<![\d.]){_NUMBER}\s*[x×/]\s*{_NUMBER}\s*(?:[ZVHS]?RF?|[-DB/x×])\s*{_NUMBER}(?![\d.]*\d)",
     re.IGNORECASE,
 )
+_MOST_OFF = 0.12
+"""A size is not this tire's if its radius is further than this share from the true one."""
 
 
 def dimensions(size: str) -> dict[str, float]:
@@ -46,3 +49,22 @@ def mentioned(text: str) -> dict[str, float]:
     values = diameter / 2, width, aspect, rim / 2
     keys = "UNLOADED_RADIUS", "WIDTH", "ASPECT_RATIO", "RIM_RADIUS"
     return {key: round(value, 5) for key, value in zip(keys, values, strict=True)}
+
+
+def misfit(size: Mapping[str, float], radius: float) -> str:
+    """A remark if these dimensions cannot be those of a tire of this radius. Zero is unknown."""
+    if size and radius and abs((own := size["UNLOADED_RADIUS"]) / radius - 1) > _MOST_OFF:
+        return f"the tire's size gives a radius of {own:.3f} m and not its {radius:.3f} m"
+    return ""
+
+
+def has_room(rim_radius: float, radius: float) -> bool:
+    """Whether the rim stays off the road under load. A zero is an unknown radius."""
+    return not radius or rim_radius < 0.95 * radius
+
+
+def require_room(rim_radius: float, radius: float) -> None:
+    if not has_room(rim_radius, radius):
+        raise InputError(
+            f"a rim of radius {rim_radius:.3g} m does not go into a tire of radius {radius:.3g} m"
+        )

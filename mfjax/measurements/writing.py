@@ -6,7 +6,6 @@ from mfjax import files
 from mfjax.errors import remark
 from mfjax.measurements import units
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.radii import SPRING_ROWS
 
 _UNITLESS = {"kappa": "kappa [-]", "sweep": "sweep", "weight": "weight"}
 
@@ -24,7 +23,9 @@ def write_csv(data: Measurements, path: Path) -> None:
         table["sweep"] = table["sweep"].astype(int)
     table = table.rename(columns=heading)
     files.write_atomically(path, table.to_csv(index=False, lineterminator="\n").encode())
-    if SPRING_ROWS in data.info:
+    if data.assumed_load:
+        remark("the table holds the assumed load like a measured one; fit the original files")
+    if data._reading.spring_rows:
         remark(
             "the table lacks the rows of spring-rate and vertical tests; fit the original files "
             "to use them"

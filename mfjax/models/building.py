@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mfjax.errors import InputError, remark
-from mfjax.models import evaluation, registry
+from mfjax.models import evaluation, marks, registry
 from mfjax.models.axes import AXES
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.classic.completion import refuse_if_typed
@@ -38,7 +38,8 @@ def build(
     for name, value in given.items():
         if abs(value) > _LARGEST:
             raise InputError(f"{name} = {value:g} is too large for a coefficient")
-    values = np.array([given.get(name, c.default) for name, c in definition.coefficients.items()])
+    listed = [given.get(name, c.default) for name, c in definition.coefficients.items()]
+    values = np.array(listed + [0.0] * len(marks.NAMES))
     if kind.axes_by_slope:
         structure = _with_likely_axes(structure, values, given, kind.axes_by_slope, bool(axes))
     return structure, values

@@ -1,12 +1,12 @@
-"""Which of a tire's keys are estimates, and the keys that are no coefficients of its model.
+"""Which of a tire's keys are estimates, and the keys that are no coefficients of its model."""
 
-`info["estimated"]` has the value that each estimate was given. A key that has another value by now
-is the user's own, however it was changed.
-"""
-
-import math
 from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
+
+from mfjax.models import marks
+from mfjax.models.backend.maths import Value
 
 _SECTIONS = {
     "MODEL": "USE_MODE FE_METHOD USER_SUB_ID N_TIRE_STATES FUNCTION_NAME ROAD_INCREMENT",
@@ -36,26 +36,21 @@ def keep(info: dict[str, Any], key: str, value: Any, section: str = "") -> None:
         info.setdefault("keys", {}).setdefault(section or OTHER_KEYS[key], {})[key] = value
 
 
-def value_of(tire: Any, key: str, info: Mapping[str, Any]) -> Any:
-    """The value of a coefficient or of a kept key of one tire, or None."""
-    kept = kept_keys(info)
-    return kept[key] if key in kept else float(getattr(tire, key)) if hasattr(tire, key) else None
-
-
-def of(tire: Any, info: Mapping[str, Any] | None = None) -> dict[str, float]:
-    """The estimates that one tire still has. `info` stands in for the tire's own."""
-    info = tire.info if info is None else info
-    return {key: x for key, x in info.get("estimated", {}).items() if _is_still(tire, key, x, info)}
+def of(tire: Any) -> dict[str, float]:
+    """The estimates that one tire still has."""
+    return {key: float(marks.read(tire, key)) for key in marks.ESTIMABLE if has(tire, key)}
 
 
 def has(tire: Any, key: str) -> bool:
-    """Whether this key is an estimate. Bare coefficients, which have no `info`, have none."""
-    info = getattr(tire, "info", {})
-    given = info.get("estimated", {})
-    return key in given and _is_still(tire, key, given[key], info)
+    """Whether this key of one tire is an estimate."""
+    return bool(np.all(marks.read(tire, key)) and np.all(is_estimate(tire, key)))
 
 
-def _is_still(tire: Any, key: str, estimate: float, info: Mapping[str, Any]) -> bool:
-    value = value_of(tire, key, info)
-    # A pass through float32 leaves it an estimate.
-    return isinstance(value, int | float) and math.isclose(value, estimate, rel_tol=1e-6)
+def is_estimate(p: Any, key: str) -> Value:
+    """Whether this key still has the value that was estimated. It takes batches and tracers."""
+    value = kept_keys(p._info).get(key) if key in OTHER_KEYS else getattr(p, key, None)
+    if value is None or isinstance(value, str):
+        return False
+    estimate = marks.read(p, key)
+    # A key that was rounded to float32 is still the estimate.
+    return abs(value - estimate) < 1e-6 * abs(estimate)

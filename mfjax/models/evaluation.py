@@ -55,7 +55,7 @@ def evaluate(what: str, values: Value, inputs: Inputs, model: Structure, mode: M
     given, function = vars(inputs).values(), getattr(definition(model), what)
     if isinstance(values, np.ndarray) and values.ndim == 1 and _are_finite_floats(given):
         p, numbers = SimpleNamespace(), values.tolist()
-        vars(p).update(zip(positions(model), numbers, strict=True))
+        vars(p).update(zip(positions(model), numbers, strict=False))
         x = Inputs(*(None if x is None else float(x) for x in given))
         with suppress(ArithmeticError, ValueError):
             if math.isfinite(sum(numbers)):
@@ -97,10 +97,10 @@ def _forces(values: Value, inputs: Inputs, model: Structure, mode: Mode) -> Forc
 
 def named(values: Any, structure: Structure) -> SimpleNamespace:
     """The coefficients as attributes that are NumPy numbers, or arrays for a batch of tires."""
-    p = SimpleNamespace()
     values = np.asarray(values, float)
+    p = SimpleNamespace(_values=values)
     columns = values if values.ndim == 1 else np.moveaxis(values, -1, 0)
-    vars(p).update(zip(positions(structure), columns, strict=True))
+    vars(p).update(zip(positions(structure), columns, strict=False))  # the marks are left over
     return p
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from mfjax.models import marks
 from mfjax.models.evaluation import named, properties_on_host
 from mfjax.models.quantities import Inputs
 from mfjax.models.ranges import nominal_load
@@ -25,11 +26,10 @@ def main_figures(tire: Any) -> str:
 
     It is empty where there are none, as for a traced tire or one of JAX's placeholders.
     """
-    values = tire._values
-    if not _has_numbers(values) or values.shape != (len(positions(tire._structure)),):
+    if not is_one_tire(tire):
         return ""
     with np.errstate(all="ignore"):
-        p = named(values, tire._structure)
+        p = named(tire._values, tire._structure)
         own = properties_on_host(tire, Inputs(load := nominal_load(p)), "capped")
         present = definition(tire._structure).channels(p)
     forces = (
@@ -42,6 +42,12 @@ def main_figures(tire: Any) -> str:
         if present[name]
     ]
     return f"; at {figure(load)} N, {', '.join(parts)}" if parts and load > 0 else ""
+
+
+def is_one_tire(tire: Any) -> bool:
+    """Whether it holds the numbers of one tire, and no batch, tracer or placeholder."""
+    size = len(positions(tire._structure)) + len(marks.NAMES)
+    return _has_numbers(tire._values) and tire._values.shape == (size,)
 
 
 def _has_numbers(x: Any) -> bool:

@@ -19,6 +19,7 @@ NO_LIMIT = 1e12
 _FAR = 10.0
 """Two conditions of one tire that differ by this factor are in different units."""
 _SIDE_SHARE, _SIDE_SLIP = 0.25, 0.05
+_HEAVIEST = TESTED["fz"][1]
 
 
 def within_limits(given: dict[str, float]) -> dict[str, float]:
@@ -50,10 +51,23 @@ def stated(tire: Coefficients, keys: tuple[str, str]) -> tuple[float, float] | N
 
 def tested(tire: Coefficients, name: str) -> tuple[float, float] | None:
     """The range of an input in which one tire was tested, if it states one."""
+    if name == "fz" and has_assumed_load(tire):
+        return None
     own = stated(tire, TESTED[name])
     if own or name not in RANGES or estimated.has(tire, RANGES[name][1]):
         return own
     return stated(tire, RANGES[name])
+
+
+def has_assumed_load(tire: Coefficients) -> bool:
+    """Whether one tire was fitted to friction without a load, so that no load counts as tested."""
+    return estimated.has(tire, _HEAVIEST)
+
+
+def ends_at_its_test(tire: Coefficients) -> bool:
+    """Whether the range keys only repeat the tested loads, and so state no range of use."""
+    own = stated(tire, TESTED["fz"])
+    return own is not None and own == stated(tire, RANGES["fz"])
 
 
 def tested_ends(p: Coefficients, name: str, xp: Maths) -> tuple[Value, Value]:
@@ -69,7 +83,8 @@ def tested_ends(p: Coefficients, name: str, xp: Maths) -> tuple[Value, Value]:
 def is_tested(p: Coefficients, name: str, value: Value, xp: Maths) -> Value:
     """Whether a value lies in the tested range. It takes batches and traced numbers."""
     low, high = tested_ends(p, name, xp)
-    return (low <= value) & (value <= high)
+    inside = (low <= value) & (value <= high)
+    return inside & ~estimated.is_estimate(p, _HEAVIEST) if name == "fz" else inside
 
 
 def reaches_side(own: Value, other: Value) -> Value:

@@ -1,4 +1,4 @@
-"""The `Tire`: one packed vector of coefficients, with names."""
+"""The `Tire`: one packed vector of coefficients, with names. Its marks follow them."""
 
 import copy
 import dataclasses
@@ -11,7 +11,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from mfjax.errors import InputError
-from mfjax.models import building, evaluation, printing, ranges
+from mfjax.models import building, estimated, evaluation, marks, printing, ranges
 from mfjax.models.arguments import as_input, as_inputs
 from mfjax.models.backend.compiler import spliced
 from mfjax.models.backend.maths import JAX, NUMPY, Value
@@ -30,7 +30,6 @@ from mfjax.models.registry import (
 from mfjax.models.trainable import Trainable, trainable
 
 Member = TypeVar("Member", bound=Batched)
-SIDES = ("left", "right", "symmetric", "unknown")
 
 
 class Tire(Batched):
@@ -50,7 +49,7 @@ class Tire(Batched):
         # JAX rebuilds tires around tracers and placeholders, so nothing is checked here.
         self._structure = _structure
         self._values = _values
-        self._info = copy.deepcopy(dict(_info)) if _info else {}
+        self._info = copy.deepcopy(_without_marks(_info)) if _info else {}
         self._channels: tuple[str, ...] | None = None
 
     @classmethod
@@ -78,7 +77,8 @@ class Tire(Batched):
                 5.2 and 6.x, and "equivalent-slip" in the other models.
             units: The units of the slips in a "simple" or "per-load" set whose B and Sh are not in
                 SI, as in `{"alpha": "deg", "kappa": "%"}`. Those coefficients are converted to SI.
-            info: The tire's provenance, such as its "name", "rim" and "source".
+            info: The tire's provenance, such as its "name", "rim" and "source". Its "side" is
+                "left", "right", "symmetric" or "unknown".
 
         Returns:
             One `Tire`.
@@ -106,8 +106,11 @@ class Tire(Batched):
     def info(self) -> dict[str, Any]:
         """The tire's provenance, and its file's other keys and tables.
 
-        JAX transformations drop it.
+        JAX transformations drop these. The entries "side", "estimated" and "own_test" only show
+        what one tire holds in its pytree, so they stay. Set the side with `mfjax.edit`.
         """
+        if self._info.keys().isdisjoint(marks.IN_INFO):
+            self._info.update(shown_marks(self))
         return self._info
 
     @property
@@ -253,13 +256,10 @@ class Tire(Batched):
         Returns:
             A `Tire` of the same model, in which α, γ, Fy, Mz and Mx have changed sign.
         """
-        changes = {name: 0 - getattr(self, name) for name in definition(self._structure).odd}
-        for low, high in (keys[name] for keys in (RANGES, TESTED) for name in ("alpha", "gamma")):
-            changes |= {low: 0 - getattr(self, high), high: 0 - getattr(self, low)}
-        other = self.replace(**changes)
-        side = self._info.get("side", "left")  # as in a .tir file that names none
-        other.info["side"] = {"left": "right", "right": "left"}.get(side, side)
-        return other
+        # A tire that states no side is a left one, as in a .tir file.
+        is_unstated = sum(abs(marks.read(self, side)) for side in marks.SIDES) == 0
+        sided = self._marked({"left": marks.read(self, "left") + is_unstated})
+        return sided._mapped(lambda values: mirror_image(self._structure, values))
 
     def coefficients(self, names: Iterable[str] | None = None) -> dict[str, Value]:
         """List coefficients by name.
@@ -302,20 +302,31 @@ class Tire(Batched):
         """
         require_known(self._structure, changes)
         index = positions(self._structure)
-        traced = any(isinstance(x, jax.core.Tracer) for x in (self._values, *changes.values()))
         shape = lined_up({"tires": self.shape} | {n: np.shape(x) for n, x in changes.items()})
-        if traced:
-            by_position = {index[name]: value for name, value in changes.items()}
-            return Tire(self._structure, spliced(self._values, by_position, shape), self._info)
-        values = np.array(np.broadcast_to(self._values, (*shape, len(index))), dtype=np.float64)
-        for name, value in changes.items():
+        traced = any(isinstance(x, jax.core.Tracer) for x in (self._values, *changes.values()))
+        for name, value in () if traced else changes.items():
             if np.asarray(value).dtype.kind not in "biuf" or not np.isfinite(value).all():
                 raise InputError(f"{name} must be a finite number")
-            values[..., index[name]] = value
-        changed = Tire(self._structure, _frozen(values), self._info)
-        if changes.keys() & {"INFLPRES", "NOMPRES"} and not any(ranges.conflicts(self)):
+        changed = self._with({index[name]: value for name, value in changes.items()}, shape)
+        has_pressure = not traced and changes.keys() & {"INFLPRES", "NOMPRES"}
+        if has_pressure and not any(ranges.conflicts(self)):
             ranges.require_one_unit(changed)
         return changed
+
+    def _marked(self, changes: Mapping[str, Any]) -> "Tire":
+        """The tire with other values for some of its marks."""
+        size = self._values.shape[-1]
+        return self._with({size + marks.PLACES[name]: x for name, x in changes.items()}, self.shape)
+
+    def _with(self, changes: Mapping[int, Any], shape: tuple[int, ...]) -> "Tire":
+        """A batch of `shape`, with other values at some positions of the vector."""
+        if any(isinstance(x, jax.core.Tracer) for x in (self._values, *changes.values())):
+            return Tire(self._structure, spliced(self._values, changes, shape), self._info)
+        whole = np.broadcast_to(self._values, (*shape, self._values.shape[-1]))
+        values = np.array(whole, dtype=np.float64)
+        for position, value in changes.items():
+            values[..., position] = value
+        return Tire(self._structure, _frozen(values), self._info)
 
     def _mapped(self, function: Callable[[Any], Any]) -> "Tire":
         values = function(self._values)
@@ -358,7 +369,28 @@ def as_stored(
     if not isinstance(info, Mapping | None):
         raise InputError("info is a dict, as in {'name': 'Front'}")
     structure, values = building.build(model, coefficients, axes, combining, units or {})
-    return Tire(structure, _frozen(values), info)
+    return with_info(Tire(structure, values), info or {})
+
+
+def with_info(tire: Tire, info: Mapping[str, Any]) -> Tire:
+    """The same coefficients with another `info`, and with the marks that it shows."""
+    return Tire(tire._structure, tire._values, info)._marked(marks.from_info(info))
+
+
+def shown_marks(tire: Tire) -> dict[str, Any]:
+    """The marks of one tire as entries of `info`. A batch or a traced tire shows none."""
+    if not printing.is_one_tire(tire):
+        return {}
+    one = Tire(tire._structure, np.asarray(tire._values, float))
+    if not one._values[-len(marks.NAMES) :].any():
+        return {}
+    one._info = tire._info
+    flags = {"side": marks.side(one), marks.OWN_TEST: marks.has_own_test(one)}
+    return {key: x for key, x in flags.items() if x} | {"estimated": estimated.of(one)}
+
+
+def _without_marks(info: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: x for key, x in info.items() if key not in marks.IN_INFO}
 
 
 def stack(tires: Sequence[Member]) -> Member:
@@ -393,6 +425,23 @@ def stack(tires: Sequence[Member]) -> Member:
     return jax.tree.map(joined, *members)
 
 
+def mirror_image(structure: Structure, values: Value, chosen: Value = True) -> Value:
+    """The vectors of a batch, with the `chosen` tires turned into those of the other side."""
+    index = positions(structure)
+    size = len(index) + len(marks.NAMES)
+    order, signs = np.arange(size), np.ones(size, np.int8)
+    ends = [keys[name] for keys in (RANGES, TESTED) for name in ("alpha", "gamma")]
+    pairs = [[index[low], index[high]] for low, high in ends]
+    signs[[*(index[name] for name in definition(structure).odd), *np.ravel(pairs)]] = -1
+    for pair in (*pairs, [marks.PLACES["left"], marks.PLACES["right"]]):
+        order[pair] = order[pair[::-1]]
+    # The values are used once, in one gather, or else a gradient takes twice as long to compile.
+    xp: Any = jnp if isinstance(values, jax.Array) else np
+    chosen = xp.broadcast_to(chosen, values.shape[:-1])[..., None]
+    moved = xp.take_along_axis(values, xp.where(chosen, order, np.arange(size)), axis=-1)
+    return moved * xp.where(chosen, signs, 1) + 0.0  # the sum turns -0.0 into 0.0
+
+
 def ignores_temperature(tire: Tire) -> bool:
     """Whether the tire, or every one of a batch, is known to have no temperature terms."""
     place, values = positions(tire._structure).get("TEMP_REF"), tire._values
@@ -425,8 +474,8 @@ def require_single(tire: Tire, job: str) -> None:
 
 
 def require_side(side: str) -> None:
-    if str(side).lower() not in SIDES:
-        raise InputError(f"the side of the car is one of {', '.join(SIDES)}, not {side!r}")
+    if str(side).lower() not in marks.SIDES:
+        raise InputError(f"the side of the car is one of {', '.join(marks.SIDES)}, not {side!r}")
 
 
 def _frozen(values: np.ndarray) -> np.ndarray:

@@ -4,13 +4,12 @@ from mfjax.analysis import typical
 from mfjax.analysis.checks import ranges_of_use
 from mfjax.errors import InputError, call, remark
 from mfjax.fitting.conversion import convert
-from mfjax.fitting.planning.estimates import of_tire
 from mfjax.fitting.recipes.mf_equations import TireSoFar
-from mfjax.models import estimated, ranges
+from mfjax.models import estimated, evaluation, ranges
 from mfjax.models.combining import OWN
 from mfjax.models.mf import thermal
 from mfjax.models.mf.coefficients import TABLE, VERSIONS
-from mfjax.models.quantities import SLOPE, TESTED
+from mfjax.models.quantities import SLOPE, TESTED, Inputs
 from mfjax.models.tire import Tire, require_single
 from mfjax.simulators.rescaling import scaled
 
@@ -44,7 +43,8 @@ def borrow(tire: Tire, donor: Tire) -> Tire:
         )
     if "fx" not in donor.channels:
         raise InputError("the other tire has no Fx to lend")
-    if "fy" not in tire.channels or ("fx" in tire.channels and "borrowed" not in tire.info):
+    has_own_fx = "fx" in tire.channels and ranges.stated(tire, TESTED["kappa"]) != (0, 0)
+    if "fy" not in tire.channels or has_own_fx:
         raise InputError("this tire has an Fx of its own, so it borrows none")
     name = donor.info.get("name") or f"another tire ({donor.info.get('source', 'unnamed')})"
     if donor.model not in VERSIONS:
@@ -61,9 +61,18 @@ def borrow(tire: Tire, donor: Tire) -> Tire:
 
 def _proportions(tire: Tire, donor: Tire) -> tuple[float, float]:
     """The tire's grip and slip at saturation over the donor's. A donor without Fy shows its Fx."""
-    own, other = of_tire(tire, "fy"), of_tire(donor, "fy" if "fy" in donor.channels else "fx")
-    slip = own.saturation_slip / other.saturation_slip if "fy" in donor.channels else 1.0
-    return own.friction / other.friction, slip
+    grip, slip = _grip_and_slip(tire, "fy")
+    if "fy" not in donor.channels:
+        return grip / _grip_and_slip(donor, "fx")[0], 1.0
+    other_grip, other_slip = _grip_and_slip(donor, "fy")
+    return grip / other_grip, slip / other_slip
+
+
+def _grip_and_slip(tire: Tire, force: str) -> tuple[float, float]:
+    """The friction at the nominal load, and the slip at which the tangent would reach the peak."""
+    p = evaluation.properties_on_host(tire, Inputs(tire.FNOMIN), "capped")
+    mu, slope = (p.mu_x, p.slip_stiffness) if force == "fx" else (p.mu_y, p.cornering_stiffness)
+    return float(abs(mu)), float(abs(mu * tire.FNOMIN / slope))
 
 
 def _longitudinal(tire: Tire, donor: Tire) -> dict[str, float]:
@@ -102,4 +111,4 @@ def _with_combined(tire: Tire, donor: Tire) -> Tire:
 def _with_ranges(tire: Tire) -> Tire:
     """No slip ratio counts as tested, but all may be used."""
     tire = tire.replace(**dict.fromkeys(TESTED["kappa"], 0.0), KPUMIN=-1.5, KPUMAX=1.5)
-    return ranges_of_use.renewed(tire) if ranges_of_use.is_fitted(tire) else tire
+    return ranges_of_use.renewed(tire) if ranges.stated(tire, TESTED["fz"]) else tire

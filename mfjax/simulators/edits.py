@@ -7,9 +7,8 @@ from typing import Any
 
 from mfjax.analysis import typical
 from mfjax.errors import InputError, call, remark
-from mfjax.fitting.carcass import dimensions
-from mfjax.fitting.planning.options import Options
-from mfjax.models import estimated, ranges, registry
+from mfjax.measurements import tire_size
+from mfjax.models import estimated, marks, ranges, registry
 from mfjax.models.estimated import OTHER_KEYS
 from mfjax.models.mf.coefficients import VERSIONS
 from mfjax.models.quantities import ALL_RANGES
@@ -66,7 +65,7 @@ def _consistent(old: Tire, new: Tire, named: set[str]) -> Tire:
     if "UNLOADED_RADIUS" in named and estimated.of(new):
         new = typical.completed(typical.stripped(new))
     if named & {"UNLOADED_RADIUS", "RIM_RADIUS"}:
-        dimensions.require_room(float(new.RIM_RADIUS), float(new.UNLOADED_RADIUS))
+        tire_size.require_room(float(new.RIM_RADIUS), float(new.UNLOADED_RADIUS))
     for low, high in (pair for pair in ALL_RANGES if named & set(pair)):
         if getattr(new, low) > getattr(new, high):
             raise InputError(f"{low} = {getattr(new, low):g} would be above {high}")
@@ -81,12 +80,14 @@ def _consistent(old: Tire, new: Tire, named: set[str]) -> Tire:
 def _with_size(tire: Tire, size: str) -> Tire:
     bare = typical.stripped(tire)
     own = 0.0 if estimated.has(tire, "UNLOADED_RADIUS") else float(tire.UNLOADED_RADIUS)
-    values, said = dimensions.of(Options(size=size), {}, own)
-    if said:
+    values = tire_size.dimensions(size)
+    if said := tire_size.misfit(values, own):
         remark(said)
+    values["UNLOADED_RADIUS"] = own or values["UNLOADED_RADIUS"]
+    tire_size.require_room(values["RIM_RADIUS"], values["UNLOADED_RADIUS"])
     if tire.model in VERSIONS:
         bare = rescaling.with_radius(bare, values["UNLOADED_RADIUS"])
-    sized = bare.replace(**values)
+    sized = bare.replace(**values)._marked(dict.fromkeys(values, 0.0))
     return typical.completed(sized) if estimated.of(tire) else sized
 
 
@@ -100,8 +101,7 @@ def _with_key(tire: Tire, name: str, value: Any) -> Tire:
         edited = tire.replace(**{coefficient: _number(key, value)})
     elif key == "TYRESIDE":
         require_side(value)
-        edited = tire.replace()
-        edited.info["side"] = value.lower()
+        edited = tire._marked(marks.of_side(value))
     elif key in kept or key in OTHER_KEYS or re.fullmatch(r"\w+\.\w+", name, re.ASCII):
         takes_text = key in _TEXTS or (
             key not in OTHER_KEYS and not isinstance(kept.get(key), Real)
@@ -114,8 +114,7 @@ def _with_key(tire: Tire, name: str, value: Any) -> Tire:
             registry.unknown_coefficient(tire._structure, key)
             + f" To add a key for another program, name its section, as in VERTICAL.{key}"
         )
-    edited.info.get("estimated", {}).pop(key, None)
-    return edited
+    return edited._marked({key: 0.0}) if key in marks.ESTIMABLE else edited
 
 
 def _number(key: str, value: Any) -> float:

@@ -1,5 +1,6 @@
 """Brings a tire into the form that one program takes."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from mfjax.models.quantities import INPUTS, RANGES, TESTED, Inputs
 from mfjax.models.tire import Tire
 from mfjax.simulators import rescaling
 from mfjax.simulators.programs import PROGRAMS, Program
-from mfjax.simulators.rules import is_one_sided
+from mfjax.simulators.rules import loses_a_side
 
 _SLIPS = {"kappa": (-1.0, 1.0), "alpha": (-0.6, 0.6)}
 """A simulator locks its wheels and spins its car, so a conversion for one goes this far."""
@@ -34,7 +35,7 @@ class Form(NamedTuple):
 
 def of(tire: Tire, target: str, pressure: float | None) -> Form:
     program, conversion = PROGRAMS[target], None
-    if ranges_of_use.are_only_tested(tire):
+    if ranges.ends_at_its_test(tire):
         tire = ranges_of_use.renewed(tire)
     if pressure is not None:
         tire = _inflated(tire, pressure)
@@ -73,16 +74,14 @@ def _converted(tire: Tire, program: Program) -> FitResult:
     zeros = {name: 0.0 for name in program.unread if name != "QBZ10"}
     result = converted(tire, spans, radius, model=model, fixed=zeros)
     if not tire.UNLOADED_RADIUS or estimated.has(tire, "UNLOADED_RADIUS"):
-        result.tire.info["estimated"]["UNLOADED_RADIUS"] = radius
+        return replace(result, tire=result.tire._marked({"UNLOADED_RADIUS": radius}))
     return result
 
 
 def _with_weights(tire: Tire) -> Tire:
     """Write out the terms that our default mode assumes, as no other program would assume them."""
     assumed = assumed_weights(tire)
-    whole = tire.replace(**assumed)
-    whole.info.setdefault("estimated", {}).update(assumed)
-    return whole
+    return tire.replace(**assumed)._marked(assumed)
 
 
 def _with_every_range(tire: Tire) -> Tire:
@@ -94,16 +93,14 @@ def _with_every_range(tire: Tire) -> Tire:
     values = {
         k: float(getattr(wide, k)) for keys in absent if ranges.stated(wide, keys) for k in keys
     }
-    whole = tire.replace()
+    whole = tire
     for name in (name for name in RANGES if INPUTS[name].signed):
-        if (own := ranges.stated(tire, RANGES[name])) and is_one_sided(*own):
+        if (own := ranges.stated(tire, RANGES[name])) and loses_a_side(name, *own):
             reach = max(map(abs, own))
             values |= dict(zip(RANGES[name], (-reach, reach), strict=True))
             tested = ranges.tested(tire, name) or own
             whole = whole.replace(**dict(zip(TESTED[name], tested, strict=True)))
-    whole = whole.replace(**values)
-    whole.info["estimated"] |= values
-    return whole
+    return whole.replace(**values)._marked(values)
 
 
 def _as_pac2002(tire: Tire, use_mode: int) -> Tire:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from mfjax.analysis import typical
 from mfjax.analysis.findings import Finding
 from mfjax.errors import first_few
-from mfjax.fitting.carcass import dimensions
+from mfjax.measurements import tire_size
 from mfjax.measurements.units import shown
-from mfjax.models import ranges
+from mfjax.models import marks, ranges
 from mfjax.models.combining import OWN
 from mfjax.models.estimated import OTHER_KEYS
 from mfjax.models.mf.coefficients import TABLE, VERSIONS
@@ -22,6 +22,7 @@ from mfjax.tirefiles.tir_units import Units
 
 _LEAST_SLIPS = {"fx": 1.0, "fy": 0.5}
 """A simulation needs these slips: a locked wheel, and a car that spins."""
+_LEAST_CAMBER_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,12 @@ def findings(text: str, tire: Tire, target: str) -> list[Finding]:
     return sorted(found, key=lambda finding: finding.severity != "error")
 
 
-def is_one_sided(low: float, high: float) -> bool:
-    return low < high and min(-low, high) <= 0.05 * max(-low, high)
+def loses_a_side(name: str, low: float, high: float) -> bool:
+    """Whether a program that clamps a slip or the camber to this range loses one sign of it."""
+    if name == "gamma":
+        # Small cambers matter as they are, so any real reach to the other side keeps that side.
+        return low < high and min(-low, high) <= _LEAST_CAMBER_SHARE * max(-low, high)
+    return low < high and ranges.is_one_sided(low, high)
 
 
 def _error(message: str) -> Finding:
@@ -87,7 +92,7 @@ def _of_the_wheel(tire: Tire) -> Iterator[Finding]:
     radius, stiffness = float(tire.UNLOADED_RADIUS), float(tire.VERTICAL_STIFFNESS)
     if tire.Q_RE0 <= 0:
         yield _error("Q_RE0 multiplies the free radius, and must be above zero")
-    if not dimensions.has_room(float(tire.RIM_RADIUS), radius):
+    if not tire_size.has_room(float(tire.RIM_RADIUS), radius):
         yield _error("RIM_RADIUS leaves no room for the tire within UNLOADED_RADIUS")
     if radius * stiffness and not typical.spring_is_real(
         stiffness, tire.Q_FZ2, radius, tire.FNOMIN
@@ -107,12 +112,12 @@ def _of_ranges(tire: Tire, title: str) -> Iterator[Finding]:
         yield _warning(clamp("pressure") + "it does not use INFLPRES")
     for force in (name for name in _LEAST_SLIPS if name in tire.channels):
         low, high = ranges.stated(tire, RANGES[name := SLIP_OF[force]]) or (-9, 9)
-        if low == high or is_one_sided(low, high):
+        if low == high or loses_a_side(name, low, high):
             yield _error(clamp(name) + f"there is no {force.capitalize()} in one direction")
         elif (-low if force == "fx" else min(-low, high)) < 0.99 * _LEAST_SLIPS[force]:
             yield _warning(clamp(name) + "a sliding tire keeps the force of that slip")
     low, high = ranges.stated(tire, RANGES["gamma"]) or (-1, 1)
-    if is_one_sided(low, high):
+    if loses_a_side("gamma", low, high):
         yield _error(clamp("gamma") + "the camber thrust of one sign is lost")
     if (loads := ranges.stated(tire, RANGES["fz"])) and loads[1] < 1.4 * ranges.nominal_load(tire):
         yield _warning(clamp("fz") + "the grip stops growing soon above the nominal load")
@@ -131,7 +136,7 @@ def _of_chrono(file: _File) -> Iterator[Finding]:
     if tire.LMUY != tire.LKY:
         yield _warning("Chrono scales the cornering stiffness by LMUY, and not by LKY")
     side = file.value("TYRESIDE", strict=True)
-    if side not in (None, "LEFT", "UNKNOWN") and tire.info.get("side") != "right":
+    if side not in (None, "LEFT", "UNKNOWN") and marks.side(tire) != "right":
         yield _warning(f"Chrono takes TYRESIDE = {side!r} for the right side")
     if tire.QSY1 and "TIRE_CONDITIONS" not in file.document.sections:
         yield _warning(

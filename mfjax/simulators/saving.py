@@ -22,7 +22,8 @@ def save(
     Args:
         tire: One tire.
         path: The file, whose suffix chooses the format. It is .tir, .json or .mat.
-        like: A tire that lends its `info` to one that lost its own in a JAX transformation.
+        like: A tire that lends its `info` to one that lost its own in a JAX transformation. The
+            side and the marks of estimates are never lost.
         target: "chrono", "adams", "mf-tyre" or "mfeval", for a .tir file in the form that this
             program takes. Remarks tell the error of any conversion, and what was estimated. By
             default the tire is written as it is.

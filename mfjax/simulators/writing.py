@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mfjax import files, tirefiles
+from mfjax.analysis import typical
 from mfjax.errors import InputError
-from mfjax.fitting import summary
 from mfjax.fitting.result import FitResult
 from mfjax.measurements.units import shown
 from mfjax.models import ranges
-from mfjax.models.tire import Tire, require_single
+from mfjax.models.tire import Tire
 from mfjax.simulators import forms, programs, rules
 from mfjax.tirefiles import records, tir_writer
 
@@ -26,13 +26,12 @@ def write(
 ) -> Written:
     target = programs.named(target)
     program = programs.PROGRAMS[target]
-    require_single(tire, "save")
+    tire = tirefiles.to_be_saved(tire, like)
     if path.suffix.lower() != ".tir":
         raise InputError(f"{path}: {program.title} takes a .tir file")
     files.require_writable(path)
     with files.blaming(path):
         records.coefficients_of(tire)
-    tire = Tire(tire._structure, tire._values, (like or tire).info)
     tirefiles.remark_on_temperature(tire, f"{program.title} has no temperature terms, so this is")
     ready, conversion = forms.of(tire.at_temperature(), target, pressure)
     tirefiles.save(ready, path)
@@ -41,8 +40,8 @@ def write(
         title += f", converted from {tire.model}"
     if ranges.nominal_pressure(tire):
         title += f" at {shown('pressure', ready.INFLPRES or ready.NOMPRES)}"
-    notes = [f"{topic}: {line}" for topic, line in summary.estimates_of(ready).items()]
-    text = tir_writer.write(ready, ready.info).decode()
+    notes = [f"{topic}: {line}" for topic, line in typical.estimates_of(ready).items()]
+    text = tir_writer.write(ready).decode()
     return Written(
         title, conversion, notes + [f.message for f in rules.findings(text, ready, target)]
     )

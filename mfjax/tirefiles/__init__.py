@@ -4,9 +4,10 @@ from pathlib import Path
 
 from mfjax import files
 from mfjax.errors import InputError, call, legible, remark
+from mfjax.models import marks
 from mfjax.models.ranges import nominal_temperature
 from mfjax.models.registry import model_type
-from mfjax.models.tire import Tire, require_single
+from mfjax.models.tire import Tire, require_single, shown_marks, with_info
 from mfjax.tirefiles import json_files, mat_files, tir_reader, tir_writer
 from mfjax.units import ZEROS
 
@@ -43,13 +44,24 @@ def save(tire: Tire, path: files.PathLike, *, like: Tire | None = None) -> None:
     """Write one tire as it is. `mfjax.save` describes the arguments."""
     path = Path(path)
     with files.blaming(path):
-        require_single(tire, "save")
+        tire = to_be_saved(tire, like)
     require_saveable(path, tire.model)
     with files.blaming(path):
-        content = _WRITERS[path.suffix.lower()](tire, (tire if like is None else like).info)
+        content = _WRITERS[path.suffix.lower()](tire)
     files.write_atomically(path, content)
     if path.suffix.lower() != ".json":
         remark_on_temperature(tire, "other programs ignore the temperature terms, and see")
+
+
+def to_be_saved(tire: Tire, like: Tire | None) -> Tire:
+    """One tire, with the `info` of `like` if that is given. The marks that it has stay its own."""
+    require_single(tire, "save")
+    if tire.info.get("side") != marks.side(tire):
+        raise InputError('info["side"] only shows the side; set it with ' + call("mfjax.edit"))
+    if like is None:
+        return tire
+    own = shown_marks(Tire(tire._structure, tire._values, like.info))
+    return with_info(tire, like.info | own)
 
 
 def remark_on_temperature(tire: Tire, lead: str) -> None:

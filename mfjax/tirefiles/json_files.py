@@ -1,7 +1,6 @@
 """Tires of any model as versioned JSON."""
 
 import json
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,9 @@ from mfjax.tirefiles import records
 _FIELDS = ("format", "version", "model", "axes", "combining", "units", "info", "coefficients")
 
 
-def write(tire: Tire, info: Mapping[str, Any]) -> bytes:
+def write(tire: Tire) -> bytes:
     record = records.heading_of(tire) | {
-        "info": info,
+        "info": tire.info,
         "coefficients": records.coefficients_of(tire),
     }
     return f"{dumps(record)}\n".encode(errors="backslashreplace")

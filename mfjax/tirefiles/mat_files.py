@@ -1,7 +1,7 @@
 """Tires as MATLAB structs, with one field for each coefficient."""
 
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -28,12 +28,12 @@ _MARKS = ("MODEL", "FITTYP", "PROPERTY_FILE_FORMAT")
 _MOST_NUMBERS = 2**22
 
 
-def write(tire: Tire, info: Mapping[str, Any]) -> bytes:
+def write(tire: Tire) -> bytes:
     from scipy.io import savemat
 
     fields = records.heading_of(tire) | {"version": float(records.VERSION)}
     # As JSON in ASCII, since a field's name cannot hold all that a .tir key can.
-    fields["info"] = json_files.dumps(info, ensure_ascii=True)
+    fields["info"] = json_files.dumps(tire.info, ensure_ascii=True)
     if tire.model in tir_writer.FITTYP:
         fields["FITTYP"] = float(tir_writer.FITTYP[tire.model])
     file = io.BytesIO()

@@ -10,11 +10,10 @@ from mfjax.models import ranges
 from mfjax.models.mf import thermal
 from mfjax.models.quantities import TESTED
 from mfjax.models.tire import Tire, as_stored
-from mfjax.tirefiles import tir_syntax
+from mfjax.tirefiles import migration, tir_syntax
 
 FORMAT, VERSION = "mfjax tire", 1
-_SAMPLE_OF = ", as a bootstrap sample of the tire "
-_TEXTS = ("name", "rim", "source", "side", "borrowed", "unsound")
+_TEXTS = ("name", "rim", "source", "side", "borrowed", "verdict", "unsound", "sample_of")
 
 
 def coefficients_of(tire: Tire) -> dict[str, float]:
@@ -38,13 +37,10 @@ def checksum(tire: Tire) -> str:
     return hashlib.sha256(repr((heading_of(tire), values)).encode()).hexdigest()[:16]
 
 
-def source_of_samples(tire: Tire) -> str:
-    """The `source` of the files that hold a bootstrap of this very tire."""
-    return f"{tire.info.get('source')}{_SAMPLE_OF}{checksum(tire)}"
-
-
-def is_sample(tire: Tire) -> bool:
-    return _SAMPLE_OF in str(tire.info.get("source"))
+def info_of_samples(tire: Tire) -> dict[str, Any]:
+    """The `info` of the files that hold a bootstrap of this very tire."""
+    source = f"{tire.info.get('source')}, as a bootstrap sample"
+    return tire.info | {"source": source, "sample_of": checksum(tire)}
 
 
 def heading_of(tire: Tire) -> dict[str, Any]:
@@ -81,7 +77,8 @@ def tire_from(record: Mapping[str, Any], coefficients: Any, info: Any, name: str
         raise InputError('units must be by slip, as in {"alpha": "deg"}')
     info = {"source": name} | info
     build: Any = as_stored if record.get("format") == FORMAT else Tire.from_coefficients
-    return build(str(model).lower(), coefficients, **texts, units=units, info=info)
+    tire = build(str(model).lower(), coefficients, **texts, units=units, info=info)
+    return migration.migrated(tire)
 
 
 def _require_info(info: Any) -> None:

@@ -9,8 +9,8 @@ from mfjax.models.classic.completion import SAVED
 from mfjax.models.mf import thermal
 from mfjax.models.mf.coefficients import VERSIONS
 from mfjax.models.registry import spellings, structure_of
-from mfjax.models.tire import SIDES, Tire, as_stored
-from mfjax.tirefiles import json_files, tir_damage, tir_syntax, tir_typos
+from mfjax.models.tire import Tire, as_stored
+from mfjax.tirefiles import json_files, migration, tir_damage, tir_syntax, tir_typos
 from mfjax.tirefiles.tir_syntax import Document, Entry
 from mfjax.tirefiles.tir_units import DIMENSIONS, QUANTITIES, Units
 
@@ -27,10 +27,13 @@ PACEJKA_FORMATS = {"PAC89": "pac89", "PAC94": "pac94"}
 OUR_KEYS = {"axes": "MFJAX_AXES", "combining": "MFJAX_COMBINING"}
 """Keys for what the format lacks. They are written only if their values are unusual."""
 LABELS = {"source": "Source: ", "name": "Name: ", "rim": "Rim: ", "borrowed": "Borrowed: "}
+LABELS["verdict"] = "Verdict when it was fitted: "
 LABELS["unsound"] = "UNSOUND when it was fitted: "
+LABELS["sample_of"] = "Bootstrap sample of the tire: "
 ESTIMATE = "Estimated by mfjax, not measured: "
 CAMPAIGN = "Campaign: "
 """It begins each line of the record that `fit --each` leaves in a tire, which is JSON."""
+OWN_TEST = "The tested ranges are those of the data that mfjax fitted."
 
 
 def read(text: str, name: str) -> Tire:
@@ -67,8 +70,7 @@ def _tire(document: Document, name: str) -> Tire:
             coefficients[key] = units.to_si(key, _numeric(entry))
     info = _info(document, units, name, {*known, *coefficients, *OUR_KEYS.values(), "TYRESIDE"})
     if "TYRESIDE" in stated:
-        side = str(stated["TYRESIDE"].value).strip().lower()
-        info["side"] = side if side in SIDES else "unknown"
+        info["side"] = stated["TYRESIDE"].value
     adams = {ours: key for key, ours in ADAMS_SPELLINGS.items() if key in stated}
     if adams:
         info["spellings"] = {ours: key for ours, key in adams.items() if ours not in stated}
@@ -76,9 +78,7 @@ def _tire(document: Document, name: str) -> Tire:
         field: str(stated[key].value).lower() for field, key in OUR_KEYS.items() if key in stated
     }
     build: Any = as_stored if _is_ours(document) else Tire.from_coefficients
-    return build(
-        model, coefficients, axes=ours.get("axes"), combining=ours.get("combining"), info=info
-    )
+    return migration.migrated(build(model, coefficients, **ours, info=info))
 
 
 def _stated(document: Document) -> dict[str, Entry]:
@@ -204,7 +204,9 @@ def _info(document: Document, units: Units, name: str, used: set[str]) -> dict[s
         }
         for table in document.tables
     ]
-    comments = [line for line in document.comments if line != tir_damage.END_PROMISE]
+    comments = [
+        line for line in document.comments if line not in (tir_damage.END_PROMISE, OWN_TEST)
+    ]
     provenance: dict[str, Any] = {"source": name}
     with suppress(InputError):  # lines that are no such record stay comments
         record = (line.removeprefix(CAMPAIGN) for line in comments if line.startswith(CAMPAIGN))
@@ -224,4 +226,4 @@ def _info(document: Document, units: Units, name: str, used: set[str]) -> dict[s
         m[1]: x for m in marks.values() if m and (x := tir_syntax.number(m[2])) is not None
     }
     rest = {"comments": [x for x in comments if not marks[x]], "keys": keys, "tables": tables}
-    return provenance | rest | ({"estimated": estimates} if estimates else {})
+    return provenance | rest | {"estimated": estimates, "own_test": OWN_TEST in document.comments}

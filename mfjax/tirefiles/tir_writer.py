@@ -1,16 +1,23 @@
 """Turns a tire into the text of a .tir file, in SI units."""
 
 import math
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator
 from typing import Any
 
 from mfjax.errors import remark
-from mfjax.models import estimated, registry
+from mfjax.models import estimated, marks, registry
 from mfjax.models.quantities import RANGES
 from mfjax.models.tire import Tire
 from mfjax.tirefiles import json_files, records
 from mfjax.tirefiles.tir_damage import END_MARK, END_PROMISE
-from mfjax.tirefiles.tir_reader import CAMPAIGN, ESTIMATE, LABELS, MODEL_OF_FITTYP, OUR_KEYS
+from mfjax.tirefiles.tir_reader import (
+    CAMPAIGN,
+    ESTIMATE,
+    LABELS,
+    MODEL_OF_FITTYP,
+    OUR_KEYS,
+    OWN_TEST,
+)
 from mfjax.tirefiles.tir_units import SI
 
 Sections = dict[str, dict[str, Any]]
@@ -19,8 +26,8 @@ FITTYP = {"mf52": 6, "mf61": 61, "mf62": 62}
 FORMATS = {"mf52": "PAC2002", "mf61": "USER", "mf62": "USER", "pac89": "PAC89", "pac94": "PAC94"}
 
 
-def write(tire: Tire, info: Mapping[str, Any]) -> bytes:
-    sections = _preamble(tire, info.get("side", "left"))
+def write(tire: Tire) -> bytes:
+    info, sections = tire.info, _preamble(tire, marks.side(tire) or "left")
     spellings, table = info.get("spellings", {}), registry.definition(tire._structure).coefficients
     for name, value in _listed(tire).items():
         sections.setdefault(table[name].section, {})[spellings.get(name, name.upper())] = value
@@ -28,9 +35,11 @@ def write(tire: Tire, info: Mapping[str, Any]) -> bytes:
     provenance = [f"{label}{info[key]}" for key, label in LABELS.items() if key in info]
     if "campaign" in info:
         provenance += [CAMPAIGN + line for line in json_files.dumps(info["campaign"]).split("\n")]
-    estimates = estimated.of(tire, info)
-    marks = [f"{ESTIMATE}{key} {_text(value)}" for key, value in estimates.items()]
-    comments = [END_PROMISE, *provenance, *info.get("comments", []), *marks]
+    estimates = estimated.of(tire)
+    marked = [f"{ESTIMATE}{key} {_text(value)}" for key, value in estimates.items()]
+    if marks.has_own_test(tire):
+        marked.append(OWN_TEST)
+    comments = [END_PROMISE, *provenance, *info.get("comments", []), *marked]
     lines = list(_lines(sections, comments, info.get("tables", []), estimates))
     # MFeval 4.0 drops the last character of a line that ends in LF alone.
     return "\r\n".join([*lines, END_MARK, ""]).encode(errors="replace")
@@ -41,7 +50,7 @@ def _preamble(tire: Tire, side: str) -> Sections:
         "PROPERTY_FILE_FORMAT": FORMATS[tire.model],
         **({"FITTYP": FITTYP[tire.model]} if tire.model in FITTYP else {}),
         "USE_MODE": 4,  # all channels, combined slip, steady state
-        "TYRESIDE": str(side).upper(),
+        "TYRESIDE": side.upper(),
     }
     usual = registry.structure_of(tire.model)
     for field, key in OUR_KEYS.items():

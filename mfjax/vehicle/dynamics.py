@@ -59,7 +59,8 @@ class Vehicle(Batched):
                 of it. The single-track model of most papers leaves that out. The two-track model
                 does not take False.
         """
-        suitability.require_left_tires(tire, tire if rear_tire is None else rear_tire)
+        tire = suitability.for_left_wheels(tire)
+        rear_tire = None if rear_tire is None else suitability.for_left_wheels(rear_tire)
         if car is None:
             suitability.require_alike(tire, rear_tire)
         require_sound(car := default_car(tire) if car is None else car)

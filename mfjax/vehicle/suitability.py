@@ -7,14 +7,14 @@ import numpy as np
 
 from mfjax.analysis.tread import require_heating
 from mfjax.errors import InputError, remark
+from mfjax.models import marks
 from mfjax.models.backend.compiler import is_traced
 from mfjax.models.backend.maths import JAX, NUMPY, Maths, Value
 from mfjax.models.evaluation import properties_on_host
 from mfjax.models.interface import Properties
 from mfjax.models.quantities import Inputs
 from mfjax.models.ranges import nominal_load
-from mfjax.models.registry import definition
-from mfjax.models.tire import Tire
+from mfjax.models.tire import Tire, mirror_image
 from mfjax.vehicle import axles, kinematics, layout
 from mfjax.vehicle.state import Signals
 
@@ -25,18 +25,14 @@ _BEYOND_THE_GRIP = 1.5
 """Papers' own drives ask for a little more than their peaks."""
 
 
-def require_left_tires(*tires: Tire) -> None:
-    for tire in tires:
-        if not isinstance(tire, Tire):
-            raise InputError(f"a vehicle takes a Tire, not {type(tire).__name__}; see mfjax.load")
-        # To mirror it here would change the result under jit, which drops a tire's info.
-        if tire.info.get("side") == "right":
-            odd = [getattr(tire, name) for name in definition(tire._structure).odd]
-            if any(isinstance(x, jax.core.Tracer) or np.any(x) for x in odd):
-                raise InputError(
-                    "this is a right-hand tire, and a vehicle takes that of its left wheels; pass "
-                    "tire.mirrored()"
-                )
+def for_left_wheels(tire: Tire) -> Tire:
+    """The tire, with each right-hand one mirrored. It takes batches and tracers."""
+    if not isinstance(tire, Tire):
+        raise InputError(f"a vehicle takes a Tire, not {type(tire).__name__}; see mfjax.load")
+    is_right = marks.read(tire, "right") > 0
+    if not is_traced(is_right) and not is_right.any():
+        return tire
+    return tire._mapped(lambda values: mirror_image(tire._structure, values, is_right))
 
 
 def require_alike(tire: Tire, rear_tire: Tire | None) -> None:

@@ -56,7 +56,7 @@ class Signs:
             return cls(axes)
         if data is None:
             raise InputError("a plot in the axes of the data needs data; or name the axes")
-        own = {record["axes"] or "iso" for record in data.info.get("files", [])} or {"iso"}
+        own = set(data._reading.axes)
         if len(own) > 1:
             raise InputError(f"the files are in {' and '.join(sorted(own))} axes; name one to plot")
         return cls(own.pop())

@@ -7,7 +7,7 @@ import pytest
 
 import mfjax
 from mfjax.fitting.carcass.lag import Record
-from mfjax.fitting.carcass.relaxation import lengths
+from mfjax.fitting.carcass.lag import relaxation_lengths as lengths
 from mfjax.models.quantities import Inputs
 from tests.carcass.runs import TRUTH, lagging, run, sine, steps, triangle, true_length
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import mfjax
-from mfjax.fitting.carcass import dimensions, spring
+from mfjax.fitting.carcass import spring
 from mfjax.fitting.planning.options import Options
 from mfjax.measurements import tire_size
 from mfjax.measurements.synthetic import simulate
@@ -127,8 +127,8 @@ def test_tydex_has_the_height_of_the_wheel_its_spin_and_the_size(tmp_path, monke
     (tmp_path / "a.tdx").write_text(text, encoding="latin-1")
     read = mfjax.read(tmp_path / "a.tdx")
     np.testing.assert_allclose([read.loaded_radius, read.effective_radius], [loaded, effective])
-    assert dimensions.of(Options(), read.info, 0.3)[0]["WIDTH"] == 0.195
-    assert dimensions.of(Options(), read.info, 0.2) == ({"UNLOADED_RADIUS": 0.2}, ANY)
+    assert spring.dimensions(Options(), read[::2], 0.3)[0]["WIDTH"] == 0.195
+    assert spring.dimensions(Options(), read, 0.2) == ({"UNLOADED_RADIUS": 0.2}, ANY)
 
 
 def test_a_radius_without_its_unit_is_left_out_with_the_remedy(data):

@@ -72,13 +72,15 @@ def test_tires_and_cars_are_mapped_over():
     assert abs(found[0] / found[1] - 1) > 0.05
 
 
-def test_a_right_hand_tire_is_refused_unless_it_is_symmetric():
-    for tires in ({"tire": TIRE.mirrored()}, {"tire": TIRE, "rear_tire": TIRE.mirrored()}):
-        with pytest.raises(mfjax.InputError, match="mirrored"):
-            SingleTrack(**tires)
+def test_a_right_hand_tire_is_mirrored_for_the_left_wheels_also_under_jit():
+    def shifts(tire):
+        model = SingleTrack(tire, rear_tire=tire)
+        return model.tire.PHY1, model.rear_tire.PHY1
+
+    for tires in (TIRE.mirrored(), mfjax.stack([TIRE, TIRE.mirrored()])):
+        np.testing.assert_allclose([shifts(tires), jax.jit(shifts)(tires)], TIRE.PHY1, 1e-6)
     assert SingleTrack(TIRE.mirrored().mirrored()).tire.PHY1 == TIRE.PHY1
-    even = mfjax.Tire.from_coefficients("simple", {"By": 10, "Cy": 1.3, "Dy1": 1}).mirrored()
-    assert SingleTrack(even).tire is even
+    assert SingleTrack(TIRE).tire is TIRE
 
 
 def test_four_torques_are_one_for_each_wheel():

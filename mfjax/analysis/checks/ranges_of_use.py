@@ -28,19 +28,9 @@ def widened(tire: Tire, tested: dict[str, Span]) -> Tire:
     return tire.replace(**keys)
 
 
-def is_fitted(tire: Tire) -> bool:
-    """Whether mfjax fitted the tire, so that its tested ranges are those of data."""
-    return str(tire.info.get("source", "")).startswith(("fitted by mfjax", "converted by mfjax"))
-
-
-def are_only_tested(tire: Tire) -> bool:
-    """Whether the range keys hold the tested ranges, as in a tire that release 0.1 fitted."""
-    return is_fitted(tire) and not ranges.stated(tire, TESTED["fz"])
-
-
 def within_those_of(source: Tire, tire: Tire) -> Tire:
     """The tire, which claims no more load, camber or pressure than the MF tire it was made from."""
-    if source.model not in VERSIONS or are_only_tested(source):
+    if source.model not in VERSIONS:
         return tire
     keys: dict[str, float] = {}
     for name in filter(RANGES.__contains__, HELD_CONDITIONS):

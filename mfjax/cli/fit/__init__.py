@@ -194,7 +194,7 @@ def _save_samples(samples: mfjax.Tire, like: mfjax.Tire, output: Path) -> None:
     # Those of an earlier, larger run would be taken for samples of this fit.
     for stale in _earlier_samples(output):
         stale.unlink()
-    info = like.info | {"source": records.source_of_samples(like)}
+    info = records.info_of_samples(like)
     # Their remarks would repeat those on the tire itself.
     with warnings.catch_warnings(action="ignore", category=mfjax.Remark), _as_samples_of(output):
         for number, values in enumerate(samples._values, 1):

@@ -85,4 +85,4 @@ def _thinned(data: Measurements, step: float) -> Measurements:
     skip = -(-np.count_nonzero(chosen) // _MOST_ROWS)
     chosen &= (np.cumsum(changes)[sweep] - 1) % skip == 0 if changes.any() else True
     rows = np.flatnonzero(chosen)[: 2 * _MOST_ROWS]
-    return Measurements._of(data.columns() | {"sweep": sweep.astype(float)}, {})[rows]
+    return Measurements._of(data.columns() | {"sweep": sweep.astype(float)})[rows]

@@ -1,4 +1,4 @@
-"""Finds how far a force lags behind its slip, and tells such a lag from hysteresis.
+"""Finds how far a force lags behind its slip, and gives a tire these relaxation lengths.
 
 A lagged slip follows the wheel's as dα'/ds = (α − α')/σ, where s is the distance rolled. Hysteresis
 also opens a loop, but by the same width at any rate. Each is tried on the steady curve at each load
@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mfjax.analysis import typical
+from mfjax.fitting.carcass.small_fit import Term, solve
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design import sweeps
 from mfjax.measurements.design.levels import levels, nearest
@@ -19,6 +21,7 @@ from mfjax.measurements.sampling import stratified
 from mfjax.models import evaluation
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.formula import Shape
+from mfjax.models.mf.coefficients import VERSIONS, relaxation_key
 from mfjax.models.quantities import OTHER_FORCE, SLIP_OF, SLOPE, Inputs
 from mfjax.models.tire import Tire
 
@@ -110,7 +113,7 @@ class Lag:
         lengths = self._at(data)
         lagged = record.lagged(slip, lengths, self.first if same else slip[record.starts])
         lagged = record.delayed(slip, lagged, lengths, self.delay)
-        return Measurements._of(data.columns() | {SLIP_OF[self.force]: lagged}, data.info)
+        return data._with(data.columns() | {SLIP_OF[self.force]: lagged})
 
     def _at(self, data: Measurements) -> np.ndarray:
         """Each row's length, by its load at the nearest pressure."""
@@ -393,3 +396,56 @@ def _gain(errors: np.ndarray, others: np.ndarray) -> float:
     correlation = np.clip(errors[1:] @ errors[:-1] / square, 0, 1)
     own, other = (np.minimum(x**2 * len(x) / square, 6).mean() for x in (errors, others))
     return float((other - own) * (1 + len(errors) * (1 - correlation) / (1 + correlation)))
+
+
+_LEAST_FACTOR = 0.25
+"""The carcass keeps this share of its stiffness up to twice the heaviest load."""
+
+
+def relaxation_lengths(tire: Tire, force: str, at: Inputs) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        return getattr(evaluation.properties_on_host(tire, at, "capped"), f"relaxation_{force[1]}")
+
+
+def with_relaxation_lengths(tire: Tire, force: str, at: Inputs, wanted: np.ndarray) -> Tire:
+    """The tire that comes closest to the `wanted` lengths [m] at these points."""
+    if tire.model == "mf52" and not tire.UNLOADED_RADIUS:
+        # Its lengths are multiples of the radius.
+        radius = typical.completed(tire).coefficients(["UNLOADED_RADIUS"])
+        tire = tire.replace(**radius)._marked(radius)
+    return tire.replace(**_relaxation_terms(tire, force, at, wanted))
+
+
+def _relaxation_terms(tire: Tire, force: str, at: Inputs, wanted: np.ndarray) -> dict[str, float]:
+    """A term of load or pressure is fitted only if that varies."""
+    axis, loads = force[1].upper(), len(np.unique(at.fz))
+    main, others = relaxation_key(tire.model, force), dict[str, Term]()
+    fixed: dict[str, float] = {}
+    if tire.model == "mf52":
+        fixed = {"PTX2": 0.0, "PTX3": 0.0} if force == "fx" else {"PTY2": 2.0}
+        if loads > 1:
+            others = {"PTX3": Term(0, 1, -2, 2)} if force == "fx" else {"PTY2": Term(2, 2, 0.3, 20)}
+        if loads > 2 and force == "fx":
+            others["PTX2"] = Term(0.0, 0.3)
+    elif tire.model in VERSIONS:
+        fixed = {f"PCF{axis}{n}": 0.0 for n in (1, 2, 3)}
+        others = {f"PCF{axis}{n}": Term(0.0, 0.5 / n) for n in (1, 2) if loads > n}
+        if at.pressure is not None and tire.NOMPRES and len(np.unique(at.pressure)) > 1:
+            others[f"PCF{axis}3"] = Term(0.0, 0.5, -1.0, 1.0)
+    df = np.linspace(0.1 * np.min(at.fz), 2 * np.max(at.fz), 5) / tire.FNOMIN - 1
+    least = _LEAST_FACTOR * np.minimum(df + 1, 1)
+
+    def named(x: dict[str, float]) -> dict[str, float]:
+        """The main term is fitted by its logarithm, and PTX2 as a share of it."""
+        size = float(np.exp(x[main]))
+        return fixed | x | {main: size} | ({"PTX2": x["PTX2"] * size} if "PTX2" in x else {})
+
+    def errors(x: dict[str, float]) -> np.ndarray:
+        misses = np.log(np.abs(relaxation_lengths(tire.replace(**named(x)), force, at)) / wanted)
+        linear, square = x.get(f"PCF{axis}1", x.get("PTX2", 0)), x.get(f"PCF{axis}2", 0)
+        lack = np.maximum(least - (1 + (linear + square * df) * df), 0).max()
+        return np.hypot(misses, 3 * lack) * np.where(misses < 0, -1, 1)
+
+    miss = np.mean(errors({main: 0.0}))
+    start = -miss if tire.model == "mf52" else miss
+    return named(solve(errors, {main: Term(start, 10.0)} | others, 0.04))

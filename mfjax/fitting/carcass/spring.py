@@ -1,4 +1,4 @@
-"""Fits the free radius, the vertical spring and the rolling radius to the measured radii."""
+"""A tire's dimensions, and the fit of its free radius, vertical spring and rolling radius."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,7 +9,8 @@ import numpy as np
 from mfjax.analysis import typical
 from mfjax.errors import keyword
 from mfjax.fitting.carcass.small_fit import Term, solve
-from mfjax.measurements import radii
+from mfjax.fitting.planning.options import Options
+from mfjax.measurements import radii, tire_size
 from mfjax.measurements.container import RADII, Measurements
 from mfjax.measurements.design.levels import levels
 from mfjax.measurements.design.row_sets import row_sets
@@ -49,9 +50,23 @@ class Spring:
     remarks: tuple[str, ...] = ()
 
 
+def dimensions(options: Options, data: Measurements, radius: float) -> tuple[dict[str, float], str]:
+    """The dimensions that the user or the files state, and a remark. A zero radius is unknown."""
+    names = "width", "aspect_ratio", "rim_radius", "rim_width"
+    stated = {name.upper(): float(x) for name in names if (x := getattr(options, name))}
+    size = data._reading.size if options.initial is None else {}
+    if options.size:
+        size = tire_size.dimensions(options.size)
+    if (said := tire_size.misfit(size, radius)) and not options.size:
+        size, said = {}, said + ", so the size in its files is ignored"
+    values = size | stated | ({"UNLOADED_RADIUS": radius} if radius else {})
+    tire_size.require_room(values.get("RIM_RADIUS", 0.0), values.get("UNLOADED_RADIUS", 0.0))
+    return values, said
+
+
 def fit(data: Measurements, model: str, known: Mapping[str, float]) -> Spring:
     """What the radii in these data show. `known` has the nominal conditions, and any radius."""
-    if not data.columns().keys() & set(RADII) and radii.SPRING_ROWS not in data.info:
+    if not data.columns().keys() & set(RADII) and not data._reading.spring_rows:
         return Spring()
     nominal = _Nominal(model, known)
     main, others = _straight_rows(data, nominal)
@@ -231,8 +246,7 @@ def _straight_rows(data: Measurements, nominal: _Nominal) -> tuple[Rows, Rows]:
     A rig turns its wheel without torque in slip-angle sweeps, so those come first.
     """
     columns = _complete(data.columns(), nominal)
-    set_aside = {k: np.array(x, float) for k, x in data.info.get(radii.SPRING_ROWS, {}).items()}
-    extra = _complete(set_aside or {"fz": np.zeros(0)}, nominal)
+    extra = _complete(data._reading.spring_rows or {"fz": np.zeros(0)}, nominal)
     usable = (columns["fz"] > 0) & np.any([radii.is_possible(columns[n]) for n in RADII], axis=0)
     distortion = radii.distortion(columns)
     usable &= np.isfinite(distortion) & (data.weight is None or data.weight > 0)

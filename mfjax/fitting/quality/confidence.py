@@ -29,7 +29,7 @@ from mfjax.measurements.design.row_sets import row_sets
 from mfjax.measurements.sampling import stratified
 from mfjax.models.arguments import unseen
 from mfjax.models.ranges import nominal_pressure, nominal_temperature
-from mfjax.models.tire import Tire, stack
+from mfjax.models.tire import Tire, stack, with_info
 
 _MOST_SAMPLES, _MOST_ROWS = 100_000, 20_000
 _UNDRAWN_WEIGHT = 0.02
@@ -119,7 +119,7 @@ def refits(
     dtype = devices.search_dtype(1) if seed is None else np.float32
     for refit in stream(tasks, advance, _bare_result, dtype):
         alike = refit.ok and refit.tire.channels == tire.channels
-        yield refit.tire.replace(**carcass) if alike else None
+        yield with_info(refit.tire.replace(**carcass), tire.info) if alike else None
 
 
 def _bare_result(job: driver.Job, state: State) -> FitResult:

@@ -13,6 +13,7 @@ from mfjax.fitting.planning.state import State
 from mfjax.fitting.quality import temperature
 from mfjax.fitting.quality.scores import Score
 from mfjax.fitting.recipes.recipe import Recipe
+from mfjax.measurements.container import Origin
 from mfjax.measurements.design.levels import levels
 from mfjax.measurements.reader.run import ASSUMED, STATED_VALUE
 from mfjax.models import evaluation
@@ -102,15 +103,14 @@ def _on_camber(tire: Tire, setup: Setup) -> Iterator[Finding]:
 
 def _on_reversed_camber(setup: Setup) -> str:
     """The remedies for camber thrust the wrong way. A sign that the user stated needs none."""
-    record = (setup.data.info.get("files") or [{}])[0]
-    gamma, fz = (record.get("channels", {}).get(name, {}) for name in ("gamma", "fz"))
-    if gamma.get("sign"):
+    reading = setup.data._reading
+    gamma, fz = (reading.origins.get(name, Origin("NAME", "", "none")) for name in ("gamma", "fz"))
+    if gamma.sign:
         return ""
-    reverse = keyword("columns", {"gamma": "-" + gamma.get("header", "NAME")})
-    remedies = ". Reverse the inclination with " + reverse
-    if record.get("axes", "iso") == "iso" and fz.get("header") != gamma.get("header", ""):
-        mirror = keyword("columns", {"fz": "-" + fz.get("header", "NAME")})
-        if fz.get("source") in (STATED_VALUE, ASSUMED):
+    remedies = ". Reverse the inclination with " + keyword("columns", {"gamma": "-" + gamma.header})
+    if reading.axes[0] == "iso" and (not reading.origins or fz.header != gamma.header):
+        mirror = keyword("columns", {"fz": "-" + fz.header})
+        if fz.source in (STATED_VALUE, ASSUMED):
             mirror = keyword("axes", "sae")
         remedies += ". If the data are in SAE axes with the load made positive, this tire is "
         remedies += "mirrored: give " + mirror + " instead"

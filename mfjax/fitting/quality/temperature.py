@@ -47,7 +47,7 @@ def _gain(tire: Tire, data: Measurements, chosen: np.ndarray, force: str) -> flo
     slip, sample = SLIP_OF[force], stratified(np.arange(chosen.sum()), temperatures.SAMPLE)
     if len(sample) < _FEWEST_ROWS:
         return 0.0
-    every = Measurements._of({name: x[chosen] for name, x in data.columns().items()}, {})
+    every = Measurements._of({name: x[chosen] for name, x in data.columns().items()})
     if temperatures.why_uninformative(rows := every[sample]):
         return 0.0
 

@@ -19,8 +19,6 @@ from mfjax.fitting.quality import evidence
 from mfjax.fitting.quality.evidence import Box, Evidence
 from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.fitting.search.stage import Solution
-from mfjax.measurements.container import Measurements
-from mfjax.measurements.reader.run import ASSUMED
 from mfjax.measurements.units import from_si
 from mfjax.models import evaluation
 from mfjax.models.mf import thermal
@@ -232,7 +230,7 @@ def _on_the_cover(
             words,
             "its peak friction is not determined, so test it at larger slips",
         )
-    if has_assumed_load(setup.data):
+    if setup.data.assumed_load:
         advice = "only the friction holds, so state the load with " + keyword("conditions")
         yield Clause("warning", "data", "the load is assumed", advice)
     if channel in scope.estimates and not scope.estimates[channel].shows_stiffness:
@@ -241,11 +239,6 @@ def _on_the_cover(
         is_mirrored = channel != "mx" and setup.options.initial is None
         other = "its mirror image" if is_mirrored else "untested"
         yield Clause("note", "cover", f"the other side is {other}")
-
-
-def has_assumed_load(data: Measurements) -> bool:
-    origins = (record["channels"].get("fz", {}) for record in data.info.get("files", []))
-    return any(origin.get("source") == ASSUMED for origin in origins)
 
 
 def _in_words(ranges: Ranges) -> str:

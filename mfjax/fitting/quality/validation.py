@@ -83,8 +83,8 @@ def validate(result: FitResult, data: Measurements) -> Validation:
     }
     held_out, checked = _held_out(result, rows, sets, errors), tuple(check(result.tire))
     findings = [*result.findings, *_doubts(result, agreement, outliers)]
-    # The fit's own findings have the check's errors, and say where the peak is untested.
-    findings += [x for x in checked if x.severity != "error" and x.topic != "peak"]
+    # The fit's own findings have the check's errors, and know the peak and the data better.
+    findings += [x for x in checked if x.severity != "error" and x.topic not in ("peak", "data")]
     reservations = tuple(x.message for x in sorted(findings, key=urgency) if x.severity != "note")
     grade = result.grade
     return Validation(

@@ -275,7 +275,7 @@ def _result(spec: Spec, shape: Shape, values: jax.Array, results: Results) -> Re
     # A choice takes on the sharding of the batch, which a concatenation would refuse to guess.
     values = jnp.asarray(values)
     for name, x in by_name(optimum.point).items():
-        is_here = np.arange(len(index)) == index[name]
+        is_here = np.arange(values.shape[-1]) == index[name]
         values = jnp.where(is_here, x[..., None].astype(values.dtype), values)
     return Refit(
         tire=Tire(spec.structure, values),

@@ -8,8 +8,9 @@ import numpy as np
 from mfjax.errors import InputError, Message, call, joined, keyword
 from mfjax.files import blaming
 from mfjax.measurements import units, writing
+from mfjax.measurements.container import Origin
 from mfjax.measurements.design import slopes
-from mfjax.measurements.reader.run import ASSUMED, STATED_VALUE, Columns, Origin, Run
+from mfjax.measurements.reader.run import ASSUMED, STATED_VALUE, Columns, Run
 from mfjax.measurements.sampling import loaded_sample, thinned
 from mfjax.models.axes import AXES
 

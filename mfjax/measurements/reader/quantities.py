@@ -7,11 +7,12 @@ import numpy as np
 
 from mfjax.errors import InputError, joined, keyword, message_of
 from mfjax.measurements import units
+from mfjax.measurements.container import Origin
 from mfjax.measurements.design.slopes import DRIVEN, response
 from mfjax.measurements.reader import cells, matching, names, tread, unit_checks
 from mfjax.measurements.reader.matching import Match
 from mfjax.measurements.reader.options import ReadOptions
-from mfjax.measurements.reader.run import STATED_UNIT, STATED_VALUE, Origin, Run
+from mfjax.measurements.reader.run import STATED_UNIT, STATED_VALUE, Run
 from mfjax.measurements.reader.table import Table
 from mfjax.measurements.units import amount
 from mfjax.models.quantities import CONDITIONS, CORE_CONDITIONS

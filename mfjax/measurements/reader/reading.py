@@ -9,9 +9,9 @@ import numpy as np
 
 from mfjax.errors import InputError, joined, keyword, legible
 from mfjax.files import blaming
-from mfjax.measurements.container import UNITS_CHECKED, Measurements
+from mfjax.measurements import tire_size
+from mfjax.measurements.container import Measurements, Reading
 from mfjax.measurements.design import sweeps
-from mfjax.measurements.radii import SPRING_ROWS
 from mfjax.measurements.reader import axes as conventions
 from mfjax.measurements.reader import (
     formats,
@@ -100,15 +100,32 @@ def measurements(sources: Any, options: ReadOptions) -> Measurements:
             _find_sweeps(run, options.keep_all)
     unknown.require_named(runs, options)
     columns = joining.columns_of(runs)
-    info = {
+    return _with_all_that_was_read(columns, runs, every)
+
+
+def _with_all_that_was_read(columns: Columns, runs: list[Run], every: list[Run]) -> Measurements:
+    """The columns of these `runs`. `every` run includes those that show only the spring."""
+    data = Measurements._of(columns)
+    data.info = {
         "sources": [legible(run.path.name) for run in every],
         "files": [run.record() for run in every],
         "remarks": remarks.tell(every),
-        UNITS_CHECKED: True,
     }
-    if (spring := vertical.spring_rows(every)).get("fz"):
-        info[SPRING_ROWS] = spring
-    return Measurements._of(columns, info)
+    data.units_checked = True
+    data.assumed_load = any(run.origins["fz"].source == ASSUMED for run in runs)
+    labels = {
+        key: "; ".join(dict.fromkeys(filter(None, (run.about.get(heading) for run in every))))
+        for key, heading in (("name", "tire"), ("rim", "rim"))
+    }
+    sizes = dict.fromkeys(run.about.get("size") or run.about.get("tire", "") for run in every)
+    data._reading = Reading(
+        axes=tuple(dict.fromkeys(run.axes or "iso" for run in runs)),
+        origins=runs[0].origins,
+        labels={key: text for key, text in labels.items() if text},
+        size=tire_size.mentioned(" ; ".join(map(str, sizes))),
+        spring_rows=vertical.spring_rows(every),
+    )
+    return data
 
 
 def log(source: Any, options: ReadOptions) -> Measurements:
@@ -133,9 +150,7 @@ def log(source: Any, options: ReadOptions) -> Measurements:
         run.notes + complete.notes,
     )
     conventions.to_iso(run)
-    return Measurements._of(
-        run.columns, {"files": [run.record()], "remarks": remarks.tell([run]), UNITS_CHECKED: True}
-    )
+    return _with_all_that_was_read(run.columns, [run], [run])
 
 
 def operating_points(sources: Any, options: ReadOptions) -> Columns:

@@ -7,27 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from mfjax.measurements.container import Measurements
+from mfjax.measurements.container import Measurements, Origin
 from mfjax.measurements.reader.table import Column
 
 Columns = dict[str, np.ndarray]
 
-STATED_UNIT, STATED_VALUE = "--unit", "--set"
-"""The user gave the unit, or the whole column. `Measurements.info` has these spellings."""
+STATED_UNIT, STATED_VALUE = "stated unit", "stated value"
+"""The user gave the unit, or the whole column."""
 FRICTION, ASSUMED = "friction", "assumed"
 """A force is a column of friction times the load, or a load is stated nowhere."""
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Where a quantity came from."""
-
-    header: str
-    unit: str
-    source: str
-    """What stated the unit: "file", "none", or one of the four words above."""
-    sign: str = ""
-    """'+' or '-' if the user vouched for the column's sign or reversed it."""
 
 
 @dataclass
@@ -58,7 +46,7 @@ class Run:
         return len(self.columns["fz"])
 
     def view(self) -> Measurements:
-        return Measurements._of(self.columns, {})
+        return Measurements._of(self.columns)
 
     def drop(self, **reasons: np.ndarray) -> None:
         """Leave out the rows of each mask. A row counts for the first reason that it meets."""

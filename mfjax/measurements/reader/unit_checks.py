@@ -7,9 +7,10 @@ import numpy as np
 
 from mfjax.errors import InputError, joined, keyword
 from mfjax.measurements import units
+from mfjax.measurements.container import Origin
 from mfjax.measurements.design import slopes
 from mfjax.measurements.reader.charts.headings import CURVES
-from mfjax.measurements.reader.run import Origin, Run
+from mfjax.measurements.reader.run import Run
 from mfjax.measurements.sampling import loaded_sample
 from mfjax.models.quantities import CHANNELS, CORE_CONDITIONS, FORCE_OF, OTHER_FORCE, SLIP_OF, SLIPS
 

@@ -45,8 +45,8 @@ def set_aside(run: Run) -> None:
     run.leave_out_preparation(**{VERTICAL_TEST: np.ones(len(run), bool)})
 
 
-def spring_rows(runs: Sequence[Run]) -> dict[str, list[float | None]]:
-    """A sample of the straight rows that were set aside, as plain columns with None for a gap."""
+def spring_rows(runs: Sequence[Run]) -> Columns:
+    """A sample of the straight rows that were set aside, with NaN for a gap."""
     parts = [_straight(x) for run in runs for x in run.preparation if "loaded_radius" in x]
     names = [name for name in (*CORE_CONDITIONS, *RADII) if any(name in part for part in parts)]
     joined = {
@@ -54,7 +54,7 @@ def spring_rows(runs: Sequence[Run]) -> dict[str, list[float | None]]:
         for name in names
     }
     rows = stratified(np.arange(sum(len(part["fz"]) for part in parts)), _MOST_ROWS)
-    return {name: np.where(np.isnan(x), None, x)[rows].tolist() for name, x in joined.items()}  # type: ignore[call-overload]
+    return {name: x[rows] for name, x in joined.items()} if len(rows) else {}
 
 
 def _straight(columns: Columns) -> Columns:

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from mfjax.errors import InputError, joined, keyword
+from mfjax.measurements.container import Origin
 from mfjax.measurements.design import slopes
-from mfjax.measurements.reader.run import ASSUMED, FRICTION, Origin, Run
+from mfjax.measurements.reader.run import ASSUMED, FRICTION, Run
 from mfjax.measurements.units import FRICTIONS
 from mfjax.models.axes import AXES
 from mfjax.models.quantities import FORCE_OF, SLIP_OF
