@@ -28,7 +28,7 @@ def claimed(result: mfjax.FitResult, test: real_tests.Test, data: mfjax.Measurem
     """(4, points): the load, slip, camber and pressure at which the verdict is to hold.
 
     That is a dense grid over its ranges. Where it says that some inputs were not tested in every
-    combination, it is a grid over the narrower ranges that it names, and the rows.
+    combination, it is a grid over the narrower ranges that it names, and the rows that it used.
     """
     trust = record_of(result).trust[test.channel]
     names = ("fz", "alpha" if test.channel == "fy" else "kappa", "gamma", "pressure")
@@ -37,7 +37,9 @@ def claimed(result: mfjax.FitResult, test: real_tests.Test, data: mfjax.Measurem
     grid = np.reshape(np.meshgrid(*axes), (4, -1))
     if trust.combined.items() <= trust.ranges.items():
         return grid
-    rows = np.broadcast_arrays(*(({"pressure": PRESSURE} | data.columns())[n] for n in names))
+    used = record_of(result).usable(data).rows
+    columns = {"pressure": PRESSURE} | used[np.isfinite(getattr(used, test.channel))].columns()
+    rows = np.broadcast_arrays(*(columns[name] for name in names))
     rows, stated = np.array(rows), _UNSTATED | trust.ranges
     low, high = np.array([stated[name] for name in names]).T[..., None]
     return np.hstack([grid, rows[:, np.all((low <= rows) & (rows <= high), axis=0)]])

@@ -115,6 +115,8 @@ def result_of(job: Job, state: State) -> FitResult:
     if faults := [x.message for x in findings if x.severity == "error"]:
         tire.info["unsound"] = "; ".join(faults)
     covariances, left_open = state.covariances()
+    for own in trusted.values():
+        covariances = [block.plus(*own.moves) for block in covariances]
     return FitResult(
         tire=tire,
         rmse={key: score.rmse for key, score in table.items()},

@@ -139,7 +139,6 @@ def build(
         weight=np.ones(len(rows)) if rows.weight is None else rows.weight,
         sweep=np.zeros(len(rows)) if rows.sweep is None else np.nan_to_num(rows.sweep),
         order=coverage.order(along, across, measured),
-        group=coverage.group,
         slip=slip,
         load=rows.fz,
         probes=request.table(setup.probes, ()),

@@ -40,8 +40,7 @@ class Coverage:
     def __init__(self, columns: Columns, nominals: Mapping[str, float]) -> None:
         rows = len(columns["fz"])
         self._factors: dict[str, np.ndarray] = {}
-        self.group = np.zeros(rows)
-        """A number for each row, which rows at the same levels share."""
+        self._group = np.zeros(rows)
         self.levels: dict[str, np.ndarray] = {}
         """The values at which each condition was held, or [0] for one that has no effect."""
         for factor, name in _OF_CONDITIONS.items():
@@ -51,7 +50,7 @@ class Coverage:
             if held is None or len(held.values) == 1:
                 self._factors[factor] = np.zeros(rows)
                 continue
-            self.group = self.group * len(held.values) + held.index
+            self._group = self._group * len(held.values) + held.index
             snapped = held.snapped()
             if not nominal:
                 self._factors[factor] = snapped * (np.abs(snapped) > _UPRIGHT)
@@ -60,7 +59,7 @@ class Coverage:
                     snapped - nominal if factor == "dT" else snapped / nominal - 1
                 )
         self._factors |= {"sa": _side(columns["alpha"]), "sk": _side(columns["kappa"])}
-        cell = 4 * self.group + (self._factors["sa"] > 0) + 2 * (self._factors["sk"] > 0)
+        cell = 4 * self._group + (self._factors["sa"] > 0) + 2 * (self._factors["sk"] > 0)
         distinct = np.unique(cell, return_index=True)[1]
         self._factors = {name: factor[distinct] for name, factor in self._factors.items()}
         self._factors["|g|"] = np.abs(self._factors["g"])
@@ -76,7 +75,7 @@ class Coverage:
     def order(self, slip: np.ndarray, other: np.ndarray, target: np.ndarray) -> np.ndarray:
         """The rows sorted by condition and then by the swept slip. The target breaks ties."""
         within = np.arctan(slip + 1e-3 * other) / 4 + 1e-9 * target / (np.abs(target).max() or 1)
-        return np.argsort(self.group + within)
+        return np.argsort(self._group + within)
 
     def size(self, basis: str, widest_camber: float = math.inf) -> float:
         """The largest size that a basis has in these rows."""

@@ -14,6 +14,7 @@ import numpy as np
 
 from mfjax.analysis.bands import LEVEL
 from mfjax.fitting.planning.estimates import swept_range
+from mfjax.fitting.quality import misfit
 from mfjax.fitting.search import covariance
 from mfjax.fitting.search.covariance import Covariance
 from mfjax.measurements.design.levels import all_levels, nearest
@@ -29,12 +30,15 @@ Box = dict[str, tuple[int, int]]
 
 _SLIPS, _MOST_LEVELS = 17, {"fz": 7, "gamma": 5, "pressure": 3}
 _SIGMAS = NormalDist().inv_cdf((1 + LEVEL) / 2)
-_BY_CHANCE = 2.5
-"""Among many cells, noise moves some mean by this many standard errors."""
+_FORM = 0.01
+"""The formula is taken to miss any tire by this share of its peak, even if no row shows that."""
 _MOST_OUTLIERS, _FEWEST_OUTLIERS = 1 / 3, 5
 """Where this share of a condition's rows were rejected, and this many, they count as misfit."""
-_NUDGE = 1e-4
-"""The step of a finite difference, in standard errors."""
+_NUDGE = 1e-7
+"""The step of a finite difference, over the width of a coefficient's bounds."""
+_SMALL_MOVE = 0.01
+"""A move by a tenth of that width counts like a change of the curves by 1 % of their peak."""
+_UPRIGHT = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +54,8 @@ class Evidence:
     misfit: np.ndarray
     spread: np.ndarray
     """Half the width of the confidence band."""
+    moves: tuple[list[str], np.ndarray]
+    """The fitted coefficients, and a covariance of theirs that moves the curves by the misfit."""
 
     @functools.cached_property
     def uncertainty(self) -> np.ndarray:
@@ -137,10 +143,8 @@ def of(
     nodes |= {name: _levels(name, rows[name]) for name in _MOST_LEVELS if name in rows}
     places = {name: nearest(x, rows[name]) for name, x in nodes.items()}
     shape = tuple(map(len, nodes.values()))
-    value, spread = _predicted(tire, channel, nodes, blocks)
-    # A moment is tiny at a light load, so it is measured against its largest size anywhere.
-    peak = np.abs(value).max(axis=0 if channel in SLOPE else None) + np.full(shape, 1e-300)
-    cell = np.ravel_multi_index(tuple(places.values()), shape)
+    curves = _Curves(tire, channel, nodes, blocks)
+    cell, peak = np.ravel_multi_index(tuple(places.values()), shape), curves.peak
 
     is_outlier, condition = np.abs(errors) > outlier_threshold, cell % peak[0].size
     rejected = np.bincount(condition, is_outlier)
@@ -149,13 +153,26 @@ def of(
     )
     counted = ~is_outlier | is_missed[condition]
     cell, shares = cell[counted], errors[counted] / peak.flat[cell[counted]]
+    fitted = rows[channel][counted] / peak.flat[cell] + shares
+    sweep = np.nan_to_num(rows["sweep"][counted]) if "sweep" in rows else condition[counted]
+    sweep = np.unique(sweep, return_inverse=True)[1]
     count, *sums = (
         np.bincount(cell, x, peak.size).reshape(shape) for x in (None, shares, shares**2)
     )
-    misfit = _local_misfit(count, *sums)
-    if "sweep" in rows:
-        fitted = (rows[channel] + errors)[counted] / peak.flat[cell]
-        np.maximum.at(misfit.ravel(), cell, _sweep_misfit(rows["sweep"][counted], shares, fitted))
+    local = misfit.by_cell(count, *sums)
+    np.maximum.at(local.ravel(), cell, misfit.by_sweep(shares, fitted, sweep))
+
+    # Where no rows are, the curve rests on the formula, whose shape is never quite a tire's.
+    shared = misfit.shared(shares, places[slip][counted].astype(int), sweep)
+    variance = curves.variance() + curves.variance_of(
+        curves.moved_by(max(shared, _FORM), count > 0)
+    )
+    moves = curves.moved_by(shared, count > 0)
+    if channel in SLOPE:
+        is_rising = np.abs(rows[slip][counted]) < 2 * saturation_slip
+        softness = misfit.of_stiffness(*(x[is_rising] for x in (shares, fitted, sweep)))
+        moves = moves + curves.stiffened_by(softness, count > 0)
+        variance += (_lag(rows[slip], nodes, curves.value / peak, saturation_slip) / _SIGMAS) ** 2
 
     kept = [name for name in nodes if name == slip or name in conditions]
     others = tuple(axis for axis, name in enumerate(nodes) if name not in kept)
@@ -163,8 +180,9 @@ def of(
         {name: nodes[name] for name in kept},
         {name: np.where(is_outlier, -1, places[name]) for name in kept},
         count.sum(axis=others),
-        misfit.max(axis=others),
-        np.nan_to_num(_SIGMAS * spread / peak, nan=np.inf).max(axis=others),
+        local.max(axis=others),
+        np.nan_to_num(_SIGMAS * np.sqrt(variance), nan=np.inf).max(axis=others),
+        (curves.fitted, moves),
     )
 
 
@@ -176,66 +194,91 @@ def _levels(name: str, column: np.ndarray) -> np.ndarray:
     return np.sort(own.values[np.argsort(-rows, kind="stable")[: _MOST_LEVELS[name]]])
 
 
-def _predicted(
-    tire: Tire,
-    channel: str,
-    nodes: Mapping[str, np.ndarray],
-    blocks: tuple[Sequence[Covariance], Sequence[Covariance]],
-) -> tuple[np.ndarray, np.ndarray]:
-    """The channel on the grid without the other slip, and its standard error."""
-    sizes: dict[str, float] = {}
-    for block in (*blocks[0], *blocks[1]):
-        sizes = block.errors() | sizes
-    steps, place = _NUDGE * np.array(list(sizes.values())), {n: i for i, n in enumerate(sizes)}
-    p, model = named(tire._values, tire._structure), definition(tire._structure)
-    nudges = np.eye(len(steps), len(steps) + 1, 1) * steps[:, None]
-    for name, nudge in zip(sizes, nudges, strict=True):
-        setattr(p, name, (getattr(p, name) + nudge).reshape(-1, *[1] * len(nodes)))
-    at = Inputs(**dict(zip(nodes, np.ix_(*nodes.values()), strict=True)))
-    with np.errstate(all="ignore"):
-        if channel in SLOPE:
-            values = model.shape(p, at, "plain", channel, NUMPY).force(NUMPY)
-        else:
-            values = getattr(model.forces(p, at, "plain", NUMPY), channel)
-    values = np.broadcast_to(values, (len(steps) + 1, *map(len, nodes.values())))
-    slopes = (values[1:] - values[0]).reshape(len(steps), values[0].size) / (
-        steps[:, None] + 1e-300
-    )
-
-    def variance(names: tuple[str, ...], matrix: np.ndarray) -> np.ndarray:
-        own = slopes[[place[name] for name in names]]
-        return np.einsum("ij,ij->j", matrix @ own, own)
-
-    total = np.maximum(covariance.total(*blocks, variance), np.zeros(values[0].size))
-    return values[0], np.sqrt(total).reshape(values[0].shape)
+def _lag(
+    slip: np.ndarray, nodes: Mapping[str, np.ndarray], share: np.ndarray, saturation_slip: float
+) -> np.ndarray | float:
+    """What a delay may have added to the force. If all sweeps go one way, it looks like a shift."""
+    steps = np.diff(slip)[np.abs(slip[1:]) < saturation_slip]
+    slips, _, cambers = list(nodes.values())[:3]
+    is_one_way = abs(np.sign(steps).sum()) > 0.8 * np.count_nonzero(steps)
+    if not is_one_way or not slips[0] < 0 < slips[-1] or np.abs(cambers).min() > _UPRIGHT:
+        return 0.0
+    upright = share[:, share.shape[1] // 2, np.abs(cambers).argmin()].reshape(len(slips), -1)
+    slope = 1 / (1 + (slips / saturation_slip) ** 2)
+    return np.interp(0, slips, upright[:, 0]) * slope.reshape(-1, *[1] * (share.ndim - 1))
 
 
-def _local_misfit(count: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> np.ndarray:
-    """The mean error in each cell, as far as noise cannot explain it. The second axis is the load.
+class _Curves:
+    """A channel on the grid without the other slip, and how the coefficients move it.
 
-    Scattered rows leave few in a cell, so cells are also pooled over all conditions but one.
+    Attributes:
+        peak: The largest size along the slip, at each node.
+        fitted: The names of the fitted coefficients.
     """
-    axes = tuple(range(1, count.ndim))
-    within = squares - sums**2 / np.maximum(count, 1)
-    by_load = (0, *axes[1:])
-    noise = (within.sum(by_load, keepdims=True) + squares.sum() / count.sum()) / (
-        np.maximum(count - 1, 0).sum(by_load, keepdims=True) + 1
-    )
-    # A cell with few rows takes its noise from the others at its load.
-    variance = (np.maximum(within, 0) + 4 * noise) / (np.maximum(count - 1, 0) + 4)
-    misfit = np.zeros(count.shape)
-    for pooled in {(), *(axes[:i] + axes[i + 1 :] for i in range(len(axes)))}:
-        rows, total, scatter = (
-            x.sum(pooled, keepdims=True) for x in (count, sums, count * variance)
-        )
-        misfit = np.maximum(misfit, (abs(total) - _BY_CHANCE * scatter**0.5) / np.maximum(rows, 1))
-    return misfit
 
+    def __init__(
+        self,
+        tire: Tire,
+        channel: str,
+        nodes: Mapping[str, np.ndarray],
+        blocks: tuple[Sequence[Covariance], Sequence[Covariance]],
+    ) -> None:
+        every = (*blocks[0], *blocks[1])
+        widths = {n: x for block in every for n, x in zip(block.names, block.width, strict=True)}
+        self._blocks, self._names = blocks, list(widths)
+        self._width, count = np.array(list(widths.values())), len(widths)
+        self.fitted = self._names[: sum(len(block.names) for block in blocks[0])]
+        p, model = named(tire._values, tire._structure), definition(tire._structure)
+        nudges = _NUDGE * np.eye(count, count + 1, 1) * self._width[:, None]
+        for name, nudge in zip(widths, nudges, strict=True):
+            setattr(p, name, (getattr(p, name) + nudge).reshape(-1, *[1] * len(nodes)))
+        at = Inputs(**dict(zip(nodes, np.ix_(*nodes.values()), strict=True)))
+        with np.errstate(all="ignore"):
+            if channel in SLOPE:
+                curve = model.shape(p, at, "plain", channel, NUMPY)
+                values, self._stiffness = curve.force(NUMPY), curve.stiffness
+            else:
+                values = getattr(model.forces(p, at, "plain", NUMPY), channel)
+        values = np.broadcast_to(values, (count + 1, *map(len, nodes.values())))
+        self.value = values[0]
+        # A moment is tiny at a light load, so it is measured against its largest size anywhere.
+        largest = np.abs(self.value).max(axis=0 if channel in SLOPE else None)
+        self.peak = largest + np.full(self.value.shape, 1e-300)
+        changes = (values[1:] - self.value) / (_NUDGE * self.peak)
+        self._slopes = changes.reshape(count, self.value.size)
 
-def _sweep_misfit(sweep: np.ndarray, errors: np.ndarray, fitted: np.ndarray) -> np.ndarray:
-    """For each row: the part of its error that is an error in the gain of its whole sweep."""
-    index = np.unique(np.nan_to_num(sweep), return_inverse=True)[1]
-    size = np.bincount(index, fitted**2) + 1e-300
-    doubt = _BY_CHANCE * np.sqrt(np.bincount(index, errors**2) / np.bincount(index) / size)
-    gain = np.abs(np.bincount(index, errors * fitted)) / size - doubt
-    return np.maximum(gain, 0)[index] * np.abs(fitted)
+    def variance(self) -> np.ndarray:
+        """What the stages' covariances give, over the square of the peak."""
+        total = covariance.total(*self._blocks, lambda names, x: self.variance_of(x, names))
+        return np.maximum(total, np.zeros(self.value.shape))
+
+    def variance_of(self, matrix: np.ndarray, names: Sequence[str] | None = None) -> np.ndarray:
+        """By default the matrix is that of the `fitted` coefficients."""
+        own = [self._names.index(name) for name in (self.fitted if names is None else names)]
+        slopes = self._slopes[own] / self._width[own, None]
+        return np.einsum("ij,ij->j", matrix @ slopes, slopes).reshape(self.value.shape)
+
+    def moved_by(self, share: float, tested: np.ndarray) -> np.ndarray:
+        """A covariance that moves the curves by this share of their peak, at the tested nodes.
+
+        It is that of noise in as few rows as there are coefficients, which nothing averages out.
+        """
+        gram, width = self._gram(tested), self._width[: len(self.fitted)]
+        each = share**2 / max(len(gram), 1)
+        damped = covariance.damped_inverse(gram, each / covariance.PRIOR_WIDTH**2)
+        return each * damped @ gram @ damped * np.outer(width, width)
+
+    def stiffened_by(self, share: float, tested: np.ndarray) -> np.ndarray | float:
+        """A covariance that moves the stiffness by this share, and the forces the least."""
+        if not share or not self.fitted:
+            return 0.0
+        count = len(self.fitted)
+        changes = self._stiffness[1 : count + 1] / self._stiffness[0] - 1
+        slopes = changes.reshape(count, -1).mean(axis=1) / _NUDGE
+        move = covariance.damped_inverse(self._gram(tested), _SMALL_MOVE) @ slopes
+        move *= self._width[:count] * share / (move @ slopes or np.inf)
+        return np.outer(move, move)
+
+    def _gram(self, tested: np.ndarray) -> np.ndarray:
+        slopes = self._slopes[: len(self.fitted), tested.ravel()]
+        return slopes @ slopes.T / tested.sum()

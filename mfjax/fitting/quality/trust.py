@@ -59,6 +59,8 @@ class Trust:
     rising: tuple[float, ...]
     """The loads [N] at which a force still rises at the last slip, on every side tested."""
     clauses: tuple[Clause, ...]
+    moves: tuple[list[str], np.ndarray]
+    """As in `Evidence`."""
 
     def findings(self) -> Iterator[Finding]:
         for severity, topic, words, advice in self.clauses:
@@ -127,7 +129,9 @@ def _judged(
         # It is seldom held at levels, so the range of its terms says more.
         keys, ends = thermal.SPANS["X" if channel == "fx" else "Y"], setup.ranges["temperature"]
         ranges["temperature"] = setup.values[keys[0]] or ends[0], setup.values[keys[1]] or ends[1]
-    return Trust(channel, ranges, found.values(combined), tested, rising, tuple(clauses))
+    return Trust(
+        channel, ranges, found.values(combined), tested, rising, tuple(clauses), found.moves
+    )
 
 
 def _on_scatter(channel: str, error: float) -> Clause:
@@ -152,7 +156,7 @@ def _on_the_evidence(
         at = zip(found.nodes.items(), worst, strict=True)
         place = ", ".join(f"{_figure(n, x[i])}{_unit(n)}" for (n, x), i in at if len(x) > 1)
         words = f"it may be off by {min(at_rows[worst], 1):.0%} of its peak at {place}"
-        advice: str = _LOOK if is_misfit else "measure more rows there"
+        advice: str = _LOOK if is_misfit else "measure more rows there, and sweep both ways"
         is_lightest = worst[1] == 0 < len(found.nodes["fz"]) - 1
         if is_misfit and is_lightest and setup.options.weights != "load":
             advice = "to make light loads count more, give " + keyword("weights", "load")

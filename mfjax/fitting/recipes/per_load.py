@@ -45,8 +45,7 @@ def _one_curve(p: Coefficients, row: Any, xp: Maths) -> Prediction:
     B, D, SV = p.B * row.B_factor, p.D * row.D_factor, p.Sv * row.D_factor
     curve = Shape(B, p.C, D, p.E, row.slip + p.Sh, p.Sh, SV)
     value = row.sign * model.in_combined_slip(curve, row.added, xp)
-    figures = classic_terms.shape_figures(curve, row.added, xp)
-    return Prediction(value, [], figures | {"stiffness": curve.stiffness})
+    return Prediction(value, [], classic_terms.shape_figures(curve, row.added, xp))
 
 
 _EQUATION = Equation(_one_curve, _STEMS, (), ("slip", "D_factor", "B_factor", "added", "sign"), {})

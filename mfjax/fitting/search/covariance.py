@@ -25,10 +25,12 @@ class Covariance:
     names: tuple[str, ...]
     white: np.ndarray
     clustered: np.ndarray
+    width: np.ndarray
+    """The width of each coefficient's bounds."""
 
     @classmethod
     def none(cls) -> "Covariance":
-        return cls((), np.zeros((0, 0)), np.zeros((0, 0)))
+        return cls((), np.zeros((0, 0)), np.zeros((0, 0)), np.zeros(0))
 
     def errors(self) -> dict[str, float]:
         variance = np.maximum(np.diag(self.white), np.diag(self.clustered))
@@ -38,13 +40,18 @@ class Covariance:
         unwanted = set(names)
         kept = np.array([name not in unwanted for name in self.names], bool)
         white, clustered = (x[np.ix_(kept, kept)] for x in (self.white, self.clustered))
-        return Covariance(tuple(np.array(self.names)[kept].tolist()), white, clustered)
+        return Covariance(
+            tuple(np.array(self.names)[kept].tolist()), white, clustered, self.width[kept]
+        )
 
     def renamed(self, names: Mapping[str, str]) -> "Covariance":
         return replace(self, names=tuple(names[name] for name in self.names))
 
-    def plus(self, matrix: np.ndarray) -> "Covariance":
-        return Covariance(self.names, self.white + matrix, self.clustered + matrix)
+    def plus(self, names: Sequence[str], matrix: np.ndarray) -> "Covariance":
+        """With its part of a further covariance, whose `names` include all of its own or none."""
+        own = [names.index(name) for name in self.names if name in names]
+        added = matrix[np.ix_(own, own)] if own else 0.0
+        return replace(self, white=self.white + added, clustered=self.clustered + added)
 
     def correlation(self) -> np.ndarray:
         pooled = self.white + self.clustered
@@ -91,7 +98,6 @@ def estimate(
     is_free: np.ndarray,
     prior_weight: float,
     least_variance: float,
-    misfit: np.ndarray,
     has_expectations: bool,
 ) -> tuple[Covariance, Covariance]:
     """The covariance of the free coefficients, and what the undetermined ones add to it.
@@ -106,33 +112,29 @@ def estimate(
         prior_weight: It keeps errors within the bounds where two columns of J coincide, as those
             of PKX2 and PKX3 do at PKX2 = 0.
         least_variance: The least to assume for the white noise, as `Noise.slow` gives it.
-        misfit: In each cluster, the mean square of the errors that more rows would not average out.
         has_expectations: If so, the truth may lie where the data alone would go, and the step to
             there counts as an error.
     """
     whole, is_open = by_cluster.gram.sum(axis=0), (width > 0) & ~is_free
     gram, count = whole[np.ix_(is_free, is_free)], int(is_free.sum())
-    inverse = _inverse(gram, prior_weight)
+    inverse = damped_inverse(gram, prior_weight)
     variance = max(by_cluster.cost.sum() / max(rows - count, 1), least_variance / rows)
     scores = by_cluster.gradient[:, is_free]
     clustered = sandwich(scores, inverse)
     step = scores.sum(axis=0) @ inverse * has_expectations
-    # A misfit counts as noise in as few rows as there are coefficients, so the curves vary by it.
-    each = misfit.mean() / max(count, 1)
-    damped = _inverse(gram, max(each / PRIOR_WIDTH**2, prior_weight))
-    moved_by = np.tensordot(misfit / max(count, 1), by_cluster.gram, 1)[np.ix_(is_free, is_free)]
-    bias = np.outer(step, step) + damped @ moved_by @ damped
+    bias = np.outer(step, step)
 
     hiding = -inverse @ whole[np.ix_(is_free, is_open)]
     unhidden = whole[np.ix_(is_open, is_open)] + whole[np.ix_(is_open, is_free)] @ hiding
     moves = np.zeros((len(width), is_open.sum()))
     moves[is_free], moves[is_open] = hiding, np.eye(is_open.sum())
-    level = max(variance + each, _LEAST_NOISE**2 / rows)
-    left_open = moves @ _inverse(unhidden, level / _OPEN_WIDTH**2) @ moves.T * level
+    level = max(variance, _LEAST_NOISE**2 / rows)
+    left_open = moves @ damped_inverse(unhidden, level / _OPEN_WIDTH**2) @ moves.T * level
 
     def block(chosen: np.ndarray, *matrices: np.ndarray) -> Covariance:
-        widths = np.outer(width[chosen], width[chosen])
-        return Covariance(tuple(np.array(names)[chosen].tolist()), *(x * widths for x in matrices))
+        white, clustered = (x * np.outer(width[chosen], width[chosen]) for x in matrices)
+        own = tuple(np.array(names)[chosen].tolist())
+        return Covariance(own, white, clustered, width[chosen])
 
     moved = (width > 0) & is_open.any()
     left_open = left_open[np.ix_(moved, moved)]
@@ -141,7 +143,7 @@ def estimate(
     )
 
 
-def _inverse(gram: np.ndarray, prior_weight: float) -> np.ndarray:
+def damped_inverse(gram: np.ndarray, prior_weight: float) -> np.ndarray:
     gram = gram + prior_weight * np.eye(len(gram))
     scale = np.sqrt(np.maximum(np.diag(gram), 1e-30))
     scales = np.outer(scale, scale)
@@ -149,57 +151,13 @@ def _inverse(gram: np.ndarray, prior_weight: float) -> np.ndarray:
     return np.linalg.inv(gram / scales + 1e-13 * np.eye(len(gram))) / scales
 
 
-_SLIP_BINS_PER_UNIT = 4
-_RISE = 0.8
-"""Below this angle in the formula's sine, a curve is a tangent that bends."""
-
-
-def shape_misfit(errors: np.ndarray, slip: np.ndarray, sweep: np.ndarray) -> float:
-    """The mean square of the error that all sweeps share at each slip, which is as in `Stage`."""
-    place = np.round(_SLIP_BINS_PER_UNIT * np.arcsinh(slip)).astype(int)
-    place -= place.min()
-    squares = _shared_square(errors, np.ones(len(errors)), place, sweep)
-    return max(float(squares @ np.bincount(place)) / len(errors), 0.0)
-
-
-def stiffness_misfit(
-    errors: np.ndarray, fitted: np.ndarray, angle: np.ndarray, sweep: np.ndarray
-) -> float:
-    """The square of the share by which the fitted slope at zero slip misses that of the data.
-
-    The formula bends with the cube of the slip, and a real tread begins to slide at once, which
-    bends it with the square. So a fit that is close everywhere can be a tenth too soft.
-    """
-    near = angle < _RISE
-    errors, fitted = errors[near], fitted[near]
-    terms = np.stack([fitted, fitted * angle[near], np.ones(len(fitted))])
-    if len(fitted) <= len(terms):
-        return 0.0
-    weight = np.linalg.pinv(terms @ terms.T, hermitian=True)[0] @ terms
-    together = np.zeros(len(fitted), int)
-    return max(float(_shared_square(weight * errors, weight * fitted, together, sweep[near])[0]), 0)
-
-
-def _shared_square(
-    values: np.ndarray, sizes: np.ndarray, cell: np.ndarray, sweep: np.ndarray
-) -> np.ndarray:
-    """For each cell: the square of Σ values / Σ sizes, without what noise adds to that square.
-
-    Only products of two sweeps count, since their noises are independent. If there are too few
-    sweeps, products of two rows count.
-    """
-    labels, sweep = np.unique(sweep, return_inverse=True)
-
-    def products(x: np.ndarray) -> np.ndarray:
-        if len(labels) < 3:
-            return np.bincount(cell, x) ** 2 - np.bincount(cell, x * x)
-        sums = np.bincount(cell * len(labels) + sweep, x, (cell.max() + 1) * len(labels))
-        sums = sums.reshape(-1, len(labels))
-        return sums.sum(axis=1) ** 2 - (sums**2).sum(axis=1)
-
-    pairs = products(sizes)
-    has_pairs = pairs > 1e-3 * np.bincount(cell, sizes) ** 2
-    return np.divide(products(values), pairs, out=np.zeros(len(pairs)), where=has_pairs)
+def loop(errors: np.ndarray, slip: np.ndarray, load: np.ndarray) -> np.ndarray:
+    """The part of the errors that is a loop between the two directions in which a slip is swept."""
+    travel, slope = np.sign(np.gradient(slip)), 1 / (1 + slip**2)
+    # Sweeps that all go one way show no loop.
+    travel -= np.average(travel, weights=slope**2)
+    terms = travel * load / load.max() * np.stack([slope, slope**2, slope**3])
+    return np.linalg.lstsq(terms.T, errors, rcond=1e-6)[0] @ terms
 
 
 _STEEP = 0.4

@@ -18,12 +18,10 @@ from mfjax.fitting.lsq.batches import Problem
 from mfjax.fitting.lsq.kernel import End
 from mfjax.fitting.lsq.losses import Loss, robust_sigma
 from mfjax.fitting.search import covariance, custom_loss
-from mfjax.fitting.search.covariance import Covariance
 from mfjax.fitting.search.equation import Equation
 from mfjax.fitting.search.stage import Solution, Stage, starting_points
 from mfjax.fitting.search.stage_search import StageSearch
-from mfjax.measurements.sampling import evenly, stratified
-from mfjax.models.backend.maths import NUMPY
+from mfjax.measurements.sampling import stratified
 
 
 class _Round(NamedTuple):
@@ -47,9 +45,6 @@ _POLISH = _Round(7, 100, 2e-6, keep_gram=True)
 _GRADIENTS = _Round(8, 0, 0.0, keep_gram=True)
 
 _MOST_REFINED, _MOST_POLISHES, _MOST_RELAXATIONS = 6, 6, 8
-_FORCE_CURVES = "fy", "fx", "fx_combined"
-_NUDGE, _STIFFNESSES = 1e-6, 9
-"""The step of a finite difference over the bounds, and the rows at which it is taken."""
 
 T = TypeVar("T")
 _Request = tuple[_Round, type, list[Problem]]
@@ -217,7 +212,18 @@ def _polish(search: StageSearch, rivals: np.ndarray) -> _Steps[StageSearch]:
 
 def _with_errors(search: StageSearch, solution: Solution) -> _Steps[Solution]:
     """One pass without a step gives each sweep's gradient, from which the covariance follows."""
-    stage, count, names = search.stage, len(search.stage.target), search.stage.equation.unknowns
+    stage, names, serial = search.stage, search.stage.equation.unknowns, None
+    every = np.arange(len(stage.target))
+    if covariance.has_few_sweeps(stage.sweep):
+        errors = stage.errors(search.best, stage.table) / search.peak
+        # The curve runs through the middle of a loop, so the loop is no error of its coefficients.
+        loop = covariance.loop(
+            errors * (search.of_inliers(errors, every, errors) != 0), stage.slip, stage.load
+        )
+        inliers = search.of_inliers(errors - loop, every, errors)
+        serial = covariance.serial(inliers * search.peak, len(stage.free))
+        table = np.vstack([stage.table[:-1], stage.target + loop * search.peak])
+        search = replace(search, stage=replace(stage, table=table))
     rows, edges = covariance.clusters(stage.sweep)
     problem = search.problem(rows, alone=True)
     room = np.array(
@@ -225,57 +231,19 @@ def _with_errors(search: StageSearch, solution: Solution) -> _Steps[Solution]:
     )
     lower, upper = problem.lower - room, problem.upper + room
     starts = np.repeat(search.points, len(edges) - 1, axis=0)
-    at_optimum = {"starts": starts, "edges": edges, "prior_weight": 0.0}
-    (by_cluster,) = yield _ask(
-        search, _GRADIENTS, replace(problem, lower=lower, upper=upper, **at_optimum)
-    )
-    serial = None
-    if covariance.has_few_sweeps(stage.sweep):
-        errors = stage.errors(search.best, stage.table) / search.peak
-        inliers = search.of_inliers(errors, np.arange(count), errors)
-        serial = covariance.serial(inliers * search.peak, len(stage.free))
-    errors = search.of_inliers(search.errors(search.best), search.sample, search.residuals)
-    sweep = (stage.sweep * (stage.group.max() + 1) + stage.group)[search.sample]
-    # A misfit is a share of the peak, and so grows with the load.
-    by_load = np.add.reduceat(stage.load[rows] ** 2, edges[:-1]) / np.diff(edges)
-    by_load /= np.mean(stage.load**2)
+    at_optimum = replace(problem, lower=lower, upper=upper, starts=starts, edges=edges)
+    (by_cluster,) = yield _ask(search, _GRADIENTS, replace(at_optimum, prior_weight=0.0))
     fitted, left_open = covariance.estimate(
         names,
         by_cluster,
-        rows=count,
+        rows=len(every),
         width=upper - lower,
         is_free=problem.upper > problem.lower,
-        prior_weight=search.least_prior_weight(count),
+        prior_weight=search.least_prior_weight(len(every)),
         least_variance=serial.slow / search.peak**2 if serial else 0.0,
-        misfit=covariance.shape_misfit(errors, stage.slip[search.sample], sweep) * by_load,
         has_expectations=len(search.weighting.penalties().gain) > 0,
     )
-    if stage.name in _FORCE_CURVES and fitted.names:
-        fitted = _with_stiffness_misfit(search, fitted, errors, sweep)
     return replace(solution, covariance=fitted, left_open=left_open, noise=serial)
-
-
-def _with_stiffness_misfit(
-    search: StageSearch, fitted: Covariance, errors: np.ndarray, sweep: np.ndarray
-) -> Covariance:
-    """Add the move that would give the data's own stiffness, and that they resist the least."""
-    stage = search.stage
-    curve = stage.equation.at(search.best, stage.constants, search.sampled[:-1], NUMPY)
-    angle = np.abs(curve.figures["angle"])
-    square = covariance.stiffness_misfit(errors, curve.value / search.peak, angle, sweep)
-    if not square:
-        return fitted
-    steps = _NUDGE * (stage.vectors.high - stage.vectors.low)
-    points = search.best[:, None] + np.eye(len(steps), len(steps) + 1, 1) * steps[:, None]
-    some = search.sampled[:-1, evenly(len(errors), _STIFFNESSES)]
-    stiffness = stage.equation.at(points[..., None], stage.constants, some, NUMPY)
-    changes = np.mean(
-        stiffness.figures["stiffness"] / stiffness.figures["stiffness"][0] - 1, axis=1
-    )
-    slopes = changes[1:][steps > 0] / steps[steps > 0]
-    move = fitted.white @ slopes
-    variance = move @ slopes
-    return fitted.plus(np.outer(move, move) * square / variance**2) if variance > 0 else fitted
 
 
 def _solution(search: StageSearch) -> Solution:

@@ -53,8 +53,6 @@ class Stage:
     sweep: np.ndarray
     order: np.ndarray
     """The rows sorted by condition and slip, whatever order the files had."""
-    group: np.ndarray
-    """A number for each row, which rows at the same conditions share."""
     slip: np.ndarray
     """The swept slip, over that at which the curve's tangent would reach its peak."""
     load: np.ndarray

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mfjax.measurements.sampling import evenly
-
 _QUANTILES = 128
 _BINS, _MOST_LEVELS = 5, 16
 _OFF_LEVEL = 3.0, 10.0
-"""A row is off its level if it is further than this many least gaps, and median distances."""
+"""A row is off its level if it is further than so many least gaps plus median distances."""
 
 # The least gap between two levels, and the widest that a level can be.
 _ABSOLUTE = {"gamma": (math.radians(0.15), math.radians(0.8)), "temperature": (2.5, 4.0)}
@@ -69,23 +67,24 @@ def all_levels(name: str, column: np.ndarray) -> Levels:
     So a condition that only a few rows have is a level, and a sweep has levels out to its ends.
     """
     held = levels(name, column)
-    values, others = held.values[: len(held.values) * held.held], column
-    gap, width = _resolution(name, held.values)
-    if held.held:
+    (gap, width), values, others = _resolution(name, held.values), [], column
+    if held.held and len(held.values) <= _MOST_LEVELS:
         off = np.abs(column - held.snapped())
-        others = column[off > _OFF_LEVEL[0] * gap]
-        if len(others):
-            others = column[off > max(_OFF_LEVEL[0] * gap, _OFF_LEVEL[1] * np.median(off))]
-        if not len(others) and len(values) <= _MOST_LEVELS:
+        if off.max() <= _OFF_LEVEL[0] * gap:
             return held
-    others = np.sort(others)
+        values, others = (
+            [held.values],
+            column[off > _OFF_LEVEL[1] * np.median(off) + _OFF_LEVEL[0] * gap],
+        )
+    others, gap = np.sort(others), max(gap, np.ptp(column) / _MOST_LEVELS)
     for group in filter(len, np.split(others, np.flatnonzero(np.diff(others) > gap) + 1)):
-        count = min(math.ceil((group[-1] - group[0]) / (width or 1)), _BINS - 2)
-        ends = np.linspace(group[0], group[-1], 2 * count if count > 1 else 0)
-        values = np.concatenate([values, ends, group[[len(group) // 2]]])
-    values = np.unique(values)
-    values = values[evenly(len(values), _MOST_LEVELS)]
-    return Levels(values, nearest(values, column), False)
+        count = min(int((group[-1] - group[0]) / max(width / 2, gap)), _BINS)
+        # The rows of a sweep may be piled up anywhere, as at the camber of the slip's own sweeps.
+        some = len(group) // 8
+        densest = np.argmin(group[2 * some :] - group[: len(group) - 2 * some]) + some
+        values += [np.linspace(group[0], group[-1], count + 1 if count else 0), group[[densest]]]
+    found = np.unique(np.concatenate(values))
+    return Levels(found, nearest(found, column), False)
 
 
 def without_lone_rows(column: np.ndarray, count: int = 2) -> tuple[float, float]:
