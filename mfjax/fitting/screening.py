@@ -56,7 +56,7 @@ def usable(data: Measurements, options: Options, lags: Iterable[Lag] = ()) -> Us
     columns, stops = data.columns(), {}
     for channel in data.channels:
         if (clipped := sensors.is_clipped(columns[channel])).any():
-            stops[channel] = float(np.abs(columns[channel][clipped]).min())
+            stops[channel] = float(np.abs(columns[channel][clipped]).max())
             columns[channel] = np.where(clipped, np.nan, columns[channel])
     for force in (name for name in SLOPE if name in data.channels):
         slip, grip = SLIP_OF[force], np.nan_to_num(getattr(data, force) / data.fz)
@@ -154,7 +154,7 @@ def _strays(data: Measurements, usable: np.ndarray) -> np.ndarray:
     strays = np.zeros(len(data), bool)
     for name in (name for name in HELD_CONDITIONS if name in CORE_CONDITIONS):
         if (column := getattr(data, name)) is not None:
-            low, high = without_lone_rows(column[usable])
+            low, high = without_lone_rows(name, column[usable])
             strays |= (column < low) | (column > high)
     for force in (name for name in SLOPE if name in data.channels):
         slip = getattr(data, SLIP_OF[force])

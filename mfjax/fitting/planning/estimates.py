@@ -13,6 +13,8 @@ from mfjax.models.quantities import SLIP_OF, SLOPE, Inputs
 from mfjax.models.ranges import is_one_sided
 from mfjax.models.tire import Tire
 
+CAR_CAMBER = 0.12
+"""The most camber [rad] of a car. The effects of a motorcycle's do not grow in proportion."""
 _LINEAR = 0.03
 """A curve counts as straight if it falls short of its tangent by less than this share."""
 
@@ -48,6 +50,7 @@ def of_force(channel: str, rows: Measurements) -> Estimate:
     force, fz = SLOPE[channel] * getattr(rows, channel), rows.fz
     one_sided = is_one_sided(*swept_range(slip))
     purest = np.abs(other_slip) <= np.quantile(np.abs(other_slip), 0.3) + 0.005
+    purest &= np.abs(rows.gamma) <= np.abs(rows.gamma).min() + CAR_CAMBER
     if purest.sum() >= 30 and np.ptp(slip[purest]) > np.ptp(slip) / 2:
         slip, force, fz = slip[purest], force[purest], fz[purest]
     grip, size = force / fz, np.abs(slip)
@@ -116,7 +119,7 @@ def held_values(name: str, slip: np.ndarray) -> float:
 
 def swept_range(slip: np.ndarray) -> tuple[float, float]:
     """The least and the greatest slip, without the few rows that lie far beyond all others."""
-    return without_lone_rows(slip, max(2, len(slip) // 200))
+    return without_lone_rows("alpha", slip)
 
 
 # These three are slips, as shares of the saturation slip.

@@ -14,6 +14,7 @@ import numpy as np
 
 from mfjax.analysis.checks.curves import reaches_sliding
 from mfjax.analysis.checks.survey import STEADY, STEADY_WITH_LOAD
+from mfjax.fitting.planning.estimates import CAR_CAMBER
 from mfjax.fitting.planning.setup import Scope
 from mfjax.fitting.search.expectations import (
     FREE_ROLLING,
@@ -51,7 +52,7 @@ _SPREADS = {
 
 A temperature counts in kelvin, so 3 stands for about a tenth in 10 K.
 """
-_CAR_CAMBER = 0.07
+_USUAL_CAMBER = 0.07
 _LIMIT_WIDTH = 0.004
 """The width of a limit on a figure whose size is about 1."""
 _SIDES = np.array([-1.0, 1.0])
@@ -122,7 +123,7 @@ def _trends(usual: _Curve, scope: Scope) -> Iterator[Expectation]:
         return
     held = {name: np.array([point[name] for point in points]) for name in scope.levels}
     steps = {n: np.abs(x / middle[n] - 1) if middle[n] else 0 * x for n, x in held.items()}
-    steps["gamma"] = np.abs(held["gamma"] / _CAR_CAMBER)
+    steps["gamma"] = np.minimum(np.abs(held["gamma"]), 1.5 * CAR_CAMBER) / _USUAL_CAMBER
     width = {figure: sum(x[n] * steps[n] for n in steps) for figure, x in _SPREADS.items()}
     slip = 0.5 * _SIDES[:, None]
     at, against = scope.along(slip, **held), scope.along(slip)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mfjax.fitting.planning.estimates import swept_range
+from mfjax.fitting.planning.estimates import CAR_CAMBER, swept_range
 from mfjax.fitting.planning.options import Choices
 from mfjax.fitting.search.stage import Range
 from mfjax.measurements.container import Measurements
@@ -126,8 +126,6 @@ def _side(slip: np.ndarray) -> np.ndarray:
 
 
 _START_SHARE = 0.1
-_CAR_CAMBER = 0.12
-"""Bounds tighten no further beyond this camber [rad], since a motorcycle's effects keep growing."""
 
 
 @dataclass(frozen=True)
@@ -193,6 +191,10 @@ def resolve(
 ) -> tuple[dict[str, Range], dict[str, str]]:
     """The range of every term that is `known` to the model, and why some must be frozen."""
     ranges, frozen = {}, {}
+    shifts = (term for group in groups if isinstance(group, Shifts) for term in group)
+    has_thrust = coverage.leans and any(
+        x.basis == "g" and x.name in known and x.name not in choices.held for x in shifts
+    )
     for group in groups:
         terms = [
             term
@@ -200,7 +202,7 @@ def resolve(
             if term.name in known and (not term.optional or term.name in choices.asked)
         ]
         bases = {t.name: t.basis for t in terms if t.name not in choices.held}
-        if coverage.leans and isinstance(group, Shifts) and "g" in bases.values():
+        if has_thrust and isinstance(group, Shifts):
             frozen |= {name: _THRUST for name, basis in bases.items() if "g" not in basis}
             bases = {n: x.replace("g", "", 1).strip() for n, x in bases.items() if n not in frozen}
         reasons = dict(zip(bases, coverage.uninformed(bases.values()), strict=True))
@@ -223,7 +225,7 @@ def surplus(free: Mapping[str, Range], rows: int, kept: Collection[str]) -> dict
 
 def _range(term: Term, coverage: Coverage, choices: Choices) -> Range:
     r, size = term.range, coverage.size(term.per)
-    bounded = coverage.size(term.per, _CAR_CAMBER)
+    bounded = coverage.size(term.per, CAR_CAMBER)
     low, high, starts = r.low / bounded, r.high / bounded, (r.starts[0] / size, r.starts[1] / size)
     given = choices.values.get(term.name)
     # C, D and the stiffness are never zero in a real tire, so a zero means that `initial` lacks

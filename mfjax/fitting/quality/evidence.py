@@ -6,6 +6,7 @@ the misfit that the residuals show once their noise is averaged out.
 """
 
 import functools
+import itertools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -13,7 +14,7 @@ from statistics import NormalDist
 import numpy as np
 
 from mfjax.analysis.bands import LEVEL
-from mfjax.fitting.planning.estimates import swept_range
+from mfjax.fitting.planning.estimates import CAR_CAMBER, swept_range
 from mfjax.fitting.quality import misfit
 from mfjax.fitting.search import covariance
 from mfjax.fitting.search.covariance import Covariance
@@ -30,7 +31,7 @@ Box = dict[str, tuple[int, int]]
 
 _SLIPS, _MOST_LEVELS = 17, {"fz": 7, "gamma": 5, "pressure": 3}
 _SIGMAS = NormalDist().inv_cdf((1 + LEVEL) / 2)
-_FORM = 0.01
+_FORM = 0.015
 """The formula is taken to miss any tire by this share of its peak, even if no row shows that."""
 _MOST_OUTLIERS, _FEWEST_OUTLIERS = 1 / 3, 5
 """Where this share of a condition's rows were rejected, and this many, they count as misfit."""
@@ -38,7 +39,7 @@ _NUDGE = 1e-7
 """The step of a finite difference, over the width of a coefficient's bounds."""
 _SMALL_MOVE = 0.01
 """A move by a tenth of that width counts like a change of the curves by 1 % of their peak."""
-_UPRIGHT = 0.005
+_UPRIGHT, _NEAR_THE_STOP = 0.005, 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +68,21 @@ class Evidence:
     def values(self, box: Box) -> dict[str, tuple[float, float]]:
         return {n: (float(x[box[n][0]]), float(x[box[n][1]])) for n, x in self.nodes.items()}
 
+    def moving_together(self) -> tuple[str, str] | None:
+        """Two inputs of which one was never varied at a fixed value of the other, if there are any.
+
+        The formula may seem to tell their effects apart, but then only by its own shape.
+        """
+        for pair in itertools.combinations(range(self.rows.ndim), 2):
+            square = self.rows.sum(tuple(set(range(self.rows.ndim)) - set(pair))) > 0
+            square = square[square.any(axis=1)][:, square.any(axis=0)]
+            by_chance = 1 - np.exp(-self.rows.sum() / square.size)
+            fullest = max(square.mean(axis=0).max(), square.mean(axis=1).max())
+            if square.mean() < 0.6 * by_chance and fullest < 0.7:
+                first, second = (list(self.nodes)[axis] for axis in pair)
+                return first, second
+        return None
+
     def supported(self, limit: float) -> tuple[Box, Box] | None:
         """The box in which the uncertainty is below the limit, and the ranges that may be stated.
 
@@ -85,7 +101,8 @@ class Evidence:
                 while 0 <= (node := stated[name][side] + step) < len(self.nodes[name]):
                     layer = _slices(core | {name: (node, node)})
                     rows = self.rows[layer]
-                    if not rows.any() or rows[~is_small[layer]].any():
+                    is_known = rows.any() and np.isfinite(self.spread[layer]).all()
+                    if not is_known or rows[~is_small[layer]].any():
                         break
                     stated[name], held = _extended(stated[name], node), held + rows.sum()
         return (core, stated) if held >= 0.75 * self.rows.sum() else None
@@ -127,6 +144,7 @@ def of(
     conditions: Collection[str],
     saturation_slip: float,
     outlier_threshold: float,
+    stop: float,
     blocks: tuple[Sequence[Covariance], Sequence[Covariance]],
 ) -> Evidence:
     """The evidence of these rows, in which the tire has these errors.
@@ -134,12 +152,11 @@ def of(
     Args:
         conditions: Those that the model has terms for. The errors are told apart by the others too,
             and the worst of them counts, since the tire claims to hold whatever they are.
+        stop: The size at which the sensor is clipped. Nothing is known of forces near it.
         blocks: The stages' covariances, as `State.covariances` gives them.
     """
     slip = SLIP_OF[channel]
-    # The nodes are closest where the curve is steep.
-    ends = np.arcsinh(2 * np.array(swept_range(rows[slip])) / saturation_slip)
-    nodes = {slip: np.unique(np.sinh(np.linspace(*ends, _SLIPS)) * saturation_slip / 2)}
+    nodes = {slip: _slips(rows[slip], saturation_slip)}
     nodes |= {name: _levels(name, rows[name]) for name in _MOST_LEVELS if name in rows}
     places = {name: nearest(x, rows[name]) for name, x in nodes.items()}
     shape = tuple(map(len, nodes.values()))
@@ -169,11 +186,13 @@ def of(
     )
     moves = curves.moved_by(shared, count > 0)
     if channel in SLOPE:
-        is_rising = np.abs(rows[slip][counted]) < 2 * saturation_slip
+        size = np.abs(rows[slip][counted]) / saturation_slip
+        is_rising = (size > 0.05) & (size < 2) & (np.abs(rows["gamma"][counted]) < CAR_CAMBER)
         softness = misfit.of_stiffness(*(x[is_rising] for x in (shares, fitted, sweep)))
         moves = moves + curves.stiffened_by(softness, count > 0)
         variance += (_lag(rows[slip], nodes, curves.value / peak, saturation_slip) / _SIGMAS) ** 2
 
+    variance[np.abs(curves.value) > _NEAR_THE_STOP * stop] = np.inf
     kept = [name for name in nodes if name == slip or name in conditions]
     others = tuple(axis for axis, name in enumerate(nodes) if name not in kept)
     return Evidence(
@@ -181,9 +200,19 @@ def of(
         {name: np.where(is_outlier, -1, places[name]) for name in kept},
         count.sum(axis=others),
         local.max(axis=others),
-        np.nan_to_num(_SIGMAS * np.sqrt(variance), nan=np.inf).max(axis=others),
+        np.nan_to_num(_SIGMAS * np.sqrt(variance), nan=np.inf, posinf=np.inf).max(axis=others),
         (curves.fitted, moves),
     )
+
+
+def _slips(slip: np.ndarray, saturation_slip: float) -> np.ndarray:
+    """The nodes are closest where the curve is steep. Each inner one lies amid its own rows."""
+    ends = np.arcsinh(2 * np.array(swept_range(slip)) / saturation_slip)
+    nodes, ordered = np.sinh(np.linspace(*ends, _SLIPS)) * saturation_slip / 2, np.sort(slip)
+    edges = np.searchsorted(ordered, (nodes[1:] + nodes[:-1]) / 2)
+    middles = ordered[np.minimum((edges[1:] + edges[:-1]) // 2, len(slip) - 1)]
+    nodes[1:-1] = np.where(np.diff(edges) > 0, middles, nodes[1:-1])
+    return np.unique(nodes)
 
 
 def _levels(name: str, column: np.ndarray) -> np.ndarray:
@@ -205,7 +234,7 @@ def _lag(
         return 0.0
     upright = share[:, share.shape[1] // 2, np.abs(cambers).argmin()].reshape(len(slips), -1)
     slope = 1 / (1 + (slips / saturation_slip) ** 2)
-    return np.interp(0, slips, upright[:, 0]) * slope.reshape(-1, *[1] * (share.ndim - 1))
+    return 1.2 * np.interp(0, slips, upright[:, 0]) * slope.reshape(-1, *[1] * (share.ndim - 1))
 
 
 class _Curves:
@@ -269,14 +298,15 @@ class _Curves:
         return each * damped @ gram @ damped * np.outer(width, width)
 
     def stiffened_by(self, share: float, tested: np.ndarray) -> np.ndarray | float:
-        """A covariance that moves the stiffness by this share, and the forces the least."""
+        """A covariance that moves every stiffness by this share, and the forces the least."""
         if not share or not self.fitted:
             return 0.0
         count = len(self.fitted)
         changes = self._stiffness[1 : count + 1] / self._stiffness[0] - 1
-        slopes = changes.reshape(count, -1).mean(axis=1) / _NUDGE
-        move = covariance.damped_inverse(self._gram(tested), _SMALL_MOVE) @ slopes
-        move *= self._width[:count] * share / (move @ slopes or np.inf)
+        slopes = changes.reshape(count, -1) / _NUDGE
+        gram, mean = self._gram(tested) + slopes @ slopes.T / slopes.shape[1], slopes.mean(axis=1)
+        move = covariance.damped_inverse(gram, _SMALL_MOVE) @ mean
+        move *= self._width[:count] * share / (move @ mean or np.inf)
         return np.outer(move, move)
 
     def _gram(self, tested: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ _RISE = 0.75
 """Up to this share of its peak, a curve is a tangent that bends."""
 _BEND, _BEND_SPREAD, _BEND_ODDS = 0.07, 0.04, 0.5
 """The bend that brush-like tires show, its spread, and the odds from which to allow for one."""
-_LEAST_SOFTNESS, _SOFTNESS_PER_BEND = 0.12, 1.3
+_LEAST_SOFTNESS, _SOFTNESS_PER_BEND = 0.15, 1.3
 """The standard error of the stiffness in that case. The bend shows only a part of what it hides."""
 
 

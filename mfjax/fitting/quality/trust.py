@@ -1,6 +1,5 @@
 """The verdict on each fitted channel, and the ranges in which it holds."""
 
-import itertools
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -94,6 +93,7 @@ def of(
                 conditions=recipe.conditions,
                 saturation_slip=scope.saturation_slip("fx" if channel == "fx" else "fy"),
                 outlier_threshold=state.outlier_thresholds()[stage],
+                stop=setup.stops.get(channel, np.inf),
                 blocks=state.covariances(channel),
             )
             yield _judged(tire, setup, scope, solution, found, rows)
@@ -116,12 +116,19 @@ def _judged(
 ) -> Trust:
     channel, limit = scope.channel, _ROUGH[scope.channel[0]]
     error = math.sqrt(1 - solution.explained)
-    boxes = found.supported(limit) if error <= limit else None
-    combined, stated = boxes or (found.whole(), found.whole())
+    boxes = None
     if error > limit:
         clauses = [_on_scatter(channel, error)]
+    elif pair := found.moving_together():
+        first, second = map(_WORDS.get, pair)
+        words = f"{second} and {first} cannot be told apart, as they moved together"
+        clauses = [
+            Clause("warning", "undetermined", words, f"sweep the {first} at a fixed {second}")
+        ]
     else:
+        boxes = found.supported(limit)
         clauses = [*_on_the_evidence(found, setup, limit, boxes)]
+    combined, stated = boxes or (found.whole(), found.whole())
     ranges, tested = found.values(stated), _extents(found, stated, rows)
     rising = _rising(tire, channel, found, stated) if channel in SLOPE else ()
     clauses += _on_the_cover(setup, scope, ranges, rising, len(found.nodes["fz"]))
@@ -146,13 +153,10 @@ def _on_the_evidence(
     found: Evidence, setup: Setup, limit: float, boxes: tuple[Box, Box] | None
 ) -> Iterator[Clause]:
     """Why there is no good verdict, or why it does not hold wherever there are rows."""
-    at_rows = np.where(found.rows > 0, found.uncertainty, 0)
+    at_rows = np.where((found.rows > 0) & np.isfinite(found.spread), found.uncertainty, 0)
     worst = np.unravel_index(at_rows.argmax(), at_rows.shape)
     is_misfit = found.misfit[worst] > limit / 3
-    if boxes is None and not is_misfit and (pair := _moving_together(found)):
-        words = f"{pair[1]} and {pair[0]} cannot be told apart, as they moved together"
-        yield Clause("warning", "undetermined", words, "sweep the {} at a fixed {}".format(*pair))
-    elif at_rows[worst] > limit and (boxes is None or boxes[1] != found.whole()):
+    if at_rows[worst] > limit and (boxes is None or boxes[1] != found.whole()):
         at = zip(found.nodes.items(), worst, strict=True)
         place = ", ".join(f"{_figure(n, x[i])}{_unit(n)}" for (n, x), i in at if len(x) > 1)
         words = f"it may be off by {min(at_rows[worst], 1):.0%} of its peak at {place}"
@@ -175,20 +179,6 @@ def _on_the_evidence(
             f"away from the tested combinations it holds for {_in_words(narrower)}",
             f"sweep the slip at more levels of {names}",
         )
-
-
-def _moving_together(found: Evidence) -> tuple[str, str] | None:
-    """The two inputs whose rows fill the least of their square, if they leave much of it empty."""
-    names = [_WORDS[name] for name, x in found.nodes.items() if len(x) > 1]
-    tested, axes = found.rows.squeeze() > 0, set(range(len(names)))
-
-    def filled(pair: tuple[int, int]) -> float:
-        """The rows may skip some values of each input, which then do not count."""
-        square = tested.any(tuple(axes - set(pair)))
-        return square.sum() / (square.any(0).sum() * square.any(1).sum())
-
-    pair = min(itertools.combinations(axes, 2), key=filled, default=None)
-    return (names[pair[0]], names[pair[1]]) if pair and filled(pair) <= 0.6 else None
 
 
 def _extents(found: Evidence, box: Box, rows: Mapping[str, np.ndarray]) -> Ranges:
@@ -219,8 +209,9 @@ def _on_the_cover(
     """What lies beyond the rows, though a user would hardly think so."""
     channel, slips = scope.channel, ranges[SLIP_OF[scope.channel]]
     if stop := setup.stops.get(channel):
-        words = f"its sensor is clipped at {as_text(stop, 3, grouped=True)} {OUTPUTS[channel].unit}"
-        advice = "those rows only show that it reaches that, so use a sensor of a wider range"
+        size = f"{as_text(stop, 3, grouped=True)} {OUTPUTS[channel].unit}"
+        words = f"its sensor is clipped at {size}, which is only a lower bound on its peak"
+        advice = "those rows are left out, so measure with a sensor of a wider range"
         yield Clause("warning", "data", words, advice)
     if rising and shows_sliding(channel, slips):
         yield Clause("note", "peak", "it rises all the way")

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mfjax.models.quantities import SLIPS
+
 _QUANTILES = 128
 _BINS, _MOST_LEVELS = 5, 16
 _OFF_LEVEL = 3.0, 10.0
@@ -87,19 +89,22 @@ def all_levels(name: str, column: np.ndarray) -> Levels:
     return Levels(found, nearest(found, column), False)
 
 
-def without_lone_rows(column: np.ndarray, count: int = 2) -> tuple[float, float]:
-    """The least and the greatest value, apart from up to `count` that lie alone beyond each end.
+def without_lone_rows(name: str, column: np.ndarray) -> tuple[float, float]:
+    """The least and the greatest value, apart from a few rows that lie alone beyond an end.
 
     No other row can confirm those. A gap is wide beside the span and the steps of the others.
     """
     ordered = np.sort(column)
     if len(ordered) < _FEWEST_TO_TELL:
         return float(ordered[0]), float(ordered[-1])
-    gaps = np.diff(ordered)
-    inner = gaps[count:-count]
-    wide = np.flatnonzero(gaps > max(4 * inner.max(), inner.sum() / 4))
+    # Three rows at another load are a level, but a slip's sensor may have more spikes than that.
+    count, gaps = max(2, len(ordered) // 200) if name in SLIPS else 2, np.diff(ordered)
+    inner, width = gaps[count:-count], _resolution(name, ordered[count:-count])[1]
+    wide = np.flatnonzero(gaps > max(4 * np.quantile(inner, 0.9), inner.sum() / 4, width))
     first = wide[wide < count].max(initial=-1) + 1
-    return float(ordered[first]), float(ordered[wide[wide >= count].min(initial=len(gaps))])
+    return float(ordered[first]), float(
+        ordered[wide[wide >= len(gaps) - count].min(initial=len(gaps))]
+    )
 
 
 def nearest(values: np.ndarray, column: np.ndarray) -> np.ndarray:

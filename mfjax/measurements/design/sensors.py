@@ -4,10 +4,11 @@ import itertools
 
 import numpy as np
 
-_FEWEST = 5
+_FEWEST, _BESIDE = 5, 9
 _NEAR, _FAR, _TANGENT = 3, 12, 14.0
 """Towards a true plateau the values crowd together, so the twelfth is over 14 times as far from it
-as the third. Towards a stop they are spread evenly, and it is about four times as far."""
+as the third. Towards a stop they are spread evenly, and it is about four times as far. Noise crowds
+them too, but leaves no true plateau."""
 _LEAST_NOISE = 0.03
 """Less noise than this share of the slip at which the tangent reaches the peak does no harm."""
 _WINDOWS = 5, 41
@@ -23,7 +24,11 @@ def is_clipped(signal: np.ndarray) -> np.ndarray:
             values, counts = np.unique(stop - side * inner, return_counts=True)
             # In a rounded signal, or one without noise, other values are repeated as often.
             if len(values) >= _FAR and pile.sum() > 3 * counts.max():
-                clipped |= pile & (values[_FAR - 1] < _TANGENT * values[_NEAR - 1])
+                noise = np.median(np.abs(np.diff(inner, 2)))
+                if values[_FAR - 1] < max(_TANGENT * values[_NEAR - 1], 6 * noise):
+                    # Rows among those escaped the stop only by their noise.
+                    beside = np.convolve(pile, np.ones(_BESIDE), "same") > 0
+                    clipped |= beside & (side * signal > 0.8 * stop)
     return clipped
 
 
