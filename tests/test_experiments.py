@@ -29,6 +29,14 @@ def awkward_tests(table):
     assert (table["outcome"] == "fitted").all()
 
 
+@study("120 7000")
+def verdicts(table):
+    determined = table[table["determines"]]
+    assert ((table["grade"] == "good") & (table["error"] > 0.1)).mean() <= 0.01
+    assert (determined["grade"] == "good").mean() >= 0.9
+    assert determined["force"].mean() >= 0.85 and determined["stiffness"].mean() >= 0.85
+
+
 @study("4", ["force", "left out"])
 def extrapolation(table):
     """On average the default predicts better than the data alone, and most of all for camber."""

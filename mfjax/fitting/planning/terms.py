@@ -191,10 +191,6 @@ def resolve(
 ) -> tuple[dict[str, Range], dict[str, str]]:
     """The range of every term that is `known` to the model, and why some must be frozen."""
     ranges, frozen = {}, {}
-    shifts = (term for group in groups if isinstance(group, Shifts) for term in group)
-    has_thrust = coverage.leans and any(
-        x.basis == "g" and x.name in known and x.name not in choices.held for x in shifts
-    )
     for group in groups:
         terms = [
             term
@@ -202,7 +198,7 @@ def resolve(
             if term.name in known and (not term.optional or term.name in choices.asked)
         ]
         bases = {t.name: t.basis for t in terms if t.name not in choices.held}
-        if has_thrust and isinstance(group, Shifts):
+        if coverage.leans and isinstance(group, Shifts) and "g" in bases.values():
             frozen |= {name: _THRUST for name, basis in bases.items() if "g" not in basis}
             bases = {n: x.replace("g", "", 1).strip() for n, x in bases.items() if n not in frozen}
         reasons = dict(zip(bases, coverage.uninformed(bases.values()), strict=True))

@@ -4,11 +4,9 @@ import itertools
 
 import numpy as np
 
-_FEWEST, _BESIDE = 5, 9
-_NEAR, _FAR, _TANGENT = 3, 12, 14.0
-"""Towards a true plateau the values crowd together, so the twelfth is over 14 times as far from it
-as the third. Towards a stop they are spread evenly, and it is about four times as far. Noise crowds
-them too, but leaves no true plateau."""
+_FEWEST, _BESIDE, _FEWEST_OTHERS = 5, 9, 12
+_TANGENT = 0.04
+"""A curve that runs into a true plateau has less than this share of its steepest slope left."""
 _LEAST_NOISE = 0.03
 """Less noise than this share of the slip at which the tangent reaches the peak does no harm."""
 _WINDOWS = 5, 41
@@ -19,17 +17,28 @@ def is_clipped(signal: np.ndarray) -> np.ndarray:
     clipped, known = np.zeros(len(signal), bool), signal[np.isfinite(signal)]
     for side in (1, -1):
         stop = np.max(side * known, initial=0)
-        if stop > 0 and np.count_nonzero(pile := side * signal == stop) >= _FEWEST:
-            inner = known[(known > known.min()) & (known < known.max()) & (known != 0)]
-            values, counts = np.unique(stop - side * inner, return_counts=True)
-            # In a rounded signal, or one without noise, other values are repeated as often.
-            if len(values) >= _FAR and pile.sum() > 3 * counts.max():
-                noise = np.median(np.abs(np.diff(inner, 2)))
-                if values[_FAR - 1] < max(_TANGENT * values[_NEAR - 1], 6 * noise):
-                    # Rows among those escaped the stop only by their noise.
-                    beside = np.convolve(pile, np.ones(_BESIDE), "same") > 0
-                    clipped |= beside & (side * signal > 0.8 * stop)
+        is_piled = stop > 0 and np.count_nonzero(side * known == stop) >= _FEWEST
+        if is_piled and _is_a_stop(known, side * known == stop):
+            # Rows among those escaped the stop only by their noise.
+            beside = np.convolve(side * signal == stop, np.ones(_BESIDE), "same") > 0
+            clipped |= beside & (side * signal > 0.8 * stop)
     return clipped
+
+
+def _is_a_stop(signal: np.ndarray, pile: np.ndarray) -> bool:
+    """Whether the pile is no plateau of a signal that has no noise, or that was rounded."""
+    is_inner = (signal > signal.min()) & (signal < signal.max())
+    values, counts = np.unique(signal[is_inner & (signal != 0)], return_counts=True)
+    if len(values) < _FEWEST_OTHERS or pile.sum() <= 3 * counts.max():
+        return False
+    steps, is_inside = np.abs(np.diff(signal)), is_inner[1:] & is_inner[:-1]
+    is_last = is_inside & (np.append(False, pile[:-2]) | np.append(pile[2:], False))
+    if not is_last.any():
+        return True
+    least = np.diff(values).min()
+    is_rounded = np.allclose(np.diff(values) / least, np.round(np.diff(values) / least), 0, 1e-3)
+    slope = np.median(steps[is_last]) - least * is_rounded
+    return bool(slope > _TANGENT * np.quantile(steps[is_inside], 0.9))
 
 
 def without_noise(slip: np.ndarray, grip: np.ndarray) -> np.ndarray | None:
@@ -52,7 +61,7 @@ def without_noise(slip: np.ndarray, grip: np.ndarray) -> np.ndarray | None:
     peak = np.quantile(size, 0.9)
     steep = (0.2 * peak < size) & (size < 0.6 * peak) & (smooth != 0)
     steep[[0, -1]], steep[1:-1] = False, steep[1:-1] & (np.abs(jitter) < 12 * noise)
-    if steep.sum() < _FAR:
+    if steep.sum() < _FEWEST_OTHERS:
         return None
     slope = np.median(grip[steep] / smooth[steep])
     follows = np.sign(jitter[steep[1:-1]]) * answer[steep[1:-1]]
