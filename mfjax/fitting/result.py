@@ -114,7 +114,13 @@ class FitResult:
     @property
     def remarks(self) -> tuple[str, ...]:
         """The warnings that the fit gave, which are the messages of all findings but the notes."""
-        return tuple(x.message for x in self.findings if x.severity != "note")
+        return tuple(
+            "the tire fails its check: " + x.message
+            if x.severity == "error" and x.topic != "misfit"
+            else x.message
+            for x in self.findings
+            if x.severity != "note"
+        )
 
     @property
     def correlation(self) -> dict[str, dict[str, float]]:

@@ -1,7 +1,6 @@
 """Turns the last state of a fit into its tire and its result."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 from mfjax.analysis import typical
@@ -105,7 +104,7 @@ def result_of(job: Job, state: State) -> FitResult:
         *(warning("data", None, text) for text in job.remarks),
         *(finding for own in trusted.values() for finding in own.findings()),
         *remarks.of(tire, job.recipe, setup, state, table),
-        *(replace(x, message="the tire fails its check: " + x.message) for x in check.errors(tire)),
+        *check.errors(tire),
     )
     lines = {channel: own.line(grade(findings, channel)) for channel, own in trusted.items()}
     # The tire's file must tell it too, as the printout does not travel with it.

@@ -48,8 +48,9 @@ def test_a_light_load_is_judged_by_its_own_forces(command, gain, grade):
     chart({f"{fz} N": x * truth.force(fz, SLIP) for fz, x in gains.items()})
     figures = figures_of(command)
     assert figures["grades"] == {"fy": grade}
-    assert ("it is off at a load of 500 N" in figures["trust"]["fy"]) == (gain > 1)
-    assert any(text.startswith("at 500 N") for text in figures["reservations"][:1]) == (gain > 1)
+    assert ("of its peak at 14°, 500 N" in figures["trust"]["fy"]) == (gain > 1)
+    assert ("2,000 to 8,000 N" in figures["trust"]["fy"]) == (gain == 1.15)
+    assert any("500 N; to make light" in text for text in figures["reservations"]) == (gain > 1)
 
 
 def test_a_refit_shows_what_its_own_test_covers(command):

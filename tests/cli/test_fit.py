@@ -10,12 +10,14 @@ from tests.fitting.cases import TRUTH, cornering, distance
 
 
 def test_the_example_writes_a_tire_labelled_as_synthetic(command, tmp_path):
-    ran = command("fit", "--example")
+    ran = command("fit", "--example", "--details")
     tire = mfjax.load(tmp_path / "synthetic-example.tir")
     assert ran.status == 0
     assert "synthetic" in ran.err and "synthetic" in tire.info["source"]
     assert all(word in ran.out for word in ("Fy (N)", "slip-angle sweeps", "4000 N", "PKY4"))
     assert distance(tire, TRUTH, mfjax.example_measurements(), "mz") < 0.003
+    brief = command("fit", "--example").out.splitlines()
+    assert len(brief) <= 24
 
 
 @pytest.mark.slow

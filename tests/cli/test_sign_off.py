@@ -29,7 +29,7 @@ def test_the_report_and_the_json_tell_the_same(run, command):
     parser.feed(Path("r.html").read_text("utf-8"))
     text = "".join(texts)
     assert "svg" in tags and not tags & {"script", "src", "link"} and HOSTILE in text
-    assert figures["verdict"] == "sound" and "Sound within" in text
+    assert figures["verdict"] == "sound" and "Good within" in text
     assert f"{figures['rmse']['fy']:.3g}" in text and "mfjax fit run.csv -o out.tir" in text
     assert figures["coefficients"] == mfjax.load("out.tir").coefficients()
     key = figures["key_figures"]["fy"]

@@ -20,12 +20,14 @@ def test_a_fit_ends_with_a_line_for_each_channel_and_shows_errors_over_the_load(
     write(cornering(TRUTH.replace(PDY3=30), alpha=0.1, pressures=[1]))
     out = command("fit", "run.csv", "-o", "t.tir").out
     assert re.search(
-        r"Fy: good to ±5.7°, 1,600 to 6,400 N, 0 to 4° of camber, 220 kPa only RMSE \S+ N \(\S+ "
-        r"% of peak\); its peak is an extrapolation; it collapses beyond 8\.\d° of camber "
-        r"Fx: not measured Mz: not measured Mx: not measured My: not measured$",
+        r"Fy: good to ±5.7°, 1,600 to 6,400 N, 0 to 4° of camber, 220 kPa only; RMSE \S+ N \(\S+ "
+        r"% of peak\); its peak is an extrapolation Next, for Fy: .* larger slips More: ",
         " ".join(out.split()),
     )
-    assert not re.search("PCX1|QBZ1|QSX1", out) and re.search(r"Peak friction +\S+\*", out)
+    assert re.search(r"Peak friction +\S+\*", out) and "over the load" not in out
+    out = command("fit", "run.csv", "-o", "t.tir", "--details").out
+    assert not re.search("PCX1|QBZ1|QSX1", out)
+    assert re.search(r"Fy collapses beyond 8\.\d° of camber", out)
     assert re.search(r"over the load +3\.\d% +\d\.\d% +1\.\d% ", out)
 
 

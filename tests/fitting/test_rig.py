@@ -73,7 +73,7 @@ def test_the_written_file_meets_the_limits(written, result, x64):
 def test_signs_are_iso_and_ranges_are_the_measured_ones(written):
     assert written.PKY1 < 0 and written.PKY6 < 0 and written.PKX1 > 0
     assert np.degrees(ranges.tested(written, "alpha")) == pytest.approx([-9.75, 9.75], abs=0.2)
-    assert pytest.approx((-0.187, 0.150), abs=0.002) == ranges.tested(written, "kappa")
+    assert pytest.approx((-0.185, 0.148), abs=0.002) == ranges.tested(written, "kappa")
 
 
 def test_the_loaded_radius_is_followed_and_no_lag_is_invented(written, result, x64):
@@ -98,7 +98,7 @@ def test_no_curvature_needs_its_cap_within_the_measured_ranges(written, x64):
 def test_the_user_hears_that_the_runs_disagree_and_the_peak_is_not_reached(result):
     said = " ".join(result.remarks)
     assert "runs disagree on Mx" in said
-    assert "do not reach the peak of Fx" in said
+    assert "Fx: its peak is an extrapolation" in said
 
 
 def test_the_grip_is_tested_where_the_peak_is_not_and_follows_the_sweeps(written):
@@ -116,10 +116,10 @@ def test_the_report_opens_with_the_verdicts_and_has_each_reservation_once(result
     figures = mfjax.report(result, mfjax.read(paths()), tmp_path / "r.html", axes="data")
     page = html.unescape((tmp_path / "r.html").read_text("utf-8"))
     first, _, rest = page.partition("<h2")
-    assert first.count("<svg") == 1 and first.count('class="grade good"') == 4
+    assert first.count("<svg") == 1 and first.count('class="grade good"') == 3
     assert "Key figures" in first and "SAE axes" in first
     assert all(page.count(text[1:]) == 1 for text in figures["reservations"])
-    topics = ["measured Fy", "peak of Fx", "peak of Fy", "on Mz", "Fx collapses", "temperature"]
+    topics = ["Fx: it may", "on Mz", "Fy: its peak", "Fy: it may", "Fx collapses", "temperature"]
     listed = [x for text in figures["reservations"] for x in topics if x in text]
     assert listed == topics
     assert (
@@ -193,8 +193,12 @@ def test_the_data_alone_give_a_tire_that_check_faults(forces_alone):
 
 def test_each_channel_has_a_line_on_where_to_trust_it(result):
     assert list(result.trust) == ["fx", "fy", "mz", "mx"]
-    pattern = r"good to ±9.8°, 5\d\d to 2,7\d0 N, 0 to 3.2° .*kPa; its peak is an extrapolation"
-    assert re.fullmatch(pattern + r"; it is off at a load of 5\d\d N", result.trust["fy"])
+    # At the lightest load, the formula misses the grip of Fy by a tenth and that of Fx by more.
+    pattern = (
+        r"good to ±9.8°, 1,1\d0 to 2,7\d0 N, 0 to 3.2° .*kPa; it may be off by 1\d% .* 5\d\d N"
+    )
+    assert re.match(pattern, result.trust["fy"])
+    assert result.grades == {"fx": "rough", "fy": "good", "mz": "good", "mx": "good"}
 
 
 @pytest.mark.slow

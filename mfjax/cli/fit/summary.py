@@ -26,11 +26,14 @@ def show(result: FitResult, *, details: bool) -> None:
     options = record_of(result).options
     if details:
         _show_errors(result)
-        _show_frozen(result)
-        tables.show_notes(f"{topic}: {line}" for topic, line in result.carcass.items())
         tables.show_notes(as_flags(x.message) for x in check(result.tire) if x.severity != "error")
+    # One who frees coefficients, or asks for temperature, wants to hear what became of those.
     if options.free and options.initial is not None:
         _show_changes(result, options.initial)
+    if details or options.free:
+        _show_frozen(result)
+    if details or options.temperature:
+        tables.show_notes(f"{topic}: {line}" for topic, line in result.carcass.items())
     _show_key_figures(KeyFigures.of(result), details)
 
 
@@ -43,7 +46,7 @@ def verdict(result: FitResult) -> Iterator[str]:
             *x.clauses,
         )
         yield _wrapped(joined("; ", filter(None, parts)))
-    errors = (x.message for x in result.findings if x.severity == "error")
+    errors = (x.message for x in result.findings if x.severity == "error" and x.topic != "misfit")
     yield from (_wrapped("Unsound: " + text) for text in errors)
     steps: dict[str, list[str]] = {}
     clauses = [(x, name) for name, own in record_of(result).trust.items() for x in own.clauses]

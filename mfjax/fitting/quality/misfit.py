@@ -60,7 +60,8 @@ def shared(errors: np.ndarray, place: np.ndarray, sweep: np.ndarray) -> float:
         )
 
     squares = products(errors) / np.maximum(products(np.ones(len(errors))), 1)
-    return max(float(squares @ np.bincount(place)) / len(errors), 0.0) ** 0.5
+    by_chance = _BY_CHANCE * np.sqrt(2 * len(squares)) * np.mean(errors**2)
+    return max(float(squares @ np.bincount(place) - by_chance) / len(errors), 0.0) ** 0.5
 
 
 def of_stiffness(errors: np.ndarray, fitted: np.ndarray, sweep: np.ndarray) -> float:

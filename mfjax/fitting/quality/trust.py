@@ -9,6 +9,7 @@ import numpy as np
 
 from mfjax.analysis.findings import ROUGH_ERROR, UNSOUND_ERROR, Finding, Severity, Topic
 from mfjax.errors import joined, keyword
+from mfjax.fitting.lsq.losses import robust_sigma
 from mfjax.fitting.planning.estimates import swept_range
 from mfjax.fitting.planning.ordinary import shows_sliding
 from mfjax.fitting.planning.rows import has_pure_fx
@@ -17,7 +18,6 @@ from mfjax.fitting.planning.state import State
 from mfjax.fitting.quality import evidence
 from mfjax.fitting.quality.evidence import Box, Evidence
 from mfjax.fitting.recipes.recipe import Recipe
-from mfjax.fitting.search.stage import Solution
 from mfjax.measurements.units import from_si
 from mfjax.models import evaluation
 from mfjax.models.mf import thermal
@@ -28,8 +28,8 @@ from mfjax.units import as_text
 
 Ranges = Mapping[str, tuple[float, float]]
 
-_ROUGH, _UNSOUND = {"f": ROUGH_ERROR, "m": 2 * ROUGH_ERROR}, {"f": UNSOUND_ERROR, "m": 0.7}
-"""For forces and for moments: the errors from which a channel is so, as shares of its peak."""
+_LENIENCY = {"f": 1, "m": 2}
+"""A moment may be twice as far off as a force, as a share of its peak."""
 _LOOK = "look in the report for runs that disagree, or that the formula cannot follow"
 _WORDS = {"kappa": "slip", "alpha": "slip", "fz": "load", "gamma": "camber", "pressure": "pressure"}
 
@@ -84,19 +84,19 @@ def of(
         if stage := next((n for n in (channel, f"{channel}_combined") if n in solutions), None):
             chosen = _rows_of(channel, setup)
             rows = {name: x[chosen] for name, x in setup.data.columns().items()}
-            scope, solution = first[stage].scope, solutions[stage]
+            scope, errors = first[stage].scope, predicted[channel][chosen] - rows[channel]
             found = evidence.of(
                 tire,
                 channel,
                 rows,
-                predicted[channel][chosen] - rows[channel],
+                errors,
                 conditions=recipe.conditions,
                 saturation_slip=scope.saturation_slip("fx" if channel == "fx" else "fy"),
                 outlier_threshold=state.outlier_thresholds()[stage],
                 stop=setup.stops.get(channel, np.inf),
                 blocks=state.covariances(channel),
             )
-            yield _judged(tire, setup, scope, solution, found, rows)
+            yield _judged(tire, setup, scope, found, rows, errors)
 
 
 def _rows_of(channel: str, setup: Setup) -> np.ndarray:
@@ -110,12 +110,14 @@ def _judged(
     tire: Tire,
     setup: Setup,
     scope: Scope,
-    solution: Solution,
     found: Evidence,
     rows: Mapping[str, np.ndarray],
+    errors: np.ndarray,
 ) -> Trust:
-    channel, limit = scope.channel, _ROUGH[scope.channel[0]]
-    error = math.sqrt(1 - solution.explained)
+    channel, limit = scope.channel, ROUGH_ERROR * _LENIENCY[scope.channel[0]]
+    # Scatter averages out, but so much of it comes from runs that disagree or a faulty sensor.
+    peak = max(np.abs(rows[channel] + errors).max(), np.quantile(np.abs(rows[channel]), 0.9))
+    error = robust_sigma(errors) / peak
     boxes = None
     if error > limit:
         clauses = [_on_scatter(channel, error)]
@@ -142,9 +144,9 @@ def _judged(
 
 
 def _on_scatter(channel: str, error: float) -> Clause:
-    words = f"it is typically off by {error:.0%} of the size of its data"
+    words = f"it is typically off by {error:.0%} of its peak"
     advice = "check that its sign suits that of Fy" if channel == "mz" else _LOOK
-    if error > _UNSOUND[channel[0]]:
+    if error > UNSOUND_ERROR * _LENIENCY[channel[0]]:
         return Clause("error", "misfit", f"{words}, and so unusable", advice)
     return Clause("warning", "misfit", words, advice)
 
