@@ -58,16 +58,12 @@ def begin(
 
 def unsound(is_unsound: bool) -> AbstractContextManager[None]:
     """Mark the outputs of an unsound fit. Any fit replaces them, but they replace no sound one."""
-    return _changed(is_unsound=is_unsound)
-
-
-def of_kind(kind: str) -> AbstractContextManager[None]:
-    """Tell some outputs of the command from its others."""
-    return _changed(kind=kind)
+    return changed(is_unsound=is_unsound)
 
 
 @contextmanager
-def _changed(**fields: Any) -> Iterator[None]:
+def changed(**fields: Any) -> Iterator[None]:
+    """Change the claim for a block, as when a `kind` tells some outputs from the others."""
     claim = _claim.get()
     token = _claim.set(claim and replace(claim, **fields))
     try:

@@ -11,27 +11,22 @@ from mfjax import files
 from mfjax.cli import options
 from mfjax.cli.wording import as_flags
 from mfjax.measurements.reader.reading import operating_points
-from mfjax.simulators import programs, rules
+from mfjax.simulators import rules
 from mfjax.tirefiles import SIZE_LIMIT
 
 
+@options.with_reader
 def command(
+    read: options.PointReader,
     tire: options.TireFile,
     points: Annotated[
         Path | None, typer.Option(help="A table of inputs, to compare with the tested ranges.")
     ] = None,
     target: options.Target = None,
-    unit: options.Units = None,
-    column: options.Columns = None,
-    axes: options.Axes = None,
-    condition: options.Conditions = None,
-    sheet: options.Sheet = None,
-    decimal: options.Decimal = None,
 ) -> None:
     """Check that a tire is plausible, and fit for a program. An error gives the status 1."""
     loaded = mfjax.load(tire)
-    flags = axes, unit, column, condition, sheet, decimal
-    inputs = operating_points(points, options.read_options(*flags)) if points else {}
+    inputs = operating_points(points, read.stated()) if points else {}
     findings = mfjax.check(loaded, **inputs)
     lacks = _lacks(tire, loaded, target) if target else []
     findings = sorted(findings + lacks, key=lambda finding: finding.severity != "error")
@@ -45,7 +40,7 @@ def command(
 
 
 def _lacks(path: Path, tire: mfjax.Tire, target: str) -> list[mfjax.Finding]:
-    target = programs.named(target)
+    target = rules.named(target)
     if path.suffix.lower() in (".json", ".mat"):
-        return [mfjax.Finding("error", f"{programs.PROGRAMS[target].title} takes a .tir file")]
+        return [mfjax.Finding("error", f"{rules.PROGRAMS[target].title} takes a .tir file")]
     return rules.findings(files.decode(files.read_bytes(path, SIZE_LIMIT), path), tire, target)

@@ -12,7 +12,7 @@ from mfjax.analysis import figures
 from mfjax.analysis.checks.check import remark_where_unsound
 from mfjax.analysis.peaks import EDGES
 from mfjax.analysis.studies.trends import require_load
-from mfjax.cli import options, studies, tables
+from mfjax.cli import options, tables
 from mfjax.errors import InputError, first_few, legible, remark
 from mfjax.models import marks, ranges
 from mfjax.models.quantities import HELD_CONDITIONS, SLIP_OF
@@ -23,10 +23,8 @@ from mfjax.views.comparison import AT_AN_END, Block
 def command(
     tires: Annotated[list[Path], typer.Argument(help="Tire files, of any mix of models.")],
     at: options.At = None,
-    within: studies.Within = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A .csv file for the table.")
-    ] = None,
+    within: options.Within = None,
+    output: Annotated[Path | None, options.output(help="A .csv file for the table.")] = None,
     plot: Annotated[
         Path | None, typer.Option(help="A .png, .svg or .pdf file for the figure.")
     ] = None,
@@ -34,9 +32,8 @@ def command(
 ) -> None:
     """Put tires side by side: grip, stiffness, slip at the peak, best camber and pressure."""
     replacing.begin("compare", tires, force)
-    if output:
-        tables.require_saveable(output)
-    named = studies.named_tires(tires)
+    tables.require_saveable(output)
+    named = options.named_tires(tires)
     if plot:
         from mfjax.views import style, trends
 
@@ -49,7 +46,7 @@ def command(
         raise InputError("only fz can have several values; give one of each other condition")
     stated = {name: float(subjects.positive(name, x)[0]) for name, x in given.items()}
     slips = comparison.common_slips(list(named.values()))
-    slips |= {force: x for force, x in studies.slips(within).items() if force in slips}
+    slips |= {force: x for force, x in options.slips(within).items() if force in slips}
     held = {title: comparison.held_for(tire, stated) for title, tire in named.items()}
     for title, tire in named.items():
         remark_where_unsound(tire, title, fz=np.array(loads), **held[title])
@@ -78,7 +75,7 @@ def command(
         _show(block, slips[block.channel])
     tables.show_notes(_footnotes(blocks))
     if output:
-        tables.write(output, _as_columns(blocks, slips))
+        tables.write(output, _as_rows(blocks, slips))
         print(f"Wrote {output}")
     if plot:
         style.save(trends.comparison(named, held, loads, slips), plot)
@@ -116,8 +113,8 @@ def _footnotes(blocks: list[Block]) -> Iterator[str]:
         yield f"{AT_AN_END} marks an end of the tested range: the best value may lie beyond it."
 
 
-def _as_columns(blocks: list[Block], slips: dict[str, float]) -> dict[str, Any]:
-    rows = [
+def _as_rows(blocks: list[Block], slips: dict[str, float]) -> list[dict[str, Any]]:
+    return [
         {
             "tire": files.inert(legible(title)),
             "channel": block.channel,
@@ -136,4 +133,3 @@ def _as_columns(blocks: list[Block], slips: dict[str, float]) -> dict[str, Any]:
         for title, entry in row.items()
         if entry.number
     ]
-    return {heading: [row[heading] for row in rows] for heading in rows[0]}

@@ -21,9 +21,7 @@ _QUANTITIES = {"m": "loaded_radius", "N": "fz", "Pa": "pressure"}
 
 def command(
     tire: options.TireFile,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", help="The .tir, .json or .mat to write.")
-    ],
+    output: Annotated[Path, options.output(help="The .tir, .json or .mat to write.")],
     model: Annotated[str | None, typer.Option(help=f"Refit as {options.MODELS}.")] = None,
     combining: options.Combining = None,
     mirror: Annotated[

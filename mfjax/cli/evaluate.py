@@ -1,6 +1,5 @@
 """`mfjax eval`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,33 +8,26 @@ import typer
 
 import mfjax
 from mfjax.analysis.checks.check import remark_where_unsound
-from mfjax.cli import options
+from mfjax.cli import options, tables
 from mfjax.errors import InputError, remark
 from mfjax.measurements.reader.reading import operating_points
 from mfjax.models.quantities import CHANNELS
 from mfjax.models.ranges import nominal_temperature
 
 
+@options.with_reader
 def command(
+    read: options.PointReader,
     tire: options.TireFile,
     points: Annotated[
         Path,
         typer.Argument(help="A table of fz, and any other inputs, such as alpha and pressure."),
     ],
     mode: options.Mode = "capped",
-    axes: options.Axes = None,
-    unit: options.Units = None,
-    column: options.Columns = None,
-    condition: options.Conditions = None,
-    sheet: options.Sheet = None,
-    decimal: options.Decimal = None,
 ) -> None:
     """Print the inputs and fx, fy, mz, mx, my as CSV, in SI units and ISO axes."""
-    import pandas as pd
-
     model = mfjax.load(tire)
-    stated = options.read_options(axes, unit, column, condition, sheet, decimal)
-    inputs: dict[str, Any] = operating_points(points, stated)
+    inputs: dict[str, Any] = operating_points(points, read.stated())
     if "temperature" in inputs and not nominal_temperature(model):
         del inputs["temperature"]
         remark("this tire has no temperature terms, so the temperature is ignored")
@@ -44,4 +36,4 @@ def command(
     forces = model.forces(**inputs, mode=mode)  # type: ignore[arg-type]
     remark_where_unsound(model, tire.name, **inputs)
     outputs = {name: np.asarray(getattr(forces, name)) for name in CHANNELS}
-    pd.DataFrame(inputs | outputs).to_csv(sys.stdout, index=False, lineterminator="\n")
+    tables.write(None, inputs | outputs)

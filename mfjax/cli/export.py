@@ -12,8 +12,8 @@ from mfjax.cli import options, tables
 from mfjax.errors import InputError
 from mfjax.export import c_source, lookup
 from mfjax.measurements.units import amount
-from mfjax.models.quantities import INPUTS, OUTPUTS, SCALES
-from mfjax.simulators import writing
+from mfjax.models.quantities import INPUTS, OUTPUTS
+from mfjax.simulators import forms
 
 _SUFFIXES = (".tir", ".json", ".mat", ".c", ".fmu", ".casadi", ".pt2", ".csv")
 
@@ -22,9 +22,7 @@ def command(
     tire: options.TireFile,
     output: Annotated[
         Path,
-        typer.Option(
-            "--output",
-            "-o",
+        options.output(
             help="By its suffix: a tire as .tir, .json or .mat; .c with its header; .fmu; "
             ".casadi; .pt2 for PyTorch; a lookup table as .csv, or as .mat with --grid.",
         ),
@@ -110,7 +108,7 @@ def command(
 
 
 def _write_for(tire: mfjax.Tire, output: Path, target: str, pressure: float | None) -> None:
-    written = writing.write(tire, output, target, pressure)
+    written = forms.write(tire, output, target, pressure)
     if written.conversion:
         tables.show_worst(written.conversion)
     tables.show_notes(written.notes)
@@ -126,18 +124,9 @@ def _grid(texts: list[str]) -> dict[str, Any]:
         if colon and (ends.count(":") != 1 or not count.isdecimal() or len(count) > 7):
             raise InputError(f"--grid takes LOW:HIGH:COUNT, as in alpha=-12:12deg:49, not {text!r}")
         parts = options.amounts("--grid", [f"{name}={ends or text}"])[name]
-        values = [_number(name, part or "") for part in parts]
+        values = [amount(name, part or "") for part in parts]
         grid[name] = np.linspace(values[0], values[1], int(count)) if colon else values
     return grid
-
-
-def _number(name: str, text: str) -> float:
-    if name not in SCALES:
-        return amount(name, text)
-    try:
-        return float(text)
-    except ValueError:
-        raise InputError(f"{name} takes numbers, not {text!r}") from None
 
 
 def _show_errors(table: lookup.LookupTable) -> None:

@@ -1,6 +1,5 @@
 """`mfjax friction`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,7 +24,9 @@ _LONGEST_GAP = 1000
 """A longer pause in a log counts as this many samples."""
 
 
+@options.with_reader
 def command(
+    read: options.PointReader,
     log: Annotated[
         Path,
         typer.Argument(help="With --car, a driving log. Else one wheel's load, slip and force."),
@@ -34,58 +35,44 @@ def command(
     car: Annotated[
         Path | None, typer.Option(metavar="FILE.toml", help="The car of a driving log.")
     ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The .csv to write.")
-    ] = None,
-    plot: Annotated[
-        Path | None, typer.Option(help="A .png, .svg or .pdf; by default beside the output.")
-    ] = None,
+    output: options.Table = None,
+    plot: options.Plot = None,
     dt: options.Dt = None,
     method: Annotated[str, typer.Option(help="grid, ekf or rls.")] = "grid",
     noise: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME=LEVEL", help="Of force, moment or slip; else from the log."),
     ] = None,
-    axes: options.Axes = None,
-    unit: options.Units = None,
-    column: options.Columns = None,
-    condition: options.Conditions = None,
-    sheet: options.Sheet = None,
-    decimal: options.Decimal = None,
     force: options.Force = False,
 ) -> None:
     """Estimate the road's peak friction along a log, with its 90 % interval."""
     from mfjax.views import style, tracks
 
     replacing.begin("friction", [log, tire, car], force)
-    if output:
-        tables.require_saveable(output)
+    tables.require_saveable(output)
     plot = options.plot_file(plot, output and output.with_suffix(".png"))
     model, settings = mfjax.load(tire) if tire else None, {"method": method, **_levels(noise)}
     if car:
-        if axes or condition:
+        if read.axes or read.set:
             raise InputError("--axes and --set are for one wheel's log; see --column for a sign")
         body = vehicle.load_car(car)
-        driven = options.driving_log(log, body, dt, unit, column, sheet, decimal)
+        driven = vehicle.read_log(log, body, dt=dt, **read.keywords())
         rows = np.flatnonzero(np.isfinite(driven.time))
         time, estimates = (
             driven.time[rows],
             mfjax.estimate_friction(driven, body, tire=model, **settings),
         )
     elif model:
-        read = options.read_options(axes, unit, column, condition, sheet, decimal, True)
-        time, rows, estimates = _of_one_wheel(reading.log(log, read), model, dt, settings)
+        time, rows, estimates = _of_one_wheel(reading.log(log, read.stated()), model, dt, settings)
     else:
         raise InputError("give --car for a driving log, or --tire for one wheel's forces and slips")
     track = mfjax.FrictionEstimate(**{k: np.asarray(x)[rows] for k, x in vars(estimates).items()})
     columns = {"time": time} | {k: x + 0 if x.dtype == bool else x for k, x in vars(track).items()}
     if not track.excited.any() and track.explained.all():
         remark("the log never uses enough of the grip to tell the friction; trust only `low`")
+    tables.write(output, columns)
     if output:
-        tables.write(output, columns)  # type: ignore[arg-type]
         print(f"Wrote {output}")
-    else:
-        sys.stdout.write(tables.as_csv(columns))  # type: ignore[arg-type]
     if plot:
         style.save(tracks.friction(time, track, log.name), plot)
 

@@ -15,14 +15,14 @@ from mfjax.units import as_text, rounded
 from mfjax.vehicle.identification.unknowns import AXLES, EXTRAS
 
 
+@options.with_reader
 def command(
+    read: options.LogReader,
     log: Annotated[Path, typer.Argument(help="Time, vx, vy, the yaw rate and the steering.")],
     car: Annotated[Path, typer.Option(metavar="FILE.toml", help="Mass, inertia, lf and lr.")],
     output: Annotated[
         Path | None,
-        typer.Option(
-            "--output",
-            "-o",
+        options.output(
             metavar="NAME.json",
             help="Writes NAME_front.json and NAME_rear.json. By default, NAME is the log's.",
         ),
@@ -38,10 +38,6 @@ def command(
     starts: Annotated[int, typer.Option(help="Starting points.")] = 8,
     seed: options.Seed = 0,
     dt: options.Dt = None,
-    unit: options.Units = None,
-    column: options.Columns = None,
-    sheet: options.Sheet = None,
-    decimal: options.Decimal = None,
     force: options.Force = False,
 ) -> None:
     """Fit a tire to each axle of a car, and say how much of it the log shows."""
@@ -56,7 +52,7 @@ def command(
         require_saveable(path, "simple")
     plot = options.plot_file(plot, name.with_name(f"{name.stem}_axles.png"))
     body = vehicle.load_car(car)
-    driven = options.driving_log(log, body, dt, unit, column, sheet, decimal)
+    driven = vehicle.read_log(log, body, dt=dt, **read.keywords())
     asked = [word.strip().replace("-", "_") for text in free or [] for word in text.split(",")]
     found = vehicle.identify(
         driven, body, horizon=horizon, free=["steer_delay", *asked], starts=starts, seed=seed

@@ -1,6 +1,5 @@
 """`mfjax inspect`."""
 
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,9 +8,9 @@ import numpy as np
 import typer
 
 from mfjax import replacing
-from mfjax.cli import options, studies, tables
+from mfjax.cli import options, tables
 from mfjax.cli.wording import as_flags
-from mfjax.errors import first_few, legible, message_of, remark
+from mfjax.errors import first_few
 from mfjax.measurements import units, writing
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design import sweeps
@@ -23,38 +22,25 @@ _UNIT_FROM = {"file": "{}", STATED_UNIT: "{}, from --unit", STATED_VALUE: "from 
 _UNIT_FROM |= {FRICTION: "times the load", ASSUMED: "assumed"}
 
 
+@options.with_reader
 def command(
+    read: options.Reader,
     files: Annotated[list[Path], typer.Argument(help="Measurement files or folders.")],
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write the cleaned data to this .csv.")
+        Path | None, options.output(help="Write the cleaned data to this .csv.")
     ] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw them in this .png, .svg or .pdf.")] = None,
-    axes: options.Axes = None,
-    unit: options.Units = None,
-    column: options.Columns = None,
-    condition: options.Conditions = None,
-    select: options.Selection = None,
-    sheet: options.Sheet = None,
-    decimal: options.Decimal = None,
-    keep_all: options.KeepAll = False,
-    plot_axes: studies.PlotAxes = "iso",
+    plot_axes: options.PlotAxes = "iso",
     force: options.Force = False,
 ) -> None:
     """Show what was understood of measurements: channels, units, axes, levels and dropped rows."""
-    stated = options.read_options(axes, unit, column, condition, sheet, decimal, keep_all)
     replacing.begin("inspect", files, force)
-    if output:
-        tables.require_saveable(output)
+    tables.require_saveable(output)
     if plot:
         from mfjax.views import labels, measured, style
 
         style.require_saveable(plot)
-    with warnings.catch_warnings(record=True) as remarks:
-        data = options.Reader(stated, options.selection(select))(files)
-    # The report holds what concerns a file, so only the other remarks are repeated.
-    for message in (message_of(warning.message) for warning in remarks):
-        if not legible(message).startswith(tuple(data.info["sources"])):
-            remark(message)
+    data = read(files, quiet=True)  # The report holds what the remarks on each file would say.
     for record in data.info["files"]:
         print(*_of_file(record), "", sep="\n")
     print(*_of_all(data), sep="\n")

@@ -1,23 +1,33 @@
 """Options that several commands share."""
 
+import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial, wraps
+from inspect import Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+import mfjax
 from mfjax.analysis.checks.check import remark_on_untested
+from mfjax.analysis.figures import main_force
+from mfjax.analysis.peaks import require_within
 from mfjax.errors import InputError, remark
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.reader import reading
 from mfjax.measurements.reader.options import ReadOptions
 from mfjax.measurements.units import amount, from_si, require_quantities
 from mfjax.models import ranges, registry
-from mfjax.models.quantities import TESTED
+from mfjax.models.quantities import FORCE_OF, SLIPS, TESTED
 from mfjax.models.tire import Tire
 
 MODELS = " or ".join(", ".join(registry.MODELS).rsplit(", ", 1))
+
+output = partial(typer.Option, "--output", "-o")
+"""The flag for what a command writes. Each command gives it its own help."""
 
 TireFile = Annotated[Path, typer.Argument(help="A .tir, .json or .mat file.")]
 Mode = Annotated[str, typer.Option(help="capped, plain or limited.")]
@@ -36,6 +46,10 @@ Temperature = Annotated[
     str | None,
     typer.Option(metavar="60C", help="Make it a plain tire for this temperature of the tread."),
 ]
+Table = Annotated[Path | None, output(help="The .csv to write.")]
+Plot = Annotated[
+    Path | None, typer.Option(help="A .png, .svg or .pdf; by default beside the output.")
+]
 Dt = Annotated[float | None, typer.Option(help="Seconds per row, without a time column.")]
 Starts = Annotated[int, typer.Option(help="Starting points per stage.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same tire.")]
@@ -50,60 +64,111 @@ At = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME=VALUES", help="Conditions, as in fz=2,4,6kN or gamma=2deg."),
 ]
-Units = Annotated[
-    list[str] | None,
-    typer.Option("--unit", metavar="NAME=UNIT", help="A column's unit, as in alpha=deg."),
-]
-Columns = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--column",
-        metavar="NAME=HEADER",
-        help="A column's name, as in fy=Side. fy=-Side reverses its sign; vx=none ignores one.",
-    ),
-]
-Conditions = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="A condition with no column, as in fz=4000N."),
-]
-Selection = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--select",
-        metavar="NAME=VALUES",
-        help="Keep only some rows, as in pressure=83kPa, gamma=0,2deg or time=10:200.",
-    ),
-]
-Axes = Annotated[
-    str | None,
-    typer.Option(help="The data's signs: iso, sae, adapted-sae or adapted-iso."),
-]
-Sheet = Annotated[str | None, typer.Option(help="The one sheet of a workbook to read.")]
-Decimal = Annotated[
-    str | None, typer.Option(metavar="MARK", help="'.' or ',', where a table could have either.")
-]
 Force = Annotated[
     bool, typer.Option("--force", help="Replace files that are not this command's own output.")
 ]
-KeepAll = Annotated[
-    bool, typer.Option("--keep-all", help="Keep a raw run's standstill, waiting and warm-up.")
+Within = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="SLIP=VALUE",
+        help="Take the grip within this slip, as in alpha=8deg or kappa=15%. By default it is "
+        "the tested slip.",
+    ),
+]
+Data = Annotated[
+    list[Path] | None, typer.Option(metavar="PATH", help="Measurements to draw as points.")
+]
+PlotAxes = Annotated[
+    str,
+    typer.Option(help="The signs of the plots: iso, sae, adapted-sae, adapted-iso, or data."),
 ]
 
 
-@dataclass(frozen=True)
-class Reader:
-    """Reads measurements as the flags say."""
+@dataclass
+class LogReader:
+    """The flags that say how to read a table. A command gets them through `with_reader`."""
 
-    options: ReadOptions
-    selection: dict[str, Any]
+    unit: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=UNIT", help="A column's unit, as in alpha=deg."),
+    ]
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=HEADER",
+            help="A column's name, as in fy=Side. fy=-Side reverses its sign; vx=none ignores one.",
+        ),
+    ]
+    sheet: Annotated[str | None, typer.Option(help="The one sheet of a workbook to read.")]
+    decimal: Annotated[
+        str | None,
+        typer.Option(metavar="MARK", help="'.' or ',', where a table could have either."),
+    ]
 
-    def __call__(self, sources: Any) -> Measurements:
-        data = reading.measurements(sources, self.options)
+    def keywords(self) -> dict[str, Any]:
+        """The flags as keywords of `mfjax.read` or `vehicle.read_log`."""
+        named = {"units": pairs("--unit", self.unit), "columns": pairs("--column", self.column)}
+        return named | {"sheet": self.sheet, "decimal": self.decimal}
+
+
+@dataclass
+class PointReader(LogReader):
+    """The flags for a table of a tire's conditions."""
+
+    axes: Annotated[
+        str | None, typer.Option(help="The data's signs: iso, sae, adapted-sae or adapted-iso.")
+    ]
+    set: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="A condition with no column, as in fz=4000N."),
+    ]
+
+    def stated(self, keep_all: bool = False) -> ReadOptions:
+        axes, conditions = self.axes and self.axes.lower(), pairs("--set", self.set)
+        return ReadOptions(axes, conditions=conditions, keep_all=keep_all, **self.keywords())
+
+
+@dataclass
+class Reader(PointReader):
+    """The flags for a tire's test. Calling it reads measurements as they say."""
+
+    select: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=VALUES",
+            help="Keep only some rows, as in pressure=83kPa, gamma=0,2deg or time=10:200.",
+        ),
+    ]
+    keep_all: Annotated[
+        bool, typer.Option("--keep-all", help="Keep a raw run's standstill, waiting and warm-up.")
+    ]
+
+    def __post_init__(self) -> None:
+        self.options, self.selection = self.stated(self.keep_all), amounts("--select", self.select)
+
+    def __call__(self, sources: Any, *, quiet: bool = False) -> Measurements:
+        data = reading.measurements(sources, self.options, quiet=quiet)
         if not self.selection:
             return data
         chosen = data.select(**self.selection)
         remark(f"--select keeps {len(chosen):,} of {len(data):,} rows")
         return chosen
+
+
+def with_reader(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command one flag for each field of the reader that it takes as `read`."""
+    own = dict(signature(command).parameters)
+    kind = own.pop("read").annotation
+    flags = [
+        x.replace(kind=x.KEYWORD_ONLY, default=None) for x in signature(kind).parameters.values()
+    ]
+
+    @wraps(command)
+    def expanded(**given: Any) -> None:
+        command(read=kind(*[given.pop(flag.name) for flag in flags]), **given)
+
+    expanded.__signature__ = Signature([*own.values(), *flags])  # type: ignore[attr-defined]
+    return expanded
 
 
 def at_temperature(tire: Tire, text: str | None) -> Tire:
@@ -134,40 +199,6 @@ def plot_file(named: Path | None, usual: Path | None) -> Path | None:
         remark(f"{usual} is another file, so no plot is drawn; name one with --plot")
         return None
     return path
-
-
-def read_options(
-    axes: str | None,
-    unit: list[str] | None,
-    column: list[str] | None,
-    condition: list[str] | None,
-    sheet: str | None,
-    decimal: str | None,
-    keep_all: bool = False,
-) -> ReadOptions:
-    given = pairs("--unit", unit), pairs("--column", column), pairs("--set", condition)
-    return ReadOptions(axes and axes.lower(), *given, sheet, decimal, keep_all)
-
-
-def driving_log(
-    path: Path,
-    car: Any,
-    dt: float | None,
-    unit: list[str] | None,
-    column: list[str] | None,
-    sheet: str | None,
-    decimal: str | None,
-) -> Any:
-    """`vehicle.read_log` with the flags' values. Few commands need it, so it is imported late."""
-    from mfjax.vehicle import read_log
-
-    units, columns = pairs("--unit", unit), pairs("--column", column)
-    return read_log(path, car, dt=dt, units=units, columns=columns, sheet=sheet, decimal=decimal)
-
-
-def selection(texts: list[str] | None) -> dict[str, Any]:
-    """The arguments of `Measurements.select`."""
-    return amounts("--select", texts)
 
 
 def amounts(flag: str, texts: list[str] | None) -> dict[str, Any]:
@@ -221,3 +252,37 @@ def pairs(flag: str, texts: list[str] | None) -> dict[str, str]:
         if given.setdefault(name.lower(), value) != value:
             raise InputError(f"{flag} gives {name} twice")
     return given
+
+
+def slips(within: list[str] | None) -> dict[str, float]:
+    """By force: the size of the slip that `--within` states."""
+    sizes = {}
+    for name, values in levels("--within", within, SLIPS).items():
+        if len(values) > 1:
+            raise InputError(f"--within takes one value of {name}")
+        sizes[FORCE_OF[name]] = abs(values[0])
+        require_within(FORCE_OF[name], abs(values[0]))
+    return sizes
+
+
+def force_and_slip(
+    tire: mfjax.Tire, channel: str | None, within: list[str] | None
+) -> tuple[str, float | None]:
+    """The one force that is studied, and the slip that `--within` states for it."""
+    sizes = slips(within)
+    force = channel or next(iter(sizes), main_force(tire))
+    if sizes.keys() - {force}:
+        raise InputError("--within takes alpha with --channel fy, and kappa with --channel fx")
+    return force, sizes.get(force)
+
+
+def named_tires(paths: list[Path]) -> dict[str, mfjax.Tire]:
+    """The tires by the names of their files, with only as many folders as tell them apart."""
+    places = {Path(os.path.abspath(path)): path for path in paths}
+
+    def name(place: Path) -> str:
+        ends = (place.parts[-count:] for count in range(1, len(place.parts) + 1))
+        unique = (x for x in ends if sum(other.parts[-len(x) :] == x for other in places) == 1)
+        return str(Path(*next(unique)))
+
+    return {name(place): mfjax.load(path) for place, path in places.items()}

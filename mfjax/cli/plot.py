@@ -6,36 +6,28 @@ from typing import Annotated, Any
 import typer
 
 from mfjax import replacing
-from mfjax.cli import options, studies
+from mfjax.cli import options
 from mfjax.errors import InputError, remark
 from mfjax.models.quantities import HELD_CONDITIONS
 
 
+@options.with_reader
 def command(
+    read: options.Reader,
     tires: Annotated[list[Path], typer.Argument(help="Tire files, which are overlaid.")],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", help="The .png, .svg or .pdf to write.")
-    ],
+    output: Annotated[Path, options.output(help="The .png, .svg or .pdf to write.")],
     kind: Annotated[str, typer.Option(help="curves, ellipse, stiffness or trends.")] = "curves",
     over: Annotated[
         str | None, typer.Option(help="A curve for each fz, gamma, pressure or temperature.")
     ] = None,
     at: options.At = None,
-    data: studies.Data = None,
+    data: options.Data = None,
     mode: options.Mode = "capped",
-    axes: options.Axes = None,
-    unit: options.Units = None,
-    column: options.Columns = None,
-    condition: options.Conditions = None,
-    select: options.Selection = None,
-    sheet: options.Sheet = None,
-    decimal: options.Decimal = None,
-    keep_all: options.KeepAll = False,
-    plot_axes: studies.PlotAxes = "iso",
+    plot_axes: options.PlotAxes = "iso",
     channel: Annotated[
         str | None, typer.Option(help="The one channel to draw, with --kind curves or trends.")
     ] = None,
-    within: studies.Within = None,
+    within: options.Within = None,
     force: options.Force = False,
 ) -> None:
     """Draw families of curves, the friction ellipse, or how grip and stiffness vary."""
@@ -46,7 +38,7 @@ def command(
         raise InputError(f"unknown kind {kind!r}; choose from {', '.join(plot.__all__)}")
     replacing.begin("plot", [*tires, *(data or [])], force)
     style.require_saveable(output)
-    loaded = studies.named_tires(tires)
+    loaded = options.named_tires(tires)
     values = options.levels("--at", at, HELD_CONDITIONS[kind == "stiffness" :])
     several = [name for name, listed in values.items() if len(listed) > 1]
     arguments: dict[str, Any] = {}
@@ -63,10 +55,9 @@ def command(
         arguments |= {"mode": mode, "axes": plot_axes}
         arguments |= {"channels": [channel.lower()]} if channel else {}
     if kind == "trends":
-        studied, slip = studies.force_and_slip(next(iter(loaded.values())), channel, within)
+        studied, slip = options.force_and_slip(next(iter(loaded.values())), channel, within)
         arguments |= {"channel": studied, "within": slip}
-    stated = options.read_options(axes, unit, column, condition, sheet, decimal, keep_all)
-    arguments["data"] = options.Reader(stated, options.selection(select))(data) if data else None
+    arguments["data"] = read(data) if data else None
     figure = getattr(plot, kind)(loaded, **arguments, **{name: x[0] for name, x in values.items()})
     style.save(figure, output)
     print(f"Wrote {output}")

@@ -17,7 +17,7 @@ from mfjax.analysis.checks.check import remark_where_unsound
 from mfjax.analysis.checks.survey import working_loads
 from mfjax.analysis.peaks import EDGES, require_peak, tested_slip
 from mfjax.analysis.studies.outputs import OF_A_CURVE
-from mfjax.cli import options, studies, tables
+from mfjax.cli import options, tables
 from mfjax.errors import InputError, remark
 from mfjax.measurements import units
 from mfjax.measurements.units import require_quantities
@@ -34,13 +34,15 @@ _ENDS = {LEVEL: (f"{(1 - LEVEL) / 2:.0%}", f"{(1 + LEVEL) / 2:.0%}"), 1: ("lowes
 _BANDED = ("mu", "d_mu", "grip", "d_grip")
 
 
+@options.with_reader
 def command(
+    read: options.Reader,
     tires: Annotated[
         list[Path],
         typer.Argument(help="A tire file. Several, or a folder from fit --bootstrap, give a band."),
     ],
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A folder for CSV tables and figures.")
+        Path | None, options.output(help="A folder for CSV tables and figures.")
     ] = None,
     channel: Annotated[
         str | None, typer.Option(help="fy or fx; by default fy, if the tire has it.")
@@ -62,16 +64,8 @@ def command(
     ] = 0.1,
     samples: Annotated[int, typer.Option(help="The samples of the Sobol study.")] = 8192,
     seed: Annotated[int, typer.Option(help="The same seed gives the same indices.")] = 0,
-    within: studies.Within = None,
-    data: studies.Data = None,
-    axes: options.Axes = None,
-    unit: options.Units = None,
-    column: options.Columns = None,
-    condition: options.Conditions = None,
-    select: options.Selection = None,
-    sheet: options.Sheet = None,
-    decimal: options.Decimal = None,
-    keep_all: options.KeepAll = False,
+    within: options.Within = None,
+    data: options.Data = None,
     force: options.Force = False,
 ) -> None:
     """Print grip and peak friction against load, and the coefficients that drive them."""
@@ -89,7 +83,7 @@ def command(
         raise InputError(
             f"the samples are of another fit than {tires[0]}; renew them with mfjax fit --bootstrap"
         )
-    channel, slip = studies.force_and_slip(first, channel, within)
+    channel, slip = options.force_and_slip(first, channel, within)
     require_peak(first, channel, 1 if side is None else side)
     side = side or figures.tested_sides(first, channel)[0]
     curve: dict[str, Any] = {"channel": channel, "side": side}
@@ -103,8 +97,7 @@ def command(
             files.require_writable(output / (name + suffix))
     if data and not output:
         raise InputError("--data draws points in the figure, so name a folder for it with -o")
-    stated = options.read_options(axes, unit, column, condition, sheet, decimal, keep_all)
-    rows = options.Reader(stated, options.selection(select))(data) if data else None
+    rows = read(data) if data else None
     over, values, held = _conditions(first, over, at)
     remark_where_unsound(first, tires[0].name, **held, **{over: values})
     # The tires of a band must share one slip, though each may state its own tested range.

@@ -39,12 +39,8 @@ _AT_REST = 0.01
 def command(
     tire: options.TireFile,
     manoeuvre: Annotated[str, typer.Argument(help=f"{', '.join(_MANOEUVRES)}.")],
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The .csv to write.")
-    ] = None,
-    plot: Annotated[
-        Path | None, typer.Option(help="A .png, .svg or .pdf; by default beside the output.")
-    ] = None,
+    output: options.Table = None,
+    plot: options.Plot = None,
     speed: Annotated[
         float | None, typer.Option(metavar="M/S", help="The speed at the start.")
     ] = None,
@@ -88,11 +84,10 @@ def command(
     if name not in _MANOEUVRES:
         raise InputError(f"unknown manoeuvre {manoeuvre!r}; choose from {', '.join(_MANOEUVRES)}")
     given = {"speed": speed, "radius": radius, "duration": duration, "drop_to": drop_to}
-    given |= {"mu_scale": mu_scale, "steer": None if steer is None else _angle(steer)}
+    given |= {"mu_scale": mu_scale, "steer": None if steer is None else amount("steer", steer)}
     settings = _settings(name, given)
     replacing.begin("simulate", [tire, rear_tire, car], force)
-    if output:
-        tables.require_saveable(output)
+    tables.require_saveable(output)
     plot = options.plot_file(plot, output and output.with_suffix(".png"))
     front, rear = mfjax.load(tire), mfjax.load(rear_tire) if rear_tire else None
     body = vehicle.load_car(car) if car else vehicle.example_car(front)
@@ -116,10 +111,7 @@ def command(
         keys = ["fz", "kappa", "alpha", *["temperature"] * heating]
         used = {key: np.asarray(getattr(run, key))[:, wheels] for key in keys}
         remark_where_unsound(own, path.name, **used)
-    if output:
-        tables.write(output, _columns(run))
-    else:
-        sys.stdout.write(tables.as_csv(_columns(run)))
+    tables.write(output, _columns(run))
     said = sys.stdout if output else sys.stderr
     print(f"A car of {body.mass:.4g} kg. {_summary(name, outcome, run)}", file=said)
     if heating:
@@ -131,17 +123,6 @@ def command(
         style.save(tracks.manoeuvre(run, f"{name} on {tire.name}"), plot)
     if written := " and ".join(str(path) for path in (output, plot) if path):
         print(f"Wrote {written}", file=said)
-
-
-def _angle(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        pass
-    try:
-        return amount("alpha", text)
-    except InputError:
-        raise InputError(f"--steer takes an angle, as in 2deg or 0.03, not {text!r}") from None
 
 
 def _settings(manoeuvre: str, given: dict[str, float | None]) -> dict[str, float]:

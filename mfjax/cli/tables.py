@@ -2,23 +2,21 @@
 
 import math
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
+import mfjax
 from mfjax import files
 from mfjax.errors import InputError
 from mfjax.measurements.units import SI
 from mfjax.units import as_text
 
-if TYPE_CHECKING:
-    from mfjax.fitting.result import FitResult
-
-Columns = Mapping[str, Sequence[Any]]
+Columns = Mapping[str, Any]
 
 
 def show(title: str, columns: Columns) -> None:
@@ -42,7 +40,7 @@ def show_notes(notes: Iterable[str]) -> None:
         print(textwrap.fill(note[0].upper() + note[1:], 100, subsequent_indent="  "))
 
 
-def show_worst(result: "FitResult") -> None:
+def show_worst(result: "mfjax.FitResult") -> None:
     scores = result.scores.values()
     columns = {
         "Channel": [heading(score.channel) for score in scores],
@@ -51,7 +49,7 @@ def show_worst(result: "FitResult") -> None:
         "Worst": [score.worst for score in scores],
         "Worst [% of peak]": [100 * score.worst / (score.peak or 1) for score in scores],
     }
-    show("Error against the original", columns)  # type: ignore[arg-type]
+    show("Error against the original", columns)
 
 
 def heading(channel: str) -> str:
@@ -63,17 +61,19 @@ def console() -> Console:
     return Console(width=1000, highlight=False, markup=False)
 
 
-def as_csv(columns: Columns) -> str:
+def write(path: Path | None, table: Columns | list[dict[str, Any]]) -> None:
+    """Write columns or rows as CSV. Without a path, they go to the standard output."""
     import pandas as pd
 
-    return pd.DataFrame(columns).to_csv(index=False, lineterminator="\n")
+    text = pd.DataFrame(table).to_csv(index=False, lineterminator="\n")
+    if path:
+        files.write_atomically(path, text.encode())
+    else:
+        print(text, end="")
 
 
-def write(path: Path, columns: Columns) -> None:
-    files.write_atomically(path, as_csv(columns).encode())
-
-
-def require_saveable(output: Path) -> None:
-    if output.suffix.lower() != ".csv":
-        raise InputError(f"{output}: the table goes to a .csv file; for a plot, see --plot")
-    files.require_writable(output)
+def require_saveable(output: Path | None) -> None:
+    if output:
+        if output.suffix.lower() != ".csv":
+            raise InputError(f"{output}: the table goes to a .csv file; for a plot, see --plot")
+        files.require_writable(output)

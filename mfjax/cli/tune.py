@@ -13,23 +13,16 @@ from mfjax.errors import InputError, legible
 from mfjax.tirefiles import require_saveable, suffix_for
 
 
+@options.with_reader
 def command(
+    read: options.Reader,
     tire: options.TireFile,
     files: Annotated[
         list[Path] | None, typer.Argument(help="Measurements to draw and fit.")
     ] = None,
     output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", help="What Save writes; by default TIRE-tuned."),
+        Path | None, options.output(help="What Save writes; by default TIRE-tuned.")
     ] = None,
-    axes: options.Axes = None,
-    unit: options.Units = None,
-    column: options.Columns = None,
-    condition: options.Conditions = None,
-    select: options.Selection = None,
-    sheet: options.Sheet = None,
-    decimal: options.Decimal = None,
-    keep_all: options.KeepAll = False,
     force: options.Force = False,
 ) -> None:
     """Open a window with sliders for the main coefficients, over the data."""
@@ -41,8 +34,7 @@ def command(
     output = output or tire.with_name(f"{tire.stem}-tuned{suffix_for(loaded.model)}")
     replacing.begin("tune", [tire, *(files or [])], force)
     require_saveable(output, loaded.model)
-    stated = options.read_options(axes, unit, column, condition, sheet, decimal, keep_all)
-    data = options.Reader(stated, options.selection(select))(files) if files else None
+    data = read(files) if files else None
     figure = pyplot.figure(f"mfjax tune {legible(tire.name)}", figsize=(12, 6.5))
     if figure.canvas.required_interactive_framework is None:
         pyplot.close(figure)

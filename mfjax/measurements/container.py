@@ -1,5 +1,6 @@
 """`Measurements`: rows of test data in SI units and ISO axes."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,8 +9,12 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from mfjax.errors import InputError
-from mfjax.measurements.design import selection
-from mfjax.models.quantities import CHANNELS, CONDITIONS, ZERO_IF_ABSENT
+from mfjax.measurements import units
+from mfjax.measurements.design import sweeps
+from mfjax.measurements.design.levels import Levels, is_near
+from mfjax.measurements.sampling import Columns
+from mfjax.measurements.units import amount, require_quantities
+from mfjax.models.quantities import CHANNELS, CONDITIONS, CORE_CONDITIONS, ZERO_IF_ABSENT
 
 RADII = ("loaded_radius", "effective_radius")
 COLUMNS = (*CONDITIONS, *CHANNELS, *RADII, "time", "sweep", "weight")
@@ -124,32 +129,27 @@ class Measurements:
         units_checked: bool = False,
         assumed_load: bool = False,
     ) -> None:
-        values = (
-            *(fz, kappa, alpha, gamma, pressure, vx, temperature, fx, fy, mz, mx, my),
-            *(loaded_radius, effective_radius, time, sweep, weight),
-        )
-        given = {n: _numbers(n, x) for n, x in zip(COLUMNS, values, strict=True) if x is not None}
+        passed = locals()
+        given = {name: _numbers(name, passed[name]) for name in COLUMNS if passed[name] is not None}
         if "fz" not in given:
             raise InputError("measurements need a load, fz")
         shape = _common_shape(given)
-        for name in COLUMNS:
-            column = given.get(name, 0.0 if name in ZERO_IF_ABSENT else None)
-            setattr(
-                self, name, None if column is None else np.broadcast_to(column, shape).flatten()
-            )
-        self.info, self._reading = dict(info or {}), Reading()
+        self._fill({name: np.broadcast_to(x, shape).flatten() for name, x in given.items()})
+        self.info = dict(info or {})
         self.units_checked, self.assumed_load = bool(units_checked), bool(assumed_load)
+
+    def _fill(self, columns: Mapping[str, np.ndarray]) -> "Measurements":
+        for name in COLUMNS:
+            absent = np.zeros(len(columns["fz"])) if name in ZERO_IF_ABSENT else None
+            setattr(self, name, columns.get(name, absent))
+        self.info, self._reading = {}, Reading()
+        self.units_checked = self.assumed_load = False
+        return self
 
     @classmethod
     def _of(cls, columns: Mapping[str, np.ndarray]) -> "Measurements":
         """Build them from float64 columns of one length, without a copy."""
-        data = cls.__new__(cls)
-        for name in COLUMNS:
-            absent = np.zeros(len(columns["fz"])) if name in ZERO_IF_ABSENT else None
-            setattr(data, name, columns.get(name, absent))
-        data.info, data._reading = {}, Reading()
-        data.units_checked = data.assumed_load = False
-        return data
+        return cls.__new__(cls)._fill(columns)
 
     def _with(self, columns: Mapping[str, np.ndarray]) -> "Measurements":
         """Other rows of the same test, from float64 columns of one length."""
@@ -186,7 +186,9 @@ class Measurements:
         Returns:
             The values in SI and in rising order. There are none if it was swept or scattered.
         """
-        return selection.levels_of(self.columns(), name)
+        require_quantities([name], CONDITIONS)
+        held = _levels(self.columns()).get(name)
+        return np.empty(0) if held is None else held.values
 
     def select(self, **wanted: Any) -> "Measurements":
         """Choose rows by their conditions, as in `select(pressure="83kPa", time=(10, 200))`.
@@ -199,7 +201,7 @@ class Measurements:
         Returns:
             The rows that meet every condition.
         """
-        return self[selection.rows(self.columns(), wanted)]
+        return self[_selected(self.columns(), wanted)]
 
     def __len__(self) -> int:
         return len(self.fz)
@@ -230,3 +232,54 @@ def _common_shape(columns: dict[str, np.ndarray]) -> tuple[int, ...]:
     if any(x.ndim and x.shape != shape for name, x in columns.items() if name in CHANNELS):
         raise InputError(f"each force or moment needs one value per row: {shapes}")
     return shape
+
+
+def _selected(data: Columns, wanted: Mapping[str, Any]) -> np.ndarray:
+    """A mask of the rows that meet every condition, as `Measurements.select` describes them."""
+    require_quantities(wanted, (*CONDITIONS, "time", "sweep"))
+    chosen = np.ones(len(data["fz"]), bool)
+    by_level = any(not isinstance(wanted.get(name, ()), tuple) for name in CONDITIONS)
+    held = _levels(data) if by_level else {}
+    for name, value in wanted.items():
+        column = data.get(name)
+        if column is None:
+            raise InputError(f"cannot select by {name}, which the data lack")
+        if isinstance(value, tuple):
+            chosen &= _within(name, column, value)
+            continue
+        values = [amount(name, x) for x in (value if np.ndim(value) else [value])]
+        if name == "sweep":
+            chosen &= np.isin(column, values)
+        elif name in held:
+            chosen &= np.isin(held[name].index, [_nearest(name, held[name], x) for x in values])
+        else:
+            raise InputError(f"{name} has no levels in these data; select a range, as in LOW:HIGH")
+    if not chosen.any():
+        raise InputError(f"no row meets the selection by {' and '.join(wanted)}")
+    return chosen
+
+
+def _levels(data: Columns) -> dict[str, Levels]:
+    needed = (data[name] for name in CORE_CONDITIONS if name in data)
+    if not len(data["fz"]) or not all(np.isfinite(column).all() for column in needed):
+        raise InputError("levels need rows with a number in every condition")
+    return sweeps.matrix(data).levels
+
+
+def _within(name: str, column: np.ndarray, ends: tuple[Any, ...]) -> np.ndarray:
+    if len(ends) != 2:
+        raise InputError(f"a range of {name} is (low, high); give several levels as a list")
+    low = -math.inf if ends[0] is None else amount(name, ends[0])
+    high = math.inf if ends[1] is None else amount(name, ends[1])
+    # An end that was converted from another unit may miss its own rows by rounding.
+    return (column >= low - 1e-9 * abs(low)) & (column <= high + 1e-9 * abs(high))
+
+
+def _nearest(name: str, held: Levels, value: float) -> int:
+    index = int(np.abs(held.values - value).argmin())
+    if not is_near(name, held.values[index], value):
+        raise InputError(
+            f"{name} has no level near {units.shown(name, value)}; "
+            f"in ISO axes its levels are {units.shown(name, *held.values)}"
+        )
+    return index

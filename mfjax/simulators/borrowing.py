@@ -11,7 +11,7 @@ from mfjax.models.mf import thermal
 from mfjax.models.mf.coefficients import TABLE, VERSIONS
 from mfjax.models.quantities import SLOPE, TESTED, Inputs
 from mfjax.models.tire import Tire, require_single
-from mfjax.simulators.rescaling import scaled
+from mfjax.simulators.edits import scaled
 
 _REPLACED = [
     *(name for name in TABLE if name.startswith(("R", "PHX", "PVX", "PPX")) and "_" not in name),

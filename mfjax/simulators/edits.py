@@ -1,4 +1,7 @@
-"""`edit`: change any key of a tire's file, its size or its side."""
+"""`edit`: change any key of a tire's file, its size or its side.
+
+Some edits move a factor between the coefficients of an MF tire, and leave what it does alone.
+"""
 
 import math
 import re
@@ -13,7 +16,6 @@ from mfjax.models.estimated import OTHER_KEYS
 from mfjax.models.mf.coefficients import VERSIONS
 from mfjax.models.quantities import ALL_RANGES
 from mfjax.models.tire import Tire, require_side, require_single
-from mfjax.simulators import rescaling
 from mfjax.tirefiles import records
 from mfjax.tirefiles.tir_reader import ADAMS_SPELLINGS, OUR_KEYS
 
@@ -26,6 +28,10 @@ _REFERENCES = {
     + call("tire.at_temperature"),
     "UNLOADED_RADIUS": "the moments are multiples of UNLOADED_RADIUS, and have changed with it",
 }
+_TIMES_THE_RADIUS = """QDZ1 QDZ2 QDZ6 QDZ7 QDZ8 QDZ9 QDZ10 QDZ11 SSZ1 SSZ2 SSZ3 SSZ4
+    QSX1 QSX2 QSX3 QSX4 QSX10 QSX12 QSX13 QSX14 QSY1 QSY2 QSY3 QSY4 QSY5 QSY6 PTX1 PTX2 PTY1"""
+_TIMES_LMUY = "PDY1 PDY2 PVY1 PVY2 PVY3 PVY4 QDZ6 QDZ7 QDZ8 QDZ9 QDZ10 QDZ11"
+_TIMES_LKY_OVER_LMUY = "QBZ1 QBZ2 QBZ3 QBZ9"
 
 
 def edit(tire: Tire, /, *, size: str | None = None, side: str | None = None, **keys: Any) -> Tire:
@@ -86,7 +92,7 @@ def _with_size(tire: Tire, size: str) -> Tire:
     values["UNLOADED_RADIUS"] = own or values["UNLOADED_RADIUS"]
     tire_size.require_room(values["RIM_RADIUS"], values["UNLOADED_RADIUS"])
     if tire.model in VERSIONS:
-        bare = rescaling.with_radius(bare, values["UNLOADED_RADIUS"])
+        bare = with_radius(bare, values["UNLOADED_RADIUS"])
     sized = bare.replace(**values)._marked(dict.fromkeys(values, 0.0))
     return typical.completed(sized) if estimated.of(tire) else sized
 
@@ -131,3 +137,20 @@ def _remark_on(tire: Tire, key: str) -> None:
     has_moments = any(channel.startswith("m") for channel in tire.channels)
     if key in _REFERENCES and tire.model in VERSIONS and (has_moments or key != "UNLOADED_RADIUS"):
         remark(_REFERENCES[key])
+
+
+def scaled(tire: Tire, names: str, factor: float) -> dict[str, float]:
+    return {name: factor * x for name, x in tire.coefficients(names.split()).items()}
+
+
+def with_radius(tire: Tire, radius: float) -> Tire:
+    """The tire with another UNLOADED_RADIUS, and the same moments and relaxation lengths."""
+    terms = scaled(tire, _TIMES_THE_RADIUS, (tire.UNLOADED_RADIUS or radius) / radius)
+    return tire.replace(UNLOADED_RADIUS=radius, **terms)
+
+
+def without_lateral_factors(tire: Tire) -> Tire:
+    """The same tire with LMUY and LKY at 1."""
+    terms = scaled(tire, _TIMES_LMUY, tire.LMUY) | scaled(tire, "PKY1", tire.LKY)
+    terms |= scaled(tire, _TIMES_LKY_OVER_LMUY, tire.LKY / (tire.LMUY or 1))
+    return tire.replace(LMUY=1.0, LKY=1.0, **terms)

@@ -1,10 +1,12 @@
-"""Brings a tire into the form that one program takes."""
+"""Writes a tire in the form that one program takes, and gathers what the user should know of it."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from mfjax import files, tirefiles
 from mfjax.analysis import typical
 from mfjax.analysis.checks import ranges_of_use
 from mfjax.errors import InputError, remark
@@ -17,9 +19,9 @@ from mfjax.models.mf.coefficients import TABLE
 from mfjax.models.mf.forces import assumed_weights
 from mfjax.models.quantities import INPUTS, RANGES, TESTED, Inputs
 from mfjax.models.tire import Tire
-from mfjax.simulators import rescaling
-from mfjax.simulators.programs import PROGRAMS, Program
-from mfjax.simulators.rules import loses_a_side
+from mfjax.simulators import edits, rules
+from mfjax.simulators.rules import PROGRAMS, Program, loses_a_side
+from mfjax.tirefiles import records, tir_writer
 
 _SLIPS = {"kappa": (-1.0, 1.0), "alpha": (-0.6, 0.6)}
 """A simulator locks its wheels and spins its car, so a conversion for one goes this far."""
@@ -27,13 +29,41 @@ _CAMBER = 0.07
 _SPRING_TERMS = ("Q_RE0", "Q_V1", "Q_V2", "Q_FZ2", "Q_FCX", "Q_FCY")
 
 
-class Form(NamedTuple):
-    tire: Tire
+class Written(NamedTuple):
+    title: str
     conversion: FitResult | None
-    """The fit that gave it, if the program takes only another model."""
+    notes: list[str]
+    """The estimates, and how the program will still depart from the tire."""
 
 
-def of(tire: Tire, target: str, pressure: float | None) -> Form:
+def write(
+    tire: Tire, path: Path, target: str, pressure: float | None, like: Tire | None = None
+) -> Written:
+    target = rules.named(target)
+    program = rules.PROGRAMS[target]
+    tire = tirefiles.to_be_saved(tire, like)
+    if path.suffix.lower() != ".tir":
+        raise InputError(f"{path}: {program.title} takes a .tir file")
+    files.require_writable(path)
+    with files.blaming(path):
+        records.coefficients_of(tire)
+    tirefiles.remark_on_temperature(tire, f"{program.title} has no temperature terms, so this is")
+    ready, conversion = _form(tire.at_temperature(), target, pressure)
+    tirefiles.save(ready, path)
+    title = f"{ready.model} for {program.title}"
+    if conversion:
+        title += f", converted from {tire.model}"
+    if ranges.nominal_pressure(tire):
+        title += f" at {shown('pressure', ready.INFLPRES or ready.NOMPRES)}"
+    notes = [f"{topic}: {line}" for topic, line in typical.estimates_of(ready).items()]
+    text = tir_writer.write(ready).decode()
+    return Written(
+        title, conversion, notes + [f.message for f in rules.findings(text, ready, target)]
+    )
+
+
+def _form(tire: Tire, target: str, pressure: float | None) -> tuple[Tire, FitResult | None]:
+    """The tire in the program's form, and the fit that gave it if that takes another model."""
     program, conversion = PROGRAMS[target], None
     if ranges.ends_at_its_test(tire):
         tire = ranges_of_use.renewed(tire)
@@ -43,7 +73,7 @@ def of(tire: Tire, target: str, pressure: float | None) -> Form:
         conversion = _converted(tire, program)
         tire = conversion.tire
     tire = _with_every_range(typical.completed(_with_weights(tire)))
-    return Form(_FINISHES[target](tire), conversion)
+    return _FINISHES[target](tire), conversion
 
 
 def _inflated(tire: Tire, pressure: float) -> Tire:
@@ -127,13 +157,13 @@ def _with_linear_spring(tire: Tire) -> Tire:
     if not estimated.has(tire, "VERTICAL_STIFFNESS"):
         linear["VERTICAL_STIFFNESS"] = round(load / (free - loaded))
     if not np.isclose(free, tire.UNLOADED_RADIUS, rtol=1e-4):
-        tire = rescaling.with_radius(tire, round(free, 5))
+        tire = edits.with_radius(tire, round(free, 5))
     return tire.replace(**linear)
 
 
 def _for_chrono(tire: Tire) -> Tire:
     if tire.LMUY != tire.LKY:  # It scales the cornering stiffness by LMUY.
-        tire = rescaling.without_lateral_factors(tire)
+        tire = edits.without_lateral_factors(tire)
     estimated.keep(tire.info, "FE_METHOD", "NO")
     return _as_pac2002(tire, min(abs(typical.use_mode(tire)) % 10, 4))
 
@@ -153,7 +183,7 @@ def _for_mf_tyre(tire: Tire) -> Tire:
 
 def _for_mfeval(tire: Tire) -> Tire:
     """It gives an absent key the value of a sample tire, so those of MF 6.1 are always written."""
-    tire.info.pop("spellings", None)
+    tire = _for_mf_tyre(tire)
     for name, coefficient in TABLE.items():
         if "mf61" in coefficient.versions and tire.model not in coefficient.versions:
             estimated.keep(tire.info, name, float(getattr(tire, name)), coefficient.section)

@@ -1,12 +1,16 @@
-"""What a .tir file lacks for one program. It judges the text, as that program would see it."""
+"""What each program needs of a .tir file, and what one file lacks, as that program would see it.
+
+docs/simulators.md gives the source of each fact.
+"""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from mfjax.analysis import typical
 from mfjax.analysis.findings import Finding
-from mfjax.errors import first_few
+from mfjax.errors import InputError, first_few
 from mfjax.measurements import tire_size
 from mfjax.measurements.units import shown
 from mfjax.models import marks, ranges
@@ -15,7 +19,6 @@ from mfjax.models.estimated import OTHER_KEYS
 from mfjax.models.mf.coefficients import TABLE, VERSIONS
 from mfjax.models.quantities import RANGES, SLIP_OF
 from mfjax.models.tire import Tire
-from mfjax.simulators.programs import PROGRAMS, Program
 from mfjax.tirefiles import tir_syntax
 from mfjax.tirefiles.tir_reader import FORMATS_OF_MF52
 from mfjax.tirefiles.tir_units import Units
@@ -23,6 +26,44 @@ from mfjax.tirefiles.tir_units import Units
 _LEAST_SLIPS = {"fx": 1.0, "fy": 0.5}
 """A simulation needs these slips: a locked wheel, and a car that spins."""
 _LEAST_CAMBER_SHARE = 0.05
+_error, _warning = partial(Finding, "error"), partial(Finding, "warning")
+
+
+@dataclass(frozen=True)
+class Program:
+    title: str
+    models: tuple[str, ...]
+    """The models that it takes. Any other is converted to the first."""
+    needs: tuple[str, ...]
+    """The keys that must be stated, and above zero."""
+    clamps: bool = True
+    """Whether it holds its inputs within the range keys."""
+    unread: tuple[str, ...] = ()
+    """Coefficients of its model that it takes for zero."""
+
+
+_WHEEL = ("FNOMIN", "UNLOADED_RADIUS", "WIDTH", "VERTICAL_STIFFNESS")
+_ANY_MF = ("mf61", *(name for name in VERSIONS if name != "mf61"))
+PROGRAMS = {
+    "chrono": Program(
+        "Chrono",
+        ("mf52",),
+        (*_WHEEL, "VERTICAL_DAMPING"),
+        clamps=False,
+        unread=("PDX3", "REX1", "REX2", "REY1", "REY2", "RHY2", "QBZ10"),
+    ),
+    "adams": Program("Adams", ("mf52",), (*_WHEEL, "ASPECT_RATIO", "VERTICAL_DAMPING")),
+    "mf-tyre": Program("MF-Tyre", _ANY_MF, (*_WHEEL, "RIM_RADIUS")),
+    "mfeval": Program("MFeval", _ANY_MF, _WHEEL),
+}
+
+
+def named(target: str) -> str:
+    """The program's key in `PROGRAMS`, however its name is spelt."""
+    for name in PROGRAMS:
+        if name.replace("-", "") == str(target).lower().replace("-", "").replace("_", ""):
+            return name
+    raise InputError(f"unknown program {target!r}; choose from {', '.join(PROGRAMS)}")
 
 
 @dataclass(frozen=True)
@@ -64,14 +105,6 @@ def loses_a_side(name: str, low: float, high: float) -> bool:
         # Small cambers matter as they are, so any real reach to the other side keeps that side.
         return low < high and min(-low, high) <= _LEAST_CAMBER_SHARE * max(-low, high)
     return low < high and ranges.is_one_sided(low, high)
-
-
-def _error(message: str) -> Finding:
-    return Finding("error", message)
-
-
-def _warning(message: str) -> Finding:
-    return Finding("warning", message)
 
 
 def _of_any(file: _File, program: Program) -> Iterator[Finding]:
@@ -158,12 +191,8 @@ def _of_adams(file: _File) -> Iterator[Finding]:
         yield _error("Adams needs PROPERTY_FILE_FORMAT = 'PAC2002' for MF 5.2, or else 'USER'")
 
 
-def _of_mf_tyre(file: _File) -> Iterator[Finding]:
-    yield from _of_version(file, "MF-Tyre")
-
-
 def _of_mfeval(file: _File) -> Iterator[Finding]:
-    yield from _of_version(file, "MFeval")
+    yield from _of_mf_tyre(file, "MFeval")
     model = file.tire.model
     if re.search(r"(?<!\r)\n", file.text):
         yield _error("MFeval 4.0 drops the last character of each line that does not end in CRLF")
@@ -182,7 +211,7 @@ def _of_mfeval(file: _File) -> Iterator[Finding]:
         yield _warning(f"with {' and '.join(lengths)} at zero, MFeval gives no relaxation length")
 
 
-def _of_version(file: _File, title: str) -> Iterator[Finding]:
+def _of_mf_tyre(file: _File, title: str = "MF-Tyre") -> Iterator[Finding]:
     if file.value("FITTYP") is None:
         yield _error(f"{title} needs FITTYP")
     keys = () if file.tire.model == "mf52" else ("INFLPRES", "NOMPRES")

@@ -39,9 +39,9 @@ def save(
         tirefiles.save(tire, path, like=like)
         return
     # It needs the fitter, which a plain save does not wait for.
-    from mfjax.simulators import writing
+    from mfjax.simulators import forms
 
-    written = writing.write(tire, Path(path), target, pressure, like)
+    written = forms.write(tire, Path(path), target, pressure, like)
     if written.conversion:
         scores = written.conversion.scores.items()
         errors = ", ".join(f"{key} {x.rmse:.3g} (worst {x.worst:.3g})" for key, x in scores)

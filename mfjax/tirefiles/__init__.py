@@ -8,11 +8,11 @@ from mfjax.models import marks
 from mfjax.models.ranges import nominal_temperature
 from mfjax.models.registry import model_type
 from mfjax.models.tire import Tire, require_single, shown_marks, with_info
-from mfjax.tirefiles import json_files, mat_files, tir_reader, tir_writer
+from mfjax.tirefiles import mat_files, records, tir_reader, tir_writer
 from mfjax.units import ZEROS
 
 SIZE_LIMIT = 16 * 2**20
-_WRITERS = {".tir": tir_writer.write, ".json": json_files.write, ".mat": mat_files.write}
+_WRITERS = {".tir": tir_writer.write, ".json": records.write_json, ".mat": mat_files.write}
 
 
 def load(path: files.PathLike) -> Tire:
@@ -37,7 +37,7 @@ def load(path: files.PathLike) -> Tire:
         if suffix == ".mat":
             return mat_files.read(content, legible(path.name))
         is_json = suffix == ".json" or (suffix != ".tir" and text.lstrip().startswith("{"))
-        return (json_files if is_json else tir_reader).read(text, legible(path.name))
+        return (records.read_json if is_json else tir_reader.read)(text, legible(path.name))
 
 
 def save(tire: Tire, path: files.PathLike, *, like: Tire | None = None) -> None:

@@ -9,21 +9,11 @@ import numpy as np
 from mfjax import files
 from mfjax.errors import InputError
 from mfjax.models.tire import Tire
-from mfjax.tirefiles import json_files, records, tir_reader, tir_writer
+from mfjax.tirefiles import records, tir_reader, tir_writer
 from mfjax.tirefiles.tir_syntax import Document, Entry
 
 _PROVENANCE = ("name", "rim", "source", "side")
-_HEADING = (
-    "format",
-    "version",
-    "model",
-    "axes",
-    "combining",
-    "units",
-    "info",
-    "fittyp",
-    *_PROVENANCE,
-)
+_HEADING = (*records.HEADING, "fittyp", *_PROVENANCE)
 _MARKS = ("MODEL", "FITTYP", "PROPERTY_FILE_FORMAT")
 _MOST_NUMBERS = 2**22
 
@@ -33,7 +23,7 @@ def write(tire: Tire) -> bytes:
 
     fields = records.heading_of(tire) | {"version": float(records.VERSION)}
     # As JSON in ASCII, since a field's name cannot hold all that a .tir key can.
-    fields["info"] = json_files.dumps(tire.info, ensure_ascii=True)
+    fields["info"] = records.dumps(tire.info, ensure_ascii=True)
     if tire.model in tir_writer.FITTYP:
         fields["FITTYP"] = float(tir_writer.FITTYP[tire.model])
     file = io.BytesIO()
@@ -60,7 +50,7 @@ def read(content: bytes, name: str) -> Tire:
     coefficients = {key: value for key, value in fields.items() if key not in _HEADING}
     heading = {key: x.tolist() if isinstance(x, np.ndarray) else x for key, x in fields.items()}
     info = heading.get("info") or {}
-    info = json_files.loads(info) if isinstance(info, str) else info
+    info = records.loads(info) if isinstance(info, str) else info
     if isinstance(info, dict):
         info |= {key: heading[key] for key in _PROVENANCE if key in heading}
     return records.tire_from(heading, coefficients, info, name)

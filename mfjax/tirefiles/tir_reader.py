@@ -10,7 +10,7 @@ from mfjax.models.mf import thermal
 from mfjax.models.mf.coefficients import VERSIONS
 from mfjax.models.registry import spellings, structure_of
 from mfjax.models.tire import Tire, as_stored
-from mfjax.tirefiles import json_files, migration, tir_damage, tir_syntax, tir_typos
+from mfjax.tirefiles import migration, records, tir_damage, tir_syntax
 from mfjax.tirefiles.tir_syntax import Document, Entry
 from mfjax.tirefiles.tir_units import DIMENSIONS, QUANTITIES, Units
 
@@ -43,9 +43,7 @@ def read(text: str, name: str) -> Tire:
         raise InputError("not a .tir property file: it has no [SECTION] headings and no FNOMIN")
     if document.strays and not document.entries:
         raise InputError(f"line {document.strays[0][0]}: expected a line of the form KEY = value")
-    _require_clear_keys(document, name)
-    tir_damage.require_intact(document, text, name, _model(stated))
-    tire = _tire(document, name)
+    tire = from_document(document, name, text)
     if document.strays:
         line, stray = document.strays[0]
         count = len(document.strays)
@@ -53,17 +51,17 @@ def read(text: str, name: str) -> Tire:
     return tire
 
 
-def from_document(document: Document, name: str) -> Tire:
-    """A tire from keys that another kind of file holds."""
-    _require_clear_keys(document, name)
-    return _tire(document, name)
-
-
-def _tire(document: Document, name: str) -> Tire:
-    stated = _stated(document)
-    model, units = _model(stated), Units(document.entries)
+def from_document(document: Document, name: str, text: str = "") -> Tire:
+    """A tire from its keys. If they come from a `text`, that must not be damaged."""
+    stated, is_ours = _stated(document), tir_damage.END_PROMISE in document.comments
+    model = _model(stated)
+    tir_damage.require_spelling(document, model, set(map(_standard, stated)), is_ours)
+    _require_one_value(document, model, name, is_ours)
+    if text:
+        tir_damage.require_intact(document, text, name, model)
+    units = Units(document.entries)
     known = spellings(structure_of(model))
-    coefficients = dict(SAVED) if _is_ours(document) else {}
+    coefficients = dict(SAVED) if is_ours else {}
     for entry in sorted(stated.values(), key=lambda entry: entry.line):
         key = _standard(entry.key)
         if key in known or (model not in VERSIONS and re.fullmatch(r"[ABC]\d+", key)):
@@ -77,7 +75,7 @@ def _tire(document: Document, name: str) -> Tire:
     ours = {
         field: str(stated[key].value).lower() for field, key in OUR_KEYS.items() if key in stated
     }
-    build: Any = as_stored if _is_ours(document) else Tire.from_coefficients
+    build: Any = as_stored if is_ours else Tire.from_coefficients
     return migration.migrated(build(model, coefficients, **ours, info=info))
 
 
@@ -94,15 +92,8 @@ def _counting(document: Document) -> list[Entry]:
     ]
 
 
-def _is_ours(document: Document) -> bool:
-    return tir_damage.END_PROMISE in document.comments
-
-
-def _require_clear_keys(document: Document, name: str) -> None:
-    """Refuse a mistyped key, and one with two values, as where PDY1 also stands for PDY2."""
-    stated = _stated(document)
-    model = _model(stated)
-    tir_typos.require_spelling(document, model, set(map(_standard, stated)), _is_ours(document))
+def _require_one_value(document: Document, model: str, name: str, is_ours: bool) -> None:
+    """Refuse a key with two values, as where PDY1 also stands for PDY2."""
     known = {*spellings(structure_of(model)), "FITTYP"}
     seen: dict[str, Entry] = {}
     for entry in (entry for entry in _counting(document) if entry.key.upper() in known):
@@ -112,7 +103,7 @@ def _require_clear_keys(document: Document, name: str) -> None:
         place = f"lines {first.line} and {entry.line}" if entry.line else "two fields"
         clash = f"{place} give {entry.key} different values"
         # mfjax writes the keys that another model did not use back into their own sections.
-        if first.section == entry.section or not _is_ours(document):
+        if first.section == entry.section or not is_ours:
             raise InputError(f"{clash}; delete one of them, and keep one tire in each file")
         remark(f"{name}: {clash}, and the last holds")
 
@@ -210,8 +201,8 @@ def _info(document: Document, units: Units, name: str, used: set[str]) -> dict[s
     provenance: dict[str, Any] = {"source": name}
     with suppress(InputError):  # lines that are no such record stay comments
         record = (line.removeprefix(CAMPAIGN) for line in comments if line.startswith(CAMPAIGN))
-        campaign = json_files.loads("".join(record))
-        json_files.dumps(campaign)  # it refuses a NaN, which could not be saved again
+        campaign = records.loads("".join(record))
+        records.dumps(campaign)  # it refuses a NaN, which could not be saved again
         provenance["campaign"] = campaign
         comments = [line for line in comments if not line.startswith(CAMPAIGN)]
     for key, label in LABELS.items():

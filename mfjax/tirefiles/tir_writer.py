@@ -8,7 +8,7 @@ from mfjax.errors import remark
 from mfjax.models import estimated, marks, registry
 from mfjax.models.quantities import RANGES
 from mfjax.models.tire import Tire
-from mfjax.tirefiles import json_files, records
+from mfjax.tirefiles import records
 from mfjax.tirefiles.tir_damage import END_MARK, END_PROMISE
 from mfjax.tirefiles.tir_reader import (
     CAMPAIGN,
@@ -34,7 +34,7 @@ def write(tire: Tire) -> bytes:
     _add_kept_keys(sections, info.get("keys", {}), tire.model)
     provenance = [f"{label}{info[key]}" for key, label in LABELS.items() if key in info]
     if "campaign" in info:
-        provenance += [CAMPAIGN + line for line in json_files.dumps(info["campaign"]).split("\n")]
+        provenance += [CAMPAIGN + line for line in records.dumps(info["campaign"]).split("\n")]
     estimates = estimated.of(tire)
     marked = [f"{ESTIMATE}{key} {_text(value)}" for key, value in estimates.items()]
     if marks.has_own_test(tire):

@@ -25,6 +25,7 @@ def test_cleaned_data_read_back_unchanged_and_are_drawn(command, tmp_path):
     ran = command("inspect", "raw $1$.csv", "-o", "clean.csv", "--plot", "p.png", *flags)
     for words in ("of warm-up", "at standstill", "outside the selection", "8 sweeps", "220 kPa"):
         assert words in ran.out
+    assert ran.err.count("note:") == 1 and "--select keeps" in ran.err
     expected = mfjax.read("raw $1$.csv", conditions={"pressure": "2.2bar"})
     expected = expected.select(gamma=[0, 0.035], time=(None, 300))
     writers.assert_same(mfjax.read("clean.csv"), expected.columns(), rtol=0)

@@ -171,9 +171,9 @@ def test_flags_settle_what_the_table_leaves_open(read_text):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
 def test_a_large_table_is_read_like_a_small_one(read_text, encoding):
     header, rows = GERMAN.replace("[deg]", "[°]").split("\n", 1)
-    text = f'"Rig; 2"\n\n{header}\n{rows * 170_000}4000;1'.replace("\n", "\r\n")
+    text = f'"Rig; 2"\n\n{header}\n{rows * 200_000}4000;1'.replace("\n", "\r\n")
     data = read_text(text.encode(encoding))
-    assert_same(data, {name: np.tile(x, 170_000) for name, x in EXPECTED.items()})
+    assert_same(data, {name: np.tile(x, 200_000) for name, x in EXPECTED.items()})
 
 
 def test_every_dropped_row_is_counted_with_its_reason(read_text):

@@ -67,6 +67,7 @@ def test_files_on_and_off_the_grid(read_text, change):
         (("4.0", "four"), "line 5"),
         (("0.01  ", "0.0l  "), "line 10|not a unit"),
         (("kN        4.0", "tons      4.0"), "not a unit of fz"),
+        (("**MODELDEFINITION", "  **constants"), "line 17: a second ..CONSTANTS"),
         (("4.0", "-4"), "negative, which contradicts ISO"),
     ],
 )
@@ -91,3 +92,11 @@ def test_quantities_at_the_wheel_centre(read_text):
     with pytest.warns(mfjax.Remark, match="left out MZH"):
         assert read_text(FILE.replace("MZW", "MZH")).mz is None
     assert read_text(FILE.replace("MZW", "MZH").replace("deg       2", "deg       0")).mz[1] == 60
+
+
+@pytest.mark.parametrize(("unit", "size"), [("rad/s", 1), ("rpm", np.pi / 30), ("1/s", 1)])
+def test_the_spin_is_scaled_like_any_channel(read_text, unit, size):
+    counter = "MEASNUMB  Measurement point no.                   1         0         0"
+    text = FILE.replace(counter, f"{'WHROTSPD':40}{unit:10}{10 / size:<10.6g}3")
+    data = read_text(text.replace("**CONSTANTS", f"**CONSTANTS\n{'LONGVEL':40}{'m/s':10}12"))
+    np.testing.assert_allclose(data.effective_radius, [12 / 40, 12 / 50], 1e-5)

@@ -9,7 +9,7 @@ from mfjax.models.evaluation import on_host, properties_on_host
 from mfjax.models.mf.coefficients import TABLE
 from mfjax.models.quantities import CHANNELS, Inputs
 from mfjax.simulators import rules
-from mfjax.simulators.programs import PROGRAMS
+from mfjax.simulators.rules import PROGRAMS
 from tests.messages import refused, remarked
 from tests.shared_data import shared
 from tests.simulators.readers import as_chrono, as_mfeval_4_0, entries

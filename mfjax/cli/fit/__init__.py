@@ -6,6 +6,7 @@ import re
 import shlex
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
@@ -16,14 +17,15 @@ import typer
 
 import mfjax
 from mfjax import replacing
-from mfjax.cli import options, studies
-from mfjax.cli.fit import batch, configuration, summary
+from mfjax.cli import options
+from mfjax.cli.fit import configuration, summary
 from mfjax.cli.wording import as_flags, throughout
 from mfjax.errors import InputError, remark
 from mfjax.files import make_folder
+from mfjax.fitting import folder, progress
 from mfjax.fitting.arguments import changed
 from mfjax.fitting.fit import run
-from mfjax.fitting.planning.options import Task
+from mfjax.fitting.planning.options import Options, Task
 from mfjax.fitting.quality.confidence import require_samples
 from mfjax.tirefiles import records, require_saveable, suffix_for
 from mfjax.views.labels import Signs
@@ -33,16 +35,15 @@ from mfjax.views.report.page import require_page, write_page
 _SAMPLES = "sample-" + "[0-9]" * 6 + ".*"
 
 
+@options.with_reader
 @configuration.with_flags
 def command(
+    read: options.Reader,
     files: Annotated[
         list[Path] | None, typer.Argument(help="Measurements of one tire: files or folders.")
     ] = None,
     output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output", "-o", help="The .tir, .json or .mat to write; with --each, a folder."
-        ),
+        Path | None, options.output(help="The .tir, .json or .mat to write; with --each, a folder.")
     ] = None,
     example: Annotated[bool, typer.Option("--example", help="Fit synthetic data.")] = False,
     each: Annotated[
@@ -71,15 +72,7 @@ def command(
         list[str] | None,
         typer.Option(metavar="NAME=LOW:HIGH", help="A coefficient's bounds, as in PCY1=1:3."),
     ] = None,
-    axes: options.Axes = None,
-    unit: options.Units = None,
-    column: options.Columns = None,
-    condition: options.Conditions = None,
-    select: options.Selection = None,
-    sheet: options.Sheet = None,
-    decimal: options.Decimal = None,
-    keep_all: options.KeepAll = False,
-    plot_axes: studies.PlotAxes = "iso",
+    plot_axes: options.PlotAxes = "iso",
     force: options.Force = False,
     **flags: Any,
 ) -> None:
@@ -88,8 +81,6 @@ def command(
         raise InputError("name either measurement files or --example")
     settings, in_file = configuration.options(config, flags, options.spans("--bound", bound))
     model = settings.model
-    stated = options.read_options(axes, unit, column, condition, sheet, decimal, keep_all)
-    read = options.Reader(stated, options.selection(select))
     inputs = [*(files or []), config, in_file.get("initial")]
     replacing.begin("fit" + " --each" * each + " --example" * example, inputs, force)
     if each:
@@ -99,7 +90,7 @@ def command(
             raise InputError(
                 "--name, --rim, --report, --details, --json and --bootstrap are not for --each"
             )
-        batch.run(files, output, settings, read, force)
+        _fit_each(files, output, settings, read, force)
         return
     if output is None and not example:
         raise InputError("name the tire file to write, as in -o tire.tir")
@@ -176,7 +167,7 @@ def _samples_folder(output: Path) -> Path:
 
 def _as_samples_of(output: Path) -> AbstractContextManager[None]:
     """t.tir and t.json have the same folder, but must not replace each other's samples."""
-    return replacing.of_kind(f"samples of {output.name!r}")
+    return replacing.changed(kind=f"samples of {output.name!r}")
 
 
 def _earlier_samples(output: Path) -> list[Path]:
@@ -189,8 +180,8 @@ def _earlier_samples(output: Path) -> list[Path]:
 
 
 def _save_samples(samples: mfjax.Tire, like: mfjax.Tire, output: Path) -> None:
-    folder, suffix = _samples_folder(output), suffix_for(like.model)
-    make_folder(folder)
+    place, suffix = _samples_folder(output), suffix_for(like.model)
+    make_folder(place)
     # Those of an earlier, larger run would be taken for samples of this fit.
     for stale in _earlier_samples(output):
         stale.unlink()
@@ -199,4 +190,36 @@ def _save_samples(samples: mfjax.Tire, like: mfjax.Tire, output: Path) -> None:
     with warnings.catch_warnings(action="ignore", category=mfjax.Remark), _as_samples_of(output):
         for number, values in enumerate(samples._values, 1):
             tire = mfjax.Tire(samples._structure, values, info)
-            mfjax.save(tire, folder / f"sample-{number:06}{suffix}")
+            mfjax.save(tire, place / f"sample-{number:06}{suffix}")
+
+
+def _fit_each(
+    sources: list[Path], output: Path, chosen: Options, read: options.Reader, force: bool
+) -> None:
+    # Options left at their defaults stay out, so that adding one spoils no fingerprint.
+    given = {**chosen.stated(), **vars(read.options), "selection": read.selection}
+    settings = {name: value for name, value in given.items() if value or name == "plausible"}
+    if chosen.initial is not None:
+        settings["initial"] = chosen.choices.values
+    stated = repr(sorted(settings.items()))
+    campaign = folder.plan(sources, output, stated, suffix_for(chosen.model), force)
+    entries = campaign.entries
+    waiting = sum(entry.status == "waiting" for entry in entries)
+    with progress.bar(waiting > 0) as report:
+        for entry in folder.fit(campaign, read, chosen, progress.of(waiting, report), as_flags):
+            if entry.status in ("failed", "edited"):
+                reason = entry.message.removeprefix(f"{entry.source}: ")
+                print(f"{entry.status}: {entry.source}: {reason}", file=sys.stderr)
+    for entry in entries:
+        for channel, grade in entry.grades.items():
+            if grade != "good":
+                print(f"{entry.source}: {entry.verdict(channel)}")
+    counts = Counter(entry.status for entry in entries)
+    noted = sum(bool(entry.remarks) for entry in entries)
+    rare = "".join(f"{counts[x]} {x}, " for x in ("unsound", "edited") if counts[x])
+    print(
+        f"{counts['fitted']} fitted, {counts['kept']} kept from an earlier run, {rare}"
+        f"{counts['failed']} failed, {noted} with remarks. See {output / folder.SUMMARY}"
+    )
+    if lacking := counts["failed"] + counts["unsound"]:
+        raise InputError(f"{lacking} of {len(entries)} inputs gave no sound tire")

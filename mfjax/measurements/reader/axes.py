@@ -10,7 +10,7 @@ from mfjax.files import blaming
 from mfjax.measurements import units, writing
 from mfjax.measurements.container import Origin
 from mfjax.measurements.design import slopes
-from mfjax.measurements.reader.run import ASSUMED, STATED_VALUE, Columns, Run
+from mfjax.measurements.reader.run import AS_STATED, STATED_VALUE, Columns, Run
 from mfjax.measurements.sampling import loaded_sample, thinned
 from mfjax.models.axes import AXES
 
@@ -29,17 +29,15 @@ class _Signs:
     """Whether the evidence for `lateral` is weak."""
 
 
-def convert(runs: Sequence[Run], stated: str | None) -> None:
-    """Choose each run's axes, note why, and turn its columns to ISO."""
+def convert(runs: Sequence[Run]) -> None:
+    """Choose the axes of each run that has none, note why, and turn its columns to ISO."""
     shown = [_signs(run) for run in runs]
     _pool_camber(runs, shown)
     for run, signs in zip(runs, shown, strict=True):
         with blaming(run.path):
             _require_forward(run, signs.rows)
-            _doubt_trail(run, signs.rows, strict=bool(stated))
-            if stated or run.axes:
-                reason = "as stated" if stated else "as its format prescribes"
-                run.axes, run.axes_reason = stated or run.axes, reason
+            _doubt_trail(run, signs.rows)
+            if run.axes:
                 _require_consistent(run, signs)
             else:
                 _take_camber_as_on_a_car(run, signs)
@@ -54,13 +52,10 @@ def convert(runs: Sequence[Run], stated: str | None) -> None:
         to_iso(run)
 
 
-def convert_points(run: Run, stated: str | None, *, measured: bool) -> None:
+def convert_points(run: Run, *, measured: bool) -> None:
     """In a list of operating points a negative load is a lifted wheel, so signs prove little."""
-    negative = _load_sign(run.columns["fz"]) < 0
-    if stated or run.axes:
-        run.axes_reason = "as stated" if stated else "as its format prescribes"
-        run.axes = stated or run.axes
-    elif negative and measured:
+    negative = not run.axes and _load_sign(run.columns["fz"]) < 0
+    if negative and measured:
         run.axes, run.axes_reason = "sae", "as the load is negative"
     elif negative:
         run.notes.append(
@@ -91,7 +86,7 @@ def _signs(run: Run) -> _Signs:
     rows = loaded_sample(run.columns)
     load = _load_sign(run.columns["fz"])
     # People state a load by its size, whatever their axes.
-    is_stated = run.origins["fz"].source in (STATED_VALUE, ASSUMED) or "fz" in run.labelled
+    is_stated = not run.has_column("fz") or "fz" in run.labelled
     unsigned = load > 0 and is_stated
     camber = 0 if _is_vouched(run) else slopes.camber_sign(rows)
     lateral = slopes.lateral(rows)
@@ -141,8 +136,7 @@ def _take_camber_as_on_a_car(run: Run, signs: _Signs) -> None:
         run.columns["gamma"], signs.camber = 0 - run.columns["gamma"], -signs.camber
         run.notes.append(
             "negative camber raises Fy here, so it leans into the turn as on a car's outer wheel, "
-            "and its sign is reversed; to keep it, give "
-            + keyword("columns", {"gamma": f"+{run.origins['gamma'].header}"})
+            "and its sign is reversed; to keep it, give " + run.remedy("gamma", "+")
         )
 
 
@@ -244,33 +238,31 @@ def _weakly(signs: _Signs) -> str:
 def _require_camber_thrust(run: Run, signs: _Signs) -> None:
     axes = AXES[run.axes or "iso"]
     if run.axes and signs.camber == -axes.camber_slope and "gamma" in run.origins:
-        header = run.origins["gamma"].header
         raise InputError(
             f"Fy {_TREND[signs.camber]} with inclination, which contradicts {axes.title} axes; "
             + _other_axes(signs)
             + "give "
             + _reversed(run, "gamma")
             + " to reverse the inclination or "
-            + keyword("columns", {"gamma": f"+{header}"})
+            + run.remedy("gamma", "+")
             + " to keep it"
         )
 
 
-def _doubt_trail(run: Run, rows: Columns, *, strict: bool) -> None:
+def _doubt_trail(run: Run, rows: Columns) -> None:
     """Check the sign of Mz, which opposes Fy at small slip angles in all four axes."""
     if not {"fy", "mz"} <= rows.keys() or run.origins["mz"].sign:
         return
     trail = slopes.trail(rows)
     if trail.sign < 0:
-        header = run.origins["mz"].header
         doubt = (
             "Mz turns the wheel into the slide, which contradicts Fy in all four axes; give "
             + _reversed(run, "mz")
             + " to reverse it or "
-            + keyword("columns", {"mz": f"+{header}"})
+            + run.remedy("mz", "+")
             + " to keep it"
         )
-        if strict and trail.clear:
+        if run.axes_reason == AS_STATED and trail.clear:
             raise InputError(doubt)
         run.notes.append(doubt)
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from mfjax import files
 from mfjax.errors import InputError, Message, keyword
-from mfjax.measurements.reader import formats, matching, quantities, unit_checks
+from mfjax.measurements.reader import formats, quantities, unit_checks
 from mfjax.measurements.reader.options import ReadOptions
-from mfjax.measurements.reader.table import Column, Table
+from mfjax.measurements.reader.run import Column, Table
 
 
 class Signals:
@@ -22,7 +22,7 @@ class Signals:
 
     def __init__(self, source: Any, options: ReadOptions) -> None:
         self._options, self._table = options, _table(source, options)
-        self._matches = matching.match(self._table, options)
+        self._matches = quantities.matches_in(self._table, options)
         self.origins: dict[str, quantities.Origin] = {}
         """Where each signal that was asked for came from."""
         self._bare: set[str] = set()
@@ -38,7 +38,8 @@ class Signals:
         """A signal of shape (rows,), or None if the log has none."""
         matches = self._matches.get(name, [])
         own = [match for match in matches if match.column.header == name]
-        found = quantities.only(name, own or matches, self._table, self._options)
+        converted = quantities.converted(name, own or matches, self._table, self._options)
+        found = quantities.only(name, converted)
         if found:
             self.origins[name] = found.origin
             if np.any(np.abs(found.values) > 0) and found.origin.source == "none":

@@ -24,7 +24,6 @@ def columns_of(runs: Sequence[Run]) -> Columns:
     assumed = [run for run in runs if run.origins["fz"].source == ASSUMED]
     if 0 < len(assumed) < len(runs):
         raise _unstated(assumed[0], "fz")
-    _note_twins(runs)
     return _concatenated(runs)
 
 
@@ -84,14 +83,3 @@ def _unstated(run: Run, name: str) -> InputError:
         f"{run.path}: it has no {name}, unlike the other files, so its curves have no place among "
         "theirs; state it with " + keyword("conditions", {name: "VALUE"})
     )
-
-
-def _note_twins(runs: Sequence[Run]) -> None:
-    """Note runs that are equal, as when a folder holds the same run in two formats."""
-    seen: dict[object, Run] = {}
-    for run in runs:
-        forces = [run.columns[name] for name in ("fz", "fx", "fy") if name in run.columns]
-        key = len(run), *(f"{np.nansum(np.abs(x) * np.arange(len(x))):.4e}" for x in forces)
-        twin = seen.setdefault(key, run)
-        if twin is not run and len(forces) > 1:
-            run.notes.append(f"seems to hold the same rows as {twin.path.name}; both count")

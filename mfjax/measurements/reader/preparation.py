@@ -1,12 +1,19 @@
-"""Finds what a raw run holds besides its test: standstill, waiting, warm-up and conditioning."""
+"""Finds what a raw run holds besides its test: standstill, waiting, warm-up and conditioning.
+
+Such rows, and those of spring-rate tests, are left out of a force fit but may show the radii.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from mfjax.errors import InputError, keyword
-from mfjax.measurements.container import Measurements
+from mfjax.measurements import radii
+from mfjax.measurements.container import RADII, Measurements
 from mfjax.measurements.design import sweeps
-from mfjax.measurements.reader.run import Run
-from mfjax.measurements.sampling import thinned
+from mfjax.measurements.reader.run import Columns, Run
+from mfjax.measurements.sampling import stratified, thinned
+from mfjax.models.quantities import CHANNELS, CORE_CONDITIONS
 
 REASONS = _STANDSTILL, _IDLE, _BETWEEN, _WARM_UP = (
     "at standstill or in reverse",
@@ -23,6 +30,8 @@ _SWEPT = {"alpha": 0.012, "kappa": 0.03}
 _OFF_LEVEL = {"fz": 0.03, "pressure": 0.02, "gamma": 0.05}
 _FEWEST_SWINGS = 8
 """A warm-up has at least this many swings. Both sides count, so that is four cycles."""
+VERTICAL_TEST = "of a vertical test, which give only the radii"
+_MOST_ROWS = 500
 
 
 def leave_out(
@@ -57,7 +66,7 @@ def leave_out_standstill(run: Run) -> None:
     if still.all():
         raise InputError(
             "the tire is at rest or in reverse in every row; see "
-            + keyword("columns", {"vx": "-" + run.origins["vx"].header})
+            + run.remedy("vx", "-")
             + " to reverse the speed, "
             + keyword("columns", {"vx": "none"})
             + " to ignore it, and "
@@ -182,3 +191,53 @@ def _fills_a_gap(plan: sweeps.Matrix, edges: np.ndarray, block: int, test: np.nd
     own, others = middles[block], middles[test]
     planned = all(level.index[own] in level.index[others] for level in plan.levels.values())
     return planned and plan.condition[own] not in plan.condition[others]
+
+
+def leave_out_impossible_radii(run: Run) -> None:
+    """A radius is never needed, so a column that holds none is only noted."""
+    for name in (name for name in RADII if name in run.columns):
+        values = thinned(run.columns[name][np.isfinite(run.columns[name])])
+        if np.count_nonzero(radii.is_possible(values)) <= len(values) / 2:
+            origin, size = run.origins.pop(name), np.median(np.abs(values)) if len(values) else 0
+            del run.columns[name]
+            run.ignored.append(origin.header)
+            remedy = "; state its unit, as in " + keyword("units", {name: "mm"})
+            run.notes.append(
+                f"{origin.header} is about {size:.3g} m, which is no tire's "
+                f"{name.replace('_', ' ')}, and is left out"
+                + (remedy if origin.source == "none" else "")
+            )
+
+
+def is_vertical_test(run: Run) -> bool:
+    """Whether the run measures the loaded radius, and no force of a rolling tire."""
+    stands = "vx" in run.columns and not np.any(np.abs(run.columns["vx"]) > _AT_REST)
+    return "loaded_radius" in run.columns and (stands or not run.columns.keys() & set(CHANNELS))
+
+
+def set_aside(run: Run) -> None:
+    """Take all rows of a vertical test for the radii alone."""
+    run.columns["fz"] = np.abs(run.columns["fz"])
+    run.axes, run.axes_reason = "iso", "it has only the load"
+    run.leave_out_preparation(**{VERTICAL_TEST: np.ones(len(run), bool)})
+
+
+def spring_rows(runs: Sequence[Run]) -> Columns:
+    """A sample of the straight rows that were set aside, with NaN for a gap."""
+    parts = [_straight(x) for run in runs for x in run.preparation if "loaded_radius" in x]
+    names = [name for name in (*CORE_CONDITIONS, *RADII) if any(name in part for part in parts)]
+    joined = {
+        name: np.concatenate([part.get(name, np.nan * part["fz"]) for part in parts])
+        for name in names
+    }
+    rows = stratified(np.arange(sum(len(part["fz"]) for part in parts)), _MOST_ROWS)
+    return {name: x[rows] for name, x in joined.items()} if len(rows) else {}
+
+
+def _straight(columns: Columns) -> Columns:
+    # The slip ratio of a standing tire means nothing.
+    columns = columns | {
+        "kappa": columns.get("kappa", 0) * (columns.get("vx", 1 + 0 * columns["fz"]) > _AT_REST)
+    }
+    rows = (radii.distortion(columns) <= 1) & (columns["fz"] > 0)
+    return {name: x[rows] for name, x in columns.items()}

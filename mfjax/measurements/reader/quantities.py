@@ -1,4 +1,4 @@
-"""Turns a table's columns into named quantities in SI. Signs are untouched."""
+"""Finds which of a table's columns holds which quantity, and turns it to SI. Signs are kept."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,16 +9,104 @@ from mfjax.errors import InputError, joined, keyword, message_of
 from mfjax.measurements import units
 from mfjax.measurements.container import Origin
 from mfjax.measurements.design.slopes import DRIVEN, response
-from mfjax.measurements.reader import cells, matching, names, tread, unit_checks
-from mfjax.measurements.reader.matching import Match
+from mfjax.measurements.reader import cells, names, tread, unit_checks
 from mfjax.measurements.reader.options import ReadOptions
-from mfjax.measurements.reader.run import STATED_UNIT, STATED_VALUE, Run
-from mfjax.measurements.reader.table import Table
-from mfjax.measurements.units import amount
-from mfjax.models.quantities import CONDITIONS, CORE_CONDITIONS
+from mfjax.measurements.reader.run import AS_STATED, STATED_UNIT, STATED_VALUE, Column, Run, Table
+from mfjax.measurements.units import FRICTIONS, amount
+from mfjax.models.quantities import CONDITIONS, CORE_CONDITIONS, FORCE_OF, SLIPS
 
+_FRICTION_OF = {"fx": "mu_x", "fy": "mu_y"}
 Texts = dict[str, dict[int, str]]
 """By quantity and row: the cells that hold text."""
+
+
+@dataclass(frozen=True)
+class Match:
+    column: Column
+    unit: str
+    """The unit that the header states."""
+    weak: bool = False
+    sign: str = ""
+
+
+def matches_in(
+    table: Table, options: ReadOptions, *, friction: bool = False
+) -> dict[str, list[Match]]:
+    """Match columns to quantities.
+
+    The headers that the user names come first. Where a file lacks one, its own headers decide.
+    A column of friction counts if the user names it, or with `friction` if no force is there.
+    """
+    mapped: dict[str, list[Match]] = {}
+    known: dict[str, list[Match]] = {}
+    unclear = []
+    for column in table.columns:
+        wanted = _wanted(column, options)
+        for name, sign in wanted.items():
+            candidate = Match(column, names.unit_in(column.name or column.header, name), sign=sign)
+            mapped.setdefault(name, []).append(candidate)
+        meanings = [] if wanted else _meanings(column, options)
+        if len(meanings) > 1:
+            unclear.append(column)
+        elif meanings:
+            candidate = Match(column, meanings[0].unit, meanings[0].weak)
+            known.setdefault(meanings[0].quantity, []).append(candidate)
+    ignored = set(filter(options.ignores, options.columns))
+    forces = ({*known} - ignored | {*mapped}) & {"fx", "fy"}
+    if not friction or forces or mapped.keys() & set(FRICTIONS):
+        known = {name: own for name, own in known.items() if name not in FRICTIONS}
+    elif known.keys() & set(_FRICTION_OF.values()):
+        known.pop("mu", None)
+    matches = known | mapped
+    for column in unclear:
+        if slip := _which_slip(column, matches):
+            matches[slip] = [Match(column, "")]
+    return {name: own for name, own in matches.items() if name in mapped or name not in ignored}
+
+
+def _wanted(column: Column, options: ReadOptions) -> dict[str, str]:
+    """The quantities that the user gave a column, with their signs.
+
+    To name a column of friction as a force tells its direction.
+    """
+    wanted = options.mapped(column.header)
+    if column.name in CONDITIONS:
+        return {name: sign for name, sign in wanted.items() if name == column.name}
+    known = (meaning.quantity for meaning in names.meanings(column.name or column.header))
+    if {*wanted, *known} & set(FRICTIONS) and wanted.keys() & _FRICTION_OF.keys():
+        return {_FRICTION_OF[name]: x for name, x in wanted.items() if name in _FRICTION_OF}
+    return wanted
+
+
+def _meanings(column: Column, options: ReadOptions) -> list[names.Meaning]:
+    meanings = list(names.meanings(column.name or column.header, options.vocabulary))
+    if not meanings or not meanings[0].weak:
+        return meanings
+    unit = (column.unit or meanings[0].unit).strip("[]() ")
+    if units.plain(unit):
+        return [m for m in meanings if units.is_unit_of(m.quantity, unit)]
+    # Without a unit, T is a time. A dash is the unit of a ratio.
+    meanings = [m for m in meanings if m.quantity != "temperature"]
+    return (
+        meanings[:1] if unit else [m for m in meanings if m.quantity in options.units] or meanings
+    )
+
+
+def _which_slip(column: Column, matches: dict[str, list[Match]]) -> str | None:
+    """The quantity that a bare 'slip' means: the slip that the table lacks, or that of its only
+    force.
+    """
+    lacking = [name for name in SLIPS if name not in matches]
+    if len(lacking) == 2:
+        lacking = [
+            s for s, force in FORCE_OF.items() if matches.keys() & {force, _FRICTION_OF[force]}
+        ]
+        if len(lacking) != 1:
+            raise InputError(
+                f"the column {column.header} may be a slip ratio or a slip angle; say which with "
+                + joined(" or ", (keyword("columns", {slip: column.header}) for slip in SLIPS))
+            )
+    return next(iter(lacking), None)
 
 
 @dataclass(frozen=True)
@@ -33,17 +121,20 @@ def run_of(path: Path, table: Table, options: ReadOptions, *, friction: bool) ->
     """A plain table or one curve of a chart. `friction` lets friction stand in for a force."""
     rows = len(table.columns[0].cells)
     total = rows + table.dropped.total()
-    run = Run(path, table.format, total, table.axes, table.about, table.dropped, table.notes)
+    axes = options.axes or table.axes
+    run = Run(path, table.format, total, axes, table.about, table.dropped, table.notes)
+    if axes:
+        run.axes_reason = AS_STATED if options.axes else "as its format prescribes"
     texts: Texts = {}
     # The slip ratio comes last, since Fx helps to choose it.
     for name, matches in sorted(
-        matching.match(table, options, friction=friction).items(), key=lambda x: x[0] == "kappa"
+        matches_in(table, options, friction=friction).items(), key=lambda x: x[0] == "kappa"
     ):
         if name == "temperature":
             chosen = _temperature(matches, table, options)
         else:
-            candidates = _candidates(name, matches, table, options)
-            chosen = _slip_ratio(candidates, run) if name == "kappa" else _only(name, candidates)
+            candidates = converted(name, matches, table, options)
+            chosen = _slip_ratio(candidates, run) if name == "kappa" else only(name, candidates)
         if chosen:
             run.columns[name], run.origins[name] = chosen.values, chosen.origin
             texts[name] = chosen.texts
@@ -83,12 +174,7 @@ def _require_one_level(name: str, matches: list[Match]) -> None:
             )
 
 
-def only(name: str, matches: list[Match], table: Table, options: ReadOptions) -> Quantity | None:
-    """The one column of a quantity in SI, or None if none holds numbers."""
-    return _only(name, _candidates(name, matches, table, options))
-
-
-def _candidates(
+def converted(
     name: str, matches: list[Match], table: Table, options: ReadOptions
 ) -> list[Quantity]:
     return [quantity for match in matches if (quantity := _convert(name, match, table, options))]
@@ -175,7 +261,8 @@ def _require_same_header(
             )
 
 
-def _only(name: str, candidates: list[Quantity]) -> Quantity | None:
+def only(name: str, candidates: list[Quantity]) -> Quantity | None:
+    """The one column of a quantity, or None if none holds numbers."""
     best = [candidate for candidate in candidates if not candidate.weak] or candidates
     for other in best[1:]:
         size = np.nanmax(np.abs(best[0].values))
@@ -194,8 +281,8 @@ def _temperature(matches: list[Match], table: Table, options: ReadOptions) -> Qu
     """The tread's temperature. Few fits need it, so a fault is noted unless it was named."""
     across = [m for m in matches if names.squeezed(m.column.header)[:4] in tread.SENSORS]
     try:
-        found = _candidates("temperature", across or matches, table, options)
-        if not (chosen := found[0] if len(across) > 1 and found else _only("temperature", found)):
+        found = converted("temperature", across or matches, table, options)
+        if not (chosen := found[0] if len(across) > 1 and found else only("temperature", found)):
             return None
         sensors = found if len(across) > 1 else [chosen]
         values, origin = tread.mean([(x.values, x.origin) for x in sensors], table.notes)
@@ -213,7 +300,7 @@ def _slip_ratio(candidates: list[Quantity], run: Run) -> Quantity | None:
     Its SR rests on the loaded radius, and reads -1 where the spin was not measured.
     """
     rigs = [o for o in candidates if o.weak and names.squeezed(o.origin.header).startswith("sr")]
-    chosen = _only(
+    chosen = only(
         "kappa", [candidate for candidate in candidates if all(candidate is not r for r in rigs)]
     )
     if not rigs or (chosen and np.any(np.abs(chosen.values) > 0)):

@@ -1,32 +1,25 @@
 """`read`: from measurement files to one set of `Measurements`."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from mfjax.errors import InputError, joined, keyword, legible
+from mfjax.errors import InputError, first_few, joined, keyword, legible, remark
 from mfjax.files import blaming
-from mfjax.measurements import tire_size
+from mfjax.measurements import tire_size, units
 from mfjax.measurements.container import Measurements, Reading
 from mfjax.measurements.design import sweeps
 from mfjax.measurements.reader import axes as conventions
-from mfjax.measurements.reader import (
-    formats,
-    gaps,
-    joining,
-    preparation,
-    remarks,
-    unit_checks,
-    unknown,
-    vertical,
-)
+from mfjax.measurements.reader import formats, gaps, joining, preparation, unit_checks, unknown
 from mfjax.measurements.reader.charts import friction, labels
+from mfjax.measurements.reader.gaps import BLANK
 from mfjax.measurements.reader.options import ReadOptions
+from mfjax.measurements.reader.preparation import REASONS, VERTICAL_TEST
 from mfjax.measurements.reader.quantities import Texts, run_of
-from mfjax.measurements.reader.run import ASSUMED, STATED_VALUE, Columns, Run
+from mfjax.measurements.reader.run import ASSUMED, Columns, Run
 from mfjax.models.quantities import (
     CHANNELS,
     CONDITIONS,
@@ -38,6 +31,7 @@ from mfjax.models.quantities import (
 
 _LEAST_CURVE = 0.2
 """A force that varies by this share of the load has been driven by a slip."""
+_MOST_NAMES = 12
 
 
 def read(
@@ -77,39 +71,40 @@ def read(
     )
 
 
-def measurements(sources: Any, options: ReadOptions) -> Measurements:
+def measurements(sources: Any, options: ReadOptions, *, quiet: bool = False) -> Measurements:
+    """Like `read`. If it is `quiet`, the remarks on the files are only kept in `info`."""
     every = list(_runs(sources, options, is_test=True))
     for run in every:
-        vertical.leave_out_impossible_radii(run)
-    runs = [run for run in every if not vertical.is_vertical_test(run)] or every
+        preparation.leave_out_impossible_radii(run)
+    runs = [run for run in every if not preparation.is_vertical_test(run)] or every
     for run in every:
-        if all(run is not other for other in runs):
-            with blaming(run.path):
-                unit_checks.require_plausible(run, forces=False)
-            vertical.set_aside(run)
-    for run in runs:
         with blaming(run.path):
+            if run not in runs:
+                unit_checks.require_plausible(run, forces=False)
+                preparation.set_aside(run)
+                continue
             _require_force(run)
             gaps.leave_out_incomplete(run)
             _require_slip(run)
             unit_checks.require_plausible(run)
-    conventions.convert(runs, options.axes)
+    conventions.convert(runs)
     for run in runs:
         with blaming(run.path):
             gaps.leave_out_impossible(run)
             _find_sweeps(run, options.keep_all)
     unknown.require_named(runs, options)
-    columns = joining.columns_of(runs)
-    return _with_all_that_was_read(columns, runs, every)
+    return _with_all_that_was_read(joining.columns_of(runs), runs, every, quiet)
 
 
-def _with_all_that_was_read(columns: Columns, runs: list[Run], every: list[Run]) -> Measurements:
+def _with_all_that_was_read(
+    columns: Columns, runs: list[Run], every: list[Run], quiet: bool = False
+) -> Measurements:
     """The columns of these `runs`. `every` run includes those that show only the spring."""
     data = Measurements._of(columns)
     data.info = {
         "sources": [legible(run.path.name) for run in every],
         "files": [run.record() for run in every],
-        "remarks": remarks.tell(every),
+        "remarks": _tell(every, quiet),
     }
     data.units_checked = True
     data.assumed_load = any(run.origins["fz"].source == ASSUMED for run in runs)
@@ -123,7 +118,7 @@ def _with_all_that_was_read(columns: Columns, runs: list[Run], every: list[Run])
         origins=runs[0].origins,
         labels={key: text for key, text in labels.items() if text},
         size=tire_size.mentioned(" ; ".join(map(str, sizes))),
-        spring_rows=vertical.spring_rows(every),
+        spring_rows=preparation.spring_rows(every),
     )
     return data
 
@@ -138,17 +133,12 @@ def log(source: Any, options: ReadOptions) -> Measurements:
             )
         _require_force(run)
         # Units and axes are judged by the complete rows.
-        complete = replace(
-            run, columns={n: x.copy() for n, x in run.columns.items()}, dropped=Counter(), notes=[]
-        )
+        columns = {name: x.copy() for name, x in run.columns.items()}
+        complete = replace(run, columns=columns, dropped=Counter())
         gaps.leave_out_incomplete(complete)
         unit_checks.require_plausible(complete)
-    conventions.convert([complete], options.axes)
-    run.axes, run.axes_reason, run.notes = (
-        complete.axes,
-        complete.axes_reason,
-        run.notes + complete.notes,
-    )
+    conventions.convert([complete])
+    run.axes, run.axes_reason = complete.axes, complete.axes_reason
     conventions.to_iso(run)
     return _with_all_that_was_read(run.columns, [run], [run])
 
@@ -165,9 +155,9 @@ def operating_points(sources: Any, options: ReadOptions) -> Columns:
                 if len(rows := np.flatnonzero(np.isnan(run.columns[name]))):
                     raise InputError(f"{name} is not a number in data row {rows[0] + 1}")
             unit_checks.require_plausible(run, forces=False)
-            conventions.convert_points(run, options.axes, measured=bool(measured))
+            conventions.convert_points(run, measured=bool(measured))
     columns = joining.columns_of(runs)
-    remarks.tell(runs)
+    _tell(runs)
     return {name: columns[name] for name in CONDITIONS if name in columns}
 
 
@@ -188,14 +178,14 @@ def _runs(sources: Any, options: ReadOptions, *, is_test: bool = False) -> Itera
     for parts in tables:
         with blaming(parts[0][0].path):
             for run, texts in parts:
-                _complete(run, texts, options, is_test)
+                _complete(run, texts, is_test)
             run = joining.stacked([run for run, _ in parts])
             if not len(run):
                 raise InputError("no row holds numbers")
         yield run
 
 
-def _complete(run: Run, texts: Texts, options: ReadOptions, is_test: bool) -> None:
+def _complete(run: Run, texts: Texts, is_test: bool) -> None:
     """Require a load, leave out the rows of text, and turn friction and magnitudes into forces."""
     if is_test:
         friction.assume_load(run)
@@ -206,9 +196,9 @@ def _complete(run: Run, texts: Texts, options: ReadOptions, is_test: bool) -> No
         remedy += ", or state it, as in " + keyword("conditions", {"fz": "4000N"})
         raise _lacking(run, "load", remedy)
     gaps.leave_out_text_rows(run, texts)
-    friction.to_forces(run, options.axes)
+    friction.to_forces(run)
     if run.labelled or run.frictions:
-        friction.unfold(run, options.axes)
+        friction.unfold(run)
         friction.tell_braking(run)
 
 
@@ -236,7 +226,7 @@ def _require_slip(run: Run) -> None:
 
 
 def _lacking(run: Run, what: str, remedy: str) -> InputError:
-    own = (o.header for o in run.origins.values() if o.source not in (STATED_VALUE, ASSUMED))
+    own = (origin.header for name, origin in run.origins.items() if run.has_column(name))
     headers = dict.fromkeys([*own, *run.ignored])
     notes = joined("", (" (" + note + ")" for note in run.notes[:2]))
     return InputError(
@@ -254,3 +244,43 @@ def _find_sweeps(run: Run, keep_all: bool) -> None:
     if not keep_all:
         data, plan = preparation.leave_out(run, data, plan)
     run.columns["sweep"] = sweeps.labels(data.columns(), plan.condition)
+
+
+def _tell(runs: Sequence[Run], quiet: bool = False) -> list[str]:
+    """Tell what the reader chose, assumed and left out, in few lines for many files."""
+    told: dict[str, list[Run]] = {}
+    for run in runs:
+        for line in _remarks_on(run):
+            told.setdefault(line, []).append(run)
+    if losing := [run for run in runs if +(run.dropped - Counter({BLANK: run.dropped[BLANK]}))]:
+        counts = sum((run.dropped for run in losing), Counter())
+        listing = ", ".join(f"{count:,} {why}" for why, count in counts.items() if why != BLANK)
+        remedy = "; see " + keyword("keep_all", True) if counts.keys() & REASONS else ""
+        told[f"rows left out: {listing}" + remedy] = losing
+    for line, which in () if quiet else told.items():
+        names = [run.path.name for run in which]
+        remark(f"{first_few(names, 1 if names[2:] else 2)}: " + line)
+    return list(told)
+
+
+def _remarks_on(run: Run) -> Iterator[str]:
+    if VERTICAL_TEST in run.dropped:
+        yield from run.notes
+        return
+    if run.axes:
+        yield conventions.describe(run.axes, run.axes_reason)
+    assumed = []
+    unlabelled = [name for name, origin in run.origins.items() if origin.source == "none"]
+    if bare := [name for name in unlabelled if name not in ("sweep", "weight")]:
+        assumed.append(f"no unit for {', '.join(f'{n} ({units.SI[n]})' for n in bare)}, so took SI")
+    if absent := [name for name in ZERO_IF_ABSENT if name not in run.origins]:
+        assumed.append(f"no {' or '.join(absent)}, so took zero")
+    if "weight" in run.origins:
+        assumed.append(f"{run.origins['weight'].header} weights each row in a fit")
+    if run.ignored and not run.has_fixed_names():
+        more = " and others" if run.ignored[_MOST_NAMES:] else ""
+        listing = ", ".join(header[:40] for header in run.ignored[:_MOST_NAMES])
+        assumed.append(f"ignored the columns {listing}{more}")
+    if assumed:
+        yield "; ".join(assumed)
+    yield from run.notes

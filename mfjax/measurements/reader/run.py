@@ -1,4 +1,4 @@
-"""One table while it is being read, with a record of all that was done to it."""
+"""A table as it was stored, whatever its format, and the record of all that is done to it."""
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -7,25 +7,80 @@ from typing import Any
 
 import numpy as np
 
+from mfjax.errors import InputError, Message, keyword
 from mfjax.measurements.container import Measurements, Origin
-from mfjax.measurements.reader.table import Column
 
+MOST_COLUMNS = 4096
+MOST_CELLS = 2**28
 Columns = dict[str, np.ndarray]
 
 STATED_UNIT, STATED_VALUE = "stated unit", "stated value"
 """The user gave the unit, or the whole column."""
+AS_STATED = "as stated"
+"""The reason for axes that the user gave."""
 FRICTION, ASSUMED = "friction", "assumed"
 """A force is a column of friction times the load, or a load is stated nowhere."""
 
 
+class NoTable(InputError):
+    """A source holds nothing like measurements. The reader of a folder or workbook may skip it."""
+
+
+@dataclass(frozen=True)
+class Column:
+    header: str
+    cells: np.ndarray
+    """Numbers, or objects where some are text."""
+    unit: str = ""
+    """The unit, if it is stated apart from the header."""
+    name: str = ""
+    """The name that it goes by, where a chart's layout tells more than its header."""
+
+
 @dataclass
+class Table:
+    format: str
+    columns: list[Column]
+    part: str = ""
+    """The sheet of a workbook."""
+    axes: str | None = None
+    """The axes that the format prescribes."""
+    decimal: str | None = "."
+    """The mark that settles a cell like 4,000 where its own column does not."""
+    about: dict[str, str] = field(default_factory=dict)
+    """What the file says of the tire and the test."""
+    dropped: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+    curves: list[list[Column]] = field(default_factory=list)
+    """In a chart: the columns of each curve. `columns` then has those of them all."""
+    unused: list[str] = field(default_factory=list)
+    """In a chart: the headers of the columns that belong to no curve."""
+
+    def parts(self) -> list["Table"]:
+        """A table for each curve, or this one if it is no chart."""
+        plain = [replace(self, columns=own, dropped=Counter(), notes=[]) for own in self.curves]
+        for first in plain[:1]:
+            first.dropped, first.notes = self.dropped, self.notes
+        return plain or [self]
+
+
+def require_size(rows: int, columns: int) -> None:
+    if columns > MOST_COLUMNS or rows * columns > MOST_CELLS:
+        raise InputError(
+            f"the table is beyond the limit of {MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells"
+        )
+
+
+@dataclass(eq=False)
 class Run:
+    """One table while it is being read."""
+
     path: Path
     format: str
     rows: int
     """The number of rows in the file."""
     axes: str | None
-    """The axes that the format prescribes at first, and then those that were chosen."""
+    """The axes of the user or the format at first, and then those that were chosen."""
     about: dict[str, str]
     dropped: Counter[str]
     notes: list[str]
@@ -47,6 +102,14 @@ class Run:
 
     def view(self) -> Measurements:
         return Measurements._of(self.columns)
+
+    def has_column(self, name: str) -> bool:
+        """Whether the table itself holds this quantity, so that it is not stated or assumed."""
+        return name in self.origins and self.origins[name].source not in (STATED_VALUE, ASSUMED)
+
+    def remedy(self, name: str, sign: str) -> Message:
+        """The remedy that vouches for a column's sign with '+', or reverses it with '-'."""
+        return keyword("columns", {name: sign + self.origins[name].header})
 
     def drop(self, **reasons: np.ndarray) -> None:
         """Leave out the rows of each mask. A row counts for the first reason that it meets."""

@@ -15,8 +15,7 @@ from mfjax.measurements.design import slopes
 from mfjax.measurements.design.levels import levels
 from mfjax.measurements.reader import cells, names
 from mfjax.measurements.reader.options import ReadOptions
-from mfjax.measurements.reader.run import ASSUMED, STATED_VALUE, Run
-from mfjax.measurements.reader.table import Column
+from mfjax.measurements.reader.run import Column, Run
 from mfjax.measurements.sampling import Columns, loaded_sample, stratified
 from mfjax.models.quantities import SLIPS, ZERO_IF_ABSENT
 
@@ -42,7 +41,8 @@ def require_named(runs: Sequence[Run], options: ReadOptions) -> None:
         possible = [
             name
             for name in _CONDITIONS
-            if all(_lacks(run, name) for run in own) and (not unit or units.is_unit_of(name, unit))
+            if not any(run.has_column(name) for run in own)
+            and (not unit or units.is_unit_of(name, unit))
         ]
         if not possible or options.ignores(possible[0]) or (not unit and _LABEL.search(header)):
             continue
@@ -63,10 +63,6 @@ def require_named(runs: Sequence[Run], options: ReadOptions) -> None:
                 + ", or ignore it with "
                 + keyword("columns", {possible[0]: "none"})
             )
-
-
-def _lacks(run: Run, name: str) -> bool:
-    return name not in run.origins or run.origins[name].source in (STATED_VALUE, ASSUMED)
 
 
 def _unit(column: Column) -> str:

@@ -8,12 +8,12 @@ import numpy as np
 
 from mfjax.errors import InputError, Message, first_few, joined, keyword
 from mfjax.measurements import units
-from mfjax.measurements.reader import cells, matching, names
+from mfjax.measurements.reader import cells, names, quantities
 from mfjax.measurements.reader.charts import labels
 from mfjax.measurements.reader.charts.headings import CURVES, Chart, Heading, is_unnamed
 from mfjax.measurements.reader.charts.labels import ANGLE, NUMBER, Amount
 from mfjax.measurements.reader.options import ReadOptions
-from mfjax.measurements.reader.table import Column, Table
+from mfjax.measurements.reader.run import Column, Table
 from mfjax.models.quantities import CONDITIONS, FORCE_OF, SLIPS
 
 HEADERS = "headers"
@@ -273,7 +273,7 @@ def _told_by_the_slip(
     swept: list[Column], held: list[Column], measured: list[Column], options: ReadOptions
 ) -> Iterator[Column]:
     """Name the curves after the force of the one slip that is swept, or else after their unit."""
-    slips = [name for name in matching.match(Table("", swept), options) if name in SLIPS]
+    slips = [name for name in quantities.matches_in(Table("", swept), options) if name in SLIPS]
     slips = slips or [column.name for column in held if column.name in SLIPS]
     if len(slips) != 1:
         raise InputError("the headers name no force, and no single slip tells it; " + _naming())

@@ -32,8 +32,8 @@ def assume_load(run: Run) -> None:
     )
 
 
-def to_forces(run: Run, axes: str | None) -> None:
-    """Replace each column of friction by its force. `axes` are those that the user stated."""
+def to_forces(run: Run) -> None:
+    """Replace each column of friction by its force."""
     for name in [name for name in FRICTIONS if name in run.columns]:
         force = _FORCES.get(name) or _force_of_the_slip(run)
         grip, origin, fz = run.columns.pop(name), run.origins.pop(name), run.columns["fz"]
@@ -42,16 +42,16 @@ def to_forces(run: Run, axes: str | None) -> None:
         run.frictions[force] = name
         run.notes.append(f"took {origin.header} for friction, and multiplied it by the load")
         if SLIP_OF[force] in run.columns and not origin.sign:
-            _orient(run, force, axes or run.axes)
+            _orient(run, force)
 
 
-def unfold(run: Run, axes: str | None) -> None:
+def unfold(run: Run) -> None:
     """Give the sign of its slip to each force that a chart shows as a magnitude on both sides."""
     for name, force in FORCE_OF.items():
         if not {name, force} <= run.columns.keys() or run.origins[force].sign:
             continue
         if _is_folded(run.columns[name], run.columns[force], both_sides=force == "fy"):
-            _give_sign(run, force, axes or run.axes)
+            _give_sign(run, force)
 
 
 def tell_braking(run: Run) -> None:
@@ -62,17 +62,16 @@ def tell_braking(run: Run) -> None:
     origins = [run.origins[name] for name in both]
     if any(origin.sign for origin in origins):
         return
-    header = origins[0].header
     if braking := [x.header for x in origins if re.search("(?i)brak|brems", x.header)]:
         run.columns |= {name: 0 - run.columns[name] for name in both}
         run.notes.append(
             f"{braking[0]} tells of braking, so the slip and the force are made negative; to keep "
-            "them, give " + keyword("columns", {"kappa": f"+{header}"})
+            "them, give " + run.remedy("kappa", "+")
         )
     else:
         run.notes.append(
             "the slip and the force are positive, so they are taken as driving; for braking, give "
-            + keyword("columns", {"kappa": f"-{header}"})
+            + run.remedy("kappa", "-")
         )
 
 
@@ -96,7 +95,7 @@ def _varies(values: np.ndarray) -> bool:
     return bool(len(finite) and np.ptp(finite) > 0)
 
 
-def _orient(run: Run, force: str, axes: str | None) -> None:
+def _orient(run: Run, force: str) -> None:
     """Settle the sign of a force that came from friction, which seldom follows any axes."""
     slip, values, fz = (run.columns[name] for name in (SLIP_OF[force], force, "fz"))
     slope = slopes.response(slip, values, fz).sign
@@ -104,8 +103,13 @@ def _orient(run: Run, force: str, axes: str | None) -> None:
         # In SAE axes some divide by the negative load, and others by its size.
         wanted = 1 if force == "fx" else AXES["sae"].cornering_slope
         run.columns[force] = values * (wanted * slope or -1)
-    elif force == "fy" and axes and _is_positive(values) and slope == -AXES[axes].cornering_slope:
-        _give_sign(run, force, axes)
+    elif (
+        force == "fy"
+        and run.axes
+        and _is_positive(values)
+        and slope == -AXES[run.axes].cornering_slope
+    ):
+        _give_sign(run, force)
 
 
 def _is_positive(values: np.ndarray) -> bool:
@@ -127,8 +131,8 @@ def _is_folded(slip: np.ndarray, force: np.ndarray, *, both_sides: bool) -> bool
     return all(end > max(1.2 * middle, 0.2 * force.max()) for end in ends)
 
 
-def _give_sign(run: Run, force: str, axes: str | None) -> None:
-    slope = AXES[axes].cornering_slope if axes and force == "fy" else 1
+def _give_sign(run: Run, force: str) -> None:
+    slope = AXES[run.axes].cornering_slope if run.axes and force == "fy" else 1
     run.columns[force] = run.columns[force] * np.where(
         run.columns[SLIP_OF[force]] < 0, -slope, slope
     )

@@ -11,9 +11,16 @@ from dataclasses import dataclass, field
 from mfjax.measurements import units
 from mfjax.measurements.reader import cells, names
 from mfjax.measurements.reader.charts import labels
-from mfjax.measurements.reader.charts.labels import NUMBER, Amount, Label
-from mfjax.measurements.reader.charts.titles import title_in
-from mfjax.measurements.reader.charts.words import is_plain, is_slip, is_unit, quantity_of
+from mfjax.measurements.reader.charts.labels import (
+    NUMBER,
+    Amount,
+    Label,
+    is_plain,
+    is_slip,
+    is_unit,
+    quantity_of,
+    title_in,
+)
 from mfjax.measurements.reader.options import ReadOptions
 from mfjax.models.quantities import SLIPS
 

@@ -1,15 +1,21 @@
-"""Reads the conditions that a curve's label states, as in 'Fy [N] (Fz = 450 lbf, IA 2°)'."""
+"""Reads what a chart's label or title says, as in 'Fy [N] (Fz = 450 lbf, IA 2°)'.
+
+It may state conditions, and name a quantity, a slip or a unit.
+"""
 
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from mfjax.measurements import units
 from mfjax.measurements.reader import names
+from mfjax.measurements.reader.options import ReadOptions
 from mfjax.measurements.units import FRICTIONS
-from mfjax.models.quantities import CHANNELS, CONDITIONS
+from mfjax.models.quantities import CHANNELS, CONDITIONS, SLIPS
 
 ANGLE, NUMBER = "angle", "number"
 """The keys of an angle, and of a number without a unit, whose quantity the label does not name."""
@@ -31,6 +37,8 @@ _AGREEMENT = 0.02
 
 EXAMPLE = "write each curve's conditions in its header, as in 'Fz = 2.5 kN' or 'IA = -2 deg'"
 """Advice for headers that are not understood."""
+_PLAIN = re.compile(r"(y|f|force|forces|kraft|value|curve|dataset|data|series|measured)?\d?")
+_CLAUSES = re.compile(r"\b(?:vs|versus|against)\b\.?|;|,(?!\d)| - ", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -169,3 +177,83 @@ def _tidied(text: str) -> str:
     text = " ".join(re.sub(r"\(\)|\[\]", " ", text).split())
     is_signed = re.match(r"-\.?\d", text)
     return text if is_signed else text.strip(_SEPARATORS)
+
+
+def quantity_of(text: str, options: ReadOptions) -> str:
+    if mapped := options.mapped(text):
+        return next(iter(mapped))
+    if is_unit(text):
+        return ""
+    if re.fullmatch(r"x\d?", names.squeezed(names.split_unit(text)[0])):
+        return "slip"
+    meanings = names.meanings(text)
+    suited = [m for m in meanings if units.is_unit_of(m.quantity, m.unit)] or meanings
+    return "slip" if len(suited) > 1 and is_slip(text) else suited[0].quantity if suited else ""
+
+
+def is_slip(text: str) -> bool:
+    return any(meaning.quantity in SLIPS for meaning in names.meanings(text))
+
+
+def is_unit(text: str) -> bool:
+    is_dash = bool(text) and not units.plain(text)
+    return is_dash or any(units.is_unit_of(name, text) for name in names.TIRE_TEST.quantities)
+
+
+def is_plain(text: str) -> bool:
+    """Whether a text names nothing in particular, as 'Y' and 'Force [kN]' do not."""
+    return is_unit(text) or bool(_PLAIN.fullmatch(names.squeezed(names.split_unit(text)[0])))
+
+
+class Title(NamedTuple):
+    place: int
+    """The column at which it begins."""
+    clauses: list[Label]
+    is_read: bool = True
+    """Whether `clauses` hold all of its amounts."""
+
+
+def title_in(row: Sequence[str], options: ReadOptions) -> Title | None:
+    """What a title says, or None for a row that has a header for each of several columns.
+
+    A condition counts only in a clause that is understood in full, unlike 'max. load 615 kg'.
+    """
+    places = [at for at, cell in enumerate(row) if cell.strip()]
+    whole = parsed(" ".join(row[at] for at in places))
+    is_statement = len(whole.amounts) == 1 and not whole.rest and NUMBER not in whole.amounts
+    if len(places) > 1:
+        # As in 'Load, 4, kN'.
+        is_title = is_statement and condition_named(row[places[0]].strip(" :="))
+        return Title(0, [whole]) if is_title else None
+    clauses = [parsed(text) for text in _CLAUSES.split(row[places[0]])]
+    keys = [key for clause in clauses for key in clause.amounts]
+    if NUMBER in keys or len(set(keys)) < len(keys):
+        clauses = [Label({}, clause.rest) for clause in clauses]
+    # In 'Fy against slip angle' the slip is no caption of the numbers below.
+    known = [
+        Label({}, _subject(x.rest)) if _is_prose(x.rest, options) else x
+        for x in clauses
+        if len(clauses) == 1 or not is_slip(x.rest)
+    ]
+    is_read = {key for clause in known for key in clause.amounts} >= set(keys) - {NUMBER}
+    return Title(places[0], known, is_read)
+
+
+def _is_prose(text: str, options: ReadOptions) -> bool:
+    """Whether a text is more than a name and a unit. 'My tire' is no rolling moment."""
+    return bool(re.match(r"(?i)my [a-z]{3}", text)) or not (
+        is_plain(text) or options.quantities(text)
+    )
+
+
+def _subject(prose: str) -> str:
+    """The force and the unit in words such as 'Fig. 3: lateral force of tire A in lbf'."""
+    words = re.findall(r"[^\W\d_]+", prose[:200].casefold())
+    phrases = {"".join(words[at : at + n]) for at in range(len(words)) for n in (1, 2)} - {"sat"}
+    named = {m.quantity for x in phrases for m in names.meanings(x)} & {"fx", "fy", "mz"}
+    if len(named) > 1 or not (named or {"force", "forces"} & phrases):
+        return ""
+    name = named.pop() if named else ""
+    stated = re.findall(r"(?:\bin |[\[(])([^\s\[\]()]+)", prose[:200])
+    suited = [unit for unit in stated if units.is_unit_of(name or "fy", unit)]
+    return f"{name or 'force'} [{suited[0]}]" if len(suited) == 1 else name

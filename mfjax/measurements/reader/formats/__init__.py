@@ -12,28 +12,30 @@ from typing import Any
 from mfjax import files
 from mfjax.errors import InputError, first_few, remark
 from mfjax.measurements.reader import names
-from mfjax.measurements.reader.formats import delimited, excerpt, frames, matlab, tydex, workbook
+from mfjax.measurements.reader.formats import delimited, grid, matlab, tydex, workbook
 from mfjax.measurements.reader.options import ReadOptions
-from mfjax.measurements.reader.table import NoTable, Table
+from mfjax.measurements.reader.run import NoTable, Table
 
 SIZE_LIMIT = 2**30
 FOLDER_LIMIT = 4 * 2**30
 _SUFFIXES = re.compile(r"\.(csv|tsv|txt|dat|asc|mat|xls[xm]?|td.|tydex|tyx)", re.IGNORECASE)
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_LARGE = 2**23
+_OPENING, _PIECE, _PIECES = 2**17, 2**13, 64
 
 
 def tables(sources: Any, options: ReadOptions) -> Iterator[tuple[Path, Table]]:
     """Each table, with the path that names it in messages."""
-    single = isinstance(sources, str | bytes | Mapping | io.IOBase) or frames.is_frame(sources)
+    single = isinstance(sources, str | bytes | Mapping | io.IOBase) or grid.is_frame(sources)
     several = isinstance(sources, Iterable) and not single
     listed = list(sources) if several else [sources]
     if not listed:
         raise InputError("no measurement file was named")
     for number, source in enumerate(listed, 1):
-        if frames.is_frame(source):
+        if grid.is_frame(source):
             label = Path(f"DataFrame {number}" if several else "DataFrame")
             with files.blaming(label):
-                table = frames.read(source, options)
+                table = grid.read_frame(source, options)
             yield label, table
         elif not isinstance(source, str | os.PathLike):
             raise InputError(
@@ -46,7 +48,7 @@ def tables(sources: Any, options: ReadOptions) -> Iterator[tuple[Path, Table]]:
 
 
 def _file(path: Path, options: ReadOptions) -> list[tuple[Path, Table]]:
-    if sample := excerpt.of(path, SIZE_LIMIT):
+    if sample := _excerpt(path):
         text = files.decode(sample, path)
         if not tydex.is_tydex(text):
             with files.blaming(path):
@@ -109,3 +111,29 @@ def _measures(table: Table, options: ReadOptions) -> bool:
     measured = {*names.MEASURED, "loaded_radius"}
     quantities = (options.quantities(column.header) for column in table.columns)
     return bool(table.curves) or any(map(measured.intersection, quantities))
+
+
+def _excerpt(path: Path) -> bytes | None:
+    """Whole lines from a file's start, middle and end, or None unless they are plain ones.
+
+    They show a large table's layout, so that pandas can read the file itself. Given a path, it
+    reads on several cores, in less time than decoding the file here would take.
+    """
+    try:
+        size = path.stat().st_size
+        if not _LARGE <= size <= SIZE_LIMIT:
+            return None
+        with path.open("rb") as file:
+            opening = file.read(_OPENING).rpartition(b"\n")[0] + b"\n"
+            pieces = []
+            for number in range(1, _PIECES + 1):
+                file.seek(number * (size - _PIECE) // _PIECES)
+                pieces.append(file.read(_PIECE).partition(b"\n")[2])
+    except (OSError, ValueError):
+        return None  # reading it whole names the cause
+    rest = b"".join([*(piece[: piece.rfind(b"\n") + 1] for piece in pieces[:-1]), pieces[-1]])
+    lines = opening.split(b"\n")
+    # With these, pandas might count the lines above the data differently.
+    uneven = any(line.count(b'"') % 2 or b"\r" in line[:-1] for line in lines)
+    plain = rest.isascii() and b"\0" not in opening and len(lines) > 200 and not uneven
+    return opening + rest if plain else None

@@ -14,7 +14,7 @@ from mfjax.errors import InputError
 from mfjax.measurements.reader import cells
 from mfjax.measurements.reader.formats import grid
 from mfjax.measurements.reader.options import ReadOptions
-from mfjax.measurements.reader.table import Table, require_size
+from mfjax.measurements.reader.run import Table, require_size
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 _HEAD_CHARACTERS = 2**20

@@ -1,6 +1,7 @@
 """Finds where the header, the units and the data lie among the rows of a table."""
 
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,7 @@ from mfjax.measurements.reader import cells, names
 from mfjax.measurements.reader.charts import curves, headings, labels
 from mfjax.measurements.reader.charts.headings import Chart, Rows
 from mfjax.measurements.reader.options import ReadOptions
-from mfjax.measurements.reader.table import Column, NoTable, Table
+from mfjax.measurements.reader.run import Column, NoTable, Table, require_size
 
 HEAD_ROWS = 200
 _SUMMARY = re.compile(
@@ -168,3 +169,38 @@ def _holds_units(row: Sequence[str], known: dict[int, list[str]]) -> bool:
         for name in meanings
         if at < len(row)
     )
+
+
+def is_frame(source: object) -> bool:
+    # A caller with a DataFrame has imported pandas, so other callers need not wait for it.
+    return "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame)
+
+
+def read_frame(frame: Any, options: ReadOptions) -> Table:
+    """Read a DataFrame.
+
+    The header may be its column labels, with units as a second level, or one of its rows.
+    """
+    require_size(*frame.shape)
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    levels = [frame.columns.get_level_values(level) for level in range(frame.columns.nlevels)]
+    # pandas numbers a repeated name, as in "Fz [N].1".
+    levels = [[re.sub(r"(?<=\D)\.\d+$", "", as_text(label)) for label in row] for row in levels]
+    if levels == [list(map(str, range(frame.shape[1])))] and not any(
+        map(options.mapped, levels[0])
+    ):
+        levels = []  # pandas's numbers for columns without names are no loads
+    rows = [*levels, *frame.head(HEAD_ROWS).to_numpy(object)]
+    head = [[as_text(cell) for cell in row] for row in rows]
+    layout = find(head, options)
+    if layout is None:
+        raise not_found(head, options)
+    body = frame.iloc[max(layout.first_row - len(levels), 0) :]
+    return table("DataFrame", layout, body, options)
+
+
+def as_text(cell: object) -> str:
+    """A cell as a table of text would hold it."""
+    written = "" if cell is None else str(cell)
+    return "" if written == "nan" or written.startswith("Unnamed: ") else written

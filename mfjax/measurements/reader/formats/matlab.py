@@ -7,8 +7,7 @@ import numpy as np
 from mfjax import files
 from mfjax.errors import InputError
 from mfjax.measurements.reader.options import ReadOptions
-from mfjax.measurements.reader.table import MOST_CELLS, Column, NoTable, Table
-from mfjax.measurements.units import FRICTIONS
+from mfjax.measurements.reader.run import MOST_CELLS, Column, NoTable, Table
 
 
 def read(content: bytes, options: ReadOptions) -> Table:
@@ -26,9 +25,6 @@ def read(content: bytes, options: ReadOptions) -> Table:
         or (isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype.kind in "iuf")
     }
     lengths = {name: len(x) for name, x in vectors.items() if options.quantities(name)}
-    if any({"fx", "fy"}.intersection(options.quantities(name)) for name in lengths):
-        # Beside a force, friction is not read.
-        lengths = {n: x for n, x in lengths.items() if options.quantities(n)[0] not in FRICTIONS}
     if not lengths:
         raise NoTable(
             f"no known vector among its variables {', '.join(variables)[:200]}; "

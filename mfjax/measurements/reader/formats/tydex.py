@@ -4,13 +4,14 @@ import io
 import re
 import warnings
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 
 from mfjax.errors import InputError
 from mfjax.measurements import units
 from mfjax.measurements.reader import names
-from mfjax.measurements.reader.table import Column, NoTable, Table, require_size
+from mfjax.measurements.reader.run import Column, NoTable, Table, require_size
 from mfjax.models.quantities import CONDITIONS, CORE_CONDITIONS
 from mfjax.tirefiles.tir_syntax import number
 
@@ -26,8 +27,9 @@ _SIZE = ("NOMWIDTH", "ASPRATIO", "RIMDIAME")
 """The standard has them in mm, percent and inches, as a sidewall does."""
 # These are in axes at the wheel's centre, so they need the inclination.
 _AT_CENTRE = {"FYC": "fy", "FZC": "fz", "MZH": "mz"}
+_SPIN = {"WHROTSPD": "yaw_rate"}
+"""The wheel's spin has the units of a yaw rate."""
 _FIELD = 10
-_SPIN, _SPIN_UNITS = "WHROTSPD", {"rad/s": 1.0, "1/s": 1.0, "rpm": np.pi / 30, "1/min": np.pi / 30}
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ def is_tydex(text: str) -> bool:
     return bool(re.search(r"(?im)(^|\r)[ \t]*\*\*(HEADER|MEASURCHANNELS)\b", text[: 2**16]))
 
 
+@np.errstate(all="ignore")  # What is not finite is left out later.
 def read(text: str) -> Table:
     sections = _sections(text)
     if "END" not in sections:
@@ -56,9 +59,10 @@ def read(text: str) -> Table:
     table = Table("TYDEX", [], axes="iso")
     for (at, line), values in zip(channels, stored.T, strict=True):
         keyword = _keyword(line)
-        unit, (a, b, c) = _scaling(at, line) if _quantity(keyword) else ("", (1.0, 0.0, 0.0))
-        with np.errstate(over="ignore", invalid="ignore"):
-            table.columns.append(Column(keyword, a * (values + b) + c, unit))
+        unit, fields = (_on_grid(line) or _by_words(at, line)) if _quantity(keyword) else ("", [])
+        # A factor that is blank or absent leaves the stored value as it is.
+        a, b, c = (usual if x is None else x for x, usual in zip_longest(fields, (1.0, 0.0, 0.0)))
+        table.columns.append(Column(keyword, a * (values + b) + c, unit))
     count = sections["MEASURDATA"].argument
     # Some writers put the number of samples there, and some the values in each line.
     announced = int(count) if re.fullmatch(r"\d{1,12}", count) else 0
@@ -73,9 +77,7 @@ def read(text: str) -> Table:
     if len(size) == len(_SIZE):
         table.about["size"] = "{:g}/{:g}R{:g}".format(*map(size.get, _SIZE))
     _to_contact_point(table)
-    for (_, line), values in zip(channels, stored.T, strict=True):
-        if _keyword(line) == _SPIN:
-            _add_effective_radius(table, line, values)
+    _add_effective_radius(table)
     return table
 
 
@@ -106,21 +108,12 @@ def _keyword(line: str) -> str:
 
 
 def _quantity(keyword: str) -> str | None:
-    return _AT_CENTRE.get(keyword) or next((m.quantity for m in names.meanings(keyword)), None)
+    known = (meaning.quantity for meaning in names.meanings(keyword))
+    return (_AT_CENTRE | _SPIN).get(keyword) or next(known, None)
 
 
 def _number(text: str) -> float | None:
     return number(text.strip().replace(",", "."))
-
-
-def _scaling(at: int, line: str) -> tuple[str, tuple[float, float, float]]:
-    """A channel's unit, and a, b and c in: physical value = a * (stored + b) + c."""
-    unit, fields = _on_grid(line) or _by_words(at, line)
-    given = (*fields, None, None, None)[:3]
-    a, b, c = (
-        default if x is None else x for x, default in zip(given, (1.0, 0.0, 0.0), strict=True)
-    )
-    return unit, (a, b, c)
 
 
 def _on_grid(line: str) -> tuple[str, list[float | None]] | None:
@@ -224,11 +217,7 @@ def _row(at: int, line: str) -> list[float]:
 def _to_contact_point(table: Table) -> None:
     """Add in W axes what the file has only at the wheel's centre."""
     stored = {column.header: column for column in table.columns}
-    lacking = {
-        name
-        for name in ("fy", "fz", "mz")
-        if not any(m.quantity == name for key in stored for m in names.meanings(key))
-    }
+    lacking = {"fy", "fz", "mz"} - {m.quantity for key in stored for m in names.meanings(key)}
 
     def in_si(keyword: str, name: str) -> np.ndarray:
         return stored[keyword].cells * units.factor(name, stored[keyword].unit)
@@ -236,15 +225,12 @@ def _to_contact_point(table: Table) -> None:
     for key in sorted(stored.keys() & {"MXH", "MYH", "MXC", "MYC", "MZC"}):
         if f"{key[:2]}W" not in stored:
             table.notes.append(f"left out {key}, a moment about the wheel's centre")
-    if not stored.keys() & _AT_CENTRE.keys():
-        return
-    with np.errstate(over="ignore", invalid="ignore"):
-        gamma = in_si("INCLANGL", "gamma") if "INCLANGL" in stored else np.zeros(1)
-        if {"FYC", "FZC"} <= stored.keys() and lacking >= {"fy", "fz"}:
-            fy, fz = in_si("FYC", "fy"), in_si("FZC", "fz")
-            table.columns.append(Column("FYW", fy * np.cos(gamma) - fz * np.sin(gamma), "N"))
-            table.columns.append(Column("FZW", fy * np.sin(gamma) + fz * np.cos(gamma), "N"))
-            table.notes.append("turned FYC and FZC by the inclination, into W axes")
+    gamma = in_si("INCLANGL", "gamma") if "INCLANGL" in stored else np.zeros(1)
+    if {"FYC", "FZC"} <= stored.keys() and lacking >= {"fy", "fz"}:
+        fy, fz = in_si("FYC", "fy"), in_si("FZC", "fz")
+        table.columns.append(Column("FYW", fy * np.cos(gamma) - fz * np.sin(gamma), "N"))
+        table.columns.append(Column("FZW", fy * np.sin(gamma) + fz * np.cos(gamma), "N"))
+        table.notes.append("turned FYC and FZC by the inclination, into W axes")
     if "MZH" in stored and "mz" in lacking:
         if np.all(np.abs(gamma) < np.radians(0.2)):
             table.columns.append(Column("MZW", stored["MZH"].cells, stored["MZH"].unit))
@@ -252,21 +238,13 @@ def _to_contact_point(table: Table) -> None:
             table.notes.append("left out MZH, which is not Mz at the contact of an inclined wheel")
 
 
-def _add_effective_radius(table: Table, line: str, spin: np.ndarray) -> None:
+def _add_effective_radius(table: Table) -> None:
     """Add the speed over the spin, unless the file has that radius or lacks what it takes."""
-    by_quantity = {_quantity(column.header): column for column in table.columns}
-    words = line.split()
-    unit = next((word for word in reversed(words) if word.lower() in _SPIN_UNITS), None)
-    speed = by_quantity.get("vx")
-    if (
-        unit
-        and speed
-        and units.is_unit_of("vx", speed.unit)
-        and "effective_radius" not in by_quantity
-    ):
-        given = [_number(word) for word in words[words.index(unit) + 1 :]]
-        a, b, c = (*given, *(1.0, 0.0, 0.0)[len(given) :])[:3]
-        with np.errstate(all="ignore"):
-            spin = ((a or 1) * (spin + (b or 0)) + (c or 0)) * _SPIN_UNITS[unit.lower()]
-            radius = np.abs(speed.cells * units.factor("vx", speed.unit) / spin)
-        table.columns.append(Column("effective radius", np.where(spin, radius, np.nan), "m"))
+    known = {_quantity(column.header): column for column in table.columns}
+    rates = [
+        units.to_si(name, column.unit, column.cells)
+        for name in ("vx", *_SPIN.values())
+        if (column := known.get(name)) and units.is_unit_of(name, column.unit)
+    ]
+    if len(rates) == 2 and "effective_radius" not in known:
+        table.columns.append(Column("effective radius", np.abs(rates[0] / rates[1]), "m"))

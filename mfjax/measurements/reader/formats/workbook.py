@@ -11,9 +11,9 @@ from typing import Any
 
 from mfjax.errors import InputError, keyword
 from mfjax.files import blaming
-from mfjax.measurements.reader.formats import frames, grid
+from mfjax.measurements.reader.formats import grid
 from mfjax.measurements.reader.options import ReadOptions
-from mfjax.measurements.reader.table import NoTable, Table, require_size
+from mfjax.measurements.reader.run import NoTable, Table, require_size
 
 
 def read(content: bytes, options: ReadOptions, limit: int) -> list[Table]:
@@ -47,7 +47,7 @@ def _tables(content: bytes, limit: int, options: ReadOptions) -> list[Table]:
             f"no sheet {options.sheet!r}; " + keyword("sheet") + f" takes one of {titles}"
         )
     heads = {sheet.title: _head(sheet) for sheet in sheets}
-    texts = {t: [[frames.text(c.value) for c in row] for row in rows] for t, rows in heads.items()}
+    texts = {t: [[grid.as_text(c.value) for c in row] for row in rows] for t, rows in heads.items()}
     layouts = {t: layout for t, head in texts.items() if (layout := grid.find(head, options, t))}
     if not layouts:
         raise grid.not_found(max(texts.values(), key=len), options)
