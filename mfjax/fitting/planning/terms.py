@@ -190,7 +190,7 @@ def resolve(
     groups: Sequence[TermGroup], coverage: Coverage, known: Collection[str], choices: Choices
 ) -> tuple[dict[str, Range], dict[str, str]]:
     """The range of every term that is `known` to the model, and why some must be frozen."""
-    ranges, frozen = {}, {}
+    ranges, frozen = {}, dict[str, str]()
     for group in groups:
         terms = [
             term

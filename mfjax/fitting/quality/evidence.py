@@ -39,6 +39,8 @@ _NUDGE = 1e-7
 """The step of a finite difference, over the width of a coefficient's bounds."""
 _SMALL_MOVE = 0.01
 """A move by a tenth of that width counts like a change of the curves by 1 % of their peak."""
+_DILUTION = 1.2
+"""The largest error in a cell is taken to be so many times its mean."""
 _UPRIGHT, _NEAR_THE_STOP = 0.005, 0.9
 
 
@@ -60,7 +62,7 @@ class Evidence:
 
     @functools.cached_property
     def uncertainty(self) -> np.ndarray:
-        return self.misfit + self.spread
+        return np.hypot(_DILUTION * self.misfit, self.spread)
 
     def whole(self) -> Box:
         return {name: (0, len(x) - 1) for name, x in self.nodes.items()}

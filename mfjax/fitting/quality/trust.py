@@ -169,8 +169,8 @@ def _on_the_evidence(
         topic: Topic = "cover" if boxes else "misfit" if is_misfit else "undetermined"
         yield Clause("warning", topic, words, advice)
     elif boxes is None:
-        words = "the rows do not determine its curve in pure slip"
-        yield Clause("warning", "undetermined", words, "sweep its slip alone, in small steps")
+        words = "the rows leave its curve in pure slip open"
+        yield Clause("warning", "undetermined", words, "sweep its slip in smaller steps, and without the other slip")
     if boxes and boxes[0] != boxes[1]:
         combined, stated = map(found.values, boxes)
         narrower = {name: ends for name, ends in combined.items() if ends != stated[name]}
