@@ -94,14 +94,14 @@ WORKAROUNDS: dict[str, tuple[dict[str, Any], tuple[str, ...]]] = {
     ),
     "Wide vectors": (
         {
-            "models.backend.compiler._WORTH_WIDE_VECTORS": np.inf,
+            "models.evaluation._WORTH_WIDE_VECTORS": np.inf,
             "fitting.lsq.devices.WIDE_VECTORS": {},
         },
         ("a million points", "`fit_curves`"),
     ),
     "`spliced`": ({"models.tire.spliced": _scattered}, ("a Sobol study",)),
     "`barrier`": (
-        {f"fitting.curves.{module}.barrier": _same for module in ("kernel", "starts")},
+        {"fitting.curves.kernel.barrier": _same},
         ("`fit_curves`",),
     ),
     "`sums_of_products`": ({"fitting.curves.kernel.sums_of_products": _reduced}, ("`fit_curves`",)),

@@ -4,12 +4,19 @@ The ratios are the medians of the public tire files. docs/simulators.md lists th
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from mfjax.models import estimated, evaluation
+from mfjax.models.backend.maths import NUMPY
+from mfjax.models.combining import LARGEST_RADIUS, WEIGHTING, usual_weight
+from mfjax.models.formula import Shape
+from mfjax.models.interface import Coefficients, Structure
 from mfjax.models.mf.coefficients import TABLE, VERSIONS, relaxation_key
-from mfjax.models.quantities import TESTED, Inputs
+from mfjax.models.quantities import OTHER_FORCE, SLIP_OF, SLOPE, TESTED, Inputs
+from mfjax.models.registry import definition
 from mfjax.models.tire import Tire
 from mfjax.units import as_text, rounded
 
@@ -27,6 +34,7 @@ _DAMPING = 0.017
 _PRESSURE = 220e3
 _LEAST_Q_FZ2 = 1e-4
 """MFeval divides by Q_FZ2. This value leaves the spring linear."""
+_DRIVING_SLIP = {"fx": 1.0, "fy": 0.5}
 _UNITS = {
     "m": "UNLOADED_RADIUS WIDTH RIM_RADIUS RIM_WIDTH",
     "N/m": "VERTICAL_STIFFNESS LONGITUDINAL_STIFFNESS LATERAL_STIFFNESS",
@@ -162,6 +170,45 @@ def _add_relaxation_of_mf52(v: _Values, tire: Tire) -> None:
     )
     v.fill("PTX1", along)
     v.fill("PTY1", across / math.sin(2 * math.atan(1 / v.fill("PTY2", 2.0))))
+
+
+def weight_terms(
+    structure: Structure, p: Coefficients, channels: Iterable[str], loads: tuple[float, float]
+) -> dict[str, float]:
+    """These forces' terms for combined slip, such that the two pure curves make an ellipse.
+
+    They are those of the rule "weighting", made steeper where sharp peaks would bulge it.
+    """
+    fz, slip = np.linspace(*loads, 3)[:, None, None], np.geomspace(0.5, 10, 16)
+    middle = {name: _pure(structure, p, name, fz[1, 0, 0], 0.0) for name in SLOPE}
+    BC = {name: abs(shape.B * shape.C) for name, shape in middle.items()}
+    fx, fy = (
+        _pure(structure, p, name, fz, x / BC[name]).force(NUMPY) / peak
+        for name, x, peak in zip(SLOPE, (slip[:, None], slip), peaks(structure, p, fz), strict=True)
+    )
+    for steeper in np.geomspace(1, 4, 15):
+        weight = usual_weight(steeper * slip[:, None], (steeper * slip) ** 2, NUMPY)
+        if np.hypot(weight * fx, weight.T * fy).max() <= LARGEST_RADIUS:
+            break
+    terms: dict[str, float] = {}
+    for channel in channels:
+        axis, rate = channel[1].upper(), steeper * WEIGHTING
+        other, own = rate * BC[OTHER_FORCE[channel]], rate * BC[channel]
+        terms |= {f"RB{axis}1": other, f"RB{axis}2": own, f"RC{axis}1": 1.0}
+    return terms
+
+
+def peaks(structure: Structure, p: Coefficients, fz: np.ndarray) -> Iterator[np.ndarray]:
+    """The greatest pure Fx and Fy [N] at these loads, upright and at the slips of driving."""
+    for channel, last in _DRIVING_SLIP.items():
+        sizes = np.geomspace(1e-3 * last, last, 100)
+        curve = _pure(structure, p, channel, fz[..., None], np.hstack([0, sizes, -sizes]))
+        yield np.abs(curve.force(NUMPY)).max(axis=-1)
+
+
+def _pure(structure: Structure, p: Coefficients, channel: str, fz: Any, slip: Any) -> Shape:
+    at = Inputs(fz, **{SLIP_OF[channel]: slip})
+    return definition(structure).shape(p, at, "plain", channel, NUMPY)
 
 
 def use_mode(tire: Tire) -> int:

@@ -18,8 +18,10 @@ from mfjax.fitting.recipes import RECIPES, recipe_for
 from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.measurements import tire_size
 from mfjax.models import ranges, registry
+from mfjax.models.arguments import as_names, require_bounds, require_seed
 from mfjax.models.interface import Structure
 from mfjax.models.mf import thermal
+from mfjax.models.registry import spelt
 from mfjax.models.tire import Tire, require_side, require_single
 
 WEIGHTS = ("own", "none", "load")
@@ -36,7 +38,11 @@ def checked_options(**keywords: Any) -> Options:
     _require_numbers(options)
     recipe = recipe_for(options.model)
     _require_methods(options, recipe)
-    free, fixed, stages = (_listed(n, getattr(options, n)) for n in ("free", "fixed", "stages"))
+    free = None if options.free is None else as_names("free", options.free)
+    stages = None if options.stages is None else as_names("stages", options.stages)
+    fixed: Any = options.fixed
+    if fixed is not None:
+        fixed = dict(fixed) if isinstance(fixed, Mapping) else as_names("fixed", fixed, fewest=0)
     if unknown := [name for name in stages or () if name not in recipe.parts]:
         raise InputError(
             f"{options.model} has no stage {unknown[0]!r}; choose from {', '.join(recipe.parts)}"
@@ -54,11 +60,6 @@ def checked_options(**keywords: Any) -> Options:
 def changed(options: Options, **changes: Any) -> Options:
     """These options with some keywords changed, and checked again."""
     return checked_options(**options.stated() | changes)
-
-
-def require_seed(seed: int) -> None:
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"the seed must be a whole number from 0 up, not {seed!r}")
 
 
 def _following_initial(options: Options) -> Options:
@@ -138,18 +139,6 @@ def _require_methods(options: Options, recipe: Recipe) -> None:
         )
 
 
-def _listed(option: str, names: Any) -> Any:
-    """The names as a list, which unlike an iterator can be read more than once."""
-    if names is None or (option == "fixed" and isinstance(names, Mapping)):
-        return names and dict(names)
-    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    if not all(isinstance(name, str) for name in listed):
-        raise InputError(f"{option} takes a list of names, not {names!r}")
-    if not listed and option != "fixed":
-        raise InputError(f"{option} is empty, which leaves nothing to fit")
-    return listed
-
-
 FIXED, KEPT = "fixed as asked", "kept from the initial tire"
 
 
@@ -189,24 +178,6 @@ def choose(recipe: Recipe, initial: Tire | None, free: Any, fixed: Any, bounds: 
         # Without a tire, fixed values have the names that bounds have, and act as bounds.
         bounds |= {name: (x, x) for name, x in values.items()}
     return Choices(values, bounds, held, frozenset(freed | bounds.keys()))
-
-
-def require_bounds(name: str, pair: tuple[float, float]) -> None:
-    try:
-        low, high = pair
-        sound = -math.inf < low <= high < math.inf
-    except (TypeError, ValueError):
-        sound = False
-    if not sound:
-        raise InputError(
-            f"the bounds of {name} must be finite and in order, as (low, high): not {pair}"
-        )
-
-
-def spelt(structure: Structure, name: str) -> str:
-    name = registry.spellings(structure).get(str(name).upper(), name)
-    registry.require_known(structure, [name])
-    return name
 
 
 def matching(

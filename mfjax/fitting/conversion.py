@@ -11,7 +11,7 @@ from mfjax.analysis import typical
 from mfjax.analysis.checks import ranges_of_use
 from mfjax.errors import InputError, remark
 from mfjax.fitting import summary
-from mfjax.fitting.arguments import changed, checked_options, require_bounds
+from mfjax.fitting.arguments import changed, checked_options
 from mfjax.fitting.carcass.lag import relaxation_lengths, with_relaxation_lengths
 from mfjax.fitting.fit import run
 from mfjax.fitting.planning.options import Task
@@ -23,6 +23,7 @@ from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.row_sets import row_sets
 from mfjax.models import estimated, evaluation, marks, registry
 from mfjax.models import ranges as stated
+from mfjax.models.arguments import require_bounds
 from mfjax.models.estimated import OTHER_KEYS
 from mfjax.models.mf import thermal
 from mfjax.models.mf.coefficients import VERSIONS, WITHOUT_TEMPERATURE

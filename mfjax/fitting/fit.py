@@ -9,6 +9,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -112,13 +113,10 @@ def _tasks(
     uneven = InputError(f"there are {len(each)} radii; give one for each data set, or one for all")
     if isinstance(datasets, Sized) and len(datasets) != len(each):
         raise uneven
-    remaining = iter(each)
-    for data in datasets:
-        if (own := next(remaining, None)) is None:
+    for data, own in zip_longest(datasets, each, fillvalue=uneven):
+        if isinstance(data, InputError) or isinstance(own, InputError):
             raise uneven
         yield Task(data, own)
-    if next(remaining, None) is not None:
-        raise uneven
 
 
 def run(

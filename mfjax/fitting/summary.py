@@ -12,8 +12,9 @@ from mfjax.fitting.carcass.lag import relaxation_lengths, with_relaxation_length
 from mfjax.fitting.driver import Job
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.state import State
-from mfjax.fitting.quality import remarks, scores, temperature, trust
+from mfjax.fitting.quality import remarks, scores, trust
 from mfjax.fitting.quality.trust import Ranges, Trust
+from mfjax.fitting.recipes import mf_temperature
 from mfjax.fitting.recipes.mf_equations import LOOPS
 from mfjax.fitting.result import FitResult, HashableDict, Record
 from mfjax.models import estimated, ranges, registry
@@ -95,7 +96,7 @@ def result_of(job: Job, state: State) -> FitResult:
     tested = _tested(setup, trusted)
     tire = tire_of(job, state, tested)
     carcass = on_the_carcass(job, tire) | dict(
-        temperature.effects(tire) if setup.options.temperature else ()
+        mf_temperature.effects(tire) if setup.options.temperature else ()
     )
     if setup.options.temperature and setup.options.fits_the_carcass():
         constants, carcass["heating"] = heating.fit(tire, setup.data, setup.options.choices)

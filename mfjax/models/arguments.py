@@ -1,7 +1,9 @@
 """Prepares users' numbers for the equations, and gives results in their precision."""
 
+import math
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from numbers import Integral
 from typing import Any, TypeVar
 
 import jax
@@ -124,3 +126,30 @@ def as_key(key: Any) -> jax.Array:
     if not isinstance(key, jax.Array):
         raise InputError(f"give a key of jax.random, or a whole number as a seed: not {key!r}")
     return key
+
+
+def as_names(option: str, names: Any, fewest: int = 1) -> list[str]:
+    """One name or several as a list, which unlike an iterator can be read more than once."""
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    if not all(isinstance(name, str) for name in listed):
+        raise InputError(f"{option} takes a list of names, not {names!r}")
+    if len(listed) < fewest:
+        raise InputError(f"{option} is empty, which leaves nothing to fit")
+    return listed
+
+
+def require_seed(seed: int) -> None:
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"the seed must be a whole number from 0 up, not {seed!r}")
+
+
+def require_bounds(name: str, pair: tuple[float, float]) -> None:
+    try:
+        low, high = pair
+        sound = -math.inf < low <= high < math.inf
+    except (TypeError, ValueError):
+        sound = False
+    if not sound:
+        raise InputError(
+            f"the bounds of {name} must be finite and in order, as (low, high): not {pair}"
+        )

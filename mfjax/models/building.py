@@ -11,7 +11,7 @@ from mfjax.errors import InputError, remark
 from mfjax.models import evaluation, marks, registry
 from mfjax.models.axes import AXES
 from mfjax.models.backend.maths import NUMPY
-from mfjax.models.classic.completion import refuse_if_typed
+from mfjax.models.classic.family import refuse_if_typed
 from mfjax.models.interface import ModelType, Structure
 from mfjax.models.quantities import Inputs
 from mfjax.units import SIZES
@@ -47,10 +47,8 @@ def build(
 
 def _by_name(structure: Structure, pairs: list[tuple[str, Any]]) -> dict[str, float]:
     given: dict[str, float] = {}
-    spellings = registry.spellings(structure)
     for spelt, value in pairs:
-        if (name := spellings.get(spelt.upper())) is None:
-            raise InputError(registry.unknown_coefficient(structure, spelt))
+        name = registry.spelt(structure, spelt)
         if given.setdefault(name, number := _finite(name, value)) != number:
             raise InputError(f"{name} is given twice, with different values")
     return given

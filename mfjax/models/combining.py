@@ -12,6 +12,8 @@ from mfjax.models.formula import Shape, angle
 _TINY = 1e-12
 WEIGHTING = 0.6
 """In typical MF 6.1 sets, RBX1, RBX2, RBY1 and RBY2 are this share of stiffness over peak."""
+LARGEST_RADIUS = 1.07
+"""The largest resultant in combined slip, with each force measured against its pure peak."""
 
 
 def demand(curve: Shape, xp: Maths) -> Value:

@@ -13,13 +13,15 @@ import numpy as np
 
 from mfjax.models.arguments import compiled_like_inputs, is_small, like_inputs, precision_of
 from mfjax.models.backend import cache_blocks
-from mfjax.models.backend.compiler import WideIfLarge
+from mfjax.models.backend.compiler import WIDE_VECTORS, is_traced
 from mfjax.models.backend.maths import FLOATS, JAX, NUMPY, Value
 from mfjax.models.batches import lined_up
 from mfjax.models.formula import Shape
 from mfjax.models.interface import Forces, Mode, Properties, Structure
 from mfjax.models.quantities import Inputs
 from mfjax.models.registry import definition, positions
+
+_WORTH_WIDE_VECTORS = 2**17
 
 
 class Unpacked:
@@ -63,6 +65,10 @@ def evaluate(what: str, values: Value, inputs: Inputs, model: Structure, mode: M
                 return type(result)(*map(np.float64, vars(result).values()))
     if not is_small(given, values):
         compiled = _forces if what == "forces" else _properties
+        is_large = any(getattr(x, "size", 1) >= _WORTH_WIDE_VECTORS for x in given)
+        # Only an outermost `jit` takes options.
+        if is_large and what == "forces" and not is_traced((values, inputs)):
+            compiled = _wide_forces
         return compiled_like_inputs(lambda *x: compiled(*x, model, mode), values, inputs)
     with np.errstate(all="ignore"):
         return like_inputs(function(named(values, model), in_float64(inputs), mode, NUMPY), given)
@@ -83,8 +89,7 @@ def _properties(values: jax.Array, inputs: Inputs, model: Structure, mode: Mode)
     return _broadcast(definition(model).properties, model, mode, *in_one_precision(values, inputs))
 
 
-@WideIfLarge
-def _forces(values: Value, inputs: Inputs, model: Structure, mode: Mode) -> Forces:
+def _all_forces(values: Value, inputs: Inputs, model: Structure, mode: Mode) -> Forces:
     """The five outputs for a packed vector of coefficients, in compiled code."""
     values, inputs = in_one_precision(values, inputs)
     evaluate = partial(_broadcast, definition(model).forces, model, mode)
@@ -93,6 +98,10 @@ def _forces(values: Value, inputs: Inputs, model: Structure, mode: Mode) -> Forc
     if values.ndim == 1 and len(shapes) == 1 and cache_blocks.pays(*shapes):
         return cache_blocks.apply(evaluate, values, inputs)
     return evaluate(values, inputs)
+
+
+_forces = jax.jit(_all_forces, static_argnums=(2, 3))
+_wide_forces = jax.jit(_all_forces, static_argnums=(2, 3), compiler_options=WIDE_VECTORS)
 
 
 def named(values: Any, structure: Structure) -> SimpleNamespace:

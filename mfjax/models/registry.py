@@ -71,6 +71,13 @@ def spellings(structure: Structure) -> dict[str, str]:
     return {name.upper(): name for name in positions(structure)}
 
 
+def spelt(structure: Structure, name: str) -> str:
+    """The coefficient's own name, from that name in any case."""
+    name = spellings(structure).get(str(name).upper(), name)
+    require_known(structure, [name])
+    return name
+
+
 def unknown_coefficient(structure: Structure, name: str) -> str:
     known = spellings(structure)
     if str(name).upper() + "Y" in known or str(name).upper() + "Y1" in known:

@@ -11,9 +11,10 @@ import numpy as np
 
 from mfjax.errors import InputError
 from mfjax.models import leeway
+from mfjax.models.arguments import as_names
 from mfjax.models.leeway import Leeway
 from mfjax.models.quantities import ALL_RANGES
-from mfjax.models.registry import definition, positions, spellings, unknown_coefficient
+from mfjax.models.registry import definition, positions, spelt
 
 _RANGE_KEYS = frozenset(key for pair in ALL_RANGES for key in pair)
 
@@ -68,12 +69,9 @@ class Trainable:
 def trainable(tire: Any, names: str | Iterable[str]) -> Trainable:
     if tire.shape or isinstance(tire._values, jax.core.Tracer):
         raise InputError("trainable takes one tire, outside jit, vmap and grad")
-    patterns = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
-    if not patterns or not all(isinstance(pattern, str) for pattern in patterns):
-        raise InputError("name the coefficients to train, as in ['PDY1', 'PKY*']")
     tire = tire.replace()
     found: dict[str, Leeway] = {}
-    for pattern in patterns:
+    for pattern in as_names("trainable", names):
         found |= _matching(tire, pattern) if set(pattern) & set("*?[") else _named(tire, pattern)
     leeways = tuple((name, found[name]) for name in positions(tire._structure) if name in found)
     origin = _Origin(tire, (tire._structure, tire._values.tobytes()), leeways)
@@ -81,9 +79,7 @@ def trainable(tire: Any, names: str | Iterable[str]) -> Trainable:
 
 
 def _named(tire: Any, given: str) -> dict[str, Leeway]:
-    if (name := spellings(tire._structure).get(given.upper())) is None:
-        raise InputError(unknown_coefficient(tire._structure, given))
-    if name in _RANGE_KEYS:
+    if (name := spelt(tire._structure, given)) in _RANGE_KEYS:
         raise InputError(f"{name} is the end of a range, which cannot be trained")
     return {name: leeway.of(tire, name) or leeway.by_its_size(float(getattr(tire, name)))}
 

@@ -4,7 +4,6 @@ from mfjax.analysis import typical
 from mfjax.analysis.checks import ranges_of_use
 from mfjax.errors import InputError, call, remark
 from mfjax.fitting.conversion import convert
-from mfjax.fitting.recipes.mf_equations import TireSoFar
 from mfjax.models import estimated, evaluation, ranges
 from mfjax.models.combining import OWN
 from mfjax.models.mf import thermal
@@ -99,13 +98,9 @@ def _with_combined(tire: Tire, donor: Tire) -> Tire:
         terms |= scaled(donor, "RBY1", donor.LYKA * per_slip)
         return tire.replace(**terms | scaled(donor, "RBX2 RBY2", per_slip))
     remark("the other tire has no terms for combined slip, so they are those of an ordinary tire")
-    so_far, load = (
-        TireSoFar(tire.coefficients(), tire.model != "mf52", OWN),
-        ranges.nominal_load(tire),
-    )
+    load = ranges.nominal_load(tire)
     loads = ranges.within(tire, "fz", 0.5 * load, 1.5 * load)
-    usual = (so_far.usual_weight_terms(force, loads) for force in SLOPE)
-    return tire.replace(**{key: x for terms in usual for key, x in terms.items()})
+    return tire.replace(**typical.weight_terms(tire._structure, tire, SLOPE, loads))
 
 
 def _with_ranges(tire: Tire) -> Tire:

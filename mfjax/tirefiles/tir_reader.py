@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from mfjax.errors import InputError, remark
-from mfjax.models.classic.completion import SAVED
+from mfjax.models.classic.family import SAVED
 from mfjax.models.mf import thermal
 from mfjax.models.mf.coefficients import VERSIONS
 from mfjax.models.registry import spellings, structure_of

@@ -3,8 +3,10 @@
 It evaluates in NumPy, so a redraw never waits for a compiler.
 """
 
+import re
 import warnings
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +18,10 @@ from mfjax import tirefiles
 from mfjax.errors import InputError, Remark, joined, message_of
 from mfjax.fitting import screening
 from mfjax.fitting.fit import fit
+from mfjax.fitting.planning import estimates
 from mfjax.fitting.planning.options import Options
 from mfjax.fitting.quality import scores
+from mfjax.fitting.recipes import recipe_for
 from mfjax.measurements import units
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.row_sets import row_sets
@@ -25,9 +29,34 @@ from mfjax.measurements.sampling import stratified
 from mfjax.models import evaluation
 from mfjax.models.quantities import OUTPUTS, SLIP_OF, Inputs
 from mfjax.models.tire import Tire
-from mfjax.views import curves, labels, sliders, style, subjects
+from mfjax.views import curves, labels, style, subjects
 
 _SCORED_ROWS = 8000
+_MAIN = {
+    "fy": r"P[CHV]Y1|P[DEK]Y[12]|a[0-467]|[BCE]y|By1|Dy[12]|Shy|Svy1",
+    "fx": r"P[CHV]X1|P[DEK]X[12]|b[0-478]|[BCE]x|Bx1|Dx[12]|Shx|Svx1",
+    "mz": r"Q[BCDEH]Z1|QDZ[26]|QBZ9|c[0-489]|[BCE]z|Bz1|Dz[12]|Shz|Svz1",
+}
+"""The coefficients that shape each curve the most, in the models other than "per-load"."""
+_CURVATURE = r"[PQ]E...?|a7|b8|c9|E."
+
+
+def slider_spans(tire: Tire, channel: str) -> dict[str, tuple[float, float]]:
+    """The least and the greatest value of each slider, by coefficient."""
+    recipe, force = recipe_for(tire.model), estimates.of_tire(tire, channel.replace("mz", "fy"))
+    terms = chain(*recipe.terms_near(tire._structure, tire, channel, force))
+    # A term that may be zero gets a small share of what a fit would allow it.
+    usual = {term.name: 4 * term.range.starts[1] for term in terms if term.range.guess == 0}
+    main = rf"[BD]{channel[1]}\d+" if tire.model == "per-load" else _MAIN[channel]
+    if channel == "mz" and recipe.uses_trail(tire):
+        main = "[BCDE]t1?"
+    spans = {}
+    for name, x in tire.coefficients().items():
+        if re.fullmatch(main, name) or (x and name == f"D{channel[1]}"):
+            reach = max(0.6 * abs(x), usual.get(name, 0.0)) or 1.0
+            reach = 2.0 if re.fullmatch(_CURVATURE, name) else reach
+            spans[name] = float(x - reach), float(x + reach)
+    return spans
 
 
 class Tuner:
@@ -123,7 +152,7 @@ class Tuner:
         for slider in self.sliders.values():
             slider.disconnect_events()
             slider.ax.remove()
-        spans, self.sliders = sliders.of(self.tire, self.channel), {}
+        spans, self.sliders = slider_spans(self.tire, self.channel), {}
         pitch = min(0.06, 0.58 / len(spans))
         for place, (name, (low, high)) in enumerate(spans.items()):
             box = self.figure.add_axes((0.7, 0.75 - pitch * place, 0.21, 0.6 * pitch))

@@ -6,9 +6,9 @@ import pytest
 import mfjax
 from mfjax.analysis.checks.check import errors
 from mfjax.analysis.checks.curves import Curves
-from mfjax.analysis.dense import dense_curve
 from mfjax.analysis.peaks import EDGES
-from mfjax.models.quantities import SLOPE, Inputs
+from mfjax.models.evaluation import on_host
+from mfjax.models.quantities import SLIP_OF, SLOPE, Inputs
 from tests.models.classics import MODELS, classic, widespread
 from tests.models.references import PUBLIC_TIRES, tire_named
 
@@ -105,11 +105,13 @@ def test_the_ends_and_the_peaks_of_the_curves_are_those_of_a_dense_sweep(changes
     tire = EXAMPLE.replace(**changes)
     for force, edge in EDGES.items():
         curves = Curves(tire, force)
-        dense = dense_curve(tire, force, Inputs(curves.loads), 1e-4, edge, 3000)
-        height = dense.force * SLOPE[force] * [[1], [-1]]
+        slips = {SLIP_OF[force]: np.append(0, np.geomspace(1e-4, edge, 3000)) * [[1], [-1]]}
+        at = Inputs(curves.loads[:, None, None], **slips)
+        dense = getattr(on_host(tire, at, "capped"), force)
+        height = dense * SLOPE[force] * [[1], [-1]]
         np.testing.assert_allclose(curves.peak, height.max(axis=-1), rtol=1e-5)
         np.testing.assert_allclose(curves.end, height[..., -1])
-        np.testing.assert_allclose(curves.offset, dense.force[:, 0, 0])
+        np.testing.assert_allclose(curves.offset, dense[:, 0, 0])
 
 
 def test_inputs_are_compared_with_the_tested_ranges():

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import minimize_scalar
 
 import mfjax
-from mfjax.analysis.peak_search import of_formula
+from mfjax.analysis.peaks import peak_of_formula
 from mfjax.models.backend.maths import JAX, NUMPY
 from mfjax.models.evaluation import on_host
 from mfjax.models.formula import Shape, angle
@@ -79,7 +79,7 @@ def test_the_force_agrees_with_a_dense_search(name):
 @pytest.mark.parametrize("xp", [JAX, NUMPY])
 def test_the_formula_is_inverted_for_any_shape(xp):
     C, E = np.meshgrid(np.linspace(1.02, 3.5, 60), [*np.linspace(-40, 0.9, 60), 0, 0.99, 0.9999, 1])
-    z = np.asarray(of_formula(Shape(1.0, C, 1.0, E, 0.0, 0.0, 0.0), xp))
+    z = np.asarray(peak_of_formula(Shape(1.0, C, 1.0, E, 0.0, 0.0, 0.0), xp))
     exists = (E < 1) | (C * np.arctan(np.pi / 2) > np.pi / 2)
     np.testing.assert_allclose(angle(1, C, E, z, NUMPY)[exists], np.pi / 2, 1e-11)
     assert z[~exists].min() > 1e6

@@ -74,6 +74,16 @@ def test_hysteresis_gives_no_length(follow, moves):
     assert "relaxation of Fy" not in result.carcass
 
 
+def test_hysteresis_beside_a_lag_does_not_change_its_length():
+    lag = lagging(partial(true_length, "fy"))
+
+    def follow(slip, step, fz):
+        return lag(slip, step, fz) - np.radians(0.2) * np.sign(np.gradient(slip))
+
+    tire = mfjax.fit(run([SLOW, triangle(12, 16)], follow)).tire
+    assert fitted_lengths(tire, "fy") == pytest.approx(true_length("fy", LOADS), rel=0.04)
+
+
 def with_dahl(slip, step, fz):
     seen, state, last = np.empty(len(slip)), 0.0, 0.0
     for i, x in enumerate(slip):

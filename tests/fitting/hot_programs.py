@@ -7,7 +7,7 @@ import numpy as np
 
 import mfjax
 from mfjax.fitting.curves import kernel as curve_kernel
-from mfjax.fitting.curves.search import Search
+from mfjax.fitting.curves.fit import Search
 from mfjax.fitting.lsq import batches, devices
 from mfjax.fitting.lsq.losses import Loss
 from mfjax.fitting.recipes import mf_equations

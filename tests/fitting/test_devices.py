@@ -15,7 +15,7 @@ import pytest
 import mfjax
 from benchmarks import accelerator
 from benchmarks.curves import noisy_curves
-from mfjax.fitting.curves.search import Search
+from mfjax.fitting.curves.fit import Search
 from mfjax.fitting.lsq import batches, devices
 from mfjax.fitting.lsq.losses import Loss
 from mfjax.fitting.recipes import mf_equations

@@ -9,7 +9,7 @@ import mfjax
 from mfjax.fitting import driver, recipes
 from mfjax.fitting.arguments import checked_options
 from mfjax.fitting.planning.options import Task
-from mfjax.fitting.recipes import classic_terms, mf_equations
+from mfjax.fitting.recipes import classic, mf_equations
 from mfjax.fitting.recipes.classic import ClassicRecipe
 from mfjax.fitting.recipes.mf_equations import TireSoFar
 from mfjax.fitting.search.stage import Solution
@@ -44,12 +44,12 @@ FAMILY = Family(
 class ExponentialRecipe(ClassicRecipe):
     def terms(self, channel, scale):
         B, C, mu, fall, E, SH = (stem + CURVES[channel] for stem in STEMS)
-        return classic_terms.CurveTerms(
-            shape=[classic_terms.shape(C, channel)],
-            peak=[classic_terms.leading(mu, scale.peak, 0.3), classic_terms.minor(fall, "df", 1)],
-            stiffness=[classic_terms.leading(B, 0.7 / scale.slip, 0.2)],
-            curvature=[classic_terms.curvature(E, channel)],
-            horizontal_shift=[classic_terms.minor(SH, "", 0.5 * scale.slip)],
+        return classic.CurveTerms(
+            shape=[classic.shape(C, channel)],
+            peak=[classic.leading(mu, scale.peak, 0.3), classic.minor(fall, "df", 1)],
+            stiffness=[classic.leading(B, 0.7 / scale.slip, 0.2)],
+            curvature=[classic.curvature(E, channel)],
+            horizontal_shift=[classic.minor(SH, "", 0.5 * scale.slip)],
         )
 
 

@@ -294,7 +294,7 @@ def test_a_pattern_matches_the_coefficients_of_the_measured_channels():
     [
         ({"free": ["PDX1"]}, "PDX1 names nothing among the coefficients of fy"),
         ({"free": ["PDY9"]}, "did you mean"),
-        ({"free": []}, "name the coefficients"),
+        ({"free": []}, "free is empty"),
         ({"fy": None}, "needs measured values"),
         ({"alpha": None}, "without alpha"),
         ({"fy": EXACT[:-1]}, r"fz has \(96,\).*fy has \(95,\)"),

@@ -84,9 +84,9 @@ def test_a_second_tire_does_not_recompile():
     assert stiffness(TIRE) != stiffness(other)
     assert len(traces) == 1
     TIRE.forces(4000.0, jnp.asarray(SLIPS), 0.05)
-    programs = evaluation._forces.nestable._cache_size()
+    programs = evaluation._forces._cache_size()
     other.forces(3000.0, jnp.asarray(SLIPS), 0.02)
-    assert evaluation._forces.nestable._cache_size() == programs
+    assert evaluation._forces._cache_size() == programs
 
 
 def test_leaves_are_finite_in_float32_without_any_ranges():

@@ -6,8 +6,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import mfjax
-from mfjax.views import sliders
-from mfjax.views.tuner import Tuner
+from mfjax.views.tuner import Tuner, slider_spans
 from tests.fitting.cases import TRUTH, cornering
 from tests.models.classics import MODELS, classic
 
@@ -43,5 +42,17 @@ def test_slide_fit_save_and_reset(tmp_path, caplog):
 def test_every_model_has_sliders_around_its_values(model):
     tire = classic(model)
     for channel in tire.channels:
-        spans = sliders.of(tire, channel)
+        spans = slider_spans(tire, channel)
         assert spans and all(a < getattr(tire, name) < b for name, (a, b) in spans.items())
+
+
+@pytest.mark.parametrize(
+    ("model", "names"),
+    [
+        ("pac89", "a0 a1 a2 a3 a4 a6 a7"),
+        ("simple", "By By1 Cy Dy1 Dy2 Ey Shy Svy1"),
+        ("per-load", "By1 Dy1 By2 Dy2 By3 Dy3"),
+    ],
+)
+def test_only_the_main_coefficients_have_sliders(model, names):
+    assert list(slider_spans(classic(model), "fy")) == names.split()

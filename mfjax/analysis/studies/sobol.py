@@ -18,7 +18,7 @@ from mfjax.analysis.studies import outputs
 from mfjax.analysis.studies.outputs import Output
 from mfjax.analysis.studies.trends import require_load
 from mfjax.errors import InputError, first_few, remark
-from mfjax.models.arguments import unseen
+from mfjax.models.arguments import require_bounds, require_seed, unseen
 from mfjax.models.registry import definition, require_known
 from mfjax.models.tire import Tire
 
@@ -86,8 +86,7 @@ def sobol(
     if not isinstance(samples, Integral) or not 4 * _SCRAMBLINGS <= samples <= MOST_SAMPLES:
         raise InputError(f"samples must be an integer from {4 * _SCRAMBLINGS} to {MOST_SAMPLES:,}")
     require_level(level)
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"the seed is a whole number from 0 up, not {seed!r}")
+    require_seed(seed)
     names, size = tuple(ranges), len(ranges)
     each = 1 << (-(-int(samples) // _SCRAMBLINGS) - 1).bit_length()
     with jax.enable_x64(True):
@@ -142,14 +141,10 @@ def _box(tire: Tire, ranges: Any, inputs: set[str]) -> np.ndarray:
         raise InputError("give at least one range, as in {'PDY1': (0.9, 1.1)}")
     require_known(tire._structure, [name for name in ranges if name not in inputs])
     for name, pair in ranges.items():
-        try:
-            low, high = map(float, pair)
-        except (TypeError, ValueError):
-            raise InputError(f"the range of {name} must be (low, high), not {pair!r}") from None
-        if not -np.inf < low < high < np.inf:
-            raise InputError(
-                f"the range of {name}, from {low:g} to {high:g}, is empty or not finite"
-            )
+        require_bounds(name, pair)
+        low, high = pair
+        if low == high:
+            raise InputError(f"the range of {name}, from {low:g} to {high:g}, is empty")
         if name == "fz":
             require_load(low)
     return np.array([tuple(pair) for pair in ranges.values()], float).T

@@ -126,7 +126,7 @@ class _Fit:
         """The effective and the loaded radius in free rolling, with these terms changed."""
         n, own = self.nominal, self.coefficients({**self.terms, **terms})
         given = {"FNOMIN": n.load, "NOMPRES": n.pressure, "LONGVL": n.speed}
-        p = SimpleNamespace(**_DEFAULTS | given | own)
+        p = SimpleNamespace(**coefficients.DEFAULTS | given | own)
         x = Inputs(rows["fz"], pressure=rows["pressure"], vx=rows["vx"])
         point = operating_point(p, x.fz, x, "plain", True, NUMPY)
         return carcass.radii(p, point, (x.fz, x.fz), 0.0, 0.0, 0.0, False, NUMPY)
@@ -235,9 +235,6 @@ class _Fit:
             values.pop("Q_FZ2", None)
             del values["VERTICAL_STIFFNESS"]
         return Spring(values, tuple(estimated), self.lines, tuple(self.remarks))
-
-
-_DEFAULTS = {name: coefficient.default for name, coefficient in coefficients.TABLE.items()}
 
 
 def _straight_rows(data: Measurements, nominal: _Nominal) -> tuple[Rows, Rows]:

@@ -40,8 +40,7 @@ DEPARTURES = {
 """The topics that limits have, and what a force does if the data overrule them."""
 
 SLIDING_SLIP = {"fx": 1.0, "fy": math.pi / 2}
-LARGEST_RADIUS = 1.07
-"""The largest resultant in combined slip, with each force measured against its pure peak."""
+
 
 _SPREADS = {
     "curvature": {"fz": 0.6, "gamma": 0.4, "pressure": 1.0, "temperature": 5.0},
@@ -260,7 +259,7 @@ def of_side_force(
     at = _ellipse_points(scope)
     (fx, pure), (peak_x, peak_y) = forces(at), peaks(at["fz"])
     used = np.divide(fx, peak_x, out=np.zeros(fx.shape), where=peak_x > 0)
-    room = peak_y * np.sqrt(np.maximum(LARGEST_RADIUS**2 - used**2, 0.1))
+    room = peak_y * np.sqrt(np.maximum(combining.LARGEST_RADIUS**2 - used**2, 0.1))
     low, high = np.where(pure < 0, -room, -np.inf), np.where(pure < 0, np.inf, room)
     yield Expectation("ellipse", "value", at, low, high, _LIMIT_WIDTH * peak_y)
     if not shows_sliding("fx", scope.slips["kappa"]):

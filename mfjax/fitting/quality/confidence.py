@@ -15,7 +15,7 @@ from mfjax.analysis.bands import LEVEL, Band, central_quantiles, require_level
 from mfjax.errors import InputError, remark
 from mfjax.fitting import driver, summary
 from mfjax.fitting import progress as progress_bar
-from mfjax.fitting.arguments import changed, require_seed
+from mfjax.fitting.arguments import changed
 from mfjax.fitting.fit import stream
 from mfjax.fitting.lsq import devices
 from mfjax.fitting.planning.options import Task, WarmStart
@@ -27,7 +27,7 @@ from mfjax.fitting.search.stage import Solution
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.row_sets import row_sets
 from mfjax.measurements.sampling import stratified
-from mfjax.models.arguments import unseen
+from mfjax.models.arguments import require_seed, unseen
 from mfjax.models.ranges import nominal_pressure, nominal_temperature
 from mfjax.models.tire import Tire, stack, with_info
 

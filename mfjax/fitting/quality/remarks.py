@@ -4,21 +4,21 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from mfjax.analysis.dense import dense_curve
+from mfjax.analysis import figures
 from mfjax.analysis.findings import Finding, warning
 from mfjax.errors import call, keyword
 from mfjax.fitting.planning import ordinary
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.state import State
-from mfjax.fitting.quality import temperature
 from mfjax.fitting.quality.scores import Score
+from mfjax.fitting.recipes import mf_temperature
 from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.measurements.container import Origin
 from mfjax.measurements.design.levels import levels
 from mfjax.measurements.reader.run import ASSUMED, STATED_VALUE
 from mfjax.models import evaluation
 from mfjax.models.combining import OWN
-from mfjax.models.quantities import CORE_CONDITIONS, HELD_CONDITIONS, OUTPUTS, Inputs
+from mfjax.models.quantities import CORE_CONDITIONS, HELD_CONDITIONS, OUTPUTS, SLIP_OF, Inputs
 from mfjax.models.tire import Tire
 
 
@@ -35,7 +35,9 @@ def of(
             yield warning("tire", stage[:2], text)
     if setup.options.sliding_ratio:
         yield from _on_sliding(tire, setup.options.sliding_ratio)
-    for text in temperature.remarks(tire, setup, state.frozen, "temperature" in recipe.conditions):
+    for text in mf_temperature.remarks(
+        tire, setup, state.frozen, "temperature" in recipe.conditions
+    ):
         yield warning("method", None, text)
 
 
@@ -120,9 +122,10 @@ def _on_reversed_camber(setup: Setup) -> str:
 def _on_sliding(tire: Tire, stated: float) -> Iterator[Finding]:
     for channel, end in ordinary.SLIDING_SLIP.items():
         if channel in tire.channels:
-            curve = dense_curve(tire, channel, Inputs(tire.FNOMIN), 1e-3, end, 200)
-            braking = curve.force[1]
-            if abs((ratio := braking[-1] / braking[curve.peak_index[1]]) - stated) > 0.03:
+            peak = figures.grip(tire, channel, {"fz": tire.FNOMIN}, end, [-1]).value * tire.FNOMIN
+            at = Inputs(tire.FNOMIN, **{SLIP_OF[channel]: -end})
+            ratio = abs(evaluation.pure_on_host(tire, at, channel, "capped")) / peak
+            if abs(ratio - stated) > 0.03:
                 yield warning(
                     "tire",
                     channel,

@@ -1,7 +1,7 @@
 """One recipe for each model: its stages, its terms and their first estimates."""
 
 from mfjax.errors import InputError
-from mfjax.fitting.recipes import mf, pacejka, per_load, simple
+from mfjax.fitting.recipes import classic_models, mf
 from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.models import registry
 
@@ -23,4 +23,4 @@ def recipe_for(model: str) -> Recipe:
     return RECIPES[model]
 
 
-register(*mf.RECIPES, *pacejka.RECIPES, simple.RECIPE, per_load.RECIPE)
+register(*mf.RECIPES, *classic_models.RECIPES)

@@ -3,9 +3,11 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 
+from mfjax.analysis import typical
 from mfjax.errors import keyword
 from mfjax.fitting.planning import estimates, ordinary, rows
 from mfjax.fitting.planning.options import Options
@@ -17,13 +19,13 @@ from mfjax.fitting.planning.terms import TermGroup
 from mfjax.fitting.recipes import mf_equations, mf_terms
 from mfjax.fitting.recipes.mf_equations import TireSoFar
 from mfjax.fitting.recipes.mf_temperature import fit_with_terms
-from mfjax.fitting.recipes.recipe import MainTerms, Part, Recipe
+from mfjax.fitting.recipes.recipe import Part, Recipe
 from mfjax.fitting.search.equation import Equation
 from mfjax.measurements.container import Measurements
 from mfjax.models.combining import OWN
 from mfjax.models.interface import Coefficients, Structure
 from mfjax.models.mf import thermal
-from mfjax.models.mf.coefficients import VERSIONS
+from mfjax.models.mf.coefficients import DEFAULTS, VERSIONS
 from mfjax.models.quantities import CHANNELS
 from mfjax.models.tire import Tire
 
@@ -98,8 +100,9 @@ class MfRecipe(Recipe):
         if "fy" in state.fitted and not setup.sets.cornering.any():
             return state
         name, measured = "fy_combined", _combined_rows(setup, "fy")
-        tire = self._so_far(setup, state)
-        ellipse = partial(ordinary.of_side_force, forces=tire.forces, peaks=tire.peaks)
+        forces = self._so_far(setup, state).forces
+        peaks = partial(typical.peaks, setup.options.structure(), SimpleNamespace(**state.values))
+        ellipse = partial(ordinary.of_side_force, forces=forces, peaks=peaks)
         request = self._request(setup, state, name, name, measured, ordinary.of_weight, ellipse)
         return (yield from fit_stage(setup, state, request, mf_terms.lateral_weight()))
 
@@ -109,10 +112,8 @@ class MfRecipe(Recipe):
         request = self._request(setup, state, "mz", "mz", measured, _TRAIL)
         columns = request.columns(measured.columns(), request.equation.columns)
         request, fy = replace(request, row_columns=columns), columns["fy"]
-        typical = (
-            size * state.values["UNLOADED_RADIUS"] / np.quantile(np.abs(fy) / measured.fz, 0.9)
-        )
-        state = replace(state, trail=rows.checked_trail(setup, measured, fy, typical))
+        lever = size * state.values["UNLOADED_RADIUS"] / np.quantile(np.abs(fy) / measured.fz, 0.9)
+        state = replace(state, trail=rows.checked_trail(setup, measured, fy, lever))
         groups = _aligning_terms(state)
         if not setup.sets.cornering.any() and rows.is_known(setup, state, "fx"):
             groups += mf_terms.arm()
@@ -178,7 +179,7 @@ class MfRecipe(Recipe):
 
     def first_values(self, options: Options) -> dict[str, float]:
         loops = dict.fromkeys(mf_equations.LOOPS * bool(options.temperature), 0.0)
-        return {**mf_equations.DEFAULTS, **loops, **options.choices.values}
+        return {**DEFAULTS, **loops, **options.choices.values}
 
     def equations(self, setup: Setup) -> dict[Equation, int]:
         data, sets, chosen = setup.data, setup.sets, {}
@@ -207,7 +208,8 @@ class MfRecipe(Recipe):
             and not state.values[f"RB{channel[1].upper()}1"]
             and not options.choices.held.keys() & set(mf_terms.names(part))
         ):
-            usual = self._so_far(setup, state).usual_weight_terms(channel, setup.ranges["fz"])
+            p = SimpleNamespace(**state.values)
+            usual = typical.weight_terms(options.structure(), p, [channel], setup.ranges["fz"])
             state = replace(state.with_values(usual), assumed=(*state.assumed, channel))
             reason += ", so it is that of an ordinary tire"
         return state.with_skipped(part, reason)
@@ -215,19 +217,14 @@ class MfRecipe(Recipe):
     def never_fitted(self, setup: Setup, state: State) -> dict[str, str]:
         choices = setup.options.choices
         wanted = (mf_equations.fitted_coefficients(self.v6) | choices.asked) - state.solved
-        reasons = {
+        absent = {
             name: reason
             for part, reason in state.skipped.items()
             for name in mf_terms.names(part, optional=True)
-            if name in wanted
         }
+        reasons = {name: reason for name, reason in absent.items() if name in wanted}
         if setup.options.initial is None:
             untouched = mf_terms.HELD.keys() - state.solved - choices.held.keys()
-            absent = {
-                n: why
-                for part, why in state.skipped.items()
-                for n in mf_terms.names(part, optional=True)
-            }
             reasons |= {name: absent.get(name, mf_terms.HELD[name]) for name in sorted(untouched)}
         return reasons
 
@@ -259,21 +256,11 @@ class MfRecipe(Recipe):
     def terms_near(
         self, structure: Structure, p: Coefficients, channel: str, force: estimates.Estimate
     ) -> list[TermGroup]:
-        groups = {
-            "fx": lambda: mf_terms.longitudinal(force) + mf_terms.longitudinal_weight(),
-            "fy": lambda: mf_terms.lateral(force) + mf_terms.lateral_weight(),
-            "mz": lambda: mf_terms.aligning(0.1, force) + mf_terms.arm(),
-            "mx": lambda: mf_terms.overturning(0.2),
-            "my": lambda: mf_terms.rolling(0.03),
-        }[channel]() + mf_terms.of_temperature(channel)
+        parts = (part for part in self.parts if part.startswith(channel))
+        groups = [group for part in parts for group in mf_terms.of_part(part, force)]
+        groups += mf_terms.of_temperature(channel)
         known = self.fittable(None)
         return [[term for term in group if term.name in known] for group in groups]
-
-    def main_terms(self, tire: Tire, channel: str) -> MainTerms:
-        force = estimates.of_tire(tire, "fx" if channel == "fx" else "fy")
-        names = mf_terms.MAIN[channel]
-        curvatures = [name for name in names if name[1] == "E"]
-        return MainTerms(names, curvatures, self.terms_near(tire._structure, tire, channel, force))
 
 
 def _fit_force(setup: Setup, state: State, request: Request, groups: list[TermGroup]) -> Plan:

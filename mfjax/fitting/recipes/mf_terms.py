@@ -23,13 +23,6 @@ HELD = {
     "QBZ10": "held at 0, as it cannot be told from QBZ9",
 }
 
-MAIN = {
-    "fy": "PCY1 PDY1 PDY2 PEY1 PEY2 PKY1 PKY2 PHY1 PVY1".split(),
-    "fx": "PCX1 PDX1 PDX2 PEX1 PEX2 PKX1 PKX2 PHX1 PVX1".split(),
-    "mz": "QBZ1 QCZ1 QDZ1 QDZ2 QEZ1 QHZ1 QBZ9 QDZ6".split(),
-}
-"""The coefficients that shape each curve the most."""
-
 BEYOND_STIFFNESS = {
     "fy": """LCY LMUY LEY LVY
         PCY1 PDY1 PDY2 PDY3 PPY3 PPY4 PEY2 PEY3 PEY4 PEY5 PVY1 PVY2 PVY3 PVY4
@@ -293,18 +286,22 @@ def of_temperature(channel: str) -> list[TermGroup]:
     ]
 
 
-@functools.cache
-def names(part: str, optional: bool = False) -> list[str]:
-    """The coefficients of one part of the model, such as "fy" or "mz_combined"."""
-    any_tire = Estimate(1.0, 1.0, False, False)
-    groups = {
-        "fy": lambda: lateral(any_tire),
-        "fx": lambda: longitudinal(any_tire),
+def of_part(part: str, force: Estimate) -> list[TermGroup]:
+    """The terms of one part of the model, such as "fy" or "mz_combined", with usual moments."""
+    return {
+        "fy": lambda: lateral(force),
+        "fx": lambda: longitudinal(force),
         "fy_combined": lateral_weight,
         "fx_combined": longitudinal_weight,
-        "mz": lambda: aligning(1.0, any_tire),
+        "mz": lambda: aligning(0.1, force),
         "mz_combined": arm,
-        "mx": lambda: overturning(1.0),
-        "my": lambda: rolling(1.0),
+        "mx": lambda: overturning(0.2),
+        "my": lambda: rolling(0.03),
     }[part]()
+
+
+@functools.cache
+def names(part: str, optional: bool = False) -> list[str]:
+    """The coefficients of one part of the model."""
+    groups = of_part(part, Estimate(1.0, 1.0, False, False))
     return [term.name for group in groups for term in group if optional or not term.optional]

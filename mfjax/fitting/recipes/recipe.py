@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 from mfjax.fitting.planning.estimates import Estimate
 from mfjax.fitting.planning.options import Options
@@ -15,16 +14,6 @@ from mfjax.models.tire import Tire
 
 Part = Callable[[Setup, State], Plan]
 """Fits one part of a tire, such as its pure Fy, or raises `CannotFit` and changes nothing."""
-
-
-class MainTerms(NamedTuple):
-    """The coefficients that shape one curve the most, as sliders show them."""
-
-    names: Sequence[str]
-    curvatures: Collection[str]
-    """The names among them that add to E."""
-    groups: Sequence[TermGroup]
-    """Their terms, at the scale of the tire."""
 
 
 class Recipe(ABC):
@@ -73,9 +62,6 @@ class Recipe(ABC):
 
         `force` describes the tire's Fx for that channel, and its Fy for all the others.
         """
-
-    @abstractmethod
-    def main_terms(self, tire: Tire, channel: str) -> MainTerms: ...
 
     def after_skipping(self, setup: Setup, state: State, part: str, reason: str) -> State:
         """The state in which the fit goes on when a part cannot be fitted."""

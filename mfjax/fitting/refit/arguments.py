@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from mfjax.errors import InputError
-from mfjax.fitting.arguments import matching, spelt
+from mfjax.fitting.arguments import matching
 from mfjax.fitting.lsq import losses
 from mfjax.fitting.planning.estimates import Estimate
 from mfjax.fitting.planning.terms import Term
@@ -24,7 +24,7 @@ from mfjax.models.evaluation import Unpacked
 from mfjax.models.interface import Coefficients, Structure
 from mfjax.models.mf import thermal
 from mfjax.models.quantities import CHANNELS, SLIP_OF, SLOPE, Inputs
-from mfjax.models.registry import definition, positions
+from mfjax.models.registry import definition, positions, spelt
 from mfjax.models.tire import Tire
 
 _USUAL_SIZES = dict(df=0.6, dp=0.2, g=0.07, dv=0.5, dT=10.0, sa=1.0, sk=1.0) | {"|g|": 0.07}
@@ -136,15 +136,6 @@ def require_settings(tire: Any, loss: Any, starts: Any) -> None:
         raise InputError(f"unknown loss {loss!r}; choose from {', '.join(losses.NAMES)}")
     if not isinstance(starts, Integral) or not 1 <= int(starts) <= MOST_STARTS:
         raise InputError(f"refit takes 1 to {MOST_STARTS:,} starts, not {starts!r}")
-
-
-def patterns_of(free: Any) -> tuple[str, ...]:
-    patterns = (
-        (free,) if isinstance(free, str) else tuple(free) if isinstance(free, Iterable) else ()
-    )
-    if not patterns or not all(isinstance(pattern, str) for pattern in patterns):
-        raise InputError("name the coefficients to fit, as in ['PDY1', 'PK*']")
-    return patterns
 
 
 @functools.lru_cache(maxsize=256)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, NamedTuple
@@ -13,13 +12,13 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from mfjax.fitting.lsq import devices
+from mfjax.fitting.lsq.devices import in_blocks, mapped
 from mfjax.fitting.lsq.losses import Loss
-from mfjax.fitting.lsq.mapping import in_blocks, mapped
-from mfjax.fitting.refit import arguments, errors, search
+from mfjax.fitting.refit import arguments, search
 from mfjax.fitting.refit.problem import ByName, Member, Spec
 from mfjax.fitting.refit.search import Optimum, Status
-from mfjax.models.arguments import precision_of
-from mfjax.models.backend.compiler import WIDE_VECTORS, is_traced
+from mfjax.models.arguments import as_names, precision_of
+from mfjax.models.backend.compiler import is_traced
 from mfjax.models.printing import figure
 from mfjax.models.quantities import OUTPUTS
 from mfjax.models.registry import positions
@@ -40,7 +39,7 @@ def solve(spec: Spec, members: Member) -> Results:
     (optimum,) = mapped(lanes, partial(search.optimum, spec))(jax.lax.stop_gradient(members))
     point = _moving(spec, members, optimum)
     found = (optimum.status <= Status.STEP_LIMIT)[:, None]
-    figures = (partial(_guarded, f, spec) for f in (errors.rmse, errors.stderr, errors.misfits))
+    figures = (partial(_guarded, f, spec) for f in (search.rmse, search.stderr, search.misfits))
     rmse, stderr, misfits = mapped(lanes, *figures)(members, point, found)
     status = jnp.select(
         [~found[:, 0], misfits, optimum.status == Status.STEP_LIMIT, ~jnp.isfinite(stderr).all(1)],
@@ -89,24 +88,16 @@ def is_for_threads(spec: Spec, count: int, arguments: Any) -> bool:
 def solve_in_threads(spec: Spec, members: Member, count: int) -> Results:
     """`solve` for NumPy arrays. Every call has one size, so no other count compiles anew."""
     size = devices.members_per_call(spec.rows * spec.starts)
-    x64 = jax.config.values["jax_enable_x64"]
 
-    def call(first: int) -> Results:
+    def block(first: int) -> tuple[Member]:
         chosen = np.minimum(np.arange(first, first + size), count - 1)
-        chunk = jax.tree.map(lambda x: x[chosen] if x.ndim == 2 else x, members)
-        with jax.enable_x64(x64):
-            return jax.tree.map(np.asarray, _wide(spec, chunk))
+        return (jax.tree.map(lambda x: x[chosen] if x.ndim == 2 else x, members),)
 
-    pool = ThreadPoolExecutor(devices.threads())
-    try:
-        # The first call compiles, which the others would each do again.
-        parts = [call(0), *pool.map(call, range(size, count, size))]
-    finally:
-        pool.shutdown(cancel_futures=True)
+    leaves, structure = jax.tree.flatten(example := block(0))
+    key = spec, structure, *((x.shape, x.dtype) for x in leaves)
+    program = devices.compiled(key, lambda _, own: solve(spec, own), (), *example).result()
+    parts = devices.run(program, (), (partial(block, first) for first in range(0, count, size)))
     return jax.tree.map(lambda *x: np.concatenate(x)[:count], *parts)
-
-
-_wide = jax.jit(solve, static_argnums=0, compiler_options=WIDE_VECTORS)
 
 
 Shape = tuple[int, ...]
@@ -227,7 +218,7 @@ def refit(
         inputs["temperature"] = in_kelvin(arguments.numbers("temperature", temperature))
     measured = _given(fx=fx, fy=fy, mz=mz, mx=mx, my=my)
     weights = _given(weight=1.0 if weight is None else weight)
-    structure, patterns = tire._structure, arguments.patterns_of(free)
+    structure, patterns = tire._structure, tuple(as_names("free", free))
     names = arguments.free_names(structure, patterns, tuple(measured), tuple(inputs))
     limits = arguments.bounds_of(structure, names, bounds)
     shape, rows = arguments.shapes(tire, inputs | measured | weights, limits)

@@ -15,24 +15,6 @@ FOLD = 16
 """`sums_of_products` needs a multiple of this many rows."""
 
 
-_WORTH_WIDE_VECTORS = 2**17
-
-
-class WideIfLarge:
-    """Compiles `function(values, inputs, structure, mode)`, with wide vectors if it is large."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.nestable = jax.jit(function, static_argnums=(2, 3))
-        self.wide = jax.jit(function, static_argnums=(2, 3), compiler_options=WIDE_VECTORS)
-
-    def __call__(self, values: Any, inputs: Any, *static: Any) -> Any:
-        is_large = any(getattr(x, "size", 1) >= _WORTH_WIDE_VECTORS for x in vars(inputs).values())
-        # Only an outermost `jit` takes options.
-        if is_large and not is_traced((values, inputs)):
-            return self.wide(values, inputs, *static)
-        return self.nestable(values, inputs, *static)
-
-
 def is_traced(arguments: Any) -> bool:
     """Whether this runs inside a transformation. Inside `jit`, even a constant becomes a tracer."""
     leaves = jax.tree.leaves((arguments, jax.device_put(0)))

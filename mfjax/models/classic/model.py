@@ -8,8 +8,7 @@ from typing import Any
 from mfjax.models import combining
 from mfjax.models.axes import AXES
 from mfjax.models.backend.maths import Maths, Value
-from mfjax.models.classic.completion import complete
-from mfjax.models.classic.family import CURVES, Family
+from mfjax.models.classic.family import CURVES, Family, complete
 from mfjax.models.formula import Shape, angle
 from mfjax.models.interface import (
     Coefficients,

@@ -4,8 +4,14 @@ import math
 
 from mfjax.errors import InputError
 from mfjax.models.backend.maths import Maths, Value
-from mfjax.models.classic.completion import middle_of_loads
-from mfjax.models.classic.family import CURVES, SCALING_OF_FACTORS, Factors, Family, near_lift_off
+from mfjax.models.classic.family import (
+    CURVES,
+    SCALING_OF_FACTORS,
+    Factors,
+    Family,
+    middle_of_loads,
+    near_lift_off,
+)
 from mfjax.models.classic.model import model_type
 from mfjax.models.interface import Coefficient, Coefficients
 

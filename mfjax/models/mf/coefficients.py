@@ -78,9 +78,10 @@ TABLE = {
     for name in names.split()
 }
 
+DEFAULTS = {name: coefficient.default for name, coefficient in TABLE.items()}
+
 WITHOUT_TEMPERATURE = {
-    name: TABLE[name].default
-    for name in (*thermal.NOMINALS, *thermal.TERMS, *TESTED["temperature"])
+    name: DEFAULTS[name] for name in (*thermal.NOMINALS, *thermal.TERMS, *TESTED["temperature"])
 }
 """The values that take the temperature terms out of a tire."""
 

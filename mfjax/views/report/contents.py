@@ -10,8 +10,7 @@ import numpy as np
 
 from mfjax.analysis import figures as key
 from mfjax.analysis.bands import LEVEL, highest_level
-from mfjax.analysis.dense import dense_curve
-from mfjax.analysis.peaks import EDGES
+from mfjax.analysis.peaks import EDGES, peak
 from mfjax.fitting.quality.confidence import band
 from mfjax.fitting.quality.validation import validate
 from mfjax.fitting.result import FitResult, as_tested, record_of
@@ -70,8 +69,8 @@ def _bands(result: FitResult, data: Measurements, samples: Tire | None) -> dict[
     count = 1 if samples is None else 41
     slips = np.zeros((2, len(forces), _LOADS, count + 2))
     for index, channel in enumerate(forces):
-        curve = dense_curve(result.tire, channel, Inputs(fz), 1e-3 * EDGES[channel], EDGES[channel])
-        around = curve.slip[curve.peak_index[:, :1]] * 1.03 ** (np.arange(count) - count // 2)
+        top = peak(result.tire, fz[:, None], "fx" if channel == "fx" else "fy")
+        around = top.slip * 1.03 ** (np.arange(count) - count // 2)
         origin = np.broadcast_to([-1e-4, 1e-4], (_LOADS, 2))
         slips[int(channel == "fy"), index] = np.hstack([origin, np.minimum(around, EDGES[channel])])
 

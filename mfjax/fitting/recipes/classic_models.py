@@ -1,6 +1,5 @@
-"""The recipe for "per-load": all loads together as a simple tire, and from there each by itself."""
+"""The recipes for Pacejka '89 and '94, for "simple" and for "per-load"."""
 
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
@@ -15,10 +14,18 @@ from mfjax.fitting.planning.rows import CannotFit
 from mfjax.fitting.planning.setup import Scope, Setup
 from mfjax.fitting.planning.state import Plan, Solved, State
 from mfjax.fitting.planning.terms import TermGroup, coverage_of, main, ordered, surplus
-from mfjax.fitting.recipes import classic_terms
-from mfjax.fitting.recipes.classic import added_slip
-from mfjax.fitting.recipes.classic_terms import CurveTerms
-from mfjax.fitting.recipes.simple import SimpleRecipe
+from mfjax.fitting.recipes import classic
+from mfjax.fitting.recipes.classic import (
+    SHAPES,
+    ClassicRecipe,
+    CurveTerms,
+    Scale,
+    added_slip,
+    curvature,
+    leading,
+    minor,
+    shape,
+)
 from mfjax.fitting.search.equation import Equation, Prediction
 from mfjax.fitting.search.expectations import Points
 from mfjax.fitting.search.stage import Range
@@ -29,9 +36,110 @@ from mfjax.models.axes import AXES
 from mfjax.models.backend.maths import Maths
 from mfjax.models.classic import model, per_load
 from mfjax.models.classic.family import COMMON, CURVES, TRAIL, Family
+from mfjax.models.classic.pacejka import DEGREES, FAMILIES, KILONEWTON, PERCENT
+from mfjax.models.classic.simple import FAMILY
 from mfjax.models.formula import Shape
 from mfjax.models.interface import Coefficients, Structure
 from mfjax.models.tire import Tire
+
+_LETTERS = {"fx": "b", "fy": "a", "mz": "c"}
+
+
+class PacejkaRecipe(ClassicRecipe):
+    """Pacejka '89 and '94. Z is a load in kN, and G an inclination in degrees."""
+
+    def __init__(self, model: str) -> None:
+        super().__init__(model, FAMILIES[model])
+        self.v94 = model == "pac94"
+        if not self.v94:
+            self.unusual = dict.fromkeys(("b11", "b12"), "not in the published model")
+
+    def terms(self, channel: str, scale: Scale) -> CurveTerms:
+        v94, letter = self.v94, _LETTERS[channel]
+        Z, G = scale.load / KILONEWTON, scale.camber * DEGREES
+        D, slip = scale.peak * KILONEWTON, scale.slip * (PERCENT if channel == "fx" else DEGREES)
+        S, C = D / slip, [shape(f"{letter}0", channel)]
+        peak = [leading(f"{letter}2", D), minor(f"{letter}1", "df", 4 * D / Z)]
+        stiffness = [
+            leading(f"{letter}4", S),
+            minor(f"{letter}3", "df", 20 * S / Z),
+            minor(f"{letter}5", "df df", 3 / Z),
+        ]
+        if channel == "fx":
+            E = [
+                curvature("b8", channel),
+                minor("b7", "df", 30 / Z),
+                minor("b6", "df df", 15 / Z**2),
+            ]
+            E += [minor("b13", "sk", 2)] * v94
+            SH = [minor("b10", "", slip), minor("b9", "df", slip / Z)]
+            SV = [minor("b11", "", 0.3 * D), minor("b12", "df", 0.3 * D * Z)]
+            return CurveTerms(C, peak, stiffness, E, SH, SV)
+        if channel == "fy":
+            # With a4 = 2·Z, the stiffness at this load is 0.8·a3.
+            stiffness = [
+                leading("a3", 1.25 * S * Z, low=0.2),
+                main("a4", 0.3 * Z, 12 * Z, 2 * Z, (Z, 3.5 * Z), "df"),
+                minor("a5", "|g|", 0.8 / G),
+            ]
+            E = [curvature("a7", channel), minor("a6", "df", 15 / Z)]
+            horizontal, vertical = (
+                ("a9 a8 a10", "a11 a12 a14 a13") if v94 else ("a10 a9 a8", "a12 a13 a11")
+            )
+            added_in_94 = ("a15", "a17", "a16")
+        else:
+            stiffness.append(minor("c6", "|g|", 0.8 / G))
+            E = [
+                curvature("c9", channel),
+                minor("c8", "df", 40 / Z),
+                minor("c7", "df df", 20 / Z**2),
+                main("c10", -2 / G, 0.8 / G, 0.0, (-0.05 / G, 0.05 / G), "|g|"),
+            ]
+            horizontal = "c12 c11 c13" if v94 else "c13 c12 c11"
+            vertical = "c14 c15 c17 c16" if v94 else "c16 c17 c15 c14"
+            added_in_94 = ("c18", "c20", "c19")
+        if v94:
+            peak.append(minor(added_in_94[0], "g g", 0.6 / G**2))
+            E += [minor(added_in_94[1], "sa", 2), minor(added_in_94[2], "g sa", 3 / G)]
+        size = D * (1.0 if channel == "mz" else 0.4)
+        limits = (size, size * Z, 1.5 * size / G, 1.5 * size / (G * Z))
+        SH = list(map(minor, horizontal.split(), ("", "df", "g"), (slip, slip / Z, slip / G)))
+        SV = list(map(minor, vertical.split(), ("", "df", "g", "g df"), limits))
+        return CurveTerms(C, peak, stiffness, E, SH, SV)
+
+
+_OTHER_LAWS = ("B{}p", "D{}", "E{}2", "Sv{}")
+
+
+class SimpleRecipe(ClassicRecipe):
+    def __init__(self, model: str) -> None:
+        super().__init__(model, FAMILY)
+        names = (name.format(axis) for axis in CURVES.values() for name in _OTHER_LAWS)
+        self.unusual = dict.fromkeys(names, "another load law; give it bounds to fit it")
+
+    def terms(self, channel: str, scale: Scale) -> CurveTerms:
+        axis, Fz, D = CURVES[channel], scale.load, scale.peak
+        B = 1 / (SHAPES[channel][2] * scale.slip)
+        SV = D * (1.0 if channel == "mz" else 0.3)
+        thrust = [minor(f"Sv{axis}g", "g", 2 * SV / scale.camber)] * (channel != "fx")
+        limits = (2.0, 6 * D * Fz, 15 / Fz**2, SV * Fz)
+        return CurveTerms(
+            shape=[shape(f"C{axis}", channel)],
+            peak=[leading(f"D{axis}1", D), minor(f"D{axis}2", "df", 4 * D / Fz)],
+            stiffness=[
+                leading(f"B{axis}", B, low=0.0),
+                minor(f"B{axis}1", "df", 6 * B / Fz),
+                minor(f"B{axis}2", "df df", 3 * B / Fz**2),
+            ],
+            curvature=[curvature(f"E{axis}", channel), minor(f"E{axis}1", "df", 15 / Fz)],
+            horizontal_shift=[minor(f"Sh{axis}", "", 0.5 * scale.slip)],
+            vertical_shift=[minor(f"Sv{axis}1", "", SV), *thrust],
+            others=[
+                [minor(name.format(axis), "", x)]
+                for name, x in zip(_OTHER_LAWS, limits, strict=True)
+            ],
+        )
+
 
 _STEMS = per_load.STEMS[1:]
 _SHARED = COMMON.keys() | TRAIL.keys()
@@ -45,7 +153,7 @@ def _one_curve(p: Coefficients, row: Any, xp: Maths) -> Prediction:
     B, D, SV = p.B * row.B_factor, p.D * row.D_factor, p.Sv * row.D_factor
     curve = Shape(B, p.C, D, p.E, row.slip + p.Sh, p.Sh, SV)
     value = row.sign * model.in_combined_slip(curve, row.added, xp)
-    return Prediction(value, [], classic_terms.shape_figures(curve, row.added, xp))
+    return Prediction(value, [], classic.shape_figures(curve, row.added, xp))
 
 
 _EQUATION = Equation(_one_curve, _STEMS, (), ("slip", "D_factor", "B_factor", "added", "sign"), {})
@@ -53,6 +161,8 @@ _EQUATION = Equation(_one_curve, _STEMS, (), ("slip", "D_factor", "B_factor", "a
 
 
 class PerLoadRecipe(SimpleRecipe):
+    """It fits all loads together as a simple tire, and from there each load by itself."""
+
     conditions = ("fz",)
     bounds_model = "simple"
     can_warm_start = False
@@ -128,9 +238,6 @@ class PerLoadRecipe(SimpleRecipe):
                 x = values[stem]
                 groups.append([main(stem + suffix, low, high, x, _starts(x, low, high))])
         return groups
-
-    def main_names(self, tire: Tire, channel: str) -> list[str]:
-        return [name for name in tire.coefficients() if re.match(rf"[BD]{CURVES[channel]}\d", name)]
 
 
 def _fit_load(
@@ -234,4 +341,4 @@ def _spans(channel: str, values: dict[str, float]) -> dict[str, tuple[float, flo
     return {stem: ordered(*ends) for stem, ends in spans.items()}
 
 
-RECIPE = PerLoadRecipe("per-load")
+RECIPES = [*map(PacejkaRecipe, FAMILIES), SimpleRecipe("simple"), PerLoadRecipe("per-load")]
