@@ -200,5 +200,7 @@ def _of_one_curve(seed: int) -> Test:
     loads = np.unique(own.fz)
     error = own.about["noise"] * loads[-1] / loads[0] * np.sqrt(6 * len(loads) / len(own.fz))
     # Rows further apart than this can skip the whole rise of the curve.
-    determines = bool(error < _LARGEST_ERROR and np.diff(np.unique(own.slip))[0] < 2 * own.truth.knee)
+    determines = bool(
+        error < _LARGEST_ERROR and np.diff(np.unique(own.slip))[0] < 2 * own.truth.knee
+    )
     return Test(own.truth, own.channel, own.model, own.table, "awkward", (), determines)

@@ -125,7 +125,7 @@ def _essential(tire: Tire) -> Iterator[Finding]:
 def _thorough(tire: Tire) -> Iterator[Finding]:
     """The `_essential` findings, and the warnings of all other checks."""
     yield from _essential(tire)
-    if not np.isfinite(np.asarray(tire._values)).all():
+    if not np.isfinite(np.asarray(tire._values)).all() or any(ranges.conflicts(tire)):
         return
     yield from _of_definition(tire)
     forces = _curves(tire)

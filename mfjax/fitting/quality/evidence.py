@@ -117,8 +117,8 @@ class Evidence:
         if not runs.any():
             return None
         ties = self.rows.sum(axis=0) / (self.rows.sum() + 1)
-        last, *start = np.unravel_index(np.argmax(runs + ties), runs.shape)
-        ends = [(last - runs[last, *start] + 1, last), *((x, x) for x in start)]
+        last, *start = map(int, np.unravel_index(np.argmax(runs + ties), runs.shape))
+        ends = [(last - int(runs[last, *start]) + 1, last), *((x, x) for x in start)]
         box = dict(zip(self.nodes, ends, strict=True))
         for name in list(self.nodes)[1:]:
             for side, step in enumerate((-1, 1)):
@@ -209,8 +209,8 @@ def of(
 
 def _slips(slip: np.ndarray, saturation_slip: float) -> np.ndarray:
     """The nodes are closest where the curve is steep. Each inner one lies amid its own rows."""
-    ends = np.arcsinh(2 * np.array(swept_range(slip)) / saturation_slip)
-    nodes, ordered = np.sinh(np.linspace(*ends, _SLIPS)) * saturation_slip / 2, np.sort(slip)
+    low, high = np.arcsinh(2 * np.array(swept_range(slip)) / saturation_slip)
+    nodes, ordered = np.sinh(np.linspace(low, high, _SLIPS)) * saturation_slip / 2, np.sort(slip)
     edges = np.searchsorted(ordered, (nodes[1:] + nodes[:-1]) / 2)
     middles = ordered[np.minimum((edges[1:] + edges[:-1]) // 2, len(slip) - 1)]
     nodes[1:-1] = np.where(np.diff(edges) > 0, middles, nodes[1:-1])

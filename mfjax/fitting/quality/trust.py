@@ -170,7 +170,12 @@ def _on_the_evidence(
         yield Clause("warning", topic, words, advice)
     elif boxes is None:
         words = "the rows leave its curve in pure slip open"
-        yield Clause("warning", "undetermined", words, "sweep its slip in smaller steps, and without the other slip")
+        yield Clause(
+            "warning",
+            "undetermined",
+            words,
+            "sweep its slip in smaller steps, and without the other slip",
+        )
     if boxes and boxes[0] != boxes[1]:
         combined, stated = map(found.values, boxes)
         narrower = {name: ends for name, ends in combined.items() if ends != stated[name]}
@@ -195,7 +200,7 @@ def _extents(found: Evidence, box: Box, rows: Mapping[str, np.ndarray]) -> Range
 
 def _rising(tire: Tire, channel: str, found: Evidence, box: Box) -> tuple[float, ...]:
     (first, last), slips = box[SLIP_OF[channel]], found.nodes[SLIP_OF[channel]][:, None]
-    has_rows = found.rows.reshape(*found.rows.shape[:2], -1).any(axis=2)[first : last + 1]
+    has_rows = found.rows.reshape(*found.rows.shape[:2], -1)[first : last + 1].sum(axis=2) > 0
     tested = np.where(has_rows, slips[first : last + 1], 0.0)
     edges = np.stack([tested.min(axis=0, initial=0), tested.max(axis=0, initial=0)])
     at = Inputs(found.nodes["fz"], **{SLIP_OF[channel]: np.stack([edges, 1.01 * edges])})
