@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from mfjax.errors import InputError, joined, message_of
 from mfjax.fitting import screening
 from mfjax.fitting.carcass import spring
@@ -37,7 +39,10 @@ class Job:
 def prepare(task: Task) -> Job:
     """Screen the rows and look up the recipe. Raises `InputError` if no row can be used."""
     recipe = recipe_for(task.options.model)
-    usable = screening.usable(task.data, task.options, task.lags)
+    if task.is_repeat:
+        usable = screening.Usable(task.data, np.ones(len(task.data), bool), (), {})
+    else:
+        usable = screening.usable(task.data, task.options, task.lags)
     setup = Setup.of(
         replace(task, data=usable.rows), recipe.first_values(task.options), recipe.conditions
     )

@@ -269,7 +269,8 @@ def _lags(job: Job, state: State) -> tuple[Lag, ...]:
         return job.task.lags
     tire = summary.bare_tire(job, state)
     radius = float(tire.UNLOADED_RADIUS) or typical.radius_for(float(tire.FNOMIN))
-    return lag.find(tire, screening.usable(data, options).rows, radius)
+    as_measured = screening.usable(data, options).rows if job.task.lags else job.setup.data
+    return lag.find(tire, as_measured, radius)
 
 
 def _is_close(new: Lag, old: Lag) -> bool:

@@ -12,6 +12,7 @@ from mfjax.analysis.findings import Finding, Grade, grade, warning
 from mfjax.errors import InputError, message_of
 from mfjax.fitting import screening
 from mfjax.fitting.carcass.lag import Lag
+from mfjax.fitting.planning.estimates import Estimate
 from mfjax.fitting.planning.options import Options
 from mfjax.fitting.quality.scores import Score
 from mfjax.fitting.quality.trust import Trust
@@ -52,6 +53,8 @@ class Record:
     """What the coefficients that the data do not determine add to `covariances`."""
     measured: tuple[str, ...] = ()
     """The channels of the data."""
+    estimates: Mapping[str, Estimate] = field(default_factory=dict)
+    """The rough figures of each fitted force."""
 
     def usable(self, data: Measurements) -> screening.Usable:
         """The rows of the data as the fit saw them."""

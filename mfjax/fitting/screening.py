@@ -138,7 +138,7 @@ def _faults(data: Measurements, finite: np.ndarray, weighted: bool) -> dict[str,
 def _copies(data: Measurements) -> np.ndarray:
     """The rows of a run that was given twice, which would pass for further evidence."""
     columns = [x for name, x in data.columns().items() if name not in ("time", "sweep")]
-    key = sum(np.nan_to_num(x) * np.sqrt(np.pi + number) for number, x in enumerate(columns))
+    key = np.nansum(np.sqrt(np.pi + np.arange(len(columns)))[:, None] * columns, axis=0)
     copies = np.ones(len(data), bool)
     copies[np.unique(key, return_index=True)[1]] = False
     if data.time is not None:

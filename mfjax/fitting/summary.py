@@ -21,6 +21,7 @@ from mfjax.models import estimated, ranges, registry
 from mfjax.models.mf import thermal
 from mfjax.models.quantities import ALL_RANGES, CHANNELS, SLOPE, TESTED
 from mfjax.models.tire import Tire
+from mfjax.units import as_text
 
 CARCASS_SECTIONS = ("MODEL", "DIMENSION", "OPERATING_CONDITIONS", "VERTICAL", "STRUCTURAL")
 
@@ -42,10 +43,9 @@ def beside_the_forces(tire: Tire) -> dict[str, float]:
     return tire.coefficients([*names, *(key for pair in ALL_RANGES for key in pair)])
 
 
-def tire_of(job: Job, state: State, measured: Ranges) -> Tire:
-    """The fitted tire, with its ranges, its estimates and a note of where it came from."""
+def _completed(tire: Tire, job: Job, state: State, measured: Ranges) -> Tire:
+    """The bare tire with its ranges and its estimates."""
     options, initial = job.setup.options, job.setup.options.initial
-    tire = bare_tire(job, state, _provenance(job.setup))
     if options.free and initial is not None:
         # With only some coefficients free, the rest still stand for the initial tire's test.
         earlier = estimated.of(initial)
@@ -77,7 +77,7 @@ def on_the_carcass(job: Job, tire: Tire) -> dict[str, str]:
     for lag in job.task.lags:
         own = relaxation_lengths(tire, lag.force, lag.points())
         lengths, loads = (
-            " to ".join(dict.fromkeys(f"{float(f'{x:.3g}'):g}" for x in (min(c), max(c))))
+            " to ".join(dict.fromkeys(as_text(x, 3) for x in (min(c), max(c))))
             for c in (lag.lengths, lag.fz)
         )
         lines[f"relaxation of {lag.force.capitalize()}"] = (
@@ -89,12 +89,12 @@ def on_the_carcass(job: Job, tire: Tire) -> dict[str, str]:
 
 def result_of(job: Job, state: State) -> FitResult:
     """The tire with its errors, and with all that the user should know of it."""
-    setup, bare = job.setup, bare_tire(job, state)
+    setup, bare = job.setup, bare_tire(job, state, _provenance(job.setup))
     predicted = scores.prediction(bare, setup.data)
     table = scores.scores(predicted, setup.data, setup.sets)
     trusted = {x.channel: x for x in trust.of(bare, job.recipe, setup, state, predicted)}
     tested = _tested(setup, trusted)
-    tire = tire_of(job, state, tested)
+    tire = _completed(bare, job, state, tested)
     carcass = on_the_carcass(job, tire) | dict(
         mf_temperature.effects(tire) if setup.options.temperature else ()
     )
@@ -141,6 +141,7 @@ def result_of(job: Job, state: State) -> FitResult:
             tested,
             left_open,
             setup.data.channels,
+            {force: x for force, x in state.estimates.items() if force in state.fitted},
         ),
     )
 

@@ -47,8 +47,9 @@ def build(
 
 def _by_name(structure: Structure, pairs: list[tuple[str, Any]]) -> dict[str, float]:
     given: dict[str, float] = {}
+    known = registry.positions(structure)
     for spelt, value in pairs:
-        name = registry.spelt(structure, spelt)
+        name = spelt if spelt in known else registry.spelt(structure, spelt)
         if given.setdefault(name, number := _finite(name, value)) != number:
             raise InputError(f"{name} is given twice, with different values")
     return given

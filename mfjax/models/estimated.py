@@ -38,7 +38,9 @@ def keep(info: dict[str, Any], key: str, value: Any, section: str = "") -> None:
 
 def of(tire: Any) -> dict[str, float]:
     """The estimates that one tire still has."""
-    return {key: float(marks.read(tire, key)) for key in marks.ESTIMABLE if has(tire, key)}
+    values = np.asarray(tire._values)[-len(marks.ESTIMABLE) :].tolist()
+    marked = zip(marks.ESTIMABLE, values, strict=True)
+    return {key: x for key, x in marked if x and is_estimate(tire, key)}
 
 
 def has(tire: Any, key: str) -> bool:

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -125,7 +126,9 @@ class Tire(Batched):
         It depends on the coefficients' values, so read it outside `jit`.
         """
         if getattr(self, "_channels", None) is None:
-            present = definition(self._structure).channels(self)
+            present = definition(self._structure).channels(
+                evaluation.named(self._values, self._structure)
+            )
             self._channels = tuple(name for name in CHANNELS if np.asarray(present[name]).any())
         return self._channels or ()
 
@@ -302,9 +305,13 @@ class Tire(Batched):
         """
         require_known(self._structure, changes)
         index = positions(self._structure)
-        shape = lined_up({"tires": self.shape} | {n: np.shape(x) for n, x in changes.items()})
-        traced = any(isinstance(x, jax.core.Tracer) for x in (self._values, *changes.values()))
-        for name, value in () if traced else changes.items():
+        # Finite floats need no check, and a fit sets them by the dozen.
+        others = {
+            n: x for n, x in changes.items() if not (isinstance(x, float) and math.isfinite(x))
+        }
+        shape = lined_up({"tires": self.shape} | {n: np.shape(x) for n, x in others.items()})
+        traced = any(isinstance(x, jax.core.Tracer) for x in (self._values, *others.values()))
+        for name, value in () if traced else others.items():
             if np.asarray(value).dtype.kind not in "biuf" or not np.isfinite(value).all():
                 raise InputError(f"{name} must be a finite number")
         changed = self._with({index[name]: value for name, value in changes.items()}, shape)
@@ -369,7 +376,7 @@ def as_stored(
     if not isinstance(info, Mapping | None):
         raise InputError("info is a dict, as in {'name': 'Front'}")
     structure, values = building.build(model, coefficients, axes, combining, units or {})
-    return with_info(Tire(structure, values), info or {})
+    return with_info(Tire(structure, values), info) if info else Tire(structure, _frozen(values))
 
 
 def with_info(tire: Tire, info: Mapping[str, Any]) -> Tire:

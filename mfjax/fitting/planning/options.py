@@ -14,6 +14,7 @@ from typing import Any, Literal, NamedTuple, ParamSpec, Protocol, TypeVar
 
 from mfjax.fitting.carcass.lag import Lag
 from mfjax.fitting.lsq.losses import Loss
+from mfjax.fitting.planning.estimates import Estimate
 from mfjax.measurements.container import Measurements
 from mfjax.models import registry
 from mfjax.models.interface import Structure
@@ -288,6 +289,7 @@ class WarmStart:
     frozen: Mapping[str, str]
     weight_factors: Mapping[str, Mapping[str, float]]
     """By stage and topic: the factor on the weight of the priors or limits that it ended with."""
+    estimates: Mapping[str, Estimate]
 
 
 @dataclass(frozen=True)
@@ -302,4 +304,4 @@ class Task:
     lags: tuple[Lag, ...] = ()
     """How the forces lag behind the slips in these data."""
     is_repeat: bool = False
-    """Whether it repeats a fit for its forces alone, so that the carcass is not fitted."""
+    """Whether it repeats a fit for its forces alone, on rows that were screened already."""

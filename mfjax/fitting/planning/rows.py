@@ -69,8 +69,10 @@ def require_known(setup: Setup, state: State, *channels: str) -> None:
             raise CannotFit(f"it needs {channel.capitalize()}, which was not fitted")
 
 
-def checked_estimate(channel: str, rows: Measurements) -> Estimate:
+def checked_estimate(setup: Setup, channel: str, rows: Measurements) -> Estimate:
     """The rough figures of Fx or Fy, if the rows show a curve with the sign of ISO axes."""
+    if (warm := setup.task.warm_start) and channel in warm.estimates:
+        return warm.estimates[channel]
     slip, words = getattr(rows, SLIP_OF[channel]), SLIP_WORDS[channel]
     least, most = np.abs(slip).min(), np.abs(slip).max()
     if least > 0.01 and most < _LEAST_SPAN * least:

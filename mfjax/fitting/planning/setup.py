@@ -1,6 +1,7 @@
 """All that is known of one fit before its first stage, and what the rows of one stage cover."""
 
 import functools
+import statistics
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -18,7 +19,7 @@ from mfjax.fitting.planning.estimates import (
 from mfjax.fitting.planning.options import Options, Task
 from mfjax.fitting.search.expectations import Points
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.design.levels import all_levels, levels
+from mfjax.measurements.design.levels import Levels, all_levels, levels
 from mfjax.measurements.design.row_sets import RowSets, row_sets
 from mfjax.models.mf import thermal
 from mfjax.models.quantities import (
@@ -47,8 +48,8 @@ class Setup:
     """The coefficients to begin with, the nominal conditions included."""
     ranges: Mapping[str, tuple[float, float]]
     """The least and the greatest value of each input whose range the tire will state."""
-    spans: Mapping[str, tuple[float, float]]
-    """The least and the greatest level of each held condition among those."""
+    levels: Mapping[str, Levels]
+    """The levels of the speed, and of the held conditions that the fit uses."""
     probes: Points
     checks: Points
     """A coarse and a fine grid over the ranges, on which the tire must be plausible."""
@@ -65,21 +66,19 @@ class Setup:
             for name, column in data.columns().items()
             if name in TESTED and (name in conditions or name in ZERO_IF_ABSENT)
         }
-        spans = {
-            name: tuple(all_levels(name, getattr(data, name)).values[[0, -1]])
-            for name in HELD_CONDITIONS
-            if name in ranges
+        held = {
+            n: all_levels(n, x) for n, x in data.columns().items() if n in {*held_in(ranges), "vx"}
         }
         probes, checks = (
             {name: x[: None if task.options.plausible else 0] for name, x in grid.items()}
             for grid in (_grid(ranges, *_COARSE), _grid(ranges, *_FINE))
         )
-        values = {**values, **_nominals(task, "pressure" in conditions)}
+        values = {**values, **_nominals(task, held, "pressure" in conditions)}
         if "temperature" in ranges and task.warm_start:
             values |= {key: task.warm_start.values[key] for key in thermal.NOMINALS}
         elif "temperature" in ranges:
             values |= temperatures.nominals(data, sets, task.options)
-        return cls(task, sets, values, ranges, spans, probes, checks)
+        return cls(task, sets, values, ranges, held, probes, checks)
 
     @property
     def data(self) -> Measurements:
@@ -88,6 +87,12 @@ class Setup:
     @property
     def options(self) -> Options:
         return self.task.options
+
+    def levels_in(self, rows: Measurements) -> Mapping[str, Levels]:
+        """`levels` for some of the rows."""
+        if len(rows) == len(self.data):
+            return self.levels
+        return {name: all_levels(name, getattr(rows, name)) for name in self.levels}
 
     @property
     def radius(self) -> float:
@@ -122,23 +127,25 @@ def _grid(ranges: Mapping[str, tuple[float, float]], counts: dict[str, int], oth
     return {name: grid["slip" if name in SLIPS else name] for name in ranges}
 
 
-def _nominals(task: Task, has_pressure_terms: bool) -> dict[str, float]:
+def _nominals(task: Task, held: Mapping[str, Levels], has_pressure_terms: bool) -> dict[str, float]:
     """The radius and the nominal conditions, apart from those that an initial tire has."""
     data, options = task.data, task.options
-    pressure = None if data.pressure is None else _middle("pressure", data.pressure)
+
+    def middle(name: str) -> float:
+        """Rows that lie between the levels, or are few, do not count."""
+        own = held[name] if held[name].held else levels(name, getattr(data, name))
+        return rounded(statistics.median(own.values.tolist()), 3)
+
+    pressure = None if data.pressure is None else middle("pressure")
     nominals = {
-        "FNOMIN": options.nominal_load or _middle("fz", data.fz),
+        "FNOMIN": options.nominal_load or middle("fz"),
         "UNLOADED_RADIUS": options.radius,
         "INFLPRES": pressure or options.nominal_pressure,
         "NOMPRES": has_pressure_terms and (options.nominal_pressure or pressure),
-        "LONGVL": task.nominal_speed or (data.vx is not None and _middle("vx", data.vx)),
+        "LONGVL": task.nominal_speed or (data.vx is not None and middle("vx")),
     }
     given = options.choices.values
     return {name: float(x) for name, x in nominals.items() if x and not given.get(name)}
-
-
-def _middle(name: str, column: np.ndarray) -> float:
-    return rounded(float(np.median(levels(name, column).values)), 3)
 
 
 _USUAL_SATURATION_SLIP = 0.06
@@ -175,7 +182,8 @@ class Scope:
         if "pressure" not in setup.ranges or not held["pressure"].any():
             held["pressure"] = np.array([setup.values.get("NOMPRES", 0.0)])
         slips = {name: swept_range(getattr(rows, name)) for name in SLIPS}
-        scope = cls(channel, held, setup.spans, slips, estimates, setup.options.sliding_ratio)
+        spans = {name: tuple(x.values[[0, -1]]) for name, x in setup.levels.items()}
+        scope = cls(channel, held, spans, slips, estimates, setup.options.sliding_ratio)
         force = estimates.get("fx" if channel == "fx" else "fy")
         if channel in ("mx", "my") or force is None:
             return scope

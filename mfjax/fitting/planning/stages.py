@@ -12,7 +12,7 @@ from mfjax.fitting.planning.ordinary import DEPARTURES
 from mfjax.fitting.planning.rows import SLIP_WORDS, CannotFit
 from mfjax.fitting.planning.setup import Scope, Setup
 from mfjax.fitting.planning.state import Plan, Solved, State
-from mfjax.fitting.planning.terms import Coverage, coverage_of
+from mfjax.fitting.planning.terms import Coverage
 from mfjax.fitting.search.equation import Equation
 from mfjax.fitting.search.expectations import (
     PRIORS,
@@ -75,7 +75,7 @@ def fit_stage(
 ) -> Plan:
     """Fit those terms of the `groups` that the rows inform. Those in `held` stay neutral."""
     rows, choices, warm = request.rows, setup.options.choices, setup.task.warm_start
-    coverage = coverage_of(rows, setup.values)
+    coverage = Coverage(rows, setup.levels_in(rows), setup.values)
     ranges, frozen = terms.resolve(groups, coverage, request.equation.unknowns, choices)
     frozen = {name: reason for name, reason in (held or {}).items() if name in ranges} | frozen
     if warm:

@@ -10,10 +10,8 @@ from mfjax.fitting.planning.estimates import CAR_CAMBER, swept_range
 from mfjax.fitting.planning.options import Choices
 from mfjax.fitting.search.stage import Range
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.design.levels import all_levels
-from mfjax.measurements.sampling import Columns
+from mfjax.measurements.design.levels import Levels
 from mfjax.models.backend.maths import Value
-from mfjax.models.quantities import CONDITIONS, CORE_CONDITIONS
 from mfjax.models.ranges import is_one_sided
 
 # A basis is a product of these factors, such as "g g df". Each has its name in messages, and the
@@ -37,15 +35,24 @@ _THRUST = "the only inclination tested is not upright, so its shift counts as ca
 class Coverage:
     """The rows snapped to their levels, so that a rig's scatter does not pass for a sweep."""
 
-    def __init__(self, columns: Columns, nominals: Mapping[str, float]) -> None:
-        rows = len(columns["fz"])
+    def __init__(
+        self, data: Measurements, levels: Mapping[str, Levels], values: Mapping[str, float]
+    ) -> None:
+        """`values` are the tire's coefficients, which hold its nominal conditions."""
+        rows = len(data)
+        nominals = {
+            "fz": values["FNOMIN"] * values.get("LFZO", 1),
+            "pressure": values.get("NOMPRES", 0),
+            "vx": values["LONGVL"],
+            "temperature": values.get("TEMP_REF", 0),
+        }
         self._factors: dict[str, np.ndarray] = {}
         self._group = np.zeros(rows)
         self.levels: dict[str, np.ndarray] = {}
         """The values at which each condition was held, or [0] for one that has no effect."""
         for factor, name in _OF_CONDITIONS.items():
-            column, nominal = columns.get(name), nominals.get(name)
-            held = None if column is None or nominal == 0 else all_levels(name, column)
+            nominal = nominals.get(name)
+            held = None if nominal == 0 else levels.get(name)
             self.levels[name] = np.zeros(1) if held is None else held.values
             if held is None or len(held.values) == 1:
                 self._factors[factor] = np.zeros(rows)
@@ -58,7 +65,7 @@ class Coverage:
                 self._factors[factor] = (
                     snapped - nominal if factor == "dT" else snapped / nominal - 1
                 )
-        self._factors |= {"sa": _side(columns["alpha"]), "sk": _side(columns["kappa"])}
+        self._factors |= {"sa": _side(data.alpha), "sk": _side(data.kappa)}
         cell = 4 * self._group + (self._factors["sa"] > 0) + 2 * (self._factors["sk"] > 0)
         distinct = np.unique(cell, return_index=True)[1]
         self._factors = {name: factor[distinct] for name, factor in self._factors.items()}
@@ -90,6 +97,9 @@ class Coverage:
         """
         seen = [self._ones / math.sqrt(len(self._ones))]
         for basis in group:
+            if not basis:
+                yield None
+                continue
             whole = math.prod((self._factors[name] for name in basis.split()), start=self._ones)
             rest = whole - sum(unit * (unit @ whole) for unit in seen)
             length = math.sqrt(rest @ rest)
@@ -97,7 +107,7 @@ class Coverage:
                 seen.append(rest / length)
                 yield None
             else:
-                yield self._reason(basis.split()) if basis else None
+                yield self._reason(basis.split())
 
     def _reason(self, factors: list[str]) -> str:
         for name in factors:
@@ -107,18 +117,6 @@ class Coverage:
             return "the data have inclinations of only one sign"
         quantities = " and ".join(dict.fromkeys(_FACTORS[name][0] for name in factors))
         return f"the data have too few levels of {quantities}"
-
-
-def coverage_of(data: Measurements, values: Mapping[str, float]) -> Coverage:
-    """`values` are the tire's coefficients, which hold its nominal conditions."""
-    nominals = {
-        "fz": values["FNOMIN"] * values.get("LFZO", 1),
-        "pressure": values.get("NOMPRES", 0),
-        "vx": values["LONGVL"],
-        "temperature": values.get("TEMP_REF", 0),
-    }
-    used = CONDITIONS if nominals["temperature"] else CORE_CONDITIONS
-    return Coverage({n: x for n, x in data.columns().items() if n in used}, nominals)
 
 
 def _side(slip: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from mfjax.fitting.planning.estimates import CAR_CAMBER, swept_range
 from mfjax.fitting.quality import misfit
 from mfjax.fitting.search import covariance
 from mfjax.fitting.search.covariance import Covariance
-from mfjax.measurements.design.levels import all_levels, nearest
+from mfjax.measurements.design.levels import Levels, nearest
 from mfjax.measurements.sampling import Columns
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.evaluation import named
@@ -75,7 +75,7 @@ class Evidence:
 
         The formula may seem to tell their effects apart, but then only by its own shape.
         """
-        for pair in itertools.combinations(range(self.rows.ndim), 2):
+        for pair in () if self.rows.all() else itertools.combinations(range(self.rows.ndim), 2):
             square = self.rows.sum(tuple(set(range(self.rows.ndim)) - set(pair))) > 0
             square = square[square.any(axis=1)][:, square.any(axis=0)]
             by_chance = 1 - np.exp(-self.rows.sum() / square.size)
@@ -143,6 +143,7 @@ def of(
     rows: Columns,
     errors: np.ndarray,
     *,
+    levels: Mapping[str, Levels],
     conditions: Collection[str],
     saturation_slip: float,
     outlier_threshold: float,
@@ -159,7 +160,9 @@ def of(
     """
     slip = SLIP_OF[channel]
     nodes = {slip: _slips(rows[slip], saturation_slip)}
-    nodes |= {name: _levels(name, rows[name]) for name in _MOST_LEVELS if name in rows}
+    nodes |= {
+        name: _fullest(levels[name], most) for name, most in _MOST_LEVELS.items() if name in rows
+    }
     places = {name: nearest(x, rows[name]) for name, x in nodes.items()}
     shape = tuple(map(len, nodes.values()))
     curves = _Curves(tire, channel, nodes, blocks)
@@ -186,7 +189,7 @@ def of(
     variance = curves.variance() + curves.variance_of(
         curves.moved_by(max(shared, _FORM), count > 0)
     )
-    moves = curves.moved_by(shared, count > 0)
+    moves = curves.moved_by(shared, count > 0) if shared else np.zeros((len(curves.fitted),) * 2)
     if channel in SLOPE:
         size = np.abs(rows[slip][counted]) / saturation_slip
         is_rising = (size > 0.05) & (size < 2) & (np.abs(rows["gamma"][counted]) < CAR_CAMBER)
@@ -217,12 +220,11 @@ def _slips(slip: np.ndarray, saturation_slip: float) -> np.ndarray:
     return np.unique(nodes)
 
 
-def _levels(name: str, column: np.ndarray) -> np.ndarray:
+def _fullest(own: Levels, count: int) -> np.ndarray:
     """The two outer levels, and those between them that have the most rows."""
-    own = all_levels(name, column)
     rows = np.bincount(own.index, minlength=len(own.values))
-    rows[[0, -1]] = len(column)
-    return np.sort(own.values[np.argsort(-rows, kind="stable")[: _MOST_LEVELS[name]]])
+    rows[[0, -1]] = len(own.index)
+    return np.sort(own.values[np.argsort(-rows, kind="stable")[:count]])
 
 
 def _lag(

@@ -18,6 +18,7 @@ from mfjax.fitting.planning.state import State
 from mfjax.fitting.quality import evidence
 from mfjax.fitting.quality.evidence import Box, Evidence
 from mfjax.fitting.recipes.recipe import Recipe
+from mfjax.measurements.container import Measurements
 from mfjax.measurements.units import from_si
 from mfjax.models import evaluation
 from mfjax.models.mf import thermal
@@ -84,12 +85,14 @@ def of(
         if stage := next((n for n in (channel, f"{channel}_combined") if n in solutions), None):
             chosen = _rows_of(channel, setup)
             rows = {name: x[chosen] for name, x in setup.data.columns().items()}
+            data = Measurements._of(rows)
             scope, errors = first[stage].scope, predicted[channel][chosen] - rows[channel]
             found = evidence.of(
                 tire,
                 channel,
                 rows,
                 errors,
+                levels=setup.levels_in(data),
                 conditions=recipe.conditions,
                 saturation_slip=scope.saturation_slip("fx" if channel == "fx" else "fy"),
                 outlier_threshold=state.outlier_thresholds()[stage],

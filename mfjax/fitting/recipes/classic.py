@@ -198,7 +198,7 @@ class ClassicRecipe(Recipe):
 
     def _force(self, channel: str, setup: Setup, state: State) -> Plan:
         measured = rows.of_force(setup, channel)
-        estimate = rows.checked_estimate(channel, measured)
+        estimate = rows.checked_estimate(setup, channel, measured)
         sign = slope(setup.options.structure().axes, channel)
         terms = self.terms(
             channel, _scale(setup, estimate.friction, sign * estimate.saturation_slip)

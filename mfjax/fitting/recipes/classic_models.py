@@ -13,7 +13,7 @@ from mfjax.fitting.planning.options import Options
 from mfjax.fitting.planning.rows import CannotFit
 from mfjax.fitting.planning.setup import Scope, Setup
 from mfjax.fitting.planning.state import Plan, Solved, State
-from mfjax.fitting.planning.terms import TermGroup, coverage_of, main, ordered, surplus
+from mfjax.fitting.planning.terms import Coverage, TermGroup, main, ordered, surplus
 from mfjax.fitting.recipes import classic
 from mfjax.fitting.recipes.classic import (
     SHAPES,
@@ -190,7 +190,11 @@ class PerLoadRecipe(SimpleRecipe):
             if not len(loads):
                 raise CannotFit("the initial tire has no curves for it")
         scope = Scope.of(
-            setup, state.estimates, channel, measured, coverage_of(measured, setup.values).levels
+            setup,
+            state.estimates,
+            channel,
+            measured,
+            Coverage(measured, setup.levels_in(measured), setup.values).levels,
         )
         shape_at = partial(self.shape_so_far, setup, state, channel)
         index = nearest(loads, measured.fz)
@@ -284,7 +288,13 @@ def _fit_load(
     )
     scope = Scope.of(setup, state.estimates, channel, rows, {"fz": np.array([load])})
     solution = yield stages.build(
-        setup, state, request, coverage_of(rows, setup.values), scope, free, values
+        setup,
+        state,
+        request,
+        Coverage(rows, setup.levels_in(rows), setup.values),
+        scope,
+        free,
+        values,
     )
     return state.with_solved(
         Solved(channel, whole, solution.renamed({x: x + suffix for x in _STEMS}))

@@ -60,7 +60,7 @@ class MfRecipe(Recipe):
 
     def _fy(self, setup: Setup, state: State) -> Plan:
         measured = rows.of_force(setup, "fy")
-        state = state.with_estimate("fy", rows.checked_estimate("fy", measured))
+        state = state.with_estimate("fy", rows.checked_estimate(setup, "fy", measured))
         request = self._request(setup, state, "fy", "fy", measured, _FY)
         groups = mf_terms.lateral(state.estimates["fy"])
         if not setup.sets.cornering.any():
@@ -73,7 +73,7 @@ class MfRecipe(Recipe):
 
     def _fx(self, setup: Setup, state: State) -> Plan:
         measured = rows.of_force(setup, "fx")
-        state = state.with_estimate("fx", rows.checked_estimate("fx", measured))
+        state = state.with_estimate("fx", rows.checked_estimate(setup, "fx", measured))
         request = self._request(setup, state, "fx", "fx", measured, _FX)
         groups = mf_terms.longitudinal(state.estimates["fx"])
         if not rows.has_pure_fx(setup):

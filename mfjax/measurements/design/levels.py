@@ -98,9 +98,13 @@ def without_lone_rows(name: str, column: np.ndarray) -> tuple[float, float]:
     if len(ordered) < _FEWEST_TO_TELL:
         return float(ordered[0]), float(ordered[-1])
     # Three rows at another load are a level, but a slip's sensor may have more spikes than that.
-    count, gaps = max(2, len(ordered) // 200) if name in SLIPS else 2, np.diff(ordered)
-    inner, width = gaps[count:-count], _resolution(name, ordered[count:-count])[1]
-    wide = np.flatnonzero(gaps > max(4 * np.quantile(inner, 0.9), inner.sum() / 4, width))
+    count = max(2, len(ordered) // 200) if name in SLIPS else 2
+    inner = ordered[count:-count]
+    least = max((inner[-1] - inner[0]) / 4, _resolution(name, inner[[0, -1]])[1])
+    if max(inner[0] - ordered[0], ordered[-1] - inner[-1]) <= least:
+        return float(ordered[0]), float(ordered[-1])
+    gaps = np.diff(ordered)
+    wide = np.flatnonzero(gaps > max(4 * np.quantile(np.diff(inner), 0.9), least))
     first = wide[wide < count].max(initial=-1) + 1
     return float(ordered[first]), float(
         ordered[wide[wide >= len(gaps) - count].min(initial=len(gaps))]

@@ -57,17 +57,18 @@ def without_noise(slip: np.ndarray, grip: np.ndarray) -> np.ndarray | None:
     window = int(min(3 * noise / (rate or 1e-9), _WINDOWS[1])) // 2 * 2 + 1
     if window < _WINDOWS[0]:
         return None
-    smooth, size = _smoothed(slip, window, 6 * noise), np.abs(grip)
+    size = np.abs(grip)
     peak = np.quantile(size, 0.9)
-    steep = (0.2 * peak < size) & (size < 0.6 * peak) & (smooth != 0)
+    steep = (0.2 * peak < size) & (size < 0.6 * peak) & (slip != 0)
     steep[[0, -1]], steep[1:-1] = False, steep[1:-1] & (np.abs(jitter) < 12 * noise)
     if steep.sum() < _FEWEST_OTHERS:
         return None
-    slope = np.median(grip[steep] / smooth[steep])
+    slope = np.median(grip[steep] / slip[steep])
     follows = np.sign(jitter[steep[1:-1]]) * answer[steep[1:-1]]
     # A real jitter, such as that of shuffled rows, moves the grip by the curve's slope.
     is_noise = abs(np.median(follows)) < 0.3 * abs(slope) * np.median(np.abs(jitter[steep[1:-1]]))
-    return smooth if is_noise and noise * abs(slope) > _LEAST_NOISE * peak else None
+    does_harm = noise * abs(slope) > _LEAST_NOISE * peak
+    return _smoothed(slip, window, 6 * noise) if is_noise and does_harm else None
 
 
 def _smoothed(slip: np.ndarray, window: int, jump: float) -> np.ndarray:

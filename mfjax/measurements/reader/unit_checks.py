@@ -39,6 +39,8 @@ _SYSTEMS = ("kN kNm", "daN daNm", "kgf kgfm", "lbf ft-lb in-lb psi mph")
 def likely_unit(name: str, values: np.ndarray) -> str | None:
     """The unit that the values are probably in, or None if they can be in SI."""
     low, high, likely = _RANGES.get(name, (0.0, math.inf, ""))
+    if len(values) and low <= np.abs(values).min() and np.abs(values).max() <= high:
+        return None
     size = _size(values)
     if name == "pressure" and size < 50:
         likely = "bar" if size < 7 else "psi"
