@@ -55,6 +55,8 @@ class Record:
     """The channels of the data."""
     estimates: Mapping[str, Estimate] = field(default_factory=dict)
     """The rough figures of each fitted force."""
+    trail: float = 0.0
+    """The first guess of the pneumatic trail [m]."""
 
     def usable(self, data: Measurements) -> screening.Usable:
         """The rows of the data as the fit saw them."""

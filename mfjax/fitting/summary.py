@@ -142,6 +142,7 @@ def result_of(job: Job, state: State) -> FitResult:
             left_open,
             setup.data.channels,
             {force: x for force, x in state.estimates.items() if force in state.fitted},
+            state.trail,
         ),
     )
 

@@ -290,6 +290,8 @@ class WarmStart:
     weight_factors: Mapping[str, Mapping[str, float]]
     """By stage and topic: the factor on the weight of the priors or limits that it ended with."""
     estimates: Mapping[str, Estimate]
+    trail: float
+    """These two are as in `State`."""
 
 
 @dataclass(frozen=True)

@@ -131,6 +131,8 @@ def _shifts_by_camber(setup: Setup, groups: Iterable[TermGroup]) -> set[str]:
 
 def checked_trail(setup: Setup, rows: Measurements, fy: np.ndarray, typical: float) -> float:
     """A first guess of the trail [m], from the fitted `fy` and a typical size of Mz over Fy."""
+    if (warm := setup.task.warm_start) and warm.trail:
+        return warm.trail
     trail = slopes.trail(loaded_sample(rows.columns() | {"fy": fy}))
     if trail.sign < 0 and setup.sets.cornering.any():
         raise CannotFit(

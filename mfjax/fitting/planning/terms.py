@@ -39,36 +39,38 @@ class Coverage:
         self, data: Measurements, levels: Mapping[str, Levels], values: Mapping[str, float]
     ) -> None:
         """`values` are the tire's coefficients, which hold its nominal conditions."""
-        rows = len(data)
         nominals = {
             "fz": values["FNOMIN"] * values.get("LFZO", 1),
             "pressure": values.get("NOMPRES", 0),
             "vx": values["LONGVL"],
             "temperature": values.get("TEMP_REF", 0),
         }
-        self._factors: dict[str, np.ndarray] = {}
-        self._group = np.zeros(rows)
-        self.levels: dict[str, np.ndarray] = {}
+        held = {name: own for name, own in levels.items() if nominals.get(name) != 0}
+        self.levels = {
+            n: held[n].values if n in held else np.zeros(1) for n in _OF_CONDITIONS.values()
+        }
         """The values at which each condition was held, or [0] for one that has no effect."""
+        self._group = np.zeros(len(data), int)
+        for own in (held[name] for name in _OF_CONDITIONS.values() if name in held):
+            self._group = self._group * len(own.values) + own.index
+        sides = {"sa": _is_negative(data.alpha), "sk": _is_negative(data.kappa)}
+        cell = 4 * self._group + sides["sa"] + 2 * sides["sk"]
+        # One row stands for each combination of levels and sides.
+        last = np.full(cell.max() + 1, -1)
+        last[cell] = np.arange(len(cell))
+        distinct = last[last >= 0]
+        self._factors = {name: np.where(x[distinct], -1.0, 1.0) for name, x in sides.items()}
         for factor, name in _OF_CONDITIONS.items():
-            nominal = nominals.get(name)
-            held = None if nominal == 0 else levels.get(name)
-            self.levels[name] = np.zeros(1) if held is None else held.values
-            if held is None or len(held.values) == 1:
-                self._factors[factor] = np.zeros(rows)
+            if len(self.levels[name]) == 1:
+                self._factors[factor] = np.zeros(len(distinct))
                 continue
-            self._group = self._group * len(held.values) + held.index
-            snapped = held.snapped()
+            snapped, nominal = self.levels[name][held[name].index[distinct]], nominals.get(name)
             if not nominal:
                 self._factors[factor] = snapped * (np.abs(snapped) > _UPRIGHT)
             else:
                 self._factors[factor] = (
                     snapped - nominal if factor == "dT" else snapped / nominal - 1
                 )
-        self._factors |= {"sa": _side(data.alpha), "sk": _side(data.kappa)}
-        cell = 4 * self._group + (self._factors["sa"] > 0) + 2 * (self._factors["sk"] > 0)
-        distinct = np.unique(cell, return_index=True)[1]
-        self._factors = {name: factor[distinct] for name, factor in self._factors.items()}
         self._factors["|g|"] = np.abs(self._factors["g"])
         self._ones = np.ones(len(distinct))
         self._sizes = {
@@ -119,8 +121,10 @@ class Coverage:
         return f"the data have too few levels of {quantities}"
 
 
-def _side(slip: np.ndarray) -> np.ndarray:
-    return np.ones_like(slip) if is_one_sided(*swept_range(slip)) else np.where(slip < 0, -1.0, 1.0)
+def _is_negative(slip: np.ndarray) -> np.ndarray:
+    """A test of one side has no second side, however its noise scatters about zero."""
+    is_two_sided = slip.min() < 0 < slip.max() and not is_one_sided(*swept_range(slip))
+    return (slip < 0) & is_two_sided
 
 
 _START_SHARE = 0.1

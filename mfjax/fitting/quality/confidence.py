@@ -108,7 +108,9 @@ def refits(
     warm_start = None
     if recipe.can_warm_start:
         factors = {stage: solution.weight_factors for stage, solution in record.solutions.items()}
-        warm_start = WarmStart(tire.coefficients(), result.frozen, factors, record.estimates)
+        warm_start = WarmStart(
+            tire.coefficients(), result.frozen, factors, record.estimates, record.trail
+        )
     seeds = (None if seed is None else (seed, number) for number in itertools.count())
     tasks = (
         Task(data, options, float(tire.LONGVL), warm_start, next(seeds), is_repeat=True)

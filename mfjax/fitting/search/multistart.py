@@ -260,7 +260,7 @@ def _solution(search: StageSearch) -> Solution:
         outlier_threshold=threshold * search.peak,
         explained=1 - (robust_sigma(search.residuals) / (size or 1)) ** 2,
         weight_factors=search.weighting.weight_factors,
-        departures=search.departures(),
+        departures=() if stage.warm else search.departures(),
     )
 
 
