@@ -37,8 +37,8 @@ _MOST_OUTLIERS, _FEWEST_OUTLIERS = 1 / 3, 5
 """Where this share of a condition's rows were rejected, and this many, they count as misfit."""
 _NUDGE = 1e-7
 """The step of a finite difference, over the width of a coefficient's bounds."""
-_SMALL_MOVE = 0.01
-"""A move by a tenth of that width counts like a change of the curves by 1 % of their peak."""
+_SMALL_MOVE, _LEAST_DAMPING = 0.01, 1e-6
+"""A move by a tenth of that width counts like a change of the curves by 1 %, or 0.01 %."""
 _DILUTION = 1.2
 """The largest error in a cell is taken to be so many times its mean."""
 _UPRIGHT, _NEAR_THE_STOP = 0.005, 0.9
@@ -191,9 +191,10 @@ def of(
     )
     moves = curves.moved_by(shared, count > 0) if shared else np.zeros((len(curves.fitted),) * 2)
     if channel in SLOPE:
-        size = np.abs(rows[slip][counted]) / saturation_slip
-        is_rising = (size > 0.05) & (size < 2) & (np.abs(rows["gamma"][counted]) < CAR_CAMBER)
-        softness = misfit.of_stiffness(*(x[is_rising] for x in (shares, fitted, sweep)))
+        slips, _, cambers = np.ix_(*nodes.values())[:3]
+        is_rising = (np.abs(slips) < 2 * saturation_slip) & (np.abs(cambers) < CAR_CAMBER)
+        bend = curves.beyond_the_formula(misfit.bend(curves.value / peak) * is_rising, count)
+        softness = misfit.of_stiffness(shares, bend.flat[cell], peak.flat[cell] ** 2, sweep)
         moves = moves + curves.stiffened_by(softness, count > 0)
         variance += (_lag(rows[slip], nodes, curves.value / peak, saturation_slip) / _SIGMAS) ** 2
 
@@ -312,6 +313,13 @@ class _Curves:
         move = covariance.damped_inverse(gram, _SMALL_MOVE) @ mean
         move *= self._width[:count] * share / (move @ mean or np.inf)
         return np.outer(move, move)
+
+    def beyond_the_formula(self, pattern: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """What is left of a pattern once the coefficients have followed it, at nodes with `rows`."""
+        slopes, weight = self._slopes[: len(self.fitted)], (rows * self.peak**2).ravel()
+        weighted = slopes * (weight / weight.sum())
+        inverse = covariance.damped_inverse(weighted @ slopes.T, _LEAST_DAMPING)
+        return pattern - (inverse @ weighted @ pattern.ravel() @ slopes).reshape(pattern.shape)
 
     def _gram(self, tested: np.ndarray) -> np.ndarray:
         slopes = self._slopes[: len(self.fitted), tested.ravel()]

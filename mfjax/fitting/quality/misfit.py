@@ -10,10 +10,10 @@ _BY_CHANCE = 2.5
 _FEWEST_TO_COMPARE = 3
 _RISE = 0.75
 """Up to this share of its peak, a curve is a tangent that bends."""
-_BEND, _BEND_SPREAD, _BEND_ODDS = 0.07, 0.04, 0.5
+_BEND, _BEND_SPREAD, _BEND_ODDS = 0.2, 0.1, 0.5
 """The bend that brush-like tires show, its spread, and the odds from which to allow for one."""
-_LEAST_SOFTNESS, _SOFTNESS_PER_BEND = 0.15, 1.3
-"""The standard error of the stiffness in that case. The bend shows only a part of what it hides."""
+_SOFTNESS = 0.16
+"""The standard error of the stiffness in that case, as a share of it."""
 
 
 def by_cell(count: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> np.ndarray:
@@ -64,22 +64,31 @@ def shared(errors: np.ndarray, place: np.ndarray, sweep: np.ndarray) -> float:
     return max(float(squares @ np.bincount(place) - by_chance) / len(errors), 0.0) ** 0.5
 
 
-def of_stiffness(errors: np.ndarray, fitted: np.ndarray, sweep: np.ndarray) -> float:
-    """The standard error that the formula's shape gives the slope at zero slip, as a share of it.
+def bend(share: np.ndarray) -> np.ndarray:
+    """What a tread adds to the formula's curve at this share of its peak, for a unit of slope.
 
     The formula bends with the cube of the slip. A tread that begins to slide at once bends with its
-    square, so a fit that is close everywhere can be a fifth too soft. This is zero only if the
-    errors, which are those of rows before the peak, speak against such a bend.
+    square, so a fit that is close everywhere can be a fifth too soft.
     """
-    errors, fitted, sweep = (x[np.abs(fitted) < _RISE] for x in (errors, fitted, sweep))
-    terms = np.stack([fitted, fitted * np.abs(fitted), np.ones(len(fitted))])
-    if len(fitted) <= len(terms):
-        return _LEAST_SOFTNESS
-    weights = np.linalg.pinv(terms @ terms.T, hermitian=True) @ terms
-    bend, noise = abs(weights[0] @ errors), weights[0] * (errors - weights @ errors @ terms)
+    return share * np.maximum(1 - np.abs(share) / _RISE, 0) ** 2
+
+
+def of_stiffness(
+    errors: np.ndarray, bent: np.ndarray, weight: np.ndarray, sweep: np.ndarray
+) -> float:
+    """The standard error that the formula's shape gives the slope at zero slip, as a share of it.
+
+    It is zero only if the errors speak against a `bend`. `bent` is what they would show of one.
+    """
+    size = weight @ bent**2
+    if size < 1e-12 * weight.sum():
+        return _SOFTNESS
+    influence = weight * bent / size
+    bend = -influence @ errors
+    noise = influence * (errors + bend * bent)
     variance = max(noise @ noise, np.sum(np.bincount(sweep, noise) ** 2), 0.005**2)
     wider = variance + _BEND_SPREAD**2
-    odds = (bend**2 / variance - (bend - _BEND) ** 2 / wider + np.log(variance / wider)) / 2
-    if odds < np.log(_BEND_ODDS):
-        return 0.0
-    return max(_SOFTNESS_PER_BEND * (min(bend, 0.3) - variance**0.5), _LEAST_SOFTNESS)
+    odds = (
+        max(bend, 0) ** 2 / variance - (bend - _BEND) ** 2 / wider + np.log(variance / wider)
+    ) / 2
+    return _SOFTNESS if odds > np.log(_BEND_ODDS) else 0.0
