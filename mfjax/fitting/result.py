@@ -50,7 +50,7 @@ class Record:
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     """What the data cover of each input."""
     left_open: Sequence[Covariance] = ()
-    """What the coefficients that the data do not determine add to `covariances`."""
+    """What bands add to `covariances`, for undetermined terms and the misfit of the stiffness."""
     measured: tuple[str, ...] = ()
     """The channels of the data."""
     estimates: Mapping[str, Estimate] = field(default_factory=dict)

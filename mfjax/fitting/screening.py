@@ -55,12 +55,12 @@ def usable(data: Measurements, options: Options, lags: Iterable[Lag] = ()) -> Us
         data = data._with(columns)
     columns, stops = data.columns(), {}
     for channel in data.channels:
-        if (clipped := sensors.is_clipped(columns[channel])).any():
-            stops[channel] = float(np.abs(columns[channel][clipped]).max())
+        if (clipped := sensors.is_clipped(columns[channel], columns[SLIP_OF[channel]])).any():
+            stops[channel] = float(np.quantile(np.abs(columns[channel][clipped]), 0.75))
             columns[channel] = np.where(clipped, np.nan, columns[channel])
     for force in (name for name in SLOPE if name in data.channels):
-        slip, grip = SLIP_OF[force], np.nan_to_num(getattr(data, force) / data.fz)
-        if (smooth := sensors.without_noise(columns[slip], grip)) is not None:
+        slip, measured = SLIP_OF[force], np.nan_to_num(getattr(data, force))
+        if (smooth := sensors.without_noise(columns[slip], measured, data.fz)) is not None:
             columns[slip] = smooth
             remarks.append(
                 f"the {INPUTS[slip].title.lower()} is noisy, and {force.capitalize()} does not "

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from mfjax.analysis import typical
 from mfjax.analysis.checks import check, ranges_of_use
 from mfjax.analysis.findings import grade, warning
@@ -17,6 +19,7 @@ from mfjax.fitting.quality.trust import Ranges, Trust
 from mfjax.fitting.recipes import mf_temperature
 from mfjax.fitting.recipes.mf_equations import LOOPS
 from mfjax.fitting.result import FitResult, HashableDict, Record
+from mfjax.fitting.search.covariance import Covariance
 from mfjax.models import estimated, ranges, registry
 from mfjax.models.mf import thermal
 from mfjax.models.quantities import ALL_RANGES, CHANNELS, SLOPE, TESTED
@@ -116,7 +119,10 @@ def result_of(job: Job, state: State) -> FitResult:
         tire.info["unsound"] = "; ".join(faults)
     covariances, left_open = state.covariances()
     for own in trusted.values():
-        covariances = [block.plus(*own.moves) for block in covariances]
+        covariances = [block.plus(own.moves.names, own.moves.of_shape) for block in covariances]
+        if own.moves.softness:
+            names, _, _, matrix = own.moves
+            left_open.append(Covariance(tuple(names), matrix, matrix, np.ones(len(names))))
     return FitResult(
         tire=tire,
         rmse={key: score.rmse for key, score in table.items()},

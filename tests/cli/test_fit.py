@@ -17,7 +17,7 @@ def test_the_example_writes_a_tire_labelled_as_synthetic(command, tmp_path):
     assert all(word in ran.out for word in ("Fy (N)", "slip-angle sweeps", "4000 N", "PKY4"))
     assert distance(tire, TRUTH, mfjax.example_measurements(), "mz") < 0.003
     brief = command("fit", "--example").out.splitlines()
-    assert len(brief) <= 24
+    assert len(brief) <= 25
 
 
 @pytest.mark.slow

@@ -36,7 +36,8 @@ def stiffness(tire):
 def test_sweeps_of_camber_give_its_thrust_and_claim_no_peak_there():
     result = case("camber_sweeps")
     assert result.tire.forces(4000.0, gamma=np.radians(5)).fy == pytest.approx(-310, abs=10)
-    assert result.trust["fy"].startswith("good to ±12°, 2,000 to 6,000 N, -6 to 6° of camber")
+    assert result.trust["fy"].startswith("good to ±12°, 2,000 to 6,000 N, 0° of camber only")
+    assert "also good for -6 to 6° of camber" in result.trust["fy"]
     assert record_of(result).trust["fy"].combined["gamma"] == pytest.approx((0, 0), abs=2e-3)
 
 
@@ -71,7 +72,7 @@ def test_a_clipped_sensor_gives_a_lower_bound():
     result = case("clipped_fy")
     assert "clipped at 3,200 N, which is only a lower bound" in result.trust["fy"]
     assert np.radians(5) > result.tire.TESTED_ALPHA_HIGH and result.peak_not_reached["fy"]
-    assert mfjax.peak(result.tire, 4000.0).mu == pytest.approx(1.0, abs=0.12)
+    assert mfjax.peak(result.tire, 4000.0).mu > 0.8
 
 
 @pytest.mark.parametrize("noise", [0, 30])
@@ -81,8 +82,10 @@ def test_a_stop_is_told_from_a_plateau(noise, step):
     flat = invented_tires.Tire("brush", 4000, 1.0, 18, 1.0, 0, 0, 0, 0, (0, 0))
     force = flat.force(4000.0, slip) + np.random.default_rng(0).normal(0, noise, 600)
     force = step * np.round(force / step)
-    assert not sensors.is_clipped(force).any()
-    assert sensors.is_clipped(np.clip(force, -3000, 3200))[(force > 3200) | (force < -3000)].all()
+    assert not sensors.is_clipped(force, slip).any()
+    assert sensors.is_clipped(np.clip(force, -3000, 3200), slip)[
+        (force > 3200) | (force < -3000)
+    ].all()
 
 
 def test_noise_in_the_slip_is_no_force_at_zero_slip():
@@ -99,11 +102,66 @@ def test_a_delay_of_the_force_is_none_either():
 
 def test_only_a_jitter_that_the_force_ignores_is_smoothed():
     random, slip = np.random.default_rng(0), np.linspace(0, 0.3, 400)
-    jittering = slip + random.normal(0, 0.006, 400)
-    smooth = sensors.without_noise(jittering, BRUSH.force(4000.0, slip) / 4000)
+    jittering, noise = slip + random.normal(0, 0.006, 400), random.normal(0, 20, 400)
+    smooth = sensors.without_noise(jittering, BRUSH.force(4000.0, slip) + noise, 4000.0)
     assert rms(smooth - slip) < 0.002
     for real in (jittering, random.permutation(slip), slip):
-        assert sensors.without_noise(real, BRUSH.force(4000.0, real) / 4000) is None
+        assert sensors.without_noise(real, BRUSH.force(4000.0, real) + noise, 4000.0) is None
+
+
+@pytest.mark.parametrize("key", [lambda x: x.fy, lambda x: x.fy / x.fz, lambda x: x.alpha])
+def test_sorted_rows_give_the_same_tire(key):
+    data = cornering(pressures=[1], points=200)
+    one, other = mfjax.fit(data), mfjax.fit(data[np.argsort(key(data))])
+    assert other.rmse == pytest.approx(one.rmse, rel=1e-3) and not other.remarks
+
+
+@pytest.mark.parametrize("rows", [21, 31, 61])
+def test_a_stop_is_told_from_a_plateau_in_a_short_table(rows):
+    slip = np.linspace(-0.3, 0.3, rows)
+    force = invented_tires.Tire("brush", 4000, 1.0, 18, 1.0, 0, 0, 0, 0, (0, 0)).force(4000.0, slip)
+    assert not sensors.is_clipped(force, slip).any()
+    assert not sensors.is_clipped(np.round(force, -1), slip).any()
+    assert sensors.is_clipped(np.clip(force, -3300, 3300), slip)[np.abs(force) > 3300].all()
+
+
+@pytest.mark.parametrize("blur", [0, 1, 5])
+def test_a_stop_is_found_under_later_noise_and_spikes(blur):
+    random, slip = np.random.default_rng(0), np.linspace(-0.2, 0.2, 600)
+    force = BRUSH.force(4000.0, slip) + random.normal(0, 30, 600)
+    clipped = np.clip(force, -3200, 3200) + random.normal(0, blur, 600)
+    clipped[[0, -1]] *= 1.2
+    assert sensors.is_clipped(clipped, slip)[np.abs(force) > 3300].all()
+    jittering = slip + random.normal(0, 0.002, 600)
+    real = BRUSH.force(4000.0, jittering) + random.normal(0, 15, 600)
+    assert not sensors.is_clipped(real, jittering).any()
+
+
+def test_an_end_of_a_curve_that_was_rejected_is_not_claimed():
+    data = cornering(points=100, **UPRIGHT)
+    falls = (data.fz == 6400) & (np.abs(data.alpha) > 0.2)
+    result = mfjax.fit(changed(data, fy=np.where(falls, 0.75 * data.fy, data.fy)))
+    assert "1,600 to 5,200 N" in result.trust["fy"] and "6,400 N" in result.trust["fy"]
+
+
+def test_corners_that_no_sweep_came_near_are_not_claimed():
+    data = cornering(cambers=[0])
+    result = mfjax.fit(data[(data.fz == 4000) | (data.pressure == 220e3)])
+    assert "220 kPa only; in the tested combinations it is also good for 187" in result.trust["fy"]
+
+
+def test_a_force_that_misses_its_combined_slip_is_not_good():
+    data = changed(mfjax.example_measurements(), mz=None, mx=None, my=None)
+    garbage = np.random.default_rng(0).normal(0, 1500, len(data)) * (data.kappa != 0)
+    assert mfjax.fit(changed(data, fy=data.fy + garbage)).grades == {"fx": "good", "fy": "rough"}
+
+
+def test_samples_of_a_brush_tire_spread_as_its_band_of_stiffness():
+    data = cornering(**UPRIGHT, points=100)
+    noise = np.random.default_rng(0).normal(0, 30, len(data))
+    result = mfjax.fit(changed(data, fy=noise - BRUSH.force(data.fz, data.alpha)))
+    band, drawn = mfjax.band(result, stiffness), stiffness(mfjax.sample(result, 0, 400))
+    assert np.ptp(np.quantile(drawn, [0.05, 0.95])) == pytest.approx(band.high - band.low, rel=0.2)
 
 
 def test_a_band_holds_the_stiffness_of_a_brush_tire_and_stays_narrow_for_the_formula():

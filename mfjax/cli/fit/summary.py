@@ -17,7 +17,14 @@ from mfjax.models.tire import Tire
 from mfjax.views import labels, verdicts
 from mfjax.views.key_figures import EXTRAPOLATED, KeyFigures
 
-_BRIEF = ("Grip", "Change of grip with load", "Peak friction", "Stiffness", *"BCDE")
+_BRIEF = (
+    "Grip",
+    "  within a slip of",
+    "Change of grip with load",
+    "Peak friction",
+    "Stiffness",
+    *"BCDE",
+)
 _MOST_STEPS = 3
 
 

@@ -10,6 +10,7 @@ import itertools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from mfjax.measurements.design.levels import Levels, nearest
 from mfjax.measurements.sampling import Columns
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.evaluation import named
-from mfjax.models.quantities import SLIP_OF, SLOPE, Inputs
+from mfjax.models.quantities import OTHER_FORCE, SLIP_OF, SLOPE, Inputs
 from mfjax.models.registry import definition
 from mfjax.models.tire import Tire
 
@@ -33,8 +34,9 @@ _SLIPS, _MOST_LEVELS = 17, {"fz": 7, "gamma": 5, "pressure": 3}
 _SIGMAS = NormalDist().inv_cdf((1 + LEVEL) / 2)
 _FORM = 0.015
 """The formula is taken to miss any tire by this share of its peak, even if no row shows that."""
-_MOST_OUTLIERS, _FEWEST_OUTLIERS = 1 / 3, 5
-"""Where this share of a condition's rows were rejected, and this many, they count as misfit."""
+_INTERACTION = 0.5
+"""The allowance at a whole range's distance from the tested conditions, and a quarter at half."""
+_FEWEST_OUTLIERS = 4
 _NUDGE = 1e-7
 """The step of a finite difference, over the width of a coefficient's bounds."""
 _SMALL_MOVE, _LEAST_DAMPING = 0.01, 1e-6
@@ -42,6 +44,16 @@ _SMALL_MOVE, _LEAST_DAMPING = 0.01, 1e-6
 _DILUTION = 1.2
 """The largest error in a cell is taken to be so many times its mean."""
 _UPRIGHT, _NEAR_THE_STOP = 0.005, 0.9
+
+
+class Misfit(NamedTuple):
+    """What the formula cannot follow, as covariances of the fitted coefficients."""
+
+    names: list[str]
+    of_shape: np.ndarray
+    softness: float
+    """What `misfit.of_stiffness` gives."""
+    of_stiffness: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +69,7 @@ class Evidence:
     misfit: np.ndarray
     spread: np.ndarray
     """Half the width of the confidence band."""
-    moves: tuple[list[str], np.ndarray]
-    """The fitted coefficients, and a covariance of theirs that moves the curves by the misfit."""
+    moves: Misfit
 
     @functools.cached_property
     def uncertainty(self) -> np.ndarray:
@@ -107,7 +118,9 @@ class Evidence:
                     if not is_known or rows[~is_small[layer]].any():
                         break
                     stated[name], held = _extended(stated[name], node), held + rows.sum()
-        return (core, stated) if held >= 0.75 * self.rows.sum() else None
+        # Conditions at which the sensor is clipped are lost through no fault of the others.
+        rows = self.rows[:, np.isfinite(self.spread).all(axis=0)].sum() or self.rows.sum()
+        return (core, stated) if held >= 0.75 * rows else None
 
     def _largest_box(self, is_small: np.ndarray) -> Box | None:
         """It begins with the longest run of certain slips, and then grows a layer at a time."""
@@ -169,11 +182,7 @@ def of(
     cell, peak = np.ravel_multi_index(tuple(places.values()), shape), curves.peak
 
     is_outlier, condition = np.abs(errors) > outlier_threshold, cell % peak[0].size
-    rejected = np.bincount(condition, is_outlier)
-    is_missed = (rejected > _MOST_OUTLIERS * np.bincount(condition)) & (
-        rejected >= _FEWEST_OUTLIERS
-    )
-    counted = ~is_outlier | is_missed[condition]
+    counted = ~is_outlier | _is_missed(cell, is_outlier, shape).flat[cell]
     cell, shares = cell[counted], errors[counted] / peak.flat[cell[counted]]
     fitted = rows[channel][counted] / peak.flat[cell] + shares
     sweep = np.nan_to_num(rows["sweep"][counted]) if "sweep" in rows else condition[counted]
@@ -185,19 +194,27 @@ def of(
     np.maximum.at(local.ravel(), cell, misfit.by_sweep(shares, fitted, sweep))
 
     # Where no rows are, the curve rests on the formula, whose shape is never quite a tire's.
-    shared = misfit.shared(shares, places[slip][counted].astype(int), sweep)
+    place = places[slip][counted].astype(int)
+    if (
+        channel in SLOPE
+        and np.ptp(other := rows[SLIP_OF[OTHER_FORCE[channel]]][counted]) > saturation_slip
+    ):
+        place = place + _SLIPS * np.minimum(np.abs(other) / saturation_slip, 4).astype(int)
+    shared = misfit.shared(shares, place, sweep)
     variance = curves.variance() + curves.variance_of(
         curves.moved_by(max(shared, _FORM), count > 0)
     )
     moves = curves.moved_by(shared, count > 0) if shared else np.zeros((len(curves.fitted),) * 2)
+    softness, bending = 0.0, np.zeros_like(moves)
     if channel in SLOPE:
         slips, _, cambers = np.ix_(*nodes.values())[:3]
         is_rising = (np.abs(slips) < 2 * saturation_slip) & (np.abs(cambers) < CAR_CAMBER)
         bend = curves.beyond_the_formula(misfit.bend(curves.value / peak) * is_rising, count)
         softness = misfit.of_stiffness(shares, bend.flat[cell], peak.flat[cell] ** 2, sweep)
-        moves = moves + curves.stiffened_by(softness, count > 0)
+        bending += curves.stiffened_by(softness, count > 0)
         variance += (_lag(rows[slip], nodes, curves.value / peak, saturation_slip) / _SIGMAS) ** 2
 
+    variance += (_interaction(nodes, count) / _SIGMAS) ** 2
     variance[np.abs(curves.value) > _NEAR_THE_STOP * stop] = np.inf
     kept = [name for name in nodes if name == slip or name in conditions]
     others = tuple(axis for axis, name in enumerate(nodes) if name not in kept)
@@ -207,8 +224,34 @@ def of(
         count.sum(axis=others),
         local.max(axis=others),
         np.nan_to_num(_SIGMAS * np.sqrt(variance), nan=np.inf, posinf=np.inf).max(axis=others),
-        (curves.fitted, moves),
+        Misfit(curves.fitted, moves, softness, bending),
     )
+
+
+def _is_missed(cell: np.ndarray, is_outlier: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The nodes whose rejected rows are no accidents, but a part of the curve that the fit missed.
+
+    They are many of a condition's rows, or most of those out to an end of its slips.
+    """
+    rows, rejected = (
+        np.bincount(cell, x, np.prod(shape)).reshape(shape) for x in (None, is_outlier)
+    )
+    is_missed = rejected.sum(axis=0) >= np.maximum(rows.sum(axis=0) / 3, _FEWEST_OUTLIERS)
+    for way in (1, -1):
+        outer, lost = (x[::way].cumsum(axis=0)[::way] for x in (rows, rejected))
+        is_missed = is_missed | ((lost > outer / 2) & (lost >= _FEWEST_OUTLIERS))
+    return is_missed
+
+
+def _interaction(nodes: Mapping[str, np.ndarray], rows: np.ndarray) -> np.ndarray | float:
+    """What two conditions may do together, at a corner that no test of either has come near."""
+    tested = rows.any(axis=0)
+    if tested.all():
+        return 0.0
+    axes = (x / (np.ptp(x) or 1) for x in list(nodes.values())[1:])
+    places = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+    distance = np.abs(places[..., None, :] - places[tested]).max(axis=-1).min(axis=-1)
+    return _INTERACTION * distance**2
 
 
 def _slips(slip: np.ndarray, saturation_slip: float) -> np.ndarray:
@@ -315,7 +358,7 @@ class _Curves:
         return np.outer(move, move)
 
     def beyond_the_formula(self, pattern: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """What is left of a pattern once the coefficients have followed it, at nodes with `rows`."""
+        """What is left of a pattern once the coefficients have followed it in these rows."""
         slopes, weight = self._slopes[: len(self.fitted)], (rows * self.peak**2).ravel()
         weighted = slopes * (weight / weight.sum())
         inverse = covariance.damped_inverse(weighted @ slopes.T, _LEAST_DAMPING)

@@ -78,7 +78,7 @@ def _on_disagreeing_runs(
             if other.rmse > max(3 * own.rmse, 0.2 * size):
                 unit = OUTPUTS[channel].unit
                 yield warning(
-                    "data",
+                    "misfit" if channel == "fy" else "data",
                     channel,
                     f"the runs disagree on {channel.capitalize()}: it fits the slip-angle sweeps "
                     f"to {own.rmse:.3g} {unit} but misses the {other.rows} by "

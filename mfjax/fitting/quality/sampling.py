@@ -129,6 +129,12 @@ def _within(result: FitResult, key: jax.Array, count: int) -> dict[str, jax.Arra
         stream = jax.random.fold_in(key, number)
         chosen = jax.random.choice(stream, own, (count,), replace=count > len(own))
         values.update(zip(names, jnp.unstack(chosen, axis=1), strict=True))
+    for number, (channel, trust) in enumerate(record_of(result).trust.items(), len(values)):
+        if trust.moves.softness:
+            normal = jax.random.normal(jax.random.fold_in(key, number), (count,))
+            factor = jnp.exp(trust.moves.softness * jnp.clip(normal, -3, 3))
+            for name, power in _scaled_by(result.tire, f"{channel} stiffness").items():
+                values[name] = values.get(name, getattr(result.tire, name)) * factor**power
     return values
 
 

@@ -16,14 +16,14 @@ from mfjax.fitting.planning.rows import has_pure_fx
 from mfjax.fitting.planning.setup import Scope, Setup
 from mfjax.fitting.planning.state import State
 from mfjax.fitting.quality import evidence
-from mfjax.fitting.quality.evidence import Box, Evidence
+from mfjax.fitting.quality.evidence import Box, Evidence, Misfit
 from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.units import from_si
 from mfjax.models import evaluation
 from mfjax.models.mf import thermal
 from mfjax.models.quantities import INPUTS, OUTPUTS, SLIP_OF, SLIPS, SLOPE, Inputs
-from mfjax.models.ranges import is_one_sided, reaches_side
+from mfjax.models.ranges import is_one_sided, nominal_temperature, reaches_side
 from mfjax.models.tire import Tire
 from mfjax.units import as_text
 
@@ -59,8 +59,7 @@ class Trust:
     rising: tuple[float, ...]
     """The loads [N] at which a force still rises at the last slip, on every side tested."""
     clauses: tuple[Clause, ...]
-    moves: tuple[list[str], np.ndarray]
-    """As in `Evidence`."""
+    moves: Misfit
 
     def findings(self) -> Iterator[Finding]:
         for severity, topic, words, advice in self.clauses:
@@ -68,8 +67,8 @@ class Trust:
             yield Finding(severity, message, topic=topic, channel=self.channel)
 
     def covered(self) -> str:
-        """The ranges in words, such as "to ±12°, 2,000 to 6,000 N"."""
-        named = {n: x for n, x in self.ranges.items() if self.channel != "my" or n not in SLIPS}
+        """The `combined` ranges in words, such as "to ±12°, 2,000 to 6,000 N"."""
+        named = {n: x for n, x in self.combined.items() if self.channel != "my" or n not in SLIPS}
         return ("at " if self.channel == "my" else "") + _in_words(named)
 
     def line(self, grade: str) -> str:
@@ -137,13 +136,12 @@ def _judged(
     ranges, tested = found.values(stated), _extents(found, stated, rows)
     rising = _rising(tire, channel, found, stated) if channel in SLOPE else ()
     clauses += _on_the_cover(setup, scope, ranges, rising, len(found.nodes["fz"]))
-    if "temperature" in setup.ranges:
+    core, force = found.values(combined), "fx" if channel == "fx" else "fy"
+    if nominal_temperature(tire) and any(tire.coefficients(thermal.terms_of(force)).values()):
         # It is seldom held at levels, so the range of its terms says more.
-        keys, ends = thermal.SPANS["X" if channel == "fx" else "Y"], setup.ranges["temperature"]
-        ranges["temperature"] = setup.values[keys[0]] or ends[0], setup.values[keys[1]] or ends[1]
-    return Trust(
-        channel, ranges, found.values(combined), tested, rising, tuple(clauses), found.moves
-    )
+        low, high = (setup.values[key] for key in thermal.SPANS[force[1].upper()])
+        ranges["temperature"] = core["temperature"] = low, high
+    return Trust(channel, ranges, core, tested, rising, tuple(clauses), found.moves)
 
 
 def _on_scatter(channel: str, error: float) -> Clause:
@@ -181,12 +179,12 @@ def _on_the_evidence(
         )
     if boxes and boxes[0] != boxes[1]:
         combined, stated = map(found.values, boxes)
-        narrower = {name: ends for name, ends in combined.items() if ends != stated[name]}
-        names = " and ".join(_WORDS[name] for name in narrower)
+        wider = {name: ends for name, ends in stated.items() if ends != combined[name]}
+        names = " and ".join(_WORDS[name] for name in wider)
         yield Clause(
             "warning",
             "cover",
-            f"away from the tested combinations it holds for {_in_words(narrower)}",
+            f"in the tested combinations it is also good for {_in_words(wider)}",
             f"sweep the slip at more levels of {names}",
         )
 
@@ -221,14 +219,15 @@ def _on_the_cover(
     if stop := setup.stops.get(channel):
         size = f"{as_text(stop, 3, grouped=True)} {OUTPUTS[channel].unit}"
         words = f"its sensor is clipped at {size}, which is only a lower bound on its peak"
-        advice = "those rows are left out, so measure with a sensor of a wider range"
+        advice = "measure with a sensor of a wider range, as the clipped rows are left out"
         yield Clause("warning", "data", words, advice)
     if rising and shows_sliding(channel, slips):
         yield Clause("note", "peak", "it rises all the way")
-    elif rising:
+    elif rising and not stop:
         words = "its peak is an extrapolation"
         if len(rising) < loads:
-            words += f" at {' and '.join(as_text(load, 3, grouped=True) for load in rising)} N"
+            ends = dict.fromkeys(as_text(load, 3, grouped=True) for load in (rising[0], rising[-1]))
+            words += f" at {(' to ' if rising[2:] else ' and ').join(ends)} N"
         yield Clause(
             "warning",
             "peak",
@@ -263,7 +262,8 @@ def _figure(name: str, value: float) -> str:
     if name == "gamma":
         return f"{round(math.degrees(value), 1) + 0:g}"
     unit = INPUTS[name].shown_in or INPUTS[name].unit
-    return as_text(from_si(name, unit, value), 2 if name in SLIPS else 3, grouped=True)
+    shown = float(from_si(name, unit, value))
+    return as_text(round(shown, 2), 2 if name in SLIPS else 3, grouped=True)
 
 
 def _unit(name: str) -> str:

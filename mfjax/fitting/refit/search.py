@@ -270,7 +270,8 @@ def misfits(spec: Spec, member: Member, point: jax.Array) -> jax.Array:
         weight, peak = rows.weight[name], peaks[name]
         typical = problem.typical(spec, x, weight)
         # Noise drops out of the product of neighbours' errors, and a wild row is cut short.
-        x, pairs = jnp.clip(x, -3 * typical, 3 * typical), jnp.minimum(weight[1:], weight[:-1])
+        most = 3 * jnp.maximum(typical, ROUGH_ERROR * peak)
+        x, pairs = jnp.clip(x, -most, most), jnp.minimum(weight[1:], weight[:-1])
         lasts = jnp.sum(pairs * x[1:] * x[:-1]) > (ROUGH_ERROR * peak) ** 2 * pairs.sum()
         faults.append(weight.any() & (lasts | (typical > UNSOUND_ERROR * peak)))
     return jnp.stack(faults).any()

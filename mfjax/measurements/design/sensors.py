@@ -5,43 +5,80 @@ import itertools
 import numpy as np
 
 _FEWEST, _BESIDE, _FEWEST_OTHERS = 5, 9, 12
-_TANGENT = 0.04
-"""A curve that runs into a true plateau has less than this share of its steepest slope left."""
-_LEAST_NOISE = 0.03
-"""Less noise than this share of the slip at which the tangent reaches the peak does no harm."""
+_TANGENT, _STEEPEST_TANGENT = 0.04, 0.45
+"""A curve that runs into a true plateau has less than this share of its steepest slope left.
+
+The second holds for a table with only two or three rows on the rise.
+"""
+_LEAST_NOISE, _MOST_NOISE = 0.03, 0.5
+"""Over the slip at which the tangent reaches the peak. Less does no harm, and more is disorder."""
 _WINDOWS = 5, 41
+_LEAST_TURNS = 0.15
+"""A measured force turns up or down in at least this share of its rows, through its own noise."""
 
 
-def is_clipped(signal: np.ndarray) -> np.ndarray:
+def is_clipped(signal: np.ndarray, slip: np.ndarray) -> np.ndarray:
     """A mask of the rows that are piled up at either extreme of a signal, which may have NaN."""
-    clipped, known = np.zeros(len(signal), bool), signal[np.isfinite(signal)]
-    for side in (1, -1):
-        stop = np.max(side * known, initial=0)
-        is_piled = stop > 0 and np.count_nonzero(side * known == stop) >= _FEWEST
-        if is_piled and _is_a_stop(known, side * known == stop):
+    clipped, known = np.zeros(len(signal), bool), np.isfinite(signal)
+    for side in (1, -1) if known.sum() > _FEWEST_OTHERS else ():
+        own = side * signal[known]
+        # A few spikes may pass the stop.
+        stop = np.partition(own, -_FEWEST)[-_FEWEST]
+        if stop > 0 and (least := _exact_stop(own, stop) or _blurred_stop(own, slip[known])):
             # Rows among those escaped the stop only by their noise.
-            beside = np.convolve(side * signal == stop, np.ones(_BESIDE), "same") > 0
-            clipped |= beside & (side * signal > 0.8 * stop)
+            beside = np.convolve(side * signal >= least, np.ones(_BESIDE), "same") > 0
+            clipped |= beside & (side * signal > 0.8 * least)
     return clipped
 
 
-def _is_a_stop(signal: np.ndarray, pile: np.ndarray) -> bool:
-    """Whether the pile is no plateau of a signal that has no noise, or that was rounded."""
-    is_inner = (signal > signal.min()) & (signal < signal.max())
+def _exact_stop(signal: np.ndarray, stop: float) -> float | None:
+    """The stop, unless its rows are a plateau of a signal that has no noise or was rounded."""
+    pile = signal == stop
+    if pile.sum() < _FEWEST:
+        return None
+    is_inner = (signal > np.partition(signal, _FEWEST - 1)[_FEWEST - 1]) & (signal < stop)
     values, counts = np.unique(signal[is_inner & (signal != 0)], return_counts=True)
-    if len(values) < _FEWEST_OTHERS or pile.sum() <= 3 * counts.max():
-        return False
+    rising = np.count_nonzero(values > 0)
+    if rising < 2 or pile.sum() <= 3 * counts.max():
+        return None
     steps, is_inside = np.abs(np.diff(signal)), is_inner[1:] & is_inner[:-1]
     is_last = is_inside & (np.append(False, pile[:-2]) | np.append(pile[2:], False))
     if not is_last.any():
-        return True
+        return stop
     least = np.diff(values).min()
-    is_rounded = np.allclose(np.diff(values) / least, np.round(np.diff(values) / least), 0, 1e-3)
+    is_rounded = len(values) > 2 and np.allclose(
+        np.diff(values) / least, np.round(np.diff(values) / least), 0, 1e-3
+    )
     slope = np.median(steps[is_last]) - least * is_rounded
-    return bool(slope > _TANGENT * np.quantile(steps[is_inside], 0.9))
+    # Long steps show less of the last flat part.
+    tangent = np.clip((2 / rising) ** 2, _TANGENT, _STEEPEST_TANGENT)
+    if is_rounded and rising < _FEWEST_OTHERS:
+        return None
+    return stop if slope > tangent * np.quantile(steps[is_inside], 0.9) else None
 
 
-def without_noise(slip: np.ndarray, grip: np.ndarray) -> np.ndarray | None:
+def _blurred_stop(signal: np.ndarray, slip: np.ndarray) -> float | None:
+    """The least value of a stop that later noise has blurred. It is far quieter than the curve."""
+    count = len(signal) // 10
+    if count < _FEWEST_OTHERS:
+        return None
+    low, high = np.partition(signal, [-count, -count // 10])[[-count, -count // 10]]
+    if not high - low < 0.02 * high:
+        return None
+    wiggle, jitter, middle = np.diff(signal, 4), np.diff(slip, 4), signal[2:-2]
+    is_below = (0.2 * low < middle) & (middle < 0.9 * low)
+    if is_below.sum() < _FEWEST_OTHERS:
+        return None
+    # What the force has from a jitter of its slip is no noise of its sensor.
+    below, jitter = wiggle[is_below], jitter[is_below]
+    shaken = np.abs(jitter) <= np.quantile(np.abs(jitter), 0.9)
+    below = below - jitter * np.linalg.lstsq(jitter[shaken, None], below[shaken])[0]
+    noise, quiet = (1.48 * np.median(np.abs(x)) / 70**0.5 for x in (below, wiggle[middle >= low]))
+    is_a_stop = max(2.5 * quiet, 2 * (high - low), 1e-3 * high) < noise < 0.05 * high
+    return low - 2 * (high - low) - 4 * quiet if is_a_stop else None
+
+
+def without_noise(slip: np.ndarray, force: np.ndarray, fz: np.ndarray) -> np.ndarray | None:
     """The slip smoothed along the rows, if it jitters and the grip does not follow; or else None.
 
     Rows that noise brings near zero slip have the force of larger slips. That flattens a curve, and
@@ -49,6 +86,7 @@ def without_noise(slip: np.ndarray, grip: np.ndarray) -> np.ndarray | None:
     """
     if len(slip) < 2 * _WINDOWS[1]:
         return None
+    grip = force / fz
     jitter, answer = np.diff(slip, 2), np.diff(grip, 2)
     noise = 1.48 * np.median(np.abs(jitter)) / 6**0.5
     if not noise:
@@ -57,6 +95,10 @@ def without_noise(slip: np.ndarray, grip: np.ndarray) -> np.ndarray | None:
     window = int(min(3 * noise / (rate or 1e-9), _WINDOWS[1])) // 2 * 2 + 1
     if window < _WINDOWS[0]:
         return None
+    # Rows that were sorted by their force have a smooth force and a rough slip too.
+    for steps in (np.diff(force), np.diff(grip)):
+        if np.mean(steps[1:] * steps[:-1] < 0) < _LEAST_TURNS:
+            return None
     size = np.abs(grip)
     peak = np.quantile(size, 0.9)
     steep = (0.2 * peak < size) & (size < 0.6 * peak) & (slip != 0)
@@ -67,7 +109,7 @@ def without_noise(slip: np.ndarray, grip: np.ndarray) -> np.ndarray | None:
     follows = np.sign(jitter[steep[1:-1]]) * answer[steep[1:-1]]
     # A real jitter, such as that of shuffled rows, moves the grip by the curve's slope.
     is_noise = abs(np.median(follows)) < 0.3 * abs(slope) * np.median(np.abs(jitter[steep[1:-1]]))
-    does_harm = noise * abs(slope) > _LEAST_NOISE * peak
+    does_harm = _LEAST_NOISE < noise * abs(slope) / peak < _MOST_NOISE
     return _smoothed(slip, window, 6 * noise) if is_noise and does_harm else None
 
 

@@ -39,6 +39,7 @@ def of(
         "reservations": checked.reservations,
         "key_figures": key.at_nominal(as_tested(result), result.trust),
         "findings": [asdict(finding) for finding in checked.findings],
+        "fit_findings": [asdict(finding) for finding in result.findings],
         "rmse": result.rmse,
         "scores": {name: asdict(score) for name, score in result.scores.items()},
         "held_out": {c: list(map(asdict, entries)) for c, entries in checked.held_out.items()},
