@@ -97,7 +97,7 @@ def main(draws: int = 500, first: int = 0) -> None:
     seeds = pd.Index(range(first, first + draws), name="seed")
     table = pd.DataFrame([judge(real_tests.draw(seed)) for seed in seeds], index=seeds)
 
-    figure = Figure(figsize=(9, 4), layout="constrained")
+    figure = Figure(figsize=(11, 4), layout="constrained")
     axes, designs = figure.subplots(), sorted(set(table["design"]))
     across = table["design"].map(designs.index) + np.linspace(-0.3, 0.3, len(table))
     for grade, own in table.dropna(subset="error").groupby("grade"):

@@ -43,6 +43,8 @@ _SMALL_MOVE, _LEAST_DAMPING = 0.01, 1e-6
 """A move by a tenth of that width counts like a change of the curves by 1 %, or 0.01 %."""
 _DILUTION = 1.2
 """The largest error in a cell is taken to be so many times its mean."""
+_LAG_MARGIN = 1.4
+"""A delay can be this much larger than the shift that it leaves, as a curve's shape hides some."""
 _UPRIGHT, _NEAR_THE_STOP = 0.005, 0.9
 
 
@@ -212,7 +214,11 @@ def of(
         bend = curves.beyond_the_formula(misfit.bend(curves.value / peak) * is_rising, count)
         softness = misfit.of_stiffness(shares, bend.flat[cell], peak.flat[cell] ** 2, sweep)
         bending += curves.stiffened_by(softness, count > 0)
-        variance += (_lag(rows[slip], nodes, curves.value / peak, saturation_slip) / _SIGMAS) ** 2
+        if _is_one_way(x := rows[slip] / saturation_slip):
+            upright = np.abs(rows["gamma"][counted]) < _UPRIGHT
+            toe = misfit.toe(x[counted][upright], SLOPE[channel] * (fitted - shares)[upright])
+            lag = _lag(nodes, curves.value / peak, toe) / (1 + (slips / saturation_slip) ** 2)
+            variance += (_LAG_MARGIN * lag / _SIGMAS) ** 2
 
     variance += (_interaction(nodes, count) / _SIGMAS) ** 2
     variance[np.abs(curves.value) > _NEAR_THE_STOP * stop] = np.inf
@@ -271,18 +277,24 @@ def _fullest(own: Levels, count: int) -> np.ndarray:
     return np.sort(own.values[np.argsort(-rows, kind="stable")[:count]])
 
 
-def _lag(
-    slip: np.ndarray, nodes: Mapping[str, np.ndarray], share: np.ndarray, saturation_slip: float
-) -> np.ndarray | float:
-    """What a delay may have added to the force. If all sweeps go one way, it looks like a shift."""
-    steps = np.diff(slip)[np.abs(slip[1:]) < saturation_slip]
+def _is_one_way(slip: np.ndarray) -> bool:
+    """Whether the sweeps pass the rising part in one direction. The slip is over its saturation."""
+    # Steps over several rows outweigh the slip's noise.
+    steps = (slip[4:] - slip[:-4])[np.abs(slip[2:-2]) < 1]
+    return bool(abs(np.sign(steps).sum()) > 0.4 * np.count_nonzero(steps))
+
+
+def _lag(nodes: Mapping[str, np.ndarray], share: np.ndarray, toe: float) -> np.ndarray | float:
+    """What a delay may have added to the force, where all sweeps go one way. It looks like a shift.
+
+    That is the upright force at zero slip, or on one side the `misfit.toe` that the rows show.
+    """
     slips, _, cambers = list(nodes.values())[:3]
-    is_one_way = abs(np.sign(steps).sum()) > 0.8 * np.count_nonzero(steps)
-    if not is_one_way or not slips[0] < 0 < slips[-1] or np.abs(cambers).min() > _UPRIGHT:
-        return 0.0
-    upright = share[:, share.shape[1] // 2, np.abs(cambers).argmin()].reshape(len(slips), -1)
-    slope = 1 / (1 + (slips / saturation_slip) ** 2)
-    return 1.2 * np.interp(0, slips, upright[:, 0]) * slope.reshape(-1, *[1] * (share.ndim - 1))
+    if not slips[0] < 0 < slips[-1] or not cambers[0] - _UPRIGHT < 0 < cambers[-1] + _UPRIGHT:
+        return toe
+    along, across = ([np.interp(0, x, unit) for unit in np.eye(len(x))] for x in (slips, cambers))
+    offset = np.abs(np.einsum("i,k,ijk...->j...", along, across, share))
+    return np.maximum(offset, toe)[None, :, None]
 
 
 class _Curves:

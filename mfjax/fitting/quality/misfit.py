@@ -8,6 +8,8 @@ import numpy as np
 _BY_CHANCE = 2.5
 """Among many cells, noise moves some mean by this many standard errors."""
 _FEWEST_TO_COMPARE = 3
+_CONCAVITY = 0.03
+"""How far above the origin the line through the rise of an ordinary curve passes."""
 _RISE = 0.75
 """Up to this share of its peak, a curve is a tangent that bends."""
 _BEND, _BEND_SPREAD, _BEND_ODDS = 0.2, 0.1, 0.5
@@ -62,6 +64,22 @@ def shared(errors: np.ndarray, place: np.ndarray, sweep: np.ndarray) -> float:
     squares = products(errors) / np.maximum(products(np.ones(len(errors))), 1)
     by_chance = _BY_CHANCE * np.sqrt(2 * len(squares)) * np.mean(errors**2)
     return max(float(squares @ np.bincount(place) - by_chance) / len(errors), 0.0) ** 0.5
+
+
+def toe(slip: np.ndarray, share: np.ndarray) -> float:
+    """How far the line through the rise of one side passes below the origin.
+
+    A tire's curve is steepest at zero slip, so that line passes a little above it. Only a shift or
+    a delay lowers it. `share` is the measured force over the peak, with the sign of its slip.
+    """
+    side = np.sign(slip.sum())
+    slip, share = side * slip, side * share
+    rise = (share > 0.15) & (share < 0.55) & (slip < 1.5)
+    if rise.sum() < _FEWEST_TO_COMPARE or not np.ptp(share[rise]):
+        return 0.0
+    # The rows were chosen by their force, so the slip is fitted to the force.
+    slope, start = np.polyfit(share[rise], slip[rise], 1)
+    return float(start / slope + _CONCAVITY) if start > 0 < slope else 0.0
 
 
 def bend(share: np.ndarray) -> np.ndarray:
