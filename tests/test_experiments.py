@@ -29,7 +29,7 @@ def awkward_tests(table):
     assert (table["outcome"] == "fitted").all()
 
 
-@study("120 7000")
+@study("200")
 def verdicts(table):
     determined = table[table["determines"]]
     assert ((table["grade"] == "good") & (table["error"] > 0.1)).mean() <= 0.01

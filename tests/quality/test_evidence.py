@@ -135,6 +135,8 @@ def test_a_stop_is_found_under_later_noise_and_spikes(blur):
     jittering = slip + random.normal(0, 0.002, 600)
     real = BRUSH.force(4000.0, jittering) + random.normal(0, 15, 600)
     assert not sensors.is_clipped(real, jittering).any()
+    wild = random.random(600) < 0.03
+    assert not sensors.is_clipped(np.where(wild, random.uniform(-8e3, 8e3, 600), force), slip).any()
 
 
 def test_an_end_of_a_curve_that_was_rejected_is_not_claimed():

@@ -36,6 +36,8 @@ _FORM = 0.015
 """The formula is taken to miss any tire by this share of its peak, even if no row shows that."""
 _INTERACTION = 0.5
 """The allowance at a whole range's distance from the tested conditions, and a quarter at half."""
+_SKIPPED = 0.15
+"""The allowance between two slips whose forces differ by the whole peak."""
 _FEWEST_OUTLIERS = 4
 _NUDGE = 1e-7
 """The step of a finite difference, over the width of a coefficient's bounds."""
@@ -215,12 +217,13 @@ def of(
         softness = misfit.of_stiffness(shares, bend.flat[cell], peak.flat[cell] ** 2, sweep)
         bending += curves.stiffened_by(softness, count > 0)
         if _is_one_way(x := rows[slip] / saturation_slip):
-            upright = np.abs(rows["gamma"][counted]) < _UPRIGHT
+            upright = ((np.abs(rows["gamma"]) < _UPRIGHT) & (np.gradient(x) != 0))[counted]
             toe = misfit.toe(x[counted][upright], SLOPE[channel] * (fitted - shares)[upright])
             lag = _lag(nodes, curves.value / peak, toe) / (1 + (slips / saturation_slip) ** 2)
             variance += (_LAG_MARGIN * lag / _SIGMAS) ** 2
 
     variance += (_interaction(nodes, count) / _SIGMAS) ** 2
+    variance += (_skipped(curves.value / peak, count) / _SIGMAS) ** 2
     variance[np.abs(curves.value) > _NEAR_THE_STOP * stop] = np.inf
     kept = [name for name in nodes if name == slip or name in conditions]
     others = tuple(axis for axis, name in enumerate(nodes) if name not in kept)
@@ -258,6 +261,17 @@ def _interaction(nodes: Mapping[str, np.ndarray], rows: np.ndarray) -> np.ndarra
     places = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
     distance = np.abs(places[..., None, :] - places[tested]).max(axis=-1).min(axis=-1)
     return _INTERACTION * distance**2
+
+
+def _skipped(share: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """What the curve may do at slips without rows. It grows with the step across that gap."""
+    tested, allowance = (
+        np.flatnonzero(rows.reshape(len(rows), -1).any(axis=1)),
+        np.zeros(rows.shape),
+    )
+    for before, after in itertools.pairwise(tested):
+        allowance[before + 1 : after] = _SKIPPED * (share[after] - share[before]) ** 2
+    return allowance
 
 
 def _slips(slip: np.ndarray, saturation_slip: float) -> np.ndarray:

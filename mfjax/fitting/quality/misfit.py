@@ -70,7 +70,8 @@ def toe(slip: np.ndarray, share: np.ndarray) -> float:
     """How far the line through the rise of one side passes below the origin.
 
     A tire's curve is steepest at zero slip, so that line passes a little above it. Only a shift or
-    a delay lowers it. `share` is the measured force over the peak, with the sign of its slip.
+    a delay lowers it. `slip` is over the saturation slip, and `share` is the measured force over
+    the peak, with the sign of its slip.
     """
     side = np.sign(slip.sum())
     slip, share = side * slip, side * share
@@ -79,7 +80,7 @@ def toe(slip: np.ndarray, share: np.ndarray) -> float:
         return 0.0
     # The rows were chosen by their force, so the slip is fitted to the force.
     slope, start = np.polyfit(share[rise], slip[rise], 1)
-    return float(start / slope + _CONCAVITY) if start > 0 < slope else 0.0
+    return float(start / max(slope, 1.0) + _CONCAVITY) if start > 0 else 0.0
 
 
 def bend(share: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from mfjax.fitting.planning.state import State
 from mfjax.fitting.quality import evidence
 from mfjax.fitting.quality.evidence import Box, Evidence, Misfit
 from mfjax.fitting.recipes.recipe import Recipe
+from mfjax.fitting.search.covariance import MOST_UNSEEN, Covariance, Noise
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.units import from_si
 from mfjax.models import evaluation
@@ -96,9 +97,21 @@ def of(
                 saturation_slip=scope.saturation_slip("fx" if channel == "fx" else "fy"),
                 outlier_threshold=state.outlier_thresholds()[stage],
                 stop=setup.stops.get(channel, np.inf),
-                blocks=state.covariances(channel),
+                blocks=_as_seen(*state.covariances(channel), solutions[stage].noise),
             )
             yield _judged(tire, setup, scope, found, rows, errors)
+
+
+def _as_seen(
+    fitted: list[Covariance], left_open: list[Covariance], noise: Noise | None
+) -> tuple[list[Covariance], list[Covariance]]:
+    """The covariances without their allowance for slow noise that the errors do not show.
+
+    With few sweeps any smooth misfit passes for such noise, and the evidence has its own term.
+    """
+    if noise and noise.slow > MOST_UNSEEN * noise.white:
+        fitted = [replace(block, white=block.white / MOST_UNSEEN) for block in fitted]
+    return fitted, left_open
 
 
 def _rows_of(channel: str, setup: Setup) -> np.ndarray:

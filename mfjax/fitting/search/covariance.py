@@ -165,7 +165,7 @@ _BLOCKS_PER_COEFFICIENT, _FEWEST_BLOCKS = 4, 24
 _BANDS = 96
 _SHARES = np.array([0.1, 0.3, 0.6, 0.85, 0.97, 0.999])
 _LENGTHS = 12
-_MOST_UNSEEN = 4.0
+MOST_UNSEEN = 4.0
 """The correlated noise is at most this many times what the residuals show of it, in variance."""
 _WHITE_ODDS = 4.0
 """The prior odds that the noise is white."""
@@ -245,7 +245,7 @@ def serial(errors: np.ndarray, coefficients: int) -> Noise:
     evidence[-1] += np.log(_WHITE_ODDS * (len(share) - 1))
     # No fit absorbs nearly all of a noise, though a smooth misfit's spectrum would suggest so.
     seen = np.maximum(np.mean(errors**2) - variance * (1 - share), 0)
-    white, correlated = variance * (1 - share), np.minimum(variance * share, _MOST_UNSEEN * seen)
+    white, correlated = variance * (1 - share), np.minimum(variance * share, MOST_UNSEEN * seen)
     waves = np.pi * np.arange(1, first // 2 + 2) / rows
     slow = white + correlated * _spectrum(length[:, None], waves).mean(axis=1)
     ranking = np.argsort(slow)

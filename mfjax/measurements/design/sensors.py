@@ -67,13 +67,18 @@ def _blurred_stop(signal: np.ndarray, slip: np.ndarray) -> float | None:
         return None
     wiggle, jitter, middle = np.diff(signal, 4), np.diff(slip, 4), signal[2:-2]
     is_below = (0.2 * low < middle) & (middle < 0.9 * low)
-    if is_below.sum() < _FEWEST_OTHERS:
+    steps = np.abs(np.diff(signal))[2:-1][is_below]
+    # Over long steps, the curve's own bend would pass for noise.
+    if len(steps) < _FEWEST_OTHERS or np.median(steps) > high / _FEWEST_OTHERS:
         return None
     # What the force has from a jitter of its slip is no noise of its sensor.
     below, jitter = wiggle[is_below], jitter[is_below]
     shaken = np.abs(jitter) <= np.quantile(np.abs(jitter), 0.9)
-    below = below - jitter * np.linalg.lstsq(jitter[shaken, None], below[shaken])[0]
-    noise, quiet = (1.48 * np.median(np.abs(x)) / 70**0.5 for x in (below, wiggle[middle >= low]))
+    steady = below - jitter * np.linalg.lstsq(jitter[shaken, None], below[shaken])[0]
+    *noises, quiet = (
+        1.48 * np.median(np.abs(x)) / 70**0.5 for x in (below, steady, wiggle[middle >= low])
+    )
+    noise = min(noises)
     is_a_stop = max(2.5 * quiet, 2 * (high - low), 1e-3 * high) < noise < 0.05 * high
     return low - 2 * (high - low) - 4 * quiet if is_a_stop else None
 
