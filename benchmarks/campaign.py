@@ -65,13 +65,10 @@ def run() -> list[report.Row | report.Count]:
     notes = f"{sum(r.ok for r in results)} ok; RMSE at most {excess:.2%} above SciPy's"
     work = f"`fit_many`, Fy of {TIRES} tires of 2,000 rows, {STARTS} starts"
     baseline = f"SciPy, scaled from {TIMED_IN_SCIPY} tires"
-    noise = np.random.default_rng(0).normal(0, 0.005 * tests[0].fy.max(), (TIRES, len(tests[0])))
-    alike = [mfjax.Measurements(**tests[0].columns() | {"fy": tests[0].fy + x}) for x in noise]
-    own, shared = (1e3 * on_the_host(x) / TIRES for x in (tests, alike))
     return [
         report.Row(work, seconds, baseline, theirs * TIRES / TIMED_IN_SCIPY, compiling, notes),
         report.Count(
             "`fit_many`, with the device's results replayed",
-            f"{own:.1f} ms a tire, or {shared:.1f} ms if all share one design",
+            f"{1e3 * on_the_host(tests) / TIRES:.1f} ms a tire",
         ),
     ]
