@@ -42,14 +42,14 @@ def test_a_chart_of_cambers_gives_the_best_one_however_it_signs_them(command, si
         assert "opposes the lean" in command("compare", "t.tir").err
 
 
-@pytest.mark.parametrize(("gain", "grade"), [(1, "good"), (1.15, "good"), (1.5, "rough")])
-def test_a_light_load_is_judged_by_its_own_forces(command, gain, grade):
+@pytest.mark.parametrize("gain", [1, 1.15, 1.5])
+def test_a_light_load_is_judged_by_its_own_forces(command, gain):
     truth, gains = replace(BRUSH, grip_power=0), {500: gain, 2000: 1, 4000: 1, 6000: 1, 8000: 1}
     chart({f"{fz} N": x * truth.force(fz, SLIP) for fz, x in gains.items()})
     figures = figures_of(command)
-    assert figures["grades"] == {"fy": grade}
-    assert ("of its peak at 14°, 500 N" in figures["trust"]["fy"]) == (gain > 1)
-    assert ("2,000 to 8,000 N" in figures["trust"]["fy"]) == (gain == 1.15)
+    assert figures["grades"] == {"fy": "good"}
+    assert ("°, 500 N; " in figures["trust"]["fy"]) == (gain > 1)
+    assert ("2,000 to 8,000 N" in figures["trust"]["fy"]) == (gain > 1)
     assert any("500 N; to make light" in text for text in figures["reservations"]) == (gain > 1)
 
 

@@ -28,9 +28,16 @@ def by_cell(count: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> np.ndar
         np.maximum(squares - sums**2 / np.maximum(count, 1), 0),
         np.maximum(count - 1, 0),
     )
-    # A cell with few rows takes its noise from the others at its load.
-    noise, rows = (x.sum((0, *axes[1:]), keepdims=True) for x in (within, spare))
-    variance = (within + 4 * (noise + squares.sum() / count.sum()) / (rows + 1)) / (spare + 4)
+    # A cell with few rows takes its noise from the others at its load. Lone rows show it by their
+    # difference from the next ones along the slip, which has none of a smooth misfit.
+    by_load = (0, *axes[1:])
+    noise, rows = (x.sum(by_load, keepdims=True) for x in (within, spare))
+    for step in (1, 2):
+        pairs = (count[step:] == 1) & (count[:-step] == 1)
+        noise = noise + (pairs * (sums[step:] - sums[:-step]) ** 2 / 2).sum(by_load, keepdims=True)
+        rows = rows + pairs.sum(by_load, keepdims=True)
+    overall = squares.sum() / count.sum()
+    variance = (within + 4 * np.where(rows > 2, noise / np.maximum(rows, 1), overall)) / (spare + 4)
     misfit = np.zeros(count.shape)
     for pooled in {(), *(axes[:i] + axes[i + 1 :] for i in range(len(axes)))}:
         rows, total, scatter = (
@@ -76,7 +83,7 @@ def toe(slip: np.ndarray, share: np.ndarray) -> float:
     side = np.sign(slip.sum())
     slip, share = side * slip, side * share
     rise = (share > 0.15) & (share < 0.55) & (slip < 1.5)
-    if rise.sum() < _FEWEST_TO_COMPARE or not np.ptp(share[rise]):
+    if slip.min(initial=0) < -1 or len(np.unique(slip[rise])) <= _FEWEST_TO_COMPARE:
         return 0.0
     # The rows were chosen by their force, so the slip is fitted to the force.
     slope, start = np.polyfit(share[rise], slip[rise], 1)

@@ -27,7 +27,7 @@ def best(search: StageSearch, starts: np.ndarray, gram: np.ndarray) -> np.ndarra
     The unknowns are whitened by `gram`, the JᵀJ of least squares. In the coefficients themselves,
     a first-order method would crawl.
     """
-    stage, loss, expected = search.stage, search.loss, search.weighting.penalties
+    stage, loss, expected = search.stage, search.loss, search.weighting.penalties()
     lower, upper = stage.vectors.low, stage.vectors.high
     whitening = _UNIT * np.linalg.inv(np.linalg.cholesky(gram + _RIDGE * np.eye(len(gram)))).T
     box = (starts - lower) / np.where(upper > lower, upper - lower, np.inf)

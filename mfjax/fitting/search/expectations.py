@@ -155,10 +155,16 @@ class Weighting:
         unit = _FIRM_WEIGHT if topic == STATED_SLIDING else self.level_error
         return unit * self.weight_factors.get(topic, 0.0) ** 0.5
 
+    def penalties(self, stiffness: float = 1.0) -> Penalties:
+        """The expectations in the units of the cost. `stiffness` scales the limits among them."""
+        return self._firm if stiffness == 1 else self._weighted(stiffness)
+
     @functools.cached_property
-    def penalties(self) -> Penalties:
-        """The expectations in the units of the cost."""
-        weights = {topic: self.weight(topic) for topic in self.weight_factors}
+    def _firm(self) -> Penalties:
+        return self._weighted(1.0)
+
+    def _weighted(self, stiffness: float) -> Penalties:
+        weights = {topic: stiffness * self.weight(topic) for topic in self.weight_factors}
         # Free rolling is never relaxed, since its limits already allow for what the data show.
         fixed = {PRIORS: self.weight(PRIORS), FREE_ROLLING: _FIRM_WEIGHT}
         return self.expected.weighted(weights | fixed)
@@ -179,9 +185,9 @@ class Weighting:
     def relaxed(self, before: np.ndarray, after: np.ndarray) -> "Weighting":
         """Weaken the topic that did the most to move the fit away from the data.
 
-        `before` and `after` are the violations of `penalties` without and with them in the cost.
+        `before` and `after` are the violations of `penalties()` without and with them in the cost.
         """
-        penalties, threshold = self.penalties, self.huber_threshold()
+        penalties, threshold = self.penalties(), self.huber_threshold()
         gradient = np.where(penalties.is_limit, after, np.clip(after, -threshold, threshold))
         work = gradient * (before - after)
         hardest = max(self.weight_factors, key=lambda topic: work[penalties.topic == topic].sum())

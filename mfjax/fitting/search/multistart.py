@@ -36,12 +36,13 @@ class _Round(NamedTuple):
 
 _SCREEN = _Round(0, 60, 3e-4)
 _REFINE = _Round(1, 60, 1e-4, keep_gram=True)
-_EXPECT = _Round(2, 100, 1e-4)
-_FREEZE = _Round(3, 60, 1e-4)
-_RELEASE = _Round(4, 60, 3e-5)
-_APPROACH = _Round(5, 100, 3e-5)
-_POLISH = _Round(6, 100, 2e-6, keep_gram=True)
-_GRADIENTS = _Round(7, 0, 0.0, keep_gram=True)
+_SOFT_LIMITS = _Round(2, 100, 3e-4)
+_EXPECT = _Round(3, 100, 1e-4)
+_FREEZE = _Round(4, 60, 1e-4)
+_RELEASE = _Round(5, 60, 3e-5)
+_APPROACH = _Round(6, 100, 3e-5)
+_POLISH = _Round(7, 100, 2e-6, keep_gram=True)
+_GRADIENTS = _Round(8, 0, 0.0, keep_gram=True)
 
 _MOST_REFINED, _MOST_POLISHES, _MOST_RELAXATIONS = 6, 6, 8
 
@@ -145,11 +146,18 @@ def _best_distinct(end: End) -> np.ndarray:
 def _add_expectations(search: StageSearch) -> _Steps[StageSearch]:
     """Add the priors and limits, and relax them topic by topic until the data allow them."""
     search = search.with_weight_factors(dict(search.stage.weight_factors))
+    breaks_a_limit = bool(search.departures())
     for _ in range(_MOST_RELAXATIONS):
-        (end,) = yield _ask(search, _EXPECT, search.problem(search.sample))
+        points = search.points
+        if breaks_a_limit:
+            # A stiff limit strands a search that starts beyond it, so it is soft at first.
+            # Without this step, a sliding ratio far below that of the data alone is not reached.
+            (end,) = yield _ask(search, _SOFT_LIMITS, search.problem(search.sample, stiffness=0.03))
+            points = end.point
+        (end,) = yield _ask(search, _EXPECT, replace(search.problem(search.sample), starts=points))
         if search.data_allow(end.point[0]):
             return replace(search, points=end.point)
-        penalties = search.weighting.penalties
+        penalties = search.weighting.penalties()
         before, after = (search.stage.violations(x, penalties) for x in (search.best, end.point[0]))
         search = replace(search, weighting=search.weighting.relaxed(before, after))
     return search.with_weight_factors(dict.fromkeys(search.stage.weight_factors, 0.0))
@@ -234,7 +242,7 @@ def _with_errors(search: StageSearch, solution: Solution) -> _Steps[Solution]:
         is_free=problem.upper > problem.lower,
         prior_weight=search.least_prior_weight(len(every)),
         least_variance=serial.slow / search.peak**2 if serial else 0.0,
-        has_expectations=len(search.weighting.penalties.gain) > 0,
+        has_expectations=len(search.weighting.penalties().gain) > 0,
     )
     return replace(solution, covariance=fitted, left_open=left_open, noise=serial)
 

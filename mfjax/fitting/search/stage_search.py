@@ -71,15 +71,18 @@ class StageSearch:
     def precision(self) -> type:
         return self.dtype if self.noise > devices.BEYOND_FLOAT32 else np.float64
 
-    def problem(self, rows: np.ndarray, *, mild: bool = False, alone: bool = False) -> Problem:
+    def problem(
+        self, rows: np.ndarray, *, mild: bool = False, alone: bool = False, stiffness: float = 1.0
+    ) -> Problem:
         """The problem of these rows, with the expectations and the probes, from every point.
 
         Args:
             mild: Use a loss that ignores no row, as the noise is not yet known.
             alone: Leave out the expectations and the probes.
+            stiffness: A factor on the weight of the limits.
         """
         stage, weighting = self.stage, self.weighting
-        expected = Penalties.none(len(stage.table) - 1) if alone else weighting.penalties
+        expected = Penalties.none(len(stage.table) - 1) if alone else weighting.penalties(stiffness)
         probes = self.probes[:, :0] if alone else self.probes
         edges = [0, *itertools.accumulate([len(expected.gain), len(rows), probes.shape[1]])]
         table = np.empty((len(stage.table) + 3, edges[-1]))
