@@ -270,7 +270,10 @@ def _skipped(share: np.ndarray, rows: np.ndarray) -> np.ndarray:
         np.zeros(rows.shape),
     )
     for before, after in itertools.pairwise(tested):
-        allowance[before + 1 : after] = _SKIPPED * (share[after] - share[before]) ** 2
+        # A gap across zero slip is two gaps, as the curve passes near the origin.
+        one, other = share[before], share[after]
+        step = np.minimum(np.abs(other - one), np.maximum(np.abs(one), np.abs(other)))
+        allowance[before + 1 : after] = _SKIPPED * step**3
     return allowance
 
 
