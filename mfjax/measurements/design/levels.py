@@ -69,6 +69,8 @@ def all_levels(name: str, column: np.ndarray) -> Levels:
     So a condition that only a few rows have is a level, and a sweep has levels out to its ends.
     """
     held = levels(name, column)
+    if name == "temperature":
+        return held  # It follows the slip, so its rare extremes are no conditions of the test.
     (gap, width), values, others = _resolution(name, held.values), [], column
     if held.held and len(held.values) <= _MOST_LEVELS:
         off = np.abs(column - held.snapped())
