@@ -68,6 +68,8 @@ def of_force(channel: str, rows: Measurements) -> Estimate:
         first = bearing[np.argsort(size[bearing])[:3]]
         slope = np.max(grip[first] / slip[first], initial=0)
     stiffness = max(slope, 0.5 * friction / reach)
+    if one_sided and (chord := _chord(slip[moving], grip[moving], friction)):
+        stiffness, straight = chord, True
     # A slip of 0.1 is far into the bend of any tire's curve on any hard surface.
     linear = reach < 0.1 and _bend(slip / reach, grip, fz) < _LINEAR
     friction = max(1.0, 2 * friction) if linear else friction
@@ -79,6 +81,23 @@ def of_tire(tire: Tire, channel: str) -> Estimate:
     p = evaluation.properties_on_host(tire, Inputs(tire.FNOMIN), "capped")
     mu, slope = (p.mu_x, p.slip_stiffness) if channel == "fx" else (p.mu_y, p.cornering_stiffness)
     return Estimate(float(abs(mu)), float(abs(slope) / tire.FNOMIN), False, False)
+
+
+def _chord(slip: np.ndarray, grip: np.ndarray, friction: float) -> float | None:
+    """The slope at zero slip from one side's rising part, free of any shift, or None."""
+    slip, grip = np.abs(slip), grip * np.sign(slip)
+    high = grip >= 0.7 * friction
+    rising = ~high & (slip < (np.quantile(slip[high], 0.05) if high.any() else np.inf))
+    if not rising.any():
+        return None
+    slip, grip = slip[rising], grip[rising]
+    early, late = slip < np.median(slip), slip > np.median(slip)
+    if not early.any() or not late.any():
+        return None
+    rise, run = (np.median(x[late]) - np.median(x[early]) for x in (grip, slip))
+    # The curve may already have lost this share of its slope.
+    bent = max(np.median(grip) / friction, 0)
+    return rise / run / (1 - bent) if rise > 0.15 * friction else None
 
 
 def _bend(slip: np.ndarray, grip: np.ndarray, fz: np.ndarray) -> float:

@@ -41,11 +41,10 @@ def solve(spec: Spec, members: Member) -> Results:
     found = (optimum.status <= Status.STEP_LIMIT)[:, None]
     figures = (partial(_guarded, f, spec) for f in (search.rmse, search.stderr, search.misfits))
     rmse, stderr, misfits = mapped(lanes, *figures)(members, point, found)
-    status = jnp.select(
-        [~found[:, 0], misfits, optimum.status == Status.STEP_LIMIT, ~jnp.isfinite(stderr).all(1)],
-        [optimum.status, *map(np.int8, (Status.MISFIT, Status.STEP_LIMIT, Status.UNDETERMINED))],
-        np.int8(Status.CONVERGED),
-    )
+    # Unlike `jnp.select`, each choice takes on the sharding of the batch.
+    is_open = (optimum.status == Status.CONVERGED) & ~jnp.isfinite(stderr).all(1)
+    status = jnp.where(is_open, np.int8(Status.UNDETERMINED), optimum.status)
+    status = jnp.where(found[:, 0] & misfits, np.int8(Status.MISFIT), status)
     return Results(Optimum(point, optimum.side, status), rmse, jnp.where(found, stderr, jnp.inf))
 
 
