@@ -55,7 +55,8 @@ def usable(data: Measurements, options: Options, lags: Iterable[Lag] = ()) -> Us
         data = data._with(columns)
     columns, stops = data.columns(), {}
     for channel in data.channels:
-        if (clipped := sensors.is_clipped(columns[channel], columns[SLIP_OF[channel]])).any():
+        clipped = sensors.is_clipped(columns[channel], columns[SLIP_OF[channel]], data.fz)
+        if clipped.any():
             stops[channel] = float(np.quantile(np.abs(columns[channel][clipped]), 0.75))
             columns[channel] = np.where(clipped, np.nan, columns[channel])
     for force in (name for name in SLOPE if name in data.channels):
@@ -139,6 +140,8 @@ def _copies(data: Measurements) -> np.ndarray:
     """The rows of a run that was given twice, which would pass for further evidence."""
     columns = [x for name, x in data.columns().items() if name not in ("time", "sweep")]
     key = np.nansum(np.sqrt(np.pi + np.arange(len(columns)))[:, None] * columns, axis=0)
+    if np.mean(np.diff(np.sort(key)) == 0) <= _CHANCE_COPIES:
+        return np.zeros(len(data), bool)
     copies = np.ones(len(data), bool)
     copies[np.unique(key, return_index=True)[1]] = False
     if data.time is not None:

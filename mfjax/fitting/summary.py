@@ -95,7 +95,7 @@ def result_of(job: Job, state: State) -> FitResult:
     setup, bare = job.setup, bare_tire(job, state, _provenance(job.setup))
     predicted = scores.prediction(bare, setup.data)
     table = scores.scores(predicted, setup.data, setup.sets)
-    trusted = {x.channel: x for x in trust.of(bare, job.recipe, setup, state, predicted)}
+    trusted = {x.channel: x for x in trust.of(bare, job.recipe, setup, state, predicted, table)}
     tested = _tested(setup, trusted)
     tire = _completed(bare, job, state, tested)
     carcass = on_the_carcass(job, tire) | dict(
@@ -107,7 +107,7 @@ def result_of(job: Job, state: State) -> FitResult:
     findings = (
         *(warning("data", None, text) for text in job.remarks),
         *(finding for own in trusted.values() for finding in own.findings()),
-        *remarks.of(tire, job.recipe, setup, state, table),
+        *remarks.of(tire, job.recipe, setup, state),
         *check.errors(tire),
     )
     lines = {channel: own.line(grade(findings, channel)) for channel, own in trusted.items()}

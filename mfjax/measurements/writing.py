@@ -7,11 +7,12 @@ from mfjax.errors import remark
 from mfjax.measurements import units
 from mfjax.measurements.container import Measurements
 
-_UNITLESS = {"kappa": "kappa [-]", "sweep": "sweep", "weight": "weight"}
+_UNITLESS = {name: f"{name} [-]" for name in ("kappa", "mu_x", "mu_y")}
+_UNITLESS |= {"sweep": "sweep", "weight": "weight"}
 
 
 def heading(name: str) -> str:
-    return _UNITLESS.get(name, f"{name} [{units.SI[name]}]")
+    return _UNITLESS.get(name) or f"{name} [{units.SI[name]}]"
 
 
 def write_csv(data: Measurements, path: Path) -> None:
@@ -21,10 +22,13 @@ def write_csv(data: Measurements, path: Path) -> None:
     table = pd.DataFrame(data.columns())
     if "sweep" in table:
         table["sweep"] = table["sweep"].astype(int)
+    if data.assumed_load:
+        # Friction without a load is read as such again, and a load would pass for a measured one.
+        for force in table.keys().intersection(["fx", "fy"]):
+            table[f"mu_{force[1]}"] = table.pop(force) / data.fz
+        del table["fz"]
     table = table.rename(columns=heading)
     files.write_atomically(path, table.to_csv(index=False, lineterminator="\n").encode())
-    if data.assumed_load:
-        remark("the table holds the assumed load like a measured one; fit the original files")
     if data._reading.spring_rows:
         remark(
             "the table lacks the rows of spring-rate and vertical tests; fit the original files "

@@ -46,8 +46,12 @@ def build(
 
 
 def _by_name(structure: Structure, pairs: list[tuple[str, Any]]) -> dict[str, float]:
-    given: dict[str, float] = {}
-    known = registry.positions(structure)
+    given, known = dict(pairs), registry.positions(structure)
+    # A fit gives hundreds of floats under their own names, which are checked all at once.
+    is_plain = len(given) == len(pairs) and set(map(type, given.values())) == {float}
+    if is_plain and given.keys() <= known.keys() and math.isfinite(sum(given.values())):
+        return given
+    given = {}
     for spelt, value in pairs:
         name = spelt if spelt in known else registry.spelt(structure, spelt)
         if given.setdefault(name, number := _finite(name, value)) != number:

@@ -323,7 +323,10 @@ class Tire(Batched):
     def _marked(self, changes: Mapping[str, Any]) -> "Tire":
         """The tire with other values for some of its marks."""
         size = self._values.shape[-1]
-        return self._with({size + marks.PLACES[name]: x for name, x in changes.items()}, self.shape)
+        places = {size + marks.PLACES[name]: x for name, x in changes.items()}
+        marked = self._with(places, self.shape)
+        marked._channels = self._channels
+        return marked
 
     def _with(self, changes: Mapping[int, Any], shape: tuple[int, ...]) -> "Tire":
         """A batch of `shape`, with other values at some positions of the vector."""

@@ -33,6 +33,17 @@ def test_cleaned_data_read_back_unchanged_and_are_drawn(command, tmp_path):
     assert matplotlib.image.imread("p.png").std() > 0.05
 
 
+@pytest.mark.parametrize(("slip", "side"), [("kappa", 1), ("kappa", -1), ("alpha [rad]", 1)])
+def test_a_cleaned_table_keeps_a_load_assumed(command, slip, side):
+    x = side * np.linspace(0, 0.3, 31)
+    pd.DataFrame({slip: x, "mu": 0.9 * np.tanh(20 * x)}).to_csv("mu.csv", index=False)
+    assert command("inspect", "mu.csv", "-o", "clean.csv").status == 0
+    with pytest.warns(mfjax.Remark):
+        original, cleaned = mfjax.read("mu.csv"), mfjax.read("clean.csv")
+    assert cleaned.assumed_load
+    writers.assert_same(cleaned, original.columns(), rtol=1e-15)
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -77,3 +77,12 @@ def test_a_file_steers_the_fit_and_flags_win(run):
 def test_a_bad_file_is_refused_before_any_work(run, text, message):
     Path("fit.toml").write_text(text)
     assert message in run("--config", "fit.toml").err and not Path("out.tir").exists()
+
+
+def test_the_json_names_a_load_that_is_missed(command):
+    rows = pd.DataFrame(cornering().columns())
+    rows.loc[rows.fz == rows.fz.min(), "fy"] *= 1.25
+    rows.to_csv("run.csv", index=False)
+    figures = json.loads(command("fit", "run.csv", "-o", "out.tir", "--json").out)
+    load, share = figures["scores"]["fy"]["missed_loads"][0]
+    assert load == pytest.approx(rows.fz.min()) and 0.05 < share < 0.26

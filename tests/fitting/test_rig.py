@@ -97,7 +97,7 @@ def test_no_curvature_needs_its_cap_within_the_measured_ranges(written, x64):
 
 def test_the_user_hears_that_the_runs_disagree_and_the_peak_is_not_reached(result):
     said = " ".join(result.remarks)
-    assert "runs disagree on Mx" in said
+    assert "Mx: the runs disagree" in said
     assert "Fx: its peak is an extrapolation" in said
 
 

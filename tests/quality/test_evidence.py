@@ -1,8 +1,11 @@
 """The rows decide what is fitted, and the uncertainty of the force decides what is called good."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import signal
 
 import mfjax
 from experiments import invented_tires
@@ -68,6 +71,10 @@ def test_inputs_that_move_together_are_not_good():
     assert (result.findings[0].topic, result.findings[0].channel) == ("undetermined", "fy")
 
 
+def is_clipped(force, slip, fz=4000.0):
+    return sensors.is_clipped(force, slip, np.broadcast_to(fz, force.shape))
+
+
 def test_a_clipped_sensor_gives_a_lower_bound():
     result = case("clipped_fy")
     assert "clipped at 3,200 N, which is only a lower bound" in result.trust["fy"]
@@ -82,10 +89,8 @@ def test_a_stop_is_told_from_a_plateau(noise, step):
     flat = invented_tires.Tire("brush", 4000, 1.0, 18, 1.0, 0, 0, 0, 0, (0, 0))
     force = flat.force(4000.0, slip) + np.random.default_rng(0).normal(0, noise, 600)
     force = step * np.round(force / step)
-    assert not sensors.is_clipped(force, slip).any()
-    assert sensors.is_clipped(np.clip(force, -3000, 3200), slip)[
-        (force > 3200) | (force < -3000)
-    ].all()
+    assert not is_clipped(force, slip).any()
+    assert is_clipped(np.clip(force, -3000, 3200), slip)[(force > 3200) | (force < -3000)].all()
 
 
 def test_noise_in_the_slip_is_no_force_at_zero_slip():
@@ -120,9 +125,9 @@ def test_sorted_rows_give_the_same_tire(key):
 def test_a_stop_is_told_from_a_plateau_in_a_short_table(rows):
     slip = np.linspace(-0.3, 0.3, rows)
     force = invented_tires.Tire("brush", 4000, 1.0, 18, 1.0, 0, 0, 0, 0, (0, 0)).force(4000.0, slip)
-    assert not sensors.is_clipped(force, slip).any()
-    assert not sensors.is_clipped(np.round(force, -1), slip).any()
-    assert sensors.is_clipped(np.clip(force, -3300, 3300), slip)[np.abs(force) > 3300].all()
+    assert not is_clipped(force, slip).any()
+    assert not is_clipped(np.round(force, -1), slip).any()
+    assert is_clipped(np.clip(force, -3300, 3300), slip)[np.abs(force) > 3300].all()
 
 
 @pytest.mark.parametrize("blur", [0, 1, 5])
@@ -131,12 +136,38 @@ def test_a_stop_is_found_under_later_noise_and_spikes(blur):
     force = BRUSH.force(4000.0, slip) + random.normal(0, 30, 600)
     clipped = np.clip(force, -3200, 3200) + random.normal(0, blur, 600)
     clipped[[0, -1]] *= 1.2
-    assert sensors.is_clipped(clipped, slip)[np.abs(force) > 3300].all()
+    assert is_clipped(clipped, slip)[np.abs(force) > 3300].all()
     jittering = slip + random.normal(0, 0.002, 600)
     real = BRUSH.force(4000.0, jittering) + random.normal(0, 15, 600)
-    assert not sensors.is_clipped(real, jittering).any()
+    assert not is_clipped(real, jittering).any()
     wild = random.random(600) < 0.03
-    assert not sensors.is_clipped(np.where(wild, random.uniform(-8e3, 8e3, 600), force), slip).any()
+    assert not is_clipped(np.where(wild, random.uniform(-8e3, 8e3, 600), force), slip).any()
+
+
+@pytest.mark.parametrize(("order", "cutoff"), [(2, 0.1), (4, 0.3)])
+def test_a_stop_is_found_in_a_filtered_signal(order, cutoff):
+    slip = np.linspace(-0.25, 0.25, 600)
+    force = TRUTH.forces(4000.0, alpha=slip).fy + np.random.default_rng(0).normal(0, 30, 600)
+    filtered = partial(signal.filtfilt, *signal.butter(order, cutoff))
+    assert not is_clipped(filtered(force), slip).any()
+    assert is_clipped(filtered(np.clip(force, -3000, 3000)), slip)[np.abs(force) > 3200].all()
+
+
+def test_one_top_at_two_loads_is_a_stop():
+    fz, slip = (x.ravel() for x in np.meshgrid([4000.0, 6000], np.linspace(-0.3, 0.3, 7)))
+    force = BRUSH.force(fz, slip)
+    assert not is_clipped(force, slip, fz).any()
+    assert is_clipped(np.clip(force, -3000, 3000), slip, fz)[np.abs(force) > 3000].all()
+
+
+def test_a_refit_to_a_clipped_sensor_is_not_ok():
+    alpha = np.linspace(-0.3, 0.3, 121)
+    flat = invented_tires.Tire("brush", 4000, 1.0, 18, 1.0, 0, 0, 0, 0, (0, 0))
+    sound = TRUTH.forces(4000.0, alpha=alpha).fy + np.random.default_rng(0).normal(0, 30, 121)
+    plateau = -np.sign(alpha) * np.abs(flat.force(4000.0, alpha))
+    fy = np.stack([sound, plateau, np.clip(sound, -2800, 2800), np.minimum(sound, 3400)])
+    found = mfjax.refit(TRUTH, ["PDY1", "PKY1"], fz=4000.0, alpha=alpha, fy=fy)
+    assert found.ok.tolist() == [True, True, False, False]
 
 
 def test_an_end_of_a_curve_that_was_rejected_is_not_claimed():
@@ -263,3 +294,8 @@ def test_the_file_and_the_figures_have_the_verdict_of_the_result(tmp_path):
     figures = mfjax.report(result, data, tmp_path / "r.html")
     assert (figures["grade"], figures["grades"]) == ("rough", {"fy": "rough"})
     assert figures["reservations"][0] == result.findings[0].message
+
+
+def test_runs_are_not_blamed_for_a_stage_that_was_not_asked_for():
+    result = mfjax.fit(mfjax.example_measurements(), stages=["fy"])
+    assert result.grades == {"fy": "good"} and "disagree" not in result.trust["fy"]

@@ -47,14 +47,19 @@ def has_pure_fx(setup: Setup) -> bool:
     return bool(setup.sets.straight.sum() >= 0.15 * setup.sets.driven.sum())
 
 
+def of_pure_curve(setup: Setup, channel: str) -> np.ndarray:
+    """A mask of the rows that inform a channel without the other slip."""
+    sets = setup.sets
+    if channel == "fx":
+        return sets.straight if has_pure_fx(setup) else sets.driven
+    return np.ones(len(setup.data), bool) if channel == "my" else sets.lateral
+
+
 def of_force(setup: Setup, channel: str) -> Measurements:
     """The rows for the pure curve of Fx or Fy."""
-    sets = setup.sets
-    if channel == "fy":
-        return measuring(setup, "fy", sets.lateral)
-    if setup.data.fx is not None and not sets.driven.any():
+    if channel == "fx" and setup.data.fx is not None and not setup.sets.driven.any():
         raise CannotFit("not excited, as the slip ratio is not swept")
-    return measuring(setup, "fx", sets.straight if has_pure_fx(setup) else sets.driven)
+    return measuring(setup, channel, of_pure_curve(setup, channel))
 
 
 def is_known(setup: Setup, state: State, channel: str) -> bool:

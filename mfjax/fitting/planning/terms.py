@@ -199,6 +199,8 @@ def resolve(
             for term in group
             if term.name in known and (not term.optional or term.name in choices.asked)
         ]
+        if not terms:
+            continue
         bases = {t.name: t.basis for t in terms if t.name not in choices.held}
         if coverage.leans and isinstance(group, Shifts) and "g" in bases.values():
             frozen |= {name: _THRUST for name, basis in bases.items() if "g" not in basis}

@@ -205,17 +205,16 @@ def of(
     ):
         place = place + _SLIPS * np.minimum(np.abs(other) / saturation_slip, 4).astype(int)
     shared = misfit.shared(shares, place, sweep)
-    variance = curves.variance() + curves.variance_of(
-        curves.moved_by(max(shared, _FORM), count > 0)
-    )
-    moves = curves.moved_by(shared, count > 0) if shared else np.zeros((len(curves.fitted),) * 2)
+    gram = curves.gram(count > 0)
+    variance = curves.variance() + curves.variance_of(curves.moved_by(max(shared, _FORM), gram))
+    moves = curves.moved_by(shared, gram) if shared else np.zeros_like(gram)
     softness, bending = 0.0, np.zeros_like(moves)
     if channel in SLOPE:
         slips, _, cambers = np.ix_(*nodes.values())[:3]
         is_rising = (np.abs(slips) < 2 * saturation_slip) & (np.abs(cambers) < CAR_CAMBER)
         bend = curves.beyond_the_formula(misfit.bend(curves.value / peak) * is_rising, count)
         softness = misfit.of_stiffness(shares, bend.flat[cell], peak.flat[cell] ** 2, sweep)
-        bending += curves.stiffened_by(softness, count > 0)
+        bending += curves.stiffened_by(softness, gram)
         if _is_one_way(x := rows[slip] / saturation_slip):
             upright = ((np.abs(rows["gamma"]) < _UPRIGHT) & (np.gradient(x) != 0))[counted]
             toe = misfit.toe(x[counted][upright], SLOPE[channel] * (fitted - shares)[upright])
@@ -337,21 +336,22 @@ class _Curves:
         p, model = named(tire._values, tire._structure), definition(tire._structure)
         nudges = _NUDGE * np.eye(count, count + 1, 1) * self._width[:, None]
         for name, nudge in zip(widths, nudges, strict=True):
-            setattr(p, name, (getattr(p, name) + nudge).reshape(-1, *[1] * len(nodes)))
-        at = Inputs(**dict(zip(nodes, np.ix_(*nodes.values()), strict=True)))
+            setattr(p, name, getattr(p, name) + nudge)
+        # The nudges are the last axis, as NumPy is slow along a short one.
+        at = Inputs(**dict(zip(nodes, np.ix_(*nodes.values(), [0]), strict=False)))
         with np.errstate(all="ignore"):
             if channel in SLOPE:
                 curve = model.shape(p, at, "plain", channel, NUMPY)
                 values, self._stiffness = curve.force(NUMPY), curve.stiffness
             else:
                 values = getattr(model.forces(p, at, "plain", NUMPY), channel)
-        values = np.broadcast_to(values, (count + 1, *map(len, nodes.values())))
-        self.value = values[0]
+        values = np.broadcast_to(values, (*map(len, nodes.values()), count + 1))
+        self.value = values[..., 0].copy()
         # A moment is tiny at a light load, so it is measured against its largest size anywhere.
         largest = np.abs(self.value).max(axis=0 if channel in SLOPE else None)
         self.peak = largest + np.full(self.value.shape, 1e-300)
-        changes = (values[1:] - self.value) / (_NUDGE * self.peak)
-        self._slopes = changes.reshape(count, self.value.size)
+        changes = values.reshape(self.value.size, -1).T[1:] - self.value.ravel()
+        self._slopes = np.divide(changes, _NUDGE * self.peak.ravel(), order="C")
 
     def variance(self) -> np.ndarray:
         """What the stages' covariances give, over the square of the peak."""
@@ -361,27 +361,30 @@ class _Curves:
     def variance_of(self, matrix: np.ndarray, names: Sequence[str] | None = None) -> np.ndarray:
         """By default the matrix is that of the `fitted` coefficients."""
         own = [self._names.index(name) for name in (self.fitted if names is None else names)]
-        slopes = self._slopes[own] / self._width[own, None]
-        return np.einsum("ij,ij->j", matrix @ slopes, slopes).reshape(self.value.shape)
+        if not matrix.any():
+            return np.zeros(self.value.shape)
+        slopes, width = self._slopes[own], self._width[own]
+        moved = matrix / width / width[:, None] @ slopes
+        return np.einsum("ij,ij->j", moved, slopes).reshape(self.value.shape)
 
-    def moved_by(self, share: float, tested: np.ndarray) -> np.ndarray:
+    def moved_by(self, share: float, gram: np.ndarray) -> np.ndarray:
         """A covariance that moves the curves by this share of their peak, at the tested nodes.
 
         It is that of noise in as few rows as there are coefficients, which nothing averages out.
         """
-        gram, width = self._gram(tested), self._width[: len(self.fitted)]
+        width = self._width[: len(self.fitted)]
         each = share**2 / max(len(gram), 1)
         damped = covariance.damped_inverse(gram, each / covariance.PRIOR_WIDTH**2)
         return each * damped @ gram @ damped * np.outer(width, width)
 
-    def stiffened_by(self, share: float, tested: np.ndarray) -> np.ndarray | float:
+    def stiffened_by(self, share: float, gram: np.ndarray) -> np.ndarray | float:
         """A covariance that moves every stiffness by this share, and the forces the least."""
         if not share or not self.fitted:
             return 0.0
         count = len(self.fitted)
-        changes = self._stiffness[1 : count + 1] / self._stiffness[0] - 1
-        slopes = changes.reshape(count, -1) / _NUDGE
-        gram, mean = self._gram(tested) + slopes @ slopes.T / slopes.shape[1], slopes.mean(axis=1)
+        changes = self._stiffness[..., 1 : count + 1] / self._stiffness[..., :1] - 1
+        slopes = changes.reshape(-1, count).T / _NUDGE
+        gram, mean = gram + slopes @ slopes.T / slopes.shape[1], slopes.mean(axis=1)
         move = covariance.damped_inverse(gram, _SMALL_MOVE) @ mean
         move *= self._width[:count] * share / (move @ mean or np.inf)
         return np.outer(move, move)
@@ -393,6 +396,7 @@ class _Curves:
         inverse = covariance.damped_inverse(weighted @ slopes.T, _LEAST_DAMPING)
         return pattern - (inverse @ weighted @ pattern.ravel() @ slopes).reshape(pattern.shape)
 
-    def _gram(self, tested: np.ndarray) -> np.ndarray:
+    def gram(self, tested: np.ndarray) -> np.ndarray:
+        """The mean of JᵀJ over the tested nodes, for the `fitted` coefficients."""
         slopes = self._slopes[: len(self.fitted), tested.ravel()]
         return slopes @ slopes.T / tested.sum()

@@ -1,6 +1,6 @@
 """The findings of a fit, apart from the verdicts on its channels."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,23 +10,18 @@ from mfjax.errors import call, keyword
 from mfjax.fitting.planning import ordinary
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.state import State
-from mfjax.fitting.quality.scores import Score
 from mfjax.fitting.recipes import mf_temperature
 from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.measurements.container import Origin
 from mfjax.measurements.design.levels import levels
 from mfjax.measurements.reader.run import ASSUMED, STATED_VALUE
 from mfjax.models import evaluation
-from mfjax.models.combining import OWN
-from mfjax.models.quantities import CORE_CONDITIONS, HELD_CONDITIONS, OUTPUTS, SLIP_OF, Inputs
+from mfjax.models.quantities import CORE_CONDITIONS, HELD_CONDITIONS, SLIP_OF, Inputs
 from mfjax.models.tire import Tire
 
 
-def of(
-    tire: Tire, recipe: Recipe, setup: Setup, state: State, scores: Mapping[str, Score]
-) -> Iterator[Finding]:
+def of(tire: Tire, recipe: Recipe, setup: Setup, state: State) -> Iterator[Finding]:
     yield from _on_the_plan(recipe, setup, state)
-    yield from _on_disagreeing_runs(tire, setup, scores)
     yield from _on_camber(tire, setup)
     for stage, solution in state.last_solutions().items():
         if topics := [topic for topic in solution.departures if topic in ordinary.DEPARTURES]:
@@ -65,25 +60,6 @@ def _on_the_plan(recipe: Recipe, setup: Setup, state: State) -> Iterator[Finding
     if names := state.at_bound():
         text = "these ended on a bound, which " + keyword("bounds") + " can move: "
         yield warning("method", None, text + " ".join(names))
-
-
-def _on_disagreeing_runs(
-    tire: Tire, setup: Setup, scores: Mapping[str, Score]
-) -> Iterator[Finding]:
-    # Under a rule nothing was fitted to combined slip, so a miss there blames no run.
-    for channel in (name for name in tire.channels if name != "fx" and tire.combining == OWN):
-        own, other = scores.get(channel), scores.get(f"{channel}_combined")
-        if own and other:
-            size = np.nanquantile(np.abs(getattr(setup.data, channel)[setup.sets.cornering]), 0.9)
-            if other.rmse > max(3 * own.rmse, 0.2 * size):
-                unit = OUTPUTS[channel].unit
-                yield warning(
-                    "misfit" if channel == "fy" else "data",
-                    channel,
-                    f"the runs disagree on {channel.capitalize()}: it fits the slip-angle sweeps "
-                    f"to {own.rmse:.3g} {unit} but misses the {other.rows} by "
-                    f"{other.rmse:.3g} {unit}",
-                )
 
 
 def _on_camber(tire: Tire, setup: Setup) -> Iterator[Finding]:

@@ -15,6 +15,7 @@ from mfjax.models.ranges import nominal_temperature
 from mfjax.models.tire import Tire
 
 _ROWS_IN_CACHE = 2**14
+_MISSED = 0.05
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,21 @@ def _by_load(
     index = nearest(values, fz)
     rmse = np.sqrt(np.bincount(index, squares) / np.bincount(index))
     return tuple(zip(values.tolist(), rmse.tolist(), strict=True))
+
+
+def missed_loads(score: Score, data: Measurements, fitted: np.ndarray) -> Iterator[list[float]]:
+    """Each load whose large forces clearly differ from the `fitted` ones, and by what share."""
+    loads = np.array([load for load, _ in score.by_load])
+    index, measured = nearest(loads, data.fz), getattr(data, score.channel)
+    for level, load in enumerate(loads if loads.size > 1 else ()):
+        size = np.abs(fitted) * (index == level) * np.isfinite(measured)
+        if (large := size > 0.5 * size.max()).sum() >= 3:
+            shares = measured[large] / fitted[large] - 1
+            share = np.median(shares)
+            # The standard error of a median is 1.86 median deviations over the root of the count.
+            error = 1.86 * np.median(np.abs(shares - share)) / np.sqrt(len(shares))
+            if abs(share) > max(_MISSED, 3 * error):
+                yield [load, share]
 
 
 def scored_rows(channel: str, sets: RowSets) -> Iterator[tuple[str, str, np.ndarray]]:

@@ -12,11 +12,12 @@ from mfjax.errors import joined, keyword
 from mfjax.fitting.lsq.losses import robust_sigma
 from mfjax.fitting.planning.estimates import swept_range
 from mfjax.fitting.planning.ordinary import shows_sliding
-from mfjax.fitting.planning.rows import has_pure_fx
+from mfjax.fitting.planning.rows import of_pure_curve
 from mfjax.fitting.planning.setup import Scope, Setup
 from mfjax.fitting.planning.state import State
 from mfjax.fitting.quality import evidence
 from mfjax.fitting.quality.evidence import Box, Evidence, Misfit
+from mfjax.fitting.quality.scores import Score
 from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.fitting.search.covariance import MOST_UNSEEN, Covariance, Noise
 from mfjax.measurements.container import Measurements
@@ -77,13 +78,18 @@ class Trust:
 
 
 def of(
-    tire: Tire, recipe: Recipe, setup: Setup, state: State, predicted: Mapping[str, np.ndarray]
+    tire: Tire,
+    recipe: Recipe,
+    setup: Setup,
+    state: State,
+    predicted: Mapping[str, np.ndarray],
+    scores: Mapping[str, Score],
 ) -> Iterator[Trust]:
     """`predicted` is what the tire gives in the usable rows."""
     first, solutions = state.first(), state.last_solutions()
     for channel in (name for name in tire.channels if name in state.fitted):
         if stage := next((n for n in (channel, f"{channel}_combined") if n in solutions), None):
-            chosen = _rows_of(channel, setup)
+            chosen = of_pure_curve(setup, channel) & np.isfinite(getattr(setup.data, channel))
             rows = {name: x[chosen] for name, x in setup.data.columns().items()}
             data = Measurements._of(rows)
             scope, errors = first[stage].scope, predicted[channel][chosen] - rows[channel]
@@ -99,7 +105,12 @@ def of(
                 stop=setup.stops.get(channel, np.inf),
                 blocks=_as_seen(*state.covariances(channel), solutions[stage].noise),
             )
-            yield _judged(tire, setup, scope, found, rows, errors)
+            judged = _judged(tire, setup, scope, found, rows, errors)
+            # Where nothing was fitted to combined slip, a miss there blames no run.
+            if channel != "fx" and {"fy_combined", channel} <= state.fitted:
+                others = _on_other_runs(channel, scores, rows[channel])
+                judged = replace(judged, clauses=(*judged.clauses, *others))
+            yield judged
 
 
 def _as_seen(
@@ -112,13 +123,6 @@ def _as_seen(
     if noise and noise.slow > MOST_UNSEEN * noise.white:
         fitted = [replace(block, white=block.white / MOST_UNSEEN) for block in fitted]
     return fitted, left_open
-
-
-def _rows_of(channel: str, setup: Setup) -> np.ndarray:
-    """The rows of the channel's pure curve."""
-    sets = setup.sets
-    own = {"fx": sets.straight if has_pure_fx(setup) else sets.driven, "my": True}
-    return own.get(channel, sets.lateral) & np.isfinite(getattr(setup.data, channel))
 
 
 def _judged(
@@ -163,6 +167,16 @@ def _on_scatter(channel: str, error: float) -> Clause:
     if error > UNSOUND_ERROR * _LENIENCY[channel[0]]:
         return Clause("error", "misfit", f"{words}, and so unusable", advice)
     return Clause("warning", "misfit", words, advice)
+
+
+def _on_other_runs(
+    channel: str, scores: Mapping[str, Score], measured: np.ndarray
+) -> Iterator[Clause]:
+    own, other = scores.get(channel), scores.get(f"{channel}_combined")
+    if own and other and other.rmse > max(3 * own.rmse, 0.2 * np.quantile(np.abs(measured), 0.9)):
+        words = f"the runs disagree, as it misses the {other.rows} by "
+        words += f"{other.rmse:.3g} {OUTPUTS[channel].unit}"
+        yield Clause("warning", "misfit" if channel == "fy" else "data", words)
 
 
 def _on_the_evidence(

@@ -113,8 +113,8 @@ class Refit:
             free coefficient. `stderr` says how closely, and `at_bound` whether a bound had a part.
         status: How the fit ended, as the number of a `Refit.Status`. Only `CONVERGED` (0) is ok.
             Three others also give the best coefficients that were found. `STEP_LIMIT` (1) means
-            that the search had not converged, `MISFIT` (5) that the errors are large beside the
-            peak, and `UNDETERMINED` (6) an infinite `stderr`. The rest keep the starting tire.
+            that the search had not converged, `MISFIT` (5) large errors or a clipped sensor, and
+            `UNDETERMINED` (6) an infinite `stderr`. The rest keep the starting tire.
             `TOO_FEW_ROWS` (2) means fewer values than free coefficients. `INVALID` (3) means an
             impossible input, such as an infinite value or a negative weight. `UNEXPLAINED` (4)
             means that the fit misses most of the data, as with a wrong sign.

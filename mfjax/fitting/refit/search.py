@@ -21,11 +21,12 @@ from mfjax.fitting.refit import problem
 from mfjax.fitting.refit.arguments import Box, box_of
 from mfjax.fitting.refit.problem import STRETCHES, ByName, Member, Rows, Scales, Spec
 from mfjax.fitting.search.stage import latin_hypercube
+from mfjax.measurements.design import sensors
 from mfjax.models.arguments import is_impossible
 from mfjax.models.backend.compiler import as_rows, padded_rows, product
 from mfjax.models.backend.maths import JAX
 from mfjax.models.formula import angle
-from mfjax.models.quantities import SLOPE
+from mfjax.models.quantities import SLIP_OF, SLOPE
 from mfjax.models.registry import definition
 
 _MOST_STEPS, _MOST_ROUNDS = 300, 30
@@ -49,7 +50,7 @@ class Status(IntEnum):
     UNEXPLAINED = 4
     """The best tire explains under half of the data, as with a wrong sign or with noise alone."""
     MISFIT = 5
-    """The errors are large beside the fitted peak, as with a sensor that drops out."""
+    """The errors are large beside the fitted peak, or a sensor is clipped."""
     UNDETERMINED = 6
     """The rows leave a free coefficient open, and its standard error is infinite."""
 
@@ -253,7 +254,7 @@ def rmse(spec: Spec, member: Member, point: jax.Array) -> ByName:
 
 
 def misfits(spec: Spec, member: Member, point: jax.Array) -> jax.Array:
-    """Whether the errors of any channel are large beside its peak in these rows.
+    """Whether any channel is clipped, or its errors are large beside its peak in these rows.
 
     An error that neighbouring rows share does not average out, so it has a lower limit than noise.
     The peak is the lower of the measured and the fitted one, so no wild row or curve can raise it.
@@ -274,7 +275,16 @@ def misfits(spec: Spec, member: Member, point: jax.Array) -> jax.Array:
         x, pairs = jnp.clip(x, -most, most), jnp.minimum(weight[1:], weight[:-1])
         lasts = jnp.sum(pairs * x[1:] * x[:-1]) > (ROUGH_ERROR * peak) ** 2 * pairs.sum()
         faults.append(weight.any() & (lasts | (typical > UNSOUND_ERROR * peak)))
+        if SLIP_OF[name] in rows.inputs:
+            faults += [_is_clipped(rows, name, side) for side in (1, -1)]
     return jnp.stack(faults).any()
+
+
+def _is_clipped(rows: Rows, channel: str, side: int) -> jax.Array:
+    signal = side * rows.measured[channel] * (rows.weight[channel] > 0)
+    stop = signal.max()
+    pile, slip = (signal == stop) & (stop > 0), rows.inputs[SLIP_OF[channel]]
+    return sensors.is_cut_off(pile, signal / JAX.nonzero(stop), slip, rows.inputs["fz"], jnp)
 
 
 def stderr(spec: Spec, member: Member, point: jax.Array) -> jax.Array:

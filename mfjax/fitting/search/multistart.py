@@ -146,10 +146,10 @@ def _best_distinct(end: End) -> np.ndarray:
 def _add_expectations(search: StageSearch) -> _Steps[StageSearch]:
     """Add the priors and limits, and relax them topic by topic until the data allow them."""
     search = search.with_weight_factors(dict(search.stage.weight_factors))
-    breaks_a_limit = bool(search.departures())
+    search = replace(search, breaks_a_limit=bool(search.departures()))
     for _ in range(_MOST_RELAXATIONS):
         points = search.points
-        if breaks_a_limit:
+        if search.breaks_a_limit:
             # A stiff limit strands a search that starts beyond it, so it is soft at first.
             # Without this step, a sliding ratio far below that of the data alone is not reached.
             (end,) = yield _ask(search, _SOFT_LIMITS, search.problem(search.sample, stiffness=0.03))
@@ -268,7 +268,7 @@ def _solution(search: StageSearch) -> Solution:
         outlier_threshold=threshold * search.peak,
         explained=1 - (robust_sigma(search.residuals) / (size or 1)) ** 2,
         weight_factors=search.weighting.weight_factors,
-        departures=() if stage.warm else search.departures(),
+        departures=search.departures() if search.breaks_a_limit else (),
     )
 
 

@@ -44,6 +44,8 @@ class StageSearch:
     frozen: dict[str, str] = field(default_factory=dict)
     probe_weight: float = 0.1
     plausible: bool = False
+    breaks_a_limit: bool = False
+    """Whether the data alone would lead beyond a limit. Nothing else can."""
     noise: float = 0.02
     slip_error: float = 0.0
     residuals: np.ndarray = field(default_factory=lambda: np.zeros(0))

@@ -1,15 +1,17 @@
 """Two faults of sensors that a fit would take for the tire: a stop, and noise in the slip."""
 
 import itertools
+from typing import Any
 
 import numpy as np
 
-_FEWEST, _BESIDE, _FEWEST_OTHERS = 5, 9, 12
-_TANGENT, _STEEPEST_TANGENT = 0.04, 0.45
-"""A curve that runs into a true plateau has less than this share of its steepest slope left.
-
-The second holds for a table with only two or three rows on the rise.
-"""
+_FEWEST, _BESIDE, _FEWEST_OTHERS = 3, 9, 12
+_FLAT, _ALIKE = 1e-3, 0.1
+"""A top is flat within the first share of its height, and loads are alike within the second."""
+_WIDE = 1.3
+"""No peak is flat from one slip, or from one load, to so many times that."""
+_SHORTFALL = 0.04
+"""A rise that stays this share of its top below a brush tire's, on average, is cut off."""
 _LEAST_NOISE, _MOST_NOISE = 0.03, 0.5
 """Over the slip at which the tangent reaches the peak. Less does no harm, and more is disorder."""
 _WINDOWS = 5, 41
@@ -17,44 +19,57 @@ _LEAST_TURNS = 0.15
 """A measured force turns up or down in at least this share of its rows, through its own noise."""
 
 
-def is_clipped(signal: np.ndarray, slip: np.ndarray) -> np.ndarray:
+def is_clipped(signal: np.ndarray, slip: np.ndarray, fz: np.ndarray) -> np.ndarray:
     """A mask of the rows that are piled up at either extreme of a signal, which may have NaN."""
     clipped, known = np.zeros(len(signal), bool), np.isfinite(signal)
-    for side in (1, -1) if known.sum() > _FEWEST_OTHERS else ():
-        own = side * signal[known]
-        # A few spikes may pass the stop.
-        stop = np.partition(own, -_FEWEST)[-_FEWEST]
-        if stop > 0 and (least := _exact_stop(own, stop) or _blurred_stop(own, slip[known])):
+    for side in (1, -1) if known.sum() > 2 * _FEWEST else ():
+        rows = side * signal[known], slip[known]
+        if least := _flat_stop(*rows, fz[known]) or _blurred_stop(*rows):
             # Rows among those escaped the stop only by their noise.
-            beside = np.convolve(side * signal >= least, np.ones(_BESIDE), "same") > 0
-            clipped |= beside & (side * signal > 0.8 * least)
+            beside = np.convolve(side * signal >= least, np.ones(_BESIDE))[_BESIDE // 2 :] > 0
+            clipped |= beside[: len(signal)] & (side * signal > 0.8 * least)
     return clipped
 
 
-def _exact_stop(signal: np.ndarray, stop: float) -> float | None:
-    """The stop, unless its rows are a plateau of a signal that has no noise or was rounded."""
-    pile = signal == stop
-    if pile.sum() < _FEWEST:
-        return None
-    is_inner = (signal > np.partition(signal, _FEWEST - 1)[_FEWEST - 1]) & (signal < stop)
-    values, counts = np.unique(signal[is_inner & (signal != 0)], return_counts=True)
-    rising = np.count_nonzero(values > 0)
-    if rising < 2 or pile.sum() <= 3 * counts.max():
-        return None
-    steps, is_inside = np.abs(np.diff(signal)), is_inner[1:] & is_inner[:-1]
-    is_last = is_inside & (np.append(False, pile[:-2]) | np.append(pile[2:], False))
-    if not is_last.any():
-        return stop
-    least = np.diff(values).min()
-    is_rounded = len(values) > 2 and np.allclose(
-        np.diff(values) / least, np.round(np.diff(values) / least), 0, 1e-3
+def is_cut_off(pile: Any, share: Any, slip: Any, fz: Any, xp: Any = np) -> Any:
+    """Whether the flat top of a signal cannot be a tire's. It runs in JAX too.
+
+    A tire's top changes with load, and no tire reaches it more abruptly than a brush tire does,
+    which follows 1 − (1 − x)³. `pile` marks its rows, and `share` is the signal over its height.
+    """
+    size = xp.abs(slip)
+    (first, last), (lightest, heaviest) = (
+        (xp.min(xp.where(pile, x, xp.inf)), xp.max(xp.where(pile, x, 0))) for x in (size, fz)
     )
-    slope = np.median(steps[is_last]) - least * is_rounded
-    # Long steps show less of the last flat part.
-    tangent = np.clip((2 / rising) ** 2, _TANGENT, _STEEPEST_TANGENT)
-    if is_rounded and rising < _FEWEST_OTHERS:
+    entry, load = (xp.max(xp.where(pile & (size <= first), x, 0)) for x in (share, fz))
+    x = size / xp.maximum(first, 1e-9) * (1 - xp.cbrt(xp.maximum(1 - entry, 0)))
+    rising = (xp.abs(fz - load) < _ALIKE * load) & (share > _ALIKE) & (size < first)
+    is_abrupt = xp.sum(xp.where(rising, 1 - (1 - x) ** 3 - share - _SHORTFALL, 0)) > 0
+    is_wide = (xp.sum(pile) >= _FEWEST) & (last > _WIDE * first)
+    return is_wide & (is_abrupt | (heaviest > _WIDE * lightest))
+
+
+def _flat_stop(signal: np.ndarray, slip: np.ndarray, fz: np.ndarray) -> float | None:
+    """The least value of a stop that is flat, though spikes or a filter's ringing may pass it."""
+    ordered = np.sort(signal)
+    top = ordered[ordered > max(0.8 * ordered[-_FEWEST - len(signal) // 200], 0)]
+    if len(top) < _FEWEST:
         return None
-    return stop if slope > tangent * np.quantile(steps[is_inside], 0.9) else None
+    count = max(len(top) // 20, _FEWEST)
+    stop = top[count // 2 + np.argmin(top[count - 1 :] - top[: len(top) - count + 1])]
+    first, last = np.searchsorted(top, [(1 - _FLAT) * stop, (1 + _FLAT) * stop])
+    if len(top) - last > (last - first) / 2:
+        return None
+    values, counts = np.unique(top, return_counts=True)
+    is_exact = counts[values == stop] > 3 * counts[values != stop].max(initial=2 / 3)
+    if not is_exact and last - first < max(_FEWEST_OTHERS, len(top) / 4):
+        return None
+    # A rounded signal takes its last value a little early.
+    steps = np.diff(np.unique(np.append(ordered[ordered > 0], 0)))
+    is_rounded = np.allclose(steps / steps.min(), np.round(steps / steps.min()), 0, 1e-3)
+    share = np.minimum(signal / stop, 1 - is_rounded * steps.min() / stop / 8)
+    pile = np.abs(signal - stop) <= _FLAT * stop
+    return top[first] if is_cut_off(pile, share, slip, fz) else None
 
 
 def _blurred_stop(signal: np.ndarray, slip: np.ndarray) -> float | None:
@@ -79,7 +94,7 @@ def _blurred_stop(signal: np.ndarray, slip: np.ndarray) -> float | None:
         1.48 * np.median(np.abs(x)) / 70**0.5 for x in (below, steady, wiggle[middle >= low])
     )
     noise = min(noises)
-    is_a_stop = max(2.5 * quiet, 2 * (high - low), 1e-3 * high) < noise < 0.05 * high
+    is_a_stop = quiet > 0 and max(2.5 * quiet, 2 * (high - low), 1e-3 * high) < noise < 0.05 * high
     return low - 2 * (high - low) - 4 * quiet if is_a_stop else None
 
 
