@@ -11,7 +11,7 @@ from mfjax.fitting.planning import temperatures
 from mfjax.fitting.planning.estimates import swept_range
 from mfjax.fitting.planning.options import Options
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.design import sensors
+from mfjax.measurements.design import clipping, slip_noise
 from mfjax.measurements.design.levels import without_lone_rows
 from mfjax.measurements.reader import unit_checks
 from mfjax.models.quantities import CORE_CONDITIONS, HELD_CONDITIONS, INPUTS, SLIP_OF, SLOPE
@@ -55,13 +55,13 @@ def usable(data: Measurements, options: Options, lags: Iterable[Lag] = ()) -> Us
         data = data._with(columns)
     columns, stops = data.columns(), {}
     for channel in data.channels:
-        clipped = sensors.is_clipped(columns[channel], columns[SLIP_OF[channel]], data.fz)
+        clipped = clipping.is_clipped(columns[channel], columns[SLIP_OF[channel]], data.fz)
         if clipped.any():
             stops[channel] = float(np.quantile(np.abs(columns[channel][clipped]), 0.75))
             columns[channel] = np.where(clipped, np.nan, columns[channel])
     for force in (name for name in SLOPE if name in data.channels):
         slip, measured = SLIP_OF[force], np.nan_to_num(getattr(data, force))
-        if (smooth := sensors.without_noise(columns[slip], measured, data.fz)) is not None:
+        if (smooth := slip_noise.without_noise(columns[slip], measured, data.fz)) is not None:
             columns[slip] = smooth
             remarks.append(
                 f"the {INPUTS[slip].title.lower()} is noisy, and {force.capitalize()} does not "

@@ -10,7 +10,7 @@ from scipy import signal
 import mfjax
 from experiments import invented_tires
 from mfjax.fitting.result import record_of
-from mfjax.measurements.design import sensors
+from mfjax.measurements.design import clipping, slip_noise
 from mfjax.measurements.design.levels import all_levels, without_lone_rows
 from mfjax.models import ranges
 from mfjax.models.example import random_tire
@@ -72,7 +72,7 @@ def test_inputs_that_move_together_are_not_good():
 
 
 def is_clipped(force, slip, fz=4000.0):
-    return sensors.is_clipped(force, slip, np.broadcast_to(fz, force.shape))
+    return clipping.is_clipped(force, slip, np.broadcast_to(fz, force.shape))
 
 
 def test_a_clipped_sensor_gives_a_lower_bound():
@@ -108,10 +108,10 @@ def test_a_delay_of_the_force_is_none_either():
 def test_only_a_jitter_that_the_force_ignores_is_smoothed():
     random, slip = np.random.default_rng(0), np.linspace(0, 0.3, 400)
     jittering, noise = slip + random.normal(0, 0.006, 400), random.normal(0, 20, 400)
-    smooth = sensors.without_noise(jittering, BRUSH.force(4000.0, slip) + noise, 4000.0)
+    smooth = slip_noise.without_noise(jittering, BRUSH.force(4000.0, slip) + noise, 4000.0)
     assert rms(smooth - slip) < 0.002
     for real in (jittering, random.permutation(slip), slip):
-        assert sensors.without_noise(real, BRUSH.force(4000.0, real) + noise, 4000.0) is None
+        assert slip_noise.without_noise(real, BRUSH.force(4000.0, real) + noise, 4000.0) is None
 
 
 @pytest.mark.parametrize("key", [lambda x: x.fy, lambda x: x.fy / x.fz, lambda x: x.alpha])
@@ -160,14 +160,56 @@ def test_one_top_at_two_loads_is_a_stop():
     assert is_clipped(np.clip(force, -3000, 3000), slip, fz)[np.abs(force) > 3000].all()
 
 
+@pytest.mark.parametrize("loads", [[4000.0] * 3, [4000.0, 5000, 6000]])
+def test_a_stop_is_found_in_runs_with_tares_of_their_own(loads):
+    fz, slip = np.repeat(loads, 200), np.tile(np.linspace(-0.25, 0.25, 200), 3)
+    force = fz * np.tanh(18 * slip) + np.random.default_rng(0).normal(0, 30, 600)
+    tare = np.repeat([0, 20, -20], 200)
+    assert not is_clipped(force + tare, slip, fz).any()
+    assert is_clipped(np.clip(force, -3300, 3300) + tare, slip, fz)[np.abs(force) > 3300].all()
+
+
+def test_a_stop_is_found_in_a_few_rows_beside_many():
+    fz = np.repeat([2000.0, 4000], [3000, 30])
+    slip = np.concatenate([np.linspace(0, 0.2, 3000), np.linspace(0, 0.2, 30)])
+    force = BRUSH.force(fz, slip) + np.random.default_rng(0).normal(0, 30, 3030)
+    assert is_clipped(np.minimum(force, 2300), slip, fz)[force > 2300].all()
+
+
+@pytest.mark.parametrize(
+    "rise", [[0, 0.3, 0.58, 0.8, 0.93], [0, 0.22, 0.43, 0.62, 0.78, 0.89, 0.96]]
+)
+def test_the_plateau_of_a_typed_chart_is_fitted(rise):
+    fx = 4000 * np.append(rise, np.ones(5))
+    result = mfjax.fit(mfjax.Measurements(fz=4000.0, kappa=0.02 * np.arange(len(fx)), fx=fx))
+    assert "clipped" not in result.trust["fx"] and result.scores["fx"].count == len(fx)
+
+
+def test_a_plateau_is_no_stop_where_only_the_true_slip_jitters():
+    random, slip = np.random.default_rng(0), np.linspace(-0.25, 0.25, 800)
+    force = 4000 * np.tanh(18 * (slip + random.normal(0, 0.001, 800))) + random.normal(0, 5, 800)
+    assert not is_clipped(force, slip).any()
+
+
+def test_a_gap_that_may_hide_the_peak_is_not_good():
+    kappa = -np.array([0, 0.01, 0.02, 0.03, 0.3, 0.5, 0.7, 1])
+    fx = 4000 * np.tanh(20 * kappa) * (0.8 + 0.3 * np.exp(8 * kappa))
+    assert mfjax.fit(mfjax.Measurements(fz=4000.0, kappa=kappa, fx=fx)).grades == {"fx": "rough"}
+
+
 def test_a_refit_to_a_clipped_sensor_is_not_ok():
     alpha = np.linspace(-0.3, 0.3, 121)
     flat = invented_tires.Tire("brush", 4000, 1.0, 18, 1.0, 0, 0, 0, 0, (0, 0))
     sound = TRUTH.forces(4000.0, alpha=alpha).fy + np.random.default_rng(0).normal(0, 30, 121)
     plateau = -np.sign(alpha) * np.abs(flat.force(4000.0, alpha))
-    fy = np.stack([sound, plateau, np.clip(sound, -2800, 2800), np.minimum(sound, 3400)])
+    rounded, clipped = (
+        np.round(TRUTH.forces(4000.0, alpha=alpha).fy, -2),
+        np.clip(sound, -2800, 2800),
+    )
+    spiked = np.where(np.isin(np.arange(121), [3, 117]), sound, clipped)
+    fy = np.stack([sound, plateau, rounded, clipped, spiked, np.minimum(sound, 3400)])
     found = mfjax.refit(TRUTH, ["PDY1", "PKY1"], fz=4000.0, alpha=alpha, fy=fy)
-    assert found.ok.tolist() == [True, True, False, False]
+    assert found.ok.tolist() == [True] * 3 + [False] * 3
 
 
 def test_an_end_of_a_curve_that_was_rejected_is_not_claimed():

@@ -38,6 +38,8 @@ _INTERACTION = 0.5
 """The allowance at a whole range's distance from the tested conditions, and a quarter at half."""
 _SKIPPED = 0.15
 """The allowance between two slips whose forces differ by the whole peak."""
+_HIDDEN = 0.025
+"""The same where one slip is e times the other. At ten times, a whole peak may lie between."""
 _FEWEST_OUTLIERS = 4
 _NUDGE = 1e-7
 """The step of a finite difference, over the width of a coefficient's bounds."""
@@ -222,7 +224,7 @@ def of(
             variance += (_LAG_MARGIN * lag / _SIGMAS) ** 2
 
     variance += (_interaction(nodes, count) / _SIGMAS) ** 2
-    variance += (_skipped(curves.value / peak, count) / _SIGMAS) ** 2
+    variance += (_skipped(curves.value / peak, count, nodes[slip] / saturation_slip) / _SIGMAS) ** 2
     variance[np.abs(curves.value) > _NEAR_THE_STOP * stop] = np.inf
     kept = [name for name in nodes if name == slip or name in conditions]
     others = tuple(axis for axis, name in enumerate(nodes) if name not in kept)
@@ -262,17 +264,28 @@ def _interaction(nodes: Mapping[str, np.ndarray], rows: np.ndarray) -> np.ndarra
     return _INTERACTION * distance**2
 
 
-def _skipped(share: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """What the curve may do at slips without rows. It grows with the step across that gap."""
-    tested, allowance = (
-        np.flatnonzero(rows.reshape(len(rows), -1).any(axis=1)),
-        np.zeros(rows.shape),
-    )
-    for before, after in itertools.pairwise(tested):
+def _skipped(share: np.ndarray, rows: np.ndarray, slips: np.ndarray) -> np.ndarray:
+    """What the curve may do at slips that a level of some condition has no rows for.
+
+    It grows with the height and the width of that gap. `slips` are over the saturation slip.
+    """
+    allowance, axes = np.zeros(rows.shape), set(range(1, rows.ndim))
+    node, last = np.arange(len(rows)).reshape(-1, *[1] * len(axes)), len(rows) - 1
+    for axis in axes:
+        if (tested := rows.any(axis=tuple(axes - {axis}), keepdims=True)).all():
+            continue
+        before = np.maximum.accumulate(np.where(tested, node, -1))
+        after = np.minimum.accumulate(np.where(tested, node, last + 1)[::-1])[::-1]
+        ends = [np.where((before < 0) | (after > last), node, x) for x in (before, after)]
         # A gap across zero slip is two gaps, as the curve passes near the origin.
-        one, other = share[before], share[after]
-        step = np.minimum(np.abs(other - one), np.maximum(np.abs(one), np.abs(other)))
-        allowance[before + 1 : after] = _SKIPPED * step**3
+        height, width = (
+            np.minimum(np.abs(one - other), np.maximum(np.abs(one), np.abs(other)))
+            for one, other in (
+                [np.take_along_axis(share, x, 0) for x in ends],
+                np.arcsinh(2 * slips)[ends,],
+            )
+        )
+        allowance = np.maximum(allowance, np.maximum(_SKIPPED * height**3, _HIDDEN * width**2))
     return allowance
 
 

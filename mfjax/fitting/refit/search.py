@@ -21,7 +21,7 @@ from mfjax.fitting.refit import problem
 from mfjax.fitting.refit.arguments import Box, box_of
 from mfjax.fitting.refit.problem import STRETCHES, ByName, Member, Rows, Scales, Spec
 from mfjax.fitting.search.stage import latin_hypercube
-from mfjax.measurements.design import sensors
+from mfjax.measurements.design import clipping
 from mfjax.models.arguments import is_impossible
 from mfjax.models.backend.compiler import as_rows, padded_rows, product
 from mfjax.models.backend.maths import JAX
@@ -282,9 +282,13 @@ def misfits(spec: Spec, member: Member, point: jax.Array) -> jax.Array:
 
 def _is_clipped(rows: Rows, channel: str, side: int) -> jax.Array:
     signal = side * rows.measured[channel] * (rows.weight[channel] > 0)
-    stop = signal.max()
-    pile, slip = (signal == stop) & (stop > 0), rows.inputs[SLIP_OF[channel]]
-    return sensors.is_cut_off(pile, signal / JAX.nonzero(stop), slip, rows.inputs["fz"], jnp)
+    # Neighbours that are equal show a stop even if spikes pass it.
+    held = jnp.max(jnp.where(signal[1:] == signal[:-1], signal[1:], 0))
+    stop = jnp.where(
+        (held > 0) & (4 * jnp.sum(signal > held) < jnp.sum(signal == held)), held, signal.max()
+    )
+    pile, slip = (signal == stop) & (stop > 0), jnp.abs(rows.inputs[SLIP_OF[channel]])
+    return clipping.is_cut_off(pile, signal / JAX.nonzero(stop), slip, rows.inputs["fz"], jnp)
 
 
 def stderr(spec: Spec, member: Member, point: jax.Array) -> jax.Array:
