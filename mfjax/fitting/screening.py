@@ -140,7 +140,7 @@ def _copies(data: Measurements) -> np.ndarray:
     """The rows of a run that was given twice, which would pass for further evidence."""
     columns = [x for name, x in data.columns().items() if name not in ("time", "sweep")]
     key = np.nansum(np.sqrt(np.pi + np.arange(len(columns)))[:, None] * columns, axis=0)
-    if np.mean(np.diff(np.sort(key)) == 0) <= _CHANCE_COPIES:
+    if np.sum(np.diff(np.sort(key)) == 0) <= _CHANCE_COPIES * len(data):
         return np.zeros(len(data), bool)
     copies = np.ones(len(data), bool)
     copies[np.unique(key, return_index=True)[1]] = False

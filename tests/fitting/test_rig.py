@@ -97,7 +97,7 @@ def test_no_curvature_needs_its_cap_within_the_measured_ranges(written, x64):
 
 def test_the_user_hears_that_the_runs_disagree_and_the_peak_is_not_reached(result):
     said = " ".join(result.remarks)
-    assert "Mx: the runs disagree" in said
+    assert "Mx: the runs in combined slip disagree" in said
     assert "Fx: its peak is an extrapolation" in said
 
 
@@ -119,7 +119,14 @@ def test_the_report_opens_with_the_verdicts_and_has_each_reservation_once(result
     assert first.count("<svg") == 1 and first.count('class="grade good"') == 3
     assert "Key figures" in first and "SAE axes" in first
     assert all(page.count(text[1:]) == 1 for text in figures["reservations"])
-    topics = ["Fx: it may", "on Mz", "Fy: its peak", "Fy: it may", "Fx collapses", "temperature"]
+    topics = [
+        "Fx: it may",
+        "Mz: the runs",
+        "Fy: its peak",
+        "Fy: it may",
+        "Fx collapses",
+        "temperature",
+    ]
     listed = [x for text in figures["reservations"] for x in topics if x in text]
     assert listed == topics
     assert (

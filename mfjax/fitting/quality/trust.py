@@ -174,9 +174,8 @@ def _on_other_runs(
 ) -> Iterator[Clause]:
     own, other = scores.get(channel), scores.get(f"{channel}_combined")
     if own and other and other.rmse > max(3 * own.rmse, 0.2 * np.quantile(np.abs(measured), 0.9)):
-        words = f"the runs disagree, as it misses the {other.rows} by "
-        words += f"{other.rmse:.3g} {OUTPUTS[channel].unit}"
-        yield Clause("warning", "misfit" if channel == "fy" else "data", words)
+        topic: Topic = "misfit" if channel == "fy" else "data"
+        yield Clause("warning", topic, "the runs in combined slip disagree with it")
 
 
 def _on_the_evidence(
@@ -259,7 +258,7 @@ def _on_the_cover(
             "warning",
             "peak",
             words,
-            "its peak friction is not determined, so test it at larger slips",
+            "test larger slips, as the peak friction is not determined",
         )
     if setup.data.assumed_load:
         advice = "only the friction holds, so state the load with " + keyword("conditions")
