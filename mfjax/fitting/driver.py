@@ -1,6 +1,6 @@
 """Prepares one fit, and takes it through the parts of its recipe."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -64,6 +64,14 @@ def prepare(task: Task) -> Job:
         )
     equations = {equation: min(rows, most) for equation, rows in equations.items()}
     return Job(task, recipe, setup, measured, equations, tuple(filter(None, remarks)))
+
+
+def prepare_repeats(tasks: Iterable[Task]) -> Iterator[Job]:
+    """Prepare repeats whose rows differ only in their weights and their measured values."""
+    first = None
+    for task in tasks:
+        first = first or prepare(task)
+        yield replace(first, task=task, setup=replace(first.setup, task=task))
 
 
 def plan(job: Job) -> Plan:

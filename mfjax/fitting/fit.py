@@ -31,7 +31,7 @@ from mfjax.fitting.search.equation import Equation
 from mfjax.fitting.search.stage import Solution, Stage
 from mfjax.measurements.container import Measurements
 
-Wave = list[Task | InputError]
+Wave = list[Task | Job | InputError]
 """An error stands for data that could not be read, and becomes a failed result."""
 Finish = Callable[[Job, State], FitResult]
 
@@ -139,7 +139,7 @@ def run(
 
 
 def stream(
-    tasks: Iterable[Task | InputError],
+    tasks: Iterable[Task | Job | InputError],
     advance: Callable[[float], None],
     finish: Finish = summary.result_of,
     dtype: type | None = None,
@@ -185,13 +185,13 @@ def stream(
             abandoned = True
 
 
-def _waves(tasks: Iterable[Task | InputError], budget: int) -> Iterator[Wave]:
+def _waves(tasks: Iterable[Task | Job | InputError], budget: int) -> Iterator[Wave]:
     wave: Wave = []
     filled, most = 0, devices.most_fits_at_once()
     for task in tasks:
-        size = 0
-        if isinstance(task, Task) and isinstance(task.data, Measurements):
-            size = devices.bytes_of_fit(len(task.data), task.options.starts)
+        size, own = 0, task.task if isinstance(task, Job) else task
+        if isinstance(own, Task) and isinstance(own.data, Measurements):
+            size = devices.bytes_of_fit(len(own.data), own.options.starts)
         if wave and (filled + size > budget or len(wave) == most):
             yield wave
             wave, filled = [], 0
@@ -201,9 +201,9 @@ def _waves(tasks: Iterable[Task | InputError], budget: int) -> Iterator[Wave]:
         yield wave
 
 
-def _prepared(task: Task | InputError) -> Job | InputError:
+def _prepared(task: Task | Job | InputError) -> Job | InputError:
     try:
-        return task if isinstance(task, InputError) else driver.prepare(task)
+        return driver.prepare(task) if isinstance(task, Task) else task
     except InputError as error:
         return error
 

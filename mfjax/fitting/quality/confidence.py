@@ -92,8 +92,8 @@ def refits(
 ) -> Iterator[Tire | None]:
     """Repeat a fit from its own result on each data set, whose rows carry their weights.
 
-    A fit that fails gives None. With a `seed`, each fit draws the means of its priors at random, so
-    that the tires show the priors' spread too.
+    A fit that fails gives None. With a `seed` it is a bootstrap, whose data sets all have the same
+    conditions. Each fit then draws the means of its priors, so that the tires show their spread.
     """
     tire, record, recipe = result.tire, record_of(result), recipe_for(result.tire.model)
     options = changed(
@@ -119,7 +119,9 @@ def refits(
     carcass = summary.beside_the_forces(tire)
     # A few left-out loads reuse the fit's program. A sample must not depend on how many are drawn.
     dtype = devices.search_dtype(1) if seed is None else np.float32
-    for refit in stream(tasks, advance, _bare_result, dtype):
+    for refit in stream(
+        tasks if seed is None else driver.prepare_repeats(tasks), advance, _bare_result, dtype
+    ):
         alike = refit.ok and refit.tire.channels == tire.channels
         yield with_info(refit.tire.replace(**carcass), tire.info) if alike else None
 

@@ -94,6 +94,8 @@ class Evidence:
         """
         for pair in () if self.rows.all() else itertools.combinations(range(self.rows.ndim), 2):
             square = self.rows.sum(tuple(set(range(self.rows.ndim)) - set(pair))) > 0
+            if square.all():
+                continue
             square = square[square.any(axis=1)][:, square.any(axis=0)]
             by_chance = 1 - np.exp(-self.rows.sum() / square.size)
             fullest = max(square.mean(axis=0).max(), square.mean(axis=1).max())

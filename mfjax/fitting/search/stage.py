@@ -81,6 +81,10 @@ class Stage:
         return self.load / (1 + self.slip**2)
 
     @functools.cached_property
+    def is_unweighted(self) -> bool:
+        return not np.ptp(self.weight)
+
+    @functools.cached_property
     def constants(self) -> list[float]:
         return [self.values[name] for name in self.equation.constants]
 

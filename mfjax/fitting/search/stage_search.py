@@ -137,8 +137,10 @@ class StageSearch:
         kept = np.abs(judged) <= self.loss.outlier_threshold(self.scatter(rows))
         return np.where(kept, errors, 0) * self._weight(rows)
 
-    def _weight(self, rows: np.ndarray) -> np.ndarray:
+    def _weight(self, rows: np.ndarray) -> np.ndarray | float:
         """The factor on each row's error. Its mean square is 1."""
+        if self.stage.is_unweighted:
+            return 1.0
         weight = self.stage.weight[rows]
         return np.sqrt(weight * (len(rows) / weight.sum()))
 
