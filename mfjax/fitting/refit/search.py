@@ -276,19 +276,29 @@ def misfits(spec: Spec, member: Member, point: jax.Array) -> jax.Array:
         lasts = jnp.sum(pairs * x[1:] * x[:-1]) > (ROUGH_ERROR * peak) ** 2 * pairs.sum()
         faults.append(weight.any() & (lasts | (typical > UNSOUND_ERROR * peak)))
         if SLIP_OF[name] in rows.inputs:
-            faults += [_is_clipped(rows, name, side) for side in (1, -1)]
+            faults.append(_is_clipped(rows, name))
     return jnp.stack(faults).any()
 
 
-def _is_clipped(rows: Rows, channel: str, side: int) -> jax.Array:
-    signal = side * rows.measured[channel] * (rows.weight[channel] > 0)
-    # Neighbours that are equal show a stop even if spikes pass it.
-    held = jnp.max(jnp.where(signal[1:] == signal[:-1], signal[1:], 0))
-    stop = jnp.where(
-        (held > 0) & (4 * jnp.sum(signal > held) < jnp.sum(signal == held)), held, signal.max()
-    )
-    pile, slip = (signal == stop) & (stop > 0), jnp.abs(rows.inputs[SLIP_OF[channel]])
-    return clipping.is_cut_off(pile, signal / JAX.nonzero(stop), slip, rows.inputs["fz"], jnp)
+def _is_clipped(rows: Rows, channel: str) -> jax.Array:
+    signal = rows.measured[channel] * (rows.weight[channel] > 0)
+    slip, is_held = jnp.abs(rows.inputs[SLIP_OF[channel]]), signal[1:] == signal[:-1]
+
+    def has_stop(x: jax.Array) -> jax.Array:
+        # Neighbours that are equal show a stop even if spikes pass it.
+        held = jnp.max(jnp.where(is_held, x[1:], 0))
+        stop = jnp.where((held > 0) & (4 * jnp.sum(x > held) < jnp.sum(x == held)), held, x.max())
+        pile, share = (x == stop) & (stop > 0), x / JAX.nonzero(stop)
+        return clipping.is_cut_off(pile, share, slip, rows.inputs["fz"], jnp)
+
+    def on_either_side(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        # The signal depends on the carry, or else XLA would move all of this out of the loop.
+        return ~carry[0], jax.vmap(has_stop)(jnp.stack([signal, -signal]) * carry[0]).any()
+
+    at_an_end = (signal == signal.max()) | (signal == signal.min())
+    has_ties = jnp.any(is_held & (signal[1:] != 0)) | (jnp.sum(at_an_end & (signal != 0)) > 2)
+    # Under `vmap` a `cond` would run both ways, but a loop is skipped if no member needs it.
+    return jax.lax.while_loop(lambda carry: carry[0], on_either_side, (has_ties, has_ties))[1]
 
 
 def stderr(spec: Spec, member: Member, point: jax.Array) -> jax.Array:
