@@ -353,7 +353,7 @@ class _Curves:
         for name, nudge in zip(widths, nudges, strict=True):
             setattr(p, name, getattr(p, name) + nudge)
         # The nudges are the last axis, as NumPy is slow along a short one.
-        at = Inputs(**dict(zip(nodes, np.ix_(*nodes.values(), [0]), strict=False)))
+        at = Inputs(**dict(zip(nodes, np.ix_(*nodes.values(), np.zeros(1)), strict=False)))
         with np.errstate(all="ignore"):
             if channel in SLOPE:
                 curve = model.shape(p, at, "plain", channel, NUMPY)

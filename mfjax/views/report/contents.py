@@ -64,7 +64,7 @@ def of(
 
 
 def _scores(result: FitResult, data: Measurements) -> dict[str, Any]:
-    table = {name: asdict(score) | {"missed_loads": []} for name, score in result.scores.items()}
+    table: dict[str, Any] = {n: asdict(x) | {"missed_loads": []} for n, x in result.scores.items()}
     usable = record_of(result).usable(data).rows
     for force in SLOPE.keys() & table.keys():
         rows = usable[next(scores.scored_rows(force, row_sets(usable.columns())))[2]]
