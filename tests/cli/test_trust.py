@@ -21,7 +21,8 @@ def test_a_fit_ends_with_a_line_for_each_channel_and_shows_errors_over_the_load(
     out = command("fit", "run.csv", "-o", "t.tir").out
     assert re.search(
         r"Fy: good to ±5.7°, 1,600 to 6,400 N, 0 to 4° of camber, 220 kPa only; RMSE \S+ N \(\S+ "
-        r"% of peak\); its peak is an extrapolation Next, for Fy: .* larger slips More: ",
+        r"% of peak\); its peak is an extrapolation Next, for Fy: test larger slips, "
+        r"as the peak friction is not determined More: ",
         " ".join(out.split()),
     )
     assert re.search(r"Peak friction +\S+\*", out) and "over the load" not in out

@@ -248,7 +248,7 @@ def _is_missed(cell: np.ndarray, is_outlier: np.ndarray, shape: tuple[int, ...])
     rows, rejected = (
         np.bincount(cell, x, np.prod(shape)).reshape(shape) for x in (None, is_outlier)
     )
-    is_missed = rejected.sum(axis=0) >= np.maximum(rows.sum(axis=0) / 3, _FEWEST_OUTLIERS)
+    is_missed = rejected.sum(axis=0) >= np.maximum(rows.sum(axis=0) / 4, _FEWEST_OUTLIERS)
     for way in (1, -1):
         outer, lost = (x[::way].cumsum(axis=0)[::way] for x in (rows, rejected))
         is_missed = is_missed | ((lost > outer / 2) & (lost >= _FEWEST_OUTLIERS))
