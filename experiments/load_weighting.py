@@ -1,8 +1,8 @@
 """What does weighting by load do to the error at the lightest load, and at the heaviest?
 
-Fits a known tire's cornering test with and without `weights="load"`, and measures the curves
-against the true ones. Writes load_weighting.png and load_weighting.csv to experiments/out/. The
-optional argument is the number of seeds.
+Fits a standard tire to a known cornering test, with and without `weights="load"`, and measures the
+curves against the true ones. Writes load_weighting.png and load_weighting.csv to experiments/out/.
+The optional argument is the number of seeds.
 """
 
 import sys
@@ -36,7 +36,8 @@ def main(seeds: int = 30) -> None:
         noisy = exact + noise * random.normal(size=(seeds, *exact.shape))
         tests = [mfjax.Measurements(**TEST, fy=fy) for fy in noisy]
         for weights in ("none", "load"):
-            fits = [r.tire.forces(**TEST).fy for r in mfjax.fit_many(tests, weights=weights)]
+            results = mfjax.fit_many(tests, weights=weights, corrections=False)
+            fits = [result.tire.forces(**TEST).fy for result in results]
             errors = np.sqrt(np.mean((np.array(fits, float) - exact) ** 2, axis=(0, 2)))
             rows.append((case, weights, *errors))
     table = pd.DataFrame(rows, columns=["case", "weights", *(f"{x:.0f} N" for x in FZ[:, 0])])

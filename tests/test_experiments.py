@@ -71,6 +71,14 @@ def ipopt_lane_change(table):
     assert table["JAX differs by [m]"].max() < 0.1
 
 
+@study("20", "law")
+def load_law(table):
+    curved = table.drop("Magic Formula")
+    assert curved["slope held"].mean() >= 0.85 and curved["corrected"].mean() > 0.6
+    assert curved.iloc[:, -2].mean() < 0.5 * curved.iloc[:, -1].mean()
+    assert table.loc["Magic Formula", "corrected"].mean() <= 0.05
+
+
 @study()
 def load_sensitivity(table):
     """The band holds the true friction and its slope, and shows that the slope is negative."""

@@ -108,6 +108,7 @@ def peak(
     # Pure slip is the bare formula under every rule, and with E capped it has at most one peak.
     pure = other is None and mode == "capped"
     structure = tire._structure._replace(combining="none") if other is None else tire._structure
+    structure = registry.as_needed(structure, tire._values)
     search, values, side = _Search(structure, channel, mode, pure), tire._values, as_argument(side)
     if not pure or not is_small([*vars(inputs).values(), side], values):
         return compiled_like_inputs(partial(_peak, search), values, inputs, side)

@@ -13,7 +13,7 @@ from mfjax.models import estimated, evaluation
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.combining import LARGEST_RADIUS, WEIGHTING, usual_weight
 from mfjax.models.formula import Shape
-from mfjax.models.interface import Coefficients, Structure
+from mfjax.models.interface import AS_FITTED, Coefficients, Structure
 from mfjax.models.mf.coefficients import TABLE, VERSIONS, relaxation_key
 from mfjax.models.quantities import OTHER_FORCE, SLIP_OF, SLOPE, TESTED, Inputs
 from mfjax.models.registry import definition
@@ -208,7 +208,7 @@ def peaks(structure: Structure, p: Coefficients, fz: np.ndarray) -> Iterator[np.
 
 def _pure(structure: Structure, p: Coefficients, channel: str, fz: Any, slip: Any) -> Shape:
     at = Inputs(fz, **{SLIP_OF[channel]: slip})
-    return definition(structure).shape(p, at, "plain", channel, NUMPY)
+    return definition(structure).shape(p, at, AS_FITTED, channel, NUMPY)
 
 
 def use_mode(tire: Tire) -> int:

@@ -46,17 +46,22 @@ def command(
     starts: options.Starts = 64,
     seed: options.Seed = 0,
     temperature: options.Temperature = None,
+    standard: Annotated[
+        bool, typer.Option("--standard", help="Keep only what other programs read of it.")
+    ] = False,
     force: options.Force = False,
 ) -> None:
     """Write a tire with other values or borrowed terms, or as another model, side or format."""
-    # Another model, or one temperature, holds less than the original did.
-    edits = None if model or temperature else tire
+    # Another model, one temperature or the standard tire holds less than the original did.
+    edits = None if model or temperature or standard else tire
     replacing.begin("convert", [tire, borrow], force, edits=edits)
     converted = options.at_temperature(mfjax.load(tire), temperature)
     require_saveable(output, model or converted.model)
     changes = {k.upper(): _value(k.upper(), x) for k, x in options.pairs("--set", keys).items()}
     if mirror:
         converted = converted.mirrored()
+    if standard:
+        converted = converted.standard()
     if model:
         result = mfjax.convert(
             converted,
@@ -67,9 +72,11 @@ def command(
             radius=radius,
             starts=starts,
             seed=seed,
+            side=side,
         )
         converted = result.tire
         tables.show_worst(result)
+        tables.show_notes(f"{topic}: {line}" for topic, line in result._headlines().items())
     elif span or trail or radius:
         raise InputError("--range, --trail and --radius are for a refit; add --model")
     elif combining:

@@ -12,13 +12,14 @@ import typer
 import mfjax
 from mfjax import files, replacing, sensitivity
 from mfjax.analysis import figures, measured
-from mfjax.analysis.bands import LEVEL, highest_level
+from mfjax.analysis.bands import LEVEL, Band, highest_level
 from mfjax.analysis.checks.check import remark_where_unsound
 from mfjax.analysis.checks.survey import working_loads
 from mfjax.analysis.peaks import EDGES, require_peak, tested_slip
 from mfjax.analysis.studies.outputs import OF_A_CURVE
 from mfjax.cli import options, tables
 from mfjax.errors import InputError, remark
+from mfjax.fitting.quality import friction_bands
 from mfjax.measurements import units
 from mfjax.measurements.units import require_quantities
 from mfjax.models import ranges, registry
@@ -31,7 +32,8 @@ from mfjax.views import labels, subjects
 _LISTED = 10
 _STUDIES = ("friction", "coefficients", "sobol")
 _ENDS = {LEVEL: (f"{(1 - LEVEL) / 2:.0%}", f"{(1 + LEVEL) / 2:.0%}"), 1: ("lowest", "highest")}
-_BANDED = ("mu", "d_mu", "grip", "d_grip")
+_BANDED = friction_bands.FIELDS[1:]
+_NO_BANDS = "For bands on these figures, give the folder of samples from mfjax fit --bootstrap."
 
 
 @options.with_reader
@@ -54,7 +56,9 @@ def command(
         str | None, typer.Option(help="Tabulate against fz, gamma, pressure or temperature.")
     ] = None,
     at: options.At = None,
-    of: Annotated[str, typer.Option(help=f"Rank for {', '.join(OF_A_CURVE)}.")] = "peak_mu",
+    of: Annotated[
+        str | None, typer.Option(help=f"Also rank the coefficients for {', '.join(OF_A_CURVE)}.")
+    ] = None,
     span: Annotated[
         list[str] | None,
         typer.Option("--range", metavar="NAME=LOW:HIGH", help="Coefficients for the Sobol study."),
@@ -68,7 +72,7 @@ def command(
     data: options.Data = None,
     force: options.Force = False,
 ) -> None:
-    """Print grip and peak friction against load, and the coefficients that drive them."""
+    """Print grip and peak friction against load, with their slopes and their bands."""
     tires = [file for path in tires for file in _tire_files(path)]
     loaded = [mfjax.load(path) for path in tires]
     first = loaded[0]
@@ -87,18 +91,20 @@ def command(
     require_peak(first, channel, 1 if side is None else side)
     side = side or figures.tested_sides(first, channel)[0]
     curve: dict[str, Any] = {"channel": channel, "side": side}
-    if of not in OF_A_CURVE or not 0 < spread < 1:
+    of = of or ("peak_mu" if span else None)
+    if of not in (None, *OF_A_CURVE) or not 0 < spread < 1:
         raise InputError(f"--of takes {', '.join(OF_A_CURVE)}, and --spread a share such as 0.1")
     if output and (output.is_file() or output.suffix.lower() in (".csv", ".png")):
         raise InputError(f"{output}: -o takes a folder, since there are several tables and figures")
     replacing.begin("sensitivity", [*tires, *(data or [])], force)
     if output and output.is_dir():
-        for name, suffix in itertools.product(_STUDIES, (".csv", ".png")):
+        for name, suffix in itertools.product(_STUDIES[: None if of else 1], (".csv", ".png")):
             files.require_writable(output / (name + suffix))
     if data and not output:
         raise InputError("--data draws points in the figure, so name a folder for it with -o")
     rows = read(data) if data else None
-    over, values, held = _conditions(first, over, at)
+    kept = friction_bands.kept(first, channel)
+    over, values, held = _conditions(first, over, at, kept["fz"][::2] if kept else None)
     remark_where_unsound(first, tires[0].name, **held, **{over: values})
     # The tires of a band must share one slip, though each may state its own tested range.
     reach = slip or float(tested_slip(first, channel, np.array(side), NUMPY))
@@ -110,51 +116,65 @@ def command(
     varied: dict[str, Any] = {"over": over, over: grid, "within": reach}
     level = LEVEL if highest_level(len(loaded)) >= LEVEL else 1
     band = sensitivity.trend(mfjax.stack(loaded), **curve, **held, **varied).band(level)
+    meaning = f"{100 * level:g} % of the tires" * (len(loaded) > 1)
+    is_usual = (
+        over == "fz" and not (held or slip) and side == figures.tested_sides(first, channel)[0]
+    )
+    if kept and is_usual and not meaning:
+        band, level, meaning = (
+            _widened(band.median, grid, kept),
+            LEVEL,
+            f"{100 * LEVEL:g} % confidence",
+        )
     if figures.is_held(first, over):
         remark(f"the test held one {labels.title(over).lower()}, so the slopes are left out")
         band = replace(band, **{end: _without_slopes(x) for end, x in vars(band).items()})
-    # At the nominal load, the terms that shape load sensitivity would have no effect.
-    point: dict[str, Any] = held | {over: float(values[np.abs(values).argmax()])}
-    point |= {"within": reach} if of.startswith("grip") else {}
-    local = sensitivity.local(first, of, names=_shaping(first), **curve, **point)
-    leading = [name for name in local.ranking if abs(local.elasticity[name]) > 1e-9]
-    box = _ranges(first, span) or {
-        name: tuple(sorted(getattr(first, name) * (1 + spread * sign) for sign in (-1, 1)))
-        for name in leading[:_LISTED]
-    }
-    sobol = (
-        sensitivity.sobol(first, of, box, samples=samples, seed=seed, **curve, **point)
-        if box
-        else None
-    )
-    studied = channel.capitalize()
-    place = ", ".join(units.shown(name, point[name]) for name in HELD_CONDITIONS if name in point)
-    subject = f"{of}{' (per N)' * of.endswith('_slope')} of {studied} at {place}"
-    of_peak, of_grip = _by_condition(over, values, band, channel, _ENDS[level] * (len(loaded) > 1))
-    sign = f"{studied} at {'positive' if side > 0 else 'negative'} slip"
-    size = labels.slip(SLIP_OF[channel], reach)
-    if reach < EDGES[channel]:
-        title = f"Grip of {sign}: the largest force over the load within {size}"
-        tables.show(title + ", the tested slip" * (not slip), of_grip)
-    tables.show(f"Peak of {sign}", of_peak)
+    of_peak, of_grip = _by_condition(over, values, band, channel, _ENDS[level] * bool(meaning))
     unit_of_slip, per = labels.slope_unit(SLIP_OF[channel])
     added = {f"grip {name}" if name == "note" else name: x for name, x in of_grip.items()}
     printed = {
         "friction": of_peak | added | {f"within [{unit_of_slip}]": [reach / per] * len(values)}
     }
-    if leading:
-        printed["coefficients"] = {
-            "coefficient": leading,
-            "value": [getattr(first, name) for name in leading],
-            "derivative": [local.derivative[name] for name in leading],
-            "elasticity": [local.elasticity[name] for name in leading],
+    if of:
+        # At the nominal load, the terms that shape load sensitivity would have no effect.
+        point: dict[str, Any] = held | {over: float(values[np.abs(values).argmax()])}
+        place = ", ".join(
+            units.shown(name, point[name]) for name in HELD_CONDITIONS if name in point
+        )
+        subject = f"{of}{' (per N)' * of.endswith('_slope')} of {channel.capitalize()} at {place}"
+        point |= curve | ({"within": reach} if of.startswith("grip") else {})
+        local = sensitivity.local(first, of, names=_shaping(first), **point)
+        if leading := [name for name in local.ranking if abs(local.elasticity[name]) > 1e-9]:
+            printed["coefficients"] = {
+                "coefficient": leading,
+                "value": [getattr(first, name) for name in leading],
+                "derivative": [local.derivative[name] for name in leading],
+                "elasticity": [local.elasticity[name] for name in leading],
+            }
+        box = _ranges(first, span) or {
+            name: tuple(sorted(getattr(first, name) * (1 + spread * x) for x in (-1, 1)))
+            for name in leading[:_LISTED]
         }
+        if box:
+            sobol = sensitivity.sobol(first, of, box, samples=samples, seed=seed, **point)
+            printed["sobol"] = _by_coefficient(sobol, box)
+    sign = f"{channel.capitalize()} at {'positive' if side > 0 else 'negative'} slip"
+    if reach < EDGES[channel]:
+        size = labels.slip(SLIP_OF[channel], reach)
+        title = f"Grip of {sign}: the largest force over the load within {size}"
+        tables.show(title + ", the tested slip" * (not slip), of_grip)
+    # With their bands, the columns would not fit on a screen.
+    first_column, *others = of_peak
+    for title, is_friction in (("Peak friction", True), ("Peak slip and stiffness", False)):
+        names = [x for x in others if x.startswith(("mu", "d mu", "note")) == is_friction]
+        tables.show(f"{title} of {sign}", {x: of_peak[x] for x in (first_column, *names)})
+    print(f"The bands are for {meaning}." if meaning else _NO_BANDS)
+    if "coefficients" in printed:
         shortened = {key: cells[:_LISTED] for key, cells in printed["coefficients"].items()}
         tables.show(f"{subject} is {local.value:.4g} in {tires[0].name}", shortened)
-    else:
+    elif of:
         print(f"No coefficient moves {subject}.")
-    if sobol:
-        printed["sobol"] = _by_coefficient(sobol, box)
+    if "sobol" in printed:
         title = f"Sobol indices, with half the widths of their {100 * LEVEL:g} % intervals"
         tables.show(title, printed["sobol"])
     if output:
@@ -164,21 +184,33 @@ def command(
         files.make_folder(output)
         fine = jax.tree.map(lambda x: x[len(values) :], band)
         title = f"{sign}: {tires[0].name}" + " and others" * (len(tires) > 1)
-        others = subjects.held(first, over, held, None)
+        usual = subjects.held(first, over, held, None)
         drawn = {
             "friction": plots.friction(
-                over, grid[len(values) :], fine, channel, title, sweeps, others, level
+                over, grid[len(values) :], fine, channel, title, sweeps, usual, meaning
             )
         }
-        if leading:
+        if "coefficients" in printed:
             elasticity = {name: float(local.elasticity[name]) for name in leading[:_LISTED]}
             drawn["coefficients"] = plots.tornado(elasticity, spread, subject)
-        if sobol:
+        if "sobol" in printed:
             drawn["sobol"] = plots.indices(sobol, subject)
         for name, columns in printed.items():
             tables.write(output / f"{name}.csv", columns)
             style.save(drawn[name], output / f"{name}.png")
         print(f"Wrote {', '.join(printed)} as .csv and .png in {output}")
+
+
+def _widened(study: sensitivity.Trend, fz: np.ndarray, kept: dict[str, np.ndarray]) -> Band:
+    """The band that the fit has left in the tire. It ends where the tested loads do."""
+    loads = kept["fz"]
+    inside = np.where((0.95 * loads[0] < fz) & (fz < 1.05 * loads[-1]), 1.0, np.nan)
+    halves = {name: inside * np.interp(fz, loads, kept[name]) for name in _BANDED}
+    low, high = (
+        replace(study, **{name: getattr(study, name) + sign * x for name, x in halves.items()})
+        for sign in (-1, 1)
+    )
+    return Band(replace(low, mu=np.maximum(low.mu, low.grip)), study, high)
 
 
 def _without_slopes(study: sensitivity.Trend) -> sensitivity.Trend:
@@ -196,9 +228,12 @@ def _tire_files(path: Path) -> list[Path]:
 
 
 def _conditions(
-    tire: mfjax.Tire, over: str | None, at: list[str] | None
+    tire: mfjax.Tire, over: str | None, at: list[str] | None, loads: np.ndarray | None
 ) -> tuple[str, np.ndarray, dict[str, Any]]:
-    """The condition to tabulate against, its values, and the others."""
+    """The condition to tabulate against, its values, and the others. `loads` were tested."""
+    if loads is None:
+        ends = None if ranges.has_assumed_load(tire) else ranges.stated(tire, TESTED["fz"])
+        loads = np.linspace(*ends, 5) if ends else working_loads(tire)[::2]
     given = options.levels("--at", at, HELD_CONDITIONS)
     over = over or next((name for name, listed in given.items() if len(listed) > 1), "fz")
     require_quantities([over], HELD_CONDITIONS)
@@ -212,7 +247,7 @@ def _conditions(
         "temperature": np.linspace(
             *ranges.tested(tire, "temperature") or (reference, reference), 5
         ),
-        "fz": working_loads(tire)[::2],
+        "fz": loads,
         "gamma": np.linspace(*ranges.within(tire, "gamma", 0.0, np.radians(6)), 5),
         "pressure": np.linspace(
             *ranges.within(tire, "pressure", 0.8 * (pressure or 0), 1.2 * (pressure or 0)), 5

@@ -17,10 +17,11 @@ from mfjax.fitting.planning.options import ABOUT, Choices, Keywords, Options
 from mfjax.fitting.recipes import RECIPES, recipe_for
 from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.measurements import tire_size
-from mfjax.models import ranges, registry
+from mfjax.models import marks, ranges, registry
 from mfjax.models.arguments import as_names, require_bounds, require_seed
 from mfjax.models.interface import Structure
-from mfjax.models.mf import thermal
+from mfjax.models.mf import factors, thermal
+from mfjax.models.mf.coefficients import VERSIONS
 from mfjax.models.registry import spelt
 from mfjax.models.tire import Tire, require_side, require_single
 
@@ -34,6 +35,9 @@ def checked_options(**keywords: Any) -> Options:
     if unknown := sorted(keywords.keys() - ABOUT.keys()):
         near = difflib.get_close_matches(unknown[0].lower(), ABOUT, 1) or ABOUT
         raise InputError(f"fit has no keyword {unknown[0]!r}; try {', '.join(near)}")
+    if (side := keywords.get("side")) is not None:
+        require_side(side)
+        keywords["side"] = side.lower()
     options = _following_initial(Options(**keywords))
     _require_numbers(options)
     recipe = recipe_for(options.model)
@@ -50,6 +54,10 @@ def checked_options(**keywords: Any) -> Options:
     # What was only estimated in the initial tire gives way to what these data and options say.
     bare = options.initial and typical.stripped(options.initial)
     choices = choose(recipe, bare, free, fixed, options.bounds)
+    if options.side == "symmetric":
+        stated = {*choices.bounds, *(n for n in choices.held if choices.values.get(n))}
+        if odd := stated.intersection(registry.definition(options.structure()).odd):
+            raise InputError(f"a symmetric tire has no {min(odd)}, so it cannot be bounded or kept")
     stated = {*choices.bounds, *(n for n in thermal.FITTED if choices.values.get(n) and not bare)}
     stated |= {name.upper() for name in free or ()}
     if not options.temperature and (idle := stated & set(thermal.FITTED)):
@@ -67,7 +75,11 @@ def _following_initial(options: Options) -> Options:
     if tire is None:
         return replace(options, model="mf61") if options.model is None else options
     require_single(tire, "initial")
-    tire = typical.stripped(tire)
+    if not options.corrections and tire.model in VERSIONS:
+        tire = tire.replace(**factors.WITHOUT_CORRECTIONS)
+    if (options.side or marks.side(tire)) == "symmetric":
+        tire, options = tire._on_side("symmetric"), replace(options, side="symmetric")
+    options, tire = replace(options, initial=tire), typical.stripped(tire)
     if options.model not in (None, tire.model):
         raise InputError(
             f"the initial tire is {tire.model}, not {options.model}; see " + call("mfjax.convert")
@@ -103,8 +115,6 @@ def _require_numbers(options: Options) -> None:
     require_seed(options.seed)
     if options.size is not None:
         tire_size.dimensions(options.size)
-    if options.side is not None:
-        require_side(options.side)
 
 
 def _require_methods(options: Options, recipe: Recipe) -> None:
@@ -121,6 +131,8 @@ def _require_methods(options: Options, recipe: Recipe) -> None:
             "temperature is true or false; the values go in the data: see "
             + call("mfjax.Measurements")
         )
+    if not isinstance(options.corrections, bool | np.bool_):
+        raise InputError(f"corrections is true or false, not {options.corrections!r}")
     if options.temperature and "temperature" not in recipe.conditions:
         raise InputError(f"{model} has no temperature terms; take " + keyword("model", "mf61"))
     if not isinstance(options.weights, str) or options.weights not in WEIGHTS:

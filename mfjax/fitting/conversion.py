@@ -28,7 +28,7 @@ from mfjax.models.estimated import OTHER_KEYS
 from mfjax.models.mf import thermal
 from mfjax.models.mf.coefficients import VERSIONS, WITHOUT_TEMPERATURE
 from mfjax.models.quantities import RANGES, SLOPE, TESTED, Inputs
-from mfjax.models.tire import Tire, require_single
+from mfjax.models.tire import Tire, has_corrections, require_side, require_single
 from mfjax.tirefiles import remark_on_temperature
 
 _POINTS = 61
@@ -45,6 +45,7 @@ def convert(
     radius: float | None = None,
     starts: int = 64,
     seed: int = 0,
+    side: str | None = None,
 ) -> FitResult:
     """Convert a tire to another model, by fitting that model to the tire's curves.
 
@@ -64,6 +65,7 @@ def convert(
             the tire's own.
         starts: The number of starting points in each stage, as in `fit`.
         seed: The seed that draws the starting points.
+        side: The side of the car, as in `edit`. By default it is the tire's own.
 
     Returns:
         A `FitResult`, whose `tire` is the converted tire and whose `rmse` [N or N·m] is the error
@@ -71,18 +73,25 @@ def convert(
     """
     require_single(tire, "convert")
     keywords = {"starts": starts, "seed": seed, "combining": combining, "trail": trail}
-    return converted(tire, ranges or {}, radius, model=model, **keywords)
+    if side is not None:
+        require_side(side)
+    return converted(tire._on_side(side), ranges or {}, radius, model=model, **keywords)
 
 
 def converted(
     original: Tire, ranges: Mapping[str, tuple[float, float]], radius: float | None, **keywords: Any
 ) -> FitResult:
     """`convert`, with any keywords of `fit`."""
-    tire = typical.stripped(original)
+    side = "symmetric" if marks.side(original) == "symmetric" else None
+    tire = typical.stripped(original._on_side(side))
     options = checked_options(
         radius=radius or float(tire.UNLOADED_RADIUS) or None,
         nominal_load=float(tire.FNOMIN),
         loss="squared",
+        weights="none",
+        side=side,
+        # Corrections would hide from the errors what other programs cannot follow.
+        corrections=has_corrections(tire),
         **keywords,
     )
     recipe = recipe_for(options.model)
@@ -92,17 +101,20 @@ def converted(
     data = _curves(tire, recipe, spans)
     if data.pressure is not None:
         options = changed(options, nominal_pressure=float(tire.NOMPRES))
-    result = run(Task(data, options, nominal_speed=float(tire.LONGVL) or 16.7), progress=None)
+    result = run(Task(data, options, float(tire.LONGVL) or 16.7, is_measured=False), progress=None)
     takes_a_rule = not registry.model_type(recipe.model).has_combined_terms
     if options.combining is None and takes_a_rule and "fy_combined" in result.rmse:
         result = _with_best_rule(result, data)
-    new = typical.completed(_with_the_rest_of(tire, typical.stripped(result.tire), spans))
+    new = _with_the_rest_of(tire, typical.stripped(result.tire), spans)
+    new = typical.completed(new)._on_side(side)
     if "temperature" not in recipe.conditions:
         remark_on_temperature(tire, f"{recipe.model} has no temperature terms, so this is")
     elif tire.model in VERSIONS:
         # They are factors on friction, stiffness and trail, which mean the same in both tires.
         new = new.replace(**tire.coefficients([*WITHOUT_TEMPERATURE, *thermal.HEATING]))
-    return replace(result, tire=new, carcass=HashableDict(typical.estimates_of(new)))
+    return replace(
+        result, tire=new, carcass=HashableDict(result._headlines() | typical.estimates_of(new))
+    )
 
 
 def _with_best_rule(result: FitResult, data: Measurements) -> FitResult:

@@ -18,7 +18,11 @@ from mfjax.fitting.planning.state import Plan, State
 from mfjax.fitting.recipes import recipe_for
 from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.fitting.search.equation import Equation
+from mfjax.measurements.container import Measurements
 from mfjax.models.quantities import SLOPE
+
+_NEAR = 0.05
+"""After a shift of the data by less than this share of their spread, one start will do."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +100,24 @@ def plan(job: Job) -> Plan:
         why = joined("; ", _reasons(setup, state))
         raise InputError("the data inform none of the free coefficients. " + why)
     return state.with_frozen(recipe.never_fitted(setup, state))
+
+
+def moments_again(job: Job, state: State, data: Measurements, channels: Iterable[str]) -> Plan:
+    """Fit these moments once more, to other values in the same rows."""
+    setup, rows = (
+        replace(job.setup, task=replace(job.setup.task, data=data)),
+        job.setup.sets.lateral,
+    )
+    for channel in channels:
+        parts = [name for name in job.recipe.parts if name[:2] == channel and name in state.fitted]
+        old, new = (getattr(x, channel)[rows] for x in (job.setup.data, data))
+        if np.nanstd(new) * _NEAR > abs(np.nanmean(old - new)):
+            parts = parts[-1:]
+        else:
+            state = replace(state, history=tuple(x for x in state.history if x.name[:2] != channel))
+        for name in parts:
+            state = yield from job.recipe.parts[name](setup, state)
+    return state
 
 
 def _reasons(setup: Setup, state: State) -> Iterator[str]:

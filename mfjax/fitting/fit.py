@@ -8,6 +8,7 @@ import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
@@ -16,15 +17,18 @@ import numpy as np
 
 from mfjax.analysis import typical
 from mfjax.errors import InputError, remark
-from mfjax.fitting import driver, screening, summary
+from mfjax.fitting import driver, nuisances, screening, summary
 from mfjax.fitting import progress as progress_bar
 from mfjax.fitting.arguments import changed, checked_options
 from mfjax.fitting.carcass import lag
 from mfjax.fitting.carcass.lag import Lag
 from mfjax.fitting.driver import Job
 from mfjax.fitting.lsq import batches, devices
+from mfjax.fitting.nuisances import MOMENTS, Nuisances
 from mfjax.fitting.planning.options import Keywords, Options, Task, takes
+from mfjax.fitting.planning.rows import CannotFit
 from mfjax.fitting.planning.state import State
+from mfjax.fitting.quality import friction_bands
 from mfjax.fitting.result import FitResult, failure
 from mfjax.fitting.search import multistart
 from mfjax.fitting.search.equation import Equation
@@ -33,9 +37,9 @@ from mfjax.measurements.container import Measurements
 
 Wave = list[Task | Job | InputError]
 """An error stands for data that could not be read, and becomes a failed result."""
-Finish = Callable[[Job, State], FitResult]
+Finish = Callable[[Job, State, Nuisances], FitResult]
 
-_MOST_LAGGED_FITS = 3
+_MOST_TURNS = 3
 _SETTLED = 0.02
 """A lag has settled once its lengths change by less than this share."""
 
@@ -132,6 +136,8 @@ def run(
         (result,) = _together([job], report, summary.result_of, devices.search_dtype(1))
     if not result.ok:
         raise InputError(result.message)
+    if task.is_measured:
+        friction_bands.keep(result)
     for message in remarks(result):
         if message not in job.remarks:
             remark(message)
@@ -247,7 +253,7 @@ def _whole_fit(job: Job | InputError, finish: Finish) -> Generator[Stage, Soluti
         state = yield from driver.plan(job)
         # A lag is found with the steady curves, and those are right only once it is known. So the
         # two take turns until the lengths settle.
-        for _ in range(_MOST_LAGGED_FITS):
+        for _ in range(_MOST_TURNS):
             lags = _lags(job, state)
             if len(lags) == len(job.task.lags) and all(map(_is_close, lags, job.task.lags)):
                 break
@@ -257,9 +263,27 @@ def _whole_fit(job: Job | InputError, finish: Finish) -> Generator[Stage, Soluti
             except InputError:
                 break  # the fit before this one stands
             job = lagged
-        return finish(job, state)
+        return finish(job, *(yield from _without_nuisances(job, state)))
     except InputError as error:
         return failure(error, job.remarks)
+
+
+def _without_nuisances(
+    job: Job, state: State
+) -> Generator[Stage, Solution, tuple[State, Nuisances]]:
+    """What the rig has added to the moments is found to first order, so it takes turns too."""
+    found, data, task = Nuisances(), job.setup.data, job.task
+    if task.is_measured and not task.is_repeat and state.first().keys() & MOMENTS:
+        for _ in range(_MOST_TURNS):
+            new = nuisances.find(summary.bare_tire(job, state), job.setup, state)
+            if not (channels := new.differences(found, data)):
+                break
+            with suppress(CannotFit):  # the fit before this one stands
+                state = yield from driver.moments_again(
+                    job, state, new.removed_from(data), channels
+                )
+                found = new
+    return state, found
 
 
 def _lags(job: Job, state: State) -> tuple[Lag, ...]:

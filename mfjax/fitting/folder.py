@@ -21,6 +21,7 @@ from mfjax.analysis import figures
 from mfjax.errors import InputError, Remark, keyword, legible, message_of
 from mfjax.fitting.fit import stream
 from mfjax.fitting.planning.options import Options, Task
+from mfjax.fitting.quality import friction_bands
 from mfjax.fitting.result import FitResult
 from mfjax.measurements.container import Measurements
 from mfjax.models.tire import Tire
@@ -250,6 +251,7 @@ def _write(entry: Entry, result: FitResult) -> str:
     """Save the tire with its record, and return the entry's status."""
     tire, is_unsound = result.tire, result.grade == "unsound"
     rmse = {key: x for key, x in result.rmse.items() if math.isfinite(x)}
+    friction_bands.keep(result)
     tire.info["campaign"] = {
         "input": legible(entry.source.name or os.curdir),
         "output": legible(entry.output.name),

@@ -12,8 +12,10 @@ from mfjax.analysis.findings import Finding, Grade, grade, warning
 from mfjax.errors import InputError, message_of
 from mfjax.fitting import screening
 from mfjax.fitting.carcass.lag import Lag
+from mfjax.fitting.nuisances import Nuisances
 from mfjax.fitting.planning.estimates import Estimate
 from mfjax.fitting.planning.options import Options
+from mfjax.fitting.planning.state import Doubt
 from mfjax.fitting.quality.scores import Score
 from mfjax.fitting.quality.trust import Trust
 from mfjax.fitting.search.covariance import Covariance
@@ -57,10 +59,27 @@ class Record:
     """The rough figures of each fitted force."""
     trail: float = 0.0
     """The first guess of the pneumatic trail [m]."""
+    doubts: tuple[Doubt, ...] = ()
+    nuisances: Nuisances = field(default_factory=Nuisances)
+
+    def beside_the_covariances(self) -> list[Covariance]:
+        """All that a band adds to `covariances`. It holds for the tire `with_spans`."""
+        return [*self.left_open, *(doubt.covariance for doubt in self.doubts)]
+
+    def with_spans(self, tire: Tire) -> Tire:
+        """The same forces, from a tire in which the terms of the `doubts` have their meaning."""
+        return tire.replace(**{n: x for doubt in self.doubts for n, x in doubt.spans.items()})
+
+    def roots_of_doubts(self) -> Iterator[tuple[tuple[str, ...], np.ndarray]]:
+        """For each doubt: its terms, and a matrix that turns standard normal draws into theirs."""
+        for block in (doubt.covariance for doubt in self.doubts):
+            variances, axes = np.linalg.eigh(block.white)
+            yield block.names, axes * np.sqrt(np.maximum(variances, 0))
 
     def usable(self, data: Measurements) -> screening.Usable:
         """The rows of the data as the fit saw them."""
-        return screening.usable(data, self.options, self.lags)
+        usable = screening.usable(data, self.options, self.lags)
+        return usable._replace(rows=self.nuisances.removed_from(usable.rows))
 
 
 def _static(**default: Any) -> Any:
@@ -82,10 +101,11 @@ class FitResult:
         frozen: Coefficients that were not fitted, with the reason.
         at_bound: The coefficients that ended on one of their bounds.
         peak_not_reached: By force: the loads [N] at which it still rises at the last measured slip.
-        scores: For each key of `rmse`: the rows that it covers, and the error at each load.
+        scores: For each key of `rmse`: the rows that it covers, and the error at each load. Its
+            `net` is the RMSE without what the rig has added, such as an offset or vibration.
         trust: By fitted channel, in words: its verdict, where that holds, and what limits it.
-        carcass: By topic, in words: radii, relaxation, temperature and heating, and what is
-            estimated.
+        carcass: By topic, in words: corrections, what the rig has added, radii, relaxation,
+            temperature and heating, and what is estimated.
         findings: All that the fit found, with the errors of `mfjax.check`. The verdicts follow.
         ok: False if `fit_many` could not fit this data set.
         message: What was fitted, or why nothing was.
@@ -136,12 +156,21 @@ class FitResult:
             for name, row in zip(block.names, block.correlation().tolist(), strict=True)
         }
 
+    def _headlines(self) -> dict[str, str]:
+        """The lines of `carcass` without which the errors would be misread."""
+        return {n: x for n, x in self.carcass.items() if n.startswith(("corrections", "net "))}
+
     def __repr__(self) -> str:
         lines = [f"FitResult: {self.message}" if self.ok else f"FitResult, failed: {self.message}"]
         lines += [repr(self.tire)] * self.ok
         for channel, words in self.trust.items():
-            error = figure(self.rmse.get(channel))
-            lines.append(f"{channel.capitalize()}: RMSE {error} {OUTPUTS[channel].unit}; {words}")
+            error = f"{figure(self.rmse.get(channel))} {OUTPUTS[channel].unit}"
+            if (score := self.scores.get(channel)) and score.net:
+                error += f" ({figure(score.net)} net)"
+            lines.append(f"{channel.capitalize()}: RMSE {error}; {words}")
+        lines += [
+            f"{topic[0].upper()}{topic[1:]}: {line}" for topic, line in self._headlines().items()
+        ]
         if self.ok and main_figures(self.tire):
             lines += _formulas(self.tire)
         if self.remarks:

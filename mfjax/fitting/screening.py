@@ -10,6 +10,7 @@ from mfjax.fitting.carcass.lag import Lag
 from mfjax.fitting.planning import temperatures
 from mfjax.fitting.planning.estimates import swept_range
 from mfjax.fitting.planning.options import Options
+from mfjax.fitting.planning.stages import LIGHTEST
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design import clipping, slip_noise
 from mfjax.measurements.design.levels import without_lone_rows
@@ -21,8 +22,6 @@ _CHANCE_COPIES = 0.1
 """Up to this share of the rows may equal others by chance, as where sweeps cross."""
 _LEAST_SLIDING = 0.5
 """No sliding tire keeps less than this share of its grip."""
-_LIGHTEST = 0.1
-"""Below this share of the heaviest load, weights rise no further, as noise outweighs the force."""
 
 
 class Usable(NamedTuple):
@@ -51,7 +50,7 @@ def usable(data: Measurements, options: Options, lags: Iterable[Lag] = ()) -> Us
     if weights != "own":
         columns = {name: x for name, x in data.columns().items() if name != "weight"}
         if weights == "load":
-            columns["weight"] = np.maximum(data.fz / data.fz.max(), _LIGHTEST) ** -2
+            columns["weight"] = np.maximum(data.fz / data.fz.max(), LIGHTEST) ** -2
         data = data._with(columns)
     columns, stops = data.columns(), {}
     for channel in data.channels:

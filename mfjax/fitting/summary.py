@@ -1,6 +1,7 @@
 """Turns the last state of a fit into its tire and its result."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,18 @@ from mfjax.errors import first_few, joined
 from mfjax.fitting.carcass import heating
 from mfjax.fitting.carcass.lag import relaxation_lengths, with_relaxation_lengths
 from mfjax.fitting.driver import Job
+from mfjax.fitting.nuisances import Nuisances
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.state import State
 from mfjax.fitting.quality import remarks, scores, trust
 from mfjax.fitting.quality.trust import Ranges, Trust
-from mfjax.fitting.recipes import mf_temperature
+from mfjax.fitting.recipes import mf_corrections, mf_temperature
 from mfjax.fitting.recipes.mf_equations import LOOPS
 from mfjax.fitting.result import FitResult, HashableDict, Record
 from mfjax.fitting.search.covariance import Covariance
 from mfjax.models import estimated, ranges, registry
-from mfjax.models.mf import thermal
+from mfjax.models.mf import factors, thermal
+from mfjax.models.mf.coefficients import VERSIONS
 from mfjax.models.quantities import ALL_RANGES, CHANNELS, SLOPE, TESTED
 from mfjax.models.tire import Tire
 from mfjax.units import as_text
@@ -31,10 +34,11 @@ CARCASS_SECTIONS = ("MODEL", "DIMENSION", "OPERATING_CONDITIONS", "VERTICAL", "S
 
 def bare_tire(job: Job, state: State, info: dict[str, Any] | None = None) -> Tire:
     """The coefficients that the stages ended with."""
-    model, axes, rule, _ = job.setup.options.structure()
+    model, axes, rule, *_ = job.setup.options.structure()
     values = thermal.without_idle_nominals(
         {n: x for n, x in state.values.items() if n not in LOOPS}
     )
+    values = {**values, **(factors.idle(values) if model in VERSIONS else {})}
     return Tire.from_coefficients(model, values, axes=axes, combining=rule, info=info)
 
 
@@ -90,17 +94,25 @@ def on_the_carcass(job: Job, tire: Tire) -> dict[str, str]:
     return lines
 
 
-def result_of(job: Job, state: State) -> FitResult:
+def result_of(job: Job, state: State, added: Nuisances) -> FitResult:
     """The tire with its errors, and with all that the user should know of it."""
     setup, bare = job.setup, bare_tire(job, state, _provenance(job.setup))
+    odd: tuple[str, ...] = ()
+    if (side := setup.options.side) == "symmetric":
+        added, bare = replace(added, lopsided=bare), bare._on_side(side)
+        odd = registry.definition(bare._structure).odd
+        state = state.with_frozen(
+            {name: "the tire is symmetric" for name in odd if name in state.solved}
+        )
     predicted = scores.prediction(bare, setup.data)
-    table = scores.scores(predicted, setup.data, setup.sets)
+    setup = replace(setup, task=replace(setup.task, data=added.removed_from(setup.data)))
+    table, lines_on_the_rig = added.scores(predicted, job.setup.data, setup)
     trusted = {x.channel: x for x in trust.of(bare, job.recipe, setup, state, predicted, table)}
     tested = _tested(setup, trusted)
-    tire = _completed(bare, job, state, tested)
-    carcass = on_the_carcass(job, tire) | dict(
-        mf_temperature.effects(tire) if setup.options.temperature else ()
-    )
+    tire = _completed(bare, job, state, tested)._on_side(side)
+    carcass = dict(mf_corrections.effect(tire, job.setup, table)) | lines_on_the_rig
+    carcass |= on_the_carcass(job, tire)
+    carcass |= dict(mf_temperature.effects(tire) if setup.options.temperature else ())
     if setup.options.temperature and setup.options.fits_the_carcass():
         constants, carcass["heating"] = heating.fit(tire, setup.data, setup.options.choices)
         tire = tire.replace(**constants)
@@ -123,6 +135,8 @@ def result_of(job: Job, state: State) -> FitResult:
         if own.moves.softness:
             names, _, _, matrix = own.moves
             left_open.append(Covariance(tuple(names), matrix, matrix, np.ones(len(names))))
+    if odd:
+        covariances, left_open = ([x.without(odd) for x in y] for y in (covariances, left_open))
     return FitResult(
         tire=tire,
         rmse={key: score.rmse for key, score in table.items()},
@@ -149,6 +163,8 @@ def result_of(job: Job, state: State) -> FitResult:
             setup.data.channels,
             {force: x for force, x in state.estimates.items() if force in state.fitted},
             state.trail,
+            state.doubts,
+            added,
         ),
     )
 
@@ -176,7 +192,7 @@ def _provenance(setup: Setup) -> dict[str, Any]:
     verb = "refitted" if options.free else "fitted"
     source = f"{verb} by mfjax ({options.starts} starts, seed {options.seed}) to {sources}"
     info = {"source": source, **data._reading.labels}
-    side = {"side": options.side.lower()} if options.side else {}
+    side = {"side": options.side} if options.side else {}
     if options.initial is None:
         return info | {"side": "unknown", "own_test": True} | side
     origin = options.initial.info.get("source", "another tire")

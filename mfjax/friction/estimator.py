@@ -22,7 +22,13 @@ from mfjax.models.arguments import as_argument
 from mfjax.models.backend.compiler import is_traced
 from mfjax.models.backend.maths import Value
 from mfjax.models.quantities import SLIP_OF
-from mfjax.models.tire import Tire, ignores_temperature, in_kelvin, require_single
+from mfjax.models.tire import (
+    Tire,
+    ignores_temperature,
+    in_kelvin,
+    require_single,
+    without_idle_terms,
+)
 from mfjax.vehicle.clock import Clock
 
 METHODS: dict[str, Any] = {"grid": grid, "ekf": classical.Kalman, "rls": classical.SlipSlope}
@@ -374,6 +380,7 @@ def _run(e: FrictionEstimator, signals: Signals) -> tuple[FrictionEstimate, jax.
     It runs the log in parts of equal length, so that only the log and the result take memory.
     Outside a transformation it loops over them here, so one compiled part serves all long logs.
     """
+    e = without_idle_terms(e)
     if is_traced((e, signals)):
         return _scan_parts(e, signals)
     dtype = jnp.result_type(float)

@@ -44,6 +44,8 @@ class Reading:
     """The "name" and the "rim" that the files give their tire."""
     size: dict[str, float] = field(default_factory=dict)
     """The dimensions, by their .tir keys, if the files name one size."""
+    runs: dict[float, str] = field(default_factory=dict)
+    """The name of each table, by the label of its first sweep."""
     spring_rows: dict[str, np.ndarray] = field(default_factory=dict)
     """Rows that were left out of the data, but that show the radii."""
 

@@ -7,6 +7,7 @@ import numpy as np
 from mfjax.measurements.container import Measurements
 from mfjax.models import evaluation
 from mfjax.models.example import example_tire
+from mfjax.models.interface import AS_FITTED
 from mfjax.models.quantities import Inputs
 from mfjax.models.tire import Tire
 
@@ -40,7 +41,7 @@ def simulate(
         for load in loads
     ]
     fz, k, a, gamma, pressure = np.concatenate(sweeps, axis=1)
-    exact = evaluation.on_host(tire, Inputs(fz, k, a, gamma, pressure), "plain")
+    exact = evaluation.on_host(tire, Inputs(fz, k, a, gamma, pressure), AS_FITTED)
     random = np.random.default_rng(seed)
     channels = {name: getattr(exact, name) for name in tire.channels}
     noisy = {

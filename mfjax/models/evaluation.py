@@ -19,9 +19,11 @@ from mfjax.models.batches import lined_up
 from mfjax.models.formula import Shape
 from mfjax.models.interface import Forces, Mode, Properties, Structure
 from mfjax.models.quantities import Inputs
-from mfjax.models.registry import definition, positions
+from mfjax.models.registry import as_needed, definition, positions
 
 _WORTH_WIDE_VECTORS = 2**17
+NUDGE = 1e-7
+"""The step of a finite difference, over the size of a large change."""
 
 
 class Unpacked:
@@ -69,6 +71,7 @@ def evaluate(what: str, values: Value, inputs: Inputs, model: Structure, mode: M
         # Only an outermost `jit` takes options.
         if is_large and what == "forces" and not is_traced((values, inputs)):
             compiled = _wide_forces
+        model = as_needed(model, values)
         return compiled_like_inputs(lambda *x: compiled(*x, model, mode), values, inputs)
     with np.errstate(all="ignore"):
         return like_inputs(function(named(values, model), in_float64(inputs), mode, NUMPY), given)
@@ -111,6 +114,16 @@ def named(values: Any, structure: Structure) -> SimpleNamespace:
     columns = values if values.ndim == 1 else np.moveaxis(values, -1, 0)
     vars(p).update(zip(positions(structure), columns, strict=False))  # the marks are left over
     return p
+
+
+def nudged(p: SimpleNamespace, sizes: Mapping[str, float]) -> SimpleNamespace:
+    """A batch of these coefficients as they are, and then with each named one nudged in turn.
+
+    The batch is the last axis, as NumPy is slow along a short one.
+    """
+    steps = NUDGE * np.eye(len(sizes), len(sizes) + 1, 1)
+    moved = {n: getattr(p, n) + x * step for (n, x), step in zip(sizes.items(), steps, strict=True)}
+    return SimpleNamespace(**vars(p) | moved)
 
 
 def on_host(tire: Any, inputs: Inputs, mode: Mode) -> Forces:

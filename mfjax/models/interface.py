@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import jax
 
@@ -13,6 +13,10 @@ from mfjax.models.quantities import Inputs
 
 Mode = Literal["capped", "plain", "limited"]
 MODES = ("capped", "plain", "limited")
+AS_IN_MFEVAL = ("plain", "limited")
+"""The modes that take only a tire's standard coefficients."""
+AS_FITTED = cast(Mode, "as fitted")
+"""Like "plain", but with a tire's corrections. It is how a fit sees the tire, and is not public."""
 
 Coefficients = Any
 """Anything with a model's coefficients as attributes."""
@@ -87,6 +91,8 @@ class Structure(NamedTuple):
     combining: str
     loads: tuple[int, ...]
     """For "per-load": how many curves Fx, Fy and Mz have."""
+    may_be_corrected: bool = True
+    """False only inside a call that has seen the coefficients; see `registry.as_needed`."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from mfjax.models import ranges
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.evaluation import named
 from mfjax.models.formula import Shape
+from mfjax.models.interface import AS_FITTED
 from mfjax.models.quantities import SLOPE, Inputs
 from mfjax.models.registry import definition
 
@@ -47,7 +48,7 @@ def of(tire: Any, name: str) -> Leeway | None:
         """The outputs as (channels, changes, points), and the curves of the forces."""
         setattr(p, name, value + changes[:, None])
         forces, zeros = model.forces(p, points, "capped", NUMPY), np.zeros((len(changes), _POINTS))
-        curves = [model.shape(p, points, "plain", c, NUMPY) for c in SLOPE if c in channels]
+        curves = [model.shape(p, points, AS_FITTED, c, NUMPY) for c in SLOPE if c in channels]
         return np.array([getattr(forces, c) + zeros for c in channels]), curves
 
     with np.errstate(all="ignore"):

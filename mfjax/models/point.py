@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from mfjax.models.backend.maths import Maths, Value
-from mfjax.models.interface import Coefficients, Mode
+from mfjax.models.interface import AS_FITTED, Coefficients, Mode
 from mfjax.models.quantities import Inputs
 
 _LEAST_MU_SCALE = 1e-6
@@ -35,7 +35,8 @@ def conditioned(p: Coefficients, Fz: Value, x: Inputs, mode: Mode, xp: Maths) ->
     k, a, g = x.kappa, x.alpha, x.gamma
     vx = p.LONGVL if x.vx is None else x.vx
     fade = 1.0
-    if mode != "plain":
+    is_plain = mode in ("plain", AS_FITTED)
+    if not is_plain:
         # The speed is in units of VXLOW.
         signed_speed = xp.where(p.VXLOW > 0, vx / xp.nonzero(p.VXLOW), 1.0)
         speed = xp.abs(signed_speed)
@@ -49,7 +50,7 @@ def conditioned(p: Coefficients, Fz: Value, x: Inputs, mode: Mode, xp: Maths) ->
         g = xp.clip(g, p.CAMMIN, p.CAMMAX)
         Fz = xp.minimum(Fz, p.FZMAX)
     by = stretch(x, xp)
-    return Point(Fz=Fz, k=k * by, a=a * by, g=g, heading=a, vx=vx, cap=mode != "plain", fade=fade)
+    return Point(Fz=Fz, k=k * by, a=a * by, g=g, heading=a, vx=vx, cap=not is_plain, fade=fade)
 
 
 def stretch(x: Inputs, xp: Maths) -> Value:

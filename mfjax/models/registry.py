@@ -3,6 +3,9 @@
 import difflib
 import functools
 from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
 
 from mfjax.errors import InputError, call
 from mfjax.models import combining
@@ -11,6 +14,7 @@ from mfjax.models.classic import pacejka, per_load, simple
 from mfjax.models.classic.family import COMMON
 from mfjax.models.estimated import OTHER_KEYS
 from mfjax.models.interface import Model, ModelType, Structure
+from mfjax.models.mf import factors
 from mfjax.models.mf.model import TYPES as MF_TYPES
 
 MODELS: dict[str, ModelType] = {}
@@ -63,6 +67,19 @@ def definition(structure: Structure) -> Model:
 def positions(structure: Structure) -> dict[str, int]:
     """Where each coefficient stands in a tire's vector."""
     return {name: index for index, name in enumerate(definition(structure).coefficients)}
+
+
+def as_needed(structure: Structure, values: Any) -> Structure:
+    """The structure to compile for. Coefficients that are seen to have no corrections skip them."""
+    places = _of_corrections(structure)
+    is_idle = len(places) and isinstance(values, np.ndarray) and not values[..., places].any()
+    return structure._replace(may_be_corrected=False) if is_idle else structure
+
+
+@functools.cache
+def _of_corrections(structure: Structure) -> np.ndarray:
+    terms = {*factors.TERMS["X"], *factors.TERMS["Y"]}
+    return np.array([place for name, place in positions(structure).items() if name in terms], int)
 
 
 @functools.cache

@@ -18,10 +18,11 @@ from mfjax.models.backend.compiler import spliced
 from mfjax.models.backend.maths import JAX, NUMPY, Value
 from mfjax.models.batches import Batched, lined_up, shape_of
 from mfjax.models.interface import Forces, Mode, Properties, Structure, require_mode
-from mfjax.models.mf import thermal
+from mfjax.models.mf import factors, thermal
 from mfjax.models.mf.coefficients import WITHOUT_TEMPERATURE
 from mfjax.models.quantities import CHANNELS, RANGES, TESTED, Inputs
 from mfjax.models.registry import (
+    as_needed,
     definition,
     positions,
     require_known,
@@ -163,9 +164,9 @@ class Tire(Batched):
             temperature: The temperature of the tread's surface [K]. By default it is the tire's
                 TEMP_REF. A tire without temperature terms ignores it.
             mode: "capped" limits every curvature factor E to 1, is continuous through standstill,
-                and gives ordinary combined slip to a tire without terms for it. "plain" reproduces
-                MFeval with its limits off. "limited" reproduces MFeval with its limits on, and so
-                clamps the inputs to the tire's ranges.
+                applies the tire's corrections, and gives ordinary combined slip to a tire without
+                terms for it. "plain" reproduces MFeval with its limits off. "limited" reproduces
+                MFeval with its limits on, and so clamps the inputs to the tire's ranges.
 
         Returns:
             The `Forces`, in the broadcast shape and the precision of the inputs. They are JAX
@@ -219,14 +220,14 @@ class Tire(Batched):
         return evaluation.evaluate("properties", self._values, inputs, self._structure, mode)
 
     def at_temperature(self, temperature: ArrayLike | None = None) -> "Tire":
-        """Make a plain tire that equals this one at one temperature.
+        """Make a tire that equals this one at one temperature.
 
         Args:
             temperature: The temperature of the tread's surface [K]. By default it is the tire's
                 TEMP_REF. In MF 6.x an array makes a batch.
 
         Returns:
-            A `Tire` without temperature terms or heating, so that other programs read all of it.
+            A `Tire` without temperature terms or heating. It keeps its corrections.
         """
         if "TEMP_REF" not in positions(self._structure):
             return self
@@ -236,6 +237,17 @@ class Tire(Batched):
             raise InputError("the temperature must be a finite number")
         plain = thermal.folded(self, temperature, JAX if traced else NUMPY)
         return self.replace(**plain, **WITHOUT_TEMPERATURE, **dict.fromkeys(thermal.HEATING, 0.0))
+
+    def standard(self) -> "Tire":
+        """Make the tire that other programs see in this one's file.
+
+        Returns:
+            A `Tire` with the standard coefficients alone. It has no corrections, and stands for the
+            reference temperature.
+        """
+        if "TEMP_REF" not in positions(self._structure):
+            return self
+        return self.at_temperature().replace(**factors.WITHOUT_CORRECTIONS)
 
     def with_combining(self, rule: str) -> "Tire":
         """Put the same pure-slip curves under another rule for combined slip.
@@ -250,7 +262,7 @@ class Tire(Batched):
         Returns:
             A `Tire` with the same coefficients and this rule.
         """
-        model, axes, _, loads = self._structure
+        model, axes, _, loads, _ = self._structure
         return Tire(structure_of(model, axes, rule, loads), self._values, self._info)
 
     def mirrored(self) -> "Tire":
@@ -319,6 +331,18 @@ class Tire(Batched):
         if has_pressure and not any(ranges.conflicts(self)):
             ranges.require_one_unit(changed)
         return changed
+
+    def _on_side(self, side: str | None) -> "Tire":
+        """One tire, labelled with this side if any. A symmetric one equals its mirror image."""
+        if side is None:
+            return self
+        changes = {}
+        if side.strip().lower() == "symmetric":
+            changes = dict.fromkeys(definition(self._structure).odd, 0.0)
+            for low, high in (keys[n] for keys in (RANGES, TESTED) for n in ("alpha", "gamma")):
+                reach = float(max(-getattr(self, low), getattr(self, high)))
+                changes |= {low: 0.0 - reach, high: reach}
+        return self.replace(**changes)._marked(marks.of_side(side))
 
     def _marked(self, changes: Mapping[str, Any]) -> "Tire":
         """The tire with other values for some of its marks."""
@@ -450,6 +474,24 @@ def mirror_image(structure: Structure, values: Value, chosen: Value = True) -> V
     chosen = xp.broadcast_to(chosen, values.shape[:-1])[..., None]
     moved = xp.take_along_axis(values, xp.where(chosen, order, np.arange(size)), axis=-1)
     return moved * xp.where(chosen, signs, 1) + 0.0  # the sum turns -0.0 into 0.0
+
+
+def has_corrections(tire: Tire) -> bool:
+    """Whether one tire, or any of a batch, has corrections in load or camber."""
+    names = positions(tire._structure).keys() & {*factors.TERMS["X"], *factors.TERMS["Y"]}
+    return any(np.any(getattr(tire, name)) for name in names)
+
+
+def without_idle_terms(tree: Any) -> Any:
+    """A pytree for a compiled call, in which tires that are seen to have no corrections skip them.
+
+    Such tires must not be returned to the user, whose own have one structure whatever their values.
+    """
+
+    def lean(x: Any) -> Any:
+        return Tire(as_needed(x._structure, x._values), x._values) if isinstance(x, Tire) else x
+
+    return jax.tree.map(lean, tree, is_leaf=lambda x: isinstance(x, Tire))
 
 
 def ignores_temperature(tire: Tire) -> bool:

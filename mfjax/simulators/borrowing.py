@@ -6,7 +6,7 @@ from mfjax.errors import InputError, call, remark
 from mfjax.fitting.conversion import convert
 from mfjax.models import estimated, evaluation, ranges
 from mfjax.models.combining import OWN
-from mfjax.models.mf import thermal
+from mfjax.models.mf import factors, thermal
 from mfjax.models.mf.coefficients import TABLE, VERSIONS
 from mfjax.models.quantities import SLOPE, TESTED, Inputs
 from mfjax.models.tire import Tire, require_single
@@ -15,6 +15,7 @@ from mfjax.simulators.edits import scaled
 _REPLACED = [
     *(name for name in TABLE if name.startswith(("R", "PHX", "PVX", "PPX")) and "_" not in name),
     *"PDX3 LCX LMUX LEX LKX LXAL LYKA".split(),
+    *factors.NEUTRAL["X"],
 ]
 """These go back to their defaults, unless they are borrowed."""
 
@@ -84,8 +85,11 @@ def _longitudinal(tire: Tire, donor: Tire) -> dict[str, float]:
     terms = {"PDX1": friction, "PDX2": friction * sensitivity, "LMUX": tire.LMUY}
     terms |= {"PPX3": tire.PPY3, "PPX4": tire.PPY4} | donor.coefficients(["PEX4", "PKX3"])
     # Its grip follows the temperature as its own Fy does.
-    lateral = tire.coefficients(thermal.MU_Y.terms + thermal.SPANS["Y"]).values()
-    terms |= dict(zip(thermal.MU_X.terms + thermal.SPANS["X"], lateral, strict=True))
+    lateral = tire.coefficients(factors.MU_Y.warmth + thermal.SPANS["Y"]).values()
+    terms |= dict(zip(factors.MU_X.warmth + thermal.SPANS["X"], lateral, strict=True))
+    # So does its law in load.
+    lateral = tire.coefficients(factors.MU_Y.load + factors.SPANS["Y"]).values()
+    terms |= dict(zip(factors.MU_X.load + factors.SPANS["X"], lateral, strict=True))
     terms |= scaled(donor, "PCX1", donor.LCX) | scaled(donor, "PEX1 PEX2 PEX3", donor.LEX)
     return terms | scaled(donor, "PKX1 PKX2", donor.LKX * grip / slip)
 

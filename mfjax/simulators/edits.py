@@ -9,7 +9,7 @@ from numbers import Real
 from typing import Any
 
 from mfjax.analysis import typical
-from mfjax.errors import InputError, call, remark
+from mfjax.errors import InputError, call, keyword, remark
 from mfjax.measurements import tire_size
 from mfjax.models import estimated, marks, ranges, registry
 from mfjax.models.estimated import OTHER_KEYS
@@ -45,7 +45,8 @@ def edit(tire: Tire, /, *, size: str | None = None, side: str | None = None, **k
         size: The size on the sidewall, such as "205/55R16". A radius that was measured or stated
             stays, and the estimates follow the new size. By default the size stays.
         side: "left", "right", "symmetric" or "unknown". It labels the tire, and does not mirror it.
-            By default the label stays.
+            "symmetric" also takes out the terms by which it differs from its mirror image. By
+            default the label stays.
         **keys: Values in SI units, by their .tir names. A key that neither mfjax nor the file knows
             needs its section, as in `**{"VERTICAL.QV2": 0.05}`.
 
@@ -58,7 +59,7 @@ def edit(tire: Tire, /, *, size: str | None = None, side: str | None = None, **k
     require_single(tire, "edit")
     edited = tire.replace() if size is None else _with_size(tire, size)
     if side is not None:
-        keys["TYRESIDE"] = side
+        keys = {"TYRESIDE": side} | keys
     for name, value in keys.items():
         edited = _with_key(edited, name.upper(), value)
     records.coefficients_of(edited)
@@ -72,6 +73,9 @@ def _consistent(old: Tire, new: Tire, named: set[str]) -> Tire:
         new = typical.completed(typical.stripped(new))
     if named & {"UNLOADED_RADIUS", "RIM_RADIUS"}:
         tire_size.require_room(float(new.RIM_RADIUS), float(new.UNLOADED_RADIUS))
+    odd = (x for x in registry.definition(new._structure).odd if x.upper() in named)
+    if marks.side(new) == "symmetric" and (name := next((x for x in odd if getattr(new, x)), None)):
+        raise InputError(f"a symmetric tire has no {name}; give " + keyword("side", "unknown"))
     for low, high in (pair for pair in ALL_RANGES if named & set(pair)):
         if getattr(new, low) > getattr(new, high):
             raise InputError(f"{low} = {getattr(new, low):g} would be above {high}")
@@ -107,7 +111,7 @@ def _with_key(tire: Tire, name: str, value: Any) -> Tire:
         edited = tire.replace(**{coefficient: _number(key, value)})
     elif key == "TYRESIDE":
         require_side(value)
-        edited = tire._marked(marks.of_side(value))
+        edited = tire._on_side(value)
     elif key in kept or key in OTHER_KEYS or re.fullmatch(r"\w+\.\w+", name, re.ASCII):
         takes_text = key in _TEXTS or (
             key not in OTHER_KEYS and not isinstance(kept.get(key), Real)

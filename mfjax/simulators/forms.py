@@ -18,7 +18,7 @@ from mfjax.models.combining import OWN
 from mfjax.models.mf.coefficients import TABLE
 from mfjax.models.mf.forces import assumed_weights
 from mfjax.models.quantities import INPUTS, RANGES, TESTED, Inputs
-from mfjax.models.tire import Tire
+from mfjax.models.tire import Tire, has_corrections
 from mfjax.simulators import edits, rules
 from mfjax.simulators.rules import PROGRAMS, Program, loses_a_side
 from mfjax.tirefiles import records, tir_writer
@@ -48,7 +48,9 @@ def write(
     with files.blaming(path):
         records.coefficients_of(tire)
     tirefiles.remark_on_temperature(tire, f"{program.title} has no temperature terms, so this is")
-    ready, conversion = _form(tire.at_temperature(), target, pressure)
+    if has_corrections(tire):
+        remark(f"{program.title} has no corrections, so this is the standard tire")
+    ready, conversion = _form(tirefiles.without_bands(tire).standard(), target, pressure)
     tirefiles.save(ready, path)
     title = f"{ready.model} for {program.title}"
     if conversion:

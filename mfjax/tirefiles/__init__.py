@@ -7,7 +7,7 @@ from mfjax.errors import InputError, call, legible, remark
 from mfjax.models import marks
 from mfjax.models.ranges import nominal_temperature
 from mfjax.models.registry import model_type
-from mfjax.models.tire import Tire, require_single, shown_marks, with_info
+from mfjax.models.tire import Tire, has_corrections, require_single, shown_marks, with_info
 from mfjax.tirefiles import mat_files, records, tir_reader, tir_writer
 from mfjax.units import ZEROS
 
@@ -51,6 +51,8 @@ def save(tire: Tire, path: files.PathLike, *, like: Tire | None = None) -> None:
     files.write_atomically(path, content)
     if path.suffix.lower() != ".json":
         remark_on_temperature(tire, "other programs ignore the temperature terms, and see")
+        if has_corrections(tire):
+            remark("other programs ignore the corrections, and see the standard tire")
 
 
 def to_be_saved(tire: Tire, like: Tire | None) -> Tire:
@@ -58,10 +60,17 @@ def to_be_saved(tire: Tire, like: Tire | None) -> Tire:
     require_single(tire, "save")
     if tire.info.get("side") != marks.side(tire):
         raise InputError('info["side"] only shows the side; set it with ' + call("mfjax.edit"))
-    if like is None:
-        return tire
-    own = shown_marks(Tire(tire._structure, tire._values, like.info))
-    return with_info(tire, like.info | own)
+    if like is not None:
+        own = shown_marks(Tire(tire._structure, tire._values, like.info))
+        tire = with_info(tire, like.info | own)
+    if records.BANDS in tire.info.get("keys", {}) and not records.bands_of(tire):
+        tire = without_bands(tire)
+    return tire
+
+
+def without_bands(tire: Tire) -> Tire:
+    keys = {name: x for name, x in tire.info.get("keys", {}).items() if name != records.BANDS}
+    return with_info(tire, tire.info | {"keys": keys})
 
 
 def remark_on_temperature(tire: Tire, lead: str) -> None:

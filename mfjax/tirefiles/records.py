@@ -10,13 +10,14 @@ import numpy as np
 
 from mfjax.errors import InputError
 from mfjax.models import ranges
-from mfjax.models.mf import thermal
+from mfjax.models.mf import factors, thermal
 from mfjax.models.quantities import TESTED
 from mfjax.models.tire import Tire, as_stored
 from mfjax.tirefiles import migration, tir_syntax
 
 FORMAT, VERSION = "mfjax tire", 1
 _TEXTS = ("name", "rim", "source", "side", "borrowed", "verdict", "unsound", "sample_of")
+BANDS = "MFJAX_BANDS"
 HEADING = ("format", "version", "model", "axes", "combining", "units", "info")
 _FIELDS = (*HEADING, "coefficients")
 
@@ -33,6 +34,7 @@ def coefficients_of(tire: Tire) -> dict[str, float]:
     for keys in (thermal.NOMINALS + thermal.TERMS, thermal.HEATING):
         if not any(map(values.get, keys)):
             unstated.update(keys)
+    unstated.update(factors.idle(values))
     return {name: value for name, value in values.items() if name not in unstated}
 
 
@@ -40,6 +42,12 @@ def checksum(tire: Tire) -> str:
     """A short text that changes with any coefficient, and is the same after saving and loading."""
     values = [value + 0.0 for value in coefficients_of(tire).values()]
     return hashlib.sha256(repr((heading_of(tire), values)).encode()).hexdigest()[:16]
+
+
+def bands_of(tire: Tire) -> dict[str, Any]:
+    """The keys in which a fit has left its bands, unless the tire has changed since."""
+    keys = tire.info.get("keys", {}).get(BANDS, {})
+    return keys if keys and keys.get("CHECKSUM") == checksum(tire) else {}
 
 
 def info_of_samples(tire: Tire) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from mfjax.errors import remark
 from mfjax.models import estimated, marks, registry
+from mfjax.models.mf import factors
 from mfjax.models.quantities import RANGES
 from mfjax.models.tire import Tire
 from mfjax.tirefiles import records
@@ -79,6 +80,7 @@ def _listed(tire: Tire) -> dict[str, float]:
         if table[name].default and math.isclose(values[name], table[name].default, rel_tol=1e-6)
     }
     companions = {low for low, high in RANGES.values() if high not in absent}
+    companions.update(*factors.SPANS.values())
     if values.get("NOMPRES"):
         companions.add("INFLPRES")
     return {

@@ -14,6 +14,7 @@ from mfjax.errors import InputError
 from mfjax.models import batches
 from mfjax.models.backend.compiler import is_traced
 from mfjax.models.backend.maths import Value
+from mfjax.models.tire import without_idle_terms
 from mfjax.vehicle import clock, kinematics, layout, pose, slip_control, suitability
 from mfjax.vehicle.dynamics import Vehicle
 from mfjax.vehicle.state import Controls, Signals, State
@@ -136,6 +137,7 @@ def _run_all(
 ) -> Signals:
     # A plain function may read variables that change between calls, so it is traced anew.
     run = _run if any(map(callable, jax.tree.leaves(others))) else _compiled
+    model = without_idle_terms(model)
     if not shape:
         return run(plan, model, state, *others)
     states = model.from_vector(

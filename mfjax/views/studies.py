@@ -28,11 +28,12 @@ def friction(
     title: str,
     sweeps: SweepFigures | None,
     held: Mapping[str, float],
-    level: float = LEVEL,
+    meaning: str,
 ) -> Figure:
     """Grip, peak friction, their slopes and the stiffness against a condition.
 
     Dashes mark what is untested. The `sweeps` that were made at the `held` conditions are points.
+    `meaning` names the band.
     """
     figure, median = style.new(15.5, 4.4, title), band.median
     x, within = labels.customary(over, values), float(median.within[0])
@@ -48,7 +49,7 @@ def friction(
         low, y, high = (factor * np.asarray(getattr(each, field)) for each in vars(band).values())
         if np.any(high != low):
             axes.fill_between(x, low, high, color=colour, alpha=0.2, lw=0)
-            keys[f"{100 * level:g} % of the tires"] = Patch(color="0.8")
+            keys[meaning] = Patch(color="0.8")
         axes.plot(x, np.where(sure, y, np.nan), color=colour)
         if not np.all(sure):
             axes.plot(x, y, "--", color=colour, lw=1.1)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from mfjax.fitting.quality.by_sweep import LIMITS, AtLoad
 from mfjax.fitting.result import FitResult, record_of
 from mfjax.models.quantities import CHANNELS, OUTPUTS
 from mfjax.units import as_text
@@ -29,9 +30,12 @@ def of(result: FitResult) -> Iterator[ChannelVerdict]:
         if score := result.scores.get(channel):
             share = 100 * score.rmse / (score.peak or 1)
             error = f"RMSE {_size(channel, score.rmse)} ({share:.1f} % of peak)"
+            if score.net:
+                error += f" or {_size(channel, score.net)} net"
             # The RMSE of Fx is over all its sweeps, and that of the others over their pure ones.
             if channel != "fx" and (other := result.scores.get(f"{channel}_combined")):
-                error += f", {_size(channel, other.rmse)} in combined slip"
+                error += f", in combined slip {_size(channel, other.rmse)}"
+                error += f" or {_size(channel, other.net)} net" if other.net else ""
         clauses = tuple(clause.words for clause in trust.clauses)
         yield ChannelVerdict(channel, grades[channel], trust.covered(), error, clauses)
     for channel in (x for x in record.measured if x in record.skipped and x not in record.trust):
@@ -40,6 +44,16 @@ def of(result: FitResult) -> Iterator[ChannelVerdict]:
 
 def _size(channel: str, value: float) -> str:
     return f"{as_text(value, 3)} {OUTPUTS[channel].unit}"
+
+
+def by_load(result: FitResult) -> dict[str, dict[float, dict[str, AtLoad]]]:
+    """By force, load and figure: the errors in the grip and the stiffness of the sweeps."""
+    table: dict[str, dict[float, dict[str, AtLoad]]] = {}
+    for force, sweeps in ((n, x.sweeps) for n, x in record_of(result).trust.items() if x.sweeps):
+        entries = [(x, figure) for figure in LIMITS for x in sweeps.at_loads(figure)]
+        for x, figure in sorted(entries):
+            table.setdefault(force, {}).setdefault(x.load, {})[figure] = x
+    return table
 
 
 def frozen_by_reason(result: FitResult) -> dict[str, list[str]]:

@@ -46,7 +46,7 @@ def test_a_chart_of_cambers_gives_the_best_one_however_it_signs_them(command, si
 def test_a_light_load_is_judged_by_its_own_forces(command, gain):
     truth, gains = replace(BRUSH, grip_power=0), {500: gain, 2000: 1, 4000: 1, 6000: 1, 8000: 1}
     chart({f"{fz} N": x * truth.force(fz, SLIP) for fz, x in gains.items()})
-    figures = figures_of(command)
+    figures = figures_of(command, "--no-corrections")
     assert figures["grades"] == {"fy": "good"} or gain == 1.5
     assert ("°, 500 N; " in figures["trust"]["fy"]) == (gain > 1)
     assert figures["trust"]["fy"].startswith("good from 0 to 14°, 500 to") == (gain == 1)

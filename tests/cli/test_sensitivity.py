@@ -3,13 +3,14 @@ import pandas as pd
 import pytest
 
 import mfjax
+from tests.fitting.test_load_law import DATA, LOADS, REACH, TIRE
 from tests.models.classics import widespread
 
 
 def test_tables_and_figures_with_a_band(command, tmp_path):
     for name, a1 in (("a", -22.1), ("b", -20.1), ("c", -24.1)):
         mfjax.save(widespread().replace(a1=a1), f"{name}.json")
-    ran = command("sensitivity", "a.json", "b.json", "c.json", "--at", "fz=1,3,5kN", "-o", "out")
+    ran = command(*"sensitivity a.json b.json c.json --at fz=1,3,5kN --of peak_mu -o out".split())
     assert ran.status == 0 and "-0.0221" in ran.out
     table = pd.read_csv("out/friction.csv")
     np.testing.assert_allclose(table["mu"], [0.9889, 0.9447, 0.9005])
@@ -40,3 +41,20 @@ def test_bad_flags_print_one_message(command, flags, message):
     mfjax.save(widespread(), "a.json")
     ran = command("sensitivity", "a.json", *flags.split())
     assert (ran.status, ran.out) == (1, "") and message in ran.err
+
+
+def test_by_default_it_gives_friction_with_bands_at_every_tested_load(command):
+    pd.DataFrame(DATA.columns()).to_csv("run.csv", index=False)
+    assert "standard tire" in command("fit", "run.csv", "-o", "t.tir").out
+    ran = command("sensitivity", "t.tir", "-o", "out")
+    assert "90 % confidence" in ran.out and "Sobol" not in ran.out and "PDY1" not in ran.out
+    assert max(map(len, ran.out.splitlines())) <= 110
+    table = pd.read_csv("out/friction.csv")
+    np.testing.assert_allclose(table["fz [N]"], LOADS)
+    fz = LOADS[:, None] * [0.99, 1.01]
+    alpha = np.linspace(0, REACH, 2001)[:, None, None]
+    true = np.max(-TIRE.forces(fz, alpha=alpha, mu_scale=(fz / 4000) ** -0.2).fy / fz, axis=0)
+    slope = 1e3 * np.diff(true)[:, 0] / np.diff(fz)[:, 0]
+    np.testing.assert_allclose(table["d grip [1/kN]"], slope, rtol=0.15)
+    assert (table["d grip [1/kN] 5%"] < table["d grip [1/kN]"]).all()
+    assert "--bootstrap" in command("sensitivity", "t.tir", "--at", "gamma=2deg").out

@@ -83,6 +83,6 @@ def test_the_json_names_a_load_that_is_missed(command):
     rows = pd.DataFrame(cornering().columns())
     rows.loc[rows.fz == rows.fz.min(), "fy"] *= 1.25
     rows.to_csv("run.csv", index=False)
-    figures = json.loads(command("fit", "run.csv", "-o", "out.tir", "--json").out)
+    figures = json.loads(command(*"fit run.csv -o out.tir --json --no-corrections".split()).out)
     load, share = figures["scores"]["fy"]["missed_loads"][0]
     assert load == pytest.approx(rows.fz.min()) and 0.05 < share < 0.26

@@ -7,6 +7,7 @@ import mfjax
 from tests.export.back_ends import in_c, in_casadi, in_fmu, in_jax, in_torch
 from tests.models.classics import classic
 from tests.models.references import SYNTHETIC
+from tests.models.test_corrections import TIRE as CORRECTED
 
 LOW = np.array([200, -0.6, -0.4, -0.1, 170e3, -30, 0.2, 0.5])
 HIGH = np.array([9000, 0.6, 0.4, 0.1, 280e3, 30, 1.3, 1.5])
@@ -14,6 +15,7 @@ CASES = {
     "mf52": (lambda: mfjax.load(SYNTHETIC / "allterms_52.tir"), "capped"),
     "mf61": (lambda: mfjax.load(SYNTHETIC / "ecap_61.tir"), "capped"),
     "mf62": (lambda: mfjax.load(SYNTHETIC / "allterms_62.tir"), "limited"),
+    "corrected": (lambda: CORRECTED, "capped"),
     "pac89": (lambda: classic("pac89").with_combining("weighting"), "plain"),
     "pac94": (lambda: classic("pac94").with_combining("ellipse"), "capped"),
     "simple": (lambda: classic("simple"), "capped"),
@@ -43,7 +45,7 @@ def reference(model):
 def test_values_and_slopes_are_those_of_jax(model, back_end, tmp_path):
     tire, mode, values, slopes = reference(model)
     found, found_slopes = back_end(tire, points(), tmp_path, mode=mode)
-    assert tire.model == model and np.abs(values[:, :3]).max(axis=0).min() > 10
+    assert model in (tire.model, "corrected") and np.abs(values[:, :3]).max(axis=0).min() > 10
     peaks = np.abs(values).max(axis=0)
     assert (np.abs(found - values) <= 1e-9 * peaks).all()
     if found_slopes is not None:

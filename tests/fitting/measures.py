@@ -3,7 +3,7 @@
 import numpy as np
 
 from mfjax.models.evaluation import on_host, properties_on_host
-from mfjax.models.quantities import Inputs
+from mfjax.models.quantities import INPUTS, Inputs
 
 ASKED = {
     "locked wheel": (0.6, 0.92),
@@ -60,3 +60,27 @@ def unmet(tire, data):
     )
     pairs = zip(ASKED.items(), values, strict=True)
     return {name: x for (name, (low, high)), x in pairs if not low <= x <= high}
+
+
+def errors_by_sweep(tire, data, channel):
+    """The shares by which the tire misses each sweep's grip and stiffness, as (2, sweeps).
+
+    The grip is the mean size of the force at large slips, and the stiffness is the slope of a line
+    through the small ones. Both sides of the comparison take the same rows.
+    """
+    slip, large, small = (data.alpha, 0.14, 0.018) if channel == "fy" else (data.kappa, 0.11, 0.015)
+    at = Inputs(**{name: x for name, x in data.columns().items() if name in INPUTS})
+    both = np.array([getattr(on_host(tire, at, "capped"), channel), getattr(data, channel)])
+    places = [
+        np.abs(getattr(data, name)[:, None] - data.levels(name)).argmin(axis=1)
+        for name in ("fz", "gamma", "pressure")
+        if getattr(data, name) is not None
+    ]
+    sweep, table = np.unique(places, axis=1, return_inverse=True)[1].ravel(), []
+    for own in (sweep == index for index in range(sweep.max() + 1)):
+        far, near = own & (np.abs(slip) > large), own & (np.abs(slip) < small)
+        if min(far.sum(), near.sum()) >= 5:
+            grips = np.abs(both[:, far]).mean(axis=1)
+            slopes = np.polyfit(slip[near], both[:, near].T, 1)[0]
+            table.append([grips[0] / grips[1] - 1, slopes[0] / slopes[1] - 1])
+    return np.transpose(table)

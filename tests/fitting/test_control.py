@@ -73,7 +73,8 @@ def test_plausibility_can_be_lifted():
 
 def test_weights_by_load_favour_the_lightest():
     data = changed(DATA, fy=DATA.fy * (DATA.fz / 4000) ** -0.3, weight=DATA.fz)
-    plain, weighted = (mfjax.fit(data, weights=w).scores["fy"].by_load for w in ("none", "load"))
+    results = (mfjax.fit(data, weights=w, corrections=False) for w in ("none", "load"))
+    plain, weighted = (result.scores["fy"].by_load for result in results)
     assert weighted[0][1] < plain[0][1] and weighted[-1][1] > plain[-1][1]
 
 

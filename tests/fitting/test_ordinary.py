@@ -51,7 +51,7 @@ def test_a_measured_curve_that_keeps_rising_is_followed(model, end):
 @pytest.mark.parametrize("ratio", [0.62, 0.95])
 def test_a_stated_sliding_ratio_holds(model, ratio):
     data = braking(levelling_off, 0.12)
-    result = mfjax.fit(data, model=model, starts=16, sliding_ratio=ratio)
+    result = mfjax.fit(data, model=model, starts=16, sliding_ratio=ratio, weights="none")
     assert locked_share(result.tire) == pytest.approx(ratio, abs=0.02)
     assert result.rmse["fx"] < 70
 

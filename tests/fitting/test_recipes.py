@@ -138,7 +138,7 @@ def test_each_stage_of_mf_equals_forces(stage, model, general):
         "vx": random.uniform(5, 30, 200),
     }
     equation, p = mf_equations.equation(stage, v6, general), tire.coefficients()
-    columns = TireSoFar(p, v6, "own").columns(points, equation.columns)
+    columns = TireSoFar(p, tire._structure).columns(points, equation.columns)
     predicted = equation.at(
         [p[name] for name in equation.unknowns],
         [p[name] for name in equation.constants],

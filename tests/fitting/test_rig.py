@@ -11,10 +11,10 @@ import mfjax
 from benchmarks import accelerator
 from mfjax.analysis import measured
 from mfjax.models import ranges
-from mfjax.sensitivity import trend
+from mfjax.sensitivity import axle, trend
 from mfjax.views.report import meanings
 from tests.fitting.cases import changed, distance, rms
-from tests.fitting.measures import locked_share, unmet
+from tests.fitting.measures import errors_by_sweep, locked_share, unmet
 from tests.shared_data import shared
 
 pytestmark = pytest.mark.both_versions
@@ -46,11 +46,11 @@ def test_an_accelerators_layout_finds_the_same_tire_with_few_idle_lanes(result):
         assert other.rmse[key] == pytest.approx(result.rmse[key], rel=0.005)
 
 
-def errors(tire, path):
+def errors(tire, path, mode="capped"):
     """The ISO tire's forces against the file's SAE channels."""
     raw = {k: v.ravel().astype(float) for k, v in loadmat(path).items() if k.isupper()}
     inputs = -raw["FZ"], raw["SL"], -np.radians(raw["SA"]), np.radians(raw["IA"])
-    f = tire.forces(*inputs, pressure=1e3 * raw["P"], vx=raw["V"] / 3.6, mode="plain")
+    f = tire.forces(*inputs, pressure=1e3 * raw["P"], vx=raw["V"] / 3.6, mode=mode)
     signs = {"fx": 1, "fy": -1, "mz": -1, "mx": 1}
     found = {name: getattr(f, name) - sign * raw[name.upper()] for name, sign in signs.items()}
     return found, abs(raw["SA"]) >= 0.5
@@ -59,7 +59,7 @@ def errors(tire, path):
 def test_the_written_file_meets_the_limits(written, result, x64):
     (cornering, _), (driven, combined) = (errors(written, path) for path in paths())
     for key, error, limit in (
-        ("fy", cornering["fy"], 65.5),
+        ("fy", cornering["fy"], 60),
         ("mz", cornering["mz"], 4.9),
         ("mx", cornering["mx"], 3.85),
         ("fx", driven["fx"], 110),
@@ -68,6 +68,50 @@ def test_the_written_file_meets_the_limits(written, result, x64):
         assert rms(error) <= limit, key
         assert result.rmse[key] == pytest.approx(rms(error), rel=1e-9)
         assert result.scores[key].count == len(error)
+
+
+def test_the_standard_keys_alone_are_a_good_tire(written, result, x64):
+    (cornering, _), (driven, combined) = (errors(written, path, "plain") for path in paths())
+    assert rms(cornering["fy"]) <= 65.5 and rms(driven["fx"]) <= 116
+    assert rms(driven["fy"][combined]) <= 89
+    assert f"RMSE {rms(cornering['fy']):.1f} N" in result.carcass["corrections"]
+
+
+def test_light_loads_grip_and_stiffness_are_followed(result):
+    cornering, driven = map(mfjax.read, paths())
+    assert result.scores["fy"].by_load[0][1] <= 32
+    straight = driven[np.abs(driven.alpha) < np.radians(0.5)]
+    for channel, data, limits in (("fy", cornering, (0.015, 0.055)), ("fx", straight, (0.03, 0.1))):
+        grip, stiffness = errors_by_sweep(result.tire, data, channel)
+        assert len(grip) >= 36 and rms(grip) <= limits[0] and abs(stiffness.mean()) <= limits[1]
+
+
+def test_the_heaviest_load_is_predicted_from_the_others():
+    data = changed(mfjax.read(paths()[0]), mz=None, mx=None)
+    tire, rest = mfjax.fit(data[data.fz < 2450]).tire, data[data.fz >= 2450]
+    assert (
+        rms(tire.forces(rest.fz, 0.0, rest.alpha, rest.gamma, pressure=rest.pressure).fy - rest.fy)
+        <= 92
+    )
+
+
+def test_the_measured_slope_between_neighbouring_loads_lies_within_its_band(result):
+    data = mfjax.read(paths()[0]).select(pressure="83kPa", gamma=0)
+    data = data[np.abs(data.alpha) > np.radians(8.5)]
+    level = np.abs(data.fz[:, None] - data.levels("fz")).argmin(axis=1)
+
+    def slopes(fy):
+        friction, load = (
+            np.bincount(level, x) / np.bincount(level) for x in (abs(fy) / data.fz, data.fz)
+        )
+        return 1e3 * np.diff(friction) / np.diff(load)
+
+    band = mfjax.band(
+        result, lambda t: slopes(t.forces(data.fz, 0.0, data.alpha, pressure=data.pressure).fy)
+    )
+    seen = slopes(data.fy)
+    assert seen[0] == pytest.approx(-0.26, abs=0.01) and len(seen) == 4
+    assert np.all((band.low < seen) & (seen < band.high)) and np.all(band.high - band.low < 0.08)
 
 
 def test_signs_are_iso_and_ranges_are_the_measured_ones(written):
@@ -86,7 +130,7 @@ def test_the_loaded_radius_is_followed_and_no_lag_is_invented(written, result, x
 
 
 def test_no_curvature_needs_its_cap_within_the_measured_ranges(written, x64):
-    t = written
+    t = written.standard()
     fz, gamma, pressure = (ranges.tested(t, name) for name in ("fz", "gamma", "pressure"))
     low, high = zip(fz, (-0.2, 0.2), (-0.2, 0.2), gamma, pressure, strict=True)
     *inputs, pressure = np.random.default_rng(0).uniform(low, high, (5000, 5)).T
@@ -95,10 +139,19 @@ def test_no_curvature_needs_its_cap_within_the_measured_ranges(written, x64):
         np.testing.assert_allclose(getattr(plain, name), getattr(capped, name), atol=1e-8)
 
 
-def test_the_user_hears_that_the_runs_disagree_and_the_peak_is_not_reached(result):
-    said = " ".join(result.remarks)
-    assert "Mx: the runs in combined slip disagree" in said
-    assert "Fx: its peak is an extrapolation" in said
+def test_the_user_hears_of_the_marks_of_the_rig_and_that_the_peak_is_not_reached(result):
+    assert "Fx: its peak is an extrapolation" in " ".join(result.remarks)
+    assert result.scores["mz"].net <= 4.3 < result.rmse["mz"]
+    assert result.scores["mz_combined"].net < 0.3 * result.rmse["mz_combined"]
+    assert all(x in result.carcass["net RMSE of Mz"] for x in ("offset", "steering", "vibration"))
+    assert "an offset of -56 N·m in drivebrake.mat" in result.carcass["net RMSE of Mx"]
+
+
+def test_the_loss_of_an_axle_does_not_depend_on_the_side_that_was_measured(written):
+    loss, mirrored = (axle(x, 1100.0, 570.0).loss for x in (written, written.mirrored()))
+    # The friction measured at 530, 1,100 and 1,650 N bends so much that the transfer costs nothing.
+    seen = 1 - (1.396 * 530 + 1.212 * 1670) / (1.249 * 2200)
+    assert loss == pytest.approx(mirrored, abs=1e-6) and loss == pytest.approx(seen, abs=0.005)
 
 
 def test_the_grip_is_tested_where_the_peak_is_not_and_follows_the_sweeps(written):
@@ -106,10 +159,8 @@ def test_the_grip_is_tested_where_the_peak_is_not_and_follows_the_sweeps(written
     at = sweeps.conditions
     study = trend(written, at.fz, gamma=at.gamma, pressure=at.pressure)
     assert np.all(study.grip_tested) and np.mean(study.tested) < 0.5
-    # The lightest load has a tenth more grip than the model can follow.
-    heavy = at.fz > 1000
-    assert heavy.sum() >= 36 and rms((study.grip / sweeps.grip)[heavy] - 1) < 0.025
-    assert rms((study.stiffness / sweeps.stiffness)[heavy] + 1) < 0.05
+    assert len(at) >= 45 and rms(study.grip / sweeps.grip - 1) < 0.025
+    assert rms(study.stiffness / sweeps.stiffness + 1) < 0.05
 
 
 def test_the_report_opens_with_the_verdicts_and_has_each_reservation_once(result, tmp_path):
@@ -121,9 +172,8 @@ def test_the_report_opens_with_the_verdicts_and_has_each_reservation_once(result
     assert all(page.count(text[1:]) == 1 for text in figures["reservations"])
     topics = [
         "Fx: it may",
-        "Mz: the runs",
+        "Fx: its stiffness",
         "Fy: its peak",
-        "Fy: it may",
         "Fx collapses",
         "temperature",
     ]
@@ -200,11 +250,8 @@ def test_the_data_alone_give_a_tire_that_check_faults(forces_alone):
 
 def test_each_channel_has_a_line_on_where_to_trust_it(result):
     assert list(result.trust) == ["fx", "fy", "mz", "mx"]
-    # At the lightest load, the formula misses the grip of Fy by a tenth and that of Fx by more.
-    pattern = (
-        r"good to ±9.8°, 1,1\d0 to 2,7\d0 N, 0 to 3.2° .*kPa; it may be off by 1\d% .* 5\d\d N"
-    )
-    assert re.match(pattern, result.trust["fy"])
+    assert re.match(r"good to ±9.8°, 5\d\d to 2,7\d0 N, 0 to 3.2° .*kPa", result.trust["fy"])
+    assert re.search(r"its stiffness is up to 3\d% too low at 5\d\d N", result.trust["fx"])
     assert result.grades == {"fx": "rough", "fy": "good", "mz": "good", "mx": "good"}
 
 

@@ -110,7 +110,7 @@ def test_only_a_jitter_that_the_force_ignores_is_smoothed():
     jittering, noise = slip + random.normal(0, 0.006, 400), random.normal(0, 20, 400)
     smooth = slip_noise.without_noise(jittering, BRUSH.force(4000.0, slip) + noise, 4000.0)
     assert rms(smooth - slip) < 0.002
-    for real in (jittering, random.permutation(slip), slip):
+    for real in (jittering, random.permutation(slip), slip, slip[::4].repeat(4)):
         assert slip_noise.without_noise(real, BRUSH.force(4000.0, real) + noise, 4000.0) is None
 
 

@@ -80,6 +80,8 @@ def test_every_digit_of_every_coefficient_survives(name, load_text, saved_text):
     tire = tire.replace(**values | {"INFLPRES": values["NOMPRES"] * rng.uniform(0.5, 2)})
     kelvins = "TEMP_X_LOW TEMP_Y_LOW TEMP_REF HEAT_REST TEMP_X_HIGH TEMP_Y_HIGH".split()
     tire = tire.replace(**dict(zip(kelvins, np.sort(rng.uniform(300, 400, 6)), strict=True)))
+    loads = "CORR_X_LOW CORR_Y_LOW CORR_X_HIGH CORR_Y_HIGH".split()
+    tire = tire.replace(**dict(zip(loads, np.sort(rng.uniform(0.1, 3, 4)), strict=True)))
     assert load_text(saved_text(tire)).coefficients() == tire.coefficients()
 
 

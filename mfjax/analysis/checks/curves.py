@@ -14,7 +14,7 @@ from mfjax.measurements.units import shown
 from mfjax.models import evaluation, formula, ranges
 from mfjax.models.backend.maths import NUMPY, Value
 from mfjax.models.combining import OWN
-from mfjax.models.interface import Forces
+from mfjax.models.interface import AS_FITTED, Forces
 from mfjax.models.mf.forces import assumed_weights
 from mfjax.models.quantities import INPUTS, SLIP_OF, SLOPE, Inputs
 from mfjax.models.tire import Tire
@@ -59,7 +59,7 @@ class Curves:
         self.middle = len(self.loads) // 2
         slips = np.multiply.outer([0, _PEAK_SLIP[channel][1][0], EDGES[channel]], _SIDES)
         at = _inputs(tire, self.loads[:, None], **{self.slip_name: slips[:, None]})
-        shape = evaluation.shape_on_host(tire, at, channel, "plain")
+        shape = evaluation.shape_on_host(tire, at, channel, AS_FITTED)
         zeros = np.zeros((len(slips), len(self.loads), len(_SIDES)))
         self.E = (shape.E + zeros)[-1].max(axis=1)
         stiffness = (shape.stiffness + zeros)[0]

@@ -12,12 +12,12 @@ from jax.typing import ArrayLike
 from mfjax.analysis.bands import ByTire, across
 from mfjax.analysis.peaks import are_tested, peak, require_peak, require_within, tested_slip
 from mfjax.errors import InputError
-from mfjax.models import evaluation, registry
+from mfjax.models import evaluation, marks, registry
 from mfjax.models.arguments import as_argument, as_input, compiled_like_inputs, precision_of
 from mfjax.models.backend.maths import JAX, Value
 from mfjax.models.mf import thermal
 from mfjax.models.quantities import HELD_CONDITIONS, SLIP_OF, Inputs
-from mfjax.models.tire import Tire
+from mfjax.models.tire import Tire, without_idle_terms
 
 Channel = Literal["fx", "fy"]
 STIFFNESS = {"fx": "slip_stiffness", "fy": "cornering_stiffness"}
@@ -136,7 +136,9 @@ def trend(
         raise InputError(f"a trend is over one of {', '.join(HELD_CONDITIONS)}, not {over!r}")
     conditions = _checked(fz=fz, gamma=gamma, pressure=pressure, temperature=temperature)
     study = partial(_trend, channel=channel, over=over)
-    return compiled_like_inputs(study, tire, conditions, as_argument(within), side)
+    return compiled_like_inputs(
+        study, without_idle_terms(tire), conditions, as_argument(within), side
+    )
 
 
 def _checked(**conditions: Any) -> dict[str, Any]:
@@ -195,7 +197,8 @@ def axle(
     """The grip of an axle whose wheels carry `fz` + `transfer` and `fz` − `transfer` [N].
 
     The first wheel has this tire, and the second its mirror image. Each is at its own peak, so
-    with one slip angle for both the loss would be somewhat larger.
+    with one slip angle for both the loss would be somewhat larger. If the tire's side is unknown,
+    so is the wheel that it belongs on, and the result is the mean of the two choices.
 
     Args:
         tire: One tire or a batch, of any model.
@@ -232,14 +235,21 @@ def _axle(
     loads = fz + moved * np.array([1, -1, 0, 0], np.int8)
     # The mirror image at one slip angle is the tire itself at the opposite one.
     sides = side * np.array([1, -1, 1, -1] if channel == "fy" else [1] * 4)
-    top = peak(across(tire, loads, held), loads, channel, sides, **held)
-    sizes = jnp.abs(top.force)
+    # Four more hold the same for the mirror image, which also leans the other way.
+    loads = jnp.concatenate([loads, loads], axis=-1)
+    sides = jnp.concatenate([sides, -sides if channel == "fy" else sides])
+    held["gamma"] = held["gamma"] * np.repeat(np.array([1, -1], np.int8), 4)
+    tire = across(tire, loads, held)
+    top = peak(tire, loads, channel, sides, **held)
+    is_either = sum(marks.read(tire, name) for name in ("unknown", "symmetric")) > 0
+    sizes, reached = jnp.abs(top.force), top.reached | (loads == 0)
+    sizes = jnp.where(is_either, (sizes[..., :4] + sizes[..., 4:]) / 2, sizes[..., :4])
     force, even = sizes[..., :2].sum(-1), sizes[..., 2:].sum(-1)
     return AxleGrip(
         force,
         force / jnp.where(fz > 0, 2 * fz, 1.0)[..., 0],
         jnp.where(even > 0, 1 - force / jnp.where(even > 0, even, 1.0), 0.0),
-        (top.reached | (loads == 0)).all(-1),
+        (reached[..., :4] & (reached[..., 4:] | ~is_either)).all(-1),
         jnp.broadcast_to(ok, force.shape),
         _batch_axes=batch_axes,
     )

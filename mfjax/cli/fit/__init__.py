@@ -32,6 +32,7 @@ from mfjax.views.labels import Signs
 from mfjax.views.report import contents
 from mfjax.views.report.page import require_page, write_page
 
+_ON_BY_DEFAULT = ("plausible", "corrections")
 _SAMPLES = "sample-" + "[0-9]" * 6 + ".*"
 
 
@@ -198,7 +199,7 @@ def _fit_each(
 ) -> None:
     # Options left at their defaults stay out, so that adding one spoils no fingerprint.
     given = {**chosen.stated(), **vars(read.options), "selection": read.selection}
-    settings = {name: value for name, value in given.items() if value or name == "plausible"}
+    settings = {name: value for name, value in given.items() if value or name in _ON_BY_DEFAULT}
     if chosen.initial is not None:
         settings["initial"] = chosen.choices.values
     stated = repr(sorted(settings.items()))

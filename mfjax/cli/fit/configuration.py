@@ -53,7 +53,8 @@ def _flag(keyword: Field[Any]) -> inspect.Parameter:
     kind = _types(keyword)[0]
     if kind is not bool and keyword.default is not None:
         text += f"  [default: {keyword.default}]"
-    option = typer.Option("--" + keyword.name.replace("_", "-"), help=text)
+    name = keyword.name.replace("_", "-")
+    option = typer.Option(f"--{name}" + f"/--no-{name}" * (keyword.default is True), help=text)
     annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
     return inspect.Parameter(
         keyword.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation

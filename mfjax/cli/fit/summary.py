@@ -12,6 +12,7 @@ from mfjax.analysis.findings import urgency
 from mfjax.cli import tables
 from mfjax.cli.wording import as_flags
 from mfjax.errors import joined
+from mfjax.fitting.quality.by_sweep import LIMITS
 from mfjax.fitting.result import FitResult, record_of
 from mfjax.models.tire import Tire
 from mfjax.views import labels, verdicts
@@ -40,7 +41,8 @@ def show(result: FitResult, *, details: bool) -> None:
     if details or options.free:
         _show_frozen(result)
     if details or options.temperature:
-        tables.show_notes(f"{topic}: {line}" for topic, line in result.carcass.items())
+        lines = result.carcass.items()
+        tables.show_notes(f"{topic}: {x}" for topic, x in lines if topic not in result._headlines())
     _show_key_figures(KeyFigures.of(result), details)
 
 
@@ -53,13 +55,15 @@ def verdict(result: FitResult) -> Iterator[str]:
             *x.clauses,
         )
         yield _wrapped(joined("; ", filter(None, parts)))
+    for topic, line in result._headlines().items():
+        yield _wrapped(f"{topic[0].upper()}{topic[1:]}: {line}")
     errors = (x.message for x in result.findings if x.severity == "error" and x.topic != "misfit")
     yield from (_wrapped("Unsound: " + text) for text in errors)
-    steps: dict[str, list[str]] = {}
+    steps: dict[str, dict[str, None]] = {}
     clauses = [(x, name) for name, own in record_of(result).trust.items() for x in own.clauses]
     for clause, channel in sorted(clauses, key=lambda pair: urgency(pair[0])):
         if clause.advice:
-            steps.setdefault(clause.advice, []).append(channel.capitalize())
+            steps.setdefault(clause.advice, {})[channel.capitalize()] = None
     for advice, channels in list(steps.items())[:_MOST_STEPS]:
         yield _wrapped(f"Next, for {' and '.join(channels)}: " + advice)
     yield "More: --report OUT.html draws the fit over its data, and --details prints the tables."
@@ -89,6 +93,15 @@ def _show_errors(result: FitResult) -> None:
             shares = (f"{by_load[load] / load:.1%}" if load in by_load else "" for load in loads)
             table.add_row("", "  over the load", "", "", *shares)
     tables.console().print(table)
+    for channel, rows in verdicts.by_load(result).items():
+        columns = {"Load [N]": [f"{load:.0f}" for load in rows]}
+        for figure in LIMITS:
+            for field in ("mean", "worst"):
+                columns[f"{figure.capitalize()}, {field}"] = [
+                    f"{getattr(x[figure], field):+.1%}" if figure in x else "-"
+                    for x in rows.values()
+                ]
+        tables.show(f"How far the tire is above each sweep of {channel.capitalize()}", columns)
 
 
 def _show_frozen(result: FitResult) -> None:

@@ -137,9 +137,10 @@ class Keywords:
     )
     weights: str = _keyword(
         "own",
-        'The weights of the rows: "own", "none", or "load" to make light loads count. "own" takes '
-        'the data\'s `weight` if there is one, and "none" ignores it. "load" measures each error '
-        "against its load.",
+        'The weights of the rows: "own", "none" or "load". "own" takes the data\'s `weight` if '
+        "there is one, and where the formula misses a force it makes light loads and small slips "
+        'count more. With "none" all rows count alike. "load" measures each error against its '
+        "load.",
     )
     loss: str | Callable[[Any, Any], Any] = _keyword(
         "tukey",
@@ -197,12 +198,18 @@ class Keywords:
     side: str | None = _keyword(
         None,
         'The side of the car that the test stands for, which is "left", "right" or "symmetric". By '
-        "default it is unknown.",
+        "default it is unknown. A symmetric tire is fitted without the asymmetry of its test.",
     )
     temperature: bool = _keyword(
         False,
         "Whether to fit how the tire follows its tread's temperature, and how the tread heats. It "
         "takes MF 6.x, and is implied by an `initial` that has such terms.",
+    )
+    corrections: bool = _keyword(
+        True,
+        "Whether friction and stiffness get corrections in load and camber where the formula "
+        "cannot follow them. They are for MF 5.2 and 6.x, and are kept only if they predict "
+        "left-out sweeps better. Other programs see `tire.standard()`.",
     )
     progress: bool | None = _keyword(
         None,
@@ -257,7 +264,7 @@ class Options(Keywords):
         """The model, axes and combining rule of the tire to be fitted."""
         if self.initial is None:
             return registry.structure_of(self.model, None, self.combining)
-        model, axes, rule, loads = self.initial._structure
+        model, axes, rule, loads, _ = self.initial._structure
         return registry.structure_of(model, axes, self.combining or rule, loads)
 
     def stated(self) -> dict[str, Any]:
@@ -292,6 +299,8 @@ class WarmStart:
     estimates: Mapping[str, Estimate]
     trail: float
     """These two are as in `State`."""
+    emphasis: Mapping[str, float]
+    """By stage: what its `Solution` has."""
 
 
 @dataclass(frozen=True)
@@ -307,3 +316,5 @@ class Task:
     """How the forces lag behind the slips in these data."""
     is_repeat: bool = False
     """Whether it repeats a fit for its forces alone, on rows that were screened already."""
+    is_measured: bool = True
+    """False for the curves of another tire, to which no rig has added anything."""

@@ -1,6 +1,6 @@
 """The rows that a stage takes, and whether they can inform it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from mfjax.fitting.planning.terms import TermGroup
 from mfjax.measurements import units
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design import slopes
-from mfjax.measurements.design.levels import all_levels
-from mfjax.measurements.sampling import loaded_sample, stratified
+from mfjax.measurements.design.levels import all_levels, nearest
+from mfjax.measurements.sampling import Columns, loaded_sample, stratified
 from mfjax.models.quantities import INPUTS, SLIP_OF, SLOPE
 
 SLIP_WORDS = {force: INPUTS[SLIP_OF[force]].title.lower() for force in SLOPE}
@@ -40,6 +40,14 @@ def measuring(setup: Setup, channel: str, chosen: np.ndarray) -> Measurements:
     if chosen.sum() > (most := devices.most_rows()):
         return data[stratified(np.flatnonzero(chosen), most)]
     return data if chosen.all() else data[chosen]
+
+
+def sweeps_of(rows: Columns, levels: Mapping[str, np.ndarray]) -> np.ndarray:
+    """A number from 0 up for each row's sweep. One whose conditions change counts as several."""
+    sweep = np.unique(np.nan_to_num(rows.get("sweep", 0 * rows["fz"])), return_inverse=True)[1]
+    for name in (name for name in ("fz", "gamma", "pressure") if name in rows):
+        sweep = sweep * len(levels[name]) + nearest(levels[name], rows[name])
+    return np.unique(sweep, return_inverse=True)[1]
 
 
 def has_pure_fx(setup: Setup) -> bool:

@@ -31,6 +31,11 @@ Expect = Callable[[Scope], Iterable[Expectation]]
 
 LEAST_EXPLAINED = 0.5
 """A curve must explain this share of the square of its data to count as a tire's."""
+LIGHTEST = 0.1
+"""Below this share of the heaviest load, weights rise no further, as noise outweighs the force."""
+_LINEAR_RANGE = 10.0
+"""A row at zero slip counts for this many more. The rise of a usual sweep then has half the say."""
+_EMPHASISED = ("fy", "fx", "fx_combined")
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,8 @@ class Request:
     known: np.ndarray | float = 0.0
     """The part of each measured value that other terms give, and the equation need not."""
     linear: bool = False
+    emphasised: float | None = None
+    """As in `Stage`, if an earlier stage has settled it."""
 
     @property
     def channel(self) -> str:
@@ -148,6 +155,11 @@ def build(
         linear=request.linear,
         warm=warm is not None,
     )
+    if request.name in _EMPHASISED and options.weights == "own" and not options.cost().own:
+        size = np.hypot(slip, across / scope.saturation_slip(OTHER_FORCE[swept]))
+        stage = replace(stage, emphasis=emphasis(rows.fz, size))
+        power = warm.emphasis.get(request.name, 0.0) if warm else request.emphasised
+        stage = stage if power is None else stage.with_emphasis(power)
     expected = [e for expect in request.expect for e in expect(scope)]
     if expected := [e for e in expected if options.plausible or e.topic == STATED_SLIDING]:
         guessed = functools.partial(stage.figures, stage.vectors.guess)
@@ -156,6 +168,15 @@ def build(
             penalties = penalties.perturbed(np.random.default_rng((*seed, len(state.solved))))
         stage = replace(stage, expected=penalties)
     return stage.without_broken_limits() if options.keeps_a_tire() else stage
+
+
+def emphasis(fz: np.ndarray, slip: np.ndarray) -> np.ndarray:
+    """Weights under which the grip at light loads, and every stiffness, count as they are read.
+
+    `slip` is the size of both slips, over that at which the tangent would reach the peak.
+    """
+    by_slip = 1 + _LINEAR_RANGE / (1 + (4 * slip) ** 2) ** 2
+    return by_slip / np.sqrt(np.maximum(fz / fz.max(), LIGHTEST))
 
 
 def _require_a_tire(setup: Setup, name: str, solution: Solution) -> None:

@@ -21,6 +21,15 @@ class Solved:
     """Whether its coefficients only guide later stages, and are no part of the tire."""
 
 
+@dataclass(frozen=True)
+class Doubt:
+    """Terms that the tire lacks, though the rows do not rule them out."""
+
+    spans: Mapping[str, float]
+    """The coefficients that give those terms their meaning."""
+    covariance: Covariance
+
+
 @dataclass(frozen=True, eq=False)
 class State:
     values: Mapping[str, float]
@@ -40,6 +49,7 @@ class State:
     """The parts that could not be fitted, with the reason."""
     assumed: tuple[str, ...] = ()
     """The forces that were given the combined-slip terms of an ordinary tire."""
+    doubts: tuple[Doubt, ...] = ()
 
     def with_estimate(self, channel: str, estimate: Estimate) -> "State":
         return replace(self, estimates={**self.estimates, channel: estimate})

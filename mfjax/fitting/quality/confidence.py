@@ -70,13 +70,20 @@ def bootstrap(
     rows = rows[stratified(np.arange(len(rows)), _MOST_ROWS)]
     with progress_bar.bar(progress) as report:
         drawn = _resampled(rows, record_of(result).solutions, samples, np.random.default_rng(seed))
-        tires = list(refits(result, drawn, progress_bar.of(samples, report), seed))
-    kept = [t for t in tires if t is not None and t._structure == result.tire._structure]
+        fitted = list(refits(result, drawn, progress_bar.of(samples, report), seed))
+    kept = [t for t in fitted if t is not None and t._structure == result.tire._structure]
     if len(kept) < max(samples / 2, 2):
         raise InputError(f"only {len(kept)} of {samples} resampled fits gave a like tire")
     if len(kept) < samples:
         remark(f"{samples - len(kept)} of {samples} resampled fits failed, and are left out")
-    return stack(kept)
+    # No resampling shows the terms that the fit has left out.
+    record, tires, random = record_of(result), stack(kept), np.random.default_rng(seed)
+    for names, root in record.roots_of_doubts():
+        moves = root @ random.normal(size=(len(names), len(tires)))
+        tires = tires.replace(
+            **{n: getattr(tires, n) + x for n, x in zip(names, moves, strict=True)}
+        )
+    return record.with_spans(tires)
 
 
 def require_samples(samples: int) -> None:
@@ -99,7 +106,6 @@ def refits(
     options = changed(
         record.options,
         starts=min(record.options.starts, 8),
-        weights="own",
         nominal_load=float(tire.FNOMIN),
         nominal_pressure=nominal_pressure(tire) if "pressure" in recipe.conditions else None,
         temperature=bool(nominal_temperature(tire)),
@@ -108,8 +114,9 @@ def refits(
     warm_start = None
     if recipe.can_warm_start:
         factors = {stage: solution.weight_factors for stage, solution in record.solutions.items()}
+        emphasis = {stage: solution.emphasised for stage, solution in record.solutions.items()}
         warm_start = WarmStart(
-            tire.coefficients(), result.frozen, factors, record.estimates, record.trail
+            tire.coefficients(), result.frozen, factors, record.estimates, record.trail, emphasis
         )
     seeds = (None if seed is None else (seed, number) for number in itertools.count())
     tasks = (
@@ -126,8 +133,8 @@ def refits(
         yield with_info(refit.tire.replace(**carcass), tire.info) if alike else None
 
 
-def _bare_result(job: driver.Job, state: State) -> FitResult:
-    return FitResult(tire=summary.bare_tire(job, state))
+def _bare_result(job: driver.Job, state: State, _: Any) -> FitResult:
+    return FitResult(tire=summary.bare_tire(job, state)._on_side(job.setup.options.side))
 
 
 def _resampled(
@@ -201,17 +208,17 @@ def _standard_error(result: FitResult, at: Callable[[Tire], np.ndarray]) -> np.n
     """The standard error of `at`, by differences along the covariance's principal axes."""
 
     def variance(names: tuple[str, ...], matrix: np.ndarray) -> np.ndarray | float:
-        values = np.array([getattr(result.tire, name) for name in names])
+        values = np.array([getattr(tire, name) for name in names])
         size = np.sqrt(np.diag(matrix)) + 1e-150
         shares, axes = np.linalg.eigh(matrix / size / size[:, None])
         total = 0.0
         for step in _STEP * size * (axes * np.sqrt(np.maximum(shares, 0))).T[shares > 1e-14]:
             up, down = (
-                at(result.tire.replace(**dict(zip(names, values + x, strict=True))))
-                for x in (step, -step)
+                at(tire.replace(**dict(zip(names, values + x, strict=True)))) for x in (step, -step)
             )
             total = total + ((up - down) / (2 * _STEP)) ** 2
         return total
 
     record = record_of(result)
-    return np.sqrt(covariance.total(record.covariances, record.left_open, variance))
+    tire = record.with_spans(result.tire)
+    return np.sqrt(covariance.total(record.covariances, record.beside_the_covariances(), variance))

@@ -22,7 +22,8 @@ from mfjax.fitting.search.covariance import Covariance
 from mfjax.measurements.design.levels import Levels, nearest
 from mfjax.measurements.sampling import Columns
 from mfjax.models.backend.maths import NUMPY
-from mfjax.models.evaluation import named
+from mfjax.models.evaluation import NUDGE, named, nudged
+from mfjax.models.interface import AS_FITTED
 from mfjax.models.quantities import OTHER_FORCE, SLIP_OF, SLOPE, Inputs
 from mfjax.models.registry import definition
 from mfjax.models.tire import Tire
@@ -41,8 +42,6 @@ _SKIPPED = 0.15
 _HIDDEN = 0.025
 """The same where one slip is e times the other. At ten times, a whole peak may lie between."""
 _FEWEST_OUTLIERS = 4
-_NUDGE = 1e-7
-"""The step of a finite difference, over the width of a coefficient's bounds."""
 _SMALL_MOVE, _LEAST_DAMPING = 0.01, 1e-6
 """A move by a tenth of that width counts like a change of the curves by 1 %, or 0.01 %."""
 _DILUTION = 1.2
@@ -343,30 +342,25 @@ class _Curves:
         nodes: Mapping[str, np.ndarray],
         blocks: tuple[Sequence[Covariance], Sequence[Covariance]],
     ) -> None:
-        every = (*blocks[0], *blocks[1])
-        widths = {n: x for block in every for n, x in zip(block.names, block.width, strict=True)}
+        widths = covariance.widths((*blocks[0], *blocks[1]))
         self._blocks, self._names = blocks, list(widths)
         self._width, count = np.array(list(widths.values())), len(widths)
         self.fitted = self._names[: sum(len(block.names) for block in blocks[0])]
-        p, model = named(tire._values, tire._structure), definition(tire._structure)
-        nudges = _NUDGE * np.eye(count, count + 1, 1) * self._width[:, None]
-        for name, nudge in zip(widths, nudges, strict=True):
-            setattr(p, name, getattr(p, name) + nudge)
-        # The nudges are the last axis, as NumPy is slow along a short one.
+        p, model = nudged(named(tire._values, tire._structure), widths), definition(tire._structure)
         at = Inputs(**dict(zip(nodes, np.ix_(*nodes.values(), np.zeros(1)), strict=False)))
         with np.errstate(all="ignore"):
             if channel in SLOPE:
-                curve = model.shape(p, at, "plain", channel, NUMPY)
+                curve = model.shape(p, at, AS_FITTED, channel, NUMPY)
                 values, self._stiffness = curve.force(NUMPY), curve.stiffness
             else:
-                values = getattr(model.forces(p, at, "plain", NUMPY), channel)
+                values = getattr(model.forces(p, at, AS_FITTED, NUMPY), channel)
         values = np.broadcast_to(values, (*map(len, nodes.values()), count + 1))
         self.value = values[..., 0].copy()
         # A moment is tiny at a light load, so it is measured against its largest size anywhere.
         largest = np.abs(self.value).max(axis=0 if channel in SLOPE else None)
         self.peak = largest + np.full(self.value.shape, 1e-300)
         changes = values.reshape(self.value.size, -1).T[1:] - self.value.ravel()
-        self._slopes = np.divide(changes, _NUDGE * self.peak.ravel(), order="C")
+        self._slopes = np.divide(changes, NUDGE * self.peak.ravel(), order="C")
 
     def variance(self) -> np.ndarray:
         """What the stages' covariances give, over the square of the peak."""
@@ -398,7 +392,7 @@ class _Curves:
             return 0.0
         count = len(self.fitted)
         changes = self._stiffness[..., 1 : count + 1] / self._stiffness[..., :1] - 1
-        slopes = changes.reshape(-1, count).T / _NUDGE
+        slopes = changes.reshape(-1, count).T / NUDGE
         gram, mean = gram + slopes @ slopes.T / slopes.shape[1], slopes.mean(axis=1)
         move = covariance.damped_inverse(gram, _SMALL_MOVE) @ mean
         move *= self._width[:count] * share / (move @ mean or np.inf)

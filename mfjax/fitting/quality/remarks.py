@@ -16,6 +16,7 @@ from mfjax.measurements.container import Origin
 from mfjax.measurements.design.levels import levels
 from mfjax.measurements.reader.run import ASSUMED, STATED_VALUE
 from mfjax.models import evaluation
+from mfjax.models.interface import AS_FITTED
 from mfjax.models.quantities import CORE_CONDITIONS, HELD_CONDITIONS, SLIP_OF, Inputs
 from mfjax.models.tire import Tire
 
@@ -73,7 +74,9 @@ def _on_camber(tire: Tire, setup: Setup) -> Iterator[Finding]:
             f"the only inclination tested is {lean:.3g}°, so the upright tire is an estimate",
         )
     if "fy" in tire.channels and span[0] < span[1]:
-        fy = evaluation.pure_on_host(tire, Inputs(tire.FNOMIN, gamma=np.array(span)), "fy", "plain")
+        fy = evaluation.pure_on_host(
+            tire, Inputs(tire.FNOMIN, gamma=np.array(span)), "fy", AS_FITTED
+        )
         if np.ptp(fy) > 0.005 * tire.FNOMIN and fy[1] > fy[0]:
             fault = "Fy rises with inclination, though in ISO axes it falls"
             yield warning("sign", "fy", fault + _on_reversed_camber(setup))

@@ -26,6 +26,7 @@ from mfjax.models import leeway, ranges
 from mfjax.models.arguments import as_key
 from mfjax.models.backend.maths import JAX, NUMPY, Value
 from mfjax.models.evaluation import named
+from mfjax.models.interface import AS_FITTED
 from mfjax.models.quantities import HELD_CONDITIONS, SLOPE, TESTED, Inputs
 from mfjax.models.registry import definition, positions
 from mfjax.models.tire import Tire
@@ -79,7 +80,9 @@ def sample(
     spans = usual | {name: x for name, x in given.items() if x is not None}
     of_source, of_factors = jax.random.split(as_key(key))
     values = _within(source, of_source, count) if isinstance(source, FitResult) else {}
-    if tire.shape:
+    if isinstance(source, FitResult):
+        tire = record_of(source).with_spans(tire)
+    elif tire.shape:
         tire = tire[jax.random.randint(of_source, (count,), 0, len(tire))]
     for number, (figure, span) in enumerate(spans.items()):
         _require_span(figure, span)
@@ -114,7 +117,7 @@ def _scaled_by(tire: Tire, figure: str) -> dict[str, int]:
 
 
 def _keeping_a_peak(tire: Tire, channel: str) -> Span:
-    C = definition(tire._structure).shape(tire, Inputs(tire.FNOMIN), "plain", channel, JAX).C
+    C = definition(tire._structure).shape(tire, Inputs(tire.FNOMIN), AS_FITTED, channel, JAX).C
     C = JAX.nonzero(jnp.abs(C))
     low, high = _USUAL["shape"]
     return jnp.clip(_SHAPES[0] / C, low, 1), jnp.clip(_SHAPES[1] / C, 1, high)
@@ -135,6 +138,10 @@ def _within(result: FitResult, key: jax.Array, count: int) -> dict[str, jax.Arra
             factor = jnp.exp(trust.moves.softness * jnp.clip(normal, -3, 3))
             for name, power in _scaled_by(result.tire, f"{channel} stiffness").items():
                 values[name] = values.get(name, getattr(result.tire, name)) * factor**power
+    for number, (names, root) in enumerate(record_of(result).roots_of_doubts(), 2 * len(values)):
+        moves = root @ jax.random.normal(jax.random.fold_in(key, number), (len(names), count))
+        for name, move in zip(names, moves, strict=True):
+            values[name] = values.get(name, getattr(result.tire, name)) + move
     return values
 
 
@@ -267,7 +274,7 @@ class _Outputs:
         self._model, self._names = definition(tire._structure), block.names
         self._p, self._points = named(tire._values, tire._structure), _points(tire)
         self._curves = {
-            channel: self._model.shape(self._p, self._points, "plain", channel, NUMPY)
+            channel: self._model.shape(self._p, self._points, AS_FITTED, channel, NUMPY)
             for channel in SLOPE
             if channel in tire.channels
         }
@@ -318,7 +325,7 @@ class _Outputs:
         forces = self._model.forces(p, self._points, "capped", NUMPY)
         values, excess = [zeros[:, :0], *(getattr(forces, c) + zeros for c in channels)], []
         for channel in (c for c in channels if c in SLOPE):
-            new = self._model.shape(p, self._points, "plain", channel, NUMPY)
+            new = self._model.shape(p, self._points, AS_FITTED, channel, NUMPY)
             old = self._curves[channel]
             values += [(x + zeros)[:, ::4] for x in (new.D, new.stiffness)]
             figures = new.C, new.E, new.D / old.D, new.stiffness / old.stiffness

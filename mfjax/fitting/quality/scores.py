@@ -9,13 +9,12 @@ from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.levels import Levels, levels, nearest
 from mfjax.measurements.design.row_sets import RowSets
 from mfjax.models import evaluation
-from mfjax.models.interface import Mode
+from mfjax.models.interface import AS_FITTED, Mode
 from mfjax.models.quantities import CONDITIONS, CORE_CONDITIONS, Inputs
 from mfjax.models.ranges import nominal_temperature
 from mfjax.models.tire import Tire
 
 _ROWS_IN_CACHE = 2**14
-_MISSED = 0.05
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,8 @@ class Score:
     worst: float
     peak: float
     """The largest error, and the largest measured size."""
+    net: float | None = None
+    """The RMSE without what the rig has added, if the fit has found any such thing."""
 
 
 def scores(
@@ -54,11 +55,16 @@ def scores(
     return table
 
 
-def prediction(tire: Tire, data: Measurements, mode: Mode = "plain") -> dict[str, np.ndarray]:
+def conditions_of(tire: Tire, data: Measurements) -> dict[str, np.ndarray]:
+    """The columns that the tire takes as inputs."""
+    used = CONDITIONS if nominal_temperature(tire) else CORE_CONDITIONS
+    return {name: x for name, x in data.columns().items() if name in used}
+
+
+def prediction(tire: Tire, data: Measurements, mode: Mode = AS_FITTED) -> dict[str, np.ndarray]:
     """What the tire gives in each row, by channel."""
     predicted = {channel: np.empty(len(data)) for channel in tire.channels}
-    used = CONDITIONS if nominal_temperature(tire) else CORE_CONDITIONS
-    conditions = {name: x for name, x in data.columns().items() if name in used}
+    conditions = conditions_of(tire, data)
     for first in range(0, len(data), _ROWS_IN_CACHE):
         rows = slice(first, first + _ROWS_IN_CACHE)
         inputs = Inputs(**{name: column[rows] for name, column in conditions.items()})
@@ -80,21 +86,6 @@ def _by_load(
     index = nearest(values, fz)
     rmse = np.sqrt(np.bincount(index, squares) / np.bincount(index))
     return tuple(zip(values.tolist(), rmse.tolist(), strict=True))
-
-
-def missed_loads(score: Score, data: Measurements, fitted: np.ndarray) -> Iterator[list[float]]:
-    """Each load whose large forces clearly differ from the `fitted` ones, and by what share."""
-    loads = np.array([load for load, _ in score.by_load])
-    index, measured = nearest(loads, data.fz), getattr(data, score.channel)
-    for level, load in enumerate(loads if loads.size > 1 else ()):
-        size = np.abs(fitted) * (index == level) * np.isfinite(measured)
-        if (large := size > 0.5 * size.max()).sum() >= 3:
-            shares = measured[large] / fitted[large] - 1
-            share = np.median(shares)
-            # The standard error of a median is 1.86 median deviations over the root of the count.
-            error = 1.86 * np.median(np.abs(shares - share)) / np.sqrt(len(shares))
-            if abs(share) > max(_MISSED, 3 * error):
-                yield [load, share]
 
 
 def scored_rows(channel: str, sets: RowSets) -> Iterator[tuple[str, str, np.ndarray]]:

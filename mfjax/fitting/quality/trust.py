@@ -15,7 +15,8 @@ from mfjax.fitting.planning.ordinary import shows_sliding
 from mfjax.fitting.planning.rows import of_pure_curve
 from mfjax.fitting.planning.setup import Scope, Setup
 from mfjax.fitting.planning.state import State
-from mfjax.fitting.quality import evidence
+from mfjax.fitting.quality import by_sweep, evidence
+from mfjax.fitting.quality.by_sweep import SweepErrors
 from mfjax.fitting.quality.evidence import Box, Evidence, Misfit
 from mfjax.fitting.quality.scores import Score
 from mfjax.fitting.recipes.recipe import Recipe
@@ -23,6 +24,7 @@ from mfjax.fitting.search.covariance import MOST_UNSEEN, Covariance, Noise
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.units import from_si
 from mfjax.models import evaluation
+from mfjax.models.interface import AS_FITTED
 from mfjax.models.mf import thermal
 from mfjax.models.quantities import INPUTS, OUTPUTS, SLIP_OF, SLIPS, SLOPE, Inputs
 from mfjax.models.ranges import is_one_sided, nominal_temperature, reaches_side
@@ -62,6 +64,8 @@ class Trust:
     """The loads [N] at which a force still rises at the last slip, on every side tested."""
     clauses: tuple[Clause, ...]
     moves: Misfit
+    sweeps: SweepErrors | None = None
+    """It is known for the forces."""
 
     def findings(self) -> Iterator[Finding]:
         for severity, topic, words, advice in self.clauses:
@@ -85,7 +89,7 @@ def of(
     predicted: Mapping[str, np.ndarray],
     scores: Mapping[str, Score],
 ) -> Iterator[Trust]:
-    """`predicted` is what the tire gives in the usable rows."""
+    """`predicted` is what the tire gives in the rows of `setup`, which are free of nuisances."""
     first, solutions = state.first(), state.last_solutions()
     for channel in (name for name in tire.channels if name in state.fitted):
         if stage := next((n for n in (channel, f"{channel}_combined") if n in solutions), None):
@@ -93,6 +97,7 @@ def of(
             rows = {name: x[chosen] for name, x in setup.data.columns().items()}
             data = Measurements._of(rows)
             scope, errors = first[stage].scope, predicted[channel][chosen] - rows[channel]
+            threshold = state.outlier_thresholds()[stage]
             found = evidence.of(
                 tire,
                 channel,
@@ -101,11 +106,15 @@ def of(
                 levels=setup.levels_in(data),
                 conditions=recipe.conditions,
                 saturation_slip=scope.saturation_slip("fx" if channel == "fx" else "fy"),
-                outlier_threshold=state.outlier_thresholds()[stage],
+                outlier_threshold=threshold,
                 stop=setup.stops.get(channel, np.inf),
                 blocks=_as_seen(*state.covariances(channel), solutions[stage].noise),
             )
-            judged = _judged(tire, setup, scope, found, rows, errors)
+            judged = _judged(tire, setup, scope, found, rows, errors, scores.get(channel))
+            if channel in SLOPE:
+                sweeps = by_sweep.of(scope, rows, rows[channel] + errors, threshold)
+                clauses = (*judged.clauses, *_on_the_sweeps(sweeps, judged))
+                judged = replace(judged, clauses=clauses, sweeps=sweeps)
             # Where nothing was fitted to combined slip, a miss there blames no run.
             if channel != "fx" and {"fy_combined", channel} <= state.fitted:
                 others = _on_other_runs(channel, scores, rows[channel])
@@ -132,11 +141,12 @@ def _judged(
     found: Evidence,
     rows: Mapping[str, np.ndarray],
     errors: np.ndarray,
+    score: Score | None,
 ) -> Trust:
     channel, limit = scope.channel, ROUGH_ERROR * _LENIENCY[scope.channel[0]]
     # Scatter averages out, but so much of it comes from runs that disagree or a faulty sensor.
     peak = max(np.abs(rows[channel] + errors).max(), np.quantile(np.abs(rows[channel]), 0.9))
-    error = robust_sigma(errors) / peak
+    error = min(robust_sigma(errors), (score and score.net) or np.inf) / peak
     boxes = None
     if error > limit:
         clauses = [_on_scatter(channel, error)]
@@ -173,9 +183,25 @@ def _on_other_runs(
     channel: str, scores: Mapping[str, Score], measured: np.ndarray
 ) -> Iterator[Clause]:
     own, other = scores.get(channel), scores.get(f"{channel}_combined")
-    if own and other and other.rmse > max(3 * own.rmse, 0.2 * np.quantile(np.abs(measured), 0.9)):
-        topic: Topic = "misfit" if channel == "fy" else "data"
-        yield Clause("warning", topic, "the runs in combined slip disagree with it")
+    if own and other:
+        expected = max(3 * (own.net or own.rmse), 0.2 * np.quantile(np.abs(measured), 0.9))
+        if (other.net or other.rmse) > expected:
+            yield Clause("warning", "misfit", "the runs in combined slip disagree with it", _LOOK)
+
+
+def _on_the_sweeps(sweeps: SweepErrors, judged: Trust) -> Iterator[Clause]:
+    """The worst miss of each figure. Sweeps that the verdict leaves out anyway do not count."""
+    inside = np.ones(len(sweeps.conditions["fz"]), bool)
+    for name in sweeps.conditions.keys() & judged.tested.keys():
+        low, high = judged.tested[name]
+        room = 1e-9 * (abs(low) + abs(high))
+        inside &= (low - room <= sweeps.conditions[name]) & (sweeps.conditions[name] <= high + room)
+    errors = {figure: np.where(inside, x, np.nan) for figure, x in sweeps.errors.items()}
+    for figure in errors:
+        if missed := [x for x in replace(sweeps, errors=errors).at_loads(figure) if x.is_missed]:
+            load, _, worst, _ = max(missed, key=lambda x: abs(x.worst))
+            words = f"its {figure} is up to {abs(worst):.0%} too {'high' if worst > 0 else 'low'}"
+            yield Clause("warning", "misfit", f"{words} at {_figure('fz', load)} N", _LOOK)
 
 
 def _on_the_evidence(
@@ -231,7 +257,7 @@ def _rising(tire: Tire, channel: str, found: Evidence, box: Box) -> tuple[float,
     tested = np.where(has_rows, slips[first : last + 1], 0.0)
     edges = np.stack([tested.min(axis=0, initial=0), tested.max(axis=0, initial=0)])
     at = Inputs(found.nodes["fz"], **{SLIP_OF[channel]: np.stack([edges, 1.01 * edges])})
-    at_edge, beyond = np.abs(evaluation.pure_on_host(tire, at, channel, "plain"))
+    at_edge, beyond = np.abs(evaluation.pure_on_host(tire, at, channel, AS_FITTED))
     is_side = reaches_side(np.abs(edges), np.abs(edges[::-1]))
     rises = np.all((beyond > at_edge) | ~is_side, axis=0) & has_rows.any(axis=0)
     return tuple(found.nodes["fz"][rises].tolist())

@@ -16,7 +16,7 @@ from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.stages import Expect, Request, fit_stage
 from mfjax.fitting.planning.state import Plan, State
 from mfjax.fitting.planning.terms import TermGroup
-from mfjax.fitting.recipes import mf_equations, mf_terms
+from mfjax.fitting.recipes import mf_corrections, mf_equations, mf_terms
 from mfjax.fitting.recipes.mf_equations import TireSoFar
 from mfjax.fitting.recipes.mf_temperature import fit_with_terms
 from mfjax.fitting.recipes.recipe import Part, Recipe
@@ -24,7 +24,7 @@ from mfjax.fitting.search.equation import Equation
 from mfjax.measurements.container import Measurements
 from mfjax.models.combining import OWN
 from mfjax.models.interface import Coefficients, Structure
-from mfjax.models.mf import thermal
+from mfjax.models.mf import factors, thermal
 from mfjax.models.mf.coefficients import DEFAULTS, VERSIONS
 from mfjax.models.quantities import CHANNELS
 from mfjax.models.tire import Tire
@@ -61,6 +61,7 @@ class MfRecipe(Recipe):
     def _fy(self, setup: Setup, state: State) -> Plan:
         measured = rows.of_force(setup, "fy")
         state = state.with_estimate("fy", rows.checked_estimate(setup, "fy", measured))
+        state = mf_corrections.cleared(setup, state, "fy")
         request = self._request(setup, state, "fy", "fy", measured, _FY)
         groups = mf_terms.lateral(state.estimates["fy"])
         if not setup.sets.cornering.any():
@@ -69,18 +70,24 @@ class MfRecipe(Recipe):
                 setup, state, "fy", "fy_scattered", measured, _FY, ordinary.of_weight
             )
             groups += mf_terms.lateral_weight()
-        return (yield from _fit_force(setup, state, request, groups))
+        state = yield from _fit_force(setup, state, request, groups)
+        is_scattered = not setup.sets.cornering.any()
+        return (yield from mf_corrections.fit(setup, state, request, is_scattered))
 
     def _fx(self, setup: Setup, state: State) -> Plan:
         measured = rows.of_force(setup, "fx")
         state = state.with_estimate("fx", rows.checked_estimate(setup, "fx", measured))
+        state = mf_corrections.cleared(setup, state, "fx")
         request = self._request(setup, state, "fx", "fx", measured, _FX)
         groups = mf_terms.longitudinal(state.estimates["fx"])
         if not rows.has_pure_fx(setup):
             _require_own_combining(setup)
             request = replace(request, expect=(_FX, ordinary.of_weight))
             groups += mf_terms.longitudinal_weight()
-        return (yield from _fit_force(setup, state, request, groups))
+        state = yield from _fit_force(setup, state, request, groups)
+        if _fits_fx_again(setup):
+            return state
+        return (yield from mf_corrections.fit(setup, state, request, True))
 
     def _fx_combined(self, setup: Setup, state: State) -> Plan:
         """The pure terms are free again, which lowers the error over all slip-ratio sweeps."""
@@ -90,10 +97,12 @@ class MfRecipe(Recipe):
         measured = _combined_rows(setup, "fx")
         request = self._request(setup, state, "fx_combined", "fx", measured, ordinary.of_weight)
         groups = mf_terms.longitudinal_weight()
-        if "fx" in state.fitted:
-            request = replace(request, expect=(ordinary.of_weight, _FX))
-            groups = mf_terms.longitudinal(state.estimates["fx"]) + groups
-        return (yield from _fit_force(setup, state, request, groups))
+        if "fx" not in state.fitted:
+            return (yield from _fit_force(setup, state, request, groups))
+        request = replace(request, expect=(ordinary.of_weight, _FX))
+        groups = mf_terms.longitudinal(state.estimates["fx"]) + groups
+        state = yield from _fit_force(setup, state, request, groups)
+        return (yield from mf_corrections.fit(setup, state, request, True))
 
     def _fy_combined(self, setup: Setup, state: State) -> Plan:
         rows.require_known(setup, state, "fy")
@@ -172,10 +181,11 @@ class MfRecipe(Recipe):
         return mf_equations.equation(name, self.v6, general, bool(setup.options.temperature))
 
     def _so_far(self, setup: Setup, state: State) -> TireSoFar:
-        return TireSoFar(state.values, self.v6, setup.options.structure().combining)
+        return TireSoFar(state.values, setup.options.structure())
 
     def fittable(self, initial: Tire | None) -> set[str]:
-        return mf_equations.fitted_coefficients(self.v6, general=True) | {*thermal.FITTED * self.v6}
+        ours = {*thermal.FITTED * self.v6, *factors.TERMS["X"], *factors.TERMS["Y"]}
+        return mf_equations.fitted_coefficients(self.v6, general=True) | ours
 
     def first_values(self, options: Options) -> dict[str, float]:
         loops = dict.fromkeys(mf_equations.LOOPS * bool(options.temperature), 0.0)
@@ -258,7 +268,7 @@ class MfRecipe(Recipe):
     ) -> list[TermGroup]:
         parts = (part for part in self.parts if part.startswith(channel))
         groups = [group for part in parts for group in mf_terms.of_part(part, force)]
-        groups += mf_terms.of_temperature(channel)
+        groups += mf_terms.of_temperature(channel) + mf_terms.of_corrections(channel)
         known = self.fittable(None)
         return [[term for term in group if term.name in known] for group in groups]
 
@@ -269,6 +279,15 @@ def _fit_force(setup: Setup, state: State, request: Request, groups: list[TermGr
     estimate = state.estimates[channel]
     held = rows.beyond_the_slips(setup, channel, estimate, groups, shifts, of_the_peak)
     return fit_with_terms(setup, state, request, groups, held)
+
+
+def _fits_fx_again(setup: Setup) -> bool:
+    """Whether the stage of combined slip will free the pure terms once more."""
+    try:
+        _combined_rows(setup, "fx")
+    except CannotFit:
+        return False
+    return setup.options.asks_for("fx_combined") and rows.has_pure_fx(setup)
 
 
 def _aligning_terms(state: State) -> list[TermGroup]:

@@ -5,6 +5,7 @@ What a stage takes from earlier ones arrives as columns, so it is computed once 
 
 import functools
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
@@ -15,12 +16,12 @@ from mfjax.fitting.search.equation import Equation, Prediction
 from mfjax.fitting.search.expectations import Points
 from mfjax.models.backend.maths import NUMPY, Maths
 from mfjax.models.combining import OWN
-from mfjax.models.interface import Coefficients
-from mfjax.models.mf import forces, model, moments, thermal
+from mfjax.models.interface import AS_FITTED, Coefficients, Structure
+from mfjax.models.mf import factors, forces, model, moments, thermal
 from mfjax.models.mf.coefficients import DEFAULTS, TABLE
-from mfjax.models.mf.forces import Combined, Curve
+from mfjax.models.mf.forces import Combined, Curve, Standard
 from mfjax.models.mf.point import Point, operating_point
-from mfjax.models.quantities import CONDITIONS, CORE_CONDITIONS, Inputs
+from mfjax.models.quantities import CONDITIONS, CORE_CONDITIONS, SLOPE, Inputs
 
 _POINT = ("Fz", "df", "dp", "k", "a", "g")
 LOOPS = ("loop", "loop by load")
@@ -28,9 +29,10 @@ LOOPS = ("loop", "loop by load")
 _WARMTH = ("dTx", "dTy")
 
 
-def point(row: Any, v6: bool) -> Point:
+def point(p: Coefficients, row: Any, v6: bool, xp: Maths) -> Point:
     given: dict[str, Any] = {name: getattr(row, name, None) for name in (*_POINT, *_WARMTH)}
-    return Point(**given, heading=row.a, v6=v6)
+    along, across = (factors.place(p, axis, row.df, row.g, xp) for axis in "XY")
+    return Point(**given, heading=row.a, v6=v6, place_x=along, place_y=across)
 
 
 def _pure(curve: Curve, slope: int, s: Point, xp: Maths) -> Prediction:
@@ -123,7 +125,7 @@ def equation(name: str, v6: bool, general: bool = False, temperature: bool = Fal
     others = tuple(term for term in TABLE if term not in unknowns)
 
     def evaluate(p: Coefficients, row: Any, xp: Maths) -> Prediction:
-        steady = function(p, point(row, v6), row, xp)
+        steady = function(p, point(p, row, v6, xp), row, xp)
         if not warmth:
             return steady
         lag, by_load = (getattr(p, name) for name in LOOPS)
@@ -145,6 +147,24 @@ def equation(name: str, v6: bool, general: bool = False, temperature: bool = Fal
 
 
 @functools.cache
+def of_corrections(channel: str) -> Equation:
+    """The equation of a force's corrections. The standard tire's curve arrives as columns."""
+    axis = channel[1].upper()
+
+    def evaluate(p: Coefficients, row: Any, xp: Maths) -> Prediction:
+        s = Point(Fz=row.Fz, k=0, a=0, g=0, heading=0, df=0, dp=0, v6=True)
+        standard = Standard(*(getattr(row, name) for name in Standard._fields))
+        place = factors.Place(*(getattr(row, name) for name in factors.Place._fields))
+        curve = forces.curve(p, s, axis, standard, place, xp)
+        pure = _pure(curve, SLOPE[channel], s, xp)
+        figures = {**pure.figures, "weight": row.G}
+        return Prediction(row.G * pure.value + row.rest, pure.margins, figures)
+
+    columns = ("Fz", *Standard._fields, *factors.Place._fields, "G", "rest")
+    return Equation(evaluate, factors.TERMS[axis], (), columns, DEFAULTS)
+
+
+@functools.cache
 def fitted_coefficients(v6: bool, general: bool = False) -> set[str]:
     return {unknown for name in _EQUATIONS for unknown in equation(name, v6, general).unknowns}
 
@@ -161,15 +181,18 @@ def _unusual(v6: bool) -> list[tuple[str, float]]:
     return [
         (name, coefficient.default)
         for name, coefficient in TABLE.items()
-        if coefficient.section.endswith("COEFFICIENTS") and name not in fitted_coefficients(v6)
+        if coefficient.section.endswith(("COEFFICIENTS", factors.SECTION))
+        and name not in fitted_coefficients(v6)
+        and not coefficient.is_nominal
     ]
 
 
 class TireSoFar:
     """The fitted coefficients, as the stages that build on them see them."""
 
-    def __init__(self, values: Mapping[str, float], v6: bool, rule: str) -> None:
-        self._p, self._v6, self._rule = SimpleNamespace(**values), v6, rule
+    def __init__(self, values: Mapping[str, float], structure: Structure) -> None:
+        self._p, self._rule = SimpleNamespace(**values), structure.combining
+        self._v6 = structure.model != "mf52"
 
     def columns(self, points: Points, wanted: Collection[str]) -> dict[str, np.ndarray]:
         """The columns of the equations: the operating points, and the `wanted` forces there."""
@@ -186,6 +209,22 @@ class TireSoFar:
             columns |= {"cos_a": np.cos(s.a), "vx": s.vx}
         return columns
 
+    def uncorrected(
+        self, channel: str, is_combined: bool, points: Points, _: Collection[str]
+    ) -> dict[str, Any]:
+        """The columns of `of_corrections`."""
+        p, s = self._p, replace(self._point(points), place_x=None, place_y=None)
+        curve = (forces.longitudinal if channel == "fx" else forces.lateral)(p, s, NUMPY)
+        shape, G, rest = curve.shape, 1.0, 0.0
+        if is_combined and channel == "fx":
+            G = forces.combined_longitudinal(p, s, 0.0, NUMPY).G
+        elif is_combined:
+            combined = forces.combined_lateral(p, s, 0.0, curve.mu, NUMPY)
+            G, rest = combined.G, combined.force
+        own = Standard(curve.mu, curve.stiffness, shape.C, curve.E, shape.u, shape.SH, shape.SV)
+        place = factors.in_spans(p, channel[1].upper(), s.df, s.g, NUMPY)
+        return {"Fz": s.Fz, **own._asdict(), **place._asdict(), "G": G, "rest": rest}
+
     def forces(self, points: Points) -> tuple[np.ndarray, np.ndarray]:
         """Fx in combined slip and the pure Fy [N]."""
         s = self._point(points)
@@ -194,4 +233,4 @@ class TireSoFar:
     def _point(self, points: Points) -> Point:
         names = CONDITIONS if self._p.TEMP_REF else CORE_CONDITIONS
         at = Inputs(**{name: points[name] for name in names if name in points})
-        return operating_point(self._p, at.fz, at, "plain", self._v6, NUMPY)
+        return operating_point(self._p, at.fz, at, AS_FITTED, self._v6, NUMPY)

@@ -25,7 +25,7 @@ from mfjax.measurements.sampling import stratified
 from mfjax.measurements.units import shown
 from mfjax.models import evaluation, ranges
 from mfjax.models.backend.maths import NUMPY
-from mfjax.models.mf import thermal
+from mfjax.models.mf import factors, thermal
 from mfjax.models.quantities import CORE_CONDITIONS, SLIP_OF, Inputs
 from mfjax.models.tire import Tire
 
@@ -133,7 +133,9 @@ def remarks(tire: Tire, setup: Setup, frozen: Mapping[str, str], has_terms: bool
     """`has_terms` is whether the model can have temperature terms."""
     data, options = setup.data, setup.options
     if options.temperature and not ranges.nominal_temperature(tire):
-        reasons = (frozen[name] for name in (*thermal.MU_Y.terms, *thermal.TERMS) if name in frozen)
+        reasons = (
+            frozen[name] for name in (*factors.MU_Y.warmth, *thermal.TERMS) if name in frozen
+        )
         yield "the tire has no temperature terms: " + next(reasons, NO_EFFECT)
     if options.temperature or data.temperature is None:
         return

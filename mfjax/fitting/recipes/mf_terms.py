@@ -16,7 +16,7 @@ from mfjax.fitting.planning.terms import (
     optional,
     ordered,
 )
-from mfjax.models.mf import thermal
+from mfjax.models.mf import factors
 
 HELD = {
     "PKY4": "held at 2, as it takes MF 6.x and three loads to tell it from PKY1 and PKY2",
@@ -278,12 +278,24 @@ def of_temperature(channel: str) -> list[TermGroup]:
     """The temperature terms of one channel. Each may change its factor by 60 % over the data."""
     return [
         [
-            effect(name, " ".join(["dT"] * power), 0.6, "df" * (factor is thermal.STIFFEST_LOAD))
-            for power, name in enumerate(factor.terms, 1)
+            effect(name, " ".join(["dT"] * power), 0.6, "df" * (factor is factors.STIFFEST_LOAD))
+            for power, name in enumerate(factor.warmth, 1)
         ]
-        for factor in thermal.FACTORS
+        for factor in factors.FACTORS
         if factor.channel == channel
     ]
+
+
+def of_corrections(channel: str) -> list[TermGroup]:
+    """The corrections of Fx or Fy. Each term may change its factor by 60 % over the data."""
+
+    def terms(factor: factors.Factor) -> TermGroup:
+        bases = {factor.level: ""}
+        for names, variable in ((factor.load, "df"), (factor.lean, "|g|")):
+            bases |= {name: " ".join([variable] * power) for power, name in enumerate(names, 1)}
+        return [effect(name, "", 0.6, basis) for name, basis in bases.items()]
+
+    return [terms(x) for x in factors.FACTORS if x.channel == channel and x.corrections]
 
 
 def of_part(part: str, force: Estimate) -> list[TermGroup]:

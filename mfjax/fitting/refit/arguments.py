@@ -22,7 +22,7 @@ from mfjax.fitting.refit.problem import Member, Spec
 from mfjax.models.backend.maths import JAX
 from mfjax.models.evaluation import Unpacked
 from mfjax.models.interface import Coefficients, Structure
-from mfjax.models.mf import thermal
+from mfjax.models.mf import factors, thermal
 from mfjax.models.quantities import CHANNELS, SLIP_OF, SLOPE, Inputs
 from mfjax.models.registry import definition, positions, spelt
 from mfjax.models.tire import Tire
@@ -167,6 +167,9 @@ def free_names(
             if pattern.upper().startswith("TEMP"):
                 raise InputError(f"{pattern} needs temperatures, and a tire that has a TEMP_REF")
             offered = offered - set(thermal.TERMS)
+        if not pattern.upper().startswith("CORR"):
+            # They repeat the standard terms, so a pattern such as "*" leaves them as they are.
+            offered = offered - {*factors.TERMS["X"], *factors.TERMS["Y"]}
         among = f"among the coefficients of {' and '.join(channels)} in {structure.model}"
         chosen |= matching(structure, offered, [pattern], among)
     return tuple(name for name in positions(structure) if name in chosen)

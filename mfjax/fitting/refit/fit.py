@@ -21,7 +21,7 @@ from mfjax.models.arguments import as_names, precision_of
 from mfjax.models.backend.compiler import is_traced
 from mfjax.models.printing import figure
 from mfjax.models.quantities import OUTPUTS
-from mfjax.models.registry import positions
+from mfjax.models.registry import as_needed, positions
 from mfjax.models.tire import Tire, ignores_temperature, in_kelvin
 
 
@@ -222,6 +222,8 @@ def refit(
     limits = arguments.bounds_of(structure, names, bounds)
     shape, rows = arguments.shapes(tire, inputs | measured | weights, limits)
     arguments.require_channels(tire, measured)
+    if not any(name.startswith("CORR") for name in names):
+        structure = as_needed(structure, tire._values)
     spec = Spec(structure, names, Loss(loss), int(starts), rows, devices.tiles_of_member(rows))
     given = Member(tire._values, inputs, measured, weights["weight"], limits)  # type: ignore[arg-type]
     if is_for_threads(spec, math.prod(shape), given):
@@ -229,9 +231,7 @@ def refit(
         found = _jitted_result(spec, shape, tire._values, results)
     else:
         found = _refit(spec, shape, given)
-    return (
-        replace(found, tire=Tire(structure, found.tire._values, tire.info)) if tire.info else found
-    )
+    return replace(found, tire=Tire(tire._structure, found.tire._values, tire._info))
 
 
 def _given(**columns: Any) -> dict[str, Any]:

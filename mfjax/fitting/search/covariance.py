@@ -59,6 +59,11 @@ class Covariance:
         return np.clip(pooled / size / size[:, None], -1, 1)
 
 
+def widths(blocks: Iterable[Covariance]) -> dict[str, float]:
+    """The width of the bounds of each coefficient in these blocks."""
+    return {n: x for block in blocks for n, x in zip(block.names, block.width, strict=True)}
+
+
 def total(
     fitted: Sequence[Covariance],
     left_open: Sequence[Covariance],

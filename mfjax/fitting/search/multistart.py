@@ -36,13 +36,14 @@ class _Round(NamedTuple):
 
 _SCREEN = _Round(0, 60, 3e-4)
 _REFINE = _Round(1, 60, 1e-4, keep_gram=True)
-_SOFT_LIMITS = _Round(2, 100, 3e-4)
-_EXPECT = _Round(3, 100, 1e-4)
-_FREEZE = _Round(4, 60, 1e-4)
-_RELEASE = _Round(5, 60, 3e-5)
-_APPROACH = _Round(6, 100, 3e-5)
-_POLISH = _Round(7, 100, 2e-6, keep_gram=True)
-_GRADIENTS = _Round(8, 0, 0.0, keep_gram=True)
+_EMPHASISE = _Round(2, 60, 1e-4)
+_SOFT_LIMITS = _Round(3, 100, 3e-4)
+_EXPECT = _Round(4, 100, 1e-4)
+_FREEZE = _Round(5, 60, 1e-4)
+_RELEASE = _Round(6, 60, 3e-5)
+_APPROACH = _Round(7, 100, 3e-5)
+_POLISH = _Round(8, 100, 2e-6, keep_gram=True)
+_GRADIENTS = _Round(9, 0, 0.0, keep_gram=True)
 
 _MOST_REFINED, _MOST_POLISHES, _MOST_RELAXATIONS = 6, 6, 8
 
@@ -100,6 +101,7 @@ def _search(stage: Stage, loss: Loss, starts: int, seed: int, dtype: type) -> _S
         return _solution((yield from _polish(search, rivals=points[:0])))
     search, start_costs = yield from _screen_starts(search)
     search, rivals, undetermined = yield from _refine_best(search)
+    search = yield from _emphasise(search)
     search = yield from _add_expectations(search)
     if undetermined:
         search = yield from _try_freezing(search, undetermined)
@@ -141,6 +143,18 @@ def _best_distinct(end: End) -> np.ndarray:
     # Equal costs mean the same minimum, and a start at twice the best cost will not catch up.
     differs = np.concatenate([[True], (cost[1:] > cost[:-1] * 1.003) & (cost[1:] < 2 * cost[0])])
     return end.point[ranking[differs][:_MOST_REFINED]]
+
+
+def _emphasise(search: StageSearch) -> _Steps[StageSearch]:
+    """Weigh the rows by what engineers read, as far as the formula cannot follow them all.
+
+    Where it can, any weights aim at the same tire, and equal ones find it most precisely.
+    """
+    if search.stage.emphasis is None or not (power := search.misfit()):
+        return search
+    search = replace(search, stage=search.stage.with_emphasis(power))
+    (end,) = yield _ask(search, _EMPHASISE, search.problem(search.sample))
+    return search.at(end.point)
 
 
 def _add_expectations(search: StageSearch) -> _Steps[StageSearch]:
@@ -269,6 +283,7 @@ def _solution(search: StageSearch) -> Solution:
         explained=1 - (robust_sigma(search.residuals) / (size or 1)) ** 2,
         weight_factors=search.weighting.weight_factors,
         departures=search.departures() if search.breaks_a_limit else (),
+        emphasised=stage.emphasised,
     )
 
 

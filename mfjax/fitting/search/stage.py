@@ -70,6 +70,17 @@ class Stage:
     """Whether the values are near the optimum. They are then only polished."""
     undetermined: Mapping[str, Range] = field(default_factory=dict)
     """The coefficients that are frozen only because the rows cannot determine them."""
+    emphasis: np.ndarray | None = None
+    """Further factors on the weights, for a formula that proves unable to follow all rows."""
+    emphasised: float = 0.0
+    """The power of `emphasis`, from 0 to 1, that `weight` includes."""
+
+    def with_emphasis(self, power: float) -> "Stage":
+        """The stage with its weights settled."""
+        if self.emphasis is None:
+            return self
+        weight = self.weight * self.emphasis**power
+        return replace(self, weight=weight, emphasis=None, emphasised=power)
 
     @property
     def target(self) -> np.ndarray:
@@ -155,6 +166,8 @@ class Solution:
     """The topics whose limits the data overruled."""
     noise: Noise | None = None
     """It is estimated only where there are too few sweeps to compare with each other."""
+    emphasised: float = 0.0
+    """As in `Stage`."""
 
     def renamed(self, names: Mapping[str, str]) -> "Solution":
         return replace(

@@ -16,6 +16,8 @@ from mfjax.fitting.search.stage import Stage
 from mfjax.measurements.sampling import stratified
 
 _SAMPLE_ROWS = 8 * devices.TILE
+_BY_CHANCE = 2.0
+"""White noise seldom makes the square of the level's error this many times its expectation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,6 +154,11 @@ class StageSearch:
         return float(np.square(self.of_inliers(errors, self.sample, self.residuals)).sum()) / len(
             errors
         )
+
+    def misfit(self) -> float:
+        """How clearly the errors are more than noise that averages out, from 0 to 1."""
+        ratio = self.weighting.level_error**2 * len(self.sample) / (self.cost(self.residuals) or 1)
+        return float(np.clip(ratio / _BY_CHANCE - 1, 0, 1))
 
     def by_chance(self, coefficients: int) -> float:
         """The factor by which this many needless coefficients might lower the sample's cost."""

@@ -9,7 +9,7 @@ _LEAST_NOISE, _MOST_NOISE = 0.03, 0.5
 """Over the slip at which the tangent reaches the peak. Less does no harm, and more is disorder."""
 _WINDOWS = 5, 41
 _LEAST_TURNS = 0.15
-"""A measured force turns up or down in at least this share of its rows, through its own noise."""
+"""A measured signal turns up or down in at least this share of its rows, through its own noise."""
 
 
 def without_noise(slip: np.ndarray, force: np.ndarray, fz: np.ndarray) -> np.ndarray | None:
@@ -29,8 +29,8 @@ def without_noise(slip: np.ndarray, force: np.ndarray, fz: np.ndarray) -> np.nda
     window = int(min(3 * noise / (rate or 1e-9), _WINDOWS[1])) // 2 * 2 + 1
     if window < _WINDOWS[0]:
         return None
-    # Rows that were sorted by their force have a smooth force and a rough slip too.
-    for steps in (np.diff(force), np.diff(grip)):
+    # A slip is rough too if it goes in steps, or if the rows were sorted by their force.
+    for steps in (np.diff(slip), np.diff(force), np.diff(grip)):
         if np.mean(steps[1:] * steps[:-1] < 0) < _LEAST_TURNS:
             return None
     size = np.abs(grip)

@@ -118,6 +118,11 @@ def _with_all_that_was_read(
         origins=runs[0].origins,
         labels={key: text for key, text in labels.items() if text},
         size=tire_size.mentioned(" ; ".join(map(str, sizes))),
+        runs={
+            float(x.columns["sweep"].min()): legible(x.path.name)
+            for x in runs
+            if "sweep" in x.columns
+        },
         spring_rows=preparation.spring_rows(every),
     )
     return data

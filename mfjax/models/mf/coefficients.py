@@ -3,7 +3,7 @@
 from mfjax.errors import InputError
 from mfjax.models.backend.maths import Value
 from mfjax.models.interface import Coefficient, Coefficients
-from mfjax.models.mf import thermal
+from mfjax.models.mf import factors, thermal
 from mfjax.models.quantities import ALL_RANGES, INPUTS, RANGES, TESTED
 from mfjax.models.ranges import NO_LIMIT, within_limits
 
@@ -59,20 +59,23 @@ _GROUPS: list[tuple[str, tuple[str, ...], str]] = [
     ("MFJAX_TESTED_RANGES", _IF_GIVEN, " ".join(key for pair in TESTED.values() for key in pair)),
     (thermal.SECTION, _IF_GIVEN, " ".join(thermal.NOMINALS + thermal.TERMS)),
     (thermal.HEATING_SECTION, _IF_GIVEN, " ".join(thermal.HEATING)),
+    (factors.SECTION, _IF_GIVEN, " ".join(factors.WITHOUT_CORRECTIONS)),
 ]
 
 _DEFAULTS = {
     "LONGVL": 16.7,
     "PKY4": 2.0,
+    **factors.WITHOUT_CORRECTIONS,
     **dict.fromkeys(["VXLOW", "QSY7", "Q_RE0"], 1.0),
     **{high: NO_LIMIT for _, high in ALL_RANGES},
     **{low: -NO_LIMIT for low, _ in TESTED.values()},
     **{low: -NO_LIMIT if INPUTS[name].signed else 0.0 for name, (low, _) in RANGES.items()},
 }
+_NOMINALS = (*thermal.NOMINALS, *factors.SPANS["X"], *factors.SPANS["Y"])
 
 TABLE = {
     name: Coefficient(
-        section, _DEFAULTS.get(name, float(section == _SCALING)), versions, name in thermal.NOMINALS
+        section, _DEFAULTS.get(name, float(section == _SCALING)), versions, name in _NOMINALS
     )
     for section, versions, names in _GROUPS
     for name in names.split()
@@ -144,4 +147,5 @@ def complete(given: dict[str, float]) -> dict[str, float]:
             f"the tire gives no force, as its force coefficients are {state}: "
             f"Fx needs {', '.join(lacking['fx'])} and Fy needs {', '.join(lacking['fy'])}"
         )
+    factors.require_spans(given)
     return within_limits({"INFLPRES": given.get("NOMPRES", 0.0), **thermal.complete(given)})

@@ -3,20 +3,34 @@
 The equations are those of Pacejka, Tire and Vehicle Dynamics, 3rd ed., section 4.3.2, in the form
 that MFeval 4.3.1 evaluates. docs/models.md lists where that departs from the book. The equation
 numbers are the book's, as open implementations of it quote them. Turn slip is left out. The
-temperature terms are our own.
+`factors` are our own.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from mfjax.models.backend.maths import NUMPY, Maths, Value
 from mfjax.models.formula import Shape, angle
 from mfjax.models.interface import Coefficients
-from mfjax.models.mf import thermal
+from mfjax.models.mf import factors
 from mfjax.models.mf.coefficients import has_force
+from mfjax.models.mf.factors import Place
 from mfjax.models.mf.point import Point
 
 _USUAL_WEIGHTING = 0.8
 """RBX1, RBX2, RBY1 and RBY2 over stiffness per peak, as a fit finds them for a typical tire."""
+
+
+class Standard(NamedTuple):
+    """The factors of a pure-slip force before any correction. See `Curve` and `Shape`."""
+
+    mu: Value
+    K: Value
+    C: Value
+    E: Value
+    u: Value
+    SH: Value
+    SV: Value
 
 
 @dataclass(frozen=True)
@@ -44,10 +58,20 @@ class Combined:
     E: Value
 
 
-def _curve(shape: Shape, mu: Value, K: Value, E: Value, xp: Maths) -> Curve:
-    phase = angle(shape.B, shape.C, shape.E, shape.u, xp)
-    force = shape.D * xp.sin(phase) + shape.SV  # (4.E9), (4.E19)
-    return Curve(force, mu, K, E, shape, phase)
+def curve(
+    p: Coefficients, s: Point, axis: str, standard: Standard, place: Place | None, xp: Maths
+) -> Curve:
+    """The curve of the standard factors, once friction and stiffness have their corrections."""
+    mu, K, C, E, u, SH, SV = standard
+    if place is not None:
+        of_friction, of_stiffness = factors.OF_A_CURVE[axis]
+        mu = xp.stored(mu * of_friction.correction(p, place))
+        K = xp.stored(K * of_stiffness.correction(p, place))
+    D = mu * s.Fz  # (4.E12), (4.E22)
+    B = K / xp.guard(C * D)  # (4.E16), (4.E26)
+    shape = Shape(B, C, D, s.curvature(E, xp), u, SH, SV)
+    phase = angle(B, C, shape.E, u, xp)
+    return Curve(D * xp.sin(phase) + SV, mu, K, E, shape, phase)  # (4.E9), (4.E19)
 
 
 def longitudinal(p: Coefficients, s: Point, xp: Maths) -> Curve:
@@ -58,14 +82,12 @@ def longitudinal(p: Coefficients, s: Point, xp: Maths) -> Curve:
     kx = s.k + SH  # (4.E10)
     C = p.PCX1 * p.LCX  # (4.E11)
     mu = (p.PDX1 + p.PDX2 * df) * (1 + (p.PPX3 + p.PPX4 * dp) * dp)
-    mu = thermal.MU_X.applied(p, mu, s.dTx) * (1 - p.PDX3 * g * g) * p.LMUX  # (4.E13)
-    D = mu * Fz  # (4.E12)
+    mu = factors.MU_X.warmed(p, mu, s.dTx) * (1 - p.PDX3 * g * g) * p.LMUX  # (4.E13)
     E = (p.PEX1 + (p.PEX2 + p.PEX3 * df) * df) * (1 - p.PEX4 * xp.step(kx)) * p.LEX  # (4.E14)
     inflation = 1 + (p.PPX1 + p.PPX2 * dp) * dp
     K = Fz * (p.PKX1 + p.PKX2 * df) * xp.exp(p.PKX3 * df) * inflation * p.LKX  # (4.E15)
-    K = thermal.STIFFNESS_X.applied(p, K, s.dTx)
-    B = K / xp.guard(C * D)  # (4.E16)
-    return _curve(Shape(B, C, D, s.curvature(E, xp), kx, SH, SV), mu, K, E, xp)
+    K = factors.STIFFNESS_X.warmed(p, K, s.dTx)
+    return curve(p, s, "X", Standard(mu, K, C, E, kx, SH, SV), s.place_x, xp)
 
 
 def lateral(p: Coefficients, s: Point, xp: Maths, *, upright: bool = False) -> Curve:
@@ -74,11 +96,11 @@ def lateral(p: Coefficients, s: Point, xp: Maths, *, upright: bool = False) -> C
     g = 0.0 if upright else s.camber(p.LGAY)
     nominal = p.LFZO * p.FNOMIN
     stiffest_load = nominal * (p.PKY2 + p.PKY5 * g * g) * (1 + p.PPY2 * dp)
-    stiffest_load = xp.nonzero(thermal.STIFFEST_LOAD.applied(p, stiffest_load, s.dTy))
-    K = thermal.STIFFNESS_Y.applied(p, p.PKY1 * nominal * p.LKY * (1 + p.PPY1 * dp), s.dTy)
+    stiffest_load = xp.nonzero(factors.STIFFEST_LOAD.warmed(p, stiffest_load, s.dTy))
+    K = factors.STIFFNESS_Y.warmed(p, p.PKY1 * nominal * p.LKY * (1 + p.PPY1 * dp), s.dTy)
     K = K * xp.sin(p.PKY4 * xp.atan(Fz / stiffest_load))  # (4.E25)
     mu = (p.PDY1 + p.PDY2 * df) * (1 + (p.PPY3 + p.PPY4 * dp) * dp) * p.LMUY  # (4.E23)
-    mu = thermal.MU_Y.applied(p, mu, s.dTy)
+    mu = factors.MU_Y.warmed(p, mu, s.dTy)
     SH = (p.PHY1 + p.PHY2 * df) * p.LHY  # (4.E27)
     SV = Fz * (p.PVY1 + p.PVY2 * df) * (p.LVY * p.LMUY)  # (4.E29)
     if not upright:
@@ -94,11 +116,10 @@ def lateral(p: Coefficients, s: Point, xp: Maths, *, upright: bool = False) -> C
     SH, SV = SH * s.fade, SV * s.fade
     ay = s.a + SH  # (4.E20)
     C = p.PCY1 * p.LCY  # (4.E21)
-    D = mu * Fz  # (4.E22)
     by_side = 1 + p.PEY5 * g * g - (p.PEY3 + p.PEY4 * g) * xp.sgp(ay)
     E = (p.PEY1 + p.PEY2 * df) * by_side * p.LEY  # (4.E24)
-    B = K / xp.guard(C * D)  # (4.E26)
-    return _curve(Shape(B, C, D, s.curvature(E, xp), ay, SH, SV), mu, K, E, xp)
+    place = s.place_y._replace(lean=0.0) if upright and s.place_y else s.place_y
+    return curve(p, s, "Y", Standard(mu, K, C, E, ay, SH, SV), place, xp)
 
 
 def weight_terms(p: Coefficients, xp: Maths) -> dict[str, Value]:

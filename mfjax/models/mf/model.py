@@ -67,7 +67,8 @@ def tangential(
 def _point(structure: Structure, p: Coefficients, x: Inputs, mode: Mode, xp: Maths) -> Point:
     # A lifted wheel is evaluated at the nominal load and then masked, so its gradients are finite.
     Fz = xp.where(x.fz <= 0, p.FNOMIN, x.fz)
-    return operating_point(p, Fz, x, mode, structure.model != "mf52", xp)
+    v6 = structure.model != "mf52"
+    return operating_point(p, Fz, x, mode, v6, xp, structure.may_be_corrected)
 
 
 def _moment_load(p: Coefficients, Fz: Value, mode: Mode, xp: Maths) -> Value:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mfjax.models.backend.maths import Maths, Value
 from mfjax.models.formula import angle
 from mfjax.models.interface import Coefficients
-from mfjax.models.mf import thermal
+from mfjax.models.mf import factors
 from mfjax.models.mf.point import Point
 
 # Slips stretched for a slippery road can pass a right angle, where the tangent would wrap round.
@@ -78,7 +78,7 @@ def trail(p: Coefficients, s: Point, load: Value, ke: Value, cos_a: Value, xp: M
     B = B * (p.LKY / xp.nonzero(p.LMUY))  # (4.E40)
     D = (p.QDZ1 + p.QDZ2 * df) * (1 - p.PPZ1 * s.dp) * (1 + (p.QDZ3 + p.QDZ4 * g) * g)
     D = D * load * (p.UNLOADED_RADIUS / p.FNOMIN * p.LTR)  # (4.E42), (4.E43)
-    D = thermal.TRAIL.applied(p, D, s.dTy)
+    D = factors.TRAIL.warmed(p, D, s.dTy)
     asymmetry = (p.QEZ4 + p.QEZ5 * g) * (2 / math.pi) * xp.atan(B * p.QCZ1 * at)
     E = (p.QEZ1 + (p.QEZ2 + p.QEZ3 * df) * df) * (1 + asymmetry)  # (4.E44)
     phase = angle(B, p.QCZ1, s.curvature(E, xp), equivalent_angle(at, ke, xp), xp)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from mfjax.models import point
 from mfjax.models.backend.maths import Maths, Value
-from mfjax.models.interface import Coefficients, Mode
-from mfjax.models.mf import thermal
+from mfjax.models.interface import AS_IN_MFEVAL, Coefficients, Mode
+from mfjax.models.mf import factors, thermal
 from mfjax.models.quantities import Inputs
 
 
@@ -22,6 +22,9 @@ class Point(point.Point):
     dTx: Value = None
     dTy: Value = None
     """The temperature increments [K] of Fx, and of Fy and Mz. None is the reference temperature."""
+    place_x: factors.Place | None = None
+    place_y: factors.Place | None = None
+    """Where the point lies for the corrections of Fx and of Fy. None leaves them out."""
 
     def camber(self, scale: Value) -> Value:
         """MF 5.2 scales the camber of each channel with LGAX, LGAY or LGAZ."""
@@ -36,7 +39,7 @@ def increments(p: Coefficients, Fz: Value, pressure: Value, xp: Maths) -> tuple[
 
 
 def operating_point(
-    p: Coefficients, Fz: Value, x: Inputs, mode: Mode, v6: bool, xp: Maths
+    p: Coefficients, Fz: Value, x: Inputs, mode: Mode, v6: bool, xp: Maths, corrected: bool = True
 ) -> Point:
     pressure = (
         xp.where(p.INFLPRES == 0, p.NOMPRES, p.INFLPRES) if x.pressure is None else x.pressure
@@ -46,4 +49,6 @@ def operating_point(
     s = point.conditioned(p, Fz, x, mode, xp)
     df, dp = increments(p, s.Fz, pressure, xp)
     dTx, dTy = (thermal.increment(p, x.temperature, axis, xp) for axis in "XY")
-    return Point(**vars(s), df=df, dp=dp, v6=v6, dTx=dTx, dTy=dTy)
+    corrected = corrected and mode not in AS_IN_MFEVAL
+    along, across = (factors.place(p, axis, df, s.g, xp) if corrected else None for axis in "XY")
+    return Point(**vars(s), df=df, dp=dp, v6=v6, dTx=dTx, dTy=dTy, place_x=along, place_y=across)

@@ -1,15 +1,15 @@
 """The temperature terms of MF 6.x, and the law by which the tread heats. The keys are our own.
 
-Each term multiplies one factor of the formula by a polynomial in dT, the kelvins above TEMP_REF.
+Each term multiplies one of the `factors` by a polynomial in dT, the kelvins above TEMP_REF.
 The idea is that of Harsh and Shyrokau, Applied Sciences 9(24):5328, 2019.
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from mfjax.errors import InputError
 from mfjax.models.backend.maths import Maths, Value
 from mfjax.models.interface import Coefficients
+from mfjax.models.mf.factors import FACTORS, levelled
 from mfjax.models.quantities import TESTED
 
 SECTION, HEATING_SECTION = "MFJAX_TEMPERATURE", "MFJAX_HEATING"
@@ -18,37 +18,7 @@ COLDEST, HOTTEST = 200.0, 520.0
 _LEVELLING = 0.1
 """Beyond a tested range, dT goes at most this share of the range further."""
 
-
-class Factor(NamedTuple):
-    """A factor of the formula that depends on temperature."""
-
-    channel: str
-    terms: tuple[str, ...]
-    """The coefficients of dT [1/K] and, if there are two, of its square [1/K²]."""
-    scales: tuple[str, ...]
-    """The plain coefficients that it is proportional to."""
-
-    @property
-    def axis(self) -> str:
-        return "X" if self.channel == "fx" else "Y"
-
-    def applied(self, p: Coefficients, plain: Value, dT: Value) -> Value:
-        """The factor at dT. At None it is the plain one, at no cost."""
-        if dT is None:
-            return plain
-        slope, *bend = (getattr(p, name) for name in self.terms)
-        return plain * (1 + (slope + bend[0] * dT if bend else slope) * dT)
-
-
-MU_X = Factor("fx", ("TEMP_MUX1", "TEMP_MUX2"), ("PDX1", "PDX2"))
-STIFFNESS_X = Factor("fx", ("TEMP_KX1", "TEMP_KX2"), ("PKX1", "PKX2"))
-MU_Y = Factor("fy", ("TEMP_MUY1", "TEMP_MUY2"), ("PDY1", "PDY2"))
-STIFFNESS_Y = Factor("fy", ("TEMP_KY1",), ("PKY1",))
-STIFFEST_LOAD = Factor("fy", ("TEMP_FZY1",), ("PKY2", "PKY5"))
-TRAIL = Factor("mz", ("TEMP_TRAIL1", "TEMP_TRAIL2"), ("QDZ1", "QDZ2"))
-FACTORS = (MU_X, STIFFNESS_X, MU_Y, STIFFNESS_Y, STIFFEST_LOAD, TRAIL)
-
-TERMS = tuple(name for factor in FACTORS for name in factor.terms)
+TERMS = tuple(name for factor in FACTORS for name in factor.warmth)
 SPANS = {axis: (f"TEMP_{axis}_LOW", f"TEMP_{axis}_HIGH") for axis in "XY"}
 """The temperatures [K] between which Fx was tested, and Fy and Mz. Two runs seldom agree."""
 NOMINALS = ("TEMP_REF", *SPANS["X"], *SPANS["Y"])
@@ -58,7 +28,7 @@ FITTED = ("TEMP_REF", *TERMS, *HEATING)
 
 
 def terms_of(*channels: str) -> list[str]:
-    return [name for factor in FACTORS if factor.channel in channels for name in factor.terms]
+    return [name for factor in FACTORS if factor.channel in channels for name in factor.warmth]
 
 
 def increment(p: Coefficients, temperature: Value, axis: str, xp: Maths) -> Value:
@@ -66,21 +36,18 @@ def increment(p: Coefficients, temperature: Value, axis: str, xp: Maths) -> Valu
     if temperature is None:
         return None
     low, high = (getattr(p, key) for key in SPANS[axis])
-    per_reach = 1 / xp.nonzero(_LEVELLING * (high - low))
-
-    def levelled(T: Value) -> Value:
-        """T inside the range. Beyond, it levels off with two continuous derivatives."""
-        inside = xp.clip(T, low, high)
-        return inside + (T - inside) * xp.cos_atan((T - inside) * per_reach)
-
-    return levelled(xp.where(p.TEMP_REF == 0, 0.0, temperature)) - levelled(p.TEMP_REF)
+    now, reference = (
+        levelled(T, low, high, _LEVELLING * (high - low), xp)
+        for T in (xp.where(p.TEMP_REF == 0, 0.0, temperature), p.TEMP_REF)
+    )
+    return now - reference
 
 
 def folded(p: Coefficients, temperature: Value, xp: Maths) -> dict[str, Value]:
     """The plain coefficients that give the same tire at this temperature."""
     dT = {axis: increment(p, temperature, axis, xp) for axis in SPANS}
     return {
-        name: factor.applied(p, getattr(p, name), dT[factor.axis])
+        name: factor.warmed(p, getattr(p, name), dT[factor.axis])
         for factor in FACTORS
         for name in factor.scales
     }
@@ -111,7 +78,7 @@ def without_idle_nominals(values: Mapping[str, float]) -> Mapping[str, float]:
 
 
 def _axes(values: Mapping[str, float]) -> set[str]:
-    return {factor.axis for factor in FACTORS if any(map(values.get, factor.terms))}
+    return {factor.axis for factor in FACTORS if any(map(values.get, factor.warmth))}
 
 
 def complete(given: dict[str, float]) -> dict[str, float]:

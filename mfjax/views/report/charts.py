@@ -15,6 +15,7 @@ from mfjax.measurements.design.levels import levels
 from mfjax.measurements.design.row_sets import row_sets
 from mfjax.measurements.sampling import stratified
 from mfjax.models import evaluation
+from mfjax.models.interface import AS_FITTED
 from mfjax.models.quantities import CORE_CONDITIONS, SLIP_OF, Inputs
 from mfjax.models.ranges import nominal_temperature
 from mfjax.views import labels, subjects
@@ -137,7 +138,7 @@ class FitCharts:
                     for x, own in zip(at[slip], by_load, strict=True)
                 ]
             )
-        curves = getattr(evaluation.on_host(self.result.tire, Inputs(**at), "plain"), channel)
+        curves = getattr(evaluation.on_host(self.result.tire, Inputs(**at), AS_FITTED), channel)
         for index, x, y in zip(present, at[slip], curves + 0 * at[slip], strict=True):
             x, y = self.signs.customary(slip, x), self.signs.customary(channel, y)
             chart.add("line", x, y, self.colours[index])

@@ -11,14 +11,12 @@ import numpy as np
 from mfjax.analysis import figures as key
 from mfjax.analysis.bands import LEVEL, highest_level
 from mfjax.analysis.peaks import EDGES, peak
-from mfjax.fitting.quality import scores
 from mfjax.fitting.quality.confidence import band
 from mfjax.fitting.quality.validation import validate
 from mfjax.fitting.result import FitResult, as_tested, record_of
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.design.row_sets import row_sets
 from mfjax.models import estimated, evaluation
-from mfjax.models.quantities import SLOPE, Inputs
+from mfjax.models.quantities import Inputs
 from mfjax.models.tire import Tire
 
 VERSION = 1
@@ -43,7 +41,7 @@ def of(
         "findings": [asdict(finding) for finding in checked.findings],
         "fit_findings": [asdict(finding) for finding in result.findings],
         "rmse": result.rmse,
-        "scores": _scores(result, data),
+        "scores": _scores(result),
         "held_out": {c: list(map(asdict, entries)) for c, entries in checked.held_out.items()},
         "sweeps": [dict(zip(checked.sweeps, row, strict=True)) for row in sweeps],
         "agreement": checked.agreement,
@@ -63,13 +61,13 @@ def of(
     return _plain(figures)
 
 
-def _scores(result: FitResult, data: Measurements) -> dict[str, Any]:
+def _scores(result: FitResult) -> dict[str, Any]:
     table: dict[str, Any] = {n: asdict(x) | {"missed_loads": []} for n, x in result.scores.items()}
-    usable = record_of(result).usable(data).rows
-    for force in SLOPE.keys() & table.keys():
-        rows = usable[next(scores.scored_rows(force, row_sets(usable.columns())))[2]]
-        fitted = scores.prediction(result.tire, rows)[force]
-        table[force]["missed_loads"] += scores.missed_loads(result.scores[force], rows, fitted)
+    for force, own in ((n, x.sweeps) for n, x in record_of(result).trust.items() if x.sweeps):
+        missed = [[x.load, 1 / (1 + x.mean) - 1] for x in own.at_loads("grip") if x.is_missed]
+        sweeps = {**own.conditions, **own.errors}
+        if force in table:
+            table[force].update(missed_loads=missed, by_sweep=sweeps)
     return table
 
 

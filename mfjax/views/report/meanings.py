@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from mfjax.models.classic.per_load import STEMS
+from mfjax.models.mf.factors import OF_A_CURVE, Place
 from mfjax.models.tire import Tire
 
 _WAYS = {
@@ -173,11 +174,27 @@ _TABLES = {
 def of(tire: Tire) -> dict[str, tuple[str, str]]:
     """By coefficient, in the order of reading: its part of the tire, and its meaning."""
     meanings = dict(_of_loads(tire)) if tire.model == "per-load" else {}
-    for part, factors in _TABLES.get(tire.model, {}).items():
-        for factor, names in factors.items():
+    for part, table in _TABLES.get(tire.model, {}).items():
+        for factor, names in table.items():
             for name, _, way in (word.partition(":") for word in names.split()):
                 meanings[name] = part, ": ".join(filter(None, [factor, _WAYS[way]]))
-    return meanings
+    return meanings | dict(_of_corrections())
+
+
+def _of_corrections() -> Iterator[tuple[str, tuple[str, str]]]:
+    for pair in OF_A_CURVE.values():
+        for factor, what in zip(pair, ("Friction", "Stiffness"), strict=True):
+            ways = {factor.level: "level"} | dict(
+                zip(factor.lean, (_WAYS["ag"], _WAYS["g2"]), strict=False)
+            )
+            ways |= {
+                n: f"{x} against load" for n, x in zip(factor.load, Place._fields, strict=False)
+            }
+            for name in factor.corrections:
+                yield (
+                    name,
+                    (f"Corrections of {factor.channel.capitalize()}", f"{what}: {ways[name]}"),
+                )
 
 
 def _of_loads(tire: Tire) -> Iterator[tuple[str, tuple[str, str]]]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from mfjax import files
 from mfjax.errors import InputError
+from mfjax.fitting.quality.by_sweep import LIMITS, ONE_SWEEP
 from mfjax.fitting.result import FitResult, record_of
 from mfjax.measurements.container import Measurements
 from mfjax.models.tire import Tire
@@ -80,12 +81,17 @@ def write_page(
         lstrip_blocks=True,
     )
     pages.filters |= {"figure": _figure, "label": labels.label, "customary": _customary}
+    pages.filters["percent"] = lambda x: "" if x is None else f"{100 * x:+.1f}"
     pages.filters |= {"reworded": reword, "sentence": _sentence, "caption": labels.ISO.caption}
     page = pages.get_template("page.html.jinja").render(
         **figures,
         size=(svg.WIDTH, svg.HEIGHT),
         signs=signs,
         channels=list(verdicts.of(result)),
+        headlines=result._headlines(),
+        by_load=verdicts.by_load(result),
+        limits=LIMITS,
+        one_sweep=ONE_SWEEP,
         key=KeyFigures.of(result),
         legend=drawn.legend(),
         picture=drawn.picture(),

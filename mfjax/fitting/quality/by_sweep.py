@@ -1,0 +1,97 @@
+"""How well a tire follows the two figures that engineers read from each sweep of a force.
+
+The grip is compared in the rows near the largest force of each side, and the stiffness in those
+below a third of the peak. The tire and the measurement always take the same rows.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from mfjax.fitting.planning.rows import sweeps_of
+from mfjax.fitting.planning.setup import Scope
+from mfjax.measurements.design.levels import nearest
+from mfjax.measurements.sampling import Columns
+from mfjax.models.quantities import SLIP_OF
+
+LIMITS = {"grip": 0.05, "stiffness": 0.15}
+ONE_SWEEP = 1.5
+"""The share by which a good tire may miss each figure at a load, and the factor for one sweep."""
+_BY_CHANCE, _FEWEST_ROWS = 3.0, 4
+_NEAR_THE_TOP, _LINEAR = 0.96, 1 / 3
+
+
+class AtLoad(NamedTuple):
+    """The errors of one figure in the sweeps at one load [N]."""
+
+    load: float
+    mean: float
+    worst: float
+    is_missed: bool
+
+
+@dataclass(frozen=True, eq=False)
+class SweepErrors:
+    """Columns of shape (sweeps,). An error is the tire's figure over the measured one, less 1."""
+
+    loads: tuple[float, ...]
+    """The levels of the load [N]."""
+    conditions: Mapping[str, np.ndarray]
+    errors: Mapping[str, np.ndarray]
+    """By figure. It is NaN where a sweep does not show the figure."""
+    stderr: Mapping[str, np.ndarray]
+
+    def at_loads(self, figure: str) -> Iterator[AtLoad]:
+        """The loads whose sweeps show a figure."""
+        level = nearest(np.array(self.loads), self.conditions["fz"])
+        for index, load in enumerate(self.loads):
+            own = (level == index) & np.isfinite(self.errors[figure])
+            if own.any():
+                errors, stderr = self.errors[figure][own], self.stderr[figure][own]
+                mean, limit = float(errors.mean()), LIMITS[figure]
+                is_missed = abs(mean) - _BY_CHANCE * np.linalg.norm(stderr) / own.sum() > limit
+                is_missed |= np.any(np.abs(errors) - _BY_CHANCE * stderr > ONE_SWEEP * limit)
+                yield AtLoad(load, mean, float(max(errors, key=abs)), bool(is_missed))
+
+
+def of(scope: Scope, rows: Columns, fitted: np.ndarray, outlier_threshold: float) -> SweepErrors:
+    """The errors of the `fitted` forces in these rows."""
+    channel, force, levels = scope.channel, scope.estimates[scope.channel], scope.levels
+    sweep, measured = sweeps_of(rows, levels), rows[channel]
+    share, slip = np.abs(fitted) / rows["fz"], rows[SLIP_OF[channel]] / force.saturation_slip
+    side, top = 2 * sweep + (slip > 0), np.zeros(2 * sweep.max() + 2)
+    np.maximum.at(top, side, share)
+
+    def mean(x: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        return np.bincount(sweep, np.where(chosen, x, 0.0)) / np.bincount(sweep, chosen)
+
+    def gain(x: np.ndarray, y: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The error that makes y a multiple of x, and its standard error."""
+        count, size = np.bincount(sweep, chosen), mean(x * x, chosen)
+        factor = np.where(count >= _FEWEST_ROWS, mean(x * y, chosen) / size, np.nan)
+        noise = mean((y - factor[sweep] * x) ** 2, chosen) / (count - 2)
+        factor = np.maximum(factor, 0.1)
+        return 1 / factor - 1, np.sqrt(noise / size) / factor**2
+
+    is_outlier = np.abs(fitted - measured) > outlier_threshold
+    high = (share > _NEAR_THE_TOP * top[side]) & (np.abs(slip) > 1)
+    low = (share < _LINEAR * force.friction) & (np.abs(slip) < 1)
+    with np.errstate(all="ignore"):
+        # Where most rows are outliers, they are no accidents but what the tire has missed.
+        high, low = (x & (~is_outlier | (mean(is_outlier, x) > 0.5)[sweep]) for x in (high, low))
+        # A sweep of camber or of load has rows in the linear range too, but no slope there.
+        low &= (mean(slip**2, low) - mean(slip, low) ** 2 > (_LINEAR / 8) ** 2)[sweep]
+        x, y = (z - mean(z, low)[sweep] for z in (fitted, measured))
+        figures = {"grip": gain(fitted, measured, high), "stiffness": gain(x, y, low)}
+    everywhere = np.ones(len(sweep), bool)
+    return SweepErrors(
+        tuple(levels["fz"].tolist()),
+        {
+            name: mean(rows[name], everywhere)
+            for name in ("fz", "gamma", "pressure")
+            if name in rows
+        },
+        *({name: pair[index] for name, pair in figures.items()} for index in range(2)),
+    )
