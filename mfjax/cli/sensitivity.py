@@ -25,6 +25,7 @@ from mfjax.measurements.units import require_quantities
 from mfjax.models import ranges, registry
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.classic.family import COMMON
+from mfjax.models.mf import factors
 from mfjax.models.quantities import HELD_CONDITIONS, SLIP_OF, TESTED
 from mfjax.tirefiles import records
 from mfjax.views import labels, subjects
@@ -33,7 +34,7 @@ _LISTED = 10
 _STUDIES = ("friction", "coefficients", "sobol")
 _ENDS = {LEVEL: (f"{(1 - LEVEL) / 2:.0%}", f"{(1 + LEVEL) / 2:.0%}"), 1: ("lowest", "highest")}
 _BANDED = friction_bands.FIELDS[1:]
-_NO_BANDS = "For bands on these figures, give the folder of samples from mfjax fit --bootstrap."
+_NO_BANDS = "The file holds no bands for these figures. Give the samples of mfjax fit --bootstrap."
 
 
 @options.with_reader
@@ -104,7 +105,8 @@ def command(
         raise InputError("--data draws points in the figure, so name a folder for it with -o")
     rows = read(data) if data else None
     kept = friction_bands.kept(first, channel)
-    over, values, held = _conditions(first, over, at, kept["fz"][::2] if kept else None)
+    loads = kept["fz"][::2] if kept else _tested_loads(first, channel)
+    over, values, held = _conditions(first, over, at, loads)
     remark_where_unsound(first, tires[0].name, **held, **{over: values})
     # The tires of a band must share one slip, though each may state its own tested range.
     reach = slip or float(tested_slip(first, channel, np.array(side), NUMPY))
@@ -227,13 +229,22 @@ def _tire_files(path: Path) -> list[Path]:
     return paths
 
 
+def _tested_loads(tire: mfjax.Tire, channel: str) -> np.ndarray:
+    """Five loads over the test, as far as the tire tells of one."""
+    axis, ends = channel[1].upper(), ranges.stated(tire, TESTED["fz"])
+    if any(getattr(tire, name, 0) for name in factors.TERMS[axis]):
+        # Unlike the tested range, that of the corrections leaves out a rig's scatter.
+        low, high, _ = tire.coefficients(factors.SPANS[axis]).values()
+        return ranges.nominal_load(tire) * np.linspace(low, high, 5)
+    if ends is None or ranges.has_assumed_load(tire):
+        return working_loads(tire)[::2]
+    return np.linspace(*ends, 5)
+
+
 def _conditions(
-    tire: mfjax.Tire, over: str | None, at: list[str] | None, loads: np.ndarray | None
+    tire: mfjax.Tire, over: str | None, at: list[str] | None, loads: np.ndarray
 ) -> tuple[str, np.ndarray, dict[str, Any]]:
     """The condition to tabulate against, its values, and the others. `loads` were tested."""
-    if loads is None:
-        ends = None if ranges.has_assumed_load(tire) else ranges.stated(tire, TESTED["fz"])
-        loads = np.linspace(*ends, 5) if ends else working_loads(tire)[::2]
     given = options.levels("--at", at, HELD_CONDITIONS)
     over = over or next((name for name, listed in given.items() if len(listed) > 1), "fz")
     require_quantities([over], HELD_CONDITIONS)

@@ -13,14 +13,13 @@ import numpy as np
 
 from mfjax.analysis.findings import ROUGH_ERROR
 from mfjax.fitting.lsq.losses import robust_sigma
-from mfjax.fitting.planning.rows import of_pure_curve, sweeps_of
+from mfjax.fitting.planning.rows import of_pure_curve, runs_of, sweeps_of
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.state import State
 from mfjax.fitting.quality.scores import Score, conditions_of, prediction, scores
 from mfjax.fitting.search import covariance
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design import sweeps
-from mfjax.measurements.design.row_sets import row_sets
 from mfjax.measurements.sampling import stratified
 from mfjax.models import evaluation
 from mfjax.models.backend.maths import NUMPY
@@ -31,7 +30,9 @@ from mfjax.models.tire import Tire
 from mfjax.units import as_text
 
 MOMENTS = ("mz", "mx", "my")
-_STEERING = ("the steering's rate", "the steering's acceleration")
+_STEERING = ("steering rate", "steering acceleration", "smoothed steering acceleration")
+_SMOOTHING = 0.2
+"""The length [s] of the wider window."""
 _LOOKS = (500, 0.4), (8000, 1.0)
 """The rows and the least merit in a quick look, and in the estimate if that finds anything."""
 _LEAST_SHARE, _BEYOND_NOISE, _OF_THE_REST = 0.02, 25.0, 0.05
@@ -99,47 +100,40 @@ class Nuisances:
         for run in (name for name in own if name not in _STEERING):
             yield f"an offset of {as_text(own[run], 2)} {OUTPUTS[channel].unit} in {run}"
         if _STEERING[0] in own:
-            yield "the spikes of the steering"
+            yield "what follows the steering's motion"
         if self.lopsided is not None:
             yield "the test's asymmetry"
 
 
-def _runs(data: Measurements) -> Iterator[tuple[str, np.ndarray]]:
-    """The name and the rows of each file. Its two kinds of sweep count as two runs."""
-    files, sets = data._reading.runs, row_sets(data.columns())
-    kinds = {"the slip-angle sweeps": sets.cornering, "the slip-ratio sweeps": sets.driven}
-    index = np.zeros(len(data), int)
-    if files and data.sweep is not None:
-        index = np.maximum(np.searchsorted(list(files), data.sweep, "right") - 1, 0)
-    names = [*files.values()] if len(files) > 1 else ["all rows"]
-    for number, name in enumerate(names):
-        if names.count(name) > 1:
-            name = f"table {number + 1} ({name})"
-        own = {kind: x for kind, rows in kinds.items() if (x := rows & (index == number)).any()}
-        for kind, rows in own.items():
-            yield name if len(own) == 1 else kind + f" of {name}" * (len(files) > 1), rows
-
-
 def _terms(data: Measurements) -> Iterator[tuple[str, np.ndarray]]:
-    yield from _runs(data)
+    yield from runs_of(data)
     columns = data.columns()
     if len(data) >= _FEWEST_ROWS and (step := sweeps.time_step(columns)):
         # No difference reaches across a pause, or from one sweep into the next.
         apart = sweeps.follows_pause(columns)
         apart[sweeps.stretches(columns.get("sweep", apart))[:-1]] = True
-        is_inside = np.convolve(apart, np.ones(7), "same") == 0
         rate = np.gradient(data.alpha, step)
-        for name, x in zip(_STEERING, (rate, np.gradient(rate, step)), strict=True):
-            yield name, np.convolve(x, np.ones(3) / 3, "same") * is_inside
+        acceleration = np.gradient(rate, step)
+        # The acceleration is noisy, and the moment's sensor may filter it, so it enters twice.
+        wide = int(np.clip(_SMOOTHING / step, 7, _FEWEST_ROWS / 2)) // 2 * 2 + 1
+        for name, x, count in zip(
+            _STEERING, (rate, acceleration, acceleration), (5, 5, wide), strict=True
+        ):
+            is_inside = np.convolve(apart, np.ones(count + 4), "same") == 0
+            yield name, np.convolve(x, np.hanning(count) * 2 / (count - 1), "same") * is_inside
 
 
 def find(tire: Tire, setup: Setup, state: State) -> Nuisances:
     """The terms that the errors of the fitted moments show, given what the tire could follow."""
     gains, terms = {}, dict(_terms(setup.data))
-    for channel in filter(state.first().__contains__, MOMENTS):
-        known = np.flatnonzero(np.isfinite(getattr(setup.data, channel)))
+    predicted = prediction(tire, setup.data)
+    for channel in (name for name in MOMENTS if name in predicted and name in state.first()):
+        errors = getattr(setup.data, channel) - predicted[channel]
+        shaking, known = _vibration(setup.data, errors), np.flatnonzero(np.isfinite(errors))
         for count, merit in _LOOKS:
-            rows = _Rows.of(tire, setup, state, channel, stratified(known, count), terms)
+            rows = _Rows.of(
+                tire, setup, state, channel, stratified(known, count), terms, errors, shaking
+            )
             if not (own := rows.gains(merit)):
                 break
         else:
@@ -153,6 +147,9 @@ class _Rows:
 
     terms: Mapping[str, np.ndarray]
     errors: np.ndarray
+    shaking: np.ndarray
+    steps: np.ndarray
+    """The weighted vibration, and the step from the error before, which shows the white noise."""
     weight: np.ndarray
     basis: np.ndarray
     """Orthonormal columns that span the weighted changes which the tire could make."""
@@ -171,10 +168,18 @@ class _Rows:
         channel: str,
         chosen: np.ndarray,
         terms: Mapping[str, np.ndarray],
+        errors: np.ndarray,
+        shaking: np.ndarray,
     ) -> "_Rows":
+        """The `chosen` rows of the terms, the errors and the vibration in those."""
         rows, own = setup.data[chosen], of_pure_curve(setup, channel)[chosen]
         is_fitted = own | (f"{channel}_combined" in state.fitted)
-        errors, slopes = _linearised(tire, rows, channel, state)
+        steps = np.nan_to_num(np.diff(errors - shaking, prepend=np.nan))[chosen]
+        errors, shaking, slopes = (
+            errors[chosen],
+            shaking[chosen],
+            _slopes(tire, rows, channel, state),
+        )
         terms = {n: x[chosen] * (is_fitted if n in _STEERING else True) for n, x in terms.items()}
         runs = {name: x for name, x in terms.items() if name not in _STEERING and x.any()}
         weight = _robust_weights(errors, runs.values())
@@ -182,6 +187,8 @@ class _Rows:
         return cls(
             terms,
             errors,
+            weight * shaking,
+            weight * steps,
             weight,
             basis[:, sizes > 1e-5 * sizes.max(initial=0)],
             rows.fz,
@@ -226,9 +233,12 @@ class _Rows:
             return 0.0
         sums, counts = (np.bincount(self.sweep, x) for x in (rest * own, own))
         needed = np.sum(sums**2 / np.maximum(counts, 1)) - np.count_nonzero(counts) * noise
-        # The tire stays with its main run, unless the offset is most of its error or is large.
+        # The tire stays with its main run, unless the offset is most of its misfit or is large.
         if group == (self.main,) and added.max() < 2 * ROUGH_ERROR * self.peak:
-            needed = noise * own.sum()
+            misfit = (
+                np.mean((rest - self.shaking)[own] ** 2) - robust_sigma(self.steps[own]) ** 2 / 2
+            )
+            needed = max(needed, misfit * own.sum())
         return gain_over() / max(_BEYOND_NOISE * noise, needed)
 
     def _solved(self, terms: Mapping[str, np.ndarray]) -> tuple[dict[str, float], np.ndarray]:
@@ -239,15 +249,13 @@ class _Rows:
         return dict(zip(terms, x.tolist(), strict=True)), columns[:, -1] - columns[:, :-1] @ x
 
 
-def _linearised(
-    tire: Tire, rows: Measurements, channel: str, state: State
-) -> tuple[np.ndarray, np.ndarray]:
-    """The measured less the fitted values, and the slope by each fitted coefficient."""
+def _slopes(tire: Tire, rows: Measurements, channel: str, state: State) -> np.ndarray:
+    """How a nudge of each fitted coefficient changes a moment, as (rows, coefficients)."""
     widths = covariance.widths(state.covariances(channel)[0])
     p = evaluation.nudged(evaluation.named(tire._values, tire._structure), widths)
     at = Inputs(**{name: x[:, None] for name, x in conditions_of(tire, rows).items()})
     values = getattr(definition(tire._structure).forces(p, at, AS_FITTED, NUMPY), channel)
-    return getattr(rows, channel) - values[:, 0], values[:, 1:] - values[:, :1]
+    return values[:, 1:] - values[:, :1]
 
 
 def _robust_weights(errors: np.ndarray, runs: Iterable[np.ndarray]) -> np.ndarray:
@@ -265,7 +273,7 @@ def _vibration(data: Measurements, errors: np.ndarray) -> np.ndarray:
     found = np.zeros(len(data))
     if not (step := sweeps.time_step(data.columns())):
         return found
-    for rows in (own & np.isfinite(errors) for _, own in _runs(data)):
+    for rows in (own & np.isfinite(errors) for _, own in runs_of(data)):
         if (count := rows.sum()) < _FEWEST_ROWS:
             continue
         slip = max((getattr(data, name)[rows] for name in SLIPS), key=np.std)

@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection, Container, Iterable, Sequence
 
 from mfjax.errors import InputError, remark
+from mfjax.models.mf import factors
 from mfjax.models.mf.coefficients import ESSENTIAL, TABLE, VERSIONS
 from mfjax.models.quantities import ALL_RANGES
 from mfjax.models.registry import definition, spellings, structure_of
@@ -49,6 +50,9 @@ def require_intact(document: Document, text: str, name: str, model: str) -> None
         _require_whole_sets(document, model, unfinished_line, name)
         return
     _require_values(document, ESSENTIAL.values())
+    for entry in document.entries:
+        if entry.section == factors.SECTION and entry.key.upper() not in TABLE:
+            raise InputError(f"line {entry.line}: mfjax has no correction named {entry.key}")
     keys = {entry.key.upper() for entry in document.entries}
     for channel, needed in ESSENTIAL.items():
         missing = [key for key in needed if key not in keys]

@@ -44,10 +44,28 @@ def test_a_magic_formula_tire_gets_none(seed):
     assert result.tire.coefficients() == result.tire.standard().coefficients()
 
 
-def test_one_bad_sweep_is_no_law():
+@pytest.mark.parametrize("count", [5, 15])
+def test_one_bad_sweep_is_no_law(count):
     data = sweeps(np.ones_like)
-    result = mfjax.fit(changed(data, fy=data.fy * np.where(data.sweep == 0, 1.1, 1)))
-    assert "corrections" not in result.carcass
+    data = changed(data, fy=data.fy * np.where(data.sweep == 0, 1.08, 1))[data.sweep < count]
+    assert not mfjax.fit(data).tire.CORR_MUY_FZ2
+
+
+def test_repeats_without_labels_show_a_bend_in_three_loads_and_idle_bounds_do_not_stop_it():
+    one, other = (sweeps(seed=seed).select(gamma=0, fz=list(LOADS[::2])) for seed in (0, 1))
+    columns = {n: np.append(getattr(one, n), getattr(other, n)) for n in ("fz", "alpha", "fy")}
+    assert (
+        mfjax.fit(mfjax.Measurements(**columns), bounds={"PDY1": (0.5, 3)}).tire.CORR_MUY_FZ2
+        < -0.03
+    )
+
+
+def test_the_bands_of_a_standard_tire_allow_for_the_curve_that_it_lacks(result):
+    def slope(tire):
+        return sensitivity.trend(tire, LOADS[1:]).d_grip
+
+    band = mfjax.band(mfjax.fit(DATA, corrections=False), slope)
+    assert np.all((band.low < slope(result.tire)) & (slope(result.tire) < band.high))
 
 
 def test_a_bootstrap_and_a_conversion_keep_them(result):

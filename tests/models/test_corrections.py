@@ -102,6 +102,13 @@ def test_a_term_without_its_range_is_refused():
         mfjax.Tire.from_coefficients("mf61", values)
 
 
+def test_a_mistyped_term_is_refused(tmp_path):
+    mfjax.save(TIRE, path := tmp_path / "a.tir")
+    path.write_text(path.read_text().replace("CORR_MUY_FZ2", "CORR_MUY_FZZ"))
+    with pytest.raises(mfjax.InputError, match="no correction named CORR_MUY_FZZ"):
+        mfjax.load(path)
+
+
 def test_refit_takes_the_corrected_tire_and_frees_them_only_by_name():
     fz, _, alpha, _ = POINTS
     fy = TIRE.replace(LMUY=0.8).forces(fz, alpha=alpha).fy

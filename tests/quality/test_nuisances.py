@@ -87,6 +87,20 @@ def test_a_run_that_disagrees_in_another_way_is_not_good(tmp_path, channel, faul
     assert result.grades[channel] == "rough" and "disagree" in result.trust[channel]
 
 
+@pytest.mark.parametrize(("channel", "gain"), [("fy", 1.12), ("mz", 1.4), ("fy", 1.03)])
+def test_two_runs_of_one_kind_that_disagree_are_not_good(tmp_path, channel, gain):
+    other = changed(run(1), **{channel: gain * getattr(run(1), channel)})
+    result = fitted(from_files(tmp_path, first=run(), other=other))
+    assert result.grades[channel] == ("rough" if gain > 1.1 else "good")
+    assert ("other.csv reads" in result.trust[channel]) == (gain > 1.1)
+
+
+def test_vibration_hides_no_offset():
+    data = run(loads=np.linspace(1500, 6500, 5))
+    result = fitted(changed(data, mz=data.mz + 12 + 10 * np.sin(2 * np.pi * 8.7 * data.time)))
+    assert off_the_truth(result.tire, "mz") < 1 and "offset" in result.carcass["net RMSE of Mz"]
+
+
 def test_spikes_at_the_reversals_and_vibration_are_left_out_of_the_net_error():
     data = run()
     acceleration = np.gradient(np.gradient(data.alpha, STEP), STEP)

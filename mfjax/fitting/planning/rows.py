@@ -1,6 +1,6 @@
 """The rows that a stage takes, and whether they can inform it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -13,8 +13,9 @@ from mfjax.fitting.planning.state import State
 from mfjax.fitting.planning.terms import TermGroup
 from mfjax.measurements import units
 from mfjax.measurements.container import Measurements
-from mfjax.measurements.design import slopes
+from mfjax.measurements.design import slopes, sweeps
 from mfjax.measurements.design.levels import all_levels, nearest
+from mfjax.measurements.design.row_sets import row_sets
 from mfjax.measurements.sampling import Columns, loaded_sample, stratified
 from mfjax.models.quantities import INPUTS, SLIP_OF, SLOPE
 
@@ -42,12 +43,30 @@ def measuring(setup: Setup, channel: str, chosen: np.ndarray) -> Measurements:
     return data if chosen.all() else data[chosen]
 
 
+def runs_of(data: Measurements) -> Iterator[tuple[str, np.ndarray]]:
+    """The name and the rows of each file. Its two kinds of sweep count as two runs."""
+    files, sets = data._reading.runs, row_sets(data.columns())
+    kinds = {"the slip-angle sweeps": sets.cornering, "the slip-ratio sweeps": sets.driven}
+    index = np.zeros(len(data), int)
+    if files and data.sweep is not None:
+        index = np.maximum(np.searchsorted(list(files), data.sweep, "right") - 1, 0)
+    names = [*files.values()] if len(files) > 1 else ["all rows"]
+    for number, name in enumerate(names):
+        if names.count(name) > 1:
+            name = f"table {number + 1} ({name})"
+        own = {kind: x for kind, rows in kinds.items() if (x := rows & (index == number)).any()}
+        for kind, rows in own.items():
+            yield name if len(own) == 1 else kind + f" of {name}" * (len(files) > 1), rows
+
+
 def sweeps_of(rows: Columns, levels: Mapping[str, np.ndarray]) -> np.ndarray:
     """A number from 0 up for each row's sweep. One whose conditions change counts as several."""
-    sweep = np.unique(np.nan_to_num(rows.get("sweep", 0 * rows["fz"])), return_inverse=True)[1]
+    condition = np.zeros(len(rows["fz"]), int)
     for name in (name for name in ("fz", "gamma", "pressure") if name in rows):
-        sweep = sweep * len(levels[name]) + nearest(levels[name], rows[name])
-    return np.unique(sweep, return_inverse=True)[1]
+        condition = condition * len(levels[name]) + nearest(levels[name], rows[name])
+    label = np.nan_to_num(rows["sweep"]) if "sweep" in rows else sweeps.labels({}, condition)
+    label = np.unique(label, return_inverse=True)[1]
+    return np.unique(label * (condition.max() + 1) + condition, return_inverse=True)[1]
 
 
 def has_pure_fx(setup: Setup) -> bool:

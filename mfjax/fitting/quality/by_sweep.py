@@ -1,6 +1,6 @@
 """How well a tire follows the two figures that engineers read from each sweep of a force.
 
-The grip is compared in the rows near the largest force of each side, and the stiffness in those
+The grip is compared near the slip of the largest force on each side, and the stiffness in the rows
 below a third of the peak. The tire and the measurement always take the same rows.
 """
 
@@ -20,7 +20,7 @@ LIMITS = {"grip": 0.05, "stiffness": 0.15}
 ONE_SWEEP = 1.5
 """The share by which a good tire may miss each figure at a load, and the factor for one sweep."""
 _BY_CHANCE, _FEWEST_ROWS = 3.0, 4
-_NEAR_THE_TOP, _LINEAR = 0.96, 1 / 3
+_NEAR_THE_TOP, _LINEAR = 0.25, 1 / 3
 
 
 class AtLoad(NamedTuple):
@@ -76,7 +76,10 @@ def of(scope: Scope, rows: Columns, fitted: np.ndarray, outlier_threshold: float
         return 1 / factor - 1, np.sqrt(noise / size) / factor**2
 
     is_outlier = np.abs(fitted - measured) > outlier_threshold
-    high = (share > _NEAR_THE_TOP * top[side]) & (np.abs(slip) > 1)
+    # The rows are chosen by their slip. By their force, those of a passing light load would win.
+    place, is_top = np.zeros(len(top)), share == top[side]
+    place[side[is_top]] = slip[is_top]
+    high = (np.abs(slip - place[side]) < _NEAR_THE_TOP * np.abs(slip)) & (np.abs(slip) > 1)
     low = (share < _LINEAR * force.friction) & (np.abs(slip) < 1)
     with np.errstate(all="ignore"):
         # Where most rows are outliers, they are no accidents but what the tire has missed.

@@ -30,13 +30,17 @@ _MOST_LOADS, _STEP = 7, 0.02
 def keep(result: FitResult) -> None:
     """Put the bands into the `info` of the result's tire."""
     record, keys = record_of(result), {}
-    for channel, sweeps in ((n, x.sweeps) for n, x in record.trust.items() if x.sweeps):
-        loads = np.array(sweeps.loads)[evenly(len(sweeps.loads), _MOST_LOADS)]
+    for channel, trust in record.trust.items():
+        low, high = trust.tested["fz"]
+        loads = np.array(
+            [x for x in trust.sweeps.loads if low <= x <= high] if trust.sweeps else []
+        )
+        if len(loads) < 2 or record.options.free:
+            continue  # a part that was refitted says nothing of the doubt in the rest
+        loads = loads[evenly(len(loads), _MOST_LOADS)]
         fz = np.interp(np.arange(2 * len(loads) - 1) / 2, np.arange(len(loads)), loads)
-        # A part of a tire that was refitted says nothing of the doubt in the rest.
-        if len(loads) > 1 and not record.options.free:
-            for name, x in zip(FIELDS, (fz, *_half_widths(result, channel, fz)), strict=True):
-                keys[f"{channel}_{name}".upper()] = " ".join(f"{y:.4g}" for y in x)
+        for name, x in zip(FIELDS, (fz, *_half_widths(result, channel, fz)), strict=True):
+            keys[f"{channel}_{name}".upper()] = " ".join(f"{y:.4g}" for y in x)
     if keys:
         keys["CHECKSUM"] = records.checksum(result.tire)
         result.tire.info["keys"] = result.tire.info.get("keys", {}) | {records.BANDS: keys}

@@ -12,7 +12,7 @@ from mfjax.errors import joined, keyword
 from mfjax.fitting.lsq.losses import robust_sigma
 from mfjax.fitting.planning.estimates import swept_range
 from mfjax.fitting.planning.ordinary import shows_sliding
-from mfjax.fitting.planning.rows import of_pure_curve
+from mfjax.fitting.planning.rows import of_pure_curve, runs_of
 from mfjax.fitting.planning.setup import Scope, Setup
 from mfjax.fitting.planning.state import State
 from mfjax.fitting.quality import by_sweep, evidence
@@ -35,6 +35,7 @@ Ranges = Mapping[str, tuple[float, float]]
 
 _LENIENCY = {"f": 1, "m": 2}
 """A moment may be twice as far off as a force, as a share of its peak."""
+_FEWEST_ROWS = 10
 _LOOK = "look in the report for runs that disagree, or that the formula cannot follow"
 _WORDS = {"kappa": "slip", "alpha": "slip", "fz": "load", "gamma": "camber", "pressure": "pressure"}
 
@@ -91,6 +92,7 @@ def of(
 ) -> Iterator[Trust]:
     """`predicted` is what the tire gives in the rows of `setup`, which are free of nuisances."""
     first, solutions = state.first(), state.last_solutions()
+    every_run = list(runs_of(setup.data)) if setup.data._reading.runs.keys() - {0.0} else []
     for channel in (name for name in tire.channels if name in state.fitted):
         if stage := next((n for n in (channel, f"{channel}_combined") if n in solutions), None):
             chosen = of_pure_curve(setup, channel) & np.isfinite(getattr(setup.data, channel))
@@ -115,6 +117,11 @@ def of(
                 sweeps = by_sweep.of(scope, rows, rows[channel] + errors, threshold)
                 clauses = (*judged.clauses, *_on_the_sweeps(sweeps, judged))
                 judged = replace(judged, clauses=clauses, sweeps=sweeps)
+            runs = {name: x[chosen] for name, x in every_run if x[chosen].any()}
+            judged = replace(
+                judged,
+                clauses=(*judged.clauses, *_on_the_runs(channel, runs, rows[channel], errors)),
+            )
             # Where nothing was fitted to combined slip, a miss there blames no run.
             if channel != "fx" and {"fy_combined", channel} <= state.fitted:
                 others = _on_other_runs(channel, scores, rows[channel])
@@ -177,6 +184,26 @@ def _on_scatter(channel: str, error: float) -> Clause:
     if error > UNSOUND_ERROR * _LENIENCY[channel[0]]:
         return Clause("error", "misfit", f"{words}, and so unusable", advice)
     return Clause("warning", "misfit", words, advice)
+
+
+def _on_the_runs(
+    channel: str, runs: Mapping[str, np.ndarray], measured: np.ndarray, errors: np.ndarray
+) -> Iterator[Clause]:
+    """A tire between two runs can be near enough to each, though it may be the tire of neither."""
+    fitted, gains = measured + errors, []
+    for name, rows in runs.items():
+        if (
+            large := rows & (np.abs(fitted) > 0.5 * np.abs(fitted[rows]).max())
+        ).sum() > _FEWEST_ROWS:
+            ratios = measured[large] / fitted[large]
+            doubt = 4 * robust_sigma(ratios - np.median(ratios)) / np.sqrt(len(ratios))
+            gains.append((np.median(ratios), doubt, name))
+    if gains:
+        (low, below, one), (high, above, other) = min(gains), max(gains)
+        limit = by_sweep.ONE_SWEEP * by_sweep.LIMITS["grip"] * _LENIENCY[channel[0]]
+        if high - low - np.hypot(below, above) > limit:
+            words = f"the runs disagree, as {other} reads {high - low:.0%} higher than {one}"
+            yield Clause("warning", "misfit", words, "fit them apart, or leave one out")
 
 
 def _on_other_runs(

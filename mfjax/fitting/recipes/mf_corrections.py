@@ -40,6 +40,8 @@ by this factor. Few sweeps could never do the first.
 """
 _LEAST_GAIN, _BEYOND_NOISE = 0.002, 12.0
 """It must also take off the square of this share of the forces, and this many rows' variance."""
+_WITHOUT_ONE = 4.0
+"""Whichever sweep is dropped, any term must still explain this many rows' variance."""
 _SCATTER = 0.03
 """The share by which friction or stiffness may differ between sweeps for no reason that we know."""
 _CURVED = (0.1, 0.05)
@@ -51,9 +53,9 @@ _LEAST_SPAN = 0.1
 """Below this half of the logarithm of their ratio, two loads are one."""
 
 
-def are_refitted(options: Options, axis: str) -> bool:
-    """Whether the fit finds them anew. They would undo a law that the user has fixed or bounded."""
-    stated = (*options.choices.held, *options.choices.bounds)
+def are_refitted(options: Options, axis: str, on_bound: Collection[str] = ()) -> bool:
+    """Whether the fit finds them anew. They would undo a law that the user holds or bounds."""
+    stated = (*options.choices.held, *options.choices.bounds.keys() & on_bound)
     return not any(re.match(f"P[DK]{axis}", name) for name in stated)
 
 
@@ -76,10 +78,10 @@ def fit(setup: Setup, state: State, request: Request, is_combined: bool) -> Plan
     axis, last = channel[1].upper(), state.history[-1] if state.history else None
     asked = options.choices.asked.intersection(factors.TERMS[axis])
     is_own = last is not None and last.name == request.name
-    is_chosen = is_own and are_refitted(options, axis) and not asked
-    if not options.corrections or not (asked or is_chosen):
+    is_chosen = is_own and are_refitted(options, axis, state.at_bound()) and not asked
+    if not (asked or is_chosen):
         return state
-    standard, spans = state, _spans(request, state.values, axis)
+    standard, spans = state, _spans(setup, request, state.values, axis)
     state, doubted = state.with_values(spans), None
     if last is None or not is_chosen:
         names = list(asked)
@@ -88,6 +90,8 @@ def fit(setup: Setup, state: State, request: Request, is_combined: bool) -> Plan
     else:
         doubted = _Rows.of(request, last.scope, last.solution, state.values)
         names = doubted.needed(_usable(options, state, last.scope))
+    # Without corrections, the bands must still allow for the curve that they would have followed.
+    names = names if options.corrections else []
     if names:
         try:
             state = yield from _solved(setup, state, request, is_combined, names)
@@ -119,7 +123,7 @@ def effect(tire: Tire, setup: Setup, table: Mapping[str, Score]) -> Iterator[tup
         )
         if max(grip, slope) > 1e-9:
             parts.append(
-                f"in {force.capitalize()} by up to {grip:.0%} of friction and {slope:.0%} of "
+                f"in {force.capitalize()} by up to {grip:.1%} of friction and {slope:.1%} of "
                 f"stiffness (RMSE {as_text(errors[force].rmse, 3)} N)"
             )
     if parts:
@@ -129,12 +133,16 @@ def effect(tire: Tire, setup: Setup, table: Mapping[str, Score]) -> Iterator[tup
         )
 
 
-def _spans(request: Request, values: Mapping[str, float], axis: str) -> dict[str, float]:
+def _spans(
+    setup: Setup, request: Request, values: Mapping[str, float], axis: str
+) -> dict[str, float]:
     """The ranges of the rows. Terms that are kept as they were must level off where they did."""
     if any(values[name] for name in factors.TERMS[axis]):
         return {key: values[key] for key in factors.SPANS[axis]}
-    loads = request.rows.fz / (values["FNOMIN"] * values["LFZO"])
-    ends = loads.min(), loads.max(), np.abs(request.rows.gamma).max()
+    # A rig's scatter about a level shows no law beyond it.
+    levels = setup.levels_in(request.rows)
+    loads = levels["fz"].values / (values["FNOMIN"] * values["LFZO"])
+    ends = loads.min(), loads.max(), np.abs(levels["gamma"].values).max()
     return dict(zip(factors.SPANS[axis], map(float, ends), strict=True))
 
 
@@ -288,10 +296,15 @@ class _Rows:
             step = _step(gram - by_sweep, [usable.index(name) for name in names])
             return float(np.einsum("si,sij,sj->", step, by_sweep, step) - floor)
 
+        def rests_on_one(names: Collection[str]) -> bool:
+            """Whether the other sweeps show no need of the new terms, so that one may be faulty."""
+            more, fewer = (_gain(gram - by_sweep, [*map(usable.index, x)]) for x in (names, chosen))
+            return bool(np.min(more - fewer) < _WITHOUT_ONE * self._noise)
+
         least = missed(chosen)
         while trials := [x for x in _trials(own, chosen, usable) if len(x) < len(by_sweep)]:
             new, best = min((missed(trial), trial) for trial in trials)
-            if least < max(ratio * new, new + gain):
+            if least < max(ratio * new, new + gain) or rests_on_one(best):
                 break
             chosen, least = best, new
         return [name for name in chosen if name not in alike]
