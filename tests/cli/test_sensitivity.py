@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import mfjax
-from tests.fitting.test_load_law import DATA, LOADS, REACH, TIRE
 from tests.models.classics import widespread
+from tests.quality.test_load_law import DATA, LOADS, REACH, TIRE
 
 
 def test_tables_and_figures_with_a_band(command, tmp_path):

@@ -90,7 +90,11 @@ def test_tables_and_cars_take_the_corrected_tire():
     )
     cars = [vehicle.SingleTrack(tire) for tire in (*stiffer, STANDARD)]
     one, same, other = (
-        vehicle.simulate(x, x.init(20.0), vehicle.Controls(steer=0.06), duration=1.0).yaw_rate[-1]
+        float(
+            vehicle.simulate(x, x.init(20.0), vehicle.Controls(steer=0.06), duration=1.0).yaw_rate[
+                -1
+            ]
+        )
         for x in cars
     )
     assert one == pytest.approx(same, rel=1e-3) and one != pytest.approx(other, rel=0.03)

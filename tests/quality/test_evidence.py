@@ -39,9 +39,11 @@ def stiffness(tire):
 def test_sweeps_of_camber_give_its_thrust_and_claim_no_peak_there():
     result = case("camber_sweeps")
     assert result.tire.forces(4000.0, gamma=np.radians(5)).fy == pytest.approx(-310, abs=10)
-    assert result.trust["fy"].startswith("good to ±12°, 2,000 to 6,000 N, 0° of camber only")
+    assert result.trust["fy"].startswith("good to ±12°, 2,000 to 6,000 N")
     assert "also good for -6 to 6° of camber" in result.trust["fy"]
-    assert record_of(result).trust["fy"].combined["gamma"] == pytest.approx((0, 0), abs=2e-3)
+    assert np.abs(np.degrees(record_of(result).trust["fy"].combined["gamma"])).max() < 2
+    peak = mfjax.band(result, lambda tire: tire.forces(4000.0, alpha=0.2, gamma=0.1).fy)
+    assert peak.high - peak.low > 0.5 * abs(peak.median)
 
 
 def test_a_motorcycles_sweeps_of_camber():
