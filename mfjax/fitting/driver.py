@@ -12,7 +12,7 @@ from mfjax.fitting.carcass.spring import Spring
 from mfjax.fitting.lsq import devices
 from mfjax.fitting.planning import estimates
 from mfjax.fitting.planning.options import Task
-from mfjax.fitting.planning.rows import CannotFit
+from mfjax.fitting.planning.rows import CannotFit, of_pure_curve
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.state import Plan, State
 from mfjax.fitting.recipes import recipe_for
@@ -104,17 +104,16 @@ def plan(job: Job) -> Plan:
 
 def moments_again(job: Job, state: State, data: Measurements, channels: Iterable[str]) -> Plan:
     """Fit these moments once more, to other values in the same rows."""
-    setup, rows = (
-        replace(job.setup, task=replace(job.setup.task, data=data)),
-        job.setup.sets.lateral,
-    )
+    setup = replace(job.setup, task=replace(job.setup.task, data=data))
     for channel in channels:
         parts = [name for name in job.recipe.parts if name[:2] == channel and name in state.fitted]
-        old, new = (getattr(x, channel)[rows] for x in (job.setup.data, data))
-        if np.nanstd(new) * _NEAR > abs(np.nanmean(old - new)):
-            parts = parts[-1:]
-        else:
+        old, new = (
+            getattr(x, channel)[of_pure_curve(setup, channel)] for x in (job.setup.data, data)
+        )
+        if abs(np.nanmean(old - new)) > _NEAR * np.nanstd(new):
             state = replace(state, history=tuple(x for x in state.history if x.name[:2] != channel))
+        else:
+            parts = parts[-1:] if np.nanmax(np.abs(old - new)) else parts[1:]
         for name in parts:
             state = yield from job.recipe.parts[name](setup, state)
     return state

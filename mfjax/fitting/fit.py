@@ -278,11 +278,14 @@ def _without_nuisances(
             new = nuisances.find(summary.bare_tire(job, state), job.setup, state)
             if not (channels := new.differences(found, data)):
                 break
+            searched = state.first()
             with suppress(CannotFit):  # the fit before this one stands
                 state = yield from driver.moments_again(
                     job, state, new.removed_from(data), channels
                 )
                 found = new
+            if all(state.first()[name] is searched[name] for name in channels):
+                break  # a small change needed no new search, so the first order holds
     return state, found
 
 

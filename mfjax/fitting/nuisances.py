@@ -273,16 +273,19 @@ def _vibration(data: Measurements, errors: np.ndarray) -> np.ndarray:
     found = np.zeros(len(data))
     if not (step := sweeps.time_step(data.columns())):
         return found
+    from scipy import fft
+
     for rows in (own & np.isfinite(errors) for _, own in runs_of(data)):
         if (count := rows.sum()) < _FEWEST_ROWS:
             continue
         slip = max((getattr(data, name)[rows] for name in SLIPS), key=np.std)
         # A misfit can come and go while the slip moves by a quarter of its standard deviation.
         pace = 4 * np.median(np.abs(slip[8:] - slip[:-8])) / (8 * step * slip.std() + 1e-300)
-        is_fast = np.fft.rfftfreq(count, step) > max(_SLOWEST, pace)
-        spectrum = np.fft.rfft(errors[rows])
+        length = fft.next_fast_len(int(count), real=True)
+        is_fast = fft.rfftfreq(length, step) > max(_SLOWEST, pace)
+        spectrum = fft.rfft(np.pad(errors[rows], (0, length - count), "reflect"))
         if is_fast.sum() >= 10 * _BANDS:
             power = [x.mean() for x in np.array_split(np.abs(spectrum[is_fast]) ** 2, _BANDS)]
             if max(power) > _CLEARLY * np.median(power):
-                found[rows] = np.fft.irfft(spectrum * is_fast, count)
+                found[rows] = fft.irfft(spectrum * is_fast, length)[:count]
     return found

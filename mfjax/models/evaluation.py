@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,7 +17,7 @@ from mfjax.models.backend.compiler import WIDE_VECTORS, is_traced
 from mfjax.models.backend.maths import FLOATS, JAX, NUMPY, Value
 from mfjax.models.batches import lined_up
 from mfjax.models.formula import Shape
-from mfjax.models.interface import Forces, Mode, Properties, Structure
+from mfjax.models.interface import Forces, Mode, Model, Properties, Structure
 from mfjax.models.quantities import Inputs
 from mfjax.models.registry import as_needed, definition, positions
 
@@ -56,25 +56,34 @@ def _broadcast(function: Any, model: Structure, mode: Mode, values: jax.Array, x
 
 def evaluate(what: str, values: Value, inputs: Inputs, model: Structure, mode: Mode) -> Any:
     """The "forces" or the "properties". Only a call that is not small is compiled."""
-    given, function = vars(inputs).values(), getattr(definition(model), what)
+    given = vars(inputs).values()
     if isinstance(values, np.ndarray) and values.ndim == 1 and _are_finite_floats(given):
-        p, numbers = SimpleNamespace(), values.tolist()
-        vars(p).update(zip(positions(model), numbers, strict=False))
+        equations, p = _in_floats(model, np.asarray(values, float).tobytes())
         x = Inputs(*(None if x is None else float(x) for x in given))
         with suppress(ArithmeticError, ValueError):
-            if math.isfinite(sum(numbers)):
-                result = function(p, x, mode, FLOATS)
+            if p is not None:
+                result = getattr(equations, what)(p, x, mode, FLOATS)
                 return type(result)(*map(np.float64, vars(result).values()))
+    model = as_needed(model, values)
     if not is_small(given, values):
         compiled = _forces if what == "forces" else _properties
         is_large = any(getattr(x, "size", 1) >= _WORTH_WIDE_VECTORS for x in given)
         # Only an outermost `jit` takes options.
         if is_large and what == "forces" and not is_traced((values, inputs)):
             compiled = _wide_forces
-        model = as_needed(model, values)
         return compiled_like_inputs(lambda *x: compiled(*x, model, mode), values, inputs)
+    function = getattr(definition(model), what)
     with np.errstate(all="ignore"):
         return like_inputs(function(named(values, model), in_float64(inputs), mode, NUMPY), given)
+
+
+@lru_cache(16)
+def _in_floats(model: Structure, content: bytes) -> tuple[Model, SimpleNamespace | None]:
+    """The equations of one tire, and its coefficients as Python's floats if all are finite."""
+    values, p = np.frombuffer(content), SimpleNamespace()
+    numbers = values.tolist()
+    vars(p).update(zip(positions(model), numbers, strict=False))
+    return definition(as_needed(model, values)), p if math.isfinite(sum(numbers)) else None
 
 
 def _are_finite_floats(given: Iterable[Any]) -> bool:

@@ -70,16 +70,17 @@ def positions(structure: Structure) -> dict[str, int]:
 
 
 def as_needed(structure: Structure, values: Any) -> Structure:
-    """The structure to compile for. Coefficients that are seen to have no corrections skip them."""
-    places = _of_corrections(structure)
-    is_idle = len(places) and isinstance(values, np.ndarray) and not values[..., places].any()
-    return structure._replace(may_be_corrected=False) if is_idle else structure
+    """The structure to compute with. Values that are seen to have no corrections skip them."""
+    places, without = _of_corrections(structure)
+    is_idle = isinstance(values, np.ndarray) and not np.count_nonzero(values.take(places, -1))
+    return without if is_idle else structure
 
 
 @functools.cache
-def _of_corrections(structure: Structure) -> np.ndarray:
+def _of_corrections(structure: Structure) -> tuple[np.ndarray, Structure]:
     terms = {*factors.TERMS["X"], *factors.TERMS["Y"]}
-    return np.array([place for name, place in positions(structure).items() if name in terms], int)
+    places = np.array([place for name, place in positions(structure).items() if name in terms], int)
+    return places, structure._replace(may_be_corrected=not len(places))
 
 
 @functools.cache
