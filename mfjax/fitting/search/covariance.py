@@ -103,6 +103,7 @@ def estimate(
     is_free: np.ndarray,
     prior_weight: float,
     least_variance: float,
+    stress: np.ndarray,
     has_expectations: bool,
 ) -> tuple[Covariance, Covariance]:
     """The covariance of the free coefficients, and what the undetermined ones add to it.
@@ -117,6 +118,7 @@ def estimate(
         prior_weight: It keeps errors within the bounds where two columns of J coincide, as those
             of PKX2 and PKX3 do at PKX2 = 0.
         least_variance: The least to assume for the white noise, as `Noise.slow` gives it.
+        stress: For each cluster: how much more weight it has than its noise would call for.
         has_expectations: If so, the truth may lie where the data alone would go, and the step to
             there counts as an error.
     """
@@ -124,6 +126,8 @@ def estimate(
     gram, count = whole[np.ix_(is_free, is_free)], int(is_free.sum())
     inverse = damped_inverse(gram, prior_weight)
     variance = max(by_cluster.cost.sum() / max(rows - count, 1), least_variance / rows)
+    excess = np.tensordot(stress - 1, by_cluster.gram, 1)[np.ix_(is_free, is_free)]
+    white = (inverse + inverse @ excess @ inverse) * variance
     scores = by_cluster.gradient[:, is_free]
     clustered = sandwich(scores, inverse)
     step = scores.sum(axis=0) @ inverse * has_expectations
@@ -143,9 +147,7 @@ def estimate(
 
     moved = (width > 0) & is_open.any()
     left_open = left_open[np.ix_(moved, moved)]
-    return block(is_free, inverse * variance + bias, clustered + bias), block(
-        moved, *[left_open] * 2
-    )
+    return block(is_free, white + bias, clustered + bias), block(moved, *[left_open] * 2)
 
 
 def damped_inverse(gram: np.ndarray, prior_weight: float) -> np.ndarray:

@@ -36,9 +36,9 @@ class _Round(NamedTuple):
 
 _SCREEN = _Round(0, 60, 3e-4)
 _REFINE = _Round(1, 60, 1e-4, keep_gram=True)
-_EMPHASISE = _Round(2, 60, 1e-4)
-_SOFT_LIMITS = _Round(3, 100, 3e-4)
-_EXPECT = _Round(4, 100, 1e-4)
+_SOFT_LIMITS = _Round(2, 100, 3e-4)
+_EXPECT = _Round(3, 100, 1e-4)
+_EMPHASISE = _Round(4, 100, 1e-4)
 _FREEZE = _Round(5, 60, 1e-4)
 _RELEASE = _Round(6, 60, 3e-5)
 _APPROACH = _Round(7, 100, 3e-5)
@@ -101,8 +101,9 @@ def _search(stage: Stage, loss: Loss, starts: int, seed: int, dtype: type) -> _S
         return _solution((yield from _polish(search, rivals=points[:0])))
     search, start_costs = yield from _screen_starts(search)
     search, rivals, undetermined = yield from _refine_best(search)
-    search = yield from _emphasise(search)
+    power = search.misfit()
     search = yield from _add_expectations(search)
+    search = yield from _emphasise(search, power)
     if undetermined:
         search = yield from _try_freezing(search, undetermined)
     if search.held:
@@ -145,12 +146,13 @@ def _best_distinct(end: End) -> np.ndarray:
     return end.point[ranking[differs][:_MOST_REFINED]]
 
 
-def _emphasise(search: StageSearch) -> _Steps[StageSearch]:
+def _emphasise(search: StageSearch, power: float) -> _Steps[StageSearch]:
     """Weigh the rows by what engineers read, as far as the formula cannot follow them all.
 
-    Where it can, any weights aim at the same tire, and equal ones find it most precisely.
+    Where it can, any weights aim at the same tire, and equal ones find it most precisely. They
+    also decide which limits the data overrule, or a miss near zero slip could bend the far end.
     """
-    if search.stage.emphasis is None or not (power := search.misfit()):
+    if search.stage.emphasis is None or not power:
         return search
     search = replace(search, stage=search.stage.with_emphasis(power))
     (end,) = yield _ask(search, _EMPHASISE, search.problem(search.sample))
@@ -228,14 +230,15 @@ def _polish(search: StageSearch, rivals: np.ndarray) -> _Steps[StageSearch]:
 def _with_errors(search: StageSearch, solution: Solution) -> _Steps[Solution]:
     """One pass without a step gives each sweep's gradient, from which the covariance follows."""
     stage, names, serial = search.stage, search.stage.equation.unknowns, None
-    every = np.arange(len(stage.target))
+    every, stress = np.arange(len(stage.target)), np.ones(len(stage.target))
     if covariance.has_few_sweeps(stage.sweep):
         errors = stage.errors(search.best, stage.table) / search.peak
         # The curve runs through the middle of a loop, so the loop is no error of its coefficients.
         loop = covariance.loop(
             errors * (search.of_inliers(errors, every, errors) != 0), stage.slip, stage.load
         )
-        inliers = search.of_inliers(errors - loop, every, errors)
+        stress = stress if stage.stress is None else stage.stress
+        inliers = search.of_inliers(errors - loop, every, errors) / np.sqrt(stress)
         serial = covariance.serial(inliers * search.peak, len(stage.free))
         table = np.vstack([stage.table[:-1], stage.target + loop * search.peak])
         search = replace(search, stage=replace(stage, table=table))
@@ -256,6 +259,7 @@ def _with_errors(search: StageSearch, solution: Solution) -> _Steps[Solution]:
         is_free=problem.upper > problem.lower,
         prior_weight=search.least_prior_weight(len(every)),
         least_variance=serial.slow / search.peak**2 if serial else 0.0,
+        stress=np.divide(*np.add.reduceat([stress[rows] ** 2, stress[rows]], edges[:-1], axis=1)),
         has_expectations=len(search.weighting.penalties().gain) > 0,
     )
     return replace(solution, covariance=fitted, left_open=left_open, noise=serial)

@@ -74,13 +74,16 @@ class Stage:
     """Further factors on the weights, for a formula that proves unable to follow all rows."""
     emphasised: float = 0.0
     """The power of `emphasis`, from 0 to 1, that `weight` includes."""
+    stress: np.ndarray | None = None
+    """The factor by which that has changed each row's share. It says nothing of the row's noise."""
 
     def with_emphasis(self, power: float) -> "Stage":
         """The stage with its weights settled."""
         if self.emphasis is None:
             return self
         weight = self.weight * self.emphasis**power
-        return replace(self, weight=weight, emphasis=None, emphasised=power)
+        stress = self.emphasis**power * self.weight.sum() / weight.sum()
+        return replace(self, weight=weight, emphasis=None, emphasised=power, stress=stress)
 
     @property
     def target(self) -> np.ndarray:
