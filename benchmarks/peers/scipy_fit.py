@@ -46,8 +46,9 @@ def solve(stage: Stage, starts: int, max_evaluations: int) -> tuple[dict[str, fl
 def fit(
     data: mfjax.Measurements, starts: int, max_evaluations: int, radius: float | None = None
 ) -> dict[str, np.ndarray]:
-    """Every start's RMSE in each stage."""
-    steps = driver.plan(driver.prepare(Task(data, checked_options(starts=starts, radius=radius))))
+    """Every start's RMSE in each stage of the standard tire, with equal weights."""
+    options = checked_options(starts=starts, radius=radius, corrections=False, weights="none")
+    steps = driver.plan(driver.prepare(Task(data, options, is_measured=False)))
     stage, rmse = next(steps), {}
     while True:
         values, rmse[stage.name] = solve(stage, starts, max_evaluations)

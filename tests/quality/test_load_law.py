@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import mfjax
+from benchmarks.peers import scipy_fit
 from mfjax import sensitivity
 from mfjax.fitting.quality import friction_bands
 from tests.fitting.cases import changed, rms
@@ -36,6 +37,11 @@ def test_a_curved_law_is_followed_and_the_standard_keys_are_those_of_a_fit_witho
     assert result.tire.standard().PDY2 == plain.tire.PDY2 and "corrections" not in plain.carcass
     assert f"(RMSE {plain.rmse['fy']:.3g} N)" in result.carcass["corrections"]
     assert repr(result).count("standard tire") == 1
+
+
+def test_the_benchmarks_scipy_finds_the_same_standard_tire():
+    plain = mfjax.fit(DATA, corrections=False, weights="none", loss="squared", plausible=False)
+    assert scipy_fit.fit(DATA, 1, 100)["fy"].min() == pytest.approx(plain.rmse["fy"], rel=0.02)
 
 
 @pytest.mark.parametrize("seed", range(3))

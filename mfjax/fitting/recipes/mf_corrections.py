@@ -79,7 +79,8 @@ def fit(setup: Setup, state: State, request: Request, is_combined: bool) -> Plan
     asked = options.choices.asked.intersection(factors.TERMS[axis])
     is_own = last is not None and last.name == request.name
     is_chosen = is_own and are_refitted(options, axis, state.at_bound()) and not asked
-    if not (asked or is_chosen):
+    gives_bands = setup.task.is_measured and not setup.task.is_repeat
+    if not (asked or is_chosen) or not (options.corrections or gives_bands):
         return state
     standard, spans = state, _spans(setup, request, state.values, axis)
     state, doubted = state.with_values(spans), None
@@ -103,7 +104,7 @@ def fit(setup: Setup, state: State, request: Request, is_combined: bool) -> Plan
         merged = replace(last, solution=_merged(last.solution, own, rows))
         state = replace(state, history=(*standard.history[:-1], merged), frozen=standard.frozen)
         doubted = doubted and rows
-    if doubted and not setup.task.is_repeat and (doubt := doubted.doubt(names)):
+    if doubted and gives_bands and (doubt := doubted.doubt(names)):
         state = replace(state, doubts=(*state.doubts, Doubt(spans, doubt)))
     return state
 
