@@ -238,7 +238,7 @@ def _with_errors(search: StageSearch, solution: Solution) -> _Steps[Solution]:
             errors * (search.of_inliers(errors, every, errors) != 0), stage.slip, stage.load
         )
         stress = stress if stage.stress is None else stage.stress
-        inliers = search.of_inliers(errors - loop, every, errors) / np.sqrt(stress)
+        inliers = search.of_inliers(errors - loop, every, errors)
         serial = covariance.serial(inliers * search.peak, len(stage.free))
         table = np.vstack([stage.table[:-1], stage.target + loop * search.peak])
         search = replace(search, stage=replace(stage, table=table))
