@@ -5,6 +5,7 @@ from mfjax.analysis.checks import ranges_of_use
 from mfjax.errors import InputError, call, remark
 from mfjax.fitting.conversion import convert
 from mfjax.models import estimated, evaluation, ranges
+from mfjax.models.backend.maths import NUMPY
 from mfjax.models.combining import OWN
 from mfjax.models.mf import factors, thermal
 from mfjax.models.mf.coefficients import TABLE, VERSIONS
@@ -81,7 +82,10 @@ def _longitudinal(tire: Tire, donor: Tire) -> dict[str, float]:
     sensitivity = tire.PDY2 / tire.PDY1
     if "fy" in donor.channels:
         sensitivity += donor.PDX2 / donor.PDX1 - donor.PDY2 / donor.PDY1
+    # The corrections are copied below, and `grip` already has their value at the nominal load.
+    nominal = factors.in_spans(tire, "Y", 1 / tire.LFZO - 1, 0.0, NUMPY)
     friction = abs(grip * donor.PDX1 * donor.LMUX / tire.LMUY)
+    friction /= float(factors.MU_Y.correction(tire, nominal))
     terms = {"PDX1": friction, "PDX2": friction * sensitivity, "LMUX": tire.LMUY}
     terms |= {"PPX3": tire.PPY3, "PPX4": tire.PPY4} | donor.coefficients(["PEX4", "PKX3"])
     # Its grip follows the temperature as its own Fy does.
@@ -90,6 +94,7 @@ def _longitudinal(tire: Tire, donor: Tire) -> dict[str, float]:
     # So does its law in load.
     lateral = tire.coefficients(factors.MU_Y.load + factors.SPANS["Y"]).values()
     terms |= dict(zip(factors.MU_X.load + factors.SPANS["X"], lateral, strict=True))
+    terms[factors.MU_X.level] = getattr(tire, factors.MU_Y.level)
     terms |= scaled(donor, "PCX1", donor.LCX) | scaled(donor, "PEX1 PEX2 PEX3", donor.LEX)
     return terms | scaled(donor, "PKX1 PKX2", donor.LKX * grip / slip)
 

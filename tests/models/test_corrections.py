@@ -100,6 +100,14 @@ def test_tables_and_cars_take_the_corrected_tire():
     assert one == pytest.approx(same, rel=1e-3) and one != pytest.approx(other, rel=0.03)
 
 
+def test_borrowed_fx_keeps_the_donors_proportion_to_fy():
+    lateral, loads = TIRE.replace(PCX1=0, PDX1=0, PKX1=0), np.array([1500.0, 4000, 6500])
+    one, other = (
+        mfjax.borrow(x, STANDARD).properties(loads) for x in (lateral, lateral.standard())
+    )
+    np.testing.assert_allclose(one.mu_x / one.mu_y, other.mu_x / other.mu_y, rtol=1e-6)
+
+
 def test_a_term_without_its_range_is_refused():
     values = {name: x for name, x in TIRE.coefficients().items() if name != "CORR_Y_LOW"}
     with pytest.raises(mfjax.InputError, match="CORR_Y_LOW is missing"):
