@@ -17,7 +17,6 @@ _COMMANDS = {
     "mfjax.edit": "mfjax convert --set",
     "vehicle.identify": "mfjax identify",
     "tire.at_temperature": "mfjax convert --temperature",
-    "tire.standard": "mfjax convert --standard",
     "tire.with_combining": "mfjax convert --combining",
 }
 _ONLY_IN_CONFIG = ("plausible",)
@@ -44,8 +43,6 @@ def _flag(remedy: Remedy) -> str:
     flag = _COMMANDS[name] if remedy.is_call else _FLAGS.get(name, f"--{name.replace('_', '-')}")
     if value is None or value is True:
         return flag
-    if value is False:
-        return "--no-" + flag[2:]
     if isinstance(value, Mapping):
         value = [f"{key}={x}" for key, x in value.items()]
     texts = value if isinstance(value, list) else [value]

@@ -78,8 +78,9 @@ def as_needed(structure: Structure, values: Any) -> Structure:
 
 @functools.cache
 def _of_corrections(structure: Structure) -> tuple[np.ndarray, Structure]:
-    terms = {*factors.TERMS["X"], *factors.TERMS["Y"]}
-    places = np.array([place for name, place in positions(structure).items() if name in terms], int)
+    places = np.array(
+        [place for name, place in positions(structure).items() if name in factors.ALL_TERMS], int
+    )
     return places, structure._replace(may_be_corrected=not len(places))
 
 

@@ -478,7 +478,7 @@ def mirror_image(structure: Structure, values: Value, chosen: Value = True) -> V
 
 def has_corrections(tire: Tire) -> bool:
     """Whether one tire, or any of a batch, has corrections in load or camber."""
-    names = positions(tire._structure).keys() & {*factors.TERMS["X"], *factors.TERMS["Y"]}
+    names = positions(tire._structure).keys() & factors.ALL_TERMS
     return any(np.any(getattr(tire, name)) for name in names)
 
 

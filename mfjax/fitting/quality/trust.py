@@ -113,20 +113,16 @@ def of(
                 blocks=_as_seen(*state.covariances(channel), solutions[stage].noise),
             )
             judged = _judged(tire, setup, scope, found, rows, errors, scores.get(channel))
+            clauses, sweeps = list(judged.clauses), None
             if channel in SLOPE:
                 sweeps = by_sweep.of(scope, rows, rows[channel] + errors, threshold)
-                clauses = (*judged.clauses, *_on_the_sweeps(sweeps, judged))
-                judged = replace(judged, clauses=clauses, sweeps=sweeps)
+                clauses += _on_the_sweeps(sweeps, judged)
             runs = {name: x[chosen] for name, x in every_run if x[chosen].any()}
-            judged = replace(
-                judged,
-                clauses=(*judged.clauses, *_on_the_runs(channel, runs, rows[channel], errors)),
-            )
+            clauses += _on_the_runs(channel, runs, rows[channel], errors)
             # Where nothing was fitted to combined slip, a miss there blames no run.
             if channel != "fx" and {"fy_combined", channel} <= state.fitted:
-                others = _on_other_runs(channel, scores, rows[channel])
-                judged = replace(judged, clauses=(*judged.clauses, *others))
-            yield judged
+                clauses += _on_other_runs(channel, scores, rows[channel])
+            yield replace(judged, clauses=tuple(clauses), sweeps=sweeps)
 
 
 def _as_seen(

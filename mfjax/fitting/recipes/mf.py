@@ -184,7 +184,7 @@ class MfRecipe(Recipe):
         return TireSoFar(state.values, setup.options.structure())
 
     def fittable(self, initial: Tire | None) -> set[str]:
-        ours = {*thermal.FITTED * self.v6, *factors.TERMS["X"], *factors.TERMS["Y"]}
+        ours = {*thermal.FITTED * self.v6, *factors.ALL_TERMS}
         return mf_equations.fitted_coefficients(self.v6, general=True) | ours
 
     def first_values(self, options: Options) -> dict[str, float]:

@@ -169,7 +169,7 @@ def free_names(
             offered = offered - set(thermal.TERMS)
         if not pattern.upper().startswith("CORR"):
             # They repeat the standard terms, so a pattern such as "*" leaves them as they are.
-            offered = offered - {*factors.TERMS["X"], *factors.TERMS["Y"]}
+            offered = offered - factors.ALL_TERMS
         among = f"among the coefficients of {' and '.join(channels)} in {structure.model}"
         chosen |= matching(structure, offered, [pattern], among)
     return tuple(name for name in positions(structure) if name in chosen)

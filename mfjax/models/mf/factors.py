@@ -100,6 +100,7 @@ FACTORS = (MU_X, STIFFNESS_X, MU_Y, STIFFNESS_Y, STIFFEST_LOAD, TRAIL)
 OF_A_CURVE = {"X": (MU_X, STIFFNESS_X), "Y": (MU_Y, STIFFNESS_Y)}
 """By axis: the factors on a force's friction and on its stiffness."""
 TERMS = {axis: tuple(n for x in FACTORS if x.axis == axis for n in x.corrections) for axis in "XY"}
+ALL_TERMS = frozenset(TERMS["X"] + TERMS["Y"])
 SPANS = {axis: tuple(f"CORR_{axis}_{end}" for end in ("LOW", "HIGH", "LEAN")) for axis in "XY"}
 """The least and the greatest tested load over the nominal one, and the largest inclination."""
 NEUTRAL = {
