@@ -1,4 +1,4 @@
-"""`fit` and `fit_many`: measurements in, tires out.
+"""`fit`: measurements in, tires out.
 
 Every fit goes through `_together`, which solves the stages of its fits in shared batches. `fit`
 gives it one data set. `stream` gives it any number, in waves that each fit the memory budget.
@@ -6,11 +6,10 @@ gives it one data set. `stream` gives it any number, in waves that each fit the 
 
 import threading
 from collections import defaultdict, deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -19,13 +18,13 @@ from mfjax.analysis import typical
 from mfjax.errors import InputError, remark
 from mfjax.fitting import driver, nuisances, screening, summary
 from mfjax.fitting import progress as progress_bar
-from mfjax.fitting.arguments import changed, checked_options
+from mfjax.fitting.arguments import checked_options
 from mfjax.fitting.carcass import lag
 from mfjax.fitting.carcass.lag import Lag
 from mfjax.fitting.driver import Job
 from mfjax.fitting.lsq import batches, devices
 from mfjax.fitting.nuisances import MOMENTS, Nuisances
-from mfjax.fitting.planning.options import Keywords, Options, Task, takes
+from mfjax.fitting.planning.options import Keywords, Task, takes
 from mfjax.fitting.planning.rows import CannotFit
 from mfjax.fitting.planning.state import State
 from mfjax.fitting.quality import friction_bands
@@ -71,56 +70,6 @@ def fit(data: Measurements, **keywords: Any) -> FitResult:
     """
     options = checked_options(**keywords)
     return run(Task(data, options), options.progress)
-
-
-def fit_many(
-    datasets: Iterable[Measurements],
-    *,
-    radius: float | Iterable[float | None] | None = None,
-    **options: Any,
-) -> list[FitResult]:
-    """Fit one tire to each data set, as `fit` would, in batched computations on all devices.
-
-    Args:
-        datasets: Any number of `Measurements`, which may differ in length and channels. A generator
-            is drawn from only as needed.
-        radius: One unloaded radius [m] for all data sets, or one for each. None has the meaning
-            that it has in `fit`.
-        **options: Any other keywords of `fit`, for all data sets alike.
-
-    Returns:
-        A list with one `FitResult` for each data set, in their order. A data set that cannot be
-        fitted has `ok` false and a `message`, and does not stop the others.
-    """
-    if isinstance(datasets, Measurements | str) or not isinstance(datasets, Iterable):
-        raise InputError("fit_many takes a list of Measurements; for one data set use fit")
-    common = checked_options(**options)
-    total = len(datasets) if isinstance(datasets, Sized) else None
-    with progress_bar.bar(common.progress) as report:
-        results = list(stream(_tasks(datasets, common, radius), progress_bar.of(total, report)))
-    if failed := [index for index, result in enumerate(results) if not result.ok]:
-        first = f"data set {failed[0]}: " + results[failed[0]].message
-        remark(f"{len(failed)} of {len(results)} fits failed; the first is " + first)
-    if noted := [result for result in results if result.ok and result.remarks]:
-        remark(f"{len(noted)} fits have .remarks, such as: " + noted[0].remarks[0])
-    return results
-
-
-def _tasks(
-    datasets: Iterable[Measurements], common: Options, radius: float | Iterable[float | None] | None
-) -> Iterator[Task]:
-    if not isinstance(radius, Iterable) or getattr(radius, "ndim", 1) == 0:
-        options = changed(common, radius=radius)
-        yield from (Task(data, options) for data in datasets)
-        return
-    each = [changed(common, radius=x) for x in radius]
-    uneven = InputError(f"there are {len(each)} radii; give one for each data set, or one for all")
-    if isinstance(datasets, Sized) and len(datasets) != len(each):
-        raise uneven
-    for data, own in zip_longest(datasets, each, fillvalue=uneven):
-        if isinstance(data, InputError) or isinstance(own, InputError):
-            raise uneven
-        yield Task(data, own)
 
 
 def run(
