@@ -109,6 +109,7 @@ class FitResult:
         findings: All that the fit found, with the errors of `mfjax.check`. The verdicts follow.
         ok: False if `fit_many` could not fit this data set.
         message: What was fitted, or why nothing was.
+        id: By column: the cell that names this tire, if `fit_many` split a table with `by`.
     """
 
     tire: Tire
@@ -124,6 +125,8 @@ class FitResult:
     findings: tuple[Finding, ...] = _static(default=())
     ok: bool = field(default=True, metadata={"static": True})
     message: str = field(default="", metadata={"static": True})
+    id: Mapping[str, Any] = _static(default_factory=HashableDict)
+    _reading: tuple[str, ...] = _static(default=())
     _record: Record | None = field(default=None, repr=False, metadata={"static": True})
 
     @property
