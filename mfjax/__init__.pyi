@@ -18,6 +18,7 @@ from .fitting.curves.fit import CurveFits as CurveFits
 from .fitting.curves.fit import fit_curves as fit_curves
 from .fitting.fit import fit as fit
 from .fitting.fleet import fit_many as fit_many
+from .fitting.overview import summary as summary
 from .fitting.quality.confidence import band as band
 from .fitting.quality.confidence import bootstrap as bootstrap
 from .fitting.quality.sampling import sample as sample

@@ -12,7 +12,7 @@ from mfjax.cli import options
 from mfjax.cli.wording import as_flags
 from mfjax.measurements.reader.reading import operating_points
 from mfjax.simulators import rules
-from mfjax.tirefiles import SIZE_LIMIT
+from mfjax.tirefiles import SIZE_LIMIT, load_single
 
 
 @options.with_reader
@@ -25,7 +25,7 @@ def command(
     target: options.Target = None,
 ) -> None:
     """Check that a tire is plausible, and fit for a program. An error gives the status 1."""
-    loaded = mfjax.load(tire)
+    loaded = load_single(tire)
     inputs = operating_points(points, read.stated()) if points else {}
     findings = mfjax.check(loaded, **inputs)
     lacks = _lacks(tire, loaded, target) if target else []

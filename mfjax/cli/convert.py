@@ -14,7 +14,7 @@ from mfjax.files import blaming
 from mfjax.measurements.units import amount
 from mfjax.models.mf import thermal
 from mfjax.models.quantities import RANGES, TESTED
-from mfjax.tirefiles import require_saveable, tir_syntax
+from mfjax.tirefiles import load_single, require_saveable, tir_syntax
 
 _QUANTITIES = {"m": "loaded_radius", "N": "fz", "Pa": "pressure"}
 
@@ -55,7 +55,7 @@ def command(
     # Another model, one temperature or the standard tire holds less than the original did.
     edits = None if model or temperature or standard else tire
     replacing.begin("convert", [tire, borrow], force, edits=edits)
-    converted = options.at_temperature(mfjax.load(tire), temperature)
+    converted = options.at_temperature(load_single(tire), temperature)
     require_saveable(output, model or converted.model)
     changes = {k.upper(): _value(k.upper(), x) for k, x in options.pairs("--set", keys).items()}
     if mirror:
@@ -82,7 +82,7 @@ def command(
     elif combining:
         converted = converted.with_combining(combining)
     if borrow:
-        converted = mfjax.borrow(converted, mfjax.load(borrow))
+        converted = mfjax.borrow(converted, load_single(borrow))
         print(converted.info["borrowed"])
     if changes or size or side:
         converted = mfjax.edit(converted, size=size, side=side, **changes)

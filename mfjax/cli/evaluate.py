@@ -6,13 +6,13 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-import mfjax
 from mfjax.analysis.checks.check import remark_where_unsound
 from mfjax.cli import options, tables
 from mfjax.errors import InputError, remark
 from mfjax.measurements.reader.reading import operating_points
 from mfjax.models.quantities import CHANNELS
 from mfjax.models.ranges import nominal_temperature
+from mfjax.tirefiles import load_single
 
 
 @options.with_reader
@@ -26,7 +26,7 @@ def command(
     mode: options.Mode = "capped",
 ) -> None:
     """Print the inputs and fx, fy, mz, mx, my as CSV, in SI units and ISO axes."""
-    model = mfjax.load(tire)
+    model = load_single(tire)
     inputs: dict[str, Any] = operating_points(points, read.stated())
     if "temperature" in inputs and not nominal_temperature(model):
         del inputs["temperature"]

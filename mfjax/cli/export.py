@@ -14,6 +14,7 @@ from mfjax.export import c_source, lookup
 from mfjax.measurements.units import amount
 from mfjax.models.quantities import INPUTS, OUTPUTS
 from mfjax.simulators import forms
+from mfjax.tirefiles import load_single
 
 _SUFFIXES = (".tir", ".json", ".mat", ".c", ".fmu", ".casadi", ".pt2", ".csv")
 
@@ -77,7 +78,7 @@ def command(
         )
     replacing.begin("export", [tire], force, kind=bool(grid) and suffix == ".mat")
     files.require_writable(output)
-    loaded = options.at_temperature(mfjax.load(tire), temperature)
+    loaded = options.at_temperature(load_single(tire), temperature)
     if target:
         _write_for(loaded, output, target, amount("pressure", pressure) if pressure else None)
         return

@@ -18,6 +18,7 @@ from mfjax.measurements.reader import reading
 from mfjax.measurements.units import amount
 from mfjax.models.quantities import SLIP_OF
 from mfjax.models.ranges import nominal_temperature
+from mfjax.tirefiles import load_single
 
 _NOISES = {"force": "fx", "moment": "mz", "slip": "kappa"}
 _LONGEST_GAP = 1000
@@ -51,7 +52,7 @@ def command(
     replacing.begin("friction", [log, tire, car], force)
     tables.require_saveable(output)
     plot = options.plot_file(plot, output and output.with_suffix(".png"))
-    model, settings = mfjax.load(tire) if tire else None, {"method": method, **_levels(noise)}
+    model, settings = load_single(tire) if tire else None, {"method": method, **_levels(noise)}
     if car:
         if read.axes or read.set:
             raise InputError("--axes and --set are for one wheel's log; see --column for a sign")

@@ -23,6 +23,7 @@ from mfjax.measurements.units import amount, from_si, require_quantities
 from mfjax.models import ranges, registry
 from mfjax.models.quantities import FORCE_OF, SLIPS, TESTED
 from mfjax.models.tire import Tire
+from mfjax.tirefiles import load_single
 
 MODELS = " or ".join(", ".join(registry.MODELS).rsplit(", ", 1))
 
@@ -285,4 +286,4 @@ def named_tires(paths: list[Path]) -> dict[str, mfjax.Tire]:
         unique = (x for x in ends if sum(other.parts[-len(x) :] == x for other in places) == 1)
         return str(Path(*next(unique)))
 
-    return {name(place): mfjax.load(path) for place, path in places.items()}
+    return {name(place): load_single(path) for place, path in places.items()}

@@ -42,7 +42,7 @@ def command(
     read: options.Reader,
     tires: Annotated[
         list[Path],
-        typer.Argument(help="A tire file. Several, or a folder from fit --bootstrap, give a band."),
+        typer.Argument(help="A tire file. Several, a batch, or a folder of samples give a band."),
     ],
     output: Annotated[
         Path | None, options.output(help="A folder for CSV tables and figures.")
@@ -75,9 +75,10 @@ def command(
 ) -> None:
     """Print grip and peak friction against load, with their slopes and their bands."""
     tires = [file for path in tires for file in _tire_files(path)]
-    loaded = [mfjax.load(path) for path in tires]
+    members = [(path, tire) for path in tires for tire in _members(path)]
+    loaded = [tire for _, tire in members]
     first = loaded[0]
-    for path, other in zip(tires, loaded, strict=True):
+    for path, other in members:
         if other._structure != first._structure:
             raise InputError(
                 f"{path}: a band needs tires of one model and rule, like {tires[0]}; see mfjax "
@@ -227,6 +228,14 @@ def _tire_files(path: Path) -> list[Path]:
     if not paths:
         raise InputError(f"{path}: the folder holds no .tir or .json file")
     return paths
+
+
+def _members(path: Path) -> list[mfjax.Tire]:
+    """The one tire of a file, or all of its batch."""
+    batch = mfjax.load(path)
+    if 0 in batch.shape:
+        raise InputError(f"{path}: its batch holds no tire")
+    return [batch[index] for index in np.ndindex(batch.shape)] if batch.shape else [batch]
 
 
 def _tested_loads(tire: mfjax.Tire, channel: str) -> np.ndarray:

@@ -5,15 +5,16 @@ import sys
 from pathlib import Path
 from typing import Annotated, Any
 
+import jax
 import numpy as np
 import typer
 
-import mfjax
 from mfjax import replacing, vehicle
 from mfjax.analysis.checks.check import remark_where_unsound
 from mfjax.cli import options, tables
 from mfjax.errors import InputError, remark
 from mfjax.measurements.units import amount, shown
+from mfjax.tirefiles import load_single
 from mfjax.vehicle import manoeuvres
 from mfjax.vehicle.car import GRAVITY
 from mfjax.vehicle.state import WHEELS
@@ -89,7 +90,7 @@ def command(
     replacing.begin("simulate", [tire, rear_tire, car], force)
     tables.require_saveable(output)
     plot = options.plot_file(plot, output and output.with_suffix(".png"))
-    front, rear = mfjax.load(tire), mfjax.load(rear_tire) if rear_tire else None
+    front, rear = load_single(tire), load_single(rear_tire) if rear_tire else None
     body = vehicle.load_car(car) if car else vehicle.example_car(front)
     if not single_track and not all("fx" in x.channels for x in (front, rear or front)):
         if anti_lock or traction_control:
@@ -101,6 +102,7 @@ def command(
     outcome = _MANOEUVRES[name](
         model, **settings, anti_lock=anti_lock, traction_control=traction_control
     )
+    outcome = jax.device_get(outcome)
     run = outcome.run if isinstance(outcome, manoeuvres.Handling) else outcome
     if not np.isfinite(run.vx).all():
         raise InputError("the run did not stay finite; see mfjax check, and the car's units")

@@ -5,12 +5,11 @@ from typing import Annotated
 
 import typer
 
-import mfjax
 from mfjax import replacing
 from mfjax.cli import options
 from mfjax.cli.wording import as_flags
 from mfjax.errors import InputError, legible
-from mfjax.tirefiles import require_saveable, suffix_for
+from mfjax.tirefiles import load_single, require_saveable, suffix_for
 
 
 @options.with_reader
@@ -30,7 +29,7 @@ def command(
 
     from mfjax.views.tuner import Tuner
 
-    loaded = mfjax.load(tire)
+    loaded = load_single(tire)
     output = output or tire.with_name(f"{tire.stem}-tuned{suffix_for(loaded.model)}")
     replacing.begin("tune", [tire, *(files or [])], force)
     require_saveable(output, loaded.model)

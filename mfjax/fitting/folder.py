@@ -1,4 +1,4 @@
-"""A campaign on disk: one tire file for each input, and a summary table.
+"""A campaign on disk: one tire file for each input or each id of a table, and a summary table.
 
 Each tire file holds a record of what it was fitted from and how well. That is all that resuming
 needs.
@@ -9,38 +9,42 @@ import hashlib
 import io
 import math
 import os
+import re
+import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 
 from mfjax import files, replacing, tirefiles
-from mfjax.analysis import figures
 from mfjax.errors import InputError, Remark, keyword, legible, message_of
+from mfjax.fitting import overview
 from mfjax.fitting.fit import stream
+from mfjax.fitting.overview import Outcome
 from mfjax.fitting.planning.options import Options, Task
 from mfjax.fitting.quality import friction_bands
 from mfjax.fitting.result import FitResult
 from mfjax.measurements.container import Measurements
-from mfjax.models.tire import Tire
+from mfjax.measurements.reader import ids
+from mfjax.measurements.reader.ids import Member
 from mfjax.tirefiles import records
 
 SUMMARY = "summary.csv"
-_UNITS = {"fx": "N", "fy": "N", "mz": "Nm", "mx": "Nm", "my": "Nm", "fy_combined": "N"}
 _EDITED = "the tire was edited after its fit, so it has no verdict; fit it anew with "
-_FIGURES = {
-    "fy": dict(grip="", within="rad", stiffness="N/rad", B="1/rad", C="", D="N", E=""),
-    "fx": dict(grip="", within="", stiffness="N", B="", C="", D="N", E=""),
-}
-"""By force: the key figures of the summary, with their units."""
+_UNSAFE = re.compile(r"[^\w.+-]+")
+_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
+"""Windows keeps these names for devices, whatever their suffix."""
+_LONGEST_NAME = 50
+"""So many characters of four bytes each still make a file's name."""
 _MOST_SUMMARIES = 100
 """A run renews the summary about this often at most, since each time it writes every row."""
 
 
 @dataclass
-class Entry:
+class Entry(Outcome):
     """One input of a campaign, and how its fit has gone so far."""
 
     source: Path
@@ -49,24 +53,16 @@ class Entry:
     """A checksum of the way from the folder to the input, which tells inputs of one name apart."""
     fingerprint: str
     """A checksum of the input's content and of the settings."""
-    status: str = "waiting"
-    """It becomes "fitted", "kept" (from an earlier run), "edited", "unsound" or "failed"."""
-    rmse: dict[str, float] = field(default_factory=dict)
-    message: str = ""
-    remarks: list[str] = field(default_factory=list)
-    grades: dict[str, str] = field(default_factory=dict)
-    """By fitted channel: "good", "rough" or "unsound"."""
-    trust: dict[str, str] = field(default_factory=dict)
-    """By fitted channel: the verdict in words, as in "good to ±12°"."""
-    figures: dict[str, float] = field(default_factory=dict)
-    """The key figures, by their heading in the summary."""
+    member: Member | None = None
+    """Its rows, if it is one tire of a table of many. `source` is then the first file with any."""
 
     @property
     def has_tire(self) -> bool:
         return self.status not in ("waiting", "failed")
 
-    def verdict(self, channel: str) -> str:
-        return f"{channel.capitalize()}: {self.trust[channel]}"
+    @property
+    def name(self) -> str:
+        return ids.name_of(self.id) if self.id else str(self.source)
 
 
 @dataclass(frozen=True)
@@ -78,14 +74,29 @@ class Campaign:
     """One for each tire that earlier runs have left in the folder."""
 
 
-def plan(
-    sources: Sequence[Path], folder: Path, settings: str, suffix: str, force: bool
-) -> Campaign:
+def of_files(sources: Sequence[Path], folder: Path, settings: str) -> list[Entry]:
+    """One entry for each file or folder of measurements."""
+    sources = list({source.resolve(): source for source in sources}.values())
+    return [Entry(x, folder, _place(x, folder), _fingerprint(x, settings)) for x in sources]
+
+
+def of_members(members: Sequence[Member], folder: Path, settings: str) -> list[Entry]:
+    """One entry for each tire of a table. The same id in another table is another tire."""
+    entries, place_of = [], cache(partial(_place, folder=folder))
+    for member in members:
+        source, texts = member.parts[0][0], ids.as_texts(member.id.values())
+        place = hashlib.sha256(ascii((place_of(source), texts)).encode()).hexdigest()[:16]
+        digest = hashlib.sha256(settings.encode(errors="replace") + member.checksum())
+        id = dict(zip(member.id, texts, strict=True))
+        entries.append(Entry(source, folder, place, digest.hexdigest()[:32], member, id=id))
+    return entries
+
+
+def plan(inputs: Sequence[Entry], folder: Path, suffix: str, force: bool) -> Campaign:
     """Decide which inputs to fit, and name their tires.
 
-    A tire is kept if it came from the same bytes and settings. With `force`, an edited one is not.
+    A tire is kept if it came from the same data and settings. With `force`, an edited one is not.
     """
-    sources = list({source.resolve(): source for source in sources}.values())
     files.make_folder(folder)
     # To force this would also fit every edited tire anew.
     replacing.require_allowed(folder / SUMMARY, "move or delete it, as the tires give it anew")
@@ -93,23 +104,21 @@ def plan(
     earlier = [entry for path in sorted(folder.iterdir()) if (entry := _recalled(path))]
     own = {entry.place: entry for entry in earlier if entry.output.suffix == suffix}
     taken = [entry.output.stem for entry in earlier if entry.output.suffix == suffix]
-    new = [source for source in sources if _place(source, folder) not in own]
-    names = dict(zip(new, _names(new, taken), strict=True))
+    names = iter(_names([entry for entry in inputs if entry.place not in own], taken))
     entries = []
-    for source in sources:
-        place, fingerprint = _place(source, folder), _fingerprint(source, settings)
-        last = own.get(place)
-        if last and last.fingerprint == fingerprint and not (force and last.status == "edited"):
-            entries.append(replace(last, source=source))
+    for new in inputs:
+        last = own.get(new.place)
+        if last and last.fingerprint == new.fingerprint and not (force and last.status == "edited"):
+            entries.append(replace(last, source=new.source, id=new.id))
         else:
-            output = last.output if last else folder / (names[source] + suffix)
-            entries.append(Entry(source, output, place, fingerprint))
+            output = last.output if last else folder / (next(names) + suffix)
+            entries.append(replace(new, output=output))
     return Campaign(folder, entries, earlier)
 
 
 def fit(
     campaign: Campaign,
-    read: Callable[[Path], Measurements],
+    read: Callable[[Entry], Measurements],
     options: Options,
     advance: Callable[[float], None],
     worded: Callable[[str], str] = str,
@@ -123,7 +132,7 @@ def fit(
     def task(entry: Entry) -> Task | InputError:
         try:
             files.require_writable(entry.output)
-            data = read(entry.source)
+            data = read(entry)
         except InputError as error:
             return error
         entry.remarks = list(map(worded, data.info.get("remarks", [])))
@@ -137,12 +146,13 @@ def fit(
     interval = math.ceil(len(waiting) / _MOST_SUMMARIES)
     results = stream(map(task, waiting), advance)
     for done, (entry, result) in enumerate(zip(waiting, results, strict=True), 1):
-        entry.message = worded(result.message)
-        entry.remarks += map(worded, result.remarks)
         try:
-            entry.status = _write(entry, result) if result.ok else "failed"
+            entry.take(result, worded)
+            if result.ok:
+                _write(entry, result)
         except InputError as error:
             entry.status, entry.message = "failed", worded(message_of(error))
+            entry.rmse, entry.grades, entry.trust, entry.figures = {}, {}, {}, {}
         if done == len(waiting):
             _write_summary(campaign)
         elif done % interval == 0:
@@ -156,41 +166,55 @@ def _write_summary(campaign: Campaign) -> None:
     """An earlier tire keeps its row unless an input of this run stands for it."""
     told = {entry.output for entry in campaign.entries if entry.has_tire}
     entries = [entry for entry in campaign.earlier if entry.output not in told] + campaign.entries
+    table = {
+        "input": [entry.source.name for entry in entries],
+        "tire": [entry.output.name if entry.has_tire else "" for entry in entries],
+        **overview.columns(entries, blank=None),
+        "message": list(map(_without_folders, entries)),
+    }
+    table = overview.id_columns(entries, table) | table
     text = io.StringIO()
-    table = csv.writer(text)
-    errors = [f"rmse_{key} [{unit}]" for key, unit in _UNITS.items()]
-    headings = list(dict.fromkeys(heading for entry in entries for heading in entry.figures))
-    table.writerow(
-        ["input", "tire", "status", *errors, "message", "remarks", "verdicts", *headings]
-    )
-    for e in entries:
-        tire = e.output.name if e.has_tire else ""
-        rmse = (e.rmse.get(key) for key in _UNITS)
-        cells = [e.source.name, tire, e.status, *rmse, _without_folders(e), "; ".join(e.remarks)]
-        cells += [" | ".join(map(e.verdict, e.trust)), *map(e.figures.get, headings)]
-        table.writerow(map(files.inert, cells))
+    rows = (table, *zip(*table.values(), strict=True))
+    csv.writer(text).writerows(map(files.inert, row) for row in rows)
     files.write_atomically(campaign.folder / SUMMARY, legible(text.getvalue()).encode("utf-8-sig"))
 
 
 def _without_folders(entry: Entry) -> str:
     """The entry's message for others to read."""
     text = entry.message
-    for path in (entry.source, entry.output):
+    others = [path for path, _, _ in entry.member.parts] if entry.member else []
+    for path in (entry.source, *others, entry.output):
         text = text.replace(str(path), path.name or os.curdir) if len(path.parts) > 1 else text
     return text
 
 
-def _names(sources: Sequence[Path], taken: list[str]) -> list[str]:
-    """Each input's stem. One that is shared or taken gets its folder too, or else a checksum."""
-    names = [source.stem for source in sources]
-    for longer in (
-        lambda path: f"{path.resolve().parent.name}-{path.stem}",
-        lambda path: f"{path.name}-{hashlib.sha256(bytes(path.resolve())).hexdigest()[:8]}",
-    ):
-        uses = Counter(name.casefold() for name in names + taken)
-        pairs = zip(sources, names, strict=True)
-        names = [name if uses[name.casefold()] == 1 else longer(source) for source, name in pairs]
+def _names(entries: Sequence[Entry], taken: list[str]) -> list[str]:
+    """The stem of each entry's file. One that is shared or taken gives way to a longer one."""
+    choices = list(map(_choices, entries))
+    names = [own[0] for own in choices]
+    for longer in (1, 2):
+        uses = Counter(map(_folded, names + taken))
+        pairs = zip(names, choices, strict=True)
+        names = [name if uses[_folded(name)] == 1 else own[longer] for name, own in pairs]
     return names
+
+
+def _choices(entry: Entry) -> tuple[str, str, str]:
+    """An input's stem, then with its folder, and then with a checksum. An id gets checksums."""
+    if not entry.id:
+        path, whole = entry.source, entry.source.resolve()
+        checksum = hashlib.sha256(bytes(whole)).hexdigest()[:8]
+        return path.stem, f"{whole.parent.name}-{path.stem}", f"{path.name}-{checksum}"
+    name = _UNSAFE.sub("_", unicodedata.normalize("NFC", "_".join(entry.id.values())))
+    # A leading dot would hide the file, and a leading dash would pass for a flag.
+    name = re.sub(r"^[.+-]+", "_", name)[:_LONGEST_NAME]
+    name = f"_{name}" if _DEVICE.match(name) else name
+    return name, f"{name}-{entry.place[:8]}", f"{name}-{entry.place}"
+
+
+def _folded(name: str) -> str:
+    """Names that agree in this form are one file on some systems."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _place(source: Path, folder: Path) -> str:
@@ -219,11 +243,12 @@ def _recalled(path: Path) -> Entry | None:
         return None
     try:
         with warnings.catch_warnings(action="ignore", category=Remark):
-            tire = tirefiles.load(path)
+            tire = tirefiles.load_single(path)
         record = tire.info["campaign"]
         if record["output"] != legible(path.name):
             return None  # a copy under another name is the user's own
         entry = Entry(Path(record["input"]), path, str(record["place"]), record["fingerprint"])
+        entry.id = {name: str(x) for name, x in dict(record.get("id", {})).items()}
         if record["checksum"] != records.checksum(tire):
             return replace(entry, status="edited", message=_EDITED + keyword("force", True))
         entry.status = "unsound" if record["grade"] == "unsound" else "kept"
@@ -233,24 +258,13 @@ def _recalled(path: Path) -> Entry | None:
         entry.grades = {channel: record["grades"][channel] for channel in entry.trust}
     except (KeyError, TypeError, ValueError):  # it is no tire, or its record is absent or damaged
         return None
-    entry.figures = _key_figures(tire, entry.rmse)
+    entry.figures = overview.key_figures(tire, entry.rmse)
     return entry
 
 
-def _key_figures(tire: Tire, channels: Container[str]) -> dict[str, float]:
-    table = figures.at_nominal(tire, [name for name in _FIGURES if name in channels])
-    return {"fz [N]": table["at"]["fz"]} | {
-        f"{name}_{channel}" + f" [{unit}]" * bool(unit): float(table[channel][name])
-        for channel, units in _FIGURES.items()
-        for name, unit in units.items()
-        if channel in table
-    }
-
-
-def _write(entry: Entry, result: FitResult) -> str:
-    """Save the tire with its record, and return the entry's status."""
-    tire, is_unsound = result.tire, result.grade == "unsound"
-    rmse = {key: x for key, x in result.rmse.items() if math.isfinite(x)}
+def _write(entry: Entry, result: FitResult) -> None:
+    """Save the tire with its record."""
+    tire = result.tire
     friction_bands.keep(result)
     tire.info["campaign"] = {
         "input": legible(entry.source.name or os.curdir),
@@ -259,14 +273,13 @@ def _write(entry: Entry, result: FitResult) -> str:
         "fingerprint": entry.fingerprint,
         "checksum": records.checksum(tire),
         "message": entry.message,
-        "rmse": rmse,
+        "rmse": entry.rmse,
         "grade": result.grade,
         "grades": result.grades,
         "trust": result.trust,
         "remarks": entry.remarks,
     }
-    with replacing.unsound(is_unsound):
+    if entry.id:
+        tire.info["name"], tire.info["campaign"]["id"] = entry.name, entry.id
+    with replacing.unsound(entry.status == "unsound"):
         tirefiles.save(tire, entry.output)
-    entry.rmse, entry.grades, entry.trust = rmse, dict(result.grades), dict(result.trust)
-    entry.figures = _key_figures(tire, rmse)
-    return "unsound" if is_unsound else "fitted"

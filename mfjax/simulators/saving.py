@@ -15,13 +15,14 @@ def save(
     target: str | None = None,
     pressure: float | None = None,
 ) -> None:
-    """Write one tire to a file, in SI units and with every digit.
+    """Write a tire or a batch of tires to a file, in SI units and with every digit.
 
     The file appears whole or not at all.
 
     Args:
-        tire: One tire.
-        path: The file, whose suffix chooses the format. It is .tir, .json or .mat.
+        tire: One tire, or a batch of any shape.
+        path: The file, whose suffix chooses the format. It is .tir, .json or .mat. A .tir file
+            cannot hold a batch.
         like: A tire that lends its `info` to one that lost its own in a JAX transformation. The
             side and the marks of estimates are never lost.
         target: "chrono", "adams", "mf-tyre" or "mfeval", for a .tir file in the form that this

@@ -8,15 +8,18 @@ from mfjax.models import marks
 from mfjax.models.ranges import nominal_temperature
 from mfjax.models.registry import model_type
 from mfjax.models.tire import Tire, has_corrections, require_single, shown_marks, with_info
-from mfjax.tirefiles import mat_files, records, tir_reader, tir_writer
+from mfjax.tirefiles import batches, mat_files, records, tir_reader, tir_writer
 from mfjax.units import ZEROS
 
 SIZE_LIMIT = 16 * 2**20
+BATCH_LIMIT = 256 * 2**20
+"""The limit of the formats that can hold a batch."""
 _WRITERS = {".tir": tir_writer.write, ".json": records.write_json, ".mat": mat_files.write}
+_BATCH_WRITERS = {".json": batches.write_json, ".mat": mat_files.write}
 
 
 def load(path: files.PathLike) -> Tire:
-    """Read a tire of any model from a .tir, .json or .mat file.
+    """Read a tire of any model, or a batch of tires, from a .tir, .json or .mat file.
 
     Values are converted to SI units. Keys and tables that the model does not use are kept in
     `tire.info`, and `save` writes them back.
@@ -25,24 +28,46 @@ def load(path: files.PathLike) -> Tire:
         path: The file. A text file with another suffix is read as JSON or as a .tir file.
 
     Returns:
-        The tire.
+        The tire, or the batch in the shape in which it was saved.
 
     Raises:
         InputError: The file is damaged, is of an unknown model, or gives no force.
     """
     path = Path(path)
-    content, suffix = files.read_bytes(path, SIZE_LIMIT), path.suffix.lower()
+    suffix = path.suffix.lower()
+    content = files.read_bytes(path, BATCH_LIMIT if suffix in _BATCH_WRITERS else SIZE_LIMIT)
     text = "" if suffix == ".mat" else files.decode(content, path)
+    name = legible(path.name)
     with files.blaming(path):
         if suffix == ".mat":
-            return mat_files.read(content, legible(path.name))
-        is_json = suffix == ".json" or (suffix != ".tir" and text.lstrip().startswith("{"))
-        return (records.read_json if is_json else tir_reader.read)(text, legible(path.name))
+            return mat_files.read(content, name)
+        if suffix != ".json" and (suffix == ".tir" or not text.lstrip().startswith("{")):
+            return tir_reader.read(text, name)
+        record = records.loads(text)
+        if isinstance(record, dict) and record.get("format") == batches.FORMAT:
+            return batches.batch_from(record, record.get("info") or {}, name)
+        return records.from_json(record, name)
+
+
+def load_single(path: files.PathLike) -> Tire:
+    """Like `load`, for a command that has no use for a batch."""
+    tire = load(path)
+    if tire.shape:
+        raise InputError(
+            f"{path}: it holds a batch of shape {tire.shape}, and one tire is needed here; save "
+            f"one in Python, as in mfjax.save(batch{[0] * len(tire.shape)}, 'one.json')"
+        )
+    return tire
 
 
 def save(tire: Tire, path: files.PathLike, *, like: Tire | None = None) -> None:
-    """Write one tire as it is. `mfjax.save` describes the arguments."""
+    """Write a tire or a batch as it is. `mfjax.save` describes the arguments."""
     path = Path(path)
+    if isinstance(tire, Tire) and tire.shape:
+        _save_batch(
+            Tire(tire._structure, tire._values, (tire if like is None else like).info), path
+        )
+        return
     with files.blaming(path):
         tire = to_be_saved(tire, like)
     require_saveable(path, tire.model)
@@ -53,6 +78,24 @@ def save(tire: Tire, path: files.PathLike, *, like: Tire | None = None) -> None:
         remark_on_temperature(tire, "other programs ignore the temperature terms, and see")
         if has_corrections(tire):
             remark("other programs ignore the corrections, and see the standard tire")
+
+
+def _save_batch(batch: Tire, path: Path) -> None:
+    if path.suffix.lower() not in _BATCH_WRITERS:
+        raise InputError(
+            f"{path}: a .tir file holds one tire, not a batch; save the batch as .json or .mat, "
+            "or each tire in a file of its own"
+        )
+    files.require_writable(path)
+    with files.blaming(path):
+        records.require_info(batch.info)
+        content = _BATCH_WRITERS[path.suffix.lower()](batch)
+        if len(content) > BATCH_LIMIT:
+            raise InputError(
+                f"the file would be larger than the limit of {BATCH_LIMIT // 2**20} MiB; "
+                "save the batch in parts"
+            )
+    files.write_atomically(path, content)
 
 
 def to_be_saved(tire: Tire, like: Tire | None) -> Tire:

@@ -9,7 +9,7 @@ import numpy as np
 from mfjax import files
 from mfjax.errors import InputError
 from mfjax.models.tire import Tire
-from mfjax.tirefiles import records, tir_reader, tir_writer
+from mfjax.tirefiles import batches, records, tir_reader, tir_writer
 from mfjax.tirefiles.tir_syntax import Document, Entry
 
 _PROVENANCE = ("name", "rim", "source", "side")
@@ -21,13 +21,16 @@ _MOST_NUMBERS = 2**22
 def write(tire: Tire) -> bytes:
     from scipy.io import savemat
 
-    fields = records.heading_of(tire) | {"version": float(records.VERSION)}
+    record = batches.record_of(tire) if tire.shape else records.heading_of(tire)
+    fields = record | {"version": float(records.VERSION)}
     # As JSON in ASCII, since a field's name cannot hold all that a .tir key can.
     fields["info"] = records.dumps(tire.info, ensure_ascii=True)
-    if tire.model in tir_writer.FITTYP:
+    if not tire.shape and tire.model in tir_writer.FITTYP:
         fields["FITTYP"] = float(tir_writer.FITTYP[tire.model])
+    if tire.shape and not fields["marks"]:
+        del fields["marks"]  # an empty struct does not come back as one
     file = io.BytesIO()
-    savemat(file, {"tire": fields | records.coefficients_of(tire)})
+    savemat(file, {"tire": fields if tire.shape else fields | records.coefficients_of(tire)})
     return file.getvalue()
 
 
@@ -51,6 +54,8 @@ def read(content: bytes, name: str) -> Tire:
     heading = {key: x.tolist() if isinstance(x, np.ndarray) else x for key, x in fields.items()}
     info = heading.get("info") or {}
     info = records.loads(info) if isinstance(info, str) else info
+    if heading.get("format") == batches.FORMAT:
+        return batches.batch_from(heading, info, name)
     if isinstance(info, dict):
         info |= {key: heading[key] for key in _PROVENANCE if key in heading}
     return records.tire_from(heading, coefficients, info, name)

@@ -84,7 +84,7 @@ def tire_from(record: Mapping[str, Any], coefficients: Any, info: Any, name: str
     for key, text in texts.items():
         if not isinstance(text, str | None):
             raise InputError(f"{key} must be text, not {repr(text)[:60]}")
-    _require_info(info)
+    require_info(info)
     model, units = texts.pop("model"), record.get("units")
     if not isinstance(units, Mapping | None):
         raise InputError('units must be by slip, as in {"alpha": "deg"}')
@@ -94,7 +94,7 @@ def tire_from(record: Mapping[str, Any], coefficients: Any, info: Any, name: str
     return migration.migrated(tire)
 
 
-def _require_info(info: Any) -> None:
+def require_info(info: Any) -> None:
     """Require the structure that the writers rely on."""
 
     def holds(items: Any, container: type, kind: Any) -> bool:
@@ -140,8 +140,7 @@ def dumps(value: Any, *, ensure_ascii: bool = False) -> str:
         raise InputError(f"the tire's info cannot be saved: {error}") from None
 
 
-def read_json(text: str, name: str) -> Tire:
-    record = loads(text)
+def from_json(record: Any, name: str) -> Tire:
     if not isinstance(record, dict) or "coefficients" not in record:
         raise InputError('not a tire: expected {"model": ..., "coefficients": {...}}')
     if record.get("format", FORMAT) != FORMAT:

@@ -9,6 +9,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -22,11 +23,12 @@ from mfjax.cli.fit import configuration, summary
 from mfjax.cli.wording import as_flags, throughout
 from mfjax.errors import InputError, remark
 from mfjax.files import make_folder
-from mfjax.fitting import folder, progress
+from mfjax.fitting import fleet, folder, progress
 from mfjax.fitting.arguments import changed
 from mfjax.fitting.fit import run
 from mfjax.fitting.planning.options import Options, Task
 from mfjax.fitting.quality.confidence import require_samples
+from mfjax.measurements.reader import ids, reading
 from mfjax.tirefiles import records, require_saveable, suffix_for
 from mfjax.views.labels import Signs
 from mfjax.views.report import contents
@@ -44,12 +46,17 @@ def command(
         list[Path] | None, typer.Argument(help="Measurements of one tire: files or folders.")
     ] = None,
     output: Annotated[
-        Path | None, options.output(help="The .tir, .json or .mat to write; with --each, a folder.")
+        Path | None,
+        options.output(help="The .tir, .json or .mat to write; with --each or --by, a folder."),
     ] = None,
     example: Annotated[bool, typer.Option("--example", help="Fit synthetic data.")] = False,
     each: Annotated[
         bool, typer.Option("--each", help="Fit one tire to each input; resumes if run again.")
     ] = False,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Fit one tire to each id in this column; resumes too."),
+    ] = None,
     report: Annotated[
         Path | None, typer.Option(metavar="OUT.html", help="Write a page that validates the fit.")
     ] = None,
@@ -83,15 +90,18 @@ def command(
     settings, in_file = configuration.options(config, flags, options.spans("--bound", bound))
     model = settings.model
     inputs = [*(files or []), config, in_file.get("initial")]
-    replacing.begin("fit" + " --each" * each + " --example" * example, inputs, force)
-    if each:
+    many = ["--each"] * each + ["--by"] * bool(by)
+    replacing.begin(" ".join(["fit", *many, *["--example"] * example]), inputs, force)
+    if many:
+        if each and by:
+            raise InputError("give --each for a tire in each file, or --by for a table of tires")
         if not files or output is None or output.suffix.lower() in (".tir", ".json", ".mat"):
-            raise InputError("--each needs measurement files and a folder, as in -o tires")
+            raise InputError(f"{many[0]} needs measurement files and a folder, as in -o tires")
         if name or rim or report or details or as_json or bootstrap:
             raise InputError(
-                "--name, --rim, --report, --details, --json and --bootstrap are not for --each"
+                f"--name, --rim, --report, --details, --json and --bootstrap are not for {many[0]}"
             )
-        _fit_each(files, output, settings, read, force)
+        _fit_each(files, by, output, settings, read, force)
         return
     if output is None and not example:
         raise InputError("name the tire file to write, as in -o tire.tir")
@@ -195,7 +205,12 @@ def _save_samples(samples: mfjax.Tire, like: mfjax.Tire, output: Path) -> None:
 
 
 def _fit_each(
-    sources: list[Path], output: Path, chosen: Options, read: options.Reader, force: bool
+    sources: list[Path],
+    by: list[str] | None,
+    output: Path,
+    chosen: Options,
+    read: options.Reader,
+    force: bool,
 ) -> None:
     # Options left at their defaults stay out, so that adding one spoils no fingerprint.
     given = {**chosen.stated(), **vars(read.options), "selection": read.selection}
@@ -203,18 +218,34 @@ def _fit_each(
     if chosen.initial is not None:
         settings["initial"] = chosen.choices.values
     stated = repr(sorted(settings.items()))
-    campaign = folder.plan(sources, output, stated, suffix_for(chosen.model), force)
+    if by:
+        split = replace(read.options, by=ids.headers(by))
+        sources = list({source.resolve(): source for source in sources}.values())
+        inputs = folder.of_members(ids.members(sources, split), output, stated)
+    else:
+        inputs = folder.of_files(sources, output, stated)
+    remarks = []
+
+    def rows_of(entry: folder.Entry) -> mfjax.Measurements:
+        if entry.member is None:
+            return read(entry.source)
+        data = reading.of_member(entry.member, split)
+        remarks.append((entry.name, data.info["remarks"]))
+        return data.select(**read.selection) if read.selection else data
+
+    campaign = folder.plan(inputs, output, suffix_for(chosen.model), force)
     entries = campaign.entries
     waiting = sum(entry.status == "waiting" for entry in entries)
     with progress.bar(waiting > 0) as report:
-        for entry in folder.fit(campaign, read, chosen, progress.of(waiting, report), as_flags):
+        for entry in folder.fit(campaign, rows_of, chosen, progress.of(waiting, report), as_flags):
             if entry.status in ("failed", "edited"):
                 reason = entry.message.removeprefix(f"{entry.source}: ")
-                print(f"{entry.status}: {entry.source}: {reason}", file=sys.stderr)
+                print(f"{entry.status}: {entry.name}: {reason}", file=sys.stderr)
+    fleet.tell(remarks)
     for entry in entries:
         for channel, grade in entry.grades.items():
             if grade != "good":
-                print(f"{entry.source}: {entry.verdict(channel)}")
+                print(f"{entry.name}: {entry.verdict(channel)}")
     counts = Counter(entry.status for entry in entries)
     noted = sum(bool(entry.remarks) for entry in entries)
     rare = "".join(f"{counts[x]} {x}, " for x in ("unsound", "edited") if counts[x])

@@ -16,6 +16,7 @@ from mfjax.errors import InputError
 from mfjax.fitting.arguments import checked_options
 from mfjax.fitting.planning.options import ABOUT, Keywords, Options
 from mfjax.measurements.units import amount
+from mfjax.tirefiles import load_single
 
 _IN_TOML: dict[Any, dict[type, str]] = {
     str: {str: "text"},
@@ -69,7 +70,7 @@ def options(
     stated = settings | {name: value for name, value in flags.items() if value is not None}
     if path and "initial" in settings:
         with files.blaming(path):
-            stated["initial"] = mfjax.load(settings["initial"])
+            stated["initial"] = load_single(settings["initial"])
     return checked_options(**stated | {"bounds": stated.get("bounds", {}) | bounds}), settings
 
 

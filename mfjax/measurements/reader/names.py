@@ -114,6 +114,10 @@ _WEAK_SIGNALS = {
 }
 _BRACKETED = re.compile(r"(.*)[\[({]([^\[({]*)[\])}]\W*", re.DOTALL)
 _LONGEST = 80
+_TIRE_ID = re.compile(
+    r"(test)?(t[iy]re|reifen|specimen)s?"
+    r"(id|no|nr|num|number|nummer|index|name|label|code|serial(no|number)?|sn|model|type|size)?"
+)
 
 
 @dataclass(frozen=True)
@@ -195,6 +199,11 @@ def meanings(header: str, words: Vocabulary = TIRE_TEST) -> tuple[Meaning, ...]:
             return tuple(suited)
     # 'Fy/Fx' and 'Fz 2' hold more than a name.
     return () if re.search(r"[/%°]", header) else _named(header, "", words)
+
+
+def names_tires(header: str) -> bool:
+    """Whether a header plainly says that its column tells tires apart, as 'Tire ID' does."""
+    return bool(_TIRE_ID.fullmatch(squeezed(header[:_LONGEST])))
 
 
 def is_weak(header: str) -> bool:

@@ -11,6 +11,8 @@ from mfjax.models.axes import require_axes
 from mfjax.models.quantities import CONDITIONS
 
 _IGNORED = "none"
+TIRE = "tire"
+"""It is no quantity, but `columns` can ignore it, which pools the tires of a table."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class ReadOptions:
     decimal: str | None = None
     keep_all: bool = False
     vocabulary: names.Vocabulary = names.TIRE_TEST
+    by: tuple[str, ...] = ()
+    """The headers of the columns that tell the tires of a table apart."""
 
     def __post_init__(self) -> None:
         require_axes(self.axes)
@@ -35,7 +39,9 @@ class ReadOptions:
                 isinstance(text, str) for text in given.values()
             ):
                 raise InputError(f"expected text by quantity, as in {{'alpha': 'deg'}}: {given!r}")
-            require_quantities(given, self.vocabulary.quantities)
+        require_quantities(self.units, self.vocabulary.quantities)
+        named = {name: x for name, x in self.columns.items() if name != TIRE or x != _IGNORED}
+        require_quantities(named, self.vocabulary.quantities)
         if not isinstance(self.conditions, Mapping):
             raise InputError("conditions are by quantity, as in {'fz': '4000N'}")
         require_quantities(self.conditions, CONDITIONS)
@@ -59,6 +65,12 @@ class ReadOptions:
         """Whether the user wants no column to be read as this quantity."""
         return self.columns.get(name, "").casefold() == _IGNORED
 
+    def is_id(self, header: str) -> bool:
+        """Whether this column tells tires apart, so that its cells must stay as they are."""
+        if self.by:
+            return any(is_called(header, name) for name in self.by)
+        return names.names_tires(header) and not (self.ignores(TIRE) or self.mapped(header))
+
     def quantities(self, header: str) -> list[str]:
         """The quantities that a header may stand for, and so show a table to be of its kind.
 
@@ -72,6 +84,11 @@ class ReadOptions:
     def naming(self) -> Message:
         """The remedy for a table none of whose headers is known."""
         return keyword("columns", dict.fromkeys(self.vocabulary.examples, "NAME"))
+
+
+def is_called(header: str, name: str) -> bool:
+    """Whether a user means this header by the name. Its case and its unit do not matter."""
+    return _folded(name) in (_folded(header), _folded(names.split_unit(header)[0]))
 
 
 def _folded(header: str) -> str:

@@ -1,8 +1,9 @@
 """`read`: from measurement files to one set of `Measurements`."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,13 @@ from mfjax.measurements import tire_size, units
 from mfjax.measurements.container import Measurements, Reading
 from mfjax.measurements.design import sweeps
 from mfjax.measurements.reader import axes as conventions
-from mfjax.measurements.reader import formats, gaps, joining, preparation, unit_checks, unknown
+from mfjax.measurements.reader import formats, gaps, ids, joining, preparation, unit_checks, unknown
 from mfjax.measurements.reader.charts import friction, labels
 from mfjax.measurements.reader.gaps import BLANK
 from mfjax.measurements.reader.options import ReadOptions
 from mfjax.measurements.reader.preparation import REASONS, VERTICAL_TEST
 from mfjax.measurements.reader.quantities import Texts, run_of
-from mfjax.measurements.reader.run import ASSUMED, Columns, Run
+from mfjax.measurements.reader.run import ASSUMED, Columns, Run, Table
 from mfjax.models.quantities import (
     CHANNELS,
     CONDITIONS,
@@ -57,6 +58,7 @@ def read(
         units: Units by quantity, such as `{"alpha": "deg"}`, for columns that state none.
         columns: Headers by quantity, such as `{"fy": "SideForce"}`, for names that are not known.
             "-NAME" reverses a column's sign, and "none" ignores the quantity.
+            `{"tire": "none"}` pools the rows of several tires.
         conditions: Values for files that lack the column, such as `{"fz": "4000N"}`.
         sheet: The one sheet of a workbook to read. By default, all that hold measurements.
         decimal: "." or ",", for a table whose numbers could be read either way.
@@ -64,6 +66,10 @@ def read(
 
     Returns:
         The rows of all sources, as one `Measurements`.
+
+    Raises:
+        InputError: A source cannot be read, or a column such as `tire_id` names several tires.
+            `fit_many` takes such a table.
     """
     return measurements(
         sources,
@@ -73,7 +79,19 @@ def read(
 
 def measurements(sources: Any, options: ReadOptions, *, quiet: bool = False) -> Measurements:
     """Like `read`. If it is `quiet`, the remarks on the files are only kept in `info`."""
-    every = list(_runs(sources, options, is_test=True))
+    tables = ids.of_one_tire(formats.tables(sources, options), options)
+    return _of_tables(tables, options, quiet=quiet)
+
+
+def of_member(member: ids.Member, options: ReadOptions) -> Measurements:
+    """One tire of a table of many, as if its rows stood alone. Its remarks are only in `info`."""
+    return _of_tables(member.tables(options), options, quiet=True)
+
+
+def _of_tables(
+    tables: Iterable[tuple[Path, Table]], options: ReadOptions, *, quiet: bool
+) -> Measurements:
+    every = list(_runs(tables, options, is_test=True))
     for run in every:
         preparation.leave_out_impossible_radii(run)
     runs = [run for run in every if not preparation.is_vertical_test(run)] or every
@@ -130,7 +148,7 @@ def _with_all_that_was_read(
 
 def log(source: Any, options: ReadOptions) -> Measurements:
     """One timed record, in which a row with gaps keeps its place."""
-    run, *others = _runs(source, options)
+    run, *others = _runs(formats.tables(source, options), options)
     with blaming(run.path):
         if others:
             raise InputError(
@@ -150,7 +168,7 @@ def log(source: Any, options: ReadOptions) -> Measurements:
 
 def operating_points(sources: Any, options: ReadOptions) -> Columns:
     """Every row's conditions. They are in ISO axes unless the user or the format says otherwise."""
-    runs = list(_runs(sources, options))
+    runs = list(_runs(formats.tables(sources, options), options))
     for run in runs:
         with blaming(run.path):
             measured = run.columns.keys() & set(CHANNELS)
@@ -166,11 +184,13 @@ def operating_points(sources: Any, options: ReadOptions) -> Columns:
     return {name: columns[name] for name in CONDITIONS if name in columns}
 
 
-def _runs(sources: Any, options: ReadOptions, *, is_test: bool = False) -> Iterator[Run]:
+def _runs(
+    sources: Iterable[tuple[Path, Table]], options: ReadOptions, *, is_test: bool = False
+) -> Iterator[Run]:
     """One run for each table. Only in a tire's test may friction stand in for force and load."""
     unmatched = {name for name in options.columns if not options.ignores(name)}
     tables = []
-    for path, table in formats.tables(sources, options):
+    for path, table in sources:
         unmatched -= {name for column in table.columns for name in options.mapped(column.header)}
         with blaming(path):
             tables.append([run_of(path, x, options, friction=is_test) for x in table.parts()])

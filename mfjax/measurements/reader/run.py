@@ -55,6 +55,10 @@ class Table:
     """In a chart: the columns of each curve. `columns` then has those of them all."""
     unused: list[str] = field(default_factory=list)
     """In a chart: the headers of the columns that belong to no curve."""
+    ids: list[Column] = field(default_factory=list)
+    """The columns that tell tires apart."""
+    chart: Any = None
+    """The layout of a chart of many tires, which is split into curves for each tire alone."""
 
     def parts(self) -> list["Table"]:
         """A table for each curve, or this one if it is no chart."""

@@ -7,6 +7,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,7 @@ def read(text: str, options: ReadOptions, whole: Path | None = None) -> Table:
     require_size(content.count(b"\n") * (whole.stat().st_size // len(text) if whole else 1), width)
     padded = f"{head.separator} ".encode() in content
     style = {"decimal": decimal or ".", "names": range(width), "skipinitialspace": padded}
+    style["converters"] = {at: _as_id for at, x in enumerate(layout.headers) if options.is_id(x)}
     body = _body(whole or content, head.separator, above, style)
     _require_aligned(body, layout, head.separator, whole or content)
     # A chart's last rows may end early, as its curves differ in length.
@@ -68,6 +70,12 @@ def read(text: str, options: ReadOptions, whole: Path | None = None) -> Table:
     if title and not table.about:
         table.about["title"] = " ".join(title.replace(head.separator, " ").split())[:200]
     return table
+
+
+@lru_cache(2**16)
+def _as_id(cell: str) -> str | None:
+    """An id stays text, so that 007 is not 7. The space keeps pandas from taking NA for a gap."""
+    return f"{cell} " if cell else None
 
 
 def _layout(lines: list[str], options: ReadOptions) -> tuple[grid.Layout, _Head]:

@@ -109,7 +109,8 @@ def table(
     `decimal` is the file's decimal mark, if it is known.
     """
     result, keep = Table(format, []), np.ones(len(body), bool)
-    for reason, rows in _not_measured(body).items():
+    ids = {at for at, header in enumerate(layout.headers) if options.is_id(header)}
+    for reason, rows in _not_measured(body, ids).items():
         result.dropped[reason] += int(np.count_nonzero(rows & keep))
         keep &= ~rows
     body = body if keep.all() else body[keep]
@@ -118,30 +119,43 @@ def table(
             is_filled = at < body.shape[1]
             column = _array(body.iloc[:, at]) if is_filled else np.broadcast_to(np.nan, len(body))
             result.columns.append(Column(header, column, unit))
+            if at in ids:
+                labelled = body.iloc[:, at].to_numpy(object) if is_filled else column
+                result.ids.append(Column(header, labelled))
     if not len(body):
         raise NoTable("the table has a header but no rows")
     known = (x for x in result.columns if layout.chart or options.quantities(x.header))
     opening = (cell for column in known for cell in column.cells[:HEAD_ROWS])
     marks = cells.decimal_marks(cell for cell in opening if isinstance(cell, str))
     result.decimal = decimal or cells.settled(marks)
-    if layout.chart:
+    if options.by:
+        result.chart = layout.chart
+    elif layout.chart:
         curves.split(result, layout.chart, result.columns, options)
     return result
 
 
-def _not_measured(body: Any) -> dict[str, np.ndarray]:
-    """Rows that may be full of numbers, but that a word marks as something else."""
+def _not_measured(body: Any, ids: set[int]) -> dict[str, np.ndarray]:
+    """Rows that may be full of numbers, but that a word marks as something else.
+
+    In the columns of `ids`, a tire may well be called Max or #1.
+    """
     summary, commented = np.zeros((2, len(body)), bool)
     for at in (at for at, kind in enumerate(body.dtypes) if kind.kind == "O"):
         column = body.iloc[:, at].to_numpy(object)
         texts = {cell for cell in column if isinstance(cell, str)}
-        if words := {text for text in texts if _SUMMARY.fullmatch(text.strip())}:
+        words = {text for text in texts if _SUMMARY.fullmatch(text.strip())}
+        marked = {text for text in texts if at == 0 and _COMMENT.match(text)}
+        if at in ids:
+            words = {text for text in words if np.count_nonzero(column == text) == 1}
+            marked = {text for text in marked if text.lstrip("# ") in texts}
+        if words:
             rows = body.iloc[:, at].isin(words).to_numpy()
             # A word that labels many rows, or several in a row, names a condition.
             repeated = np.any(column[:-1][rows[:-1] & rows[1:]] == column[1:][rows[:-1] & rows[1:]])
             closing = rows[rows.argmax() :].all() and not rows[0]
             summary |= rows & (not repeated and (closing or rows.mean() < 0.2))
-        if at == 0 and (marked := {text for text in texts if _COMMENT.match(text)}):
+        if marked:
             rows = body.iloc[:, at].isin(marked).to_numpy()
             commented |= rows & (rows.mean() < 0.5)
     return {"that hold a total or an average": summary, "that are commented out": commented}

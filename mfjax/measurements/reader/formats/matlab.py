@@ -40,6 +40,9 @@ def read(content: bytes, options: ReadOptions) -> Table:
         if len(x) in (1, rows)
     ]
     table = Table("TTC .mat" if ttc else "MATLAB vectors", columns, axes="sae" if ttc else None)
+    for name, x in variables.items():
+        if options.is_id(name) and isinstance(x, np.ndarray) and x.shape == (rows,):
+            table.ids.append(Column(name, x))
     for key, name in (("tire", "tireid"), ("test", "testid")):
         if isinstance(variables.get(name), str):
             table.about[key] = variables[name]
