@@ -1,25 +1,32 @@
-"""`refit` on many small tests at once, and on one sliding window."""
+"""`refit` on many small tests at once, and on one sliding window.
 
-from collections.abc import Callable
+The peers of the batch know more than `refit` does, since their model has only the fitted terms.
+They also do less, since they keep no bounds and give no standard errors.
+"""
+
+from collections.abc import Callable, Sequence
 from functools import partial
 from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from scipy.optimize import least_squares
 
 import mfjax
 from benchmarks import report
-from benchmarks.peers import numpy_model
-from mfjax.fitting.lsq.losses import Loss
-from mfjax.fitting.refit.arguments import box_of
-from mfjax.fitting.refit.problem import Member, Spec
+from benchmarks.peers import jax_loop, lateral, numpy_model
 
-TIRES, TIMED_IN_SCIPY, WINDOW = 10_000, 200, 200
-FREE = "PCY1 PDY1 PDY2 PDY3 PEY1 PEY2 PKY1 PKY2 PKY3 PHY1 PVY1 PVY3".split()
+TIRES, TIMED_IN_SCIPY, TIMED_IN_TRIAL, WINDOW = 10_000, 500, 2048, 200
+BLOCKS = (8, 32, 128, 512)
+"""The JAX peers try these sizes of block on a CPU. An accelerator gets all tires at once."""
+SAME_COST = 1.01
+FREE = lateral.NAMES
 ONLINE = ["PDY1", "PDY2", "PKY1", "PKY2"]
 START = mfjax.example_tire()
 _HOW = ("", ", in your own `jit`")
+_SCIPY = "Tuned SciPy"
+
+Fitter = Callable[[np.ndarray], np.ndarray]
 
 
 def noisy_tests(count: int) -> tuple[dict[str, np.ndarray], np.ndarray]:
@@ -29,28 +36,64 @@ def noisy_tests(count: int) -> tuple[dict[str, np.ndarray], np.ndarray]:
     grid = (x.ravel() for x in np.meshgrid(*axes, indexing="ij"))
     design = dict(zip(("fz", "gamma", "alpha"), grid, strict=True))
     changes = {name: getattr(START, name) * random.uniform(0.8, 1.2, (count, 1)) for name in FREE}
-    fy = np.asarray(START.replace(**changes).forces(**design).fy)
+    # One call for all the tires would take gigabytes.
+    parts = ({name: x[i : i + 2000] for name, x in changes.items()} for i in range(0, count, 2000))
+    fy = np.concatenate([np.asarray(START.replace(**own).forces(**design).fy) for own in parts])
     return design, fy + random.normal(0, 0.01, fy.shape) * fy.max(axis=1, keepdims=True)
 
 
-def in_scipy(
-    design: dict[str, np.ndarray], bounds: tuple[np.ndarray, ...], tuned: bool, fy: np.ndarray
-) -> float:
-    """The RMSE, from the same start and within the same bounds.
+def costs(design: dict[str, np.ndarray], fy: np.ndarray, fitted: np.ndarray) -> np.ndarray:
+    """The cost of each row of coefficients, by one judge for all: the full Fy in NumPy float64."""
+    columns = np.asarray(fitted, float).T[..., None]
+    p = SimpleNamespace(**START.coefficients() | dict(zip(FREE, columns, strict=True)))
+    point = design["fz"], design["fz"] / p.FNOMIN - 1, 0.0, design["alpha"], design["gamma"]
+    return np.sum((numpy_model.pure_fy(p, *point)[0] - fy[: len(fitted)]) ** 2, axis=1)
 
-    `tuned` scales the coefficients, and stops at mfjax's relative change in cost.
-    """
-    p = SimpleNamespace(**START.coefficients())
-    point = design["fz"], design["fz"] / p.FNOMIN - 1, p.INFLPRES / p.NOMPRES - 1
 
-    def errors(free: np.ndarray) -> np.ndarray:
-        vars(p).update(zip(FREE, free, strict=True))
-        return numpy_model.pure_fy(p, *point, design["alpha"], design["gamma"])[0] - fy
+def coefficients_of(tire: mfjax.Tire) -> np.ndarray:
+    """The free coefficients, along a last axis."""
+    return np.stack([np.asarray(getattr(tire, name), float) for name in FREE], axis=-1)
 
-    start = [getattr(START, name) for name in FREE]
-    options = {"x_scale": "jac", "ftol": 1e-4} if tuned else {}
-    end = least_squares(errors, start, bounds=bounds, **options)
-    return float(np.sqrt(2 * end.cost / len(fy)))
+
+def peers(design: dict[str, np.ndarray], blocks: Sequence[int]) -> dict[str, dict[str, Fitter]]:
+    """The variants of each peer. They all take Fy in units of FNOMIN, with a row for each tire."""
+    # Other benchmarks import this module, and must run without optimistix.
+    from benchmarks.peers import optimistix_fit
+
+    rows, start = lateral.rows_of(START, **design), coefficients_of(START)
+    batched = partial(jax_loop.batched, rows=rows, start=start)
+    return {
+        f"{jax_loop.STEPS} Gauss-Newton steps by hand in JAX": {
+            f"{mode}, blocks of {block:,}": batched(
+                partial(jax_loop.gauss_newton, reverse=reverse), block=block
+            )
+            for mode, reverse in (("`grad` by row", True), ("`jacfwd`", False))
+            for block in blocks
+        },
+        "optimistix's Gauss-Newton under `vmap`": {
+            f"blocks of {block:,}": batched(optimistix_fit.least_squares, block=block)
+            for block in blocks
+        },
+        _SCIPY: {"one core": partial(lateral.in_scipy, rows, start)},
+    }
+
+
+class _Way(NamedTuple):
+    """A call that has been made once."""
+
+    name: str
+    call: Callable[[], Any]
+    compile_seconds: float
+
+
+def _fastest(variants: dict[str, Fitter], measured: np.ndarray) -> _Way:
+    """The variant that takes the least time on a trial, and what it took to compile."""
+    trials = [partial(fit, measured[:TIMED_IN_TRIAL]) for fit in variants.values()]
+    firsts = [report.timed(trial)[0] for trial in trials]
+    seconds = report.in_turns(trials, 3)
+    index = int(np.argmin(seconds))
+    name, fit = list(variants.items())[index]
+    return _Way(name, partial(fit, measured), max(firsts[index] - seconds[index], 0.0))
 
 
 def run() -> list[report.Row]:
@@ -62,30 +105,43 @@ def _batch() -> list[report.Row]:
     ours = partial(mfjax.refit, START, FREE, **design)
     calls = [partial(ours, fy=fy), partial(jax.jit(ours), fy=fy)]
     firsts, results = zip(*map(report.timed, calls), strict=True)
-    spec = Spec(START._structure, tuple(FREE), Loss("squared"), 1, 512, 1)
-    box = box_of(spec, Member(jax.numpy.asarray(START._values), {}, {}, 1.0, {}))
-    bounds, rmse = (np.asarray(box.low, float), np.asarray(box.high, float)), {}
+    measured = fy / START.FNOMIN
+    blocks = BLOCKS if jax.default_backend() == "cpu" else (TIRES,)
+    ways = {
+        peer: _fastest(variants, measured[:TIMED_IN_SCIPY] if peer == _SCIPY else measured)
+        for peer, variants in peers(design, blocks).items()
+    }
+    times = report.in_turns([*calls, *(way.call for way in ways.values())], 3)
+    own_costs = [costs(design, fy, coefficients_of(found.tire)) for found in results]
+    rows = []
+    for (peer, way), seconds in zip(ways.items(), times[len(calls) :], strict=True):
+        cost = costs(design, fy, way.call())
+        baseline = f"{peer}, {way.name}"
+        compiling = f"it compiles in {report.duration(way.compile_seconds)}"
+        if peer == _SCIPY:
+            baseline, compiling = f"{baseline}, scaled from {len(cost)}", "it compiles nothing"
+        for own, how in enumerate(_HOW):
+            notes = f"{np.mean(results[own].ok):.2%} ok; {_quality(own_costs[own], cost)}"
+            rows.append(
+                report.Row(
+                    f"`refit`, {TIRES:,} tires, {len(FREE)} coefficients, 512 rows{how}",
+                    times[own],
+                    baseline,
+                    seconds * TIRES / len(cost),
+                    firsts[own] - times[own],
+                    f"{notes}; {compiling}",
+                )
+            )
+    # The call in your own `jit` stands only beside the fastest peer.
+    return [*rows[:: len(_HOW)], min(rows[1 :: len(_HOW)], key=lambda row: row.baseline_seconds)]
 
-    def theirs(tuned: bool) -> None:
-        rmse[tuned] = [in_scipy(design, bounds, tuned, row) for row in fy[:TIMED_IN_SCIPY]]
 
-    seconds = report.in_turns([*calls, partial(theirs, False), partial(theirs, True)], 3)
-    return [
-        report.Row(
-            f"`refit`, {TIRES:,} tires, {len(FREE)} coefficients, 512 rows{_HOW[own]}",
-            seconds[own],
-            f"SciPy {'tuned' if tuned else 'with its defaults'}, scaled from {TIMED_IN_SCIPY}",
-            seconds[2 + tuned] * TIRES / TIMED_IN_SCIPY,
-            firsts[own] - seconds[own],
-            _quality(results[own], rmse[tuned]),
-        )
-        for own, tuned in ((0, False), (0, True), (1, False))
-    ]
-
-
-def _quality(found: mfjax.Refit, theirs: list[float]) -> str:
-    level = np.mean((np.asarray(found.rmse["fy"])[: len(theirs)] / theirs) ** 2 <= 1.01)
-    return f"{np.mean(found.ok):.2%} ok; {level:.1%} within 1 % of SciPy's cost"
+def _quality(ours: np.ndarray, theirs: np.ndarray) -> str:
+    """The share of each side's fits whose cost is within 1 % of the lower of the two."""
+    ours = ours[: len(theirs)]
+    limit = SAME_COST * np.fmin(ours, theirs)
+    shares = np.mean(ours <= limit), np.mean(theirs <= limit)
+    return "{:.1%} of ours and {:.1%} of its fits reach the same cost".format(*shares)
 
 
 def windows(count: int) -> list[dict[str, np.ndarray]]:

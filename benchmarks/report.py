@@ -63,17 +63,21 @@ def table(rows: Sequence[Row | Count]) -> str:
             continue
         cells = (
             row.work,
-            _duration(row.seconds),
+            duration(row.seconds),
             row.baseline,
-            _duration(row.baseline_seconds),
-            f"{float(f'{row.baseline_seconds / row.seconds:.3g}'):g}×",
-            "" if row.compile_seconds is None else _duration(row.compile_seconds),
+            duration(row.baseline_seconds),
+            ratio(row.baseline_seconds / row.seconds),
+            "" if row.compile_seconds is None else duration(row.compile_seconds),
             row.notes,
         )
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
 
 
-def _duration(seconds: float) -> str:
+def ratio(factor: float) -> str:
+    return f"{float(f'{factor:.3g}'):g}×"
+
+
+def duration(seconds: float) -> str:
     scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
     return f"{float(f'{seconds * scale:.3g}'):g} {unit}"
