@@ -25,13 +25,23 @@ NAMES = (
     "vehicles",
     "export",
     "workarounds",
+    "long_table",
+    "release",
+    "quick",
 )
+ON_REQUEST = ("release", "quick")
+"""`release` needs the git history, and `quick` prints a table of its own."""
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["quick"]:
+        sys.exit(importlib.import_module("benchmarks.quick").main(sys.argv[2:]))
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}")
-    chosen = parser.parse_args().names or NAMES
+    told = f"any of {', '.join(NAMES)}; by default all but {' and '.join(ON_REQUEST)}"
+    parser.add_argument("names", nargs="*", metavar="NAME", help=told)
+    chosen = parser.parse_args().names or [name for name in NAMES if name not in ON_REQUEST]
+    if "quick" in chosen:
+        parser.error("quick runs by itself: python -m benchmarks quick")
     if unknown := set(chosen) - set(NAMES):
         parser.error(f"unknown benchmark {unknown.pop()}")
     warnings.simplefilter("ignore", mfjax.Remark)
