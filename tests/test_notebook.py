@@ -1,8 +1,10 @@
 """The notebook runs from top to bottom in a Jupyter kernel, as it is written."""
 
 import json
+import re
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 
@@ -17,13 +19,20 @@ def test_the_notebook_stores_no_output():
 
 
 @pytest.mark.slow
-def test_the_notebook_finds_the_true_friction_and_shows_its_plot(tmp_path):
+def test_the_notebook_finds_the_true_friction_shows_its_plot_and_ends_with_a_batch(tmp_path):
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
     notebook = nbformat.read(NOTEBOOK, as_version=4)
     notebook.cells.append(nbformat.v4.new_code_cell("print(table.to_json(orient='split'))"))
     nbclient.execute(notebook, cwd=str(tmp_path))
-    *_, (plot,), (table,) = (cell.outputs for cell in notebook.cells if "outputs" in cell)
+    outputs = (cell.outputs for cell in notebook.cells if cell.get("outputs"))
+    *_, (plot,), headline, (table,) = outputs
     assert "image/png" in plot.data and mfjax.load(tmp_path / "tire.tir").channels
     loads, grip, slope, mu, _ = np.array(json.loads(table.text)["data"], float).T
     np.testing.assert_allclose(mu, mfjax.peak(mfjax.example_tire(), loads, "fy").mu, rtol=0.01)
     assert (grip <= mu + 1e-6).all() and (slope < 0).all()
+    printed = "".join(output.text for output in headline)
+    assert f"Device: {jax.devices()[0].device_kind}" in printed
+    counts = re.search(r"(\d+) of (\d+) tires identified in \d", printed.replace(",", ""))
+    identified, count = map(int, counts.groups())
+    assert count >= 2000 and identified >= 0.99 * count
+    assert float(re.search(r"PDY1 is (.*)%", printed)[1]) < 0.5
