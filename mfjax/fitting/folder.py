@@ -205,7 +205,7 @@ def _choices(entry: Entry) -> tuple[str, str, str]:
         path, whole = entry.source, entry.source.resolve()
         checksum = hashlib.sha256(bytes(whole)).hexdigest()[:8]
         return path.stem, f"{whole.parent.name}-{path.stem}", f"{path.name}-{checksum}"
-    name = _UNSAFE.sub("_", unicodedata.normalize("NFC", "_".join(entry.id.values())))
+    name = _UNSAFE.sub("_", "_".join(entry.id.values()))
     # A leading dot would hide the file, and a leading dash would pass for a flag.
     name = re.sub(r"^[.+-]+", "_", name)[:_LONGEST_NAME]
     name = f"_{name}" if _DEVICE.match(name) else name

@@ -75,6 +75,11 @@ def test_numbers_as_ids_keep_every_digit(tmp_path):
     ]
 
 
+def test_ids_and_headers_that_look_the_same_are_the_same():
+    frame = table("Zoë 1", " Zoe\u0308\xa01\0").rename(columns={"tire_id": "Tire ID"})
+    assert list(split(frame)) == ["Zoë 1"]
+
+
 def test_several_columns_and_several_files_make_one_id(tmp_path):
     dry, wet = (table("A", "B").assign(road=road) for road in ("dry", "wet"))
     paths = [written(dry, tmp_path / "dry.csv"), written(wet, tmp_path / "wet.csv")]

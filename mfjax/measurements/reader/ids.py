@@ -1,6 +1,7 @@
 """Splits tables that hold many tires by their ids, and refuses them where one tire is meant."""
 
 import hashlib
+import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -55,8 +56,13 @@ class Member:
 def as_texts(values: Iterable[Any]) -> Texts:
     """The cells of an id as text. The number 7.0 is "7", but the text "007" stays as it is."""
     return tuple(
-        str(int(x)) if isinstance(x, float) and x.is_integer() else str(x).strip() for x in values
+        str(int(x)) if isinstance(x, float) and x.is_integer() else _plain(str(x)) for x in values
     )
+
+
+def _plain(text: str) -> str:
+    """Ids that look the same are the same, whatever their padding and their kind of space."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\0", "").strip()
 
 
 def name_of(id: Mapping[str, Any]) -> str:
@@ -98,7 +104,7 @@ def members(sources: Any, options: ReadOptions) -> list[Member]:
             ]
         for texts, rows in groups.items():
             first = (x.cells[rows[0]] for x in ids)
-            values = (x.strip() if isinstance(x, str) else x for x in first)
+            values = (_plain(x) if isinstance(x, str) else x for x in first)
             member = found.setdefault(texts, Member(dict(zip(options.by, values, strict=True))))
             # A second header above a tire's rows may give them other units, so it must be seen.
             member.parts.append((path, table, np.append(rows, between[between < rows[-1]])))

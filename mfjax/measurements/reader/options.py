@@ -87,8 +87,9 @@ class ReadOptions:
 
 
 def is_called(header: str, name: str) -> bool:
-    """Whether a user means this header by the name. Its case and its unit do not matter."""
-    return _folded(name) in (_folded(header), _folded(names.split_unit(header)[0]))
+    """Whether a user means this header by the name. Case, punctuation and unit do not matter."""
+    spellings = {names.squeezed(header), names.squeezed(names.split_unit(header)[0])} - {""}
+    return name == header or names.squeezed(name) in spellings
 
 
 def _folded(header: str) -> str:
