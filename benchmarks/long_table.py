@@ -37,7 +37,7 @@ def _mapped(theta: jax.Array, _: jax.Array, fz: jax.Array, alpha: jax.Array) -> 
 def _by_hand(theta: jax.Array, owner: jax.Array, fz: jax.Array, alpha: jax.Array) -> jax.Array:
     """Only the terms that act without camber, at the nominal pressure."""
     p, df = TIRE, fz / TIRE.FNOMIN - 1
-    D, x = (theta[owner] + p.PDY2 * df) * fz, jnp.tan(alpha) + p.PHY1 + p.PHY2 * df
+    D, x = (theta[owner] + p.PDY2 * df) * fz, alpha + p.PHY1 + p.PHY2 * df
     K = p.PKY1 * p.FNOMIN * jnp.sin(p.PKY4 * jnp.arctan(fz / (p.PKY2 * p.FNOMIN)))
     E, Bx = (p.PEY1 + p.PEY2 * df) * (1 - p.PEY3 * jnp.sign(x)), K / (p.PCY1 * D) * x
     curve = jnp.sin(p.PCY1 * jnp.arctan(Bx - E * (Bx - jnp.arctan(Bx))))

@@ -40,7 +40,7 @@ class Work(NamedTuple):
 
 def works(source: rig.Rig) -> dict[str, Work]:
     fit = ["-m", "mfjax", "fit", str(source.cornering), str(source.drive_brake)]
-    fit += ["--radius", str(source.radius), "-o", "fitted.tir", "--force"]
+    fit += ["--radius", str(source.radius), "-o", "fitted.tir"]
     commands = {
         "simulate": "tire.tir brake --abs -o stop.csv",
         "sensitivity": "tire.tir --of peak_mu",
@@ -51,7 +51,7 @@ def works(source: rig.Rig) -> dict[str, Work]:
         "fleet": Work(f"`fit_many`, {TIRES:,} tires", [_JOBS, "fleet"], 1, warms_itself=True),
         "warm": Work(f"Warm `mfjax fit`, {source.label}", fit),
         **{
-            name: Work(f"Warm `mfjax {name} {rest}`", f"-m mfjax {name} {rest} --force".split())
+            name: Work(f"Warm `mfjax {name} {rest}`", f"-m mfjax {name} {rest}".split())
             for name, rest in commands.items()
         },
         "first_fit": Work("The first `fit` in a second process", [_JOBS, "first_fit"], 2),

@@ -19,6 +19,7 @@ import numpy as np
 
 import mfjax
 from benchmarks import campaign, curves, evaluation, refit, report, sensitivity, vehicles
+from mfjax.models.backend import store
 
 TURNS = 15
 
@@ -94,7 +95,7 @@ WORKAROUNDS: dict[str, tuple[dict[str, Any], tuple[str, ...]]] = {
     ),
     "Wide vectors": (
         {
-            "models.evaluation._WORTH_WIDE_VECTORS": np.inf,
+            "models.evaluation._forces._options": {},
             "fitting.lsq.devices.WIDE_VECTORS": {},
         },
         ("a million points", "`fit_curves`"),
@@ -146,6 +147,7 @@ def _process(without: str | None) -> ProcessPoolExecutor:
 
 def _switch_off(name: str | None) -> None:
     warnings.simplefilter("ignore", mfjax.Remark)
+    store.close()  # It cannot see these replacements.
     for path, plain in (WORKAROUNDS[name][0] if name else {}).items():
         owner, _, attribute = f"mfjax.{path}".rpartition(".")
         namespace = vars(pkgutil.resolve_name(owner))

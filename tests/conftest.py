@@ -7,6 +7,8 @@ from pathlib import Path
 import jax
 import pytest
 
+from mfjax.models.backend import programs
+
 MAPS, MOST_MAPS = Path("/proc/self/maps"), 40_000  # Linux allows 65,530 by default.
 
 # These are cheap, and most of what they test is done by pandas, openpyxl, matplotlib or typer.
@@ -54,6 +56,7 @@ def pytest_runtest_makereport(item):
     # Each compiled program keeps many memory maps, and a process that runs out of them crashes.
     if report.duration > 0.5 and MAPS.exists() and MAPS.read_bytes().count(b"\n") > MOST_MAPS:
         jax.clear_caches()
+        programs.forget()
         gc.unfreeze()
     if report.skipped and item.config.getoption("no_skips"):
         report.outcome, report.longrepr = "failed", report.longrepr[-1]

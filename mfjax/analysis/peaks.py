@@ -16,11 +16,12 @@ from mfjax.models import evaluation, point, ranges, registry
 from mfjax.models.arguments import (
     as_argument,
     as_inputs,
-    compiled_like_inputs,
+    elementwise,
     is_small,
     like_inputs,
 )
 from mfjax.models.backend.maths import JAX, NUMPY, Maths, Value
+from mfjax.models.backend.programs import program
 from mfjax.models.formula import Shape
 from mfjax.models.interface import Coefficients, Mode, Structure, require_mode
 from mfjax.models.quantities import SLIP_OF, TESTED, Inputs
@@ -111,7 +112,7 @@ def peak(
     structure = registry.as_needed(structure, tire._values)
     search, values, side = _Search(structure, channel, mode, pure), tire._values, as_argument(side)
     if not pure or not is_small([*vars(inputs).values(), side], values):
-        return compiled_like_inputs(partial(_peak, search), values, inputs, side)
+        return elementwise(partial(_peak, search), values, inputs, side)
     p, x = evaluation.named(values, structure), evaluation.in_float64(inputs)
     edge = np.sign(side) * EDGES[channel]
     with np.errstate(all="ignore"):
@@ -152,7 +153,7 @@ def require_peak(tire: Tire, channel: str, side: ArrayLike) -> None:
         raise InputError(f"side is +1 or -1, not {side!r}")
 
 
-@partial(jax.jit, static_argnums=0)
+@program(1)
 def _peak(search: _Search, values: jax.Array, x: Inputs, side: jax.Array) -> Peak:
     values, x = evaluation.in_one_precision(values, x)
     shape = jnp.broadcast_shapes(evaluation.shape_of(values, x), jnp.shape(side))

@@ -1,12 +1,11 @@
 """The process that a command runs in: Ctrl-C, the standard streams and JAX's settings."""
 
+import gc
 import io
-import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -21,12 +20,17 @@ def managed() -> Iterator[None]:
     if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     output, _ = _reopened("stdout"), _reopened("stderr")
+    # Imports leave a million objects that live to the end. The collector would go through them
+    # again and again, and once more at the exit, which together takes a fifth of a short command.
+    gc.set_threshold(200_000, 20, 20)
     try:
         yield
     except SystemExit as end:
         if output and output.failure and not isinstance(end.code, str):
             sys.exit(f"error: the standard output could not be written: {output.failure}")
         raise
+    finally:
+        gc.freeze()
 
 
 class _Redirected(io.FileIO):
@@ -56,16 +60,7 @@ def _reopened(name: str) -> _Redirected | None:
 
 
 def configure_jax() -> None:
-    """Work in float64, and keep compilations for the next run."""
+    """Commands work in float64."""
     import jax
 
     jax.config.update("jax_enable_x64", True)
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        jax.config.update("jax_compilation_cache_dir", str(root / "mfjax"))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
-    # Ctrl-C or a full disk can leave an entry empty. JAX would warn of it ever after.
-    with suppress(OSError):
-        for entry in Path(jax.config.values["jax_compilation_cache_dir"]).glob("jit_*-cache"):
-            if not entry.stat().st_size:
-                entry.unlink()

@@ -17,6 +17,7 @@ from mfjax.errors import InputError
 from mfjax.models.arguments import as_argument, as_key
 from mfjax.models.backend.compiler import is_traced, product
 from mfjax.models.backend.maths import Value
+from mfjax.models.backend.programs import program
 from mfjax.vehicle import pose
 from mfjax.vehicle.clock import Clock
 from mfjax.vehicle.drivers import driven_spin
@@ -371,7 +372,7 @@ def _situation(planner: Planner, state: State, scales: Any) -> Situation:
     return Situation(planner.model, own, 0.0, scales, ())
 
 
-@jax.jit
+@program()
 def _step(
     state: State, planner: Planner, memory: Memory, scales: Any, arguments: tuple[Any, ...]
 ) -> tuple[Memory, Controls]:
@@ -401,7 +402,7 @@ def _step(
     return later, _controls(plan[:, 0])
 
 
-@jax.jit
+@program()
 def _predict(state: State, planner: Planner, memory: Memory, scales: Any) -> State:
     now = _situation(planner, state, scales)
     return planner._rollout(memory.plan / planner._scales, now)[0]

@@ -131,8 +131,9 @@ def _require_methods(options: Options, recipe: Recipe) -> None:
             "temperature is true or false; the values go in the data: see "
             + call("mfjax.Measurements")
         )
-    if not isinstance(options.corrections, bool | np.bool_):
-        raise InputError(f"corrections is true or false, not {options.corrections!r}")
+    for name in ("corrections", "all_starts"):
+        if not isinstance(value := getattr(options, name), bool | np.bool_):
+            raise InputError(f"{name} is true or false, not {value!r}")
     if options.temperature and "temperature" not in recipe.conditions:
         raise InputError(f"{model} has no temperature terms; take " + keyword("model", "mf61"))
     if not isinstance(options.weights, str) or options.weights not in WEIGHTS:

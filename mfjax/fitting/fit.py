@@ -10,13 +10,14 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
 
 from mfjax.analysis import typical
 from mfjax.errors import InputError, remark
-from mfjax.fitting import driver, nuisances, screening, summary
+from mfjax.fitting import driver, nuisances, screening, summary, workers
 from mfjax.fitting import progress as progress_bar
 from mfjax.fitting.arguments import checked_options
 from mfjax.fitting.carcass import lag
@@ -32,6 +33,7 @@ from mfjax.fitting.result import FitResult, failure
 from mfjax.fitting.search import multistart
 from mfjax.fitting.search.equation import Equation
 from mfjax.fitting.search.stage import Solution, Stage
+from mfjax.fitting.workers import Worker
 from mfjax.measurements.container import Measurements
 
 Wave = list[Task | Job | InputError]
@@ -98,6 +100,7 @@ def stream(
     advance: Callable[[float], None],
     finish: Finish = summary.result_of,
     dtype: type | None = None,
+    total: int | None = None,
 ) -> Iterator[FitResult]:
     """The results in order, a wave at a time. The tasks must agree in starts, seed and loss.
 
@@ -106,14 +109,20 @@ def stream(
         advance: It is told how many more fits' work is done.
         finish: It makes the result of each fit that succeeds.
         dtype: The precision of the search. By default the size of the first wave decides for all.
+        total: The number of tasks, if it is known.
     """
     # Other waves keep the device busy while the host prepares one wave's next step.
     in_flight, turn = min(3, devices.threads()), threading.Lock()
+    processes, drawn, abandoned = workers.processes(), 0, False
+    # A wave gives the same on a CPU wherever it runs, so this process can take its share. On an
+    # accelerator it would not, and there a large fleet is left to the workers.
+    on_cpu, is_large = devices.on_cpu(), processes > 1 and (total or 0) >= workers.FEWEST_FITS
     pending: deque[Future[list[FitResult]]] = deque()
-    abandoned = False
+    hired: list[Worker] = []
+    free: SimpleQueue[Worker | None] = SimpleQueue()
 
     @batches.taking(turn)
-    def fit_wave(wave: Wave, dtype: type) -> list[FitResult]:
+    def here(wave: Wave, dtype: type) -> list[FitResult]:
         told = 0.0
 
         def report(doing: str, share: float) -> None:
@@ -123,26 +132,71 @@ def stream(
             advance((share - told) * len(wave))
             told = share
 
-        results = _together(list(map(_prepared, wave)), report, finish, dtype)
-        report("", 1.0)
-        return results
+        return _of_wave(wave, finish, dtype, report)
 
-    with ThreadPoolExecutor(in_flight) as pool:
+    def anywhere(wave: Wave, dtype: type) -> list[FitResult]:
+        """On the first worker that is free. None stands for this process."""
+        worker = free.get()
         try:
-            for wave in _waves(tasks, devices.budget() // in_flight):
-                dtype = dtype or devices.search_dtype(len(wave))
-                pending.append(pool.submit(fit_wave, wave, dtype))
-                while len(pending) >= in_flight:
+            if worker is not None:
+                with suppress(workers.Lost):
+                    results = worker.call(_of_wave, wave, finish, dtype)
+                    with turn:
+                        advance(len(wave))
+                    return results
+                worker = None
+            return here(wave, dtype)
+        finally:
+            free.put(worker)
+
+    def welcome(worker: Worker) -> None:
+        try:
+            worker.greet()
+        except workers.Lost:
+            free.put(None)
+        else:
+            free.put(worker)
+
+    with ThreadPoolExecutor(in_flight + 2 * processes) as pool:
+        try:
+            most = devices.most_fits_at_once(on_cpu or is_large)
+            for wave in _waves(tasks, devices.budget() // in_flight, most):
+                is_due = is_large or (on_cpu and processes > 1 and drawn >= workers.FEWEST_FITS)
+                if is_due and not hired and all(map(_can_travel, wave)):
+                    with suppress(OSError):
+                        for _ in range(processes - on_cpu):
+                            hired.append(Worker())
+                            pool.submit(welcome, hired[-1])
+                for _ in range(in_flight if not drawn and (on_cpu or not hired) else 0):
+                    free.put(None)
+                dtype, drawn = dtype or devices.search_dtype(len(wave)), drawn + len(wave)
+                pending.append(pool.submit(anywhere, wave, dtype))
+                while len(pending) >= in_flight + 4 * len(hired):
                     yield from pending.popleft().result()
             while pending:
                 yield from pending.popleft().result()
         finally:
             abandoned = True
+            for worker in hired:
+                worker.end()
 
 
-def _waves(tasks: Iterable[Task | Job | InputError], budget: int) -> Iterator[Wave]:
+def _can_travel(task: Task | Job | InputError) -> bool:
+    """Another process has neither a prepared job's equations nor the user's own functions."""
+    return isinstance(task, InputError) or (isinstance(task, Task) and not task.options.cost().own)
+
+
+def _of_wave(
+    wave: Wave, finish: Finish, dtype: type, report: Callable[[str, float], None] = lambda *_: None
+) -> list[FitResult]:
+    results = _together(list(map(_prepared, wave)), report, finish, dtype)
+    report("", 1.0)
+    return results
+
+
+def _waves(tasks: Iterable[Task | Job | InputError], budget: int, most: int) -> Iterator[Wave]:
     wave: Wave = []
-    filled, most = 0, devices.most_fits_at_once()
+    filled = 0
     for task in tasks:
         size, own = 0, task.task if isinstance(task, Job) else task
         if isinstance(own, Task) and isinstance(own.data, Measurements):
@@ -177,7 +231,7 @@ def _together(
             rows[equation].append(count)
     for equation, own in rows.items():
         options = jobs[0].task.options
-        starts = 0 if jobs[0].task.warm_start else options.starts
+        starts = 0 if jobs[0].task.warm_start else options.first_starts()
         multistart.compile_ahead(equation, options.cost(), len(own), starts, max(own), dtype)
     order = {equation: index for index, equation in enumerate(rows)}
     begun: set[Equation] = set()
@@ -189,7 +243,8 @@ def _together(
         first, options = stages[0], jobs[0].task.options
         report(f"Fitting {first.name}", len(begun - {first.equation}) / (len(order) + 0.5))
         begun.add(first.equation)
-        return multistart.solve(stages, options.cost(), options.starts, options.seed, dtype)
+        starts = multistart.Starts(options.first_starts(), options.starts, options.seed)
+        return multistart.solve(stages, options.cost(), starts, dtype)
 
     return multistart.run([_whole_fit(job, finish) for job in wave], rank, solve)
 

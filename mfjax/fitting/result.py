@@ -96,8 +96,8 @@ class FitResult:
         rmse: Each channel's RMSE on the rows swept for it. Keys such as "fy_combined" cover other
             rows.
         stderr: The standard error of each fitted coefficient, given the stages before its own.
-        start_costs: By stage, (starts,): each start's robust RMS error on a sample, the data's
-            estimate first.
+        start_costs: By stage: the robust RMS error on a sample of each start that was tried, the
+            data's estimate first.
         frozen: Coefficients that were not fitted, with the reason.
         at_bound: The coefficients that ended on one of their bounds.
         peak_not_reached: By force: the loads [N] at which it still rises at the last measured slip.

@@ -21,6 +21,7 @@ from mfjax.friction.sensors import Sensors
 from mfjax.models.arguments import as_argument
 from mfjax.models.backend.compiler import is_traced
 from mfjax.models.backend.maths import Value
+from mfjax.models.backend.programs import program
 from mfjax.models.quantities import SLIP_OF
 from mfjax.models.tire import (
     Tire,
@@ -278,7 +279,8 @@ class FrictionEstimator:
     @property
     def _lightest(self) -> Value:
         """The load [N] below which a wheel counts as lifted."""
-        return jnp.minimum(0.05 * self._nominal, 2.5 * self._settings.force_noise)
+        limits = 0.05 * self._nominal, 2.5 * self._settings.force_noise
+        return min(limits) if all(isinstance(x, Real) for x in limits) else jnp.minimum(*limits)
 
     def _require_loaded(self, loads: np.ndarray) -> None:
         if np.any(loads > 0) and not np.any(loads > self._lightest):
@@ -356,7 +358,7 @@ def _end_block(e: FrictionEstimator, signals: Signals, state: _State) -> _State:
     return _State(kept, known, method.belief(s, kept), state.held, *cleared, state.clock)
 
 
-@jax.jit
+@program()
 def _update(
     e: FrictionEstimator, state: _State, signals: Signals
 ) -> tuple[_State, FrictionEstimate]:
@@ -396,13 +398,13 @@ def _run(e: FrictionEstimator, signals: Signals) -> tuple[FrictionEstimate, jax.
     return jax.device_put(jax.tree.map(lambda *x: np.concatenate(x)[:count], *parts))
 
 
-@jax.jit
+@program()
 def _start(e: FrictionEstimator) -> _State:
     # Weak types would make the first part compile apart from the others.
     return jax.tree.map(lambda x: jnp.asarray(x, jnp.result_type(x)), e.init())
 
 
-@jax.jit
+@program()
 def _next_part(
     e: FrictionEstimator, state: _State, signals: Signals
 ) -> tuple[_State, tuple[FrictionEstimate, jax.Array]]:
@@ -410,7 +412,7 @@ def _next_part(
     return _run_part(e, state, signals)
 
 
-@jax.jit
+@program()
 def _scan_parts(e: FrictionEstimator, signals: Signals) -> tuple[FrictionEstimate, jax.Array]:
     start = e.init()
     e, signals = _in_precision(e, signals, start.sums.dtype)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -11,12 +11,15 @@ import jax.numpy as jnp
 import numpy as np
 
 from mfjax.errors import InputError
+from mfjax.models.backend import tiles
 from mfjax.models.backend.compiler import is_traced
+from mfjax.models.backend.programs import is_plain
 from mfjax.models.quantities import INPUTS, Inputs
 
 Result = TypeVar("Result")
 
 _READY = (float, int, type(None), np.ndarray, jax.Array)
+_WHEELS = 4
 _WORTH_COMPILING = 2**15
 """NumPy takes a few milliseconds for this many points, and a compilation a second or two."""
 
@@ -108,6 +111,24 @@ def compiled_like_inputs(function: Callable[..., Result], tire: Any, *inputs: An
         return function(tire, *inputs)
     with jax.enable_x64(True):
         return jax.tree.map(lambda x: np.array(x)[()], function(*unseen((tire, *inputs))))
+
+
+def elementwise(function: Callable[..., Result], tires: Any, *inputs: Any) -> Result:
+    """`compiled_like_inputs` for a function of vectors of coefficients and of single points."""
+    leaves = jax.tree.leaves(inputs)
+    in_jax = any(isinstance(x, jax.Array) for x in leaves)
+    shape: tuple[int, ...] = ()
+    # Arrays on an accelerator must stay there. The compiled path names shapes that do not fit.
+    if is_plain([tires, *leaves]) and not (in_jax and jax.default_backend() != "cpu"):
+        with suppress(ValueError):
+            shape = np.broadcast_shapes(tires.shape[:-1], *map(np.shape, leaves))
+    if math.prod(shape) <= _WHEELS:
+        return compiled_like_inputs(function, tires, *inputs)
+    with nullcontext() if in_jax else jax.enable_x64(True):
+        dtype = precision_of(leaves)
+        on_host = jax.tree.map(lambda x: np.asarray(x, dtype), (tires, *inputs))
+        result = tiles.apply(function, shape, *on_host)
+    return jax.device_put(result) if in_jax else result
 
 
 def unseen(arguments: Any) -> Any:

@@ -5,32 +5,49 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache, partial
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mfjax.models.arguments import compiled_like_inputs, is_small, like_inputs, precision_of
+from mfjax.models.arguments import elementwise, is_small, like_inputs, precision_of
 from mfjax.models.backend import cache_blocks
-from mfjax.models.backend.compiler import WIDE_VECTORS, is_traced
+from mfjax.models.backend.compiler import WIDE_VECTORS
 from mfjax.models.backend.maths import FLOATS, JAX, NUMPY, Value
+from mfjax.models.backend.programs import program
 from mfjax.models.batches import lined_up
 from mfjax.models.formula import Shape
 from mfjax.models.interface import Forces, Mode, Model, Properties, Structure
 from mfjax.models.quantities import Inputs
 from mfjax.models.registry import as_needed, definition, positions
 
-_WORTH_WIDE_VECTORS = 2**17
 NUDGE = 1e-7
 """The step of a finite difference, over the size of a large change."""
+
+
+class Spliced(NamedTuple):
+    """A batch of coefficients as a smaller one, and the columns that differ from that by position.
+
+    The gradient of the whole batch would have a vector for each member, however few columns count.
+    """
+
+    base: Value
+    changes: dict[int, Value]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        *batch, size = self.base.shape
+        return *jnp.broadcast_shapes(tuple(batch), *map(jnp.shape, self.changes.values())), size
 
 
 class Unpacked:
     """Coefficients as attributes, each sliced from the vector when it is first used."""
 
-    def __init__(self, values: jax.Array, index: Mapping[str, int]) -> None:
-        self._values, self._index = values, index
+    def __init__(self, values: jax.Array | Spliced, index: Mapping[str, int]) -> None:
+        self._values, changes = values if isinstance(values, Spliced) else (values, {})
+        self._index = index
+        vars(self).update({name: changes[i] for name, i in index.items() if i in changes})
 
     def __getattr__(self, name: str) -> Value:
         value = jax.lax.index_in_dim(self._values, self._index[name], axis=-1, keepdims=False)
@@ -64,14 +81,13 @@ def evaluate(what: str, values: Value, inputs: Inputs, model: Structure, mode: M
             if p is not None:
                 result = getattr(equations, what)(p, x, mode, FLOATS)
                 return type(result)(*map(np.float64, vars(result).values()))
-    model = as_needed(model, values)
-    if not is_small(given, values):
+    is_spliced = isinstance(values, Spliced)
+    model = (
+        as_needed(model, values.base, values.changes) if is_spliced else as_needed(model, values)
+    )
+    if is_spliced or not is_small(given, values):
         compiled = _forces if what == "forces" else _properties
-        is_large = any(getattr(x, "size", 1) >= _WORTH_WIDE_VECTORS for x in given)
-        # Only an outermost `jit` takes options.
-        if is_large and what == "forces" and not is_traced((values, inputs)):
-            compiled = _wide_forces
-        return compiled_like_inputs(lambda *x: compiled(*x, model, mode), values, inputs)
+        return elementwise(partial(compiled, model, mode), values, inputs)
     function = getattr(definition(model), what)
     with np.errstate(all="ignore"):
         return like_inputs(function(named(values, model), in_float64(inputs), mode, NUMPY), given)
@@ -96,24 +112,21 @@ def in_float64(inputs: Inputs) -> Inputs:
     return Inputs(*(None if x is None else np.asarray(x, np.float64)[()] for x in given))
 
 
-@partial(jax.jit, static_argnums=(2, 3))
-def _properties(values: jax.Array, inputs: Inputs, model: Structure, mode: Mode) -> Properties:
+@program(2)
+def _properties(model: Structure, mode: Mode, values: Value, inputs: Inputs) -> Properties:
     return _broadcast(definition(model).properties, model, mode, *in_one_precision(values, inputs))
 
 
-def _all_forces(values: Value, inputs: Inputs, model: Structure, mode: Mode) -> Forces:
+@program(2, **WIDE_VECTORS)
+def _forces(model: Structure, mode: Mode, values: Value, inputs: Inputs) -> Forces:
     """The five outputs for a packed vector of coefficients, in compiled code."""
     values, inputs = in_one_precision(values, inputs)
     evaluate = partial(_broadcast, definition(model).forces, model, mode)
     # On a grid, terms of one input alone are computed once per row, which blocks would undo.
     shapes = {jnp.shape(x) for x in jax.tree.leaves(inputs)} - {()}
-    if values.ndim == 1 and len(shapes) == 1 and cache_blocks.pays(*shapes):
+    if len(values.shape) == 1 and len(shapes) == 1 and cache_blocks.pays(*shapes):
         return cache_blocks.apply(evaluate, values, inputs)
     return evaluate(values, inputs)
-
-
-_forces = jax.jit(_all_forces, static_argnums=(2, 3))
-_wide_forces = jax.jit(_all_forces, static_argnums=(2, 3), compiler_options=WIDE_VECTORS)
 
 
 def named(values: Any, structure: Structure) -> SimpleNamespace:

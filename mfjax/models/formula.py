@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.typing import ArrayLike
 
-from mfjax.models.arguments import as_argument, compiled_like_inputs, is_small, precision_of
+from mfjax.models.arguments import as_argument, elementwise, is_small, precision_of
 from mfjax.models.backend.maths import JAX, NUMPY, Maths, Value
+from mfjax.models.backend.programs import program
 
 
 def angle(B: Value, C: Value, E: Value, x: Value, xp: Maths) -> Value:
@@ -69,10 +71,10 @@ def curve(
     given = x, B, C, D, E, Sh, Sv = [as_argument(value) for value in (x, B, C, D, E, Sh, Sv)]
     if is_small(given):
         return Shape(B, C, D, E, x + Sh, Sh, Sv).force(NUMPY)
-    return compiled_like_inputs(lambda _, *x: _curve(*x), None, *given)
+    return elementwise(lambda _, *x: _curve(*x), np.zeros(1), *given)
 
 
-@jax.jit
+@program()
 def _curve(*given: jax.Array) -> jax.Array:
     x, B, C, D, E, Sh, Sv = (jnp.asarray(value, precision_of(given)) for value in given)
     return Shape(B, C, D, E, x + Sh, Sh, Sv).force(JAX)

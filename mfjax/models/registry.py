@@ -2,7 +2,7 @@
 
 import difflib
 import functools
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from mfjax.errors import InputError, call
 from mfjax.models import combining
 from mfjax.models.axes import AXES, require_axes
+from mfjax.models.backend import store
 from mfjax.models.classic import pacejka, per_load, simple
 from mfjax.models.classic.family import COMMON
 from mfjax.models.estimated import OTHER_KEYS
@@ -17,17 +18,15 @@ from mfjax.models.interface import Model, ModelType, Structure
 from mfjax.models.mf import factors
 from mfjax.models.mf.model import TYPES as MF_TYPES
 
-MODELS: dict[str, ModelType] = {}
+MODELS = {x.name: x for x in (*MF_TYPES, *pacejka.TYPES, simple.TYPE, per_load.TYPE)}
 
 
 def register(*types: ModelType) -> None:
     """Make models known. Evaluation, files, checks, vehicles and exports then accept them."""
+    store.close()
     for new in types:
         if MODELS.setdefault(new.name, new) is not new:
             raise ValueError(f"a model named {new.name!r} is already registered")
-
-
-register(*MF_TYPES, *pacejka.TYPES, simple.TYPE, per_load.TYPE)
 
 
 def model_type(name: str) -> ModelType:
@@ -69,11 +68,14 @@ def positions(structure: Structure) -> dict[str, int]:
     return {name: index for index, name in enumerate(definition(structure).coefficients)}
 
 
-def as_needed(structure: Structure, values: Any) -> Structure:
-    """The structure to compute with. Values that are seen to have no corrections skip them."""
+def as_needed(structure: Structure, values: Any, changed: Collection[int] = ()) -> Structure:
+    """The structure to compute with. Values that are seen to have no corrections skip them.
+
+    The values at the `changed` positions are not known.
+    """
     places, without = _of_corrections(structure)
     is_idle = isinstance(values, np.ndarray) and not np.count_nonzero(values.take(places, -1))
-    return without if is_idle else structure
+    return without if is_idle and not any(x in places for x in changed) else structure
 
 
 @functools.cache

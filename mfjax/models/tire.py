@@ -17,6 +17,7 @@ from mfjax.models.arguments import as_input, as_inputs
 from mfjax.models.backend.compiler import spliced
 from mfjax.models.backend.maths import JAX, NUMPY, Value
 from mfjax.models.batches import Batched, lined_up, shape_of
+from mfjax.models.evaluation import Spliced
 from mfjax.models.interface import Forces, Mode, Properties, Structure, require_mode
 from mfjax.models.mf import factors, thermal
 from mfjax.models.mf.coefficients import WITHOUT_TEMPERATURE
@@ -43,7 +44,7 @@ class Tire(Batched):
     NumPy's indexing.
     """
 
-    __slots__ = ("_channels", "_info", "_structure", "_values")
+    __slots__ = ("_channels", "_info", "_spliced", "_structure", "_values")
 
     def __init__(
         self, _structure: Structure, _values: Value, _info: Mapping[str, Any] | None = None
@@ -53,6 +54,7 @@ class Tire(Batched):
         self._values = _values
         self._info = copy.deepcopy(_without_marks(_info)) if _info else {}
         self._channels: tuple[str, ...] | None = None
+        self._spliced: Spliced | None = None
 
     @classmethod
     def from_coefficients(
@@ -183,7 +185,7 @@ class Tire(Batched):
         require_mode(mode)
         given = (fz, kappa, alpha, gamma, pressure, vx, mu_scale, stiffness_scale)
         inputs = with_temperature(self, as_inputs(*given), temperature)
-        return evaluation.evaluate("forces", self._values, inputs, self._structure, mode)
+        return evaluation.evaluate("forces", self._to_evaluate(), inputs, self._structure, mode)
 
     def properties(
         self,
@@ -217,7 +219,7 @@ class Tire(Batched):
         require_mode(mode)
         given = (fz, kappa, alpha, gamma, pressure, vx)
         inputs = with_temperature(self, as_inputs(*given), temperature)
-        return evaluation.evaluate("properties", self._values, inputs, self._structure, mode)
+        return evaluation.evaluate("properties", self._to_evaluate(), inputs, self._structure, mode)
 
     def at_temperature(self, temperature: ArrayLike | None = None) -> "Tire":
         """Make a tire that equals this one at one temperature.
@@ -355,12 +357,20 @@ class Tire(Batched):
     def _with(self, changes: Mapping[int, Any], shape: tuple[int, ...]) -> "Tire":
         """A batch of `shape`, with other values at some positions of the vector."""
         if any(isinstance(x, jax.core.Tracer) for x in (self._values, *changes.values())):
-            return Tire(self._structure, spliced(self._values, changes, shape), self._info)
+            tire = Tire(self._structure, spliced(self._values, changes, shape), self._info)
+            base, earlier = self._spliced or (self._values, {})
+            dtype = tire._values.dtype
+            later = {position: jnp.asarray(x, dtype) for position, x in changes.items()}
+            tire._spliced = Spliced(base, earlier | later)
+            return tire
         whole = np.broadcast_to(self._values, (*shape, self._values.shape[-1]))
         values = np.array(whole, dtype=np.float64)
         for position, value in changes.items():
             values[..., position] = value
         return Tire(self._structure, _frozen(values), self._info)
+
+    def _to_evaluate(self) -> Value:
+        return getattr(self, "_spliced", None) or self._values
 
     def _mapped(self, function: Callable[[Any], Any]) -> "Tire":
         values = function(self._values)

@@ -12,6 +12,7 @@ from jax.typing import ArrayLike
 from mfjax.errors import InputError
 from mfjax.models import batches
 from mfjax.models.backend.maths import JAX, Value
+from mfjax.models.backend.programs import program
 from mfjax.models.batches import Alike, Batched
 from mfjax.models.evaluation import Unpacked
 from mfjax.models.registry import definition, positions
@@ -92,25 +93,13 @@ class Vehicle(Batched):
         Returns:
             A `State`. A batch of vehicles or an array of speeds gives a batch of states.
         """
-        if shape := batches.lined_up({"vehicles": self.shape, "speed": np.shape(speed)}):
-            one = batches.mapped(lambda model, x: model.init(x, temperature=temperature), shape)
-            return one(batches.broadcast(self, shape), jnp.broadcast_to(jnp.asarray(speed), shape))
-        vx, zero, wheels = jnp.asarray(speed, float), jnp.zeros(()), jnp.zeros(4)
         if temperature is not None and (
             not self.heating or np.shape(temperature) not in ((), (4,))
         ):
             raise InputError("the temperature is one number or four, for a model with heating=True")
-        if self.heating and temperature is None:
-            temperature = self._on_wheels(lambda tire, zeros: zeros + tire.HEAT_REST, wheels)
-        warmth = wheels + in_kelvin(temperature) if self.heating else None
-        return State(
-            **dict.fromkeys(("temperature", "bulk_temperature"), warmth),
-            **dict.fromkeys(("x", "y", "yaw", "vy", "yaw_rate", "lagged_ax", "lagged_ay"), zero),
-            vx=vx,
-            spin=wheels + vx / self.car.wheel_radius if self._two_track else None,
-            lagged_kappa=wheels if self.relaxation and self._two_track else None,
-            lagged_alpha=wheels if self.relaxation else None,
-        )
+        speed = speed if isinstance(speed, jax.Array) else np.asarray(speed, float)
+        shape = batches.lined_up({"vehicles": self.shape, "speed": np.shape(speed)})
+        return _rolling(shape, self, speed, in_kelvin(temperature))
 
     def rates(
         self,
@@ -187,8 +176,8 @@ class Vehicle(Batched):
         """
         if method not in integrator.METHODS:
             raise InputError(f"unknown method {method!r}; try {', '.join(integrator.METHODS)}")
-        others = self, controls, dt, mu_scale, stiffness_scale, method
-        return pose.from_nearby(_step, state, *others, dt=dt)
+        others = self, controls, dt, mu_scale, stiffness_scale
+        return pose.from_nearby(partial(_step, method), state, *others, dt=dt)
 
     def from_vector(self, vector: ArrayLike) -> State:
         """Turn a vector from `State.to_vector` back into a state.
@@ -333,15 +322,35 @@ class TwoTrack(Vehicle):
     _two_track = True
 
 
-@partial(jax.jit, static_argnums=6)
+@program(1)
+def _rolling(shape: batches.Shape, model: Vehicle, speed: Value, temperature: Value) -> State:
+    def of_one(model: Vehicle, vx: jax.Array) -> State:
+        zero, wheels, warmth = jnp.zeros(()), jnp.zeros(4), temperature
+        if model.heating and warmth is None:
+            warmth = model._on_wheels(lambda tire, zeros: zeros + tire.HEAT_REST, wheels)
+        warmth = wheels + warmth if model.heating else None
+        return State(
+            **dict.fromkeys(("temperature", "bulk_temperature"), warmth),
+            **dict.fromkeys(("x", "y", "yaw", "vy", "yaw_rate", "lagged_ax", "lagged_ay"), zero),
+            vx=vx,
+            spin=wheels + vx / model.car.wheel_radius if model._two_track else None,
+            lagged_kappa=wheels if model.relaxation and model._two_track else None,
+            lagged_alpha=wheels if model.relaxation else None,
+        )
+
+    speeds = jnp.broadcast_to(jnp.asarray(speed, float), shape)
+    return batches.mapped(of_one, shape)(batches.broadcast(model, shape), speeds)
+
+
+@program(1)
 def _step(
+    method: str,
     state: State,
     model: Vehicle,
     controls: Controls,
     dt: Value,
     mu: Value,
     stiffness: Value,
-    method: str,
 ) -> State:
     def evaluate(state: State) -> tuple[State, Stiffness]:
         return _equations(model, state, controls, mu, stiffness)[:2]
@@ -354,7 +363,7 @@ def _step(
     return integrator.explicit(lambda x: evaluate(x)[0], state, dt, method)
 
 
-@jax.jit
+@program()
 def _evaluate(state: State, model: Vehicle, *others: Any) -> tuple[State, None, Signals]:
     state = state.state if isinstance(state, Signals) else state
     _require_own(model, state)

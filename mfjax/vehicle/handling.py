@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from mfjax.models.backend.maths import Value
+from mfjax.models.backend.programs import program
 from mfjax.models.tire import Tire
 from mfjax.vehicle import layout
 from mfjax.vehicle.dynamics import Vehicle
@@ -37,8 +38,9 @@ class Handling:
     run: Signals = field(repr=False)
 
 
-@jax.jit
-def handling_of(model: Vehicle, run: Signals, grip: jax.Array) -> Handling:
+@program()
+def handling_of(model: Vehicle, run: Signals, grip: jax.Array, steady: Value) -> Handling:
+    """The figures are NaN unless the run was `steady`."""
     car, used, axles = model.car, run.ay / grip, (-1, 2, 2)
     wheelbase = car.lf + car.lr
     settled = run.time > 0.08 * run.time[-1]
@@ -67,4 +69,6 @@ def handling_of(model: Vehicle, run: Signals, grip: jax.Array) -> Handling:
     cos = jnp.cos(jnp.mean(geometric, where=rows))
     for_geometry = jnp.stack([1 - cos, 1 - cos**2]) * slope(slips)
     extra = for_loads[0] - for_loads[1] + for_yaw.sum() + for_geometry.sum()
-    return Handling(slope(run.steer - geometric) - extra, stiffness[0], stiffness[1], run)
+    figures = slope(run.steer - geometric) - extra, stiffness[0], stiffness[1]
+    gradient, front, rear = (jnp.where(steady, x, jnp.nan) for x in figures)
+    return Handling(gradient, front, rear, run)

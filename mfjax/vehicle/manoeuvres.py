@@ -7,7 +7,6 @@ whose wheelbase is under 0.72 m, the default lengths and speeds shrink with its 
 
 import copy
 import math
-from dataclasses import replace
 from typing import Any
 
 import jax
@@ -18,6 +17,7 @@ from jax.typing import ArrayLike
 
 from mfjax.errors import InputError, keyword
 from mfjax.models.backend.maths import Value
+from mfjax.models.backend.programs import program
 from mfjax.models.tire import Tire
 from mfjax.vehicle import drivers, layout
 from mfjax.vehicle.car import GRAVITY, Car, FullSize
@@ -124,13 +124,10 @@ def steady_circle(
     """
     radius = _suited(model, radius, 1.0)
     duration, steady = _circle_time(model, radius, duration)
-    grip = _grip(model, "mu_y", options)
-    driver = Partial(_circle, model, radius, 0.78 * grip / duration, 0.02 * grip)
-    start = _on_circle(model, jnp.sqrt(0.02 * grip * radius), radius)
+    grip, start = _on_circle(model, _road(model, options), radius)
+    driver = Partial(_circle, model, radius, grip, duration)
     run = simulate(model, start, driver, duration=duration, **options)
-    handling = handling_of(model, run, grip)
-    figures = {name: x for name, x in vars(handling).items() if name != "run"}
-    return replace(handling, **{k: jnp.where(steady, x, jnp.nan) for k, x in figures.items()})
+    return handling_of(model, run, grip, steady)
 
 
 def slalom(
@@ -198,7 +195,7 @@ def double_lane_change(
         The `Signals` of the run, with time as their first axis.
     """
     speed = _suited(model, speed)
-    duration = _seconds(140 / jnp.maximum(speed, 1)) if duration is None else duration
+    duration = _seconds(_time_to_pass(speed)) if duration is None else duration
     driver = Partial(_lane_change, model, speed)
     return simulate(model, model.init(speed), driver, duration=duration, **options)
 
@@ -224,8 +221,7 @@ def brake(
     """
     speed = _suited(model, speed)
     if duration is None:
-        grip = jnp.minimum(_grip(model, "mu_x", options), _brakes(model.car))
-        duration = _seconds(2 * jnp.abs(speed) / grip + 1)
+        duration = _seconds(_time_to_stop(model, _road(model, options), speed))
     controls = Controls(brake=model.car.max_brake)
     return simulate(_within_grip(model), model.init(speed), controls, duration=duration, **options)
 
@@ -341,23 +337,27 @@ def _circle_time(model: Vehicle, radius: Value, duration: float | None) -> tuple
     return duration, wide & (_SECONDS_PER_METRE * radius <= duration)
 
 
-def _on_circle(model: Vehicle, speed: Value, radius: Value) -> State:
-    """A state that is already turning without slip, so that no jolt has to die down."""
+@program()
+def _on_circle(model: Vehicle, road: Value, radius: Value) -> tuple[jax.Array, State]:
+    """The grip, and a state that is already turning without slip, so that no jolt dies down."""
+    grip = _grip(model, "mu_y", road)
+    speed = jnp.sqrt(0.02 * grip * radius)
     car, rate = model.car, speed / radius
     state = model.init(speed).replace(yaw_rate=rate, vy=car.lr * rate)
     state = state.replace(yaw=-jnp.arctan(car.lr / radius))
     if state.spin is None:
-        return state
+        return grip, state
     along, _ = layout.directions(car, True, jnp.arctan((car.lf + car.lr) / radius))
-    return state.replace(spin=along.speed(speed, state.vy, rate) / car.wheel_radius)
+    return grip, state.replace(spin=along.speed(speed, state.vy, rate) / car.wheel_radius)
 
 
 def _circle(
-    model: Vehicle, radius: Value, rise: Value, first: Value, time: Value, state: State
+    model: Vehicle, radius: Value, grip: Value, seconds: Value, time: Value, state: State
 ) -> Controls:
     x, y = state.x, radius - state.y
     steer = drivers.steering(model, state, radius - jnp.hypot(x, y), jnp.arctan2(x, y), 1 / radius)
-    return drivers.at_speed(model.car, state, jnp.sqrt((first + rise * time) * radius), steer)
+    speed = jnp.sqrt((0.02 + 0.78 * time / seconds) * grip * radius)
+    return drivers.at_speed(model.car, state, speed, steer)
 
 
 def _slalom(
@@ -377,20 +377,31 @@ def _drop(moment: Value, before: Value, after: Value, time: Value, *_: Value) ->
     return jnp.where(time < moment, before, after)
 
 
-def _brakes(car: Car) -> Value:
-    return car.max_brake / (car.wheel_radius * car.mass)
+@program()
+def _time_to_pass(speed: Value) -> jax.Array:
+    return 140 / jnp.maximum(speed, 1)
 
 
-def _grip(model: Vehicle, friction: str, options: dict[str, Any]) -> jax.Array:
-    """The acceleration [m/s²] that the poorest wheel allows at its static load, at the start."""
+@program()
+def _time_to_stop(model: Vehicle, road: Value, speed: Value) -> jax.Array:
+    brakes = model.car.max_brake / (model.car.wheel_radius * model.car.mass)
+    return 2 * jnp.abs(speed) / jnp.minimum(_grip(model, "mu_x", road), brakes) + 1
+
+
+def _road(model: Vehicle, options: dict[str, Any]) -> Value:
+    """The factor on the friction at the start."""
+    road = options.get("mu_scale", 1.0)
+    return road(0.0, *layout.places(model.car, model._track)) if callable(road) else road
+
+
+def _grip(model: Vehicle, friction: str, road: Value) -> jax.Array:
+    """The acceleration [m/s²] that the poorest wheel allows at its static load."""
     p = model._on_wheels(Tire.properties, layout.loads(model.car, 0.0, 0.0))
     mu = jnp.abs(jnp.where(getattr(p, friction) == 0, p.mu_y, getattr(p, friction)))
-    road = options.get("mu_scale", 1.0)
-    scale = road(0.0, *layout.places(model.car, model._track)) if callable(road) else road
-    return GRAVITY * jnp.min(mu) * jnp.min(jnp.asarray(scale))
+    return GRAVITY * jnp.min(mu) * jnp.min(jnp.asarray(road))
 
 
 def _seconds(estimate: jax.Array) -> float:
     if isinstance(estimate, jax.core.Tracer):
         raise InputError("under jit, vmap or grad, this manoeuvre needs a stated duration")
-    return float(math.ceil(jnp.fmin(estimate, 600.0)))
+    return float(math.ceil(np.fmin(float(estimate), 600.0)))

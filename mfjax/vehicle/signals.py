@@ -11,6 +11,9 @@ from mfjax.vehicle.car import GRAVITY
 
 _SLOWEST = 0.1
 
+_MIRRORED = 9
+"""A filter sees this many samples beyond each end, mirrored about the last one."""
+
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
@@ -128,13 +131,21 @@ def axle_signals(
 
 def smoothed(signal: np.ndarray, cutoff: float | None, dt: float) -> np.ndarray:
     """The signal after a low-pass filter. Gaps are bridged for the filter, and then restored."""
-    from scipy.signal import butter, sosfiltfilt
-
     known = np.flatnonzero(np.isfinite(signal))
     if cutoff is None or not len(known):
         return signal
-    bridged = np.interp(np.arange(len(signal)), known, signal[known])
-    filtered = sosfiltfilt(butter(2, cutoff, fs=1 / dt, output="sos"), bridged)
+    x = np.interp(np.arange(len(signal)), known, signal[known])
+    edge = min(_MIRRORED, len(x) - 1)
+    x = np.pad(x, edge, "reflect", reflect_type="odd")
+    # This is SciPy's `sosfiltfilt` of a second-order Butterworth filter, whose import takes longer
+    # than most commands' work. The zeros that are added let the filter's response die away.
+    corner = np.tan(np.pi * cutoff * dt)
+    size = 1 << int(len(x) + min(30 * max(corner, 1 / corner), 2**22)).bit_length()
+    s = 1j * np.tan(np.pi * np.fft.rfftfreq(size)) / corner
+    response = 1 / (1 + np.sqrt(2) * s + s * s)
+    for _ in ("forwards", "backwards"):
+        x = (x[0] + np.fft.irfft(np.fft.rfft(x - x[0], size) * response)[: len(x)])[::-1]
+    filtered = x[edge : edge + len(signal)]
     return np.where(np.isfinite(signal), filtered, np.nan)
 
 

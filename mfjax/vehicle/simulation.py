@@ -14,6 +14,7 @@ from mfjax.errors import InputError
 from mfjax.models import batches
 from mfjax.models.backend.compiler import is_traced
 from mfjax.models.backend.maths import Value
+from mfjax.models.backend.programs import program
 from mfjax.models.tire import without_idle_terms
 from mfjax.vehicle import clock, kinematics, layout, pose, slip_control, suitability
 from mfjax.vehicle.dynamics import Vehicle
@@ -100,16 +101,16 @@ def simulate(
     fours = {}
     if isinstance(controls, Controls):
         require_in_range(steer=controls.steer, brake=controls.brake)
-        controls = Controls(**{name: jnp.asarray(x, float) for name, x in vars(controls).items()})
+        controls = Controls(**{name: _as_array(x) for name, x in vars(controls).items()})
         fours = {name: x for name in _TORQUES if (x := getattr(controls, name)).shape == (4,)}
         controls = controls.replace(**{name: x[None] for name, x in fours.items()})
     elif not callable(controls):
         raise InputError("controls are Controls, or a function from time and state to them")
     if not callable(mu_scale):
         require_in_range(mu_scale=mu_scale)
-        mu_scale = jnp.asarray(mu_scale, float)
+        mu_scale = _as_array(mu_scale)
     require_in_range(stiffness_scale=stiffness_scale)
-    stiffness = jnp.asarray(stiffness_scale, float)
+    stiffness = _as_array(stiffness_scale)
     plan = _Plan(_samples(controls, duration, dt, substeps), substeps, anti_lock, traction_control)
     if fours and plan.samples == 4:
         raise InputError(
@@ -118,8 +119,10 @@ def simulate(
         )
     state = state.state if isinstance(state, Signals) else state
     shape = batches.lined_up({"vehicles": model.shape, "states": jnp.shape(state.vx)})
-    others = model, controls, mu_scale, stiffness, controller, memory, dt
-    run = partial(_run_all, plan, shape)
+    others = without_idle_terms(model), controls, mu_scale, stiffness, controller, memory, dt
+    # A plain function may read variables that change between calls, so it is traced anew.
+    is_opaque = any(map(callable, jax.tree.leaves(others)))
+    run = partial(_run_all if is_opaque else _compiled, plan, shape)
     if any(map(callable, others)):
         pose.require_resolved(state, _COARSEST_STEP)
         signals = run(state, *others)
@@ -132,18 +135,22 @@ def simulate(
     return signals
 
 
+def _as_array(x: Any) -> Any:
+    """What is on the host stays there, as each conversion by JAX is a program to compile."""
+    on_host = not any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(x))
+    return np.asarray(x, jnp.result_type(float)) if on_host else jnp.asarray(x, float)
+
+
 def _run_all(
     plan: _Plan, shape: batches.Shape, state: State, model: Vehicle, *others: Any
 ) -> Signals:
-    # A plain function may read variables that change between calls, so it is traced anew.
-    run = _run if any(map(callable, jax.tree.leaves(others))) else _compiled
-    model = without_idle_terms(model)
+    others = jax.tree.map(lambda x: jnp.asarray(x) if isinstance(x, np.ndarray) else x, others)
     if not shape:
-        return run(plan, model, state, *others)
+        return _run(plan, model, state, *others)
     states = model.from_vector(
         jnp.broadcast_to(state.to_vector(), (*shape, len(model.state_names)))
     )
-    each = batches.mapped(lambda one, start: run(plan, one, start, *others), shape)
+    each = batches.mapped(lambda one, start: _run(plan, one, start, *others), shape)
     return each(batches.broadcast(model, shape), states)
 
 
@@ -259,4 +266,4 @@ def _run(
     return jax.lax.scan(sample, first, jnp.arange(plan.samples + 1))[1]
 
 
-_compiled = jax.jit(_run, static_argnums=0)
+_compiled = program(2)(_run_all)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import jax
@@ -13,6 +12,7 @@ from mfjax.analysis.studies import outputs
 from mfjax.analysis.studies.outputs import Output
 from mfjax.errors import InputError
 from mfjax.models.arguments import unseen
+from mfjax.models.backend.programs import program
 from mfjax.models.registry import positions, require_known
 from mfjax.models.tire import Tire
 
@@ -80,7 +80,7 @@ def local(
     )
 
 
-@partial(jax.jit, static_argnums=0)
+@program(1)
 def _jacobian(function: Callable[..., Any], tire: Tire, inputs: Any) -> tuple[jax.Array, jax.Array]:
     def twice(values: jax.Array) -> tuple[jax.Array, jax.Array]:
         output = jax.numpy.asarray(function(Tire(tire._structure, values), **inputs), values.dtype)

@@ -19,6 +19,7 @@ from mfjax.analysis.studies.outputs import Output
 from mfjax.analysis.studies.trends import require_load
 from mfjax.errors import InputError, first_few, remark
 from mfjax.models.arguments import require_bounds, require_seed, unseen
+from mfjax.models.backend.programs import program
 from mfjax.models.registry import definition, require_known
 from mfjax.models.tire import Tire
 
@@ -91,7 +92,9 @@ def sobol(
     each = 1 << (-(-int(samples) // _SCRAMBLINGS) - 1).bit_length()
     with jax.enable_x64(True):
         run = partial(_outputs, function, names, *unseen((tire, given)))
-        width = run.func.eval_shape(*run.args, np.zeros((1, size))).size  # type: ignore[attr-defined]
+        width = np.broadcast(0, *given.values()).size
+        if callable(output):
+            width = jax.eval_shape(run, np.zeros((1, size))).size
         block = min(each, 1 << max(_NUMBERS_AT_ONCE // ((size + 2) * width), 1).bit_length() - 1)
         centre, totals = None, []
         for random in np.random.default_rng(seed).spawn(_SCRAMBLINGS):
@@ -157,7 +160,7 @@ def _design(pairs: np.ndarray) -> np.ndarray:
     return np.concatenate([[A, B], np.where(swapped, B, A)])
 
 
-@partial(jax.jit, static_argnums=(0, 1))
+@program(2)
 def _outputs(
     function: outputs.Subject, names: tuple[str, ...], tire: Tire, inputs: Any, points: jax.Array
 ) -> jax.Array:

@@ -15,6 +15,7 @@ from mfjax.errors import InputError
 from mfjax.models import evaluation, marks, registry
 from mfjax.models.arguments import as_argument, as_input, compiled_like_inputs, precision_of
 from mfjax.models.backend.maths import JAX, Value
+from mfjax.models.backend.programs import program
 from mfjax.models.mf import thermal
 from mfjax.models.quantities import HELD_CONDITIONS, SLIP_OF, Inputs
 from mfjax.models.tire import Tire, without_idle_terms
@@ -135,7 +136,7 @@ def trend(
     if over not in HELD_CONDITIONS:
         raise InputError(f"a trend is over one of {', '.join(HELD_CONDITIONS)}, not {over!r}")
     conditions = _checked(fz=fz, gamma=gamma, pressure=pressure, temperature=temperature)
-    study = partial(_trend, channel=channel, over=over)
+    study = partial(_trend, channel, over)
     return compiled_like_inputs(
         study, without_idle_terms(tire), conditions, as_argument(within), side
     )
@@ -145,9 +146,9 @@ def _checked(**conditions: Any) -> dict[str, Any]:
     return {name: as_input(name, x) for name, x in conditions.items()}
 
 
-@partial(jax.jit, static_argnums=(4, 5))
+@program(2)
 def _trend(
-    tire: Tire, conditions: dict[str, Any], within: Any, side: Any, channel: Channel, over: str
+    channel: Channel, over: str, tire: Tire, conditions: dict[str, Any], within: Any, side: Any
 ) -> Trend:
     batch_axes, dtype = len(tire.shape), precision_of(jax.tree.leaves(conditions))
     tire = across(tire, conditions, within)
@@ -220,12 +221,12 @@ def axle(
     if not traced and not np.all(np.abs(transfer) <= fz):
         raise InputError("the transfer cannot exceed the static load of one wheel, fz")
     held = _checked(gamma=gamma, pressure=pressure, temperature=temperature)
-    return compiled_like_inputs(partial(_axle, channel=channel), tire, fz, transfer, held, side)
+    return compiled_like_inputs(partial(_axle, channel), tire, fz, transfer, held, side)
 
 
-@partial(jax.jit, static_argnums=5)
+@program(1)
 def _axle(
-    tire: Tire, fz: Any, transfer: Any, held: dict[str, Any], side: Any, channel: Channel
+    channel: Channel, tire: Tire, fz: Any, transfer: Any, held: dict[str, Any], side: Any
 ) -> AxleGrip:
     batch_axes, ok = len(tire.shape), (fz > 0) & (jnp.abs(transfer) <= fz)
     # One more axis holds the two wheels with the transfer, and the two without.

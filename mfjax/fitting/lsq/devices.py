@@ -24,7 +24,10 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from mfjax.errors import InputError
 from mfjax.fitting.lsq.kernel import Residual
+from mfjax.models.backend import store
 from mfjax.models.backend.compiler import FOLD, WIDE_VECTORS
+from mfjax.models.backend.programs import remembered
+from mfjax.models.backend.tiles import cores
 
 _SPLIT, _WHOLE = PartitionSpec("blocks"), PartitionSpec()
 _FITS_WORTH_COMPILING = 8
@@ -48,7 +51,6 @@ _BYTES_PER_START = 4096
 _BYTES_PER_FIT = 2**18
 
 _compilers = ThreadPoolExecutor(2, thread_name_prefix="mfjax-compile")
-_programs: dict[Hashable, Future[Any]] = {}
 _lock = threading.Lock()
 
 
@@ -72,9 +74,8 @@ def threads() -> int:
     """Calls in flight. Several devices get one, since collectives must start in the same order."""
     if jax.device_count() > 1:
         return 1
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     # Two for each core, so that it computes while the other waits for the interpreter.
-    return min(2 * (cores or 1), 32) if on_cpu() else 2
+    return min(2 * cores(), 32) if on_cpu() else 2
 
 
 def budget() -> int:
@@ -96,9 +97,9 @@ def bytes_of_fit(rows: int, starts: int) -> int:
     return _BYTES_PER_FIT + rows * _BYTES_PER_ROW + starts * _BYTES_PER_START
 
 
-def most_fits_at_once() -> int:
+def most_fits_at_once(for_a_cpu: bool) -> int:
     """A CPU gains nothing from many, and loses less of few when it is interrupted."""
-    return (32 if on_cpu() else 1024) * count()
+    return (32 if for_a_cpu else 1024) * count()
 
 
 def tiles_of_member(rows: int) -> int:
@@ -114,9 +115,10 @@ def members_at_once(tile: int, rows: int, unknowns: int, members: int) -> int:
     return -(-members // (blocks * count())) * count()
 
 
-def members_per_call(rows: int) -> int:
+def members_per_call(rows: int, members: int) -> int:
     """The members that one of a CPU's threads takes at a time, if each has this many rows."""
-    return max(2**16 // rows, 1)
+    most = max(2**16 // rows, 1)
+    return most if members >= 2 * most else min(most, 1 if members == 1 else 16)
 
 
 @dataclass(frozen=True)
@@ -196,16 +198,15 @@ def compiled(key: Hashable, function: Callable[..., Any], whole: Any, *split: An
     Every device sees `whole` and its own part of the first axis of each of `split`.
     """
     with _lock:
-        if key not in _programs:
-            _programs[key] = _compilers.submit(_compile, function, whole, split)
-        program = _programs[key]
+        program = remembered(key, lambda: _compilers.submit(_compile, function, whole, split))
     if jax.process_count() > 1:
         program.result()  # hosts may consult each other while compiling, so keep one order
     return program
 
 
 def _compile(function: Callable[..., Any], whole: Any, split: tuple[Any, ...]) -> Any:
-    mesh = _mesh()
+    mesh, (leaves, tree) = _mesh(), jax.tree.flatten((whole, split))
+    what = "in blocks", function, tree, [(x.shape, np.dtype(x.dtype)) for x in leaves]
     if mesh.size > 1:
         specs = (_WHOLE, *[_SPLIT] * len(split))
         function = jax.shard_map(
@@ -218,8 +219,8 @@ def _compile(function: Callable[..., Any], whole: Any, split: tuple[Any, ...]) -
         out_shardings=everywhere if jax.process_count() > 1 else parted,
         compiler_options=WIDE_VECTORS if on_cpu() else None,
     )
-    with jax.enable_x64(any(x.dtype == np.float64 for x in jax.tree.leaves((whole, split)))):
-        return jitted.lower(whole, *split).compile()
+    with jax.enable_x64(any(x.dtype == np.float64 for x in leaves)):
+        return store.fetched(what, lambda: jitted.lower(whole, *split), jax.devices())
 
 
 def run(program: Any, whole: Any, blocks: Iterable[Callable[[], tuple[Any, ...]]]) -> Iterator[Any]:

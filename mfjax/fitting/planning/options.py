@@ -71,10 +71,12 @@ class Keywords:
     )
     starts: int = _keyword(
         64,
-        "The number of starting points in each stage. The first is `initial` or an estimate from "
-        "the data, and the others are quasi-random.",
+        "The most starting points in each stage. The first is `initial` or an estimate from the "
+        "data, and the others are quasi-random. An eighth of them, and at least eight, are tried "
+        "first, and the others only if those disagree.",
         limits=Limits(1, 2**16),
     )
+    all_starts: bool = _keyword(False, "Whether to try every start, even if the first ones agree.")
     seed: int = _keyword(
         0, "The seed that draws the starting points. The same data and seed give the same tire."
     )
@@ -281,6 +283,10 @@ class Options(Keywords):
     def keeps_a_tire(self) -> bool:
         """Whether some coefficients keep the values of an initial tire."""
         return self.initial is not None and bool(self.choices.held)
+
+    def first_starts(self) -> int:
+        """How many starts are tried before the search asks whether they agree."""
+        return self.starts if self.all_starts else min(max(self.starts // 8, 8), self.starts)
 
     def cost(self) -> Loss:
         if isinstance(self.loss, str):

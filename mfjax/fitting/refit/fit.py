@@ -15,10 +15,12 @@ from mfjax.fitting.lsq import devices
 from mfjax.fitting.lsq.devices import in_blocks, mapped
 from mfjax.fitting.lsq.losses import Loss
 from mfjax.fitting.refit import arguments, search
-from mfjax.fitting.refit.problem import ByName, Member, Spec
+from mfjax.fitting.refit.problem import STRETCHES, ByName, Member, Spec
 from mfjax.fitting.refit.search import Optimum, Status
 from mfjax.models.arguments import as_names, precision_of
-from mfjax.models.backend.compiler import is_traced
+from mfjax.models.backend import tiles
+from mfjax.models.backend.compiler import WIDE_VECTORS
+from mfjax.models.backend.programs import Program, is_plain, program
 from mfjax.models.printing import figure
 from mfjax.models.quantities import OUTPUTS
 from mfjax.models.registry import as_needed, positions
@@ -75,27 +77,19 @@ def _(spec: Spec, primals: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
     return point, in_blocks(tangent, lanes, members, tangents[0], own)
 
 
-def is_for_threads(spec: Spec, count: int, arguments: Any) -> bool:
-    """Whether this is a large batch for one CPU, outside any transformation.
-
-    XLA runs a program's loop on one core, and takes options only for an outermost `jit`.
-    """
-    is_large = count >= 4 * devices.members_per_call(spec.rows * spec.starts)
-    return is_large and devices.on_cpu() and devices.count() == 1 and not is_traced(arguments)
+_solve_block = Program(solve, 1, **WIDE_VECTORS)
 
 
-def solve_in_threads(spec: Spec, members: Member, count: int) -> Results:
-    """`solve` for NumPy arrays. Every call has one size, so no other count compiles anew."""
-    size = devices.members_per_call(spec.rows * spec.starts)
+def _in_threads(spec: Spec, members: Member, count: int) -> Results:
+    """`solve` for NumPy arrays on a CPU. Blocks have few sizes, so no other count compiles anew."""
+    size = devices.members_per_call(spec.rows * spec.starts, count)
 
-    def block(first: int) -> tuple[Member]:
+    def of_block(first: int) -> Results:
         chosen = np.minimum(np.arange(first, first + size), count - 1)
-        return (jax.tree.map(lambda x: x[chosen] if x.ndim == 2 else x, members),)
+        block = jax.tree.map(lambda x: x[chosen] if x.ndim == 2 else x, members)
+        return jax.tree.map(np.asarray, _solve_block(spec, block))
 
-    leaves, structure = jax.tree.flatten(example := block(0))
-    key = spec, structure, *((x.shape, x.dtype) for x in leaves)
-    program = devices.compiled(key, lambda _, own: solve(spec, own), (), *example).result()
-    parts = devices.run(program, (), (partial(block, first) for first in range(0, count, size)))
+    parts = [of_block(0), *tiles.in_threads(of_block, range(size, count, size))]
     return jax.tree.map(lambda *x: np.concatenate(x)[:count], *parts)
 
 
@@ -224,11 +218,12 @@ def refit(
     arguments.require_channels(tire, measured)
     if not any(name.startswith("CORR") for name in names):
         structure = as_needed(structure, tire._values)
-    spec = Spec(structure, names, Loss(loss), int(starts), rows, devices.tiles_of_member(rows))
+    padded = tiles.size_class(-(-rows // STRETCHES)) * STRETCHES
+    spec = Spec(structure, names, Loss(loss), int(starts), padded, devices.tiles_of_member(padded))
     given = Member(tire._values, inputs, measured, weights["weight"], limits)  # type: ignore[arg-type]
-    if is_for_threads(spec, math.prod(shape), given):
-        results = solve_in_threads(spec, _members(shape, given, np), math.prod(shape))
-        found = _jitted_result(spec, shape, tire._values, results)
+    if devices.on_cpu() and is_plain(jax.tree.leaves(given)):
+        results = _in_threads(spec, _members(spec, shape, given, np), math.prod(shape))
+        found = jax.device_put(_result(spec, shape, tire._values, results, np))
     else:
         found = _refit(spec, shape, given)
     return replace(found, tire=Tire(tire._structure, found.tire._values, tire._info))
@@ -238,13 +233,16 @@ def _given(**columns: Any) -> dict[str, Any]:
     return {name: arguments.numbers(name, x) for name, x in columns.items() if x is not None}
 
 
-@partial(jax.jit, static_argnums=(0, 1))
+@program(2)
 def _refit(spec: Spec, shape: Shape, given: Member) -> Refit:
-    return _result(spec, shape, given.values, solve(spec, _members(shape, given, jnp)))
+    return _result(spec, shape, given.values, solve(spec, _members(spec, shape, given, jnp)), jnp)
 
 
-def _members(shape: Shape, given: Member, xp: Any) -> Member:
-    """The arrays in one precision, as vectors that all share or with a row for each member."""
+def _members(spec: Spec, shape: Shape, given: Member, xp: Any) -> Member:
+    """The arrays in one precision, as vectors that all share or with a row for each member.
+
+    Missing rows fill them up to those of the `spec`.
+    """
     dtype = precision_of([*given.inputs.values(), *given.measured.values()])
 
     def flat(x: Any) -> Any:
@@ -254,19 +252,31 @@ def _members(shape: Shape, given: Member, xp: Any) -> Member:
         return xp.broadcast_to(x, (*shape, x.shape[-1])).reshape(-1, x.shape[-1])
 
     bounds = {n: xp.stack(xp.broadcast_arrays(*pair), axis=-1) for n, pair in given.bounds.items()}
-    return jax.tree.map(flat, given._replace(bounds=bounds))
+    own = jax.tree.map(flat, given._replace(bounds=bounds))
+    rows = max(x.shape[-1] for x in jax.tree.leaves((own.inputs, own.measured, own.weight)))
+
+    def filled(x: Any) -> Any:
+        x = xp.broadcast_to(x, (*x.shape[:-1], rows))
+        missing = [(0, 0)] * (x.ndim - 1) + [(0, spec.rows - rows)]
+        return xp.pad(x, missing, constant_values=np.nan) if rows < spec.rows else x
+
+    inputs, weight = jax.tree.map(
+        lambda x: filled(x) if x.shape[-1] > 1 else x, (own.inputs, own.weight)
+    )
+    return own._replace(inputs=inputs, measured=jax.tree.map(filled, own.measured), weight=weight)
 
 
-def _result(spec: Spec, shape: Shape, values: jax.Array, results: Results) -> Refit:
+def _result(spec: Spec, shape: Shape, values: jax.Array, results: Results, xp: Any) -> Refit:
     def by_name(table: jax.Array) -> dict[str, jax.Array]:
         return {name: table[:, index].reshape(shape) for index, name in enumerate(spec.free)}
 
     optimum, index = results.optimum, positions(spec.structure)
+    values = xp.asarray(values, jnp.result_type(values))
     # A choice takes on the sharding of the batch, which a concatenation would refuse to guess.
-    values = jnp.asarray(values)
-    for name, x in by_name(optimum.point).items():
-        is_here = np.arange(values.shape[-1]) == index[name]
-        values = jnp.where(is_here, x[..., None].astype(values.dtype), values)
+    slots = np.zeros(values.shape[-1], int)
+    slots[[index[name] for name in spec.free]] = np.arange(len(spec.free)) + 1
+    fitted = optimum.point.astype(values.dtype)[:, slots - 1].reshape(*shape, -1)
+    values = xp.where(slots > 0, fitted, values)
     return Refit(
         tire=Tire(spec.structure, values),
         ok=optimum.status.reshape(shape) == search.Status.CONVERGED,
@@ -275,6 +285,3 @@ def _result(spec: Spec, shape: Shape, values: jax.Array, results: Results) -> Re
         stderr=by_name(results.stderr),
         at_bound=by_name(optimum.side != 0),
     )
-
-
-_jitted_result = jax.jit(_result, static_argnums=(0, 1))

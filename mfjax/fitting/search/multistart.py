@@ -24,6 +24,13 @@ from mfjax.fitting.search.stage_search import StageSearch
 from mfjax.measurements.sampling import stratified
 
 
+class Starts(NamedTuple):
+    first: int
+    """So many are tried at first."""
+    most: int
+    seed: int
+
+
 class _Round(NamedTuple):
     """The solver's settings for one step of the search. Steps run in the order of `number`."""
 
@@ -45,6 +52,11 @@ _APPROACH = _Round(7, 100, 3e-5)
 _POLISH = _Round(8, 100, 2e-6, keep_gram=True)
 _GRADIENTS = _Round(9, 0, 0.0, keep_gram=True)
 
+_AGREEING, _ALIKE = 0.75, 1.02
+"""No more starts are tried if this share of the first ones end within this factor of the best.
+
+Starts that all slide into one minimum show a cost with one wide basin.
+"""
 _MOST_REFINED, _MOST_POLISHES, _MOST_RELAXATIONS = 6, 6, 8
 
 T = TypeVar("T")
@@ -62,9 +74,7 @@ def compile_ahead(
         batches.program(residual, devices.layout(residual, precision, jobs, jobs * each, each))
 
 
-def solve(
-    stages: Sequence[Stage], loss: Loss, starts: int, seed: int, dtype: type
-) -> list[Solution]:
+def solve(stages: Sequence[Stage], loss: Loss, starts: Starts, dtype: type) -> list[Solution]:
     """Solve stages that share one equation. Steps that need no more are taken in `dtype`."""
     residual = stages[0].equation.residual(loss)
 
@@ -85,21 +95,21 @@ def solve(
     def rank(request: _Request) -> tuple[int, bool]:
         return request[0].number, request[1] is np.float64
 
-    return run([_search(x, loss, starts, seed, dtype) for x in stages], rank, answer)
+    return run([_search(x, loss, starts, dtype) for x in stages], rank, answer)
 
 
 def _ask(search: StageSearch, step: _Round, *problems: Problem) -> _Request:
     return step, np.float64 if step.keep_gram else search.precision, list(problems)
 
 
-def _search(stage: Stage, loss: Loss, starts: int, seed: int, dtype: type) -> _Steps[Solution]:
+def _search(stage: Stage, loss: Loss, starts: Starts, dtype: type) -> _Steps[Solution]:
     one_will_do = stage.linear or stage.settled.issuperset(stage.free)
-    points = starting_points(stage, 1 if one_will_do else starts, seed)
+    points = starting_points(stage, 1 if one_will_do else starts.most, starts.seed)
     search = StageSearch.begin(stage, loss, points, dtype)
     if stage.warm:
         search = search.at(points).with_weight_factors(dict(stage.weight_factors))
         return _solution((yield from _polish(search, rivals=points[:0])))
-    search, start_costs = yield from _screen_starts(search)
+    search, start_costs = yield from _screen_starts(search, starts.first)
     search, rivals, undetermined = yield from _refine_best(search)
     power = search.misfit()
     search = yield from _add_expectations(search)
@@ -112,11 +122,21 @@ def _search(stage: Stage, loss: Loss, starts: int, seed: int, dtype: type) -> _S
     return (yield from _with_errors(search, replace(_solution(search), start_costs=start_costs)))
 
 
-def _screen_starts(search: StageSearch) -> _Steps[tuple[StageSearch, np.ndarray]]:
-    """Run every start on one tile of rows with a mild loss. Also return each one's RMS error."""
+def _screen_starts(search: StageSearch, first: int) -> _Steps[tuple[StageSearch, np.ndarray]]:
+    """Run starts on one tile of rows with a mild loss. Also return each one's RMS error."""
     rows = stratified(search.stage.order, devices.TILE - search.probes.shape[1])
-    (end,) = yield _ask(search, _SCREEN, search.problem(rows, mild=True))
+    problem = search.problem(rows, mild=True)
+    (end,) = yield _ask(search, _SCREEN, replace(problem, starts=problem.starts[:first]))
+    if first < len(problem.starts) and not _agree(end.cost):
+        (more,) = yield _ask(search, _SCREEN, replace(problem, starts=problem.starts[first:]))
+        end = end._replace(
+            point=np.vstack([end.point, more.point]), cost=np.append(end.cost, more.cost)
+        )
     return search.at(_best_distinct(end)), np.sqrt(end.cost.astype(np.float64)) * search.peak
+
+
+def _agree(costs: np.ndarray) -> bool:
+    return bool(np.mean(np.isfinite(costs) & (costs <= _ALIKE * costs.min())) >= _AGREEING)
 
 
 def _refine_best(search: StageSearch) -> _Steps[tuple[StageSearch, np.ndarray, dict[str, str]]]:

@@ -1,6 +1,7 @@
 """Small workarounds for XLA's CPU compiler. The folder's docstring gives each one's gain."""
 
 import functools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -106,8 +107,8 @@ def map_tiles(function: Callable[[Any], Any], tiles: Any) -> Any:
     return jax.lax.scan(step, first, later)[1]
 
 
-def aligned_zeros(shape: tuple[int, int], dtype: type) -> np.ndarray:
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     """Zeros that a CPU device takes without a copy, so unused rows cost no memory or time."""
-    size = shape[0] * shape[1] * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
     return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)

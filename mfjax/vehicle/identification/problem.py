@@ -9,6 +9,7 @@ import numpy as np
 
 from mfjax.fitting.lsq import lm
 from mfjax.models.backend.maths import Value
+from mfjax.models.backend.programs import program
 from mfjax.vehicle.identification import rollouts, unknowns
 from mfjax.vehicle.identification.rollouts import Windows
 
@@ -20,7 +21,7 @@ _EXACT = 0.004
 """No model follows a real car closer than this share of its motion."""
 
 
-@jax.jit
+@program()
 def _linearised(values: jax.Array, car: jax.Array, pieces: Windows, step: Value) -> jax.Array:
     """The predictions' derivative by each value, and then the predictions themselves."""
 
@@ -36,7 +37,7 @@ def _linearised(values: jax.Array, car: jax.Array, pieces: Windows, step: Value)
     return jnp.concatenate([slopes, states[None]])
 
 
-_begin, _advance = jax.jit(lm.begin), jax.jit(lm.advance)
+_begin, _advance = program()(lm.begin), program()(lm.advance)
 
 
 class Fit(NamedTuple):

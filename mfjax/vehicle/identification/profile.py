@@ -5,7 +5,6 @@ and the valley of a peak that was never approached has no end.
 """
 
 import numpy as np
-from scipy.special import stdtrit
 
 from mfjax.fitting.lsq import algebra
 from mfjax.vehicle.identification.problem import Fit, Problem
@@ -28,6 +27,8 @@ def allowances(problem: Problem, best: Fit, free: np.ndarray, times: np.ndarray)
     It adds the scatter between the log's stretches to the doubt about the model. `times` has the
     place of each window in the log.
     """
+    from scipy.special import stdtrit
+
     columns = problem.weighted(best.point)[1]
     gradients = free[:, None] * np.sum(columns[:-1] * columns[-1], axis=1)
     gradients -= gradients.mean(axis=1, keepdims=True)

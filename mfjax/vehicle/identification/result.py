@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from mfjax.models.backend.maths import Value
+from mfjax.models.backend.programs import program
 from mfjax.models.printing import figure
 from mfjax.models.tire import Tire
 from mfjax.vehicle import layout
@@ -133,7 +134,7 @@ def wheels(found: Identification, log: DrivingLog, cutoff: float) -> tuple[Wheel
     )
 
 
-@jax.jit
+@program()
 def _ends(found: Identification, pieces: rollouts.Windows, step: Value) -> jax.Array:
     car, loads = found.car, layout.loads(found.car, 0.0, 0.0)[::2]
     offsets = jnp.array([[found.front_offset], [found.rear_offset]])
