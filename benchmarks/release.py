@@ -40,12 +40,12 @@ class Work(NamedTuple):
 
 def works(source: rig.Rig) -> dict[str, Work]:
     fit = ["-m", "mfjax", "fit", str(source.cornering), str(source.drive_brake)]
-    fit += ["--radius", str(source.radius), "-o", "fitted.tir"]
+    fit += ["--radius", str(source.radius), "-o", "out.tir"]
     commands = {
-        "simulate": "tire.tir brake --abs -o stop.csv",
+        "simulate": "tire.tir brake --abs -o out.csv",
         "sensitivity": "tire.tir --of peak_mu",
-        "identify": "drive.csv --car car.toml",
-        "friction": "wheel.csv --tire tire.tir -o track.csv",
+        "identify": "drive.csv --car car.toml -o out.json",
+        "friction": "wheel.csv --tire tire.tir -o out.csv",
     }
     return {
         "fleet": Work(f"`fit_many`, {TIRES:,} tires", [_JOBS, "fleet"], 1, warms_itself=True),
@@ -92,6 +92,8 @@ def once(work: Work, version: Path, folder: Path) -> list[float]:
     environment |= {"PYTHONPATH": str(version), "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
     environment |= {"XDG_CACHE_HOME": str(cache), "XDG_STATE_HOME": str(folder)}
     command = [sys.executable, "-P", *work.arguments]
+    for path in folder.glob("out*"):
+        path.unlink()
     seconds, printed = report.timed(
         lambda: subprocess.check_output(
             command, cwd=folder, env=environment, stderr=subprocess.PIPE

@@ -10,7 +10,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -33,7 +32,7 @@ from mfjax.fitting.result import FitResult, failure
 from mfjax.fitting.search import multistart
 from mfjax.fitting.search.equation import Equation
 from mfjax.fitting.search.stage import Solution, Stage
-from mfjax.fitting.workers import Worker
+from mfjax.fitting.workers import Crew
 from mfjax.measurements.container import Measurements
 
 Wave = list[Task | Job | InputError]
@@ -112,73 +111,48 @@ def stream(
         total: The number of tasks, if it is known.
     """
     # Other waves keep the device busy while the host prepares one wave's next step.
-    in_flight, turn = min(3, devices.threads()), threading.Lock()
-    processes, drawn, abandoned = workers.processes(), 0, False
-    # A wave gives the same on a CPU wherever it runs, so this process can take its share. On an
-    # accelerator it would not, and there a large fleet is left to the workers.
-    on_cpu, is_large = devices.on_cpu(), processes > 1 and (total or 0) >= workers.FEWEST_FITS
+    in_flight, turn, telling = min(3, devices.threads()), threading.Lock(), threading.Lock()
     pending: deque[Future[list[FitResult]]] = deque()
-    hired: list[Worker] = []
-    free: SimpleQueue[Worker | None] = SimpleQueue()
+    crew, drawn, abandoned = Crew(), 0, False
 
-    @batches.taking(turn)
-    def here(wave: Wave, dtype: type) -> list[FitResult]:
+    def fit_wave(wave: Wave, dtype: type, by_crew: bool) -> list[FitResult]:
         told = 0.0
 
         def report(doing: str, share: float) -> None:
             nonlocal told
             if abandoned:
                 raise InterruptedError
-            advance((share - told) * len(wave))
+            with telling:
+                advance((share - told) * len(wave))
             told = share
 
-        return _of_wave(wave, finish, dtype, report)
+        results = crew.call(_of_wave, wave, finish, dtype) if by_crew else None
+        if results is None:
+            with batches.taking(turn):
+                results = _of_wave(wave, finish, dtype, report)
+        report("", 1.0)
+        return results
 
-    def anywhere(wave: Wave, dtype: type) -> list[FitResult]:
-        """On the first worker that is free. None stands for this process."""
-        worker = free.get()
-        try:
-            if worker is not None:
-                with suppress(workers.Lost):
-                    results = worker.call(_of_wave, wave, finish, dtype)
-                    with turn:
-                        advance(len(wave))
-                    return results
-                worker = None
-            return here(wave, dtype)
-        finally:
-            free.put(worker)
+    def is_large() -> bool:
+        return crew.size > 1 and max(total or 0, drawn) >= workers.FEWEST_FITS
 
-    def welcome(worker: Worker) -> None:
-        try:
-            worker.greet()
-        except workers.Lost:
-            free.put(None)
-        else:
-            free.put(worker)
+    def most() -> int:
+        return devices.most_fits_at_once(devices.on_cpu() or is_large())
 
-    with ThreadPoolExecutor(in_flight + 2 * processes) as pool:
+    with ThreadPoolExecutor(in_flight + 2 * crew.size) as pool:
         try:
-            most = devices.most_fits_at_once(on_cpu or is_large)
             for wave in _waves(tasks, devices.budget() // in_flight, most):
-                is_due = is_large or (on_cpu and processes > 1 and drawn >= workers.FEWEST_FITS)
-                if is_due and not hired and all(map(_can_travel, wave)):
-                    with suppress(OSError):
-                        for _ in range(processes - on_cpu):
-                            hired.append(Worker())
-                            pool.submit(welcome, hired[-1])
-                for _ in range(in_flight if not drawn and (on_cpu or not hired) else 0):
-                    free.put(None)
-                dtype, drawn = dtype or devices.search_dtype(len(wave)), drawn + len(wave)
-                pending.append(pool.submit(anywhere, wave, dtype))
-                while len(pending) >= in_flight + 4 * len(hired):
+                dtype = dtype or devices.search_dtype(len(wave))
+                by_crew = is_large() and all(map(_can_travel, wave))
+                pending.append(pool.submit(fit_wave, wave, dtype, by_crew))
+                drawn += len(wave)
+                while len(pending) >= (2 * crew.size if by_crew else in_flight):
                     yield from pending.popleft().result()
             while pending:
                 yield from pending.popleft().result()
         finally:
             abandoned = True
-            for worker in hired:
-                worker.end()
+            crew.dismiss()
 
 
 def _can_travel(task: Task | Job | InputError) -> bool:
@@ -189,19 +163,19 @@ def _can_travel(task: Task | Job | InputError) -> bool:
 def _of_wave(
     wave: Wave, finish: Finish, dtype: type, report: Callable[[str, float], None] = lambda *_: None
 ) -> list[FitResult]:
-    results = _together(list(map(_prepared, wave)), report, finish, dtype)
-    report("", 1.0)
-    return results
+    return _together(list(map(_prepared, wave)), report, finish, dtype)
 
 
-def _waves(tasks: Iterable[Task | Job | InputError], budget: int, most: int) -> Iterator[Wave]:
+def _waves(
+    tasks: Iterable[Task | Job | InputError], budget: int, most: Callable[[], int]
+) -> Iterator[Wave]:
     wave: Wave = []
     filled = 0
     for task in tasks:
         size, own = 0, task.task if isinstance(task, Job) else task
         if isinstance(own, Task) and isinstance(own.data, Measurements):
             size = devices.bytes_of_fit(len(own.data), own.options.starts)
-        if wave and (filled + size > budget or len(wave) == most):
+        if wave and (filled + size > budget or len(wave) >= most()):
             yield wave
             wave, filled = [], 0
         wave.append(task)

@@ -144,7 +144,7 @@ def fit(
         yield entry
     _write_summary(campaign)
     interval = math.ceil(len(waiting) / _MOST_SUMMARIES)
-    results = stream(map(task, waiting), advance)
+    results = stream(map(task, waiting), advance, total=len(waiting))
     for done, (entry, result) in enumerate(zip(waiting, results, strict=True), 1):
         try:
             entry.take(result, worded)

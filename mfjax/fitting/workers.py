@@ -3,13 +3,16 @@
 They are plain child processes. Those of `multiprocessing` would run the user's script again.
 """
 
+import gc
 import multiprocessing
 import os
 import pickle
 import subprocess
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
+from queue import SimpleQueue
 from typing import Any
 
 import jax
@@ -20,21 +23,17 @@ from mfjax.fitting.lsq import devices
 from mfjax.models.backend import store, tiles
 
 FEWEST_FITS = 400
-"""A worker takes as long to start as 200 small fits do."""
+"""A worker takes as long to start as a hundred small fits take."""
 _MOST_BY_DEFAULT = 8
 _START = (
-    "import pickle, signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "
+    "import gc, pickle, signal, sys; gc.disable(); signal.signal(signal.SIGINT, signal.SIG_IGN); "
     "sys.path[:] = pickle.load(sys.stdin.buffer); import mfjax.fitting.fit; "
     "mfjax.fitting.workers.serve()"
 )
 
 
-class Lost(Exception):
-    """A worker has ended, or could not do its work. That is then done here, where errors show."""
-
-
-def processes() -> int:
-    """How many may fit side by side: $MFJAX_PROCESSES, or else one for each core up to eight."""
+def _size() -> int:
+    """The number of workers: $MFJAX_PROCESSES, or else one for each core up to eight."""
     stated = os.environ.get("MFJAX_PROCESSES")
     if stated and not (stated.isdecimal() and 1 <= int(stated) <= 256):
         raise InputError(f"MFJAX_PROCESSES must be a whole number from 1 to 256, not {stated!r}")
@@ -47,48 +46,73 @@ def processes() -> int:
     return 1 if is_spread else min(tiles.cores(), _MOST_BY_DEFAULT)
 
 
-class Worker:
-    """A process that calls functions on one core of the CPU. It ends with this process."""
+class Crew:
+    """Processes that each call one function at a time, on one core of the CPU.
+
+    They start at the first call, and end when they are dismissed or this process ends.
+    """
 
     def __init__(self) -> None:
-        own = dict.fromkeys(("PJRT_NPROC", "OPENBLAS_NUM_THREADS", "MFJAX_PROCESSES"), "1")
-        own |= {"JAX_PLATFORMS": "cpu", "MFJAX_MEMORY_MB": str(devices.budget() >> 20)}
-        for name in ("jax_compilation_cache_dir", "jax_enable_compilation_cache"):
-            if (setting := jax.config.values[name]) is not None:
-                own[name.upper()] = str(setting)
-        self._process: Any = subprocess.Popen(
-            [sys.executable, "-P", "-c", _START],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | own,
-        )
-
-    def greet(self) -> None:
-        """Wait until it is ready."""
-        if self._exchange(sys.path) != source.checksum():
-            raise Lost
+        self.size, self._hired = _size(), list[Any]()
+        self._free: SimpleQueue[tuple[Any, bool]] = SimpleQueue()
+        self._lock, self._is_open = threading.Lock(), True
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        return self._exchange((function, arguments))
-
-    def _exchange(self, request: Any) -> Any:
+        """The result, or None if a worker fails. The caller then does the work, and sees why."""
+        with self._lock:
+            for _ in range(self.size * self._is_open):
+                with suppress(OSError):
+                    self._hired.append(_started())
+                    self._free.put((self._hired[-1], True))
+            self._is_open = False
+        if not self._hired:
+            return None
+        worker, is_new = self._free.get()
         try:
-            self._process.stdin.write(pickle.dumps(request, pickle.HIGHEST_PROTOCOL))
-            self._process.stdin.flush()
-            return pickle.load(self._process.stdout)
-        except Exception as error:
-            raise Lost from error
+            with suppress(Exception):
+                if not is_new or _exchange(worker, sys.path) == source.checksum():
+                    return _exchange(worker, (function, arguments))
+            worker.kill()
+            worker.wait()
+            return None
+        finally:
+            self._free.put((worker, False))
 
-    def end(self) -> None:
-        with suppress(OSError), self._process:
-            self._process.kill()
+    def dismiss(self) -> None:
+        with self._lock:
+            self._is_open = False
+        for worker in self._hired:
+            with suppress(OSError), worker:
+                worker.kill()
+
+
+def _started() -> Any:
+    own = dict.fromkeys(("PJRT_NPROC", "OPENBLAS_NUM_THREADS", "MFJAX_PROCESSES"), "1")
+    own |= {"JAX_PLATFORMS": "cpu", "JAX_CPU_ENABLE_ASYNC_DISPATCH": "0"}
+    own["MFJAX_MEMORY_MB"] = str(max(devices.budget() >> 20, 16))
+    for name in ("jax_compilation_cache_dir", "jax_enable_compilation_cache"):
+        if (setting := jax.config.values[name]) is not None:
+            own[name.upper()] = str(setting)
+    pipe, command = subprocess.PIPE, [sys.executable, "-P", "-c", _START]
+    return subprocess.Popen(
+        command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=os.environ | own
+    )
+
+
+def _exchange(worker: Any, request: Any) -> Any:
+    worker.stdin.write(pickle.dumps(request, pickle.HIGHEST_PROTOCOL))
+    worker.stdin.flush()
+    return pickle.load(worker.stdout)
 
 
 def serve() -> None:
     """Answer requests until the parent goes."""
     answers, answer = os.fdopen(os.dup(1), "wb"), source.checksum()
     os.dup2(2, 1)  # Nothing that is printed may get among the answers.
+    devices.keep_to_one_thread()
+    gc.enable()
+    gc.freeze()
+    gc.set_threshold(50_000)
     while True:
         answers.write(pickle.dumps(answer, pickle.HIGHEST_PROTOCOL))
         answers.flush()

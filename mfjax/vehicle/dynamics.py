@@ -22,7 +22,7 @@ from mfjax.vehicle.car import Car, default_car, require_sound, with_height
 from mfjax.vehicle.integrator import Stiffness
 from mfjax.vehicle.state import WHEELS, Controls, Signals, State
 
-_BY_WHEEL = "drive brake kappa alpha mu_scale fz fx fy mz".split()
+BY_WHEEL = "drive brake kappa alpha mu_scale fz fx fy mz".split()
 _Options = tuple[bool, bool, bool, Alike]
 
 
@@ -352,33 +352,37 @@ def _step(
     mu: Value,
     stiffness: Value,
 ) -> State:
-    def evaluate(state: State) -> tuple[State, Stiffness]:
-        return _equations(model, state, controls, mu, stiffness)[:2]
+    def evaluate(state: State, *_: Any) -> tuple[State, Stiffness, None]:
+        return *equations_of(model, state, controls, mu, stiffness)[:2], None
 
     state = state.state if isinstance(state, Signals) else state
-    _require_own(model, state)
+    require_own(model, state)
     state = pose.resolved(state, dt)
     if method == "implicit":
-        return integrator.implicit(evaluate, state, dt)
+        return integrator.implicit(evaluate, state, dt)[0]
     return integrator.explicit(lambda x: evaluate(x)[0], state, dt, method)
 
 
 @program()
 def _evaluate(state: State, model: Vehicle, *others: Any) -> tuple[State, None, Signals]:
     state = state.state if isinstance(state, Signals) else state
-    _require_own(model, state)
-    rates, _, signals = _equations(model, state, *others)
-    wheels = {name: getattr(signals, name) + jnp.zeros_like(signals.fz) for name in _BY_WHEEL}
-    return rates, None, signals.replace(time=jnp.zeros_like(signals.ax), **wheels)
+    require_own(model, state)
+    rates, _, signals = equations_of(model, state, *others)
+    return rates, None, signals
 
 
-def _equations(
-    model: Vehicle, s: State, controls: Controls, mu: Value, stiffness: Value
+def equations_of(
+    model: Vehicle, s: State, controls: Controls, mu: Value, stiffness: Value, limit: Any = None
 ) -> tuple[State, Stiffness, Signals]:
-    return equations.evaluate(model, s, *_as_arrays(controls, mu, stiffness), JAX)
+    """`equations.evaluate` in JAX, with each signal in its full shape."""
+    rates, stiff, now = equations.evaluate(
+        model, s, *_as_arrays(controls, mu, stiffness), JAX, limit
+    )
+    wheels = {name: getattr(now, name) + jnp.zeros_like(now.fz) for name in BY_WHEEL}
+    return rates, stiff, now.replace(time=jnp.zeros_like(now.ax), **wheels)
 
 
-def _require_own(model: Vehicle, state: State) -> None:
+def require_own(model: Vehicle, state: State) -> None:
     fields = vars(state).items() if isinstance(state, State) else ()
     if {name for name, x in fields if x is not None} != model._fields().keys():
         raise InputError("the state is not of this kind of model; take one from the model's `init`")

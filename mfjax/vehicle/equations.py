@@ -42,9 +42,18 @@ class Model(Protocol):
 
 
 def evaluate(
-    model: Model, s: State, controls: Controls, mu: Value, stiffness: Value, xp: Maths
+    model: Model,
+    s: State,
+    controls: Controls,
+    mu: Value,
+    stiffness: Value,
+    xp: Maths,
+    limit: Callable[[Signals], Controls] | None = None,
 ) -> tuple[State, Stiffness, Signals]:
-    """The state's rates, the stiff part of their Jacobian, and the signals."""
+    """The state's rates, the stiff part of their Jacobian, and the signals.
+
+    On two tracks the tires' forces do not depend on the torques, so `limit` may see them first.
+    """
     car, two_track, radius = model.car, model._two_track, model.car.wheel_radius
     slow = smallness(car, xp)
     along, across = layout.directions(car, two_track, controls.steer, xp)
@@ -60,8 +69,8 @@ def evaluate(
     # At zero the slope is that of braking, so that a solver can start from there.
     brake = layout.shared_out(controls.brake, car.front_brake, xp)
     brake = xp.where(brake < 0, 0.0, brake)
-    braking = brake * xp.rsqrt(tread**2 + (slow * _STICKING_SPEED) ** 2)
-    torque = drive - braking * tread
+    per_tread = xp.rsqrt(tread**2 + (slow * _STICKING_SPEED) ** 2)
+    braking = brake * per_tread
 
     direct: list[Value] = [1.0, 1.0]
     lag_rates: list[Value] = [None, None]
@@ -94,7 +103,7 @@ def evaluate(
         fx, fy, mz = map(xp.stored, (fx, LEFT * fy, LEFT * mz))
     else:
         fx, fy, mz, granted = (
-            torque * (1 / radius),
+            (drive - braking * tread) * (1 / radius),
             LEFT * pure_fy,
             layout.by_axle(0.0, 0.0, xp),
             1.0,
@@ -112,7 +121,14 @@ def evaluate(
         total(fx * a + fy * b, xp) for a, b in zip(along, across, strict=True)
     )
     ax, ay = (force_x - car.drag * s.vx * xp.abs(s.vx)) * per_mass, force_y * per_mass
-    cos, sin = xp.cos(s.yaw), xp.sin(s.yaw)
+    wheels = dict(drive=drive, brake=brake, kappa=kappa, alpha=alpha, mu_scale=mu)
+    wheels |= dict(fz=fz, fx=fx, fy=fy, mz=mz)
+    signals = Signals(**vars(s), time=0.0, ax=ax, ay=ay, steer=controls.steer, **wheels)
+    if limit is not None:
+        acting_torques = limit(signals)
+        drive, brake = acting_torques.drive, acting_torques.brake
+        signals, braking = signals.replace(drive=drive, brake=brake), brake * per_tread
+    torque, cos, sin = drive - braking * tread, xp.cos(s.yaw), xp.sin(s.yaw)
     rates = State(
         x=s.vx * cos - s.vy * sin,
         y=s.vx * sin + s.vy * cos,
@@ -133,9 +149,6 @@ def evaluate(
             partial(_warming, xp), fz, power, s.temperature, s.bulk_temperature
         )
         rates = rates.replace(temperature=surface, bulk_temperature=bulk)
-    wheels = dict(drive=drive, brake=brake, kappa=kappa, alpha=alpha, mu_scale=mu)
-    wheels |= dict(fz=fz, fx=fx, fy=fy, mz=mz)
-    signals = Signals(**vars(s), time=0.0, ax=ax, ay=ay, steer=controls.steer, **wheels)
     return rates, Stiffness(car, grips[0], grips[1], speed, braking * radius), signals
 
 

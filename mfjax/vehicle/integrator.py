@@ -61,26 +61,31 @@ def explicit(rates: Callable[[State], State], state: State, dt: Value, method: s
 
 
 def implicit(
-    evaluate: Callable[[State], tuple[State, Stiffness]], state: State, dt: Value
-) -> State:
+    evaluate: Callable[[State, Any, Value], tuple[State, Stiffness, Any]],
+    state: State,
+    dt: Value,
+    notes: Any = None,
+) -> tuple[State, Any]:
     """ROS2 of Verwer, Spee, Blom and Hundsdorfer (1999), of second order with any Jacobian.
 
     Its two stages are a loop, so that the equations are compiled once. A gradient keeps only the
-    arguments of each stage, and not every term of the tire's equations.
+    arguments of each stage, and not every term of the tire's equations. `evaluate` also takes the
+    `notes` and whether the stage is the first, and gives the next notes.
     """
 
     @partial(jax.checkpoint, prevent_cse=False)
-    def slope(state: State, before: State) -> State:
-        rates, stiffness = evaluate(moved(state, before, dt))
-        return _solve(stiffness, moved(rates, before, -2.0), _GAMMA * dt)
+    def slope(state: State, before: State, notes: Any, is_first: Value) -> tuple[State, Any]:
+        rates, stiffness, notes = evaluate(moved(state, before, dt), notes, is_first)
+        return _solve(stiffness, moved(rates, before, -2.0), _GAMMA * dt), notes
 
-    def stage(carry: tuple[State, State], share: Value) -> tuple[tuple[State, State], None]:
-        own = slope(state, carry[1])
-        return (moved(carry[0], own, share * dt), own), None
+    def stage(carry: tuple[State, State, Any], share: Value) -> tuple[Any, None]:
+        own, notes = slope(state, *carry[1:], share > 1)
+        return (moved(carry[0], own, share * dt), own, notes), None
 
     state = jax.tree.map(lambda x: jnp.asarray(x, float), state)
-    first = state, jax.tree.map(jnp.zeros_like, state)
-    return jax.lax.scan(stage, first, jnp.array([1.5, 0.5]))[0][0]
+    first = state, jax.tree.map(jnp.zeros_like, state), notes
+    end, _, notes = jax.lax.scan(stage, first, jnp.array([1.5, 0.5]))[0]
+    return end, notes
 
 
 def _solve(s: Stiffness, f: State, h: Value) -> State:

@@ -16,8 +16,8 @@ from mfjax.models.backend.compiler import is_traced
 from mfjax.models.backend.maths import Value
 from mfjax.models.backend.programs import program
 from mfjax.models.tire import without_idle_terms
-from mfjax.vehicle import clock, kinematics, layout, pose, slip_control, suitability
-from mfjax.vehicle.dynamics import Vehicle
+from mfjax.vehicle import clock, integrator, kinematics, layout, pose, slip_control, suitability
+from mfjax.vehicle.dynamics import BY_WHEEL, Vehicle, equations_of, require_own
 from mfjax.vehicle.state import Controls, Signals, State
 
 Driver = Callable[[Value, State], Controls]
@@ -199,8 +199,7 @@ def _run(
 ) -> Signals:
     car, h = model.car, dt / plan.substeps
     controls_slip = plan.anti_lock or plan.traction_control
-    slips = slip_control.peak_slips(model) / stiffness if controls_slip else None
-    signals = partial(model.signals, stiffness_scale=stiffness)
+    slips: Any = slip_control.peak_slips(model) / stiffness if controls_slip else None
 
     def friction(time: Value, state: State) -> jax.Array:
         if not callable(road):
@@ -217,53 +216,76 @@ def _run(
         drive, brake = map(layout.shared_out, (drive, brake), (car.front_drive, car.front_brake))
         return Controls(steer=steer, drive=drive, brake=brake)
 
-    # A gradient then keeps each step's state alone, and not every term of the tire's equations.
-    checkpointed = partial(jax.checkpoint, prevent_cse=False)
-
-    @checkpointed
-    def applied(state: State, controls: Controls, mu: jax.Array) -> Controls:
-        if slips is None:
-            return controls
-        now = signals(state, controls, mu_scale=mu)
-        acting = {"brakes": plan.anti_lock, "drive": plan.traction_control}
-        return slip_control.limited(model, now, slips, h, **acting)
-
-    @checkpointed
+    # A gradient then keeps each step's state alone, and not every term of a controller's.
+    @partial(jax.checkpoint, prevent_cse=False)
     def decide(state: State, previous: Controls, memory: Any, index: jax.Array) -> Any:
         time = jnp.asarray(index * dt, float)
-        mu = friction(time, state)
         if callable(driver):
             controls = by_wheel(driver(time, state))
         else:
             row = jax.tree.map(lambda x: x[jnp.minimum(index, len(x) - 1)] if x.ndim else x, driver)
             controls = by_wheel(row)
         if controller is not None:
-            seen = signals(state, previous, mu_scale=mu).replace(time=time)
-            memory, controls = controller(clock.advanced(memory, time, dt), seen, controls)
+            mu = friction(time, state)
+            seen = model.signals(state, previous, mu_scale=mu, stiffness_scale=stiffness)
+            memory = clock.advanced(memory, time, dt)
+            memory, controls = controller(memory, seen.replace(time=time), controls)
             controls = by_wheel(controls)
-        now = signals(state, applied(state, controls, mu), mu_scale=mu)
-        return controls, memory, now.replace(time=time)
+        return controls, memory, time
 
-    def sample(carry: Any, index: jax.Array) -> tuple[Any, Signals]:
+    def step(state: State, controls: Controls, mu: Value) -> tuple[State, jax.Array]:
+        """The next state, and the signals at this one as a table.
+
+        The step's first stage gives those and the slip control too. So the equations stand in the
+        program once, which matters most to the time that a gradient takes to compile.
+        """
+
+        def evaluate(state: State, table: jax.Array, is_first: Value) -> tuple[Any, ...]:
+            def limit(now: Signals) -> Controls:
+                acting = {"brakes": plan.anti_lock, "drive": plan.traction_control}
+                own, held = slip_control.limited(model, now, slips, h, **acting), _by_name(table)
+                torques = {n: jnp.where(is_first, getattr(own, n), held[n]) for n in _TORQUES}
+                return own.replace(**torques)
+
+            given = controls, mu, stiffness, limit if controls_slip else None
+            rates, stiff, now = equations_of(model, state, *given)
+            rows = [
+                *(getattr(now, name) for name in BY_WHEEL),
+                jnp.tile(jnp.stack([now.ax, now.ay]), 2),
+            ]
+            return rates, stiff, jnp.where(is_first, jnp.stack(rows), table)
+
+        return integrator.implicit(evaluate, state, h, blank)
+
+    def sample(carry: Any, index: jax.Array) -> tuple[Any, tuple[Any, ...]]:
         state, previous, memory, lost = carry
-        controls, memory, now = decide(state, previous, memory, index)
+        controls, memory, time = decide(state, previous, memory, index)
 
-        def substep(k: jax.Array, local: State) -> State:
-            mu = friction(now.time + k * h, pose.moved_on(state, local, lost)[0])
-            acting = applied(local, controls, mu)
-            return model.step(local, acting, h, mu_scale=mu, stiffness_scale=stiffness)
+        def substep(local: State, k: jax.Array) -> tuple[State, jax.Array]:
+            return step(
+                local, controls, friction(time + k * h, pose.moved_on(state, local, lost)[0])
+            )
 
-        local = jax.lax.fori_loop(0, plan.substeps, substep, pose.at_origin(state))
+        local, tables = jax.lax.scan(substep, pose.at_origin(state), jnp.arange(plan.substeps))
         later, left = pose.moved_on(state, local, lost)
-        return (later, controls, memory, left), now
+        return (later, controls, memory, left), (state, time, controls.steer, tables[0])
 
+    require_own(model, start)
+    blank = jnp.zeros((len(BY_WHEEL) + 1, 4))
     start = jax.tree.map(lambda x: jnp.asarray(x, float), start)
     if any(map(callable, (driver, road, controller))):
         # A function may hide a NaN position in a comparison, so the speed carries it too.
         start = pose.resolved(start, _COARSEST_STEP)
         start = start.replace(vx=start.vx + jnp.where(jnp.isnan(start.x + start.y), jnp.nan, 0))
     first = start, by_wheel(Controls()), memory, jnp.zeros(3)
-    return jax.lax.scan(sample, first, jnp.arange(plan.samples + 1))[1]
+    states, time, steer, table = jax.lax.scan(sample, first, jnp.arange(plan.samples + 1))[1]
+    return Signals(**vars(states), time=time, steer=steer, **_by_name(table))
+
+
+def _by_name(table: jax.Array) -> dict[str, jax.Array]:
+    """The table has a row for each signal by wheel, and a last one for the accelerations."""
+    *rows, body = jnp.unstack(table, axis=-2)
+    return dict(zip(BY_WHEEL, rows, strict=True)) | {"ax": body[..., 0], "ay": body[..., 1]}
 
 
 _compiled = program(2)(_run_all)

@@ -67,7 +67,10 @@ def function(residual: Residual, shape: Layout) -> Callable[..., End]:
 
 def program(residual: Residual, shape: Layout) -> Future[Any]:
     return devices.compiled(
-        (residual, shape), function(residual, shape), *arguments(residual, shape)
+        (residual, shape),
+        function(residual, shape),
+        *arguments(residual, shape),
+        is_brief=shape.is_brief,
     )
 
 
@@ -79,6 +82,7 @@ def solve(
     tolerance: float,
     *,
     keep_gram: bool = False,
+    is_brief: bool = False,
 ) -> list[End]:
     """Where each start of each problem ended.
 
@@ -92,7 +96,7 @@ def solve(
         n * (len(p.starts) if p.edges is None else 1)
         for n, p in zip(lengths, problems, strict=True)
     )
-    shape = layout(residual, dtype, jobs, work, max(lengths))
+    shape = layout(residual, dtype, jobs, work, max(lengths), is_brief)
     ends = []
     for group in _groups(problems, shape):
         table, queue = _packed(group, shape, max_steps, tolerance)

@@ -25,7 +25,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from mfjax.errors import InputError
 from mfjax.fitting.lsq.kernel import Residual
 from mfjax.models.backend import store
-from mfjax.models.backend.compiler import FOLD, WIDE_VECTORS
+from mfjax.models.backend.compiler import FOLD, QUICK_TO_COMPILE, WIDE_VECTORS
 from mfjax.models.backend.programs import remembered
 from mfjax.models.backend.tiles import cores
 
@@ -42,6 +42,7 @@ TILE = 33 * _LINE
 """The rows that a job evaluates at once. They stay in a CPU's cache."""
 _LANE, _FEWEST_LANES = 128, 64
 """The rows in one lane of an accelerator, and the lanes of its smallest program."""
+_MOST_STREAMS = 4
 _TABLE_ROWS = 2**18
 _POINTS_IN_CACHE = 2**15
 
@@ -52,6 +53,7 @@ _BYTES_PER_FIT = 2**18
 
 _compilers = ThreadPoolExecutor(2, thread_name_prefix="mfjax-compile")
 _lock = threading.Lock()
+_has_one_core = False
 
 
 def on_cpu() -> bool:
@@ -70,9 +72,15 @@ def count() -> int:
     return jax.device_count()
 
 
+def keep_to_one_thread() -> None:
+    """Other processes have the other cores."""
+    global _has_one_core
+    _has_one_core = True
+
+
 def threads() -> int:
     """Calls in flight. Several devices get one, since collectives must start in the same order."""
-    if jax.device_count() > 1:
+    if jax.device_count() > 1 or _has_one_core:
         return 1
     # Two for each core, so that it computes while the other waits for the interpreter.
     return min(2 * cores(), 32) if on_cpu() else 2
@@ -133,9 +141,13 @@ class Layout:
     """The number of jobs for each device and call."""
     capacity: int
     """The number of rows in the table that the jobs share."""
+    is_brief: bool = False
+    """Whether it will run for less time than it takes to compile."""
 
 
-def layout(residual: Residual, dtype: type, jobs: int, work: int, longest: int) -> Layout:
+def layout(
+    residual: Residual, dtype: type, jobs: int, work: int, longest: int, is_brief: bool = False
+) -> Layout:
     """The sizes for jobs that have `work` rows in all, and of which one has `longest`."""
     tile, lanes, block, capacity = TILE, 1, 256, _TABLE_ROWS
     if not on_cpu():
@@ -155,7 +167,7 @@ def layout(residual: Residual, dtype: type, jobs: int, work: int, longest: int) 
             capacity *= 4
     while capacity < longest + 2 * tile:
         capacity *= 4
-    return Layout(dtype, tile, lanes, block, capacity)
+    return Layout(dtype, tile, lanes, block, capacity, is_brief)
 
 
 @dataclass(frozen=True)
@@ -192,21 +204,26 @@ def curve_layout(points: int) -> CurveLayout:
     return CurveLayout(padded, fewest, most, chunk)
 
 
-def compiled(key: Hashable, function: Callable[..., Any], whole: Any, *split: Any) -> Future[Any]:
+def compiled(
+    key: Hashable, function: Callable[..., Any], whole: Any, *split: Any, is_brief: bool = False
+) -> Future[Any]:
     """Start compiling `function(whole, *split)` for arguments shaped like these.
 
     Every device sees `whole` and its own part of the first axis of each of `split`.
     """
+    options = WIDE_VECTORS | (QUICK_TO_COMPILE if is_brief else {}) if on_cpu() else None
     with _lock:
-        program = remembered(key, lambda: _compilers.submit(_compile, function, whole, split))
+        program = remembered(
+            key, lambda: _compilers.submit(_compile, function, whole, split, options)
+        )
     if jax.process_count() > 1:
         program.result()  # hosts may consult each other while compiling, so keep one order
     return program
 
 
-def _compile(function: Callable[..., Any], whole: Any, split: tuple[Any, ...]) -> Any:
+def _compile(function: Callable[..., Any], whole: Any, split: tuple[Any, ...], options: Any) -> Any:
     mesh, (leaves, tree) = _mesh(), jax.tree.flatten((whole, split))
-    what = "in blocks", function, tree, [(x.shape, np.dtype(x.dtype)) for x in leaves]
+    what = "in blocks", function, options, tree, [(x.shape, np.dtype(x.dtype)) for x in leaves]
     if mesh.size > 1:
         specs = (_WHOLE, *[_SPLIT] * len(split))
         function = jax.shard_map(
@@ -217,7 +234,7 @@ def _compile(function: Callable[..., Any], whole: Any, split: tuple[Any, ...]) -
         function,
         in_shardings=(everywhere, *[parted] * len(split)),
         out_shardings=everywhere if jax.process_count() > 1 else parted,
-        compiler_options=WIDE_VECTORS if on_cpu() else None,
+        compiler_options=options,
     )
     with jax.enable_x64(any(x.dtype == np.float64 for x in leaves)):
         return store.fetched(what, lambda: jitted.lower(whole, *split), jax.devices())
@@ -233,6 +250,9 @@ def run(program: Any, whole: Any, blocks: Iterable[Callable[[], tuple[Any, ...]]
             arguments = block() if jax.process_count() == 1 else _placed(block(), _SPLIT)
             return jax.tree.map(np.asarray, program(shared, *arguments))
 
+    if threads() == 1:
+        yield from map(call, blocks)
+        return
     pool, pending = ThreadPoolExecutor(threads()), deque[Future[Any]]()
     try:
         for block in blocks:
@@ -287,7 +307,18 @@ def in_blocks(function: Function, lanes: int, *arguments: Any) -> Any:
         padded = jnp.pad(x, ((0, blocks * lanes - count), (0, 0)), "edge")
         return padded.reshape(lanes, blocks, -1).swapaxes(0, 1)
 
-    results = jax.lax.map(of_block, jax.tree.map(dealt, batched))
+    # A loop runs on one core, but XLA runs loops that share nothing side by side.
+    streams = min(cores(), _MOST_STREAMS) if on_cpu() and blocks >= 4 * _MOST_STREAMS else 1
+    blocks += -blocks % streams
+    of_stream, whole = (
+        jax.jit(functools.partial(jax.lax.map, of_block)),
+        jax.tree.map(dealt, batched),
+    )
+    parts = [
+        of_stream(jax.tree.map(lambda x, i=i: jnp.split(x, streams)[i], whole))
+        for i in range(streams)
+    ]
+    results = jax.tree.map(lambda *x: jnp.concatenate(x), *parts)
     return jax.tree.map(lambda x: x.swapaxes(0, 1).reshape(-1, *x.shape[2:])[:count], results)
 
 

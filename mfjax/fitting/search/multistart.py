@@ -71,7 +71,8 @@ def compile_ahead(
     residual = equation.residual(loss)
     steps = [(dtype, stages * starts, devices.TILE), (np.float64, stages, rows)]
     for precision, jobs, each in steps if starts else [(dtype, stages, rows)]:
-        batches.program(residual, devices.layout(residual, precision, jobs, jobs * each, each))
+        shape = devices.layout(residual, precision, jobs, jobs * each, each, dtype is np.float64)
+        batches.program(residual, shape)
 
 
 def solve(stages: Sequence[Stage], loss: Loss, starts: Starts, dtype: type) -> list[Solution]:
@@ -88,6 +89,7 @@ def solve(stages: Sequence[Stage], loss: Loss, starts: Starts, dtype: type) -> l
                 step.max_steps,
                 step.tolerance,
                 keep_gram=step.keep_gram,
+                is_brief=dtype is np.float64,
             )
         )
         return [[next(ends) for _ in own] for *_, own in requests]

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import mmap
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -11,6 +12,9 @@ import numpy as np
 
 WIDE_VECTORS = {"xla_cpu_prefer_vector_width": 512}
 """XLA uses only half of an AVX-512 register unless it is told otherwise. A GPU ignores this."""
+
+QUICK_TO_COMPILE = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
+"""XLA's older code generator takes half the time, but its long loops run half as long again."""
 
 FOLD = 16
 """`sums_of_products` needs a multiple of this many rows."""
@@ -108,7 +112,9 @@ def map_tiles(function: Callable[[Any], Any], tiles: Any) -> Any:
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Zeros that a CPU device takes without a copy, so unused rows cost no memory or time."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 64, np.uint8)
-    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+    """Zeros that a CPU device takes without a copy, and whose unused rows cost no memory or time.
+
+    NumPy would ask for huge pages, of which the first number written clears all two megabytes.
+    """
+    memory = mmap.mmap(-1, math.prod(shape) * np.dtype(dtype).itemsize, access=mmap.ACCESS_COPY)
+    return np.frombuffer(memory, dtype).reshape(shape)

@@ -10,6 +10,7 @@ import functools
 import hashlib
 import os
 import pickle
+import re
 import sys
 import threading
 import uuid
@@ -30,6 +31,8 @@ from mfjax import source
 from mfjax.errors import InputError
 
 _MEGABYTES = 512
+_IDLE_SETTINGS = re.compile("cache|platform|async|_log")
+"""These settings of JAX change no program."""
 _PLAIN = (bool, int, float, str, bytes, type(None), np.generic, np.dtype)
 _OURS = ("mfjax", "jax", "numpy", "builtins")
 """The packages whose versions are part of every name."""
@@ -144,7 +147,7 @@ def _name(what: Any, devices: Sequence[Any]) -> str:
     # The fingerprint covers the processor's instructions, as computers may share a home folder.
     hardware = xla_client.get_topology_for_devices(list(devices)).fingerprint()
     machine = hardware, str(devices), devices[0].client.platform_version, os.cpu_count()
-    settings = sorted(x for x in jax.config.values.items() if "cache" not in x[0])
+    settings = sorted(x for x in jax.config.values.items() if not _IDLE_SETTINGS.search(x[0]))
     parts = code, versions, machine, os.environ.get("XLA_FLAGS"), settings
     return hashlib.sha256(repr((parts, described(what))).encode()).hexdigest()
 

@@ -13,8 +13,6 @@ from typing import Any
 import jax
 import numpy as np
 
-from mfjax.models.backend.compiler import aligned_zeros
-
 Shape = tuple[int, ...]
 
 _POINTS_ON_CPU, _POINTS_ELSEWHERE = 2**15, 2**21
@@ -93,7 +91,7 @@ def apply(function: Callable[..., Any], shape: Shape, vectors: Any, *inputs: Any
     spans = ([slice(i, i + t) for i in range(0, n, t)] for n, t in zip(grid, tile, strict=True))
     first, *later = itertools.product(*spans)
     parts, kind = jax.tree.flatten(evaluate(first))
-    outputs = [aligned_zeros(grid, x.dtype) for x in parts]
+    outputs = [np.empty(grid, x.dtype) for x in parts]
     write(first, parts)
     in_threads(lambda place: write(place, evaluate(place)), later)
     return jax.tree.unflatten(kind, [x.reshape(shape) for x in outputs])
