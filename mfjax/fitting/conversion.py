@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from mfjax.fitting.planning.options import Task
 from mfjax.fitting.quality.scores import prediction, scores
 from mfjax.fitting.recipes import recipe_for
 from mfjax.fitting.recipes.recipe import Recipe
-from mfjax.fitting.result import FitResult, HashableDict
+from mfjax.fitting.result import FitResult, record_of
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.row_sets import row_sets
 from mfjax.models import estimated, evaluation, marks, registry
@@ -112,9 +113,8 @@ def converted(
     elif tire.model in VERSIONS:
         # They are factors on friction, stiffness and trail, which mean the same in both tires.
         new = new.replace(**tire.coefficients([*WITHOUT_TEMPERATURE, *thermal.HEATING]))
-    return replace(
-        result, tire=new, carcass=HashableDict(result._headlines() | typical.estimates_of(new))
-    )
+    carcass = partial(summary.with_estimates, result._headlines(), new)
+    return replace(result, tire=new, _record=replace(record_of(result), carcass=carcass))
 
 
 def _with_best_rule(result: FitResult, data: Measurements) -> FitResult:

@@ -1,7 +1,8 @@
 """What a fit returns."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import jax
@@ -61,6 +62,8 @@ class Record:
     """The first guess of the pneumatic trail [m]."""
     doubts: tuple[Doubt, ...] = ()
     nuisances: Nuisances = field(default_factory=Nuisances)
+    carcass: Callable[[], Mapping[str, str]] = dict
+    """It makes the words of `FitResult.carcass`, which few of a fleet's results are asked for."""
 
     def beside_the_covariances(self) -> list[Covariance]:
         """All that a band adds to `covariances`. It holds for the tire `with_spans`."""
@@ -103,9 +106,6 @@ class FitResult:
         peak_not_reached: By force: the loads [N] at which it still rises at the last measured slip.
         scores: For each key of `rmse`: the rows that it covers, and the error at each load. Its
             `net` is the RMSE without what the rig has added, such as an offset or vibration.
-        trust: By fitted channel, in words: its verdict, where that holds, and what limits it.
-        carcass: By topic, in words: corrections, what the rig has added, radii, relaxation,
-            temperature and heating, and what is estimated.
         findings: All that the fit found, with the errors of `mfjax.check`. The verdicts follow.
         ok: False if `fit_many` could not fit this data set.
         message: What was fitted, or why nothing was.
@@ -120,14 +120,28 @@ class FitResult:
     at_bound: tuple[str, ...] = _static(default=())
     peak_not_reached: Mapping[str, tuple[float, ...]] = _static(default_factory=HashableDict)
     scores: Mapping[str, Score] = _static(default_factory=HashableDict)
-    trust: Mapping[str, str] = _static(default_factory=HashableDict)
-    carcass: Mapping[str, str] = _static(default_factory=HashableDict)
     findings: tuple[Finding, ...] = _static(default=())
     ok: bool = field(default=True, metadata={"static": True})
     message: str = field(default="", metadata={"static": True})
     id: Mapping[str, Any] = _static(default_factory=HashableDict)
     _reading: tuple[str, ...] = _static(default=())
     _record: Record | None = field(default=None, repr=False, metadata={"static": True})
+
+    @cached_property
+    def trust(self) -> Mapping[str, str]:
+        """By fitted channel, in words: its verdict, where that holds, and what limits it."""
+        return {name: self._judged[name].line(own) for name, own in self.grades.items()}
+
+    @cached_property
+    def carcass(self) -> Mapping[str, str]:
+        """By topic, in words: corrections, what the rig has added, radii, relaxation, temperature
+        and heating, and what is estimated.
+        """
+        return self._record.carcass() if self._record else {}
+
+    @property
+    def _judged(self) -> Mapping[str, Trust]:
+        return self._record.trust if self._record else {}
 
     @property
     def grade(self) -> Grade:
@@ -137,7 +151,7 @@ class FitResult:
     @property
     def grades(self) -> dict[str, Grade]:
         """The verdict on each fitted channel, within the ranges that `trust` states."""
-        return {channel: grade(self.findings, channel) for channel in self.trust}
+        return {channel: grade(self.findings, channel) for channel in self._judged}
 
     @property
     def remarks(self) -> tuple[str, ...]:

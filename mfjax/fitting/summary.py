@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -122,7 +123,6 @@ def result_of(job: Job, state: State, added: Nuisances) -> FitResult:
         *remarks.of(tire, job.recipe, setup, state),
         *check.errors(tire),
     )
-    lines = {channel: own.line(grade(findings, channel)) for channel, own in trusted.items()}
     # The tire's file must tell it too, as the printout does not travel with it.
     by_channel = ", ".join(f"{name.capitalize()} {grade(findings, name)}" for name in trusted)
     tire.info["verdict"] = f"{grade(findings)} ({by_channel})"
@@ -146,8 +146,6 @@ def result_of(job: Job, state: State, added: Nuisances) -> FitResult:
         at_bound=state.at_bound(),
         peak_not_reached=HashableDict({n: x.rising for n, x in trusted.items() if x.rising}),
         scores=HashableDict(table),
-        trust=HashableDict(lines),
-        carcass=HashableDict(carcass | typical.estimates_of(tire)),
         findings=findings,
         message=joined("; ", _outcome(tire, state)),
         _record=Record(
@@ -165,8 +163,13 @@ def result_of(job: Job, state: State, added: Nuisances) -> FitResult:
             state.trail,
             state.doubts,
             added,
+            partial(with_estimates, carcass, tire),
         ),
     )
+
+
+def with_estimates(lines: dict[str, str], tire: Tire) -> dict[str, str]:
+    return lines | typical.estimates_of(tire)
 
 
 def _tested(setup: Setup, trusted: Mapping[str, Trust]) -> dict[str, tuple[float, float]]:

@@ -358,7 +358,7 @@ def _end_block(e: FrictionEstimator, signals: Signals, state: _State) -> _State:
     return _State(kept, known, method.belief(s, kept), state.held, *cleared, state.clock)
 
 
-@program()
+@program(is_brief=True)
 def _update(
     e: FrictionEstimator, state: _State, signals: Signals
 ) -> tuple[_State, FrictionEstimate]:
@@ -398,13 +398,13 @@ def _run(e: FrictionEstimator, signals: Signals) -> tuple[FrictionEstimate, jax.
     return jax.device_put(jax.tree.map(lambda *x: np.concatenate(x)[:count], *parts))
 
 
-@program()
+@program(is_brief=True)
 def _start(e: FrictionEstimator) -> _State:
     # Weak types would make the first part compile apart from the others.
     return jax.tree.map(lambda x: jnp.asarray(x, jnp.result_type(x)), e.init())
 
 
-@program()
+@program(is_brief=True)
 def _next_part(
     e: FrictionEstimator, state: _State, signals: Signals
 ) -> tuple[_State, tuple[FrictionEstimate, jax.Array]]:

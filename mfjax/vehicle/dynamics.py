@@ -342,7 +342,7 @@ def _rolling(shape: batches.Shape, model: Vehicle, speed: Value, temperature: Va
     return batches.mapped(of_one, shape)(batches.broadcast(model, shape), speeds)
 
 
-@program(1)
+@program(1, is_brief=True)
 def _step(
     method: str,
     state: State,
@@ -363,7 +363,7 @@ def _step(
     return integrator.explicit(lambda x: evaluate(x)[0], state, dt, method)
 
 
-@program()
+@program(is_brief=True)
 def _evaluate(state: State, model: Vehicle, *others: Any) -> tuple[State, None, Signals]:
     state = state.state if isinstance(state, Signals) else state
     require_own(model, state)

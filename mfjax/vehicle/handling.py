@@ -38,7 +38,7 @@ class Handling:
     run: Signals = field(repr=False)
 
 
-@program()
+@program(is_brief=True)
 def handling_of(model: Vehicle, run: Signals, grip: jax.Array, steady: Value) -> Handling:
     """The figures are NaN unless the run was `steady`."""
     car, used, axles = model.car, run.ay / grip, (-1, 2, 2)

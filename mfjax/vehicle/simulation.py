@@ -122,7 +122,7 @@ def simulate(
     others = without_idle_terms(model), controls, mu_scale, stiffness, controller, memory, dt
     # A plain function may read variables that change between calls, so it is traced anew.
     is_opaque = any(map(callable, jax.tree.leaves(others)))
-    run = partial(_run_all if is_opaque else _compiled, plan, shape)
+    run = partial(_run_all if is_opaque else _of_batch if shape else _of_one, plan, shape)
     if any(map(callable, others)):
         pose.require_resolved(state, _COARSEST_STEP)
         signals = run(state, *others)
@@ -288,4 +288,4 @@ def _by_name(table: jax.Array) -> dict[str, jax.Array]:
     return dict(zip(BY_WHEEL, rows, strict=True)) | {"ax": body[..., 0], "ay": body[..., 1]}
 
 
-_compiled = program(2)(_run_all)
+_of_batch, _of_one = program(2)(_run_all), program(2, is_brief=True)(_run_all)

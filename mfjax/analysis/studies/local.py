@@ -80,7 +80,7 @@ def local(
     )
 
 
-@program(1)
+@program(1, is_brief=True)
 def _jacobian(function: Callable[..., Any], tire: Tire, inputs: Any) -> tuple[jax.Array, jax.Array]:
     def twice(values: jax.Array) -> tuple[jax.Array, jax.Array]:
         output = jax.numpy.asarray(function(Tire(tire._structure, values), **inputs), values.dtype)

@@ -42,7 +42,6 @@ TILE = 33 * _LINE
 """The rows that a job evaluates at once. They stay in a CPU's cache."""
 _LANE, _FEWEST_LANES = 128, 64
 """The rows in one lane of an accelerator, and the lanes of its smallest program."""
-_MOST_STREAMS = 4
 _TABLE_ROWS = 2**18
 _POINTS_IN_CACHE = 2**15
 
@@ -123,10 +122,9 @@ def members_at_once(tile: int, rows: int, unknowns: int, members: int) -> int:
     return -(-members // (blocks * count())) * count()
 
 
-def members_per_call(rows: int, members: int) -> int:
+def members_per_call(rows: int) -> int:
     """The members that one of a CPU's threads takes at a time, if each has this many rows."""
-    most = max(2**16 // rows, 1)
-    return most if members >= 2 * most else min(most, 1 if members == 1 else 16)
+    return max(2**16 // rows, 1)
 
 
 @dataclass(frozen=True)
@@ -302,24 +300,15 @@ def in_blocks(function: Function, lanes: int, *arguments: Any) -> Any:
         return jax.lax.map(of_block, batched)
     blocks = -(-count // lanes)
 
-    def dealt(x: jax.Array) -> jax.Array:
-        """Neighbours share a lane, so that each stays on its device if the batch is sharded."""
-        padded = jnp.pad(x, ((0, blocks * lanes - count), (0, 0)), "edge")
-        return padded.reshape(lanes, blocks, -1).swapaxes(0, 1)
+    # Neighbours share a lane, so that each stays on its device if the batch is sharded.
+    axis = int(jax.device_count() > 1)
 
-    # A loop runs on one core, but XLA runs loops that share nothing side by side.
-    streams = min(cores(), _MOST_STREAMS) if on_cpu() and blocks >= 4 * _MOST_STREAMS else 1
-    blocks += -blocks % streams
-    of_stream, whole = (
-        jax.jit(functools.partial(jax.lax.map, of_block)),
-        jax.tree.map(dealt, batched),
-    )
-    parts = [
-        of_stream(jax.tree.map(lambda x, i=i: jnp.split(x, streams)[i], whole))
-        for i in range(streams)
-    ]
-    results = jax.tree.map(lambda *x: jnp.concatenate(x), *parts)
-    return jax.tree.map(lambda x: x.swapaxes(0, 1).reshape(-1, *x.shape[2:])[:count], results)
+    def dealt(x: jax.Array) -> jax.Array:
+        padded = jnp.pad(x, ((0, blocks * lanes - count), (0, 0)), "edge")
+        return padded.reshape(*((blocks, lanes), (lanes, blocks))[axis], -1).swapaxes(0, axis)
+
+    results = jax.lax.map(of_block, jax.tree.map(dealt, batched))
+    return jax.tree.map(lambda x: x.swapaxes(0, axis).reshape(-1, *x.shape[2:])[:count], results)
 
 
 def _by_shard(function: Function, lanes: int, arguments: Any) -> Any:

@@ -20,7 +20,7 @@ from mfjax.fitting.refit.search import Optimum, Status
 from mfjax.models.arguments import as_names, precision_of
 from mfjax.models.backend import tiles
 from mfjax.models.backend.compiler import WIDE_VECTORS
-from mfjax.models.backend.programs import Program, is_plain, program
+from mfjax.models.backend.programs import is_plain, program
 from mfjax.models.printing import figure
 from mfjax.models.quantities import OUTPUTS
 from mfjax.models.registry import as_needed, positions
@@ -77,17 +77,20 @@ def _(spec: Spec, primals: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
     return point, in_blocks(tangent, lanes, members, tangents[0], own)
 
 
-_solve_block = Program(solve, 1, **WIDE_VECTORS)
+_solve_many = program(1, **WIDE_VECTORS)(solve)
+_solve_few = program(1, is_brief=True, **WIDE_VECTORS)(solve)
 
 
 def _in_threads(spec: Spec, members: Member, count: int) -> Results:
     """`solve` for NumPy arrays on a CPU. Blocks have few sizes, so no other count compiles anew."""
-    size = devices.members_per_call(spec.rows * spec.starts, count)
+    size, solve_block = devices.members_per_call(spec.rows * spec.starts), _solve_many
+    if count < 8 * size:
+        size, solve_block = min(size, 1 if count == 1 else 16), _solve_few
 
     def of_block(first: int) -> Results:
         chosen = np.minimum(np.arange(first, first + size), count - 1)
         block = jax.tree.map(lambda x: x[chosen] if x.ndim == 2 else x, members)
-        return jax.tree.map(np.asarray, _solve_block(spec, block))
+        return jax.tree.map(np.asarray, solve_block(spec, block))
 
     parts = [of_block(0), *tiles.in_threads(of_block, range(size, count, size))]
     return jax.tree.map(lambda *x: np.concatenate(x)[:count], *parts)

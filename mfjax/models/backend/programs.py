@@ -11,6 +11,7 @@ import jax.extend
 import numpy as np
 
 from mfjax.models.backend import store
+from mfjax.models.backend.compiler import QUICK_TO_COMPILE
 
 T = TypeVar("T")
 
@@ -98,6 +99,9 @@ def _kind(x: Any) -> Hashable:
     return own.shape, own.dtype, own.weak_type
 
 
-def program(static: int = 0, **options: Any) -> Callable[[Callable[..., T]], Program[T]]:
-    """A decorator that makes a `Program`."""
+def program(
+    static: int = 0, *, is_brief: bool = False, **options: Any
+) -> Callable[[Callable[..., T]], Program[T]]:
+    """A decorator that makes a `Program`. A brief one has no long loop, so it compiles quickly."""
+    options |= QUICK_TO_COMPILE if is_brief else {}
     return lambda function: Program(function, static, **options)

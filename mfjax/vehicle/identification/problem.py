@@ -21,7 +21,7 @@ _EXACT = 0.004
 """No model follows a real car closer than this share of its motion."""
 
 
-@program()
+@program(is_brief=True)
 def _linearised(values: jax.Array, car: jax.Array, pieces: Windows, step: Value) -> jax.Array:
     """The predictions' derivative by each value, and then the predictions themselves."""
 
