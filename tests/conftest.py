@@ -11,10 +11,11 @@ from mfjax.models.backend import programs
 
 MAPS, MOST_MAPS = Path("/proc/self/maps"), 40_000  # Linux allows 65,530 by default.
 
-# These are cheap, and most of what they test is done by pandas, openpyxl, matplotlib or typer.
+# These are cheap, and most of what they test is done by pandas, matplotlib, typer or JAX.
 ON_BOTH_VERSIONS = (
     "tests/measurements/",
     "tests/views/test_curves.py",
+    "tests/models/test_programs.py",
     "tests/cli/test_inspect.py",
     "tests/cli/test_eval.py",
 )

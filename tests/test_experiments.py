@@ -115,6 +115,12 @@ def neural_residual(table):
 
 
 @study(index="controller")
+def early_stop(table):
+    together = table.loc["together"]
+    assert together["default"] >= together["all 64"] - 0.03 and together["starts"] < 32
+
+
+@study()
 def online_refit(table):
     wet = table["worst offset, wet [m]"]
     assert wet["with refit"] < 2 < wet["without"] and table["worst offset, dry [m]"].max() < 1

@@ -19,7 +19,7 @@ from mfjax.fitting.planning.options import Task
 from mfjax.fitting.quality.scores import prediction, scores
 from mfjax.fitting.recipes import recipe_for
 from mfjax.fitting.recipes.recipe import Recipe
-from mfjax.fitting.result import FitResult, record_of
+from mfjax.fitting.result import FitResult, HashableDict, record_of
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.row_sets import row_sets
 from mfjax.models import estimated, evaluation, marks, registry

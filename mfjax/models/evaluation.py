@@ -45,8 +45,8 @@ class Unpacked:
     """Coefficients as attributes, each sliced from the vector when it is first used."""
 
     def __init__(self, values: jax.Array | Spliced, index: Mapping[str, int]) -> None:
-        self._values, changes = values if isinstance(values, Spliced) else (values, {})
-        self._index = index
+        base, changes = values if isinstance(values, Spliced) else Spliced(values, {})
+        self._values, self._index = base, index
         vars(self).update({name: changes[i] for name, i in index.items() if i in changes})
 
     def __getattr__(self, name: str) -> Value:

@@ -12,7 +12,6 @@ import pandas as pd
 import pytest
 
 import mfjax
-from mfjax.cli import process
 from tests.fitting.cases import cornering
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and files")
@@ -112,15 +111,6 @@ def test_a_full_disk_gives_one_message_and_a_closed_pipe_none(length, tmp_path):
     done = run(work, tmp_path, stdout=writer)
     os.close(writer)
     assert (done.returncode, done.stderr) == (0, b"") and (tmp_path / "report").exists()
-
-
-def test_an_empty_entry_of_the_compilation_cache_is_removed(tmp_path, monkeypatch):
-    settings = {"jax_compilation_cache_dir": str(tmp_path)}
-    monkeypatch.setattr("jax.config", type("Config", (), {"values": settings, "update": print}))
-    for name, content in {"jit_f-1-cache": "", "jit_f-2-cache": "code", "notes": ""}.items():
-        (tmp_path / name).write_text(content)
-    process.configure_jax()
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["jit_f-2-cache", "notes"]
 
 
 def test_a_file_name_that_is_not_utf_8_is_shown_with_its_bytes(command):

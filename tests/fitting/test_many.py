@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 import mfjax
+from mfjax.fitting import workers
 from mfjax.fitting.lsq import batches, devices
 from mfjax.fitting.planning.options import ABOUT
 from mfjax.measurements.synthetic import simulate
 from mfjax.models import registry
+from mfjax.models.backend import store
 from mfjax.models.example import random_tire
 from tests.fitting.cases import TRUTH, changed, cornering, distance
 
@@ -70,6 +72,79 @@ def test_resamples_from_a_generator_share_their_device_calls(monkeypatch):
     assert calls[:3] == [12] * 3 and len(calls) < 12
     spread = np.std(mfjax.stack([result.tire for result in results]).PDY1)
     assert 0.3 < spread / results[0].stderr["PDY1"] < 2
+
+
+def test_starts_that_agree_end_the_search_unless_all_are_asked_for():
+    few, every = (mfjax.fit(cornering(), all_starts=x) for x in (False, True))
+    assert every.start_costs["fy"].shape == (64,)
+    np.testing.assert_array_equal(few.start_costs["fy"], every.start_costs["fy"][:8])
+    assert few.rmse["fy"] == pytest.approx(every.rmse["fy"], rel=1e-5)
+    assert mfjax.fit(cornering(), starts=200).start_costs["fy"].shape == (25,)
+    assert mfjax.fit(cornering(), starts=3).start_costs["fy"].shape == (3,)
+
+
+def test_starts_that_disagree_bring_in_all_the_others():
+    # Such a bound lets the sine turn several times, so the cost has many minima.
+    keywords = {"bounds": {"PCY1": (1, 30)}, "plausible": False}
+    default, every = (mfjax.fit(cornering(), all_starts=x, **keywords) for x in (False, True))
+    assert default.start_costs["fy"].shape == (64,)
+    assert default.tire.coefficients() == every.tire.coefficients()
+
+
+@pytest.fixture
+def crews(monkeypatch):
+    """Two workers take even a small fleet. The list tells which waves they did."""
+    monkeypatch.setenv("MFJAX_PROCESSES", "2")
+    monkeypatch.setattr(store, "_is_closed", False)
+    monkeypatch.setattr(workers, "FEWEST_FITS", 20)
+    monkeypatch.setattr(devices, "most_fits_at_once", lambda _: 8)
+    done, call = [], workers.Crew.call
+
+    def noting(crew, *arguments):
+        results = call(crew, *arguments)
+        done.append((crew, results is not None))
+        return results
+
+    monkeypatch.setattr(workers.Crew, "call", noting)
+    return done
+
+
+def fleet():
+    tests = [cornering(random_tire(seed), points=12) for seed in range(31)]
+    return [*tests[:27], changed(tests[0], fy=-tests[0].fy), *tests[27:]]
+
+
+def assert_alike(results, others):
+    for one, other in zip(results, others, strict=True):
+        assert (one.message, one.trust, one.carcass) == (other.message, other.trust, other.carcass)
+        if one.ok:
+            assert one.tire.coefficients() == other.tire.coefficients()
+            assert one.tire.info == other.tire.info and one.stderr == other.stderr
+
+
+@pytest.mark.slow
+def test_workers_give_the_same_results_in_order_and_then_end(crews, monkeypatch):
+    tests = fleet()
+    listed, drawn = mfjax.fit_many(tests), mfjax.fit_many(iter(tests))
+    assert [is_done for _, is_done in crews] == [True] * 5
+    assert all(worker.poll() is not None for crew, _ in crews for worker in crew._hired)
+    assert listed[27].message.parts != (listed[27].message,) and mfjax.sample(listed[0], 3).shape
+    monkeypatch.setenv("MFJAX_PROCESSES", "1")
+    alone = mfjax.fit_many(tests)
+    assert len(crews) == 5
+    assert_alike(listed, alone)
+    assert_alike(drawn, alone)
+
+
+@pytest.mark.parametrize("fault", ["ends", "cannot start"])
+def test_the_work_of_a_failed_worker_is_done_here(crews, monkeypatch, fault):
+    if fault == "ends":
+        monkeypatch.setattr(workers, "_START", "pass")
+    else:
+        monkeypatch.setattr("sys.executable", "no such program")
+    results = mfjax.fit_many(fleet())
+    assert [is_done for _, is_done in crews] == [False] * 4
+    assert [index for index, result in enumerate(results) if not result.ok] == [27]
 
 
 def test_a_bad_data_set_fails_alone():

@@ -60,7 +60,7 @@ def test_the_same_seed_gives_the_same_tire():
     data = cornering()
     first, again, other = (mfjax.fit(data, seed=seed) for seed in (3, 3, 4))
     assert first.tire.coefficients() == again.tire.coefficients()
-    assert first.start_costs["fy"].shape == (64,)
+    assert first.start_costs["fy"].shape == (8,)
     assert not np.array_equal(first.start_costs["fy"], other.start_costs["fy"])
 
 

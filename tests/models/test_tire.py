@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import mfjax
-from mfjax.models import evaluation
+from mfjax.models.backend import programs
 from tests.models.references import CHANNELS, outputs, tire_named
 
 TIRE = mfjax.example_tire()
@@ -84,9 +84,9 @@ def test_a_second_tire_does_not_recompile():
     assert stiffness(TIRE) != stiffness(other)
     assert len(traces) == 1
     TIRE.forces(4000.0, jnp.asarray(SLIPS), 0.05)
-    programs = evaluation._forces._cache_size()
+    before = set(programs._in_memory)
     other.forces(3000.0, jnp.asarray(SLIPS), 0.02)
-    assert evaluation._forces._cache_size() == programs
+    assert set(programs._in_memory) == before
 
 
 def test_leaves_are_finite_in_float32_without_any_ranges():

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from scipy.signal import butter, sosfiltfilt
 
 import mfjax
 from mfjax.vehicle import axle_signals
+from mfjax.vehicle.signals import smoothed
 
 CAR = {"dt": 0.01, "mass": 1500.0, "inertia": 2500.0, "lf": 1.2, "lr": 1.5, "cg_height": 0.5}
 
@@ -31,3 +33,10 @@ def test_gaps_stay_gaps_and_standstill_is_finite():
     assert np.flatnonzero(~np.isfinite(front.alpha)).tolist() == [40] and front.fx is None
     with pytest.raises(mfjax.InputError, match="one length"):
         axle_signals(**CAR, vx=vx, vy=np.ones(3), yaw_rate=0, steer=0, ay=0)
+
+
+@pytest.mark.parametrize(("cutoff", "dt"), [(3.0, 0.01), (0.05, 0.001), (49.0, 0.01), (2.0, 0.19)])
+def test_the_filter_is_scipys_butterworth_both_ways(cutoff, dt):
+    walk = 20 + np.cumsum(np.random.default_rng(0).normal(size=777))
+    theirs = sosfiltfilt(butter(2, cutoff, fs=1 / dt, output="sos"), walk)
+    np.testing.assert_allclose(smoothed(walk, cutoff, dt), theirs, atol=1e-6)

@@ -159,9 +159,8 @@ def _loaded(path: Path, devices: Sequence[Any]) -> jax.stages.Compiled:
         _start_lapack()
     with suppress(OSError):
         os.utime(path)
-    return serialize_executable.deserialize_and_load(
-        *pickle.loads(content), backend=devices[0].client, execution_devices=devices
-    )
+    code, takes, gives = pickle.loads(content)
+    return serialize_executable.deserialize_and_load(code, takes, gives, devices[0].client, devices)
 
 
 @functools.cache

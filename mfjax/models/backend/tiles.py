@@ -72,7 +72,7 @@ def apply(function: Callable[..., Any], shape: Shape, vectors: Any, *inputs: Any
     arrays = [x.reshape(-1) if math.prod(x.shape[:-1]) == 1 else x for x in arrays]
     tile = _tile(grid)
 
-    def cut(x: np.ndarray, place: tuple[slice, ...]) -> np.ndarray:
+    def cut(x: Any, place: tuple[slice, ...]) -> np.ndarray:
         """A tile at the edge is filled up with copies of its last point."""
         for axis in (axis for axis in range(-x.ndim, -1) if x.shape[axis] > 1):
             x, size = x[..., place[axis + 1], *[slice(None)] * (-axis - 1)], tile[axis + 1]
