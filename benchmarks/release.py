@@ -56,7 +56,10 @@ def works(source: rig.Rig) -> dict[str, Work]:
         },
         "first_fit": Work("The first `fit` in a second process", [_JOBS, "first_fit"], 2),
         "cold": Work(f"Cold `mfjax fit`, {source.label}", fit, 2, is_cold=True),
-        "first_refit": Work("The first `refit`, cold", [_JOBS, "first_refit"], 2, is_cold=True),
+        "first_refit": Work(
+            "The first `refit` of the batch, cold", [_JOBS, "first_refit"], 2, is_cold=True
+        ),
+        "few_refits": Work("The same for 100 tires", [_JOBS, "few_refits"], 2, is_cold=True),
         "abs": Work("Compiling the gradient of an ABS stop", [_JOBS, "abs_gradient"], 1, True),
         "refit": Work("The `refit` batch in a `jit`", [_JOBS, "refit_in_jit"], 1, True),
         "table": Work("Gradient of `replace(PDY1=theta[id])`", [_JOBS, "long_table"], 1, True),

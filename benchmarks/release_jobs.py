@@ -55,9 +55,13 @@ def _refit() -> Callable[..., mfjax.Refit]:
     return partial(mfjax.refit, mfjax.example_tire(), free, **design)
 
 
-def first_refit() -> Outcome:
-    seconds, found = _timed(partial(_refit(), fy=_inputs("refit")[2]))
+def first_refit(tires: int | None = None) -> Outcome:
+    seconds, found = _timed(partial(_refit(), fy=_inputs("refit")[2][:tires]))
     return seconds, np.mean(found.rmse["fy"])
+
+
+def few_refits() -> Outcome:
+    return first_refit(100)
 
 
 def refit_in_jit() -> Outcome:

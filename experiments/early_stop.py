@@ -22,6 +22,8 @@ from mfjax.measurements.synthetic import simulate
 from mfjax.models.example import random_tire
 
 OUT = Path(__file__).parent / "out"
+FIRST = 1000
+"""The rule for stopping was chosen on the seeds below this one."""
 SEARCHES = {
     "default": {},
     "all 64": {"all_starts": True},
@@ -46,13 +48,17 @@ def sparse(seed: int) -> mfjax.Measurements:
 
 def cases(draws: int) -> Iterator[tuple[str, list[mfjax.Measurements], dict[str, object]]]:
     awkward: dict[str, list[mfjax.Measurements]] = {}
-    for test in map(awkward_tests.draw, range(draws)):
+    for test in map(awkward_tests.draw, range(FIRST, FIRST + draws)):
         with suppress(mfjax.InputError):
             data = mfjax.read(test.table)
             awkward.setdefault(test.model, []).append(data)
     for model, tests in awkward.items():
         yield f"awkward, {model}", tests, {"model": model}
-    yield "sparse, mf61", [sparse(seed) for seed in range(draws // 4)], {"radius": 0.3}
+    yield (
+        "sparse, mf61",
+        [sparse(seed) for seed in range(FIRST, FIRST + draws // 4)],
+        {"radius": 0.3},
+    )
 
 
 def main(draws: int = 400) -> None:

@@ -114,13 +114,13 @@ def neural_residual(table):
     assert table["RMSE above the loads [N]"].idxmin() == "both"
 
 
-@study(index="controller")
+@study("24", index="kind")
 def early_stop(table):
     together = table.loc["together"]
     assert together["default"] >= together["all 64"] - 0.03 and together["starts"] < 32
 
 
-@study()
+@study(index="controller")
 def online_refit(table):
     wet = table["worst offset, wet [m]"]
     assert wet["with refit"] < 2 < wet["without"] and table["worst offset, dry [m]"].max() < 1

@@ -106,13 +106,17 @@ def id_columns(outcomes: Sequence[Outcome], taken: Container[str]) -> Columns:
 
 
 def key_figures(tire: Tire, channels: Container[str]) -> dict[str, float]:
-    table = figures.at_nominal(tire, [name for name in _FIGURES if name in channels])
-    return {"fz [N]": table["at"]["fz"]} | {
-        f"{name}_{channel}" + f" [{unit}]" * bool(unit): float(table[channel][name])
-        for channel, units in _FIGURES.items()
-        for name, unit in units.items()
-        if channel in table
-    }
+    at = figures.nominal_conditions(tire)
+    table = {"fz [N]": at["fz"]}
+    for channel, units in _FIGURES.items():
+        if channel in channels and (own := figures.factors(tire, channel, at)):
+            within = figures.tested_reach(tire, channel)
+            grip = figures.grip(tire, channel, at, within, figures.tested_sides(tire, channel))
+            found = vars(own) | {"grip": grip.value, "within": within}
+            found["stiffness"] = own.B * own.C * own.D
+            for name, unit in units.items():
+                table[f"{name}_{channel}" + f" [{unit}]" * bool(unit)] = float(found[name])
+    return table
 
 
 def _by_heading(rows: Sequence[Mapping[str, Any]], blank: Any) -> Columns:

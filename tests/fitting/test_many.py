@@ -128,7 +128,8 @@ def test_workers_give_the_same_results_in_order_and_then_end(crews, monkeypatch)
     listed, drawn = mfjax.fit_many(tests), mfjax.fit_many(iter(tests))
     assert [is_done for _, is_done in crews] == [True] * 5
     assert all(worker.poll() is not None for crew, _ in crews for worker in crew._hired)
-    assert listed[27].message.parts != (listed[27].message,) and mfjax.sample(listed[0], 3).shape
+    assert listed[27].message.parts != (listed[27].message,)
+    assert mfjax.validate(listed[0], tests[0]).verdict
     monkeypatch.setenv("MFJAX_PROCESSES", "1")
     alone = mfjax.fit_many(tests)
     assert len(crews) == 5

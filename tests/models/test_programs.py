@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax.experimental.compilation_cache import compilation_cache
@@ -229,28 +228,28 @@ def test_a_large_batch_of_tires_is_cut_with_its_points():
 @pytest.mark.slow
 def test_fits_on_500_lengths_take_few_programs(compiled):
     wet = TIRE.replace(PDY1=0.7)
-    for length in range(20, 520):
+    for length in range(1030, 1530):
         alpha = np.linspace(-0.3, 0.3, length)
         fy = np.tile(wet.forces(4000.0, alpha=alpha).fy, (2 + length % 7, 1))
         found = mfjax.refit(TIRE, "PDY1", fz=4000.0, alpha=alpha, fy=fy)
         np.testing.assert_allclose(np.asarray(found.tire.PDY1), 0.7, rtol=1e-4)
-    assert len(compiled) <= 13
+    assert len(compiled) == 2
     compiled.clear()
-    for length in range(20, 520):
+    for length in range(1030, 1530):
         x = np.linspace(-12, 12, length)
         y = mfjax.curve(x, 0.2, 1.4, 3500, -0.5) + 30 * (-1) ** np.arange(length)
         assert pytest.approx(3500, rel=0.01) == mfjax.fit_curves(x, y).D
-    assert len(compiled) <= 17
+    assert len(compiled) == 2
 
 
 def test_a_coefficient_for_each_row_builds_no_table_of_all():
     owner, alpha = np.arange(300) % 3, np.linspace(-0.2, 0.2, 300)
 
-    def total(theta, through=lambda tire: tire):
-        tire = through(TIRE.replace(PDY1=theta[owner]).replace(CORR_MUY=theta[0] / 10))
-        return jnp.sum(tire.forces(4000.0, alpha=alpha).fy ** 2)
+    def total(theta):
+        tire = TIRE.replace(PDY1=theta[owner]).replace(CORR_MUY=theta[0] / 10)
+        return (tire.forces(4000.0, alpha=alpha).fy ** 2).sum()
 
-    theta, slope = jnp.array([0.8, 0.9, 1.0]), jax.jit(jax.grad(total))
+    theta, slope = np.array([0.8, 0.9, 1.0]), jax.jit(jax.grad(total))
     assert f"300x{len(TIRE._values)}x" not in slope.lower(theta).as_text()
-    whole = jax.grad(total)(theta, lambda tire: jax.tree.map(lambda x: x, tire))
-    np.testing.assert_allclose(slope(theta), whole, rtol=1e-4)
+    differences = [(total(theta + x) - total(theta - x)) / 2e-6 for x in 1e-6 * np.eye(3)]
+    np.testing.assert_allclose(slope(theta), differences, rtol=1e-3)

@@ -74,7 +74,7 @@ def test_a_clean_test_is_sound(result):
     assert found.verdict == "sound" and not len(found.outliers["fy"])
     assert [entry.load for entry in found.held_out["fy"]] == [1600, 2800, 4000, 5200, 6400]
     assert all(e.rmse < 1.3 * e.fitted_rmse for e in found.held_out["fy"])
-    assert found.agreement["fy"][0] > 32 and len(found.sweeps["fy"]) == 45
+    assert found.agreement["fy"] == (8, 8) and len(found.sweeps["fy"]) == 45
 
 
 def test_outliers_a_bad_sweep_and_an_odd_load_are_found():

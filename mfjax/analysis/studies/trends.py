@@ -1,6 +1,6 @@
 """How grip, peak friction and stiffness change with the load and other conditions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -13,9 +13,16 @@ from mfjax.analysis.bands import ByTire, across
 from mfjax.analysis.peaks import are_tested, peak, require_peak, require_within, tested_slip
 from mfjax.errors import InputError
 from mfjax.models import evaluation, marks, registry
-from mfjax.models.arguments import as_argument, as_input, compiled_like_inputs, precision_of
+from mfjax.models.arguments import (
+    as_argument,
+    as_input,
+    compiled_like_inputs,
+    elementwise,
+    precision_of,
+)
 from mfjax.models.backend.maths import JAX, Value
 from mfjax.models.backend.programs import program
+from mfjax.models.interface import Structure
 from mfjax.models.mf import thermal
 from mfjax.models.quantities import HELD_CONDITIONS, SLIP_OF, Inputs
 from mfjax.models.tire import Tire, without_idle_terms
@@ -136,22 +143,28 @@ def trend(
     if over not in HELD_CONDITIONS:
         raise InputError(f"a trend is over one of {', '.join(HELD_CONDITIONS)}, not {over!r}")
     conditions = _checked(fz=fz, gamma=gamma, pressure=pressure, temperature=temperature)
-    study = partial(_trend, channel, over)
-    return compiled_like_inputs(
-        study, without_idle_terms(tire), conditions, as_argument(within), side
-    )
+    within, batch_axes = as_argument(within), len(tire.shape)
+    tire = without_idle_terms(across(tire, conditions, within))
+    study = partial(_trend, channel, over, tire._structure)
+    found = elementwise(study, tire._values, conditions, within, as_argument(side))
+    return replace(found, _batch_axes=batch_axes)
 
 
 def _checked(**conditions: Any) -> dict[str, Any]:
     return {name: as_input(name, x) for name, x in conditions.items()}
 
 
-@program(2)
+@program(3, is_brief=True)
 def _trend(
-    channel: Channel, over: str, tire: Tire, conditions: dict[str, Any], within: Any, side: Any
+    channel: Channel,
+    over: str,
+    structure: Structure,
+    values: Any,
+    conditions: dict[str, Any],
+    within: Any,
+    side: Any,
 ) -> Trend:
-    batch_axes, dtype = len(tire.shape), precision_of(jax.tree.leaves(conditions))
-    tire = across(tire, conditions, within)
+    tire, dtype = Tire(structure, values), precision_of(jax.tree.leaves(conditions))
     p = evaluation.Unpacked(jnp.asarray(tire._values, dtype), registry.positions(tire._structure))
     if within is None:
         # The tested range is a record of the test, and no coefficient to be sensitive to.
@@ -181,7 +194,7 @@ def _trend(
     values, slopes, status = jax.jvp(figures, (start,), (jnp.ones_like(start),), has_aux=True)
     fields = (*values[:3], *slopes[:3], *status[:2], conditions["fz"] > 0)
     fields += (values[3], slopes[3], jnp.abs(last), status[2])
-    return Trend(*jnp.broadcast_arrays(*fields), _batch_axes=batch_axes)  # type: ignore[misc, arg-type]
+    return Trend(*jnp.broadcast_arrays(*fields), _batch_axes=0)  # type: ignore[misc, arg-type]
 
 
 def axle(

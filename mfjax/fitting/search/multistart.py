@@ -52,11 +52,10 @@ _APPROACH = _Round(7, 100, 3e-5)
 _POLISH = _Round(8, 100, 2e-6, keep_gram=True)
 _GRADIENTS = _Round(9, 0, 0.0, keep_gram=True)
 
-_AGREEING, _ALIKE = 0.75, 1.02
-"""No more starts are tried if this share of the first ones end within this factor of the best.
-
-Starts that all slide into one minimum show a cost with one wide basin.
-"""
+_SAME_COST = 1.003
+"""Two starts whose costs are within this factor have found the same minimum."""
+_FEW_ROWS = 128
+"""Fewer rows than this can have a narrow best minimum beside a wide one that draws most starts."""
 _MOST_REFINED, _MOST_POLISHES, _MOST_RELAXATIONS = 6, 6, 8
 
 T = TypeVar("T")
@@ -129,16 +128,13 @@ def _screen_starts(search: StageSearch, first: int) -> _Steps[tuple[StageSearch,
     rows = stratified(search.stage.order, devices.TILE - search.probes.shape[1])
     problem = search.problem(rows, mild=True)
     (end,) = yield _ask(search, _SCREEN, replace(problem, starts=problem.starts[:first]))
-    if first < len(problem.starts) and not _agree(end.cost):
+    agree = len(rows) >= _FEW_ROWS and end.cost.max() < _SAME_COST * end.cost.min()
+    if first < len(problem.starts) and not agree:
         (more,) = yield _ask(search, _SCREEN, replace(problem, starts=problem.starts[first:]))
         end = end._replace(
             point=np.vstack([end.point, more.point]), cost=np.append(end.cost, more.cost)
         )
     return search.at(_best_distinct(end)), np.sqrt(end.cost.astype(np.float64)) * search.peak
-
-
-def _agree(costs: np.ndarray) -> bool:
-    return bool(np.mean(np.isfinite(costs) & (costs <= _ALIKE * costs.min())) >= _AGREEING)
 
 
 def _refine_best(search: StageSearch) -> _Steps[tuple[StageSearch, np.ndarray, dict[str, str]]]:
@@ -163,8 +159,10 @@ def _refine_best(search: StageSearch) -> _Steps[tuple[StageSearch, np.ndarray, d
 def _best_distinct(end: End) -> np.ndarray:
     ranking = np.argsort(end.cost, kind="stable")
     cost = end.cost[ranking]
-    # Equal costs mean the same minimum, and a start at twice the best cost will not catch up.
-    differs = np.concatenate([[True], (cost[1:] > cost[:-1] * 1.003) & (cost[1:] < 2 * cost[0])])
+    # A start at twice the best cost will not catch up.
+    differs = np.concatenate(
+        [[True], (cost[1:] > cost[:-1] * _SAME_COST) & (cost[1:] < 2 * cost[0])]
+    )
     return end.point[ranking[differs][:_MOST_REFINED]]
 
 

@@ -11,10 +11,8 @@ from mfjax.fitting.lsq import lm
 from mfjax.models.backend.maths import Value
 from mfjax.models.backend.programs import program
 from mfjax.vehicle.identification import rollouts, unknowns
-from mfjax.vehicle.identification.rollouts import Windows
+from mfjax.vehicle.identification.rollouts import TILE, Windows
 
-TILE = 64
-"""The compiled program takes this many windows at a time, however long the log is."""
 _WILD = 8.0
 """A window counts less once its RMS error is this many times the typical one."""
 _EXACT = 0.004
@@ -68,9 +66,7 @@ class Problem:
     def of(
         cls, pieces: Windows, step: float, car: np.ndarray, doubt: np.ndarray, errors: int
     ) -> "Problem":
-        count = pieces.vx.shape[-1]
-        places = np.resize(np.arange(count), (-(-count // TILE), TILE))
-        tiles = jax.device_put([pieces.take(own) for own in places])
+        tiles = jax.device_put(pieces.in_tiles())
         spread = pieces.states.std(axis=(0, 2))[:, None]
         return cls(tiles, step, car.astype(np.float32), pieces.states[1:], spread, doubt, errors)
 

@@ -1,6 +1,6 @@
 """What `identify` found: the tires, and what the log shows of each axle."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import jax
@@ -10,7 +10,7 @@ import numpy as np
 from mfjax.models.backend.maths import Value
 from mfjax.models.backend.programs import program
 from mfjax.models.printing import figure
-from mfjax.models.tire import Tire
+from mfjax.models.tire import Tire, without_idle_terms
 from mfjax.vehicle import layout
 from mfjax.vehicle.car import Car, height_of
 from mfjax.vehicle.identification import rollouts
@@ -114,7 +114,10 @@ class Identification:
         log = log_of(log, self.car, dt)
         starts = rollouts.first_rows(is_moving(log, self.car), log.dt, horizon, 0.1)
         pieces, step = rollouts.windows(log, starts, horizon)
-        errors = np.asarray(_ends(self, pieces, step)) - pieces.states[-1]
+        # Neither the length of the log nor the number of starts may ask for another program.
+        bare = without_idle_terms(replace(self, start_costs=None))
+        ends = [np.asarray(_ends(bare, tile, step)) for tile in pieces.in_tiles()]
+        errors = np.hstack(ends)[:, : len(starts)] - pieces.states[-1]
         return dict(zip(rollouts.STATES, np.sqrt(np.mean(errors**2, axis=1)).tolist(), strict=True))
 
 
@@ -134,7 +137,7 @@ def wheels(found: Identification, log: DrivingLog, cutoff: float) -> tuple[Wheel
     )
 
 
-@program()
+@program(is_brief=True)
 def _ends(found: Identification, pieces: rollouts.Windows, step: Value) -> jax.Array:
     car, loads = found.car, layout.loads(found.car, 0.0, 0.0)[::2]
     offsets = jnp.array([[found.front_offset], [found.rear_offset]])

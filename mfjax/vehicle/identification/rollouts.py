@@ -17,6 +17,8 @@ from mfjax.vehicle.logs.reading import TREADS, DrivingLog
 
 STATES = ("vy", "yaw_rate")
 LONGEST_DELAY = 0.25
+TILE = 64
+"""A compiled program takes this many windows at a time, however long the log is."""
 _MARKS = 10
 """A rollout is compared with the log this many times."""
 _LONGEST_STEP, _LONGEST_HORIZON = 0.02, 20.0
@@ -37,6 +39,11 @@ class Windows(NamedTuple):
 
     def take(self, which: Value) -> "Windows":
         return jax.tree.map(lambda x: x[..., which], self)
+
+    def in_tiles(self) -> list["Windows"]:
+        """The first windows fill the last tile up."""
+        count = self.vx.shape[-1]
+        return [self.take(own) for own in np.resize(np.arange(count), (-(-count // TILE), TILE))]
 
 
 class Body(NamedTuple):
