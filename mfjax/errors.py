@@ -1,6 +1,9 @@
 """The one error and the one warning that users are meant to see, and the remedies in them."""
 
+import inspect
+import itertools
 import re
+import traceback
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -78,7 +81,12 @@ class Remark(UserWarning):
 
 
 def remark(message: str) -> None:
-    warnings.warn(Remark(message), stacklevel=3)
+    """Warn at the line of the user's own code that led here."""
+    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    ours = itertools.takewhile(
+        lambda x: x.f_globals.get("__name__", "").startswith("mfjax."), frames
+    )
+    warnings.warn(Remark(message), stacklevel=1 + len(list(ours)))
 
 
 def first_few(names: Sequence[str], most: int) -> str:

@@ -113,8 +113,19 @@ def serve() -> None:
     gc.enable()
     gc.freeze()
     gc.set_threshold(50_000)
+    requests: SimpleQueue[Any] = SimpleQueue()
+
+    def listen() -> None:
+        """The pipe closes when the parent ends, however it does, and then no work goes on."""
+        try:
+            while True:
+                requests.put(pickle.load(sys.stdin.buffer))
+        finally:
+            os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
     while True:
         answers.write(pickle.dumps(answer, pickle.HIGHEST_PROTOCOL))
         answers.flush()
-        function, arguments = pickle.load(sys.stdin.buffer)
+        function, arguments = requests.get()
         answer = function(*arguments)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from numbers import Real
 from typing import Any, ClassVar, Literal, Self
 
 import jax
@@ -97,7 +98,8 @@ class Vehicle(Batched):
             not self.heating or np.shape(temperature) not in ((), (4,))
         ):
             raise InputError("the temperature is one number or four, for a model with heating=True")
-        speed = speed if isinstance(speed, jax.Array) else np.asarray(speed, float)
+        if not isinstance(speed, jax.Array | np.ndarray | Real):
+            speed = jnp.asarray(speed, float)
         shape = batches.lined_up({"vehicles": self.shape, "speed": np.shape(speed)})
         return _rolling(shape, self, speed, in_kelvin(temperature))
 

@@ -137,8 +137,11 @@ def simulate(
 
 def _as_array(x: Any) -> Any:
     """What is on the host stays there, as each conversion by JAX is a program to compile."""
-    on_host = not any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(x))
-    return np.asarray(x, jnp.result_type(float)) if on_host else jnp.asarray(x, float)
+    if any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(x)):
+        return jnp.asarray(x, float)
+    if (given := np.asarray(x)).dtype == object and None in given:
+        raise InputError("controls and scales are numbers, and cannot be None")
+    return given.astype(jnp.result_type(float))
 
 
 def _run_all(

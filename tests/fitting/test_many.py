@@ -178,3 +178,9 @@ def test_rows_beyond_the_budget_are_sampled_and_the_user_is_told(monkeypatch):
     monkeypatch.setenv("MFJAX_MEMORY_MB", "1 GB")
     with pytest.raises(mfjax.InputError, match="MFJAX_MEMORY_MB"):
         mfjax.fit_many([data])
+
+
+def test_a_remark_points_at_the_users_own_line():
+    with pytest.warns(mfjax.Remark) as heard:
+        mfjax.fit_many([cornering()[:4]])
+    assert {remark.filename for remark in heard} == {__file__}

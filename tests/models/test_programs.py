@@ -18,6 +18,7 @@ from mfjax.fitting.lsq.losses import Loss
 from mfjax.fitting.recipes import mf_equations
 from mfjax.models import formula
 from mfjax.models.backend import programs, store
+from mfjax.models.backend.compiler import aligned_zeros
 
 TIRE = mfjax.example_tire()
 COUNTING = """
@@ -253,3 +254,15 @@ def test_a_coefficient_for_each_row_builds_no_table_of_all():
     assert f"300x{len(TIRE._values)}x" not in slope.lower(theta).as_text()
     differences = [(total(theta + x) - total(theta - x)) / 2e-6 for x in 1e-6 * np.eye(3)]
     np.testing.assert_allclose(slope(theta), differences, rtol=1e-3)
+
+
+def test_an_array_may_be_refilled_as_soon_as_the_call_returns():
+    model = mfjax.vehicle.SingleTrack(TIRE)
+    # JAX takes an aligned array without a copy.
+    steer, start, runs = aligned_zeros((3000,), np.float32), model.init(20.0), []
+    for angle in (0.01, 0.02, 0.03):
+        steer[:] = angle
+        runs.append(mfjax.vehicle.simulate(model, start, mfjax.vehicle.Controls(steer=steer)))
+    assert [np.asarray(run.steer)[-2] for run in runs] == pytest.approx([0.01, 0.02, 0.03])
+    with pytest.raises(mfjax.InputError, match="None"):
+        mfjax.vehicle.simulate(model, start, mfjax.vehicle.Controls(), duration=1, mu_scale=None)

@@ -77,6 +77,8 @@ class Program(Generic[T]):
         config: Any = jax.config
         key = self, static, tree, *map(_kind, leaves), config.jax_enable_x64
         key += config.jax_default_matmul_precision, config.jax_numpy_dtype_promotion
+        # A program runs on after the call returns, and would see the caller refill its arrays.
+        leaves = [x.copy() if isinstance(x, np.ndarray) else x for x in leaves]
         return remembered(key, partial(self._compiled, static, tree, leaves))(*leaves)
 
     def _compiled(self, static: tuple[Any, ...], tree: Any, leaves: list[Any]) -> Callable[..., T]:
