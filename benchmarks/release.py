@@ -113,6 +113,7 @@ def run() -> Iterator[report.Row]:
             tree.extractall(folder / COMMIT, filter="data")
         write_inputs(folder)
         for work in works(rig.find(folder)).values():
+            print(f"  {work.title}", file=sys.stderr)
             extra = not (work.is_cold or work.warms_itself)
             turns = [
                 [once(work, version, folder) for version in (ROOT, folder / COMMIT)]

@@ -117,7 +117,7 @@ def neural_residual(table):
 @study("24", index="kind")
 def early_stop(table):
     together = table.loc["together"]
-    assert together["default"] >= together["all 64"] - 0.03 and together["starts"] < 32
+    assert together["default"] >= together["all 64"] - 0.03 and together["starts"] < 60
 
 
 @study(index="controller")

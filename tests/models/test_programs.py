@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax.experimental.compilation_cache import compilation_cache
@@ -216,6 +217,14 @@ def test_tiles_cover_any_broadcast_of_shapes(seed):
     x = x + np.zeros(shape) if np.broadcast(x, B, D).size < 2**15 else x
     true = D * np.sin(1.5 * np.arctan(B * x))
     np.testing.assert_allclose(mfjax.curve(x, B, 1.5, D, 0.0), true, rtol=1e-13)
+
+
+@pytest.mark.parametrize("loads", [(), (3, 1)])
+def test_the_axes_of_a_batch_of_one_tire_are_kept(loads):
+    given = {"fz": jnp.full(loads, 4000.0), "alpha": jnp.linspace(-0.2, 0.2, 7)}
+    fy, alone = (x.forces(**given).fy for x in (TIRE[None, None, None], TIRE))
+    assert fy.shape == (1, 3 if loads else 1, 7)
+    np.testing.assert_allclose(fy.ravel(), alone.ravel(), rtol=1e-6)
 
 
 def test_a_large_batch_of_tires_is_cut_with_its_points():

@@ -67,7 +67,7 @@ def apply(function: Callable[..., Any], shape: Shape, vectors: Any, *inputs: Any
     leaves, tree = jax.tree.flatten(inputs)
     arrays = [vectors, *(x[..., None] for x in leaves)]
     grid = shape
-    if all(x.shape[:-1] == shape or math.prod(x.shape[:-1]) == 1 for x in arrays):
+    if all(math.prod(x.shape[:-1]) in (1, math.prod(shape)) for x in arrays):
         grid, arrays = (math.prod(shape),), [x.reshape(-1, x.shape[-1]) for x in arrays]
     arrays = [x.reshape(-1) if math.prod(x.shape[:-1]) == 1 else x for x in arrays]
     tile = _tile(grid)
@@ -86,7 +86,7 @@ def apply(function: Callable[..., Any], shape: Shape, vectors: Any, *inputs: Any
 
     def write(place: tuple[slice, ...], parts: Any) -> None:
         for whole, part in zip(outputs, jax.tree.leaves(parts), strict=True):
-            whole[place] = np.asarray(part)[*map(slice, whole[place].shape)]
+            whole[place] = np.broadcast_to(np.asarray(part), tile)[*map(slice, whole[place].shape)]
 
     spans = ([slice(i, i + t) for i in range(0, n, t)] for n, t in zip(grid, tile, strict=True))
     first, *later = itertools.product(*spans)
