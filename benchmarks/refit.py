@@ -17,8 +17,11 @@ from benchmarks import report
 from benchmarks.peers import jax_loop, lateral, numpy_model
 
 TIRES, TIMED_IN_SCIPY, TIMED_IN_TRIAL, WINDOW = 10_000, 500, 2048, 200
-BLOCKS = (8, 32, 128, 512)
-"""The JAX peers try these sizes of block on a CPU. An accelerator gets all tires at once."""
+BLOCKS = (8, 32, 64)
+"""The JAX peers try these sizes of block on a CPU. An accelerator gets all tires at once.
+
+Larger blocks can hang, as `mfjax.fitting.lsq.devices` explains.
+"""
 SAME_COST = 1.01
 FREE = lateral.NAMES
 ONLINE = ["PDY1", "PDY2", "PKY1", "PKY2"]

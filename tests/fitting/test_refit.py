@@ -1,6 +1,8 @@
 """`refit` against SciPy and known tires, and under JAX's transformations."""
 
 import itertools
+import subprocess
+import sys
 
 import jax
 import jax.numpy as jnp
@@ -311,3 +313,15 @@ def test_a_pattern_matches_the_coefficients_of_the_measured_channels():
 def test_bad_arguments_are_named(changes, words):
     with refused(words):
         mfjax.refit(**{"tire": START, "free": FREE, "fy": EXACT, **TEST} | changes)
+
+
+@pytest.mark.slow
+def test_many_coefficients_of_many_small_tests_do_not_hang():
+    code = """
+import mfjax, numpy as np
+tire, random = mfjax.example_tire(), np.random.default_rng(0)
+fz, alpha, gamma = random.uniform((2e3, -0.2, 0), (6e3, 0.2, 0.06), (64, 3)).T
+fy = tire.forces(fz, 0, alpha, gamma).fy + random.normal(0, 30, (2000, 64))
+assert np.max(mfjax.refit(tire, "P?Y*", fz=fz, alpha=alpha, gamma=gamma, fy=fy).rmse["fy"]) < 60
+"""
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=200)

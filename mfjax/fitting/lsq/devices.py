@@ -42,6 +42,10 @@ TILE = 33 * _LINE
 """The rows that a job evaluates at once. They stay in a CPU's cache."""
 _LANE, _FEWEST_LANES = 128, 64
 """The rows in one lane of an accelerator, and the lanes of its smallest program."""
+_UNSPLIT_ALGEBRA = 2**15
+"""JAX shares a batch of factorisations among its threads if they take far more operations than
+this, and waits for them. Programs side by side can then hold all the threads, and wait for ever.
+"""
 _TABLE_ROWS = 2**18
 _POINTS_IN_CACHE = 2**15
 
@@ -117,7 +121,9 @@ def tiles_of_member(rows: int) -> int:
 def members_at_once(tile: int, rows: int, unknowns: int, members: int) -> int:
     """How many of a refit's members run side by side. The blocks are of one size."""
     most = budget() // (2 * threads() * (tile * 8 * (4 * unknowns + 32) + rows * 128))
-    most = max(min(most, 16 * TILE // tile) if on_cpu() else most, 1) * count()
+    if on_cpu():
+        most = min(most, 16 * TILE // tile, _UNSPLIT_ALGEBRA // unknowns**3)
+    most = max(most, 1) * count()
     blocks = -(-members // most)
     return -(-members // (blocks * count())) * count()
 
