@@ -63,6 +63,7 @@ def works(source: rig.Rig) -> dict[str, Work]:
         "abs": Work("Compiling the gradient of an ABS stop", [_JOBS, "abs_gradient"], 1, True),
         "refit": Work("The `refit` batch in a `jit`", [_JOBS, "refit_in_jit"], 1, True),
         "table": Work("Gradient of `replace(PDY1=theta[id])`", [_JOBS, "long_table"], 1, True),
+        "two": Work("The same for two coefficients", [_JOBS, "long_table_of_two"], 1, True),
     }
 
 

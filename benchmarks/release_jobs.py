@@ -81,17 +81,22 @@ def abs_gradient() -> Outcome:
     return seconds, program(tire).PDX1
 
 
-def long_table() -> Outcome:
-    """The gradient of a likelihood in which each row takes the friction of its own tire."""
+def long_table(names: tuple[str, ...] = ("PDY1",)) -> Outcome:
+    """The gradient of a likelihood in which each row takes coefficients of its own tire."""
     tire, (owner, fz, alpha, fy) = mfjax.example_tire(), _inputs("table")
 
     def cost(theta: jax.Array, owner: jax.Array, *rows: jax.Array) -> jax.Array:
         fz, alpha, fy = rows
-        return jnp.sum((tire.replace(PDY1=theta[owner]).forces(fz, alpha=alpha).fy - fy) ** 2)
+        own = tire.replace(**{name: getattr(tire, name) * theta[owner] for name in names})
+        return jnp.sum((own.forces(fz, alpha=alpha).fy - fy) ** 2)
 
     given = jax.device_put((np.ones(owner.max() + 1), owner, fz, alpha, fy))
-    seconds, slopes = _timed(partial(jax.jit(jax.grad(cost)), *given), 50)
+    seconds, slopes = _timed(partial(jax.jit(jax.grad(cost)), *given), 20)
     return seconds, np.abs(slopes).mean()
+
+
+def long_table_of_two() -> Outcome:
+    return long_table(("PDY1", "PKY1"))
 
 
 if __name__ == "__main__":
