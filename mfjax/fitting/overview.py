@@ -112,7 +112,7 @@ def key_figures(tire: Tire, channels: Container[str]) -> dict[str, float]:
         if channel in channels and (own := figures.factors(tire, channel, at)):
             within = figures.tested_reach(tire, channel)
             grip = figures.grip(tire, channel, at, within, figures.tested_sides(tire, channel))
-            found = vars(own) | {"grip": grip.value, "within": within}
+            found: dict[str, Any] = {**vars(own), "grip": grip.value, "within": within}
             found["stiffness"] = own.B * own.C * own.D
             for name, unit in units.items():
                 table[f"{name}_{channel}" + f" [{unit}]" * bool(unit)] = float(found[name])
