@@ -73,7 +73,7 @@ class Keywords:
         64,
         "The most starting points in each stage. The first is `initial` or an estimate from the "
         "data, and the others are quasi-random. An eighth of them, and at least eight, are tried "
-        "first, and the others only if those disagree.",
+        "first, and the others if those disagree or the rows are few.",
         limits=Limits(1, 2**16),
     )
     all_starts: bool = _keyword(False, "Whether to try every start, even if the first ones agree.")
