@@ -20,7 +20,7 @@ MOST_PROGRAMS = 96
 _DEBUGGING = ("jax_disable_jit", "jax_debug_nans", "jax_debug_infs", "jax_default_device")
 _NUMBERS = (np.ndarray, np.generic, float, int)
 
-with jax.extend.core.take_current_trace():
+with jax.core.eval_context():
     _NO_TRANSFORMATION = jax.extend.core.find_top_trace(())
 
 _in_memory: OrderedDict[Hashable, Any] = OrderedDict()
