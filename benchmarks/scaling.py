@@ -22,7 +22,7 @@ Work = Callable[[], object]
 
 CASES: dict[str, tuple[int, Callable[[int], Work]]] = {
     "rows": (25_000, lambda n: partial(mfjax.fit, cornering_test(0, n))),
-    "starts": (1000, lambda n: partial(mfjax.fit, cornering_test(0), starts=n)),
+    "starts": (1000, lambda n: partial(mfjax.fit, cornering_test(0), starts=n, all_starts=True)),
     "tires": (
         32,
         lambda n: partial(mfjax.fit_many, list(map(cornering_test, range(n))), starts=16),
