@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 
 _READY = (float, int, type(None), np.ndarray, jax.Array)
 _WHEELS = 4
+"""So few points keep their shape, as tiles would only slow a car's call down."""
 _WORTH_COMPILING = 2**15
 """NumPy takes a few milliseconds for this many points, and a compilation a second or two."""
 

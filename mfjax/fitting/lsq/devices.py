@@ -27,7 +27,7 @@ from mfjax.fitting.lsq.kernel import Residual
 from mfjax.models.backend import store
 from mfjax.models.backend.compiler import FOLD, QUICK_TO_COMPILE, WIDE_VECTORS
 from mfjax.models.backend.programs import remembered
-from mfjax.models.backend.tiles import cores
+from mfjax.models.backend.tiles import cpu_threads, size_class
 
 _SPLIT, _WHOLE = PartitionSpec("blocks"), PartitionSpec()
 _FITS_WORTH_COMPILING = 8
@@ -85,8 +85,7 @@ def threads() -> int:
     """Calls in flight. Several devices get one, since collectives must start in the same order."""
     if jax.device_count() > 1 or _has_one_core:
         return 1
-    # Two for each core, so that it computes while the other waits for the interpreter.
-    return min(2 * cores(), 32) if on_cpu() else 2
+    return cpu_threads() if on_cpu() else 2
 
 
 def budget() -> int:
@@ -195,8 +194,7 @@ class CurveLayout:
 
 
 def curve_layout(points: int) -> CurveLayout:
-    step = max(FOLD, 2 ** max(points.bit_length() - 3, 0))
-    padded = -(-points // step) * step or FOLD
+    padded = -(-size_class(points) // FOLD) * FOLD or FOLD
     # On the host a curve has sorted copies, and its state between rounds.
     on_device, on_host = 256 * padded + 1024, 32 * points + 2048
     fitting, fewest = budget() // (2 * threads() * on_device), _POINTS_IN_CACHE // padded

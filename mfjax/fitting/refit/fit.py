@@ -275,10 +275,10 @@ def _result(spec: Spec, shape: Shape, values: jax.Array, results: Results, xp: A
 
     optimum, index = results.optimum, positions(spec.structure)
     values = xp.asarray(values, jnp.result_type(values))
-    # A choice takes on the sharding of the batch, which a concatenation would refuse to guess.
     slots = np.zeros(values.shape[-1], int)
     slots[[index[name] for name in spec.free]] = np.arange(len(spec.free)) + 1
     fitted = optimum.point.astype(values.dtype)[:, slots - 1].reshape(*shape, -1)
+    # A choice takes on the sharding of the batch, which a concatenation would refuse to guess.
     values = xp.where(slots > 0, fitted, values)
     return Refit(
         tire=Tire(spec.structure, values),

@@ -88,8 +88,7 @@ class Program(Generic[T]):
 
         flat.__name__ = self._function.__name__
         jitted = jax.jit(flat, compiler_options=self._options or None)
-        types = [(x.shape, str(x.dtype), x.weak_type) for x in map(jax.typeof, leaves)]
-        what = self._function, self._options, static, tree, types
+        what = self._function, self._options, static, tree, list(map(_kind, leaves))
         return store.fetched(what, partial(jitted.lower, *leaves), jax.local_devices()[:1])
 
 

@@ -24,6 +24,11 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def cpu_threads() -> int:
+    """Two for each core, so that it computes while the other waits for the interpreter."""
+    return min(2 * cores(), 32)
+
+
 def in_threads(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
     """The function of each item, side by side, since XLA runs a small program on one core."""
     if len(items) < 2:
@@ -34,8 +39,7 @@ def in_threads(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any
         with jax.enable_x64(in_float64):
             return function(item)
 
-    # Two for each core, so that it computes while the other waits for the interpreter.
-    with ThreadPoolExecutor(min(2 * cores(), 32)) as pool:
+    with ThreadPoolExecutor(cpu_threads()) as pool:
         return list(pool.map(in_this_precision, items))
 
 
@@ -46,7 +50,7 @@ def size_class(length: int) -> int:
 
 
 def _tile(shape: Shape) -> Shape:
-    """The longest axis is cut or filled up to a power of four, and then halved to fit."""
+    """The longest axis has sizes a factor of four apart. Axes are then halved to fit."""
     most = _POINTS_ON_CPU if jax.default_backend() == "cpu" else _POINTS_ELSEWHERE
     tile, longest = [min(size_class(n), most) for n in shape], int(np.argmax(shape))
     tile[longest] = _FEWEST
