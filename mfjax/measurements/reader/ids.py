@@ -175,7 +175,7 @@ def _groups(
             for text, x in zip(id, ids, strict=True)
         )
         if is_odd:
-            filled = np.array([has_number(row) for row in rows])
+            filled = np.array([has_number(row) for row in rows.tolist()])
             for row in rows[~filled]:
                 if not all(map(cells.is_missing, words := tuple(str(x[row]) for x in measured))):
                     between.setdefault(words, row)
