@@ -20,7 +20,7 @@ from mfjax.fitting.lsq.losses import Loss, robust_sigma
 from mfjax.fitting.search import covariance, custom_loss
 from mfjax.fitting.search.equation import Equation
 from mfjax.fitting.search.stage import Solution, Stage, starting_points
-from mfjax.fitting.search.stage_search import StageSearch
+from mfjax.fitting.search.stage_search import StageSearch, evaluate_together
 from mfjax.measurements.sampling import stratified
 
 
@@ -59,7 +59,7 @@ _FEW_ROWS = 128
 _MOST_REFINED, _MOST_POLISHES, _MOST_RELAXATIONS = 6, 6, 8
 
 T = TypeVar("T")
-_Request = tuple[_Round, type, list[Problem]]
+_Request = tuple[_Round, type, StageSearch, list[Problem]]
 _Steps = Generator[_Request, list[End], T]
 
 
@@ -79,7 +79,7 @@ def solve(stages: Sequence[Stage], loss: Loss, starts: Starts, dtype: type) -> l
     residual = stages[0].equation.residual(loss)
 
     def answer(requests: list[_Request]) -> list[list[End]]:
-        (step, precision, _), problems = requests[0], [x for *_, own in requests for x in own]
+        (step, precision, *_), problems = requests[0], [x for *_, own in requests for x in own]
         ends = iter(
             batches.solve(
                 residual,
@@ -91,7 +91,11 @@ def solve(stages: Sequence[Stage], loss: Loss, starts: Starts, dtype: type) -> l
                 is_brief=dtype is np.float64,
             )
         )
-        return [[next(ends) for _ in own] for *_, own in requests]
+        answers = [[next(ends) for _ in own] for *_, own in requests]
+        if step not in (_SOFT_LIMITS, _FREEZE, _GRADIENTS):
+            best = (end.point[end.cost.argmin()] for end, *_ in answers)
+            evaluate_together([(x[2], point) for x, point in zip(requests, best, strict=True)])
+        return answers
 
     def rank(request: _Request) -> tuple[int, bool]:
         return request[0].number, request[1] is np.float64
@@ -100,7 +104,7 @@ def solve(stages: Sequence[Stage], loss: Loss, starts: Starts, dtype: type) -> l
 
 
 def _ask(search: StageSearch, step: _Round, *problems: Problem) -> _Request:
-    return step, np.float64 if step.keep_gram else search.precision, list(problems)
+    return step, np.float64 if step.keep_gram else search.precision, search, list(problems)
 
 
 def _search(stage: Stage, loss: Loss, starts: Starts, dtype: type) -> _Steps[Solution]:
