@@ -55,6 +55,25 @@ class Unpacked:
         return value
 
 
+class ByWheel(Unpacked):
+    """One tire's coefficients, each repeated for some wheels.
+
+    A gradient sums each coefficient's terms over the wheels. XLA would compile a loop for each sum,
+    and takes at most eight into one.
+    """
+
+    def __init__(self, values: jax.Array, index: Mapping[str, int], wheels: int) -> None:
+        super().__init__(values, index)
+        self._wheels, self._groups = wheels, dict[int, Any]()
+
+    def __getattr__(self, name: str) -> Value:
+        group, place = divmod(self._index[name], 8)
+        if group not in self._groups:
+            own = self._values[8 * group : 8 * group + 8, None]
+            self._groups[group] = jnp.unstack(jnp.broadcast_to(own, (len(own), self._wheels)))
+        return self._groups[group][place]
+
+
 def in_one_precision(values: Value, inputs: Inputs) -> tuple[jax.Array, Inputs]:
     dtype = precision_of(jax.tree.leaves(inputs))
     return jax.tree.map(lambda x: jnp.asarray(x, dtype), (values, inputs))

@@ -351,7 +351,7 @@ class Tire(Batched):
         size = self._values.shape[-1]
         places = {size + marks.PLACES[name]: x for name, x in changes.items()}
         marked = self._with(places, self.shape)
-        marked._channels = self._channels
+        marked._channels, marked._spliced = self._channels, None
         return marked
 
     def _with(self, changes: Mapping[int, Any], shape: tuple[int, ...]) -> "Tire":
@@ -498,10 +498,37 @@ def without_idle_terms(tree: Any) -> Any:
     Such tires must not be returned to the user, whose own have one structure whatever their values.
     """
 
-    def lean(x: Any) -> Any:
-        return Tire(as_needed(x._structure, x._values), x._values) if isinstance(x, Tire) else x
+    return _of_tires(lambda x: Tire(as_needed(x._structure, x._values), x._values), tree)
 
-    return jax.tree.map(lean, tree, is_leaf=lambda x: isinstance(x, Tire))
+
+def taken_apart(tree: Any) -> Any:
+    """The same, but a single tire keeps its traced coefficients apart until it is `put_together`.
+
+    A gradient through the call then has no terms for the other coefficients.
+    """
+
+    def apart(tire: Tire) -> Tire:
+        if tire.shape or not tire._spliced:
+            return without_idle_terms(tire)
+        return Tire(as_needed(tire._structure, *tire._spliced), tire._spliced)
+
+    return _of_tires(apart, tree)
+
+
+def put_together(tree: Any) -> Any:
+    def whole(tire: Tire) -> Tire:
+        if not isinstance(tire._values, Spliced):
+            return tire
+        return Tire(tire._structure, tire._values.base)._with(tire._values.changes, ())
+
+    return _of_tires(whole, tree)
+
+
+def _of_tires(function: Callable[[Tire], Tire], tree: Any) -> Any:
+    def is_tire(x: Any) -> bool:
+        return isinstance(x, Tire)
+
+    return jax.tree.map(lambda x: function(x) if is_tire(x) else x, tree, is_leaf=is_tire)
 
 
 def ignores_temperature(tire: Tire) -> bool:

@@ -15,7 +15,7 @@ from mfjax.models import batches
 from mfjax.models.backend.maths import JAX, Value
 from mfjax.models.backend.programs import program
 from mfjax.models.batches import Alike, Batched
-from mfjax.models.evaluation import Unpacked
+from mfjax.models.evaluation import ByWheel, Unpacked
 from mfjax.models.registry import definition, positions
 from mfjax.models.tire import Tire, in_kelvin
 from mfjax.vehicle import axles, equations, integrator, pose, suitability
@@ -231,7 +231,8 @@ class Vehicle(Batched):
 
     def _on_treads(self, function: Callable[..., Any], *signals: Value) -> Any:
         def of_tire(tire: Tire, *own: Value) -> Any:
-            p = Unpacked(tire._values, positions(tire._structure))
+            index, few = positions(tire._structure), tire._spliced
+            p = Unpacked(few, index) if few else ByWheel(tire._values, index, len(own[0]))
             return function(definition(tire._structure), p, *own)
 
         return self._on_wheels(of_tire, *signals)

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 
 from mfjax.fitting.lsq import algebra
 from mfjax.models.backend.maths import Value
+from mfjax.models.backend.storing import with_stores
 from mfjax.vehicle.car import Car
 from mfjax.vehicle.layout import Direction, total
 from mfjax.vehicle.state import State
@@ -73,10 +74,15 @@ def implicit(
     `notes` and whether the stage is the first, and gives the next notes.
     """
 
-    @partial(jax.checkpoint, prevent_cse=False)
-    def slope(state: State, before: State, notes: Any, is_first: Value) -> tuple[State, Any]:
+    def plain(state: State, before: State, notes: Any, is_first: Value) -> tuple[State, Any]:
         rates, stiffness, notes = evaluate(moved(state, before, dt), notes, is_first)
         return _solve(stiffness, moved(rates, before, -2.0), _GAMMA * dt), notes
+
+    # JAX differentiates a loop's body several times over, but what is in a `jit` only once.
+    @partial(jax.checkpoint, prevent_cse=False)
+    @jax.jit
+    def slope(*arguments: Any) -> tuple[State, Any]:
+        return with_stores(partial(plain, *arguments), for_derivatives=True)
 
     def stage(carry: tuple[State, State, Any], share: Value) -> tuple[Any, None]:
         own, notes = slope(state, *carry[1:], share > 1)

@@ -14,8 +14,9 @@ from mfjax.errors import InputError
 from mfjax.models import batches
 from mfjax.models.backend.compiler import is_traced
 from mfjax.models.backend.maths import Value
-from mfjax.models.backend.programs import program
-from mfjax.models.tire import without_idle_terms
+from mfjax.models.backend.programs import is_plain, program
+from mfjax.models.backend.tiles import size_class
+from mfjax.models.tire import put_together, taken_apart
 from mfjax.vehicle import clock, integrator, kinematics, layout, pose, slip_control, suitability
 from mfjax.vehicle.dynamics import BY_WHEEL, Vehicle, equations_of, require_own
 from mfjax.vehicle.state import Controls, Signals, State
@@ -29,6 +30,7 @@ _MOST_SINGLE_SAMPLES = 10**5
 """In a longer run, float32 would round the time by about a hundredth of `dt`."""
 _COARSEST_STEP = 0.03
 """A pose that takes steps of this length [s] is exact enough for a road or a driver to read."""
+_LEAST_ROOM = 4096
 _TORQUES = ("drive", "brake")
 
 
@@ -119,10 +121,12 @@ def simulate(
         )
     state = state.state if isinstance(state, Signals) else state
     shape = batches.lined_up({"vehicles": model.shape, "states": jnp.shape(state.vx)})
-    others = without_idle_terms(model), controls, mu_scale, stiffness, controller, memory, dt
+    others = taken_apart(model), controls, mu_scale, stiffness, controller, memory, dt
     # A plain function may read variables that change between calls, so it is traced anew.
     is_opaque = any(map(callable, jax.tree.leaves(others)))
-    run = partial(_run_all if is_opaque else _of_batch if shape else _of_one, plan, shape)
+    run = partial(_run_all if is_opaque else _of_batch, plan, shape)
+    if not (is_opaque or shape) and is_plain(jax.tree.leaves((state, others))):
+        run = partial(_of_any_length, plan)
     if any(map(callable, others)):
         pose.require_resolved(state, _COARSEST_STEP)
         signals = run(state, *others)
@@ -144,10 +148,26 @@ def _as_array(x: Any) -> Any:
     return given.astype(jnp.result_type(float))
 
 
+def _of_any_length(
+    plan: _Plan, state: State, model: Vehicle, controls: Any, *others: Any
+) -> Signals:
+    """One run, by a program that has room for more rows and so serves other durations too."""
+    room = max(size_class(plan.samples), _LEAST_ROOM)
+
+    def padded(x: Any) -> Any:
+        has_rows = x.ndim and len(x) > 1
+        return np.asarray(x).take(np.arange(room), axis=0, mode="clip") if has_rows else x
+
+    controls = jax.tree.map(padded, controls) if isinstance(controls, Controls) else controls
+    run = _of_one(plan._replace(samples=room), (), state, model, controls, *others, plan.samples)
+    return jax.device_put(jax.tree.map(lambda x: np.asarray(x)[: plan.samples + 1].copy(), run))
+
+
 def _run_all(
     plan: _Plan, shape: batches.Shape, state: State, model: Vehicle, *others: Any
 ) -> Signals:
     others = jax.tree.map(lambda x: jnp.asarray(x) if isinstance(x, np.ndarray) else x, others)
+    model = put_together(model)
     if not shape:
         return _run(plan, model, state, *others)
     states = model.from_vector(
@@ -199,7 +219,9 @@ def _run(
     controller: Controller | None,
     memory: Any,
     dt: Value,
+    last: Value = None,
 ) -> Signals:
+    """The rows after the `last` one, if that is given, stay empty."""
     car, h = model.car, dt / plan.substeps
     controls_slip = plan.anti_lock or plan.traction_control
     slips: Any = slip_control.peak_slips(model) / stiffness if controls_slip else None
@@ -281,7 +303,18 @@ def _run(
         start = pose.resolved(start, _COARSEST_STEP)
         start = start.replace(vx=start.vx + jnp.where(jnp.isnan(start.x + start.y), jnp.nan, 0))
     first = start, by_wheel(Controls()), memory, jnp.zeros(3)
-    states, time, steer, table = jax.lax.scan(sample, first, jnp.arange(plan.samples + 1))[1]
+
+    def write(index: jax.Array, progress: Any) -> Any:
+        carry, row = sample(progress[0], index)
+        return carry, jax.tree.map(lambda rows, x: rows.at[index].set(x), progress[1], row)
+
+    if last is None:
+        rows = jax.lax.scan(sample, first, jnp.arange(plan.samples + 1))[1]
+    else:
+        like = start, dt, dt, blank
+        empty = jax.tree.map(lambda x: jnp.zeros((plan.samples + 1, *jnp.shape(x))), like)
+        rows = jax.lax.fori_loop(0, last + 1, write, (first, empty))[1]
+    states, time, steer, table = rows
     return Signals(**vars(states), time=time, steer=steer, **_by_name(table))
 
 

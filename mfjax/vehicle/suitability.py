@@ -10,7 +10,7 @@ from mfjax.errors import InputError, remark
 from mfjax.models import marks
 from mfjax.models.backend.compiler import is_traced
 from mfjax.models.backend.maths import JAX, NUMPY, Maths, Value
-from mfjax.models.evaluation import properties_on_host
+from mfjax.models.evaluation import Unpacked, properties_on_host
 from mfjax.models.interface import Properties
 from mfjax.models.quantities import Inputs
 from mfjax.models.ranges import nominal_load
@@ -29,8 +29,8 @@ def for_left_wheels(tire: Tire) -> Tire:
     """The tire, with each right-hand one mirrored. It takes batches and tracers."""
     if not isinstance(tire, Tire):
         raise InputError(f"a vehicle takes a Tire, not {type(tire).__name__}; see mfjax.load")
-    is_right = marks.read(tire, "right") > 0
-    if not is_traced(is_right) and not is_right.any():
+    is_right = marks.read(Unpacked(tire._to_evaluate(), {}), "right") > 0
+    if not isinstance(is_right, jax.core.Tracer) and not is_right.any():
         return tire
     return tire._mapped(lambda values: mirror_image(tire._structure, values, is_right))
 

@@ -206,6 +206,23 @@ def test_forces_on_500_lengths_take_few_programs(compiled, first, put, most):
     assert len(compiled) == most
 
 
+def test_runs_of_any_duration_share_a_program(compiled):
+    model = mfjax.vehicle.SingleTrack(TIRE)
+    start, steer = model.init(20.0), 0.03 * np.sin(np.arange(300) / 20)
+
+    def run(rows):
+        return mfjax.vehicle.simulate(model, start, mfjax.vehicle.Controls(steer=steer[:rows]))
+
+    whole = jax.jit(lambda: run(300))()
+    compiled.clear()
+    for rows in (2, 3, 57, 300):
+        own = run(rows)
+        assert own.fz.shape == (rows + 1, 4)
+        assert own.steer[-1] == pytest.approx(steer[rows - 1])
+        np.testing.assert_allclose(own.yaw_rate, whole.yaw_rate[: rows + 1], atol=1e-6)
+    assert len(compiled) == 1
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_tiles_cover_any_broadcast_of_shapes(seed):
     random = np.random.default_rng(seed)

@@ -124,3 +124,26 @@ def test_gradients_by_tire_car_and_inputs_equal_finite_differences():
     ahead, behind = jax.vmap(end)(1 + np.vstack([nudges, -nudges])).reshape(2, 6)
     np.testing.assert_allclose(jax.grad(end)(np.ones(6)), (ahead - behind) / 2e-5, 1e-6)
     assert np.abs(ahead - behind).min() > 1e-9
+
+
+@pytest.mark.slow
+def test_the_gradient_by_a_whole_tire_equals_differences_and_that_by_a_few_coefficients():
+    tire, names = mfjax.example_tire(), ("PDY1", "PHY1", "RBY1", "CORR_MUY")
+
+    def end(tire):
+        model = TwoTrack(tire, CAR)
+        run = vehicle.simulate(
+            model, model.init(20.0), Controls(steer=0.06, brake=1500.0), duration=0.3
+        )
+        return run.y[-1]
+
+    def changed(steps, tire=tire):
+        return tire.replace(**{n: getattr(tire, n) + x for n, x in zip(names, steps, strict=True)})
+
+    true = [(end(changed(x)) - end(changed(-x))) / 2e-6 for x in 1e-6 * np.eye(4)]
+    whole = jax.grad(end)(tire)
+    np.testing.assert_allclose([getattr(whole, name) for name in names], true, 1e-5)
+    np.testing.assert_allclose(jax.grad(lambda x: end(changed(x)))(np.zeros(4)), true, 1e-5)
+    # The right-hand tire is mirrored back, whether its side was set before the change or after it.
+    traced = jax.jit(lambda x: [end(changed(x, tire.mirrored())), end(changed(x).mirrored())])
+    np.testing.assert_allclose(traced(np.zeros(4)), end(tire), 1e-9)

@@ -24,7 +24,8 @@ within 0.1 of 1 can be noise.
 | `padded_rows` *        | A refit                | Unmeasured | 1.0        | At 0.12            |
 | `aligned_zeros`        | A small fit            | 1.0        | 1.0 or 2.3 | After 0.12.2       |
 
-`QUICK_TO_COMPILE` is for JAX 0.10 alone, and goes with it.
+`QUICK_TO_COMPILE` is for JAX 0.10 alone, and goes with it. `with_stores(for_derivatives=True)` and
+`evaluation.ByWheel` shorten the compilation of a run's gradient, which `benchmarks release` times.
 
 * These are from two AVX2 cores of an AMD EPYC.
 

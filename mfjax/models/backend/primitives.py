@@ -59,6 +59,14 @@ def stored(x: Any) -> jax.Array:
     return _stored.bind(jnp.asarray(x))
 
 
+_in_derivatives, _in_reverse = (
+    _elementwise(name, lambda x: x, lambda x: x, 0) for name in ("in_derivatives", "in_reverse")
+)
+ad.primitive_jvps[_in_derivatives] = lambda primals, tangents: (stored(*primals), *tangents)
+ad.deflinear2(_in_reverse, lambda cotangent, _: [stored(cotangent)])
+stored_in_derivatives, with_stored_cotangent = _in_derivatives.bind, _in_reverse.bind
+
+
 def _trigonometric(plain: Unary, polynomial: Unary, slope: Callable[[Any, Any], Any]) -> Unary:
     """`slope` takes x and f(x)."""
     primitive = _elementwise(polynomial.__name__, plain, polynomial, _WORTH_VECTORISING)
