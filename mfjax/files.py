@@ -1,7 +1,9 @@
 """Reading and writing whole files, with failures turned into messages."""
 
+import csv
 import difflib
 import io
+import itertools
 import math
 import os
 import shutil
@@ -150,6 +152,24 @@ def _uninterrupted() -> Iterator[None]:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         if pressed:
             signal.raise_signal(signal.SIGINT)
+
+
+def as_csv(table: Any) -> str:
+    """Columns or rows with every digit. pandas alone would write out a repeated number anew."""
+    import numpy as np
+    import pandas as pd
+
+    def cells(column: Any) -> Any:
+        if column.dtype.kind != "f":
+            return column.astype(object).where(column.notna(), "")
+        codes, distinct = pd.factorize(column.to_numpy() + 0)  # The sum turns -0.0 into 0.0.
+        values = distinct.tolist() if distinct.dtype == float else distinct
+        return np.array([*map(str, values), ""], object)[codes]
+
+    frame, text = pd.DataFrame(table), io.StringIO()
+    rows = zip(*(cells(column) for _, column in frame.items()), strict=True)
+    csv.writer(text, lineterminator="\n").writerows(itertools.chain([frame.columns], rows))
+    return text.getvalue()
 
 
 def inert(cell: object) -> object:

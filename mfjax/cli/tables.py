@@ -63,9 +63,7 @@ def console() -> Console:
 
 def write(path: Path | None, table: Columns | list[dict[str, Any]]) -> None:
     """Write columns or rows as CSV. Without a path, they go to the standard output."""
-    import pandas as pd
-
-    text = pd.DataFrame(table).to_csv(index=False, lineterminator="\n")
+    text = files.as_csv(table)
     if path:
         files.write_atomically(path, text.encode())
     else:

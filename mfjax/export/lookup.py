@@ -185,8 +185,6 @@ def _largest(error: Callable[[np.ndarray], np.ndarray], knots: list[np.ndarray])
 
 
 def _as_csv(table: LookupTable) -> bytes:
-    import pandas as pd
-
     mesh = dict(zip(table.grid, np.meshgrid(*table.grid.values(), indexing="ij"), strict=True))
     known: dict[str, Any] = table.conditions | mesh
     inputs = {name: known[name] for name in INPUTS if name in known}
@@ -196,7 +194,7 @@ def _as_csv(table: LookupTable) -> bytes:
     # A tire that has no pressure must not claim to be flat.
     if table.conditions.get("pressure") == 0:
         del columns["pressure"]
-    return pd.DataFrame(columns).to_csv(index=False, lineterminator="\n").encode()
+    return files.as_csv(columns).encode()
 
 
 def _as_matlab(table: LookupTable) -> bytes:

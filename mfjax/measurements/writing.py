@@ -28,7 +28,7 @@ def write_csv(data: Measurements, path: Path) -> None:
             table[f"mu_{force[1]}"] = table.pop(force) / data.fz
         del table["fz"]
     table = table.rename(columns=heading)
-    files.write_atomically(path, table.to_csv(index=False, lineterminator="\n").encode())
+    files.write_atomically(path, files.as_csv(table).encode())
     if data._reading.spring_rows:
         remark(
             "the table lacks the rows of spring-rate and vertical tests; fit the original files "

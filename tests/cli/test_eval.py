@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import mfjax
+from mfjax import files
 from tests.models.references import CHANNELS, INPUTS, SYNTHETIC
 
 TIRE = SYNTHETIC / "allterms_61.tir"
@@ -51,3 +52,16 @@ def test_a_cut_off_tire_is_refused(command, tmp_path):
 def test_a_misspelt_column_is_not_ignored_silently(command, tmp_path):
     (tmp_path / "p.csv").write_text("fz,alpah\n4000,0.1\n")
     assert "ignored the columns alpah" in command("eval", TIRE, "p.csv").err
+
+
+def test_tables_are_written_as_pandas_writes_them():
+    numbers = np.random.default_rng(0).normal(size=6) * 10.0 ** np.array([-20, -5, 0, 3, 15, 22])
+    table = {
+        "a, b": numbers,
+        "single": np.array([0.1, 0.1, np.nan, np.inf, 0, 3], np.float32),
+        "constant": 2.0,
+        "count": np.arange(6),
+        "flag": numbers > 0,
+        "text": ["x", 'say "so"', "a,b", "two\nlines", None, "1.0"],
+    }
+    assert files.as_csv(table) == pd.DataFrame(table).to_csv(index=False, lineterminator="\n")
