@@ -3,13 +3,14 @@
 Needs the reference data (docs/development.md): the Revs Vehicle Dynamics Database's Ferrari 250 LM
 (Kegelman, Harbott and Gerdes; exported by Leanza, Reina and Blanco-Claraco), the scale car of
 Węgrzynowski, Czechmanowski, Kicki and Walas, Lyons's DART car, and TNO's sample tire. No log has a
-true friction, but each proves some: the lateral acceleration that the car kept up. No noise is set
-by hand.
+true friction, but each proves some: the lateral acceleration that the car kept up. The logs' vy is
+withheld, and scores the sideslip. No noise is set by hand.
 Writes measured_friction.png and measured_friction.csv to experiments/out/.
 """
 
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -34,19 +35,32 @@ DRIVES = {
 }
 
 
-def along(name: str) -> tuple[dict[str, float], mfjax.FrictionEstimate]:
+def sideslip_error(track: vehicle.Observation, vx: np.ndarray, vy: np.ndarray) -> float:
+    return float(np.degrees(np.sqrt(np.mean((track.sideslip - np.arctan(vy / np.abs(vx))) ** 2))))
+
+
+def ferrari_sideslip(knows_vy: bool) -> float:
+    """The RMS error [°] in the rows from 33,000, with a model from the earlier ones."""
+    log = pd.DataFrame(vehicle.read_log(LOGS / DRIVES["Ferrari"][0], FERRARI).signals())
+    sensors, later = log.drop(columns="vy"), log[33_000:]
+    model = vehicle.identify((log if knows_vy else sensors)[:33_000], FERRARI, dt=DT).model
+    track = vehicle.Observer(model, DT).run(**{name: later[name].to_numpy() for name in sensors})
+    return sideslip_error(track, later.vx.to_numpy(), later.vy.to_numpy())
+
+
+def along(name: str, with_vy: bool = False) -> tuple[dict[str, float], vehicle.Observation]:
     """The scores of one log, and the estimate in its moving samples."""
     path, car = DRIVES[name]
     log = vehicle.read_log(LOGS / path, car, dt=DT)
     moving = np.hypot(log.vx, log.vy) > 0.5
-    track = mfjax.FrictionEstimate(
-        **{k: x[moving] for k, x in vars(mfjax.estimate_friction(log, car)).items()}
-    )
+    whole = mfjax.estimate_friction(log if with_vy else replace(log, vy=None), car)
+    track = vehicle.Observation(**{name: x[moving] for name, x in vars(whole).items()})
     used = np.abs(uniform_filter1d(log.ay[moving], round(0.5 / DT))) / 9.81
     proven = np.quantile(used, 0.99)
     known = track.mu[track.excited] if track.excited.any() else [np.nan]
     return {
         "proven": proven,
+        "sideslip error [°]": sideslip_error(track, log.vx[moving], log.vy[moving]),
         "high below it [%]": 100 * np.mean(track.high < proven),
         "excited in corners [%]": 100 * np.mean(track.excited[used > 0.8 * proven]),
         **dict(zip(("5 %", "median", "95 %"), np.quantile(known, [0.05, 0.5, 0.95]), strict=True)),
@@ -67,6 +81,12 @@ def main(runs: int = 120) -> None:
         axes.plot(time, np.where(track.excited, track.mu, np.nan))
         axes.axhline(scores["proven"], color="k", ls="--", lw=0.8)
         axes.set(title=name, xlabel="Time in motion [s]", ylabel="Peak friction μ", ylim=(0, 1.8))
+
+    for name, knows_vy in (("with vy", True), ("without vy", False)):
+        error = ferrari_sideslip(knows_vy)
+        rows.append(
+            {"study": f"Ferrari, later rows, identified {name}", "sideslip error [°]": error}
+        )
 
     truth = mfjax.load(SHARED / "tires" / "tir" / "tno_205_62.tir")
     # Peak and stiffness in proportion to the load, and as they were at the nominal one.

@@ -12,7 +12,6 @@ from mfjax.analysis.checks.check import remark_on_untested
 from mfjax.cli import options, tables
 from mfjax.errors import InputError, remark
 from mfjax.friction.blocks import FORCES, POINT
-from mfjax.friction.driving import with_unstated_noise
 from mfjax.measurements import clock
 from mfjax.measurements.reader import reading
 from mfjax.measurements.units import amount
@@ -39,21 +38,25 @@ def command(
     output: options.Table = None,
     plot: options.Plot = None,
     dt: options.Dt = None,
-    method: Annotated[str, typer.Option(help="grid, ekf or rls.")] = "grid",
+    method: Annotated[str | None, typer.Option(help="For one wheel: grid, ekf or rls.")] = None,
     noise: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=LEVEL", help="Of force, moment or slip; else from the log."),
+        typer.Option(metavar="NAME=LEVEL", help="Of one wheel's force, moment or slip."),
     ] = None,
     force: options.Force = False,
 ) -> None:
-    """Estimate the road's peak friction along a log, with its 90 % interval."""
+    """Estimate the road's peak friction along a log, and with --car the sideslip too."""
     from mfjax.views import style, tracks
 
     replacing.begin("friction", [log, tire, car], force)
     tables.require_saveable(output)
     plot = options.plot_file(plot, output and output.with_suffix(".png"))
-    model, settings = load_single(tire) if tire else None, {"method": method, **_levels(noise)}
+    model = load_single(tire) if tire else None
+    settings = _levels(noise) | ({"method": method} if method else {})
+    estimates: Any
     if car:
+        if settings:
+            raise InputError("--method and --noise are for one wheel's log, and not for --car")
         if read.axes or read.set:
             raise InputError("--axes and --set are for one wheel's log; see --column for a sign")
         body = vehicle.load_car(car)
@@ -61,13 +64,13 @@ def command(
         rows = np.flatnonzero(np.isfinite(driven.time))
         time, estimates = (
             driven.time[rows],
-            mfjax.estimate_friction(driven, body, tire=model, **settings),
+            mfjax.estimate_friction(driven, body, tire=model),
         )
     elif model:
         time, rows, estimates = _of_one_wheel(reading.log(log, read.stated()), model, dt, settings)
     else:
         raise InputError("give --car for a driving log, or --tire for one wheel's forces and slips")
-    track = mfjax.FrictionEstimate(**{k: np.asarray(x)[rows] for k, x in vars(estimates).items()})
+    track = type(estimates)(**{k: np.asarray(x)[rows] for k, x in vars(estimates).items()})
     columns = {"time": time} | {k: x + 0 if x.dtype == bool else x for k, x in vars(track).items()}
     if not track.excited.any() and track.explained.all():
         remark("the log never uses enough of the grip to tell the friction; trust only `low`")
@@ -114,4 +117,11 @@ def _of_one_wheel(
     for name, values in signals.items():
         values[places] = getattr(data, name)
     remark_on_untested(tire, data.temperature)
-    return time, places, with_unstated_noise(tire, step, signals, settings).run(**signals)
+    if {"force_noise", "slip_noise"} - settings.keys():
+        own = mfjax.FrictionEstimator(tire, step, **settings).with_noise_of(**signals)
+        settings = own.noise | settings
+        remark(
+            f"noise per sample: {settings['force_noise']:.3g} N and "
+            f"{settings['slip_noise']:.2g} of slip"
+        )
+    return time, places, mfjax.FrictionEstimator(tire, step, **settings).run(**signals)

@@ -12,13 +12,16 @@ from mfjax.cli import options, tables
 from mfjax.errors import legible
 from mfjax.tirefiles import require_saveable
 from mfjax.units import as_text, rounded
+from mfjax.vehicle.identification.result import with_lateral_speed
 from mfjax.vehicle.identification.unknowns import AXLES, EXTRAS
 
 
 @options.with_reader
 def command(
     read: options.LogReader,
-    log: Annotated[Path, typer.Argument(help="Time, vx, vy, the yaw rate and the steering.")],
+    log: Annotated[
+        Path, typer.Argument(help="Time, speed, yaw rate and steering; ay and vy help.")
+    ],
     car: Annotated[Path, typer.Option(metavar="FILE.toml", help="Mass, inertia, lf and lr.")],
     output: Annotated[
         Path | None,
@@ -63,7 +66,7 @@ def command(
         tire.info["source"] = legible(log.name)
         mfjax.save(tire, path)
     if plot:
-        style.save(axles.curves(found, driven, log.name), plot)
+        style.save(axles.curves(found, with_lateral_speed(found, driven, horizon), log.name), plot)
     *others, last = filter(None, [*paths, plot])
     print(f"Wrote {', '.join(map(str, others))} and {last}")
 

@@ -364,9 +364,11 @@ def _controls(inputs: jax.Array) -> Controls:
     return Controls(steer=steer, drive=drive, brake=drive - torque)
 
 
-def _situation(planner: Planner, state: State, scales: Any) -> Situation:
+def _situation(planner: Planner, memory: Memory, state: State, scales: Any) -> Situation:
     """A part of the model's state that the given one lacks starts as in free rolling."""
     rolling = planner.model.init(state.vx)
+    if rolling.lagged_steer is not None:
+        rolling = rolling.replace(lagged_steer=memory.plan[0, 0])
     fields = (name for name in planner.model._fields() if getattr(state, name) is not None)
     own = rolling.replace(**{name: jnp.asarray(getattr(state, name), float) for name in fields})
     return Situation(planner.model, own, 0.0, scales, ())
@@ -380,7 +382,7 @@ def _step(
     time, elapsed = memory.clock.read(memory.steps * n["dt"], n["dt"])
     # A controller that takes over late in a run has not had all that time to move its inputs.
     elapsed = jnp.where(memory.steps == 0, jnp.minimum(elapsed, n["dt"]), elapsed)
-    now = _situation(planner, state, scales)._replace(time=time, arguments=arguments)
+    now = _situation(planner, memory, state, scales)._replace(time=time, arguments=arguments)
     limits = planner._limits(old[:, :1], elapsed, driven_spin(now.model.car, state), now)
     places = jnp.linspace(0, 1, old.shape[1])
     shifted = jax.vmap(lambda x: jnp.interp(places + elapsed / n["horizon"], places, x))(old)
@@ -404,5 +406,5 @@ def _step(
 
 @program()
 def _predict(state: State, planner: Planner, memory: Memory, scales: Any) -> State:
-    now = _situation(planner, state, scales)
+    now = _situation(planner, memory, state, scales)
     return planner._rollout(memory.plan / planner._scales, now)[0]

@@ -35,11 +35,15 @@ class VehicleRecording:
         self.defaults = {"mu_scale": 1.0, "stiffness_scale": 1.0}
         """The inputs after the state and the controls, with their usual values."""
         tires = model.tire, model.rear_tire or model.tire
-        car = model.car.replace(cg_height=height_of(model.car))
+        car = model.car.replace(
+            cg_height=height_of(model.car), steer_delay=model.car.steer_delay or 0.0
+        )
         variable: list[dict[str, str]] = [{}, {}]
         for name in recording.as_names(parameters):
             if name in ("mu_scale", "stiffness_scale"):
                 raise InputError(f"{name} is an input already, so leave it out of the parameters")
+            if name == "steer_delay" and model.car.steer_delay is None:
+                raise InputError("this car has no steer_delay; give it one, such as 0")
             if name in FIELDS:
                 self.defaults[name] = float(getattr(car, name))
             else:

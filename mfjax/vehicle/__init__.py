@@ -7,6 +7,7 @@ from mfjax.vehicle.identification.identify import identify
 from mfjax.vehicle.identification.result import Axle, Identification
 from mfjax.vehicle.kinematics import relaxation_rate, slip_angle, slip_ratio, to_body, to_wheel
 from mfjax.vehicle.logs.reading import DrivingLog, read_log
+from mfjax.vehicle.observation.observer import Observation, Observer
 from mfjax.vehicle.signals import WheelSignals, axle_signals
 from mfjax.vehicle.simulation import simulate
 from mfjax.vehicle.state import Controls, Signals, State
@@ -17,6 +18,8 @@ __all__ = [
     "Controls",
     "DrivingLog",
     "Identification",
+    "Observation",
+    "Observer",
     "Signals",
     "SingleTrack",
     "State",

@@ -26,11 +26,16 @@ from mfjax.models.tire import Tire, require_single
 
 GRAVITY = 9.80665
 _SHARES = ("front_drive", "front_brake", "front_roll", "front_downforce")
-_MAY_BE_ZERO = (*"cg_height drag downforce max_drive max_brake steering_ratio".split(), *_SHARES)
-_SIGNED = {"sensor_x": 20, "ackermann": 2}
+_MAY_BE_NONE = ("cg_height", "steer_delay")
+_MAY_BE_ZERO = (
+    *"drag downforce max_drive max_brake steering_ratio".split(),
+    *_MAY_BE_NONE,
+    *_SHARES,
+)
+_SIGNED = {"sensor_x": 20, "ackermann": 2, "front_offset": 0.3, "rear_offset": 0.3}
 _LIMITS = {"mass": 1e6, "inertia": 1e8, "wheel_inertia": 1e5, "wheel_radius": 4, "load_lag": 10}
 _LIMITS |= dict.fromkeys(("lf", "lr", "track", "cg_height"), 20)
-_LIMITS |= dict.fromkeys(_SHARES, 1) | _SIGNED
+_LIMITS |= dict.fromkeys(_SHARES, 1) | _SIGNED | {"steer_gain": 10, "steer_delay": 2}
 
 _FULL_SIZE = {"mass": (700.0, 3000.0), "wheelbase": (2.0, 3.6)}
 """The defaults suit the cars within these spans [kg, m], and are scaled for all others."""
@@ -91,6 +96,12 @@ class Car(Batched):
         front_downforce: The front axle's share of the downforce, from 0 to 1.
         ackermann: The steering geometry of the two-track model [-]. At 1 the front wheels steer
             about one point, at 0 they are parallel, and below 0 the outer one steers more.
+        steer_gain: The front wheels' true angle over the `steer` of the controls [-].
+        steer_delay: The mean time [s] by which that angle follows the controls, through a
+            Butterworth filter of second order. Unless it is None, that filter adds two states.
+        front_offset: What is added to the front slip angles [rad], as by wheels that point so far
+            to the right at zero steering.
+        rear_offset: The same for the rear slip angles [rad].
     """
 
     mass: Value
@@ -114,6 +125,10 @@ class Car(Batched):
     downforce: Value = 0.0
     front_downforce: Value = 0.45
     ackermann: Value = 1.0
+    steer_gain: Value = 1.0
+    steer_delay: Value = None
+    front_offset: Value = 0.0
+    rear_offset: Value = 0.0
 
     _alike = Alike()
 
@@ -185,7 +200,7 @@ def height_of(car: Car) -> Value:
     return 0.0 if car.cg_height is None else car.cg_height
 
 
-def smallness(car: Car, xp: Maths = JAX) -> Value:
+def smallness(car: Any, xp: Maths = JAX) -> Value:
     """The factor on the speeds that count as slow. It is 1 for a full-size car."""
     return xp.sqrt(xp.minimum((car.lf + car.lr) / _FULL_SIZE["wheelbase"][0], 1.0))
 
@@ -288,7 +303,7 @@ def require_sound(car: Car) -> None:
     lined_up({name: shape_of(getattr(car, name)) for name in FIELDS})
     for name in FIELDS:
         value = getattr(car, name)
-        if isinstance(value, jax.core.Tracer) or (value is None and name == "cg_height"):
+        if isinstance(value, jax.core.Tracer) or (value is None and name in _MAY_BE_NONE):
             continue
         x, most = np.asarray(value), _LIMITS.get(name, math.inf)
         least, zero = -_SIGNED.get(name, 0), name in _MAY_BE_ZERO or name in _SIGNED

@@ -62,7 +62,8 @@ def steering(
         * wheelbase
         * (wanted - state.yaw_rate / speed)
     )
-    return jnp.clip(steer, -_FULL_LOCK, _FULL_LOCK)
+    steer += car.front_offset - car.rear_offset
+    return jnp.clip(steer, -_FULL_LOCK, _FULL_LOCK) / car.steer_gain
 
 
 def along(model: Vehicle, state: State, speed: Value, path: Callable[[Value], Value]) -> Controls:

@@ -21,10 +21,11 @@ from mfjax.models.tire import Tire, in_kelvin
 from mfjax.vehicle import axles, equations, integrator, pose, suitability
 from mfjax.vehicle.car import Car, default_car, require_sound, with_height
 from mfjax.vehicle.integrator import Stiffness
-from mfjax.vehicle.state import WHEELS, Controls, Signals, State
+from mfjax.vehicle.state import STATES_BY_WHEEL, WHEELS, Controls, Signals, State
 
 BY_WHEEL = "drive brake kappa alpha mu_scale fz fx fy mz".split()
-_Options = tuple[bool, bool, bool, Alike]
+_STEERING = ("lagged_steer", "steer_rate")
+_Options = tuple[bool, bool, bool, bool, Alike]
 
 
 class Vehicle(Batched):
@@ -43,6 +44,7 @@ class Vehicle(Batched):
         relaxation: bool = False,
         heating: bool = False,
         friction_ellipse: bool = True,
+        wheel_slip: bool = False,
     ) -> None:
         """Put tires on a car. Batches of tires and of cars broadcast, and make a batch of vehicles.
 
@@ -60,6 +62,8 @@ class Vehicle(Batched):
             friction_ellipse: Whether drive and brake are limited by the grip, and take their share
                 of it. The single-track model of most papers leaves that out. The two-track model
                 does not take False.
+            wheel_slip: Whether the single-track model's wheels spin, so that the tires' own
+                combined slip shares the grip. Those of the two-track model always do.
         """
         tire = suitability.for_left_wheels(tire)
         rear_tire = None if rear_tire is None else suitability.for_left_wheels(rear_tire)
@@ -69,9 +73,10 @@ class Vehicle(Batched):
         self.car = with_height(car) if self._two_track else car
         self.relaxation, self.heating = bool(relaxation), bool(heating)
         if heating and not self._two_track:
-            raise InputError("heating needs spinning wheels, which only the two-track model has")
-        if self._two_track and not friction_ellipse:
-            raise InputError("in the two-track model the tire's own combined slip shares the grip")
+            raise InputError("heating needs the two-track model")
+        self.wheel_slip = self._two_track or bool(wheel_slip)
+        if self.wheel_slip and not friction_ellipse:
+            raise InputError("with spinning wheels, the tire's own combined slip shares the grip")
         self.tire, self.rear_tire, self.friction_ellipse = tire, rear_tire, bool(friction_ellipse)
         suitability.require_suited(self)
 
@@ -211,13 +216,14 @@ class Vehicle(Batched):
     def _fields(self) -> dict[str, bool]:
         """The fields of `State` that this model has, each with whether it is by wheel."""
         has = {
-            "spin": self._two_track,
-            "lagged_kappa": self.relaxation and self._two_track,
+            "spin": self.wheel_slip,
+            "lagged_kappa": self.relaxation and self.wheel_slip,
             "lagged_alpha": self.relaxation,
             "temperature": self.heating,
             "bulk_temperature": self.heating,
+            **dict.fromkeys(_STEERING, self.car.steer_delay is not None),
         }
-        return {name: name in has for name in State.__dataclass_fields__ if has.get(name, True)}
+        return {n: n in STATES_BY_WHEEL for n in State.__dataclass_fields__ if has.get(n, True)}
 
     def _on_wheels(self, function: Callable[..., Any], *signals: Value) -> Any:
         """`function(tire, *signals)` with each wheel's own tire."""
@@ -243,18 +249,19 @@ class Vehicle(Batched):
 
     def tree_flatten(self) -> tuple[Sequence[Any], _Options]:
         parts, alike = batches.spread_over_batch((self.tire, self.rear_tire, self.car), self._alike)
-        return parts, (self.relaxation, self.heating, self.friction_ellipse, alike)
+        return parts, (self.relaxation, self.heating, self.friction_ellipse, self.wheel_slip, alike)
 
     @classmethod
     def tree_unflatten(cls, options: _Options, parts: Sequence[Any]) -> Self:
         made = cls.__new__(cls)
-        made.relaxation, made.heating, made.friction_ellipse, made._alike = options
+        made.relaxation, made.heating, made.friction_ellipse, made.wheel_slip, made._alike = options
         made.tire, made.rear_tire, made.car = batches.without_unmapped_axes(parts, made._alike)
         return made
 
     def __repr__(self) -> str:
         rear = "" if self.rear_tire is None else f", rear_tire={self.rear_tire!r}"
         options = {"relaxation": False, "heating": False, "friction_ellipse": True}
+        options["wheel_slip"] = self._two_track
         changed = "".join(f", {k}={not x}" for k, x in options.items() if getattr(self, k) != x)
         return f"{type(self).__name__}({self.tire!r}, {self.car!r}{rear}{changed})"
 
@@ -263,10 +270,10 @@ class Vehicle(Batched):
 class SingleTrack(Vehicle):
     """The single-track model of a vehicle, in SI units and ISO axes.
 
-    Each axle's two tires stand on the centre line, and there is no aligning moment. The wheels have
-    no spin, so torque becomes force at once, up to the grip, and takes its share of the friction
-    ellipse. Values by wheel still have the shape (4,). The tire needs only Fy. The model is a
-    pytree, and its methods are pure.
+    Each axle's two tires stand on the centre line, and there is no aligning moment. Without
+    `wheel_slip` the wheels have no spin, so torque becomes force at once, up to the grip, and takes
+    its share of the friction ellipse. The tire then needs only Fy. Values by wheel still have the
+    shape (4,). The model is a pytree, and its methods are pure.
     """
 
     _two_track = False
@@ -336,9 +343,10 @@ def _rolling(shape: batches.Shape, model: Vehicle, speed: Value, temperature: Va
             **dict.fromkeys(("temperature", "bulk_temperature"), warmth),
             **dict.fromkeys(("x", "y", "yaw", "vy", "yaw_rate", "lagged_ax", "lagged_ay"), zero),
             vx=vx,
-            spin=wheels + vx / model.car.wheel_radius if model._two_track else None,
-            lagged_kappa=wheels if model.relaxation and model._two_track else None,
+            spin=wheels + vx / model.car.wheel_radius if model.wheel_slip else None,
+            lagged_kappa=wheels if model.relaxation and model.wheel_slip else None,
             lagged_alpha=wheels if model.relaxation else None,
+            **dict.fromkeys(_STEERING, None if model.car.steer_delay is None else zero),
         )
 
     speeds = jnp.broadcast_to(jnp.asarray(speed, float), shape)

@@ -52,17 +52,19 @@ def evaluate(
 ) -> tuple[State, Stiffness, Signals]:
     """The state's rates, the stiff part of their Jacobian, and the signals.
 
-    On two tracks the tires' forces do not depend on the torques, so `limit` may see them first.
+    With wheel slip the tires' forces do not depend on the torques, so `limit` may see them first.
     """
     car, two_track, radius = model.car, model._two_track, model.car.wheel_radius
-    slow = smallness(car, xp)
-    along, across = layout.directions(car, two_track, controls.steer, xp)
+    slow, spins, steer, steering = smallness(car, xp), s.spin is not None, controls.steer, None
+    if s.lagged_steer is not None:
+        steer, steering = layout.followed(car.steer_delay, steer, s.lagged_steer, s.steer_rate, xp)
+    along, across = layout.directions(car, two_track, steer, xp)
     forward, sideways = (axis.speed(s.vx, s.vy, s.yaw_rate) for axis in (along, across))
-    tread = radius * s.spin if two_track else forward
+    tread = radius * s.spin if spins else forward
     speed = kinematics.guarded_speed(forward, slow * kinematics.LOW_SPEED, xp)
     # Each quotient is a loop of its own to the CPU compiler, and three more in a gradient.
     per_speed, per_mass, per_lag = 1 / speed, 1 / car.mass, 1 / car.load_lag
-    kappa = (tread - forward) * per_speed if two_track else 0.0
+    kappa = (tread - forward) * per_speed if spins else 0.0
     alpha = xp.atan(sideways * per_speed)
     fz = layout.loads(car, s.lagged_ax, s.lagged_ay if two_track else 0.0, s.vx, xp)
     drive = layout.shared_out(controls.drive, car.front_drive, xp)
@@ -92,15 +94,15 @@ def evaluate(
     # A tire without Fx is taken to grip alike both ways.
     least = _LEAST_PEAK * GRAVITY * car.mass
     peaks = [xp.where(peak_x == 0, peak_y, peak_x) + least, peak_y + least]
-    slipping = (0, 1) if two_track else (1,)
+    slipping = (0, 1) if spins else (1,)
     secant = xp.rsqrt(1 + sum((slopes[i] * acting[i] / peaks[i]) ** 2 for i in slipping))
     grips = []
     for i, direction in enumerate((along, across)):
         share, slope = direct[i], slopes[i] * secant
         grips.append(Grip(direction, share * slope * per_speed, (1 - share) * slope, lengths[i]))
-    if two_track:
+    if spins:
         fx, fy, mz, my = model._on_treads(partial(_combined_slip, xp), *point)
-        fx, fy, mz = map(xp.stored, (fx, LEFT * fy, LEFT * mz))
+        fx, fy, mz = map(xp.stored, (fx, LEFT * fy, LEFT * mz if two_track else 0.0 * fx))
     else:
         fx, fy, mz, granted = (
             (drive - braking * tread) * (1 / radius),
@@ -109,11 +111,7 @@ def evaluate(
             1.0,
         )
         if model.friction_ellipse:
-            # The share (1 + demand⁸)^(−1/8) passes a small demand, and never exceeds the grip.
-            demand = xp.clip(fx / peaks[0], -_MOST_DEMAND, _MOST_DEMAND)
-            granted = xp.exp(-0.125 * xp.log(1 + demand**8))
-            # The ellipse's tip is rounded off, as its slope there is infinite.
-            fx, fy = peaks[0] * demand * granted, fy * xp.sqrt(1 - 0.98 * (demand * granted) ** 2)
+            fx, fy, granted = within_ellipse(fx, fy, peaks[0], xp)
         fx, fy = xp.stored(fx), xp.stored(fy)
         grips[0] = Grip(along, braking * (1 / radius) * granted)
 
@@ -139,9 +137,11 @@ def evaluate(
         # Drag acts at the centre of gravity, so only the tires' forces tip the car.
         lagged_ax=(force_x * per_mass - s.lagged_ax) * per_lag,
         lagged_ay=(ay - s.lagged_ay) * per_lag,
-        spin=xp.stored((torque + my - radius * fx) / car.wheel_inertia) if two_track else None,
+        spin=xp.stored((torque + my - radius * fx) / car.wheel_inertia) if spins else None,
         lagged_kappa=lag_rates[0],
         lagged_alpha=lag_rates[1],
+        lagged_steer=s.steer_rate,
+        steer_rate=steering,
     )
     if model.heating:
         power = xp.abs(fx * (tread - forward)) + xp.abs(fy * sideways)
@@ -150,6 +150,15 @@ def evaluate(
         )
         rates = rates.replace(temperature=surface, bulk_temperature=bulk)
     return rates, Stiffness(car, grips[0], grips[1], speed, braking * radius), signals
+
+
+def within_ellipse(fx: Value, fy: Value, peak: Value, xp: Maths) -> tuple[Value, Value, Value]:
+    """What a wheel gives of the `fx` that is asked and of its pure `fy`, and that share of fx."""
+    # The share (1 + demand⁸)^(−1/8) passes a small demand, and never exceeds the grip.
+    demand = xp.clip(fx / peak, -_MOST_DEMAND, _MOST_DEMAND)
+    granted = xp.exp(-0.125 * xp.log(1 + demand**8))
+    # The ellipse's tip is rounded off, as its slope there is infinite.
+    return peak * demand * granted, fy * xp.sqrt(1 - 0.98 * (demand * granted) ** 2), granted
 
 
 def _inputs(*signals: Value) -> Inputs:

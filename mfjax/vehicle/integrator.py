@@ -12,7 +12,7 @@ from mfjax.fitting.lsq import algebra
 from mfjax.models.backend.maths import Value
 from mfjax.models.backend.storing import with_stores
 from mfjax.vehicle.car import Car
-from mfjax.vehicle.layout import Direction, total
+from mfjax.vehicle.layout import Direction, steering_lag, total
 from mfjax.vehicle.state import State
 
 METHODS = ("implicit", "rk4", "euler")
@@ -127,6 +127,10 @@ def _solve(s: Stiffness, f: State, h: Value) -> State:
 
     keep = 1 / (1 + h / car.load_lag)
     others = {"lagged_ax": keep * f.lagged_ax, "lagged_ay": keep * f.lagged_ay}
+    if f.lagged_steer is not None:
+        part = h / steering_lag(car.steer_delay)[0]
+        rate = (f.steer_rate - 2 * part**2 / h * f.lagged_steer) / (1 + 2 * part * (1 + part))
+        others |= {"lagged_steer": f.lagged_steer + h * rate, "steer_rate": rate}
     if f.spin is not None:
         others["spin"] = free_spin + follows * a.speed(*body)
     if f.lagged_kappa is not None:

@@ -10,6 +10,8 @@ from mfjax.vehicle.car import GRAVITY, Car, height_of
 
 FRONT = np.array([True, True, False, False])
 LEFT = np.array([1, -1, 1, -1], np.int8)
+_SHORTEST_LAG = 0.05
+"""A shorter lag [s] would upset an explicit integrator, so only a part of the angle lags then."""
 
 
 class Direction(NamedTuple):
@@ -40,18 +42,33 @@ def places(car: Car, track: Value, xp: Maths = JAX) -> tuple[Value, Value]:
     return by_axle(car.lf, -car.lr, xp), xp.where(LEFT > 0, 0.5 * track, -0.5 * track)
 
 
+def steering_lag(delay: Value, xp: Maths = JAX) -> tuple[Value, Value]:
+    """The delay of the lagged steering [s], and its share of the wheels' angle."""
+    lag = xp.maximum(delay, _SHORTEST_LAG)
+    return lag, delay / lag
+
+
+def followed(
+    delay: Value, steer: Value, lagged: Value, rate: Value, xp: Maths = JAX
+) -> tuple[Value, Value]:
+    """The steering that acts, and the acceleration of the `lagged` one [rad/s²]."""
+    lag, share = steering_lag(delay, xp)
+    return steer + share * (lagged - steer), (steer - lagged - lag * rate) * (2 / lag**2)
+
+
 def directions(
     car: Car, two_track: bool, steer: Value, xp: Maths = JAX
 ) -> tuple[Direction, Direction]:
     """The direction along each wheel, and the direction across it."""
     x, y = places(car, car.track if two_track else 0.0, xp)
-    cos, sin = xp.cos(steer), xp.sin(steer)
+    angle = car.steer_gain * steer - car.front_offset
+    cos, sin = xp.cos(angle), xp.sin(angle)
     if two_track:
         # With full Ackermann geometry, all four wheels roll about one point.
         cos = cos - car.ackermann / (car.lf + car.lr) * y * sin
         per_length = xp.rsqrt(cos**2 + sin**2)
         cos, sin = cos * per_length, sin * per_length
-    cos, sin = by_axle(cos, 1.0, xp), by_axle(sin, 0.0, xp)
+    cos, sin = by_axle(cos, xp.cos(car.rear_offset), xp), by_axle(sin, -xp.sin(car.rear_offset), xp)
     return Direction(cos, sin, x * sin - y * cos), Direction(-sin, cos, x * cos + y * sin)
 
 

@@ -347,7 +347,7 @@ def _on_circle(model: Vehicle, road: Value, radius: Value) -> tuple[jax.Array, S
     state = state.replace(yaw=-jnp.arctan(car.lr / radius))
     if state.spin is None:
         return grip, state
-    along, _ = layout.directions(car, True, jnp.arctan((car.lf + car.lr) / radius))
+    along, _ = layout.directions(car, model._two_track, jnp.arctan((car.lf + car.lr) / radius))
     return grip, state.replace(spin=along.speed(speed, state.vy, rate) / car.wheel_radius)
 
 

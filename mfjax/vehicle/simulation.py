@@ -75,7 +75,7 @@ def simulate(
             ground [m].
         stiffness_scale: The factor [-] on the slip stiffnesses, as one number or one for each
             wheel.
-        anti_lock: Whether braked wheels are held at their peak slip. It takes the two-track model,
+        anti_lock: Whether braked wheels are held at their peak slip. It takes spinning wheels,
             and acts after the `controller`.
         traction_control: The same for driven wheels.
         controller: A function `(memory, signals, controls) -> (memory,
@@ -98,8 +98,8 @@ def simulate(
     """
     if not isinstance(model, Vehicle) or not isinstance(state, State):
         raise InputError("simulate takes a SingleTrack or TwoTrack, then a state from its `init`")
-    if (anti_lock or traction_control) and not model._two_track:
-        raise InputError("slip control needs spinning wheels, which only the two-track model has")
+    if (anti_lock or traction_control) and not model.wheel_slip:
+        raise InputError("slip control needs spinning wheels: take TwoTrack, or wheel_slip=True")
     fours = {}
     if isinstance(controls, Controls):
         require_in_range(steer=controls.steer, brake=controls.brake)

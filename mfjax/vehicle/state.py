@@ -11,8 +11,7 @@ import numpy as np
 from mfjax.models.backend.maths import Value
 
 WHEELS = ("fl", "fr", "rl", "rr")
-_OF_THE_BODY = 8
-"""The number of the first fields of `State`, which are not by wheel."""
+STATES_BY_WHEEL = ("spin", "lagged_kappa", "lagged_alpha", "temperature", "bulk_temperature")
 
 
 @jax.tree_util.register_dataclass
@@ -61,11 +60,13 @@ class State:
         yaw_rate: The yaw rate [rad/s].
         lagged_ax: The forward acceleration [m/s²] that the loads have followed so far.
         lagged_ay: The same for the acceleration to the left [m/s²].
-        spin: Each wheel's spin [rad/s], in the two-track model.
-        lagged_kappa: Each wheel's lagged slip ratio [-], in the two-track model with relaxation.
+        spin: Each wheel's spin [rad/s], in a model with wheel slip.
+        lagged_kappa: Each wheel's lagged slip ratio [-], in one with relaxation too.
         lagged_alpha: Each wheel's lagged slip angle [rad], in a model with relaxation.
         temperature: The temperature of each tread's surface [K], in a model with heating.
         bulk_temperature: The temperature of the rubber beneath it [K], in a model with heating.
+        lagged_steer: The steering [rad] that has been followed so far, in a car with `steer_delay`.
+        steer_rate: The rate of that angle [rad/s], in such a car.
     """
 
     x: Value
@@ -81,6 +82,8 @@ class State:
     lagged_alpha: Value
     temperature: Value = None
     bulk_temperature: Value = None
+    lagged_steer: Value = None
+    steer_rate: Value = None
 
     def replace(self, **changes: Any) -> Self:
         """Copy the state with other values for the named fields.
@@ -100,12 +103,17 @@ class State:
             An array whose last axis is in the order of the model's `state_names`. NumPy numbers
             stay in NumPy, and keep their digits. So does a position given as a Python float.
         """
-        given = [x for name in State.__dataclass_fields__ if (x := getattr(self, name)) is not None]
+        given = {n: x for n in State.__dataclass_fields__ if (x := getattr(self, n)) is not None}
         on_device = isinstance(self.x, jax.Array) and isinstance(self.y, jax.Array)
-        xp = jnp if on_device or any(isinstance(x, jax.core.Tracer) for x in given) else np
-        body = xp.stack(xp.broadcast_arrays(*given[:_OF_THE_BODY]), axis=-1)
-        wheels = (xp.broadcast_to(x, (*body.shape[:-1], 4)) for x in given[_OF_THE_BODY:])
-        return xp.concatenate([body, *wheels], axis=-1)
+        xp = jnp if on_device or any(isinstance(x, jax.core.Tracer) for x in given.values()) else np
+        shape = np.broadcast_shapes(*(np.shape(given[n]) for n in given.keys() - STATES_BY_WHEEL))
+        parts = [
+            xp.broadcast_to(x, (*shape, 4))
+            if n in STATES_BY_WHEEL
+            else xp.broadcast_to(x, shape)[..., None]
+            for n, x in given.items()
+        ]
+        return xp.concatenate(parts, axis=-1)
 
 
 @jax.tree_util.register_dataclass

@@ -102,7 +102,7 @@ def remark_on_grip(model: Any, run: Signals) -> None:
 def _require_channels(model: Any, tire: Tire) -> None:
     if "fy" not in tire.channels:
         raise InputError("a vehicle needs a tire with Fy")
-    if model._two_track and "fx" not in tire.channels:
+    if model.wheel_slip and "fx" not in tire.channels:
         raise InputError("this tire has no Fx to turn the wheels; take the single track")
     if model.relaxation:
         p = properties_on_host(tire, Inputs(tire.FNOMIN), "capped")

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from mfjax.friction.estimator import FrictionEstimate
 from mfjax.measurements.sampling import evenly
+from mfjax.vehicle.observation.observer import Observation
 from mfjax.vehicle.state import Signals
 from mfjax.views import labels, style
 
@@ -19,11 +20,15 @@ _WHEELS = {
 }
 
 
-def friction(time: np.ndarray, track: FrictionEstimate, title: str) -> Figure:
+def friction(time: np.ndarray, track: FrictionEstimate | Observation, title: str) -> Figure:
     rows = evenly(len(time), _MOST_POINTS)
     time, columns = time[rows], {name: np.asarray(x)[rows] for name, x in vars(track).items()}
-    figure = style.new(11, 5.5, title)
-    upper, lower = figure.subplots(2, sharex=True, height_ratios=(3, 1))
+    heights = (3, 1.5, 1) if "sideslip" in columns else (3, 1)
+    figure = style.new(11, 1.5 + sum(heights), title)
+    upper, *between, lower = figure.subplots(len(heights), sharex=True, height_ratios=heights)
+    for axes in between:
+        axes.plot(time, np.degrees(columns["sideslip"]), color=style.INK, lw=0.8)
+        style.dress(axes, "", "Sideslip [°]")
     upper.fill_between(
         time,
         columns["low"],

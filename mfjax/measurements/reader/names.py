@@ -72,7 +72,8 @@ _PLACES = {
     "rl": ["rl", "lr", "rearleft", "leftrear"],
     "rr": ["rr", "rearright", "rightrear"],
 }
-_SPINS = "wheelspeed wheelspeeds whlspd vwheel omegawheel omegawheels omega spin speed".split()
+_SPINS = """wheelspeed wheelspeeds whlspd wheelspd wspd vwheel omegawheel omegawheels omega spin
+speed wheelangularspeed wheelangularvelocity wheelvelocity wheelrpm""".split()
 _SIGNALS = {
     "time": _NAMES["time"] + " t",
     "run": "run runid runnumber",

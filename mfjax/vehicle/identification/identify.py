@@ -15,9 +15,9 @@ from mfjax.vehicle.car import GRAVITY, Car
 from mfjax.vehicle.identification import doubts, evidence, rollouts, unknowns
 from mfjax.vehicle.identification.evidence import Driven, Spans
 from mfjax.vehicle.identification.problem import Fit, Problem
-from mfjax.vehicle.identification.result import Axle, Identification
+from mfjax.vehicle.identification.result import Axle, Identification, with_lateral_speed
 from mfjax.vehicle.identification.unknowns import AXLES, EXTRAS, NAMES, among
-from mfjax.vehicle.logs.reading import DrivingLog, is_moving, log_of
+from mfjax.vehicle.logs.reading import MOTION, TREADS, DrivingLog, is_moving, log_of
 from mfjax.vehicle.signals import smoothed
 
 _MOST_WINDOWS, _MOST_STARTS = 512, 1024
@@ -46,8 +46,9 @@ def identify(
     only a lower bound, and the tire's peak is a guess.
 
     Args:
-        log: What `read_log` takes or returns. It needs `vx` and `vy` [m/s], `yaw_rate` [rad/s] and
-            `steer` [rad], or signals from which they follow. Wheel speeds bring in combined slip.
+        log: What `read_log` takes or returns. It needs `vx` [m/s], `yaw_rate` [rad/s] and
+            `steer` [rad], or signals from which they follow. `vy` [m/s], or else `ay` [m/s²],
+            narrows the intervals. Wheel speeds bring in combined slip.
         car: The car. Its `mass`, `inertia`, `lf` and `lr` matter most.
         dt: The time between samples [s]. Only a log without a time column needs it.
         horizon: The length of each short run [s].
@@ -56,8 +57,8 @@ def identify(
         seed: The seed that draws them.
 
     Returns:
-        An `Identification`, with the tires and with intervals for each axle's cornering stiffness
-        and peak friction.
+        An `Identification`, with the vehicle as its `model`, and with intervals for each axle's
+        cornering stiffness and peak friction.
     """
     free = (free,) if isinstance(free, str) else tuple(free)
     if unknown := set(free) - EXTRAS.keys():
@@ -74,7 +75,9 @@ def identify(
         )
     problem, rows = _problem(log, car, horizon, free)
     unmeasured = [f"{axle} x_stiffness" for axle in AXLES if vars(log)[f"{axle}_speed"] is None]
-    possible = ~among(*unmeasured)
+    possible = unknowns.acting(len(unmeasured) < 2) & ~among(*unmeasured)
+    # Without vy, nothing tells the car's own axis from the one along which its rear wheels roll.
+    possible &= ~among("rear offset") | (log.vy is not None)
     fitted = possible & ~among(*EXTRAS.keys() - set(free))
 
     ends = _screen(problem.first_tile(), fitted, starts, seed)
@@ -88,13 +91,15 @@ def identify(
 
     # The car's stated figures are not exact either, so for the intervals all of them may move.
     loose = problem.solve(point, possible, 30, 0.03)
-    driven = evidence.driven(_identification(loose.point, car, costs), log)
+    found = _identification(loose.point, car, costs)
+    driven = evidence.driven(found, with_lateral_speed(found, log, horizon))
     grips = evidence.other_grips(problem, loose, rows, driven[0].friction)
     spans = evidence.holding(evidence.spans(problem, loose, possible, rows, driven), grips)
     point = _with_peaks_inside(problem, point, fitted, loose, spans)
     if problem.misfit > evidence.POOR_FIT**2:
         spans = evidence.without_peaks(spans, min(own.friction for own in driven))
-    found = _described(_identification(point, car, costs), log, point, spans, driven)
+    found = _identification(point, car, costs)
+    found = _described(found, with_lateral_speed(found, log, horizon), point, spans, driven)
     doubts.remark_on(found, problem.misfit, grips, point, loose.point, free)
     return found
 
@@ -103,26 +108,28 @@ def _problem(
     log: DrivingLog, car: Car, horizon: float, free: tuple[str, ...]
 ) -> tuple[Problem, np.ndarray]:
     """The problem, and each window's first row. Any few first windows are spread over the log."""
-    rows = rollouts.first_rows(is_moving(log, car), log.dt, horizon, 0.5 * horizon)
+    rows = rollouts.first_rows(log, is_moving(log, car), horizon, 0.5 * horizon)
     errors = min(2 * len(rows), _MOST_ERRORS)
     rows = rows[evenly(len(rows), _MOST_WINDOWS)]
     rows = np.random.default_rng(0).permutation(rows)
     # The rollouts read only some rows of a fast log, so those take the mean of the others.
     cutoff = 20.0 if log.dt < 0.008 else None
     smooth: dict[str, Any] = {k: smoothed(x, cutoff, log.dt) for k, x in log.signals().items()}
-    pieces, step = rollouts.windows(replace(log, **smooth), rows, horizon)
-    if not (np.ptp(pieces.states, axis=(0, 2)) > 0).all() or not np.ptp(pieces.steer) > 0:
-        raise InputError("vy, yaw_rate and steer must all vary in the log")
-    doubt = np.where(among(*free), 1.0, unknowns.DOUBT)
-    return Problem.of(pieces, step, unknowns.of_car(car), doubt, errors), rows
+    for name in filter(smooth.__contains__, MOTION[1:]):
+        if not np.ptp(rollouts.at_marks(log, smooth[name], rows, horizon)) > 0:
+            raise InputError(f"{name} must vary while the car moves")
+    doubt, sizes = np.where(among(*free), 1.0, unknowns.DOUBT), unknowns.of_car(car)
+    return Problem.of(replace(log, **smooth), rows, horizon, sizes, doubt, errors), rows
 
 
 def _screen(problem: Problem, fitted: np.ndarray, starts: int, seed: int) -> list[np.ndarray]:
     """The point at which each start ends. The first is the usual tire."""
     moves = np.random.default_rng(seed).normal(0, _SCATTER, (starts, len(NAMES)))
     # Axles that differ much make a car that spins, and derivatives that say nothing.
-    moves[:, 1 : -len(EXTRAS) : 2] = moves[:, : -len(EXTRAS) : 2]
-    moves *= (np.arange(starts) > 0)[:, None] * (fitted & ~among("offset"))
+    moves[:, 1 : unknowns.OF_AXLES : 2] = moves[:, : unknowns.OF_AXLES : 2]
+    moves *= (np.arange(starts) > 0)[:, None] * (
+        fitted & among("stiffness", "mu", "C", "E", "x_stiffness", *EXTRAS)
+    )
     return [problem.solve(unknowns.USUAL + move, fitted, 12, 0.1).point for move in moves]
 
 
@@ -151,7 +158,7 @@ def _with_peaks_inside(
 def _identification(point: np.ndarray, car: Car, costs: np.ndarray) -> Identification:
     values = unknowns.values_at(point)
     values = np.where(point == unknowns.USUAL, values.round(12), values)
-    body = unknowns.body(values, unknowns.of_car(car))
+    body = unknowns.body(values, sizes := unknowns.of_car(car))
     if (body.gyration, body.lr) != (car.inertia / car.mass, car.lr):
         car = car.replace(inertia=body.gyration * car.mass, lf=body.lf, lr=body.lr)
     tires = []
@@ -162,7 +169,20 @@ def _identification(point: np.ndarray, car: Car, costs: np.ndarray) -> Identific
         given["FNOMIN"] = 0.5 * car.mass * GRAVITY * lever / (car.lf + car.lr)
         tires.append(Tire.from_coefficients("simple", given, axes="adapted-sae"))
     (front, rear), (ahead, behind) = tires, body.offsets[:, 0]
-    return Identification(front, rear, car, body.steer_gain, body.steer_delay, ahead, behind, costs)
+    fitted = {"cg_height": body.transfer * (car.lf + car.lr), "front_drive": body.front_drive}
+    fitted |= {"front_brake": body.front_brake}
+    return Identification(
+        front,
+        rear,
+        car,
+        body.steer_gain,
+        body.steer_delay,
+        ahead,
+        behind,
+        costs,
+        _effective=fitted,
+        _fit=(point, sizes),
+    )
 
 
 def _described(
@@ -190,7 +210,8 @@ def _described(
         keys = (zip(TESTED[name], ends, strict=True) for name, ends in ranges.items())
         tire.info["comments"] = _comments(axle, shown, spins=vars(log)[f"{axle}_speed"] is not None)
         changes[axle] = tire.replace(**{key: float(x) for pairs in keys for key, x in pairs})
-    return replace(found, **changes)
+    spins = any(vars(log)[name] is not None for name in TREADS)
+    return replace(found, **changes, _wheel_slip=spins)
 
 
 def _comments(axle: str, shown: Axle, *, spins: bool) -> list[str]:

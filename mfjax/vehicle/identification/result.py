@@ -1,6 +1,7 @@
 """What `identify` found: the tires, and what the log shows of each axle."""
 
-from dataclasses import dataclass, replace
+import copy
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import jax
@@ -10,13 +11,18 @@ import numpy as np
 from mfjax.models.backend.maths import Value
 from mfjax.models.backend.programs import program
 from mfjax.models.printing import figure
-from mfjax.models.tire import Tire, without_idle_terms
+from mfjax.models.tire import Tire
 from mfjax.vehicle import layout
-from mfjax.vehicle.car import Car, height_of
+from mfjax.vehicle.car import GRAVITY, Car, height_of
+from mfjax.vehicle.dynamics import SingleTrack
 from mfjax.vehicle.identification import rollouts
-from mfjax.vehicle.identification.unknowns import downforces
-from mfjax.vehicle.logs.reading import DrivingLog, is_moving, log_of
+from mfjax.vehicle.identification.problem import Problem
+from mfjax.vehicle.logs.reading import DrivingLog, is_moving, log_of, turning
 from mfjax.vehicle.signals import WheelSignals, axle_signals
+from mfjax.vehicle.state import Controls
+
+STEERING = ("steer_gain", "steer_delay", "front_offset", "rear_offset")
+_SUBSTEPS = 4
 
 
 @jax.tree_util.register_dataclass
@@ -65,7 +71,7 @@ class Axle:
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, repr=False)
 class Identification:
-    """The result of `identify`. `TwoTrack(front, car, rear_tire=rear)` drives on its tires.
+    """The result of `identify`. Its `model` is the vehicle that was fitted.
 
     Attributes:
         front: The tire of one front wheel, which carries half of its axle's load.
@@ -91,6 +97,21 @@ class Identification:
     start_costs: Value
     front_axle: Axle = None  # type: ignore[assignment]
     rear_axle: Axle = None  # type: ignore[assignment]
+    _effective: dict[str, Value] = field(default_factory=dict)
+    _fit: Any = None
+    _wheel_slip: bool = field(default=False, metadata={"static": True})
+
+    @property
+    def model(self) -> SingleTrack:
+        """The `SingleTrack` with these tires, and with the steering's delay, gain and offsets.
+
+        It has `wheel_slip` if the log had wheel speeds. Its car's `cg_height` is the one that the
+        log's braking and driving suggest, and so are `front_drive` and `front_brake` without wheel
+        speeds. `errors` are its errors.
+        """
+        steering = {name: getattr(self, name) for name in STEERING}
+        car = self.car.replace(**steering, **self._effective)
+        return SingleTrack(self.front, car, rear_tire=self.rear, wheel_slip=self._wheel_slip)
 
     def __repr__(self) -> str:
         return (
@@ -109,16 +130,31 @@ class Identification:
             horizon: How far ahead each prediction goes [s].
 
         Returns:
-            A dict with the RMS errors of "vy" [m/s] and "yaw_rate" [rad/s] after that time.
+            A dict with the RMS errors of "vy" [m/s] and "yaw_rate" [rad/s] after that time, in
+            which `model` gets the logged steering, speed and wheel speeds. For a log without vy it
+            has only the second.
         """
         log = log_of(log, self.car, dt)
-        starts = rollouts.first_rows(is_moving(log, self.car), log.dt, horizon, 0.1)
+        starts = rollouts.first_rows(log, is_moving(log, self.car), horizon, 0.1)
         pieces, step = rollouts.windows(log, starts, horizon)
         # Neither the length of the log nor the number of starts may ask for another program.
-        bare = without_idle_terms(replace(self, start_costs=None))
-        ends = [np.asarray(_ends(bare, tile, step)) for tile in pieces.in_tiles()]
-        errors = np.hstack(ends)[:, : len(starts)] - pieces.states[-1]
-        return dict(zip(rollouts.STATES, np.sqrt(np.mean(errors**2, axis=1)).tolist(), strict=True))
+        model = self.model
+        ends = [np.asarray(_ends(model, tile, step)) for tile in pieces.in_tiles()]
+        errors = np.hstack(ends)[:, : len(starts)] - pieces.states[-1, :2]
+        sizes = zip(rollouts.STATES, np.sqrt(np.mean(errors**2, axis=1)).tolist(), strict=True)
+        return {name: x for name, x in sizes if vars(log)[name] is not None}
+
+
+def with_lateral_speed(found: Identification, log: DrivingLog, horizon: float) -> DrivingLog:
+    """The log with the vy that the fit gives, if it has none. Slips are known only through that."""
+    if log.vy is not None:
+        return log
+    (point, sizes), every = found._fit, np.arange(len(log.vx))
+    rows = rollouts.first_rows(log, is_moving(log, found.car), horizon, horizon)
+    predicted = Problem.of(log, rows, horizon, sizes, point, 1).predicted(point)
+    places = rollouts.at_marks(log, every, rows, horizon)[:-1].T.ravel()
+    own = replace(log, vy=np.interp(every, places, predicted[-1, :-1, 0].T.ravel()) + 0 * log.vx)
+    return own if log.ay is not None else replace(own, ay=turning(own))
 
 
 def wheels(found: Identification, log: DrivingLog, cutoff: float) -> tuple[WheelSignals, ...]:
@@ -138,19 +174,52 @@ def wheels(found: Identification, log: DrivingLog, cutoff: float) -> tuple[Wheel
 
 
 @program(is_brief=True)
-def _ends(found: Identification, pieces: rollouts.Windows, step: Value) -> jax.Array:
-    car, loads = found.car, layout.loads(found.car, 0.0, 0.0)[::2]
-    offsets = jnp.array([[found.front_offset], [found.rear_offset]])
-    steering, air = (found.steer_gain, found.steer_delay), jnp.array(downforces(car))[:, None]
-    body = rollouts.Body(car.inertia / car.mass, car.lf, car.lr, *steering, offsets, air)
+def _ends(model: SingleTrack, pieces: rollouts.Windows, step: Value) -> jax.Array:
+    """vy and the yaw rate at the end of each window."""
+    pieces, car, model = (
+        jax.tree.map(lambda x: x.astype(float), pieces),
+        model.car,
+        copy.copy(model),
+    )
+    # The log gives the wheels' spin, so no force may change it.
+    model.car = car.replace(wheel_inertia=1e6 * car.wheel_inertia)
+    model.wheel_slip = model.wheel_slip and pieces.treads is not None
+    usual = -(model.rear_tire or model.tire).properties(1.0).cornering_stiffness * GRAVITY
 
-    def grip(_: Any, kappa: Value, alpha: Value) -> tuple[Value, Value]:
-        slips = zip(jnp.broadcast_to(kappa, alpha.shape), alpha, strict=True)
-        tires = zip((found.front, found.rear), loads, slips, strict=True)
-        front, rear = (tire.forces(fz, *slip) for tire, fz, slip in tires)
-        fx, fy = jnp.stack([front.fx, rear.fx]), jnp.stack([front.fy, rear.fy])
-        return fx / loads[:, None], fy / loads[:, None]
+    def run(vy: Value, r: Value, lagged: Value, rate: Value, *inputs: Value) -> jax.Array:
+        def advance(state: Any, own: tuple[Value, ...]) -> tuple[Any, None]:
+            vx, ax, traction, treads, steer, held = own
+            torque = traction * car.mass * car.wheel_radius
+            controls = Controls(
+                steer=steer, drive=jnp.maximum(torque, 0), brake=jnp.maximum(-torque, 0)
+            )
+            if model.wheel_slip:
+                along = layout.directions(car, False, state.lagged_steer)[0]
+                rolling, treads = along.speed(vx, state.vy, state.yaw_rate), jnp.repeat(treads, 2)
+                state = state.replace(
+                    spin=jnp.where(jnp.isnan(treads), rolling, treads) / car.wheel_radius
+                )
 
-    return rollouts.predict(body, grip, {}, jax.tree.map(lambda x: x.astype(float), pieces), step)[
-        -1
-    ]
+            def substep(_: Any, state: Any) -> Any:
+                return model.step(state.replace(vx=vx, lagged_ax=ax), controls, step / _SUBSTEPS)
+
+            state = jax.lax.fori_loop(0, _SUBSTEPS, substep, state)
+            r = state.yaw_rate if held is None else jnp.where(jnp.isnan(held), state.yaw_rate, held)
+            return state.replace(yaw_rate=r), None
+
+        start = model.init(0.0).replace(vy=vy, yaw_rate=r, lagged_steer=lagged, steer_rate=rate)
+        end = jax.lax.scan(advance, start, jax.tree.map(lambda x: jnp.concatenate(x), inputs))[0]
+        return jnp.stack([end.vy, end.yaw_rate])
+
+    lag = layout.steering_lag(car.steer_delay)[0]
+    before, after = (rollouts.lagged_steering(pieces, lag, step, x)[0, 0] for x in (-0.25, 0.25))
+    start = rollouts.first_state(pieces, car.lr, lambda ay: ay / usual)
+    inputs = (
+        pieces.vx,
+        pieces.ax,
+        pieces.traction,
+        pieces.treads,
+        rollouts.own_steering(pieces),
+        pieces.held,
+    )
+    return jax.vmap(run, -1, -1)(*start, (before + after) / 2, 2 * (after - before) / step, *inputs)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -9,33 +10,49 @@ import jax.numpy as jnp
 import numpy as np
 
 from mfjax.errors import InputError
-from mfjax.models.backend.maths import Value
+from mfjax.models.backend.compiler import product
+from mfjax.models.backend.maths import JAX, Value
 from mfjax.models.backend.primitives import stored
-from mfjax.vehicle import kinematics
-from mfjax.vehicle.car import GRAVITY
-from mfjax.vehicle.logs.reading import TREADS, DrivingLog
+from mfjax.vehicle import kinematics, layout
+from mfjax.vehicle.car import GRAVITY, smallness
+from mfjax.vehicle.logs.reading import TREADS, DrivingLog, turning
+from mfjax.vehicle.signals import smoothed
 
 STATES = ("vy", "yaw_rate")
 LONGEST_DELAY = 0.25
 TILE = 64
 """A compiled program takes this many windows at a time, however long the log is."""
-_MARKS = 10
-"""A rollout is compared with the log this many times."""
+MARKS, _RUN_IN = 10, 6
+"""A rollout is compared with the log this many times. A run-in is as long as so many of those."""
 _LONGEST_STEP, _LONGEST_HORIZON = 0.02, 20.0
 _FRONT = np.array([[True], [False]])
 
 
 class Windows(NamedTuple):
-    """Pieces of a log, with one piece in each place of the last axis."""
+    """Pieces of a log, with one piece in each place of the last axis.
+
+    Without vy, each begins with a run-in of some marks. There the car is held to the logged yaw
+    rate, so that its own vy settles.
+    """
 
     states: Value
-    """vy and the yaw rate at the start and at each mark, as (marks + 1, 2, windows)."""
+    """vy, the yaw rate and, with treads, the integral of ax, as (marks + 1, 2 or 3, windows). They
+    are at the end of the run-in and at each later mark. Without vy, the first is its change."""
     vx: Value
-    """The speed in the middle of each step, as (marks, steps between marks, windows)."""
+    """The speed in the middle of each step, as (all marks, steps between marks, windows)."""
+    ax: Value
+    traction: Value
+    """The same for the forward acceleration, and for the force of drive or brake over the mass."""
     treads: Value
     """The same for each axle's treads, with an axis of 2 before the last. NaN is free rolling."""
     steer: Value
     """The steering as (steps, windows), with earlier steps in front for its delay."""
+    held: Value
+    """The yaw rate after each step of the run-in and then NaN, in the shape of `vx`, or None."""
+
+    @property
+    def run_in(self) -> int:
+        return len(self.vx) + 1 - len(self.states)
 
     def take(self, which: Value) -> "Windows":
         return jax.tree.map(lambda x: x[..., which], self)
@@ -47,7 +64,7 @@ class Windows(NamedTuple):
 
 
 class Body(NamedTuple):
-    """The lateral half of the single-track model, with its sensors' faults. No load moves."""
+    """The lateral half of the single-track model, with its sensors' faults."""
 
     gyration: Value
     """The moment of inertia over the mass [m²]."""
@@ -55,6 +72,10 @@ class Body(NamedTuple):
     lr: Value
     steer_gain: Value
     steer_delay: Value
+    transfer: Value
+    """The height through which braking moves the load, over the wheelbase."""
+    front_drive: Value
+    front_brake: Value
     offsets: Value
     """What is added to each axle's slip angle, of shape (2, 1)."""
     downforce: Value
@@ -62,21 +83,51 @@ class Body(NamedTuple):
 
 
 Grip = Callable[[dict[str, Value], Value, Value], tuple[Value, Value]]
-"""Fx and Fy over the load, from coefficients, slip ratio and slip angle, each as (2, windows)."""
+"""Fx and Fy over the load, from coefficients, slip ratio and slip angle, each as (2, windows).
+
+Without treads, the coefficients also hold the "fx" over the load that drive or brake asks for.
+"""
 
 
-def first_rows(usable: np.ndarray, dt: float, horizon: float, stride: float) -> np.ndarray:
+def first_rows(log: DrivingLog, usable: np.ndarray, horizon: float, stride: float) -> np.ndarray:
     """The rows, `stride` seconds apart, from which a whole horizon is usable."""
-    if not dt <= horizon <= _LONGEST_HORIZON or dt > 0.2:
+    if not log.dt <= horizon <= _LONGEST_HORIZON or log.dt > 0.2:
         raise InputError(
             f"dt must be at most 0.2 s, and the horizon from dt to {_LONGEST_HORIZON:g} s"
         )
     edges = np.flatnonzero(np.diff(usable, prepend=False, append=False)).reshape(-1, 2)
-    rows, every = math.ceil(horizon / dt - 1e-6), max(round(stride / dt), 1)
-    starts = [row for a, b in edges for row in range(a, b - rows, every)]
+    rows, every = math.ceil(horizon / log.dt - 1e-6), max(round(stride / log.dt), 1)
+    before = math.ceil(rows * _run_in(log) / MARKS)
+    starts = [row for a, b in edges for row in range(a + before, b - rows, every)]
     if not starts:
-        raise InputError(f"the log has no stretch of {horizon:g} s in motion and without a gap")
+        seconds = (rows + before) * log.dt
+        raise InputError(f"the log has no stretch of {seconds:g} s in motion and without a gap")
     return np.array(starts)
+
+
+def _steady(log: DrivingLog, acceleration: np.ndarray) -> np.ndarray:
+    """An acceleration without what is too quick to move any load."""
+    return smoothed(acceleration, min(3.0, 0.4 / log.dt), log.dt)
+
+
+def _run_in(log: DrivingLog) -> int:
+    return _RUN_IN if log.vy is None else 0
+
+
+def integral(signal: np.ndarray, dt: float) -> np.ndarray:
+    """The integral from the log's start, which stands still in its gaps."""
+    known = np.nan_to_num(signal)
+    return dt * (np.cumsum(known) - known / 2)
+
+
+def at_marks(log: DrivingLog, signal: np.ndarray, starts: np.ndarray, horizon: float) -> np.ndarray:
+    """A signal at these rows and at each later mark, as (marks + 1, windows)."""
+    return _at(log, signal, starts, np.linspace(0, horizon, MARKS + 1))
+
+
+def _at(log: DrivingLog, signal: Any, starts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    rows, known = starts + seconds[..., None] / log.dt, np.flatnonzero(np.isfinite(log.vx))
+    return np.full(rows.shape, np.nan) if signal is None else np.interp(rows, known, signal[known])
 
 
 def windows(log: DrivingLog, starts: np.ndarray, horizon: float) -> tuple[Windows, float]:
@@ -84,63 +135,100 @@ def windows(log: DrivingLog, starts: np.ndarray, horizon: float) -> tuple[Window
 
     Their shapes do not depend on the log's sampling, so one compiled program serves all logs.
     """
-    between = max(math.ceil(horizon / (_MARKS * _LONGEST_STEP) - 1e-6), 5)
-    steps = _MARKS * between
-    step, known = horizon / steps, np.flatnonzero(np.isfinite(log.vx))
+    between = max(math.ceil(horizon / (MARKS * _LONGEST_STEP) - 1e-6), 5)
+    step, first = horizon / (MARKS * between), -_run_in(log) * between
+    middles = step * (np.arange(first, MARKS * between).reshape(-1, between) + 0.5)
+    history = max(math.ceil(2 * LONGEST_DELAY / step), 50)
 
-    def at(signal: np.ndarray | None, places: np.ndarray) -> np.ndarray:
-        rows = starts + places[..., None] * (step / log.dt)
-        if signal is None:
-            return np.full(rows.shape, np.nan, np.float32)
-        return np.interp(rows, known, signal[known]).astype(np.float32)
+    def gained(rate: np.ndarray) -> np.ndarray:
+        total = at_marks(log, integral(rate, log.dt), starts, horizon)
+        return total - total[0]
 
-    middles = np.arange(steps).reshape(_MARKS, between) + 0.5
-    history = max(math.ceil(LONGEST_DELAY / step) + 2, 30)
-    states = np.stack([at(vars(log)[n], between * np.arange(_MARKS + 1)) for n in STATES], -2)
-    treads = np.stack([at(vars(log)[name], middles) for name in TREADS], -2)
-    spins = any(vars(log)[name] is not None for name in TREADS)
-    steer = at(log.steer, np.arange(-history, steps + 1) + 0.5)
-    return Windows(states, at(log.vx, middles), treads if spins else None, steer), step
+    held, spins = None, any(vars(log)[name] is not None for name in TREADS)
+    if log.vy is None:
+        vy = gained(0 * log.vx if log.ay is None else log.ay - log.vx * log.yaw_rate)
+        held = _at(log, log.yaw_rate, starts, middles + step / 2)
+        held[_RUN_IN:] = np.nan
+    else:
+        vy = at_marks(log, log.vy, starts, horizon)
+    states = [vy, at_marks(log, log.yaw_rate, starts, horizon), *[gained(log.ax)] * spins]
+    treads = np.stack([_at(log, vars(log)[name], starts, middles) for name in TREADS], -2)
+    steer = _at(log, log.steer, starts, step * (np.arange(first - history, MARKS * between) + 0.5))
+    # The front axle bears about half of the side force, which holds a steered car back.
+    forward = _steady(log, log.ax), _steady(log, log.ax + 0.5 * turning(log) * log.steer)
+    vx, ax, traction = (_at(log, x, starts, middles) for x in (log.vx, *forward))
+    pieces = Windows(np.stack(states, -2), vx, ax, traction, treads if spins else None, steer, held)
+    return jax.tree.map(lambda x: x.astype(np.float32), pieces), step
 
 
-def wheel_angles(body: Body, pieces: Windows, step: Value) -> jax.Array:
-    """The front wheels' angle, with the shape of `pieces.vx`."""
-    steps = math.prod(pieces.vx.shape[:2])
-    place = len(pieces.steer) - 1 - steps - body.steer_delay / step
-    before = jnp.floor(place)
-    rows = jax.lax.dynamic_slice_in_dim(pieces.steer, before.astype(int), steps + 1)
-    angles = rows[:-1] + (place - before) * (rows[1:] - rows[:-1])
-    return (body.steer_gain * angles).reshape(pieces.vx.shape)
+def lagged_steering(pieces: Windows, lag: Value, step: Value, part: float) -> jax.Array:
+    """The steering behind a lag [s], after this part of each step, in the shape of `pieces.vx`."""
+    steps, count = math.prod(pieces.vx.shape[:2]), len(pieces.steer)
+    since = np.maximum(np.arange(count - steps, count)[:, None] + part - np.arange(1, count + 1), 0)
+
+    def lagged(lag: Value) -> jax.Array:
+        x = step / lag * since.astype(pieces.steer.dtype)
+        weights = jnp.diff(jnp.exp(-x) * (JAX.cos(x) + JAX.sin(x)), prepend=0.0)
+        return product(weights, pieces.steer).reshape(pieces.vx.shape)
+
+    # As in `_with_slopes`, every direction of a Jacobian shares the one slope.
+    fixed = jax.lax.stop_gradient(lag)
+    value, slope = jax.jvp(lagged, (fixed,), (jnp.ones_like(fixed),))
+    return value + slope * (lag - fixed)
+
+
+def own_steering(pieces: Windows) -> Value:
+    return pieces.steer[-math.prod(pieces.vx.shape[:2]) :].reshape(pieces.vx.shape)
+
+
+def first_state(
+    pieces: Windows, lr: Value, rear_slip: Callable[[Value], Value]
+) -> tuple[Value, Value]:
+    """vy and the yaw rate. `rear_slip` guesses the size of that angle from the acceleration."""
+    if pieces.held is None:
+        return pieces.states[0, 0], pieces.states[0, 1]
+    vx, r = pieces.vx[0, 0], pieces.held[0, 0]
+    return lr * r - vx * rear_slip(vx * r), r
 
 
 def predict(
     body: Body, grip: Grip, coefficients: dict[str, Value], pieces: Windows, step: Value
 ) -> jax.Array:
-    """vy and yaw rate at each mark, as (marks, 2, windows), from each window's first row.
+    """What `pieces.states` holds, but with vy itself, from each window's first row.
 
+    These are the equations of `SingleTrack` at a given speed, written for two axles.
     It takes the linearly implicit midpoint rule, which is stable at any speed and stiffness.
     """
     wheelbase = body.lf + body.lr
     lever = jnp.where(_FRONT, body.lf, -body.lr)
     static = GRAVITY * jnp.where(_FRONT, body.lr, body.lf) / wheelbase
-    low, gyration = jax.lax.stop_gradient((0.05 * jnp.sqrt(GRAVITY * wheelbase), body.gyration))
+    low, gyration = jax.lax.stop_gradient((kinematics.LOW_SPEED * smallness(body), body.gyration))
 
     def advance(state: Any, inputs: tuple[Value, ...]) -> tuple[Any, None]:
-        (vy, r), (vx, treads, steer) = state, inputs
-        weight = static + body.downforce * vx * vx
+        (vy, r, *gained), (vx, ax, traction, treads, steer, held) = state, inputs
+        weight = static + body.downforce * vx * vx + jnp.where(_FRONT, -ax, ax) * body.transfer
 
-        def across(sideways: Value, angle: Value, offset: Value, p: dict[str, Value]) -> Value:
+        def force(axis: int, sideways: Value, angle: Value, p: dict[str, Value]) -> Value:
             forward, sideways = kinematics.to_wheel(vx, sideways, angle)
-            alpha = kinematics.slip_angle(forward, sideways, low_speed=low) + offset
+            alpha = kinematics.slip_angle(forward, sideways, low_speed=low)
             kappa: Value = 0.0
             if treads is not None:
                 tread = jnp.where(jnp.isnan(treads), forward, treads)
                 kappa = kinematics.slip_ratio(forward, tread, low_speed=low)
-            return kinematics.to_body(*grip(p, kappa, alpha), angle)[1]
+            return kinematics.to_body(*grip(p, kappa, alpha), angle)[axis]
 
-        given = vy + lever * r, _FRONT * steer, body.offsets, coefficients
-        side, (slope, *_) = _with_slopes(across, given)
+        share = jnp.where(traction > 0, body.front_drive, body.front_brake)
+        asked = (
+            {"fx": traction * jnp.where(_FRONT, share, 1 - share) / weight}
+            if treads is None
+            else {}
+        )
+        given = vy + lever * r, _FRONT * steer - body.offsets, coefficients | asked
+        side, (slope, *_) = _with_slopes(partial(force, 1), given)
         side = stored(weight * side)
+        if gained:
+            along = stored(weight * _with_slopes(partial(force, 0), given)[0])
+            gained = [gained[0] + step * (along[0] + along[1])]
         rates = side[0] + side[1] - vx * r, (body.lf * side[0] - body.lr * side[1]) / body.gyration
         # The matrix only steadies the step, so the fit's derivatives may leave it out.
         damping, arm = jax.lax.stop_gradient((0.5 * step * weight * jnp.maximum(-slope, 0), lever))
@@ -148,15 +236,25 @@ def predict(
         a, b, c, d = 1 + d0, d1 + 0.5 * step * vx, d1 / gyration, 1 + d2 / gyration
         scale = stored(step / (a * d - b * c))
         a, b, c, d = (stored(scale * x) for x in (a, b, c, d))
-        return (vy + d * rates[0] - b * rates[1], r + a * rates[1] - c * rates[0]), None
-
-    inputs = pieces.vx, pieces.treads, wheel_angles(body, pieces, step)
+        vy, r = vy + d * rates[0] - b * rates[1], r + a * rates[1] - c * rates[0]
+        return (vy, r if held is None else jnp.where(jnp.isnan(held), r, held), *gained), None
 
     def to_mark(state: Any, own: tuple[Value, ...]) -> tuple[Any, Any]:
         state = jax.lax.scan(advance, state, own)[0]
         return state, state
 
-    return jnp.stack(jax.lax.scan(to_mark, tuple(pieces.states[0]), inputs)[1], axis=1)
+    def rear_slip(ay: Value) -> Value:
+        B, C, D = (coefficients[name][1] for name in ("By", "C", "D"))
+        return jnp.arctanh(jnp.clip(ay / (GRAVITY * D), -0.95, 0.95)) / (B * C)
+
+    (lag, share), steer = layout.steering_lag(body.steer_delay), own_steering(pieces)
+    steer = body.steer_gain * (steer + share * (lagged_steering(pieces, lag, step, 0.5) - steer))
+    start = first_state(pieces, body.lr, rear_slip)
+    start += (0 * start[1],) * (pieces.treads is not None)
+    later = jax.lax.scan(
+        to_mark, start, (pieces.vx, pieces.ax, pieces.traction, pieces.treads, steer, pieces.held)
+    )[1]
+    return jnp.concatenate([jnp.stack(start)[None], jnp.stack(later, axis=1)])[pieces.run_in :]
 
 
 def _with_slopes(function: Callable[..., Value], arguments: Any) -> tuple[jax.Array, Any]:

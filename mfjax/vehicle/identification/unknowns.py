@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import jax.numpy as jnp
 import numpy as np
 
 from mfjax.analysis.peaks import EDGES
@@ -10,6 +9,7 @@ from mfjax.models import combining
 from mfjax.models.backend.maths import JAX, NUMPY, Value
 from mfjax.models.formula import Shape
 from mfjax.vehicle.car import Car
+from mfjax.vehicle.equations import within_ellipse
 from mfjax.vehicle.identification.rollouts import LONGEST_DELAY, Body
 
 
@@ -29,7 +29,7 @@ _AXLE = {
     "C": Unknown(1.1, 1.4, 1.9, 0.15),
     "E": Unknown(-2.0, 0.0, 0.9, 0.7),
     "offset": Unknown(-0.06, 0.0, 0.06, 0.03),
-    "x_stiffness": Unknown(0.05, 1.0, 4.0, 2.0),
+    "x_stiffness": Unknown(0.3, 1.0, 4.0, 2.0),
 }
 """`stiffness` is over the load, and `x_stiffness` over it. With these C and E, a curve peaks."""
 EXTRAS = {
@@ -41,6 +41,11 @@ EXTRAS = {
 """The first two are multiples of the car's values."""
 AXLES = ("front", "rear")
 _ALL = {f"{axle} {name}": x for name, x in _AXLE.items() for axle in AXLES} | EXTRAS
+_SHARES = ("front_drive", "front_brake")
+"""Without wheel speeds, they decide which axle loses side force. The unknowns add to the car's."""
+_ALL |= {"transfer": Unknown(0.0, 0.0, 0.3, 0.1)} | dict.fromkeys(
+    _SHARES, Unknown(-1.0, 0.0, 1.0, 0.3)
+)
 NAMES = tuple(_ALL)
 
 _LOW, _USUAL, _HIGH, _DOUBT = np.array(list(_ALL.values())).T
@@ -72,14 +77,23 @@ def slopes_at(point: np.ndarray) -> np.ndarray:
 USUAL, DOUBT = point_of(_USUAL), _DOUBT / _SPAN
 
 
+OF_AXLES = 2 * len(_AXLE)
+"""The number of the first unknowns, which are those of the two axles in turn."""
+
+
 def among(*names: str) -> np.ndarray:
     """A mask of the unknowns with these names. A name such as "mu" stands for both axles."""
     return np.array([name in names or name.split()[-1] in names for name in NAMES])
 
 
+def acting(spins: bool) -> np.ndarray:
+    """A mask of the unknowns that act on a log with wheel speeds, or on one without them."""
+    return ~among(*_SHARES) if spins else ~among("x_stiffness")
+
+
 def of_axles(values: Value) -> dict[str, Value]:
     """The unknowns of the axles by name, each of shape (2, 1)."""
-    return dict(zip(_AXLE, values[: 2 * len(_AXLE)].reshape(-1, 2, 1), strict=True))
+    return dict(zip(_AXLE, values[:OF_AXLES].reshape(-1, 2, 1), strict=True))
 
 
 def downforces(car: Car) -> tuple[Value, Value]:
@@ -90,14 +104,26 @@ def downforces(car: Car) -> tuple[Value, Value]:
 
 def of_car(car: Car) -> np.ndarray:
     """What `model` needs of the car."""
-    return np.array([car.inertia / car.mass, car.lf, car.lr, *downforces(car)], float)
+    return np.array(
+        [
+            car.inertia / car.mass,
+            car.lf,
+            car.lr,
+            car.front_drive,
+            car.front_brake,
+            *downforces(car),
+        ],
+        float,
+    )
 
 
 def body(values: Value, car: Value) -> Body:
-    (inertia, share, gain, delay), (gyration, lf, lr) = values[2 * len(_AXLE) :], car[:3]
+    (inertia, share, gain, delay, transfer, *_), (gyration, lf, lr) = values[OF_AXLES:], car[:3]
     moved = (share - 1) * lr * (lf / (lf + abs(share - 1) * lr * (share > 1)))
-    offsets, air = of_axles(values)["offset"], car[3:, None]
-    return Body(inertia * gyration, lf - moved, lr + moved, gain, delay, offsets, air)
+    offsets, air = of_axles(values)["offset"], car[5:, None]
+    drive, brake = (x * (x >= 0) * (x <= 1) + (x > 1) for x in car[3:5] + values[-2:])
+    levers = lf - moved, lr + moved
+    return Body(inertia * gyration, *levers, gain, delay, transfer, drive, brake, offsets, air)
 
 
 def coefficients(values: Value, *, spins: bool = True) -> dict[str, Value]:
@@ -112,7 +138,7 @@ def grip(p: dict[str, Value], kappa: Value, alpha: Value) -> tuple[Value, Value]
     """The forces over load of the "simple" tire, without the terms that it leaves at zero."""
     across = Shape(p["By"], p["C"], p["D"], p["E"], alpha, 0.0, 0.0)
     if "Bx" not in p:
-        return jnp.zeros_like(alpha), -across.force(JAX)
+        return within_ellipse(p["fx"], -across.force(JAX), p["D"], JAX)[:2]
     x, y = p["Bx"] * kappa, p["By"] * alpha
     size = p["D"] * combining.secant(across, x * x + y * y, JAX)
     return size * x, -size * y

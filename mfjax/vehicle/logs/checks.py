@@ -22,14 +22,16 @@ def require_plausible(
         raise InputError("the car never moves in this log; check the unit of its speed")
     cutoff = min(2.0, 0.3 / dt)
     s = {name: smoothed(x, cutoff, dt) for name, x in signals.items()}
+    s.setdefault("vy", 0 * s["vx"])
     s["turning"] = np.gradient(s["vy"], dt) + s["vx"] * s["yaw_rate"]
+    s.setdefault("ay", s["turning"])
     s["speeding"] = np.gradient(s["vx"], dt) - s["vy"] * s["yaw_rate"]
     rows = moving & np.isfinite(s["turning"])
     s = {name: x[rows] for name, x in s.items()}
 
     def source(*names: str) -> str:
         """The first of these signals that the log itself has."""
-        return next(name for name in names if name in table.origins)
+        return next((name for name in names if name in table.origins), "")
 
     speed, turn = source("vx", "speed", "x"), source("yaw_rate", "yaw")
     side, steering = source("vy", "sideslip", "y"), source("steer", "steering_wheel")
@@ -101,7 +103,7 @@ def require_plausible(
             )
     # The rear axle slides outwards in a turn. At speed, a reversed vy has it slide inwards.
     slip = (s["vy"] - car.lr * s["yaw_rate"]) / np.hypot(s["vx"], s["vy"])
-    if _gain(s["vx"] * s["yaw_rate"], GRAVITY * slip, of_means=False) > 0.01:
+    if side and _gain(s["vx"] * s["yaw_rate"], GRAVITY * slip, of_means=False) > 0.01:
         raise InputError(
             "the rear axle slides towards the inside of the turns. vy must be that of the centre "
             "of gravity, in the car's own axes and positive to the left; give the car's sensor_x, "

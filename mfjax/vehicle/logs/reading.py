@@ -22,7 +22,6 @@ MOTION = ("vx", "vy", "yaw_rate", "steer")
 TREADS = ("front_speed", "rear_speed")
 _SOURCES = {
     "vx": "the forward speed; speed, or x, y and yaw, would do",
-    "vy": "the lateral speed; sideslip, or x, y and yaw, would do",
     "yaw_rate": "the yaw rate; yaw would do",
     "steer": "the road wheels' angle; steering_wheel would do",
 }
@@ -46,11 +45,12 @@ class DrivingLog:
         dt: The time between samples [s], as one number.
         time: The time of each sample [s].
         vx: The forward speed [m/s].
-        vy: The speed to the left [m/s].
+        vy: The speed to the left [m/s]. It is None if the log does not show it.
         yaw_rate: The yaw rate [rad/s], which is positive to the left.
         steer: The road wheels' angle [rad], which is positive to the left.
         ax: The forward acceleration [m/s²]. It is the log's own, or else follows from its speeds.
-        ay: The acceleration to the left [m/s²], from the same sources.
+        ay: The acceleration to the left [m/s²], from the same sources. It is None if the log has
+            neither that nor `vy`.
         front_speed: The speed of the front treads [m/s], scaled to equal the car's in free rolling.
             It is None without wheel speeds.
         rear_speed: The same for the rear treads [m/s].
@@ -59,11 +59,11 @@ class DrivingLog:
     dt: float
     time: np.ndarray
     vx: np.ndarray
-    vy: np.ndarray
+    vy: Any
     yaw_rate: np.ndarray
     steer: np.ndarray
     ax: np.ndarray
-    ay: np.ndarray
+    ay: Any
     front_speed: np.ndarray | None = None
     rear_speed: np.ndarray | None = None
 
@@ -120,9 +120,7 @@ def read_log(
     shared = [
         f.name for f in fields(DrivingLog)[1:] if all(vars(x)[f.name] is not None for x in logs)
     ]
-    return DrivingLog(
-        logs[0].dt, **_joined([{k: vars(x)[k] for k in shared} for x in logs], logs[0].dt)
-    )
+    return _joined([{k: vars(x)[k] for k in shared} for x in logs], logs[0].dt)
 
 
 def log_of(log: Any, car: Car, dt: float | None) -> DrivingLog:
@@ -135,7 +133,16 @@ def log_of(log: Any, car: Car, dt: float | None) -> DrivingLog:
 
 def is_moving(log: DrivingLog, car: Car, froude: float = 0.25) -> np.ndarray:
     """Whether each sample is faster than `froude` times √(g·wheelbase), for a car of any size."""
-    return np.hypot(log.vx, log.vy) > froude * np.sqrt(GRAVITY * (car.lf + car.lr))
+    return _speed(log) > froude * np.sqrt(GRAVITY * (car.lf + car.lr))
+
+
+def _speed(log: DrivingLog) -> np.ndarray:
+    return np.hypot(log.vx, 0.0 if log.vy is None else log.vy)
+
+
+def turning(log: DrivingLog) -> np.ndarray:
+    """The acceleration to the left [m/s²] that the speeds and the yaw rate give."""
+    return log.vx * log.yaw_rate + (0.0 if log.vy is None else np.gradient(log.vy, log.dt))
 
 
 def _one(source: Any, car: Car, dt: float | None, options: ReadOptions) -> DrivingLog:
@@ -153,7 +160,7 @@ def _one(source: Any, car: Car, dt: float | None, options: ReadOptions) -> Drivi
         if time is None:
             time = step * np.arange(len(next(iter(raw.values()))))
         runs, spikes = resampling.even_runs(time, run, raw, step)
-        log = DrivingLog(step, **_joined([_derived(run, car, step) for run in runs], step))
+        log = _joined([_derived(run, car, step) for run in runs], step)
         moving = is_moving(log, car)
         checks.require_plausible(log.signals(), moving, step, car, table)
         log = _calibrated(log, moving, table)
@@ -188,7 +195,7 @@ def _needed(table: driving.Signals, car: Car) -> dict[str, np.ndarray]:
         "yaw_rate": take(["yaw_rate"], ["yaw"]),
         "steer": take(["steer"], ["steering_wheel"]),
     }
-    if lacking := [name for name in MOTION if not has[name]]:
+    if lacking := [name for name in _SOURCES if not has[name]]:
         what = joined(" and ", (f"{name} ({_SOURCES[name]})" for name in lacking))
         raise table.lacking(
             what, "name it with " + keyword("columns", dict.fromkeys(lacking, "NAME"))
@@ -216,7 +223,9 @@ def _derived(run: dict[str, np.ndarray], car: Car, dt: float) -> dict[str, np.nd
         known |= {"vx": east * cos + north * sin, "vy": north * cos - east * sin}
     if "speed" in run:
         sideways = (
-            run["speed"] * np.sin(run["sideslip"]) if "sideslip" in run else (known | run)["vy"]
+            run["speed"] * np.sin(run["sideslip"])
+            if "sideslip" in run
+            else (known | run).get("vy", 0.0)
         )
         known["vx"] = np.sign(run["speed"]) * np.sqrt(
             np.maximum(run["speed"] ** 2 - sideways**2, 0)
@@ -227,20 +236,22 @@ def _derived(run: dict[str, np.ndarray], car: Car, dt: float) -> dict[str, np.nd
         known["yaw_rate"] = rate("yaw")
     if "steering_wheel" in run:
         known["steer"] = run["steering_wheel"] / car.steering_ratio
-    known = {name: (known | run)[name] for name in ("time", *MOTION)}
-    known["vy"] = known["vy"] - car.sensor_x * known["yaw_rate"]
-    vx, vy, r = (known[name] for name in MOTION[:3])
-    known["ax"] = run.get("ax", np.gradient(vx, dt) - vy * r)
-    known["ay"] = run.get("ay", np.gradient(vy, dt) + vx * r)
+    known = {name: x for name, x in (known | run).items() if name in ("time", *MOTION, "ay")}
+    vx, r = known["vx"], known["yaw_rate"]
+    if "vy" in known:
+        known["vy"] = known["vy"] - car.sensor_x * r
+        known.setdefault("ay", np.gradient(known["vy"], dt) + vx * r)
+    known["ax"] = run.get("ax", np.gradient(vx, dt) - known.get("vy", 0.0) * r)
     for axle, choices in _WHEELS.items():
         if wheels := next((own for own in choices if set(own) <= run.keys()), None):
             known[axle] = np.mean([run[name] for name in wheels], axis=0)
     return known
 
 
-def _joined(runs: list[dict[str, np.ndarray]], dt: float) -> dict[str, np.ndarray]:
+def _joined(runs: list[dict[str, np.ndarray]], dt: float) -> DrivingLog:
     gap = np.full(max(round(_BETWEEN_RUNS / dt), 2), np.nan)
-    return {k: np.concatenate([x for run in runs for x in (gap, run[k])][1:]) for k in runs[0]}
+    signals = {k: np.concatenate([x for run in runs for x in (gap, run[k])][1:]) for k in runs[0]}
+    return DrivingLog(dt, **dict.fromkeys(("vy", "ay")) | signals)  # type: ignore[arg-type]
 
 
 def _calibrated(log: DrivingLog, moving: np.ndarray, table: driving.Signals) -> DrivingLog:
@@ -251,13 +262,13 @@ def _calibrated(log: DrivingLog, moving: np.ndarray, table: driving.Signals) -> 
     if log.front_speed is None and log.rear_speed is None:
         return log
     cutoff = 2.0 if log.dt < 0.2 else None
-    ax, ay = (smoothed(x, cutoff, log.dt) / GRAVITY for x in (log.ax, log.ay))
+    ax, ay = (smoothed(x, cutoff, log.dt) / GRAVITY for x in (log.ax, turning(log)))
     free = moving & (np.abs(ax) < 0.1) & (np.abs(ay) < 0.2)
     scaled: dict[str, Any] = {}
     for name in (name for name in TREADS if vars(log)[name] is not None):
         tread = vars(log)[name]
         rolls = free & (tread > 0) & (log.vx > 0)
-        ratio = smoothed(tread / np.where(moving, np.hypot(log.vx, log.vy), np.nan), cutoff, log.dt)
+        ratio = smoothed(tread / np.where(moving, _speed(log), np.nan), cutoff, log.dt)
         if np.count_nonzero(rolls) * log.dt >= 1:
             low, middle, high = np.quantile(ratio[rolls], [0.1, 0.5, 0.9])
             scaled[name] = tread if low <= 1 <= high else tread / middle

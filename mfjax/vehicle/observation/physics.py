@@ -1,0 +1,346 @@
+"""What one filter of the observer believes of a car, and what the car's sensors tell it.
+
+The accelerations are states of their own, so the motion between samples needs no tire. The
+vehicle's rates enter as a measurement: they must equal those accelerations, but for errors that
+last a while. Where the tires slide, they say nothing of the sideslip, which follows the sensors.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mfjax.models.backend.maths import Value
+from mfjax.models.backend.primitives import stored
+from mfjax.models.backend.programs import program
+from mfjax.models.tire import Tire
+from mfjax.vehicle import layout
+from mfjax.vehicle.car import GRAVITY, smallness
+from mfjax.vehicle.dynamics import Vehicle
+from mfjax.vehicle.kinematics import guarded_speed
+from mfjax.vehicle.observation.roads import FRICTIONS, Roads
+from mfjax.vehicle.state import Controls
+from mfjax.vehicle.suitability import friction_along
+
+Named = Mapping[str, Value]
+
+
+class Drift(NamedTuple):
+    """A state that wanders about zero."""
+
+    spread: float
+    seconds: float
+    """The time in which it forgets its value."""
+
+
+_MOTION = {"vx": 1.0, "vy": 0.05, "yaw_rate": 0.5, "ax": 5.0, "front": 5.0, "rear": 5.0}
+"""Each state with its spread at a start. The last two are the axles' side forces over the mass."""
+_JERK = 8.0
+"""An acceleration may change by so many m/s² in a second, and by a tenth of that in a hundredth."""
+_DRIFTS = {
+    **dict.fromkeys(("front error", "rear error", "ax error"), Drift(1.0, 1.5)),
+    "steer offset": Drift(0.005, 300.0),
+    "yaw rate bias": Drift(0.005, 300.0),
+    "ay bias": Drift(0.15, 300.0),
+    "ay gain": Drift(0.04, 1000.0),
+    "sideslip offset": Drift(0.005, 100.0),
+    "bank": Drift(0.25, 8.0),
+    "grade": Drift(0.4, 10.0),
+    **dict.fromkeys(("front stiffness", "rear stiffness"), Drift(0.15, 100.0)),
+    **dict.fromkeys(("front grip", "rear grip"), Drift(0.06, 10.0)),
+    **dict.fromkeys(("front radius", "rear radius"), Drift(0.01, 1000.0)),
+    "slip stiffness": Drift(0.3, 100.0),
+}
+"""The errors are in units of `_error_sizes`, and stiffness and grip are logarithms of factors.
+
+Bank and grade are accelerations [m/s²]. The gain is mostly that of the body's roll.
+"""
+_INDEX = {name: place for place, name in enumerate([*_MOTION, *_DRIFTS])}
+_NUDGES = {
+    **dict.fromkeys(("vy", "yaw_rate", "steer offset"), 2e-3),
+    **dict.fromkeys(("front stiffness", "rear stiffness", "front grip", "rear grip"), 0.03),
+}
+_WITH_TREADS = {"vx": 2e-3, "front radius": 2e-3, "rear radius": 2e-3, "slip stiffness": 0.03}
+"""The steps of the finite differences. Those of the motion are slips."""
+_NEW_STIFFNESS = 0.3
+"""Another road may change the logarithm of all stiffnesses by this much."""
+_BEND = 1.25, 0.8
+"""Where its tangent has the first share of the peak, a brush tire has the second."""
+_LEAST_ERROR, _SLIP_ERROR, _STEER_ERROR = 0.03, 0.001, 0.06
+"""The model is wrong by at least these m/s², by this slip, and by this share of the steering."""
+_WANDER = 0.02
+"""The speeds leave their equations by so many m/s in a second."""
+_EVIDENCE = 0.02
+"""Samples that are less than so many seconds apart count together as one."""
+_RESERVE, _CLEARLY = 0.6, 1.0
+"""Below this share of their grip all roads count alike, unless one is worse by this evidence."""
+_GENTLE = 0.035
+"""Evidence begins at this friction, and counts in full from twice that."""
+_GRIPPY = 0.3
+"""Without evidence no filter has less friction than this, or it could slide away unchecked."""
+_PROOF, _FAR_SLIDE = 0.05, 0.6
+"""The friction used may pass a road's by this share, and the slip this multiple of it."""
+
+
+def named(states: jax.Array) -> dict[str, jax.Array]:
+    return dict(zip(_INDEX, jnp.unstack(states), strict=True))
+
+
+def _vector(values: Named) -> jax.Array:
+    return jnp.array([values.get(name, 0.0) for name in _INDEX], float)
+
+
+def _by_place(slopes: Named) -> dict[int, Value]:
+    return {_INDEX[name]: x for name, x in slopes.items()}
+
+
+def start() -> Roads:
+    return Roads.of(_first_covariance())
+
+
+def _first_covariance() -> jax.Array:
+    spread = _vector(_MOTION | {name: x.spread for name, x in _DRIFTS.items()})
+    return jnp.diag(spread**2) + _new_road()
+
+
+def _new_road() -> jax.Array:
+    stiffer = _vector(dict.fromkeys(("front stiffness", "rear stiffness"), _NEW_STIFFNESS))
+    return jnp.outer(stiffer, stiffer)
+
+
+class Reference(NamedTuple):
+    """What the weaker axle does at its static load, on the tires' reference road."""
+
+    friction: Value
+    along: Value
+    """Its friction in drive and brake, over that."""
+    too_sharp: Value
+    """The logarithm by which it must be softer at its peak, to bend as early as a real axle."""
+
+
+@program(is_brief=True)
+def reference_of(model: Vehicle) -> Reference:
+    fz = layout.loads(model.car, 0.0, 0.0)
+    tires = model._on_wheels(Tire.properties, fz)
+    peak = jnp.abs(tires.mu_y) * fz
+
+    def share(tire: Tire, fz: Value, alpha: Value) -> Value:
+        return (tire.forces(fz, alpha=-alpha).fy - tire.forces(fz, alpha=alpha).fy) / 2
+
+    slip = _BEND[0] * peak / jnp.abs(tires.cornering_stiffness)
+    excess = jnp.mean(model._on_wheels(share, fz, slip) / peak) - _BEND[1]
+    friction = jnp.min(jnp.abs(tires.mu_y))
+    return Reference(
+        friction, jnp.min(friction_along(tires)) / friction, jnp.clip(3 * excess, 0, 0.3)
+    )
+
+
+class Filters:
+    """The bank's equations for one vehicle."""
+
+    def __init__(self, model: Vehicle, reference: Reference, model_error: Value) -> None:
+        self._model, self._reference, self._model_error, car = (
+            model,
+            reference,
+            model_error,
+            model.car,
+        )
+        self._wheelbase, self._gyration = car.lf + car.lr, car.inertia / car.mass
+
+    def restarted(self, roads: Roads, vx: Value, yaw_rate: Value) -> Roads:
+        """The bank with what it knows of road and sensors, and with a car in a steady turn."""
+        car, kept = self._model.car, np.arange(len(_INDEX)) >= len(_MOTION)
+        ay = vx * yaw_rate / self._wheelbase
+        motion = {"vx": vx, "yaw_rate": yaw_rate, "front": ay * car.lr, "rear": ay * car.lf}
+        spread = _vector(_MOTION | {"vy": _MOTION["vy"] * (0.1 + jnp.abs(vx))})
+        covariance = roads.covariance * (kept & kept[:, None])[..., None]
+        return roads._replace(
+            mean=roads.mean * kept[:, None] + _vector(motion)[:, None],
+            covariance=covariance + jnp.diag(spread**2)[..., None],
+        )
+
+    def advanced(self, roads: Roads, dt: Value, chance: Value) -> Roads:
+        """The bank `dt` later, in which time the road has changed with this chance."""
+        car, quick = self._model.car, smallness(self._model.car)
+        rates = _vector({name: 1 / x.seconds for name, x in _DRIFTS.items()})
+        kept = jnp.exp(
+            -dt * rates / jnp.where(np.array([n.endswith("error") for n in _INDEX]), quick, 1)
+        )
+
+        def motion(mean: jax.Array) -> jax.Array:
+            x = named(mean)
+            turn = dt * (car.lf * x["front"] - car.lr * x["rear"]) / self._gyration
+            r = x["yaw_rate"] + turn / 2
+            vx = x["vx"] + dt * (x["ax"] + r * x["vy"] - x["grade"])
+            vy = x["vy"] + dt * (x["front"] + x["rear"] - r * x["vx"] - x["bank"])
+            return jnp.concatenate(
+                [jnp.stack([vx, vy, x["yaw_rate"] + turn]), (mean * kept[:, None])[3:]]
+            )
+
+        noise = _vector({name: x.spread**2 for name, x in _DRIFTS.items()}) * (1 - kept**2)
+        noise += _vector(dict.fromkeys(("ax", "front", "rear"), _JERK**2)) * dt / quick
+        noise += _vector(dict.fromkeys(("vx", "vy"), _WANDER**2)) * dt
+        return roads.mixed(chance, _new_road()).moved(motion, noise)
+
+    def told(
+        self, roads: Roads, sample: Named, inputs: Named, noise: Named, used: Value, dt: Value
+    ) -> tuple[Roads, jax.Array]:
+        """The bank after one sample, and the mean square error of the vehicle's rates in it.
+
+        That error is over what is allowed for. A sudden one counts by what passes two deviations.
+
+        Args:
+            sample: The signals, of which some may be NaN.
+            inputs: The steering that acts, and the last speeds of the treads.
+            noise: The variance of each signal.
+        """
+        # The model is linearised where this sample's noise has had no say. Otherwise its errors
+        # would go together with its slopes, and the stiffness would drift.
+        evidence, weights, before, usual = [], roads.weights, roads.mean, named(roads.belief)
+        for name in filter(sample.__contains__, ("yaw_rate", "ay", "ax", "vx", "vy")):
+            expected, slopes = _sensor(name, named(roads.mean))
+            roads, _, own = roads.told(sample[name] - expected, _by_place(slopes), noise[name])
+            evidence.append(own)
+        # At a crawl the slips are mostly the sensors' errors, and so are a rolling car's forces.
+        speed = guarded_speed(usual["vx"], smallness(self._model.car))
+        say = _onset(1.5 * self.froude(speed)) * _onset(used / _GENTLE)
+        learns, sizes, squares = say * _onset(used / (1.5 * _GENTLE)), self._error_sizes(usual), []
+        frictions = jnp.maximum(FRICTIONS.astype(used.dtype), _GRIPPY * (1 - say))
+        for name, (value, slopes) in self._linearised(
+            before, inputs, speed, frictions, used
+        ).items():
+            white = _LEAST_ERROR**2 / 4 + slopes["steer offset"] ** 2 * noise["steer"]
+            for axle in ("front", "rear") * self._model.wheel_slip:
+                white += (slopes[f"{axle} radius"] / speed) ** 2 * noise[f"{axle}_speed"]
+            slip = _SLIP_ERROR + _STEER_ERROR * jnp.abs(inputs["steer"]) * (name == "front")
+            by_slip = 2 * slopes["vx"] if name == "ax" else slopes["vy"]
+            size = jnp.hypot(sizes[name], slip * speed * by_slip)
+            slopes = {
+                n: x * learns if n.endswith(("stiffness", "grip")) else x for n, x in slopes.items()
+            }
+            since, x = named(roads.mean - before), named(roads.mean)
+            value += sum(slope * since[state] for state, slope in slopes.items())
+            error = x[name] - value - size * x[f"{name} error"]
+            slopes |= {name: -1.0, f"{name} error": size}
+            # A sliding tire would ignore the inputs' noise, which must not speak for it.
+            roads, square, own = roads.told(error, _by_place(slopes), jnp.max(white))
+            squares.append(jnp.sum(weights * jnp.maximum(square - 4, x[f"{name} error"] ** 2)))
+            evidence.append(own)
+        told = jnp.minimum(dt / _EVIDENCE, 1) * _alike_in_reserve(jnp.stack(evidence).sum(0), used)
+        most = 4 * jnp.sqrt(jnp.diag(_first_covariance())).at[: len(_MOTION) + 3].set(jnp.inf)
+        roads = roads._replace(mean=jnp.clip(roads.mean, -most[:, None], most[:, None]))
+        return roads.settled(say * told), say * jnp.stack(squares).mean()
+
+    def froude(self, speed: Value) -> jax.Array:
+        return jnp.abs(speed) / jnp.sqrt(GRAVITY * self._wheelbase)
+
+    def _linearised(
+        self, mean: jax.Array, inputs: Named, speed: Value, frictions: jax.Array, used: Value
+    ) -> dict[str, tuple[jax.Array, dict[str, Value]]]:
+        """Each of `_accelerations` on every road, with its slopes by the states that matter."""
+        units = {"vx": speed, "vy": speed, "yaw_rate": speed / self._wheelbase}
+        nudges = _NUDGES | (_WITH_TREADS if self._model.wheel_slip else {})
+        steps = {name: x * units.get(name, 1.0) for name, x in nudges.items()}
+        moves = jnp.stack([_vector({}), *(_vector({name: x}) for name, x in steps.items())], axis=1)
+        softer = _vector(dict.fromkeys(("front stiffness", "rear stiffness"), 1.0))[:, None]
+        mean -= softer * jnp.minimum(used / frictions, 1) * self._reference.too_sharp
+        points = named((mean[:, None] + moves[..., None]).reshape(len(mean), -1))
+        scales = jnp.tile(frictions, len(steps) + 1) / self._reference.friction
+        found = {}
+        for name, x in jax.vmap(self._accelerations, (0, 0, None))(points, scales, inputs).items():
+            lanes = stored(x).reshape(len(steps) + 1, -1)
+            slopes = (lanes[1:] - lanes[0]) / jnp.array([*steps.values()])[:, None]
+            found[name] = lanes[0], dict(zip(steps, jnp.unstack(slopes), strict=True))
+        return found
+
+    def _error_sizes(self, x: Named) -> dict[str, jax.Array]:
+        """By how much [m/s²] each of the model's accelerations may be wrong at a given slip."""
+        along, across = jnp.abs(x["ax"]), jnp.abs(x["front"] + x["rear"])
+        sizes = {name: jnp.abs(x[name]) + along / 4 for name in ("front", "rear")}
+        # Drag and rolling resistance are hardly known.
+        sizes["ax"] = 1.5 * (along + across / 2) + 2.0
+        return {name: _LEAST_ERROR + self._model_error * size for name, size in sizes.items()}
+
+    def _accelerations(self, x: Named, mu_scale: Value, inputs: Named) -> dict[str, Value]:
+        """What the vehicle's rates give for the states "front", "rear" and, with treads, "ax"."""
+        model, car = self._model, self._model.car
+        steer, motion = (
+            inputs["steer"] + x["steer offset"],
+            {n: x[n] for n in ("vx", "vy", "yaw_rate")},
+        )
+        state = model.init(0.0).replace(
+            **motion, lagged_ax=x["ax"], lagged_ay=x["front"] + x["rear"]
+        )
+
+        def by_axle(name: str) -> jax.Array:
+            return layout.by_axle(x[f"front {name}"], x[f"rear {name}"])
+
+        # No sensor tells how the torque is shared. In proportion to the loads, it costs least grip.
+        torques = layout.loads(car, x["ax"], 0.0) * x["ax"] * car.wheel_radius / GRAVITY
+        if model.wheel_slip:
+            rolling = layout.directions(car, model._two_track, steer)[0].speed(*motion.values())
+            treads = layout.by_axle(inputs["front_speed"], inputs["rear_speed"])
+            of_axle = layout.by_axle(rolling[0] + rolling[1], rolling[2] + rolling[3]) / 2
+            sliding = (treads * (1 + by_axle("radius")) - of_axle) * jnp.exp(x["slip stiffness"])
+            state = state.replace(spin=(rolling + sliding) / car.wheel_radius)
+        rates = model.rates(
+            state,
+            Controls(steer=steer, drive=torques),
+            mu_scale=mu_scale * jnp.exp(by_axle("grip")),
+            stiffness_scale=jnp.exp(by_axle("stiffness")),
+        )
+        ay, turning = rates.vy + x["yaw_rate"] * x["vx"], self._gyration * rates.yaw_rate
+        given = {"front": (car.lr * ay + turning) / self._wheelbase}
+        given["rear"] = ay - given["front"]
+        return given | ({"ax": rates.vx - x["yaw_rate"] * x["vy"]} if model.wheel_slip else {})
+
+    def used(self, ax: Value, ay: Value, vx: Value) -> jax.Array:
+        """The friction that these accelerations take."""
+        car = self._model.car
+        along = (ax + car.drag / car.mass * vx * jnp.abs(vx)) / self._reference.along
+        return jnp.hypot(along, ay) / (GRAVITY + car.downforce / car.mass * vx * vx)
+
+    def proven(self, roads: Roads, used: Value, speed: Value, dt: Value) -> Roads:
+        """The bank, less the roads that cannot give this friction or that need an endless slide."""
+        x, frictions = named(roads.mean), FRICTIONS.astype(roads.mean.dtype)
+        sliding = jnp.hypot(x["vx"] - speed, x["vy"] - self._model.car.lr * x["yaw_rate"])
+        slip = sliding / guarded_speed(x["vx"])
+        too_weak = jnp.clip((used / frictions - 1) / _PROOF, 0, 10)
+        too_far = _onset(slip / (_FAR_SLIDE * frictions))
+        return roads._replace(evidence=roads.evidence - 5 * dt * (too_weak**2 + 2 * too_far**2))
+
+
+def _onset(x: Value) -> jax.Array:
+    """It rises from 0 at 1 to 1 at 2."""
+    return jnp.clip(x - 1, 0, 1)
+
+
+def _sensor(name: str, x: Named) -> tuple[Value, dict[str, Value]]:
+    """What a sensor should read, and the slopes of that."""
+    if name == "ay":
+        ay, gain = x["front"] + x["rear"], 1 + x["ay gain"]
+        return gain * ay + x["ay bias"], {
+            "front": gain,
+            "rear": gain,
+            "ay bias": 1.0,
+            "ay gain": ay,
+        }
+    biases = {"yaw_rate": {"yaw rate bias": 1.0}, "vy": {"sideslip offset": x["vx"]}}
+    slopes = {name: 1.0, **biases.get(name, {})}
+    return sum(x[state] * slope for state, slope in slopes.items()), slopes
+
+
+def _alike_in_reserve(evidence: jax.Array, used: Value) -> jax.Array:
+    """The evidence, made equal for all roads of whose grip the car uses little.
+
+    There the curves differ less from each other than any of them does from a real tire's.
+    """
+    frictions = FRICTIONS.astype(evidence.dtype)
+    edge = jnp.clip(used / _RESERVE, frictions[0], frictions[-1])
+    near = jnp.maximum(
+        1 - jnp.abs(jnp.log(frictions / edge)) / np.log(frictions[1] / frictions[0]), 0
+    )
+    alike = jnp.sum(near * evidence) / jnp.sum(near)
+    return jnp.where(frictions > edge, jnp.minimum(alike, evidence + _CLEARLY), evidence)
