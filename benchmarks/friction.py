@@ -1,4 +1,4 @@
-"""The friction estimator against real time at 100 Hz, in combined slip on MF 6.1."""
+"""The friction estimator and the observer against real time at 100 Hz, in combined slip on MF 6.1."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -9,6 +9,7 @@ import numpy as np
 
 import mfjax
 from benchmarks import report
+from mfjax import vehicle
 
 DT, SAMPLES, WHEELS, STEPS = 0.01, 60_000, 4, 200
 
@@ -41,3 +42,19 @@ def run() -> Iterator[report.Row]:
     yield report.Row(work, by_place.max(), "one sample", DT, compiling, notes)
     seconds, compiling, _ = report.compiled(partial(estimator.run, **log), 2)
     yield report.Row(f"`run`, {SAMPLES:,} samples", seconds, "real time", SAMPLES * DT, compiling)
+    yield from _observer()
+
+
+def _observer() -> Iterator[report.Row]:
+    model, steer = vehicle.SingleTrack(mfjax.example_tire()), 0.06 * np.sin(DT * np.arange(4095))
+    run = vehicle.simulate(model, model.init(20.0), vehicle.Controls(steer=steer))
+    log = {name: np.asarray(getattr(run, name)) for name in ("steer", "yaw_rate", "ay", "ax")}
+    observer = jax.device_put(vehicle.Observer(model, DT))
+    for name, speeds in (("the speed", ["vx"]), ("wheel speeds", ["front_speed", "rear_speed"])):
+        given = log | dict.fromkeys(speeds, np.asarray(run.vx))
+        seconds, compiling, _ = report.compiled(partial(observer.run, **given), 3)
+        work = f"A sample of `Observer.run`, with {name}"
+        yield report.Row(work, seconds / len(run.vx), "one sample", DT, compiling)
+        one = partial(observer.update, observer.init(), **{n: x[99] for n, x in given.items()})
+        seconds, compiling, _ = report.compiled(one, STEPS)
+        yield report.Row(f"`Observer.update`, with {name}", seconds, "one sample", DT, compiling)

@@ -3,15 +3,17 @@
 Needs the reference data (docs/development.md): the Revs Vehicle Dynamics Database's Ferrari 250 LM
 (Kegelman, Harbott and Gerdes; exported by Leanza, Reina and Blanco-Claraco), the scale car of
 Węgrzynowski, Czechmanowski, Kicki and Walas, Lyons's DART car, and TNO's sample tire. No log has a
-true friction, but each proves some: the lateral acceleration that the car kept up. The logs' vy is
-withheld, and scores the sideslip. No noise is set by hand.
+true friction, but each proves some: the lateral acceleration that the car kept up. Each log is also
+taken without its vy, which then scores the sideslip. No noise is set by hand.
 Writes measured_friction.png and measured_friction.csv to experiments/out/.
 """
 
+import itertools
 import os
 import sys
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,19 +50,21 @@ def ferrari_sideslip(knows_vy: bool) -> float:
     return sideslip_error(track, later.vx.to_numpy(), later.vy.to_numpy())
 
 
-def along(name: str, with_vy: bool = False) -> tuple[dict[str, float], vehicle.Observation]:
+def along(name: str, with_vy: bool = True) -> tuple[dict[str, float], Any]:
     """The scores of one log, and the estimate in its moving samples."""
     path, car = DRIVES[name]
     log = vehicle.read_log(LOGS / path, car, dt=DT)
     moving = np.hypot(log.vx, log.vy) > 0.5
     whole = mfjax.estimate_friction(log if with_vy else replace(log, vy=None), car)
-    track = vehicle.Observation(**{name: x[moving] for name, x in vars(whole).items()})
+    track = type(whole)(**{name: x[moving] for name, x in vars(whole).items()})
     used = np.abs(uniform_filter1d(log.ay[moving], round(0.5 / DT))) / 9.81
     proven = np.quantile(used, 0.99)
     known = track.mu[track.excited] if track.excited.any() else [np.nan]
     return {
         "proven": proven,
-        "sideslip error [°]": sideslip_error(track, log.vx[moving], log.vy[moving]),
+        "sideslip error [°]": np.nan
+        if with_vy
+        else sideslip_error(track, log.vx[moving], log.vy[moving]),
         "high below it [%]": 100 * np.mean(track.high < proven),
         "excited in corners [%]": 100 * np.mean(track.excited[used > 0.8 * proven]),
         **dict(zip(("5 %", "median", "95 %"), np.quantile(known, [0.05, 0.5, 0.95]), strict=True)),
@@ -72,9 +76,10 @@ def main(runs: int = 120) -> None:
         print(f"skipped: {LOGS} is absent; set MFJAX_SHARED to the reference data")
         return
     rows = []
-    figure = Figure(figsize=(14, 8), layout="constrained")
-    for axes, name in zip(figure.subplots(3, 2).flat, DRIVES, strict=True):
-        scores, track = along(name)
+    figure = Figure(figsize=(14, 14), layout="constrained")
+    cases = itertools.product(DRIVES, (True, False))
+    for axes, (log, with_vy) in zip(figure.subplots(6, 2).flat, cases, strict=True):
+        (scores, track), name = along(log, with_vy), log + ", without vy" * (not with_vy)
         rows.append({"study": name, **scores})
         time = DT * np.arange(len(track.mu))
         axes.fill_between(time, track.low, track.high, alpha=0.25)

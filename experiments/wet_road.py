@@ -3,9 +3,11 @@
 The car of `observed_roads` drives a long bend on brush tires, and the friction falls from 0.9 to
 0.45. A predictive controller knows the car's position and heading. It gets the speeds from the
 observer, and once also the friction, from which it takes its target speed.
-Writes wet_road.png and wet_road.csv to experiments/out/.
+Writes wet_road.png and wet_road.csv to experiments/out/. The optional argument is the number of
+draws of the sensors' errors.
 """
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -92,4 +94,4 @@ def main(seeds: int = 5) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:2]))

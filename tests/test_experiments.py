@@ -148,6 +148,18 @@ def stability_control(table):
     assert sideslip["with control"] < 5 and sideslip["without control"] > 20
 
 
+@study("12 5", ["driving", "sensors"])
+def observed_roads(table):
+    assert table.filter(like="misses").max().max() <= 10
+    assert table["median delay [s]"].max() <= 0.5 and table["sideslip [°]"].max() < 0.4
+    assert table.loc["winding", "error from 80 % [%]"].max() <= 12
+
+
+@study("2", "controller")
+def wet_road(table):
+    assert table["max"]["with the friction"] < 2.5 < table["min"]["without the friction"]
+
+
 @study("1", "loss")
 def wild_points(table):
     growth = table.filter(like="[% more]")

@@ -12,6 +12,7 @@ from mfjax.analysis.checks.check import remark_on_untested
 from mfjax.cli import options, tables
 from mfjax.errors import InputError, remark
 from mfjax.friction.blocks import FORCES, POINT
+from mfjax.friction.driving import with_unstated_noise
 from mfjax.measurements import clock
 from mfjax.measurements.reader import reading
 from mfjax.measurements.units import amount
@@ -38,14 +39,16 @@ def command(
     output: options.Table = None,
     plot: options.Plot = None,
     dt: options.Dt = None,
-    method: Annotated[str | None, typer.Option(help="For one wheel: grid, ekf or rls.")] = None,
+    method: Annotated[
+        str | None, typer.Option(help="grid, which is the default, ekf or rls.")
+    ] = None,
     noise: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=LEVEL", help="Of one wheel's force, moment or slip."),
+        typer.Option(metavar="NAME=LEVEL", help="Of force, moment or slip; else from the log."),
     ] = None,
     force: options.Force = False,
 ) -> None:
-    """Estimate the road's peak friction along a log, and with --car the sideslip too."""
+    """Estimate the road's peak friction along a log, with its 90 % interval."""
     from mfjax.views import style, tracks
 
     replacing.begin("friction", [log, tire, car], force)
@@ -55,8 +58,6 @@ def command(
     settings = _levels(noise) | ({"method": method} if method else {})
     estimates: Any
     if car:
-        if settings:
-            raise InputError("--method and --noise are for one wheel's log, and not for --car")
         if read.axes or read.set:
             raise InputError("--axes and --set are for one wheel's log; see --column for a sign")
         body = vehicle.load_car(car)
@@ -64,7 +65,7 @@ def command(
         rows = np.flatnonzero(np.isfinite(driven.time))
         time, estimates = (
             driven.time[rows],
-            mfjax.estimate_friction(driven, body, tire=model),
+            mfjax.estimate_friction(driven, body, tire=model, **settings),
         )
     elif model:
         time, rows, estimates = _of_one_wheel(reading.log(log, read.stated()), model, dt, settings)
@@ -117,11 +118,4 @@ def _of_one_wheel(
     for name, values in signals.items():
         values[places] = getattr(data, name)
     remark_on_untested(tire, data.temperature)
-    if {"force_noise", "slip_noise"} - settings.keys():
-        own = mfjax.FrictionEstimator(tire, step, **settings).with_noise_of(**signals)
-        settings = own.noise | settings
-        remark(
-            f"noise per sample: {settings['force_noise']:.3g} N and "
-            f"{settings['slip_noise']:.2g} of slip"
-        )
-    return time, places, mfjax.FrictionEstimator(tire, step, **settings).run(**signals)
+    return time, places, with_unstated_noise(tire, step, signals, settings).run(**signals)

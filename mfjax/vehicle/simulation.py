@@ -99,7 +99,9 @@ def simulate(
     if not isinstance(model, Vehicle) or not isinstance(state, State):
         raise InputError("simulate takes a SingleTrack or TwoTrack, then a state from its `init`")
     if (anti_lock or traction_control) and not model.wheel_slip:
-        raise InputError("slip control needs spinning wheels: take TwoTrack, or wheel_slip=True")
+        raise InputError(
+            "slip control needs spinning wheels: take the two-track model, or wheel_slip"
+        )
     fours = {}
     if isinstance(controls, Controls):
         require_in_range(steer=controls.steer, brake=controls.brake)

@@ -14,6 +14,7 @@ def files(command):
     measured(drive()).to_csv("hard.csv", index=False)
     measured(drive(0.02)).to_csv("gentle.csv", index=False)
     measured(drive()).drop(columns="vy").to_csv("no_vy.csv", index=False)
+    measured(drive()).drop(columns="yaw_rate").to_csv("no_yaw.csv", index=False)
 
 
 def test_identify_writes_both_tires_and_a_plot(command, files):
@@ -26,6 +27,15 @@ def test_identify_writes_both_tires_and_a_plot(command, files):
     ran = command("identify", "gentle.csv", "--car", "car.toml")
     assert ran.out.count("not tested") == 2 and "at least" in ran.out
     assert "a guess" in Path("gentle_rear.json").read_text()
+
+
+@pytest.mark.slow
+def test_a_production_cars_log_gives_tires_and_the_sideslip(command, files):
+    assert command("identify", "no_vy.csv", "--car", "car.toml").status == 0
+    assert Path("no_vy_axles.png").exists()
+    assert command("friction", "no_vy.csv", "--car", "car.toml", "-o", "road.csv").status == 0
+    true = np.arctan(drive().vy / drive().vx)
+    assert np.std(pd.read_csv("road.csv").sideslip - true) < 0.4 * np.std(true)
 
 
 @pytest.mark.slow
@@ -43,8 +53,8 @@ def test_friction_follows_a_fall_along_a_driving_log(command, files):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("identify no_vy.csv --car car.toml", "no_vy.csv: the log lacks vy"),
-        ("friction no_vy.csv --car car.toml", "no_vy.csv: the log lacks vy"),
+        ("identify no_yaw.csv --car car.toml", "no_yaw.csv: the log lacks yaw_rate"),
+        ("friction no_vy.csv --car car.toml --method ekf", "leave out method"),
         ("identify hard.csv --car car.toml --dt 0.02", "but dt is 0.02 s"),
         ("identify hard.csv --car car.toml --free mass", "--free takes"),
         ("identify hard.csv --car car.toml -o tires.tir", "tires_front.tir"),

@@ -44,6 +44,18 @@ def test_no_real_log_contradicts_its_own_interval(study):
 
 
 @pytest.mark.slow
+def test_the_ferraris_sideslip_is_found_without_vy(study):
+    assert study.ferrari_sideslip(knows_vy=True) < 0.45
+    assert study.ferrari_sideslip(knows_vy=False) < 0.5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["DART, gentle", "DART, fast", "Scale car, set A again"])
+def test_the_observer_allows_what_a_log_proves(study, name):
+    assert study.along(name, with_vy=False)[0]["high below it [%]"] <= 1
+
+
+@pytest.mark.slow
 def test_combined_slip_with_a_swinging_load_and_aligning_moment(study):
     tire = mfjax.load(shared("tires/tir/tno_205_62.tir"))
     scores = study.with_a_tire(

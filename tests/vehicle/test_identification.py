@@ -1,5 +1,6 @@
 import ast
 import re
+from dataclasses import replace
 
 import jax
 import numpy as np
@@ -103,21 +104,83 @@ def test_other_lengths_and_rates_compile_nothing(caplog):
     assert "Compiling" not in caplog.text
 
 
-def test_the_fit_and_its_derivatives_are_those_of_the_tires():
-    log = measured(drive()).assign(rear_speed=lambda t: t.vx * (1 + 0.03 * np.sin(t.time) ** 9))
-    log = vehicle.read_log(log, CAR)
-    pieces, step = rollouts.windows(log, np.arange(0, 3200, 50), 1.0)
-    problem = Problem.of(pieces, step, unknowns.of_car(CAR), unknowns.DOUBT, 128)
+@pytest.mark.parametrize("kind", ["wheel speeds", "no wheel speeds", "no vy"])
+def test_the_fit_and_its_derivatives_are_those_of_the_vehicle(kind):
+    log = measured(drive()).assign(ay=lambda t: t.vx * t.yaw_rate)
+    if kind == "wheel speeds":
+        log["rear_speed"] = log.vx * (1 + 0.03 * np.sin(log.time) ** 9)
+    log = vehicle.read_log(log.drop(columns="vy") if kind == "no vy" else log, CAR)
+    rows = np.arange(100, 3300, 50)
+    problem = Problem.of(log, rows, 1.0, unknowns.of_car(CAR), unknowns.DOUBT, 128)
     point = unknowns.USUAL + np.random.default_rng(0).uniform(0.01, 0.04, len(unknowns.NAMES))
-    columns = problem.linearised(point)
+    point[unknowns.among("steer_delay", "transfer")] = 0.4
+    # The derivatives leave out the integrator's matrix, which shows more in a change of vy.
+    columns, share = problem.linearised(point), 0.1 if kind == "no vy" else 0.05
     for slope, move in zip(columns, 2e-3 * np.eye(len(point)), strict=False):
-        difference = (problem.linearised(point + move) - problem.linearised(point - move))[
-            -1
-        ] / 4e-3
-        assert np.linalg.norm(slope - difference) <= 0.05 * np.linalg.norm(difference) + 1e-3
-    ends = result._ends(identify._identification(point, CAR, None), pieces, step)
-    errors = columns[-1, -2:] * problem.spread * np.sqrt(20)
-    np.testing.assert_allclose(ends - pieces.states[-1], errors, atol=2e-4)
+        ahead, behind = (problem.linearised(point + x)[-1] for x in (move, -move))
+        difference = (ahead - behind) / 4e-3
+        assert np.linalg.norm(slope - difference) <= share * np.linalg.norm(difference) + 1e-3
+    found = replace(identify._identification(point, CAR, None), _wheel_slip=kind == "wheel speeds")
+    ends = result._ends(found.model, *rollouts.windows(log, rows, 1.0))
+    # The two have different integrators.
+    gaps = np.sqrt(np.mean((ends - problem.predicted(point)[-1, -1, :2]) ** 2, axis=1))
+    assert (gaps < 0.01 * ends.std(axis=1)).all()
+
+
+def test_a_log_without_vy_gives_the_tires_with_wider_intervals():
+    true = drive()
+    log = measured(true).assign(ay=1.06 * (np.gradient(true.vy, 0.01) + true.vx * true.yaw_rate))
+    known = vehicle.identify(log, CAR)
+    for lacking in (["vy"], ["vy", "ay"]):
+        found = vehicle.identify(log.drop(columns=lacking), CAR)
+        for axle, mu, stiffness in zip(axles(found), MU, STIFFNESS * LOADS, strict=True):
+            assert axle.mu_low <= mu <= axle.mu_high
+            assert axle.stiffness_low <= stiffness <= axle.stiffness_high
+        assert found.front_axle.tested and found.errors(true)["yaw_rate"] < 0.02
+        assert found.errors(log.drop(columns=lacking)).keys() == {"yaw_rate"}
+    assert (
+        found.rear_axle.mu_high / found.rear_axle.mu_low
+        > known.rear_axle.mu_high / known.rear_axle.mu_low
+    )
+
+
+@pytest.mark.parametrize("columns", [9, 5])
+def test_braking_in_turns_is_no_falling_curve(columns):
+    log = pd.read_csv(shared("cases/logs/trail.csv")).iloc[:, :columns]
+    found = vehicle.identify(log, vehicle.load_car(shared("cases/logs/saloon.toml")))
+    assert [x.mu for x in axles(found)] == pytest.approx([1.0, 1.1], abs=0.04)
+    assert -found.front.forces(1.0, alpha=np.radians(20)).fy > 0.9
+    assert found.model.wheel_slip == (columns == 9)
+
+
+@pytest.mark.slow
+def test_the_model_drives_as_the_logged_car_did():
+    tire = mfjax.Tire.from_coefficients(
+        "simple", dict(By=9, Cy=1.4, Dy1=0.9, Bx=13, Cx=1.4, Dx1=0.9)
+    )
+    car = CAR.replace(steer_delay=0.1, front_offset=0.01, rear_offset=-0.005, cg_height=0.4)
+    true = vehicle.SingleTrack(tire, car, rear_tire=tire.replace(By=13), wheel_slip=True)
+
+    def run(model, pace):
+        time = np.arange(0, 30, 0.01)
+        torque = 900 * np.sin(0.8 * pace * time + 1.5)
+        steer = 0.09 * np.sin(1.7 * pace * time) * np.sin(0.3 * time)
+        controls = vehicle.Controls(steer=steer, drive=torque.clip(0), brake=(-torque).clip(0))
+        return vehicle.simulate(model, model.init(15.0), controls)
+
+    logged = run(true, 1.0)
+    log = {name: getattr(logged, name) for name in ("time", "vx", "vy", "yaw_rate", "steer", "ax")}
+    log |= dict(zip(("front_speed", "rear_speed"), 0.3 * logged.spin[:, ::2].T, strict=True))
+    model = vehicle.identify(log, CAR).model
+    assert model.car.steer_delay == pytest.approx(0.1, abs=0.005)
+    assert model.car.cg_height == pytest.approx(0.4, rel=0.2)
+    assert pytest.approx(13 * 1.4 * 0.9, rel=0.15) == model.rear_tire.properties(1.0).slip_stiffness
+    ours, theirs = run(model, 1.3), run(true, 1.3)
+    assert np.std(ours.yaw_rate - theirs.yaw_rate) < 0.03 * np.std(theirs.yaw_rate)
+    state, controls = jax.tree.map(lambda x: x[777], ours.state), (0.05, 300.0, 0.0)
+    rates = model.rates(state, vehicle.Controls(steer=controls[0], drive=controls[1])).to_vector()
+    exported = mfjax.export.to_casadi(model)(np.asarray(state.to_vector()), controls, 1, 1)
+    np.testing.assert_allclose(np.ravel(exported), rates, rtol=1e-3, atol=1e-3)
 
 
 @pytest.mark.slow

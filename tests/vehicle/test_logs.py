@@ -203,7 +203,11 @@ def test_a_reversed_vy_is_refused_or_else_shows_in_the_fit():
         (PLAIN, {"dt": 0.02}, "0.01 s apart, but dt is 0.02 s"),
         (PLAIN.rename(columns={"time": "Time (s)"}).to_dict("list"), {"dt": 0.005}, "but dt is"),
         (PLAIN.drop(columns="time"), {}, "no time column.*--dt"),
-        (PLAIN.drop(columns="vy"), {}, "lacks vy .*sideslip.*--column vy=NAME"),
+        (
+            PLAIN.drop(columns="yaw_rate"),
+            {},
+            "lacks yaw_rate .*yaw would do.*--column yaw_rate=NAME",
+        ),
         (PLAIN.drop(columns=["steer", "yaw_rate"]), {}, "lacks yaw_rate .* and steer"),
         (PLAIN, {"columns": {"vy": "Side"}}, "lacks 'Side' for vy"),
         (PLAIN.assign(vx=1e-3, vy=0.0), {}, "never moves"),

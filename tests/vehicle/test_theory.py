@@ -147,3 +147,17 @@ def test_the_gradient_by_a_whole_tire_equals_differences_and_that_by_a_few_coeff
     # The right-hand tire is mirrored back, whether its side was set before the change or after it.
     traced = jax.jit(lambda x: [end(changed(x, tire.mirrored())), end(changed(x).mirrored())])
     np.testing.assert_allclose(traced(np.zeros(4)), end(tire), 1e-9)
+
+
+@pytest.mark.parametrize("delay", [0.0, 0.02, 0.15])
+def test_the_steering_has_its_delay_gain_and_offset(delay):
+    def yaw_rate(car, steer):
+        model = SingleTrack(FRONT, car)
+        return vehicle.simulate(
+            model, model.init(20.0), Controls(steer=steer), duration=3.0
+        ).yaw_rate
+
+    plain = yaw_rate(CAR, 0.005)
+    late = yaw_rate(CAR.replace(steer_delay=delay, steer_gain=0.5), 0.01)
+    assert 0.01 * np.sum(plain - late) / plain[-1] == pytest.approx(delay, abs=1e-3)
+    np.testing.assert_allclose(yaw_rate(CAR.replace(front_offset=-0.005), 0.0), plain, atol=1e-9)

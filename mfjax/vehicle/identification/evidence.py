@@ -26,7 +26,7 @@ Without a peak in sight, the bound is never far above it.
 """
 _MODEL_ERROR = {"mu": 0.03, "stiffness": 0.11}
 """No misfit shows the sensors' gains, the aligning moment, or a curve that bends from its start."""
-_UNSEEN = np.array([0.7, 1.0])
+_UNSEEN = np.array([0.75, 1.0])
 """The part of a peak that was not used may be less, or more, by these shares of itself."""
 POOR_FIT = 0.4
 """The model does not suit a log if its RMS error is this share of the motion."""
@@ -57,7 +57,7 @@ def driven(found: Identification, log: DrivingLog) -> list[Driven]:
     # An accelerometer and the speeds must both show it, as either may stick or glitch.
     turning = np.gradient(log.vy, log.dt) + log.vx * log.yaw_rate
     both = [np.abs(smoothed(x, min(1.0, 0.4 / log.dt), log.dt)[rows]) for x in (log.ay, turning)]
-    sustained, car, reaches = np.fmin(both[0], both[1] / _PROVEN), found.car, []
+    sustained, car, reaches = np.fmin(*both), found.car, []
     axles = zip(wheels(found, log, 1.0), unknowns.downforces(car), (car.lr, car.lf), strict=True)
     for own, air, lever in axles:
         pressed = GRAVITY + air * log.vx[rows] ** 2 * (car.lf + car.lr) / lever

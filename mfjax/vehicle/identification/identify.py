@@ -25,6 +25,7 @@ _MOST_ERRORS = 1600
 """A window counts as one error in each state. The misfit is mostly the model's own, and does not
 average out, so no log counts as more errors than this.
 """
+_REACHED = 0.97
 _SCATTER = 0.15
 """The starts scatter by this share of each unknown's range."""
 
@@ -95,7 +96,7 @@ def identify(
     driven = evidence.driven(found, with_lateral_speed(found, log, horizon))
     grips = evidence.other_grips(problem, loose, rows, driven[0].friction)
     spans = evidence.holding(evidence.spans(problem, loose, possible, rows, driven), grips)
-    point = _with_peaks_inside(problem, point, fitted, loose, spans)
+    point = _with_peaks_inside(problem, point, fitted, loose, spans, driven)
     if problem.misfit > evidence.POOR_FIT**2:
         spans = evidence.without_peaks(spans, min(own.friction for own in driven))
     found = _identification(point, car, costs)
@@ -134,20 +135,27 @@ def _screen(problem: Problem, fitted: np.ndarray, starts: int, seed: int) -> lis
 
 
 def _with_peaks_inside(
-    problem: Problem, point: np.ndarray, fitted: np.ndarray, loose: Fit, spans: Spans
+    problem: Problem,
+    point: np.ndarray,
+    fitted: np.ndarray,
+    loose: Fit,
+    spans: Spans,
+    driven: list[Driven],
 ) -> np.ndarray:
     """The best fit whose peaks agree with their intervals.
 
     A peak that the log does not show would follow its errors, and could fall just beyond the driven
-    slips. It is set to a dry road's instead, or well above its lower bound.
+    slips. It is set to a dry road's instead, or well above its lower bound. One that the log
+    shows must reach what the car did, and lie nearer to the `loose` fit's than to its upper end.
     """
     values, held = unknowns.values_at(point), []
-    for name in (f"{axle} mu" for axle in AXLES):
+    for name, own in zip((f"{axle} mu" for axle in AXLES), driven, strict=True):
         (low, high), index = spans[name], NAMES.index(name)
+        least, middle = max(low, _REACHED * own.friction), unknowns.values_at(loose.point)[index]
         if high == np.inf:
             values[index] = max(1.0, 1.25 * low)
-        elif not low <= unknowns.figure(point, name) <= high:
-            values[index] = np.clip(unknowns.values_at(loose.point)[index], low, high)
+        elif not least <= unknowns.figure(point, name) <= (middle + high) / 2:
+            values[index] = np.clip(middle, least, high)
         else:
             continue
         held.append(name)

@@ -43,6 +43,8 @@ _SHAPE, _UNSEEN = 0.12, 0.7
 """No sample shows the top of a tire's curve, which may differ from the model's by this share of the
 peak, and by this share of the part that was not used.
 """
+_SURE = 0.92
+"""This share of the friction that was used is beyond the sensors' errors."""
 _WIDEST_ANSWER = 2.0
 _ROWS_AT_ONCE = 512
 
@@ -323,7 +325,7 @@ def _observation(
     mu = jnp.exp(middle + (x["front grip"] + x["rear grip"]) / 2)
     below, above = (jnp.hypot(jnp.maximum(x, 0), _SHAPE) for x in (middle - low, high - middle))
     # What the car has done is the only sure lower bound.
-    below = jnp.maximum(below, jnp.log(mu / jnp.maximum(recent.reach, FRICTIONS[0].item())))
+    below = jnp.maximum(below, jnp.log(mu / jnp.maximum(_SURE * recent.reach, FRICTIONS[0].item())))
     above = jnp.hypot(above, _UNSEEN * jnp.maximum(1 - recent.reach / mu, 0))
     above = jnp.hypot(above, _OF_MISFIT * jnp.sqrt(recent.misfit))
     above = jnp.maximum(above, jnp.log(recent.reach / mu + 1e-9) + _SHAPE)

@@ -68,16 +68,18 @@ _NEW_STIFFNESS = 0.3
 """Another road may change the logarithm of all stiffnesses by this much."""
 _BEND = 1.25, 0.8
 """Where its tangent has the first share of the peak, a brush tire has the second."""
-_LEAST_ERROR, _SLIP_ERROR, _STEER_ERROR = 0.03, 0.001, 0.06
-"""The model is wrong by at least these m/s², by this slip, and by this share of the steering."""
+_LEAST_ERROR, _SLIP_ERROR, _STEER_ERROR = 0.03, 0.001, 0.3
+"""The model is wrong by at least these m/s², by this slip, and by this times the steering²."""
 _WANDER = 0.02
 """The speeds leave their equations by so many m/s in a second."""
 _EVIDENCE = 0.02
 """Samples that are less than so many seconds apart count together as one."""
 _RESERVE, _CLEARLY = 0.6, 1.0
 """Below this share of their grip all roads count alike, unless one is worse by this evidence."""
-_GENTLE = 0.035
-"""Evidence begins at this friction, and counts in full from twice that."""
+_GENTLE, _OF_AX = 0.035, 0.35
+"""Evidence begins at this friction, and counts in full from twice that. Wheel speeds show a small
+slip poorly, so only this share of drive and brake counts towards it.
+"""
 _GRIPPY = 0.3
 """Without evidence no filter has less friction than this, or it could slide away unchecked."""
 _PROOF, _FAR_SLIDE = 0.05, 0.6
@@ -205,7 +207,9 @@ class Filters:
             evidence.append(own)
         # At a crawl the slips are mostly the sensors' errors, and so are a rolling car's forces.
         speed = guarded_speed(usual["vx"], smallness(self._model.car))
-        say = _onset(1.5 * self.froude(speed)) * _onset(used / _GENTLE)
+        across = jnp.hypot(usual["front"] + usual["rear"], 1e-3)
+        clear = used * jnp.hypot(across, _OF_AX * usual["ax"]) / jnp.hypot(across, usual["ax"])
+        say = _onset(1.5 * self.froude(speed)) * _onset(clear / _GENTLE)
         learns, sizes, squares = say * _onset(used / (1.5 * _GENTLE)), self._error_sizes(usual), []
         frictions = jnp.maximum(FRICTIONS.astype(used.dtype), _GRIPPY * (1 - say))
         for name, (value, slopes) in self._linearised(
@@ -214,7 +218,7 @@ class Filters:
             white = _LEAST_ERROR**2 / 4 + slopes["steer offset"] ** 2 * noise["steer"]
             for axle in ("front", "rear") * self._model.wheel_slip:
                 white += (slopes[f"{axle} radius"] / speed) ** 2 * noise[f"{axle}_speed"]
-            slip = _SLIP_ERROR + _STEER_ERROR * jnp.abs(inputs["steer"]) * (name == "front")
+            slip = _SLIP_ERROR + _STEER_ERROR * inputs["steer"] ** 2 * (name == "front")
             by_slip = 2 * slopes["vx"] if name == "ax" else slopes["vy"]
             size = jnp.hypot(sizes[name], slip * speed * by_slip)
             slopes = {

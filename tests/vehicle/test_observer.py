@@ -1,0 +1,114 @@
+"""The observer, on a car whose tires and integrator are not mfjax's."""
+
+import jax
+import numpy as np
+import pytest
+
+import mfjax
+from mfjax import vehicle
+from tests.messages import refused, remarked
+from tests.vehicle.drives import CAR, MU, drive
+
+MODEL = vehicle.SingleTrack(mfjax.example_tire(), CAR)
+OBSERVER = vehicle.Observer(MODEL, 0.01)
+
+
+def sensors(true, seed=0):
+    """With bias and noise."""
+    random, ay = np.random.default_rng(seed), np.gradient(true.vy, 0.01) + true.vx * true.yaw_rate
+    errors = {"steer": (0.003, 3e-4), "yaw_rate": (0.003, 0.004), "ay": (0.1, 0.1), "vx": (0, 0.03)}
+    exact = true.assign(ay=ay)
+    return {n: exact[n].to_numpy() + random.normal(*x, len(true)) for n, x in errors.items()}
+
+
+def sideslip_error(track, true):
+    return np.degrees(np.sqrt(np.nanmean((track.sideslip - np.arctan(true.vy / true.vx)) ** 2)))
+
+
+@pytest.mark.parametrize("amplitude", [0.01, 0.05, 0.09, 0.13])
+def test_the_interval_holds_and_is_narrow_only_near_the_limit(amplitude):
+    track = OBSERVER.run(**sensors(true := drive(amplitude)))
+    assert np.mean((track.low <= MU[0]) & (MU[0] <= track.high)) > 0.9 and track.explained.all()
+    assert sideslip_error(track, true) < 0.4
+    if amplitude < 0.06:
+        assert not track.excited.any()
+    elif amplitude > 0.1:
+        assert track.excited.mean() > 0.8 and np.median(track.mu) == pytest.approx(MU[0], rel=0.1)
+
+
+def test_a_wet_road_is_noticed_once_the_car_slides():
+    track = OBSERVER.run(**sensors(drive(0.13, later_mu=0.4)))
+    assert track.low[1000] > 0.6 and track.excited[3200:].all()
+    assert (track.low[3200:] < 0.4 * MU[0]).all() and (track.high[3200:] > 0.4 * MU[0]).all()
+
+
+def test_gaps_slow_signals_and_nonsense_leave_no_trace():
+    log = sensors(true := drive(0.13))
+    log["vx"][np.arange(len(true)) % 10 > 0] = np.nan
+    log["steer"][1000:1100], log["ay"][1500], log["yaw_rate"][2000] = np.nan, 1e30, np.inf
+    track = OBSERVER.run(**log)
+    assert np.isnan(track.vy[1030:1100]).all() and np.isfinite(track.vy[1100:]).all()
+    assert np.isfinite([track.low, track.high]).all() and sideslip_error(track, true) < 0.5
+    assert track.low[-1] < MU[0] < track.high[-1] and track.excited[-1]
+
+
+def test_a_car_at_rest_shows_nothing():
+    track = OBSERVER.run(steer=np.linspace(-0.5, 0.5, 500), yaw_rate=0.0, ay=0.8, vx=0.0)
+    assert not track.excited.any() and not track.sideslip.any()
+
+
+@pytest.mark.parametrize(("name", "factor"), [("steer", -1), ("ay", -1), ("ay", 0.1), ("vx", 3.6)])
+def test_a_wrong_sign_or_unit_is_not_explained(name, factor):
+    log = sensors(drive(0.09))
+    with remarked("no road explains the signals"):
+        track = OBSERVER.run(**log | {name: factor * log[name]})
+    assert track.excited.mean() < 0.1
+
+
+@pytest.mark.slow
+def test_updates_runs_and_batches_agree():
+    logs = [{n: x[:300] for n, x in sensors(drive(0.13), seed).items()} for seed in range(2)]
+    both = jax.vmap(lambda log: OBSERVER.run(**log))(jax.tree.map(lambda *x: np.stack(x), *logs))
+    state = OBSERVER.init()
+    for row in range(300):
+        state, last = OBSERVER.update(state, **{name: x[row] for name, x in logs[1].items()})
+    for name in ("vy", "mu", "low"):
+        alone = getattr(OBSERVER.run(**logs[1]), name)[-1]
+        assert [getattr(last, name), getattr(both, name)[1, -1]] == pytest.approx([alone] * 2, 0.02)
+
+
+@pytest.mark.slow
+def test_it_follows_the_time_of_a_run_and_learns_from_braking():
+    plant = vehicle.TwoTrack(mfjax.example_tire())
+    observer = vehicle.Observer(plant, dt=0.1)
+
+    def controller(memory, now, controls):
+        treads = plant.car.wheel_radius * now.spin.reshape(2, 2).mean(axis=1)
+        given = {name: getattr(now, name) for name in ("steer", "yaw_rate", "ax", "ay")}
+        state, seen = observer.update(memory, front_speed=treads[0], rear_speed=treads[1], **given)
+        # The steering reports the estimate, by too little to turn the car.
+        return state, controls.replace(steer=1e-6 * seen.mu * seen.excited)
+
+    brake = 6000 * np.sin(np.arange(400) / 40).clip(0)
+    options = {"mu_scale": 0.4, "anti_lock": True, "controller": controller}
+    controls = vehicle.Controls(brake=brake)
+    run = vehicle.simulate(plant, plant.init(30.0), controls, memory=observer.init(), **options)
+    assert 1e6 * run.steer[330] == pytest.approx(0.4, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: vehicle.Observer(CAR, 0.01), "one SingleTrack"),
+        (lambda: vehicle.Observer(MODEL, 10), "dt is a number from"),
+        (lambda: OBSERVER.run(steer=np.zeros(9), vx=9.0), "needs yaw_rate"),
+        (lambda: OBSERVER.run(steer=np.zeros(9), yaw_rate=0.0), "needs vx"),
+        (lambda: OBSERVER.run(steer=np.zeros(9), yaw_rate=np.zeros(8), vx=9.0), "one length"),
+        (lambda: OBSERVER.run(steer=np.full(9, 20.0), yaw_rate=0.0, vx=9.0), "radians"),
+        (lambda: OBSERVER.run(steer=np.zeros(9), yaw_rate=0.0, speed=9.0), "unknown signal"),
+        (lambda: OBSERVER.update(None, steer=np.zeros(9), yaw_rate=0.0, vx=9.0), "one sample"),
+    ],
+)
+def test_misuse_is_refused(call, message):
+    with refused(message):
+        call()
