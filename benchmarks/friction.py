@@ -1,4 +1,4 @@
-"""The friction estimator and the observer against real time at 100 Hz, in combined slip on MF 6.1."""
+"""The friction estimator and the observer on MF 6.1, against real time at 100 Hz."""
 
 from collections.abc import Iterator
 from functools import partial

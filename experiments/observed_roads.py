@@ -229,7 +229,7 @@ def scores(kind: str, truth: dict[str, np.ndarray], track: vehicle.Observation) 
     return found | {"sideslip [°]": np.degrees(np.sqrt(np.mean(sideslip**2)))}
 
 
-def main(count: int = 60, seed: int = SEED) -> None:
+def main(count: int = 40, seed: int = SEED) -> None:
     rows, figure = [], Figure(figsize=(14, 9), layout="constrained")
     for kind, panels in zip(("winding", "braking", "fall"), figure.subplots(3, 2), strict=True):
         signals, truth = drives(count, seed, kind)

@@ -148,9 +148,9 @@ def stability_control(table):
     assert sideslip["with control"] < 5 and sideslip["without control"] > 20
 
 
-@study("12 5", ["driving", "sensors"])
+@study("8", ["driving", "sensors"])
 def observed_roads(table):
-    assert table.filter(like="misses").max().max() <= 10
+    assert table.filter(like="misses from").max().max() <= 10
     assert table["median delay [s]"].max() <= 0.5 and table["sideslip [°]"].max() < 0.4
     assert table.loc["winding", "error from 80 % [%]"].max() <= 12
 

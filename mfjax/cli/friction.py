@@ -55,7 +55,7 @@ def command(
     tables.require_saveable(output)
     plot = options.plot_file(plot, output and output.with_suffix(".png"))
     model = load_single(tire) if tire else None
-    settings = _levels(noise) | ({"method": method} if method else {})
+    settings: dict[str, Any] = _levels(noise) | ({"method": method} if method else {})
     estimates: Any
     if car:
         if read.axes or read.set:

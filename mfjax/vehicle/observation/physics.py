@@ -209,7 +209,7 @@ class Filters:
         speed = guarded_speed(usual["vx"], smallness(self._model.car))
         across = jnp.hypot(usual["front"] + usual["rear"], 1e-3)
         clear = used * jnp.hypot(across, _OF_AX * usual["ax"]) / jnp.hypot(across, usual["ax"])
-        say = _onset(1.5 * self.froude(speed)) * _onset(clear / _GENTLE)
+        say = _onset(self.froude(speed)) * _onset(clear / _GENTLE)
         learns, sizes, squares = say * _onset(used / (1.5 * _GENTLE)), self._error_sizes(usual), []
         frictions = jnp.maximum(FRICTIONS.astype(used.dtype), _GRIPPY * (1 - say))
         for name, (value, slopes) in self._linearised(
