@@ -148,7 +148,7 @@ def stability_control(table):
     assert sideslip["with control"] < 5 and sideslip["without control"] > 20
 
 
-@study("8", ["driving", "sensors"])
+@study(index=["driving", "sensors"])
 def observed_roads(table):
     assert table.filter(like="misses from").max().max() <= 10
     assert table["median delay [s]"].max() <= 0.5 and table["sideslip [°]"].max() < 0.4

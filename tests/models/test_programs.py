@@ -118,6 +118,14 @@ def test_a_damaged_entry_is_replaced(entries, damage, monkeypatch):
     assert curve(7) == pytest.approx(TRUE) and entries() == [entry]
 
 
+def test_the_result_of_a_stored_program_can_be_carried_through_a_scan(entries, monkeypatch):
+    curve(1000)
+    monkeypatch.setattr(programs, "_in_memory", type(programs._in_memory)())
+    first = formula._curve(np.full(1000, 0.1, np.float32), 10.0, 1.5, 2.0, 0.0, 0.0, 0.0)
+    last, _ = jax.lax.scan(lambda x, _: (jnp.zeros(x.shape, x.dtype) + x[0], None), first, length=2)
+    assert len(entries()) == 1 and np.asarray(last) == pytest.approx(TRUE)
+
+
 def test_the_store_keeps_what_was_used_last_within_its_size(entries, monkeypatch):
     monkeypatch.setenv("MFJAX_CACHE_MB", "1")
     curve(7)

@@ -172,7 +172,8 @@ def test_the_model_drives_as_the_logged_car_did():
     log = {name: getattr(logged, name) for name in ("time", "vx", "vy", "yaw_rate", "steer", "ax")}
     log |= dict(zip(("front_speed", "rear_speed"), 0.3 * logged.spin[:, ::2].T, strict=True))
     model = vehicle.identify(log, CAR).model
-    assert model.car.steer_delay == pytest.approx(0.1, abs=0.005)
+    # `simulate` holds each control for a step, which delays it by half of one more.
+    assert model.car.steer_delay == pytest.approx(0.1 + 0.01 / 2, abs=0.005)
     assert model.car.cg_height == pytest.approx(0.4, rel=0.2)
     assert pytest.approx(13 * 1.4 * 0.9, rel=0.15) == model.rear_tire.properties(1.0).slip_stiffness
     ours, theirs = run(model, 1.3), run(true, 1.3)

@@ -5,6 +5,7 @@ This store names a program by all that tracing could depend on. That is known on
 so a program that holds a function or a class of the user's is never stored.
 """
 
+import copyreg
 import dataclasses
 import functools
 import hashlib
@@ -150,6 +151,16 @@ def _name(what: Any, devices: Sequence[Any]) -> str:
     settings = sorted(x for x in jax.config.values.items() if not _IDLE_SETTINGS.search(x[0]))
     parts = code, versions, machine, os.environ.get("XLA_FLAGS"), settings
     return hashlib.sha256(repr((parts, described(what))).encode()).hexdigest()
+
+
+def _usual_layout() -> Any:
+    return getattr(jax.core.ShapedArray((), np.float32), "layout", None)
+
+
+# JAX 0.12 compares this part of an array's type by identity. With an unpickled copy in its type,
+# the result of a stored program would be refused as the carry of a scan.
+if pickle.loads(pickle.dumps(_usual_layout())) != _usual_layout():
+    copyreg.pickle(type(_usual_layout()), lambda _: (_usual_layout, ()))
 
 
 def _loaded(path: Path, devices: Sequence[Any]) -> jax.stages.Compiled:

@@ -143,12 +143,8 @@ class Filters:
     """The bank's equations for one vehicle."""
 
     def __init__(self, model: Vehicle, reference: Reference, model_error: Value) -> None:
-        self._model, self._reference, self._model_error, car = (
-            model,
-            reference,
-            model_error,
-            model.car,
-        )
+        self._model, self._reference, self._model_error = model, reference, model_error
+        car = model.car
         self._wheelbase, self._gyration = car.lf + car.lr, car.inertia / car.mass
 
     def restarted(self, roads: Roads, vx: Value, yaw_rate: Value) -> Roads:
@@ -167,9 +163,8 @@ class Filters:
         """The bank `dt` later, in which time the road has changed with this chance."""
         car, quick = self._model.car, smallness(self._model.car)
         rates = _vector({name: 1 / x.seconds for name, x in _DRIFTS.items()})
-        kept = jnp.exp(
-            -dt * rates / jnp.where(np.array([n.endswith("error") for n in _INDEX]), quick, 1)
-        )
+        is_error = np.array([name.endswith("error") for name in _INDEX])
+        kept = jnp.exp(-dt * rates / jnp.where(is_error, quick, 1))
 
         def motion(mean: jax.Array) -> jax.Array:
             x = named(mean)
@@ -197,6 +192,7 @@ class Filters:
             sample: The signals, of which some may be NaN.
             inputs: The steering that acts, and the last speeds of the treads.
             noise: The variance of each signal.
+            used: The friction that the recent accelerations took.
         """
         # The model is linearised where this sample's noise has had no say. Otherwise its errors
         # would go together with its slopes, and the stiffness would drift.
@@ -212,9 +208,8 @@ class Filters:
         say = _onset(self.froude(speed)) * _onset(clear / _GENTLE)
         learns, sizes, squares = say * _onset(used / (1.5 * _GENTLE)), self._error_sizes(usual), []
         frictions = jnp.maximum(FRICTIONS.astype(used.dtype), _GRIPPY * (1 - say))
-        for name, (value, slopes) in self._linearised(
-            before, inputs, speed, frictions, used
-        ).items():
+        linear = self._linearised(before, inputs, speed, frictions, used)
+        for name, (value, slopes) in linear.items():
             white = _LEAST_ERROR**2 / 4 + slopes["steer offset"] ** 2 * noise["steer"]
             for axle in ("front", "rear") * self._model.wheel_slip:
                 white += (slopes[f"{axle} radius"] / speed) ** 2 * noise[f"{axle}_speed"]
@@ -270,10 +265,8 @@ class Filters:
     def _accelerations(self, x: Named, mu_scale: Value, inputs: Named) -> dict[str, Value]:
         """What the vehicle's rates give for the states "front", "rear" and, with treads, "ax"."""
         model, car = self._model, self._model.car
-        steer, motion = (
-            inputs["steer"] + x["steer offset"],
-            {n: x[n] for n in ("vx", "vy", "yaw_rate")},
-        )
+        steer = inputs["steer"] + x["steer offset"]
+        motion = {name: x[name] for name in ("vx", "vy", "yaw_rate")}
         state = model.init(0.0).replace(
             **motion, lagged_ax=x["ax"], lagged_ay=x["front"] + x["rear"]
         )
@@ -325,12 +318,8 @@ def _sensor(name: str, x: Named) -> tuple[Value, dict[str, Value]]:
     """What a sensor should read, and the slopes of that."""
     if name == "ay":
         ay, gain = x["front"] + x["rear"], 1 + x["ay gain"]
-        return gain * ay + x["ay bias"], {
-            "front": gain,
-            "rear": gain,
-            "ay bias": 1.0,
-            "ay gain": ay,
-        }
+        slopes = {"front": gain, "rear": gain, "ay bias": 1.0, "ay gain": ay}
+        return gain * ay + x["ay bias"], slopes
     biases = {"yaw_rate": {"yaw rate bias": 1.0}, "vy": {"sideslip offset": x["vx"]}}
     slopes = {name: 1.0, **biases.get(name, {})}
     return sum(x[state] * slope for state, slope in slopes.items()), slopes
