@@ -148,7 +148,9 @@ def test_a_log_without_vy_gives_the_tires_with_wider_intervals():
 def test_braking_in_turns_is_no_falling_curve(columns):
     log = pd.read_csv(shared("cases/logs/trail.csv")).iloc[:, :columns]
     found = vehicle.identify(log, vehicle.load_car(shared("cases/logs/saloon.toml")))
-    assert [x.mu for x in axles(found)] == pytest.approx([1.0, 1.1], abs=0.04)
+    # Without wheel speeds the peaks depend on the brake balance, which this car does not state.
+    within = 0.04 if columns == 9 else 0.09
+    assert [x.mu for x in axles(found)] == pytest.approx([1.0, 1.1], abs=within)
     assert -found.front.forces(1.0, alpha=np.radians(20)).fy > 0.9
     assert found.model.wheel_slip == (columns == 9)
 

@@ -178,6 +178,7 @@ def _identification(point: np.ndarray, car: Car, costs: np.ndarray) -> Identific
         tires.append(Tire.from_coefficients("simple", given, axes="adapted-sae"))
     (front, rear), (ahead, behind) = tires, body.offsets[:, 0]
     fitted = {"cg_height": body.transfer * (car.lf + car.lr), "front_drive": body.front_drive}
+    fitted |= {"front_brake": body.front_brake}
     return Identification(
         front,
         rear,

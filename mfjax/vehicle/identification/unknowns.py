@@ -41,11 +41,11 @@ EXTRAS = {
 """The first two are multiples of the car's values."""
 AXLES = ("front", "rear")
 _ALL = {f"{axle} {name}": x for name, x in _AXLE.items() for axle in AXLES} | EXTRAS
+_SHARES = ("front_drive", "front_brake")
+"""Without wheel speeds, they decide which axle loses side force. The unknowns add to the car's."""
 _ALL |= {"transfer": Unknown(0.0, 0.0, 0.3, 0.1), "front_drive": Unknown(-1.0, 0.0, 1.0, 0.3)}
-"""Without wheel speeds, `front_drive` decides which axle loses side force. It adds to the car's.
-
-The brake balance stays the car's, as a log can hardly tell it from the front axle's peak.
-"""
+# A log can hardly tell the brake balance from the front axle's peak, so it stays near the car's.
+_ALL |= {"front_brake": Unknown(-1.0, 0.0, 1.0, 0.05)}
 NAMES = tuple(_ALL)
 
 _LOW, _USUAL, _HIGH, _DOUBT = np.array(list(_ALL.values())).T
@@ -88,7 +88,7 @@ def among(*names: str) -> np.ndarray:
 
 def acting(spins: bool) -> np.ndarray:
     """A mask of the unknowns that act on a log with wheel speeds, or on one without them."""
-    return ~among("front_drive" if spins else "x_stiffness")
+    return ~among(*_SHARES) if spins else ~among("x_stiffness")
 
 
 def of_axles(values: Value) -> dict[str, Value]:
@@ -121,8 +121,7 @@ def body(values: Value, car: Value) -> Body:
     (inertia, share, gain, delay, transfer, *_), (gyration, lf, lr) = values[OF_AXLES:], car[:3]
     moved = (share - 1) * lr * (lf / (lf + abs(share - 1) * lr * (share > 1)))
     offsets, air = of_axles(values)["offset"], car[5:, None]
-    drive, brake = car[3] + values[-1], car[4]
-    drive = drive * (drive >= 0) * (drive <= 1) + (drive > 1)
+    drive, brake = (x * (x >= 0) * (x <= 1) + (x > 1) for x in car[3:5] + values[-2:])
     levers = lf - moved, lr + moved
     return Body(inertia * gyration, *levers, gain, delay, transfer, drive, brake, offsets, air)
 
