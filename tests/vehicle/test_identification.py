@@ -151,7 +151,7 @@ def test_braking_in_turns_is_no_falling_curve(columns):
     # Without wheel speeds the peaks depend on the brake balance, which this car does not state.
     within = 0.04 if columns == 9 else 0.09
     assert [x.mu for x in axles(found)] == pytest.approx([1.0, 1.1], abs=within)
-    assert -found.front.forces(1.0, alpha=np.radians(20)).fy > 0.9
+    assert -found.front.forces(1.0, alpha=np.radians(20)).fy > 0.9 * axles(found)[0].mu
     assert found.model.wheel_slip == (columns == 9)
 
 
