@@ -8,6 +8,8 @@ from mfjax.errors import InputError, keyword
 
 _TOLERANCE = 0.02
 _LONGEST_STEP = 1.0
+_LONGEST_LULL = 0.125
+"""Bursts of rows come at least this often [s]. A longer step is a pause."""
 
 
 def time_step(time: np.ndarray | None, dt: float | None) -> float:
@@ -28,8 +30,7 @@ def time_step(time: np.ndarray | None, dt: float | None) -> float:
     forward = steps[steps > 0]
     if not len(forward) or np.count_nonzero(steps < 0) > 0.1 * len(steps):
         raise InputError("the log's time does not rise; " + ignore)
-    # Jitter averages out, and a coarse clock stands still for several rows. Pauses do not count.
-    step = float(steps[(steps >= 0) & (steps < 1.75 * np.quantile(forward, 0.75))].mean())
+    step = _usual(steps[steps >= 0])
     if step > _LONGEST_STEP or (dt is not None and abs(step / dt - 1) > _TOLERANCE):
         against = "" if dt is None else f", but dt is {dt:g} s"
         unit = "ms" if step < 500 else "us" if step < 5e5 else "ns"
@@ -40,3 +41,16 @@ def time_step(time: np.ndarray | None, dt: float | None) -> float:
             + ignore
         )
     return float(dt or f"{step:.6g}")
+
+
+def _usual(steps: np.ndarray) -> float:
+    """The mean step without the pauses, or the time between bursts if the rows come in bursts.
+
+    Jitter averages out, and a coarse clock stands still for several rows.
+    """
+    is_short = steps < 1.75 * np.quantile(steps[steps > 0], 0.75)
+    short, lulls = steps[is_short], steps[~is_short & (steps < _LONGEST_LULL)]
+    # A bus sends its messages one straight after the other, and each makes a row of its own.
+    if lulls.sum() > 3 * short.sum():
+        return float((lulls.sum() + short.sum()) / len(lulls))
+    return float(short.mean())

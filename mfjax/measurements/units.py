@@ -7,10 +7,13 @@ from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
+from scipy import constants
+
 from mfjax.errors import InputError, keyword
 from mfjax.models.quantities import INPUTS, OUTPUTS
 from mfjax.units import SIZES, ZEROS, as_text
 
+_SIZES = SIZES | {"knot": constants.knot}
 # By SI unit: the spellings of each unit of that dimension. Messages use the first spelling.
 _SPELLINGS = {
     "N": {
@@ -46,6 +49,7 @@ _SPELLINGS = {
         "km/h": "km/h kph kmh kmph km/hr",
         "mph": "mph",
         "ft/s": "ft/s",
+        "knot": "knots knot kts kt",
     },
     "m": {"m": "m meter meters metre metres", "cm": "cm", "mm": "mm", "in": "in inch inches"},
     "s": {
@@ -57,8 +61,8 @@ _SPELLINGS = {
     },
     "rad/s": {
         "rad/s": "rad/s rad/sec radps rads 1/s",
-        "deg/s": "deg/s deg/sec degps degs dps °/s °/sec o/s",
-        "rpm": "rpm 1/min",
+        "deg/s": "deg/s deg/sec degps degs dps °/s °/sec o/s degree/s degrees/s degrees/sec",
+        "rpm": "rpm 1/min r/min rev/min",
     },
     "m/s²": {"m/s²": "m/s2 m/s/s m/sec2 mps2 ms2", "g₀": "g", "ft/s²": "ft/s2"},
     "K": {
@@ -132,6 +136,11 @@ def is_unit_of(name: str, unit: str) -> bool:
     return plain(unit) in _SYMBOLS[name]
 
 
+def is_foreign(name: str, unit: str) -> bool:
+    """Whether this is a known unit, but of another dimension than the quantity `name`."""
+    return not is_unit_of(name, unit) and any(is_unit_of(other, unit) for other in UNITS)
+
+
 def factor(name: str, unit: str) -> float:
     """The size in SI of a unit of the quantity `name`. A blank unit counts as SI."""
     if not plain(unit):
@@ -140,7 +149,7 @@ def factor(name: str, unit: str) -> float:
         known = ", ".join(words.split()[0] for words in _SPELLINGS[UNITS[name]].values())
         remedy = keyword("units", {name: "UNIT"})
         raise InputError(f"{unit[:40]!r} is not a unit of {name}; use " + remedy + f" with {known}")
-    return SIZES[_SYMBOLS[name][plain(unit)]]
+    return _SIZES[_SYMBOLS[name][plain(unit)]]
 
 
 def to_si(name: str, unit: str, values: Any) -> Any:

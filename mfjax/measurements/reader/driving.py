@@ -9,7 +9,8 @@ import numpy as np
 
 from mfjax import files
 from mfjax.errors import InputError, Message, keyword
-from mfjax.measurements.reader import formats, quantities, unit_checks
+from mfjax.measurements import units
+from mfjax.measurements.reader import formats, loggers, quantities, unit_checks
 from mfjax.measurements.reader.options import ReadOptions
 from mfjax.measurements.reader.run import Column, Table
 
@@ -22,7 +23,10 @@ class Signals:
 
     def __init__(self, source: Any, options: ReadOptions) -> None:
         self._options, self._table = options, _table(source, options)
-        self._matches = quantities.matches_in(self._table, options)
+        self._table.columns = loggers.with_plain_time(self._table.columns)
+        self._compass = loggers.compass(self._table.columns)
+        matches = quantities.matches_in(self._table, options)
+        self._matches = {k: own for k, x in matches.items() if (own := self._suited(k, x))}
         self.origins: dict[str, quantities.Origin] = {}
         """Where each signal that was asked for came from."""
         self._bare: set[str] = set()
@@ -30,6 +34,23 @@ class Signals:
             found = any(name in options.mapped(column.header) for column in self._table.columns)
             if not found and not options.ignores(name):
                 raise self.lacking(f"{header!r} for {name}", "see " + keyword("columns"))
+
+    def _suited(self, name: str, matches: list[quantities.Match]) -> list[quantities.Match]:
+        """The matches that can hold this signal. What the user names always can."""
+        if any(name in self._options.mapped(match.column.header) for match in matches):
+            return matches
+        matches = [match for match in matches if match.column is not self._compass]
+        stated = [(match, match.column.unit or match.unit) for match in matches]
+        suited = [x for x, unit in stated if not units.plain(unit) or units.is_unit_of(name, unit)]
+        if suited or name in self._options.units:
+            return suited or matches
+        # An unknown unit is kept, since it may be a rare spelling and `get` then asks for it.
+        self._table.notes += [
+            f"the column {x.column.header} is left out, as {unit} is not a unit of {name}"
+            for x, unit in stated
+            if units.is_foreign(name, unit)
+        ]
+        return [x for x, unit in stated if not units.is_foreign(name, unit)]
 
     def __contains__(self, name: str) -> bool:
         return name in self._matches
@@ -39,7 +60,9 @@ class Signals:
         matches = self._matches.get(name, [])
         own = [match for match in matches if match.column.header == name]
         converted = quantities.converted(name, own or matches, self._table, self._options)
-        found = quantities.only(name, converted)
+        # A logger exports a channel whose sensor is not fitted as zeros.
+        alive = [x for x in converted if np.any(np.abs(x.values) > 0)]
+        found = quantities.only(name, alive or converted)
         if found:
             self.origins[name] = found.origin
             if np.any(np.abs(found.values) > 0) and found.origin.source == "none":
@@ -65,6 +88,8 @@ class Signals:
     def lacking(self, what: str, remedy: str) -> InputError:
         headers = ", ".join(column.header for column in self._table.columns)[:300]
         notes = "".join(f" ({note})" for note in self.notes[:2])
+        if self._compass and "yaw_rate" not in self and "yaw" not in self:
+            notes += f" ({self._compass.header} is a compass course, and not the body's yaw)"
         return InputError(f"the log lacks {what} among the columns {headers}{notes}; " + remedy)
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -73,46 +74,65 @@ _PLACES = {
     "rr": ["rr", "rearright", "rightrear"],
 }
 _SPINS = """wheelspeed wheelspeeds whlspd wheelspd wspd vwheel omegawheel omegawheels omega spin
-speed wheelangularspeed wheelangularvelocity wheelvelocity wheelrpm""".split()
+speed wheelangularspeed wheelangularvelocity wheelvelocity wheelrpm whlspeed wspeed spd wheelvel
+raddrehzahl radgeschwindigkeit"""
+_WEAK_SPINS = "wheelrotspeed wheelrotationspeed wheelrotationalspeed nwheel wheel whl ws wss v"
+
+
+def _wheel_names(spins: str, places: Iterable[str]) -> dict[str, str]:
+    """The place may stand before, after or inside the name, as in 'Wheel FL Speed'."""
+    return {
+        f"{place}_speed": " ".join(
+            word
+            for spin in spins.split()
+            for mark in _PLACES[place]
+            for word in (
+                spin + mark,
+                mark + spin,
+                re.sub("^wheel|^whl|$", rf"\g<0>{mark}", spin, count=1),
+            )
+            if "wheel" in word or mark
+        )
+        for place in places
+    }
+
+
 _SIGNALS = {
     "time": _NAMES["time"] + " t",
     "run": "run runid runnumber",
-    "vx": _NAMES["vx"] + " velx velocityx xvelocity linearx twistlinearx",
+    "vx": _NAMES["vx"] + " velx velocityx xvelocity linearx twistlinearx lngvel",
     "vy": "vy vely velocityy yvelocity latvel lateralspeed lateralvelocity lineary twistlineary",
     "speed": "speed groundspeed gpsspeed vehiclespeed carspeed",
     "yaw_rate": "yawrate r wz ωz omegaz psidot dpsi yawvelocity yawspeed angularz twistangularz "
     "gyroyawvelocity gierrate",
     "steer": "steer delta δ deltaf wheelangle roadwheelangle frontwheelangle",
     "steering_wheel": "steeringwheel steeringwheelangle swa handwheelangle handwheel deltasw "
-    "steerwhlang lenkradwinkel",
-    "sideslip": "sideslip sideslipangle beta β bodyslipangle bodyslip schwimmwinkel",
+    "steeringwheelposition asteerwheel steerwhlang lenkradwinkel",
+    "sideslip": "sideslip sideslipangle beta β bodyslipangle bodyslip slipcog schwimmwinkel",
     "ax": "ax accx accelx accelerationx longacc lonacc longaccel longitudinalacceleration glong "
-    "gforcelong axcg",
-    "ay": "ay accy accely accelerationy latacc lataccel lateralacceleration glat gforcelat aycg",
+    "gforcelong axcg inlineacc longitudinalacc longitudinalaccel accellongitudinal longitudinalg",
+    "ay": "ay accy accely accelerationy latacc lataccel lateralacceleration glat gforcelat aycg "
+    "lateralacc lateralaccel accellateral lateralg",
     "x": "x posx positionx",
     "y": "y posy positiony",
     "yaw": "yaw psi ψ yawangle",
-} | {
-    f"{place}_speed": " ".join(
-        word
-        for spin in _SPINS
-        for mark in marks
-        for word in (spin + mark, mark + spin)
-        if "wheel" in word or mark
-    )
-    for place, marks in _PLACES.items()
-}
+} | _wheel_names(_SPINS, _PLACES)
+# A signal that a logger derives, as from its satellite receiver, yields to a sensor's own.
 _WEAK_SIGNALS = {
-    "time": "timestamp stamp",
+    "time": "timestamp stamp utctime",
     "vx": "u",
-    "speed": "v velocity",
-    "yaw_rate": "omega rimu gyroz angularvelocityz",
-    "steer": "steering steeringangle steerangle",
+    "speed": "v velocity corrspeed",
+    "yaw_rate": "omega rimu gyroz angularvelocityz gpsgyro",
+    "steer": "steering steeringangle steerangle steeredangle asteer drivesteeringangle",
     "sideslip": "slipangle",
-    "ax": "aximu imuax linearaccelerationx",
-    "ay": "ayimu imuay linearaccelerationy",
+    "ax": "aximu imuax linearaccelerationx gpslonacc xaccel",
+    "ay": "ayimu imuay linearaccelerationy gpslatacc yaccel",
     "yaw": "heading theta",
-}
+} | _wheel_names(_WEAK_SPINS, ("fl", "fr", "rl", "rr"))
+# In ROS these hold what the car was told to do, or an acceleration under the names of a speed.
+_NO_MOTION = re.compile(
+    r"(?i)(?<![a-z])(cmd|command|commands|desired|target|setpoint|ref|reference|drive|accel)[./_]"
+)
 _BRACKETED = re.compile(r"(.*)[\[({]([^\[({]*)[\])}]\W*", re.DOTALL)
 _LONGEST = 80
 _TIRE_ID = re.compile(
@@ -162,7 +182,7 @@ DRIVING_LOG = Vocabulary(
     tuple(units.SIGNALS),
     _by_word(_SIGNALS),
     _by_word(_WEAK_SIGNALS),
-    "vehicle|car|cg|cog|measured|field",
+    "vehicle|car|chassis|cg|cog|measured|field",
     ("vx", "yaw_rate"),
     has_paths=True,
 )
@@ -184,7 +204,8 @@ def meanings(header: str, words: Vocabulary = TIRE_TEST) -> tuple[Meaning, ...]:
         fields = re.split("[./]", header.lstrip("%/"))
         ends = (" ".join(fields[first:]) for first in range(len(fields)))
         if found := next(filter(None, (_named(end, "", words) for end in ends if end[1:])), ()):
-            return found
+            is_motion = found[0].quantity in ("vx", "vy", "speed", "yaw_rate")
+            return () if is_motion and _NO_MOTION.search(header) else found
     stem, unit = split_unit(header)
     if not re.search("[%°º]", stem) and (of_stem := _named(stem, unit, words)):
         # A last 'in' is a length's unit, and otherwise leads to the unit in the next row.
@@ -230,9 +251,10 @@ def _named(stem: str, unit: str, words: Vocabulary) -> tuple[Meaning, ...]:
     word = squeezed(re.sub(rf"\b({words.filler}|in$)\b", "", spaced))
     if word in words.weak:
         return tuple(Meaning(name, unit, True) for name in words.weak[word])
-    # A name may stand beside its symbol, as in 'Lateral force Fy'.
-    parts = [(word, word), *((word[:cut], word[cut:]) for cut in range(1, len(word)))]
-    for first, second in parts:
+    # A name may stand beside its symbol, as in 'Lateral force Fy'. But 'deltadelta' is a change.
+    halves = ((word[:cut], word[cut:]) for cut in range(1, len(word)))
+    parts = [(a, b) for a, b in halves if split_unit(stem)[1] or a not in (b, "delta", "δ")]
+    for first, second in [(word, word), *parts]:
         if first in words.strong and second in words.strong:
             both = {*words.strong[first], *words.strong[second]}
             # In 'Friction mu_y' the symbol adds the direction.

@@ -12,7 +12,16 @@ from typing import Any
 from mfjax import files
 from mfjax.errors import InputError, first_few, remark
 from mfjax.measurements.reader import names
-from mfjax.measurements.reader.formats import delimited, grid, matlab, tydex, workbook
+from mfjax.measurements.reader.formats import (
+    binary,
+    delimited,
+    grid,
+    matlab,
+    mdf,
+    tydex,
+    vbox,
+    workbook,
+)
 from mfjax.measurements.reader.options import ReadOptions
 from mfjax.measurements.reader.run import NoTable, Table
 
@@ -48,9 +57,10 @@ def tables(sources: Any, options: ReadOptions) -> Iterator[tuple[Path, Table]]:
 
 
 def _file(path: Path, options: ReadOptions) -> list[tuple[Path, Table]]:
+    binary.require_no_log(path)
     if sample := _excerpt(path):
         text = files.decode(sample, path)
-        if not tydex.is_tydex(text):
+        if not tydex.is_tydex(text) and not vbox.is_vbo(text):
             with files.blaming(path):
                 return [(path, delimited.read(text, options, path))]
     content = files.read_bytes(path, SIZE_LIMIT)
@@ -64,11 +74,15 @@ def _file(path: Path, options: ReadOptions) -> list[tuple[Path, Table]]:
     if suffix == ".mat" or re.match(rb"MATLAB \d\.\d MAT-file", content):
         with files.blaming(path):
             return [(path, matlab.read(content, options))]
+    if content.startswith(mdf.SIGNATURES):
+        with files.blaming(path):
+            return [(path, mdf.read(content, options))]
+    binary.require_text(content, path)
     text = files.decode(content, path)
     del content
-    if text[:200].count("\0") > 20:
-        raise InputError(f"{path}: not text, or UTF-16 without a byte-order mark; save it as UTF-8")
     with files.blaming(path):
+        if vbox.is_vbo(text):
+            return [(path, vbox.read(text, options))]
         return [(path, tydex.read(text) if tydex.is_tydex(text) else delimited.read(text, options))]
 
 
