@@ -110,8 +110,9 @@ def vbo(start=39580, speed=("kmh", 1.0), listed="deg/s\ndeg\ndeg\n", **more):
     own = {"YawRate": YAW_RATE, "Slip_Angle": SLIP, "Steering_Angle": STEER} | more
     header = ["satellites", "time", "latitude", "longitude", f"velocity {speed[0]}", "heading"]
     rows = pd.DataFrame(standard | own).to_csv(
-        sep=" ", header=False, index=False, float_format="%+010.3f", lineterminator=" \n"
+        sep=" ", header=False, index=False, float_format="%+010.3f", lineterminator="\n"
     )
+    rows = rows.replace("\n", " \n")
     return "\n".join(
         [
             "File created on 01/02/2026 @ 10:59:40\n\n[header]",
@@ -226,6 +227,16 @@ ROS = {
 )
 def test_ros_stamps(read, table):
     assert_true(read(pd.DataFrame(table).to_csv(index=False)), "vy", "ay", start=ROS_START)
+
+
+def test_a_damaged_cell_leaves_the_clock_as_it_is(read):
+    assert_true(read(vbo().replace("+105941.000", "?????"), "log.vbo"), start=39580)
+
+
+def test_odometry_does_not_pass_for_the_gyro():
+    table = pd.DataFrame({"time": TRUE.time, "twist.twist.angular.z": TRUE.steer * 6} | ROS)
+    with refused("several columns hold yaw_rate"):
+        vehicle.read_log(table, CAR)
 
 
 def plotjuggler():

@@ -103,16 +103,16 @@ _SIGNALS = {
     "vx": _NAMES["vx"] + " velx velocityx xvelocity linearx twistlinearx lngvel",
     "vy": "vy vely velocityy yvelocity latvel lateralspeed lateralvelocity lineary twistlineary",
     "speed": "speed groundspeed gpsspeed vehiclespeed carspeed",
-    "yaw_rate": "yawrate r wz ωz omegaz psidot dpsi yawvelocity yawspeed angularz twistangularz "
-    "gyroyawvelocity gierrate",
+    "yaw_rate": "yawrate r wz ωz omegaz psidot dpsi yawvelocity yawspeed gyroyawvelocity gierrate",
     "steer": "steer delta δ deltaf wheelangle roadwheelangle frontwheelangle",
     "steering_wheel": "steeringwheel steeringwheelangle swa handwheelangle handwheel deltasw "
     "steeringwheelposition asteerwheel steerwhlang lenkradwinkel",
     "sideslip": "sideslip sideslipangle beta β bodyslipangle bodyslip slipcog schwimmwinkel",
     "ax": "ax accx accelx accelerationx longacc lonacc longaccel longitudinalacceleration glong "
-    "gforcelong axcg inlineacc longitudinalacc longitudinalaccel accellongitudinal longitudinalg",
+    "gforcelong axcg inlineacc longitudinalacc longitudinalaccel accellongitudinal "
+    "accelerationlongitudinal longitudinalg",
     "ay": "ay accy accely accelerationy latacc lataccel lateralacceleration glat gforcelat aycg "
-    "lateralacc lateralaccel accellateral lateralg",
+    "lateralacc lateralaccel accellateral accelerationlateral lateralg",
     "x": "x posx positionx",
     "y": "y posy positiony",
     "yaw": "yaw psi ψ yawangle",
@@ -122,7 +122,7 @@ _WEAK_SIGNALS = {
     "time": "timestamp stamp utctime",
     "vx": "u",
     "speed": "v velocity corrspeed",
-    "yaw_rate": "omega rimu gyroz angularvelocityz gpsgyro",
+    "yaw_rate": "omega rimu gyroz angularvelocityz angularz twistangularz gpsgyro",
     "steer": "steering steeringangle steerangle steeredangle asteer drivesteeringangle",
     "sideslip": "slipangle",
     "ax": "aximu imuax linearaccelerationx gpslonacc xaccel",

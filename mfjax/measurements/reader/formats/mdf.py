@@ -30,7 +30,8 @@ def read(content: bytes, options: ReadOptions) -> Table:
         cells = np.full(len(time), np.nan)
         if signal.samples.ndim == 1 and signal.samples.dtype.kind in "iuf":
             cells[np.searchsorted(time, signal.timestamps)] = signal.samples
-        columns.append(Column(header, cells, signal.unit, names[header]))
+        name = "" if names[header] == header else names[header]
+        columns.append(Column(header, cells, signal.unit, name))
     blank = np.broadcast_to(np.nan, len(time))
     return Table("MDF", columns + [Column(x, blank) for x in names if not options.quantities(x)])
 
