@@ -12,8 +12,9 @@ from mfjax.cli import options, tables
 from mfjax.errors import legible
 from mfjax.tirefiles import require_saveable
 from mfjax.units import as_text, rounded
-from mfjax.vehicle.identification.result import with_lateral_speed
-from mfjax.vehicle.identification.unknowns import AXLES, EXTRAS
+from mfjax.vehicle.identification.identify import Options, told
+from mfjax.vehicle.identification.result import signals_used
+from mfjax.vehicle.identification.unknowns import AXLES
 
 
 @options.with_reader
@@ -57,16 +58,15 @@ def command(
     body = vehicle.load_car(car)
     driven = vehicle.read_log(log, body, dt=dt, **read.keywords())
     asked = [word.strip().replace("-", "_") for text in free or [] for word in text.split(",")]
-    found = vehicle.identify(
-        driven, body, horizon=horizon, free=["steer_delay", *asked], starts=starts, seed=seed
-    )
-    _show(found, [name for name in EXTRAS if name in asked])
+    found, _, seen = told(driven, body, Options.of(horizon, ["steer_delay", *asked], starts, seed))
+    print(signals_used(found, driven.columns) + ".")
+    _show(found, [*asked, *["steer_gain"] * bool(found.steer_gain != 1)])
     for path, axle in zip(paths, AXLES, strict=True):
         tire = getattr(found, axle)
         tire.info["source"] = legible(log.name)
         mfjax.save(tire, path)
     if plot:
-        style.save(axles.curves(found, with_lateral_speed(found, driven, horizon), log.name), plot)
+        style.save(axles.curves(found, seen, log.name), plot)
     *others, last = filter(None, [*paths, plot])
     print(f"Wrote {', '.join(map(str, others))} and {last}")
 
@@ -95,7 +95,7 @@ def _show(found: vehicle.Identification, freed: list[str]) -> None:
     offsets = " and ".join(f"{np.degrees(x):.2f}°" for x in (found.front_offset, found.rear_offset))
     print(f"The steering acts {found.steer_delay:.3f} s late. The slips are offset by {offsets}.")
     figures = {"inertia": found.car.inertia, "lr": found.car.lr, "steer_gain": found.steer_gain}
-    for name in filter(figures.__contains__, freed):
+    for name in filter(freed.__contains__, figures):
         print(f"{name} = {figures[name]:.4g}" + f", lf = {found.car.lf:.4g}" * (name == "lr"))
 
 

@@ -22,7 +22,7 @@ from mfjax.fitting.arguments import checked_options
 from mfjax.fitting.carcass import lag
 from mfjax.fitting.carcass.lag import Lag
 from mfjax.fitting.driver import Job
-from mfjax.fitting.lsq import batches, devices
+from mfjax.fitting.lsq import batches, devices, turns
 from mfjax.fitting.nuisances import MOMENTS, Nuisances
 from mfjax.fitting.planning.options import Keywords, Task, takes
 from mfjax.fitting.planning.rows import CannotFit
@@ -220,7 +220,7 @@ def _together(
         starts = multistart.Starts(options.first_starts(), options.starts, options.seed)
         return multistart.solve(stages, options.cost(), starts, dtype)
 
-    return multistart.run([_whole_fit(job, finish) for job in wave], rank, solve)
+    return turns.run([_whole_fit(job, finish) for job in wave], rank, solve)
 
 
 def _whole_fit(job: Job | InputError, finish: Finish) -> Generator[Stage, Solution, FitResult]:

@@ -15,7 +15,8 @@ from mfjax.vehicle.dynamics import SingleTrack
 from mfjax.vehicle.identification.identify import identify
 from mfjax.vehicle.identification.result import wheels
 from mfjax.vehicle.identification.unknowns import AXLES
-from mfjax.vehicle.logs.reading import is_moving, log_of
+from mfjax.vehicle.logs.motion import is_moving
+from mfjax.vehicle.logs.reading import log_of
 from mfjax.vehicle.observation.observer import Observation, Observer
 
 _CUTOFF = 3.0

@@ -3,10 +3,12 @@
 from mfjax.vehicle import manoeuvres
 from mfjax.vehicle.car import Car, example_car, load_car
 from mfjax.vehicle.dynamics import SingleTrack, TwoTrack
+from mfjax.vehicle.identification.fleet import identify_many
 from mfjax.vehicle.identification.identify import identify
 from mfjax.vehicle.identification.result import Axle, Identification
 from mfjax.vehicle.kinematics import relaxation_rate, slip_angle, slip_ratio, to_body, to_wheel
-from mfjax.vehicle.logs.reading import DrivingLog, read_log
+from mfjax.vehicle.logs.motion import DrivingLog
+from mfjax.vehicle.logs.reading import read_log
 from mfjax.vehicle.observation.observer import Observation, Observer
 from mfjax.vehicle.signals import WheelSignals, axle_signals
 from mfjax.vehicle.simulation import simulate
@@ -28,6 +30,7 @@ __all__ = [
     "axle_signals",
     "example_car",
     "identify",
+    "identify_many",
     "load_car",
     "manoeuvres",
     "read_log",

@@ -7,7 +7,7 @@ from mfjax.measurements.sampling import evenly
 from mfjax.models import ranges
 from mfjax.vehicle.identification.result import Identification, wheels
 from mfjax.vehicle.identification.unknowns import AXLES, downforces
-from mfjax.vehicle.logs.reading import DrivingLog, is_moving
+from mfjax.vehicle.logs.motion import DrivingLog, is_moving
 from mfjax.views import labels, style
 
 _MOST_POINTS = 8000

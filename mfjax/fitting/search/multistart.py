@@ -2,18 +2,15 @@
 
 `_search` is the whole method, written for one stage. It yields least-squares problems and is sent
 their results, so that `solve` can put the problems of many stages into each device call.
-
-A fit is written for one tire, as plain sequential code that yields whenever it needs the device.
-This is what lets thousands of such fits share each device call.
 """
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from mfjax.fitting.lsq import batches, devices
+from mfjax.fitting.lsq import batches, devices, turns
 from mfjax.fitting.lsq.batches import Problem
 from mfjax.fitting.lsq.kernel import End
 from mfjax.fitting.lsq.losses import Loss, robust_sigma
@@ -100,7 +97,7 @@ def solve(stages: Sequence[Stage], loss: Loss, starts: Starts, dtype: type) -> l
     def rank(request: _Request) -> tuple[int, bool]:
         return request[0].number, request[1] is np.float64
 
-    return run([_search(x, loss, starts, dtype) for x in stages], rank, answer)
+    return turns.run([_search(x, loss, starts, dtype) for x in stages], rank, answer)
 
 
 def _ask(search: StageSearch, step: _Round, *problems: Problem) -> _Request:
@@ -313,39 +310,3 @@ def _solution(search: StageSearch) -> Solution:
         departures=search.departures() if search.breaks_a_limit else (),
         emphasised=stage.emphasised,
     )
-
-
-Request = TypeVar("Request")
-Answer = TypeVar("Answer")
-Result = TypeVar("Result")
-
-
-def run(
-    generators: Sequence[Generator[Request, Answer, Result]],
-    rank: Callable[[Request], Any],
-    answer: Callable[[list[Request]], Sequence[Answer]],
-) -> list[Result]:
-    """What each generator returns.
-
-    Requests of equal `rank` are answered together. The lowest rank goes first, so that generators
-    which are behind catch up with the others.
-    """
-    waiting: dict[int, Request] = {}
-    results: dict[int, Result] = {}
-
-    def resume(index: int, reply: Any) -> None:
-        try:
-            waiting[index] = generators[index].send(reply)
-        except StopIteration as end:
-            results[index] = end.value
-
-    for index in range(len(generators)):
-        resume(index, None)
-    while waiting:
-        ranks = {index: rank(request) for index, request in sorted(waiting.items())}
-        lowest = min(ranks.values())
-        batch = [index for index in ranks if ranks[index] == lowest]
-        replies = answer([waiting.pop(index) for index in batch])
-        for index, reply in zip(batch, replies, strict=True):
-            resume(index, reply)
-    return [results[index] for index in range(len(generators))]

@@ -1,64 +1,62 @@
-"""Tells the user what a log does not show, and where it does not suit the model or the car."""
+"""Tells the user where a log does not suit the model, or the car as it was stated."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from mfjax.errors import call, keyword, remark
+from mfjax.errors import call, keyword
 from mfjax.vehicle.identification import evidence, unknowns
-from mfjax.vehicle.identification.result import Identification
-from mfjax.vehicle.identification.unknowns import AXLES, EXTRAS, NAMES
-from mfjax.vehicle.logs.advice import through_read_log
+from mfjax.vehicle.identification.problem import Problem
+from mfjax.vehicle.identification.unknowns import EXTRAS, NAMES
 
-_RARE_FRICTION = 1.6
+_BANKED = 0.03
+"""A road whose RMS banking is this angle [rad] is worth a word."""
 
 
-def remark_on(
-    found: Identification,
-    misfit: float,
-    grips: list[float],
-    point: np.ndarray,
-    loose: np.ndarray,
-    free: tuple[str, ...],
-) -> None:
-    """`loose` is the fit in which all of the car's figures could move, and `point` the result."""
-    for axle in AXLES:
-        if not (own := getattr(found, f"{axle}_axle")).tested:
-            remark(
-                f"the log does not show the {axle} axle's peak friction: it is at least "
-                f"{own.mu_low:.2f}, and the tire's {own.mu:.2f} is a guess"
-            )
-    if (used := found.front_axle.used) > _RARE_FRICTION:
-        remark(
-            f"the car used a friction of {used:.2f}, which few tires have; if its speed is not in "
-            "m/s, state the unit, as in "
-            + through_read_log(keyword("units", {"vx": "km/h"}))
-            + ". If it has downforce, state that"
-        )
-    if (error := np.sqrt(misfit)) > evidence.POOR_FIT:
-        remark(
+def of_the_fit(problem: Problem, grips: list[float], bank: np.ndarray) -> Iterator[str]:
+    if (error := np.sqrt(problem.misfit)) > evidence.POOR_FIT:
+        yield (
             f"the rollouts miss {error:.0%} of the car's motion, so the log is noisy or does not "
-            "suit the model; check the sign of vy and the car's figures, its sensor_x too"
+            "suit the model; check its signals and the car's figures, its sensor_x too"
         )
     elif grips:
-        remark(
+        yield (
             "the grip changes along the log, so each tire is a compromise and its interval is "
             "wide; identify one road at a time"
         )
-    else:
-        _remark_on_the_car(point, loose, free)
+    if (slope := np.sqrt(np.mean(bank**2))) > _BANKED:
+        yield (
+            f"ay differs from the car's motion as on a road that is banked by {slope:.0%}, and the "
+            "fit allows for that; if the road is flat, check the gains of ay and of the speed"
+        )
 
 
-def _remark_on_the_car(point: np.ndarray, loose: np.ndarray, free: tuple[str, ...]) -> None:
-    values, moved = unknowns.values_at(loose), np.abs(loose - unknowns.USUAL) / unknowns.DOUBT
-    for name in EXTRAS:
-        index = NAMES.index(name)
-        if name in free and name != "steer_delay" and not 0.01 < point[index] < 0.99:
-            remark(f"at a bound, so not measured by this log: {name}")
-        elif name not in free and moved[index] > 2:
-            unit = "s" if name == "steer_delay" else "times the stated one"
-            remark(
-                f"the log fits much better with a {name} of {values[index]:.2f} {unit}; if the "
-                "road is flat and the car's sensor_x is right, correct that figure, or let "
+def moved_figures(problem: Problem, loose: np.ndarray) -> list[str]:
+    """The stated figures that the `loose` fit, in which all could move, takes far away."""
+    # A poor fit moves them all, and only a wrong scale of the steering would explain that.
+    names = ["steer_gain"] if problem.misfit > evidence.POOR_FIT**2 else EXTRAS
+    moved = np.abs(loose - unknowns.USUAL) / unknowns.DOUBT
+    return [name for name in names if name not in problem.free and moved[NAMES.index(name)] > 1]
+
+
+def of_the_car(
+    problem: Problem, point: np.ndarray, loose: np.ndarray, confirmed: list[str]
+) -> Iterator[str]:
+    """`confirmed` has the figures that are better freed, going by driving that was left out."""
+    for name in (name for name in problem.free if name != "steer_delay"):
+        if not 0.01 < point[NAMES.index(name)] < 0.99:
+            yield f"at a bound, so not measured by this log: {name}"
+    for name in confirmed:
+        value = unknowns.values_at(point if name in problem.free else loose)[NAMES.index(name)]
+        unit = "s" if name == "steer_delay" else "times the stated one"
+        text = f"driving that was left out is predicted better with a {name} of {value:.2f} {unit}"
+        if name in problem.free:
+            yield text + ", so that was fitted; check the car's steering_ratio"
+        else:
+            yield (
+                text
+                + "; if the car's sensor_x is right, correct that figure, or let "
                 + call("vehicle.identify")
                 + " fit it with "
-                + keyword("free", [*free, name])
+                + keyword("free", [*problem.free, name])
             )

@@ -6,10 +6,12 @@ import numpy as np
 
 from mfjax.vehicle.car import GRAVITY
 from mfjax.vehicle.identification import profile, unknowns
-from mfjax.vehicle.identification.problem import Fit, Problem
+from mfjax.vehicle.identification.kernel import Fit, Steps
+from mfjax.vehicle.identification.problem import Problem
 from mfjax.vehicle.identification.result import Identification, wheels
 from mfjax.vehicle.identification.unknowns import AXLES, NAMES
-from mfjax.vehicle.logs.reading import DrivingLog, is_moving
+from mfjax.vehicle.logs import banking
+from mfjax.vehicle.logs.motion import DrivingLog, is_moving, turning
 from mfjax.vehicle.signals import smoothed
 
 Spans = dict[str, tuple[float, float]]
@@ -45,7 +47,7 @@ class Driven(NamedTuple):
     kappa: tuple[float, float]
 
 
-def driven(found: Identification, log: DrivingLog) -> list[Driven]:
+def driven(found: Identification, log: DrivingLog, bank: np.ndarray) -> list[Driven]:
     brisk = is_moving(log, found.car, 0.5)
     rows = brisk if brisk.any() else is_moving(log, found.car)
 
@@ -55,30 +57,34 @@ def driven(found: Identification, log: DrivingLog) -> list[Driven]:
 
     # In a turn that lasts, both axles bear the same share, whatever the inertia and the drive.
     # An accelerometer and the speeds must both show it, as either may stick or glitch.
-    turning = np.gradient(log.vy, log.dt) + log.vx * log.yaw_rate
-    both = [np.abs(smoothed(x, min(1.0, 0.4 / log.dt), log.dt)[rows]) for x in (log.ay, turning)]
+    both = [
+        np.abs(smoothed(x, min(1.0, 0.4 / log.dt), log.dt)[rows]) for x in (log.ay, turning(log))
+    ]
     sustained, car, reaches = np.fmin(*both), found.car, []
+    weight = GRAVITY * banking.pressed(log, bank)[rows]
     axles = zip(wheels(found, log, 1.0), unknowns.downforces(car), (car.lr, car.lf), strict=True)
     for own, air, lever in axles:
-        pressed = GRAVITY + air * log.vx[rows] ** 2 * (car.lf + car.lr) / lever
-        used = float(np.quantile(sustained / pressed, 0.99))
+        pressed = weight + air * log.vx[rows] ** 2 * (car.lf + car.lr) / lever
+        used = float(np.nanquantile(sustained / pressed, 0.99))
         reaches.append(Driven(used, reach(own.alpha), reach(own.kappa)))
     return reaches
 
 
-def spans(
-    problem: Problem, best: Fit, free: np.ndarray, rows: np.ndarray, reaches: list[Driven]
-) -> Spans:
-    """The intervals about the best fit. `rows` has each window's place in the log."""
-    allowances, found = profile.allowances(problem, best, free, rows), {}
+def spans(problem: Problem, best: Fit, reaches: list[Driven]) -> Steps[Spans]:
+    """The intervals about the best fit, in which all that is possible was free."""
+    free, found = problem.possible, {}
+    allowances = yield from profile.allowances(problem, best, free)
     errors = profile.half_widths(best, free, allowances) * unknowns.slopes_at(best.point)
     for axle, (used, alpha, _) in zip(AXLES, reaches, strict=True):
         mu, stiffness = f"{axle} mu", f"{axle} stiffness"
         index, slope = NAMES.index(mu), unknowns.figure(best.point, stiffness)
         bend = max(-alpha[0], alpha[1]) - used / slope
         is_near = used > _APPROACHED * unknowns.figure(best.point, mu) and bend > _SENSOR_SLIP
-        sides = (-1, 1) if is_near else (-1,)
-        ends = [profile.end(problem, best, free, index, side, allowances[index]) for side in sides]
+        ends = []
+        for side in (-1, 1) if is_near else (-1,):
+            ends.append(
+                (yield from profile.end(problem, best, free, index, side, allowances[index]))
+            )
         peaks = [unknowns.figure(point, mu) for point in (best.point, *ends)]
         below, above = np.hypot(_UNSEEN * max(peaks[0] - used, 0), _MODEL_ERROR["mu"] * peaks[0])
         low = max(min(*peaks, peaks[0] - below), _PROVEN * used)
@@ -95,16 +101,17 @@ def spans(
     return found
 
 
-def other_grips(problem: Problem, best: Fit, rows: np.ndarray, used: float) -> list[float]:
+def other_grips(problem: Problem, best: Fit, used: float) -> Steps[list[float]]:
     """The weaker axle's peak friction in each stretch that clearly differs from the whole log."""
     values = unknowns.values_at(best.point)
     weaker = min(unknowns.figure(best.point, f"{axle} mu") for axle in AXLES)
     levels = np.append(weaker, used * _LEVELS)
     scales = np.where(unknowns.among("mu"), levels[:, None] / weaker, 1.0)
-    squares = np.array([problem.squares(unknowns.point_of(values * x)) for x in scales])
+    fits = yield from problem.at(*(unknowns.point_of(values * x) for x in scales))
+    squares = np.array([fit.squares.sum(axis=0) for fit in fits])
     errors = 8 * np.log1p(np.nan_to_num(squares, nan=np.inf) / (8 * problem.misfit))
     found = []
-    for own in filter(len, profile.stretches(rows)):
+    for own in filter(len, problem.stretches()):
         error = errors[:, own].mean(axis=1)
         if error.min() < min(error[0] - _BETTER_BY, _BETTER_TO * error[0]):
             found.append(float(levels[error.argmin()]))
@@ -122,10 +129,10 @@ def holding(found: Spans, grips: list[float]) -> Spans:
     return widened
 
 
-def without_peaks(found: Spans, used: float) -> Spans:
+def of_a_poor_fit(used: float) -> Spans:
     """The intervals of a model that does not suit the log. Only the friction used is known."""
-    names = (f"{axle} mu" for axle in AXLES)
-    return found | {name: (min(found[name][0], _PROVEN * used), np.inf) for name in names}
+    least = {"mu": _PROVEN * used, "stiffness": 0.0}
+    return {f"{axle} {name}": (x, np.inf) for axle in AXLES for name, x in least.items()}
 
 
 def with_interval(point: np.ndarray, name: str, found: Spans) -> tuple[float, float, float]:

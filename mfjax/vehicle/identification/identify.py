@@ -3,31 +3,62 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mfjax.errors import InputError, keyword
-from mfjax.measurements.sampling import evenly
+from mfjax.errors import InputError, keyword, remark
 from mfjax.models.quantities import TESTED
 from mfjax.models.tire import Tire
 from mfjax.vehicle.car import GRAVITY, Car
-from mfjax.vehicle.identification import doubts, evidence, rollouts, unknowns
+from mfjax.vehicle.identification import doubts, evidence, kernel, opinions, rollouts, unknowns
 from mfjax.vehicle.identification.evidence import Driven, Spans
-from mfjax.vehicle.identification.problem import Fit, Problem
-from mfjax.vehicle.identification.result import Axle, Identification, with_lateral_speed
+from mfjax.vehicle.identification.kernel import Fit, Steps
+from mfjax.vehicle.identification.problem import Problem
+from mfjax.vehicle.identification.result import Axle, Identification
 from mfjax.vehicle.identification.unknowns import AXLES, EXTRAS, NAMES, among
-from mfjax.vehicle.logs.reading import MOTION, TREADS, DrivingLog, is_moving, log_of
-from mfjax.vehicle.signals import smoothed
+from mfjax.vehicle.logs import banking
+from mfjax.vehicle.logs.motion import (
+    DrivingLog,
+    accelerometers,
+    is_moving,
+    turning,
+    without,
+)
+from mfjax.vehicle.logs.reading import log_of
 
-_MOST_WINDOWS, _MOST_STARTS = 512, 1024
-_MOST_ERRORS = 1600
-"""A window counts as one error in each state. The misfit is mostly the model's own, and does not
-average out, so no log counts as more errors than this.
-"""
-_REACHED = 0.97
-_SCATTER = 0.15
-"""The starts scatter by this share of each unknown's range."""
+_MOST_STARTS = 1024
+_LEANING = 0.05
+"""Without vy, an accelerometer that reads this share less than the motion shows banked bends."""
+_WITHOUT_VY = (
+    "vy is left out, as the other signals fit a car only without it; it must be that of the centre "
+    "of gravity or of the car's sensor_x, in the car's own axes and positive to the left"
+)
+
+
+class Options(NamedTuple):
+    horizon: float
+    free: tuple[str, ...]
+    starts: int
+    seed: int
+
+    @classmethod
+    def of(cls, horizon: float, free: Sequence[str], starts: int, seed: int) -> "Options":
+        free = (free,) if isinstance(free, str) else tuple(free)
+        if unknown := set(free) - EXTRAS.keys():
+            raise InputError(keyword("free") + f" takes {', '.join(EXTRAS)}, not {min(unknown)!r}")
+        if not isinstance(starts, Integral) or not 1 <= starts <= _MOST_STARTS:
+            raise InputError(f"starts must be from 1 to {_MOST_STARTS}, not {starts!r}")
+        if not isinstance(seed, Integral) or seed < 0:
+            raise InputError(f"the seed must be a whole number from 0 up, not {seed!r}")
+        return cls(horizon, free, starts, seed)
+
+
+class Outcome(NamedTuple):
+    found: Identification
+    remarks: list[str]
+    log: DrivingLog
+    """With the vy that the fit gives, where the log's own was lacking or faulty."""
 
 
 def identify(
@@ -61,87 +92,95 @@ def identify(
         An `Identification`, with the vehicle as its `model`, and with intervals for each axle's
         cornering stiffness and peak friction.
     """
-    free = (free,) if isinstance(free, str) else tuple(free)
-    if unknown := set(free) - EXTRAS.keys():
-        raise InputError(keyword("free") + f" takes {', '.join(EXTRAS)}, not {min(unknown)!r}")
-    if not isinstance(starts, Integral) or not 1 <= starts <= _MOST_STARTS:
-        raise InputError(f"starts must be from 1 to {_MOST_STARTS}, not {starts!r}")
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"the seed must be a whole number from 0 up, not {seed!r}")
-    log = log_of(log, car, dt)
+    options = Options.of(horizon, free, starts, seed)
+    return told(log_of(log, car, dt), car, options).found
+
+
+def told(log: DrivingLog, car: Car, options: Options) -> Outcome:
+    """Identify one log, and tell the user what it does not show."""
+    (outcome,) = kernel.together([identified(log, car, options)])
+    for axle in AXLES:
+        if not (own := getattr(outcome.found, f"{axle}_axle")).tested:
+            remark(
+                f"the log does not show the {axle} axle's peak friction: it is at least "
+                f"{own.mu_low:.2f}, and the tire's {own.mu:.2f} is a guess"
+            )
+    for text in outcome.remarks:
+        remark(text)
+    return outcome
+
+
+def identified(log: DrivingLog, car: Car, options: Options) -> Steps[Outcome]:
+    """The whole method for one log."""
     if not 0.1 < (index := car.inertia / (car.mass * car.lf * car.lr)) < 10:
         raise InputError(
             f"the car's inertia is {index:.2g} times mass·lf·lr, and should be near it; the units "
             "are kg, kg·m² and m"
         )
-    problem, rows = _problem(log, car, horizon, free)
-    unmeasured = [f"{axle} x_stiffness" for axle in AXLES if vars(log)[f"{axle}_speed"] is None]
-    possible = unknowns.acting(len(unmeasured) < 2) & ~among(*unmeasured)
-    # Without vy, nothing tells the car's own axis from the one along which its rear wheels roll.
-    possible &= ~among("rear offset") | (log.vy is not None)
-    fitted = possible & ~among(*EXTRAS.keys() - set(free))
-
-    ends = _screen(problem.first_tile(), fitted, starts, seed)
-    costs = np.array([problem.squares(point).mean() for point in ends])
-    if not np.isfinite(costs).any():
-        raise InputError("no start gives a finite rollout; check the units of the log and the car")
-    point = ends[np.nanargmin(costs)]
-    for tolerance in (1.0, 0.01):
-        problem = problem.scaled_to(point)
-        point = problem.solve(point, fitted, 30, tolerance).point
+    (horizon, free, *_), bank = options, banking.of(log)
+    problem = Problem.of(log, bank, car, horizon, free)
+    problem, point, costs = yield from problem.search(options.starts, options.seed)
+    if (yield from opinions.is_vy_faulty(problem, point, log, car, horizon)):
+        outcome = yield from identified(without(log, "vy"), car, options)
+        return outcome._replace(remarks=[_WITHOUT_VY, *outcome.remarks])
+    if (gain := unknowns.figure(point, "ay_gain")) < -_LEANING:
+        bank = banking.angle(gain * turning(log))
+        problem, point = yield from Problem.of(log, bank, car, horizon, free).refined(point)
 
     # The car's stated figures are not exact either, so for the intervals all of them may move.
-    loose = problem.solve(point, possible, 30, 0.03)
-    found = _identification(loose.point, car, costs)
-    driven = evidence.driven(found, with_lateral_speed(found, log, horizon))
-    grips = evidence.other_grips(problem, loose, rows, driven[0].friction)
-    spans = evidence.holding(evidence.spans(problem, loose, possible, rows, driven), grips)
-    point = _with_peaks_inside(problem, point, fitted, loose, spans, driven)
+    loose, confirmed = (yield from problem.solve(point, problem.possible, 30, 0.03)), []
+    for name in doubts.moved_figures(problem, loose.point):
+        confirmed += [name] * (yield from opinions.is_confirmed(problem, point, name))
+    if "steer_gain" in confirmed:
+        # The other figures may only have been making up for this one.
+        confirmed, problem = ["steer_gain"], replace(problem, free=(*free, "steer_gain"))
+        problem, point = yield from problem.refined(point)
+        opinions.require_steering_at_fault(unknowns.figure(point, "steer_gain"), log, free)
+        loose = yield from problem.solve(point, problem.possible, 30, 0.03)
+    seen = yield from _with_lateral_speed(log, bank, car, horizon, loose.point)
+    driven = evidence.driven(_identification(loose.point, car, costs), seen, bank)
+    grips: list[float] = []
     if problem.misfit > evidence.POOR_FIT**2:
-        spans = evidence.without_peaks(spans, min(own.friction for own in driven))
-    found = _identification(point, car, costs)
-    found = _described(found, with_lateral_speed(found, log, horizon), point, spans, driven)
-    doubts.remark_on(found, problem.misfit, grips, point, loose.point, free)
-    return found
+        spans = evidence.of_a_poor_fit(min(own.friction for own in driven))
+    else:
+        grips = yield from evidence.other_grips(problem, loose, driven[0].friction)
+        spans = evidence.holding((yield from evidence.spans(problem, loose, driven)), grips)
+    point = yield from _with_peaks_inside(problem, point, loose, spans, driven)
+    seen = yield from _with_lateral_speed(log, bank, car, horizon, point)
+    found = _described(_identification(point, car, costs), seen, bank, point, spans, driven)
+    remarks = [*doubts.of_the_fit(problem, grips, bank)]
+    remarks += doubts.of_the_car(problem, point, loose.point, confirmed)
+    derived = {"ax", "ay"}.difference(accelerometers(log))
+    signals = tuple(name for name in log.signals() if name not in derived)
+    return Outcome(replace(found, signals=signals), remarks, seen)
 
 
-def _problem(
-    log: DrivingLog, car: Car, horizon: float, free: tuple[str, ...]
-) -> tuple[Problem, np.ndarray]:
-    """The problem, and each window's first row. Any few first windows are spread over the log."""
-    rows = rollouts.first_rows(log, is_moving(log, car), horizon, 0.5 * horizon)
-    errors = min(2 * len(rows), _MOST_ERRORS)
-    rows = rows[evenly(len(rows), _MOST_WINDOWS)]
-    rows = np.random.default_rng(0).permutation(rows)
-    # The rollouts read only some rows of a fast log, so those take the mean of the others.
-    cutoff = 20.0 if log.dt < 0.008 else None
-    smooth: dict[str, Any] = {k: smoothed(x, cutoff, log.dt) for k, x in log.signals().items()}
-    for name in filter(smooth.__contains__, MOTION[1:]):
-        if not np.ptp(rollouts.at_marks(log, smooth[name], rows, horizon)) > 0:
-            raise InputError(f"{name} must vary while the car moves")
-    doubt, sizes = np.where(among(*free), 1.0, unknowns.DOUBT), unknowns.of_car(car)
-    return Problem.of(replace(log, **smooth), rows, horizon, sizes, doubt, errors), rows
-
-
-def _screen(problem: Problem, fitted: np.ndarray, starts: int, seed: int) -> list[np.ndarray]:
-    """The point at which each start ends. The first is the usual tire."""
-    moves = np.random.default_rng(seed).normal(0, _SCATTER, (starts, len(NAMES)))
-    # Axles that differ much make a car that spins, and derivatives that say nothing.
-    moves[:, 1 : unknowns.OF_AXLES : 2] = moves[:, : unknowns.OF_AXLES : 2]
-    moves *= (np.arange(starts) > 0)[:, None] * (
-        fitted & among("stiffness", "mu", "C", "E", "x_stiffness", *EXTRAS)
+def _with_lateral_speed(
+    log: DrivingLog, bank: np.ndarray, car: Car, horizon: float, point: np.ndarray
+) -> Steps[DrivingLog]:
+    """The log with the vy that the fit gives, if it has none. Slips are known only through that."""
+    if log.vy is not None:
+        return log
+    rows, every = (
+        rollouts.first_rows(log, is_moving(log, car), horizon, horizon),
+        np.arange(len(bank)),
     )
-    return [problem.solve(unknowns.USUAL + move, fitted, 12, 0.1).point for move in moves]
+    parts = []
+    for own in np.array_split(rows, -(-len(rows) // (kernel.TILES * rollouts.TILE))):
+        (fit,) = yield from Problem.at_rows(log, bank, car, horizon, own).at(point)
+        parts.append(fit.vy.T.ravel())
+    places = rollouts.at_marks(log, every, rows, horizon)[:-1].T.ravel()
+    seen = replace(log, vy=np.interp(every, places, np.concatenate(parts)) + 0 * log.vx)
+    return seen if log.ay is not None else replace(seen, ay=turning(seen))
 
 
 def _with_peaks_inside(
     problem: Problem,
     point: np.ndarray,
-    fitted: np.ndarray,
     loose: Fit,
     spans: Spans,
     driven: list[Driven],
-) -> np.ndarray:
+) -> Steps[np.ndarray]:
     """The best fit whose peaks agree with their intervals.
 
     A peak that the log does not show would follow its errors, and could fall just beyond the driven
@@ -151,7 +190,7 @@ def _with_peaks_inside(
     values, held = unknowns.values_at(point), []
     for name, own in zip((f"{axle} mu" for axle in AXLES), driven, strict=True):
         (low, high), index = spans[name], NAMES.index(name)
-        least, middle = max(low, _REACHED * own.friction), unknowns.values_at(loose.point)[index]
+        least, middle = max(low, own.friction), unknowns.values_at(loose.point)[index]
         if high == np.inf:
             values[index] = max(1.0, 1.25 * low)
         elif not least <= unknowns.figure(point, name) <= (middle + high) / 2:
@@ -160,13 +199,15 @@ def _with_peaks_inside(
             continue
         held.append(name)
     start = np.where(among(*held), unknowns.point_of(values), point)
-    return problem.solve(start, fitted & ~among(*held), 30, 0.01).point if held else point
+    if not held:
+        return point
+    return (yield from problem.solve(start, problem.fitted & ~among(*held), 30, 0.01)).point
 
 
 def _identification(point: np.ndarray, car: Car, costs: np.ndarray) -> Identification:
     values = unknowns.values_at(point)
     values = np.where(point == unknowns.USUAL, values.round(12), values)
-    body = unknowns.body(values, sizes := unknowns.of_car(car))
+    body = unknowns.body(values, unknowns.of_car(car))
     if (body.gyration, body.lr) != (car.inertia / car.mass, car.lr):
         car = car.replace(inertia=body.gyration * car.mass, lf=body.lf, lr=body.lr)
     tires = []
@@ -189,16 +230,20 @@ def _identification(point: np.ndarray, car: Car, costs: np.ndarray) -> Identific
         behind,
         costs,
         _effective=fitted,
-        _fit=(point, sizes),
     )
 
 
 def _described(
-    found: Identification, log: DrivingLog, point: np.ndarray, spans: Spans, driven: list[Driven]
+    found: Identification,
+    log: DrivingLog,
+    bank: np.ndarray,
+    point: np.ndarray,
+    spans: Spans,
+    driven: list[Driven],
 ) -> Identification:
     """The result with each axle's figures, and with the driven slips as its tires' tested range."""
     changes: dict[str, Any] = {}
-    for axle, own, last in zip(AXLES, driven, evidence.driven(found, log), strict=True):
+    for axle, own, last in zip(AXLES, driven, evidence.driven(found, log, bank), strict=True):
         tire, figures = getattr(found, axle), []
         load = float(tire.FNOMIN)
         for name, scale in ((f"{axle} mu", 1.0), (f"{axle} stiffness", 2 * load)):
@@ -218,8 +263,7 @@ def _described(
         keys = (zip(TESTED[name], ends, strict=True) for name, ends in ranges.items())
         tire.info["comments"] = _comments(axle, shown, spins=vars(log)[f"{axle}_speed"] is not None)
         changes[axle] = tire.replace(**{key: float(x) for pairs in keys for key, x in pairs})
-    spins = any(vars(log)[name] is not None for name in TREADS)
-    return replace(found, **changes, _wheel_slip=spins)
+    return replace(found, **changes)
 
 
 def _comments(axle: str, shown: Axle, *, spins: bool) -> list[str]:

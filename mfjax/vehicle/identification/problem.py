@@ -1,77 +1,57 @@
-"""The error of a log's rollouts as a least-squares problem in the unknowns."""
+"""The error of a log's rollouts as a least-squares problem, and the search for its best point."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
-from mfjax.fitting.lsq import lm
-from mfjax.models.backend.maths import Value
-from mfjax.models.backend.programs import program
+from mfjax.errors import InputError
+from mfjax.measurements.sampling import evenly
+from mfjax.vehicle.car import Car
 from mfjax.vehicle.identification import rollouts, unknowns
+from mfjax.vehicle.identification.kernel import TILES, WILD, Fit, Job, Steps
 from mfjax.vehicle.identification.rollouts import TILE, Windows
-from mfjax.vehicle.logs.reading import DrivingLog
+from mfjax.vehicle.identification.unknowns import AXLES, EXTRAS, NAMES, among
+from mfjax.vehicle.logs.motion import MOTION, DrivingLog, is_moving
+from mfjax.vehicle.signals import smoothed
 
-_WILD = 8.0
-"""A window counts less once its RMS error is this many times the typical one."""
+_MOST_ERRORS = 1600
+"""A window counts as one error in each state. The misfit is mostly the model's own, and does not
+average out, so no log counts as more errors than this.
+"""
 _SAY = {0: 1.0, 2: 0.3}
 """The errors in the integrals of ay and of ax count this much beside those in the yaw rate."""
 _AT_FIRST = 3.0
 """Until its errors are known, an integral counts this many times less than another state."""
 _EXACT = 0.004
 """No model follows a real car closer than this share of its motion."""
-
-
-@program(is_brief=True)
-def _linearised(values: jax.Array, car: jax.Array, pieces: Windows, step: Value) -> jax.Array:
-    """The predictions' derivative by each acting value, and then the predictions themselves."""
-
-    def predicted(values: jax.Array) -> tuple[jax.Array, jax.Array]:
-        p = unknowns.coefficients(values, spins=pieces.treads is not None)
-        states = rollouts.predict(unknowns.body(values, car), unknowns.grip, p, pieces, step)
-        return states, states
-
-    def along(direction: jax.Array) -> tuple[jax.Array, jax.Array]:
-        return jax.jvp(predicted, (values,), (direction,), has_aux=True)[1:]  # type: ignore[return-value]
-
-    directions = np.eye(len(values), dtype=values.dtype)[unknowns.acting(pieces.treads is not None)]
-    slopes, states = jax.vmap(along, out_axes=(0, None))(directions)
-    return jnp.concatenate([slopes, states[None]])
-
-
-_begin, _advance = program()(lm.begin), program()(lm.advance)
-
-
-class Fit(NamedTuple):
-    point: np.ndarray
-    cost: float
-    """The cost with the prior, in units of χ²."""
-    gram: np.ndarray
+_SCATTER = 0.15
+"""The starts scatter by this share of each unknown's range."""
+_STRETCHES = 12
+"""Errors are taken as correlated within each of this many stretches of the log."""
 
 
 @dataclass(frozen=True)
 class Problem:
     """The mean square error of the states, each over its variance, and a prior.
 
-    An accelerometer's integral is known only as a change, and apart from its `faults`. It counts
-    no more than the fit's errors in it allow.
+    An accelerometer's integral counts no more than the fit's errors in it allow.
     """
 
-    tiles: list[Windows]
+    tiles: Windows
     step: float
     car: np.ndarray
-    measured: np.ndarray
-    """The states as (marks, states, windows). The last tile is padded beyond these."""
-    faults: dict[int, np.ndarray]
-    """By state: what each fault of its sensor would add to it, as (faults, marks, windows)."""
-    spread: np.ndarray
-    doubt: np.ndarray
-    """The prior's standard deviation of each unknown."""
-    errors: int
-    """The number of independent errors that the log counts as."""
+    rows: np.ndarray
+    """The first row of each window."""
+    weights: np.ndarray
+    """The number of independent errors that each window counts as."""
+    scales: np.ndarray
+    """One over the spread of each state."""
+    possible: np.ndarray
+    """A mask of the unknowns that the log may tell something of."""
+    free: tuple[str, ...] = ()
+    """Which of the `EXTRAS` are fitted, and have no stated value to keep near."""
     misfit: float = 0.01
     """The mean square error that the best fit leaves, which sets the scale of the cost."""
 
@@ -79,103 +59,119 @@ class Problem:
     def of(
         cls,
         log: DrivingLog,
-        rows: np.ndarray,
+        bank: np.ndarray,
+        car: Car,
         horizon: float,
-        car: np.ndarray,
-        doubt: np.ndarray,
-        errors: int,
+        free: tuple[str, ...],
+        tiles: int = TILES,
     ) -> "Problem":
-        """The problem of the windows that begin at these rows."""
+        """The problem of a whole log, in so many tiles. The first one is spread over it too."""
+        rows = rollouts.first_rows(log, is_moving(log, car), horizon, 0.5 * horizon)
+        errors = min(2 * len(rows), _MOST_ERRORS, 4 * tiles * TILE)
+        rows = np.random.default_rng(0).permutation(rows[evenly(len(rows), tiles * TILE)])
+        # The rollouts read only some rows of a fast log, so those take the mean of the others.
+        cutoff = 20.0 if log.dt < 0.008 else None
+        smooth: dict[str, Any] = {k: smoothed(x, cutoff, log.dt) for k, x in log.signals().items()}
+        for name in filter(smooth.__contains__, MOTION[1:]):
+            if not np.ptp(rollouts.at_marks(log, smooth[name], rows, horizon)) > 0:
+                raise InputError(f"{name} must vary while the car moves")
+        own = cls.at_rows(replace(log, **smooth), bank, car, horizon, rows)
+        return replace(own, weights=own.weights * errors / len(rows), free=free)
 
-        def faults(*rates: np.ndarray) -> np.ndarray:
-            totals = (rollouts.integral(x, log.dt) for x in (np.ones(len(log.vx)), *rates))
-            at_marks = np.array([rollouts.at_marks(log, x, rows, horizon) for x in totals])
-            return at_marks[:, 1:] - at_marks[:, :1]
+    @classmethod
+    def at_rows(
+        cls, log: DrivingLog, bank: np.ndarray, car: Car, horizon: float, rows: np.ndarray
+    ) -> "Problem":
+        pieces, step = rollouts.windows(log, bank, rows, horizon)
+        spread = pieces.states.std(axis=(0, 2)) * np.where(pieces.is_integral, _AT_FIRST, 1)
+        if log.vy is not None:
+            # At one speed a car turns without vy, though its tires slip.
+            spread[0] = max(spread[0], 0.7 * car.lr * spread[1])
+        unmeasured = [f"{x} x_stiffness" for x in AXLES if vars(log)[f"{x}_speed"] is None]
+        possible = unknowns.acting(len(unmeasured) < 2) & ~among(*unmeasured)
+        # Without vy, nothing tells the car's axis from the one along which its rear wheels roll.
+        possible &= ~among("rear offset") | (log.vy is not None)
+        tiles, scales = jax.device_put(pieces.in_tiles(TILES)), 1 / np.where(spread, spread, np.inf)
+        return cls(tiles, step, unknowns.of_car(car), rows, np.ones(len(rows)), scales, possible)
 
-        pieces, step = rollouts.windows(log, rows, horizon)
-        # These are a bias, and then the body's roll or the air's drag.
-        known = {0: faults(log.vx * log.yaw_rate)} if log.vy is None else {}
-        known |= {} if pieces.treads is None else {2: faults(log.vx**2)}
-        spread = pieces.states.std(axis=(0, 2))[:, None]
-        for state in known:
-            spread[state] = _AT_FIRST * spread[state] or np.inf
-        tiles, measured = jax.device_put(pieces.in_tiles()), pieces.states[1:]
-        return cls(tiles, step, car.astype(np.float32), measured, known, spread, doubt, errors)
+    @property
+    def fitted(self) -> np.ndarray:
+        """A mask of the unknowns that move while the car and the road are as stated."""
+        return self.possible & ~among("banking", *EXTRAS.keys() - set(self.free))
 
-    def first_tile(self) -> "Problem":
-        return replace(
-            self,
-            tiles=self.tiles[:1],
-            measured=self.measured[..., :TILE],
-            faults={state: x[..., :TILE] for state, x in self.faults.items()},
-            errors=min(self.errors, 2 * TILE),
+    def stretches(self) -> list[np.ndarray]:
+        """The windows of each stretch of the log."""
+        count = max(min(_STRETCHES, len(self.rows) // 4), 2)
+        return np.array_split(np.argsort(self.rows), count)
+
+    def job(self, start: np.ndarray, free: np.ndarray, steps: int, tolerance: float) -> Job:
+        weights = np.zeros(TILES * TILE)
+        weights[: len(self.weights)] = self.weights
+        return Job(
+            self.tiles,
+            *(np.asarray(x, np.float32) for x in (self.step, self.car, self.scales)),
+            weights.reshape(TILES, TILE),
+            np.float64(self.misfit),
+            np.where(among(*self.free), 1.0, unknowns.DOUBT),
+            np.where(free, np.clip(start, 1e-3, 1 - 1e-3), start),
+            free,
+            np.int32(steps),
+            np.float64(tolerance),
         )
 
-    def predicted(self, point: np.ndarray) -> np.ndarray:
-        """The states' derivative by each value and then the states, at the start and each mark."""
-        values, step = unknowns.values_at(point).astype(np.float32), np.float32(self.step)
-        parts = [_linearised(values, self.car, tile, step) for tile in self.tiles]
-        own = np.concatenate([np.asarray(x) for x in parts], -1)[..., : self.measured.shape[-1]]
-        whole = np.zeros((len(point) + 1, *own.shape[1:]), own.dtype)
-        whole[np.append(unknowns.acting(self.tiles[0].treads is not None), True)] = own
-        return whole
-
-    def linearised(self, point: np.ndarray) -> np.ndarray:
-        """[J r] as (unknowns + 1, errors, windows). A window's Σr² is its mean square error."""
-        predicted = self.predicted(point)
-        columns = predicted[:, 1:]
-        columns[-1] -= self.measured
-        for state, basis in self._bases.items():
-            own = (columns[:, :, state] - predicted[:, :1, state]).reshape(len(columns), -1)
-            columns[:, :, state] = (own - own @ basis @ basis.T).reshape(-1, *columns.shape[1::2])
-        columns /= self.spread * np.sqrt(2 * len(self.measured), dtype=np.float32)
-        scales = np.append(unknowns.slopes_at(point), 1.0)[:, None, None]
-        return scales * columns.reshape(len(columns), -1, columns.shape[-1])
-
-    @cached_property
-    def _bases(self) -> dict[int, np.ndarray]:
-        return {k: np.linalg.qr(x.reshape(len(x), -1).T)[0] for k, x in self.faults.items()}
-
-    def squares(self, point: np.ndarray) -> np.ndarray:
-        """The mean square error of each window."""
-        return np.sum(self.linearised(point)[-1] ** 2, axis=0)
-
-    def scaled_to(self, point: np.ndarray) -> "Problem":
-        """The problem whose misfit is that at this point, the wild windows aside."""
-
-        def typical(squares: np.ndarray) -> float:
-            return float(np.minimum(squares, _WILD * np.quantile(squares, 0.75)).mean())
-
-        squares = (self.linearised(point)[-1].reshape(self.measured.shape) ** 2).sum(axis=0)
-        spread, of_yaw = self.spread.copy(), typical(squares[1]) + _EXACT**2
-        for state in self.faults:
-            excess = max(typical(squares[state]) / of_yaw, 0.01) / _SAY[state]
-            spread[state], squares[state] = spread[state] * excess**0.5, squares[state] / excess
-        return replace(self, spread=spread, misfit=typical(squares.sum(axis=0)) + _EXACT**2)
-
-    def weighted(self, point: np.ndarray) -> tuple[float, np.ndarray]:
-        """The windows' cost in units of χ², and `linearised` with the weights that give it."""
-        columns = self.linearised(point)
-        if not np.isfinite(columns).all():
-            return np.inf, np.zeros_like(columns)
-        # A spin or a crash must not outweigh the rest of the log, so the loss is Cauchy's.
-        wildness = np.sum(columns[-1] ** 2, axis=0) / (_WILD**2 * self.misfit)
-        columns *= np.sqrt(self.errors / (self.misfit * len(wildness) * (1 + wildness)))
-        return self.errors * _WILD**2 * float(np.log1p(wildness).mean()), columns
-
-    def solve(self, start: np.ndarray, free: np.ndarray, steps: int, tolerance: float) -> Fit:
+    def solve(
+        self, start: np.ndarray, free: np.ndarray, steps: int, tolerance: float
+    ) -> Steps[Fit]:
         """Levenberg-Marquardt on the `free` unknowns, until χ² falls by less than `tolerance`."""
-        start = np.where(free, np.clip(start, 1e-3, 1 - 1e-3), start)
-        with jax.enable_x64(True):
-            state: Any = jax.device_get(_begin(start))._replace(damping=np.float64(0.01))
-            while state.steps <= steps and not state.settled:
-                cost, columns = self.weighted(state.trial)
-                columns = columns.reshape(len(columns), -1)
-                moments, prior = columns @ columns.T, (state.trial - unknowns.USUAL) / self.doubt
-                tried = lm.Quadratic(
-                    cost + prior @ prior,
-                    free * (moments[-1, :-1] + prior / self.doubt),
-                    np.outer(free, free) * (moments[:-1, :-1] + np.diag(self.doubt**-2.0)),
-                )
-                state = jax.device_get(_advance(state, tried, tolerance / (tried.cost + 1e-9)))
-        return Fit(state.point, float(state.there.cost), state.there.gram)
+        return (yield [self.job(start, free, steps, tolerance)])[0]
+
+    def at(self, *points: np.ndarray) -> Steps[list[Fit]]:
+        """The windows' figures at each of these points."""
+        fits = yield [self.job(point, among(), 0, 0.0) for point in points]
+        count = len(self.weights)
+        return [
+            Fit(point, *fit[1:3], *(x[:, :count] for x in fit[3:]))
+            for point, fit in zip(points, fits, strict=True)
+        ]
+
+    def scaled_to(self, point: np.ndarray) -> Steps["Problem"]:
+        """The problem whose misfit is that at this point."""
+        (fit,) = yield from self.at(point)
+        squares, scales = fit.squares.copy(), self.scales.copy()
+        of_yaw = typical(squares[1]) + _EXACT**2
+        for state in np.flatnonzero(self.tiles.is_integral):
+            excess = max(typical(squares[state]) / of_yaw, 0.01) / _SAY[state]
+            scales[state], squares[state] = scales[state] / excess**0.5, squares[state] / excess
+        return replace(self, scales=scales, misfit=typical(squares.sum(axis=0)) + _EXACT**2)
+
+    def search(self, starts: int, seed: int) -> Steps[tuple["Problem", np.ndarray, np.ndarray]]:
+        """The problem at the scale of its best fit, that fit's point, and the cost of each start.
+
+        The starts take a few steps on the first tile alone. The first of them is the usual tire.
+        """
+        moves = np.random.default_rng(seed).normal(0, _SCATTER, (starts, len(NAMES)))
+        # Axles that differ much make a car that spins, and derivatives that say nothing.
+        moves[:, 1 : unknowns.OF_AXLES : 2] = moves[:, : unknowns.OF_AXLES : 2]
+        moves *= self.fitted & among("stiffness", "mu", "C", "E", "x_stiffness", *EXTRAS)
+        moves[0] = 0
+        first = replace(self, weights=np.full(min(len(self.rows), TILE), 2.0))
+        ends = yield [first.job(unknowns.USUAL + move, self.fitted, 5, 0.5) for move in moves]
+        costs = np.array([fit.cost for fit in ends]) * self.misfit / first.weights.sum()
+        if not np.isfinite(costs).any():
+            raise InputError(
+                "no start gives a finite rollout; check the units of the log and the car"
+            )
+        return (*(yield from self.refined(ends[np.nanargmin(costs)].point)), costs)
+
+    def refined(self, point: np.ndarray) -> Steps[tuple["Problem", np.ndarray]]:
+        """The problem at the scale of its best fit near this point, and that fit's point."""
+        problem = self
+        for tolerance in (1.0, 0.01):
+            problem = yield from problem.scaled_to(point)
+            point = (yield from problem.solve(point, self.fitted, 30, tolerance)).point
+        return problem, point
+
+
+def typical(squares: np.ndarray) -> float:
+    """The mean of the windows' square errors, the wild ones aside."""
+    return float(np.minimum(squares, WILD * np.quantile(squares, 0.75)).mean())

@@ -1,28 +1,24 @@
 """What `identify` found: the tires, and what the log shows of each axle."""
 
-import copy
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from mfjax.models.backend.maths import Value
-from mfjax.models.backend.programs import program
 from mfjax.models.printing import figure
 from mfjax.models.tire import Tire
-from mfjax.vehicle import layout
-from mfjax.vehicle.car import GRAVITY, Car, height_of
+from mfjax.vehicle.car import Car, height_of
 from mfjax.vehicle.dynamics import SingleTrack
-from mfjax.vehicle.identification import rollouts
-from mfjax.vehicle.identification.problem import Problem
-from mfjax.vehicle.logs.reading import DrivingLog, is_moving, log_of, turning
+from mfjax.vehicle.identification import replay, rollouts
+from mfjax.vehicle.logs import banking
+from mfjax.vehicle.logs.motion import SIGNALS, TREADS, DrivingLog, is_moving
+from mfjax.vehicle.logs.reading import log_of
 from mfjax.vehicle.signals import WheelSignals, axle_signals
-from mfjax.vehicle.state import Controls
 
 STEERING = ("steer_gain", "steer_delay", "front_offset", "rear_offset")
-_SUBSTEPS = 4
 
 
 @jax.tree_util.register_dataclass
@@ -77,7 +73,8 @@ class Identification:
         front: The tire of one front wheel, which carries half of its axle's load.
         rear: The tire of one rear wheel.
         car: The car, with the fitted `inertia`, `lf` and `lr` if they were free.
-        steer_gain: The wheels' true angle over the log's [-]. It is 1 unless it was free.
+        steer_gain: The wheels' true angle over the log's [-]. It is 1 unless it was free, or
+            driving that was left out confirms another value.
         steer_delay: The time by which the wheels' true angle follows the log's [s].
         front_offset: The offset [rad] that is added to the front slip angle that the log implies.
         rear_offset: The same for the rear slip angle [rad].
@@ -85,6 +82,7 @@ class Identification:
             shape (starts,).
         front_axle: The front axle's friction and stiffness with their intervals, as an `Axle`.
         rear_axle: The same for the rear axle.
+        signals: The names of the log's signals that the fit rests on, without a faulty one.
     """
 
     front: Tire
@@ -97,9 +95,8 @@ class Identification:
     start_costs: Value
     front_axle: Axle = None  # type: ignore[assignment]
     rear_axle: Axle = None  # type: ignore[assignment]
+    signals: tuple[str, ...] = field(default=(), metadata={"static": True})
     _effective: dict[str, Value] = field(default_factory=dict)
-    _fit: Any = None
-    _wheel_slip: bool = field(default=False, metadata={"static": True})
 
     @property
     def model(self) -> SingleTrack:
@@ -111,12 +108,14 @@ class Identification:
         """
         steering = {name: getattr(self, name) for name in STEERING}
         car = self.car.replace(**steering, **self._effective)
-        return SingleTrack(self.front, car, rear_tire=self.rear, wheel_slip=self._wheel_slip)
+        spins = not set(TREADS).isdisjoint(self.signals)
+        return SingleTrack(self.front, car, rear_tire=self.rear, wheel_slip=spins)
 
     def __repr__(self) -> str:
         return (
             f"Identification, with 90 % intervals\n  Front: {self.front_axle}\n"
-            f"  Rear: {self.rear_axle}\n  The steering acts {figure(self.steer_delay, 2)} s late"
+            f"  Rear: {self.rear_axle}\n  The steering acts {figure(self.steer_delay, 2)} s late\n"
+            f"  {signals_used(self)}"
         )
 
     def errors(
@@ -136,25 +135,18 @@ class Identification:
         """
         log = log_of(log, self.car, dt)
         starts = rollouts.first_rows(log, is_moving(log, self.car), horizon, 0.1)
-        pieces, step = rollouts.windows(log, starts, horizon)
-        # Neither the length of the log nor the number of starts may ask for another program.
-        model = self.model
-        ends = [np.asarray(_ends(model, tile, step)) for tile in pieces.in_tiles()]
-        errors = np.hstack(ends)[:, : len(starts)] - pieces.states[-1, :2]
+        pieces, step = rollouts.windows(log, banking.of(log), starts, horizon)
+        errors = replay.ends(self.model, pieces, step) - pieces.states[-1, :2]
         sizes = zip(rollouts.STATES, np.sqrt(np.mean(errors**2, axis=1)).tolist(), strict=True)
         return {name: x for name, x in sizes if vars(log)[name] is not None}
 
 
-def with_lateral_speed(found: Identification, log: DrivingLog, horizon: float) -> DrivingLog:
-    """The log with the vy that the fit gives, if it has none. Slips are known only through that."""
-    if log.vy is not None:
-        return log
-    (point, sizes), every = found._fit, np.arange(len(log.vx))
-    rows = rollouts.first_rows(log, is_moving(log, found.car), horizon, horizon)
-    predicted = Problem.of(log, rows, horizon, sizes, point, 1).predicted(point)
-    places = rollouts.at_marks(log, every, rows, horizon)[:-1].T.ravel()
-    own = replace(log, vy=np.interp(every, places, predicted[-1, :-1, 0].T.ravel()) + 0 * log.vx)
-    return own if log.ay is not None else replace(own, ay=turning(own))
+def signals_used(found: Identification, headers: Mapping[str, str] | None = None) -> str:
+    """A sentence on the signals that the fit had, with their `headers`, and those it lacked."""
+    named = {name: f"{name} ({x})" for name, x in (headers or {}).items() if x != name}
+    text = "Fitted to " + ", ".join(named.get(name, name) for name in found.signals)
+    lacking = [name for name in SIGNALS if name not in found.signals]
+    return text + (f", without {', '.join(lacking)}" if lacking else "")
 
 
 def wheels(found: Identification, log: DrivingLog, cutoff: float) -> tuple[WheelSignals, ...]:
@@ -171,55 +163,3 @@ def wheels(found: Identification, log: DrivingLog, cutoff: float) -> tuple[Wheel
         WheelSignals(**vars(own) | {"alpha": own.alpha + offset})
         for own, offset in zip(axles, offsets, strict=True)
     )
-
-
-@program(is_brief=True)
-def _ends(model: SingleTrack, pieces: rollouts.Windows, step: Value) -> jax.Array:
-    """vy and the yaw rate at the end of each window."""
-    pieces, car, model = (
-        jax.tree.map(lambda x: x.astype(float), pieces),
-        model.car,
-        copy.copy(model),
-    )
-    # The log gives the wheels' spin, so no force may change it.
-    model.car = car.replace(wheel_inertia=1e6 * car.wheel_inertia)
-    model.wheel_slip = model.wheel_slip and pieces.treads is not None
-    usual = -(model.rear_tire or model.tire).properties(1.0).cornering_stiffness * GRAVITY
-
-    def run(vy: Value, r: Value, lagged: Value, rate: Value, *inputs: Value) -> jax.Array:
-        def advance(state: Any, own: tuple[Value, ...]) -> tuple[Any, None]:
-            vx, ax, traction, treads, steer, held = own
-            torque = traction * car.mass * car.wheel_radius
-            controls = Controls(
-                steer=steer, drive=jnp.maximum(torque, 0), brake=jnp.maximum(-torque, 0)
-            )
-            if model.wheel_slip:
-                along = layout.directions(car, False, state.lagged_steer)[0]
-                rolling, treads = along.speed(vx, state.vy, state.yaw_rate), jnp.repeat(treads, 2)
-                state = state.replace(
-                    spin=jnp.where(jnp.isnan(treads), rolling, treads) / car.wheel_radius
-                )
-
-            def substep(_: Any, state: Any) -> Any:
-                return model.step(state.replace(vx=vx, lagged_ax=ax), controls, step / _SUBSTEPS)
-
-            state = jax.lax.fori_loop(0, _SUBSTEPS, substep, state)
-            r = state.yaw_rate if held is None else jnp.where(jnp.isnan(held), state.yaw_rate, held)
-            return state.replace(yaw_rate=r), None
-
-        start = model.init(0.0).replace(vy=vy, yaw_rate=r, lagged_steer=lagged, steer_rate=rate)
-        end = jax.lax.scan(advance, start, jax.tree.map(lambda x: jnp.concatenate(x), inputs))[0]
-        return jnp.stack([end.vy, end.yaw_rate])
-
-    lag = layout.steering_lag(car.steer_delay)[0]
-    before, after = (rollouts.lagged_steering(pieces, lag, step, x)[0, 0] for x in (-0.25, 0.25))
-    start = rollouts.first_state(pieces, car.lr, lambda ay: ay / usual)
-    inputs = (
-        pieces.vx,
-        pieces.ax,
-        pieces.traction,
-        pieces.treads,
-        rollouts.own_steering(pieces),
-        pieces.held,
-    )
-    return jax.vmap(run, -1, -1)(*start, (before + after) / 2, 2 * (after - before) / step, *inputs)

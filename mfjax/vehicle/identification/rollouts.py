@@ -15,10 +15,13 @@ from mfjax.models.backend.maths import JAX, Value
 from mfjax.models.backend.primitives import stored
 from mfjax.vehicle import kinematics, layout
 from mfjax.vehicle.car import GRAVITY, smallness
-from mfjax.vehicle.logs.reading import TREADS, DrivingLog, turning
+from mfjax.vehicle.logs import banking
+from mfjax.vehicle.logs.motion import TREADS, DrivingLog, turning
 from mfjax.vehicle.signals import smoothed
 
 STATES = ("vy", "yaw_rate")
+FAULTS = ("ay_bias", "ay_gain", "ax_bias", "drag")
+"""What may add to an accelerometer's integral. The gain is mostly that of the body's roll."""
 LONGEST_DELAY = 0.25
 TILE = 64
 """A compiled program takes this many windows at a time, however long the log is."""
@@ -43,24 +46,36 @@ class Windows(NamedTuple):
     ax: Value
     traction: Value
     """The same for the forward acceleration, and for the force of drive or brake over the mass."""
+    bank: Value
+    pressed: Value
+    """The same for gravity's pull to the right [m/s²], and for the load over the car's weight."""
     treads: Value
     """The same for each axle's treads, with an axis of 2 before the last. NaN is free rolling."""
     steer: Value
     """The steering as (steps, windows), with earlier steps in front for its delay."""
     held: Value
     """The yaw rate after each step of the run-in and then NaN, in the shape of `vx`, or None."""
+    faults: Value
+    """What one unit of each of the `FAULTS` adds to the later `states`, on a first axis."""
 
     @property
     def run_in(self) -> int:
         return len(self.vx) + 1 - len(self.states)
 
-    def take(self, which: Value) -> "Windows":
-        return jax.tree.map(lambda x: x[..., which], self)
+    @property
+    def is_integral(self) -> np.ndarray:
+        """Whether each state is an accelerometer's integral, and so is known only as a change."""
+        return np.array([self.held is not None, False, True])[: self.states.shape[-2]]
 
-    def in_tiles(self) -> list["Windows"]:
-        """The first windows fill the last tile up."""
-        count = self.vx.shape[-1]
-        return [self.take(own) for own in np.resize(np.arange(count), (-(-count // TILE), TILE))]
+    def inputs(self, steer: Value) -> tuple[Value, ...]:
+        """All that has a value for each step."""
+        road = self.bank, self.pressed
+        return self.vx, self.ax, self.traction, *road, self.treads, steer, self.held
+
+    def in_tiles(self, tiles: int) -> "Windows":
+        """The windows with a first axis of so many tiles, which the first windows fill up."""
+        places = np.resize(np.arange(self.vx.shape[-1]), (tiles, TILE))
+        return jax.tree.map(lambda x: np.moveaxis(x.take(places, -1), -2, 0).copy(), self)
 
 
 class Body(NamedTuple):
@@ -80,6 +95,8 @@ class Body(NamedTuple):
     """What is added to each axle's slip angle, of shape (2, 1)."""
     downforce: Value
     """Each axle's downforce over the mass and the square of the speed [1/m], of shape (2, 1)."""
+    banking: Value
+    """The share of the windows' banking that is real."""
 
 
 Grip = Callable[[dict[str, Value], Value, Value], tuple[Value, Value]]
@@ -126,12 +143,20 @@ def at_marks(log: DrivingLog, signal: np.ndarray, starts: np.ndarray, horizon: f
 
 
 def _at(log: DrivingLog, signal: Any, starts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-    rows, known = starts + seconds[..., None] / log.dt, np.flatnonzero(np.isfinite(log.vx))
-    return np.full(rows.shape, np.nan) if signal is None else np.interp(rows, known, signal[known])
+    """A signal at these times after each start. Its gaps are bridged."""
+    if signal is None:
+        return np.full((*seconds.shape, len(starts)), np.nan)
+    if not (known := np.isfinite(signal)).all():
+        signal = np.interp(np.arange(len(signal)), np.flatnonzero(known), signal[known])
+    whole, part = np.divmod(seconds[..., None] / log.dt, 1)
+    rows = starts + whole.astype(int)
+    return (1 - part) * signal.take(rows, mode="clip") + part * signal.take(rows + 1, mode="clip")
 
 
-def windows(log: DrivingLog, starts: np.ndarray, horizon: float) -> tuple[Windows, float]:
-    """The windows that begin at these rows, and the seconds of one step.
+def windows(
+    log: DrivingLog, bank: np.ndarray, starts: np.ndarray, horizon: float
+) -> tuple[Windows, float]:
+    """The windows that begin at these rows, on a road with this `bank`, and one step's seconds.
 
     Their shapes do not depend on the log's sampling, so one compiled program serves all logs.
     """
@@ -145,19 +170,37 @@ def windows(log: DrivingLog, starts: np.ndarray, horizon: float) -> tuple[Window
         return total - total[0]
 
     held, spins = None, any(vars(log)[name] is not None for name in TREADS)
+    faults = np.zeros((len(FAULTS), MARKS + 1, 2 + spins, len(starts)))
+    if spins:
+        faults[2:, :, 2] = gained(1 + 0 * log.vx), gained(log.vx**2 / np.nanmax(log.vx**2))
     if log.vy is None:
+        faults[:2, :, 0] = gained(1 + 0 * log.vx), gained(log.vx * log.yaw_rate)
         vy = gained(0 * log.vx if log.ay is None else log.ay - log.vx * log.yaw_rate)
         held = _at(log, log.yaw_rate, starts, middles + step / 2)
         held[_RUN_IN:] = np.nan
     else:
         vy = at_marks(log, log.vy, starts, horizon)
     states = [vy, at_marks(log, log.yaw_rate, starts, horizon), *[gained(log.ax)] * spins]
-    treads = np.stack([_at(log, vars(log)[name], starts, middles) for name in TREADS], -2)
+    treads = [_at(log, vars(log)[name], starts, middles) for name in TREADS]
     steer = _at(log, log.steer, starts, step * (np.arange(first - history, MARKS * between) + 0.5))
     # The front axle bears about half of the side force, which holds a steered car back.
     forward = _steady(log, log.ax), _steady(log, log.ax + 0.5 * turning(log) * log.steer)
-    vx, ax, traction = (_at(log, x, starts, middles) for x in (log.vx, *forward))
-    pieces = Windows(np.stack(states, -2), vx, ax, traction, treads if spins else None, steer, held)
+    road = GRAVITY * np.sin(bank), banking.pressed(log, bank)
+    vx, ax, traction, pull, pressed = (
+        _at(log, x, starts, middles) for x in (log.vx, *forward, *road)
+    )
+    pieces = Windows(
+        np.stack(states, -2),
+        vx,
+        ax,
+        traction,
+        pull,
+        pressed,
+        np.stack(treads, -2) if spins else None,
+        steer,
+        held,
+        faults[:, 1:],
+    )
     return jax.tree.map(lambda x: x.astype(np.float32), pieces), step
 
 
@@ -205,8 +248,9 @@ def predict(
     low, gyration = jax.lax.stop_gradient((kinematics.LOW_SPEED * smallness(body), body.gyration))
 
     def advance(state: Any, inputs: tuple[Value, ...]) -> tuple[Any, None]:
-        (vy, r, *gained), (vx, ax, traction, treads, steer, held) = state, inputs
-        weight = static + body.downforce * vx * vx + jnp.where(_FRONT, -ax, ax) * body.transfer
+        (vy, r, *gained), (vx, ax, traction, bank, pressed, treads, steer, held) = state, inputs
+        weight = static * (1 + body.banking * (pressed - 1))
+        weight += body.downforce * vx * vx + jnp.where(_FRONT, -ax, ax) * body.transfer
 
         def force(axis: int, sideways: Value, angle: Value, p: dict[str, Value]) -> Value:
             forward, sideways = kinematics.to_wheel(vx, sideways, angle)
@@ -229,7 +273,8 @@ def predict(
         if gained:
             along = stored(weight * _with_slopes(partial(force, 0), given)[0])
             gained = [gained[0] + step * (along[0] + along[1])]
-        rates = side[0] + side[1] - vx * r, (body.lf * side[0] - body.lr * side[1]) / body.gyration
+        turning = (body.lf * side[0] - body.lr * side[1]) / body.gyration
+        rates = side[0] + side[1] - vx * r - body.banking * bank, turning
         # The matrix only steadies the step, so the fit's derivatives may leave it out.
         damping, arm = jax.lax.stop_gradient((0.5 * step * weight * jnp.maximum(-slope, 0), lever))
         d0, d1, d2 = ((x[0] + x[1]) for x in (damping, damping * arm, damping * arm**2))
@@ -251,9 +296,7 @@ def predict(
     steer = body.steer_gain * (steer + share * (lagged_steering(pieces, lag, step, 0.5) - steer))
     start = first_state(pieces, body.lr, rear_slip)
     start += (0 * start[1],) * (pieces.treads is not None)
-    later = jax.lax.scan(
-        to_mark, start, (pieces.vx, pieces.ax, pieces.traction, pieces.treads, steer, pieces.held)
-    )[1]
+    later = jax.lax.scan(to_mark, start, pieces.inputs(steer))[1]
     return jnp.concatenate([jnp.stack(start)[None], jnp.stack(later, axis=1)])[pieces.run_in :]
 
 

@@ -1,6 +1,6 @@
 """What `identify` fits. Each unknown runs from 0 to 1 between its bounds."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from mfjax.models.backend.maths import JAX, NUMPY, Value
 from mfjax.models.formula import Shape
 from mfjax.vehicle.car import Car
 from mfjax.vehicle.equations import within_ellipse
-from mfjax.vehicle.identification.rollouts import LONGEST_DELAY, Body
+from mfjax.vehicle.identification.rollouts import FAULTS, LONGEST_DELAY, Body
 
 
 class Unknown(NamedTuple):
@@ -46,6 +46,11 @@ _SHARES = ("front_drive", "front_brake")
 _ALL |= {"transfer": Unknown(0.0, 0.0, 0.3, 0.1), "front_drive": Unknown(-1.0, 0.0, 1.0, 0.3)}
 # A log can hardly tell the brake balance from the front axle's peak, so it stays near the car's.
 _ALL |= {"front_brake": Unknown(-1.0, 0.0, 1.0, 0.05)}
+# An accelerometer that reads too little looks like a banked road.
+_ALL |= {"banking": Unknown(-0.2, 1.0, 1.5, 0.5)}
+OF_MODEL = len(_ALL)
+"""The number of the unknowns that move the car. The others only add to what a sensor reads."""
+_ALL |= {name: Unknown(-x, 0.0, x, x) for name, x in zip(FAULTS, (3.0, 0.6, 5.0, 5.0), strict=True)}
 NAMES = tuple(_ALL)
 
 _LOW, _USUAL, _HIGH, _DOUBT = np.array(list(_ALL.values())).T
@@ -64,14 +69,14 @@ def point_of(values: np.ndarray) -> np.ndarray:
     return (_measure(values) - _ORIGIN) / _SPAN
 
 
-def values_at(point: np.ndarray) -> np.ndarray:
+def values_at(point: Value, xp: Any = np) -> Value:
     measure = _ORIGIN + _SPAN * point
-    return np.where(_IS_LOG, np.exp(measure), measure)
+    return xp.where(_IS_LOG, xp.exp(measure), measure)
 
 
-def slopes_at(point: np.ndarray) -> np.ndarray:
+def slopes_at(point: Value, xp: Any = np) -> Value:
     """The derivative of each value by its own unknown."""
-    return _SPAN * np.where(_IS_LOG, values_at(point), 1.0)
+    return _SPAN * xp.where(_IS_LOG, values_at(point, xp), 1.0)
 
 
 USUAL, DOUBT = point_of(_USUAL), _DOUBT / _SPAN
@@ -103,7 +108,7 @@ def downforces(car: Car) -> tuple[Value, Value]:
 
 
 def of_car(car: Car) -> np.ndarray:
-    """What `model` needs of the car."""
+    """What `body` needs of the car."""
     return np.array(
         [
             car.inertia / car.mass,
@@ -118,12 +123,13 @@ def of_car(car: Car) -> np.ndarray:
 
 
 def body(values: Value, car: Value) -> Body:
-    (inertia, share, gain, delay, transfer, *_), (gyration, lf, lr) = values[OF_AXLES:], car[:3]
+    inertia, share, gain, delay, transfer, drive, brake, banking = values[OF_AXLES:OF_MODEL]
+    gyration, lf, lr = car[:3]
     moved = (share - 1) * lr * (lf / (lf + abs(share - 1) * lr * (share > 1)))
     offsets, air = of_axles(values)["offset"], car[5:, None]
-    drive, brake = (x * (x >= 0) * (x <= 1) + (x > 1) for x in car[3:5] + values[-2:])
-    levers = lf - moved, lr + moved
-    return Body(inertia * gyration, *levers, gain, delay, transfer, drive, brake, offsets, air)
+    drive, brake = (x * (x >= 0) * (x <= 1) + (x > 1) for x in (car[3] + drive, car[4] + brake))
+    sizes = inertia * gyration, lf - moved, lr + moved
+    return Body(*sizes, gain, delay, transfer, drive, brake, offsets, air, banking)
 
 
 def coefficients(values: Value, *, spins: bool = True) -> dict[str, Value]:
@@ -150,10 +156,9 @@ def peak_slips(point: np.ndarray) -> np.ndarray:
 
 
 def figure(point: np.ndarray, name: str) -> float:
-    """An axle's stiffness over its load, or its peak friction, by the unknown's name."""
-    axle, kind = name.split()
-    if kind == "mu":
-        return float(_curves(point)[AXLES.index(axle)].max())
+    """The value of an unknown. For an axle's "mu" it is the peak that the curve really reaches."""
+    if name.endswith(" mu"):
+        return float(_curves(point)[AXLES.index(name.split()[0])].max())
     return float(values_at(point)[NAMES.index(name)])
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,14 +14,13 @@ from mfjax.measurements import clock, units
 from mfjax.measurements.reader import driving, names
 from mfjax.measurements.reader.options import ReadOptions
 from mfjax.vehicle.car import GRAVITY, Car, require_sound
-from mfjax.vehicle.logs import advice, checks, resampling
+from mfjax.vehicle.logs import advice, consistency, resampling, stops
+from mfjax.vehicle.logs.motion import MOTION, SIGNALS, TREADS, DrivingLog, is_moving, speed, turning
 from mfjax.vehicle.signals import smoothed
 from mfjax.vehicle.state import Signals
 
-MOTION = ("vx", "vy", "yaw_rate", "steer")
-TREADS = ("front_speed", "rear_speed")
 _SOURCES = {
-    "vx": "the forward speed; speed, or x, y and yaw, would do",
+    "vx": "the forward speed; speed, or x, y and yaw, or wheel speeds in m/s or km/h, would do",
     "yaw_rate": "the yaw rate; yaw would do",
     "steer": "the road wheels' angle; steering_wheel would do",
 }
@@ -29,51 +28,18 @@ _WHEELS = {
     "front_speed": (["front_speed"], ["fl_speed", "fr_speed"], ["wheel_speed"]),
     "rear_speed": (["rear_speed"], ["rl_speed", "rr_speed"], ["wheel_speed"]),
 }
+_TAKEN_FROM = {
+    "vx": ("vx", "speed", "x", *units.WHEELS),
+    "vy": ("vy", "sideslip", "y"),
+    "yaw_rate": ("yaw_rate", "yaw"),
+    "steer": ("steer", "steering_wheel"),
+    "ax": ("ax",),
+    "ay": ("ay",),
+} | {axle: tuple(names[0] for names in choices) for axle, choices in _WHEELS.items()}
 _POSE_CUTOFF = 6.0
 """The cutoff [Hz] of the filter on a pose, before it is differentiated."""
 _BETWEEN_RUNS = 0.5
 """A gap of any length is kept as this many seconds of NaN."""
-
-
-@dataclass(frozen=True)
-class DrivingLog:
-    """The result of `read_log`, which is a car's motion at its centre of gravity in ISO axes.
-
-    Each signal has the shape (samples,). Rows of NaN stand between runs, and in place of gaps.
-
-    Attributes:
-        dt: The time between samples [s], as one number.
-        time: The time of each sample [s].
-        vx: The forward speed [m/s].
-        vy: The speed to the left [m/s]. It is None if the log does not show it.
-        yaw_rate: The yaw rate [rad/s], which is positive to the left.
-        steer: The road wheels' angle [rad], which is positive to the left.
-        ax: The forward acceleration [m/s²]. It is the log's own, or else follows from its speeds.
-        ay: The acceleration to the left [m/s²], from the same sources. It is None if the log has
-            neither that nor `vy`.
-        front_speed: The speed of the front treads [m/s], scaled to equal the car's in free rolling.
-            It is None without wheel speeds.
-        rear_speed: The same for the rear treads [m/s].
-    """
-
-    dt: float
-    time: np.ndarray
-    vx: np.ndarray
-    vy: Any
-    yaw_rate: np.ndarray
-    steer: np.ndarray
-    ax: np.ndarray
-    ay: Any
-    front_speed: np.ndarray | None = None
-    rear_speed: np.ndarray | None = None
-
-    def signals(self) -> dict[str, np.ndarray]:
-        """List the signals by name, as `axle_signals` takes them.
-
-        Returns:
-            A dict of the fields, without `dt`, `time` and those that are None.
-        """
-        return {k: x for k, x in vars(self).items() if k not in ("dt", "time") and x is not None}
 
 
 def read_log(
@@ -117,10 +83,12 @@ def read_log(
         raise InputError("no log was named")
     if any(abs(log.dt / logs[0].dt - 1) > 0.02 for log in logs):
         raise InputError("the logs differ in their sampling rates; take them one at a time")
-    shared = [
-        f.name for f in fields(DrivingLog)[1:] if all(vars(x)[f.name] is not None for x in logs)
-    ]
-    return _joined([{k: vars(x)[k] for k in shared} for x in logs], logs[0].dt)
+    shared = [name for name in ("time", *SIGNALS) if all(vars(x)[name] is not None for x in logs)]
+    return replace(
+        _joined([{k: vars(x)[k] for k in shared} for x in logs], logs[0].dt),
+        columns={name: x for name, x in logs[0].columns.items() if name in shared},
+        _is_speed_bare=all(log._is_speed_bare for log in logs),
+    )
 
 
 def log_of(log: Any, car: Car, dt: float | None) -> DrivingLog:
@@ -129,20 +97,6 @@ def log_of(log: Any, car: Car, dt: float | None) -> DrivingLog:
         return read_log(log, car, dt=dt)
     except InputError as error:
         raise InputError(advice.through_read_log(error)) from None
-
-
-def is_moving(log: DrivingLog, car: Car, froude: float = 0.25) -> np.ndarray:
-    """Whether each sample is faster than `froude` times √(g·wheelbase), for a car of any size."""
-    return _speed(log) > froude * np.sqrt(GRAVITY * (car.lf + car.lr))
-
-
-def _speed(log: DrivingLog) -> np.ndarray:
-    return np.hypot(log.vx, 0.0 if log.vy is None else log.vy)
-
-
-def turning(log: DrivingLog) -> np.ndarray:
-    """The acceleration to the left [m/s²] that the speeds and the yaw rate give."""
-    return log.vx * log.yaw_rate + (0.0 if log.vy is None else np.gradient(log.vy, log.dt))
 
 
 def _one(source: Any, car: Car, dt: float | None, options: ReadOptions) -> DrivingLog:
@@ -161,9 +115,20 @@ def _one(source: Any, car: Car, dt: float | None, options: ReadOptions) -> Drivi
             time = step * np.arange(len(next(iter(raw.values()))))
         runs, spikes = resampling.even_runs(time, run, raw, step)
         log = _joined([_derived(run, car, step) for run in runs], step)
-        moving = is_moving(log, car)
-        checks.require_plausible(log.signals(), moving, step, car, table)
-        log = _calibrated(log, moving, table)
+        sources = {
+            signal: next(filter(raw.__contains__, names), "")
+            for signal, names in _TAKEN_FROM.items()
+        }
+        log = replace(
+            log,
+            columns={signal: table.header(name) for signal, name in sources.items() if name},
+            _is_speed_bare=table.origins[sources["vx"]].source == "none",
+        )
+        log = consistency.agreeing(stops.left_out(log, table.notes), car, table, sources)
+        log = _calibrated(log, is_moving(log, car), table)
+        log = replace(
+            log, columns={k: x for k, x in log.columns.items() if vars(log)[k] is not None}
+        )
     notes = table.notes + [f"removed {n:,} spike(s) from {name}" for name, n in spikes.items() if n]
     bare = [
         name for name in raw if table.origins[name].source == "none" and name not in units.WHEELS
@@ -195,6 +160,11 @@ def _needed(table: driving.Signals, car: Car) -> dict[str, np.ndarray]:
         "yaw_rate": take(["yaw_rate"], ["yaw"]),
         "steer": take(["steer"], ["steering_wheel"]),
     }
+    for choices in (*_WHEELS.values(), [["ax"]], [["ay"]]):
+        take(*choices)
+    # A spin would need the rolling radius, which no car's file states well enough.
+    wheels = [table.origins[name].unit for name in units.WHEELS if name in raw]
+    has["vx"] |= bool(wheels) and all(units.is_unit_of("vx", unit) for unit in wheels)
     if lacking := [name for name in _SOURCES if not has[name]]:
         what = joined(" and ", (f"{name} ({_SOURCES[name]})" for name in lacking))
         raise table.lacking(
@@ -205,8 +175,6 @@ def _needed(table: driving.Signals, car: Car) -> dict[str, np.ndarray]:
             f"{table.header('steering_wheel')} is the steering wheel's angle, "
             "so the car needs its steering_ratio"
         )
-    for choices in (*_WHEELS.values(), [["ax"]], [["ay"]]):
-        take(*choices)
     return raw
 
 
@@ -230,22 +198,32 @@ def _derived(run: dict[str, np.ndarray], car: Car, dt: float) -> dict[str, np.nd
         known["vx"] = np.sign(run["speed"]) * np.sqrt(
             np.maximum(run["speed"] ** 2 - sideways**2, 0)
         )
-    if "sideslip" in run:
-        known["vy"] = (known | run)["vx"] * np.tan(run["sideslip"])
     if "yaw" in run:
         known["yaw_rate"] = rate("yaw")
     if "steering_wheel" in run:
         known["steer"] = run["steering_wheel"] / car.steering_ratio
     known = {name: x for name, x in (known | run).items() if name in ("time", *MOTION, "ay")}
+    treads = {
+        axle: np.mean([run[name] for name in wheels], axis=0)
+        for axle, choices in _WHEELS.items()
+        if (wheels := next((own for own in choices if set(own) <= run.keys()), None))
+    }
+    known |= treads if "vx" in known else {"vx": _of_wheels(treads, known["steer"], dt)}
     vx, r = known["vx"], known["yaw_rate"]
+    if "sideslip" in run:
+        known["vy"] = vx * np.tan(run["sideslip"])
     if "vy" in known:
         known["vy"] = known["vy"] - car.sensor_x * r
         known.setdefault("ay", np.gradient(known["vy"], dt) + vx * r)
     known["ax"] = run.get("ax", np.gradient(vx, dt) - known.get("vy", 0.0) * r)
-    for axle, choices in _WHEELS.items():
-        if wheels := next((own for own in choices if set(own) <= run.keys()), None):
-            known[axle] = np.mean([run[name] for name in wheels], axis=0)
     return known
+
+
+def _of_wheels(treads: dict[str, np.ndarray], steer: np.ndarray, dt: float) -> np.ndarray:
+    """The speed of the axle that slips less: the slower under power, the faster under braking."""
+    both = np.array([x * np.cos(steer * (axle == "front_speed")) for axle, x in treads.items()])
+    gaining = np.gradient(smoothed(both.mean(axis=0), min(1.0, 0.4 / dt), dt), dt)
+    return both.mean(axis=0) - np.clip(gaining, -1, 1) * np.ptp(both, axis=0) / 2
 
 
 def _joined(runs: list[dict[str, np.ndarray]], dt: float) -> DrivingLog:
@@ -268,7 +246,7 @@ def _calibrated(log: DrivingLog, moving: np.ndarray, table: driving.Signals) -> 
     for name in (name for name in TREADS if vars(log)[name] is not None):
         tread = vars(log)[name]
         rolls = free & (tread > 0) & (log.vx > 0)
-        ratio = smoothed(tread / np.where(moving, _speed(log), np.nan), cutoff, log.dt)
+        ratio = smoothed(tread / np.where(moving, speed(log), np.nan), cutoff, log.dt)
         if np.count_nonzero(rolls) * log.dt >= 1:
             low, middle, high = np.quantile(ratio[rolls], [0.1, 0.5, 0.9])
             scaled[name] = tread if low <= 1 <= high else tread / middle
