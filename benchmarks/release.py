@@ -24,7 +24,7 @@ import mfjax
 from benchmarks import fleet, long_table, refit, report, rig
 from experiments import log_intervals
 
-COMMIT, TIRES = "fa2feb1", 2000
+COMMIT, TIRES, LOGS = "fa2feb1", 2000, 200
 ROOT = Path(__file__).resolve().parents[1]
 _JOBS = str(Path(__file__).with_name("release_jobs.py"))
 
@@ -49,6 +49,9 @@ def works(source: rig.Rig) -> dict[str, Work]:
     }
     return {
         "fleet": Work(f"`fit_many`, {TIRES:,} tires", [_JOBS, "fleet"], 1, warms_itself=True),
+        "logs": Work(
+            f"`identify_many`, {LOGS} logs, against a loop", [_JOBS, "logs"], 1, False, True
+        ),
         "warm": Work(f"Warm `mfjax fit`, {source.label}", fit),
         **{
             name: Work(f"Warm `mfjax {name} {rest}`", f"-m mfjax {name} {rest}".split())
@@ -81,6 +84,14 @@ def write_inputs(folder: Path) -> None:
     for name, content in {
         "fleet": [fleet.cornering_test(seed).columns() for seed in range(TIRES)],
         "refit": (refit.FREE, *refit.noisy_tests(refit.TIRES)),
+        "logs": [
+            (
+                log,
+                {name: float(getattr(car, name)) for name in ("mass", "inertia", "lf", "lr")},
+                true,
+            )
+            for log, car, true in log_intervals.logs(LOGS)
+        ],
         "table": long_table.rows(),
     }.items():
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(content))

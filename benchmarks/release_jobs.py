@@ -44,6 +44,19 @@ def fleet() -> Outcome:
     return seconds, np.mean(shares)
 
 
+def logs() -> Outcome:
+    """The figure is the share of the axles whose interval holds their true peak friction."""
+    vehicle = mfjax.vehicle
+    many = getattr(vehicle, "identify_many", lambda *both: list(map(vehicle.identify, *both)))
+    drives, cars, truths = zip(*_inputs("logs"), strict=True)
+    cars = [vehicle.Car(**car) for car in cars]
+    many(drives[:16], cars[:16])
+    seconds, results = _timed(lambda: many(drives, cars))
+    ends = [[(x.mu_low, x.mu_high) for x in (own.front_axle, own.rear_axle)] for own in results]
+    (low, high), true = np.moveaxis(ends, -1, 0), np.array([x["mu"] for x in truths])
+    return seconds, np.mean((low <= true) & (true <= high))
+
+
 def first_fit() -> Outcome:
     data, fit = mfjax.example_measurements(), mfjax.fit
     seconds, result = _timed(lambda: fit(data, radius=0.315))

@@ -25,6 +25,7 @@ FERRARI = vehicle.Car(mass=982.0, inertia=1605.4, lf=1.33, lr=1.07)
 DART = vehicle.Car(mass=1.58, inertia=0.0048, lf=0.0805, lr=0.093)
 # Only its mass and its wheelbase are known, and its steering is a servo's command.
 SCALE_CAR = vehicle.Car(mass=5.1, inertia=0.1, lf=0.165, lr=0.165)
+FIGURES = ("inertia", "lr", "steer_gain", "steer_delay")
 
 
 def ferrari(seed: int = 0) -> tuple[vehicle.Identification, Any]:
@@ -33,10 +34,17 @@ def ferrari(seed: int = 0) -> tuple[vehicle.Identification, Any]:
 
 
 def scale_car(seed: int = 0) -> tuple[vehicle.Identification, Any]:
-    folder, free = LOGS / "poznan_rc_car", ("inertia", "lr", "steer_gain", "steer_delay")
+    folder = LOGS / "poznan_rc_car"
     log = folder / "iros_hoons_1_with_friction.csv"
-    found = vehicle.identify(log, SCALE_CAR, dt=DT, horizon=0.5, free=free, seed=seed)
+    found = vehicle.identify(log, SCALE_CAR, dt=DT, horizon=0.5, free=FIGURES, seed=seed)
     return found, folder / "hoons_all_test.csv"
+
+
+def other_scale_car(seed: int = 0) -> tuple[vehicle.Identification, Any]:
+    log = pd.read_csv(LOGS / "poznan_rc_car" / "xray_duck_all_test.csv")
+    seen = log.run_id.isin([0, 24])
+    found = vehicle.identify(log[seen], SCALE_CAR, dt=DT, horizon=0.5, free=FIGURES, seed=seed)
+    return found, log[~seen]
 
 
 def dart(name: str, seed: int = 0) -> tuple[vehicle.Identification, None]:
@@ -47,10 +55,11 @@ def main() -> None:
     if not LOGS.is_dir():
         print(f"skipped: {LOGS} is absent; set MFJAX_SHARED to the reference data")
         return
-    figure, rows = Figure(figsize=(14, 4), layout="constrained"), []
+    figure, rows = Figure(figsize=(17, 4), layout="constrained"), []
     studies: dict[str, Any] = {"Ferrari": ferrari, "Scale car, set A": scale_car}
+    studies["Scale car, set D"] = other_scale_car
     studies |= {f"DART, {name}": partial(dart, name) for name in ("gentle", "fast")}
-    for axes, (name, study) in zip(figure.subplots(1, 4), studies.items(), strict=True):
+    for axes, (name, study) in zip(figure.subplots(1, 5), studies.items(), strict=True):
         found, held_out = study()
         errors = {} if held_out is None else found.errors(held_out, dt=DT, horizon=1.0)
         for axle in ("front", "rear"):

@@ -44,6 +44,7 @@ SIZES = {
 }
 SIZES |= {"µs": 1e-6, "ns": 1e-9, "m/s²": 1.0, "g₀": constants.g, "ft/s²": constants.foot}
 SIZES |= {"rad/s": 1.0, "deg/s": constants.degree, "rpm": 2 * constants.pi / constants.minute}
+SIZES |= {"knot": constants.knot}
 SIZES |= {"K": 1.0, "°C": 1.0, "°F": constants.degree_Fahrenheit}
 
 ZEROS = {"°C": constants.zero_Celsius, "°F": constants.zero_Celsius - 32 * SIZES["°F"]}

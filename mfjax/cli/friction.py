@@ -12,7 +12,6 @@ from mfjax.analysis.checks.check import remark_on_untested
 from mfjax.cli import options, tables
 from mfjax.errors import InputError, remark
 from mfjax.friction.blocks import FORCES, POINT
-from mfjax.friction.driving import with_unstated_noise
 from mfjax.measurements import clock
 from mfjax.measurements.reader import reading
 from mfjax.measurements.units import amount
@@ -40,11 +39,11 @@ def command(
     plot: options.Plot = None,
     dt: options.Dt = None,
     method: Annotated[
-        str | None, typer.Option(help="grid, which is the default, ekf or rls.")
+        str | None, typer.Option(help="For one wheel: grid, the default, ekf or rls.")
     ] = None,
     noise: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=LEVEL", help="Of force, moment or slip; else from the log."),
+        typer.Option(metavar="NAME=LEVEL", help="Of one wheel's force, moment or slip."),
     ] = None,
     force: options.Force = False,
 ) -> None:
@@ -118,4 +117,11 @@ def _of_one_wheel(
     for name, values in signals.items():
         values[places] = getattr(data, name)
     remark_on_untested(tire, data.temperature)
-    return time, places, with_unstated_noise(tire, step, signals, settings).run(**signals)
+    if {"force_noise", "slip_noise"} - settings.keys():
+        own = mfjax.FrictionEstimator(tire, step, **settings).with_noise_of(**signals).noise
+        settings = own | settings
+        remark(
+            f"noise per sample: {settings['force_noise']:.3g} N and "
+            f"{settings['slip_noise']:.2g} of slip"
+        )
+    return time, places, mfjax.FrictionEstimator(tire, step, **settings).run(**signals)

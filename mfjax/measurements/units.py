@@ -7,13 +7,10 @@ from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
-from scipy import constants
-
 from mfjax.errors import InputError, keyword
 from mfjax.models.quantities import INPUTS, OUTPUTS
 from mfjax.units import SIZES, ZEROS, as_text
 
-_SIZES = SIZES | {"knot": constants.knot}
 # By SI unit: the spellings of each unit of that dimension. Messages use the first spelling.
 _SPELLINGS = {
     "N": {
@@ -149,7 +146,7 @@ def factor(name: str, unit: str) -> float:
         known = ", ".join(words.split()[0] for words in _SPELLINGS[UNITS[name]].values())
         remedy = keyword("units", {name: "UNIT"})
         raise InputError(f"{unit[:40]!r} is not a unit of {name}; use " + remedy + f" with {known}")
-    return _SIZES[_SYMBOLS[name][plain(unit)]]
+    return SIZES[_SYMBOLS[name][plain(unit)]]
 
 
 def to_si(name: str, unit: str, values: Any) -> Any:

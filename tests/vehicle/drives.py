@@ -14,13 +14,16 @@ MU, STIFFNESS = np.array([0.8, 0.9]), np.array([14.0, 20.0])
 LOADS = CAR.mass * 9.80665 * np.array([CAR.lr, CAR.lf]) / (CAR.lf + CAR.lr)
 
 
-def drive(amplitude=0.13, seconds=40, dt=0.01, later_mu=1.0, speed=16):
-    """An exact log. From its middle on, the road has `later_mu` times its grip."""
-    return _drive(amplitude, seconds, dt, later_mu, speed).copy()
+def drive(amplitude=0.13, seconds=40, dt=0.01, later_mu=1.0, speed=16, bank=0.0):
+    """An exact log. From its middle on, the road has `later_mu` times its grip.
+
+    With a `bank`, the bends lean in by up to that angle, and the log has an accelerometer.
+    """
+    return _drive(amplitude, seconds, dt, later_mu, speed, bank).copy()
 
 
 @cache
-def _drive(amplitude, seconds, dt, later_mu, speed):
+def _drive(amplitude, seconds, dt, later_mu, speed, bank):
     lever = np.array([CAR.lf, -CAR.lr])
 
     def inputs(t):
@@ -28,15 +31,19 @@ def _drive(amplitude, seconds, dt, later_mu, speed):
             0.7 + 0.3 * np.sin(0.23 * t)
         )
 
+    def lean(t):
+        return bank * inputs(t)[1] / amplitude
+
     def rates(t, state):
         (vy, r, yaw, *_), (vx, steer) = state, inputs(t)
         mu, angles = MU * (later_mu if t > seconds / 2 else 1), np.array([steer, 0])
         slip = np.tan(np.arctan((vy + lever * r) / vx) - angles)
         grip = mu * (1 - np.maximum(1 - STIFFNESS * np.abs(slip) / (3 * mu), 0) ** 3)
-        side = -np.sign(slip) * LOADS * grip * np.cos(angles)
+        pressed = np.cos(lean(t)) + np.tan(lean(t)) * vx * r / 9.80665
+        side = -np.sign(slip) * pressed * LOADS * grip * np.cos(angles)
         ground = (vx + 1j * vy) * np.exp(1j * yaw)
         return (
-            side.sum() / CAR.mass - vx * r,
+            side.sum() / CAR.mass - vx * r + 9.80665 * np.sin(lean(t)),
             lever @ side / CAR.inertia,
             r,
             ground.real,
@@ -47,6 +54,8 @@ def _drive(amplitude, seconds, dt, later_mu, speed):
     states = solve_ivp(rates, (0, seconds), np.zeros(5), t_eval=time, rtol=1e-7, atol=1e-9).y
     vx, steer = inputs(time)
     columns = dict(zip(("vy", "yaw_rate", "yaw", "x", "y"), states, strict=True))
+    if bank:
+        columns["ay"] = np.gradient(states[0], dt) + vx * states[1] - 9.80665 * np.sin(lean(time))
     return pd.DataFrame({"time": time, "vx": vx, "steer": steer, **columns})
 
 

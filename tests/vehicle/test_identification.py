@@ -11,8 +11,7 @@ import mfjax
 from experiments import log_identification as study
 from experiments import log_intervals
 from mfjax import vehicle
-from mfjax.vehicle.identification import identify, result, rollouts, unknowns
-from mfjax.vehicle.identification.problem import Problem
+from mfjax.vehicle.identification import identify, kernel, replay, rollouts, unknowns
 from tests.messages import refused, remarked
 from tests.shared_data import shared
 from tests.vehicle.drives import CAR, LOADS, MU, STIFFNESS, drive, measured
@@ -58,6 +57,7 @@ def test_a_road_that_changes_is_told_and_both_are_held():
     with remarked("the grip changes along the log"):
         found = vehicle.identify(measured(drive(0.1, later_mu=0.5)), CAR)
     assert found.front_axle.mu_low < 0.5 * MU[0] and found.front_axle.mu_high > MU[0]
+    assert found.front_axle.stiffness_high > STIFFNESS[0] * LOADS[0]
 
 
 def test_a_stuck_accelerometer_proves_no_friction():
@@ -72,17 +72,25 @@ def test_an_inertia_in_other_units_is_refused():
         vehicle.identify(drive(), CAR.replace(inertia=1.9))
 
 
-def test_a_late_steering_is_found_and_a_wrong_ratio_is_told():
+def test_a_late_steering_and_a_wrong_ratio_are_found():
     log = measured(drive())
-    late = log.assign(steer=log.steer.shift(-8))
-    assert vehicle.identify(late, CAR).steer_delay == pytest.approx(0.08, abs=0.015)
+    late = vehicle.identify(log.assign(steer=log.steer.shift(-8)), CAR)
+    assert late.steer_delay == pytest.approx(0.08, abs=0.015) and late.steer_gain == 1
     wrong = drive().assign(steer=1.3 * drive().steer.shift(-8))
-    with remarked("fits much better with a steer_gain of 0.[78].*--free steer_gain") as heard:
-        vehicle.identify(wrong, CAR)
-    (advice,) = [x for w in heard for x in re.findall(r"free=(\[.*\])", str(w.message))]
-    found = vehicle.identify(wrong, CAR, free=ast.literal_eval(advice))
+    with remarked("left out is predicted better with a steer_gain of 0.[78].*so that was fitted"):
+        found = vehicle.identify(wrong, CAR)
     assert found.steer_delay == pytest.approx(0.08, abs=0.015)
-    assert found.steer_gain == pytest.approx(1 / 1.3, abs=0.08)
+    assert found.model.car.steer_gain == pytest.approx(1 / 1.3, abs=0.08)
+
+
+def test_a_wrong_inertia_is_told_and_the_advice_works():
+    log = measured(drive(speed=28, amplitude=0.05))
+    log = log.assign(vy=log.vy - 0.1)
+    with remarked("predicted better with a inertia of.*--free inertia") as heard:
+        vehicle.identify(log, CAR.replace(inertia=4500.0))
+    (advice,) = [x for w in heard for x in re.findall(r"free=(\[.*inertia.*\])", str(w.message))]
+    found = vehicle.identify(log, CAR.replace(inertia=4500.0), free=ast.literal_eval(advice))
+    assert found.car.inertia == pytest.approx(CAR.inertia, rel=0.2)
 
 
 @pytest.mark.parametrize("function", [vehicle.identify, mfjax.estimate_friction])
@@ -111,19 +119,29 @@ def test_the_fit_and_its_derivatives_are_those_of_the_vehicle(kind):
         log["rear_speed"] = log.vx * (1 + 0.03 * np.sin(log.time) ** 9)
     log = vehicle.read_log(log.drop(columns="vy") if kind == "no vy" else log, CAR)
     rows = np.arange(100, 3300, 50)
-    problem = Problem.of(log, rows, 1.0, unknowns.of_car(CAR), unknowns.DOUBT, 128)
+    pieces, step = rollouts.windows(log, 0.05 * np.sin(log.time), rows, 1.0)
     point = unknowns.USUAL + np.random.default_rng(0).uniform(0.01, 0.04, len(unknowns.NAMES))
     point[unknowns.among("steer_delay", "transfer")] = 0.4
+    point[unknowns.among("banking")] = unknowns.USUAL[unknowns.among("banking")]
+
+    def linearised(point):
+        values, car = (np.float32(x) for x in (unknowns.values_at(point), unknowns.of_car(CAR)))
+        return jax.jit(kernel.linearised)(values, car, pieces, step)
+
     # The derivatives leave out the integrator's matrix, which shows more in a change of vy.
-    columns, share = problem.linearised(point), 0.1 if kind == "no vy" else 0.05
-    for slope, move in zip(columns, 2e-3 * np.eye(len(point)), strict=False):
-        ahead, behind = (problem.linearised(point + x)[-1] for x in (move, -move))
-        difference = (ahead - behind) / 4e-3
-        assert np.linalg.norm(slope - difference) <= share * np.linalg.norm(difference) + 1e-3
-    found = replace(identify._identification(point, CAR, None), _wheel_slip=kind == "wheel speeds")
-    ends = result._ends(found.model, *rollouts.windows(log, rows, 1.0))
+    (columns, states), share = linearised(point), 0.1 if kind == "no vy" else 0.05
+    scale = 1 / states.std(axis=(0, 2))[:, None] / (columns[0].size * 20) ** 0.5
+    acting = np.flatnonzero(unknowns.acting(kind == "wheel speeds"))
+    for slope, index in zip(columns, acting, strict=False):
+        move = 2e-3 * np.eye(len(point))[index]
+        ahead, behind = (linearised(point + x)[0][-1] for x in (move, -move))
+        difference = scale * (ahead - behind) / 4e-3
+        slope = scale * slope * unknowns.slopes_at(point)[index]
+        assert np.linalg.norm(slope - difference) <= share * np.linalg.norm(difference) + 1e-5
+    found = replace(identify._identification(point, CAR, None), signals=tuple(log.signals()))
+    ends = replay.ends(found.model, pieces, step)
     # The two have different integrators.
-    gaps = np.sqrt(np.mean((ends - problem.predicted(point)[-1, -1, :2]) ** 2, axis=1))
+    gaps = np.sqrt(np.mean((ends - states[-1, :2]) ** 2, axis=1))
     assert (gaps < 0.01 * ends.std(axis=1)).all()
 
 
@@ -213,7 +231,8 @@ def test_the_intervals_hold_on_two_track_cars():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("log", "most"), [("ferrari", (0.24, 0.031)), ("scale_car", (0.135, 0.29))]
+    ("log", "most"),
+    [("ferrari", (0.24, 0.031)), ("scale_car", (0.135, 0.29)), ("other_scale_car", (0.13, 0.267))],
 )
 def test_held_out_driving_is_predicted(log, most):
     shared("logs")
@@ -243,7 +262,7 @@ def test_known_tires_are_recovered():
     ("change", "message"),
     [
         ({"steer": 10 * np.arange(300)}, "radians"),
-        ({"vx": np.full(300, 5.0), "vy": np.zeros(300)}, "vary"),
+        ({"vx": np.full(300, 5.0), "vy": np.zeros(300), "yaw_rate": np.zeros(300)}, "vary"),
         ({"vx": [1]}, "one length"),
     ],
 )

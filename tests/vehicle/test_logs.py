@@ -189,11 +189,11 @@ def test_a_noisy_speed_does_not_blame_a_right_ax(swing):
     np.testing.assert_allclose(vehicle.read_log(PLAIN.assign(vx=vx, ax=ax), CAR).ax, ax)
 
 
-def test_a_reversed_vy_is_refused_or_else_shows_in_the_fit():
+def test_a_reversed_vy_is_refused_or_else_left_out():
     fast = drive(0.05, speed=30)[PLAIN.columns]
     with refused("vy=-vy"):
         vehicle.read_log(fast.assign(vy=-fast.vy), CAR)
-    with remarked("check the sign of vy"):
+    with remarked("vy is left out"):
         vehicle.identify(PLAIN.assign(vy=-PLAIN.vy), CAR)
 
 
@@ -219,6 +219,17 @@ def test_a_reversed_vy_is_refused_or_else_shows_in_the_fit():
 def test_a_bad_log_is_refused(table, options, message):
     with refused(message):
         vehicle.read_log(table, CAR, **options)
+
+
+def test_wheel_speeds_stand_in_for_the_speed():
+    driven = 1 + 0.03 * np.gradient(PLAIN.vx, 0.01).clip(0)
+    wheels = {"front_speed [km/h]": 3.6 * PLAIN.vx / np.cos(PLAIN.steer)}
+    wheels["rear_speed [km/h]"] = 3.6 * PLAIN.vx * driven
+    log = vehicle.read_log(PLAIN.drop(columns="vx").assign(**wheels), CAR)
+    assert_true(log)
+    assert log.rear_speed is None and log.columns["vx"].startswith("front_speed")
+    with refused("lacks vx .*wheel speeds in m/s"):
+        vehicle.read_log(PLAIN.rename(columns={"vx": "wheel_speed [rpm]"}), CAR)
 
 
 def test_a_steering_wheel_needs_the_ratio():

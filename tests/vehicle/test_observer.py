@@ -39,6 +39,7 @@ def test_the_interval_holds_and_is_narrow_only_near_the_limit(amplitude):
 def test_a_wet_road_is_noticed_once_the_car_slides():
     track = OBSERVER.run(**sensors(drive(0.13, later_mu=0.4)))
     assert track.low[1000] > 0.6 and track.excited[3200:].all()
+    assert (track.low[2200:] < 0.4 * MU[0]).mean() > 0.98
     assert (track.low[3200:] < 0.4 * MU[0]).all() and (track.high[3200:] > 0.4 * MU[0]).all()
 
 

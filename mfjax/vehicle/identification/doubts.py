@@ -21,8 +21,8 @@ def of_the_fit(problem: Problem, grips: list[float], bank: np.ndarray) -> Iterat
         )
     elif grips:
         yield (
-            "the grip changes along the log, so each tire is a compromise and its interval is "
-            "wide; identify one road at a time"
+            "the grip changes along the log, so the tires are those of its better road and their "
+            "intervals are wide; identify one road at a time"
         )
     if (slope := np.sqrt(np.mean(bank**2))) > _BANKED:
         yield (

@@ -36,6 +36,8 @@ _LEVELS = np.geomspace(0.2, 2.5, 11)
 """Each stretch of a log is tried at these multiples of the friction that the whole log used."""
 _BETTER_BY, _BETTER_TO = 0.5, 0.6
 """Another grip must lower a stretch's error by this many typical ones, and to this share."""
+_ROUGH, _SOFTENED = 0.2, 1.7
+"""A fit to two roads errs by this share or more, and its tires may be too soft by this factor."""
 
 
 class Driven(NamedTuple):
@@ -101,25 +103,34 @@ def spans(problem: Problem, best: Fit, reaches: list[Driven]) -> Steps[Spans]:
     return found
 
 
-def other_grips(problem: Problem, best: Fit, used: float) -> Steps[list[float]]:
-    """The weaker axle's peak friction in each stretch that clearly differs from the whole log."""
+def other_grips(problem: Problem, best: Fit, used: float) -> Steps[np.ndarray]:
+    """For each window, the weaker axle's peak friction in its stretch of the log.
+
+    It is NaN unless that stretch clearly differs from the fit.
+    """
     values = unknowns.values_at(best.point)
     weaker = min(unknowns.figure(best.point, f"{axle} mu") for axle in AXLES)
     levels = np.append(weaker, used * _LEVELS)
     scales = np.where(unknowns.among("mu"), levels[:, None] / weaker, 1.0)
+    if problem.misfit > _ROUGH**2:
+        stiffer = np.where(unknowns.among("stiffness"), _SOFTENED, scales)
+        levels, scales = np.tile(levels, 2), np.vstack([scales, stiffer])
     fits = yield from problem.at(*(unknowns.point_of(values * x) for x in scales))
     squares = np.array([fit.squares.sum(axis=0) for fit in fits])
     errors = 8 * np.log1p(np.nan_to_num(squares, nan=np.inf) / (8 * problem.misfit))
-    found = []
+    found = np.full(len(problem.rows), np.nan)
     for own in filter(len, problem.stretches()):
         error = errors[:, own].mean(axis=1)
-        if error.min() < min(error[0] - _BETTER_BY, _BETTER_TO * error[0]):
-            found.append(float(levels[error.argmin()]))
+        is_other = (
+            abs(np.log(levels[error.argmin()] / weaker)) > np.log(_LEVELS[1] / _LEVELS[0]) / 2
+        )
+        if is_other and error.min() < min(error[0] - _BETTER_BY, _BETTER_TO * error[0]):
+            found[own] = levels[error.argmin()]
     return found
 
 
 def holding(found: Spans, grips: list[float]) -> Spans:
-    """The intervals, widened to hold other grips. The fit then lies between two roads."""
+    """The intervals, widened to hold other grips. The fit may then lie between two roads."""
     if not grips:
         return found
     step, widened = _LEVELS[2] / _LEVELS[0], dict(found)

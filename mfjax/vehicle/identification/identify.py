@@ -27,7 +27,7 @@ from mfjax.vehicle.logs.motion import (
 )
 from mfjax.vehicle.logs.reading import log_of
 
-_MOST_STARTS = 1024
+_MOST_STARTS, _MOST_ROADS = 1024, 3
 _LEANING = 0.05
 """Without vy, an accelerometer that reads this share less than the motion shows banked bends."""
 _WITHOUT_VY = (
@@ -124,8 +124,10 @@ def identified(log: DrivingLog, car: Car, options: Options) -> Steps[Outcome]:
         outcome = yield from identified(without(log, "vy"), car, options)
         return outcome._replace(remarks=[_WITHOUT_VY, *outcome.remarks])
     if (gain := unknowns.figure(point, "ay_gain")) < -_LEANING:
+        # The accelerometer then shows the road, and cannot show the car's slip as well.
         bank = banking.angle(gain * turning(log))
-        problem, point = yield from Problem.of(log, bank, car, horizon, free).refined(point)
+        problem = Problem.of(without(log, "ay"), bank, car, horizon, free)
+        problem, point = yield from problem.refined(point)
 
     # The car's stated figures are not exact either, so for the intervals all of them may move.
     loose, confirmed = (yield from problem.solve(point, problem.possible, 30, 0.03)), []
@@ -143,16 +145,38 @@ def identified(log: DrivingLog, car: Car, options: Options) -> Steps[Outcome]:
     if problem.misfit > evidence.POOR_FIT**2:
         spans = evidence.of_a_poor_fit(min(own.friction for own in driven))
     else:
-        grips = yield from evidence.other_grips(problem, loose, driven[0].friction)
+        problem, point, loose, grips = yield from _on_one_road(
+            problem, point, loose, driven[0].friction
+        )
         spans = evidence.holding((yield from evidence.spans(problem, loose, driven)), grips)
     point = yield from _with_peaks_inside(problem, point, loose, spans, driven)
     seen = yield from _with_lateral_speed(log, bank, car, horizon, point)
     found = _described(_identification(point, car, costs), seen, bank, point, spans, driven)
     remarks = [*doubts.of_the_fit(problem, grips, bank)]
+    # Between two roads, any figure of the car helps a little.
+    confirmed = [name for name in confirmed if name in problem.free or not grips]
     remarks += doubts.of_the_car(problem, point, loose.point, confirmed)
     derived = {"ax", "ay"}.difference(accelerometers(log))
     signals = tuple(name for name in log.signals() if name not in derived)
     return Outcome(replace(found, signals=signals), remarks, seen)
+
+
+def _on_one_road(
+    problem: Problem, point: np.ndarray, loose: Fit, used: float
+) -> Steps[tuple[Problem, np.ndarray, Fit, list[float]]]:
+    """The fits without the stretches that have less grip, and the grips of all that differ.
+
+    One tire for two roads would be right on neither.
+    """
+    grips = np.full(len(problem.rows), np.nan)
+    for _ in range(_MOST_ROADS):
+        grips = np.fmin(grips, (yield from evidence.other_grips(problem, loose, used)))
+        weights = problem.weights * ~(grips < used)
+        if weights.sum() == problem.weights.sum() or np.mean(weights > 0) < 0.3:
+            break
+        problem, point = yield from replace(problem, weights=weights).refined(point)
+        loose = yield from problem.solve(point, problem.possible, 30, 0.03)
+    return problem, point, loose, np.unique(grips[np.isfinite(grips)]).tolist()
 
 
 def _with_lateral_speed(

@@ -109,7 +109,9 @@ class Problem:
         weights[: len(self.weights)] = self.weights
         return Job(
             self.tiles,
-            *(np.asarray(x, np.float32) for x in (self.step, self.car, self.scales)),
+            np.float32(self.step),
+            self.car.astype(np.float32),
+            self.scales.astype(np.float32),
             weights.reshape(TILES, TILE),
             np.float64(self.misfit),
             np.where(among(*self.free), 1.0, unknowns.DOUBT),
@@ -137,9 +139,9 @@ class Problem:
     def scaled_to(self, point: np.ndarray) -> Steps["Problem"]:
         """The problem whose misfit is that at this point."""
         (fit,) = yield from self.at(point)
-        squares, scales = fit.squares.copy(), self.scales.copy()
+        squares, scales = fit.squares[:, self.weights > 0], self.scales.copy()
         of_yaw = typical(squares[1]) + _EXACT**2
-        for state in np.flatnonzero(self.tiles.is_integral):
+        for state in np.flatnonzero(self.tiles.is_integral).tolist():
             excess = max(typical(squares[state]) / of_yaw, 0.01) / _SAY[state]
             scales[state], squares[state] = scales[state] / excess**0.5, squares[state] / excess
         return replace(self, scales=scales, misfit=typical(squares.sum(axis=0)) + _EXACT**2)

@@ -11,7 +11,6 @@ import numpy as np
 from mfjax.models.backend.maths import Value
 from mfjax.models.backend.programs import program
 from mfjax.vehicle import layout
-from mfjax.vehicle.car import GRAVITY
 from mfjax.vehicle.dynamics import SingleTrack
 from mfjax.vehicle.identification import rollouts
 from mfjax.vehicle.state import Controls
@@ -36,7 +35,7 @@ def _of_tile(model: SingleTrack, pieces: rollouts.Windows, step: Value) -> jax.A
     # The log gives the wheels' spin, so no force may change it.
     model.car = car.replace(wheel_inertia=1e6 * car.wheel_inertia)
     model.wheel_slip = model.wheel_slip and pieces.treads is not None
-    usual = -(model.rear_tire or model.tire).properties(1.0).cornering_stiffness * GRAVITY
+    rear = (model.rear_tire or model.tire).properties(1.0)
 
     def run(vy: Value, r: Value, lagged: Value, rate: Value, *inputs: Value) -> jax.Array:
         def advance(state: Any, own: tuple[Value, ...]) -> tuple[Any, None]:
@@ -69,6 +68,6 @@ def _of_tile(model: SingleTrack, pieces: rollouts.Windows, step: Value) -> jax.A
 
     lag = layout.steering_lag(car.steer_delay)[0]
     before, after = (rollouts.lagged_steering(pieces, lag, step, x)[0, 0] for x in (-0.25, 0.25))
-    start = rollouts.first_state(pieces, car.lr, lambda ay: ay / usual)
+    start = rollouts.first_state(pieces, car.lr, -rear.cornering_stiffness, jnp.abs(rear.mu_y))
     inputs = pieces.inputs(rollouts.own_steering(pieces))
     return jax.vmap(run, -1, -1)(*start, (before + after) / 2, 2 * (after - before) / step, *inputs)

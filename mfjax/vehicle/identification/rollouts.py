@@ -224,14 +224,13 @@ def own_steering(pieces: Windows) -> Value:
     return pieces.steer[-math.prod(pieces.vx.shape[:2]) :].reshape(pieces.vx.shape)
 
 
-def first_state(
-    pieces: Windows, lr: Value, rear_slip: Callable[[Value], Value]
-) -> tuple[Value, Value]:
-    """vy and the yaw rate. `rear_slip` guesses the size of that angle from the acceleration."""
+def first_state(pieces: Windows, lr: Value, stiffness: Value, mu: Value) -> tuple[Value, Value]:
+    """vy and the yaw rate. Without vy, it is guessed from these figures of the rear tire."""
     if pieces.held is None:
         return pieces.states[0, 0], pieces.states[0, 1]
     vx, r = pieces.vx[0, 0], pieces.held[0, 0]
-    return lr * r - vx * rear_slip(vx * r), r
+    used = jnp.clip((vx * r + pieces.bank[0, 0]) / (GRAVITY * mu), -0.95, 0.95)
+    return lr * r - vx * jnp.arctanh(used) * mu / stiffness, r
 
 
 def predict(
@@ -288,13 +287,10 @@ def predict(
         state = jax.lax.scan(advance, state, own)[0]
         return state, state
 
-    def rear_slip(ay: Value) -> Value:
-        B, C, D = (coefficients[name][1] for name in ("By", "C", "D"))
-        return jnp.arctanh(jnp.clip(ay / (GRAVITY * D), -0.95, 0.95)) / (B * C)
-
     (lag, share), steer = layout.steering_lag(body.steer_delay), own_steering(pieces)
     steer = body.steer_gain * (steer + share * (lagged_steering(pieces, lag, step, 0.5) - steer))
-    start = first_state(pieces, body.lr, rear_slip)
+    B, C, D = (coefficients[name][1] for name in ("By", "C", "D"))
+    start = first_state(pieces, body.lr, B * C * D, D)
     start += (0 * start[1],) * (pieces.treads is not None)
     later = jax.lax.scan(to_mark, start, pieces.inputs(steer))[1]
     return jnp.concatenate([jnp.stack(start)[None], jnp.stack(later, axis=1)])[pieces.run_in :]

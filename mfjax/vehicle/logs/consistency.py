@@ -98,7 +98,7 @@ def _disagreements(s: Motion, car: Car, is_bare: bool, room: float = 1.6) -> dic
     if (top := _size(vx * r) / GRAVITY) > _MOST_G:
         found["turn"] = f"vx times the yaw rate reaches {top:.3g} g"
     if _size(s["steer"]) > np.pi / 2:
-        found["steer"] = "steer passes a right angle"
+        found["steer"] = "steer passes a right angle, and should be the road wheels' in radians"
     if np.quantile(np.abs(vy) / np.hypot(vx, vy), 0.75) > 0.8:
         found["sideways"] = "the car moves sideways for a quarter of the time"
     if (gain := _steering(s, car)) < 0:
@@ -113,8 +113,8 @@ def _disagreements(s: Motion, car: Car, is_bare: bool, room: float = 1.6) -> dic
         if (gain := _gain(given[name], s[name])) < 1 / room or gain > room:
             found[name] = f"{name} is {gain:.2g} times what the speeds and the yaw rate give"
         elif np.isnan(gain) and max(s[name].std(), given[name].std()) > _LASTING * GRAVITY / 2:
-            # Of two that do not follow each other, the quieter one is dead.
-            key = f"no {name}" if s[name].std() < given[name].std() else name
+            # The steering can vouch for the turning. Of the other two, the quieter one is dead.
+            key = f"no {name}" if name == "ay" or s[name].std() < given[name].std() else name
             found[key] = f"{name} does not follow what the speeds and the yaw rate give"
     if "vy" in s and not np.ptp(vy) > 1e-9 and np.ptp(r):
         found["no vy"] = "vy never changes"

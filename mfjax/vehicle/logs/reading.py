@@ -110,7 +110,9 @@ def _one(source: Any, car: Car, dt: float | None, options: ReadOptions) -> Drivi
     is_file = isinstance(source, str | os.PathLike)
     with blaming(source) if is_file else nullcontext():
         raw, time, run = _needed(table, car), table.get("time"), table.get("run")
-        step = clock.time_step(time, dt)
+        # Where each signal has rows of its own, the densest one sets the rate.
+        densest = max(map(np.isfinite, raw.values()), key=np.count_nonzero)
+        step = clock.time_step(time if time is None or densest.mean() > 0.9 else time[densest], dt)
         if time is None:
             time = step * np.arange(len(next(iter(raw.values()))))
         runs, spikes = resampling.even_runs(time, run, raw, step)

@@ -45,7 +45,12 @@ peak, and by this share of the part that was not used.
 """
 _SURE = 0.92
 """This share of the friction that was used is beyond the sensors' errors."""
-_WIDEST_ANSWER = 2.0
+_ALARM, _FORGETTING = 0.6, 4.0
+"""Once a force falls short of the model's by so many of its errors, the road may have changed.
+
+Each further one wears the friction that was used away at this rate [1/s].
+"""
+WIDEST_ANSWER = 2.0
 _ROWS_AT_ONCE = 512
 
 
@@ -299,7 +304,9 @@ def _step(
     )
     roads = filters.proven(roads, used, speed, step)
     is_same_road = was.reach < 1.2 * jnp.exp(roads.likeliest)
-    reach = jnp.maximum(used, is_same_road * was.reach * jnp.exp(-(was.lost + dt) / _MEMORY))
+    alarm = jnp.maximum(physics.shortfall(x) - _ALARM, 0)
+    kept = jnp.exp(-(was.lost + dt) * (1 / _MEMORY + _FORGETTING * alarm))
+    reach = jnp.maximum(used, is_same_road * was.reach * kept)
     misfit = was.misfit + step / _PATIENCE * (jnp.minimum(square, 10 * _UNEXPLAINED) - was.misfit)
 
     needed = ("steer", "yaw_rate", *(_TREADS if spins else ["vx"]))
@@ -322,15 +329,16 @@ def _observation(
     """`rolling` has vx, vy and the yaw rate for a sample that the filters did not take."""
     x, explained = named(roads.belief), recent.misfit < _UNEXPLAINED
     middle, (low, high) = roads.likeliest, roads.quantiles((0.05, 0.9))
-    mu = jnp.exp(middle + (x["front grip"] + x["rear grip"]) / 2)
+    front = observer._reference.front_is_weaker
+    mu = jnp.exp(middle + front * x["front grip"] + (1 - front) * x["rear grip"])
     below, above = (jnp.hypot(jnp.maximum(x, 0), _SHAPE) for x in (middle - low, high - middle))
     # What the car has done is the only sure lower bound.
     below = jnp.maximum(below, jnp.log(mu / jnp.maximum(_SURE * recent.reach, FRICTIONS[0].item())))
     above = jnp.hypot(above, _UNSEEN * jnp.maximum(1 - recent.reach / mu, 0))
     above = jnp.hypot(above, _OF_MISFIT * jnp.sqrt(recent.misfit))
     above = jnp.maximum(above, jnp.log(recent.reach / mu + 1e-9) + _SHAPE)
-    below, above = (jnp.maximum(x, ~explained * math.log(_WIDEST_ANSWER)) for x in (below, above))
-    excited = below + above < math.log(_WIDEST_ANSWER)
+    below, above = (jnp.maximum(x, ~explained * math.log(WIDEST_ANSWER)) for x in (below, above))
+    excited = below + above < math.log(WIDEST_ANSWER)
     vx, vy, r = jnp.where(recent.lost > 0, rolling, jnp.array([x["vx"], x["vy"], x["yaw_rate"]]))
     return Observation(
         vx=vx,

@@ -120,6 +120,8 @@ class Reference(NamedTuple):
     """Its friction in drive and brake, over that."""
     too_sharp: Value
     """The logarithm by which it must be softer at its peak, to bend as early as a real axle."""
+    front_is_weaker: Value
+    """How surely, from 0 to 1, the weaker axle is the front one."""
 
 
 @program(is_brief=True)
@@ -134,8 +136,10 @@ def reference_of(model: Vehicle) -> Reference:
     slip = _BEND[0] * peak / jnp.abs(tires.cornering_stiffness)
     excess = jnp.mean(model._on_wheels(share, fz, slip) / peak) - _BEND[1]
     friction = jnp.min(jnp.abs(tires.mu_y))
+    spare = jnp.log(tires.mu_y[2:].sum() / tires.mu_y[:2].sum())
+    along = jnp.min(friction_along(tires)) / friction
     return Reference(
-        friction, jnp.min(friction_along(tires)) / friction, jnp.clip(3 * excess, 0, 0.3)
+        friction, along, jnp.clip(3 * excess, 0, 0.3), jnp.clip(0.5 + spare / 0.3, 0, 1)
     )
 
 
@@ -307,6 +311,11 @@ class Filters:
         too_weak = jnp.clip((used / frictions - 1) / _PROOF, 0, 10)
         too_far = _onset(slip / (_FAR_SLIDE * frictions))
         return roads._replace(evidence=roads.evidence - 5 * dt * (too_weak**2 + 2 * too_far**2))
+
+
+def shortfall(x: Named) -> jax.Array:
+    """By how many of its errors the model overrates the side force of an axle."""
+    return jnp.maximum(*(-x[f"{axle} error"] * jnp.tanh(x[axle]) for axle in ("front", "rear")))
 
 
 def _onset(x: Value) -> jax.Array:
