@@ -19,7 +19,7 @@ Spans = dict[str, tuple[float, float]]
 
 _APPROACHED = 0.7
 """A peak is known only if the driving used this share of it. Below, the formula's shape decides."""
-_SENSOR_SLIP = np.radians(0.5)
+_SENSOR_SLIP = np.radians(0.6)
 """A sensor's drift can bend a curve by this slip angle, so a peak needs a larger bend."""
 _PROVEN, _FAR = 0.92, 1.1
 """The friction that an axle used is a lower bound by itself, but for the errors of the sensors.

@@ -31,8 +31,8 @@ _MOST_STARTS, _MOST_ROADS = 1024, 3
 _LEANING = 0.05
 """Without vy, an accelerometer that reads this share less than the motion shows banked bends."""
 _WITHOUT_VY = (
-    "vy is left out, as the other signals fit a car only without it; it must be that of the centre "
-    "of gravity or of the car's sensor_x, in the car's own axes and positive to the left"
+    "vy is left out, as the other signals fit a car only without it; it may be too noisy, or not "
+    "in the car's own axes, not positive to the left, or not measured at the car's sensor_x"
 )
 
 

@@ -24,6 +24,8 @@ _SAY = {0: 1.0, 2: 0.3}
 """The errors in the integrals of ay and of ax count this much beside those in the yaw rate."""
 _AT_FIRST = 3.0
 """Until its errors are known, an integral counts this many times less than another state."""
+_OF_NOISE = 6.0
+"""The errors of vy are measured against at least this many times its noise."""
 _EXACT = 0.004
 """No model follows a real car closer than this share of its motion."""
 _SCATTER = 0.15
@@ -85,8 +87,9 @@ class Problem:
         pieces, step = rollouts.windows(log, bank, rows, horizon)
         spread = pieces.states.std(axis=(0, 2)) * np.where(pieces.is_integral, _AT_FIRST, 1)
         if log.vy is not None:
-            # At one speed a car turns without vy, though its tires slip.
-            spread[0] = max(spread[0], 0.7 * car.lr * spread[1])
+            # At one speed a car turns without vy though its tires slip, and noise is no misfit.
+            noise = np.nanmedian(np.abs(np.diff(log.vy, 2))) / 1.65
+            spread[0] = max(spread[0], 0.7 * car.lr * spread[1], _OF_NOISE * noise)
         unmeasured = [f"{x} x_stiffness" for x in AXLES if vars(log)[f"{x}_speed"] is None]
         possible = unknowns.acting(len(unmeasured) < 2) & ~among(*unmeasured)
         # Without vy, nothing tells the car's axis from the one along which its rear wheels roll.
