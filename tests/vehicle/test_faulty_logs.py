@@ -20,6 +20,7 @@ FAULTS = {
     "dead": lambda x: 0.02 * x.std() * NOISE,
     "zero": lambda x: 0 * x,
     "doubled": lambda x: 2 * x,
+    "stuck": lambda x: x.mask((x.index > 1500) & (x.index < 2500), x[1500]),
     "clipped": lambda x: x.clip(-(stop := x.abs().quantile(0.85)), stop),
     "clipped before its noise": lambda x: FAULTS["clipped"](x) + 0.01 * x.std() * NOISE,
 }
@@ -75,9 +76,44 @@ def test_speeds_in_mph_are_refused_without_an_accelerometer(amplitude):
     )
 
 
+@pytest.mark.parametrize("name", ["steer", "yaw_rate"])
+def test_a_dead_signal_that_is_needed_is_named(name):
+    with refused(f"^{name} does not follow"):
+        vehicle.read_log(LOG.assign(**{name: FAULTS["dead"](LOG[name])}), CAR)
+
+
+def test_a_late_yaw_rate_is_no_stiffer_tire():
+    log = LOG.drop(columns="vy").assign(yaw_rate=LOG.yaw_rate.shift(10))
+    with remarked(r"ay \+0.\d+ s ahead of the yaw rate"):
+        assert_holds(vehicle.identify(log, CAR))
+
+
+def test_short_manoeuvres_steady_turns_and_hills_are_sound():
+    time, noise = LOG.time.to_numpy(), np.random.default_rng(2).normal(size=(4, len(LOG)))
+    for turn in (
+        np.sin(2 * time) * (abs(time - 2 * np.pi) < np.pi / 2),
+        time.clip(0, 1),
+        time > 30,
+    ):
+        speed = 22 + 2 * np.sin(0.25 * time)
+        log = {"vx": speed, "yaw_rate": 6 * turn / speed + 0.003 * noise[0]}
+        log |= {"steer": turn * (16 / speed**2 + 0.015) + 3e-4 * noise[1]}
+        log |= {"ay": 6 * turn + 0.08 * noise[2], "ax": 0.1 * np.cos(0.25 * time) + 0.08 * noise[3]}
+        read = vehicle.read_log(log, CAR, dt=0.01)
+        assert read.columns.keys() == log.keys() and np.isfinite(read.vx).all()
+
+
+def test_a_loggers_steering_angle_may_be_the_wheels():
+    log = LOG.drop(columns="steer").assign(**{"Steered Angle [deg]": 15 * np.degrees(LOG.steer)})
+    with remarked("for the steering wheel's angle"):
+        np.testing.assert_allclose(vehicle.read_log(log, CAR).steer, LOG.steer, atol=1e-9)
+    with refused("steering_wheel=.*with the car's steering_ratio"):
+        vehicle.read_log(log, CAR.replace(steering_ratio=0.0))
+
+
 def test_a_poor_fit_states_no_closed_interval():
     with remarked("the rollouts miss"):
-        found = vehicle.identify(LOG.assign(steer=np.roll(LOG.steer, 100)), CAR)
+        found = vehicle.identify(LOG.assign(steer=np.roll(LOG.steer, 80)), CAR)
     for axle in (found.front_axle, found.rear_axle):
         assert axle.mu_high == axle.stiffness_high == np.inf and axle.mu >= 0.8
 

@@ -33,6 +33,11 @@ def test_the_cars_may_be_one_or_a_batch():
     assert vehicle.identify_many([], CAR) == []
 
 
+def test_a_remark_of_the_reader_names_its_log():
+    with remarked("^log 1: vy is left out"):
+        vehicle.identify_many([LOGS[0], LOGS[0].assign(vy=0.0)], CAR)
+
+
 def test_a_bad_log_ends_no_other():
     logs = [LOGS[0].drop(columns="steer"), LOGS[0], LOGS[0][:50]]
     with remarked("log 2: it cannot be used: the log has no stretch"):

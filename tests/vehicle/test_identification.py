@@ -77,16 +77,18 @@ def test_a_late_steering_and_a_wrong_ratio_are_found():
     late = vehicle.identify(log.assign(steer=log.steer.shift(-8)), CAR)
     assert late.steer_delay == pytest.approx(0.08, abs=0.015) and late.steer_gain == 1
     wrong = drive().assign(steer=1.3 * drive().steer.shift(-8))
-    with remarked("left out is predicted better with a steer_gain of 0.[78].*so that was fitted"):
+    with remarked("left out is predicted better with steer_gain at 0.[78].*so that was fitted"):
         found = vehicle.identify(wrong, CAR)
     assert found.steer_delay == pytest.approx(0.08, abs=0.015)
+    early = vehicle.identify(log.assign(steer=log.steer.shift(6)), CAR)
+    assert early.steer_delay == pytest.approx(-0.06, abs=0.015) and early.model.car.steer_delay == 0
     assert found.model.car.steer_gain == pytest.approx(1 / 1.3, abs=0.08)
 
 
 def test_a_wrong_inertia_is_told_and_the_advice_works():
     log = measured(drive(speed=28, amplitude=0.05))
     log = log.assign(vy=log.vy - 0.1)
-    with remarked("predicted better with a inertia of.*--free inertia") as heard:
+    with remarked("predicted better with inertia at.*--free inertia") as heard:
         vehicle.identify(log, CAR.replace(inertia=4500.0))
     (advice,) = [x for w in heard for x in re.findall(r"free=(\[.*inertia.*\])", str(w.message))]
     found = vehicle.identify(log, CAR.replace(inertia=4500.0), free=ast.literal_eval(advice))
@@ -121,7 +123,7 @@ def test_the_fit_and_its_derivatives_are_those_of_the_vehicle(kind):
     rows = np.arange(100, 3300, 50)
     pieces, step = rollouts.windows(log, 0.05 * np.sin(log.time), rows, 1.0)
     point = unknowns.USUAL + np.random.default_rng(0).uniform(0.01, 0.04, len(unknowns.NAMES))
-    point[unknowns.among("steer_delay", "transfer")] = 0.4
+    point[unknowns.among("steer_delay", "transfer")] = 0.6, 0.4
     point[unknowns.among("banking")] = unknowns.USUAL[unknowns.among("banking")]
 
     def linearised(point):

@@ -43,6 +43,14 @@ def test_a_wet_road_is_noticed_once_the_car_slides():
     assert (track.low[3200:] < 0.4 * MU[0]).all() and (track.high[3200:] > 0.4 * MU[0]).all()
 
 
+@pytest.mark.parametrize("steer", [0.015, 0.03])
+def test_a_long_bend_is_no_sign_of_the_peak(steer):
+    run = vehicle.manoeuvres.step_steer(MODEL, steer=steer, duration=30.0)
+    track = OBSERVER.run(steer=run.steer, yaw_rate=run.yaw_rate, ay=run.ay, vx=run.vx)
+    assert not track.excited.any() and track.high.min() > 1
+    assert np.degrees(np.abs(track.sideslip - run.vy / run.vx)).max() < 0.5
+
+
 def test_gaps_slow_signals_and_nonsense_leave_no_trace():
     log = sensors(true := drive(0.13))
     log["vx"][np.arange(len(true)) % 10 > 0] = np.nan

@@ -10,7 +10,7 @@ import numpy as np
 from mfjax import files
 from mfjax.errors import InputError, Message, keyword
 from mfjax.measurements import units
-from mfjax.measurements.reader import formats, loggers, quantities, unit_checks
+from mfjax.measurements.reader import formats, loggers, names, quantities, unit_checks
 from mfjax.measurements.reader.options import ReadOptions
 from mfjax.measurements.reader.run import Column, Table
 
@@ -79,6 +79,12 @@ class Signals:
 
     def header(self, name: str) -> str:
         return self.origins[name].header if name in self.origins else "NAME"
+
+    def is_vague(self, name: str) -> bool:
+        """Whether the header that a signal came from could also mean something else."""
+        header = self.header(name)
+        meanings = names.meanings(header, names.DRIVING_LOG)
+        return not self._options.mapped(header) and any(x.weak for x in meanings)
 
     def reversal(self, name: str) -> Message:
         """The remedy that turns a signal's present sign over."""

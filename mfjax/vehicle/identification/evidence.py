@@ -47,6 +47,8 @@ class Driven(NamedTuple):
     """The side force over the load that it kept up for about half a second."""
     alpha: tuple[float, float]
     kappa: tuple[float, float]
+    load: float
+    """Its usual load in the turns, over the static one."""
 
 
 def driven(found: Identification, log: DrivingLog, bank: np.ndarray) -> list[Driven]:
@@ -68,7 +70,8 @@ def driven(found: Identification, log: DrivingLog, bank: np.ndarray) -> list[Dri
     for own, air, lever in axles:
         pressed = weight + air * log.vx[rows] ** 2 * (car.lf + car.lr) / lever
         used = float(np.nanquantile(sustained / pressed, 0.99))
-        reaches.append(Driven(used, reach(own.alpha), reach(own.kappa)))
+        load = float(np.average(pressed, weights=np.nan_to_num(sustained) + 1e-9)) / GRAVITY
+        reaches.append(Driven(used, reach(own.alpha), reach(own.kappa), load))
     return reaches
 
 
@@ -77,7 +80,7 @@ def spans(problem: Problem, best: Fit, reaches: list[Driven]) -> Steps[Spans]:
     free, found = problem.possible, {}
     allowances = yield from profile.allowances(problem, best, free)
     errors = profile.half_widths(best, free, allowances) * unknowns.slopes_at(best.point)
-    for axle, (used, alpha, _) in zip(AXLES, reaches, strict=True):
+    for axle, (used, alpha, _, load) in zip(AXLES, reaches, strict=True):
         mu, stiffness = f"{axle} mu", f"{axle} stiffness"
         index, slope = NAMES.index(mu), unknowns.figure(best.point, stiffness)
         bend = max(-alpha[0], alpha[1]) - used / slope
@@ -99,7 +102,8 @@ def spans(problem: Problem, best: Fit, reaches: list[Driven]) -> Steps[Spans]:
         error = np.hypot(errors[NAMES.index(stiffness)] / slope, _MODEL_ERROR["stiffness"])
         slopes = [unknowns.figure(point, stiffness) for point in ends]
         slopes += [slope * np.exp(-error), slope / (1 - error) if error < 1 else np.inf]
-        found[stiffness] = min(slopes), max(slopes)
+        # The fit's stiffness is in proportion to the load, and a real tire's may hardly rise.
+        found[stiffness] = min(slopes), max(slopes) * max(load, 1)
     return found
 
 

@@ -56,7 +56,7 @@ def identify_many(
     if isinstance(logs, str) or hasattr(logs, "keys") or not isinstance(logs, Iterable):
         raise InputError("identify_many takes a list of logs; use identify for one log")
     logs = list(logs)
-    pairs = zip(logs, _one_each(cars, len(logs)), strict=True)
+    pairs = enumerate(zip(logs, _one_each(cars, len(logs)), strict=True))
 
     def work(log: DrivingLog | InputError, car: Car) -> Steps[_Result]:
         try:
@@ -69,7 +69,7 @@ def identify_many(
     def waves() -> Iterator[list[Steps[_Result]]]:
         size, ahead = 1 if devices.on_cpu() else _IN_MEMORY, itertools.islice(pairs, _IN_MEMORY)
         while wave := list(itertools.islice(ahead, size)):
-            yield [work(_read(log, car, dt), car) for log, car in wave]
+            yield [work(_read(log, car, dt, place), car) for place, (log, car) in wave]
 
     results: list[Identification | InputError] = []
     pool = ThreadPoolExecutor(devices.threads() + 1)
@@ -93,8 +93,8 @@ def _one_each(cars: Car | Sequence[Car], count: int) -> list[Car]:
     return cars
 
 
-def _read(log: Any, car: Car, dt: float | None) -> DrivingLog | InputError:
+def _read(log: Any, car: Car, dt: float | None, place: int) -> DrivingLog | InputError:
     try:
-        return log_of(log, car, dt)
+        return log_of(log, car, dt, f"log {place}: ")
     except InputError as error:
         return error

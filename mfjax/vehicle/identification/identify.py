@@ -28,6 +28,8 @@ from mfjax.vehicle.logs.motion import (
 from mfjax.vehicle.logs.reading import log_of
 
 _MOST_STARTS, _MOST_ROADS = 1024, 3
+_CONTRADICTED = 3.0
+"""A log that moves a stated figure by so many of its doubts does not suit the car."""
 _LEANING = 0.05
 """Without vy, an accelerometer that reads this share less than the motion shows banked bends."""
 _WITHOUT_VY = (
@@ -120,12 +122,15 @@ def identified(log: DrivingLog, car: Car, options: Options) -> Steps[Outcome]:
     (horizon, free, *_), bank = options, banking.of(log)
     problem = Problem.of(log, bank, car, horizon, free)
     problem, point, costs = yield from problem.search(options.starts, options.seed)
+    yield from opinions.require_metres_a_second(problem, point, log, car, horizon)
     if (yield from opinions.is_vy_faulty(problem, point, log, car, horizon)):
         outcome = yield from identified(without(log, "vy"), car, options)
         return outcome._replace(remarks=[_WITHOUT_VY, *outcome.remarks])
-    if (gain := unknowns.figure(point, "ay_gain")) < -_LEANING:
+    # In a steady turn, the accelerometer's gain cannot be told from its bias.
+    varies = np.nanstd(turn := turning(log)) > 0.5 * abs(np.nanmean(turn))
+    if (gain := unknowns.figure(point, "ay_gain")) < -_LEANING and varies:
         # The accelerometer then shows the road, and cannot show the car's slip as well.
-        bank = banking.angle(gain * turning(log))
+        bank = banking.angle(gain * turn)
         problem = Problem.of(without(log, "ay"), bank, car, horizon, free)
         problem, point = yield from problem.refined(point)
 
@@ -133,16 +138,19 @@ def identified(log: DrivingLog, car: Car, options: Options) -> Steps[Outcome]:
     loose, confirmed = (yield from problem.solve(point, problem.possible, 30, 0.03)), []
     for name in doubts.moved_figures(problem, loose.point):
         confirmed += [name] * (yield from opinions.is_confirmed(problem, point, name))
-    if "steer_gain" in confirmed:
-        # The other figures may only have been making up for this one.
-        confirmed, problem = ["steer_gain"], replace(problem, free=(*free, "steer_gain"))
+    faults = "ay_lead", "steer_gain" if "steer_gain" in confirmed else "steer_lead"
+    if of_log := [name for name in confirmed if name in faults]:
+        # The car's figures may only have been making up for these faults of the log.
+        confirmed, problem = of_log, replace(problem, free=(*free, *of_log))
         problem, point = yield from problem.refined(point)
-        opinions.require_steering_at_fault(unknowns.figure(point, "steer_gain"), log, free)
+        if "steer_gain" in of_log:
+            opinions.require_steering_at_fault(unknowns.figure(point, "steer_gain"), log, free)
         loose = yield from problem.solve(point, problem.possible, 30, 0.03)
+    moves = [doubts.moves(loose.point)[name] for name in confirmed if name not in problem.free]
     seen = yield from _with_lateral_speed(log, bank, car, horizon, loose.point)
     driven = evidence.driven(_identification(loose.point, car, costs), seen, bank)
     grips: list[float] = []
-    if problem.misfit > evidence.POOR_FIT**2:
+    if problem.misfit > evidence.POOR_FIT**2 or max(moves, default=0) > _CONTRADICTED:
         spans = evidence.of_a_poor_fit(min(own.friction for own in driven))
     else:
         problem, point, loose, grips = yield from _on_one_road(

@@ -37,6 +37,8 @@ class Job(NamedTuple):
     doubt: Value
     start: Value
     free: Value
+    least: Value
+    """The lower bound of each unknown."""
     steps: Value
     tolerance: Value
     """It ends when χ² falls by less than this."""
@@ -129,7 +131,8 @@ def _fit(job: Job) -> Fit:
 
     def advance(carried: tuple[lm.State, Any]) -> tuple[lm.State, Any]:
         tried, by_window = quadratic(carried[0].trial, carried[1])
-        return lm.advance(carried[0], tried, job.tolerance / (tried.cost + 1e-9)), by_window
+        tolerance = job.tolerance / (tried.cost + 1e-9)
+        return lm.advance(carried[0], tried, tolerance, (job.least, 1)), by_window
 
     kinds = (len(scales), float), (size, float), (MARKS, np.float32)
     first = (

@@ -1,26 +1,29 @@
-"""Second opinions on a fit: is the log explained much better without vy, or with a figure freed?
+"""Second opinions on a fit: is the log explained much better if it is taken in another way?
 
 Some faults show only to a model of the car. The model is fitted under each suspicion, and must then
 predict the log clearly better.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from mfjax.errors import InputError, call, joined, keyword
+from mfjax.measurements import units
 from mfjax.vehicle.car import Car
 from mfjax.vehicle.identification import unknowns
 from mfjax.vehicle.identification.evidence import POOR_FIT
 from mfjax.vehicle.identification.kernel import Steps
 from mfjax.vehicle.identification.problem import Problem, typical
 from mfjax.vehicle.logs.advice import through_read_log
-from mfjax.vehicle.logs.motion import DrivingLog, accelerometers, without
+from mfjax.vehicle.logs.motion import TREADS, DrivingLog, accelerometers, without
 
 _SUSPECT = 0.04
 """A fit that misses less than this share of the yaw rate needs no second opinion."""
-_CLEARLY, _CONFIRMED = 0.6, 0.9
-"""Leaving vy out must lower the RMS error to the first share, and a freed figure to the second."""
+_CLEARLY, _BETTER, _CONFIRMED = 0.6, 0.75, 0.9
+"""The RMS error must fall to these shares without vy, in another unit, and with a figure freed."""
+_UNITS = through_read_log(joined(" or ", (keyword("units", {"vx": x}) for x in ("mph", "km/h"))))
 _WRONG_RATIO = 1.45
 """A stated steering ratio may be wrong by up to this factor."""
 
@@ -34,13 +37,40 @@ def is_vy_faulty(
     stated, is_poor = (yield from _yaw_error(problem, point)), problem.misfit > POOR_FIT**2
     if stated < _SUSPECT and not is_poor:
         return False
-    try:
-        other = Problem.of(without(log, "vy"), np.zeros(len(log.vx)), car, horizon, problem.free, 1)
-    except InputError:
-        return False  # The log has no room for the run-in that this takes.
-    fit = yield from other.solve(unknowns.USUAL, other.fitted, 12, 1.0)
-    error = yield from _yaw_error(other, fit.point)
+    error = yield from _tried(without(log, "vy"), car, horizon, problem.free)
+    if error >= _CLEARLY * stated and not is_poor:
+        return False
+    # Without vy, the tires can also make up for a wrong figure of the car.
+    freed, point = yield from replace(problem, free=(*problem.free, "inertia")).refined(point)
+    stated, is_poor = (yield from _yaw_error(freed, point)), freed.misfit > POOR_FIT**2
     return error < _CLEARLY * stated or (is_poor and error < POOR_FIT / 3)
+
+
+def require_metres_a_second(
+    problem: Problem, point: np.ndarray, log: DrivingLog, car: Car, horizon: float
+) -> Steps[None]:
+    """Refuse speeds without a unit that fit better as miles an hour. Those in km/h do so too."""
+    if not log._is_speed_bare or "ay" in accelerometers(log):
+        return
+    if (stated := (yield from _yaw_error(problem, point))) < _SUSPECT:
+        return
+    speeds = {name: x for name, x in log.signals().items() if name in ("vx", "vy", *TREADS)}
+    slower: dict[str, Any] = {name: x * units.factor("vx", "mph") for name, x in speeds.items()}
+    other = without(replace(log, **slower), "ax")
+    if (yield from _tried(without(other, "ay"), car, horizon, problem.free)) < _BETTER * stated:
+        raise InputError(
+            "the log fits better if its speeds are not in m/s; state their unit, as in " + _UNITS
+        )
+
+
+def _tried(log: DrivingLog, car: Car, horizon: float, free: tuple[str, ...]) -> Steps[float]:
+    """The error of a quick fit to another reading of the log."""
+    try:
+        problem = Problem.of(log, np.zeros(len(log.vx)), car, horizon, free, 1)
+    except InputError:
+        return np.inf  # Taken so, the log has too little motion to fit.
+    fit = yield from problem.solve(unknowns.USUAL, problem.fitted, 12, 1.0)
+    return (yield from _yaw_error(problem, fit.point))
 
 
 def require_steering_at_fault(gain: float, log: DrivingLog, free: tuple[str, ...]) -> None:
@@ -48,14 +78,20 @@ def require_steering_at_fault(gain: float, log: DrivingLog, free: tuple[str, ...
 
     The friction would then be off by that scale.
     """
-    if "ay" in accelerometers(log) or 1 / _WRONG_RATIO < gain < _WRONG_RATIO:
+    if 1 / _WRONG_RATIO < gain < _WRONG_RATIO:
         return
-    remedies = (keyword("units", {"vx": unit}) for unit in ("mph", "km/h"))
+    if "ay" in accelerometers(log):
+        if 0.51 < gain < 1.96:
+            return
+        raise InputError(
+            "the car's motion does not follow its steering at half to twice the logged angle; "
+            "check that signal and the car's steering_ratio"
+        )
     raise InputError(
         f"the car turns as if its steering were {gain:.2f} times the logged one, and without ay "
         "nothing tells whether the steering, the speed or the yaw rate is off. State the unit of "
         "the speeds, as in "
-        + through_read_log(joined(" or ", remedies))
+        + _UNITS
         + ". If it is the steering, correct the car's steering_ratio, or let "
         + call("vehicle.identify")
         + " fit it with "

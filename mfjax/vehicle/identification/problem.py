@@ -53,7 +53,10 @@ class Problem:
     possible: np.ndarray
     """A mask of the unknowns that the log may tell something of."""
     free: tuple[str, ...] = ()
-    """Which of the `EXTRAS` are fitted, and have no stated value to keep near."""
+    """The figures that are fitted besides the tires, and have no stated value to keep near.
+
+    With "steer_lead" among them, the steering's delay may be negative.
+    """
     misfit: float = 0.01
     """The mean square error that the best fit leaves, which sets the scale of the cost."""
 
@@ -100,7 +103,7 @@ class Problem:
     @property
     def fitted(self) -> np.ndarray:
         """A mask of the unknowns that move while the car and the road are as stated."""
-        return self.possible & ~among("banking", *EXTRAS.keys() - set(self.free))
+        return self.possible & ~among(*{"banking", "ay_lead", *EXTRAS} - set(self.free))
 
     def stretches(self) -> list[np.ndarray]:
         """The windows of each stretch of the log."""
@@ -110,6 +113,7 @@ class Problem:
     def job(self, start: np.ndarray, free: np.ndarray, steps: int, tolerance: float) -> Job:
         weights = np.zeros(TILES * TILE)
         weights[: len(self.weights)] = self.weights
+        least = among("steer_delay") * unknowns.USUAL * ("steer_lead" not in self.free)
         return Job(
             self.tiles,
             np.float32(self.step),
@@ -118,8 +122,9 @@ class Problem:
             weights.reshape(TILES, TILE),
             np.float64(self.misfit),
             np.where(among(*self.free), 1.0, unknowns.DOUBT),
-            np.where(free, np.clip(start, 1e-3, 1 - 1e-3), start),
+            np.where(free, np.clip(start, least + 1e-3, 1 - 1e-3), start),
             free,
+            least,
             np.int32(steps),
             np.float64(tolerance),
         )

@@ -75,7 +75,8 @@ class Identification:
         car: The car, with the fitted `inertia`, `lf` and `lr` if they were free.
         steer_gain: The wheels' true angle over the log's [-]. It is 1 unless it was free, or
             driving that was left out confirms another value.
-        steer_delay: The time by which the wheels' true angle follows the log's [s].
+        steer_delay: The time by which the wheels' true angle follows the log's [s]. It is negative
+            if the steering was logged later than the motion, and `model` then has no delay.
         front_offset: The offset [rad] that is added to the front slip angle that the log implies.
         rear_offset: The same for the rear slip angle [rad].
         start_costs: The cost [-] at which each start ended before the best was refined, of the
@@ -107,6 +108,7 @@ class Identification:
         speeds. `errors` are its errors.
         """
         steering = {name: getattr(self, name) for name in STEERING}
+        steering["steer_delay"] = self.steer_delay * (self.steer_delay > 0)
         car = self.car.replace(**steering, **self._effective)
         spins = not set(TREADS).isdisjoint(self.signals)
         return SingleTrack(self.front, car, rear_tire=self.rear, wheel_slip=spins)

@@ -20,7 +20,7 @@ from mfjax.vehicle.logs.motion import TREADS, DrivingLog, turning
 from mfjax.vehicle.signals import smoothed
 
 STATES = ("vy", "yaw_rate")
-FAULTS = ("ay_bias", "ay_gain", "ax_bias", "drag")
+FAULTS = ("ay_bias", "ay_gain", "ay_lead", "ax_bias", "drag")
 """What may add to an accelerometer's integral. The gain is mostly that of the body's roll."""
 LONGEST_DELAY = 0.25
 TILE = 64
@@ -172,9 +172,10 @@ def windows(
     held, spins = None, any(vars(log)[name] is not None for name in TREADS)
     faults = np.zeros((len(FAULTS), MARKS + 1, 2 + spins, len(starts)))
     if spins:
-        faults[2:, :, 2] = gained(1 + 0 * log.vx), gained(log.vx**2 / np.nanmax(log.vx**2))
+        faults[3:, :, 2] = gained(1 + 0 * log.vx), gained(log.vx**2 / np.nanmax(log.vx**2))
     if log.vy is None:
-        faults[:2, :, 0] = gained(1 + 0 * log.vx), gained(log.vx * log.yaw_rate)
+        turn = at_marks(log, _steady(log, log.vx * log.yaw_rate), starts, horizon)
+        faults[:3, :, 0] = gained(1 + 0 * log.vx), gained(log.vx * log.yaw_rate), turn - turn[0]
         vy = gained(0 * log.vx if log.ay is None else log.ay - log.vx * log.yaw_rate)
         held = _at(log, log.yaw_rate, starts, middles + step / 2)
         held[_RUN_IN:] = np.nan

@@ -36,9 +36,9 @@ EXTRAS = {
     "inertia": Unknown(0.4, 1.0, 2.5, 0.2),
     "lr": Unknown(0.7, 1.0, 1.4, 0.03),
     "steer_gain": Unknown(0.5, 1.0, 2.0, 0.05),
-    "steer_delay": Unknown(0.0, 0.0, LONGEST_DELAY, 0.1),
+    "steer_delay": Unknown(-0.12, 0.0, LONGEST_DELAY, 0.1),
 }
-"""The first two are multiples of the car's values."""
+"""The first two are multiples of the car's values. A negative delay is that of a late logger."""
 AXLES = ("front", "rear")
 _ALL = {f"{axle} {name}": x for name, x in _AXLE.items() for axle in AXLES} | EXTRAS
 _SHARES = ("front_drive", "front_brake")
@@ -50,7 +50,10 @@ _ALL |= {"front_brake": Unknown(-1.0, 0.0, 1.0, 0.05)}
 _ALL |= {"banking": Unknown(-0.2, 1.0, 1.5, 0.5)}
 OF_MODEL = len(_ALL)
 """The number of the unknowns that move the car. The others only add to what a sensor reads."""
-_ALL |= {name: Unknown(-x, 0.0, x, x) for name, x in zip(FAULTS, (3.0, 0.6, 5.0, 5.0), strict=True)}
+_SENSORS = [(3.0, 3.0), (0.6, 0.6), (0.2, 0.03), (5.0, 5.0), (5.0, 5.0)]
+_ALL |= {
+    name: Unknown(-x, 0.0, x, doubt) for name, (x, doubt) in zip(FAULTS, _SENSORS, strict=True)
+}
 NAMES = tuple(_ALL)
 
 _LOW, _USUAL, _HIGH, _DOUBT = np.array(list(_ALL.values())).T

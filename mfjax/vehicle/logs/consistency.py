@@ -6,6 +6,7 @@ at fault is the one whose other unit, other sign or absence ends a disagreement.
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +23,11 @@ _CLEAR = 0.6
 """Two signals follow each other clearly from this correlation up."""
 _SLIGHT, _LASTING = 0.05, 0.2
 """Below these accelerations [g], a swing may be noise, and a mean may be an offset or a camber."""
+_BRISK = 0.1 * GRAVITY
+"""Accelerations that spread by this much [m/s²] do not agree by chance."""
+_SLOPES, _MOST_ROLL = {"ay": 0.07, "ax": 0.1}, 1.25
 _OTHER_UNITS = {
-    "m/s": ("km/h", "mph"),
+    "m/s": ("km/h", "mph", "knots"),
     "m": ("mm",),
     "rad": ("deg",),
     "rad/s": ("deg/s",),
@@ -53,16 +57,22 @@ def agreeing(log: DrivingLog, car: Car, table: Signals, sources: Mapping[str, st
     if not (found := _disagreements(motion, car, log._is_speed_bare)):
         return log
     (first, text), doubt = next(iter(found.items())), _doubt(next(iter(found)), table, sources)
-    is_steered, mends = np.isfinite(_steering(motion, car)), []
+    is_steered, mends = np.isfinite(_steering(motion, car)), {}
     for factors, remedy in _readings(table, sources, car):
         other = _scaled(motion, factors)
         left = _disagreements(other, car, True, 1.25)
         # A signal that is only made too small to judge is not mended.
         is_judged = is_steered <= np.isfinite(_steering(other, car))
         if first not in left and is_judged and (first != "rear" or min(factors.values()) < 0):
-            mends.append((len(left), remedy))
-    if mends and (fewest := min(count for count, _ in mends)) < len(found):
-        remedies = (remedy for count, remedy in mends if count == fewest)
+            mends[remedy] = len(left)
+    if mends and (fewest := min(mends.values())) < len(found):
+        remedies = [remedy for remedy, count in mends.items() if count == fewest]
+        if remedies == [_of_the_wheel(table)] and car.steering_ratio and table.is_vague("steer"):
+            table.notes.append(
+                f"took {table.header('steer')} for the steering wheel's angle: {text}"
+            )
+            log = replace(log, steer=log.steer / car.steering_ratio)
+            return agreeing(log, car, table, {**sources, "steer": ""})
         raise InputError(
             f"{text}; the signals would agree with " + joined(" or ", remedies) + doubt
         )
@@ -73,8 +83,7 @@ def agreeing(log: DrivingLog, car: Car, table: Signals, sources: Mapping[str, st
         if _steering(rest, car) > 0 and not _disagreements(rest, car, log._is_speed_bare):
             table.notes.append(f"{name} is left out, as the others agree only without it: {text}")
             return without(log, name)
-    text += "" if is_steered else ", and the yaw rate does not follow the steering"
-    raise InputError(f"{text}; check those signals, with their signs and units" + doubt)
+    raise InputError(f"{text}; check the sensors, with their signs and units" + doubt)
 
 
 def _motion(log: DrivingLog, car: Car) -> Motion:
@@ -101,7 +110,8 @@ def _disagreements(s: Motion, car: Car, is_bare: bool, room: float = 1.6) -> dic
         found["steer"] = "steer passes a right angle, and should be the road wheels' in radians"
     if np.quantile(np.abs(vy) / np.hypot(vx, vy), 0.75) > 0.8:
         found["sideways"] = "the car moves sideways for a quarter of the time"
-    if (gain := _steering(s, car)) < 0:
+    steered, turned = _steered(s, car)
+    if (gain := _gain(steered, turned)) < 0:
         found["steering"] = (
             "the car turns against its steering, though both are positive to the left"
         )
@@ -109,13 +119,27 @@ def _disagreements(s: Motion, car: Car, is_bare: bool, room: float = 1.6) -> dic
         found["steering"] = (
             f"the car turns {gain:.2g} times as sharply as its steering and wheelbase say"
         )
+    elif (
+        max(turned.std(), np.std(s.get("ay", 0))) > _BRISK
+        and _likeness(steered, turned) < _CLEAR / 2
+    ):
+        odd = "steer" if (vx * r).std() > _BRISK else "yaw_rate"
+        found["steering"] = f"{odd} does not follow the other signals"
     for name in filter(s.__contains__, given):
-        if (gain := _gain(given[name], s[name])) < 1 / room or gain > room:
+        felt, motion, gain = s[name], given[name], _gain(given[name], s[name])
+        likeness, gap = _likeness(felt, motion), np.sqrt(np.mean((felt - motion) ** 2))
+        # Banking and hills put gravity on an accelerometer, and the body's roll adds to its gain.
+        is_far = gap > _SLOPES[name] * GRAVITY
+        is_off = gain < 1 / room or gain * likeness > _MOST_ROLL or gain > room
+        if (is_far and is_off) or (name == "ay" and (gain < 0.25 or gain > 4)):
             found[name] = f"{name} is {gain:.2g} times what the speeds and the yaw rate give"
-        elif np.isnan(gain) and max(s[name].std(), given[name].std()) > _LASTING * GRAVITY / 2:
-            # The steering can vouch for the turning. Of the other two, the quieter one is dead.
-            key = f"no {name}" if name == "ay" or s[name].std() < given[name].std() else name
-            found[key] = f"{name} does not follow what the speeds and the yaw rate give"
+        elif likeness < _CLEAR and (felt - motion).std() > _BRISK:
+            text = f"{name} does not follow what the speeds and the yaw rate give"
+            # The steering can vouch for the turning, but nothing can for a speed that jumps.
+            if name == "ay" or felt.std() < motion.std() / 4:
+                found[f"no {name}"] = text
+            elif felt.std() > max(2 * _BRISK, motion.std()):
+                found[name] = text
     if "vy" in s and not np.ptp(vy) > 1e-9 and np.ptp(r):
         found["no vy"] = "vy never changes"
     # The rear axle slides outwards in a turn. At speed, a reversed vy has it slide inwards.
@@ -132,13 +156,17 @@ def _rear_slip(s: Motion, car: Car) -> np.ndarray:
     return (vy - car.lr * s["yaw_rate"]) / np.hypot(s["vx"], vy)
 
 
-def _steering(s: Motion, car: Car) -> float:
-    """How sharply the car turns, over what its steering and wheelbase say."""
+def _steered(s: Motion, car: Car) -> tuple[np.ndarray, np.ndarray]:
+    """The lateral accelerations that the steering and the yaw rate each say."""
     # A car that drifts turns against its steering, so only its calmer half is judged.
     slip = np.abs(_rear_slip(s, car))
     calm = slip <= max(np.median(slip), 0.1)
     steered = s["vx"] ** 2 * s["steer"] / (car.lf + car.lr)
-    return _gain(steered[calm], (s["vx"] * s["yaw_rate"])[calm])
+    return steered[calm], (s["vx"] * s["yaw_rate"])[calm]
+
+
+def _steering(s: Motion, car: Car) -> float:
+    return _gain(*_steered(s, car))
 
 
 def _readings(table: Signals, sources: Mapping[str, str], car: Car) -> Iterator[_Reading]:
@@ -157,11 +185,15 @@ def _readings(table: Signals, sources: Mapping[str, str], car: Car) -> Iterator[
             if signal == "vx" and sources["vy"] == "vy":
                 yield _Reading(scaled | {"vy": factor}, keyword("units", {name: unit, "vy": unit}))
     if sources["steer"] == "steer":
-        remedy = keyword("columns", {"steering_wheel": table.header("steer")})
         yield _Reading(
             {"steer": 1 / (car.steering_ratio or _USUAL_RATIO)},
-            remedy + " with the car's steering_ratio",
+            _of_the_wheel(table),
         )
+
+
+def _of_the_wheel(table: Signals) -> Message:
+    remedy = keyword("columns", {"steering_wheel": table.header("steer")})
+    return remedy + " with the car's steering_ratio"
 
 
 def _doubt(disagreement: str, table: Signals, sources: Mapping[str, str]) -> Message:
@@ -186,6 +218,12 @@ def _doubt(disagreement: str, table: Signals, sources: Mapping[str, str]) -> Mes
     return Message(frame * (name in ("sideways", "rear")))
 
 
+def _likeness(x: np.ndarray, y: np.ndarray) -> float:
+    """The size of the correlation."""
+    x, y = x - x.mean(), y - y.mean()
+    return float(abs(x @ y) / np.sqrt((x @ x) * (y @ y) + 1e-30))
+
+
 def _size(values: np.ndarray) -> float:
     return float(np.quantile(np.abs(values), 0.99)) if len(values) else 0.0
 
@@ -203,7 +241,9 @@ def _gain(x: np.ndarray, y: np.ndarray, *, of_means: bool = True) -> float:
         x, y = x - x.mean(), y - y.mean()
     sides = np.sign(x[np.abs(x) > 0.5 * x.std()])
     swings = np.count_nonzero(np.diff(sides)) > 2 and _size(x) > _SLIGHT * GRAVITY
-    if not (is_lasting or swings) or (x @ y) ** 2 <= _CLEAR**2 * (x @ x) * (y @ y):
+    if not (is_lasting or swings or x.std() > _BRISK) or (x @ y) ** 2 <= _CLEAR**2 * (x @ x) * (
+        y @ y
+    ):
         return np.nan
     # Noise in x would lower the slope of least squares.
     return float(np.sign(x @ y) * np.sqrt(y @ y / (x @ x)))

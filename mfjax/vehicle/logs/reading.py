@@ -71,14 +71,27 @@ def read_log(
     Returns:
         A `DrivingLog`, in SI units.
     """
-    require_sound(car)
-    if car.shape:
-        raise InputError(f"a log is of one car, not of a batch of shape {car.shape}")
     options = ReadOptions(
         None, units or {}, columns or {}, {}, sheet, decimal, True, names.DRIVING_LOG
     )
+    return _whole(source, car, dt, options, "")
+
+
+def log_of(log: Any, car: Car, dt: float | None, label: str = "") -> DrivingLog:
+    """`read_log` for a function that does not take its other keywords. A `label` heads remarks."""
+    options = ReadOptions(None, {}, {}, {}, None, None, True, names.DRIVING_LOG)
+    try:
+        return _whole(log, car, dt, options, label)
+    except InputError as error:
+        raise InputError(advice.through_read_log(error)) from None
+
+
+def _whole(source: Any, car: Car, dt: float | None, options: ReadOptions, label: str) -> DrivingLog:
+    require_sound(car)
+    if car.shape:
+        raise InputError(f"a log is of one car, not of a batch of shape {car.shape}")
     single = isinstance(source, str) or hasattr(source, "keys") or not isinstance(source, Iterable)
-    logs = [_one(part, car, dt, options) for part in ([source] if single else source)]
+    logs = [_one(part, car, dt, options, label) for part in ([source] if single else source)]
     if not logs:
         raise InputError("no log was named")
     if any(abs(log.dt / logs[0].dt - 1) > 0.02 for log in logs):
@@ -91,15 +104,7 @@ def read_log(
     )
 
 
-def log_of(log: Any, car: Car, dt: float | None) -> DrivingLog:
-    """`read_log` for a function that does not take its other keywords."""
-    try:
-        return read_log(log, car, dt=dt)
-    except InputError as error:
-        raise InputError(advice.through_read_log(error)) from None
-
-
-def _one(source: Any, car: Car, dt: float | None, options: ReadOptions) -> DrivingLog:
+def _one(source: Any, car: Car, dt: float | None, options: ReadOptions, label: str) -> DrivingLog:
     if isinstance(source, DrivingLog):
         clock.time_step(np.array([0, source.dt]), dt)
         return source
@@ -123,10 +128,15 @@ def _one(source: Any, car: Car, dt: float | None, options: ReadOptions) -> Drivi
         }
         log = replace(
             log,
-            columns={signal: table.header(name) for signal, name in sources.items() if name},
+            columns={
+                signal: " and ".join(map(table.header, _group(name)))
+                for signal, name in sources.items()
+                if name
+            },
             _is_speed_bare=table.origins[sources["vx"]].source == "none",
         )
-        log = consistency.agreeing(stops.left_out(log, table.notes), car, table, sources)
+        log = stops.left_out(log, is_moving(log, car), table.notes)
+        log = consistency.agreeing(log, car, table, sources)
         log = _calibrated(log, is_moving(log, car), table)
         log = replace(
             log, columns={k: x for k, x in log.columns.items() if vars(log)[k] is not None}
@@ -138,8 +148,13 @@ def _one(source: Any, car: Car, dt: float | None, options: ReadOptions) -> Drivi
     if is_file and bare:
         notes.append(f"no unit for {', '.join(f'{n} ({units.SI[n]})' for n in bare)}, so took SI")
     for note in notes:
-        remark((f"{os.path.basename(source)}: " if is_file else "") + note)
+        remark(label + (f"{os.path.basename(source)}: " if is_file else "") + note)
     return log
+
+
+def _group(name: str) -> list[str]:
+    """A signal, with the other wheel of its axle."""
+    return next((own for x in _WHEELS.values() for own in x if name in own), [name])
 
 
 def _needed(table: driving.Signals, car: Car) -> dict[str, np.ndarray]:

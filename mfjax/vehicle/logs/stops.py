@@ -1,4 +1,4 @@
-"""Finds the rows of a driving log in which a sensor was at the end of its range."""
+"""Finds the rows of a driving log in which a sensor was stuck, or at the end of its range."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,7 +8,11 @@ import numpy as np
 from mfjax.vehicle.logs.motion import DrivingLog, accelerometers, turning, without
 from mfjax.vehicle.signals import smoothed
 
-_FEWEST_SECONDS = 0.3
+_FEWEST_SECONDS, _STILL = 0.3, 1.5
+"""A signal must stand so many seconds at a stop in all, or still at one time.
+
+A stop that noise has blurred needs ten times as long.
+"""
 _PILE, _ABRUPT = 4.0, 1.6
 """Values are so many times as common at a stop as just below it, and there less than so many times
 as common as further down. At the top of a sine, those ratios are 2.7 and 1.7.
@@ -18,8 +22,8 @@ _BEYOND = 0.08
 """The other signals must say that it went on by this share, and by four times their noise."""
 
 
-def left_out(log: DrivingLog, notes: list[str]) -> DrivingLog:
-    """The log with a gap wherever its yaw rate or an accelerometer stood at a stop.
+def left_out(log: DrivingLog, moving: np.ndarray, notes: list[str]) -> DrivingLog:
+    """The log with a gap wherever a signal stuck, or its yaw rate or an accelerometer clipped.
 
     A clipped vy goes altogether, since its other rows are those in which the car slid least.
     """
@@ -33,11 +37,26 @@ def left_out(log: DrivingLog, notes: list[str]) -> DrivingLog:
             text = f"{name} is clipped at {np.median(np.abs(signals[name][own])):.3g}"
             if name == "vy":
                 notes.append(f"{text}, and is left out")
-                return left_out(without(log, name), notes)
+                return left_out(without(log, name), moving, notes)
             notes.append(f"{text} in {own.mean():.1%} of the rows, which are left out")
         clipped |= own
+    for name in (name for name in signals if name in measured or name not in ("ax", "ay")):
+        if (
+            own := _is_stuck(signals[name], log.dt) & moving & ~clipped
+        ).sum() * log.dt > _STILL / 2:
+            notes.append(f"{name} is stuck for {own.sum() * log.dt:.3g} s, which are left out")
+            clipped |= own
     gaps: dict[str, Any] = {name: np.where(clipped, np.nan, x) for name, x in signals.items()}
     return replace(log, **gaps)
+
+
+def _is_stuck(x: np.ndarray, dt: float) -> np.ndarray:
+    """The rows in which a signal keeps one value for long, though elsewhere it has noise."""
+    steps = np.diff(x)
+    spell = np.append(0, np.cumsum(steps != 0))
+    still = np.bincount(spell)[spell] * dt > _STILL
+    turns = (steps[1:] * steps[:-1] < 0)[~still[1:-1]]
+    return still & (np.count_nonzero(turns) > max(0.3 * len(turns), 20))
 
 
 def _stop(x: np.ndarray, log: DrivingLog) -> float:
@@ -50,13 +69,18 @@ def _stop(x: np.ndarray, log: DrivingLog) -> float:
     # Rounding flattens a top as noise does, by the step to the next value below.
     rounding = top - ranked[max(np.searchsorted(ranked, top) - 1, 0)]
     on_top = np.abs(steps[np.isfinite(steps) & (x[1:-1] >= top - 0.05 * height)])
-    width = max(2.4 * np.median(on_top) if len(on_top) else 0, 1.5 * rounding, 0.01 * height)
+    noise = np.median(on_top) / 1.65 if len(on_top) else 0.0
+    width = max(4 * noise, 1.5 * rounding, 0.01 * height)
     edges = np.searchsorted(ranked, [*(top + width * np.array([-9, -3, -1, 1])), np.inf], "right")
     below, near, at, above = np.diff(edges) / np.array([6, 2, 1, 0.1])
-    if not top > max(height, 9 * width) or at <= max(_PILE * near, above, _FEWEST_SECONDS / log.dt):
+    fewest = _FEWEST_SECONDS * (10 if noise else 1) / log.dt
+    if not top > max(height, 9 * width) or at <= max(_PILE * near, above, fewest):
         return np.inf
-    is_steered = np.nanstd(log.steer[x >= top - width]) > _STEERED * np.nanstd(log.steer)
-    return top - width if is_steered and near < _ABRUPT * below else np.inf
+    pile, steering = x[x >= top - width], smoothed(log.steer, min(1.0, 0.4 / log.dt), log.dt)
+    is_flat = np.median(np.abs(pile - np.median(pile))) <= 0.8 * noise + 1e-3 * height
+    quartiles = np.quantile(steering[x >= top - width], [0.25, 0.75])
+    is_steered = np.ptp(quartiles) > _STEERED * np.abs(quartiles).max()
+    return top - width if is_flat and is_steered and near < _ABRUPT * below else np.inf
 
 
 def _is_passed(log: DrivingLog, name: str) -> np.ndarray:

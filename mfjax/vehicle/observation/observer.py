@@ -50,6 +50,8 @@ _ALARM, _FORGETTING = 0.6, 4.0
 
 Each further one wears the friction that was used away at this rate [1/s].
 """
+_LATELY, _STEADY, _NEW = 0.3, 0.01, 0.15
+"""Over these seconds, a change of less than so many g is none, and one by this share is all new."""
 WIDEST_ANSWER = 2.0
 _ROWS_AT_ONCE = 512
 
@@ -98,6 +100,9 @@ class _Recent(NamedTuple):
     steer_rate: Value = 0.0
     ax: Value = 0.0
     ay: Value = 0.0
+    earlier_ax: Value = 0.0
+    earlier_ay: Value = 0.0
+    earlier_steer: Value = 0.0
     reach: Value = 0.0
     """The most friction that the car has lately used on this road."""
     misfit: Value = 0.0
@@ -293,9 +298,14 @@ def _step(
     roads = filters.advanced(state.roads, step, -jnp.expm1(-observer._numbers[2] * (was.lost + dt)))
     anew = filters.restarted(roads, speed, inputs["yaw_rate"])
     roads = jax.tree.map(partial(jnp.where, is_new), anew, roads)
-    roads, square = filters.told(
-        roads, signals, inputs, noise, filters.used(was.ax, was.ay, speed), dt
-    )
+    # A force that stays the same in a steady turn is no sign that the tires slide.
+    now = jnp.array([was.ax, was.ay, inputs["steer"]])
+    earlier = jnp.array([was.earlier_ax, was.earlier_ay, was.earlier_steer])
+    change = (now - earlier) * jnp.array([1, 1, 0.5 * speed**2 / (car.lf + car.lr)]) / GRAVITY
+    earlier += (now - earlier) * -jnp.expm1(-dt / _LATELY)
+    used = filters.used(was.ax, was.ay, speed)
+    news = jnp.clip((jnp.abs(change).max() - _STEADY) / (_NEW * used + 1e-3), 0, 1)
+    roads, square = filters.told(roads, signals, inputs, noise, used, news, dt)
     x, share = named(roads.belief), -jnp.expm1(-dt / _SUSTAINED)
     ax, ay = was.ax + share * (x["ax"] - was.ax), was.ay + share * (x["front"] + x["rear"] - was.ay)
     # A friction is proven once it lasts, and no longer than it lasts.
@@ -315,7 +325,7 @@ def _step(
     is_sound = jnp.isfinite(roads.mean.sum() + roads.evidence.sum() + misfit)
     roads, recent = jax.tree.map(
         partial(jnp.where, is_heard & is_sound & (filters.froude(speed) > _CRAWL)),
-        (roads, _Recent(lagged, rate, ax, ay, reach, misfit, 0.0)),
+        (roads, _Recent(lagged, rate, ax, ay, *earlier, reach, misfit, 0.0)),
         (state.roads, was._replace(ax=0.0, ay=0.0, lost=was.lost + dt)),
     )
     rolling = jnp.array([speed, car.lr * inputs["yaw_rate"], inputs["yaw_rate"]])

@@ -186,7 +186,14 @@ class Filters:
         return roads.mixed(chance, _new_road()).moved(motion, noise)
 
     def told(
-        self, roads: Roads, sample: Named, inputs: Named, noise: Named, used: Value, dt: Value
+        self,
+        roads: Roads,
+        sample: Named,
+        inputs: Named,
+        noise: Named,
+        used: Value,
+        news: Value,
+        dt: Value,
     ) -> tuple[Roads, jax.Array]:
         """The bank after one sample, and the mean square error of the vehicle's rates in it.
 
@@ -197,13 +204,16 @@ class Filters:
             inputs: The steering that acts, and the last speeds of the treads.
             noise: The variance of each signal.
             used: The friction that the recent accelerations took.
+            news: How far the car has just moved along its tires' curves, from 0 to 1.
         """
         # The model is linearised where this sample's noise has had no say. Otherwise its errors
         # would go together with its slopes, and the stiffness would drift.
         evidence, weights, before, usual = [], roads.weights, roads.mean, named(roads.belief)
         for name in filter(sample.__contains__, ("yaw_rate", "ay", "ax", "vx", "vy")):
             expected, slopes = _sensor(name, named(roads.mean))
-            roads, _, own = roads.told(sample[name] - expected, _by_place(slopes), noise[name])
+            roads, _, own = roads.told(
+                sample[name] - expected, _by_place(slopes), noise[name], news
+            )
             evidence.append(own)
         # At a crawl the slips are mostly the sensors' errors, and so are a rolling car's forces.
         speed = guarded_speed(usual["vx"], smallness(self._model.car))
@@ -228,7 +238,7 @@ class Filters:
             error = x[name] - value - size * x[f"{name} error"]
             slopes |= {name: -1.0, f"{name} error": size}
             # A sliding tire would ignore the inputs' noise, which must not speak for it.
-            roads, square, own = roads.told(error, _by_place(slopes), jnp.max(white))
+            roads, square, own = roads.told(error, _by_place(slopes), jnp.max(white), news)
             squares.append(jnp.sum(weights * jnp.maximum(square - 4, x[f"{name} error"] ** 2)))
             evidence.append(own)
         told = jnp.minimum(dt / _EVIDENCE, 1) * _alike_in_reserve(jnp.stack(evidence).sum(0), used)

@@ -26,10 +26,6 @@ _WILD = 4.0
 """An error of more than so many standard deviations moves a filter no further than one of that."""
 _FREEDOM = 5.0
 """The degrees of freedom of Student's t, by which errors count against a road."""
-_DOUBT = 0.45
-"""The share of Bayes' penalty for a filter's doubt. In full it favours the roads on which the car
-slides, since a sliding tire makes nothing of the doubt about its slip.
-"""
 _SHARPER = 3.0
 
 
@@ -78,7 +74,7 @@ class Roads(NamedTuple):
         return self._replace(mean=mean, covariance=(covariance + covariance.swapaxes(0, 1)) / 2)
 
     def told(
-        self, error: jax.Array, slopes: Mapping[int, Value], noise: Value
+        self, error: jax.Array, slopes: Mapping[int, Value], noise: Value, news: Value
     ) -> tuple["Roads", jax.Array, jax.Array]:
         """The bank after one measurement, its error's square in variances, and the evidence of it.
 
@@ -86,6 +82,8 @@ class Roads(NamedTuple):
             error: The measurement less what each filter expects. NaN changes nothing.
             slopes: The derivative of that expectation by each state that has one.
             noise: The measurement's variance.
+            news: The share of Bayes' penalty for a filter's doubt that counts. It favours the
+                roads on which the car slides, since a sliding tire ignores the doubt in its slip.
         """
 
         def along(rows: jax.Array) -> Value:
@@ -97,7 +95,7 @@ class Roads(NamedTuple):
         variance = noise + along(moves)
         squares = error**2 / variance
         gain = moves * (known / (variance * jnp.maximum(jnp.sqrt(squares) / _WILD, 1)))
-        against = _DOUBT * known * jnp.log(variance) + (_FREEDOM + 1) * jnp.log(
+        against = news * known * jnp.log(variance) + (_FREEDOM + 1) * jnp.log(
             1 + squares / _FREEDOM
         )
         later = self._replace(
