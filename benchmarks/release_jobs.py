@@ -9,6 +9,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -47,14 +48,23 @@ def fleet() -> Outcome:
 def logs() -> Outcome:
     """The figure is the share of the axles whose interval holds their true peak friction."""
     vehicle = mfjax.vehicle
-    many = getattr(vehicle, "identify_many", lambda *both: list(map(vehicle.identify, *both)))
+
+    def one(log: Any, car: Any) -> Any:
+        with suppress(mfjax.InputError):
+            return vehicle.identify(log, car)
+
+    many = getattr(vehicle, "identify_many", lambda *both: list(map(one, *both)))
     drives, cars, truths = zip(*_inputs("logs"), strict=True)
     cars = [vehicle.Car(**car) for car in cars]
     many(drives[:16], cars[:16])
     seconds, results = _timed(lambda: many(drives, cars))
-    ends = [[(x.mu_low, x.mu_high) for x in (own.front_axle, own.rear_axle)] for own in results]
-    (low, high), true = np.moveaxis(ends, -1, 0), np.array([x["mu"] for x in truths])
-    return seconds, np.mean((low <= true) & (true <= high))
+    held = [
+        axle.mu_low <= mu <= axle.mu_high
+        for found, true in zip(results, truths, strict=True)
+        if isinstance(found, vehicle.Identification)
+        for axle, mu in zip((found.front_axle, found.rear_axle), true["mu"], strict=True)
+    ]
+    return seconds, sum(held) / (2 * len(drives))
 
 
 def first_fit() -> Outcome:

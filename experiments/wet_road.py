@@ -56,7 +56,8 @@ def drive(uses_friction: Any, errors: dict[str, Any]) -> dict[str, Any]:
         state = MODEL.init(seen.vx).replace(vy=seen.vy, yaw_rate=seen.yaw_rate)
         state = state.replace(**{name: car[name] for name in ("x", "y", "yaw")})
         speed = jnp.minimum(SPEED, jnp.sqrt(0.7 * jnp.where(is_known, seen.mu, 1.0) * G * RADIUS))
-        scale = jnp.where(is_known, seen.mu_scale, 1.0)
+        # A plan that underrates the grip never asks for more, and so would never learn of it.
+        scale = jnp.where(is_known, seen.mu_scale * seen.high / seen.mu, 1.0)
         memory, controls = planner.step(memory, state, speed, mu_scale=scale)
         later, rows = jax.lax.scan(sample, (car, belief, seen, controls), now)
         return (memory, later), rows
