@@ -99,6 +99,7 @@ def spelt(structure: Structure, name: str) -> str:
     return name
 
 
+@functools.lru_cache(maxsize=256)
 def unknown_coefficient(structure: Structure, name: str) -> str:
     known = spellings(structure)
     if str(name).upper() + "Y" in known or str(name).upper() + "Y1" in known:

@@ -45,7 +45,7 @@ def moved_figures(problem: Problem, loose: np.ndarray) -> list[str]:
     moved = [name for name in names if name not in problem.free and moves(loose)[name] > 1]
     # They also make up for a steering that was logged late.
     is_held = "steer_delay" in problem.free and unknowns.figure(loose, "steer_delay") < _PROMPT
-    return moved + ["steer_lead"] * bool(moved and is_held)
+    return moved + ["steer_lead"] * bool(moved and is_held and "steer_lead" not in problem.free)
 
 
 def of_the_car(

@@ -122,7 +122,7 @@ def identified(log: DrivingLog, car: Car, options: Options) -> Steps[Outcome]:
     (horizon, free, *_), bank = options, banking.of(log)
     problem = Problem.of(log, bank, car, horizon, free)
     problem, point, costs = yield from problem.search(options.starts, options.seed)
-    yield from opinions.require_metres_a_second(problem, point, log, car, horizon)
+    yield from opinions.require_metres_a_second(problem, log, car, horizon)
     if (yield from opinions.is_vy_faulty(problem, point, log, car, horizon)):
         outcome = yield from identified(without(log, "vy"), car, options)
         return outcome._replace(remarks=[_WITHOUT_VY, *outcome.remarks])
@@ -134,18 +134,9 @@ def identified(log: DrivingLog, car: Car, options: Options) -> Steps[Outcome]:
         problem = Problem.of(without(log, "ay"), bank, car, horizon, free)
         problem, point = yield from problem.refined(point)
 
-    # The car's stated figures are not exact either, so for the intervals all of them may move.
-    loose, confirmed = (yield from problem.solve(point, problem.possible, 30, 0.03)), []
-    for name in doubts.moved_figures(problem, loose.point):
-        confirmed += [name] * (yield from opinions.is_confirmed(problem, point, name))
-    faults = "ay_lead", "steer_gain" if "steer_gain" in confirmed else "steer_lead"
-    if of_log := [name for name in confirmed if name in faults]:
-        # The car's figures may only have been making up for these faults of the log.
-        confirmed, problem = of_log, replace(problem, free=(*free, *of_log))
-        problem, point = yield from problem.refined(point)
-        if "steer_gain" in of_log:
-            opinions.require_steering_at_fault(unknowns.figure(point, "steer_gain"), log, free)
-        loose = yield from problem.solve(point, problem.possible, 30, 0.03)
+    problem, point, loose, confirmed = yield from _with_figures_tried(problem, point)
+    if "steer_gain" in confirmed:
+        opinions.require_steering_at_fault(unknowns.figure(point, "steer_gain"), log, free)
     moves = [doubts.moves(loose.point)[name] for name in confirmed if name not in problem.free]
     seen = yield from _with_lateral_speed(log, bank, car, horizon, loose.point)
     driven = evidence.driven(_identification(loose.point, car, costs), seen, bank)
@@ -167,6 +158,24 @@ def identified(log: DrivingLog, car: Car, options: Options) -> Steps[Outcome]:
     derived = {"ax", "ay"}.difference(accelerometers(log))
     signals = tuple(name for name in log.signals() if name not in derived)
     return Outcome(replace(found, signals=signals), remarks, seen)
+
+
+def _with_figures_tried(
+    problem: Problem, point: np.ndarray
+) -> Steps[tuple[Problem, np.ndarray, Fit, list[str]]]:
+    """The fit with the log's confirmed faults freed, the loose fit, and all that was confirmed.
+
+    The car's stated figures are not exact either, so in the loose fit all of them may move.
+    """
+    confirmed: list[str] = []
+    while True:
+        loose = yield from problem.solve(point, problem.possible, 30, 0.03)
+        moved = doubts.moved_figures(problem, loose.point)
+        name = yield from opinions.best_confirmed(problem, point, moved)
+        confirmed += [name] if name else []
+        if name not in ("steer_gain", "steer_lead", "ay_lead"):
+            return problem, point, loose, confirmed
+        problem, point = yield from replace(problem, free=(*problem.free, name)).refined(point)
 
 
 def _on_one_road(

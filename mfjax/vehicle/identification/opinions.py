@@ -34,25 +34,25 @@ def is_vy_faulty(
     """Whether the log is explained only without its vy."""
     if log.vy is None:
         return False
-    stated, is_poor = (yield from _yaw_error(problem, point)), problem.misfit > POOR_FIT**2
+    stated, is_poor = problem.yaw_error, problem.misfit > POOR_FIT**2
     if stated < _SUSPECT and not is_poor:
         return False
     error = yield from _tried(without(log, "vy"), car, horizon, problem.free)
     if error >= _CLEARLY * stated and not is_poor:
         return False
     # Without vy, the tires can also make up for a wrong figure of the car.
-    freed, point = yield from replace(problem, free=(*problem.free, "inertia")).refined(point)
-    stated, is_poor = (yield from _yaw_error(freed, point)), freed.misfit > POOR_FIT**2
+    freed, _ = yield from replace(problem, free=(*problem.free, "inertia")).refined(point)
+    stated, is_poor = freed.yaw_error, freed.misfit > POOR_FIT**2
     return error < _CLEARLY * stated or (is_poor and error < POOR_FIT / 3)
 
 
 def require_metres_a_second(
-    problem: Problem, point: np.ndarray, log: DrivingLog, car: Car, horizon: float
+    problem: Problem, log: DrivingLog, car: Car, horizon: float
 ) -> Steps[None]:
     """Refuse speeds without a unit that fit better as miles an hour. Those in km/h do so too."""
     if not log._is_speed_bare or "ay" in accelerometers(log):
         return
-    if (stated := (yield from _yaw_error(problem, point))) < _SUSPECT:
+    if (stated := problem.yaw_error) < _SUSPECT:
         return
     speeds = {name: x for name, x in log.signals().items() if name in ("vx", "vy", *TREADS)}
     slower: dict[str, Any] = {name: x * units.factor("vx", "mph") for name, x in speeds.items()}
@@ -64,13 +64,13 @@ def require_metres_a_second(
 
 
 def _tried(log: DrivingLog, car: Car, horizon: float, free: tuple[str, ...]) -> Steps[float]:
-    """The error of a quick fit to another reading of the log."""
+    """The `yaw_error` of a quick fit to another reading of the log."""
     try:
         problem = Problem.of(log, np.zeros(len(log.vx)), car, horizon, free, 1)
     except InputError:
         return np.inf  # Taken so, the log has too little motion to fit.
-    fit = yield from problem.solve(unknowns.USUAL, problem.fitted, 12, 1.0)
-    return (yield from _yaw_error(problem, fit.point))
+    fit = yield from problem.solve(unknowns.USUAL, problem.fitted, 8, 1.0)
+    return (2 * typical(fit.squares[1, : len(problem.rows)])) ** 0.5
 
 
 def require_steering_at_fault(gain: float, log: DrivingLog, free: tuple[str, ...]) -> None:
@@ -99,23 +99,22 @@ def require_steering_at_fault(gain: float, log: DrivingLog, free: tuple[str, ...
     )
 
 
-def _yaw_error(problem: Problem, point: np.ndarray) -> Steps[float]:
-    """The RMS error of the yaw rate, over its spread."""
-    (fit,) = yield from problem.at(point)
-    return (2 * typical(fit.squares[1])) ** 0.5
+def best_confirmed(problem: Problem, point: np.ndarray, names: list[str]) -> Steps[str | None]:
+    """The figure whose freedom helps most, if each half of the log then predicts the other better.
 
-
-def is_confirmed(problem: Problem, point: np.ndarray, name: str) -> Steps[bool]:
-    """Whether each half of the log is predicted better if the other half may move this figure."""
+    One wrong figure makes the others seem wrong too.
+    """
     is_odd = np.zeros(len(problem.rows), bool)
     is_odd[np.concatenate(problem.stretches()[::2])] = True
+    shares = dict.fromkeys(names, 0.0)
     for seen in (is_odd, ~is_odd):
-        half, ends = replace(problem, weights=2 * seen * problem.weights), []
-        for own in (half, replace(half, free=(*half.free, name))):
-            ends.append((yield from own.solve(point, own.fitted, 15, 0.1)).point)
-        held, freed = (
-            typical(x.squares.sum(axis=0)[~seen]) for x in (yield from problem.at(*ends))
-        )
-        if not freed < _CONFIRMED**2 * held:
-            return False
-    return True
+        if not shares:
+            break
+        half = replace(problem, weights=2 * seen * problem.weights)
+        trials = [half, *(replace(half, free=(*half.free, name)) for name in shares)]
+        fits = yield [own.job(point, own.fitted, 15, 0.1) for own in trials]
+        fits = yield from problem.at(*(fit.point for fit in fits))
+        held, *freed = (typical(fit.squares.sum(axis=0)[~seen]) for fit in fits)
+        pairs = zip(shares.items(), freed, strict=True)
+        shares = {name: total + x / held for (name, total), x in pairs if x < _CONFIRMED**2 * held}
+    return min(shares, key=shares.__getitem__, default=None)

@@ -59,6 +59,8 @@ class Problem:
     """
     misfit: float = 0.01
     """The mean square error that the best fit leaves, which sets the scale of the cost."""
+    yaw_error: float = np.inf
+    """That fit's RMS error in the yaw rate, over the spread of the yaw rate."""
 
     @classmethod
     def of(
@@ -152,7 +154,8 @@ class Problem:
         for state in np.flatnonzero(self.tiles.is_integral).tolist():
             excess = max(typical(squares[state]) / of_yaw, 0.01) / _SAY[state]
             scales[state], squares[state] = scales[state] / excess**0.5, squares[state] / excess
-        return replace(self, scales=scales, misfit=typical(squares.sum(axis=0)) + _EXACT**2)
+        misfit = typical(squares.sum(axis=0)) + _EXACT**2
+        return replace(self, scales=scales, misfit=misfit, yaw_error=(2 * of_yaw) ** 0.5)
 
     def search(self, starts: int, seed: int) -> Steps[tuple["Problem", np.ndarray, np.ndarray]]:
         """The problem at the scale of its best fit, that fit's point, and the cost of each start.
@@ -165,7 +168,7 @@ class Problem:
         moves *= self.fitted & among("stiffness", "mu", "C", "E", "x_stiffness", *EXTRAS)
         moves[0] = 0
         first = replace(self, weights=np.full(min(len(self.rows), TILE), 2.0))
-        ends = yield [first.job(unknowns.USUAL + move, self.fitted, 5, 0.5) for move in moves]
+        ends = yield [first.job(unknowns.USUAL + move, self.fitted, 3, 0.5) for move in moves]
         costs = np.array([fit.cost for fit in ends]) * self.misfit / first.weights.sum()
         if not np.isfinite(costs).any():
             raise InputError(

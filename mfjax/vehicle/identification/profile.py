@@ -12,7 +12,7 @@ from mfjax.vehicle.identification.problem import Problem
 
 _LEVEL, _CHI_SQUARE = 0.95, 2.706
 """Each end of a 90 % interval is a quantile of 95 %, and adds this much to χ²."""
-_MOST_TRIALS, _CLOSE = 7, 0.06
+_MOST_TRIALS, _CLOSE = 7, 0.1
 
 
 def allowances(problem: Problem, best: Fit, free: np.ndarray) -> Steps[np.ndarray]:
@@ -49,7 +49,7 @@ def end(
         distance = min(distance, room)
         start = np.clip(inner[2] + heading * (distance - inner[0]), 0, 1)
         start[index] = best.point[index] + side * distance
-        fit = yield from problem.solve(start, others, 8, 0.02 * allowance)
+        fit = yield from problem.solve(start, others, 8, 0.04 * allowance)
         used = np.sqrt(min(max(fit.cost - best.cost, 0) / allowance, 100))
         if abs(used - 1) < _CLOSE or (used < 1 and distance == room):
             return fit.point

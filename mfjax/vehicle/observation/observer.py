@@ -325,7 +325,10 @@ def _step(
     is_sound = jnp.isfinite(roads.mean.sum() + roads.evidence.sum() + misfit)
     roads, recent = jax.tree.map(
         partial(jnp.where, is_heard & is_sound & (filters.froude(speed) > _CRAWL)),
-        (roads, _Recent(lagged, rate, ax, ay, *earlier, reach, misfit, 0.0)),
+        (
+            roads,
+            _Recent(lagged, rate, ax, ay, earlier[0], earlier[1], earlier[2], reach, misfit, 0.0),
+        ),
         (state.roads, was._replace(ax=0.0, ay=0.0, lost=was.lost + dt)),
     )
     rolling = jnp.array([speed, car.lr * inputs["yaw_rate"], inputs["yaw_rate"]])
