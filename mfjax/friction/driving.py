@@ -44,7 +44,7 @@ def estimate_friction(
             "a driving log has one method, which finds the noise by itself; leave out "
             + min(others).replace("_", " ")
         )
-    if tire is not None and "fy" not in tire.channels:
+    if tire is not None and "fy" not in SingleTrack(tire, car).tire.channels:
         raise InputError("a driving log shows the side forces, and this tire has no Fy")
     options = Options.of(1.0, ["steer_delay"], 4, 0)
     ((found, remarks, seen),) = kernel.together([identified(log, car, options)])
@@ -65,7 +65,7 @@ def _below(track: Observation, peak: float, most: float) -> Observation:
     """The track, with the `most` that the whole log allows for its `peak`."""
     applies = track.explained & (_WORKED * peak < track.low) & (track.low < most)
     high = np.where(applies, np.minimum(track.high, most), track.high)
-    mu = np.where(track.mu > high, np.maximum(peak, track.low), track.mu)
+    mu = np.where(high < track.high, np.minimum(track.mu, np.maximum(peak, track.low)), track.mu)
     return replace(
         track,
         mu=mu,
