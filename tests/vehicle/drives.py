@@ -14,16 +14,17 @@ MU, STIFFNESS = np.array([0.8, 0.9]), np.array([14.0, 20.0])
 LOADS = CAR.mass * 9.80665 * np.array([CAR.lr, CAR.lf]) / (CAR.lf + CAR.lr)
 
 
-def drive(amplitude=0.13, seconds=40, dt=0.01, later_mu=1.0, speed=16, bank=0.0):
+def drive(amplitude=0.13, seconds=40, dt=0.01, later_mu=1.0, speed=16, bank=0.0, air=0.0):
     """An exact log. From its middle on, the road has `later_mu` times its grip.
 
     With a `bank`, the bends lean in by up to that angle, and the log has an accelerometer.
+    Downforce adds `air` times the square of the speed to the weight, and leaves the stiffness.
     """
-    return _drive(amplitude, seconds, dt, later_mu, speed, bank).copy()
+    return _drive(amplitude, seconds, dt, later_mu, speed, bank, air).copy()
 
 
 @cache
-def _drive(amplitude, seconds, dt, later_mu, speed, bank):
+def _drive(amplitude, seconds, dt, later_mu, speed, bank, air):
     lever = np.array([CAR.lf, -CAR.lr])
 
     def inputs(t):
@@ -38,6 +39,7 @@ def _drive(amplitude, seconds, dt, later_mu, speed, bank):
         (vy, r, yaw, *_), (vx, steer) = state, inputs(t)
         mu, angles = MU * (later_mu if t > seconds / 2 else 1), np.array([steer, 0])
         slip = np.tan(np.arctan((vy + lever * r) / vx) - angles)
+        mu = mu * (1 + air * vx**2)
         grip = mu * (1 - np.maximum(1 - STIFFNESS * np.abs(slip) / (3 * mu), 0) ** 3)
         pressed = np.cos(lean(t)) + np.tan(lean(t)) * vx * r / 9.80665
         side = -np.sign(slip) * pressed * LOADS * grip * np.cos(angles)

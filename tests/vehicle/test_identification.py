@@ -114,37 +114,60 @@ def test_other_lengths_and_rates_compile_nothing(caplog):
     assert "Compiling" not in caplog.text
 
 
-@pytest.mark.parametrize("kind", ["wheel speeds", "no wheel speeds", "no vy"])
+@pytest.mark.parametrize("kind", ["wheel speeds", "no wheel speeds", "no vy", "downforce"])
 def test_the_fit_and_its_derivatives_are_those_of_the_vehicle(kind):
     log = measured(drive()).assign(ay=lambda t: t.vx * t.yaw_rate)
     if kind == "wheel speeds":
         log["rear_speed"] = log.vx * (1 + 0.03 * np.sin(log.time) ** 9)
     log = vehicle.read_log(log.drop(columns="vy") if kind == "no vy" else log, CAR)
-    rows = np.arange(100, 3300, 50)
-    pieces, step = rollouts.windows(log, 0.05 * np.sin(log.time), rows, 1.0)
+    rows, car = np.arange(100, 3300, 50), CAR.replace(downforce=8.0 * (kind == "downforce"))
+    pieces, step = rollouts.windows(log, 0.05 * np.sin(log.time), car, rows, 1.0)
     point = unknowns.USUAL + np.random.default_rng(0).uniform(0.01, 0.04, len(unknowns.NAMES))
     point[unknowns.among("steer_delay", "transfer")] = 0.6, 0.4
+    point[unknowns.among("softening")] = 0.4 * (kind == "downforce")
     point[unknowns.among("banking")] = unknowns.USUAL[unknowns.among("banking")]
 
     def linearised(point):
-        values, car = (np.float32(x) for x in (unknowns.values_at(point), unknowns.of_car(CAR)))
-        return jax.jit(kernel.linearised)(values, car, pieces, step)
+        values, body = (np.float32(x) for x in (unknowns.values_at(point), unknowns.of_car(car)))
+        return jax.jit(kernel.linearised)(values, body, pieces, step)
 
-    # The derivatives leave out the integrator's matrix, which shows more in a change of vy.
-    (columns, states), share = linearised(point), 0.1 if kind == "no vy" else 0.05
+    # The derivatives leave out the integrator's matrix, which shows more in a change of vy, and
+    # with stiffer tires.
+    (columns, states), share = linearised(point), 0.1 if kind in ("no vy", "downforce") else 0.05
     scale = 1 / states.std(axis=(0, 2))[:, None] / (columns[0].size * 20) ** 0.5
-    acting = np.flatnonzero(unknowns.acting(kind == "wheel speeds"))
+    acting = np.flatnonzero(unknowns.acting(pieces))
     for slope, index in zip(columns, acting, strict=False):
         move = 2e-3 * np.eye(len(point))[index]
         ahead, behind = (linearised(point + x)[0][-1] for x in (move, -move))
         difference = scale * (ahead - behind) / 4e-3
         slope = scale * slope * unknowns.slopes_at(point)[index]
         assert np.linalg.norm(slope - difference) <= share * np.linalg.norm(difference) + 1e-5
-    found = replace(identify._identification(point, CAR, None), signals=tuple(log.signals()))
+    found = replace(identify._identification(point, car, None), signals=tuple(log.signals()))
     ends = replay.ends(found.model, pieces, step)
     # The two have different integrators.
     gaps = np.sqrt(np.mean((ends - states[-1, :2]) ** 2, axis=1))
     assert (gaps < 0.01 * ends.std(axis=1)).all()
+
+
+def test_downforce_need_not_stiffen_the_tires():
+    car = CAR.replace(downforce=2e-3 * LOADS.sum(), front_downforce=LOADS[0] / LOADS.sum())
+    found = vehicle.identify(measured(drive(0.2, air=2e-3)), car)
+    for axle, mu, own in zip(
+        (found.front_axle, found.rear_axle), MU, STIFFNESS * LOADS, strict=True
+    ):
+        assert axle.mu_low <= mu <= axle.mu_high
+        assert axle.stiffness_low <= own <= axle.stiffness_high
+        assert axle.stiffness == pytest.approx(own, rel=0.2)
+
+
+@pytest.mark.parametrize("delay", [0.05, 0.1])
+def test_a_late_accelerometer_does_not_pass_for_soft_tires(delay):
+    true = drive()
+    ay = np.gradient(true.vy, 0.01) + true.vx * true.yaw_rate
+    log = measured(true).drop(columns="vy").assign(ay=np.interp(true.time - delay, true.time, ay))
+    found = vehicle.identify(log, CAR)
+    for axle, own in zip((found.front_axle, found.rear_axle), STIFFNESS * LOADS, strict=True):
+        assert axle.stiffness_low <= own <= axle.stiffness_high
 
 
 def test_a_log_without_vy_gives_the_tires_with_wider_intervals():

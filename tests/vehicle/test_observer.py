@@ -36,6 +36,22 @@ def test_the_interval_holds_and_is_narrow_only_near_the_limit(amplitude):
         assert track.excited.mean() > 0.8 and np.median(track.mu) == pytest.approx(MU[0], rel=0.1)
 
 
+@pytest.mark.parametrize(("amplitude", "bank"), [(0.007, 0.06), (0.009, 0.07)])
+def test_a_banked_motorway_is_not_taken_for_ice(amplitude, bank):
+    true = drive(amplitude, seconds=100, speed=33, bank=bank)
+    signals = sensors(true)
+    signals["ay"] += true.ay.to_numpy() - np.gradient(true.vy, 0.01) - true.vx * true.yaw_rate
+    track = OBSERVER.run(**signals)
+    assert not track.excited.any() and sideslip_error(track, true) < 0.8
+
+
+def test_one_lost_sample_of_the_speed_changes_nothing():
+    signals = sensors(drive())
+    clean = OBSERVER.run(**signals)
+    signals["vx"][1500] = 0.0
+    assert np.degrees(np.abs(OBSERVER.run(**signals).sideslip - clean.sideslip)).max() < 0.1
+
+
 def test_a_wet_road_is_noticed_once_the_car_slides():
     track = OBSERVER.run(**sensors(drive(0.13, later_mu=0.4)))
     assert track.low[1000] > 0.6 and track.excited[3200:].all()

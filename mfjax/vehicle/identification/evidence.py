@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mfjax.vehicle.car import GRAVITY
-from mfjax.vehicle.identification import profile, unknowns
+from mfjax.vehicle.identification import profile, rollouts, unknowns
 from mfjax.vehicle.identification.kernel import Fit, Steps
 from mfjax.vehicle.identification.problem import Problem
 from mfjax.vehicle.identification.result import Identification, wheels
@@ -48,7 +48,7 @@ class Driven(NamedTuple):
     alpha: tuple[float, float]
     kappa: tuple[float, float]
     load: float
-    """Its usual load in the turns, over the static one."""
+    """The load that banked turns usually put on it, over the static one."""
 
 
 def driven(found: Identification, log: DrivingLog, bank: np.ndarray) -> list[Driven]:
@@ -66,11 +66,11 @@ def driven(found: Identification, log: DrivingLog, bank: np.ndarray) -> list[Dri
     ]
     sustained, car, reaches = np.fmin(*both), found.car, []
     weight = GRAVITY * banking.pressed(log, bank)[rows]
-    axles = zip(wheels(found, log, 1.0), unknowns.downforces(car), (car.lr, car.lf), strict=True)
+    axles = zip(wheels(found, log, 1.0), rollouts.downforces(car), (car.lr, car.lf), strict=True)
     for own, air, lever in axles:
         pressed = weight + air * log.vx[rows] ** 2 * (car.lf + car.lr) / lever
         used = float(np.nanquantile(sustained / pressed, 0.99))
-        load = float(np.average(pressed, weights=np.nan_to_num(sustained) + 1e-9)) / GRAVITY
+        load = float(np.average(weight, weights=np.nan_to_num(sustained) + 1e-9)) / GRAVITY
         reaches.append(Driven(used, reach(own.alpha), reach(own.kappa), load))
     return reaches
 
@@ -102,7 +102,7 @@ def spans(problem: Problem, best: Fit, reaches: list[Driven]) -> Steps[Spans]:
         error = np.hypot(errors[NAMES.index(stiffness)] / slope, _MODEL_ERROR["stiffness"])
         slopes = [unknowns.figure(point, stiffness) for point in ends]
         slopes += [slope * np.exp(-error), slope / (1 - error) if error < 1 else np.inf]
-        # The fit's stiffness is in proportion to the load, and a real tire's may hardly rise.
+        # On a banked road the fit's stiffness rises with the load, and a real tire's may not.
         found[stiffness] = min(slopes), max(slopes) * max(load, 1)
     return found
 

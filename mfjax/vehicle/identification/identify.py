@@ -256,6 +256,7 @@ def _identification(point: np.ndarray, car: Car, costs: np.ndarray) -> Identific
         p = {name: x[i, 0] for name, x in unknowns.coefficients(values).items()}
         given = {"Bx": p["Bx"], "By": p["By"], "Dx1": p["D"], "Dy1": p["D"]}
         given |= {name + axis: p[name] for name in "CE" for axis in "xy"}
+        given |= {"Bxp": body.softening, "Byp": body.softening}
         given["FNOMIN"] = 0.5 * car.mass * GRAVITY * lever / (car.lf + car.lr)
         tires.append(Tire.from_coefficients("simple", given, axes="adapted-sae"))
     (front, rear), (ahead, behind) = tires, body.offsets[:, 0]

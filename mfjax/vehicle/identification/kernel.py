@@ -13,7 +13,7 @@ from mfjax.models.backend.maths import Value
 from mfjax.models.backend.programs import program
 from mfjax.vehicle.identification import rollouts, unknowns
 from mfjax.vehicle.identification.rollouts import MARKS, TILE, Windows
-from mfjax.vehicle.identification.unknowns import OF_MODEL
+from mfjax.vehicle.identification.unknowns import OF_MODEL, acting
 
 TILES = 8
 """Every problem has room for this many tiles, so that logs of any length share one program."""
@@ -63,10 +63,6 @@ Steps = Generator[list[Job], list[Fit], T]
 """Code that yields the fits which it needs, is sent their results, and returns a T."""
 
 
-def _acting(pieces: Windows) -> np.ndarray:
-    return unknowns.acting(pieces.treads is not None)
-
-
 def linearised(values: Value, car: Value, pieces: Windows, step: Value) -> tuple[Value, Value]:
     """The errors' derivative by each acting value and then the errors, and the predicted states.
 
@@ -77,7 +73,7 @@ def linearised(values: Value, car: Value, pieces: Windows, step: Value) -> tuple
         p = unknowns.coefficients(values, spins=pieces.treads is not None)
         return rollouts.predict(unknowns.body(values, car), unknowns.grip, p, pieces, step)
 
-    directions = np.eye(len(values), dtype=values.dtype)[:OF_MODEL][_acting(pieces)[:OF_MODEL]]
+    directions = np.eye(len(values), dtype=values.dtype)[:OF_MODEL][acting(pieces)[:OF_MODEL]]
     states, slopes = jax.vmap(lambda x: jax.jvp(predicted, (values,), (x,)), 0, (None, 0))(
         directions
     )
@@ -89,12 +85,12 @@ def linearised(values: Value, car: Value, pieces: Windows, step: Value) -> tuple
 
 
 def _fit(job: Job) -> Fit:
-    acting = np.append(_acting(job.tiles), True)
-    size = acting.sum()
+    acts = np.append(acting(job.tiles), True)
+    size = acts.sum()
 
     def of_all(rows: jax.Array) -> jax.Array:
         """The rows of the acting unknowns, with zeros for the others between them."""
-        return jnp.where(acting[:, None], rows[np.cumsum(acting) - 1], 0)
+        return jnp.where(acts[:, None], rows[np.cumsum(acts) - 1], 0)
 
     count = jnp.max(jnp.any(job.weights > 0, axis=1) * np.arange(1, TILES + 1))
     scales = job.scales[:, None] / (2 * MARKS) ** 0.5
@@ -175,7 +171,7 @@ def together(works: Sequence[Steps[T]]) -> list[T]:
 
     def kind(jobs: list[Job]) -> Any:
         tiles = jobs[0].tiles
-        return tiles.vx.shape, tiles.steer.shape, tiles.treads is None
+        return tiles.vx.shape, tiles.steer.shape, tiles.treads is None, tiles.air is None
 
     def answer(requests: list[list[Job]]) -> list[list[Fit]]:
         fits = iter(_solved([job for jobs in requests for job in jobs]))

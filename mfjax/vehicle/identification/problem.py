@@ -89,14 +89,14 @@ class Problem:
     def at_rows(
         cls, log: DrivingLog, bank: np.ndarray, car: Car, horizon: float, rows: np.ndarray
     ) -> "Problem":
-        pieces, step = rollouts.windows(log, bank, rows, horizon)
+        pieces, step = rollouts.windows(log, bank, car, rows, horizon)
         spread = pieces.states.std(axis=(0, 2)) * np.where(pieces.is_integral, _AT_FIRST, 1)
         if log.vy is not None:
             # At one speed a car turns without vy though its tires slip, and noise is no misfit.
             noise = np.nanmedian(np.abs(np.diff(log.vy, 2))) / 1.65
             spread[0] = max(spread[0], 0.7 * car.lr * spread[1], _OF_NOISE * noise)
         unmeasured = [f"{x} x_stiffness" for x in AXLES if vars(log)[f"{x}_speed"] is None]
-        possible = unknowns.acting(len(unmeasured) < 2) & ~among(*unmeasured)
+        possible = unknowns.acting(pieces) & ~among(*unmeasured)
         # Without vy, nothing tells the car's axis from the one along which its rear wheels roll.
         possible &= ~among("rear offset") | (log.vy is not None)
         tiles, scales = jax.device_put(pieces.in_tiles(TILES)), 1 / np.where(spread, spread, np.inf)

@@ -137,7 +137,7 @@ class Identification:
         """
         log = log_of(log, self.car, dt)
         starts = rollouts.first_rows(log, is_moving(log, self.car), horizon, 0.1)
-        pieces, step = rollouts.windows(log, banking.of(log), starts, horizon)
+        pieces, step = rollouts.windows(log, banking.of(log), self.car, starts, horizon)
         errors = replay.ends(self.model, pieces, step) - pieces.states[-1, :2]
         sizes = zip(rollouts.STATES, np.sqrt(np.mean(errors**2, axis=1)).tolist(), strict=True)
         return {name: x for name, x in sizes if vars(log)[name] is not None}

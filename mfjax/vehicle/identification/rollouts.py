@@ -14,7 +14,7 @@ from mfjax.models.backend.compiler import product
 from mfjax.models.backend.maths import JAX, Value
 from mfjax.models.backend.primitives import stored
 from mfjax.vehicle import kinematics, layout
-from mfjax.vehicle.car import GRAVITY, smallness
+from mfjax.vehicle.car import GRAVITY, Car, smallness
 from mfjax.vehicle.logs import banking
 from mfjax.vehicle.logs.motion import TREADS, DrivingLog, turning
 from mfjax.vehicle.signals import smoothed
@@ -51,6 +51,8 @@ class Windows(NamedTuple):
     """The same for gravity's pull to the right [m/s²], and for the load over the car's weight."""
     treads: Value
     """The same for each axle's treads, with an axis of 2 before the last. NaN is free rolling."""
+    air: Value
+    """Each axle's downforce over the mass in the shape of `treads`, or None if there is none."""
     steer: Value
     """The steering as (steps, windows), with earlier steps in front for its delay."""
     held: Value
@@ -69,7 +71,7 @@ class Windows(NamedTuple):
 
     def inputs(self, steer: Value) -> tuple[Value, ...]:
         """All that has a value for each step."""
-        road = self.bank, self.pressed
+        road = self.bank, self.pressed, self.air
         return self.vx, self.ax, self.traction, *road, self.treads, steer, self.held
 
     def in_tiles(self, tiles: int) -> "Windows":
@@ -93,8 +95,8 @@ class Body(NamedTuple):
     front_brake: Value
     offsets: Value
     """What is added to each axle's slip angle, of shape (2, 1)."""
-    downforce: Value
-    """Each axle's downforce over the mass and the square of the speed [1/m], of shape (2, 1)."""
+    softening: Value
+    """Under downforce, the stiffness over the load falls with this power of the load."""
     banking: Value
     """The share of the windows' banking that is real."""
 
@@ -154,7 +156,7 @@ def _at(log: DrivingLog, signal: Any, starts: np.ndarray, seconds: np.ndarray) -
 
 
 def windows(
-    log: DrivingLog, bank: np.ndarray, starts: np.ndarray, horizon: float
+    log: DrivingLog, bank: np.ndarray, car: Car, starts: np.ndarray, horizon: float
 ) -> tuple[Windows, float]:
     """The windows that begin at these rows, on a road with this `bank`, and one step's seconds.
 
@@ -174,7 +176,8 @@ def windows(
     if spins:
         faults[3:, :, 2] = gained(1 + 0 * log.vx), gained(log.vx**2 / np.nanmax(log.vx**2))
     if log.vy is None:
-        turn = at_marks(log, _steady(log, log.vx * log.yaw_rate), starts, horizon)
+        turn = log.vx * log.yaw_rate if log.ay is None else log.ay
+        turn = at_marks(log, _steady(log, turn), starts, horizon)
         faults[:3, :, 0] = gained(1 + 0 * log.vx), gained(log.vx * log.yaw_rate), turn - turn[0]
         vy = gained(0 * log.vx if log.ay is None else log.ay - log.vx * log.yaw_rate)
         held = _at(log, log.yaw_rate, starts, middles + step / 2)
@@ -198,11 +201,17 @@ def windows(
         pull,
         pressed,
         np.stack(treads, -2) if spins else None,
+        vx[:, :, None] ** 2 * downforces(car)[:, None] if car.downforce else None,
         steer,
         held,
         faults[:, 1:],
     )
     return jax.tree.map(lambda x: x.astype(np.float32), pieces), step
+
+
+def downforces(car: Car) -> np.ndarray:
+    """Each axle's downforce over the mass and the square of the speed [1/m]."""
+    return car.downforce / car.mass * np.array([car.front_downforce, 1 - car.front_downforce])
 
 
 def lagged_steering(pieces: Windows, lag: Value, step: Value, part: float) -> jax.Array:
@@ -248,9 +257,17 @@ def predict(
     low, gyration = jax.lax.stop_gradient((kinematics.LOW_SPEED * smallness(body), body.gyration))
 
     def advance(state: Any, inputs: tuple[Value, ...]) -> tuple[Any, None]:
-        (vy, r, *gained), (vx, ax, traction, bank, pressed, treads, steer, held) = state, inputs
+        (vy, r, *gained), (vx, ax, traction, bank, pressed, air, treads, steer, held) = (
+            state,
+            inputs,
+        )
         weight = static * (1 + body.banking * (pressed - 1))
-        weight += body.downforce * vx * vx + jnp.where(_FRONT, -ax, ax) * body.transfer
+        weight += jnp.where(_FRONT, -ax, ax) * body.transfer
+        own = coefficients
+        if air is not None:
+            weight += air
+            softer = jnp.maximum(weight / static, 1e-6) ** -body.softening
+            own = {name: x * softer if name[0] == "B" else x for name, x in own.items()}
 
         def force(axis: int, sideways: Value, angle: Value, p: dict[str, Value]) -> Value:
             forward, sideways = kinematics.to_wheel(vx, sideways, angle)
@@ -267,7 +284,7 @@ def predict(
             if treads is None
             else {}
         )
-        given = vy + lever * r, _FRONT * steer - body.offsets, coefficients | asked
+        given = vy + lever * r, _FRONT * steer - body.offsets, own | asked
         side, (slope, *_) = _with_slopes(partial(force, 1), given)
         side = stored(weight * side)
         if gained:

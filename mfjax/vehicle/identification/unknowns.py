@@ -10,7 +10,7 @@ from mfjax.models.backend.maths import JAX, NUMPY, Value
 from mfjax.models.formula import Shape
 from mfjax.vehicle.car import Car
 from mfjax.vehicle.equations import within_ellipse
-from mfjax.vehicle.identification.rollouts import FAULTS, LONGEST_DELAY, Body
+from mfjax.vehicle.identification.rollouts import FAULTS, LONGEST_DELAY, Body, Windows
 
 
 class Unknown(NamedTuple):
@@ -48,6 +48,7 @@ _ALL |= {"transfer": Unknown(0.0, 0.0, 0.3, 0.1), "front_drive": Unknown(-1.0, 0
 _ALL |= {"front_brake": Unknown(-1.0, 0.0, 1.0, 0.05)}
 # An accelerometer that reads too little looks like a banked road.
 _ALL |= {"banking": Unknown(-0.2, 1.0, 1.5, 0.5)}
+_ALL |= {"softening": Unknown(0.0, 0.0, 1.2, 0.7)}
 OF_MODEL = len(_ALL)
 """The number of the unknowns that move the car. The others only add to what a sensor reads."""
 _SENSORS = [(3.0, 3.0), (0.6, 0.6), (0.2, 0.03), (5.0, 5.0), (5.0, 5.0)]
@@ -94,9 +95,10 @@ def among(*names: str) -> np.ndarray:
     return np.array([name in names or name.split()[-1] in names for name in NAMES])
 
 
-def acting(spins: bool) -> np.ndarray:
-    """A mask of the unknowns that act on a log with wheel speeds, or on one without them."""
-    return ~among(*_SHARES) if spins else ~among("x_stiffness")
+def acting(pieces: Windows) -> np.ndarray:
+    """A mask of the unknowns that act on a log of this kind."""
+    idle = ["x_stiffness"] if pieces.treads is None else [*_SHARES]
+    return ~among(*idle, *["softening"] * (pieces.air is None))
 
 
 def of_axles(values: Value) -> dict[str, Value]:
@@ -104,35 +106,21 @@ def of_axles(values: Value) -> dict[str, Value]:
     return dict(zip(_AXLE, values[:OF_AXLES].reshape(-1, 2, 1), strict=True))
 
 
-def downforces(car: Car) -> tuple[Value, Value]:
-    """Each axle's downforce over the mass and the square of the speed [1/m]."""
-    whole = car.downforce / car.mass
-    return car.front_downforce * whole, (1 - car.front_downforce) * whole
-
-
 def of_car(car: Car) -> np.ndarray:
     """What `body` needs of the car."""
     return np.array(
-        [
-            car.inertia / car.mass,
-            car.lf,
-            car.lr,
-            car.front_drive,
-            car.front_brake,
-            *downforces(car),
-        ],
-        float,
+        [car.inertia / car.mass, car.lf, car.lr, car.front_drive, car.front_brake], float
     )
 
 
 def body(values: Value, car: Value) -> Body:
-    inertia, share, gain, delay, transfer, drive, brake, banking = values[OF_AXLES:OF_MODEL]
+    inertia, share, gain, delay, transfer, drive, brake, banking, power = values[OF_AXLES:OF_MODEL]
     gyration, lf, lr = car[:3]
     moved = (share - 1) * lr * (lf / (lf + abs(share - 1) * lr * (share > 1)))
-    offsets, air = of_axles(values)["offset"], car[5:, None]
+    offsets = of_axles(values)["offset"]
     drive, brake = (x * (x >= 0) * (x <= 1) + (x > 1) for x in (car[3] + drive, car[4] + brake))
     sizes = inertia * gyration, lf - moved, lr + moved
-    return Body(*sizes, gain, delay, transfer, drive, brake, offsets, air, banking)
+    return Body(*sizes, gain, delay, transfer, drive, brake, offsets, power, banking)
 
 
 def coefficients(values: Value, *, spins: bool = True) -> dict[str, Value]:

@@ -57,6 +57,11 @@ _DRIFTS = {
 
 Bank and grade are accelerations [m/s²]. The gain is mostly that of the body's roll.
 """
+_LEANING = 0.4, 0.5, 1.0
+"""A bend's own bank spreads by this share of its acceleration, up to so many m/s².
+
+It fades once the tires bear so many m/s², as no bank can then pass for a slide.
+"""
 _INDEX = {name: place for place, name in enumerate([*_MOTION, *_DRIFTS])}
 _NUDGES = {
     **dict.fromkeys(("vy", "yaw_rate", "steer offset"), 2e-3),
@@ -183,6 +188,11 @@ class Filters:
         noise = _vector({name: x.spread**2 for name, x in _DRIFTS.items()}) * (1 - kept**2)
         noise += _vector(dict.fromkeys(("ax", "front", "rear"), _JERK**2)) * dt / quick
         noise += _vector(dict.fromkeys(("vx", "vy"), _WANDER**2)) * dt
+        # Bends are banked, so the bank changes most where the car turns.
+        x, bank = named(roads.belief), _INDEX["bank"]
+        leaning = jnp.minimum(_LEANING[0] * jnp.abs(x["vx"] * x["yaw_rate"]), _LEANING[1])
+        leaning *= 1 - _onset(jnp.abs(x["front"] + x["rear"]) / _LEANING[2])
+        noise = noise.at[bank].add(leaning**2 * (1 - kept[bank] ** 2))
         return roads.mixed(chance, _new_road()).moved(motion, noise)
 
     def told(
