@@ -12,7 +12,6 @@ import numpy as np
 
 from mfjax.models.backend.compiler import product
 from mfjax.models.backend.maths import Value
-from mfjax.models.tire import Tire
 from mfjax.vehicle import layout
 from mfjax.vehicle.car import GRAVITY, Car
 from mfjax.vehicle.dynamics import Vehicle
@@ -30,7 +29,7 @@ def usual_torques(model: Vehicle, vx: Value, mu_scale: Value) -> dict[str, jax.A
     A single-track model has no wheels to lock, so nothing else would keep a plan from asking more.
     """
     car = model.car
-    p = model._on_wheels(Tire.properties, layout.loads(car, 0.0, 0.0, vx))
+    p = model._properties(layout.loads(car, 0.0, 0.0, vx))
     mu = _USABLE_GRIP * jnp.maximum(mu_scale, 0) * friction_along(p)
 
     def most(front_share: Value, ax: Value) -> jax.Array:

@@ -6,7 +6,6 @@ import jax
 import jax.numpy as jnp
 
 from mfjax.models.backend.maths import Value
-from mfjax.models.tire import Tire
 from mfjax.vehicle import layout
 from mfjax.vehicle.car import Car, smallness
 from mfjax.vehicle.dynamics import Vehicle
@@ -50,7 +49,7 @@ def steering(
     reach = _PREVIEW * speed + wheelbase
     course_error = jnp.sin(state.yaw + jnp.arctan(state.vy / speed) - heading)
     wanted = curvature - 2 * (offset + reach * course_error) / reach**2
-    slope = -model._on_wheels(Tire.properties, layout.loads(car, 0.0, 0.0)).cornering_stiffness
+    slope = -model._properties(layout.loads(car, 0.0, 0.0)).cornering_stiffness
     understeer = car.mass * (car.lr / slope[0] - car.lf / slope[2]) / (2 * wheelbase)
     steer = (wheelbase + jnp.maximum(understeer, 0) * speed**2) * wanted
     # A slow car's yaw rate follows at once, so feeding it back would flip the steering each sample.

@@ -16,6 +16,7 @@ from mfjax.models.backend.maths import JAX, Value
 from mfjax.models.backend.programs import program
 from mfjax.models.batches import Alike, Batched
 from mfjax.models.evaluation import ByWheel, Unpacked
+from mfjax.models.interface import Properties
 from mfjax.models.registry import definition, positions
 from mfjax.models.tire import Tire, in_kelvin
 from mfjax.vehicle import axles, equations, integrator, pose, suitability
@@ -235,6 +236,10 @@ class Vehicle(Batched):
         )
         return jax.tree.map(lambda *x: jnp.concatenate(x), front, rear)
 
+    def _properties(self, fz: Value) -> Properties:
+        """Those of each wheel's tire at these loads [N]."""
+        return self._on_wheels(Tire.properties, fz)
+
     def _on_treads(self, function: Callable[..., Any], *signals: Value) -> Any:
         def of_tire(tire: Tire, *own: Value) -> Any:
             index, few = positions(tire._structure), tire._spliced
@@ -414,4 +419,6 @@ def _as_arrays(controls: Controls, mu: Value, stiffness: Value) -> tuple[Control
             wheels = "" if name == "steer" else ", or an array with one for each wheel"
             raise InputError(f"{name} is one number{wheels}, not of shape {x.shape}")
     mu, stiffness = arrays.pop("mu_scale"), arrays.pop("stiffness_scale")
+    # At zero the slope is that of braking, so that a solver can start from there.
+    arrays["brake"] = jnp.where(arrays["brake"] < 0, 0.0, arrays["brake"])
     return Controls(**arrays | {"steer": jnp.asarray(controls.steer, float)}), mu, stiffness

@@ -68,9 +68,7 @@ def evaluate(
     alpha = xp.atan(sideways * per_speed)
     fz = layout.loads(car, s.lagged_ax, s.lagged_ay if two_track else 0.0, s.vx, xp)
     drive = layout.shared_out(controls.drive, car.front_drive, xp)
-    # At zero the slope is that of braking, so that a solver can start from there.
     brake = layout.shared_out(controls.brake, car.front_brake, xp)
-    brake = xp.where(brake < 0, 0.0, brake)
     per_tread = xp.rsqrt(tread**2 + (slow * _STICKING_SPEED) ** 2)
     braking = brake * per_tread
 

@@ -7,7 +7,6 @@ import jax.numpy as jnp
 
 from mfjax.models.backend.maths import Value
 from mfjax.models.backend.programs import program
-from mfjax.models.tire import Tire
 from mfjax.vehicle import layout
 from mfjax.vehicle.dynamics import Vehicle
 from mfjax.vehicle.state import Signals
@@ -55,7 +54,7 @@ def handling_of(model: Vehicle, run: Signals, grip: jax.Array, steady: Value) ->
         return jnp.sum(jnp.where(rows, weights * signal, 0), axis=-1)
 
     def tire_stiffness(fz: jax.Array) -> jax.Array:
-        return model._on_wheels(Tire.properties, jnp.repeat(fz, 2)).cornering_stiffness[::2]
+        return model._properties(jnp.repeat(fz, 2)).cornering_stiffness[::2]
 
     slips = -run.alpha.reshape(axles).mean(-1).T
     loaded = jax.vmap(tire_stiffness)(run.fz.reshape(axles).mean(-1))

@@ -18,7 +18,6 @@ from jax.typing import ArrayLike
 from mfjax.errors import InputError, keyword
 from mfjax.models.backend.maths import Value
 from mfjax.models.backend.programs import program
-from mfjax.models.tire import Tire
 from mfjax.vehicle import drivers, layout
 from mfjax.vehicle.car import GRAVITY, Car, FullSize
 from mfjax.vehicle.dynamics import Vehicle
@@ -396,7 +395,7 @@ def _road(model: Vehicle, options: dict[str, Any]) -> Value:
 
 def _grip(model: Vehicle, friction: str, road: Value) -> jax.Array:
     """The acceleration [m/s²] that the poorest wheel allows at its static load."""
-    p = model._on_wheels(Tire.properties, layout.loads(model.car, 0.0, 0.0))
+    p = model._properties(layout.loads(model.car, 0.0, 0.0))
     mu = jnp.abs(jnp.where(getattr(p, friction) == 0, p.mu_y, getattr(p, friction)))
     return GRAVITY * jnp.min(mu) * jnp.min(jnp.asarray(road))
 

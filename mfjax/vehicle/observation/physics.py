@@ -132,7 +132,7 @@ class Reference(NamedTuple):
 @program(is_brief=True)
 def reference_of(model: Vehicle) -> Reference:
     fz = layout.loads(model.car, 0.0, 0.0)
-    tires = model._on_wheels(Tire.properties, fz)
+    tires = model._properties(fz)
     peak = jnp.abs(tires.mu_y) * fz
 
     def share(tire: Tire, fz: Value, alpha: Value) -> Value:
