@@ -7,7 +7,7 @@ import numpy as np
 
 from mfjax.errors import InputError, remark
 from mfjax.models.tire import Tire
-from mfjax.vehicle.car import Car
+from mfjax.vehicle.car import SUSPENSION, Car
 from mfjax.vehicle.dynamics import SingleTrack
 from mfjax.vehicle.identification import kernel
 from mfjax.vehicle.identification.identify import Options, identified
@@ -52,7 +52,8 @@ def estimate_friction(
         remark(text)
     model = found.model
     if tire is not None:
-        model = SingleTrack(tire, model.car, wheel_slip=model.wheel_slip and "fx" in tire.channels)
+        sprung = model.car.replace(**{name: getattr(car, name) for name in SUSPENSION})
+        model = SingleTrack(tire, sprung, wheel_slip=model.wheel_slip and "fx" in tire.channels)
     # The accelerations that follow from a true vy serve as well as an accelerometer's.
     names = {*found.signals, "ax", *["ay"] * ("vy" in found.signals)}
     signals = {name: x for name, x in seen.signals().items() if name in names}

@@ -73,16 +73,17 @@ def lined_up(shapes: Mapping[str, Shape]) -> Shape:
 
 
 def broadcast(x: Any, shape: Shape) -> Any:
-    """A number, an array or a batch, with the batch's shape."""
-    if x is None or shape_of(x) == shape:
+    """A number, an array, a batch or any other single pytree, with the batch's shape."""
+    own = shape_of(x) if isinstance(x, _PARTS) else ()
+    if own == shape:
         return x
-    rank = len(shape_of(x))
+    rank = len(own)
 
     def spread(leaf: Any) -> Any:
         xp = jnp if isinstance(leaf, jax.Array) else np
         return xp.broadcast_to(leaf, shape + np.shape(leaf)[rank:])
 
-    return x._mapped(spread) if isinstance(x, Batched) else spread(x)
+    return x._mapped(spread) if isinstance(x, Batched) else jax.tree.map(spread, x)
 
 
 def mapped(function: Callable[..., Any], shape: Shape) -> Callable[..., Any]:

@@ -13,24 +13,32 @@ from mfjax.vehicle.observation.observer import Observation, Observer
 from mfjax.vehicle.signals import WheelSignals, axle_signals
 from mfjax.vehicle.simulation import simulate
 from mfjax.vehicle.state import Controls, Signals, State
+from mfjax.vehicle.steady.laps import Lap, lap
+from mfjax.vehicle.steady.states import Envelope, Trim, YawMoments, envelope, trim, yaw_moments
 
 __all__ = [
     "Axle",
     "Car",
     "Controls",
     "DrivingLog",
+    "Envelope",
     "Identification",
+    "Lap",
     "Observation",
     "Observer",
     "Signals",
     "SingleTrack",
     "State",
+    "Trim",
     "TwoTrack",
     "WheelSignals",
+    "YawMoments",
     "axle_signals",
+    "envelope",
     "example_car",
     "identify",
     "identify_many",
+    "lap",
     "load_car",
     "manoeuvres",
     "read_log",
@@ -40,4 +48,6 @@ __all__ = [
     "slip_ratio",
     "to_body",
     "to_wheel",
+    "trim",
+    "yaw_moments",
 ]

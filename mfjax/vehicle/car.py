@@ -32,7 +32,14 @@ _MAY_BE_ZERO = (
     *_MAY_BE_NONE,
     *_SHARES,
 )
-_SIGNED = {"sensor_x": 20, "ackermann": 2, "front_offset": 0.3, "rear_offset": 0.3}
+_SIGNED = {"sensor_x": 20.0, "ackermann": 2, "front_offset": 0.3, "rear_offset": 0.3}
+SUSPENSION = {
+    f"{axle}_{name}": most
+    for name, most in {"camber": 0.2, "toe": 0.1, "camber_gain": 0.03, "compliance": 0.03}.items()
+    for axle in ("front", "rear")
+}
+"""The fields that set how the wheels stand, each with its largest size."""
+_SIGNED |= SUSPENSION
 _LIMITS = {"mass": 1e6, "inertia": 1e8, "wheel_inertia": 1e5, "wheel_radius": 4, "load_lag": 10}
 _LIMITS |= dict.fromkeys(("lf", "lr", "track", "cg_height"), 20)
 _LIMITS |= dict.fromkeys(_SHARES, 1) | _SIGNED | {"steer_gain": 10, "steer_delay": 2}
@@ -102,6 +109,16 @@ class Car(Batched):
         front_offset: What is added to the front slip angles [rad], as by wheels that point so far
             to the right at zero steering.
         rear_offset: The same for the rear slip angles [rad].
+        front_camber: The front wheels' static camber [rad]. It is negative if their tops lean in.
+        rear_camber: The same for the rear wheels [rad].
+        front_toe: Each front wheel's static toe-in [rad].
+        rear_toe: The same for the rear wheels [rad].
+        front_camber_gain: How far the body's roll leans the front wheels out of a turn, over the
+            lateral acceleration [rad per m/s²].
+        rear_camber_gain: The same for the rear wheels [rad per m/s²].
+        front_compliance: How far side force and roll steer the front wheels out of a turn, over the
+            lateral acceleration [rad per m/s²]. It adds to the understeer gradient.
+        rear_compliance: The same for the rear wheels [rad per m/s²]. It takes from that gradient.
     """
 
     mass: Value
@@ -129,6 +146,14 @@ class Car(Batched):
     steer_delay: Value = None
     front_offset: Value = 0.0
     rear_offset: Value = 0.0
+    front_camber: Value = 0.0
+    rear_camber: Value = 0.0
+    front_toe: Value = 0.0
+    rear_toe: Value = 0.0
+    front_camber_gain: Value = 0.0
+    rear_camber_gain: Value = 0.0
+    front_compliance: Value = 0.0
+    rear_compliance: Value = 0.0
 
     _alike = Alike()
 
@@ -221,9 +246,9 @@ def example_car(tire: Tire | None = None) -> Car:
     return _saloon_on(tire, (0.0, 0.0))
 
 
-def default_car(tire: Tire) -> Car:
+def default_car(tire: Any) -> Car:
     """The example car, scaled for each tire of a batch that does not suit it as it is."""
-    return _saloon_on(tire, _SUITED_LOADS)
+    return _saloon_on(tire, _SUITED_LOADS) if isinstance(tire, Tire) else example_car()
 
 
 def with_height(car: Car) -> Car:

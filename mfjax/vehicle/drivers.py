@@ -5,7 +5,7 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 
-from mfjax.models.backend.maths import Value
+from mfjax.models.backend.maths import JAX, Maths, Value
 from mfjax.vehicle import layout
 from mfjax.vehicle.car import Car, smallness
 from mfjax.vehicle.dynamics import Vehicle
@@ -19,16 +19,18 @@ _SHORTEST_LAG = 0.02
 _YAW_GAIN, _FULL_LOCK = 1.0, 0.6
 
 
-def driven_spin(car: Car, state: State) -> Value:
+def driven_spin(car: Car, state: State, xp: Maths = JAX) -> Value:
     """The spin [rad/s] by which the whole drive torque is multiplied to give the power."""
     if state.spin is None:
         return jnp.abs(state.vx) / car.wheel_radius
-    return jnp.abs(layout.total(layout.shared_out(1.0, car.front_drive) * state.spin))
+    return jnp.abs(layout.total(layout.shared_out(1.0, car.front_drive, xp) * state.spin))
 
 
-def most_drive(car: Car, state: State) -> Value:
+def most_drive(car: Car, state: State, xp: Maths = JAX) -> Value:
     """The torque that the engine can give at the driven wheels' spin."""
-    return jnp.minimum(car.max_drive, car.max_power / jnp.maximum(driven_spin(car, state), 1e-3))
+    return jnp.minimum(
+        car.max_drive, car.max_power / jnp.maximum(driven_spin(car, state, xp), 1e-3)
+    )
 
 
 def at_speed(car: Car, state: State, speed: Value, steer: Value) -> Controls:
@@ -51,6 +53,7 @@ def steering(
     wanted = curvature - 2 * (offset + reach * course_error) / reach**2
     slope = -model._properties(layout.loads(car, 0.0, 0.0)).cornering_stiffness
     understeer = car.mass * (car.lr / slope[0] - car.lf / slope[2]) / (2 * wheelbase)
+    understeer += car.front_compliance - car.rear_compliance
     steer = (wheelbase + jnp.maximum(understeer, 0) * speed**2) * wanted
     # A slow car's yaw rate follows at once, so feeding it back would flip the steering each sample.
     lag = car.mass * speed / (2 * (slope[0] + slope[2]))

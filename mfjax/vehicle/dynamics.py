@@ -19,12 +19,12 @@ from mfjax.models.evaluation import ByWheel, Unpacked
 from mfjax.models.interface import Properties
 from mfjax.models.registry import definition, positions
 from mfjax.models.tire import Tire, in_kelvin
-from mfjax.vehicle import axles, equations, integrator, pose, suitability
+from mfjax.vehicle import axles, equations, integrator, own_tire, pose, suitability
 from mfjax.vehicle.car import Car, default_car, require_sound, with_height
 from mfjax.vehicle.integrator import Stiffness
 from mfjax.vehicle.state import STATES_BY_WHEEL, WHEELS, Controls, Signals, State
 
-BY_WHEEL = "drive brake kappa alpha mu_scale fz fx fy mz".split()
+BY_WHEEL = "drive brake kappa alpha gamma mu_scale fz fx fy mz".split()
 _STEERING = ("lagged_steer", "steer_rate")
 _Options = tuple[bool, bool, bool, bool, Alike]
 
@@ -38,10 +38,10 @@ class Vehicle(Batched):
 
     def __init__(
         self,
-        tire: Tire,
+        tire: Tire | Any,
         car: Car | None = None,
         *,
-        rear_tire: Tire | None = None,
+        rear_tire: Tire | Any | None = None,
         relaxation: bool = False,
         heating: bool = False,
         friction_ellipse: bool = True,
@@ -53,9 +53,11 @@ class Vehicle(Batched):
 
         Args:
             tire: A tire of any model, for the left wheels. The right ones get its mirror image.
+                It may also be a pytree of your own, whose `forces(fz, kappa=, alpha=)` gives `.fx`
+                and `.fy` [N] in ISO axes. That gets `gamma` and `vx` too, if it takes them.
             car: The car. By default it is `example_car()` if the tire's nominal load is from 2,500
                 to 5,500 N, and otherwise `example_car(tire)`. A derivative by the tire holds that
-                car fixed.
+                car fixed. A tire of your own gets `example_car()`.
             rear_tire: The rear wheels' tire, if it differs from the front one.
             relaxation: Whether the slips lag by the tires' relaxation lengths.
             heating: Whether sliding heats each tread, whose temperature then acts on its forces. It
@@ -79,14 +81,22 @@ class Vehicle(Batched):
         if self.wheel_slip and not friction_ellipse:
             raise InputError("with spinning wheels, the tire's own combined slip shares the grip")
         self.tire, self.rear_tire, self.friction_ellipse = tire, rear_tire, bool(friction_ellipse)
+        if self.shape and not all(isinstance(x, Tire) for x in self._tires):
+            # A pytree of the user's has no shape of its own, so it always has that of the batch.
+            parts = tire, rear_tire, self.car
+            self.tire, self.rear_tire, self.car = [batches.broadcast(x, self.shape) for x in parts]
         suitability.require_suited(self)
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of the batch, which is () for one vehicle."""
         parts = {"tires": self.tire, "rear_tires": self.rear_tire, "cars": self.car}
-        shapes = {name: shape for name, x in parts.items() if (shape := batches.shape_of(x))}
+        shapes = {name: x.shape for name, x in parts.items() if isinstance(x, Batched) and x.shape}
         return batches.lined_up(shapes) if shapes else ()
+
+    @property
+    def _tires(self) -> tuple[Any, Any]:
+        return self.tire, self.tire if self.rear_tire is None else self.rear_tire
 
     def init(self, speed: ArrayLike = 0.0, *, temperature: ArrayLike | None = None) -> State:
         """Make the state at the origin, rolling straight along x.
@@ -238,12 +248,18 @@ class Vehicle(Batched):
 
     def _properties(self, fz: Value) -> Properties:
         """Those of each wheel's tire at these loads [N]."""
-        return self._on_wheels(Tire.properties, fz)
+
+        def of_tire(tire: Any, fz: Value) -> Properties:
+            return tire.properties(fz) if isinstance(tire, Tire) else own_tire.properties(tire, fz)
+
+        return self._on_wheels(of_tire, fz)
 
     def _on_treads(self, function: Callable[..., Any], *signals: Value) -> Any:
-        def of_tire(tire: Tire, *own: Value) -> Any:
+        def of_tire(tire: Any, *own: Value) -> Any:
+            if not isinstance(tire, Tire):
+                return function(own_tire, tire, *own)
             index, few = positions(tire._structure), tire._spliced
-            p = Unpacked(few, index) if few else ByWheel(tire._values, index, len(own[0]))
+            p = Unpacked(few, index) if few else ByWheel(tire._values, index, own[0].shape)
             return function(definition(tire._structure), p, *own)
 
         return self._on_wheels(of_tire, *signals)

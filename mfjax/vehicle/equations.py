@@ -14,7 +14,7 @@ from mfjax.models.quantities import Inputs
 from mfjax.vehicle import kinematics, layout
 from mfjax.vehicle.car import GRAVITY, Car, smallness
 from mfjax.vehicle.integrator import Grip, Stiffness
-from mfjax.vehicle.layout import LEFT, total
+from mfjax.vehicle.layout import total
 from mfjax.vehicle.state import Controls, Signals, State
 
 _STICKING_SPEED = 0.02
@@ -58,7 +58,7 @@ def evaluate(
     slow, spins, steer, steering = smallness(car, xp), s.spin is not None, controls.steer, None
     if s.lagged_steer is not None:
         steer, steering = layout.followed(car.steer_delay, steer, s.lagged_steer, s.steer_rate, xp)
-    along, across = layout.directions(car, two_track, steer, xp)
+    along, across = layout.directions(car, two_track, steer, s.lagged_ay, xp)
     forward, sideways = (axis.speed(s.vx, s.vy, s.yaw_rate) for axis in (along, across))
     tread = radius * s.spin if spins else forward
     speed = kinematics.guarded_speed(forward, slow * kinematics.LOW_SPEED, xp)
@@ -86,7 +86,8 @@ def evaluate(
             lengths[i] = xp.maximum(xp.where(known, length, 1.0), kinematics.SHORTEST_RELAXATION)
             lag_rates[i] = speed * (acting[i] - lagged) / lengths[i]
             acting[i] = lagged + direct[i] * (acting[i] - lagged)
-    point = fz, acting[0], LEFT * acting[1], forward, mu, stiffness, s.temperature
+    gamma, left = layout.inclinations(car, s.lagged_ay, xp), layout.sides(xp)
+    point = fz, acting[0], left * acting[1], left * gamma, forward, mu, stiffness, s.temperature
     *slopes, peak_x, peak_y, pure_fy = model._on_treads(partial(_pure_slip, xp), *point)
 
     # A tire without Fx is taken to grip alike both ways.
@@ -100,11 +101,11 @@ def evaluate(
         grips.append(Grip(direction, share * slope * per_speed, (1 - share) * slope, lengths[i]))
     if spins:
         fx, fy, mz, my = model._on_treads(partial(_combined_slip, xp), *point)
-        fx, fy, mz = map(xp.stored, (fx, LEFT * fy, LEFT * mz if two_track else 0.0 * fx))
+        fx, fy, mz = map(xp.stored, (fx, left * fy, left * mz if two_track else 0.0 * fx))
     else:
         fx, fy, mz, granted = (
             (drive - braking * tread) * (1 / radius),
-            LEFT * pure_fy,
+            left * pure_fy,
             layout.by_axle(0.0, 0.0, xp),
             1.0,
         )
@@ -117,7 +118,7 @@ def evaluate(
         total(fx * a + fy * b, xp) for a, b in zip(along, across, strict=True)
     )
     ax, ay = (force_x - car.drag * s.vx * xp.abs(s.vx)) * per_mass, force_y * per_mass
-    wheels = dict(drive=drive, brake=brake, kappa=kappa, alpha=alpha, mu_scale=mu)
+    wheels = dict(drive=drive, brake=brake, kappa=kappa, alpha=alpha, gamma=gamma, mu_scale=mu)
     wheels |= dict(fz=fz, fx=fx, fy=fy, mz=mz)
     signals = Signals(**vars(s), time=0.0, ax=ax, ay=ay, steer=controls.steer, **wheels)
     if limit is not None:
@@ -160,8 +161,8 @@ def within_ellipse(fx: Value, fy: Value, peak: Value, xp: Maths) -> tuple[Value,
 
 
 def _inputs(*signals: Value) -> Inputs:
-    fz, kappa, alpha, vx, mu, stiffness, temperature = signals
-    return Inputs(fz, kappa, alpha, 0.0, None, vx, mu, stiffness, temperature)
+    fz, kappa, alpha, gamma, vx, mu, stiffness, temperature = signals
+    return Inputs(fz, kappa, alpha, gamma, None, vx, mu, stiffness, temperature)
 
 
 def _pure_slip(xp: Maths, tire: TireModel, p: Coefficients, *signals: Value) -> tuple[Value, ...]:

@@ -9,7 +9,7 @@ from mfjax.models.backend.maths import JAX, Maths, Value
 from mfjax.vehicle.car import GRAVITY, Car, height_of
 
 FRONT = np.array([True, True, False, False])
-LEFT = np.array([1, -1, 1, -1], np.int8)
+LEFT = np.array([True, False, True, False])
 _SHORTEST_LAG = 0.05
 """A shorter lag [s] would upset an explicit integrator, so only a part of the angle lags then."""
 
@@ -32,6 +32,11 @@ def by_axle(front: Value, rear: Value, xp: Maths = JAX) -> Value:
     return xp.where(FRONT, front, rear)
 
 
+def sides(xp: Maths = JAX) -> Value:
+    """1 for the left wheels, and −1 for the right ones."""
+    return xp.where(LEFT, 1.0, -1.0)
+
+
 def total(wheels: Value, xp: Maths = JAX) -> Value:
     """Written out, as a reduction would split the compiler's loop. Pairs cancel exactly."""
     wheels = xp.stored(wheels)
@@ -39,7 +44,7 @@ def total(wheels: Value, xp: Maths = JAX) -> Value:
 
 
 def places(car: Car, track: Value, xp: Maths = JAX) -> tuple[Value, Value]:
-    return by_axle(car.lf, -car.lr, xp), xp.where(LEFT > 0, 0.5 * track, -0.5 * track)
+    return by_axle(car.lf, -car.lr, xp), sides(xp) * (0.5 * track)
 
 
 def steering_lag(delay: Value, xp: Maths = JAX) -> tuple[Value, Value]:
@@ -57,9 +62,9 @@ def followed(
 
 
 def directions(
-    car: Car, two_track: bool, steer: Value, xp: Maths = JAX
+    car: Car, two_track: bool, steer: Value, ay: Value = 0.0, xp: Maths = JAX
 ) -> tuple[Direction, Direction]:
-    """The direction along each wheel, and the direction across it."""
+    """The direction along each wheel, and the one across it, at a lateral acceleration."""
     x, y = places(car, car.track if two_track else 0.0, xp)
     angle = car.steer_gain * steer - car.front_offset
     cos, sin = xp.cos(angle), xp.sin(angle)
@@ -68,8 +73,18 @@ def directions(
         cos = cos - car.ackermann / (car.lf + car.lr) * y * sin
         per_length = xp.rsqrt(cos**2 + sin**2)
         cos, sin = cos * per_length, sin * per_length
-    cos, sin = by_axle(cos, xp.cos(car.rear_offset), xp), by_axle(sin, -xp.sin(car.rear_offset), xp)
+    cos, sin = by_axle(cos, 1.0, xp), by_axle(sin, 0.0, xp)
+    right = by_axle(car.front_compliance * ay, car.rear_compliance * ay + car.rear_offset, xp)
+    right += sides(xp) * by_axle(car.front_toe, car.rear_toe, xp)
+    kept, lost = xp.cos(right), xp.sin(right)
+    cos, sin = cos * kept + sin * lost, sin * kept - cos * lost
     return Direction(cos, sin, x * sin - y * cos), Direction(-sin, cos, x * cos + y * sin)
+
+
+def inclinations(car: Car, ay: Value, xp: Maths = JAX) -> Value:
+    """Each wheel's lean to the right [rad] at a lateral acceleration."""
+    gain = by_axle(car.front_camber_gain, car.rear_camber_gain, xp)
+    return gain * ay - sides(xp) * by_axle(car.front_camber, car.rear_camber, xp)
 
 
 def loads(car: Car, ax: Value, ay: Value, vx: Value = 0.0, xp: Maths = JAX) -> Value:
@@ -81,8 +96,10 @@ def loads(car: Car, ax: Value, ay: Value, vx: Value = 0.0, xp: Maths = JAX) -> V
     front = (weight * car.lr - tipping * ax) * (1 / (car.lf + car.lr)) + car.front_downforce * air
     front = xp.clip(front, 0.0, weight + air)
     half = 0.5 * by_axle(front, weight + air - front, xp)
-    roll = by_axle(car.front_roll, 1 - car.front_roll, xp) * (tipping / car.track * ay)
-    return half - LEFT * xp.clip(roll, -half, half)
+    # Once an axle's inner wheel has lifted, the other axle takes the rest of the roll moment.
+    whole, ahead, behind = tipping / car.track * ay, 0.5 * front, 0.5 * (weight + air - front)
+    roll = xp.clip(xp.clip(car.front_roll * whole, whole - behind, whole + behind), -ahead, ahead)
+    return half - sides(xp) * by_axle(roll, xp.clip(whole - roll, -behind, behind), xp)
 
 
 def shared_out(torque: Value, front_share: Value, xp: Maths = JAX) -> Value:

@@ -3,12 +3,15 @@
 They are ideal: they know each wheel's slip and force, and the road's friction.
 """
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 
 from mfjax.analysis.peaks import peak
 from mfjax.models.backend.maths import Value
-from mfjax.vehicle import layout
+from mfjax.models.tire import Tire
+from mfjax.vehicle import layout, own_tire
 from mfjax.vehicle.dynamics import Vehicle
 from mfjax.vehicle.kinematics import guarded_speed
 from mfjax.vehicle.state import Controls, Signals
@@ -24,8 +27,13 @@ _LEAST_GAIN_SPEED = 5.0
 def peak_slips(model: Vehicle) -> jax.Array:
     """The size of each wheel's peak slip at static load, of shape (2, 4), braking first."""
     sides = jnp.array([-1, 1])
-    fz = layout.loads(model.car, 0.0, 0.0)
-    return jnp.abs(model._on_wheels(lambda t, fz: peak(t, fz[:, None], "fx", sides).slip, fz)).T
+
+    def of_tire(tire: Any, fz: Value) -> Value:
+        if not isinstance(tire, Tire):
+            return own_tire.peak_slips(tire, fz, sides)
+        return peak(tire, fz[:, None], "fx", sides).slip
+
+    return jnp.abs(model._on_wheels(of_tire, layout.loads(model.car, 0.0, 0.0))).T
 
 
 def limited(

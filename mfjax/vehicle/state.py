@@ -134,6 +134,7 @@ class Signals(State):
         fz: The load [N].
         kappa: The slip ratio [-].
         alpha: The slip angle [rad].
+        gamma: The inclination [rad], which is positive when the top leans to the right.
         fx: The longitudinal force [N].
         fy: The lateral force [N].
         mz: The aligning moment [N·m].
@@ -149,6 +150,7 @@ class Signals(State):
     fz: Value
     kappa: Value
     alpha: Value
+    gamma: Value
     fx: Value
     fy: Value
     mz: Value

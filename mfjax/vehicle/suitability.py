@@ -10,12 +10,13 @@ from mfjax.errors import InputError, remark
 from mfjax.models import marks
 from mfjax.models.backend.compiler import is_traced
 from mfjax.models.backend.maths import JAX, NUMPY, Maths, Value
+from mfjax.models.backend.programs import program
 from mfjax.models.evaluation import Unpacked, properties_on_host
 from mfjax.models.interface import Properties
 from mfjax.models.quantities import Inputs
 from mfjax.models.ranges import nominal_load
 from mfjax.models.tire import Tire, mirror_image
-from mfjax.vehicle import axles, kinematics, layout
+from mfjax.vehicle import axles, kinematics, layout, own_tire
 from mfjax.vehicle.state import Signals
 
 _FAR_FROM_NOMINAL, _FAR_FROM_USUAL = 5.0, 8.0
@@ -25,19 +26,19 @@ _BEYOND_THE_GRIP = 1.5
 """Papers' own drives ask for a little more than their peaks."""
 
 
-def for_left_wheels(tire: Tire) -> Tire:
+def for_left_wheels(tire: Any) -> Any:
     """The tire, with each right-hand one mirrored. It takes batches and tracers."""
     if not isinstance(tire, Tire):
-        raise InputError(f"a vehicle takes a Tire, not {type(tire).__name__}; see mfjax.load")
+        return own_tire.accepted(tire)
     is_right = marks.read(Unpacked(tire._to_evaluate(), {}), "right") > 0
     if not isinstance(is_right, jax.core.Tracer) and not is_right.any():
         return tire
     return tire._mapped(lambda values: mirror_image(tire._structure, values, is_right))
 
 
-def require_alike(tire: Tire, rear_tire: Tire | None) -> None:
+def require_alike(tire: Any, rear_tire: Any) -> None:
     """The default car follows the front tire, so it suits only a rear tire of about that size."""
-    if rear_tire is not None and not is_traced((tire, rear_tire)):
+    if isinstance(tire, Tire) and isinstance(rear_tire, Tire) and not is_traced((tire, rear_tire)):
         ratio = np.asarray(rear_tire.FNOMIN) / np.asarray(tire.FNOMIN)
         if np.any((ratio < 0.5) | (ratio > 2)):
             raise InputError(
@@ -71,7 +72,9 @@ def require_suited(model: Any) -> None:
                 "the whole car"
             )
     for tire, load in zip(tires, loads, strict=False):
-        if isinstance(tire._values, np.ndarray):
+        if not isinstance(tire, Tire):
+            _require_own(model, tire, load)
+        elif isinstance(tire._values, np.ndarray):
             _require_channels(model, one := tire[(0,) * len(tire.shape)])
             if load:
                 _require_size(one, load)
@@ -86,9 +89,10 @@ def remark_on_grip(model: Any, run: Signals) -> None:
     """Without the friction ellipse nothing limits drive and brake. A batch is not judged."""
     if model.friction_ellipse or run.fx.ndim > 2 or is_traced((model, run.fx)):
         return
-    tires = model.tire, model.rear_tire or model.tire
     fx, fz, road = (np.asarray(x).reshape(-1, 2, 2) for x in (run.fx, run.fz, run.mu_scale))
-    for axle, tire in enumerate(tires):
+    for axle, tire in enumerate(model._tires):
+        if not isinstance(tire, Tire):
+            continue
         p = properties_on_host(tire, Inputs(fz[:, axle]), "capped")
         grip = friction_along(p, NUMPY) * fz[:, axle] * road[:, axle]
         if np.any(np.abs(fx[:, axle]) > _BEYOND_THE_GRIP * grip):
@@ -97,6 +101,24 @@ def remark_on_grip(model: Any, run: Signals) -> None:
                 "friction_ellipse=True; they are torques, so a force needs ×car.wheel_radius"
             )
             return
+
+
+def _require_own(model: Any, tire: Any, load: float | None) -> None:
+    if model.relaxation or model.heating:
+        raise InputError("relaxation and heating need the coefficients of a Tire")
+    if load is None or is_traced(tire):
+        return
+    first = jax.tree.map(lambda x: np.asarray(x)[(0,) * len(model.shape)], tire)
+    p = _own_properties(first, np.array([load]))
+    if not p.cornering_stiffness < 0:
+        raise InputError("the tire's fy must be finite and fall as alpha rises, as in ISO axes")
+    if not (p.slip_stiffness > 0 if model.wheel_slip else p.slip_stiffness >= 0):
+        raise InputError(
+            "the tire's fx must rise with kappa; without an fx, give zero and take the single track"
+        )
+
+
+_own_properties = program(is_brief=True)(own_tire.properties)
 
 
 def _require_channels(model: Any, tire: Tire) -> None:

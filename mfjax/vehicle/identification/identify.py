@@ -10,7 +10,7 @@ import numpy as np
 from mfjax.errors import InputError, keyword, remark
 from mfjax.models.quantities import TESTED
 from mfjax.models.tire import Tire
-from mfjax.vehicle.car import GRAVITY, Car
+from mfjax.vehicle.car import GRAVITY, SUSPENSION, Car
 from mfjax.vehicle.identification import doubts, evidence, kernel, opinions, rollouts, unknowns
 from mfjax.vehicle.identification.evidence import Driven, Spans
 from mfjax.vehicle.identification.kernel import Fit, Steps
@@ -261,7 +261,8 @@ def _identification(point: np.ndarray, car: Car, costs: np.ndarray) -> Identific
         tires.append(Tire.from_coefficients("simple", given, axes="adapted-sae"))
     (front, rear), (ahead, behind) = tires, body.offsets[:, 0]
     fitted = {"cg_height": body.transfer * (car.lf + car.lr), "front_drive": body.front_drive}
-    fitted |= {"front_brake": body.front_brake}
+    # The tires that a log shows already hold what the suspension does.
+    fitted |= {"front_brake": body.front_brake} | dict.fromkeys(SUSPENSION, 0.0)
     return Identification(
         front,
         rear,

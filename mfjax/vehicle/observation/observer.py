@@ -17,7 +17,7 @@ from mfjax.models.arguments import as_argument
 from mfjax.models.backend.compiler import WIDE_VECTORS, is_traced
 from mfjax.models.backend.maths import Value
 from mfjax.models.backend.programs import program
-from mfjax.models.tire import without_idle_terms
+from mfjax.models.tire import Tire, without_idle_terms
 from mfjax.vehicle import layout
 from mfjax.vehicle.car import GRAVITY
 from mfjax.vehicle.clock import Clock
@@ -161,9 +161,11 @@ class Observer:
             ):
                 raise InputError(f"{name} is a number from {low:g} to {high:g}, not {x!r}")
         self._reference = physics.reference_of(model)
-        tires = (x for x in (model.tire, model.rear_tire) if x is not None)
         self._has_fx = model.wheel_slip or all(
-            not isinstance(x._values, jax.core.Tracer) and "fx" in x.channels for x in tires
+            isinstance(x, Tire)
+            and not isinstance(x._values, jax.core.Tracer)
+            and "fx" in x.channels
+            for x in model._tires
         )
 
     @property

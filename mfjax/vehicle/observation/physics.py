@@ -12,10 +12,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mfjax.models.backend.maths import Value
+from mfjax.models.backend.maths import JAX, Value
 from mfjax.models.backend.primitives import stored
 from mfjax.models.backend.programs import program
-from mfjax.models.tire import Tire
+from mfjax.models.interface import Coefficients, Model
+from mfjax.models.quantities import Inputs
 from mfjax.vehicle import layout
 from mfjax.vehicle.car import GRAVITY, smallness
 from mfjax.vehicle.dynamics import Vehicle
@@ -135,11 +136,12 @@ def reference_of(model: Vehicle) -> Reference:
     tires = model._properties(fz)
     peak = jnp.abs(tires.mu_y) * fz
 
-    def share(tire: Tire, fz: Value, alpha: Value) -> Value:
-        return (tire.forces(fz, alpha=-alpha).fy - tire.forces(fz, alpha=alpha).fy) / 2
+    def share(tire: Model, p: Coefficients, fz: Value, alpha: Value) -> Value:
+        left, right = (tire.forces(p, Inputs(fz, 0.0, x), "capped", JAX) for x in (-alpha, alpha))
+        return (left.fy - right.fy) / 2
 
     slip = _BEND[0] * peak / jnp.abs(tires.cornering_stiffness)
-    excess = jnp.mean(model._on_wheels(share, fz, slip) / peak) - _BEND[1]
+    excess = jnp.mean(model._on_treads(share, fz, slip) / peak) - _BEND[1]
     friction = jnp.min(jnp.abs(tires.mu_y))
     spare = jnp.log(tires.mu_y[2:].sum() / tires.mu_y[:2].sum())
     along = jnp.min(friction_along(tires)) / friction

@@ -1,0 +1,1 @@
+"""A car at its steady state: trims, its limits, and laps."""

@@ -1,0 +1,267 @@
+"""The vehicle's own equations, as the conditions under which its motion stays as it is.
+
+The accelerations `ax` and `ay` are along the path and across it. The sideslip and the yaw rate are
+constant, and the wheels' spin keeps step with the speed.
+"""
+
+import copy
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mfjax.errors import InputError
+from mfjax.fitting.lsq import devices
+from mfjax.models import batches
+from mfjax.models.arguments import as_argument
+from mfjax.models.backend.compiler import is_traced
+from mfjax.models.backend.maths import JAX, Value
+from mfjax.models.tire import without_idle_terms
+from mfjax.vehicle import drivers, equations, layout
+from mfjax.vehicle.car import GRAVITY, height_of
+from mfjax.vehicle.dynamics import Vehicle
+from mfjax.vehicle.state import Controls, Signals, State
+from mfjax.vehicle.steady.continuation import followed
+from mfjax.vehicle.suitability import friction_along
+
+TIGHTEST = 1.5
+"""No car turns on a radius of fewer wheelbases than this."""
+_MOST_SLIP_ANGLE, _MOST_SLIP_RATIO = 0.35, 0.5
+"""A tire whose force has no peak is used up to these slips."""
+_LIFTING, _FREE = 0.02, 2e-3
+"""Below the first share of its load a wheel's spin is its own, and the second keeps it defined."""
+_TWINS = 2e-3 * np.kron(np.eye(2), [[-1, 1], [1, -1]])
+"""In a straight line both wheels of an axle peak at once, which would make the Jacobian singular."""
+
+SIDE_BY_SIDE = replace(
+    JAX, where=lambda c, x, y: jnp.where(c[:, None, None] if isinstance(c, np.ndarray) else c, x, y)
+)
+"""The equations then take many points on the last two axes, after the axis of the wheels.
+
+That is three times as fast as `jax.vmap`, which would leave the four wheels in the inner loop.
+"""
+
+
+class Setting(NamedTuple):
+    """One car at some speeds on some roads, with the sizes by which the unknowns are measured."""
+
+    model: Vehicle
+    speed: Value
+    road: tuple[Value, Value]
+    grip: Value
+    """About the most acceleration that the tires allow [m/s²]."""
+    kappa: Value
+    alpha: Value
+    """The slips at which each wheel's tangent at zero slip has its peak force."""
+
+    @classmethod
+    def of(cls, model: Vehicle, speed: Value, mu: Value, stiffness: Value) -> "Setting":
+        model = copy.copy(model)
+        model.car, model.relaxation = model.car.replace(steer_delay=None), False
+        fz = layout.loads(model.car, 0.0, 0.0, speed, SIDE_BY_SIDE)
+        p = model._properties(fz)
+        peak = mu * jnp.abs(p.mu_y) * fz
+        slips = (
+            jnp.clip(
+                mu * friction_along(p) * fz / (stiffness * p.slip_stiffness + 1e-9), 1e-3, 0.1
+            ),
+            jnp.clip(-peak / (stiffness * p.cornering_stiffness), 1e-3, 0.1),
+        )
+        grip = layout.total(peak)[0] / model.car.mass
+        return cls(model, speed, (mu, stiffness), grip, *jax.lax.stop_gradient(slips))
+
+    @property
+    def coasting(self) -> Value:
+        """The acceleration that the air alone gives."""
+        return -self.model.car.drag / self.model.car.mass * self.speed**2
+
+    @property
+    def torque(self) -> Value:
+        return self.grip * self.model.car.mass * self.model.car.wheel_radius
+
+    def steadying(self, others: int) -> tuple[Any, ...]:
+        """For unknowns that begin with the slip ratios, if any, and end with so many others."""
+        wheels = _TWINS if self.model.wheel_slip else np.zeros((0, 0))
+        return tuple(map(tuple, np.pad(wheels, ((0, others - 1), (0, others))).tolist()))
+
+
+class Motion(NamedTuple):
+    ax: Value
+    ay: Value
+    sideslip: Value
+    steer: Value
+    pedal: Value
+    """The torque of drive, or less that of the brakes, in the setting's unit."""
+    kappa: Value
+    """The slip ratios in the setting's units. There are none without wheel slip."""
+
+
+def state_of(at: Setting, m: Motion) -> tuple[State, Controls]:
+    model, car, cos, sin = at.model, at.model.car, JAX.cos(m.sideslip), JAX.sin(m.sideslip)
+    body = {"vx": at.speed * cos, "vy": at.speed * sin, "yaw_rate": m.ay / at.speed}
+    ax, ay = m.ax * cos - m.ay * sin, m.ax * sin + m.ay * cos
+    state = model.init(0.0).replace(**body, lagged_ax=ax - at.coasting * cos**2, lagged_ay=ay)
+    if model.heating:
+        warmth = state.temperature[:, None, None] + 0 * ay
+        state = state.replace(temperature=warmth, bulk_temperature=warmth)
+    if model.wheel_slip:
+        along, _ = layout.directions(car, model._two_track, m.steer, ay, SIDE_BY_SIDE)
+        rolling = along.speed(*body.values())
+        state = state.replace(spin=rolling * (1 + at.kappa * m.kappa) / car.wheel_radius)
+    drive = jnp.where(m.pedal >= 0, m.pedal, 0)
+    drive, brake = (
+        at.torque * x * layout.shared_out(1.0, share, SIDE_BY_SIDE)
+        for x, share in ((drive, car.front_drive), (drive - m.pedal, car.front_brake))
+    )
+    return state, Controls(steer=m.steer, drive=drive, brake=brake)
+
+
+def imbalance(at: Setting, m: Motion) -> tuple[jax.Array, Signals]:
+    """What is left of each wheel's equation, and then of those for vx, vy and the yaw rate."""
+    car, (state, controls) = at.model.car, state_of(at, m)
+    rates, _, now = equations.evaluate(at.model, state, controls, *at.road, SIDE_BY_SIDE)
+    growth = m.ax / at.speed
+    turning = rates.yaw_rate * car.inertia / (car.mass * (car.lf + car.lr))
+    left = (
+        jnp.stack([rates.vx - growth * state.vx, rates.vy - growth * state.vy, turning]) / at.grip
+    )
+    if state.spin is None:
+        return left, now
+    bearing = jnp.minimum(now.fz / (_LIFTING * GRAVITY * car.mass / 4), 1)
+    wheels = (rates.spin - bearing * growth * state.spin) * (4 * car.wheel_inertia / at.torque)
+    return jnp.concatenate([wheels - _FREE * (1 - bearing) * m.kappa, left]), now
+
+
+class Ray(NamedTuple):
+    """Straight paths through the plane of ax and ay."""
+
+    start: tuple[Value, Value]
+    heading: tuple[Value, Value]
+    """The change of both as the last unknown rises by 1."""
+    length: Value = 100.0
+    has_engine: Value = True
+    """Whether the car's drive torque and power are limits."""
+
+
+def furthest(at: Setting, ray: Ray) -> tuple[Motion, jax.Array, jax.Array]:
+    """The last steady motion along a ray, whether it was found, and whether it ends the ray."""
+    ray = jax.tree.map(lambda x: jnp.asarray(x, float), ray)
+    end = followed(_along, at.steadying(4), len(ray.heading[0]), (at, ray))
+    return _motion(end.point[:, None], at, ray), end.ok, end.reached[0]
+
+
+def _motion(z: jax.Array, at: Setting, ray: Ray) -> Motion:
+    """The unknowns are the slips of wheels and axles, the pedal, and the way along the ray."""
+    car, (front, rear, pedal, way) = at.model.car, jnp.unstack(z[-4:])
+    ax, ay = (x + way * step for x, step in zip(ray.start, ray.heading, strict=True))
+    curvature = jnp.clip(ay / at.speed**2 * (car.lf + car.lr), -1, 1) / (car.lf + car.lr)
+    sideslip = car.lr * curvature + at.alpha[2] * rear - car.rear_offset - car.rear_compliance * ay
+    course = JAX.atan((JAX.sin(sideslip) + car.lf * curvature) / JAX.cos(sideslip))
+    angle = course - at.alpha[0] * front + car.front_offset + car.front_compliance * ay
+    return Motion(ax, ay, sideslip, angle / car.steer_gain, pedal, z[:-4])
+
+
+def _along(z: jax.Array, given: tuple[Setting, Ray]) -> jax.Array:
+    at, ray = given
+    car, m = at.model.car, _motion(z, at, ray)
+    left, now = imbalance(at, m)
+    shares = [
+        z[-1] / ray.length,
+        ray.has_engine * m.pedal * at.torque / drivers.most_drive(car, now, SIDE_BY_SIDE),
+        -m.pedal * at.torque / (car.max_brake + 1e-9),
+        jnp.abs(m.ay) / at.speed**2 * TIGHTEST * (car.lf + car.lr),
+        jnp.abs(now.alpha).max(axis=0) / _MOST_SLIP_ANGLE,
+    ]
+    if at.model.wheel_slip:
+        shares.append(jnp.abs(now.kappa).max(axis=0) / _MOST_SLIP_RATIO)
+    if at.model._two_track:
+        tipping = jnp.abs(now.lagged_ay) * car.mass * height_of(car)
+        shares.append(tipping / (0.5 * car.track * layout.total(now.fz)))
+    return jnp.concatenate([left, jnp.stack(shares) - 1])
+
+
+def most_forward(at: Setting) -> Value:
+    """About the most acceleration [m/s²] that the grip and the drive allow."""
+    car = at.model.car
+    force = jnp.minimum(car.max_drive / car.wheel_radius, car.max_power / at.speed)
+    return jnp.clip(force / car.mass, 0.02 * at.grip, 0.7 * at.grip)
+
+
+def within_grip(model: Vehicle) -> Vehicle:
+    """Full torque shows what the tires can do only if their grip limits it."""
+    limited = copy.copy(model)
+    limited.friction_ellipse = True
+    return limited
+
+
+def checked(model: Vehicle, **arguments: Any) -> list[Any]:
+    """The arguments as arrays. The speed and the road's scales must be above zero."""
+    if not isinstance(model, Vehicle):
+        raise InputError(f"expected a SingleTrack or TwoTrack, not {type(model).__name__}")
+    arrays = []
+    for name, given in arguments.items():
+        x = None if callable(given) or given is None else as_argument(given)
+        if not isinstance(x, jax.core.Tracer):
+            if np.asarray(x).dtype.kind not in "iuf" or not np.isfinite(x).all():
+                raise InputError(f"{name} takes finite numbers")
+            if name in ("speed", "ds", "mu_scale", "stiffness_scale") and np.any(x <= 0):
+                raise InputError(f"{name} must be above 0, not {np.min(x):g}")
+            if name in ("steer", "sideslip") and np.any(np.abs(x) > 1):
+                raise InputError(f"{name} is in radians, and at most 1")
+        arrays.append(x)
+    return arrays
+
+
+def for_each(solve: Callable[..., Any], at_once: int, model: Vehicle, *arguments: Value) -> Any:
+    """A program that is mapped over its arguments, for each member of their broadcast batch.
+
+    A CPU takes `at_once` members at a time. One program then serves batches of any size.
+    """
+    shapes = {f"argument {i + 2}": np.shape(x) for i, x in enumerate(arguments)}
+    shape = batches.lined_up({"vehicles": model.shape} | shapes)
+    if not (count := math.prod(shape)):
+        raise InputError("there is no point to solve, since an argument is empty")
+    traced = is_traced((model, arguments))
+    xp: Any = jnp if traced else np
+    tile = at_once if devices.on_cpu() else 256 * at_once
+    tile = min(tile, count) if traced else tile if count > 1 else 1
+    places = np.resize(np.arange(count), (-(-count // tile), tile))
+
+    def picked(own: batches.Shape, tree: Any, rows: Any) -> Any:
+        index = xp.broadcast_to(np.arange(math.prod(own)).reshape(own), shape).ravel()[rows]
+        return jax.tree.map(
+            lambda x: xp.asarray(x).reshape(math.prod(own), *np.shape(x)[len(own) :])[index], tree
+        )
+
+    model = without_idle_terms(model)
+    floats = (xp.asarray(x, jnp.result_type(float)) for x in arguments)
+    tiles = [picked(np.shape(x), x, places) for x in floats]
+
+    def of_tile(rows: Any, own: list[Value]) -> Any:
+        return solve(picked(model.shape, model, rows) if model.shape else model, *own)
+
+    if traced and len(places) > 1:
+        found = jax.lax.map(lambda x: of_tile(*x), (places, tiles))
+    else:
+        parts = [of_tile(rows, [x[i] for x in tiles]) for i, rows in enumerate(places)]
+        found = jax.tree.map(lambda *x: xp.stack(x), *parts)
+    return jax.tree.map(
+        lambda x: x.reshape(places.size, *x.shape[2:])[:count].reshape(shape + x.shape[2:])[()],
+        found,
+    )
+
+
+def mapped(function: Callable[..., Any], model: Vehicle, *arguments: Value) -> Any:
+    """A function of one vehicle and many points, for a tile whose points may each have their own."""
+    if not model.shape:
+        return function(model, *arguments)
+    found = jax.vmap(function)(model, *(x[:, None] for x in arguments))
+    return jax.tree.map(lambda x: x[:, 0], found)
+
+
+def unless_failed(ok: Value, figures: Any) -> Any:
+    return jax.tree.map(lambda x: jnp.where(ok, x, jnp.nan), figures)
