@@ -6,7 +6,8 @@ from matplotlib.figure import Figure
 from mfjax.measurements.sampling import evenly
 from mfjax.models import ranges
 from mfjax.vehicle.identification.result import Identification, wheels
-from mfjax.vehicle.identification.unknowns import AXLES, downforces
+from mfjax.vehicle.identification.rollouts import downforces
+from mfjax.vehicle.identification.unknowns import AXLES
 from mfjax.vehicle.logs.motion import DrivingLog, is_moving
 from mfjax.views import labels, style
 

@@ -20,6 +20,7 @@ from mfjax.models import batches
 from mfjax.models.arguments import as_argument
 from mfjax.models.backend.compiler import is_traced
 from mfjax.models.backend.maths import JAX, Value
+from mfjax.models.backend.tiles import in_threads
 from mfjax.models.tire import without_idle_terms
 from mfjax.vehicle import drivers, equations, layout
 from mfjax.vehicle.car import GRAVITY, height_of
@@ -30,12 +31,10 @@ from mfjax.vehicle.suitability import friction_along
 
 TIGHTEST = 1.5
 """No car turns on a radius of fewer wheelbases than this."""
-_MOST_SLIP_ANGLE, _MOST_SLIP_RATIO = 0.35, 0.5
+_MOST_SLIP_ANGLE, _MOST_SLIP_RATIO = 0.35, 0.3
 """A tire whose force has no peak is used up to these slips."""
-_LIFTING, _FREE = 0.02, 2e-3
+_LIFTING, _FREE = 0.1, 2e-3
 """Below the first share of its load a wheel's spin is its own, and the second keeps it defined."""
-_TWINS = 2e-3 * np.kron(np.eye(2), [[-1, 1], [1, -1]])
-"""In a straight line both wheels of an axle peak at once, which would make the Jacobian singular."""
 
 SIDE_BY_SIDE = replace(
     JAX, where=lambda c, x, y: jnp.where(c[:, None, None] if isinstance(c, np.ndarray) else c, x, y)
@@ -72,7 +71,7 @@ class Setting(NamedTuple):
             jnp.clip(-peak / (stiffness * p.cornering_stiffness), 1e-3, 0.1),
         )
         grip = layout.total(peak)[0] / model.car.mass
-        return cls(model, speed, (mu, stiffness), grip, *jax.lax.stop_gradient(slips))
+        return cls(model, speed, (mu, stiffness), *jax.lax.stop_gradient((grip, *slips)))
 
     @property
     def coasting(self) -> Value:
@@ -83,10 +82,10 @@ class Setting(NamedTuple):
     def torque(self) -> Value:
         return self.grip * self.model.car.mass * self.model.car.wheel_radius
 
-    def steadying(self, others: int) -> tuple[Any, ...]:
-        """For unknowns that begin with the slip ratios, if any, and end with so many others."""
-        wheels = _TWINS if self.model.wheel_slip else np.zeros((0, 0))
-        return tuple(map(tuple, np.pad(wheels, ((0, others - 1), (0, others))).tolist()))
+    @property
+    def unknowns(self) -> int:
+        """There are four, after the slip ratios of spinning wheels."""
+        return 8 if self.model.wheel_slip else 4
 
 
 class Motion(NamedTuple):
@@ -150,7 +149,7 @@ class Ray(NamedTuple):
 def furthest(at: Setting, ray: Ray) -> tuple[Motion, jax.Array, jax.Array]:
     """The last steady motion along a ray, whether it was found, and whether it ends the ray."""
     ray = jax.tree.map(lambda x: jnp.asarray(x, float), ray)
-    end = followed(_along, at.steadying(4), len(ray.heading[0]), (at, ray))
+    end = followed(_along, (at.unknowns, len(ray.heading[0])), (at, ray))
     return _motion(end.point[:, None], at, ray), end.ok, end.reached[0]
 
 
@@ -247,7 +246,9 @@ def for_each(solve: Callable[..., Any], at_once: int, model: Vehicle, *arguments
     if traced and len(places) > 1:
         found = jax.lax.map(lambda x: of_tile(*x), (places, tiles))
     else:
-        parts = [of_tile(rows, [x[i] for x in tiles]) for i, rows in enumerate(places)]
+        work = [(rows, [x[i] for x in tiles]) for i, rows in enumerate(places)]
+        parts = [of_tile(*work[0])]
+        parts += in_threads(lambda x: jax.device_get(of_tile(*x)), work[1:])
         found = jax.tree.map(lambda *x: xp.stack(x), *parts)
     return jax.tree.map(
         lambda x: x.reshape(places.size, *x.shape[2:])[:count].reshape(shape + x.shape[2:])[()],

@@ -1,8 +1,8 @@
 """Follows the solutions of some equations as their last unknown rises, for as long as it can rise.
 
 It stops at a limit, or where the curve of solutions turns back. That fold is the limit of grip, at
-which Newton's method alone would fail. So each step holds the distance from the curve's start in
-all unknowns, which goes on rising through a fold.
+which Newton's method alone would fail. So each step holds its length along the curve's tangent,
+which is Keller's pseudo-arclength continuation.
 """
 
 from collections.abc import Callable
@@ -15,6 +15,7 @@ import numpy as np
 
 from mfjax.errors import InputError
 from mfjax.models.backend.maths import Value
+from mfjax.models.backend.storing import with_stores
 
 T = TypeVar("T")
 Equations = Callable[[jax.Array, Any], jax.Array]
@@ -24,11 +25,16 @@ A limit is a number that must stay below zero. Both arrays have two further axes
 trials, and a last one for the curves, which are followed side by side.
 """
 
-_MOST_ITERATIONS, _MOST_CORRECTIONS = 80, 4
-_CLOSE = 1e-3
+_MOST_ITERATIONS, _MOST_CORRECTIONS = 100, 3
+_FIRST_STEP, _LONGEST_STEP, _GROWTH = 1.0, 2.0, 1.3
+_CLOSE = 2e-3
 """After a step of this length, one more of Newton's leaves an error of about its square."""
-_LEVEL = 1e-4
-"""A curve that rises less steeply than this has come to its top."""
+_LEVEL, _NO_GAIN = 1e-4, 2e-5
+"""A curve has come to its top if it rises less steeply than the first, or by only the second."""
+_STEEP, _BENT = 0.2, 0.02
+"""Steeper than the first, a curve is far from its top. There its slope falls by about the second."""
+_STRAIGHT, _KINK = 0.75, 0.1
+"""The cosine of the turn that a step may take, unless it is so short. More may be another curve."""
 
 
 class End(NamedTuple):
@@ -38,55 +44,56 @@ class End(NamedTuple):
     ok: jax.Array
 
 
-class _Known(NamedTuple):
-    """A solution, with its derivative by the distance."""
-
-    distance: jax.Array
+class _Solution(NamedTuple):
     point: jax.Array
     tangent: jax.Array
+    """It has the length 1."""
+    room: jax.Array
+    """The distance along the tangent to the nearest limit."""
+    nearest: jax.Array
+    """For each limit, whether it is that one."""
+    matrix: jax.Array
+    """The Jacobian of the residuals, and in a last row that of the nearest limit."""
 
 
 class _Search(NamedTuple):
-    start: jax.Array
-    distance: jax.Array
-    """That of the trial from the start. It is zero until the start is found."""
+    base: _Solution
+    """The furthest solution at which the curve still rises."""
     trial: jax.Array
     step: jax.Array
-    """How far the trial was predicted."""
+    """The trial's distance from the base. It is zero until the start is found, or if lost."""
     corrections: jax.Array
-    before: _Known
-    """The furthest solution at which the curve still rises within its limits."""
     beyond: jax.Array
-    """The least distance at which it does not."""
-    last: _Known
+    falling: jax.Array
+    """The distance from the base at which the curve is known to fall, and its height and slope there."""
     done: jax.Array
-    lost: jax.Array
-    reached: jax.Array
-    matrix: jax.Array
 
 
-@partial(jax.custom_jvp, nondiff_argnums=(0, 1, 2))
-def followed(equations: Equations, steadying: tuple[Any, ...], curves: int, given: Any) -> End:
-    """The ends of the curves that begin where the last unknown is zero, on a last axis.
+@partial(jax.custom_jvp, nondiff_argnums=(0, 1))
+def followed(equations: Equations, shape: tuple[int, int], given: Any) -> End:
+    """The ends of the curves that begin where the last unknown is zero.
 
-    `steadying` has the rows of a matrix that is added to the residuals' Jacobian, and so gives the
-    number of unknowns. The derivative by `given` follows from the equations at the end alone.
+    `shape` has the numbers of the unknowns and of the curves. The derivative by `given` follows
+    from the equations at the end alone.
     """
-    return _searched(equations, steadying, curves, given)[0]
+    return _searched(equations, shape, given)[0]
 
 
 @followed.defjvp
 def _with_derivative(
-    equations: Equations, steadying: tuple[Any, ...], curves: int, given: Any, changes: Any
+    equations: Equations, shape: tuple[int, int], given: tuple[Any], changes: tuple[Any]
 ) -> tuple[End, End]:
-    end, matrix = _searched(equations, steadying, curves, _first_order(*given))
-    size = len(matrix)
-    unit = jnp.eye(size)[..., None] + 0 * end.point
-    inverse = _solved(jnp.where(end.ok, matrix, unit), unit)
-    moved = jax.jvp(partial(equations, end.point[:, None]), given, changes)[1][:, 0]
-    # At a fold the distance is held, as the last unknown does not depend on it there.
+    (end, matrix), size = _searched(equations, shape, _first_order(*given)), shape[0]
+
+    def at_end(given: Any) -> jax.Array:
+        return with_stores(partial(equations, end.point[:, None], given), for_derivatives=True)
+
+    moved = jax.jvp(at_end, given, changes)[1][:, 0]
+    # At a fold the way along the curve is held, as the last unknown does not depend on it there.
     limit = jnp.sum(end.reached * moved[size - 1 :], axis=0, keepdims=True)
-    change = -_times(end.ok * inverse, jnp.concatenate([moved[: size - 1], limit]))
+    unit = jnp.broadcast_to(jnp.eye(size)[..., None], matrix.shape)
+    inverse = end.ok * _solved(jnp.where(end.ok, matrix, unit), unit)
+    change = -jnp.sum(inverse * jnp.concatenate([moved[: size - 1], limit]), axis=1)
     return end, End(change, *(np.zeros(x.shape, jax.dtypes.float0) for x in end[1:]))
 
 
@@ -100,122 +107,106 @@ def _refuse(*_: Any) -> Any:
     raise InputError("a steady state has only first derivatives; take differences of those")
 
 
-def _searched(
-    equations: Equations, steadying: tuple[Any, ...], curves: int, given: Any
-) -> tuple[End, jax.Array]:
+def _searched(equations: Equations, shape: tuple[int, int], given: Any) -> tuple[End, jax.Array]:
     """The ends, and the Jacobians of the equations that fix them."""
-    size = len(steadying[0])
-    zero, no = jnp.zeros((size, curves)), jnp.zeros(curves, bool)
+    (size, curves), zero = shape, jnp.zeros(shape)
     nudge = 10 * float(jnp.finfo(zero.dtype).eps) ** 0.5
-    nudges, rising = nudge * jnp.eye(size, size + 1, 1)[..., None], zero.at[-1].set(1)
+    nudges, last = nudge * jnp.eye(size, size + 1, 1)[..., None], zero.at[-1].set(1)
 
     def advance(carry: tuple[jax.Array, _Search]) -> tuple[jax.Array, _Search]:
         count, s = carry
         # Differences compile in a third of the time that derivatives take.
-        trials = equations(s.trial[:, None] + nudges, given)
-        slopes, values = (trials[:, 1:] - trials[:, :1]) / nudge, trials[:, 0]
-        jacobian, of_limits = (
-            slopes[: size - 1] + jnp.array(steadying)[..., None],
-            slopes[size - 1 :],
+        trials = with_stores(partial(equations, s.trial[:, None] + nudges, given))
+        (residuals, limits), (jacobian, of_limits) = (
+            jnp.split(x, [size - 1])
+            for x in (trials[:, 0], (trials[:, 1:] - trials[:, :1]) / nudge)
         )
-        is_first, away = s.distance == 0, s.trial - s.start
-        row = jnp.where(is_first, rising, away / _length(away))
-        errors = jnp.concatenate([values[: size - 1], _times(row[None], away) - s.distance])
-        solved = _solved(jnp.concatenate([jacobian, row[None]]), jnp.stack([-errors, rising], 1))
-        correction, tangent = jnp.unstack(solved, axis=1)
-        tangent /= jnp.where(is_first, _length(tangent), 1)
+        row = s.base.tangent[None]
+        errors = jnp.concatenate([residuals, _times(row, s.trial - s.base.point) - s.step])
+        solved = _solved(jnp.concatenate([jacobian, row]), jnp.stack([-errors, last], 1))
+        correction, tangent = solved[:, 0], solved[:, 1] / _length(solved[:, 1])
 
-        limits = values[size - 1 :] + _times(of_limits, correction)
-        closing = _times(of_limits, tangent)
-        rooms = jnp.where(
-            closing > 0, -limits / closing, jnp.where(limits > _CLOSE, -1, 1) * jnp.inf
-        )
-        later, is_limited = _next(s, correction, tangent, rooms.min(0), max(_CLOSE, 5 * nudge))
-        reached = is_limited & (np.arange(len(rooms))[:, None] == rooms.argmin(0))
-        row = jnp.where(is_limited, jnp.sum(jnp.where(reached[:, None], of_limits, 0), 0), row)
-        later = later._replace(reached=reached, matrix=jnp.concatenate([jacobian, row[None]]))
-        return count + 1, _chosen(s.done | s.lost, s, later)
+        limits, closing = limits + _times(of_limits, correction), _times(of_limits, tangent)
+        rooms = jnp.where(closing > 0, -limits / closing, jnp.where(limits > 0, -1, 1) * jnp.inf)
+        nearest = np.arange(len(rooms))[:, None] == rooms.argmin(axis=0)
+        matrix = jnp.concatenate([jacobian, _total(nearest[:, None] * of_limits)[None]])
+        here = _Solution(s.trial + correction, tangent, rooms.min(axis=0), nearest, matrix)
+        return count + 1, _chosen(s.done, s, _next(s, here, max(_CLOSE, 10 * nudge)))
 
     def is_running(carry: tuple[jax.Array, _Search]) -> jax.Array:
-        return (carry[0] < _MOST_ITERATIONS) & ~jnp.all(carry[1].done | carry[1].lost)
+        return (carry[0] < _MOST_ITERATIONS) & ~carry[1].done.all()
 
-    limits = len(jax.eval_shape(equations, zero[:, None], given)) - size + 1
-    none, known = zero[0], _Known(zero[0], zero, zero)
-    first = _Search(
-        *(zero, none, zero, none, none, known, none + jnp.inf, known, no, no),
-        jnp.zeros((limits, curves), bool),
-        jnp.zeros((size, size, curves)),
+    none, count = zero[0], len(jax.eval_shape(equations, zero[:, None], given)) - size + 1
+    base = _Solution(zero, last, none, jnp.zeros((count, curves), bool), jnp.zeros((size, *shape)))
+    first = _Search(base, zero, none, none, none + jnp.inf, zero[:2], none > 0)
+    s = jax.lax.while_loop(is_running, advance, (jnp.array(0), first))[1]
+
+    point, tangent, room, nearest, matrix = s.base
+    is_limited, ok = jnp.abs(room) < _CLOSE, s.done & (room > -_CLOSE) & (s.step != 0)
+    point = jnp.where(ok, point + jnp.where(is_limited, room, 0) * tangent, 0)
+    matrix = matrix.at[-1].set(jnp.where(is_limited, matrix[-1], tangent))
+    return End(point, nearest & is_limited & ok, ok), matrix
+
+
+def _next(s: _Search, here: _Solution, flat: float) -> _Search:
+    """The search after one of Newton's steps. A fold is found once it is nearer than `flat`."""
+    is_first, size = s.step == 0, jnp.abs(s.step)
+    error, slope = _length(here.point - s.trial), here.tangent[-1]
+    is_near = error < jnp.where(
+        is_first, 0.1, jnp.minimum(0.25 * size + _CLOSE, 0.25 * slope.clip(0) + 0.1)
     )
-    count, s = jax.lax.while_loop(is_running, advance, (jnp.array(0), first))
-    import os
+    # Only near its top has the curve neighbours, onto which a long step could jump.
+    strayed = _length(here.point - s.base.point - s.step * s.base.tangent)
+    is_straight = (_total(here.tangent * s.base.tangent) > _STRAIGHT) & (strayed < 0.6 * size)
+    is_found = is_near & (is_first | is_straight | (slope > _STEEP) | (size < _KINK))
+    is_hopeless = ~((s.corrections < _MOST_CORRECTIONS) & (error < size + 0.1))
+    has_failed = ~is_found & ~is_first & (is_near | is_hopeless)
 
-    if os.environ.get("DBG"):
-        jax.debug.print("its {}", count)
-    return End(jnp.where(s.done, s.trial, 0), s.reached & s.done, s.done), s.matrix
+    rises = is_found & ((slope > _LEVEL) | (s.step < 0)) & (here.room > -jnp.inf)
+    falls = is_found & ~rises
+    base = _chosen(rises, here, s.base)
+    beyond = jnp.where(falls, s.step, s.beyond - rises * s.step)
+    beyond = jnp.where(beyond > 0, beyond, jnp.inf)
+    falling = jnp.where(falls, jnp.stack([here.point[-1], jnp.minimum(slope, 0)]), s.falling)
+    to_fold = beyond * jnp.where(rises & (beyond < flat), 1, _share_to_top(base, beyond, *falling))
+    longest = jnp.where(is_first, _FIRST_STEP, size * jnp.where(has_failed, 0.4, _GROWTH))
+    longest = jnp.clip(longest, jnp.where(has_failed, 0, 2 * flat), _LONGEST_STEP)
+    step = jnp.minimum(jnp.minimum(longest, to_fold), base.room)
+
+    is_exact = is_found & ~is_first & (error < 5 * _CLOSE)
+    is_level = is_exact & (jnp.abs(slope) < _BENT * flat) & (beyond < jnp.inf) & (here.room > 0)
+    is_limited = is_exact & rises & (jnp.abs(here.room) < _CLOSE)
+    is_top = is_level | (falls & (size < 1.01 * flat) & (size * jnp.abs(slope) < 10 * _NO_GAIN))
+    is_stuck = (has_failed | falls) & (size * jnp.abs(base.tangent[-1]) < _NO_GAIN)
+    is_lost = is_first & (falls | (s.corrections > 20) | (rises & (base.room < -0.1)))
+    is_lost |= is_stuck & has_failed & (base.tangent[-1] > _BENT)
+    moves_on = is_found | has_failed
+    corrected = s.trial + (here.point - s.trial) / jnp.maximum(error, 1)
+    # A step of zero would pass for the start.
+    step = jnp.where(step == 0, 1e-9, step)
+    return _Search(
+        _chosen(is_level, here, base),
+        jnp.where(moves_on, base.point + step * base.tangent, corrected),
+        jnp.where(is_lost, 0, jnp.where(moves_on, step, s.step)),
+        jnp.where(moves_on, 0, s.corrections + 1),
+        beyond,
+        falling,
+        is_top | is_limited | is_stuck | is_lost,
+    )
 
 
-def _next(
-    s: _Search, correction: jax.Array, tangent: jax.Array, room: jax.Array, flat: float
-) -> tuple[_Search, jax.Array]:
-    """The search after one of Newton's steps, and whether it has come to a limit.
-
-    `room` is the distance to the nearest limit, and `flat` that to a fold which counts as none.
-    """
-    here, error = _Known(s.distance, s.trial + correction, tangent), _length(correction)
-    is_first = s.distance == 0
-    is_near = error < jnp.where(is_first, 0.05, 0.2 * s.step + _CLOSE)
-    has_failed = ~is_near & ~is_first & ~((s.corrections < _MOST_CORRECTIONS) & (error < 2))
-    rises = is_near & (tangent[-1] > _LEVEL)
-    is_inside = rises & (room > 0)
-    before = _chosen(is_inside | is_first, here, s.before)
-    beyond = jnp.where(has_failed | (is_near & ~is_inside & ~is_first), s.distance, s.beyond)
-
-    # A fold is sought by the secant on the curve's slope, and a limit by Newton's method.
-    gap, fall = s.distance - s.last.distance, s.last.tangent[-1] - tangent[-1]
-    to_fold = jnp.where(fall * gap > 0, (tangent[-1] - _LEVEL) * gap / fall, jnp.inf)
-    to_fold = jnp.where(beyond < jnp.inf, to_fold, 0.8 + 0.4 * s.distance)
-    wanted = s.distance + jnp.minimum(to_fold, room)
-    is_between = is_near & (before.distance < wanted) & (wanted <= beyond)
-    distance = jnp.where(is_between, wanted, (before.distance + beyond) / 2)
-    is_limited = rises & (jnp.abs(room) < _CLOSE)
-    is_fold = ((jnp.abs(to_fold) < flat) | (beyond - before.distance < flat)) & (room > 0)
-    done = is_near & ~is_first & (error < 5 * _CLOSE) & (is_limited | is_fold)
-
-    is_closer = is_near & (2 * jnp.abs(distance - s.distance) < distance - before.distance)
-    base, moves_on = _chosen(is_closer, here, before), is_near | has_failed
-    predicted = base.point + (distance - base.distance) * base.tangent
-    trial = jnp.where(moves_on, predicted, s.trial + correction / jnp.maximum(error, 1))
-    return s._replace(
-        start=jnp.where(is_first, here.point, s.start) * jnp.where(is_first, is_near, 1),
-        distance=jnp.where(moves_on, distance, s.distance),
-        trial=jnp.where(done, here.point + jnp.where(is_limited, room, 0) * tangent, trial),
-        step=jnp.where(moves_on, jnp.abs(distance - base.distance), s.step),
-        corrections=jnp.where(moves_on, 0, s.corrections + 1),
-        before=before,
-        beyond=beyond,
-        last=_chosen(is_near, here, s.last),
-        done=done,
-        lost=(moves_on & ~(distance < jnp.inf)) | (is_first & ~(s.corrections < 20)),
-    ), is_limited
+def _share_to_top(base: _Solution, distance: Value, height: Value, slope: Value) -> jax.Array:
+    """Where the cubic from the base to a falling point has its top, as a share of the way."""
+    first = base.tangent[-1]
+    # Over a short way, the heights' errors would outweigh what they tell.
+    bow = (distance > 0.3) * (3 * (first + slope) - 6 * (height - base.point[-1]) / distance)
+    fall = first - slope + bow
+    share = 2 * first / (fall + jnp.sqrt(jnp.maximum(fall**2 - 4 * bow * first, 0)))
+    return jnp.where((slope < 0) & (share > 0), jnp.clip(share, 0.02, 0.95), 0.5)
 
 
 def _solved(matrix: jax.Array, right: jax.Array) -> jax.Array:
-    """The solutions for the columns of `right`, by Gram-Schmidt, which needs no pivots.
-
-    The lower half of the table records which columns of the matrix each column has lost.
-    """
-    size, count = right.shape[:2]
-    record = jnp.broadcast_to(
-        jnp.eye(size, size + count)[..., None], (size, size + count, right.shape[2])
-    )
-
-    def take_out(k: Value, table: jax.Array) -> jax.Array:
-        column = table[:, k, None]
-        shares = _total(column[:size] * table[:size])
-        return table - column * (shares / shares[k] * (np.arange(size + count)[:, None] > k))
-
-    table = jnp.concatenate([jnp.concatenate([matrix, right], axis=1), record])
-    return -jax.lax.fori_loop(0, size, take_out, table)[size:, size:]
+    return jnp.moveaxis(jnp.linalg.solve(*(jnp.moveaxis(x, -1, 0) for x in (matrix, right))), 0, -1)
 
 
 def _total(array: jax.Array) -> jax.Array:
@@ -228,7 +219,7 @@ def _times(matrix: jax.Array, vector: jax.Array) -> jax.Array:
 
 
 def _length(vector: jax.Array) -> jax.Array:
-    return jnp.sqrt(_total(vector**2) + 1e-30)
+    return jnp.sqrt(_total(vector**2))
 
 
 def _chosen(condition: Value, one: T, other: T) -> T:

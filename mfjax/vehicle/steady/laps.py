@@ -6,7 +6,7 @@ speeds up as hard as they allow, one backwards brakes as late, and the car takes
 
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +14,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from mfjax.errors import InputError
-from mfjax.models.backend.compiler import WIDE_VECTORS
+from mfjax.models.backend.compiler import WIDE_VECTORS, product
 from mfjax.models.backend.maths import Value
 from mfjax.models.backend.programs import program
 from mfjax.vehicle import drivers
@@ -27,7 +27,7 @@ from mfjax.vehicle.steady.states import outline_angles
 _SPEEDS, _RAYS = 7, 9
 """The table has so many speeds, and so many rays in each quarter of the g-g diagram."""
 _WITH_ENGINE = np.radians([0, 35, 55, 70, 85])
-_PASSES, _MOST_POINTS = 4, 10**6
+_MOST_PASSES, _MOST_POINTS = 30, 10**6
 
 
 @jax.tree_util.register_dataclass
@@ -126,7 +126,7 @@ def _table(bends: Value, ds: Value, model: Vehicle, *road: Value) -> _Table:
     pressing = 1.3 * grip / 9.8 * car.downforce / car.mass
     fastest = jnp.minimum(fastest, jnp.sqrt(1.3 * grip / jnp.maximum(bends.min() - pressing, 1e-9)))
     slowest = 0.8 * jnp.minimum(corner, fastest)
-    speeds = slowest * (fastest / slowest) ** np.linspace(0, 1, _SPEEDS)
+    speeds = jax.lax.stop_gradient(slowest * (fastest / slowest) ** np.linspace(0, 1, _SPEEDS))
     angles = np.tile(np.append(outline_angles(2 * _RAYS - 1), _WITH_ENGINE), _SPEEDS)
     rays = len(angles) // _SPEEDS
     has_engine = np.arange(len(angles)) % rays >= 2 * _RAYS - 1
@@ -148,64 +148,86 @@ def _ramps(x: Value, places: Value, values: Value) -> jax.Array:
     return values[..., 0] + jnp.sum(shares * jnp.diff(values), axis=-1)
 
 
-def _driven(bends: Value, ds: Value, car: Car, table: _Table) -> Lap:
-    squares, half = table.square, slice(_RAYS)
+def _bend_speeds(bends: Value, table: _Table) -> jax.Array:
+    """The square of the most speed that the car can hold in each bend."""
     # The turn that lasts is where the outline's ax falls through zero.
-    lasting = _ramps(table.ax[:, 0] - 0, table.ax[:, :1] - table.ax, table.ay)
-    spare = lasting - bends[:, None] * squares
+    lasting = _ramps(table.ax[:, 0], table.ax[:, :1] - table.ax, table.ay)
+    spare = lasting - bends[:, None] * table.square
     holds = jnp.cumprod(spare > 0, axis=1)
     fall = jnp.where(holds[:, :-1] > holds[:, 1:], -jnp.diff(spare), 1)
     shares = jnp.where(holds[:, 1:], 1, holds[:, :-1] * spare[:, :-1] / fall)
-    most = squares[0] + jnp.sum(shares * jnp.diff(squares), axis=1)
-    most = jnp.where(holds[:, 0], most, lasting[0] / jnp.maximum(bends, 1e-9))
+    within = table.square[0] + jnp.sum(shares * jnp.diff(table.square), axis=1)
+    return jnp.where(holds[:, 0], within, lasting[0] / jnp.maximum(bends, 1e-9))
 
-    first = jax.lax.stop_gradient(jnp.argmax(bends))
-    order = (first + np.array([1, -1]) * np.arange(len(bends) + 1)[:, None]) % len(bends)
-    lengths = jnp.stack([ds[order[:-1, 0]], ds[order[1:, 1]]], axis=1)
-    outlines = [
-        jnp.stack([x[:, half], way * x[:, ::-1][:, half]], 1)
+
+def _gains(car: Car, table: _Table, square: jax.Array, bend: jax.Array) -> jax.Array:
+    """The slope of the speed's square along the track, forwards in drive and backwards in braking."""
+    places = np.arange(_SPEEDS, dtype=square.dtype)
+    weights = jnp.maximum(1 - jnp.abs(_ramps(square, table.square, places)[:, None] - places), 0)
+    ay = square * bend
+    across, along = (
+        jnp.stack(
+            [product(weights[0], x[:, :_RAYS]), way * product(weights[1], x[:, : _RAYS - 2 : -1])]
+        )
         for x, way in ((table.ay, 1), (table.ax, -1))
-    ]
+    )
+    ax = jnp.maximum(_ramps(ay, across, along), 0)
+    engine = product(weights[0], jnp.stack([table.turn, table.loss, table.spin]))
+    loss, spin = _ramps(ay[0] ** 2, engine[0], engine[1:])
+    torque = jnp.minimum(car.max_drive, car.max_power / (spin * jnp.sqrt(square[0])))
+    return 2 * jnp.minimum(ax, jnp.array([torque / (car.mass * car.wheel_radius) - loss, jnp.inf]))
 
-    def gain(square: jax.Array, bend: jax.Array) -> jax.Array:
-        """The rate at which the square of the speed rises along each of the two passes."""
-        place = _ramps(square, squares, np.arange(_SPEEDS, dtype=squares.dtype))
-        weights = jnp.maximum(1 - jnp.abs(place - np.arange(_SPEEDS)[:, None]), 0)[..., None]
-        ay = square * bend
-        ax = jnp.maximum(_ramps(ay, *(jnp.sum(weights * x, axis=0) for x in outlines)), 0)
-        turn, *engine = (
-            jnp.sum(weights[:, 0] * x, 0) for x in (table.turn, table.loss, table.spin)
-        )
-        loss, spin = (_ramps(ay[0] ** 2, turn, x) for x in engine)
-        torque = jnp.minimum(car.max_drive, car.max_power / (spin * jnp.sqrt(square[0])))
-        return 2 * jnp.stack(
-            [jnp.minimum(ax[0], torque / (car.mass * car.wheel_radius) - loss), ax[1]]
-        )
 
-    def step(square: jax.Array, own: tuple[jax.Array, ...]) -> tuple[jax.Array, jax.Array]:
-        length, bend, next_bend, cap = own
-        rate = gain(square, bend)
-        guess = jnp.clip(square + length * rate, square / 4, cap)
-        later = jnp.clip(square + length * (rate + gain(guess, next_bend)) / 2, square / 4, cap)
-        return later, square
+def _passes(
+    car: Car, table: _Table, lengths: Value, bends: Value, most: Value
+) -> tuple[Value, ...]:
+    """The squares of the speeds from the tightest bend round to it again, and whether they close."""
 
-    def one_pass(carry: tuple[jax.Array, ...], _: None) -> tuple[tuple[jax.Array, ...], jax.Array]:
-        """A car that the engine holds back ends slower than it began, so a secant closes its lap."""
-        start, earlier, earlier_end, _, _ = carry
-        own = lengths, bends[order[:-1]], bends[order[1:]], most[order[1:]]
-        end, along = jax.lax.scan(jax.checkpoint(step, prevent_cse=False), start, own)
-        is_apart = jnp.abs(start - earlier) > 1e-4 * start
-        slope = (end - earlier_end) / jnp.where(is_apart, start - earlier, jnp.inf)
-        slope = jax.lax.stop_gradient(jnp.clip(slope, 0, 0.98))
-        later = jnp.clip(start + (end - start) / (1 - slope), start / 4, most[first])
-        return (later, start, end, along, slope), None
+    def step(carry: tuple[Value, Value], own: tuple[Value, ...]) -> tuple[Any, Value]:
+        (square, gain), (length, bend, cap) = carry, own
+        later = _gains(car, table, jnp.clip(square + length * gain, square / 4, cap), bend)
+        square = jnp.clip(square + length * (gain + later) / 2, square / 4, cap)
+        return (square, later), square
 
-    start = jnp.full(2, most[first])
-    carry = start, start, start, jnp.zeros((len(bends), 2)), 0 * start
-    _, start, end, along, slope = jax.lax.scan(one_pass, carry, length=_PASSES)[0]
-    both = [jnp.zeros_like(bends).at[order[:-1, i]].set(along[:, i]) for i in range(2)]
-    speed = jnp.sqrt(jnp.minimum(*both))
+    def again(carry: tuple[Value, ...]) -> tuple[Value, ...]:
+        """A car that its engine holds back ends slower than it began. A secant closes its lap."""
+        count, start, _, earlier, along = carry
+        ends = jax.lax.scan(step, (start, 0 * start), (lengths, bends, most))[1]
+        slope = jnp.clip(jnp.nan_to_num((ends[-1] - along[-1]) / (start - earlier)), 0, 0.999)
+        change = (ends[-1] - start) / (1 - slope)
+        later = jnp.clip(start + change, start / 4, most[0])
+        return count + 1, later, jnp.all(jnp.abs(ends[-1] - start) <= 1e-5 * start), start, ends
+
+    first = 0, most[0], False, most[0] * jnp.nan, most
+    last = jax.lax.while_loop(lambda carry: ~carry[2] & (carry[0] < _MOST_PASSES), again, first)
+    return last[4], last[2]
+
+
+def _driven(bends: Value, ds: Value, car: Car, table: _Table) -> Lap:
+    count, ways = len(bends), np.array([1, -1])
+    order = (jnp.argmax(bends) + ways * np.arange(count + 1)[:, None]) % count
+    lengths = jnp.pad(ds[jnp.where(ways > 0, order[:-1], order[1:])], ((1, 0), (0, 0)))
+    track = lengths, bends[order], _bend_speeds(bends, table)[order]
+    fixed = jax.lax.stop_gradient((car, table, *track))
+    squares, is_closed = _passes(*fixed)
+
+    # The derivative follows from the steps' equations, which are linear in the changes.
+    gains = jax.vmap(partial(_gains, car, table))(squares, track[1])
+    slopes = jax.jvp(
+        lambda x: jax.vmap(partial(_gains, *fixed[:2]))(x, fixed[3]), (squares,), (0 * squares + 1,)
+    )[1]
+    is_capped, half = squares[1:] >= fixed[4][1:], fixed[2][1:] / 2
+    behind, ahead = jnp.maximum(1 + half * slopes[:-1], 0), jnp.maximum(1 - half * slopes[1:], 0.5)
+    own = jnp.where(is_capped, track[2][1:], lengths[1:] * (gains[:-1] + gains[1:]) / (2 * ahead))
+    kept = jnp.where(is_capped, 0, behind / ahead)
+    moved = jax.lax.scan(
+        lambda x, y: (y[0] * x + y[1],) * 2, 0 * own[0], (kept, own - jax.lax.stop_gradient(own))
+    )[1]
+    carried = jnp.cumprod(kept, axis=0)
+    squares = squares[1:] + moved + carried * moved[-1] / jnp.maximum(1 - carried[-1], 1e-6)
+
+    places = (ways * (np.arange(count)[:, None] - order[0]) - 1) % count
+    speed = jnp.sqrt(jnp.minimum(*jnp.take_along_axis(squares, places, axis=0).T))
     time = jnp.sum(2 * ds / (speed + jnp.roll(speed, -1)))
-    is_closed = jnp.all(jnp.abs(end - start) < 2e-3 * (1 - slope) * start)
     ok = table.ok & is_closed & (bends.max() * balance.TIGHTEST * (car.lf + car.lr) < 1)
     return Lap(*balance.unless_failed(ok, (time, speed)), ok)

@@ -173,10 +173,10 @@ def yaw_moments(
 
 def _trim(model: Vehicle, speed: Value, ay: Value, ax: Value, *road: Value) -> Trim:
     at = Setting.of(model, speed, *road)
-    away, grip = jax.lax.stop_gradient((jnp.stack([ax - at.coasting, ay]), at.grip))
+    away = jax.lax.stop_gradient(jnp.stack([ax - at.coasting, ay]))
     size = jnp.hypot(*away)
-    heading = grip * jnp.where(size > 0, away / size, jnp.array([[1], [0]]))
-    length = jnp.maximum(size / grip, 0.01)
+    heading = at.grip * jnp.where(size > 0, away / size, jnp.array([[1], [0]]))
+    length = jnp.maximum(size / at.grip, 0.01)
     start = ax - length * heading[0], ay - length * heading[1]
     motion, _, ok = balance.furthest(at, Ray(start, tuple(heading), length))
     now, ok = balance.imbalance(at, motion)[1], ok & (speed > 0)
@@ -232,7 +232,7 @@ def _moment(
     model: Vehicle, speed: Value, sideslip: Value, steer: Value, *road: Value
 ) -> YawMoments:
     at = Setting.of(model, speed, *road)
-    end = followed(_at_angles, at.steadying(4), len(speed), (at, sideslip, steer))
+    end = followed(_at_angles, (at.unknowns, len(speed)), (at, sideslip, steer))
     m, car, ok = (
         _held(end.point[:, None], at, sideslip, steer),
         model.car,
