@@ -15,6 +15,7 @@ import numpy as np
 
 from mfjax.errors import InputError
 from mfjax.models.backend.maths import Value
+from mfjax.models.backend.primitives import stored
 from mfjax.models.backend.storing import with_stores
 
 T = TypeVar("T")
@@ -206,7 +207,19 @@ def _share_to_top(base: _Solution, distance: Value, height: Value, slope: Value)
 
 
 def _solved(matrix: jax.Array, right: jax.Array) -> jax.Array:
-    return jnp.moveaxis(jnp.linalg.solve(*(jnp.moveaxis(x, -1, 0) for x in (matrix, right))), 0, -1)
+    """The solutions for the columns of `right`, by Gram-Schmidt, which needs no pivots.
+
+    The table's lower half records what each column has lost. LAPACK would be no faster, and its
+    batches can wait for each other forever when they come from several threads.
+    """
+    size, count = right.shape[:2]
+    record = jnp.eye(size, size + count)[..., None] + jnp.zeros_like(right[0, 0])
+    table = jnp.concatenate([jnp.concatenate([matrix, right], axis=1), record])
+    for _ in range(size):
+        column, table = table[:, :1], table[:, 1:]
+        shares = _total(column[:size] * table[:size]) / _total(column[:size] ** 2)
+        table = stored(table - column * shares)
+    return -table[size:]
 
 
 def _total(array: jax.Array) -> jax.Array:
