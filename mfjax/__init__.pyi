@@ -39,7 +39,7 @@ from .models.interface import Forces as Forces
 from .models.interface import Properties as Properties
 from .models.tire import Tire as Tire
 from .models.tire import stack as stack
-from .models.trainable import Trainable as Trainable
+from .models.tuning.trainable import Trainable as Trainable
 from .simulators.borrowing import borrow as borrow
 from .simulators.edits import edit as edit
 from .simulators.saving import save as save

@@ -1,6 +1,5 @@
 """The true maximum of Fx or Fy along its slip, with implicit derivatives."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,12 +21,10 @@ from mfjax.models.arguments import (
 )
 from mfjax.models.backend.maths import JAX, NUMPY, Maths, Value
 from mfjax.models.backend.programs import program
-from mfjax.models.formula import Shape
+from mfjax.models.formula import peak_of_formula
 from mfjax.models.interface import Coefficients, Mode, Structure, require_mode
-from mfjax.models.quantities import SLIP_OF, TESTED, Inputs
+from mfjax.models.quantities import EDGES, SLIP_OF, TESTED, Inputs
 from mfjax.models.tire import Tire, with_temperature
-
-EDGES = {"fx": 1.0, "fy": math.radians(60)}
 
 
 @jax.tree_util.register_dataclass
@@ -243,54 +240,9 @@ def _(search: _Search, primals: tuple, tangents: tuple) -> tuple[jax.Array, jax.
 
 
 _GRID, _LOWEST = 28, 2e-3
-_NEWTON_STEPS, _INVERSION_STEPS = 12, 6
+_NEWTON_STEPS = 12
 _SLACK = 1e-4
 """At the peak, rounding may put Newton's point just outside the bracket."""
-_HUGE = 1e9
-
-
-def peak_of_formula(curve: Shape, xp: Maths) -> Value:
-    """The size of u at which the sine reaches 1, for E ≤ 1. It is huge if that is never."""
-    E, C = curve.E, xp.maximum(abs(curve.C), 1.0)
-    target = abs(xp.tan(xp.minimum(math.pi / (2 * C), 1.570796)))
-    if xp is JAX:
-        z = _inverse(*jnp.broadcast_arrays(E, target))
-    else:
-        z = _first_guess(E, target, xp)
-        for _ in range(_INVERSION_STEPS):
-            z = _improved(z, E, target, xp)
-    return z / xp.maximum(abs(curve.B), 1e-6)
-
-
-def _first_guess(E: Value, target: Value, xp: Maths) -> Value:
-    # Solve (1 − E)·z + E·atan z = target. With π/2 − 1/(z + 2/π) for atan z that is a quadratic,
-    # whose root lies on the side from which Newton's method converges without overshooting.
-    b = target - E * (math.pi / 2) + (1 - E) * (2 / math.pi)
-    root = xp.sqrt(xp.maximum(b * b + 4 * E * (1 - E), 0.0))
-    over, under = xp.where(b > 0, b + root, 2 * E), xp.where(b > 0, 2 * (1 - E), root - b)
-    z = over / xp.maximum(under, 1 / _HUGE) - 2 / math.pi
-    return xp.minimum(xp.where(E > 0, xp.maximum(z, target), xp.minimum(z, target)), _HUGE)
-
-
-def _improved(z: Value, E: Value, target: Value, xp: Maths) -> Value:
-    excess, spread = (1 - E) * z + E * xp.atan(z) - target, 1 + z * z
-    return xp.minimum(z - excess * spread / ((1 - E) * spread + E), _HUGE)
-
-
-@jax.custom_jvp
-def _inverse(E: jax.Array, target: jax.Array) -> jax.Array:
-    first = _first_guess(E, target, JAX)
-    return jax.lax.fori_loop(0, _INVERSION_STEPS, lambda _, z: _improved(z, E, target, JAX), first)
-
-
-@_inverse.defjvp
-def _(primals: tuple, tangents: tuple) -> tuple[jax.Array, jax.Array]:
-    E, z = primals[0], _inverse(*primals)
-    # So far out it is beyond the edge and does not count, but must stay finite in float32.
-    near = jnp.minimum(z, 1e4)
-    return z, (tangents[1] + (near - JAX.atan(near)) * tangents[0]) / (
-        1 - E + E / (1 + near * near)
-    )
 
 
 def _searched_peak(

@@ -8,12 +8,14 @@ import typer
 import mfjax
 from mfjax import replacing
 from mfjax.analysis import typical
+from mfjax.analysis.figures import tested_sides
 from mfjax.cli import options, tables
 from mfjax.errors import InputError
 from mfjax.files import blaming
-from mfjax.measurements.units import amount
+from mfjax.measurements.units import SI, amount, require_quantities
 from mfjax.models.mf import thermal
-from mfjax.models.quantities import RANGES, TESTED
+from mfjax.models.quantities import RANGES, SLIP_OF, TESTED
+from mfjax.models.tuning.reshaping import Figures
 from mfjax.tirefiles import load_single, require_saveable, tir_syntax
 
 _QUANTITIES = {"m": "loaded_radius", "N": "fz", "Pa": "pressure"}
@@ -29,7 +31,13 @@ def command(
     ] = False,
     keys: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in LMUY=0.65."),
+        typer.Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="Change a key, as in LMUY=0.65, or a figure of fx or fy at the load fz, as in "
+            "fy.mu=1.1, fy.stiffness=1200N/deg, fy.peak_slip=7deg, fy.mu_slope=-0.03/kN or "
+            "fy.sliding_ratio=0.8.",
+        ),
     ] = None,
     size: options.Size = None,
     side: options.Side = None,
@@ -57,7 +65,9 @@ def command(
     replacing.begin("convert", [tire, borrow], force, edits=edits)
     converted = options.at_temperature(load_single(tire), temperature)
     require_saveable(output, model or converted.model)
-    changes = {k.upper(): _value(k.upper(), x) for k, x in options.pairs("--set", keys).items()}
+    texts = options.pairs("--set", keys)
+    figures = _figures(texts)
+    changes = {key.upper(): _value(key.upper(), x) for key, x in texts.items()}
     if mirror:
         converted = converted.mirrored()
     if standard:
@@ -86,10 +96,44 @@ def command(
         print(converted.info["borrowed"])
     if changes or size or side:
         converted = mfjax.edit(converted, size=size, side=side, **changes)
+    for channel, own in figures.items():
+        # The commands show each figure as a mean over the tested sides.
+        converted = converted.with_figures(
+            channel, side=sum(tested_sides(converted, channel)), **own
+        )
     mfjax.save(converted, output)
     if model or size:
         tables.show_notes(f"{k}: {x}" for k, x in typical.estimates_of(converted).items())
     print(f"Wrote {output}: {converted.model}, with {converted.combining} combining")
+
+
+def _figures(texts: dict[str, str]) -> dict[str, dict[str, float]]:
+    """By force: the arguments of `Tire.with_figures`, which are taken out of the texts."""
+    if bare := next((name for name in Figures._fields if name in texts), None):
+        raise InputError(f"name the force of {bare}, as in fy.{bare} or fx.{bare}")
+    load = {"fz": amount("fz", texts.pop("fz"))} if "fz" in texts else {}
+    figures: dict[str, dict[str, float]] = {}
+    for key in [key for key in texts if key.startswith(("fx.", "fy."))]:
+        channel, name = key.split(".", 1)
+        require_quantities([name], Figures._fields)
+        with blaming(key):
+            figures.setdefault(channel, dict(load))[name] = _figure(channel, name, texts.pop(key))
+    if load and not figures:
+        raise InputError("fz is the load at which figures hold; add one, as in fy.mu=1.1")
+    return figures
+
+
+def _figure(channel: str, name: str, text: str) -> float:
+    """A figure in SI, from text such as 1.1, 7deg, 1200N/deg or -0.03/kN."""
+    if name == "stiffness":
+        force, _, slip = text.partition("/")
+        return amount(channel, force) / amount(
+            SLIP_OF[channel], "1" + (slip or SI[SLIP_OF[channel]])
+        )
+    if name == "mu_slope":
+        change, _, load = text.partition("/")
+        return amount("mu", change) / amount("fz", "1" + (load or "N"))
+    return amount(SLIP_OF[channel] if name == "peak_slip" else "mu", text)
 
 
 def _value(key: str, text: str) -> float | str:

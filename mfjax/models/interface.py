@@ -127,6 +127,25 @@ class Model:
     odd: tuple[str, ...]
     """The coefficients that change sign in the tire's mirror image."""
     scaling: "Scaling | None" = None
+    reshaped: "Reshaping | None" = None
+
+
+class Changes(NamedTuple):
+    """How to reshape a pure-slip curve at one load. `Tire.with_figures` solves for these."""
+
+    friction: Value
+    stiffness: Value
+    """The factors on D and on the slope at the origin."""
+    tilt: Value
+    """It turns the friction about its value at this load. Its size is that of a friction."""
+    curvature: Value
+    """What is added to E."""
+    shape: Value
+    """The factor on C."""
+
+
+Reshaping = Callable[[Coefficients, str, Value, Changes, Maths], dict[str, Value]]
+"""Takes the coefficients, the channel and the load [N], and gives the coefficients that change."""
 
 
 Scaling = Mapping[str, Mapping[str, int]]

@@ -143,3 +143,7 @@ SLOPE = {"fx": 1, "fy": -1}
 """The two forces, each with the sign of its slope against its slip in ISO axes."""
 FORCE_OF = {SLIP_OF[force]: force for force in SLOPE}
 OTHER_FORCE = {"fx": "fy", "fy": "fx"}
+EDGES = {"fx": 1.0, "fy": math.radians(60)}
+"""The size of the slip up to which a peak is searched."""
+SLIDING_SLIP = {"fx": 1.0, "fy": math.pi / 2}
+"""The size of the slip in full sliding."""

@@ -30,7 +30,8 @@ from mfjax.models.registry import (
     structure_of,
     unknown_coefficient,
 )
-from mfjax.models.trainable import Trainable, trainable
+from mfjax.models.tuning import reshaping
+from mfjax.models.tuning.trainable import Trainable, trainable
 
 Member = TypeVar("Member", bound=Batched)
 
@@ -266,6 +267,49 @@ class Tire(Batched):
         """
         model, axes, _, loads, _ = self._structure
         return Tire(structure_of(model, axes, rule, loads), self._values, self._info)
+
+    def with_figures(
+        self,
+        channel: str = "fy",
+        *,
+        fz: ArrayLike | None = None,
+        mu: ArrayLike | None = None,
+        stiffness: ArrayLike | None = None,
+        peak_slip: ArrayLike | None = None,
+        mu_slope: ArrayLike | None = None,
+        sliding_ratio: ArrayLike | None = None,
+        side: int = 1,
+    ) -> "Tire":
+        """Give a force other figures at one load. Those that are not named keep their values.
+
+        The figures are those of `mfjax.peak` and `sensitivity.trend` in pure slip, upright, and at
+        the tire's own pressure and temperature. Arrays broadcast with the batch, and so make one.
+        The method works under `jit`, `vmap` and `grad`.
+
+        Args:
+            channel: "fy" or "fx".
+            fz: The load [N] at which the figures hold. By default it is the nominal load.
+            mu: The size of the peak force over the load [-].
+            stiffness: The size of the cornering stiffness [N/rad] or the slip stiffness [N].
+            peak_slip: The size of the slip angle [rad] or the slip ratio [-] at the peak.
+            mu_slope: The slope of `mu` against the load [1/N], which is negative if it falls.
+            sliding_ratio: The force at a slip angle of 90°, or a slip ratio of 1, over the peak
+                force [-].
+            side: +1 for the figures at positive slip, -1 for those at negative slip, and 0 for the
+                mean of both.
+
+        Returns:
+            A `Tire` of the same model. Under a JAX transformation, the force is NaN in a member
+            whose figures no curve has.
+
+        Raises:
+            InputError: No curve has these figures together with those that are kept.
+
+        Examples:
+            >>> tire = mfjax.example_tire().with_figures("fy", mu=1.2, peak_slip=np.radians(9))
+        """
+        figures = reshaping.Figures(mu, stiffness, mu_slope, peak_slip, sliding_ratio)
+        return reshaping.with_figures(self, channel, side, {"fz": fz, **figures._asdict()})
 
     def mirrored(self) -> "Tire":
         """Make the tire for the other side of the car.

@@ -5,10 +5,9 @@ import pytest
 from scipy.optimize import minimize_scalar
 
 import mfjax
-from mfjax.analysis.peaks import peak_of_formula
 from mfjax.models.backend.maths import JAX, NUMPY
 from mfjax.models.evaluation import on_host
-from mfjax.models.formula import Shape, angle
+from mfjax.models.formula import Shape, angle, peak_of_formula
 from mfjax.models.quantities import Inputs
 from tests.models.classics import classic, widespread
 from tests.models.references import PUBLIC_TIRES, tire_named

@@ -25,7 +25,7 @@ from mfjax.fitting.search.expectations import (
 )
 from mfjax.models import combining
 from mfjax.models.backend.maths import NUMPY
-from mfjax.models.quantities import OTHER_FORCE, SLIP_OF
+from mfjax.models.quantities import OTHER_FORCE, SLIDING_SLIP, SLIP_OF
 from mfjax.models.ranges import is_one_sided
 
 DEPARTURES = {
@@ -38,8 +38,6 @@ DEPARTURES = {
     "steering": "it steers with a locked wheel",
 }
 """The topics that limits have, and what a force does if the data overrule them."""
-
-SLIDING_SLIP = {"fx": 1.0, "fy": math.pi / 2}
 
 
 _SPREADS = {

@@ -17,7 +17,7 @@ from mfjax.measurements.design.levels import levels
 from mfjax.measurements.reader.run import ASSUMED, STATED_VALUE
 from mfjax.models import evaluation
 from mfjax.models.interface import AS_FITTED
-from mfjax.models.quantities import CORE_CONDITIONS, HELD_CONDITIONS, SLIP_OF, Inputs
+from mfjax.models.quantities import CORE_CONDITIONS, HELD_CONDITIONS, SLIDING_SLIP, SLIP_OF, Inputs
 from mfjax.models.tire import Tire
 
 
@@ -99,7 +99,7 @@ def _on_reversed_camber(setup: Setup) -> str:
 
 
 def _on_sliding(tire: Tire, stated: float) -> Iterator[Finding]:
-    for channel, end in ordinary.SLIDING_SLIP.items():
+    for channel, end in SLIDING_SLIP.items():
         if channel in tire.channels:
             peak = figures.grip(tire, channel, {"fz": tire.FNOMIN}, end, [-1]).value * tire.FNOMIN
             at = Inputs(tire.FNOMIN, **{SLIP_OF[channel]: -end})

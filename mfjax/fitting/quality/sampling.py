@@ -22,7 +22,7 @@ from mfjax.analysis.checks.survey import working_loads
 from mfjax.errors import InputError
 from mfjax.fitting.result import FitResult, record_of
 from mfjax.fitting.search.covariance import Covariance
-from mfjax.models import leeway, ranges
+from mfjax.models import ranges
 from mfjax.models.arguments import as_key
 from mfjax.models.backend.maths import JAX, NUMPY, Value
 from mfjax.models.evaluation import named
@@ -30,6 +30,7 @@ from mfjax.models.interface import AS_FITTED
 from mfjax.models.quantities import HELD_CONDITIONS, SLOPE, TESTED, Inputs
 from mfjax.models.registry import definition, positions
 from mfjax.models.tire import Tire
+from mfjax.models.tuning import leeway
 
 Span = tuple[Value, Value]
 _MOST = 10**6

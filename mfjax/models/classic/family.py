@@ -14,7 +14,7 @@ from mfjax.errors import InputError, remark
 from mfjax.models import ranges
 from mfjax.models.backend.maths import NUMPY, Maths, Value
 from mfjax.models.formula import Shape
-from mfjax.models.interface import Coefficient, Coefficients, Scaling
+from mfjax.models.interface import Changes, Coefficient, Coefficients, Reshaping, Scaling
 from mfjax.models.mf.coefficients import TABLE
 from mfjax.models.quantities import ALL_RANGES
 
@@ -91,6 +91,8 @@ class Family:
     complete: Callable[[dict[str, float]], dict[str, float]] = dict
     """Checks the given coefficients, and adds those that follow from them."""
     scaling: Scaling | None = None
+    bent: Reshaping | None = None
+    """Makes the changes that `scaling` does not, which are the tilt and the curvature."""
 
     @property
     def table(self) -> dict[str, Coefficient]:
@@ -106,6 +108,18 @@ class Family:
         if channel not in self.curves:
             return Factors(0 * Fz, 1.0, 0 * Fz, 0.0)
         return self.law(p, channel, Fz, gamma, xp)
+
+    def reshaped(
+        self, p: Coefficients, channel: str, fz: Value, by: Changes, xp: Maths
+    ) -> dict[str, Value]:
+        """The coefficients that these changes of a curve at the load `fz` give."""
+        assert self.bent and self.scaling
+        new = self.bent(p, channel, fz, by, xp)
+        for figure in ("friction", "stiffness", "shape"):
+            for pattern, power in self.scaling[f"{channel} {figure}"].items():
+                for name in filter(re.compile(pattern).fullmatch, self.coefficients):
+                    new[name] = new.get(name, getattr(p, name)) * getattr(by, figure) ** power
+        return new
 
 
 def near_lift_off(p: Coefficients, Fz: Value, xp: Maths) -> Value:

@@ -57,6 +57,7 @@ def _model(family: Family, structure: Structure) -> Model:
         partial(complete, family),
         family.odd,
         family.scaling,
+        family.reshaped if family.bent else None,
     )
 
 

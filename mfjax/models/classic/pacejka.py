@@ -14,7 +14,8 @@ from mfjax.errors import InputError
 from mfjax.models.backend.maths import Maths, Value
 from mfjax.models.classic.family import Factors, Family, near_lift_off
 from mfjax.models.classic.model import model_type
-from mfjax.models.interface import Coefficient, Coefficients, Expanded
+from mfjax.models.formula import kept_asymmetry
+from mfjax.models.interface import Changes, Coefficient, Coefficients, Expanded
 from mfjax.units import SIZES
 
 DEGREES, PERCENT, KILONEWTON = 1 / SIZES["deg"], 1 / SIZES["%"], SIZES["kN"]
@@ -92,6 +93,19 @@ def law_94(p: Coefficients, channel: str, Fz: Value, gamma: Value, xp: Maths) ->
     return _curve(DEGREES, S, p.c0, D, E, SH, SV, xp, p.c19 * G + p.c20)
 
 
+def _bent(
+    p: Coefficients, channel: str, fz: Value, by: Changes, xp: Maths, *, v94: bool
+) -> dict[str, Value]:
+    Z, tilt = fz / KILONEWTON, by.tilt * KILONEWTON
+    if channel == "fx":
+        new = {"b1": p.b1 + tilt / Z, "b2": p.b2 - tilt, "b8": p.b8 + by.curvature}
+        E, by_side = (p.b6 * Z + p.b7) * Z + p.b8, ["b13"]
+    else:
+        new = {"a1": p.a1 + tilt / Z, "a2": p.a2 - tilt, "a7": p.a7 + by.curvature}
+        E, by_side = p.a6 * Z + p.a7, ["a16", "a17"]
+    return new | {n: getattr(p, n) * kept_asymmetry(E, by.curvature) for n in by_side if v94}
+
+
 def _has(p: Coefficients, channel: str) -> Value:
     letter = {"fx": "b", "fy": "a", "mz": "c"}[channel]
     C, D2, D1, first, second = (getattr(p, f"{letter}{n}") for n in range(5))
@@ -132,6 +146,7 @@ FAMILIES = {
         main=_MAIN,
         peak=_PEAK,
         scaling=_SCALING,
+        bent=partial(_bent, v94=False),
     ),
     "pac94": Family(
         _table("pac94", dict.fromkeys(["DLAT", "DLON", "BCDLAT", "BCDLON"], _SCALE)),
@@ -142,6 +157,7 @@ FAMILIES = {
         main=_MAIN,
         peak=_PEAK,
         scaling=_SCALING,
+        bent=partial(_bent, v94=True),
     ),
 }
 

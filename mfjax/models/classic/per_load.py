@@ -12,7 +12,7 @@ from mfjax.errors import InputError
 from mfjax.models.backend.maths import Maths, Value
 from mfjax.models.classic.family import CURVES, SCALING_OF_FACTORS, Factors, Family
 from mfjax.models.classic.model import model_type
-from mfjax.models.interface import Coefficient, Coefficients, Expanded
+from mfjax.models.interface import Changes, Coefficient, Coefficients, Expanded
 
 STEMS = ("Fz", "B", "C", "D", "E", "Sh", "Sv")
 MOST_LOADS = 16
@@ -39,6 +39,7 @@ def family(counts: tuple[int, ...]) -> Family:
         has_trail=True,
         complete=functools.partial(_complete, counts),
         scaling=SCALING_OF_FACTORS,
+        bent=functools.partial(_bent, count),
     )
 
 
@@ -60,6 +61,17 @@ def _law(
     return Factors(
         slope / xp.nonzero(shape * peak), shape, peak * Fz, curvature, blend(Sh), shift * Fz
     )
+
+
+def _bent(
+    count: dict[str, int], p: Coefficients, channel: str, fz: Value, by: Changes, xp: Maths
+) -> dict[str, Value]:
+    new = {}
+    for curve in (f"{CURVES[channel]}{n + 1}" for n in range(count[channel])):
+        load, B, _, D, E = (getattr(p, stem + curve) for stem in STEMS[:5])
+        factor = xp.exp(by.tilt * (load / fz - 1))
+        new |= {f"B{curve}": B / factor, f"D{curve}": D * factor, f"E{curve}": E + by.curvature}
+    return new
 
 
 class _Blend:

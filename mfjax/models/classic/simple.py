@@ -13,7 +13,7 @@ from mfjax.models.classic.family import (
     near_lift_off,
 )
 from mfjax.models.classic.model import model_type
-from mfjax.models.interface import Coefficient, Coefficients
+from mfjax.models.interface import Changes, Coefficient, Coefficients
 
 PATTERNS = "B{} B{}1 B{}2 B{}p C{} D{} D{}1 D{}2 E{} E{}1 E{}2 Sh{} Sv{} Sv{}1".split()
 _LIGHTEST_CAR_LOAD, _MOST_FRICTION = 2000.0, 3.0
@@ -39,6 +39,12 @@ def law(p: Coefficients, channel: str, Fz: Value, gamma: Value, xp: Maths) -> Fa
         SH=Sh,
         SV=Sv * floor + (Sv1 + sum(slope * gamma for slope in Svg)) * Fz,
     )
+
+
+def _bent(p: Coefficients, channel: str, fz: Value, by: Changes, xp: Maths) -> dict[str, Value]:
+    axis = CURVES[channel]
+    added = {f"D{axis}1": -by.tilt, f"D{axis}2": by.tilt / fz, f"E{axis}": by.curvature}
+    return {name: getattr(p, name) + x for name, x in added.items()}
 
 
 def _has(p: Coefficients, channel: str) -> Value:
@@ -83,5 +89,6 @@ FAMILY = Family(
     has_trail=True,
     complete=_complete,
     scaling=SCALING_OF_FACTORS,
+    bent=_bent,
 )
 TYPE = model_type("simple", FAMILY, takes_units=True)

@@ -5,8 +5,9 @@ from functools import partial
 
 from mfjax.models.backend.maths import Maths, Value
 from mfjax.models.combining import OWN, RULES
-from mfjax.models.formula import Shape
+from mfjax.models.formula import Shape, kept_asymmetry
 from mfjax.models.interface import (
+    Changes,
     Coefficients,
     Forces,
     Mode,
@@ -15,7 +16,7 @@ from mfjax.models.interface import (
     Properties,
     Structure,
 )
-from mfjax.models.mf import carcass, coefficients, forces, moments
+from mfjax.models.mf import carcass, coefficients, factors, forces, moments
 from mfjax.models.mf.coefficients import has_force
 from mfjax.models.mf.moments import Motion, Tangential
 from mfjax.models.mf.point import Point, operating_point
@@ -137,13 +138,11 @@ def _curvatures(structure: Structure, p: Coefficients, x: Inputs, xp: Maths) -> 
         "the trail": moments.trail(p, s, s.Fz, 0.0, 1.0, xp).E * has["mz"],
     }
     if structure.combining == OWN:
-        for name, factors in (
+        for name, weight in (
             ("Fx", forces.combined_longitudinal(p, s, 0.0, xp)),
             ("Fy", forces.combined_lateral(p, s, 0.0, 0.0, xp)),
         ):
-            curvatures[f"{name} in combined slip"] = (
-                factors.E * (factors.B != 0) * has[name.lower()]
-            )
+            curvatures[f"{name} in combined slip"] = weight.E * (weight.B != 0) * has[name.lower()]
     return curvatures
 
 
@@ -152,6 +151,22 @@ _SCALING = {
     for axis in "XY"
     for figure, stem in (("friction", "MU"), ("stiffness", "K"), ("shape", "C"))
 }
+
+
+def _reshaped(p: Coefficients, channel: str, fz: Value, by: Changes, xp: Maths) -> dict[str, Value]:
+    """The scaling factors are left to the user, and the corrections multiply the new curve."""
+    axis, df = channel[1].upper(), fz / (p.LFZO * p.FNOMIN) - 1
+    D1, D2, E1, E2 = (getattr(p, name.format(axis)) for name in "PD{}1 PD{}2 PE{}1 PE{}2".split())
+    E = E1 + (E2 + p.PEX3 * df * (axis == "X")) * df
+    added = by.curvature / xp.nonzero(getattr(p, f"LE{axis}"))
+    scales = {f"PC{axis}1": by.shape}
+    scales |= dict.fromkeys(factors.OF_A_CURVE[axis][1].scales, by.stiffness)
+    scales |= dict.fromkeys(["PEX4"] if axis == "X" else ["PEY3", "PEY4"], kept_asymmetry(E, added))
+    return {name: getattr(p, name) * factor for name, factor in scales.items()} | {
+        f"PD{axis}1": (D1 - by.tilt * df) * by.friction,
+        f"PD{axis}2": (D2 + by.tilt) * by.friction,
+        f"PE{axis}1": E1 + added,
+    }
 
 
 def _model(structure: Structure) -> Model:
@@ -165,6 +180,7 @@ def _model(structure: Structure) -> Model:
         coefficients.complete,
         coefficients.ODD,
         _SCALING,
+        _reshaped,
     )
 
 

@@ -10,11 +10,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from mfjax.errors import InputError
-from mfjax.models import leeway
 from mfjax.models.arguments import as_names
-from mfjax.models.leeway import Leeway
 from mfjax.models.quantities import ALL_RANGES
 from mfjax.models.registry import definition, positions, spelt
+from mfjax.models.tuning import leeway
+from mfjax.models.tuning.leeway import Leeway
 
 _RANGE_KEYS = frozenset(key for pair in ALL_RANGES for key in pair)
 
