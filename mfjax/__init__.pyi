@@ -33,7 +33,6 @@ from .friction.estimator import FrictionEstimator as FrictionEstimator
 from .measurements.container import Measurements as Measurements
 from .measurements.reader.reading import read as read
 from .measurements.synthetic import example_measurements as example_measurements
-from .models.example import example_tire as example_tire
 from .models.formula import curve as curve
 from .models.interface import Forces as Forces
 from .models.interface import Properties as Properties
@@ -42,6 +41,7 @@ from .models.tire import stack as stack
 from .models.tuning.trainable import Trainable as Trainable
 from .simulators.borrowing import borrow as borrow
 from .simulators.edits import edit as edit
+from .simulators.examples import example_tire as example_tire
 from .simulators.saving import save as save
 from .tirefiles import load as load
 from .views.report.page import report as report

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from mfjax.measurements import tire_size
 from mfjax.models import estimated, evaluation
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.combining import LARGEST_RADIUS, WEIGHTING, usual_weight
 from mfjax.models.formula import Shape
 from mfjax.models.interface import AS_FITTED, Coefficients, Structure
-from mfjax.models.mf.coefficients import TABLE, VERSIONS, relaxation_key
+from mfjax.models.mf.coefficients import ESSENTIAL, TABLE, VERSIONS, relaxation_key
 from mfjax.models.quantities import OTHER_FORCE, SLIP_OF, SLOPE, TESTED, Inputs
 from mfjax.models.registry import definition
 from mfjax.models.tire import Tire
@@ -23,6 +24,8 @@ from mfjax.units import as_text, rounded
 ESTIMATES = "estimated, not measured"
 DEFLECTION = 0.061
 """The deflection at the nominal load, over the radius."""
+_USUAL_LOAD = 2 / 3
+"""The usual load over the rated one."""
 ROLLING = {"BREFF": 8.4, "DREFF": 0.25, "FREFF": 0.07}
 _WIDTH, _RIM_RADIUS, _RIM_WIDTH = 0.65, 0.59, 0.78
 _CARCASS = {"fx": 1.62, "fy": 0.60}
@@ -34,6 +37,7 @@ _DAMPING = 0.017
 _PRESSURE = 220e3
 _LEAST_Q_FZ2 = 1e-4
 """MFeval divides by Q_FZ2. This value leaves the spring linear."""
+_OF_THE_SIZE = ("DIMENSION", "VERTICAL", "STRUCTURAL")
 _DRIVING_SLIP = {"fx": 1.0, "fy": 0.5}
 _UNITS = {
     "m": "UNLOADED_RADIUS WIDTH RIM_RADIUS RIM_WIDTH",
@@ -50,6 +54,11 @@ def radius_for(load: float) -> float:
     return 0.315 * (load / 4000) ** 0.3
 
 
+def usual_load(size: str) -> float:
+    """The load [N] that a tire of this size usually carries, or 0 if the size has no load index."""
+    return rounded(_USUAL_LOAD * tire_size.rated_load(size), 3)
+
+
 def vertical_stiffness(load: float, radius: float) -> float:
     return load / (DEFLECTION * radius)
 
@@ -59,17 +68,19 @@ def spring_is_real(stiffness: float, Q_FZ2: float, radius: float, load: float) -
     return (stiffness * radius / load) ** 2 > 4 * Q_FZ2
 
 
-def completed(tire: Tire) -> Tire:
+def completed(tire: Tire, size: str | None = None) -> Tire:
     """The tire with an estimate for each value that simulators need and it lacks.
 
     Its forces stay the same. Only MF 5.2 and 6.x are completed, as simulators take no other model.
+    The spring follows the load index of the `size` if it has one, and else the nominal load.
     """
     if tire.model not in VERSIONS:
         return tire
     values, kept = _Values(tire), estimated.kept_keys(tire.info)
     _add_dimensions(values)
     load, radius = values["FNOMIN"], values["UNLOADED_RADIUS"]
-    stiffness = values.fill("VERTICAL_STIFFNESS", vertical_stiffness(load, radius))
+    usual = (size and usual_load(size)) or load
+    stiffness = values.fill("VERTICAL_STIFFNESS", vertical_stiffness(usual, radius))
     values.fill("Q_RE0", 1.0)
     if not spring_is_real(stiffness, values["Q_FZ2"], radius, load):
         values.filled["Q_FZ2"] = _LEAST_Q_FZ2
@@ -94,13 +105,16 @@ def completed(tire: Tire) -> Tire:
 
 
 def stripped(tire: Tire) -> Tire:
-    """The tire without its estimates, apart from an assumed load and a radius that terms need."""
+    """The tire without estimates, apart from its loads, its curves and a radius that terms need."""
     marks = estimated.of(tire)
     if not marks:
         return tire
     lengths = (key for key in ("PTX1", "PTY1") if getattr(tire, key, 0) and key not in marks)
     stays = {"UNLOADED_RADIUS"} if {*tire.channels, *lengths} - {"fx", "fy"} else set()
-    gone = marks.keys() - stays - set(TESTED["fz"])
+    if marks.keys() & {"FNOMIN", *ESSENTIAL["fx"], *ESSENTIAL["fy"]}:
+        # Its curves and their conditions are estimates too, which nothing would replace.
+        stays |= {k for k, x in TABLE.items() if x.section not in _OF_THE_SIZE and k[:2] != "PT"}
+    gone = marks.keys() - stays - {"FNOMIN", *TESTED["fz"]}
     bare = tire.replace(**{key: TABLE[key].default for key in gone if hasattr(tire, key)})
     for key in gone:
         estimated.keep(bare.info, key, None)

@@ -57,7 +57,7 @@ def command(
         ):
             remark(f"{title}: its camber thrust opposes the lean, so its camber may be reversed")
         if ranges.has_assumed_load(tire):
-            remark(f"{title}: its data stated no load, so no load counts as tested")
+            remark(f"{title}: its load was assumed, so no load counts as tested")
     if foreign := [title for title, tire in named.items() if not marks.has_own_test(tire)]:
         remark(
             f"no test is on record for {first_few(foreign, 3)}, so only what lies outside a file's "

@@ -125,15 +125,11 @@ def _figures(texts: dict[str, str]) -> dict[str, dict[str, float]]:
 
 def _figure(channel: str, name: str, text: str) -> float:
     """A figure in SI, from text such as 1.1, 7deg, 1200N/deg or -0.03/kN."""
-    if name == "stiffness":
-        force, _, slip = text.partition("/")
-        return amount(channel, force) / amount(
-            SLIP_OF[channel], "1" + (slip or SI[SLIP_OF[channel]])
-        )
-    if name == "mu_slope":
-        change, _, load = text.partition("/")
-        return amount("mu", change) / amount("fz", "1" + (load or "N"))
-    return amount(SLIP_OF[channel] if name == "peak_slip" else "mu", text)
+    slip = SLIP_OF[channel]
+    if ratio := {"stiffness": (channel, slip), "mu_slope": ("mu", "fz")}.get(name):
+        over, _, per = text.partition("/")
+        return amount(ratio[0], over) / amount(ratio[1], "1" + (per or SI[ratio[1]]))
+    return amount(slip if name == "peak_slip" else "mu", text)
 
 
 def _value(key: str, text: str) -> float | str:

@@ -35,7 +35,9 @@ Mode = Annotated[str, typer.Option(help="capped, plain or limited.")]
 Radius = Annotated[
     float | None, typer.Option(metavar="M", help="Unloaded radius, if the input gives none.")
 ]
-Size = Annotated[str | None, typer.Option(help="The size on the sidewall: 205/55R16, 16x7.5-10.")]
+Size = Annotated[
+    str | None, typer.Option(help="The size on the sidewall: 205/55R16 91V, 16x7.5-10.")
+]
 Side = Annotated[
     str | None, typer.Option(help="Its side of the car: left, right, symmetric or unknown.")
 ]

@@ -114,7 +114,7 @@ def _require_numbers(options: Options) -> None:
             )
     require_seed(options.seed)
     if options.size is not None:
-        tire_size.dimensions(options.size)
+        tire_size.rated_load(options.size)
 
 
 def _require_methods(options: Options, recipe: Recipe) -> None:

@@ -77,7 +77,7 @@ def _completed(tire: Tire, job: Job, state: State, measured: Ranges) -> Tire:
         tested["fz"] = known_loads
     is_assumed = job.setup.data.assumed_load and not known_loads
     loads = dict(zip(TESTED["fz"], tested["fz"] if is_assumed else (0.0, 0.0), strict=True))
-    return typical.completed(ranges_of_use.widened(tire, tested)._marked(loads))
+    return typical.completed(ranges_of_use.widened(tire, tested)._marked(loads), options.size)
 
 
 def on_the_carcass(job: Job, tire: Tire) -> dict[str, str]:

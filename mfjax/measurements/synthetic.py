@@ -6,7 +6,7 @@ import numpy as np
 
 from mfjax.measurements.container import Measurements
 from mfjax.models import evaluation
-from mfjax.models.example import example_tire
+from mfjax.models.example import car_tire
 from mfjax.models.interface import AS_FITTED
 from mfjax.models.quantities import Inputs
 from mfjax.models.tire import Tire
@@ -65,4 +65,4 @@ def example_measurements() -> Measurements:
     Returns:
         18,000 rows, which sweep both slips at five loads, three cambers and three pressures.
     """
-    return simulate(example_tire())
+    return simulate(car_tire())

@@ -1,4 +1,4 @@
-"""A tire's dimensions from its size as the sidewall gives it, such as 205/55R16 or 16x7.5-10."""
+"""A tire's dimensions and load from its sidewall, such as 205/55R16 91V or 16x7.5-10."""
 
 import re
 from collections.abc import Mapping
@@ -11,6 +11,14 @@ _SIZE = re.compile(
     rf"(?<![\d.]){_NUMBER}\s*[x×/]\s*{_NUMBER}\s*(?:[ZVHS]?RF?|[-DB/x×])\s*{_NUMBER}(?![\d.]*\d)",
     re.IGNORECASE,
 )
+_INDEX = re.compile(
+    r"(?<![\w./])(?:C|LT)?(\d{2,3}|\d(?=[A-Z]))(?:\s*/\s*\d{2,3})?"
+    r"(?:\s?(?:A\d|[A-Z])(?:XL)?(?![\w/])|\W*(?:XL\W*)?$)",
+    re.IGNORECASE,
+)
+"""The load index, perhaps with a second one for twin wheels, before a speed symbol or the end."""
+_LOADINGS = (25e3, 600e3)
+"""The span of a rated load over the width and the radius [Pa], from a moped's to a fork lift's."""
 _MOST_OFF = 0.12
 """A size is not this tire's if its radius is further than this share from the true one."""
 
@@ -24,6 +32,21 @@ def dimensions(size: str) -> dict[str, float]:
             "radius, width and rim radius instead"
         )
     return given
+
+
+def rated_load(size: str) -> float:
+    """The most load [N] that the size's load index allows a single wheel, or 0 without an index."""
+    own = dimensions(size)
+    if not (index := _INDEX.search(_SIZE.sub(" ", size[:1000]))):
+        return 0.0
+    # The standard table rounds this series, in which 80 steps make a factor of ten.
+    load = 45 * SIZES["kgf"] * 10 ** (int(index[1]) / 80)
+    if not _LOADINGS[0] < load / (own["WIDTH"] * own["UNLOADED_RADIUS"]) < _LOADINGS[1]:
+        raise InputError(
+            f"the load index {index[1]} stands for {load / SIZES['kgf']:,.0f} kg, which no tire "
+            f"of the size {size[:60]!r} is rated for"
+        )
+    return load
 
 
 def mentioned(text: str) -> dict[str, float]:
@@ -56,6 +79,13 @@ def misfit(size: Mapping[str, float], radius: float) -> str:
     if size and radius and abs((own := size["UNLOADED_RADIUS"]) / radius - 1) > _MOST_OFF:
         return f"the tire's size gives a radius of {own:.3f} m and not its {radius:.3f} m"
     return ""
+
+
+def require_radius(size: Mapping[str, float], radius: float) -> None:
+    """Refuse a size that contradicts a radius which was measured or stated for the same test."""
+    require_room(size["RIM_RADIUS"], radius)
+    if said := misfit(size, radius):
+        raise InputError(f"{said}; correct the size, or leave it out")
 
 
 def has_room(rim_radius: float, radius: float) -> bool:

@@ -31,12 +31,8 @@ _COEFFICIENTS = dict(
 # fmt: on
 
 
-def example_tire() -> Tire:
-    """Make an invented tire, for trying things out. It describes no real product.
-
-    Returns:
-        A 205/55 R16 `Tire` in MF 6.1, with all five channels and a nominal load of 4,000 N.
-    """
+def car_tire() -> Tire:
+    """The example tire in its own size."""
     info = {"name": "Example 205/55 R16", "source": "synthetic: the invented example tire of mfjax"}
     return Tire.from_coefficients("mf61", _COEFFICIENTS, info=info)
 

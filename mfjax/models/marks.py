@@ -23,10 +23,10 @@ ESTIMABLE = (
     *"""UNLOADED_RADIUS WIDTH ASPECT_RATIO RIM_RADIUS RIM_WIDTH INFLPRES NOMPRES
     VERTICAL_STIFFNESS VERTICAL_DAMPING BREFF DREFF FREFF Q_RE0 Q_FZ2
     LONGITUDINAL_STIFFNESS LATERAL_STIFFNESS PTX1 PTY1 PTY2
-    RBX1 RBX2 RCX1 RBY1 RBY2 RCY1""".split(),
+    RBX1 RBX2 RCX1 RBY1 RBY2 RCY1 FNOMIN PCX1 PDX1 PKX1 PCY1 PDY1 PKY1 PKY2""".split(),
     *(key for pair in (*RANGES.values(), TESTED["fz"]) for key in pair),
 )
-"""The keys that mfjax may estimate."""
+"""The keys that mfjax may estimate. The main coefficients of a force stand for all of them."""
 NAMES = (*SIDES, OWN_TEST, *ESTIMABLE)
 PLACES = {name: place - len(NAMES) for place, name in enumerate(NAMES)}
 """Where each mark stands, counted from the end of the vector."""

@@ -5,6 +5,7 @@ Some edits move a factor between the coefficients of an MF tire, and leave what 
 
 import math
 import re
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
@@ -14,7 +15,7 @@ from mfjax.measurements import tire_size
 from mfjax.models import estimated, marks, ranges, registry
 from mfjax.models.estimated import OTHER_KEYS
 from mfjax.models.mf.coefficients import VERSIONS
-from mfjax.models.quantities import ALL_RANGES
+from mfjax.models.quantities import ALL_RANGES, RANGES, TESTED
 from mfjax.models.tire import Tire, require_side, require_single
 from mfjax.tirefiles import records
 from mfjax.tirefiles.tir_reader import ADAMS_SPELLINGS, OUR_KEYS
@@ -30,6 +31,9 @@ _REFERENCES = {
 }
 _TIMES_THE_RADIUS = """QDZ1 QDZ2 QDZ6 QDZ7 QDZ8 QDZ9 QDZ10 QDZ11 SSZ1 SSZ2 SSZ3 SSZ4
     QSX1 QSX2 QSX3 QSX4 QSX10 QSX12 QSX13 QSX14 QSY1 QSY2 QSY3 QSY4 QSY5 QSY6 PTX1 PTX2 PTY1"""
+_OF_ONE_SIZE = "RIM_WIDTH VERTICAL_STIFFNESS Q_FZ2 LONGITUDINAL_STIFFNESS LATERAL_STIFFNESS"
+_SAME_RADIUS = 0.04
+"""A true radius lies within about this share of the one that its size gives."""
 _TIMES_LMUY = "PDY1 PDY2 PVY1 PVY2 PVY3 PVY4 QDZ6 QDZ7 QDZ8 QDZ9 QDZ10 QDZ11"
 _TIMES_LKY_OVER_LMUY = "QBZ1 QBZ2 QBZ3 QBZ9"
 
@@ -42,8 +46,10 @@ def edit(tire: Tire, /, *, size: str | None = None, side: str | None = None, **k
 
     Args:
         tire: One tire.
-        size: The size on the sidewall, such as "205/55R16". A radius that was measured or stated
-            stays, and the estimates follow the new size. By default the size stays.
+        size: The size on the sidewall, such as "205/55R16 91V". The estimates follow it, and a
+            radius that agrees with it stays. Another radius gives way, and a load index then scales
+            the tire's loads too. A fitted tire refuses a size that contradicts its radius. By
+            default the size stays.
         side: "left", "right", "symmetric" or "unknown". It labels the tire, and does not mirror it.
             "symmetric" also takes out the terms by which it differs from its mirror image. By
             default the label stays.
@@ -88,17 +94,40 @@ def _consistent(old: Tire, new: Tire, named: set[str]) -> Tire:
 
 
 def _with_size(tire: Tire, size: str) -> Tire:
-    bare = typical.stripped(tire)
+    values, load = tire_size.dimensions(size), typical.usual_load(size)
     own = 0.0 if estimated.has(tire, "UNLOADED_RADIUS") else float(tire.UNLOADED_RADIUS)
-    values = tire_size.dimensions(size)
-    if said := tire_size.misfit(values, own):
-        remark(said)
-    values["UNLOADED_RADIUS"] = own or values["UNLOADED_RADIUS"]
-    tire_size.require_room(values["RIM_RADIUS"], values["UNLOADED_RADIUS"])
-    if tire.model in VERSIONS:
+    is_other = bool(own) and abs(values["UNLOADED_RADIUS"] / own - 1) > _SAME_RADIUS
+    if own and (marks.has_own_test(tire) or not is_other):
+        tire_size.require_radius(values, own)
+        values["UNLOADED_RADIUS"], is_other = own, False
+    is_mf = tire.model in VERSIONS
+    if load and (is_other or (is_mf and ranges.has_assumed_load(tire))):
+        if not is_mf:
+            raise InputError(
+                f"a {tire.model} tire cannot be scaled to the load index of another size; leave "
+                "out the index, or make it an MF tire with " + call("mfjax.convert")
+            )
+        remark(f"the tire is scaled to a nominal load of {load:g} N, which is an estimate")
+        return resized(tire, values, load)
+    bare = typical.stripped(tire.replace(RIM_WIDTH=0.0) if is_other else tire)
+    if is_mf:
         bare = with_radius(bare, values["UNLOADED_RADIUS"])
     sized = bare.replace(**values)._marked(dict.fromkeys(values, 0.0))
-    return typical.completed(sized) if estimated.of(tire) else sized
+    return typical.completed(sized, size) if estimated.of(tire) else sized
+
+
+def resized(tire: Tire, dimensions: Mapping[str, float], load: float) -> Tire:
+    """An MF tire with other dimensions and another nominal load [N], at which nothing was tested.
+
+    Its curves keep their shapes. Its carcass is estimated anew.
+    """
+    bare = typical.stripped(tire)
+    ends = "FZMIN FZMAX" if ranges.stated(bare, RANGES["fz"]) else "FZMIN"
+    loads = scaled(bare, f"FNOMIN {ends}", load / ranges.nominal_load(bare))
+    loads |= dict.fromkeys(TESTED["fz"], load)
+    estimated.keep(bare.info, "VERTICAL_DAMPING", None)
+    sized = bare.replace(**dimensions, **loads, **dict.fromkeys(_OF_ONE_SIZE.split(), 0.0))
+    return typical.completed(sized._marked(loads | dict.fromkeys(dimensions, 0.0)))
 
 
 def _with_key(tire: Tire, name: str, value: Any) -> Tire:

@@ -57,7 +57,8 @@ def dimensions(options: Options, data: Measurements, radius: float) -> tuple[dic
     size = data._reading.size if options.initial is None else {}
     if options.size:
         size = tire_size.dimensions(options.size)
-    if (said := tire_size.misfit(size, radius)) and not options.size:
+        tire_size.require_radius(size | stated, radius)
+    if said := tire_size.misfit(size, radius):
         size, said = {}, said + ", so the size in its files is ignored"
     values = size | stated | ({"UNLOADED_RADIUS": radius} if radius else {})
     tire_size.require_room(values.get("RIM_RADIUS", 0.0), values.get("UNLOADED_RADIUS", 0.0))

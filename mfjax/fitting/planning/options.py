@@ -178,8 +178,9 @@ class Keywords:
     )
     size: str | None = _keyword(
         None,
-        'The size on the sidewall, such as "205/55R16" or "16x7.5-10". By default it is the size '
-        "in the data's header. Dimensions that nothing states are estimated in MF 5.2 and 6.x.",
+        'The size on the sidewall, such as "205/55R16 91V" or "16x7.5-10". By default it is the '
+        "size in the data's header. Dimensions that nothing states are estimated in MF 5.2 and "
+        "6.x, and a load index sets the estimate of the vertical spring.",
     )
     width: float | None = _keyword(
         None,

@@ -66,7 +66,7 @@ def _law(
 def _bent(
     count: dict[str, int], p: Coefficients, channel: str, fz: Value, by: Changes, xp: Maths
 ) -> dict[str, Value]:
-    new = {}
+    new: dict[str, Value] = {}
     for curve in (f"{CURVES[channel]}{n + 1}" for n in range(count[channel])):
         load, B, _, D, E = (getattr(p, stem + curve) for stem in STEMS[:5])
         factor = xp.exp(by.tilt * (load / fz - 1))

@@ -105,7 +105,7 @@ def _has_load_law(structure: Structure, channel: str) -> bool:
     return dict(zip(SLOPE, structure.loads, strict=False)).get(channel) != 1
 
 
-@program(3)
+@program(3, is_brief=True)
 def _solved(structure: Structure, channel: str, side: int, values: Any, given: Any) -> Any:
     dtype = precision_of(given.values())
     shape = jnp.broadcast_shapes(values.shape[:-1], *map(jnp.shape, given.values()))
