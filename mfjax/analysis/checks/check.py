@@ -192,7 +192,7 @@ def _span(name: str, low: float, high: float) -> str:
 def _of_definition(tire: Tire) -> Iterator[Finding]:
     """Warnings on the stated ranges, and on the main coefficients of an MF tire."""
     if ranges.has_assumed_load(tire):
-        yield warning("data", None, "its load was assumed, so no load counts as tested")
+        yield warning("data", None, "its load was assumed, and none was tested")
     for keys in ALL_RANGES:
         low, high = (getattr(tire, key) for key in keys)
         if low > high:
