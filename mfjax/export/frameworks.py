@@ -32,6 +32,7 @@ def to_casadi(
     smoothing: float = 0.0,
     mode: Mode = "capped",
     parameters: Iterable[str] = (),
+    signals: Iterable[str] = (),
 ) -> Any:
     """Make a symbolic CasADi function of a tire or a vehicle, for IPOPT, do-mpc and acados.
 
@@ -51,6 +52,8 @@ def to_casadi(
         mode: The mode of the equations, as in `Tire.forces`. A vehicle takes only "capped".
         parameters: Coefficients to leave as further inputs. A vehicle also takes the fields of its
             car, and one axle's coefficients as in "front_PDY1".
+        signals: The fields of a vehicle's `Signals` to give as further outputs, after `rates`. They
+            may be `fz`, `kappa`, `alpha`, `fx`, `fy` and `mz` for the four wheels, `ax` and `ay`.
 
     Returns:
         A `casadi.Function`. In a call by name, an input that is left out takes its nominal value.
@@ -59,7 +62,10 @@ def to_casadi(
     if not isinstance(smoothing, Real) or not 0 <= smoothing <= _WIDEST_SMOOTHING:
         raise InputError(f"smoothing is from 0 to {_WIDEST_SMOOTHING}, not {smoothing!r}")
     if isinstance(tire, Vehicle):
-        return _of_vehicle(casadi, tire, smoothing, mode, parameters)
+        require_capped(mode)
+        return _of_vehicle(casadi, tire, smoothing, parameters, signals)
+    if signals:
+        raise InputError("only a vehicle has signals; a tire's function gives all of its forces")
     recording = Recording(tire, mode, variable=parameters, smoothing=smoothing)
     symbols = {name: casadi.SX.sym(name) for name in recording.inputs}
     outputs = recording.graph.program(recording.forces).run(_operations(casadi), symbols)
@@ -74,20 +80,26 @@ def to_casadi(
 
 
 def _of_vehicle(
-    casadi: ModuleType, model: Vehicle, smoothing: float, mode: Mode, parameters: Iterable[str]
+    casadi: ModuleType,
+    model: Vehicle,
+    smoothing: float,
+    parameters: Iterable[str],
+    signals: Iterable[str],
 ) -> Any:
-    require_capped(mode)
     recording = VehicleRecording(model, parameters, smoothing)
     scalars = {name: casadi.SX.sym(name) for name in (*model.state_names, *CONTROLS)}
     others = {name: casadi.SX.sym(name) for name in recording.defaults}
-    rates = recording.program.run(_operations(casadi), scalars | others)
+    programs = {"rates": recording.program} | {x: recording.signal(x) for x in as_names(signals)}
+    outputs = {
+        name: casadi.vertcat(*program.run(_operations(casadi), scalars | others).values())
+        for name, program in programs.items()
+    }
     vectors = {
         vector: casadi.vertcat(*(scalars[name] for name in names))
         for vector, names in (("state", model.state_names), ("controls", CONTROLS))
     }
     for tire in filter(None, (model.tire, model.rear_tire)) if smoothing else ():
         to_casadi(tire, smoothing=smoothing)  # for its remark on the error
-    outputs = {"rates": casadi.vertcat(*rates.values())}
     return _function(casadi, "vehicle", vectors | others, outputs, recording.defaults)
 
 
@@ -112,7 +124,7 @@ def _function(
 ) -> Any:
     options = {"default_in": [defaults.get(key, 0.0) for key in inputs]}
     sides = list(inputs.values()), list(outputs.values()), list(inputs), list(outputs)
-    return casadi.Function(name, *sides, options)
+    return casadi.Function(name, *sides, options | {"cse": True})
 
 
 def to_torch(tire: Tire, *, trainable: Iterable[str] = (), mode: Mode = "capped") -> Any:

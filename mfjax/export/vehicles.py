@@ -9,16 +9,21 @@ import jax
 
 from mfjax.errors import InputError
 from mfjax.export import recording
-from mfjax.export.graph import Graph, Row, member
+from mfjax.export.graph import Graph, Program, Row, member
 from mfjax.models.backend.maths import Value
 from mfjax.models.registry import definition, positions, require_known
 from mfjax.vehicle import equations
-from mfjax.vehicle.car import FIELDS, height_of
-from mfjax.vehicle.dynamics import Vehicle
+from mfjax.vehicle.car import FIELDS, GRAVITY, height_of
+from mfjax.vehicle.dynamics import BY_WHEEL, Vehicle
 from mfjax.vehicle.state import WHEELS, Controls, State
 
 CONTROLS = ("steer", "drive", "brake")
 _AXLES = ("front", "rear")
+_SIGNALS = ("fz", "kappa", "alpha", "fx", "fy", "mz", "ax", "ay")
+_SLIGHT_BRAKING = 1e-3 * GRAVITY
+"""The deceleration [m/s²] whose torque counts as 1 where a negative brake is faded out."""
+_OVERSTEP = 1e-3
+"""By so much of that torque a solver may overstep its bound on the brake, and meet no kink."""
 
 
 class VehicleRecording:
@@ -66,16 +71,28 @@ class VehicleRecording:
         for name, by_wheel in model._fields().items():
             wheels = (graph.input(f"{name}_{wheel}") for wheel in WHEELS)
             state[name] = Row(graph, wheels) if by_wheel else graph.input(name)
-        controls = Controls(**{name: graph.input(name) for name in CONTROLS})
+        steer, drive, brake = map(graph.input, CONTROLS)
         scales = graph.input("mu_scale"), graph.input("stiffness_scale")
         xp = recording.maths_of(graph, smoothing)
-        rates = vars(equations.evaluate(self, State(**state), controls, *scales, xp)[0])
+        # A negative brake does nothing, as in JAX. The kink lies just below zero, because an
+        # optimum lies at zero wherever the car does not brake, and solvers stall on a kink.
+        slight = float(_SLIGHT_BRAKING * car.mass * car.wheel_radius)
+        brake *= 0.5 + 0.5 * xp.step(brake * (1 / slight) + (_OVERSTEP + smoothing))
+        controls = Controls(steer=steer, drive=drive, brake=brake)
+        rates, _, self._now = equations.evaluate(self, State(**state), controls, *scales, xp)
         flat = (
-            member(rates[name], place)
+            member(getattr(rates, name), place)
             for name, by_wheel in model._fields().items()
             for place in range(len(WHEELS) if by_wheel else 1)
         )
         self.program = graph.program(dict(zip(model.state_names, flat, strict=True)))
+
+    def signal(self, name: str) -> Program:
+        """The program of an acceleration, or of a signal's value at each wheel."""
+        if name not in _SIGNALS:
+            raise InputError(f"there is no signal {name!r}; try {', '.join(_SIGNALS)}")
+        places, x = WHEELS if name in BY_WHEEL else [name], getattr(self._now, name)
+        return self.graph.program({place: member(x, i) for i, place in enumerate(places)})
 
     def _on_treads(self, function: Callable[..., Any], *signals: Value) -> list[Row]:
         by_wheel = (

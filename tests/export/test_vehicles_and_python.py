@@ -48,6 +48,40 @@ def test_a_vehicles_rates_are_those_of_jax(name, x64):
             np.testing.assert_allclose(found, rates.to_vector(), 1e-9, 1e-10)
 
 
+@pytest.mark.parametrize("name", VEHICLES)
+def test_a_vehicles_signals_are_those_of_jax_and_a_negative_brake_does_nothing(name, x64):
+    pytest.importorskip("casadi")
+    model, names = VEHICLES[name](), ["fz", "kappa", "alpha", "fx", "fy", "mz", "ax", "ay"]
+    symbolic = export.to_casadi(model, signals=names)
+    for sign, (state, u) in zip((1, -1, 1, -1, 1), cases(model), strict=True):
+        controls = Controls(steer=u[0], drive=u[1], brake=sign * u[2])
+        given = model.from_vector(state), controls
+        road = {"mu_scale": 0.7, "stiffness_scale": 1.1}
+        found = symbolic(state=state, controls=u * [1, 1, sign], **road)
+        wanted = vars(model.signals(*given, **road))
+        wanted |= {"rates": model.rates(*given, **road).to_vector()}
+        for key in ("rates", *names):
+            np.testing.assert_allclose(found[key].full().squeeze(), wanted[key], 1e-9, 1e-9)
+    with refused("try fz, kappa"):
+        export.to_casadi(model, signals=["load"])
+    with refused("only a vehicle"):
+        export.to_casadi(TIRE, signals=["fz"])
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.01])
+@pytest.mark.filterwarnings("ignore:.*smoothing changes")
+def test_a_solver_that_oversteps_a_brake_of_zero_meets_no_kink(smoothing):
+    casadi = pytest.importorskip("casadi")
+    model, brake = SingleTrack(TIRE, CAR), casadi.SX.sym("brake")
+    exported = export.to_casadi(model, smoothing=smoothing, signals=["ax"])
+    state = np.asarray(model.init(20.0).to_vector())
+    ax = exported(state=state, controls=casadi.vertcat(0, 0, brake))["ax"]
+    slope = casadi.Function("slope", [brake], [casadi.jacobian(ax, brake)])
+    for torque in (-1e-3, 0.0, 1e-3):
+        assert float(slope(torque)) == pytest.approx(-1 / (CAR.mass * CAR.wheel_radius), rel=1e-5)
+    assert float(slope(-1.0)) == 0
+
+
 def test_parameters_of_a_vehicle_act_at_run_time():
     pytest.importorskip("casadi")
     model = SingleTrack(TIRE, CAR)
