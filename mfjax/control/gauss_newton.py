@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 
-from mfjax.control.limits import Limits
+from mfjax.control.limits import Limits, with_slope_of
 from mfjax.control.planner import Planner, Situation
 from mfjax.models.backend.compiler import product
 
@@ -17,7 +17,8 @@ class GaussNewton(Planner):
     """A predictive controller that follows the derivatives of its cost, which must be smooth.
 
     Each iteration solves the linearised problem within the limits, and takes the best of five step
-    lengths. The controller is a pytree, and `init` and `step` are pure.
+    lengths. The controller is a pytree, and `init` and `step` are pure. `jax.grad` goes through
+    `step`, by its arguments, the model's leaves and the controller's numbers.
 
     Examples:
         >>> model = mfjax.vehicle.SingleTrack(mfjax.example_tire())
@@ -41,5 +42,9 @@ class GaussNewton(Planner):
         change = limits.best_change(plan, gram, product(slopes.T, errors))
         change = jnp.where(jnp.isfinite(change), change, 0)
         plans = jax.vmap(lambda length: limits.nearby(plan + length * change))(jnp.array(_LENGTHS))
-        costs = jax.vmap(lambda x: self._cost(x, now))(plans)
-        return plans[jnp.argmin(costs)], costs.min()
+        costs = jax.lax.stop_gradient(jax.vmap(lambda x: self._cost(x, now))(plans))
+        # At an optimum the costs differ by rounding alone. The longest step is then taken, because
+        # only its derivative says how the optimum moves.
+        eps = jnp.finfo(costs.dtype).eps
+        best = jnp.argmax(costs <= costs.min() * (1 + eps**0.5) + eps)
+        return plans[best], with_slope_of(costs[best], self._cost(plans[best], now))

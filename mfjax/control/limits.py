@@ -1,7 +1,7 @@
 """Keeps a plan within the limits on the inputs and on their rates.
 
-A plan has the shape (2, knots), for steering and torque. The inputs are linear between the knots,
-so they keep the limits wherever the knots do.
+A plan has the shape (inputs, knots). The inputs are linear between the knots, so they keep the
+limits wherever the knots do.
 """
 
 from typing import Any, NamedTuple
@@ -59,9 +59,9 @@ class Limits(NamedTuple):
 
     low: jax.Array
     high: jax.Array
-    """The ends of each knot, as (2, knots). Those of the first allow for the last input."""
+    """The ends of each knot, as (inputs, knots). Those of the first allow for the last input."""
     change: jax.Array
-    """The most by which a knot may differ from the one before it, as (2,)."""
+    """The most by which a knot may differ from the one before it, as (inputs,)."""
 
     def nearby(self, plan: jax.Array) -> jax.Array:
         """A plan that keeps the limits. Each knot in turn moves as little as it can."""
@@ -76,23 +76,41 @@ class Limits(NamedTuple):
 
         Cutting the free minimum back would not do, as the other knots must make up for the cut.
         """
-        count = plan.shape[1]
-        differences = np.kron(np.eye(2), np.diff(np.eye(count), axis=0))
-        rows = jnp.asarray(np.vstack([np.eye(2 * count), differences]), plan.dtype)
+        inputs, count = plan.shape
+        differences = np.kron(np.eye(inputs), np.diff(np.eye(count), axis=0))
+        rows = jnp.asarray(np.vstack([np.eye(plan.size), differences]), plan.dtype)
         change, now = jnp.repeat(self.change, count - 1), product(rows, plan.ravel())
         low = jnp.concatenate([self.low.ravel(), -change]) - now
         high = jnp.concatenate([self.high.ravel(), change]) - now
         springs = _STIFFNESS * product(rows**2, jnp.diag(gram))
+        problem = gram, gradient, low, high, springs
 
-        def solve(carry: Any) -> Any:
-            solves, _, sides, _ = carry
+        def solve(sides: jax.Array, problem: Any) -> jax.Array:
+            gram, gradient, low, high, springs = problem
             pulls = rows.T * (springs * jnp.abs(sides))
             ends = jnp.where(sides == 0, 0, jnp.where(sides < 0, low, high))
-            step = jnp.linalg.solve(gram + product(pulls, rows), product(pulls, ends) - gradient)
-            moved = product(rows, step)
-            broken = (moved > high).astype(int) - (moved < low)
-            return solves + 1, jnp.any(broken != sides), broken, step
+            return jnp.linalg.solve(gram + product(pulls, rows), product(pulls, ends) - gradient)
 
-        first = jnp.array(0), jnp.array(True), jnp.zeros(len(rows), int), jnp.zeros_like(gradient)
-        last = jax.lax.while_loop(lambda carry: carry[1] & (carry[0] < _MOST_SOLVES), solve, first)
-        return last[3].reshape(plan.shape)
+        def search(carry: Any) -> Any:
+            solves, _, sides, _ = carry
+            moved = product(rows, step := solve(sides, fixed))
+            return solves + 1, sides, (moved > high).astype(int) - (moved < low), step
+
+        def goes_on(carry: Any) -> jax.Array:
+            solves, sides, broken, _ = carry
+            return jnp.any(broken != sides) & (solves < _MOST_SOLVES)
+
+        # The loop only finds which limits act, so the derivative is that of its last solve.
+        fixed, none = jax.lax.stop_gradient(problem), jnp.zeros(len(rows), int)
+        first = jnp.array(0), none + 1, none, jnp.zeros_like(gradient)
+        _, sides, _, step = jax.lax.while_loop(goes_on, search, first)
+        return with_slope_of(step, solve(sides, problem)).reshape(plan.shape)
+
+
+@jax.custom_jvp
+def with_slope_of(value: jax.Array, twin: jax.Array) -> jax.Array:
+    """`value`, with the derivatives of an equal `twin`, which is computed only for those."""
+    return value
+
+
+with_slope_of.defjvp(lambda pair, tangents: (with_slope_of(*pair), tangents[1]))

@@ -5,9 +5,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from mfjax.control.inputs import Model
 from mfjax.control.limits import Limits
 from mfjax.control.planner import Cost, Planner, Situation
-from mfjax.vehicle.dynamics import Vehicle
 
 
 @jax.tree_util.register_pytree_node_class
@@ -20,7 +20,7 @@ class MPPI(Planner):
 
     def __init__(
         self,
-        model: Vehicle,
+        model: Model,
         cost: Cost,
         *,
         samples: int = 1024,
@@ -28,15 +28,15 @@ class MPPI(Planner):
         temperature: float = 0.5,
         **options: Any,
     ) -> None:
-        """Set up a controller that plans steering, drive and brake on a model.
+        """Set up a controller that plans the inputs of a model.
 
         Args:
-            model: One `SingleTrack` or `TwoTrack`, with which the controller predicts.
+            model: The model with which the controller predicts, as for `GaussNewton`.
             cost: A function as for `GaussNewton`. For a cost `c` that is no sum of squares, return
                 `(jnp.sqrt(c),)`, after adding a constant if `c` can be negative.
             samples: The number of random plans in each iteration.
-            noise: Their standard deviation at each knot, in units of `steer_scale` and
-                `acceleration_scale`.
+            noise: Their standard deviation at each knot, in units of `steer_scale`,
+                `acceleration_scale` and the `scale` of each `Input`.
             temperature: A plan that costs this much more than another has 1/e of its weight.
             **options: The other keywords of `GaussNewton`, of which `dt` is needed.
         """
