@@ -37,6 +37,14 @@ def verdicts(table):
     assert determined["force"].mean() >= 0.85 and determined["stiffness"].mean() >= 0.85
 
 
+@study("kidney")
+def contouring(table):
+    """The controller keeps to the track, and IPOPT's lap is a little faster."""
+    driven, best = (row for _, row in table.iterrows())
+    assert 1 < driven["time [s]"] / best["time [s]"] < 1.05
+    assert driven["largest offset [m]"] < 4 and driven["largest slip angle [rad]"] < 0.2
+
+
 @study("4", ["force", "left out"])
 def extrapolation(table):
     """On average the default predicts better than the data alone, and most of all for camber."""
@@ -131,6 +139,11 @@ def optimal_braking(table):
     assert (table["slip"] / table["the peak's slip"]).between(0.99, 1.01).all()
 
 
+@study("kidney")
+def optimal_lap(table):
+    assert table["iterations"].max() < 60
+
+
 @study("2000", "plan")
 def plan_a_test(table):
     error = table["refitted [1/kN]"]
@@ -170,7 +183,7 @@ def wild_points(table):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", STUDIES)
 def test_an_experiment_shows_its_finding(name, tmp_path, monkeypatch):
-    if name in ("ipopt_lane_change", "optimal_braking"):
+    if name in ("contouring", "ipopt_lane_change", "optimal_braking", "optimal_lap"):
         pytest.importorskip("casadi")
     arguments, index, finding = STUDIES[name]
     copy = tmp_path / f"{name}.py"
