@@ -79,7 +79,7 @@ def test_the_gradient_of_a_closed_loop_holds(x64):
         tire = MODEL.tire.replace(Dy1=p["friction"])
         model = vehicle.SingleTrack(tire, MODEL.car.replace(mass=p["mass"]), friction_ellipse=False)
         numbers = {"max_steer_rate": p["rate"], "steer_scale": p["scale"], "horizon": p["horizon"]}
-        form = {"dt": 0.05, "steps": 12, "knots": 4, "method": "euler"}
+        form = {"dt": 0.05, "knots": 4, "method": "euler"}
         controller = control.GaussNewton(model, cost, **form, **numbers)
 
         def step(memory, seen, _):
@@ -90,5 +90,5 @@ def test_the_gradient_of_a_closed_loop_holds(x64):
         return run.y[-1] + 0.1 * run.vx[-1]
 
     point = {"friction": 0.9, "mass": float(MODEL.car.mass), "rate": 0.1, "scale": 0.1}
-    point |= {"horizon": 1.2, "lane": 2.0, "road": 0.8, "speed": 15.0}
+    point |= {"horizon": 1.2, "lane": 1.0, "road": 0.8, "speed": 15.0}
     assert all(x != 0 for x in require_true_gradient(outcome, point).values())

@@ -63,24 +63,27 @@ def test_a_model_that_is_no_car_reaches_its_target_within_its_limits(kind):
 
 @pytest.mark.slow
 def test_a_wrapped_vehicle_is_driven_as_the_bare_one():
-    """The torque's limits follow the road and the power, and the state may be another model's."""
+    """The torque's limits follow the road and the power, and the state may be another model's.
+
+    The heater starts at its best value, so that it has no say in the length of the step.
+    """
     car = vehicle.SingleTrack(MODEL.tire, MODEL.car.replace(max_power=2e4, steer_delay=0.1))
-    options = {"dt": 0.02, "steps": 8, "max_steer_rate": 0.3, "method": "euler"}
+    options = {"dt": 0.02, "max_steer_rate": 0.3, "method": "euler"}
 
     def heated(state, controls, *others):
         return *cost(state[0], controls[1], *others), (controls[0] - 80) / 10
 
     bare = control.GaussNewton(car, cost, **options)
     wrapped = control.GaussNewton(WithEnergy(car), heated, inputs=HEATED, **options)
-    for speed, road in ((5.0, 0.2), (25.0, 1.0)):
+    for speed, road in ((15.0, 0.05), (25.0, 1.0)):
         one, other = bare.init(vehicle.Controls(steer=0.01)), wrapped.init()
         assert other.plan[0, 0] == 10
-        other, state = wrapped.init((20.0, vehicle.Controls(steer=0.01))), MODEL.init(speed)
+        other, state = wrapped.init((50.0, vehicle.Controls(steer=0.01))), MODEL.init(speed)
         one, wanted = bare.step(one, state, 2.0, 40.0, mu_scale=road)
         other, (heater, found) = wrapped.step(other, (state, 0), 2.0, 40.0, mu_scale=road)
         np.testing.assert_allclose(jax.tree.leaves(found), jax.tree.leaves(wanted), rtol=1e-4)
         np.testing.assert_allclose(other.plan[1:], one.plan, rtol=1e-2, atol=1e-4)
-        assert heater == pytest.approx(22) and other.plan[0, -1] == pytest.approx(50)
+        assert heater == pytest.approx(50)
     assert wrapped.predict(other, (state, 0))[1][-1] < -40
     with refused("subtract a nearby origin"):
         wrapped.predict(other, (state.replace(x=5e6), 0))
