@@ -150,7 +150,7 @@ def furthest(at: Setting, ray: Ray) -> tuple[Motion, jax.Array, jax.Array]:
     """The last steady motion along a ray, whether it was found, and whether it ends the ray."""
     ray = jax.tree.map(lambda x: jnp.asarray(x, float), ray)
     end = followed(_along, (at.unknowns, len(ray.heading[0])), (at, ray))
-    return _motion(end.point[:, None], at, ray), end.ok, end.reached[0]
+    return _motion(end.point[:, None], at, ray), end.ok, end.limit == 0
 
 
 def _motion(z: jax.Array, at: Setting, ray: Ray) -> Motion:

@@ -40,8 +40,8 @@ _STRAIGHT, _KINK = 0.75, 0.1
 
 class End(NamedTuple):
     point: jax.Array
-    reached: jax.Array
-    """For each limit, whether the curve ends there. If none is true, it ends at a fold."""
+    limit: jax.Array
+    """The index of the limit at which the curve ends, or −1 at a fold."""
     ok: jax.Array
 
 
@@ -52,7 +52,7 @@ class _Solution(NamedTuple):
     room: jax.Array
     """The distance along the tangent to the nearest limit."""
     nearest: jax.Array
-    """For each limit, whether it is that one."""
+    """The index of that limit."""
     matrix: jax.Array
     """The Jacobian of the residuals, and in a last row that of the nearest limit."""
 
@@ -91,7 +91,7 @@ def _with_derivative(
 
     moved = jax.jvp(at_end, given, changes)[1][:, 0]
     # At a fold the way along the curve is held, as the last unknown does not depend on it there.
-    limit = jnp.sum(end.reached * moved[size - 1 :], axis=0, keepdims=True)
+    limit = _picked(moved[size - 1 :], end.limit)
     unit = jnp.broadcast_to(jnp.eye(size)[..., None], matrix.shape)
     inverse = end.ok * _solved(jnp.where(end.ok, matrix, unit), unit)
     change = -jnp.sum(inverse * jnp.concatenate([moved[: size - 1], limit]), axis=1)
@@ -110,7 +110,7 @@ def _refuse(*_: Any) -> Any:
 
 def _searched(equations: Equations, shape: tuple[int, int], given: Any) -> tuple[End, jax.Array]:
     """The ends, and the Jacobians of the equations that fix them."""
-    (size, curves), zero = shape, jnp.zeros(shape)
+    size, zero = shape[0], jnp.zeros(shape)
     nudge = 10 * float(jnp.finfo(zero.dtype).eps) ** 0.5
     nudges, last = nudge * jnp.eye(size, size + 1, 1)[..., None], zero.at[-1].set(1)
 
@@ -129,16 +129,16 @@ def _searched(equations: Equations, shape: tuple[int, int], given: Any) -> tuple
 
         limits, closing = limits + _times(of_limits, correction), _times(of_limits, tangent)
         rooms = jnp.where(closing > 0, -limits / closing, jnp.where(limits > 0, -1, 1) * jnp.inf)
-        nearest = np.arange(len(rooms))[:, None] == rooms.argmin(axis=0)
-        matrix = jnp.concatenate([jacobian, _total(nearest[:, None] * of_limits)[None]])
+        nearest = rooms.argmin(axis=0)
+        matrix = jnp.concatenate([jacobian, _picked(of_limits, nearest)])
         here = _Solution(s.trial + correction, tangent, rooms.min(axis=0), nearest, matrix)
         return count + 1, _chosen(s.done, s, _next(s, here, max(_CLOSE, 10 * nudge)))
 
     def is_running(carry: tuple[jax.Array, _Search]) -> jax.Array:
         return (carry[0] < _MOST_ITERATIONS) & ~carry[1].done.all()
 
-    none, count = zero[0], len(jax.eval_shape(equations, zero[:, None], given)) - size + 1
-    base = _Solution(zero, last, none, jnp.zeros((count, curves), bool), jnp.zeros((size, *shape)))
+    none = zero[0]
+    base = _Solution(zero, last, none, none.astype(int), jnp.zeros((size, *shape)))
     first = _Search(base, zero, none, none, none + jnp.inf, zero[:2], none > 0)
     s = jax.lax.while_loop(is_running, advance, (jnp.array(0), first))[1]
 
@@ -146,7 +146,7 @@ def _searched(equations: Equations, shape: tuple[int, int], given: Any) -> tuple
     is_limited, ok = jnp.abs(room) < _CLOSE, s.done & (room > -_CLOSE) & (s.step != 0)
     point = jnp.where(ok, point + jnp.where(is_limited, room, 0) * tangent, 0)
     matrix = matrix.at[-1].set(jnp.where(is_limited, matrix[-1], tangent))
-    return End(point, nearest & is_limited & ok, ok), matrix
+    return End(point, jnp.where(is_limited & ok, nearest, -1), ok), matrix
 
 
 def _next(s: _Search, here: _Solution, flat: float) -> _Search:
@@ -160,10 +160,11 @@ def _next(s: _Search, here: _Solution, flat: float) -> _Search:
     strayed = _length(here.point - s.base.point - s.step * s.base.tangent)
     is_straight = (_total(here.tangent * s.base.tangent) > _STRAIGHT) & (strayed < 0.6 * size)
     is_found = is_near & (is_first | is_straight | (slope > _STEEP) | (size < _KINK))
-    is_hopeless = ~((s.corrections < _MOST_CORRECTIONS) & (error < size + 0.1))
+    is_found &= is_first | (here.room > -0.5 * size - _CLOSE)
+    is_hopeless = ~((s.corrections < _MOST_CORRECTIONS) & (error < size + 0.3))
     has_failed = ~is_found & ~is_first & (is_near | is_hopeless)
 
-    rises = is_found & ((slope > _LEVEL) | (s.step < 0)) & (here.room > -jnp.inf)
+    rises = is_found & ((slope > _LEVEL) | (s.step < 0))
     falls = is_found & ~rises
     base = _chosen(rises, here, s.base)
     beyond = jnp.where(falls, s.step, s.beyond - rises * s.step)
@@ -203,7 +204,7 @@ def _share_to_top(base: _Solution, distance: Value, height: Value, slope: Value)
     bow = (distance > 0.3) * (3 * (first + slope) - 6 * (height - base.point[-1]) / distance)
     fall = first - slope + bow
     share = 2 * first / (fall + jnp.sqrt(jnp.maximum(fall**2 - 4 * bow * first, 0)))
-    return jnp.where((slope < 0) & (share > 0), jnp.clip(share, 0.02, 0.95), 0.5)
+    return jnp.where((slope < 0) & (share > 0), jnp.clip(share, jnp.where(bow == 0, 0.02, 0.2), 0.95), 0.5)
 
 
 def _solved(matrix: jax.Array, right: jax.Array) -> jax.Array:
@@ -220,6 +221,11 @@ def _solved(matrix: jax.Array, right: jax.Array) -> jax.Array:
         shares = _total(column[:size] * table[:size]) / _total(column[:size] ** 2)
         table = stored(table - column * shares)
     return -table[size:]
+
+
+def _picked(rows: jax.Array, index: jax.Array) -> jax.Array:
+    """For each curve its own row, or zeros if it has none, on a first axis of the length 1."""
+    return sum(jnp.where(index == i, row, 0) for i, row in enumerate(jnp.split(rows, len(rows))))
 
 
 def _total(array: jax.Array) -> jax.Array:

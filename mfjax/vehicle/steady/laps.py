@@ -108,12 +108,14 @@ def lap(
 
 @program(**WIDE_VECTORS)
 def _laps(bends: Value, ds: Value, model: Vehicle, *road: Value) -> Lap:
+    if len(road[0]) == 1:
+        model = model[0] if model.shape else model
+        found = _driven(bends, ds, model.car, _table(bends, ds, model, *(x[0] for x in road)))
+        return jax.tree.map(lambda x: x[None], found)
     # The search for one car's limits fills the cache, while the passes gain from many cars.
-    if model.shape:
-        table = jax.lax.map(lambda x: _table(bends, ds, *x), (model, *road))
-    else:
-        table = jax.lax.map(lambda x: _table(bends, ds, model, *x), road)
-    return jax.vmap(partial(_driven, bends, ds), (0 if model.shape else None, 0))(model.car, table)
+    own = model if model.shape else None
+    table = jax.lax.map(lambda x: _table(bends, ds, x[0] or model, *x[1:]), (own, *road))
+    return jax.vmap(partial(_driven, bends, ds), (0 if own else None, 0))(model.car, table)
 
 
 def _table(bends: Value, ds: Value, model: Vehicle, *road: Value) -> _Table:
@@ -135,9 +137,12 @@ def _table(bends: Value, ds: Value, model: Vehicle, *road: Value) -> _Table:
     heading = ahead * np.cos(angles), at.grip * np.sin(angles).round(9)
     m, ok, _ = balance.furthest(at, Ray((at.coasting, 0.0), heading, has_engine=has_engine))
     spin = drivers.driven_spin(car, balance.state_of(at, m)[0], balance.SIDE_BY_SIDE) / at.speed
-    outline = (x.reshape(_SPEEDS, -1)[:, : 2 * _RAYS - 1] for x in (m.ax, m.ay))
-    engine = m.ay**2, m.pedal * at.grip - m.ax, spin
-    driven = (x.reshape(_SPEEDS, -1)[:, 2 * _RAYS - 1 :] for x in engine)
+    # A ray that was lost between two others gives way to the line between those.
+    is_inner = ~np.isin(np.arange(len(angles)) % rays, (0, 2 * _RAYS - 2, 2 * _RAYS - 1, rays - 1))
+    figures = jnp.concatenate([m.ax, m.ay, m.ay**2, m.pedal * at.grip - m.ax, spin])
+    figures = jnp.where(ok, figures, jnp.roll(figures, 1, axis=1)).reshape(-1, _SPEEDS, rays)
+    outline, driven = figures[:2, :, : 2 * _RAYS - 1], figures[2:, :, 2 * _RAYS - 1 :]
+    ok |= is_inner & jnp.roll(ok, 1) & jnp.roll(ok, -1)
     return _Table(speeds**2, *outline, *driven, ok.all())
 
 

@@ -236,7 +236,7 @@ def _moment(
     m, car, ok = (
         _held(end.point[:, None], at, sideslip, steer),
         model.car,
-        end.reached[0] & (speed > 0),
+        (end.limit == 0) & (speed > 0),
     )
     moment = balance.imbalance(at, m)[0][-1] * at.grip * car.mass * (car.lf + car.lr)
     return YawMoments(*unless_failed(ok, (m.ay[0], moment[0], m.ax[0])), ok)
