@@ -71,9 +71,31 @@ def command(
     seed: Annotated[int, typer.Option(help="The same seed gives the same indices.")] = 0,
     within: options.Within = None,
     data: options.Data = None,
+    car: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.toml", help="Study this car's limit, balance and lap instead."),
+    ] = None,
+    rear_tire: Annotated[Path | None, typer.Option(help="For --car, if it differs.")] = None,
+    speed: Annotated[
+        float | None, typer.Option(metavar="M/S", help="For --car, the speed in the turn.")
+    ] = None,
+    track: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For --car, a closed line's x and y.")
+    ] = None,
     force: options.Force = False,
 ) -> None:
     """Print grip and peak friction against load, with their slopes and their bands."""
+    if output and (output.is_file() or output.suffix.lower() in (".csv", ".png")):
+        raise InputError(f"{output}: -o takes a folder, since there are several tables and figures")
+    if car:
+        from mfjax.cli import steady
+
+        if len(tires) > 1 or any((channel, side, over, at, of, span, within, data)):
+            raise InputError("--car takes one tire, and only --rear-tire, --speed, --track and -o")
+        steady.study([*tires, *filter(None, [rear_tire])], car, track, speed, output, force)
+        return
+    if rear_tire or track or speed is not None:
+        raise InputError("--rear-tire, --speed and --track are for the study of a --car")
     tires = [file for path in tires for file in _tire_files(path)]
     members = [(path, tire) for path in tires for tire in _members(path)]
     loaded = [tire for _, tire in members]
@@ -96,8 +118,6 @@ def command(
     of = of or ("peak_mu" if span else None)
     if of not in (None, *OF_A_CURVE) or not 0 < spread < 1:
         raise InputError(f"--of takes {', '.join(OF_A_CURVE)}, and --spread a share such as 0.1")
-    if output and (output.is_file() or output.suffix.lower() in (".csv", ".png")):
-        raise InputError(f"{output}: -o takes a folder, since there are several tables and figures")
     replacing.begin("sensitivity", [*tires, *(data or [])], force)
     if output and output.is_dir():
         for name, suffix in itertools.product(_STUDIES[: None if of else 1], (".csv", ".png")):

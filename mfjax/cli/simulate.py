@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +12,7 @@ import typer
 
 from mfjax import replacing, vehicle
 from mfjax.analysis.checks.check import remark_where_unsound
-from mfjax.cli import options, tables
+from mfjax.cli import options, steady, tables
 from mfjax.errors import InputError, remark
 from mfjax.measurements.units import amount, shown
 from mfjax.tirefiles import load_single
@@ -23,7 +24,7 @@ _MANOEUVRES = {
     name.replace("_", "-"): getattr(manoeuvres, name)
     for name in """step_steer sine_sweep steady_circle slalom double_lane_change brake launch
     friction_drop""".split()
-}
+} | steady.DIAGRAMS
 _BODY = ("time", "x", "y", "vx", "vy", "yaw_rate", "yaw", "ax", "ay", "steer")
 _BY_WHEEL = "fz kappa alpha fx fy mz spin drive brake mu_scale temperature bulk_temperature".split()
 _LIMITS = {
@@ -78,8 +79,8 @@ def command(
     ] = False,
     force: options.Force = False,
 ) -> None:
-    """Drive a car on this tire through a manoeuvre. The CSV is in SI units and ISO axes."""
-    from mfjax.views import style, tracks
+    """Drive a car through a manoeuvre, or draw its steady state. The CSV is in SI and ISO axes."""
+    from mfjax.views import tracks
 
     name = manoeuvre.lower().replace("_", "-")
     if name not in _MANOEUVRES:
@@ -99,6 +100,18 @@ def command(
         single_track = True
     kind = vehicle.SingleTrack if single_track else vehicle.TwoTrack
     model = kind(front, body, rear_tire=rear, relaxation=relaxation, heating=heating)
+    said = sys.stdout if output else sys.stderr
+    if name in steady.DIAGRAMS:
+        from mfjax.views import steady as views
+
+        if anti_lock or traction_control:
+            raise InputError(f"{name} is of the steady state, so it takes no control of the slip")
+        diagram = _MANOEUVRES[name](model, **settings)
+        steady.remark_on_use(model, [tire.name, (rear_tire or tire).name], **settings)
+        tables.write(output, {key: x.ravel() for key, x in diagram.columns.items()})
+        print(f"A car of {body.mass:.4g} kg. {diagram.summary}", file=said)
+        _finish(output, plot, lambda: diagram.draw(views, f"{name} on {tire.name}"))
+        return
     outcome = _MANOEUVRES[name](
         model, **settings, anti_lock=anti_lock, traction_control=traction_control
     )
@@ -114,17 +127,22 @@ def command(
         used = {key: np.asarray(getattr(run, key))[:, wheels] for key in keys}
         remark_where_unsound(own, path.name, **used)
     tables.write(output, _columns(run))
-    said = sys.stdout if output else sys.stderr
     print(f"A car of {body.mass:.4g} kg. {_summary(name, outcome, run)}", file=said)
     if heating:
         print(
             f"The hottest tread reaches {shown('temperature', float(run.temperature.max()))}.",
             file=said,
         )
+    _finish(output, plot, lambda: tracks.manoeuvre(run, f"{name} on {tire.name}"))
+
+
+def _finish(output: Path | None, plot: Path | None, draw: Callable[[], Any]) -> None:
+    from mfjax.views import style
+
     if plot:
-        style.save(tracks.manoeuvre(run, f"{name} on {tire.name}"), plot)
+        style.save(draw(), plot)
     if written := " and ".join(str(path) for path in (output, plot) if path):
-        print(f"Wrote {written}", file=said)
+        print(f"Wrote {written}", file=sys.stdout if output else sys.stderr)
 
 
 def _settings(manoeuvre: str, given: dict[str, float | None]) -> dict[str, float]:
@@ -167,4 +185,21 @@ def _summary(manoeuvre: str, outcome: Any, run: vehicle.Signals) -> str:
     return (
         f"At most: lateral acceleration {np.abs(run.ay).max():.3g} m/s², yaw rate "
         f"{np.abs(run.yaw_rate).max():.3g} rad/s, sideslip {slip:.1f}°."
+    ) + (_response(time, run.steer, run.yaw_rate) if manoeuvre == "step-steer" else "")
+
+
+def _response(time: np.ndarray, steer: np.ndarray, yaw_rate: np.ndarray) -> str:
+    """The time from the step to 90 % of the steady yaw rate, and the peak over that rate."""
+    after = np.flatnonzero(steer)
+    last = yaw_rate[after[len(after) * 3 // 4 :]]
+    if len(last) < 3 or not np.ptp(last) < 0.01 * abs(last[-1]):
+        return " The yaw rate does not settle, so it has no response time."
+    share = yaw_rate[after] / last[-1]
+    risen = np.argmax(share >= 0.9) + 1
+    seconds = np.interp(
+        0.9, share[max(risen - 2, 0) : risen], time[after][max(risen - 2, 0) : risen]
+    )
+    return (
+        f" The yaw rate responds in {seconds - time[after[0]]:.3f} s, and overshoots by "
+        f"{100 * (share.max() - 1):.1f} %."
     )

@@ -53,7 +53,7 @@ def to_casadi(
         parameters: Coefficients to leave as further inputs. A vehicle also takes the fields of its
             car, and one axle's coefficients as in "front_PDY1".
         signals: The fields of a vehicle's `Signals` to give as further outputs, after `rates`. They
-            may be `fz`, `kappa`, `alpha`, `fx`, `fy` and `mz` for the four wheels, `ax` and `ay`.
+            may be `fz`, `kappa`, `alpha`, `gamma`, `fx`, `fy` and `mz` by wheel, `ax` and `ay`.
 
     Returns:
         A `casadi.Function`. In a call by name, an input that is left out takes its nominal value.

@@ -12,6 +12,7 @@ from mfjax.export import recording
 from mfjax.export.graph import Graph, Program, Row, member
 from mfjax.models.backend.maths import Value
 from mfjax.models.registry import definition, positions, require_known
+from mfjax.models.tire import Tire
 from mfjax.vehicle import equations
 from mfjax.vehicle.car import FIELDS, GRAVITY, height_of
 from mfjax.vehicle.dynamics import BY_WHEEL, Vehicle
@@ -19,7 +20,7 @@ from mfjax.vehicle.state import WHEELS, Controls, State
 
 CONTROLS = ("steer", "drive", "brake")
 _AXLES = ("front", "rear")
-_SIGNALS = ("fz", "kappa", "alpha", "fx", "fy", "mz", "ax", "ay")
+_SIGNALS = ("fz", "kappa", "alpha", "gamma", "fx", "fy", "mz", "ax", "ay")
 _SLIGHT_BRAKING = 1e-3 * GRAVITY
 """The deceleration [m/s²] whose torque counts as 1 where a negative brake is faded out."""
 _OVERSTEP = 1e-3
@@ -34,6 +35,8 @@ class VehicleRecording:
     ) -> None:
         if model.shape or any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(model)):
             raise InputError("an export takes one vehicle, outside jit, vmap and grad")
+        if not all(isinstance(tire, Tire) for tire in model._tires):
+            raise InputError("an export needs the equations of a Tire, which your own tire lacks")
         self.graph = graph = Graph()
         self.heating, self.friction_ellipse = model.heating, model.friction_ellipse
         self._two_track = model._two_track

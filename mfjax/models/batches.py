@@ -1,8 +1,8 @@
 """What batches of tires, cars and vehicles share: length, indexing and broadcasting."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from numbers import Number
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import jax
 import jax.numpy as jnp
@@ -48,6 +48,14 @@ class Batched:
     def _mapped(self, function: Callable[[Any], Any]) -> Self:
         """A copy with a function applied to each leaf."""
         return jax.tree.map(lambda x: function(x if hasattr(x, "ndim") else np.asarray(x)), self)
+
+
+class Named(Protocol):
+    """A tire or a vehicle, whose numbers a study varies by their names."""
+
+    def _named(self, names: Iterable[str] | None) -> dict[str, Any]: ...
+
+    def _varied(self, changes: Mapping[str, Any]) -> Self: ...
 
 
 def shape_of(x: Any) -> Shape:

@@ -378,6 +378,11 @@ class Tire(Batched):
             ranges.require_one_unit(changed)
         return changed
 
+    _named = coefficients
+
+    def _varied(self, changes: Mapping[str, Any]) -> "Tire":
+        return self.replace(**changes)
+
     def _on_side(self, side: str | None) -> "Tire":
         """One tire, labelled with this side if any. A symmetric one equals its mirror image."""
         if side is None:

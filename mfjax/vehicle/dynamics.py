@@ -1,5 +1,6 @@
 """The single-track and the two-track model."""
 
+import copy
 from collections.abc import Callable, Sequence
 from functools import partial
 from numbers import Real
@@ -19,7 +20,7 @@ from mfjax.models.evaluation import ByWheel, Unpacked
 from mfjax.models.interface import Properties
 from mfjax.models.registry import definition, positions
 from mfjax.models.tire import Tire, in_kelvin
-from mfjax.vehicle import axles, equations, integrator, own_tire, pose, suitability
+from mfjax.vehicle import axles, equations, integrator, naming, own_tire, pose, suitability
 from mfjax.vehicle.car import Car, default_car, require_sound, with_height
 from mfjax.vehicle.integrator import Stiffness
 from mfjax.vehicle.state import STATES_BY_WHEEL, WHEELS, Controls, Signals, State
@@ -35,6 +36,7 @@ class Vehicle(Batched):
     _two_track: ClassVar[bool]
     _alike = Alike()
     friction_ellipse = True
+    _named, _varied = naming.values, naming.varied
 
     def __init__(
         self,
@@ -235,6 +237,12 @@ class Vehicle(Batched):
             **dict.fromkeys(_STEERING, self.car.steer_delay is not None),
         }
         return {n: n in STATES_BY_WHEEL for n in State.__dataclass_fields__ if has.get(n, True)}
+
+    def _within_grip(self) -> Self:
+        """Full torque shows what the tires can do only if their grip limits it."""
+        limited = copy.copy(self)
+        limited.friction_ellipse = True
+        return limited
 
     def _on_wheels(self, function: Callable[..., Any], *signals: Value) -> Any:
         """`function(tire, *signals)` with each wheel's own tire."""

@@ -5,7 +5,6 @@ in m/s, steering angles in radians, lengths in metres and durations in seconds. 
 whose wheelbase is under 0.72 m, the default lengths and speeds shrink with its size.
 """
 
-import copy
 import math
 from typing import Any
 
@@ -65,7 +64,7 @@ def step_steer(
     Returns:
         The `Signals` of the run, with time as their first axis.
     """
-    speed = _suited(model, speed)
+    speed = suited(model, speed)
     require_in_range(steer=steer)
     driver = Partial(_step, model.car, speed, steer)
     return simulate(model, model.init(speed), driver, duration=duration, **options)
@@ -93,7 +92,7 @@ def sine_sweep(
     Returns:
         The `Signals` of the run, with time as their first axis.
     """
-    speed = _suited(model, speed)
+    speed = suited(model, speed)
     require_in_range(steer=steer)
     driver = Partial(_sweep, model.car, speed, steer, frequency, duration)
     return simulate(model, model.init(speed), driver, duration=duration, **options)
@@ -121,7 +120,7 @@ def steady_circle(
         The `Handling`, with the understeer gradient, the axles' stiffnesses and the run. Its
         figures are NaN if a traced radius is too small for the car or too large for the duration.
     """
-    radius = _suited(model, radius, 1.0)
+    radius = suited(model, radius, 1.0)
     duration, steady = _circle_time(model, radius, duration)
     grip, start = _on_circle(model, _road(model, options), radius)
     driver = Partial(_circle, model, radius, grip, duration)
@@ -151,8 +150,8 @@ def slalom(
     Returns:
         The `Signals` of the run, with time as their first axis.
     """
-    speed = _suited(model, speed)
-    driver = Partial(_slalom, model, speed, *(_suited(model, x, 1.0) for x in (spacing, offset)))
+    speed = suited(model, speed)
+    driver = Partial(_slalom, model, speed, *(suited(model, x, 1.0) for x in (spacing, offset)))
     return simulate(model, model.init(speed), driver, duration=duration, **options)
 
 
@@ -193,7 +192,7 @@ def double_lane_change(
     Returns:
         The `Signals` of the run, with time as their first axis.
     """
-    speed = _suited(model, speed)
+    speed = suited(model, speed)
     duration = _seconds(_time_to_pass(speed)) if duration is None else duration
     driver = Partial(_lane_change, model, speed)
     return simulate(model, model.init(speed), driver, duration=duration, **options)
@@ -218,11 +217,11 @@ def brake(
     Returns:
         The `Signals` of the run, with time as their first axis.
     """
-    speed = _suited(model, speed)
+    speed = suited(model, speed)
     if duration is None:
         duration = _seconds(_time_to_stop(model, _road(model, options), speed))
     controls = Controls(brake=model.car.max_brake)
-    return simulate(_within_grip(model), model.init(speed), controls, duration=duration, **options)
+    return simulate(model._within_grip(), model.init(speed), controls, duration=duration, **options)
 
 
 def launch(
@@ -239,9 +238,9 @@ def launch(
     Returns:
         The `Signals` of the run, with time as their first axis.
     """
-    speed = _suited(model, speed)
+    speed = suited(model, speed)
     driver = Partial(_launch, model.car)
-    return simulate(_within_grip(model), model.init(speed), driver, duration=duration, **options)
+    return simulate(model._within_grip(), model.init(speed), driver, duration=duration, **options)
 
 
 def friction_drop(
@@ -268,14 +267,14 @@ def friction_drop(
     Returns:
         The `Signals` of the run, with time as their first axis.
     """
-    speed = _suited(model, speed)
+    speed = suited(model, speed)
     require_in_range(steer=steer, mu_scale=mu_scale, drop_to=drop_to)
     road = Partial(_drop, 0.5 * duration, mu_scale, drop_to)
     driver = Partial(_step_and_coast, 0.5 * duration, model.car, speed, steer)
     return simulate(model, model.init(speed), driver, duration=duration, mu_scale=road, **options)
 
 
-def _suited(model: Vehicle, value: Value, power: float = 0.5) -> Value:
+def suited(model: Vehicle, value: Value, power: float = 0.5) -> Value:
     """A stated value as it is. For a scale car, a default follows this power of the car's size."""
     if not isinstance(model, Vehicle) or model.shape:
         raise InputError("a manoeuvre takes one SingleTrack or TwoTrack; use jax.vmap for many")
@@ -286,13 +285,6 @@ def _suited(model: Vehicle, value: Value, power: float = 0.5) -> Value:
     if isinstance(wheelbase, jax.core.Tracer):
         return jnp.where(wheelbase < _SCALE_CAR, scaled, float(value))
     return float(scaled if wheelbase < _SCALE_CAR else value)
-
-
-def _within_grip(model: Vehicle) -> Vehicle:
-    """Full torque shows what the tires can do only if their grip limits it."""
-    limited = copy.copy(model)
-    limited.friction_ellipse = True
-    return limited
 
 
 def _step(car: Car, speed: Value, steer: Value, time: Value, state: State) -> Controls:

@@ -1,7 +1,7 @@
 """Local sensitivity: derivatives and elasticities by every coefficient."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +13,7 @@ from mfjax.analysis.studies.outputs import Output
 from mfjax.errors import InputError
 from mfjax.models.arguments import unseen
 from mfjax.models.backend.programs import program
-from mfjax.models.registry import positions, require_known
+from mfjax.models.registry import positions
 from mfjax.models.tire import Tire
 
 
@@ -37,7 +37,7 @@ class Local:
 
 
 def local(
-    tire: Tire,
+    tire: Tire | Any,
     output: Output = "peak_mu",
     *,
     names: Iterable[str] | None = None,
@@ -46,11 +46,12 @@ def local(
     """Exact derivatives of an output by the coefficients, ranked. It works in float64.
 
     Args:
-        tire: One tire of any model.
-        output: A JAX function of a tire, or a name. The names are "fx" to "my", the fields of
-            `Tire.properties`, and these figures of a curve: "peak_mu", "peak_slip", "peak_force",
-            "mu_slope" (dμ/dFz), "grip", "grip_slope" and "stiffness".
-        names: The coefficients to study. By default all are.
+        tire: One tire of any model, or one vehicle.
+        output: A JAX function of it, or for a tire a name. The names are "fx" to "my", the
+            fields of `Tire.properties`, and these figures of a curve: "peak_mu", "peak_slip",
+            "peak_force", "mu_slope" (dμ/dFz), "grip", "grip_slope" and "stiffness".
+        names: The coefficients to study. By default all are. Those of a vehicle are named as in
+            "tire.PDY2", "front_tire.PDY2", "rear_tire.PDY2" and "car.mass".
         **inputs: The inputs of `Tire.forces`, in SI units. The load is the nominal one by default.
             Arrays broadcast, and give the output its shape. The figures of a curve also take
             `channel` and `side`, and the grip takes `within`, as `trend` does.
@@ -59,17 +60,20 @@ def local(
         A `Local`.
     """
     function, given = outputs.resolve(tire, output, inputs)
-    index = positions(tire._structure)
-    chosen = list(index if names is None else [names] if isinstance(names, str) else names)
-    require_known(tire._structure, chosen)
-    if not chosen:
+    values = tire._named([names] if isinstance(names, str) else names)
+    if not values:
         raise InputError("the list of coefficients is empty")
     with jax.enable_x64(True):
-        slopes, value = map(np.asarray, _jacobian(function, *unseen((tire, given))))
+        if isinstance(tire, Tire):
+            places, keys, point = positions(tire._structure), None, tire._values
+        else:
+            places, keys = {name: i for i, name in enumerate(values)}, tuple(values)
+            point = np.array(list(values.values()), float)
+        slopes, value = map(np.asarray, _jacobian(function, keys, *unseen((point, tire, given))))
     if not np.isfinite(value).all():
-        raise InputError("the output is not finite; this tire may lack its coefficients")
-    derivative = {name: slopes[..., index[name]][()] for name in chosen}
-    effect = {name: slope * getattr(tire, name) for name, slope in derivative.items()}
+        raise InputError(f"the output is not finite; {outputs.why_not_finite(tire)}")
+    derivative = {name: slopes[..., places[name]][()] for name in values}
+    effect = {name: slope * values[name] for name, slope in derivative.items()}
     ranking = sorted(effect, key=lambda name: -np.linalg.norm(effect[name]))
     per_output = np.divide(1.0, value, out=np.zeros(value.shape), where=value != 0)
     return Local(
@@ -80,11 +84,17 @@ def local(
     )
 
 
-@program(1, is_brief=True)
-def _jacobian(function: Callable[..., Any], tire: Tire, inputs: Any) -> tuple[jax.Array, jax.Array]:
-    def twice(values: jax.Array) -> tuple[jax.Array, jax.Array]:
-        output = jax.numpy.asarray(function(Tire(tire._structure, values), **inputs), values.dtype)
-        return output, output
+@program(2, is_brief=True)
+def _jacobian(
+    function: outputs.Subject, names: tuple[str, ...] | None, point: Any, tire: Any, inputs: Any
+) -> tuple[jax.Array, jax.Array]:
+    """Without `names`, the point is the whole vector of a tire, so that all studies share it."""
 
-    few = math.prod(jax.eval_shape(twice, tire._values)[0].shape) <= 8
-    return (jax.jacrev if few else jax.jacfwd)(twice, has_aux=True)(tire._values)
+    @jax.jit
+    def output(values: jax.Array) -> jax.Array:
+        if names:
+            return outputs.evaluate(function, names, values, tire, inputs)
+        return outputs.as_output(function(Tire(tire._structure, values), **inputs), values.dtype)
+
+    few = math.prod(jax.eval_shape(output, point).shape) <= min(8, len(point) - 1)
+    return (jax.jacrev if few else jax.jacfwd)(lambda x: (output(x),) * 2, has_aux=True)(point)

@@ -1,4 +1,4 @@
-"""What a sensitivity study is about: a named output at some inputs, or a function of a tire."""
+"""What a sensitivity study is about: a named output at some inputs, or any function."""
 
 import dataclasses
 from collections.abc import Callable, Mapping
@@ -13,6 +13,7 @@ from mfjax.analysis.studies.trends import STIFFNESS, require_load, trend
 from mfjax.errors import InputError, remark
 from mfjax.models import ranges
 from mfjax.models.arguments import as_argument, as_input
+from mfjax.models.batches import Named
 from mfjax.models.interface import Properties
 from mfjax.models.quantities import CHANNELS, CONDITIONS, HELD_CONDITIONS, INPUTS, SCALES, SLIP_OF
 from mfjax.models.tire import Tire, require_single
@@ -32,7 +33,7 @@ class Subject:
     options: tuple[tuple[str, Any], ...]
     """The keywords that are not arrays, such as the channel."""
 
-    def __call__(self, tire: Tire, **inputs: Any) -> Any:
+    def __call__(self, tire: Any, **inputs: Any) -> Any:
         name, given = self.output, inputs | dict(self.options)
         if callable(name):
             return name(tire, **given)
@@ -61,10 +62,16 @@ class Subject:
 
 
 def resolve(
-    tire: Tire, output: Output, inputs: Mapping[str, Any]
+    tire: Any, output: Output, inputs: Mapping[str, Any]
 ) -> tuple[Subject, dict[str, np.ndarray]]:
-    """A function of a tire and of the inputs, and those inputs with their defaults."""
-    require_single(tire, "a study of coefficients")
+    """A function of a tire or a vehicle and of the inputs, and those inputs with their defaults."""
+    if isinstance(tire, Tire) or not hasattr(tire, "_varied"):
+        require_single(tire, "a study of coefficients")
+    elif tire.shape or not callable(output):
+        raise InputError(
+            "a study takes one vehicle and a function of it, as in "
+            "lambda model: vehicle.envelope(model, 20.0).ay_max"
+        )
     options = {
         n: x for n, x in inputs.items() if isinstance(x, str) or (n == "side" and np.ndim(x) == 0)
     }
@@ -105,9 +112,23 @@ def resolve(
 
 
 def evaluate(
-    function: Subject, names: tuple[str, ...], values: jax.Array, tire: Tire, inputs: Any
+    function: Subject, names: tuple[str, ...], values: jax.Array, tire: Named, inputs: Any
 ) -> jax.Array:
     """The output with `values` in place of the coefficients or inputs of these names."""
     changes = dict(zip(names, jnp.unstack(values), strict=True))
     moved = {name: changes.pop(name) for name in names if name in inputs or name in function.inputs}
-    return jnp.asarray(function(tire.replace(**changes), **(inputs | moved)), values.dtype)
+    return as_output(function(tire._varied(changes), **(inputs | moved)), values.dtype)
+
+
+def why_not_finite(subject: Any) -> str:
+    if isinstance(subject, Tire):
+        return "this tire may lack its coefficients"
+    return "the car may be asked for more than it can do"
+
+
+def as_output(result: Any, dtype: Any) -> jax.Array:
+    if dataclasses.is_dataclass(result) or isinstance(result, dict | None):
+        raise InputError(
+            f"a study is of a number or an array, not of {type(result).__name__}; choose one field"
+        )
+    return jnp.asarray(result, dtype)

@@ -4,7 +4,7 @@ The samples are independent scramblings of a Sobol sequence, whose spread gives 
 running sums are kept, so memory does not grow with their number.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from numbers import Integral
@@ -20,12 +20,14 @@ from mfjax.analysis.studies.trends import require_load
 from mfjax.errors import InputError, first_few, remark
 from mfjax.models.arguments import require_bounds, require_seed, unseen
 from mfjax.models.backend.programs import program
-from mfjax.models.registry import definition, require_known
+from mfjax.models.backend.tiles import in_threads
+from mfjax.models.batches import Named
+from mfjax.models.registry import definition
 from mfjax.models.tire import Tire
 
 MOST_SAMPLES = 2**30
 _SCRAMBLINGS = 16
-_NUMBERS_AT_ONCE = 2**14
+_NUMBERS_AT_ONCE, _CARS_AT_ONCE = 2**14, 8
 
 
 @jax.tree_util.register_dataclass
@@ -53,11 +55,11 @@ class Sobol:
 
 
 def sobol(
-    tire: Tire,
+    tire: Tire | Any,
     output: Output,
     ranges: Mapping[str, tuple[float, float]],
     *,
-    samples: int = 8192,
+    samples: int | None = None,
     level: float = LEVEL,
     seed: int = 0,
     **inputs: Any,
@@ -68,11 +70,12 @@ def sobol(
     a fit leaves an output, use `mfjax.band`.
 
     Args:
-        tire: One tire of any model.
-        output: The name of an output, or a function of a tire, as in `local`.
+        tire: One tire of any model, or one vehicle.
+        output: The name of an output, or a function of the tire or the vehicle, as in `local`.
         ranges: (low, high) by coefficient. An input such as fz may have a range too, in SI units.
+            A vehicle's coefficients and fields are named as in `local`.
         samples: The number of samples, which is rounded up to a power of two. Each costs two
-            evaluations, and one more for each range.
+            evaluations, and one more for each range. By default it is 8,192, or 512 for a vehicle.
         level: The confidence level of the intervals.
         seed: The same seed gives the same indices.
         **inputs: The inputs of the output that are held, as in `local`.
@@ -84,6 +87,8 @@ def sobol(
 
     function, given = outputs.resolve(tire, output, inputs)
     low, high = _box(tire, ranges, {*given, *function.inputs})
+    is_tire = isinstance(tire, Tire)
+    samples = (8192 if is_tire else 512) if samples is None else samples
     if not isinstance(samples, Integral) or not 4 * _SCRAMBLINGS <= samples <= MOST_SAMPLES:
         raise InputError(f"samples must be an integer from {4 * _SCRAMBLINGS} to {MOST_SAMPLES:,}")
     require_level(level)
@@ -93,7 +98,9 @@ def sobol(
     with jax.enable_x64(True):
         run = partial(_outputs, function, names, *unseen((tire, given)))
         width = np.broadcast(0, *given.values()).size
-        if callable(output):
+        if not is_tire:
+            run = partial(_in_parts, run)
+        elif callable(output):
             width = jax.eval_shape(run, np.zeros((1, size))).size
         block = min(each, 1 << max(_NUMBERS_AT_ONCE // ((size + 2) * width), 1).bit_length() - 1)
         centre, totals = None, []
@@ -103,7 +110,10 @@ def sobol(
                 points = _design(low + (high - low) * sequence.random(block).reshape(-1, 2, size))
                 values = np.asarray(run(points.reshape(-1, size)))
                 if not np.isfinite(values).all():
-                    raise InputError("the output is not finite everywhere within these ranges")
+                    raise InputError(
+                        f"the output is not finite everywhere within these ranges; "
+                        f"{outputs.why_not_finite(tire)}"
+                    )
                 # Sums about a value near the mean lose no digits.
                 centre = values.mean(axis=0) if centre is None else centre
                 sums = sums + _moments(
@@ -127,10 +137,21 @@ def sobol(
     return Sobol(first, total, first_error, total_error, centre + whole[0], variance, tuple(total))
 
 
-def _remark_on_dependence(tire: Tire, names: tuple[str, ...]) -> None:
+def _in_parts(run: Callable[[np.ndarray], jax.Array], points: np.ndarray) -> np.ndarray:
+    """A vehicle's function takes much memory and time, so each core gets a few points at once."""
+    parts = np.resize(points, (-(-len(points) // _CARS_AT_ONCE), _CARS_AT_ONCE, points.shape[1]))
+    values = [np.asarray(run(parts[0])), *in_threads(lambda x: np.asarray(run(x)), list(parts[1:]))]
+    return np.concatenate(values)[: len(points)]
+
+
+def _remark_on_dependence(tire: Any, names: tuple[str, ...]) -> None:
     """Inputs and scaling factors can be set one by one, but a fit trades the others off."""
-    table = definition(tire._structure).coefficients
-    fitted = [name for name in names if name in table and "SCALING" not in table[name].section]
+    tire = getattr(tire, "tire", tire)
+    table = definition(tire._structure).coefficients if isinstance(tire, Tire) else {}
+    own = dict.fromkeys(name.rpartition(".")[2] for name in names)
+    fitted = [
+        x for x in own if x in table and "SCALING" not in table[x].section and x != "INFLPRES"
+    ]
     if len(fitted) > 1:
         remark(
             f"Sobol indices vary {first_few(fitted, 3)} independently, but in a fitted tire these "
@@ -139,10 +160,10 @@ def _remark_on_dependence(tire: Tire, names: tuple[str, ...]) -> None:
         )
 
 
-def _box(tire: Tire, ranges: Any, inputs: set[str]) -> np.ndarray:
+def _box(tire: Named, ranges: Any, inputs: set[str]) -> np.ndarray:
     if not isinstance(ranges, Mapping) or not ranges:
         raise InputError("give at least one range, as in {'PDY1': (0.9, 1.1)}")
-    require_known(tire._structure, [name for name in ranges if name not in inputs])
+    tire._named([name for name in ranges if name not in inputs])
     for name, pair in ranges.items():
         require_bounds(name, pair)
         low, high = pair
@@ -162,7 +183,7 @@ def _design(pairs: np.ndarray) -> np.ndarray:
 
 @program(2)
 def _outputs(
-    function: outputs.Subject, names: tuple[str, ...], tire: Tire, inputs: Any, points: jax.Array
+    function: outputs.Subject, names: tuple[str, ...], tire: Named, inputs: Any, points: jax.Array
 ) -> jax.Array:
     return jax.vmap(lambda point: outputs.evaluate(function, names, point, tire, inputs))(points)
 

@@ -71,7 +71,8 @@ class Setting(NamedTuple):
             jnp.clip(-peak / (stiffness * p.cornering_stiffness), 1e-3, 0.1),
         )
         grip = layout.total(peak)[0] / model.car.mass
-        return cls(model, speed, (mu, stiffness), *jax.lax.stop_gradient((grip, *slips)))
+        road = mu + jnp.zeros_like(fz), stiffness + jnp.zeros_like(fz)
+        return cls(model, speed, road, *jax.lax.stop_gradient((grip, *slips)))
 
     @property
     def coasting(self) -> Value:
@@ -190,13 +191,6 @@ def most_forward(at: Setting) -> Value:
     return jnp.clip(force / car.mass, 0.02 * at.grip, 0.7 * at.grip)
 
 
-def within_grip(model: Vehicle) -> Vehicle:
-    """Full torque shows what the tires can do only if their grip limits it."""
-    limited = copy.copy(model)
-    limited.friction_ellipse = True
-    return limited
-
-
 def checked(model: Vehicle, **arguments: Any) -> list[Any]:
     """The arguments as arrays. The speed and the road's scales must be above zero."""
     if not isinstance(model, Vehicle):
@@ -257,7 +251,7 @@ def for_each(solve: Callable[..., Any], at_once: int, model: Vehicle, *arguments
 
 
 def mapped(function: Callable[..., Any], model: Vehicle, *arguments: Value) -> Any:
-    """A function of one vehicle and many points, for a tile whose points may each have their own."""
+    """A function of one vehicle and many points, for points that may each have their own."""
     if not model.shape:
         return function(model, *arguments)
     found = jax.vmap(function)(model, *(x[:, None] for x in arguments))

@@ -28,12 +28,8 @@ trials, and a last one for the curves, which are followed side by side.
 
 _MOST_ITERATIONS, _MOST_CORRECTIONS = 100, 3
 _FIRST_STEP, _LONGEST_STEP, _GROWTH = 1.0, 2.0, 1.3
-_CLOSE = 2e-3
-"""After a step of this length, one more of Newton's leaves an error of about its square."""
-_LEVEL, _NO_GAIN = 1e-4, 2e-5
-"""A curve has come to its top if it rises less steeply than the first, or by only the second."""
 _STEEP, _BENT = 0.2, 0.02
-"""Steeper than the first, a curve is far from its top. There its slope falls by about the second."""
+"""Steeper than the first, a curve is far from its top, where its slope falls at the second rate."""
 _STRAIGHT, _KINK = 0.75, 0.1
 """The cosine of the turn that a step may take, unless it is so short. More may be another curve."""
 
@@ -66,7 +62,7 @@ class _Search(NamedTuple):
     corrections: jax.Array
     beyond: jax.Array
     falling: jax.Array
-    """The distance from the base at which the curve is known to fall, and its height and slope there."""
+    """The distance from the base at which the curve falls, and its height and slope there."""
     done: jax.Array
 
 
@@ -111,7 +107,8 @@ def _refuse(*_: Any) -> Any:
 def _searched(equations: Equations, shape: tuple[int, int], given: Any) -> tuple[End, jax.Array]:
     """The ends, and the Jacobians of the equations that fix them."""
     size, zero = shape[0], jnp.zeros(shape)
-    nudge = 10 * float(jnp.finfo(zero.dtype).eps) ** 0.5
+    rounding = float(jnp.finfo(zero.dtype).eps)
+    nudge, close = 10 * rounding**0.5, 0.4 * rounding ** (1 / 3)
     nudges, last = nudge * jnp.eye(size, size + 1, 1)[..., None], zero.at[-1].set(1)
 
     def advance(carry: tuple[jax.Array, _Search]) -> tuple[jax.Array, _Search]:
@@ -132,7 +129,7 @@ def _searched(equations: Equations, shape: tuple[int, int], given: Any) -> tuple
         nearest = rooms.argmin(axis=0)
         matrix = jnp.concatenate([jacobian, _picked(of_limits, nearest)])
         here = _Solution(s.trial + correction, tangent, rooms.min(axis=0), nearest, matrix)
-        return count + 1, _chosen(s.done, s, _next(s, here, max(_CLOSE, 10 * nudge)))
+        return count + 1, _chosen(s.done, s, _next(s, here, close, max(1e-3, 10 * nudge)))
 
     def is_running(carry: tuple[jax.Array, _Search]) -> jax.Array:
         return (carry[0] < _MOST_ITERATIONS) & ~carry[1].done.all()
@@ -143,28 +140,31 @@ def _searched(equations: Equations, shape: tuple[int, int], given: Any) -> tuple
     s = jax.lax.while_loop(is_running, advance, (jnp.array(0), first))[1]
 
     point, tangent, room, nearest, matrix = s.base
-    is_limited, ok = jnp.abs(room) < _CLOSE, s.done & (room > -_CLOSE) & (s.step != 0)
+    is_limited, ok = jnp.abs(room) < close, s.done & (room > -close) & (s.step != 0)
     point = jnp.where(ok, point + jnp.where(is_limited, room, 0) * tangent, 0)
     matrix = matrix.at[-1].set(jnp.where(is_limited, matrix[-1], tangent))
     return End(point, jnp.where(is_limited & ok, nearest, -1), ok), matrix
 
 
-def _next(s: _Search, here: _Solution, flat: float) -> _Search:
-    """The search after one of Newton's steps. A fold is found once it is nearer than `flat`."""
+def _next(s: _Search, here: _Solution, close: float, flat: float) -> _Search:
+    """The search after one of Newton's steps.
+
+    A limit is found once it is nearer than `close`, and a fold once it is nearer than `flat`.
+    """
     is_first, size = s.step == 0, jnp.abs(s.step)
     error, slope = _length(here.point - s.trial), here.tangent[-1]
     is_near = error < jnp.where(
-        is_first, 0.1, jnp.minimum(0.25 * size + _CLOSE, 0.25 * slope.clip(0) + 0.1)
+        is_first, 0.1, jnp.minimum(0.25 * size + close, 0.25 * slope.clip(0) + 0.1)
     )
     # Only near its top has the curve neighbours, onto which a long step could jump.
     strayed = _length(here.point - s.base.point - s.step * s.base.tangent)
     is_straight = (_total(here.tangent * s.base.tangent) > _STRAIGHT) & (strayed < 0.6 * size)
     is_found = is_near & (is_first | is_straight | (slope > _STEEP) | (size < _KINK))
-    is_found &= is_first | (here.room > -0.5 * size - _CLOSE)
+    is_found &= is_first | (here.room > -0.5 * size - close)
     is_hopeless = ~((s.corrections < _MOST_CORRECTIONS) & (error < size + 0.3))
     has_failed = ~is_found & ~is_first & (is_near | is_hopeless)
 
-    rises = is_found & ((slope > _LEVEL) | (s.step < 0))
+    rises = is_found & ((slope > 0.15 * _BENT * flat) | (s.step < 0))
     falls = is_found & ~rises
     base = _chosen(rises, here, s.base)
     beyond = jnp.where(falls, s.step, s.beyond - rises * s.step)
@@ -175,11 +175,11 @@ def _next(s: _Search, here: _Solution, flat: float) -> _Search:
     longest = jnp.clip(longest, jnp.where(has_failed, 0, 2 * flat), _LONGEST_STEP)
     step = jnp.minimum(jnp.minimum(longest, to_fold), base.room)
 
-    is_exact = is_found & ~is_first & (error < 5 * _CLOSE)
+    is_exact = is_found & ~is_first & (error < 5 * close)
     is_level = is_exact & (jnp.abs(slope) < _BENT * flat) & (beyond < jnp.inf) & (here.room > 0)
-    is_limited = is_exact & rises & (jnp.abs(here.room) < _CLOSE)
-    is_top = is_level | (falls & (size < 1.01 * flat) & (size * jnp.abs(slope) < 10 * _NO_GAIN))
-    is_stuck = (has_failed | falls) & (size * jnp.abs(base.tangent[-1]) < _NO_GAIN)
+    is_limited = is_exact & rises & (jnp.abs(here.room) < close)
+    is_top = is_level | (falls & (size < 1.01 * flat) & (size * jnp.abs(slope) < _BENT * flat / 3))
+    is_stuck = (has_failed | falls) & (size * jnp.abs(base.tangent[-1]) < close / 100)
     is_lost = is_first & (falls | (s.corrections > 20) | (rises & (base.room < -0.1)))
     is_lost |= is_stuck & has_failed & (base.tangent[-1] > _BENT)
     moves_on = is_found | has_failed
@@ -204,7 +204,9 @@ def _share_to_top(base: _Solution, distance: Value, height: Value, slope: Value)
     bow = (distance > 0.3) * (3 * (first + slope) - 6 * (height - base.point[-1]) / distance)
     fall = first - slope + bow
     share = 2 * first / (fall + jnp.sqrt(jnp.maximum(fall**2 - 4 * bow * first, 0)))
-    return jnp.where((slope < 0) & (share > 0), jnp.clip(share, jnp.where(bow == 0, 0.02, 0.2), 0.95), 0.5)
+    return jnp.where(
+        (slope < 0) & (share > 0), jnp.clip(share, jnp.where(bow == 0, 0.02, 0.2), 0.95), 0.5
+    )
 
 
 def _solved(matrix: jax.Array, right: jax.Array) -> jax.Array:

@@ -96,14 +96,14 @@ def lap(
     shape = np.shape(curvature)
     if len(shape) != 1 or not 2 <= shape[0] <= _MOST_POINTS or np.shape(ds) not in ((), shape):
         raise InputError(
-            f"the curvature is 1-D with 2 to {_MOST_POINTS:,} points, and ds one number or as many; "
-            f"they have the shapes {shape} and {np.shape(ds)}"
+            f"the curvature is 1-D with 2 to {_MOST_POINTS:,} points, and ds one number or as "
+            f"many; they have the shapes {shape} and {np.shape(ds)}"
         )
     if not isinstance(curvature, jax.core.Tracer) and not np.any(curvature):
         raise InputError("a closed track needs a bend, but its curvature is zero everywhere")
     track = 1.0 * abs(curvature), ds + 0.0 * curvature
     solve = partial(_laps, *track)
-    return balance.for_each(solve, 16, balance.within_grip(model), *scales)
+    return balance.for_each(solve, 16, model._within_grip(), *scales)
 
 
 @program(**WIDE_VECTORS)
@@ -120,7 +120,7 @@ def _laps(bends: Value, ds: Value, model: Vehicle, *road: Value) -> Lap:
 
 def _table(bends: Value, ds: Value, model: Vehicle, *road: Value) -> _Table:
     car, grip = model.car, Setting.of(model, 0.0, *road).grip[0]
-    # No lap is faster than the air allows, than all power for half of it, or than its gentlest bend.
+    # The power, the grip, the air and the gentlest bend each bound the speed.
     corner, air = jnp.sqrt(grip / bends.max()), car.drag / car.mass
     fastest = (corner**3 + 1.5 * car.max_power / car.mass * ds.sum()) ** (1 / 3)
     fastest = jnp.minimum(fastest, jnp.sqrt(corner**2 + grip * ds.sum()) * 2)
@@ -166,7 +166,7 @@ def _bend_speeds(bends: Value, table: _Table) -> jax.Array:
 
 
 def _gains(car: Car, table: _Table, square: jax.Array, bend: jax.Array) -> jax.Array:
-    """The slope of the speed's square along the track, forwards in drive and backwards in braking."""
+    """The slope of the speed's square, forwards in drive and backwards in braking."""
     places = np.arange(_SPEEDS, dtype=square.dtype)
     weights = jnp.maximum(1 - jnp.abs(_ramps(square, table.square, places)[:, None] - places), 0)
     ay = square * bend
@@ -186,7 +186,7 @@ def _gains(car: Car, table: _Table, square: jax.Array, bend: jax.Array) -> jax.A
 def _passes(
     car: Car, table: _Table, lengths: Value, bends: Value, most: Value
 ) -> tuple[Value, ...]:
-    """The squares of the speeds from the tightest bend round to it again, and whether they close."""
+    """The squares of the speeds once round from the tightest bend, and whether they close."""
 
     def step(carry: tuple[Value, Value], own: tuple[Value, ...]) -> tuple[Any, Value]:
         (square, gain), (length, bend, cap) = carry, own

@@ -137,7 +137,7 @@ def envelope(
         An `Envelope` in the broadcast shape.
     """
     given = checked(model, speed=speed, mu_scale=mu_scale, stiffness_scale=stiffness_scale)
-    return for_each(_envelopes, 1, balance.within_grip(model), *given)
+    return for_each(_envelopes, 1, model._within_grip(), *given)
 
 
 def yaw_moments(
@@ -211,7 +211,7 @@ def _envelope(model: Vehicle, speed: Value, *road: Value) -> Envelope:
 
 
 def _held(z: jax.Array, at: Setting, sideslip: Value, steer: Value) -> Motion:
-    """The unknowns are the slip ratios, both accelerations, the pedal and the share of the angles."""
+    """The unknowns are the slip ratios, ax, ay, the pedal and the share of the angles."""
     ax, ay, pedal, way = jnp.unstack(z[-4:])
     return Motion(at.grip * ax, at.grip * ay, way * sideslip, way * steer, pedal, z[:-4])
 
