@@ -160,7 +160,7 @@ def _next(s: _Search, here: _Solution, close: float, flat: float) -> _Search:
     strayed = _length(here.point - s.base.point - s.step * s.base.tangent)
     is_straight = (_total(here.tangent * s.base.tangent) > _STRAIGHT) & (strayed < 0.6 * size)
     is_found = is_near & (is_first | is_straight | (slope > _STEEP) | (size < _KINK))
-    is_found &= is_first | (here.room > -0.5 * size - close)
+    is_found &= (size < _KINK) | (here.room > -0.5 * size)
     is_hopeless = ~((s.corrections < _MOST_CORRECTIONS) & (error < size + 0.3))
     has_failed = ~is_found & ~is_first & (is_near | is_hopeless)
 

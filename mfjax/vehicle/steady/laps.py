@@ -27,6 +27,8 @@ from mfjax.vehicle.steady.states import outline_angles
 _SPEEDS, _RAYS = 7, 9
 """The table has so many speeds, and so many rays in each quarter of the g-g diagram."""
 _WITH_ENGINE = np.radians([0, 35, 55, 70, 85])
+_IMPLICIT = 0.6
+"""A step takes ay this far along it. At the middle, it would chatter along a steep outline."""
 _MOST_PASSES, _MOST_POINTS = 30, 10**6
 
 
@@ -165,71 +167,66 @@ def _bend_speeds(bends: Value, table: _Table) -> jax.Array:
     return jnp.where(holds[:, 0], within, lasting[0] / jnp.maximum(bends, 1e-9))
 
 
-def _gains(car: Car, table: _Table, square: jax.Array, bend: jax.Array) -> jax.Array:
-    """The slope of the speed's square, forwards in drive and backwards in braking."""
+def _step(
+    car: Car, table: _Table, square: jax.Array, length: Value, bend: Value, most: Value
+) -> jax.Array:
+    """The speed's square one point further, forwards in drive and backwards in braking."""
     places = np.arange(_SPEEDS, dtype=square.dtype)
     weights = jnp.maximum(1 - jnp.abs(_ramps(square, table.square, places)[:, None] - places), 0)
-    ay = square * bend
     across, along = (
         jnp.stack(
             [product(weights[0], x[:, :_RAYS]), way * product(weights[1], x[:, : _RAYS - 2 : -1])]
         )
         for x, way in ((table.ay, 1), (table.ax, -1))
     )
-    ax = jnp.maximum(_ramps(ay, across, along), 0)
+    # The step's own gain in speed adds to ay. Shearing the outline by that solves for it at once.
+    ay, shear = square * bend, 2 * _IMPLICIT * (length * bend)[:, None] * along
+    ax = jnp.maximum(_ramps(ay, across - shear, along), 0)
     engine = product(weights[0], jnp.stack([table.turn, table.loss, table.spin]))
     loss, spin = _ramps(ay[0] ** 2, engine[0], engine[1:])
-    torque = jnp.minimum(car.max_drive, car.max_power / (spin * jnp.sqrt(square[0])))
-    return 2 * jnp.minimum(ax, jnp.array([torque / (car.mass * car.wheel_radius) - loss, jnp.inf]))
+    driven = ax[0]
+    for _ in range(2):
+        middle = jnp.sqrt(jnp.maximum(square[0] + length[0] * driven, square[0] / 2))
+        torque = jnp.minimum(car.max_drive, car.max_power / (spin * middle))
+        driven = jnp.minimum(ax[0], torque / (car.mass * car.wheel_radius) - loss)
+    return jnp.minimum(jnp.maximum(square + 2 * length * ax.at[0].set(driven), square / 4), most)
 
 
-def _passes(
-    car: Car, table: _Table, lengths: Value, bends: Value, most: Value
-) -> tuple[Value, ...]:
-    """The squares of the speeds once round from the tightest bend, and whether they close."""
-
-    def step(carry: tuple[Value, Value], own: tuple[Value, ...]) -> tuple[Any, Value]:
-        (square, gain), (length, bend, cap) = carry, own
-        later = _gains(car, table, jnp.clip(square + length * gain, square / 4, cap), bend)
-        square = jnp.clip(square + length * (gain + later) / 2, square / 4, cap)
-        return (square, later), square
+def _passes(car: Car, table: _Table, *track: Value) -> tuple[jax.Array, jax.Array]:
+    """The square of the speed before each step round the track, and whether the lap closes."""
+    most = track[-1][-1]
 
     def again(carry: tuple[Value, ...]) -> tuple[Value, ...]:
         """A car that its engine holds back ends slower than it began. A secant closes its lap."""
-        count, start, _, earlier, along = carry
-        ends = jax.lax.scan(step, (start, 0 * start), (lengths, bends, most))[1]
-        slope = jnp.clip(jnp.nan_to_num((ends[-1] - along[-1]) / (start - earlier)), 0, 0.999)
-        change = (ends[-1] - start) / (1 - slope)
-        later = jnp.clip(start + change, start / 4, most[0])
-        return count + 1, later, jnp.all(jnp.abs(ends[-1] - start) <= 1e-5 * start), start, ends
+        count, _, start, earlier_end, earlier = carry
+        end, along = jax.lax.scan(lambda x, own: (_step(car, table, x, *own), x), start, track)
+        slope = jnp.clip(jnp.nan_to_num((end - earlier_end) / (start - earlier[0])), 0, 0.999)
+        later = jnp.clip(start + (end - start) / (1 - slope), start / 4, most)
+        return count + 1, jnp.all(jnp.abs(end - start) <= 1e-5 * start), later, end, along
 
-    first = 0, most[0], False, most[0] * jnp.nan, most
-    last = jax.lax.while_loop(lambda carry: ~carry[2] & (carry[0] < _MOST_PASSES), again, first)
-    return last[4], last[2]
+    first = 0, False, most, most * jnp.nan, track[-1]
+    last = jax.lax.while_loop(lambda carry: ~carry[1] & (carry[0] < _MOST_PASSES), again, first)
+    return last[4], last[1]
 
 
 def _driven(bends: Value, ds: Value, car: Car, table: _Table) -> Lap:
     count, ways = len(bends), np.array([1, -1])
     order = (jnp.argmax(bends) + ways * np.arange(count + 1)[:, None]) % count
-    lengths = jnp.pad(ds[jnp.where(ways > 0, order[:-1], order[1:])], ((1, 0), (0, 0)))
-    track = lengths, bends[order], _bend_speeds(bends, table)[order]
-    fixed = jax.lax.stop_gradient((car, table, *track))
+    pieces, between = jnp.where(ways > 0, order[:-1], order[1:]), (bends + jnp.roll(bends, -1)) / 2
+    given = car, table, ds[pieces], between[pieces], _bend_speeds(bends, table)[order[1:]]
+    fixed = jax.lax.stop_gradient(given)
     squares, is_closed = _passes(*fixed)
 
-    # The derivative follows from the steps' equations, which are linear in the changes.
-    gains = jax.vmap(partial(_gains, car, table))(squares, track[1])
-    slopes = jax.jvp(
-        lambda x: jax.vmap(partial(_gains, *fixed[:2]))(x, fixed[3]), (squares,), (0 * squares + 1,)
-    )[1]
-    is_capped, half = squares[1:] >= fixed[4][1:], fixed[2][1:] / 2
-    behind, ahead = jnp.maximum(1 + half * slopes[:-1], 0), jnp.maximum(1 - half * slopes[1:], 0.5)
-    own = jnp.where(is_capped, track[2][1:], lengths[1:] * (gains[:-1] + gains[1:]) / (2 * ahead))
-    kept = jnp.where(is_capped, 0, behind / ahead)
-    moved = jax.lax.scan(
-        lambda x, y: (y[0] * x + y[1],) * 2, 0 * own[0], (kept, own - jax.lax.stop_gradient(own))
-    )[1]
+    # The derivative follows from the steps' own, so nothing is differentiated through the passes.
+    def stepped(arguments: tuple[Any, ...], squares: jax.Array) -> jax.Array:
+        return jax.vmap(partial(_step, *arguments[:2]))(squares, *arguments[2:])
+
+    later, kept = jax.jvp(partial(stepped, fixed), (squares,), (jnp.ones_like(squares),))
+    own = stepped(given, squares)
+    own -= jax.lax.stop_gradient(own)
+    moved = jax.lax.scan(lambda x, y: (y[0] * x + y[1],) * 2, 0 * own[0], (kept, own))[1]
     carried = jnp.cumprod(kept, axis=0)
-    squares = squares[1:] + moved + carried * moved[-1] / jnp.maximum(1 - carried[-1], 1e-6)
+    squares = later + moved + carried * moved[-1] / jnp.maximum(1 - carried[-1], 1e-6)
 
     places = (ways * (np.arange(count)[:, None] - order[0]) - 1) % count
     speed = jnp.sqrt(jnp.minimum(*jnp.take_along_axis(squares, places, axis=0).T))

@@ -79,7 +79,7 @@ def _sweeps(model: Vehicle) -> Iterator[Sweep]:
 
     def steeper(tire: Tire, fz: float) -> Tire:
         for force in sorted({"fx", "fy"} & set(tire.channels)):
-            slope = np.mean([trend(tire, force, fz=fz, side=side).d_mu for side in (1, -1)])
+            slope = np.mean([trend(tire, fz, force, side).d_mu for side in (1, -1)])
             tire = tire.with_figures(force, fz=fz, mu_slope=slope - 0.05 * LEVELS / fz, side=0)
         return tire
 

@@ -220,11 +220,11 @@ def _at_angles(z: jax.Array, given: tuple[Setting, Value, Value]) -> jax.Array:
     at, m = given[0], _held(z, *given)
     left, now = balance.imbalance(at, m)
     if at.model.wheel_slip:
-        excess = m.kappa.max(axis=0) - _SPINNING
+        excess = m.kappa - _SPINNING
     else:
         load = now.fz / now.fz.sum(axis=0) + 1e-3
-        excess = 4 * (jnp.max(now.drive / at.torque / load, axis=0) - _SATURATED)
-    eased = z[-4] + jnp.maximum(excess, 0) ** 2
+        excess = 4 * (now.drive / at.torque / load - _SATURATED)
+    eased = z[-4] + jnp.sum(jnp.maximum(excess, 0) ** 2, axis=0)
     return jnp.concatenate([left[:-1], jnp.stack([eased, z[-1] - 1])])
 
 
