@@ -23,6 +23,7 @@ NAMES = (
     "friction",
     "logs",
     "vehicles",
+    "laps",
     "export",
     "workarounds",
     "long_table",

@@ -156,6 +156,7 @@ def _next(s: _Search, here: _Solution, close: float, flat: float) -> _Search:
     is_near = error < jnp.where(
         is_first, 0.1, jnp.minimum(0.25 * size + close, 0.25 * slope.clip(0) + 0.1)
     )
+    is_near &= (jnp.abs(slope) > _BENT * flat) | (error < 5 * close)
     # Only near its top has the curve neighbours, onto which a long step could jump.
     strayed = _length(here.point - s.base.point - s.step * s.base.tangent)
     is_straight = (_total(here.tangent * s.base.tangent) > _STRAIGHT) & (strayed < 0.6 * size)
