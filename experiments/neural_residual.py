@@ -102,7 +102,9 @@ def path_error(learnt: LearntTire, speed: Any, ay: Any) -> jax.Array:
         vehicle.SingleTrack(tire, vehicle.example_car(), friction_ellipse=False)
         for tire in (TrueTire(learnt.celsius), learnt)
     )
-    controller = control.GaussNewton(model, cost, dt=0.05, steps=15, max_drive=1500.0, max_brake=3000.0)
+    controller = control.GaussNewton(
+        model, cost, dt=0.05, steps=15, max_drive=1500.0, max_brake=3000.0
+    )
 
     def steer(memory: Any, signals: Any, _: Any) -> Any:
         return controller.step(memory, signals, speed, ay)

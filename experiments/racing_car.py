@@ -41,7 +41,7 @@ def figures(model: Any) -> Any:
     )
 
 
-def main(samples: int = 256) -> None:
+def main(samples: int = 128) -> None:
     if not RUNS[0].exists():
         print(f"skipped: {RUNS[0].parent} is absent; set MFJAX_SHARED to the reference data")
         return

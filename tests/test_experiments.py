@@ -10,6 +10,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from tests.shared_data import shared
+
 FOLDER = Path(__file__).parents[1] / "experiments"
 STUDIES = {}
 
@@ -120,6 +122,15 @@ def mpc(table):
 def neural_residual(table):
     assert table.loc["both", "RMSE among the loads [N]"] < 45
     assert table["RMSE above the loads [N]"].idxmin() == "both"
+    off_the_path = table["off the path at 10 m/s² [cm]"]
+    assert off_the_path["both"] < 0.8 * off_the_path["Magic Formula"]
+
+
+@study("64", index=0)
+def racing_car(table):
+    shares = table[table.index.str.startswith("share")]
+    assert shares.sum().between(0.7, 1.6).all()
+    assert table.loc["half the fit's 90 % band [%]"].between(0.1, 30).all()
 
 
 @study("24", index="kind")
@@ -185,6 +196,8 @@ def wild_points(table):
 def test_an_experiment_shows_its_finding(name, tmp_path, monkeypatch):
     if name in ("contouring", "ipopt_lane_change", "optimal_braking", "optimal_lap"):
         pytest.importorskip("casadi")
+    if name == "racing_car":
+        monkeypatch.setenv("MFJAX_SHARED", str(shared("rig").parent))
     arguments, index, finding = STUDIES[name]
     copy = tmp_path / f"{name}.py"
     copy.write_bytes((FOLDER / copy.name).read_bytes())

@@ -1,7 +1,7 @@
 """A quasi-steady lap by SciPy, on the vehicle's own equations.
 
 It has every advantage of mfjax's method: the same small table of limits, each started from its
-neighbour's solution, and equations that are compiled together with their exact Jacobian.
+solution at the last speed, and equations that are compiled with their exact Jacobian.
 """
 
 from typing import Any
@@ -12,6 +12,9 @@ import numpy as np
 from scipy.optimize import minimize
 
 from mfjax.vehicle.steady import balance, laps
+
+_REACH = 5.0
+"""Without this bound on the scaled unknowns, SLSQP loses many of the rays."""
 
 
 @jax.jit
@@ -42,18 +45,21 @@ def furthest(start: np.ndarray, at: balance.Setting, ray: balance.Ray) -> np.nda
     ]
     slope = -np.eye(size)[-1]
     options = {"jac": lambda _: slope, "constraints": constraints, "tol": 1e-5, "method": "SLSQP"}
-    return minimize(lambda z: -z[-1], start, **options).x
+    bounds = [(-_REACH, _REACH)] * (size - 1) + [(0, 3)]
+    return minimize(lambda z: -z[-1], start, bounds=bounds, **options).x
 
 
 def each_ray(at: balance.Setting, ray: balance.Ray) -> tuple[balance.Motion, Any, Any]:
     """It stands in for `balance.furthest`."""
     count, points = len(at.speed), [np.full(at.unknowns, 0.01)]
+    rays = count // laps._SPEEDS
     parts = jax.device_get((at._replace(model=None), ray))
     model = jax.device_put(at.model)
     for i in range(count):
         own, one = jax.tree.map(lambda x, i=i: x[..., i : i + 1] if np.ndim(x) else x, parts)
         own, one = jax.device_put((own, one))
-        points.append(furthest(0.8 * points[-1], own._replace(model=model), one))
+        start = points[-rays] if i >= rays else 0.5 * points[-1] * (i != 2 * laps._RAYS - 1)
+        points.append(furthest(start, own._replace(model=model), one))
     ok = jnp.ones(count, bool)
     return balance._motion(jnp.array(points[1:]).T[:, None], at, ray), ok, ok
 

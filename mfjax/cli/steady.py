@@ -139,7 +139,7 @@ def study(
     sweeps, found = setups.studied(model, speed, line)
     base = {name: x[-1, len(setups.LEVELS) // 2] for name, x in found.items()}
     if np.isnan(base["lap [s]"]):
-        remark("the car cannot lap this track; a bend may be tighter than 1.5 wheelbases")
+        remark("the car has no steady state somewhere on this track, as in too tight a bend")
     where = track.name if track else "an invented track"
     title = f"{car.name} at {speed:.3g} m/s, and on {where} of {len(line[0]) * line[1]:,.0f} m"
     tables.show(title, {name: [x] for name, x in base.items()})

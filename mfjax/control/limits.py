@@ -19,7 +19,7 @@ from mfjax.vehicle.suitability import friction_along
 
 _STIFFNESS = 30.0
 """A broken limit is a spring that is this many times as stiff as the cost."""
-_MOST_SOLVES = 8
+_MOST_SOLVES, _SHARES = 24, 0.7 ** np.arange(16)
 _USABLE_GRIP = 0.8
 
 
@@ -92,9 +92,15 @@ class Limits(NamedTuple):
             return jnp.linalg.solve(gram + product(pulls, rows), product(pulls, ends) - gradient)
 
         def search(carry: Any) -> Any:
-            solves, _, sides, _ = carry
-            moved = product(rows, step := solve(sides, fixed))
-            return solves + 1, sides, (moved > high).astype(int) - (moved < low), step
+            """Whole steps could go round in circles, so each stops where the cost is least."""
+            (solves, _, sides, step), (gram, gradient, low, high, springs) = carry, fixed
+            shares = jnp.asarray(_SHARES, plan.dtype)[:, None]
+            trials = (1 - shares) * step + shares * solve(sides, fixed)
+            moved = product(trials, rows.T)
+            costs = jnp.sum(trials * (product(trials, gram) + 2 * gradient), axis=1)
+            best = jnp.argmin(costs + product((moved - jnp.clip(moved, low, high)) ** 2, springs))
+            broken = (moved[best] > high).astype(int) - (moved[best] < low)
+            return solves + 1, jnp.where(best == 0, sides, 2), broken, trials[best]
 
         def goes_on(carry: Any) -> jax.Array:
             solves, sides, broken, _ = carry
@@ -103,7 +109,7 @@ class Limits(NamedTuple):
         # The loop only finds which limits act, so the derivative is that of its last solve.
         fixed, none = jax.lax.stop_gradient(problem), jnp.zeros(len(rows), int)
         first = jnp.array(0), none + 1, none, jnp.zeros_like(gradient)
-        _, sides, _, step = jax.lax.while_loop(goes_on, search, first)
+        _, _, sides, step = jax.lax.while_loop(goes_on, search, first)
         return with_slope_of(step, solve(sides, problem)).reshape(plan.shape)
 
 

@@ -17,7 +17,7 @@ _INDEX = re.compile(
     re.IGNORECASE,
 )
 """The load index, perhaps with a second one for twin wheels, before a speed symbol or the end."""
-_LOADINGS = (25e3, 600e3)
+_LOADINGS = (25e3, 400e3)
 """The span of a rated load over the width and the radius [Pa], from a moped's to a fork lift's."""
 _MOST_OFF = 0.12
 """A size is not this tire's if its radius is further than this share from the true one."""

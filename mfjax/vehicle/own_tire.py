@@ -68,17 +68,19 @@ def forces(tire: Any, x: Inputs, *_: Any) -> Forces:
     names, by = _keywords(tire), stretch(x, JAX)
     given = {"kappa": by * x.kappa, "alpha": by * x.alpha, "gamma": x.gamma}
     given["vx"] = _USUAL_SPEED if x.vx is None else x.vx
+    by_name = "fz" in list(inspect.signature(tire.forces).parameters)[1:]
 
     @jnp.vectorize
     def at(fz: Value, *others: Value) -> tuple[Value, ...]:
-        f = tire.forces(fz, **dict(zip(names, others, strict=True)))
+        named = dict(zip(names, others, strict=True))
+        f = tire.forces(fz=fz, **named) if by_name else tire.forces(fz, **named)
         if not (hasattr(f, "fx") and hasattr(f, "fy")) or np.size(f.fx) * np.size(f.fy) != 1:
             raise InputError(
                 f"{type(tire).__name__}.forces must give an object with one fx and one fy for one "
                 "wheel, such as mfjax.Forces"
             )
-        own = (jnp.reshape(getattr(f, field.name, 0.0), ()) for field in fields(Forces))
-        return tuple(force.astype(fz.dtype) for force in own)
+        own = (getattr(f, field.name, None) for field in fields(Forces))
+        return tuple(jnp.asarray(0 if x is None else x, fz.dtype).reshape(()) for x in own)
 
     lifted = x.fz <= 0
     fx, fy, mz, mx, my = at(

@@ -58,3 +58,17 @@ def test_by_default_it_gives_friction_with_bands_at_every_tested_load(command):
     np.testing.assert_allclose(table["d grip [1/kN]"], slope, rtol=0.15)
     assert (table["d grip [1/kN] 5%"] < table["d grip [1/kN]"]).all()
     assert "--bootstrap" in command("sensitivity", "t.tir", "--at", "gamma=2deg").out
+
+
+@pytest.mark.slow
+def test_a_car_is_studied_on_a_track(command):
+    mfjax.save(mfjax.example_tire(), "front.tir")
+    Path("car.toml").write_text("mass = 1500\ninertia = 2600\nlf = 1.2\nlr = 1.5\n")
+    angle = np.linspace(0, 2 * np.pi, 200)
+    pd.DataFrame({"x": 46 * np.cos(angle), "y": 46 * np.sin(angle)}).to_csv("ring.csv", index=False)
+    command("sensitivity", "front.tir", "--car", "car.toml", "--track", "ring.csv", "-o", "study")
+    table = pd.read_csv("study/car.csv").set_index(["setting", "steps"])
+    limit, time = table["limit [m/s²]"], table["lap [s]"]
+    np.testing.assert_allclose(time, 2 * np.pi * np.sqrt(46 / limit), rtol=5e-3)
+    assert limit["load sensitivity"].is_monotonic_decreasing
+    assert table["balance [deg]"]["front roll stiffness"].is_monotonic_increasing

@@ -51,3 +51,24 @@ def test_a_tire_without_fx_gets_the_single_track(run):
 )
 def test_bad_arguments_write_nothing(run, arguments, message):
     assert message in run(*arguments).err and not Path("run.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("diagram", "text"), [("handling", "understeer"), ("yaw-moment", "moment"), ("g-g", "braking")]
+)
+def test_the_steady_state_is_drawn(command, diagram, text):
+    mfjax.save(mfjax.example_tire(), "in.tir")
+    done = command("simulate", "in.tir", diagram, "-o", "run.csv")
+    assert text in done.out and Path("run.png").exists()
+    assert 8 < pd.read_csv("run.csv").ay.max() < 9.5 and pd.read_csv("run.csv").notna().all(
+        axis=None
+    )
+
+
+def test_a_step_steer_has_a_response_time(run):
+    done = run("step-steer", "--steer", 0.01, "--single-track")
+    rate = pd.read_csv("run.csv").set_index("time").yaw_rate
+    seconds = float(done.out.split("responds in ")[1].split()[0])
+    assert (rate / rate.iloc[-1] >= 0.9).idxmax() - 0.5 == pytest.approx(seconds, abs=0.011)
+    assert f"overshoots by {100 * (rate.max() / rate.iloc[-1] - 1):.1f} %" in done.out
+    assert "does not settle" in run("step-steer", "--single-track", "--duration", 0.6).out

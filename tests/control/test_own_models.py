@@ -147,3 +147,13 @@ def test_a_road_is_not_ignored_and_first_controls_have_the_form_of_the_inputs():
     for controls in (np.zeros(3), vehicle.Controls()):
         with refused("in the form of inputs"):
             controller.init(controls)
+
+
+def test_a_plan_ramps_at_its_limit_of_rate():
+    inputs = Input(scale=5.0, low=np.full(2, -8.0), high=8.0, max_rate=20.0)
+
+    def hurry(state, force, time):
+        return (state["place"] - 1) / 0.1, state["speed"]
+
+    controller = control.GaussNewton(Puck(), hurry, dt=0.05, inputs=inputs)
+    assert np.allclose(controller.step(controller.init(), at_rest())[1], 1, atol=0.01)

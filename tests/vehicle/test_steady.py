@@ -9,7 +9,7 @@ import mfjax
 from mfjax import vehicle
 from mfjax.models.example import random_tire
 from mfjax.vehicle.car import GRAVITY as G
-from mfjax.vehicle.steady.tracks import example_track
+from mfjax.vehicle.steady.tracks import example_track, read_track
 
 TIRE = mfjax.example_tire()
 CAR = vehicle.example_car().replace(
@@ -197,6 +197,32 @@ def test_a_lap_has_a_gradient_by_every_coefficient():
     for name in ("PDY1", "PDY2", "PDX1"):
         up, down = (time(TIRE.replace(**{name: getattr(TIRE, name) + x})) for x in (0.01, -0.01))
         assert getattr(slopes, name) == pytest.approx((up - down) / 0.02, rel=0.03)
+
+
+def test_extreme_cars_have_their_limits_or_say_so():
+    def limits(speed=20.0, mu_scale=1.0, **fields):
+        return vehicle.envelope(
+            vehicle.TwoTrack(TIRE, CAR.replace(**fields)), speed, mu_scale=mu_scale
+        )
+
+    wheelie = limits(
+        lf=1.9, lr=0.8, cg_height=0.8, track=1.9, max_drive=9e3, max_power=6e5, drag=0.0
+    )
+    assert wheelie.ax_max == pytest.approx(G, rel=0.015)
+    assert limits(120.0).ok and limits(120.0).ay_max == 0
+    assert not limits(mu_scale=0.1, front_toe=0.02).ok
+    assert vehicle.trim(MODEL, 0.5, 0.25 / np.array([5, 30, 1e9])).ok.all()
+    assert vehicle.lap(vehicle.TwoTrack(TIRE, CAR.replace(drag=0.0)), OVAL / 8, 8.0).ok
+
+
+@pytest.mark.parametrize(("gap", "noise"), [(1, 0.1), (5, 0.3), (10, 0), (60, 0)])
+def test_noise_and_overlap_make_no_bends(gap, noise, tmp_path):
+    angle = np.arange(0, 2 * np.pi + gap / 200, gap / 200)
+    points = np.random.default_rng(0).normal([200 * np.cos(angle), 200 * np.sin(angle)], noise)
+    np.savetxt(path := tmp_path / "ring.csv", points.T, delimiter=",", header="x,y", comments="")
+    curvature, ds = read_track(path, 2.7)
+    np.testing.assert_allclose(curvature, 1 / 200, rtol=0.05)
+    assert len(curvature) * ds == pytest.approx(400 * np.pi, rel=2e-3)
 
 
 def test_second_derivatives_are_refused():

@@ -185,7 +185,10 @@ def _design(pairs: np.ndarray) -> np.ndarray:
 def _outputs(
     function: outputs.Subject, names: tuple[str, ...], tire: Named, inputs: Any, points: jax.Array
 ) -> jax.Array:
-    return jax.vmap(lambda point: outputs.evaluate(function, names, point, tire, inputs))(points)
+    def at(point: jax.Array) -> jax.Array:
+        return outputs.evaluate(function, names, point, tire, inputs)
+
+    return jax.vmap(at)(points) if isinstance(tire, Tire) else jax.lax.map(at, points)
 
 
 def _moments(values: np.ndarray) -> np.ndarray:

@@ -21,6 +21,8 @@ from mfjax.models.arguments import as_argument
 from mfjax.models.backend.compiler import is_traced
 from mfjax.models.backend.maths import JAX, Value
 from mfjax.models.backend.tiles import in_threads
+from mfjax.models.interface import Coefficients, Model
+from mfjax.models.quantities import Inputs
 from mfjax.models.tire import without_idle_terms
 from mfjax.vehicle import drivers, equations, layout
 from mfjax.vehicle.car import GRAVITY, height_of
@@ -33,6 +35,8 @@ TIGHTEST = 1.5
 """No car turns on a radius of fewer wheelbases than this."""
 _MOST_SLIP_ANGLE, _MOST_SLIP_RATIO = 0.35, 0.3
 """A tire whose force has no peak is used up to these slips."""
+_NEARLY = 0.99
+"""An axle may lose this share of its load. Without any, nothing would fix its slip angle."""
 _LIFTING, _FREE = 0.1, 2e-3
 """Below the first share of its load a wheel's spin is its own, and the second keeps it defined."""
 
@@ -51,6 +55,8 @@ class Setting(NamedTuple):
     model: Vehicle
     speed: Value
     road: tuple[Value, Value]
+    coasting: Value
+    """About the acceleration without any torque [m/s²]."""
     grip: Value
     """About the most acceleration that the tires allow [m/s²]."""
     kappa: Value
@@ -72,12 +78,18 @@ class Setting(NamedTuple):
         )
         grip = layout.total(peak)[0] / model.car.mass
         road = mu + jnp.zeros_like(fz), stiffness + jnp.zeros_like(fz)
-        return cls(model, speed, road, *jax.lax.stop_gradient((grip, *slips)))
+        resistance = model.car.drag * speed**2 + 0 * grip
+        if model.wheel_slip:
+            my = model._on_treads(_rolling_resistance, fz, speed + 0 * fz)
+            resistance -= layout.total(my)[0] / model.car.wheel_radius
+        coasting = jax.lax.stop_gradient(-resistance / model.car.mass)
+        return cls(model, speed, road, coasting, *jax.lax.stop_gradient((grip, *slips)))
 
     @property
-    def coasting(self) -> Value:
-        """The acceleration that the air alone gives."""
-        return -self.model.car.drag / self.model.car.mass * self.speed**2
+    def has_grip(self) -> Value:
+        """Whether the toe leaves the tires any. Otherwise the first fold would not be the limit."""
+        toe = layout.by_axle(self.model.car.front_toe, self.model.car.rear_toe, SIDE_BY_SIDE)
+        return jnp.all(jnp.abs(toe) < 2 * self.alpha, axis=0)[0] & (self.speed > 0)
 
     @property
     def torque(self) -> Value:
@@ -87,6 +99,10 @@ class Setting(NamedTuple):
     def unknowns(self) -> int:
         """There are four, after the slip ratios of spinning wheels."""
         return 8 if self.model.wheel_slip else 4
+
+
+def _rolling_resistance(tire: Model, p: Coefficients, fz: Value, vx: Value) -> Value:
+    return tire.forces(p, Inputs(fz, vx=vx), "capped", JAX).my
 
 
 class Motion(NamedTuple):
@@ -104,7 +120,8 @@ def state_of(at: Setting, m: Motion) -> tuple[State, Controls]:
     model, car, cos, sin = at.model, at.model.car, JAX.cos(m.sideslip), JAX.sin(m.sideslip)
     body = {"vx": at.speed * cos, "vy": at.speed * sin, "yaw_rate": m.ay / at.speed}
     ax, ay = m.ax * cos - m.ay * sin, m.ax * sin + m.ay * cos
-    state = model.init(0.0).replace(**body, lagged_ax=ax - at.coasting * cos**2, lagged_ay=ay)
+    air = car.drag / car.mass * body["vx"] ** 2
+    state = model.init(0.0).replace(**body, lagged_ax=ax + air, lagged_ay=ay)
     if model.heating:
         warmth = state.temperature[:, None, None] + 0 * ay
         state = state.replace(temperature=warmth, bulk_temperature=warmth)
@@ -151,7 +168,8 @@ def furthest(at: Setting, ray: Ray) -> tuple[Motion, jax.Array, jax.Array]:
     """The last steady motion along a ray, whether it was found, and whether it ends the ray."""
     ray = jax.tree.map(lambda x: jnp.asarray(x, float), ray)
     end = followed(_along, (at.unknowns, len(ray.heading[0])), (at, ray))
-    return _motion(end.point[:, None], at, ray), end.ok, end.limit == 0
+    ok = end.ok & at.has_grip
+    return _motion(end.point[:, None], at, ray), ok, ok & (end.limit == 0)
 
 
 def _motion(z: jax.Array, at: Setting, ray: Ray) -> Motion:
@@ -169,12 +187,15 @@ def _along(z: jax.Array, given: tuple[Setting, Ray]) -> jax.Array:
     at, ray = given
     car, m = at.model.car, _motion(z, at, ray)
     left, now = imbalance(at, m)
+    level = layout.loads(car, 0.0, 0.0, now.vx, SIDE_BY_SIDE)
+    pitching = now.lagged_ax * car.mass * height_of(car) / (car.lf + car.lr)
     shares = [
-        z[-1] / ray.length,
+        1 + z[-1] - ray.length,
         ray.has_engine * m.pedal * at.torque / drivers.most_drive(car, now, SIDE_BY_SIDE),
         -m.pedal * at.torque / (car.max_brake + 1e-9),
         jnp.abs(m.ay) / at.speed**2 * TIGHTEST * (car.lf + car.lr),
         jnp.abs(now.alpha).max(axis=0) / _MOST_SLIP_ANGLE,
+        jnp.maximum(pitching / level[0], -pitching / level[2]) / (2 * _NEARLY),
     ]
     if at.model.wheel_slip:
         shares.append(jnp.abs(now.kappa).max(axis=0) / _MOST_SLIP_RATIO)

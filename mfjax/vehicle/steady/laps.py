@@ -145,7 +145,7 @@ def _table(bends: Value, ds: Value, model: Vehicle, *road: Value) -> _Table:
     figures = jnp.where(ok, figures, jnp.roll(figures, 1, axis=1)).reshape(-1, _SPEEDS, rays)
     outline, driven = figures[:2, :, : 2 * _RAYS - 1], figures[2:, :, 2 * _RAYS - 1 :]
     ok |= is_inner & jnp.roll(ok, 1) & jnp.roll(ok, -1)
-    return _Table(speeds**2, *outline, *driven, ok.all())
+    return _Table(speeds**2, *outline, *driven, ok.reshape(_SPEEDS, -1).all(axis=1))
 
 
 def _ramps(x: Value, places: Value, values: Value) -> jax.Array:
@@ -231,5 +231,10 @@ def _driven(bends: Value, ds: Value, car: Car, table: _Table) -> Lap:
     places = (ways * (np.arange(count)[:, None] - order[0]) - 1) % count
     speed = jnp.sqrt(jnp.minimum(*jnp.take_along_axis(squares, places, axis=0).T))
     time = jnp.sum(2 * ds / (speed + jnp.roll(speed, -1)))
-    ok = table.ok & is_closed & (bends.max() * balance.TIGHTEST * (car.lf + car.lr) < 1)
+    is_unused = jnp.append(0, table.square[:-1]) >= speed.max() ** 2
+    ok = (
+        jnp.all(table.ok | is_unused)
+        & is_closed
+        & (bends.max() * balance.TIGHTEST * (car.lf + car.lr) < 1)
+    )
     return Lap(*balance.unless_failed(ok, (time, speed)), ok)

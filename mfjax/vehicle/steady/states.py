@@ -176,10 +176,10 @@ def _trim(model: Vehicle, speed: Value, ay: Value, ax: Value, *road: Value) -> T
     away = jax.lax.stop_gradient(jnp.stack([ax - at.coasting, ay]))
     size = jnp.hypot(*away)
     heading = at.grip * jnp.where(size > 0, away / size, jnp.array([[1], [0]]))
-    length = jnp.maximum(size / at.grip, 0.01)
+    length = size / at.grip
     start = ax - length * heading[0], ay - length * heading[1]
     motion, _, ok = balance.furthest(at, Ray(start, tuple(heading), length))
-    now, ok = balance.imbalance(at, motion)[1], ok & (speed > 0)
+    now = balance.imbalance(at, motion)[1]
     lags = {"lagged_kappa": now.kappa, "lagged_alpha": now.alpha, "lagged_steer": now.steer}
     lags = {n: x for n, x in (lags | {"steer_rate": 0.0}).items() if n in model._fields()}
     signals = vars(now) | lags | {"sideslip": motion.sideslip}
@@ -204,7 +204,7 @@ def _envelope(model: Vehicle, speed: Value, *road: Value) -> Envelope:
     start = at.coasting * (np.arange(_RAYS + 1) < _RAYS)
     m, ok, _ = balance.furthest(at, Ray((start, 0.0), heading))
     is_too_fast = ok[0] & (m.ax[0, 0] <= 0)
-    ok = (ok | (is_too_fast & (np.arange(_RAYS + 1) == _RAYS))) & (speed > 0)
+    ok = ok | (is_too_fast & (np.arange(_RAYS + 1) == _RAYS))
     ax, ay = unless_failed(ok, (m.ax[0], m.ay[0]))
     outline = jnp.append(ax[:-1], ax[-3::-1]), jnp.append(ay[:-1], -ay[-3::-1])
     return Envelope(jnp.where(is_too_fast, 0, ay[-1]), ax[0], ax[-2], *outline, ok.all())
@@ -236,7 +236,7 @@ def _moment(
     m, car, ok = (
         _held(end.point[:, None], at, sideslip, steer),
         model.car,
-        (end.limit == 0) & (speed > 0),
+        (end.limit == 0) & at.has_grip,
     )
     moment = balance.imbalance(at, m)[0][-1] * at.grip * car.mass * (car.lf + car.lr)
     return YawMoments(*unless_failed(ok, (m.ay[0], moment[0], m.ax[0])), ok)
