@@ -26,11 +26,10 @@ def run() -> Iterator[report.Row | report.Count]:
     ours = partial(vehicle.lap, models, CURVATURE, DS)
     some = [without_idle_terms(models[i]) for i in range(TIMED_IN_SCIPY)]
 
-    def theirs() -> list[float]:
-        return [scipy_lap.lap_time(model, CURVATURE, DS) for model in some]
-
-    (first, found), times = report.timed(ours), theirs()
-    seconds, loop = report.in_turns([ours, theirs], 3)
+    (first, found), seconds, loop = report.timed(ours), np.inf, np.inf
+    for _ in range(2):
+        times, spent = np.transpose([scipy_lap.lap_time(model, CURVATURE, DS) for model in some])
+        seconds, loop = min(seconds, report.timed(ours)[0]), min(loop, spent.sum())
     gap = np.abs(found.time[:TIMED_IN_SCIPY] / times - 1).max()
     yield report.Row(
         f"{SETUPS:,} set-ups of a lap of {POINTS:,} points",

@@ -4,6 +4,8 @@ It has every advantage of mfjax's method: the same small table of limits, each s
 solution at the last speed, and equations that are compiled with their exact Jacobian.
 """
 
+import time
+from functools import partial
 from typing import Any
 
 import jax
@@ -49,7 +51,9 @@ def furthest(start: np.ndarray, at: balance.Setting, ray: balance.Ray) -> np.nda
     return minimize(lambda z: -z[-1], start, bounds=bounds, **options).x
 
 
-def each_ray(at: balance.Setting, ray: balance.Ray) -> tuple[balance.Motion, Any, Any]:
+def each_ray(
+    seconds: list[float], at: balance.Setting, ray: balance.Ray
+) -> tuple[balance.Motion, Any, Any]:
     """It stands in for `balance.furthest`."""
     count, points = len(at.speed), [np.full(at.unknowns, 0.01)]
     rays = count // laps._SPEEDS
@@ -59,20 +63,23 @@ def each_ray(at: balance.Setting, ray: balance.Ray) -> tuple[balance.Motion, Any
         own, one = jax.tree.map(lambda x, i=i: x[..., i : i + 1] if np.ndim(x) else x, parts)
         own, one = jax.device_put((own, one))
         start = points[-rays] if i >= rays else 0.5 * points[-1] * (i != 2 * laps._RAYS - 1)
+        began = time.perf_counter()
         points.append(furthest(start, own._replace(model=model), one))
+        seconds.append(time.perf_counter() - began)
     ok = jnp.ones(count, bool)
     return balance._motion(jnp.array(points[1:]).T[:, None], at, ray), ok, ok
 
 
-def lap_time(model: Any, curvature: np.ndarray, ds: float) -> float:
-    """The passes along the track are mfjax's own, which cost next to nothing."""
+def lap_time(model: Any, curvature: np.ndarray, ds: float) -> tuple[float, float]:
+    """The lap's time, and the seconds in SciPy. The passes along the track are not counted."""
     track, ours = (jnp.abs(curvature), jnp.full(len(curvature), ds)), balance.furthest
-    balance.furthest = each_ray
+    seconds: list[float] = []
+    balance.furthest = partial(each_ray, seconds)
     try:
         table = laps._table(*track, model, 1.0, 1.0)
     finally:
         balance.furthest = ours
-    return float(_passes(*track, model.car, table).time)
+    return float(_passes(*track, model.car, table).time), sum(seconds)
 
 
 _passes = jax.jit(laps._driven)

@@ -20,7 +20,7 @@ from mfjax.vehicle import manoeuvres
 from mfjax.vehicle.car import GRAVITY
 from mfjax.vehicle.state import WHEELS
 
-_MANOEUVRES = {
+_MANOEUVRES: dict[str, Any] = {
     name.replace("_", "-"): getattr(manoeuvres, name)
     for name in """step_steer sine_sweep steady_circle slalom double_lane_change brake launch
     friction_drop""".split()

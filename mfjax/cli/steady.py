@@ -119,8 +119,9 @@ def study(
 ) -> None:
     """`paths` has the front tire, and the rear one if that differs."""
     replacing.begin("sensitivity", [*paths, car, track], force)
-    for suffix in (".csv", ".png") if output and output.is_dir() else ():
-        files.require_writable(output / f"car{suffix}")
+    if output and output.is_dir():
+        for suffix in (".csv", ".png"):
+            files.require_writable(output / f"car{suffix}")
     tires: list[Tire] = list(map(load_single, paths))
     if lacking := [
         x.name for x, tire in zip(paths, tires, strict=True) if "fx" not in tire.channels

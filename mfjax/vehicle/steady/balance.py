@@ -67,23 +67,20 @@ class Setting(NamedTuple):
     def of(cls, model: Vehicle, speed: Value, mu: Value, stiffness: Value) -> "Setting":
         model = copy.copy(model)
         model.car, model.relaxation = model.car.replace(steer_delay=None), False
-        fz = layout.loads(model.car, 0.0, 0.0, speed, SIDE_BY_SIDE)
-        p = model._properties(fz)
-        peak = mu * jnp.abs(p.mu_y) * fz
-        slips = (
-            jnp.clip(
-                mu * friction_along(p) * fz / (stiffness * p.slip_stiffness + 1e-9), 1e-3, 0.1
-            ),
-            jnp.clip(-peak / (stiffness * p.cornering_stiffness), 1e-3, 0.1),
-        )
-        grip = layout.total(peak)[0] / model.car.mass
-        road = mu + jnp.zeros_like(fz), stiffness + jnp.zeros_like(fz)
-        resistance = model.car.drag * speed**2 + 0 * grip
+        # The sizes are only units, so no derivative goes through them.
+        own, vx, scale, slope = jax.lax.stop_gradient((model, speed, mu, stiffness))
+        car, fz = own.car, layout.loads(own.car, 0.0, 0.0, vx, SIDE_BY_SIDE)
+        p, wheels = own._properties(fz), jnp.zeros_like(fz)
+        along, across = scale * friction_along(p) * fz, scale * jnp.abs(p.mu_y) * fz
+        kappa = jnp.clip(along / (slope * p.slip_stiffness + 1e-9), 1e-3, 0.1)
+        alpha = jnp.clip(-across / (slope * p.cornering_stiffness), 1e-3, 0.1)
+        grip = layout.total(across)[0] / car.mass
+        resistance = car.drag * vx**2 + 0 * grip
         if model.wheel_slip:
-            my = model._on_treads(_rolling_resistance, fz, speed + 0 * fz)
-            resistance -= layout.total(my)[0] / model.car.wheel_radius
-        coasting = jax.lax.stop_gradient(-resistance / model.car.mass)
-        return cls(model, speed, road, coasting, *jax.lax.stop_gradient((grip, *slips)))
+            my = own._on_treads(_rolling_resistance, fz, vx + wheels)
+            resistance -= layout.total(my)[0] / car.wheel_radius
+        road = mu + wheels, stiffness + wheels
+        return cls(model, speed, road, -resistance / car.mass, grip, kappa, alpha)
 
     @property
     def has_grip(self) -> Value:
@@ -218,7 +215,7 @@ def checked(model: Vehicle, **arguments: Any) -> list[Any]:
         raise InputError(f"expected a SingleTrack or TwoTrack, not {type(model).__name__}")
     arrays = []
     for name, given in arguments.items():
-        x = None if callable(given) or given is None else as_argument(given)
+        x: Any = None if callable(given) or given is None else as_argument(given)
         if not isinstance(x, jax.core.Tracer):
             if np.asarray(x).dtype.kind not in "iuf" or not np.isfinite(x).all():
                 raise InputError(f"{name} takes finite numbers")

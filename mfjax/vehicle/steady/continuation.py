@@ -91,7 +91,8 @@ def _with_derivative(
     unit = jnp.broadcast_to(jnp.eye(size)[..., None], matrix.shape)
     inverse = end.ok * _solved(jnp.where(end.ok, matrix, unit), unit)
     change = -jnp.sum(inverse * jnp.concatenate([moved[: size - 1], limit]), axis=1)
-    return end, End(change, *(np.zeros(x.shape, jax.dtypes.float0) for x in end[1:]))
+    none: Value = np.zeros(shape[1], jax.dtypes.float0)
+    return end, End(change, none, none)
 
 
 @jax.custom_jvp
@@ -228,7 +229,7 @@ def _solved(matrix: jax.Array, right: jax.Array) -> jax.Array:
 
 def _picked(rows: jax.Array, index: jax.Array) -> jax.Array:
     """For each curve its own row, or zeros if it has none, on a first axis of the length 1."""
-    return sum(jnp.where(index == i, row, 0) for i, row in enumerate(jnp.split(rows, len(rows))))
+    return _total(jnp.stack([jnp.where(index == i, row, 0) for i, row in enumerate(rows)]))[None]
 
 
 def _total(array: jax.Array) -> jax.Array:

@@ -143,9 +143,10 @@ def _table(bends: Value, ds: Value, model: Vehicle, *road: Value) -> _Table:
     is_inner = ~np.isin(np.arange(len(angles)) % rays, (0, 2 * _RAYS - 2, 2 * _RAYS - 1, rays - 1))
     figures = jnp.concatenate([m.ax, m.ay, m.ay**2, m.pedal * at.grip - m.ax, spin])
     figures = jnp.where(ok, figures, jnp.roll(figures, 1, axis=1)).reshape(-1, _SPEEDS, rays)
-    outline, driven = figures[:2, :, : 2 * _RAYS - 1], figures[2:, :, 2 * _RAYS - 1 :]
+    ax, ay = figures[:2, :, : 2 * _RAYS - 1]
+    turn, loss, spin = figures[2:, :, 2 * _RAYS - 1 :]
     ok |= is_inner & jnp.roll(ok, 1) & jnp.roll(ok, -1)
-    return _Table(speeds**2, *outline, *driven, ok.reshape(_SPEEDS, -1).all(axis=1))
+    return _Table(speeds**2, ax, ay, turn, loss, spin, ok.reshape(_SPEEDS, -1).all(axis=1))
 
 
 def _ramps(x: Value, places: Value, values: Value) -> jax.Array:
@@ -192,7 +193,7 @@ def _step(
     return jnp.minimum(jnp.maximum(square + 2 * length * ax.at[0].set(driven), square / 4), most)
 
 
-def _passes(car: Car, table: _Table, *track: Value) -> tuple[jax.Array, jax.Array]:
+def _passes(car: Car, table: _Table, *track: Value) -> tuple[Value, Value]:
     """The square of the speed before each step round the track, and whether the lap closes."""
     most = track[-1][-1]
 
@@ -219,7 +220,7 @@ def _driven(bends: Value, ds: Value, car: Car, table: _Table) -> Lap:
 
     # The derivative follows from the steps' own, so nothing is differentiated through the passes.
     def stepped(arguments: tuple[Any, ...], squares: jax.Array) -> jax.Array:
-        return jax.vmap(partial(_step, *arguments[:2]))(squares, *arguments[2:])
+        return jax.vmap(partial(_step, arguments[0], arguments[1]))(squares, *arguments[2:])
 
     later, kept = jax.jvp(partial(stepped, fixed), (squares,), (jnp.ones_like(squares),))
     own = stepped(given, squares)
@@ -237,4 +238,5 @@ def _driven(bends: Value, ds: Value, car: Car, table: _Table) -> Lap:
         & is_closed
         & (bends.max() * balance.TIGHTEST * (car.lf + car.lr) < 1)
     )
-    return Lap(*balance.unless_failed(ok, (time, speed)), ok)
+    time, speed = balance.unless_failed(ok, (time, speed))
+    return Lap(time, speed, ok)

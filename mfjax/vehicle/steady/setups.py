@@ -78,7 +78,7 @@ def _sweeps(model: Vehicle) -> Iterator[Sweep]:
             return Sweep(name, step, None, "the tire's model cannot change it alone")
 
     def steeper(tire: Tire, fz: float) -> Tire:
-        for force in sorted({"fx", "fy"} & set(tire.channels)):
+        for force in ("fx", "fy"):
             slope = np.mean([trend(tire, fz, force, side).d_mu for side in (1, -1)])
             tire = tire.with_figures(force, fz=fz, mu_slope=slope - 0.05 * LEVELS / fz, side=0)
         return tire

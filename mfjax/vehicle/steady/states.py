@@ -239,7 +239,8 @@ def _moment(
         (end.limit == 0) & at.has_grip,
     )
     moment = balance.imbalance(at, m)[0][-1] * at.grip * car.mass * (car.lf + car.lr)
-    return YawMoments(*unless_failed(ok, (m.ay[0], moment[0], m.ax[0])), ok)
+    ay, moment, ax = unless_failed(ok, (m.ay[0], moment[0], m.ax[0]))
+    return YawMoments(ay, moment, ax, ok)
 
 
 @program(**WIDE_VECTORS)
