@@ -39,7 +39,11 @@ def _of_tile(model: SingleTrack, pieces: rollouts.Windows, step: Value) -> jax.A
 
     def run(vy: Value, r: Value, lagged: Value, rate: Value, *inputs: Value) -> jax.Array:
         def advance(state: Any, own: tuple[Value, ...]) -> tuple[Any, None]:
-            vx, ax, traction, bank, pressed, _, treads, steer, held = own
+            vx, ax, traction, bank, pressed, air, treads, steer, held = own
+            if air is not None:
+                # A banked turn adds to the weight's part of the load alone.
+                share = layout.loads(car, 0.0, 0.0) / layout.loads(car, 0.0, 0.0, vx)
+                pressed = 1 + (pressed - 1) * share
             torque = traction * car.mass * car.wheel_radius
             controls = Controls(
                 steer=steer, drive=jnp.maximum(torque, 0), brake=jnp.maximum(-torque, 0)

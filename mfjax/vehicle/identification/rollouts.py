@@ -261,13 +261,12 @@ def predict(
             state,
             inputs,
         )
-        weight = static * (1 + body.banking * (pressed - 1))
-        weight += jnp.where(_FRONT, -ax, ax) * body.transfer
-        own = coefficients
+        weight, own = static + jnp.where(_FRONT, -ax, ax) * body.transfer, coefficients
         if air is not None:
             weight += air
             softer = jnp.maximum(weight / static, 1e-6) ** -body.softening
             own = {name: x * softer if name[0] == "B" else x for name, x in own.items()}
+        weight += static * body.banking * (pressed - 1)
 
         def force(axis: int, sideways: Value, angle: Value, p: dict[str, Value]) -> Value:
             forward, sideways = kinematics.to_wheel(vx, sideways, angle)
