@@ -191,11 +191,11 @@ def _along(z: jax.Array, given: tuple[Setting, Ray]) -> jax.Array:
         ray.has_engine * m.pedal * at.torque / drivers.most_drive(car, now, SIDE_BY_SIDE),
         -m.pedal * at.torque / (car.max_brake + 1e-9),
         jnp.abs(m.ay) / at.speed**2 * TIGHTEST * (car.lf + car.lr),
-        jnp.abs(now.alpha).max(axis=0) / _MOST_SLIP_ANGLE,
+        *jnp.abs(now.alpha) / _MOST_SLIP_ANGLE,
         jnp.maximum(pitching / level[0], -pitching / level[2]) / (2 * _NEARLY),
     ]
     if at.model.wheel_slip:
-        shares.append(jnp.abs(now.kappa).max(axis=0) / _MOST_SLIP_RATIO)
+        shares.extend(jnp.abs(now.kappa) / _MOST_SLIP_RATIO)
     if at.model._two_track:
         tipping = jnp.abs(now.lagged_ay) * car.mass * height_of(car)
         shares.append(tipping / (0.5 * car.track * layout.total(now.fz)))

@@ -91,7 +91,7 @@ def lap(
         >>> model = mfjax.vehicle.TwoTrack(mfjax.example_tire())
         >>> oval = np.tile(np.repeat([0.0, 1 / 50], [200, 157]), 2)
         >>> round(float(mfjax.vehicle.lap(model, oval, 1.0).time))
-        29
+        28
     """
     road = {"mu_scale": mu_scale, "stiffness_scale": stiffness_scale}
     curvature, ds, *scales = balance.checked(model, curvature=curvature, ds=ds, **road)
@@ -180,6 +180,8 @@ def _step(
         )
         for x, way in ((table.ay, 1), (table.ax, -1))
     )
+    # Where the outline overhangs it is taken as upright, or the lap's time would have small jumps.
+    across = jnp.max(across[:, None] * np.tri(_RAYS, dtype=across.dtype), axis=-1)
     # The step's own gain in speed adds to ay. Shearing the outline by that solves for it at once.
     ay, shear = square * bend, 2 * _IMPLICIT * (length * bend)[:, None] * along
     ax = jnp.maximum(_ramps(ay, across - shear, along), 0)
