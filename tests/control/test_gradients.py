@@ -90,5 +90,5 @@ def test_the_gradient_of_a_closed_loop_holds(x64):
         return run.y[-1] + 0.1 * run.vx[-1]
 
     point = {"friction": 0.9, "mass": float(MODEL.car.mass), "rate": 0.1, "scale": 0.1}
-    point |= {"horizon": 1.2, "lane": 1.0, "road": 0.8, "speed": 15.0}
+    point |= {"horizon": 1.2, "lane": 0.5, "road": 0.8, "speed": 15.0}
     assert all(x != 0 for x in require_true_gradient(outcome, point).values())
