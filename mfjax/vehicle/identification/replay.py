@@ -35,7 +35,7 @@ def _of_tile(model: SingleTrack, pieces: rollouts.Windows, step: Value) -> jax.A
     # The log gives the wheels' spin, so no force may change it.
     model.car = car.replace(wheel_inertia=1e6 * car.wheel_inertia)
     model.wheel_slip = model.wheel_slip and pieces.treads is not None
-    rear = (model.rear_tire or model.tire).properties(1.0)
+    rear = model._tires[1].properties(1.0)
 
     def run(vy: Value, r: Value, lagged: Value, rate: Value, *inputs: Value) -> jax.Array:
         def advance(state: Any, own: tuple[Value, ...]) -> tuple[Any, None]:
