@@ -3,7 +3,9 @@
 The controller's model wraps a vehicle. It adds one state, the progress along the centre line, and
 one input, the pace at which that grows. The cost ties the progress to the car, and rewards the
 pace. No racing line and no speeds are given. The second lap is timed, so that it has a flying start
-like the optimal lap, which IPOPT finds for the same vehicle, track and limits.
+like the optimal lap, which IPOPT finds for the same vehicle, track and limits. The edges are terms
+of the cost, and not constraints. With fewer iterations or a softer term for the slip angles, the
+car can leave the track.
 Needs the extra `casadi`. Writes contouring.png and contouring.csv to experiments/out/. The
 arguments name the tracks, which are all by default.
 """

@@ -3,7 +3,9 @@
 Fits them by differentiating through rollouts, and scores the predictions 1 s ahead on held-out
 driving. Needs the reference data (docs/development.md): the Revs Vehicle Dynamics Database's
 Ferrari 250 LM (Kegelman, Harbott and Gerdes; exported by Leanza, Reina and Blanco-Claraco), the
-scale car of Węgrzynowski, Czechmanowski, Kicki and Walas, and Lyons's DART car.
+scale car of Węgrzynowski, Czechmanowski, Kicki and Walas, and Lyons's DART car. Of the first
+scale car only the mass and the wheelbase are known, so its other figures are free. Its rollouts
+last 0.5 s.
 Writes log_identification.png and log_identification.csv to experiments/out/.
 """
 

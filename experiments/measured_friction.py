@@ -4,7 +4,9 @@ Needs the reference data (docs/development.md): the Revs Vehicle Dynamics Databa
 (Kegelman, Harbott and Gerdes; exported by Leanza, Reina and Blanco-Claraco), the scale car of
 Węgrzynowski, Czechmanowski, Kicki and Walas, Lyons's DART car, and TNO's sample tire. No log has a
 true friction, but each proves some: the lateral acceleration that the car kept up. Each log is also
-taken without its vy, which then scores the sideslip. No noise is set by hand.
+taken without its vy, which then scores the sideslip. No noise is set by hand. A corner is where the
+car reaches 80 % of that acceleration. TNO's tire is simulated in combined slip at 90 % of its grip,
+while its load swings by ±40 %.
 Writes measured_friction.png and measured_friction.csv to experiments/out/.
 """
 

@@ -3,7 +3,8 @@
 Two controllers plan steering and acceleration on the single-track model: Gauss-Newton steps on the
 gradient of a rollout, and MPPI, which averages random plans. They drive the two-track model through
 a double lane change that asks for more than the wet road gives. In half of the runs the friction
-falls further on the way.
+falls further on the way. MPPI's figures depend on its seed. Without the estimator the car is near a
+spin, so even rounding moves the figures of those runs.
 Writes mpc.png and mpc.csv to experiments/out/.
 """
 

@@ -2,8 +2,9 @@
 
 The synthetic truth loses grip as it slides faster and as it leaves its best temperature, which the
 formula cannot follow. Three models are trained with optax, and scored on whole sweeps that they
-have not seen: some among the training loads, and some above them. Each is then the tire of a
-predictive controller's model, which drives a car on the true tire through a slalom near its limit.
+have not seen: some among the training loads, and some above them. The network that is added to the
+formula is not given the load, so the formula supplies the load sensitivity. Each model is then the
+tire of a predictive controller, which drives a car on the true tire through a slalom at its limit.
 Writes neural_residual.png and neural_residual.csv to experiments/out/.
 """
 

@@ -1,7 +1,11 @@
 """How well can road friction be known, from how much excitation?
 
 Simulates 10 s of slip at 0.5 Hz, sampled at 100 Hz with noise of 0.02 in force over load and 0.002
-in slip, on five families of road, and scores each estimator at the end.
+in slip, on five families of road, and scores each estimator at the end. The families are the
+reference curve with peak and stiffness scaled, the same with only its peak scaled, the brush model,
+Burckhardt's six roads, and four Magic Formula roads. Further rows are of runs of 60 s, of a slip
+with an offset, of side slip with and without Mz, of a sudden change of road, and of gentle driving
+with faulty sensors or a wrong tire.
 Writes road_friction.png and road_friction.csv to experiments/out/. The optional argument is the
 number of runs in a cell.
 """

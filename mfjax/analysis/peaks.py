@@ -1,4 +1,8 @@
-"""The true maximum of Fx or Fy along its slip, with implicit derivatives."""
+"""The true maximum of Fx or Fy along its slip, with implicit derivatives.
+
+In pure slip with E capped, the formula is inverted for its one peak. Otherwise Newton's method
+refines the two highest local maxima on a geometric grid of slips.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -1,4 +1,8 @@
-"""Bayes' rule on a fixed grid of peak, slip stretch and curve shape."""
+"""Bayes' rule on a fixed grid of peak, slip stretch and curve shape.
+
+The grid keeps mixing its prior back in, so that it follows a change of road. Its settings were
+tuned on the roads of `experiments/road_friction.py`, with another seed than that script's.
+"""
 
 import math
 
@@ -20,7 +24,9 @@ _LOG_STRETCH = np.linspace(np.log(0.1), np.log(16), 72)
 _LOG_MU = np.log(np.geomspace(*road.MU_SCALES, 80))
 
 _LAW_SHARE, _LAW_WIDTH = 0.4, 0.25
+"""The prior's share for each of the two usual laws of a road, and their width in logarithms."""
 _RARELY_ABOVE, _RARITY_WIDTH = 1.1, 0.25
+"""The prior fades above this multiple of `Settings.unit`, with this width in logarithms."""
 _DEGREES_OF_FREEDOM = 7
 """Student's t has this many. The number is odd, so that the likelihood is a whole power."""
 _LEAST_WEIGHT = 1e-30

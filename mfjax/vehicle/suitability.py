@@ -20,6 +20,7 @@ from mfjax.vehicle import axles, kinematics, layout, own_tire
 from mfjax.vehicle.state import Signals
 
 _FAR_FROM_NOMINAL, _FAR_FROM_USUAL = 5.0, 8.0
+"""A wheel's load may be off its tire's nominal one, and the inertia off a usual one, by these."""
 _LEAST_POWER = 1.0
 """A laden truck has five times this power for its mass [W/kg]."""
 _BEYOND_THE_GRIP = 1.5

@@ -30,10 +30,15 @@ _PEAK_SLIP = {
 _OFFSET = (0.0, 0.12), (0.0, 0.35)
 _ASYMMETRY = (0.0, 0.25), (0.0, 0.6)
 _FALL = (0.0, 0.05), (0.0, 0.2)
+"""Shares of the peak: the force at zero slip, and the difference between the two sides. The last
+is the share by which the peak force or the stiffness falls as the load rises."""
 _UNITS = {"fx": "percent against a ratio", "fy": "degrees against radians"}
 _LOCKED_SHARE, _LOCKED_STEERING = 0.98, 0.2
+"""A locked wheel keeps at most these shares of the peak of Fx, and at 2° of the peak of Fy."""
 _RADIUS, _SQUARE_RADIUS = 1.15, 1.35
+"""Combined slip bulges, or is square, from these multiples of the ellipse of the two peaks."""
 _LOPSIDED = 0.12
+"""The shares of a force that braking leaves at opposite slip angles may differ by this much."""
 _NEAR_SLIDING = 0.75
 _SIDES = np.array([1.0, -1.0])
 

@@ -1,4 +1,9 @@
-"""What a log shows of each axle's peak friction and stiffness, and when it cannot tell."""
+"""What a log shows of each axle's peak friction and stiffness, and when it cannot tell.
+
+An interval is that of the profile likelihood, in which the car's stated figures may move by their
+doubts in `unknowns.py`. It is widened for the model's form, and for the part of the curve that was
+not driven.
+"""
 
 from typing import NamedTuple
 

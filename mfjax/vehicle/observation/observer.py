@@ -1,4 +1,8 @@
-"""`Observer`: a car's sideslip and the road's friction, from the sensors that it has."""
+"""`Observer`: a car's sideslip and the road's friction, from the sensors that it has.
+
+Its settings were tuned on the cars of `experiments/observed_roads.py`, with another seed than that
+script's, and on the real logs of `experiments/measured_friction.py`.
+"""
 
 import copy
 import math
