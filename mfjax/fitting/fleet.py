@@ -33,9 +33,12 @@ def fit_many(
             is drawn from only as needed. With `by`, it is one long table of many tires: a pandas
             DataFrame, a file, a folder, or a list of those.
         by: The column, or a list of the columns, whose cells say which tire a row is of. Each
-            tire's rows are read as `read` would read them alone. The ids of a text file are text.
+            tire's rows are read as `read` would read them alone. The ids of a text file are text,
+            and other tables keep their type. Spaces around an id do not count, nor do the case and
+            punctuation of a header. Blank rows, repeated headers and a row "Total" are of no tire.
         radius: One unloaded radius [m] for all data sets, or a list with one for each. With `by`,
-            it may be a dict or a pandas Series by id. None has the meaning that it has in `fit`.
+            it may be a dict or a pandas Series by id, with tuples for several columns. None has the
+            meaning that it has in `fit`.
         **options: Any other keywords of `fit`, for all data sets alike. With `by`, the keywords of
             `read` may be among them.
 

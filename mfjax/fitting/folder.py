@@ -1,7 +1,18 @@
 """A campaign on disk: one tire file for each input or each id of a table, and a summary table.
 
 Each tire file holds a record of what it was fitted from and how well. That is all that resuming
-needs.
+needs. The record has these fields:
+
+- `input` and `output` name the measurements and the tire's file. `id` has a table's id by column.
+- `place`, `fingerprint` and `checksum` are checksums of the input's path, of its contents with the
+  options, and of the coefficients.
+- `message`, `rmse`, `grade`, `grades` and `trust` are those of the `FitResult`.
+- `remarks` are those of the reader and of the fit.
+
+A tire's file is named after its input, or after the first 50 characters of its id, with `_` for any
+that is unsafe in a name. If two would share a file, a folder's name or a checksum is added. With
+more than 100 inputs the summary is renewed after each hundredth of them, so an interrupted run may
+list its latest tires as waiting.
 """
 
 import csv

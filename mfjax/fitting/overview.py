@@ -65,7 +65,8 @@ def summary(results: Iterable[FitResult]) -> Any:
         any, and otherwise counts from 0. It has the columns of the file summary.csv: the `status`
         ("fitted", "unsound" or "failed"), the RMS errors, the `message`, the `remarks`, the
         `verdicts` and the key figures. `ok`, `grade` and the fitted coefficients follow. A number
-        is NaN for a tire that failed, or whose fit left that channel or coefficient out.
+        is NaN for a tire that failed, or whose fit left that channel or coefficient out. An id's
+        column whose name is taken gets another, as in "status (id)".
     """
     import pandas as pd
 

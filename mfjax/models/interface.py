@@ -56,7 +56,13 @@ class Properties:
     """The result of `Tire.properties`, which is what a tire has besides its forces.
 
     Each field has the shape to which the inputs and the batch of tires broadcast. A length is NaN
-    if the tire lacks its coefficients.
+    if the tire lacks its coefficients. The radii need UNLOADED_RADIUS and VERTICAL_STIFFNESS. The
+    relaxation lengths need LONGITUDINAL_STIFFNESS and LATERAL_STIFFNESS, or the terms `PT*` in MF
+    5.2.
+
+    The classic models have no equations for the lengths. Their trail is −Mz/Fy without the shifts.
+    Their loaded radius is the unloaded one less the deflection, and their effective radius loses a
+    third of that. A relaxation length is the slip stiffness over the stiffness of the carcass.
 
     Attributes:
         slip_stiffness: The slope of pure Fx against slip ratio at the curve's origin [N].

@@ -4,6 +4,10 @@ A chunk of curves goes through rounds on the devices, with ever fewer curves in 
 
 A block runs until its slowest curve ends. So rounds are short, and the curves that have not settled
 are packed into new blocks.
+
+The search runs in float32, from the slope and the peak of the data. Four more starts follow if the
+residuals show a pattern. A curve that fits to better than 0.1 % is refined in float64. One that
+peaks between two points, well above all of them, is fitted again with D at most 3 % above the data.
 """
 
 import math
@@ -300,9 +304,10 @@ def fit_curves(
     Args:
         x: The slips, in any unit and order. Their shape is (m,) for all curves, or that of `y`.
         y: The measured values of n curves, in any unit. Their shape is (n, m), or any other that
-            ends in m. NaN here or in `x` marks a missing point.
+            ends in m. NaN here or in `x` marks a missing point. m is at most 1,048,576.
         shifts: Whether Sh and Sv are fitted too. Otherwise they are zero. Sv is also zero for a
-            curve whose data show only one side, since they cannot tell it from D.
+            curve whose data show only one side, since they cannot tell it from D. Sh is at most
+            the largest size of `x`.
         bounds: (low, high) for "C" and "E", in place of (1, 3) and (-10, 1). Equal ends fix the
             coefficient.
         progress: Whether to show a progress bar on stderr. By default a long run shows one on a

@@ -2,7 +2,9 @@
 
 Everything here speaks of curves and conditions, never of coefficients, so it serves every model.
 Priors say what is usual, and limits say what no ordinary tire does. The figures are round numbers
-after published tires; docs/beyond-the-data.md lists them.
+after published tires; docs/sign-off.md lists the limits.
+
+Without rows in combined slip, an MF tire gets the terms of the rule "weighting".
 """
 
 import math

@@ -20,6 +20,7 @@ LIMITS = {"grip": 0.05, "stiffness": 0.15}
 ONE_SWEEP = 1.5
 """The share by which a good tire may miss each figure at a load, and the factor for one sweep."""
 _BY_CHANCE, _FEWEST_ROWS = 3.0, 4
+"""A miss counts only from this many standard errors, and a figure only from this many rows."""
 _NEAR_THE_TOP, _LINEAR = 0.25, 1 / 3
 
 

@@ -3,6 +3,10 @@
 One number decides: how far the prediction may be from the truth, as a share of its peak at those
 conditions. It has two parts. One is what the coefficients' covariance leaves open, and the other is
 the misfit that the residuals show once their noise is averaged out.
+
+Both are found on a grid over the tested inputs, and add like independent errors. The first part
+includes allowances for the formula's shape, for conditions that were never tested together, for
+gaps between the measured slips, and for a delay where all sweeps go one way.
 """
 
 import functools

@@ -205,6 +205,7 @@ def _on_the_runs(
 def _on_other_runs(
     channel: str, scores: Mapping[str, Score], measured: np.ndarray
 ) -> Iterator[Clause]:
+    """Runs in combined slip disagree if their error is far above the main one, and large."""
     own, other = scores.get(channel), scores.get(f"{channel}_combined")
     if own and other:
         expected = max(3 * (own.net or own.rmse), 0.2 * np.quantile(np.abs(measured), 0.9))

@@ -173,13 +173,15 @@ def refit(
     The inputs and the measured values are in SI units and ISO axes, and at least one force or
     moment is needed. They broadcast, with the rows along the last axis, and NaN marks a missing
     value. The axes before the last are a batch of independent fits, and line up with a batch of
-    tires.
+    tires. A call takes up to 2³⁴ rows in all. A row is left out if an input is NaN or it has no
+    load. A newton counts alike in Fx and Fy, and a moment counts relative to its own size.
 
     Args:
         tire: One tire or a batch. It gives the first start, and the values of the held
             coefficients.
         free: The coefficients to fit, as names or as patterns such as `"PK*"`. A pattern matches
-            only the coefficients of the measured channels.
+            only the coefficients of the measured channels, and corrections only if it begins with
+            CORR.
         fz: The load [N].
         kappa: The slip ratio [-]. By default it is zero.
         alpha: The slip angle [rad]. By default it is zero.
@@ -195,7 +197,8 @@ def refit(
         weight: A factor on each row's squared error, which is 1 by default. A row of weight zero is
             left out.
         bounds: (low, high) by name, in place of bounds that follow from `tire`. Each end may be a
-            number, an array of the batch's shape, or None for no bound.
+            number, an array of the batch's shape, or None for no bound. Equal ends fix a
+            coefficient, which then counts as `at_bound` and has a standard error of zero.
         starts: The number of starting points for each fit, from 1 to 4,096. The best one is kept.
         loss: "squared", or "huber", "cauchy" or "tukey" against outliers. Their thresholds follow
             each fit's own noise.

@@ -2,6 +2,8 @@
 
 `_search` is the whole method, written for one stage. It yields least-squares problems and is sent
 their results, so that `solve` can put the problems of many stages into each device call.
+
+The host decides between those calls, so a fit is never one program on a GPU. Only `refit` is.
 """
 
 from collections.abc import Generator, Sequence

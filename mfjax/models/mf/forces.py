@@ -1,9 +1,22 @@
 """Fx and Fy of MF 5.2 and 6.x, in pure and combined slip.
 
 The equations are those of Pacejka, Tire and Vehicle Dynamics, 3rd ed., section 4.3.2, in the form
-that MFeval 4.3.1 evaluates. docs/models.md lists where that departs from the book. The equation
-numbers are the book's, as open implementations of it quote them. Turn slip is left out. The
-`factors` are our own.
+that MFeval 4.3.1 evaluates. The equation numbers are the book's, as open implementations of it
+quote them. Turn slip is left out. The `factors` are our own.
+
+MFeval, and so mfjax, departs from the book in these points:
+
+- The angles enter as α and γ. The book has tan α and sin γ.
+- The vertical shifts take LMUX or LMUY as it is. The book has 10·L / (1 + 9·L) for such a factor L.
+- Friction does not depend on the slip speed. In the book it falls as LMUV sets.
+- The peak of the trail has the term QDZ3·γ. The book has QDZ3·|γ|.
+- The trail and the lever arm of Fx take FNOMIN as the nominal load. The book has LFZO·FNOMIN.
+- The equivalent slip angle is atan √(tan² α + k²), where k is the slip ratio times the slip
+  stiffness over the cornering stiffness. The book has √(α² + k²).
+- The residual torque has the factor cos α once. The book has it twice.
+- In MF 6.x, the combined-slip weighting of the side force that acts on the trail includes camber.
+  The book leaves camber out.
+- In MF 6.x, FNOMIN multiplies the whole of My. The book has Fz.
 """
 
 from dataclasses import dataclass
