@@ -35,7 +35,7 @@ _SLIP_STIFFNESS = 20.0
 _DAMPING = 0.017
 """VERTICAL_DAMPING over the root of stiffness times load. A car's tire gets about 500 N·s/m."""
 _PRESSURE = 220e3
-_LEAST_Q_FZ2 = 1e-4
+LEAST_Q_FZ2 = 1e-4
 """MFeval divides by Q_FZ2. This value leaves the spring linear."""
 _OF_THE_SIZE = ("DIMENSION", "VERTICAL", "STRUCTURAL")
 _DRIVING_SLIP = {"fx": 1.0, "fy": 0.5}
@@ -83,7 +83,7 @@ def completed(tire: Tire, size: str | None = None) -> Tire:
     stiffness = values.fill("VERTICAL_STIFFNESS", vertical_stiffness(usual, radius))
     values.fill("Q_RE0", 1.0)
     if not spring_is_real(stiffness, values["Q_FZ2"], radius, load):
-        values.filled["Q_FZ2"] = _LEAST_Q_FZ2
+        values.filled["Q_FZ2"] = LEAST_Q_FZ2
     if not any(values[key] for key in ROLLING):
         for key, value in ROLLING.items():
             values.fill(key, value)
@@ -92,7 +92,7 @@ def completed(tire: Tire, size: str | None = None) -> Tire:
     else:
         for force, share in _CARCASS.items():
             values.fill(relaxation_key(tire.model, force), share * stiffness)
-        values.fill("Q_FZ2", _LEAST_Q_FZ2)
+        values.fill("Q_FZ2", LEAST_Q_FZ2)
         _add_pressure(values)
     whole = tire.replace(**values.filled)
     marks = dict(values.filled)

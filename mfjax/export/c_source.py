@@ -14,8 +14,8 @@ from mfjax.export.recording import Recording
 from mfjax.models.interface import Mode
 from mfjax.models.quantities import OUTPUTS
 from mfjax.models.tire import Tire
+from mfjax.simulators.saving import require_an_export
 
-_MARK = b"exported by mfjax"
 _EXPRESSIONS = IN_SOURCE | {
     "sign": "({0} > 0.0) - ({0} < 0.0)",
     # Unlike fmin and fmax these are inlined, and pass a NaN on as JAX does.
@@ -44,11 +44,7 @@ def to_c(
     """
     path = Path(path)
     for target in _source_and_header(path):
-        # The user names only the .c file, and the header may be one of their own.
-        if target.is_file() and target.stat().st_size:
-            first_line = files.read_bytes(target, 2**26).partition(b"\n")[0]
-            if _MARK not in first_line.lower():
-                raise InputError(f"{target}: exists and is no export of mfjax; choose another name")
+        require_an_export(target)
     write(tire, path, mode, parameters)
 
 

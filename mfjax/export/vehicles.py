@@ -42,7 +42,7 @@ class VehicleRecording:
         self._two_track = model._two_track
         self.defaults = {"mu_scale": 1.0, "stiffness_scale": 1.0}
         """The inputs after the state and the controls, with their usual values."""
-        tires = model.tire, model.rear_tire or model.tire
+        tires = model._tires
         car = model.car.replace(
             cg_height=height_of(model.car), steer_delay=model.car.steer_delay or 0.0
         )
@@ -115,7 +115,7 @@ def require_capped(mode: str) -> None:
 
 def _coefficient(model: Vehicle, name: str) -> tuple[str, tuple[int, ...]]:
     """The coefficient that a parameter stands for, and the axles that it acts on."""
-    tires, (axle, _, own) = (model.tire, model.rear_tire or model.tire), name.partition("_")
+    tires, (axle, _, own) = model._tires, name.partition("_")
     if axle in _AXLES:
         require_known(tires[_AXLES.index(axle)]._structure, [own])
         return own, (_AXLES.index(axle),)

@@ -19,14 +19,14 @@ from mfjax.models.mf.coefficients import TABLE
 from mfjax.models.mf.forces import assumed_weights
 from mfjax.models.quantities import INPUTS, RANGES, TESTED, Inputs
 from mfjax.models.tire import Tire, has_corrections
-from mfjax.simulators import edits, rules
+from mfjax.simulators import chrono, chrono_form, edits, rules
 from mfjax.simulators.rules import PROGRAMS, Program, loses_a_side
 from mfjax.tirefiles import records, tir_writer
 
 _SLIPS = {"kappa": (-1.0, 1.0), "alpha": (-0.6, 0.6)}
 """A simulator locks its wheels and spins its car, so a conversion for one goes this far."""
 _CAMBER = 0.07
-_SPRING_TERMS = ("Q_RE0", "Q_V1", "Q_V2", "Q_FZ2", "Q_FCX", "Q_FCY")
+_SPRING_TERMS = ("Q_RE0", "Q_V1", "Q_V2", "Q_FZ2", "Q_FCX", "Q_FCY", "PFZ1")
 
 
 class Written(NamedTuple):
@@ -34,6 +34,8 @@ class Written(NamedTuple):
     conversion: FitResult | None
     notes: list[str]
     """The estimates, and how the program will still depart from the tire."""
+    errors: list[chrono.Error]
+    """The errors that the file will have in the program, where that departs from the equations."""
 
 
 def write(
@@ -45,12 +47,20 @@ def write(
     if path.suffix.lower() != ".tir":
         raise InputError(f"{path}: {program.title} takes a .tir file")
     files.require_writable(path)
+    if target == "chrono":
+        chrono_form.require_writable(path)
+    if chrono_form.is_reversed(tire):
+        tire = chrono_form.reversed_form(tire)
     with files.blaming(path):
         records.coefficients_of(tire)
     tirefiles.remark_on_temperature(tire, f"{program.title} has no temperature terms, so this is")
     if has_corrections(tire):
         remark(f"{program.title} has no corrections, so this is the standard tire")
-    ready, conversion = _form(tirefiles.without_bands(tire).standard(), target, pressure)
+    if ranges.ends_at_its_test(tire):
+        tire = ranges_of_use.renewed(tire)
+    if pressure is not None:
+        tire = _inflated(tire, pressure)
+    ready, conversion = _form(tirefiles.without_bands(tire).standard(), target)
     tirefiles.save(ready, path)
     title = f"{ready.model} for {program.title}"
     if conversion:
@@ -59,18 +69,18 @@ def write(
         title += f" at {shown('pressure', ready.INFLPRES or ready.NOMPRES)}"
     notes = [f"{topic}: {line}" for topic, line in typical.estimates_of(ready).items()]
     text = tir_writer.write(ready).decode()
-    return Written(
-        title, conversion, notes + [f.message for f in rules.findings(text, ready, target)]
-    )
+    notes += [finding.message for finding in rules.findings(text, ready, target)]
+    errors = []
+    if target == "chrono":
+        model = chrono.Pac02Tire(text, chrono_form.wheel_of(tire))
+        errors = chrono.errors(model, tire)
+        notes += [chrono.note_on_clamps(model, tire), chrono_form.write_wrapper(ready, path)]
+    return Written(title, conversion, [*notes, *program.notes], errors)
 
 
-def _form(tire: Tire, target: str, pressure: float | None) -> tuple[Tire, FitResult | None]:
+def _form(tire: Tire, target: str) -> tuple[Tire, FitResult | None]:
     """The tire in the program's form, and the fit that gave it if that takes another model."""
     program, conversion = PROGRAMS[target], None
-    if ranges.ends_at_its_test(tire):
-        tire = ranges_of_use.renewed(tire)
-    if pressure is not None:
-        tire = _inflated(tire, pressure)
     if tire.model not in program.models or tire.combining != OWN:
         conversion = _converted(tire, program)
         tire = conversion.tire
@@ -98,13 +108,12 @@ def _inflated(tire: Tire, pressure: float) -> Tire:
 def _converted(tire: Tire, program: Program) -> FitResult:
     model = tire.model if tire.model in program.models else program.models[0]
     lean = max(map(abs, ranges.within(tire, "gamma", -_CAMBER, _CAMBER)))
-    spans = _SLIPS | {"gamma": (-lean, lean)}
+    spans = _SLIPS | {"gamma": (-lean, lean) if program.has_camber else (0.0, 0.0)}
     if model == "mf52" and ranges.nominal_pressure(tire):
         spans["pressure"] = (float(tire.INFLPRES or tire.NOMPRES),) * 2
     # Classic models have moments without a radius.
     radius = float(tire.UNLOADED_RADIUS) or round(typical.radius_for(float(tire.FNOMIN)), 3)
-    zeros = {name: 0.0 for name in program.unread if name != "QBZ10"}
-    result = converted(tire, spans, radius, model=model, fixed=zeros)
+    result = converted(tire, spans, radius, model=model)
     if not tire.UNLOADED_RADIUS or estimated.has(tire, "UNLOADED_RADIUS"):
         return replace(result, tire=result.tire._marked({"UNLOADED_RADIUS": radius}))
     return result
@@ -136,8 +145,6 @@ def _with_every_range(tire: Tire) -> Tire:
 
 
 def _as_pac2002(tire: Tire, use_mode: int) -> Tire:
-    if any(getattr(tire, name) != TABLE[name].default for name in _SPRING_TERMS):
-        tire = _with_linear_spring(tire)
     for key in ("USER_SUB_ID", "N_TIRE_STATES", "FUNCTION_NAME"):
         estimated.keep(tire.info, key, None)
     estimated.keep(tire.info, "PROPERTY_FILE_FORMAT", "PAC2002", "MODEL")
@@ -152,10 +159,12 @@ def _as_pac2002(tire: Tire, use_mode: int) -> Tire:
 
 def _with_linear_spring(tire: Tire) -> Tire:
     """A spring that has the same radius without load and at the nominal one."""
+    if all(getattr(tire, name) == TABLE[name].default for name in _SPRING_TERMS):
+        return tire
     load = float(tire.FNOMIN)
     at = Inputs(np.array([1e-6, 1]) * load)
     free, loaded = evaluation.properties_on_host(tire, at, "capped").loaded_radius
-    linear = {name: TABLE[name].default for name in (*_SPRING_TERMS, "PFZ1")}
+    linear = {name: TABLE[name].default for name in _SPRING_TERMS}
     if not estimated.has(tire, "VERTICAL_STIFFNESS"):
         linear["VERTICAL_STIFFNESS"] = round(load / (free - loaded))
     if not np.isclose(free, tire.UNLOADED_RADIUS, rtol=1e-4):
@@ -164,18 +173,18 @@ def _with_linear_spring(tire: Tire) -> Tire:
 
 
 def _for_chrono(tire: Tire) -> Tire:
-    if tire.LMUY != tire.LKY:  # It scales the cornering stiffness by LMUY.
-        tire = edits.without_lateral_factors(tire)
+    tire = chrono_form.reversed_form(chrono_form.folded(_with_linear_spring(tire)))
     estimated.keep(tire.info, "FE_METHOD", "NO")
-    return _as_pac2002(tire, min(abs(typical.use_mode(tire)) % 10, 4))
+    forces = abs(typical.use_mode(tire)) % 10
+    return _as_pac2002(tire, 4 if forces > 2 else forces)
 
 
 def _for_adams(tire: Tire) -> Tire:
     mode = typical.use_mode(tire)
     # The tens switch on relaxation, without which a car cannot stand still.
-    return _as_pac2002(
-        tire, mode if 10 < abs(mode) < 30 else int(np.sign(mode)) * (10 + abs(mode) % 10)
-    )
+    if not 10 < abs(mode) < 30:
+        mode = int(np.sign(mode)) * (10 + abs(mode) % 10)
+    return _as_pac2002(_with_linear_spring(tire), mode)
 
 
 def _for_mf_tyre(tire: Tire) -> Tire:
@@ -186,6 +195,9 @@ def _for_mf_tyre(tire: Tire) -> Tire:
 def _for_mfeval(tire: Tire) -> Tire:
     """It gives an absent key the value of a sample tire, so those of MF 6.1 are always written."""
     tire = _for_mf_tyre(tire)
+    if not tire.Q_FZ2:
+        least = {"Q_FZ2": typical.LEAST_Q_FZ2}
+        tire = tire.replace(**least)._marked(least)
     for name, coefficient in TABLE.items():
         if "mf61" in coefficient.versions and tire.model not in coefficient.versions:
             estimated.keep(tire.info, name, float(getattr(tire, name)), coefficient.section)

@@ -13,12 +13,13 @@ from mfjax.analysis.findings import Finding
 from mfjax.errors import InputError, first_few
 from mfjax.measurements import tire_size
 from mfjax.measurements.units import shown
-from mfjax.models import marks, ranges
+from mfjax.models import ranges
 from mfjax.models.combining import OWN
 from mfjax.models.estimated import OTHER_KEYS
-from mfjax.models.mf.coefficients import TABLE, VERSIONS
+from mfjax.models.mf.coefficients import ODD, TABLE, VERSIONS
 from mfjax.models.quantities import RANGES, SLIP_OF
 from mfjax.models.tire import Tire
+from mfjax.simulators import chrono_form
 from mfjax.tirefiles import tir_syntax
 from mfjax.tirefiles.tir_reader import FORMATS_OF_MF52
 from mfjax.tirefiles.tir_units import Units
@@ -38,8 +39,9 @@ class Program:
     """The keys that must be stated, and above zero."""
     clamps: bool = True
     """Whether it holds its inputs within the range keys."""
-    unread: tuple[str, ...] = ()
-    """Coefficients of its model that it takes for zero."""
+    has_camber: bool = True
+    notes: tuple[str, ...] = ()
+    """What its user must know, whatever the file."""
 
 
 _WHEEL = ("FNOMIN", "UNLOADED_RADIUS", "WIDTH", "VERTICAL_STIFFNESS")
@@ -50,11 +52,22 @@ PROGRAMS = {
         ("mf52",),
         (*_WHEEL, "VERTICAL_DAMPING"),
         clamps=False,
-        unread=("PDX3", "REX1", "REX2", "REY1", "REY2", "RHY2", "QBZ10"),
+        has_camber=False,
+        notes=(
+            "TYRESIDE and LMX are reversed in this file, as Chrono reverses them again, so use the "
+            "file in no other program",
+        ),
     ),
     "adams": Program("Adams", ("mf52",), (*_WHEEL, "ASPECT_RATIO", "VERTICAL_DAMPING")),
     "mf-tyre": Program("MF-Tyre", _ANY_MF, (*_WHEEL, "RIM_RADIUS")),
-    "mfeval": Program("MFeval", _ANY_MF, _WHEEL),
+    "mfeval": Program(
+        "MFeval",
+        _ANY_MF,
+        _WHEEL,
+        notes=(
+            "call MFeval with useMode 111 or 211, as others take the tangent of the slip angle",
+        ),
+    ),
 }
 
 
@@ -115,8 +128,8 @@ def _of_any(file: _File, program: Program) -> Iterator[Finding]:
         yield _error(f"{title} does not know the rule {tire.combining!r} for combined slip")
     if lacking := [key for key in program.needs if file.lacks(key, strict=not program.clamps)]:
         yield _error(f"{title} needs {', '.join(lacking)} above zero")
-    if unread := [key for key in program.unread if getattr(tire, key, 0)]:
-        yield _warning(f"{title} takes {', '.join(unread)} for zero, so its forces differ")
+    if chrono_form.is_reversed(tire) and title != "Chrono":
+        yield _error(f"TYRESIDE and LMX are reversed for Chrono, so they are wrong in {title}")
     if program.clamps:
         yield from _of_ranges(tire, title)
 
@@ -168,13 +181,17 @@ def _of_chrono(file: _File) -> Iterator[Finding]:
         yield _warning("without FE_METHOD = 'NO', Chrono ignores the terms for combined slip")
     if tire.LMUY != tire.LKY:
         yield _warning("Chrono scales the cornering stiffness by LMUY, and not by LKY")
-    side = file.value("TYRESIDE", strict=True)
-    if side not in (None, "LEFT", "UNKNOWN") and marks.side(tire) != "right":
-        yield _warning(f"Chrono takes TYRESIDE = {side!r} for the right side")
-    if tire.QSY1 and "TIRE_CONDITIONS" not in file.document.sections:
-        yield _warning(
-            "Chrono drops QSY1, the rolling resistance, of a tire without pressure terms"
-        )
+    yield _warning("Chrono ignores camber, and drops the rolling resistance of QSY1 and QSY2")
+    if not chrono_form.is_reversed(tire):
+        if any(tire.coefficients(ODD).values()):
+            yield _warning("Chrono gives this tire's mirror image on the side that TYRESIDE names")
+        if "mx" in tire.channels:
+            yield _warning("Chrono gives Mx with the opposite sign")
+    is_nominal = tire.INFLPRES in (0, tire.NOMPRES) or not ranges.nominal_pressure(tire)
+    if not is_nominal and any(tire.coefficients(chrono_form.PRESSURE_TERMS).values()):
+        yield _warning("Chrono drops the pressure terms, and gives the tire at NOMPRES")
+    if tire.QSY3 or tire.QSY4:
+        yield _warning("Chrono takes QSY3 and QSY4 at a reference speed of √(g·R), not at LONGVL")
     if not Units(file.document.entries).are_si:
         yield _warning("Chrono's reader is tested only with SI units")
 
@@ -196,7 +213,7 @@ def _of_mfeval(file: _File) -> Iterator[Finding]:
     model = file.tire.model
     if re.search(r"(?<!\r)\n", file.text):
         yield _error("MFeval 4.0 drops the last character of each line that does not end in CRLF")
-    if model == "mf61" and file.value("Q_FZ2") == 0:
+    if model != "mf62" and file.value("Q_FZ2") == 0:
         yield _error("with Q_FZ2 = 0, MFeval computes no deflection")
     own = [name for name, coefficient in TABLE.items() if model in coefficient.versions]
     own += [

@@ -1,10 +1,9 @@
 """What other programs make of a file, by the rules in their source. None of it uses our reader."""
 
-import mfjax
-from mfjax.models.mf.coefficients import TABLE
+from pathlib import Path
 
-# ChPac02Tire.cpp has no line that reads these.
-UNREAD_BY_CHRONO = "PDX3 REX1 REX2 REY1 REY2 RHY2 QBZ10 LGAX LKYC LVMX Q_RE0 Q_FZ2 PFZ1".split()
+CHRONO = Path(__file__).parents[1] / "data" / "chrono"
+"""An invented tire, and the outputs that Chrono 10.0.0 gave for it."""
 
 
 def entries(path):
@@ -17,19 +16,6 @@ def entries(path):
             key, value = line.split("$")[0].split("=")
             keys[key.split(" ")[0]] = value.strip()
     return sections
-
-
-def as_chrono(path):
-    """The tire that Chrono builds, and its [MODEL] section."""
-    sections = entries(path)
-    assert sections["MODEL"]["PROPERTY_FILE_FORMAT"] in ("'PAC2002'", "'MF_05'")
-    values = {
-        name: float(sections[c.section][name])
-        for name, c in TABLE.items()
-        if name in sections.get(c.section, ()) and name not in UNREAD_BY_CHRONO
-    }
-    values["PKY1"] *= values["LMUY"] / values["LKY"]
-    return mfjax.Tire.from_coefficients("mf52", values), sections["MODEL"]
 
 
 def as_mfeval_4_0(path):

@@ -6,13 +6,11 @@ import pytest
 import mfjax
 from mfjax.models import estimated, ranges
 from mfjax.models.evaluation import on_host, properties_on_host
-from mfjax.models.mf.coefficients import TABLE
 from mfjax.models.quantities import CHANNELS, Inputs
 from mfjax.simulators import rules
-from mfjax.simulators.rules import PROGRAMS
 from tests.messages import refused, remarked
 from tests.shared_data import shared
-from tests.simulators.readers import as_chrono, as_mfeval_4_0, entries
+from tests.simulators.readers import CHRONO, as_mfeval_4_0, entries
 
 RANDOM = np.random.default_rng(0)
 POINTS = Inputs(*RANDOM.uniform([2000, -0.3, -0.25, -0.05], [7000, 0.3, 0.25, 0.05], (500, 4)).T)
@@ -33,41 +31,13 @@ def of_release_0_1(tire):
     return mfjax.Tire.from_coefficients("mf61", values, info={"source": tire.info["source"]})
 
 
-@pytest.mark.slow
-def test_chrono_gets_the_tire_at_the_stated_pressure(command, tmp_path):
-    truth = mfjax.edit(mfjax.example_tire(), LMUY=0.8, PFZ1=0.7, Q_RE0=0.98, VERTICAL_DAMPING=120)
-    mfjax.save(truth, "in.tir")
-    ran = command("export", "in.tir", "-o", "out.tir", "--for", "chrono", "--pressure", "2.6bar")
-    assert ran.status == 0 and "Worst" in ran.out and "at 260 kPa" in ran.out
-    assert command("check", "out.tir", "--for", "chrono").status == 0
-    seen, model = as_chrono(tmp_path / "out.tir")
-    assert (model["FE_METHOD"], model["USE_MODE"]) == ("'NO'", "4")
-    assert entries(tmp_path / "out.tir")["VERTICAL"]["VERTICAL_DAMPING"] == "120"
-    assert seen.FZMAX <= truth.FZMAX and seen.CAMMAX <= truth.CAMMAX
-    inflated = truth.replace(INFLPRES=260e3)
-    own, true = (on_host(tire, POINTS, "capped") for tire in (seen, inflated))
-    for force in ("fx", "fy"):
-        assert np.sqrt(np.mean((vars(own)[force] - vars(true)[force]) ** 2)) < 0.025 * 4000
-    locked = (on_host(tire, Inputs(4000.0, -1.0), "capped").fx for tire in (seen, inflated))
-    assert next(locked) == pytest.approx(next(locked), rel=0.02)
-    height = properties_on_host(inflated, Inputs(4000.0), "capped").loaded_radius
-    assert pytest.approx(height, abs=1e-4) == seen.UNLOADED_RADIUS - 4000 / seen.VERTICAL_STIFFNESS
-
-
-def test_an_mf52_tire_is_not_refitted_and_chrono_sees_its_factors(tmp_path):
-    terms = {
-        n: x for n, x in mfjax.example_tire().coefficients().items() if "mf52" in TABLE[n].versions
-    }
-    terms |= dict.fromkeys(PROGRAMS["chrono"].unread, 0) | {"LMUY": 0.65, "LKY": 0.9}
-    terms |= {"UNLOADED_RADIUS": 0.3, "Q_RE0": 1.03, "VERTICAL_STIFFNESS": 2e5}
-    tire = mfjax.Tire.from_coefficients("mf52", terms)
-    with remarked("estimated, not measured: .*WIDTH"):
-        mfjax.save(tire, tmp_path / "t.tir", target="chrono")
-    seen, _ = as_chrono(tmp_path / "t.tir")
-    assert seen.UNLOADED_RADIUS == 0.309
-    own, true = (vars(on_host(x, POINTS, "capped")) for x in (seen, tire))
-    for channel in CHANNELS:
-        np.testing.assert_allclose(own[channel], true[channel], rtol=1e-5, atol=1e-4)
+def test_mfeval_gets_a_spring_that_it_can_solve_in_mf52(tmp_path):
+    path = tmp_path / "t.tir"
+    with remarked("useMode 111 or 211"):
+        mfjax.save(mfjax.load(CHRONO / "invented.tir"), path, target="mfeval")
+    assert as_mfeval_4_0(path)["Q_FZ2"] == 1e-4 and not errors(path, "mfeval")
+    path.write_bytes(path.read_bytes().replace(b"= 0.0001 ", b"= 0 "))
+    assert "Q_FZ2 = 0" in errors(path, "mfeval")[0]
 
 
 @pytest.mark.parametrize("target", ["mfeval", "mf-tyre"])
@@ -89,7 +59,7 @@ def test_a_file_of_release_0_1_is_found_wanting_and_is_mended(target, fitted, co
     assert as_mfeval_4_0(tmp_path / "new.tir")["FNOMIN"] == 4000
 
 
-@pytest.mark.parametrize("target", PROGRAMS)
+@pytest.mark.parametrize("target", ["adams", "mf-tyre", "mfeval"])
 def test_other_peoples_files_keep_their_forces_in_each_form(target, tmp_path):
     names = ["audi_pac02", "bus_pac02", "fsae_obf_52", "mfeval_52", "truck_40psi_50", "tum_car_52"]
     names += ["carsim_225_62", "fsae_obf_61", "mfeval_61", "book_defaults_61"] * (
