@@ -43,6 +43,9 @@ def command(
     relaxation: Annotated[
         bool, typer.Option("--relaxation", help="In an FMU, let the slips lag.")
     ] = False,
+    windows: Annotated[
+        bool, typer.Option("--windows", help="In an FMU, add a binary for 64-bit Windows.")
+    ] = False,
     smoothing: Annotated[
         float, typer.Option(metavar="WIDTH", help="For CasADi, round off the kinks; try 0.01.")
     ] = 0.0,
@@ -65,6 +68,7 @@ def command(
         ("--for", target, (".tir",)),
         ("--grid", grid, (".csv", ".mat")),
         ("--relaxation", relaxation, (".fmu",)),
+        ("--windows", windows, (".fmu",)),
         ("--smoothing", smoothing, (".casadi",)),
         ("--trainable", trainable, (".pt2",)),
         ("--parameters", parameters, (".c", ".casadi")),
@@ -92,7 +96,7 @@ def command(
     elif suffix == ".c":
         c_source.write(loaded, output, **shared)
     elif suffix == ".fmu":
-        export.to_fmu(loaded, output, relaxation=relaxation, **shared)
+        export.to_fmu(loaded, output, relaxation=relaxation, windows=windows, **shared)
     elif suffix == ".casadi":
         function = export.to_casadi(loaded, smoothing=smoothing, **shared)
         with files.temporary_folder() as folder:

@@ -1,4 +1,8 @@
+import re
+import shlex
+import struct
 import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -7,6 +11,8 @@ import pytest
 
 import mfjax
 from mfjax import export
+from mfjax.export import binaries
+from tests.cli.conftest import command  # noqa: F401
 from tests.export.back_ends import compile_c, instance
 from tests.models.classics import classic
 
@@ -61,7 +67,7 @@ int main(void) {
 
 def test_two_fmus_link_statically_each_under_its_prefix(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("mfjax.export.fmu._binary", lambda *_: {})
+    monkeypatch.setattr("mfjax.export.binaries.built", lambda *_: {})
     for name in ("front", "rear"):
         export.to_fmu(classic("simple"), f"{name}.fmu")
         zipfile.ZipFile(f"{name}.fmu").extract(f"sources/{name}.c")
@@ -70,20 +76,81 @@ def test_two_fmus_link_statically_each_under_its_prefix(tmp_path, monkeypatch):
     assert subprocess.check_output("./main") == b"2.0 2.0 1"
 
 
+def binaries_in(path):
+    return [name for name in zipfile.ZipFile(path).namelist() if name.startswith("binaries/")]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("system", "machine", "binary"),
+    ("target", "binary"),
     [
-        ("Darwin", "arm64", "aarch64-darwin/t.dylib"),
-        ("Linux", "aarch64", "aarch64-linux/t.so"),
-        ("Darwin", "x86_64", "darwin64/t.dylib"),
-        ("Windows", "AMD64", "win64/t.dll"),
+        ("aarch64-macos", "aarch64-darwin/t.dylib"),
+        ("x86_64-macos", "darwin64/t.dylib"),
+        ("aarch64-linux-gnu", "aarch64-linux/t.so"),
+        ("x86_64-windows-gnu", "win64/t.dll"),
     ],
 )
-def test_the_binarys_folder_names_its_processor(system, machine, binary, tmp_path, monkeypatch):
-    monkeypatch.setattr("platform.system", lambda: system)
-    monkeypatch.setattr("platform.machine", lambda: machine)
+def test_a_cross_compilers_binary_lies_in_its_true_folder(target, binary, tmp_path, monkeypatch):
+    pytest.importorskip("ziglang")
+    monkeypatch.setenv("CC", shlex.join([sys.executable, "-m", "ziglang", "cc", "-target", target]))
     export.to_fmu(classic("simple"), tmp_path / "t.fmu")
-    assert f"binaries/{binary}" in zipfile.ZipFile(tmp_path / "t.fmu").namelist()
+    assert binaries_in(tmp_path / "t.fmu") == [f"binaries/{binary}"]
+
+
+def test_a_universal_binary_serves_both_macs_and_an_unknown_one_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("CC", shlex.quote(sys.executable))
+    header = struct.pack(">12I", 0xCAFEBABE, 2, 0x1000007, *[0] * 4, 0x100000C, *[0] * 4)
+    monkeypatch.setattr(binaries, "_compiled", lambda *_: header)
+    export.to_fmu(classic("simple"), tmp_path / "t.fmu")
+    folders = [name.split("/")[1] for name in binaries_in(tmp_path / "t.fmu")]
+    assert folders == ["darwin64", "aarch64-darwin"]
+    monkeypatch.setattr(binaries, "_compiled", lambda *_: b"\0asm")
+    with pytest.raises(mfjax.InputError, match="platform that is not known"):
+        export.to_fmu(classic("simple"), tmp_path / "t.fmu")
+
+
+@pytest.mark.slow
+def test_an_fmu_for_windows_exports_each_function_beside_the_native_binary(command):  # noqa: F811
+    pytest.importorskip("ziglang")
+    fmpy, validation = pytest.importorskip("fmpy"), pytest.importorskip("fmpy.validation")
+    mfjax.save(mfjax.example_tire(), "t.tir")
+    assert command("export", "t.tir", "-o", "t.fmu", "--relaxation", "--windows").status == 0
+    assert set(fmpy.supported_platforms("t.fmu")) == {"c-code", "win64", fmpy.platform}
+    assert validation.validate_fmu("t.fmu") == []
+    library = zipfile.ZipFile("t.fmu").read("binaries/win64/t.dll")
+    header = (Path(fmpy.__file__).parent / "c-code" / "fmi2Functions.h").read_bytes()
+    # The library has no symbols but those that it exports.
+    wanted = set(re.findall(rb"FMI2_Export +fmi2\w+TYPE +(fmi2\w+);", header))
+    assert len(wanted) == 44 and wanted == set(re.findall(rb"\0(fmi2\w+)(?=\0)", library))
+
+
+def test_a_binary_for_windows_names_the_extra_that_it_lacks(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ziglang", None)
+    with pytest.raises(mfjax.InputError, match="extra `windows`"):
+        export.to_fmu(TIRE, tmp_path / "t.fmu", windows=True)
+    assert not list(tmp_path.iterdir())
+
+
+def test_casadi_imports_and_integrates_the_fmu_with_relaxation(tmp_path, monkeypatch, x64):
+    casadi = pytest.importorskip("casadi")
+    monkeypatch.chdir(tmp_path)
+    export.to_fmu(TIRE, "tire.fmu", relaxation=True)
+    if not binaries_in("tire.fmu"):
+        pytest.skip("there is no C compiler")
+    zipfile.ZipFile("tire.fmu").extractall("tire")
+    dae = casadi.DaeBuilder("tire", str(tmp_path / "tire"))
+    assert dae.x() == ["lagged_kappa", "lagged_alpha"]
+    inputs = np.ravel(dae.start(dae.u()))
+    inputs[dae.u().index("alpha")] = 0.05
+    model = dae.create("model", ["x", "u"], ["ode", "y"])
+    rates, outputs = (x.full().ravel() for x in model([0.0, 0.02], inputs))
+    rate = TIRE.LONGVL / float(TIRE.properties(4000.0).relaxation_y)
+    np.testing.assert_allclose(rates, [0, rate * 0.03], rtol=1e-6)
+    fy = outputs[dae.y().index("fy")]
+    assert fy == pytest.approx(float(TIRE.forces(4000.0, alpha=0.02).fy), rel=1e-12)
+    run = casadi.integrator("run", "cvodes", dae.create("dae"), 0, 0.04, {"reltol": 1e-9})
+    lagged = float(run(x0=[0.0, 0.02], u=inputs)["xf"][1])
+    assert lagged == pytest.approx(0.05 - 0.03 * np.exp(-0.04 * rate), rel=1e-5)
 
 
 @pytest.mark.slow
@@ -105,7 +172,7 @@ def test_a_step_in_slip_builds_up_over_the_relaxation_length(kind, tmp_path, x64
     np.testing.assert_allclose(run["fy"], expected, rtol=1e-5)
 
 
-def test_a_state_can_be_restored_and_only_inputs_set(tmp_path):
+def test_a_state_can_be_restored_and_no_output_set(tmp_path):
     export.to_fmu(TIRE, tmp_path / "tire.fmu", relaxation=True)
     with instance(tmp_path / "tire.fmu") as (fmu, references):
         before, saved = fmu.getReal([references["fx"]]), fmu.getFMUstate()
