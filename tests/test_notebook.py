@@ -36,3 +36,19 @@ def test_the_notebook_finds_the_true_friction_shows_its_plot_and_ends_with_a_bat
     identified, count = map(int, counts.groups())
     assert count >= 2000 and identified >= 0.99 * count
     assert float(re.search(r"PDY1 is (.*)%", printed)[1]) < 0.5
+
+
+@pytest.mark.slow
+def test_the_first_cell_keeps_numpy_and_upgrades_a_cuda_plugin_with_jax(tmp_path):
+    """`tests/colab.py` runs this cell with the real pip."""
+    nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
+    (tmp_path / "mfjax-1.whl").touch()
+    (plugin := tmp_path / "jax_cuda12_plugin-0.7.2.dist-info").mkdir()
+    (plugin / "METADATA").write_text("Name: jax-cuda12-plugin\nVersion: 0.7.2\n")
+    notebook = nbformat.read(NOTEBOOK, as_version=4)
+    echo = "get_ipython().register_magic_function(lambda line: print(line), magic_name='pip')"
+    notebook.cells = [nbformat.v4.new_code_cell(echo), notebook.cells[1]]
+    nbclient.execute(notebook, cwd=str(tmp_path))
+    printed = notebook.cells[1].outputs[0].text
+    assert printed.startswith(f'install "mfjax-1.whl" numpy=={np.__version__} ')
+    assert '"jax[cuda12]"' in printed
