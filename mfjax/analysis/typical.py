@@ -1,6 +1,7 @@
 """Typical values for what a simulator needs and no data gave. Each is marked as an estimate.
 
-The ratios are the medians of the public tire files. docs/simulators.md lists them.
+The ratios are close to the medians of 22 public tire files. In MF 5.2, PTX1, PTY1 and PTY2 get the
+values that give the same relaxation lengths as the carcass stiffnesses of MF 6.x would.
 """
 
 import math
@@ -28,6 +29,7 @@ _USUAL_LOAD = 2 / 3
 """The usual load over the rated one."""
 ROLLING = {"BREFF": 8.4, "DREFF": 0.25, "FREFF": 0.07}
 _WIDTH, _RIM_RADIUS, _RIM_WIDTH = 0.65, 0.59, 0.78
+"""The width and the rim's radius over the radius, and the rim's width over the width."""
 _CARCASS = {"fx": 1.62, "fy": 0.60}
 """The carcass's stiffness along each force, over the vertical stiffness."""
 _SLIP_STIFFNESS = 20.0
@@ -35,6 +37,7 @@ _SLIP_STIFFNESS = 20.0
 _DAMPING = 0.017
 """VERTICAL_DAMPING over the root of stiffness times load. A car's tire gets about 500 N·s/m."""
 _PRESSURE = 220e3
+"""Other programs divide by NOMPRES. This value [Pa] changes no force."""
 LEAST_Q_FZ2 = 1e-4
 """MFeval divides by Q_FZ2. This value leaves the spring linear."""
 _OF_THE_SIZE = ("DIMENSION", "VERTICAL", "STRUCTURAL")

@@ -42,7 +42,8 @@ class LookupTable:
         conditions: The value of each input that is held.
         values: For each channel, an array with one axis for each axis of `grid`.
         interpolation_error: For each channel, the error of linear interpolation along every axis.
-        reach: For each axis, the (low, high) over which `edge_error` was judged.
+        reach: For each axis, the (low, high) over which `edge_error` was judged. That is a slip
+            ratio of 1, a slip angle of 60°, or else half of the axis's length beyond each end.
         edge_error: For each axis and then each channel, the error of holding the edge value beyond
             the grid, as far as `reach`.
         about: A line that describes the tire and the mode of its equations.

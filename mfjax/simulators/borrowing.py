@@ -29,7 +29,8 @@ def borrow(tire: Tire, donor: Tire) -> Tire:
 
     Args:
         tire: One MF 5.2 or 6.x tire that has Fy, and no Fx of its own.
-        donor: One tire of any model that has Fx. Its shifts and tested ranges are not copied.
+        donor: One tire of any model that has Fx. Its shifts, camber terms and tested ranges are not
+            copied.
 
     Returns:
         The completed `Tire`, whose `info["borrowed"]` names the donor. None of its slip ratios

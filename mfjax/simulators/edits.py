@@ -42,17 +42,19 @@ def edit(tire: Tire, /, *, size: str | None = None, side: str | None = None, **k
     """Copy a tire with other values for any keys of its file, its size or its side.
 
     Unlike `Tire.replace`, it checks the values, and also takes the keys that only other programs
-    use. A key that you set no longer counts as an estimate.
+    use. A key that you set no longer counts as an estimate. Other keys follow in two cases: a new
+    radius renews the estimates, and a new vertical spring scales its quadratic term Q_FZ2.
 
     Args:
         tire: One tire.
         size: The size on the sidewall, such as "205/55R16 91V". The estimates follow it, and a
-            radius that agrees with it stays. Another radius gives way, and a load index then scales
-            the tire's loads too. A fitted tire refuses a size that contradicts its radius. By
-            default the size stays.
+            known radius within 4 % of it stays. Another radius gives way. A load index then scales
+            the tire's loads too, as it does a load that was only assumed, which needs an MF tire.
+            Otherwise the forces and moments stay. A fitted tire keeps its radius, and refuses a
+            size that is more than 12 % off. By default the size stays.
         side: "left", "right", "symmetric" or "unknown". It labels the tire, and does not mirror it.
-            "symmetric" also takes out the terms by which it differs from its mirror image. By
-            default the label stays.
+            "symmetric" also takes out the terms by which it differs from its mirror image, gives
+            its ranges both signs, and refuses such a term from then on. By default the label stays.
         **keys: Values in SI units, by their .tir names. A key that neither mfjax nor the file knows
             needs its section, as in `**{"VERTICAL.QV2": 0.05}`.
 

@@ -1,6 +1,7 @@
 """What each program needs of a .tir file, and what one file lacks, as that program would see it.
 
-docs/simulators.md gives the source of each fact.
+The sources are Chrono's ChPac02Tire.cpp, MFeval 4.0 and 4.3.1, the Adams Tire help page "Defining
+and Reading Tire Property Files", and the table of minimum coefficients in MF-Tyre's manual.
 """
 
 import re
