@@ -51,8 +51,8 @@ def save(
         scores = written.conversion.scores.items()
         errors = ", ".join(f"{key} {x.rmse:.3g} (worst {x.worst:.3g})" for key, x in scores)
         remark(f"{written.title}; its RMSE in N and N·m is {errors}")
-    for where, errors in itertools.groupby(written.errors, lambda error: error.where):
-        sizes = ", ".join(f"{x.channel} {x.rmse:.3g} (worst {x.worst:.3g})" for x in errors)
+    for where, own in itertools.groupby(written.errors, lambda error: error.where):
+        sizes = ", ".join(f"{x.channel} {x.rmse:.3g} (worst {x.worst:.3g})" for x in own)
         remark(f"the RMSE in Chrono, in N and N·m ({where.lower()}), is {sizes}")
     for note in written.notes:
         remark(note)
