@@ -4,8 +4,8 @@ import csv
 import difflib
 import io
 import itertools
-import math
 import os
+import re
 import shutil
 import signal
 import tempfile
@@ -20,12 +20,30 @@ from typing import Any
 from charset_normalizer import from_bytes
 
 from mfjax import replacing
-from mfjax.errors import InputError, message_of
+from mfjax.errors import InputError, Message, keyword, message_of
 
 PathLike = str | os.PathLike[str]
 
 # Only Unicode and the Western code pages are tried, as one degree sign fits many others too.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+_ACCENTED = "À-ÖØ-öø-ÿŒœŠšŽž"
+_WESTERN = re.compile(
+    rf"""(?<=[a-zA-Z])[{_ACCENTED}]{{1,2}}(?![^\0-\x7f\xa0°’])
+    | [{_ACCENTED}]{{1,2}}(?=[a-zA-Z]{{2}})
+    | (?<![^\0-\x7f\xa0])[°ºµ¹²³·±×§¼½¾€®©™‘’—…‰àéèØ](?![^\0-\x7f\xa0])
+    | [\xa0°–”„«»] | “(?=.*”) | (?<=\w)“""",
+    re.VERBOSE,
+)
+"""Where Western text has its accents and signs: in a word of plain letters, or alone."""
+_BEYOND_WESTERN = re.compile(r"[^\0-\xffŒœŠšŸŽžƒˆ˜\u2013-\u203a€™]")
+_MISTAKEN = re.compile(r"(?<![a-zA-Z])[\u0300-\u036f]|[\u0460-\u052f\ufffd]")
+"""The rare characters of a code page that happens to be valid UTF-8, and the mark of a lost one."""
+ENCODING_ADVICE = Message(
+    "state the file's encoding, as in ",
+    keyword("encoding", "gbk"),
+    " for simplified Chinese, big5 for traditional Chinese, cp932 for Japanese or cp1252 for "
+    "Western text",
+)
 
 
 @contextmanager
@@ -54,12 +72,33 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return content
 
 
-def decode(content: bytes, path: Path) -> str:
+def decode(content: bytes, path: Path, encoding: str | None = None) -> str:
+    """A file's text. `encoding` is for a file that is not plainly Unicode, so one suits a mix."""
     matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10, enable_fallback=False)
     if not matches:
         raise InputError(f"{path}: not a text file")
     # Valid UTF-8 is no accident, though the library may find its minus signs untidy.
-    return str(min(matches, key=lambda match: match.encoding != "utf_8"))
+    best = min(matches, key=lambda match: match.encoding != "utf_8")
+    text = str(best)
+    if encoding is None:
+        return text
+    # A few Chinese letters may pass for UTF-8, but then for letters of these ranges.
+    is_utf_8 = best.encoding == "utf_8" and not re.search("[\u0100-\u036f\u0400-\u07ff]", text)
+    if best.bom or (is_utf_8 and not text.isascii()):
+        return text
+    try:
+        return content.decode(encoding)
+    except LookupError:
+        raise InputError(f"{encoding!r} is no encoding; " + ENCODING_ADVICE) from None
+    except ValueError as error:
+        raise InputError(f"{path}: its encoding is not {encoding}: {error}") from None
+
+
+def is_garbled(text: str) -> bool:
+    """Whether a text was decoded in the wrong way. No program can tell the right one from it."""
+    if _BEYOND_WESTERN.search(text):
+        return bool(_MISTAKEN.search(text))
+    return not _WESTERN.sub("", text).isascii()
 
 
 def read_toml(path: Path, keys: Collection[str]) -> tuple[dict[str, Any], str]:
@@ -76,21 +115,6 @@ def read_toml(path: Path, keys: Collection[str]) -> tuple[dict[str, Any], str]:
             near = difflib.get_close_matches(key[:40].lower(), keys, 1) or keys
             raise InputError(f"{path}: unknown key {key!r}; try {', '.join(near)}")
     return stated, text
-
-
-def matlab_variables(content: bytes, most_numbers: int) -> dict[str, Any]:
-    from scipy.io import loadmat, whosmat
-
-    try:
-        size = sum(math.prod(shape) for _, shape, _ in whosmat(io.BytesIO(content)))
-        variables = {} if size > most_numbers else loadmat(io.BytesIO(content), simplify_cells=True)
-    except NotImplementedError:
-        raise InputError("a MATLAB 7.3 file; save it again with save(..., '-v7')") from None
-    except Exception as error:  # SciPy documents no narrower class for a damaged file
-        raise InputError(f"cannot read it as a MATLAB file: {error}") from None
-    if size > most_numbers:
-        raise InputError(f"it is beyond the limit of {most_numbers:,} numbers")
-    return {name: value for name, value in variables.items() if not name.startswith("__")}
 
 
 def require_writable(path: Path) -> None:

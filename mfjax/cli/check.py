@@ -25,15 +25,15 @@ def command(
     target: options.Target = None,
 ) -> None:
     """Check that a tire is plausible, and fit for a program. An error gives the status 1."""
-    loaded = load_single(tire)
+    loaded = load_single(tire, read.encoding)
     inputs = operating_points(points, read.stated()) if points else {}
     findings = mfjax.check(loaded, **inputs)
     lacks = _lacks(tire, loaded, target) if target else []
     findings = sorted(findings + lacks, key=lambda finding: finding.severity != "error")
     for finding in findings:
         print(f"{finding.severity}: {as_flags(finding.message)}")
-    errors = sum(finding.severity == "error" for finding in findings)
-    print(f"{tire}: {errors} error(s), {len(findings) - errors} warning(s)")
+    errors, warnings = (sum(x.severity == kind for x in findings) for kind in ("error", "warning"))
+    print(f"{tire}: {errors} error(s), {warnings} warning(s)")
     if any(finding.severity == "error" for finding in lacks):
         print(f"To mend it: mfjax export {shlex.quote(str(tire))} -o OUT.tir --for {target}")
     raise typer.Exit(1 if errors else 0)

@@ -78,6 +78,10 @@ Within = Annotated[
         "the tested slip.",
     ),
 ]
+Encoding = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Of text files that are not Unicode: gbk, big5, cp932."),
+]
 Data = Annotated[
     list[Path] | None, typer.Option(metavar="PATH", help="Measurements to draw as points.")
 ]
@@ -102,16 +106,17 @@ class LogReader:
             help="A column's name, as in fy=Side. fy=-Side reverses its sign; vx=none ignores one.",
         ),
     ]
-    sheet: Annotated[str | None, typer.Option(help="The one sheet of a workbook to read.")]
+    sheet: Annotated[str | None, typer.Option(help="The one sheet, or MATLAB table, to read.")]
     decimal: Annotated[
         str | None,
         typer.Option(metavar="MARK", help="'.' or ',', where a table could have either."),
     ]
+    encoding: Encoding
 
     def keywords(self) -> dict[str, Any]:
         """The flags as keywords of `mfjax.read` or `vehicle.read_log`."""
         named = {"units": pairs("--unit", self.unit), "columns": pairs("--column", self.column)}
-        return named | {"sheet": self.sheet, "decimal": self.decimal}
+        return named | {"sheet": self.sheet, "decimal": self.decimal, "encoding": self.encoding}
 
 
 @dataclass
@@ -279,7 +284,7 @@ def force_and_slip(
     return force, sizes.get(force)
 
 
-def named_tires(paths: list[Path]) -> dict[str, mfjax.Tire]:
+def named_tires(paths: list[Path], encoding: str | None = None) -> dict[str, mfjax.Tire]:
     """The tires by the names of their files, with only as many folders as tell them apart."""
     places = {Path(os.path.abspath(path)): path for path in paths}
 
@@ -288,4 +293,4 @@ def named_tires(paths: list[Path]) -> dict[str, mfjax.Tire]:
         unique = (x for x in ends if sum(other.parts[-len(x) :] == x for other in places) == 1)
         return str(Path(*next(unique)))
 
-    return {name(place): load_single(path) for place, path in places.items()}
+    return {name(place): load_single(path, encoding) for place, path in places.items()}

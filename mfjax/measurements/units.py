@@ -14,16 +14,16 @@ from mfjax.units import SIZES, ZEROS, as_text
 # By SI unit: the spellings of each unit of that dimension. Messages use the first spelling.
 _SPELLINGS = {
     "N": {
-        "N": "N newton newtons",
+        "N": "N newton newtons 牛 牛顿 牛頓 ニュートン",
         "daN": "daN",
-        "kN": "kN",
-        "lbf": "lbf lb lbs pound pounds",
-        "kgf": "kgf kg kp",
+        "kN": "kN kilonewton 千牛 千牛顿 千牛頓 キロニュートン",
+        "lbf": "lbf lb lbs pound pounds 磅 磅力",
+        "kgf": "kgf kg kp 千克 千克力 公斤 公斤力 kg重",
     },
     "N·m": {
-        "N·m": "Nm newtonmeter newtonmetre",
+        "N·m": "Nm newtonmeter newtonmetre 牛米 牛顿米 牛頓米 ニュートンメートル",
         "daN·m": "daNm",
-        "kN·m": "kNm",
+        "kN·m": "kNm 千牛米",
         "N·cm": "Ncm",
         "N·mm": "Nmm",
         "lbf·ft": "ft-lb lbft ftlbf lbfft ftlbs lbsft",
@@ -31,40 +31,55 @@ _SPELLINGS = {
         "kgf·m": "kgfm kgm kpm",
     },
     # The masculine ordinal, which is often typed for a degree sign, normalises to "o".
-    "rad": {"rad": "rad rads radian radians", "mrad": "mrad", "deg": "deg degs degree degrees ° o"},
-    "1": {"1": "ratio none 1 sae fraction unitless dimensionless N/N", "%": "% percent pct"},
+    "rad": {
+        "rad": "rad rads radian radians 弧度 ラジアン",
+        "mrad": "mrad",
+        "deg": "deg degs degree degrees ° o Grad 度",
+    },
+    "1": {
+        "1": "ratio none 1 sae fraction unitless dimensionless N/N 无量纲 無因次 無次元",
+        "%": "% percent pct Prozent 百分比 パーセント",
+    },
     "Pa": {
-        "Pa": "Pa N/m2",
+        "Pa": "Pa N/m2 帕 帕斯卡 パスカル",
         "hPa": "hPa mbar",
-        "kPa": "kPa",
-        "bar": "bar bars",
-        "MPa": "MPa",
+        "kPa": "kPa 千帕 キロパスカル",
+        "bar": "bar bars 巴",
+        "MPa": "MPa 兆帕",
         "psi": "psi psig",
     },
     "m/s": {
-        "m/s": "m/s mps ms m/sec",
-        "km/h": "km/h kph kmh kmph km/hr",
+        "m/s": "m/s mps ms m·s⁻¹ m/sec 米/秒 米每秒 公尺/秒 m/秒",
+        "km/h": "km/h kph kmh kmph km/hr km·h⁻¹ "
+        "千米/时 千米/小时 公里/时 公里/小时 公里/時 公里/小時 "
+        "km/時",
         "mph": "mph",
         "ft/s": "ft/s",
         "knot": "knots knot kts kt",
     },
-    "m": {"m": "m meter meters metre metres", "cm": "cm", "mm": "mm", "in": "in inch inches"},
+    "m": {
+        "m": "m meter meters metre metres 米 公尺 メートル",
+        "cm": "cm 厘米 公分",
+        "mm": "mm 毫米 公釐 ミリ",
+        "in": "in inch inches",
+    },
     "s": {
-        "s": "s sec secs second seconds",
-        "ms": "ms msec",
+        "s": "s sec secs second seconds Sek Sekunden 秒",
+        "ms": "ms msec 毫秒 ミリ秒",
         "µs": "us µs usec",
         "ns": "ns nsec",
         "min": "min",
     },
     "rad/s": {
-        "rad/s": "rad/s rad/sec radps rads 1/s",
-        "deg/s": "deg/s deg/sec degps degs dps °/s °/sec o/s degree/s degrees/s degrees/sec",
-        "rpm": "rpm 1/min r/min rev/min",
+        "rad/s": "rad/s rad/sec radps rads 1/s 弧度/秒",
+        "deg/s": "deg/s deg/sec degps degs dps °/s °/sec o/s degree/s degrees/s degrees/sec "
+        "Grad/s 度/秒 度每秒 度/s",
+        "rpm": "rpm 1/min r/min rev/min U/min 转/分 转/分钟 轉/分",
     },
-    "m/s²": {"m/s²": "m/s2 m/s/s m/sec2 mps2 ms2", "g₀": "g", "ft/s²": "ft/s2"},
+    "m/s²": {"m/s²": "m/s2 m/s/s m/sec2 mps2 m·s⁻² 米/秒2 公尺/秒2", "g₀": "g", "ft/s²": "ft/s2"},
     "K": {
         "K": "K kelvin degK °K",
-        "°C": "degC C °C oC celsius degreesC degreeC degreescelsius",
+        "°C": "degC C °C oC celsius degreesC degreeC degreescelsius 摄氏度 攝氏度 GradC",
         "°F": "degF F °F oF fahrenheit degreesF degreeF degreesfahrenheit",
     },
 }
@@ -118,7 +133,9 @@ _EXAMPLES = {
 
 def plain(unit: str) -> str:
     """A unit without the punctuation that varies between files: 'N·m' and 'N-m' give 'nm'."""
-    return re.sub(r"[\s\-–—−·⋅*^._\[\](){}]", "", unicodedata.normalize("NFKC", unit).casefold())
+    return re.sub(
+        r"[\s\-–—−·⋅・•∙*^._\[\](){}【】]", "", unicodedata.normalize("NFKC", unit).casefold()
+    )
 
 
 _SYMBOLS = {

@@ -1,5 +1,6 @@
 """Reads and writes tire files."""
 
+import json
 from pathlib import Path
 
 from mfjax import files
@@ -18,7 +19,7 @@ _WRITERS = {".tir": tir_writer.write, ".json": records.write_json, ".mat": mat_f
 _BATCH_WRITERS = {".json": batches.write_json, ".mat": mat_files.write}
 
 
-def load(path: files.PathLike) -> Tire:
+def load(path: files.PathLike, *, encoding: str | None = None) -> Tire:
     """Read a tire of any model, or a batch of tires, from a .tir, .json or .mat file.
 
     Values are converted to SI units. Keys and tables that the model does not use are kept in
@@ -26,6 +27,8 @@ def load(path: files.PathLike) -> Tire:
 
     Args:
         path: The file. A text file with another suffix is read as JSON or as a .tir file.
+        encoding: The code page of its names and comments, such as "gbk", if it is neither Unicode
+            nor Western.
 
     Returns:
         The tire, or the batch in the shape in which it was saved.
@@ -36,22 +39,28 @@ def load(path: files.PathLike) -> Tire:
     path = Path(path)
     suffix = path.suffix.lower()
     content = files.read_bytes(path, BATCH_LIMIT if suffix in _BATCH_WRITERS else SIZE_LIMIT)
-    text = "" if suffix == ".mat" else files.decode(content, path)
+    text = "" if suffix == ".mat" else files.decode(content, path, encoding)
     name = legible(path.name)
     with files.blaming(path):
         if suffix == ".mat":
-            return mat_files.read(content, name)
+            return mat_files.read(path, content, name)
         if suffix != ".json" and (suffix == ".tir" or not text.lstrip().startswith("{")):
-            return tir_reader.read(text, name)
-        record = records.loads(text)
-        if isinstance(record, dict) and record.get("format") == batches.FORMAT:
-            return batches.batch_from(record, record.get("info") or {}, name)
-        return records.from_json(record, name)
+            tire = tir_reader.read(text, name)
+        elif (
+            isinstance(record := records.loads(text), dict)
+            and record.get("format") == batches.FORMAT
+        ):
+            tire = batches.batch_from(record, record.get("info") or {}, name)
+        else:
+            tire = records.from_json(record, name)
+    if not encoding and files.is_garbled(json.dumps(tire.info, ensure_ascii=False, default=str)):
+        remark(f"{name}: its names or comments are garbled; " + files.ENCODING_ADVICE)
+    return tire
 
 
-def load_single(path: files.PathLike) -> Tire:
+def load_single(path: files.PathLike, encoding: str | None = None) -> Tire:
     """Like `load`, for a command that has no use for a batch."""
-    tire = load(path)
+    tire = load(path, encoding=encoding)
     if tire.shape:
         raise InputError(
             f"{path}: it holds a batch of shape {tire.shape}, and one tire is needed here; save "

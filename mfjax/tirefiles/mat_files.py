@@ -2,11 +2,12 @@
 
 import io
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mfjax import files
+from mfjax import matlab
 from mfjax.errors import InputError
 from mfjax.models.tire import Tire
 from mfjax.tirefiles import batches, records, tir_reader, tir_writer
@@ -34,8 +35,8 @@ def write(tire: Tire) -> bytes:
     return file.getvalue()
 
 
-def read(content: bytes, name: str) -> Tire:
-    variables = files.matlab_variables(content, _MOST_NUMBERS)
+def read(path: Path, content: bytes, name: str) -> Tire:
+    variables = matlab.variables(path, content, _MOST_NUMBERS)
     structs = {key: value for key, value in variables.items() if isinstance(value, dict)}
     tires = [key for key, fields in structs.items() if _is_tire(fields)]
     if len(tires) > 1:

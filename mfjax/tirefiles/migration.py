@@ -1,6 +1,10 @@
-"""Gives a tire from a file of release 0.1 or 0.2 what that file says only in its `source`."""
+"""Gives a tire what its file says outside the coefficients and the marks.
 
-from mfjax.models import marks, ranges
+A negative `USE_MODE` asks for the mirror image. Files of release 0.1 and 0.2 say more in `source`.
+"""
+
+from mfjax.errors import remark
+from mfjax.models import estimated, marks, ranges
 from mfjax.models.quantities import RANGES, TESTED
 from mfjax.models.tire import Tire
 
@@ -21,4 +25,15 @@ def migrated(tire: Tire) -> Tire:
                 tire = tire.replace(**dict(zip(TESTED[name], ends, strict=True)))
     if _SAMPLE_OF in source:
         tire.info.setdefault("sample_of", source.rpartition(_SAMPLE_OF)[2])
-    return tire
+    return _as_its_mode_asks(tire)
+
+
+def _as_its_mode_asks(tire: Tire) -> Tire:
+    """The side stays, and the mode loses its sign, so that a saved file means what this one did."""
+    mode = estimated.kept_keys(tire.info).get("USE_MODE")
+    if not isinstance(mode, int | float) or mode >= 0:
+        return tire
+    remark(f"USE_MODE = {mode:g} asks for the mirror image of the coefficients, so that is loaded")
+    mirrored = tire.mirrored()._marked({side: marks.read(tire, side) for side in marks.SIDES})
+    estimated.keep(mirrored.info, "USE_MODE", -mode)
+    return mirrored

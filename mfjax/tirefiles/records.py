@@ -13,7 +13,7 @@ from mfjax.models import ranges
 from mfjax.models.mf import factors, thermal
 from mfjax.models.quantities import TESTED
 from mfjax.models.tire import Tire, as_stored
-from mfjax.tirefiles import migration, tir_syntax
+from mfjax.tirefiles import migration, other_keys, tir_syntax
 
 FORMAT, VERSION = "mfjax tire", 1
 _TEXTS = ("name", "rim", "source", "side", "borrowed", "verdict", "unsound", "sample_of")
@@ -89,6 +89,8 @@ def tire_from(record: Mapping[str, Any], coefficients: Any, info: Any, name: str
     if not isinstance(units, Mapping | None):
         raise InputError('units must be by slip, as in {"alpha": "deg"}')
     info = {"source": name} | info
+    if isinstance(coefficients, Mapping):
+        coefficients, info = other_keys.split(coefficients, info)
     build: Any = as_stored if record.get("format") == FORMAT else Tire.from_coefficients
     tire = build(str(model).lower(), coefficients, **texts, units=units, info=info)
     return migration.migrated(tire)

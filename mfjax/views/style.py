@@ -1,19 +1,26 @@
 """The look that all plots share, and saving them."""
 
 import io
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.figure import Figure
+from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
 from mfjax import files
-from mfjax.errors import InputError, legible
+from mfjax.errors import InputError, legible, remark
 
 _SUFFIXES = (".png", ".svg", ".pdf")
+_UNUSUAL = "(?i)bold|black|light|thin|medium|italic|serif|mono|emoji"
+"""Words in the name of a font's file, for which a plainer font is tried first."""
 INK = "#1f4e79"
 
 
@@ -30,7 +37,7 @@ def distinct_colours(count: int) -> Sequence[Any]:
 def new(width: float, height: float, title: str) -> Figure:
     # Not through pyplot, which would pick a window system and keep the figure alive.
     figure = Figure((width, height), layout="constrained")
-    figure.suptitle(legible(title), parse_math=False)
+    _make_drawable(figure.suptitle(title, parse_math=False))
     return figure
 
 
@@ -59,6 +66,7 @@ def legend(figure: Figure, keys: Mapping[str, Any]) -> None:
         box = figure.legend(keys.values(), names, loc="outside right center", frameon=False)
         for text in box.get_texts():
             text.set_parse_math(False)
+            _make_drawable(text)
 
 
 def require_saveable(path: Path) -> None:
@@ -70,7 +78,48 @@ def require_saveable(path: Path) -> None:
 def save(figure: Figure, path: Path) -> None:
     require_saveable(path)
     for text in figure.findobj(Text):
-        text.set_text(legible(text.get_text()))
+        _make_drawable(text)
     image = io.BytesIO()
     figure.savefig(image, format=path.suffix[1:].lower(), dpi=130)
     files.write_atomically(path, image.getvalue())
+
+
+def _make_drawable(text: Text) -> None:
+    """Add a font of the system's for the letters that the text's own lacks, such as Chinese ones.
+
+    A letter that no font has becomes a box, since matplotlib would warn of each one.
+    """
+    words = legible(text.get_text())
+    if not words.isascii():
+        lacking = {x for x in words if not x.isascii()}
+        for family in text.get_fontfamily():
+            properties = font_manager.FontProperties([family])
+            lacking -= _drawn_by(font_manager.findfont(properties), lacking)
+        families, lacking = _fonts_for(frozenset(lacking))
+        text.set_fontfamily([*text.get_fontfamily(), *families])
+        words = words.translate(dict.fromkeys(map(ord, lacking), "□"))
+    text.set_text(words)
+
+
+@cache
+def _fonts_for(letters: frozenset[str]) -> tuple[list[str], set[str]]:
+    """The families that draw these letters, and the letters that none does."""
+    families, lacking = [], set(letters)
+    # matplotlib's own list lacks the fonts that were installed after its first run.
+    paths = font_manager.findSystemFonts() if letters else []
+    for path in sorted(paths, key=lambda x: (len(re.findall(_UNUSUAL, Path(x).name)), x)):
+        if lacking and (drawn := _drawn_by(path, lacking)):
+            font_manager.fontManager.addfont(path)
+            families.append(FT2Font(path).family_name)
+            lacking -= drawn
+    if lacking:
+        remark("no font has some letters of the plot's names; install one such as Noto Sans CJK")
+    return families, lacking
+
+
+def _drawn_by(path: str, letters: set[str]) -> set[str]:
+    with suppress(OSError, RuntimeError):  # a font that cannot be read
+        font = FT2Font(path)
+        if font.scalable and "lastresort" not in font.postscript_name.lower():
+            return {x for x in letters if font.get_char_index(ord(x))}
+    return set()

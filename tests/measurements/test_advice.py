@@ -41,8 +41,8 @@ CASES = {
     "bare force": (long("Fz [lbf];SA [deg];Fy", 1 / LBF, 1, 1 / LBF), "", "--unit fy=lbf", ONE),
     "false unit": (long("Fz;SA [rad];Fy", 1, 1, 1), "", "--unit alpha=deg", ONE),
     "two units": (long("Fz [N];SA;Fy\nkN;deg;N", 1e-3, 1, 1), "", "--unit fz=kN", ONE),
-    "unknown unit": (long("Fz;SA [Grad];Fy", 1, 1, 1), "", "--unit alpha=deg", ONE),
-    "unknown force": (long("Fz;SA [deg];Querkraft", 1, 1, 1), "", "--column fy=Querkraft", ONE),
+    "unknown unit": (long("Fz;SA [gradi];Fy", 1, 1, 1), "", "--unit alpha=deg", ONE),
+    "unknown force": (long("Fz;SA [deg];Messwert", 1, 1, 1), "", "--column fy=Messwert", ONE),
     "unknown load": (long("Last;SA [deg];Fy", 1, 1, 1), "", "--column fz=Last", ONE),
     "unknown slip": (long("Fz;Winkel [deg];Fy", 1, 1, 1), "", "--column 'alpha=Winkel [deg]'", ONE),
     "no known name": (

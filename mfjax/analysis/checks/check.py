@@ -20,6 +20,7 @@ from mfjax.models.classic.family import COMMON
 from mfjax.models.mf import coefficients
 from mfjax.models.quantities import ALL_RANGES, CONDITIONS, HELD_CONDITIONS, SLOPE, TESTED
 from mfjax.models.tire import Tire, require_single
+from mfjax.tirefiles.other_keys import acting_elsewhere
 
 _SLIDING, _COMBINED = 0.3, 0.03
 """The slips from which a wheel counts as locking, and as in combined slip."""
@@ -36,7 +37,7 @@ def check(tire: Tire, **inputs: ArrayLike) -> list[Finding]:
     odd only at other conditions is a warning. For a batch, each finding names its `member`.
 
     A classic tire that states no load is judged at 4000 N. If it is sound only at another load,
-    one error says so.
+    one error says so. A note lists the keys of its file that act only in other programs.
 
     Args:
         tire: One tire, or a batch of them.
@@ -53,7 +54,7 @@ def check(tire: Tire, **inputs: ArrayLike) -> list[Finding]:
     with np.errstate(all="ignore"):
         for member in np.ndindex(tire.shape):
             one = tires[member]
-            own = *_of_inputs(one, inputs), *_at_its_load(one, _thorough)
+            own = *_of_inputs(one, inputs), *_at_its_load(one, _thorough), *_of_other_keys(one)
             findings += [replace(finding, member=member) for finding in own]
     return sorted(findings, key=lambda finding: finding.severity != "error")
 
@@ -183,6 +184,12 @@ def _of_inputs(tire: Tire, inputs: Mapping[str, ArrayLike]) -> Iterator[Finding]
                 f"{_span(name, np.nanmin(values), np.nanmax(values))}, and the tire was tested "
                 f"from {_span(name, *tested)}",
             )
+
+
+def _of_other_keys(tire: Tire) -> Iterator[Finding]:
+    if keys := ", ".join(acting_elsewhere(tire)):
+        text = f"these keys change the forces in other programs, and not in mfjax: {keys}"
+        yield Finding("note", text)
 
 
 def _span(name: str, low: float, high: float) -> str:

@@ -92,7 +92,7 @@ class Signals:
         return keyword("columns", {name: "-" * (not was_reversed) + self.header(name)})
 
     def lacking(self, what: str, remedy: str) -> InputError:
-        headers = ", ".join(column.header for column in self._table.columns)[:300]
+        headers = names.listing(column.header for column in self._table.columns)
         notes = "".join(f" ({note})" for note in self.notes[:2])
         if self._compass and "yaw_rate" not in self and "yaw" not in self:
             notes += f" ({self._compass.header} is a compass course, and not the body's yaw)"
@@ -135,6 +135,9 @@ def _of_folder(folder: Path, options: ReadOptions) -> Table:
     paths = [p for p in sorted(folder.glob("*.*")) if p.is_file() and options.quantities(p.stem)]
     if not paths:
         raise InputError("no file in this folder is named after a signal; name the log's own file")
-    texts = {p.stem: files.decode(files.read_bytes(p, formats.SIZE_LIMIT), p) for p in paths}
+    texts = {
+        p.stem: files.decode(files.read_bytes(p, formats.SIZE_LIMIT), p, options.encoding)
+        for p in paths
+    }
     lines = {name: np.array(text.rstrip().splitlines(), object) for name, text in texts.items()}
     return _of_arrays(lines, options)

@@ -12,7 +12,7 @@ import numpy as np
 
 from mfjax.errors import InputError, first_few, keyword
 from mfjax.files import blaming
-from mfjax.measurements.reader import cells, formats
+from mfjax.measurements.reader import cells, formats, names
 from mfjax.measurements.reader.charts import curves
 from mfjax.measurements.reader.options import TIRE, ReadOptions, is_called
 from mfjax.measurements.reader.run import Column, Table
@@ -137,7 +137,7 @@ def _column(table: Table, name: str) -> Column:
     matches = [x for x in table.ids if is_called(x.header, name)]
     matches = [x for x in matches if x.header == name] or matches
     if not matches:
-        listing = ", ".join(x.header for x in table.columns)[:300]
+        listing = names.listing(x.header for x in table.columns)
         raise InputError(f"no column {name!r} among {listing}; see " + keyword("by"))
     if matches[1:]:
         raise InputError(f"several columns are called {name!r}; rename one")

@@ -1,8 +1,9 @@
 """What the user states about the data, checked once."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from mfjax import files
 from mfjax.errors import InputError, Message, keyword
 from mfjax.measurements import units
 from mfjax.measurements.reader import names
@@ -29,11 +30,14 @@ class ReadOptions:
     vocabulary: names.Vocabulary = names.TIRE_TEST
     by: tuple[str, ...] = ()
     """The headers of the columns that tell the tires of a table apart."""
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         require_axes(self.axes)
         if self.decimal not in (None, ".", ","):
             raise InputError(f"the decimal mark is '.' or ',', not {self.decimal!r}")
+        if not isinstance(self.encoding, str | None):
+            raise InputError(f"an encoding is a name such as 'gbk', not {self.encoding!r}")
         for given in (self.units, self.columns):
             if not isinstance(given, Mapping) or not all(
                 isinstance(text, str) for text in given.values()
@@ -80,6 +84,11 @@ class ReadOptions:
         known = (m.quantity for m in meanings if m.quantity != "temperature")
         return list(self.mapped(header)) or list(known)
 
+    def require_legible(self, texts: Iterable[str]) -> None:
+        """Refuse garbled names, whose columns would be left out. A stated encoding is trusted."""
+        if not self.encoding and (text := next(filter(files.is_garbled, texts), None)):
+            raise InputError(f"the name {text.strip()[:40]!r} is garbled; " + files.ENCODING_ADVICE)
+
     @property
     def naming(self) -> Message:
         """The remedy for a table none of whose headers is known."""
@@ -93,4 +102,4 @@ def is_called(header: str, name: str) -> bool:
 
 
 def _folded(header: str) -> str:
-    return " ".join(header.casefold().split())
+    return names.normal(header).casefold()

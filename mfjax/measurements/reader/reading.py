@@ -17,6 +17,7 @@ from mfjax.measurements.reader import axes as conventions
 from mfjax.measurements.reader import formats, gaps, ids, joining, preparation, unit_checks, unknown
 from mfjax.measurements.reader.charts import friction, labels
 from mfjax.measurements.reader.gaps import BLANK
+from mfjax.measurements.reader.names import listing
 from mfjax.measurements.reader.options import ReadOptions
 from mfjax.measurements.reader.preparation import REASONS, VERTICAL_TEST
 from mfjax.measurements.reader.quantities import Texts, run_of
@@ -44,6 +45,7 @@ def read(
     conditions: Mapping[str, float | str] | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     keep_all: bool = False,
 ) -> Measurements:
     """Read the measurements of one tire, converted to SI units and ISO axes.
@@ -52,16 +54,20 @@ def read(
     `Remark` and recorded in `.info["files"]`.
 
     Args:
-        sources: One or a list of: TTC .dat and .mat, TYDEX, CSV, TSV and .xlsx files, folders of
-            them, and pandas DataFrames. A table may be a chart, with a column for each load.
+        sources: One or a list of: TTC .dat and .mat, TYDEX, CSV, .xlsx, MATLAB and Parquet
+            files, folders of them, and pandas DataFrames. Text may be compressed. A table may be a
+            chart, with a column for each load.
         axes: "iso", "sae", "adapted-sae" or "adapted-iso", where the signs should not decide.
         units: Units by quantity, such as `{"alpha": "deg"}`, for columns that state none.
         columns: Headers by quantity, such as `{"fy": "SideForce"}`, for names that are not known.
             "-NAME" reverses a column's sign, and "none" ignores the quantity.
             `{"tire": "none"}` pools the rows of several tires.
         conditions: Values for files that lack the column, such as `{"fz": "4000N"}`.
-        sheet: The one sheet of a workbook to read. By default, all that hold measurements.
+        sheet: The one sheet of a workbook, or table of a MATLAB file, to read. By default, all
+            sheets that hold measurements are read.
         decimal: "." or ",", for a table whose numbers could be read either way.
+        encoding: The code page of text files that are neither Unicode nor Western, such as "gbk",
+            "big5" or "cp932".
         keep_all: Keep the standstill, waiting, warm-up and conditioning of a raw run.
 
     Returns:
@@ -71,10 +77,9 @@ def read(
         InputError: A source cannot be read, or a column such as `tire_id` names several tires.
             `fit_many` takes such a table.
     """
-    return measurements(
-        sources,
-        ReadOptions(axes, units or {}, columns or {}, conditions or {}, sheet, decimal, keep_all),
-    )
+    stated = (units or {}, columns or {}, conditions or {})
+    options = ReadOptions(axes, *stated, sheet, decimal, keep_all, encoding=encoding)
+    return measurements(sources, options)
 
 
 def measurements(sources: Any, options: ReadOptions, *, quiet: bool = False) -> Measurements:
@@ -254,9 +259,7 @@ def _lacking(run: Run, what: str, remedy: str) -> InputError:
     own = (origin.header for name, origin in run.origins.items() if run.has_column(name))
     headers = dict.fromkeys([*own, *run.ignored])
     notes = joined("", (" (" + note + ")" for note in run.notes[:2]))
-    return InputError(
-        f"no {what} among the columns {', '.join(headers)[:300]}" + notes + "; " + remedy
-    )
+    return InputError(f"no {what} among the columns {listing(headers)}" + notes + "; " + remedy)
 
 
 def _find_sweeps(run: Run, keep_all: bool) -> None:
@@ -279,9 +282,9 @@ def _tell(runs: Sequence[Run], quiet: bool = False) -> list[str]:
             told.setdefault(line, []).append(run)
     if losing := [run for run in runs if +(run.dropped - Counter({BLANK: run.dropped[BLANK]}))]:
         counts = sum((run.dropped for run in losing), Counter())
-        listing = ", ".join(f"{count:,} {why}" for why, count in counts.items() if why != BLANK)
+        lost = ", ".join(f"{count:,} {why}" for why, count in counts.items() if why != BLANK)
         remedy = "; see " + keyword("keep_all", True) if counts.keys() & REASONS else ""
-        told[f"rows left out: {listing}" + remedy] = losing
+        told[f"rows left out: {lost}" + remedy] = losing
     for line, which in () if quiet else told.items():
         names = [run.path.name for run in which]
         remark(f"{first_few(names, 1 if names[2:] else 2)}: " + line)
@@ -304,8 +307,8 @@ def _remarks_on(run: Run) -> Iterator[str]:
         assumed.append(f"{run.origins['weight'].header} weights each row in a fit")
     if run.ignored and not run.has_fixed_names():
         more = " and others" if run.ignored[_MOST_NAMES:] else ""
-        listing = ", ".join(header[:40] for header in run.ignored[:_MOST_NAMES])
-        assumed.append(f"ignored the columns {listing}{more}")
+        first = ", ".join(header[:40] for header in run.ignored[:_MOST_NAMES])
+        assumed.append(f"ignored the columns {first}{more}")
     if assumed:
         yield "; ".join(assumed)
     yield from run.notes

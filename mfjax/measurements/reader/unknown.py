@@ -23,7 +23,8 @@ _CONDITIONS = ("gamma", "pressure", "vx", "kappa", "alpha", "fz")
 """In the order in which an unknown column is likely to be one of them."""
 _LABEL = re.compile(
     r"(?<![a-z])(run|test|repeat|rep|trial|date|day|serial|id|no|nr|number|index|block|segment|"
-    r"sample|batch|lap|cycle|step)(?![a-z])",
+    r"sample|batch|lap|cycle|step|versuch|messung|nummer|datum)(?![a-z])"
+    r"|[序编編][号號]|番号|次[数數]|回数|日期|日付",
     re.IGNORECASE,
 )
 """Words for a bare column that numbers repeats of a test, which are meant to be pooled."""

@@ -2,7 +2,7 @@
 
 from mfjax.errors import Message, Remedy, message_of
 
-_KEYWORDS = ("units", "columns", "sheet", "decimal")
+_KEYWORDS = ("units", "columns", "sheet", "decimal", "encoding")
 """Those that only `read_log` takes."""
 
 

@@ -51,6 +51,7 @@ def read_log(
     columns: Mapping[str, str] | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
 ) -> DrivingLog:
     """Read a driving log, derive the signals that it lacks, and resample it at even times.
 
@@ -67,19 +68,19 @@ def read_log(
             recognised.
         sheet: The sheet of a workbook, as in `mfjax.read`.
         decimal: The decimal mark of a text file, as in `mfjax.read`.
+        encoding: The code page of a text file, such as "gbk", as in `mfjax.read`.
 
     Returns:
         A `DrivingLog`, in SI units.
     """
-    options = ReadOptions(
-        None, units or {}, columns or {}, {}, sheet, decimal, True, names.DRIVING_LOG
-    )
+    stated: dict[str, Any] = {"sheet": sheet, "decimal": decimal, "encoding": encoding}
+    options = ReadOptions(None, units or {}, columns or {}, vocabulary=names.DRIVING_LOG, **stated)
     return _whole(source, car, dt, options, "")
 
 
 def log_of(log: Any, car: Car, dt: float | None, label: str = "") -> DrivingLog:
     """`read_log` for a function that does not take its other keywords. A `label` heads remarks."""
-    options = ReadOptions(None, {}, {}, {}, None, None, True, names.DRIVING_LOG)
+    options = ReadOptions(vocabulary=names.DRIVING_LOG)
     try:
         return _whole(log, car, dt, options, label)
     except InputError as error:

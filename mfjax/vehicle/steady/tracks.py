@@ -23,11 +23,11 @@ def example_track(wheelbase: float) -> tuple[np.ndarray, float]:
     return _curvature(265 * wheelbase / _WHEELBASE * radius * np.exp(1j * angle), wheelbase)
 
 
-def read_track(path: files.PathLike, wheelbase: float) -> tuple[np.ndarray, float]:
+def read_track(
+    path: files.PathLike, wheelbase: float, encoding: str | None = None
+) -> tuple[np.ndarray, float]:
     """The same from a table with the columns x and y, which goes round once."""
-    table = driving.Signals(
-        path, ReadOptions(None, {}, {}, {}, None, None, True, names.DRIVING_LOG)
-    )
+    table = driving.Signals(path, ReadOptions(vocabulary=names.DRIVING_LOG, encoding=encoding))
     with files.blaming(path):
         x, y = table.get("x"), table.get("y")
         if x is None or y is None:

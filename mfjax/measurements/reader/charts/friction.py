@@ -62,7 +62,11 @@ def tell_braking(run: Run) -> None:
     origins = [run.origins[name] for name in both]
     if any(origin.sign for origin in origins):
         return
-    if braking := [x.header for x in origins if re.search("(?i)brak|brems", x.header)]:
+    if braking := [
+        x.header
+        for x in origins
+        if re.search("(?i)brak|brems|制[动動]|刹车|煞車|ブレーキ", x.header)
+    ]:
         run.columns |= {name: 0 - run.columns[name] for name in both}
         run.notes.append(
             f"{braking[0]} tells of braking, so the slip and the force are made negative; to keep "

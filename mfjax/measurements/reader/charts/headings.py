@@ -115,7 +115,9 @@ def _first_data(rows: Rows, options: ReadOptions) -> int | None:
     for index, row in enumerate(rows):
         if len(own := _numbers(row)) < 2 or any(map(options.quantities, row)):
             continue
-        if index + 1 == len(rows):
+        if any(map(is_slip, re.split(r"[\\/|]", row[0][:200]))):
+            continue
+        if index + 1 == len(rows) or (not row[0].strip() and _label_each(rows[:index], own)):
             return index
         following = _numbers(rows[index + 1])
         if len(following) < 2:
@@ -125,6 +127,16 @@ def _first_data(rows: Rows, options: ReadOptions) -> int | None:
         if at in own and is_load == ("fz" in labels.parsed(rows[index + 1][at]).amounts):
             return index
     return None
+
+
+def _label_each(rows: Rows, columns: set[int]) -> bool:
+    """Whether one of these rows tells all the columns apart, so that no further header is due."""
+    for row in (row for row in rows if len(row) > max(columns)):
+        own = [labels.parsed(row[at]) for at in columns]
+        is_stated = all(x.amounts and not (x.rest and NUMBER in x.amounts) for x in own)
+        if is_stated and len({row[at].strip() for at in columns}) == len(columns):
+            return True
+    return False
 
 
 def _numbers(row: Sequence[str]) -> set[int]:

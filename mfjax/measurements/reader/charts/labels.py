@@ -37,7 +37,7 @@ _AGREEMENT = 0.02
 
 EXAMPLE = "write each curve's conditions in its header, as in 'Fz = 2.5 kN' or 'IA = -2 deg'"
 """Advice for headers that are not understood."""
-_PLAIN = re.compile(r"(y|f|force|forces|kraft|value|curve|dataset|data|series|measured)?\d?")
+_PLAIN = re.compile(r"(y|f|force|forces|kraft|力|value|curve|dataset|data|series|measured)?\d?")
 _CLAUSES = re.compile(r"\b(?:vs|versus|against)\b\.?|;|,(?!\d)| - ", re.IGNORECASE)
 
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from mfjax import files
 from mfjax.errors import InputError, first_few, remark
-from mfjax.measurements.reader import names
 from mfjax.measurements.reader.formats import (
+    arrow,
     binary,
     delimited,
     grid,
@@ -27,7 +27,9 @@ from mfjax.measurements.reader.run import NoTable, Table
 
 SIZE_LIMIT = 2**30
 FOLDER_LIMIT = 4 * 2**30
-_SUFFIXES = re.compile(r"\.(csv|tsv|txt|dat|asc|mat|xls[xm]?|td.|tydex|tyx)", re.IGNORECASE)
+_SUFFIXES = re.compile(
+    r"(?i)\.((csv|tsv|txt|dat|asc|td.|tydex|tyx)(\.(gz|bz2|xz|zip))?|mat|xls[xm]?|parquet|feather)$"
+)
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _LARGE = 2**23
 _OPENING, _PIECE, _PIECES = 2**17, 2**13, 64
@@ -59,31 +61,37 @@ def tables(sources: Any, options: ReadOptions) -> Iterator[tuple[Path, Table]]:
 def _file(path: Path, options: ReadOptions) -> list[tuple[Path, Table]]:
     binary.require_no_log(path)
     if sample := _excerpt(path):
-        text = files.decode(sample, path)
+        text = files.decode(sample, path, options.encoding)
         if not tydex.is_tydex(text) and not vbox.is_vbo(text):
             with files.blaming(path):
                 return [(path, delimited.read(text, options, path))]
     content = files.read_bytes(path, SIZE_LIMIT)
-    suffix = path.suffix.lower()
-    if content.startswith(_OLD_EXCEL):
-        raise InputError(f"{path}: an old or encrypted Excel file; save it as plain .xlsx or CSV")
-    if content.startswith(b"PK\x03\x04"):
-        with files.blaming(path):
-            sheets = workbook.read(content, options, SIZE_LIMIT)
-        return [(path.with_name(f"{path.name}{sheet.part}"), sheet) for sheet in sheets]
-    if suffix == ".mat" or re.match(rb"MATLAB \d\.\d MAT-file", content):
-        with files.blaming(path):
-            return [(path, matlab.read(content, options))]
-    if content.startswith(mdf.SIGNATURES):
-        with files.blaming(path):
+    with files.blaming(path):
+        content = binary.unpacked(content, SIZE_LIMIT)
+        if content.startswith(_OLD_EXCEL):
+            raise InputError("an old or encrypted Excel file; save it as plain .xlsx or CSV")
+        if content.startswith(binary.ZIP):
+            sheets = workbook.read(content, options)
+            return [(path.with_name(f"{path.name}{sheet.part}"), sheet) for sheet in sheets]
+        if path.suffix.lower() == ".mat" or re.match(rb"MATLAB \d\.\d MAT-file", content):
+            return [(path, matlab.read(path, content, options))]
+        if content.startswith(mdf.SIGNATURES):
             return [(path, mdf.read(content, options))]
-    binary.require_text(content, path)
-    text = files.decode(content, path)
+        if format := arrow.SIGNATURES.get(content[:5]):
+            return [(path, arrow.read(path, format, options))]
+    if not re.match(r"(?i)utf.?(16|32)", options.encoding or ""):
+        binary.require_text(content, path)
+    text = files.decode(content, path, options.encoding)
     del content
     with files.blaming(path):
         if vbox.is_vbo(text):
-            return [(path, vbox.read(text, options))]
-        return [(path, tydex.read(text) if tydex.is_tydex(text) else delimited.read(text, options))]
+            table = vbox.read(text, options)
+        else:
+            table = tydex.read(text) if tydex.is_tydex(text) else delimited.read(text, options)
+        options.require_legible(x.unit for x in table.columns if options.quantities(x.header))
+    if any(map(files.is_garbled, table.about.values())) and not options.encoding:
+        table.notes.append("its title is garbled; " + files.ENCODING_ADVICE)
+    return [(path, table)]
 
 
 def _folder(folder: Path, options: ReadOptions) -> Iterator[tuple[Path, Table]]:
@@ -94,9 +102,7 @@ def _folder(folder: Path, options: ReadOptions) -> Iterator[tuple[Path, Table]]:
     try:
         # Excel's lock files begin with a tilde.
         entries = sorted(p for p in folder.iterdir() if not p.name.startswith((".", "~$")))
-        sizes = {
-            p: p.stat().st_size for p in entries if _SUFFIXES.fullmatch(p.suffix) and p.is_file()
-        }
+        sizes = {p: p.stat().st_size for p in entries if _SUFFIXES.search(p.name) and p.is_file()}
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}") from None
     if sum(sizes.values()) > FOLDER_LIMIT:
@@ -122,9 +128,7 @@ def _folder(folder: Path, options: ReadOptions) -> Iterator[tuple[Path, Table]]:
 
 
 def _measures(table: Table, options: ReadOptions) -> bool:
-    measured = {*names.MEASURED, "loaded_radius"}
-    quantities = (options.quantities(column.header) for column in table.columns)
-    return bool(table.curves) or any(map(measured.intersection, quantities))
+    return bool(table.curves) or grid.measures((x.header for x in table.columns), options)
 
 
 def _excerpt(path: Path) -> bytes | None:

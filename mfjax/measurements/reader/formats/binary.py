@@ -1,10 +1,17 @@
-"""Refuses the binary files that no reader here takes, and names those that loggers write."""
+"""Unpacks compressed files, and refuses the binary files that no reader here takes."""
 
+import bz2
 import codecs
+import gzip
+import io
+import lzma
 import re
+import zipfile
+import zlib
 from pathlib import Path
+from typing import Any
 
-from mfjax.errors import InputError
+from mfjax.errors import InputError, keyword
 
 _LOGS = {
     ".ld": ("MoTeC log", "i2"),
@@ -14,6 +21,8 @@ _LOGS = {
     ".blf": ("CAN log", "a program that decodes its signals"),
     ".ulg": ("PX4 ULog", "PlotJuggler"),
 }
+ZIP = b"PK\x03\x04"
+_PACKED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, rb"BZh\d1AY": bz2.open, b"\xfd7zXZ": lzma.open}
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _OPENING = 2**13
 _MOST_CONTROL = 0.02
@@ -33,5 +42,44 @@ def require_text(content: bytes, path: Path) -> None:
     opening = content[:_OPENING].rstrip(b"\0")
     if len(_CONTROL.findall(opening)) >= _MOST_CONTROL * len(opening):
         raise InputError(
-            f"{path}: a binary file, or UTF-16 text without a byte-order mark; export it as CSV"
+            f"{path}: a binary file, or UTF-16 text without a byte-order mark; export it as CSV, "
+            "or give " + keyword("encoding", "utf-16-le")
         )
+
+
+def unpacked(content: bytes, limit: int) -> bytes:
+    """The file inside a compressed one, or else the content as it is.
+
+    pandas would unpack it too, but without a limit, and only once the layout is known.
+    """
+    try:
+        if content.startswith(ZIP):
+            archive = zipfile.ZipFile(io.BytesIO(content))
+            if sum(part.file_size for part in archive.infolist()) > limit:
+                raise _too_large(limit)
+            names = [x for x in archive.namelist() if not re.search("^__MACOSX/|/$", x)]
+            if len(names) > 1 and "[Content_Types].xml" not in names:
+                raise InputError(f"an archive of {len(names)} files, and no .xlsx; unpack it")
+            stream = archive.open(names[0]) if len(names) == 1 else None
+        else:
+            openers = (own for start, own in _PACKED.items() if re.match(start, content))
+            stream = next((opener(io.BytesIO(content)) for opener in openers), None)
+        inner = stream.read(limit + 1) if stream else content
+    except (
+        OSError,
+        EOFError,
+        RuntimeError,
+        zlib.error,
+        lzma.LZMAError,
+        zipfile.BadZipFile,
+    ) as error:
+        raise InputError(f"cannot unpack it: {error}") from None
+    if len(inner) > limit:
+        raise _too_large(limit)
+    if not inner:
+        raise InputError("the file is empty")
+    return inner
+
+
+def _too_large(limit: int) -> InputError:
+    return InputError(f"unpacked, it is larger than the limit of {limit // 2**20} MiB")

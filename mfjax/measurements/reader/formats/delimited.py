@@ -36,6 +36,9 @@ def read(text: str, options: ReadOptions, whole: Path | None = None) -> Table:
     opening = _LINE.finditer(text[:_HEAD_CHARACTERS])
     lines = [line[0] for line in itertools.islice(opening, grid.HEAD_ROWS)]
     layout, head = _layout(lines, options)
+    # A chart's title may state conditions.
+    naming = head.rows[0 if layout.chart else layout.header_row : layout.first_row]
+    options.require_legible(itertools.chain(*naming, layout.units))
     above = head.lines[layout.first_row - 1]
     content = text[sum(map(len, lines[:above])) :].rstrip("\x1a\0").encode(errors="replace")
     sample = head.rows[layout.first_row :] + _head(list(_spread(content)), head.separator).rows
@@ -50,6 +53,7 @@ def read(text: str, options: ReadOptions, whole: Path | None = None) -> Table:
     padded = f"{head.separator} ".encode() in content
     style = {"decimal": decimal or ".", "names": range(width), "skipinitialspace": padded}
     style["converters"] = {at: _as_id for at, x in enumerate(layout.headers) if options.is_id(x)}
+    style["encoding"] = options.encoding if whole else None
     body = _body(whole or content, head.separator, above, style)
     _require_aligned(body, layout, head.separator, whole or content)
     # A chart's last rows may end early, as its curves differ in length.
@@ -63,6 +67,7 @@ def read(text: str, options: ReadOptions, whole: Path | None = None) -> Table:
         options,
         decimal,
     )
+    options.require_legible({str(cell) for x in table.ids for cell in x.cells})
     table.decimal, table.axes = decimal, "sae" if ttc else None
     table.dropped["cut off at the end of the file"] += cut
     for key, text in re.findall(r"(?i)\b(tire|rim)_(?:name|width)\s*=([^;\t\r\n]*)", title):

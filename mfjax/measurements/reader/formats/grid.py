@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,8 @@ from mfjax.measurements.reader.run import Column, NoTable, Table, require_size
 HEAD_ROWS = 200
 _SUMMARY = re.compile(
     r"(grand |sub ?)?(totals?|sum|summe|mean|average|avg|mittelwert|median|min(imum)?|max(imum)?"
-    r"|std|st\.? ?dev|count)\W*",
+    r"|std|st\.? ?dev|count|gesamt|durchschnitt"
+    r"|[合总總小][计計]|(平均|最大|最小)[值値]?|均值|[标標][准準]偏?差)\W*",
     re.IGNORECASE,
 )
 _COMMENT = re.compile(r"\s*#\s*[-+\d]")
@@ -85,18 +86,32 @@ def plain(head: Rows, options: ReadOptions) -> Layout | None:
     return best and best[1]
 
 
+def measures(headers: Iterable[str], options: ReadOptions) -> bool:
+    """Whether any header names something that a tire's test measures, and does not only set."""
+    measured = {*names.MEASURED, "loaded_radius"}
+    return any(measured.intersection(options.quantities(header)) for header in headers)
+
+
 def not_found(head: Rows, options: ReadOptions) -> InputError:
     rows = [[cell.strip() for cell in row if cell.strip()] for row in head]
     rows = [row for row in rows if row]
     first = next((index for index, row in enumerate(rows) if _is_numeric(row)), None)
     if first == 0:
         examples = " and ".join(options.vocabulary.examples)
-        return NoTable(f"the table has no header; add a row of names such as {examples}")
+        advice = f"add a row of names such as {examples}"
+        if options.vocabulary is names.TIRE_TEST:
+            advice = (
+                "if it is a carpet table, with loads across and slips down, write "
+                f"'SA [deg] \\ Fz [N]' or 'SL [%] \\ Fz [N]' in its corner cell; otherwise {advice}"
+            )
+        return NoTable(f"the table has no header; {advice}")
+    if first:
+        options.require_legible(cell for row in rows[:first] for cell in row)
     widest = max(rows[:first] or [[]], key=len)
     if widest[:4] == ["X", "Y", "X", "Y"]:
         return NoTable(f"the names of these digitised curves state no conditions; {labels.EXAMPLE}")
     return NoTable(
-        f"no known column among {', '.join(widest)[:200]!r}, nor in any other of the first "
+        f"no known column among {names.listing(widest)!r}, nor in any other of the first "
         f"{HEAD_ROWS} rows; name them, as in " + options.naming
     )
 
@@ -117,7 +132,7 @@ def table(
     for at, (header, unit) in enumerate(zip(layout.headers, layout.units, strict=True)):
         if header or layout.chart:
             is_filled = at < body.shape[1]
-            column = _array(body.iloc[:, at]) if is_filled else np.broadcast_to(np.nan, len(body))
+            column = as_array(body.iloc[:, at]) if is_filled else np.broadcast_to(np.nan, len(body))
             result.columns.append(Column(header, column, unit))
             if at in ids:
                 labelled = body.iloc[:, at].to_numpy(object) if is_filled else column
@@ -161,7 +176,7 @@ def _not_measured(body: Any, ids: set[int]) -> dict[str, np.ndarray]:
     return {"that hold a total or an average": summary, "that are commented out": commented}
 
 
-def _array(series: Any) -> np.ndarray:
+def as_array(series: Any) -> np.ndarray:
     if series.dtype.kind in "iuf":
         return series.to_numpy(np.float64, na_value=np.nan)
     return series.to_numpy(object)
@@ -190,7 +205,7 @@ def is_frame(source: object) -> bool:
     return "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame)
 
 
-def read_frame(frame: Any, options: ReadOptions) -> Table:
+def read_frame(frame: Any, options: ReadOptions, format: str = "DataFrame") -> Table:
     """Read a DataFrame.
 
     The header may be its column labels, with units as a second level, or one of its rows.
@@ -211,7 +226,7 @@ def read_frame(frame: Any, options: ReadOptions) -> Table:
     if layout is None:
         raise not_found(head, options)
     body = frame.iloc[max(layout.first_row - len(levels), 0) :]
-    return table("DataFrame", layout, body, options)
+    return table(format, layout, body, options)
 
 
 def as_text(cell: object) -> str:

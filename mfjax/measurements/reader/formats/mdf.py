@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from mfjax.errors import InputError, first_few
+from mfjax.errors import InputError
+from mfjax.measurements.reader.names import listing
 from mfjax.measurements.reader.options import ReadOptions
 from mfjax.measurements.reader.run import Column, NoTable, Table, require_size
 
@@ -20,7 +21,7 @@ def read(content: bytes, options: ReadOptions) -> Table:
     names, signals = _channels(content, options)
     if not signals:
         raise NoTable(
-            f"no known channel among {first_few(sorted(set(names.values())), 20)}; name them, "
+            f"no known channel among {listing(sorted(set(names.values())))}; name them, "
             "as in " + options.naming + ". Raw CAN frames must be decoded first"
         )
     time = np.unique(np.concatenate([signal.timestamps for signal in signals.values()]))

@@ -16,27 +16,21 @@ from mfjax.measurements.reader.options import ReadOptions
 from mfjax.measurements.reader.run import NoTable, Table, require_size
 
 
-def read(content: bytes, options: ReadOptions, limit: int) -> list[Table]:
+def read(content: bytes, options: ReadOptions) -> list[Table]:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # it warns of unknown styles
-            return _tables(content, limit, options)
+            return _tables(content, options)
     except InputError:
         raise
     except Exception as error:  # openpyxl documents no narrower class for a damaged file
         raise InputError(f"cannot read it as an .xlsx workbook: {error}") from None
 
 
-def _opened(content: bytes, limit: int) -> Any:
+def _tables(content: bytes, options: ReadOptions) -> list[Table]:
     import openpyxl
 
-    if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()) > limit:
-        raise InputError(f"unpacked, it is larger than the limit of {limit // 2**20} MiB")
-    return openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-
-
-def _tables(content: bytes, limit: int, options: ReadOptions) -> list[Table]:
-    book = _opened(content, limit)
+    book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
     titles = ", ".join(book.sheetnames)
     if options.sheet is None:
         sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]

@@ -1,0 +1,67 @@
+"""The keys of other programs, and a tire's file in a code page."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import mfjax
+
+FILES = Path(__file__).parents[1] / "data" / "files"
+MIRRORED = (FILES / "mirrored.tir").read_text()
+PLAIN = MIRRORED.replace("-13", "14")
+
+
+@pytest.mark.parametrize("side", ["", "TYRESIDE = 'RIGHT'\n"])
+@pytest.mark.parametrize("suffix", [".tir", ".json", ".mat"])
+def test_a_negative_use_mode_mirrors_once(load_text, tmp_path, side, suffix):
+    plain = load_text(PLAIN.replace("VXLOW", side + "VXLOW"))
+    with pytest.warns(mfjax.Remark, match="mirror image"):
+        tire = load_text(MIRRORED.replace("VXLOW", side + "VXLOW"))
+    assert tire.forces(fz=4000.0).fy == pytest.approx(-160)
+    assert tire.coefficients() == plain.mirrored().coefficients()
+    assert tire.info.get("side") == plain.info.get("side")
+    mfjax.save(tire, tmp_path / f"again{suffix}")
+    again = mfjax.load(tmp_path / f"again{suffix}")
+    assert again.PVY1 == -0.04 and again.info["keys"]["MODEL"]["USE_MODE"] == 13
+
+
+def test_json_keeps_standard_keys_and_refuses_mistyped_ones(tmp_path):
+    tire = mfjax.load(FILES / "gyro_key.json")
+    assert tire.LGAY == 0.8
+    mfjax.save(tire, tmp_path / "out.tir")
+    assert mfjax.load(tmp_path / "out.tir").info["keys"]["SCALING_COEFFICIENTS"] == {"LGYR": 1}
+    record = json.loads((FILES / "gyro_key.json").read_text())
+    record["coefficients"] |= {"pdxp1": 0.4, "USE_MODE": -4, "PVY1": 0.1, "TYRESIDE": "RIGHT"}
+    (tmp_path / "more.json").write_text(json.dumps(record))
+    more = mfjax.load(tmp_path / "more.json")
+    assert more.info["keys"]["TURNSLIP_COEFFICIENTS"] == {"PDXP1": 0.4}
+    assert (more.PVY1, more.info["side"]) == (-0.1, "right")
+    (tmp_path / "typo.json").write_text(json.dumps(record).replace("LGYR", "LGYA"))
+    with pytest.raises(mfjax.InputError, match="LGYA"):
+        mfjax.load(tmp_path / "typo.json")
+
+
+@pytest.mark.parametrize(
+    ("mode", "lines", "listed"),
+    [
+        (14, "[SCALING]\nLCZ = 1\nLMUV = 0\n[TURNSLIP]\nPDXP1 = 0\nMBELT = 5", None),
+        (4, "[VERTICAL]\nVERTICAL_DAMPING = 50\n[MODEL]\nFE_METHOD = 'NO'", None),
+        (14, "[SCALING]\nLCZ = 0.4\nLMUV = 1\n[X_COEFFICIENTS]\nXN = 2", "LCZ, LMUV, XN"),
+        (15, "[TURNSLIP]\nPDXP1 = 0.4\nqcrp1 = 0.2", "USE_MODE, PDXP1, QCRP1"),
+        (13, "[MODEL]\nFE_METHOD = 'YES'", "USE_MODE, FE_METHOD"),
+        (2, "", "USE_MODE"),
+    ],
+)
+def test_check_lists_the_keys_that_act_only_elsewhere(load_text, mode, lines, listed):
+    text = MIRRORED.replace("-13", str(mode)) + f"{lines}\n"
+    notes = [x.message for x in mfjax.check(load_text(text)) if x.severity == "note"]
+    assert [note.rpartition(": ")[2] for note in notes] == ([listed] if listed else [])
+
+
+def test_comments_in_a_code_page(tmp_path):
+    (path := tmp_path / "tire.tir").write_bytes(f"! 乘用车轮胎\n{PLAIN}".encode("gbk"))
+    with pytest.warns(mfjax.Remark, match="garbled.*encoding='gbk'"):
+        assert mfjax.load(path).PVY1 == 0.04
+    mfjax.save(mfjax.load(path, encoding="gbk"), path)
+    assert mfjax.load(path, encoding="gbk").info["comments"] == ["乘用车轮胎"]
