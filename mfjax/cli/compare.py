@@ -28,12 +28,13 @@ def command(
     plot: Annotated[
         Path | None, typer.Option(help="A .png, .svg or .pdf file for the figure.")
     ] = None,
+    encoding: options.Encoding = None,
     force: options.Force = False,
 ) -> None:
     """Put tires side by side: grip, stiffness, slip at the peak, best camber and pressure."""
     replacing.begin("compare", tires, force)
     tables.require_saveable(output)
-    named = options.named_tires(tires)
+    named = options.named_tires(tires, encoding)
     if plot:
         from mfjax.views import style, trends
 

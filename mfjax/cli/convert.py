@@ -57,13 +57,14 @@ def command(
     standard: Annotated[
         bool, typer.Option("--standard", help="Keep only what other programs read of it.")
     ] = False,
+    encoding: options.Encoding = None,
     force: options.Force = False,
 ) -> None:
     """Write a tire with other values or borrowed terms, or as another model, side or format."""
     # Another model, one temperature or the standard tire holds less than the original did.
     edits = None if model or temperature or standard else tire
     replacing.begin("convert", [tire, borrow], force, edits=edits)
-    converted = options.at_temperature(load_single(tire), temperature)
+    converted = options.at_temperature(load_single(tire, encoding), temperature)
     require_saveable(output, model or converted.model)
     texts = options.pairs("--set", keys)
     figures = _figures(texts)
@@ -92,7 +93,7 @@ def command(
     elif combining:
         converted = converted.with_combining(combining)
     if borrow:
-        converted = mfjax.borrow(converted, load_single(borrow))
+        converted = mfjax.borrow(converted, load_single(borrow, encoding))
         print(converted.info["borrowed"])
     if changes or size or side:
         converted = mfjax.edit(converted, size=size, side=side, **changes)

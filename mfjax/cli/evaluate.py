@@ -26,7 +26,7 @@ def command(
     mode: options.Mode = "capped",
 ) -> None:
     """Print the inputs and fx, fy, mz, mx, my as CSV, in SI units and ISO axes."""
-    model = load_single(tire)
+    model = load_single(tire, read.encoding)
     inputs: dict[str, Any] = operating_points(points, read.stated())
     if "temperature" in inputs and not nominal_temperature(model):
         del inputs["temperature"]

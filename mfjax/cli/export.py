@@ -58,6 +58,7 @@ def command(
     ] = "",
     mode: options.Mode = "capped",
     temperature: options.Temperature = None,
+    encoding: options.Encoding = None,
     force: options.Force = False,
 ) -> None:
     """Write a tire for a simulator, C, Simulink (FMU), CasADi or PyTorch, or as a lookup table."""
@@ -82,7 +83,7 @@ def command(
         )
     replacing.begin("export", [tire], force, kind=bool(grid) and suffix == ".mat")
     files.require_writable(output)
-    loaded = options.at_temperature(load_single(tire), temperature)
+    loaded = options.at_temperature(load_single(tire, encoding), temperature)
     if target:
         _write_for(loaded, output, target, amount("pressure", pressure) if pressure else None)
         return

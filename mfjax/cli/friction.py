@@ -53,7 +53,7 @@ def command(
     replacing.begin("friction", [log, tire, car], force)
     tables.require_saveable(output)
     plot = options.plot_file(plot, output and output.with_suffix(".png"))
-    model = load_single(tire) if tire else None
+    model = load_single(tire, read.encoding) if tire else None
     settings: dict[str, Any] = _levels(noise) | ({"method": method} if method else {})
     estimates: Any
     if car:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import numpy as np
 import typer
+from rich.cells import cell_len, set_cell_size
 
 from mfjax import replacing
 from mfjax.cli import options, tables
@@ -64,11 +65,12 @@ def _of_file(record: dict[str, Any]) -> Iterator[str]:
         yield f"  {key.capitalize():9}{text}"
     yield f"  Axes     {as_flags(conventions.describe(record['axes'], record['axes_reason']))}"
     channels = record["channels"]
-    width = max(len(origin["header"]) for origin in channels.values())
+    width = max(cell_len(origin["header"]) for origin in channels.values())
     for name, origin in channels.items():
         unit = _UNIT_FROM.get(origin["source"], f"no unit stated: {units.SI[name]}")
         reversal = ", reversed" if origin["sign"] == "-" else ""
-        yield f"  {_label(name)}{origin['header']:{width}}  {unit.format(origin['unit'])}{reversal}"
+        header = set_cell_size(origin["header"], width)
+        yield f"  {_label(name)}{header}  {unit.format(origin['unit'])}{reversal}"
     if absent := [name for name in ZERO_IF_ABSENT if name not in channels]:
         yield f"  Absent   {', '.join(absent)}: taken as zero"
     if record["ignored"]:

@@ -38,7 +38,7 @@ def command(
         raise InputError(f"unknown kind {kind!r}; choose from {', '.join(plot.__all__)}")
     replacing.begin("plot", [*tires, *(data or [])], force)
     style.require_saveable(output)
-    loaded = options.named_tires(tires)
+    loaded = options.named_tires(tires, read.encoding)
     values = options.levels("--at", at, HELD_CONDITIONS[kind == "stiffness" :])
     several = [name for name, listed in values.items() if len(listed) > 1]
     arguments: dict[str, Any] = {}

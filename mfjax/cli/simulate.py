@@ -77,6 +77,7 @@ def command(
     heating: Annotated[
         bool, typer.Option("--heating", help="Let sliding heat the treads; see fit --temperature.")
     ] = False,
+    encoding: options.Encoding = None,
     force: options.Force = False,
 ) -> None:
     """Drive a car through a manoeuvre, or draw its steady state. The CSV is in SI and ISO axes."""
@@ -91,7 +92,8 @@ def command(
     replacing.begin("simulate", [tire, rear_tire, car], force)
     tables.require_saveable(output)
     plot = options.plot_file(plot, output and output.with_suffix(".png"))
-    front, rear = load_single(tire), load_single(rear_tire) if rear_tire else None
+    front = load_single(tire, encoding)
+    rear = load_single(rear_tire, encoding) if rear_tire else None
     body = vehicle.load_car(car) if car else vehicle.example_car(front)
     if not single_track and not all("fx" in x.channels for x in (front, rear or front)):
         if anti_lock or traction_control:

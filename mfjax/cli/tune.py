@@ -29,7 +29,7 @@ def command(
 
     from mfjax.views.tuner import Tuner
 
-    loaded = load_single(tire)
+    loaded = load_single(tire, read.encoding)
     output = output or tire.with_name(f"{tire.stem}-tuned{suffix_for(loaded.model)}")
     replacing.begin("tune", [tire, *(files or [])], force)
     require_saveable(output, loaded.model)

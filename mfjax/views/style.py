@@ -93,7 +93,7 @@ def _make_drawable(text: Text) -> None:
     if not words.isascii():
         lacking = {x for x in words if not x.isascii()}
         for family in text.get_fontfamily():
-            properties = font_manager.FontProperties([family])
+            properties = font_manager.FontProperties(family=[family])
             lacking -= _drawn_by(font_manager.findfont(properties), lacking)
         families, lacking = _fonts_for(frozenset(lacking))
         text.set_fontfamily([*text.get_fontfamily(), *families])

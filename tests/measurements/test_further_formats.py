@@ -149,9 +149,10 @@ def test_the_advice_for_a_carpet_table_works(read_text):
         r"SA [deg] \ Fz [N],2000,4000,6000",
     ],
 )
-def test_a_first_row_without_its_slip_is_dropped(read_text, header):
+@pytest.mark.parametrize("cell", ["", "n/a", "#DIV/0!"])
+def test_a_first_row_without_its_slip_is_dropped(read_text, header, cell):
     rows = (FILES / "chart_empty_first_slip.csv").read_text().partition("\n")[2]
-    data = read_text(f"{header}\n{rows}")
+    data = read_text(f"{header}\n{cell}{rows}")
     assert len(data) == 18 and set(data.fz) == {2000, 4000, 6000} and data.fy[0] == -880.5
 
 

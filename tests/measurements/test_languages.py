@@ -46,6 +46,7 @@ def test_one_encoding_suits_chinese_files_with_and_without_unicode(name):
         ("側偏角(度),垂直負荷(N),側向力(N),外傾角(度),回正力矩(Nm),胎壓(kPa)", "big5"),
         ("スリップ角[deg],荷重[N],横力[N],ｷｬﾝﾊﾞｰ角[°],SAT[N・m],タイヤ空気圧[kPa]", "cp932"),
         ("ＳＡ（ｄｅｇ）,Ｆｚ（Ｎ）,Ｆｙ［Ｎ］,ＩＡ　ｄｅｇ,Ｍｚ／Ｎｍ,Ｐ（ｋＰａ）", "gbk"),
+        ("SA,Fz,Fy,IA,Mz,P\n度,牛顿,牛顿,度,牛米,千帕", "gbk"),
         ("SA(°),Fz(N),Fy(N),IA(°),Mz(Nm),P(kPa)", "gbk"),
         ("SA(deg),Fz(N),Fy(N),IA(deg),Mz(Nm),胎压(kPa)", "gbk"),  # it is valid UTF-8 too
         ("SA(deg),Fz(N),Fy(N),γ(deg),Mz(Nm),P(kPa)", "big5"),
@@ -66,7 +67,8 @@ def test_a_code_page_is_asked_for_and_then_read(read_text, header, encoding):
     "header",
     [
         "Schräglaufwinkel [°],Radlast [N],Querkraft [N],Sturzwinkel [°],Rückstellmoment [N·m],"
-        "Fülldruck p [kPa],Größe,Außentemperatur [°C],Ø Maß [µm],Nº,posição à 20\xa0°C,Fläche [m²]",
+        "Fülldruck p [kPa],Größe,Öl,été,"
+        "Außentemperatur [°C],Ø Maß [µm],Nº,posição à 20\xa0°C,Fläche [m²]",
         "SCHRAEGLAUF in Grad,Normalkraft Fz/N,Seitenkraft/N,Sturz/Grad,Rueckstellmoment/Nm,"
         "Reifendruck/kPa",
     ],

@@ -115,9 +115,10 @@ def _first_data(rows: Rows, options: ReadOptions) -> int | None:
     for index, row in enumerate(rows):
         if len(own := _numbers(row)) < 2 or any(map(options.quantities, row)):
             continue
-        if any(map(is_slip, re.split(r"[\\/|]", row[0][:200]))):
-            continue
-        if index + 1 == len(rows) or (not row[0].strip() and _label_each(rows[:index], own)):
+        if any(is_slip(x) for at in (0, -1) for x in re.split(r"[\\/|]", row[at][:200])):
+            continue  # a corner such as 'SA \ Fz'
+        lacks_slip = any(cells.is_missing(row[at]) or row[at].startswith("#") for at in (0, -1))
+        if index + 1 == len(rows) or (lacks_slip and _label_each(rows[:index], own)):
             return index
         following = _numbers(rows[index + 1])
         if len(following) < 2:

@@ -38,7 +38,9 @@ def read(text: str, options: ReadOptions, whole: Path | None = None) -> Table:
     layout, head = _layout(lines, options)
     # A chart's title may state conditions.
     naming = head.rows[0 if layout.chart else layout.header_row : layout.first_row]
-    options.require_legible(itertools.chain(*naming, layout.units))
+    # Units may also stand in the cells, or in a row that was not recognised.
+    below = (row[at] for row in head.rows[layout.first_row :] for at in layout.known if row[at:])
+    options.require_legible(itertools.chain(*naming, layout.units, below))
     above = head.lines[layout.first_row - 1]
     content = text[sum(map(len, lines[:above])) :].rstrip("\x1a\0").encode(errors="replace")
     sample = head.rows[layout.first_row :] + _head(list(_spread(content)), head.separator).rows
