@@ -21,20 +21,31 @@ _VERSION, _HDF5 = slice(124, 128), (b"\0\2IM", b"\2\0MI")
 
 def variables(path: Path, content: bytes, most_numbers: int) -> dict[str, Any]:
     """By name. A struct is a dict, a struct array a list of dicts, and a table a DataFrame."""
-    from scipy.io import loadmat, whosmat
-
-    has_objects = content.startswith(b"MATLAB") and content[_OBJECTS].strip(b"\0 ")
     try:
-        if has_objects or content[_VERSION] in _HDF5:
+        loaded = None if content[_VERSION] in _HDF5 else _plain(content, most_numbers)
+        if loaded is None:
             loaded = _with_objects(path, most_numbers)
-        else:
-            _require_size([shape for _, shape, _ in whosmat(io.BytesIO(content))], most_numbers)
-            loaded = loadmat(io.BytesIO(content), simplify_cells=True)
     except InputError:
         raise
     except Exception as error:  # neither library documents a narrower class for a damaged file
         raise InputError(f"cannot read it as a MATLAB file: {error}") from None
     return {name: value for name, value in loaded.items() if not name.startswith("__")}
+
+
+def _plain(content: bytes, most_numbers: int) -> dict[str, Any] | None:
+    """What SciPy reads, or None if a variable is an object, or a table lies within one."""
+    from scipy.io import loadmat, whosmat
+
+    try:
+        listed = whosmat(io.BytesIO(content))
+    except TypeError:  # an object has no shape
+        if content[_OBJECTS].strip(b"\0 "):
+            return None
+        raise
+    _require_size([shape for _, shape, _ in listed], most_numbers)
+    loaded = loadmat(io.BytesIO(content), simplify_cells=True)
+    # This variable stores the objects, with the names of their classes.
+    return None if b"table" in bytes(loaded.get("__function_workspace__", b"")) else loaded
 
 
 def _with_objects(path: Path, most_numbers: int) -> dict[str, Any]:
@@ -69,4 +80,6 @@ def simplified(value: Any) -> Any:
         return structs[0] if len(structs) == 1 else structs
     if value.dtype.kind == "O":
         value = np.frompyfunc(simplified, 1, 1)(np.asarray(value))
+        if value.size > 1 and all(isinstance(x, dict) for x in value.flat):
+            return list(value.flat)
     return value.item() if value.size == 1 else np.squeeze(value)

@@ -198,7 +198,8 @@ class Measurements:
         Args:
             **wanted: By column, a value picks the level nearest to it, and a list picks several
                 levels. A tuple `(low, high)` is a range, whose ends may be None. Values are in SI
-                or are text with a unit, and are in ISO axes.
+                or are text with a unit, and are in ISO axes. A level must be within 10 % or 0.3°
+                of the value.
 
         Returns:
             The rows that meet every condition.

@@ -71,9 +71,9 @@ _SPELLINGS = {
         "min": "min",
     },
     "rad/s": {
-        "rad/s": "rad/s rad/sec radps rads 1/s 弧度/秒",
+        "rad/s": "rad/s rad/sec radps rads rad·s⁻¹ 1/s 弧度/秒",
         "deg/s": "deg/s deg/sec degps degs dps °/s °/sec o/s degree/s degrees/s degrees/sec "
-        "Grad/s 度/秒 度每秒 度/s",
+        "°·s⁻¹ Grad/s 度/秒 度每秒 度/s",
         "rpm": "rpm 1/min r/min rev/min U/min 转/分 转/分钟 轉/分",
     },
     "m/s²": {"m/s²": "m/s2 m/s/s m/sec2 mps2 m·s⁻² 米/秒2 公尺/秒2", "g₀": "g", "ft/s²": "ft/s2"},

@@ -79,6 +79,9 @@ def test_struct_arrays_of_rows_and_of_sweeps(tmp_path):
     assert_same(FILES / "struct_array.mat", FILES / "table_same.csv")
     savemat(tmp_path / "a.mat", {"test": {"runs": sweeps(), "settings": {"load": 1.0}}})
     assert_same(tmp_path / "a.mat", FILES / "table_same.csv")
+    vectors = pd.read_csv(FILES / "table_same.csv").to_dict("list")
+    savemat(tmp_path / "a.mat", {"test": vectors | {"peak": {"Fy": 1.0}}})
+    assert_same(tmp_path / "a.mat", FILES / "table_same.csv")
     savemat(tmp_path / "b.mat", {"dry": sweeps()[:1], "wet": sweeps()})
     with pytest.raises(mfjax.InputError, match=r"several tables, dry, wet.*sheet='dry'"):
         mfjax.read(tmp_path / "b.mat")
@@ -95,9 +98,12 @@ def test_matlab_objects_and_version_7_3(tmp_path, version):
     for number, (variables, expected) in enumerate(
         [
             ({"data": PLAIN}, PLAIN),
+            ({"test": {"data": PLAIN}}, PLAIN),
             ({"data": PLAIN.set_index(clock)}, PLAIN.assign(time=np.arange(360))),
             ({name: x.to_numpy() for name, x in plain.items()}, plain),
             ({"runs": sweeps()}, plain),
+            ({"cells": np.array([{x: one[x] for x in plain} for one in sweeps()])}, plain),
+            ({"chart": pd.read_csv(chart := FILES / "chart_empty_first_slip.csv")}, chart),
         ]
     ):
         matio.save_to_mat(tmp_path / f"{number}.mat", variables, version=version)

@@ -47,6 +47,7 @@ def test_one_encoding_suits_chinese_files_with_and_without_unicode(name):
         ("スリップ角[deg],荷重[N],横力[N],ｷｬﾝﾊﾞｰ角[°],SAT[N・m],タイヤ空気圧[kPa]", "cp932"),
         ("ＳＡ（ｄｅｇ）,Ｆｚ（Ｎ）,Ｆｙ［Ｎ］,ＩＡ　ｄｅｇ,Ｍｚ／Ｎｍ,Ｐ（ｋＰａ）", "gbk"),
         ("SA,Fz,Fy,IA,Mz,P\n度,牛顿,牛顿,度,牛米,千帕", "gbk"),
+        ("侧偏角/度,载荷/牛,侧向力/牛,外倾角 度,回正力矩/(N·m),胎压/千帕", "gbk"),
         ("SA(°),Fz(N),Fy(N),IA(°),Mz(Nm),P(kPa)", "gbk"),
         ("SA(deg),Fz(N),Fy(N),IA(deg),Mz(Nm),胎压(kPa)", "gbk"),  # it is valid UTF-8 too
         ("SA(deg),Fz(N),Fy(N),γ(deg),Mz(Nm),P(kPa)", "big5"),

@@ -17,6 +17,7 @@ _SMALL_SLIPS = (0.03, 0.1)
 """Up to the first, a usual shift may outweigh the slip. Up to the second, an extreme one may."""
 _LEAST_STIFFNESS = 2.0
 _CLEAR_AGREEMENT = 0.7
+"""The mean vote if 85 % of the rows agree. Weaker evidence reverses no force."""
 _LEAST_CAMBER_SLOPE = 0.3
 """A slope of Fy over the load, per radian. Truck tires reach 0.25 with either sign."""
 _LEAST_THRUST = 0.005

@@ -11,7 +11,7 @@ from mfjax.measurements.sampling import Columns, random_rows, thinned
 from mfjax.models.quantities import CONDITIONS, INPUTS, SLIPS
 
 _PAUSE = 0.5
-"""A pause of this many seconds between two samples ends a sweep."""
+"""A pause of this many seconds between two samples ends a sweep, if it is ten samples long too."""
 # A slip that moves less than this is noise about one level.
 _STILL = {"alpha": 0.012, "kappa": 0.02}
 _STRAY_SHARE = 1 / 8

@@ -38,8 +38,8 @@ _NAMES = {
 _TRANSLATED = {
     "fz": """垂直载荷 垂向载荷 法向载荷 径向载荷 载荷 垂直负荷 垂向负荷 负荷 垂直力 垂向力 法向力
         轮荷 垂直載荷 垂向載荷 載荷 垂直負荷 負荷 垂直負載 負載 正向力 輪荷
-        荷重 垂直荷重 接地荷重 鉛直荷重 上下荷重 輪荷重 上下力 鉛直力
-        radlast vertikalkraft vertikallast normalkraft aufstandskraft radaufstandskraft""",
+        荷重 垂直荷重 接地荷重 鉛直荷重 上下荷重 輪荷重 上下力 鉛直力 荷重w
+        radlast reifenlast vertikalkraft vertikallast normalkraft aufstandskraft radaufstandskraft""",
     "kappa": """滑移率 纵向滑移率 纵滑率 滑转率 滑动率
         縱向滑移率 縱滑率 滑轉率 滑動率 滑差率
         スリップ率 スリップ比 すべり率 滑り率 すべり比
@@ -51,7 +51,7 @@ _TRANSLATED = {
     "gamma": """外倾角 外倾角度 外倾 侧倾角 倾角
         外傾角 外傾角度 外傾 側傾角 傾角
         キャンバ キャンバー キャンバ角 キャンバー角 キャンバ角度 キャンバー角度 キャンバーアングル
-        sturz sturzwinkel radsturz""",
+        キャンバ角ca キャンバー角ca sturz sturzwinkel radsturz""",
     "pressure": """胎压 气压 充气压力 充气气压 内压
         胎壓 氣壓 充氣壓力 內壓
         空気圧 内圧
@@ -91,7 +91,7 @@ _FRICTION_WORDS = (
     "mu μ cof friction frictioncoefficient frictioncoeff frictioncoef coefficientoffriction "
     "frictionalcoefficient forcecoefficient adhesioncoefficient reibwert kraftschluss "
     "reibbeiwert reibungskoeffizient kraftschlussbeiwert 摩擦系数 附着系数 摩擦係數 附著係數 "
-    "摩擦係数"
+    "摩擦係数 力系数 力係數 力係数"
 ).split()
 _NAMES["mu"] = " ".join([*_FRICTION_WORDS, "normalizedforce normalisedforce"])
 for _axis, _directions in (
@@ -298,7 +298,7 @@ def meanings(header: str, words: Vocabulary = TIRE_TEST) -> tuple[Meaning, ...]:
             is_motion = found[0].quantity in ("vx", "vy", "speed", "yaw_rate")
             return () if is_motion and _NO_MOTION.search(header) else found
     stem, unit = split_unit(header)
-    if not re.search("[%°]", stem) and (of_stem := _named(stem, unit, words)):
+    if not re.search(r"[%°]|[\W_]度$", stem) and (of_stem := _named(stem, unit, words)):
         # A last 'in' is a length's unit, and otherwise leads to the unit in the next row.
         if re.search(r"(?i)[ _]in$", header) and units.is_unit_of(of_stem[0].quantity, "in"):
             return _named(stem, "in", words)
@@ -358,8 +358,8 @@ def _named(stem: str, unit: str, words: Vocabulary) -> tuple[Meaning, ...]:
     # Its symbol may be a vague one, as in 'Pressure p'. But 'VSpeed' is a vertical speed.
     for first, second in parts:
         name, symbol = (second, first) if first.isascii() > second.isascii() else (first, second)
-        meant = set(words.strong.get(name) or words.weak.get(name, ()))
-        meant &= set(words.weak.get(symbol) or words.strong.get(symbol, ()))
+        meant = set(words.strong.get(name) or words.weak.get(name, []))
+        meant &= set(words.weak.get(symbol) or words.strong.get(symbol, []))
         if len(meant) == 1 and len(name.encode()) > 2 * len(symbol.encode()):
             return (Meaning(meant.pop(), unit, name in words.weak),)
     return ()

@@ -1,6 +1,10 @@
 """Finds what a raw run holds besides its test: standstill, waiting, warm-up and conditioning.
 
 Such rows, and those of spring-rate tests, are left out of a force fit but may show the radii.
+
+A tire creeps below both `_CREEPING` and a fifth of the test's speed. It waits if it has no slip for
+`_IDLE_SECONDS`, unless the test dwells at every slip or sweeps the inclination there. A warm-up has
+three times the cycles of the usual sweep. If it opens the run, the rows before it go too.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""Refuses numbers that no tire gives in the unit they were read in. A unit is never guessed."""
+"""Refuses numbers that no tire gives in the unit they were read in. A unit is never guessed.
+
+A bare column is ambiguous beside one that states another unit of its dimension or of `_SYSTEMS`,
+unless it is zero throughout or no tire gives its numbers in that unit.
+"""
 
 import math
 from collections.abc import Mapping

@@ -27,7 +27,7 @@ def read(path: Path, content: bytes, options: ReadOptions) -> Table:
     # A struct of settings may name a load too, but no force beside it.
     usable = [x for x in holders if grid.measures(_fields(holders[x]), options)] or [*holders]
     chosen = [x for x in holders if x.casefold() == str(options.sheet).casefold()] or usable
-    if len(chosen) > 1 and chosen[0]:
+    if chosen[0] and not all(x.startswith(f"{chosen[0]}.") for x in chosen[1:]):
         raise InputError(
             f"it holds several tables, {names.listing(chosen)}; pick one with "
             + keyword("sheet", chosen[0])
@@ -65,16 +65,11 @@ def _of_table(frame: Any, options: ReadOptions) -> Table:
     units = frame.attrs.get("VariableUnits") or frame.attrs.get("varUnits") or []
     if any(units) and len(units) != frame.shape[1]:
         raise InputError("its table has units and a variable of several columns; use splitvars")
-    by_name = dict(zip(frame.columns, units, strict=False))
-    if any(frame.index.names):
-        frame = frame.reset_index(allow_duplicates=True)
-    cells = {name: grid.as_array(column) for name, column in frame.items()}
-    # A cell array holds each text in an array of its own.
-    cells = {
-        k: matlab.simplified(x).reshape(-1) if x.dtype == "O" and len(x) > 1 else x
-        for k, x in cells.items()
-    }
-    return _table("MATLAB table", cells, by_name, options)
+    for name in frame.columns[frame.dtypes == "O"]:
+        frame[name] = frame[name].map(matlab.simplified)  # each text is in an array of its own
+    if any(units):
+        frame.columns = [frame.columns, units]
+    return grid.read_frame(frame, options, "MATLAB table")
 
 
 def _of_structs(structs: list[dict[str, Any]], options: ReadOptions) -> Table:

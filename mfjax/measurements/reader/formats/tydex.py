@@ -1,4 +1,8 @@
-"""TYDEX 1.3 measurement files (Unrau and Zamow, 1997)."""
+"""TYDEX 1.3 measurement files (Unrau and Zamow, 1997).
+
+A value is a·(stored + b) + c, with its column's factors. Forces in the H axes equal those in the W
+axes, and those in the C axes are rotated. MZH serves only at zero inclination.
+"""
 
 import io
 import re
