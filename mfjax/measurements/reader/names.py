@@ -39,7 +39,8 @@ _TRANSLATED = {
     "fz": """垂直载荷 垂向载荷 法向载荷 径向载荷 载荷 垂直负荷 垂向负荷 负荷 垂直力 垂向力 法向力
         轮荷 垂直載荷 垂向載荷 載荷 垂直負荷 負荷 垂直負載 負載 正向力 輪荷
         荷重 垂直荷重 接地荷重 鉛直荷重 上下荷重 輪荷重 上下力 鉛直力 荷重w
-        radlast reifenlast vertikalkraft vertikallast normalkraft aufstandskraft radaufstandskraft""",
+        radlast reifenlast
+        vertikalkraft vertikallast normalkraft aufstandskraft radaufstandskraft""",
     "kappa": """滑移率 纵向滑移率 纵滑率 滑转率 滑动率
         縱向滑移率 縱滑率 滑轉率 滑動率 滑差率
         スリップ率 スリップ比 すべり率 滑り率 すべり比
