@@ -168,9 +168,11 @@ def main(count: int = 120) -> None:
     ).rename(columns={"use": "axles"})
 
     figure = Figure(figsize=(9, 4.5), layout="constrained")
-    axes, true = figure.subplots(), table["true mu"]
-    colours = np.where(table["mu holds"], np.where(table.tested, "C0", "0.8"), "C3")
-    axes.vlines(table.use, table.mu_low / true, np.minimum(table.mu_high / true, 2), colours)
+    # A car's two axles share one place, so the tested peaks and the misses are drawn last.
+    drawn = table.sort_values(["mu holds", "tested"], ascending=[False, True])
+    axes, true = figure.subplots(), drawn["true mu"]
+    colours = np.where(drawn["mu holds"], np.where(drawn.tested, "C0", "0.8"), "C3")
+    axes.vlines(drawn.use, drawn.mu_low / true, np.minimum(drawn.mu_high / true, 2), colours)
     axes.axhline(1, color="k", lw=0.8)
     axes.set(
         xlabel="Share of the car's grip that was used",
