@@ -13,7 +13,7 @@ from mfjax.errors import InputError, remark
 from mfjax.models import ranges
 from mfjax.models.tire import Tire
 from mfjax.tirefiles import load_single
-from mfjax.vehicle.car import GRAVITY, FullSize
+from mfjax.vehicle.car import FullSize
 from mfjax.vehicle.dynamics import Vehicle
 from mfjax.vehicle.manoeuvres import suited
 from mfjax.vehicle.state import WHEELS
@@ -49,10 +49,9 @@ def handling(model: Vehicle, *, speed: float = _SPEED, mu_scale: float = 1.0) ->
     for name in ("fz", "kappa", "alpha", "gamma", "fx", "fy"):
         columns |= {f"{name}_{x}": getattr(turn, name)[:, i] for i, x in enumerate(WHEELS)}
     wheelbase = model.car.lf + model.car.lr
-    extra = model.car.steer_gain * (turn.steer[2] - turn.steer[0]) / ay[2] - wheelbase / speed**2
     summary = (
         f"At {speed:.3g} m/s it holds {limit:.3g} m/s², and its understeer gradient is "
-        f"{np.degrees(extra) * GRAVITY:.3g} deg/g."
+        f"{setups.handling(model, speed, mu_scale)[setups.UNDERSTEER]:.3g} deg/g."
     )
     return Diagram(columns, summary, lambda views, x: views.handling(columns, wheelbase, x))
 

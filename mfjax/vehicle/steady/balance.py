@@ -242,23 +242,26 @@ def for_each(solve: Callable[..., Any], at_once: int, model: Vehicle, *arguments
     tile = min(tile, count) if traced else tile if count > 1 else 1
     places = np.resize(np.arange(count), (-(-count // tile), tile))
 
-    def picked(own: batches.Shape, tree: Any, rows: Any) -> Any:
-        index = xp.broadcast_to(np.arange(math.prod(own)).reshape(own), shape).ravel()[rows]
+    def members(own: batches.Shape) -> np.ndarray:
+        """For each place in each tile, its member of a batch of this shape."""
+        return np.broadcast_to(np.arange(math.prod(own)).reshape(own), shape).ravel()[places]
+
+    def picked(own: batches.Shape, tree: Any, index: Any) -> Any:
         return jax.tree.map(
             lambda x: xp.asarray(x).reshape(math.prod(own), *np.shape(x)[len(own) :])[index], tree
         )
 
     model = without_idle_terms(model)
     floats = (xp.asarray(x, jnp.result_type(float)) for x in arguments)
-    tiles = [picked(np.shape(x), x, places) for x in floats]
+    tiles, cars = [picked(x.shape, x, members(x.shape)) for x in floats], members(model.shape)
 
     def of_tile(rows: Any, own: list[Value]) -> Any:
         return solve(picked(model.shape, model, rows) if model.shape else model, *own)
 
     if traced and len(places) > 1:
-        found = jax.lax.map(lambda x: of_tile(*x), (places, tiles))
+        found = jax.lax.map(lambda x: of_tile(*x), (cars, tiles))
     else:
-        work = [(rows, [x[i] for x in tiles]) for i, rows in enumerate(places)]
+        work = [(rows, [x[i] for x in tiles]) for i, rows in enumerate(cars)]
         parts = [of_tile(*work[0])]
         parts += in_threads(lambda x: jax.device_get(of_tile(*x)), work[1:])
         found = jax.tree.map(lambda *x: xp.stack(x), *parts)

@@ -20,6 +20,7 @@ from mfjax.vehicle.steady.states import envelope, trim
 LEVELS = np.linspace(-1, 1, 5)
 """Each setting is tried at these multiples of its step."""
 _GENTLE, NEAR_THE_LIMIT = 0.1, 0.9
+UNDERSTEER = "understeer [deg/g]"
 
 
 class Sweep(NamedTuple):
@@ -31,18 +32,18 @@ class Sweep(NamedTuple):
     reason: str = ""
 
 
-def handling(model: Vehicle, speed: float) -> dict[str, np.ndarray]:
+def handling(model: Vehicle, speed: float, mu_scale: float = 1.0) -> dict[str, np.ndarray]:
     """The limit, the understeer gradient at a constant speed, and the balance near the limit."""
-    limit = envelope(model, speed).ay_max
+    limit = envelope(model, speed, mu_scale=mu_scale).ay_max
     ay = np.multiply.outer([_GENTLE, -_GENTLE, NEAR_THE_LIMIT], np.nan_to_num(limit))
-    turn, car = trim(model, speed, ay), model.car
+    turn, car = trim(model, speed, ay, mu_scale=mu_scale), model.car
     geometric = np.arctan((car.lf + car.lr) * ay[0] / speed**2)
     with np.errstate(invalid="ignore"):
         gradient = (car.steer_gain * (turn.steer[0] - turn.steer[1]) / 2 - geometric) / ay[0]
     slips = turn.alpha[2]
     return {
         "limit [m/s²]": limit,
-        "understeer [deg/g]": np.degrees(gradient) * GRAVITY,
+        UNDERSTEER: np.degrees(gradient) * GRAVITY,
         "balance [deg]": np.degrees(slips[..., 2:].mean(-1) - slips[..., :2].mean(-1)),
     }
 
