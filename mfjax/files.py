@@ -94,6 +94,11 @@ def decode(content: bytes, path: Path, encoding: str | None = None) -> str:
         raise InputError(f"{path}: its encoding is not {encoding}: {error}") from None
 
 
+def is_unicode(text: str, content: bytes) -> bool:
+    """Whether a text is plainly Unicode. A Western code page has one byte for each letter."""
+    return len(text) < len(content) and not _MISTAKEN.search(text, 0, 2**16)
+
+
 def is_garbled(text: str) -> bool:
     """Whether a text was decoded in the wrong way. No program can tell the right one from it."""
     if _BEYOND_WESTERN.search(text):

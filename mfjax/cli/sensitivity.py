@@ -92,12 +92,13 @@ def command(
 
         if len(tires) > 1 or any((channel, side, over, at, of, span, within, data)):
             raise InputError("--car takes one tire, and only --rear-tire, --speed, --track and -o")
-        steady.study([*tires, *filter(None, [rear_tire])], car, track, speed, output, force)
+        paths = [*tires, *filter(None, [rear_tire])]
+        steady.study(paths, car, track, speed, output, force, read.encoding)
         return
     if rear_tire or track or speed is not None:
         raise InputError("--rear-tire, --speed and --track are for the study of a --car")
     tires = [file for path in tires for file in _tire_files(path)]
-    members = [(path, tire) for path in tires for tire in _members(path)]
+    members = [(path, tire) for path in tires for tire in _members(path, read.encoding)]
     loaded = [tire for _, tire in members]
     first = loaded[0]
     for path, other in members:
@@ -250,9 +251,9 @@ def _tire_files(path: Path) -> list[Path]:
     return paths
 
 
-def _members(path: Path) -> list[mfjax.Tire]:
+def _members(path: Path, encoding: str | None) -> list[mfjax.Tire]:
     """The one tire of a file, or all of its batch."""
-    batch = mfjax.load(path)
+    batch = mfjax.load(path, encoding=encoding)
     if 0 in batch.shape:
         raise InputError(f"{path}: its batch holds no tire")
     return [batch[index] for index in np.ndindex(batch.shape)] if batch.shape else [batch]

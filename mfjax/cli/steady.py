@@ -115,13 +115,14 @@ def study(
     speed: float | None,
     output: Path | None,
     force: bool,
+    encoding: str | None,
 ) -> None:
     """`paths` has the front tire, and the rear one if that differs."""
     replacing.begin("sensitivity", [*paths, car, track], force)
     if output and output.is_dir():
         for suffix in (".csv", ".png"):
             files.require_writable(output / f"car{suffix}")
-    tires: list[Tire] = list(map(load_single, paths))
+    tires: list[Tire] = [load_single(path, encoding) for path in paths]
     if lacking := [
         x.name for x, tire in zip(paths, tires, strict=True) if "fx" not in tire.channels
     ]:
@@ -133,7 +134,9 @@ def study(
         tires[0], vehicle.load_car(car), rear_tire=tires[1] if tires[1:] else None
     )
     wheelbase = model.car.lf + model.car.lr
-    line = tracks.read_track(track, wheelbase) if track else tracks.example_track(wheelbase)
+    line = (
+        tracks.read_track(track, wheelbase, encoding) if track else tracks.example_track(wheelbase)
+    )
     _limit(model, speed := suited(model, _SPEED if speed is None else speed), 1.0)
     remark_on_use(model, [paths[0].name, paths[-1].name], speed)
     sweeps, found = setups.studied(model, speed, line)

@@ -53,7 +53,8 @@ def load(path: files.PathLike, *, encoding: str | None = None) -> Tire:
             tire = batches.batch_from(record, record.get("info") or {}, name)
         else:
             tire = records.from_json(record, name)
-    if not encoding and files.is_garbled(json.dumps(tire.info, ensure_ascii=False, default=str)):
+    in_doubt = not encoding and suffix != ".mat" and not files.is_unicode(text, content)
+    if in_doubt and files.is_garbled(json.dumps(tire.info, ensure_ascii=False, default=str)):
         remark(f"{name}: its names or comments are garbled; " + files.ENCODING_ADVICE)
     return tire
 

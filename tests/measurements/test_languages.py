@@ -78,6 +78,10 @@ def test_western_headers_need_no_encoding(read_text, header, encoding):
     assert_whole(read_text(f"{header}\n{ROWS}".encode(encoding)))
 
 
+def test_unicode_may_hold_any_signs(read_text):
+    assert_whole(read_text(f"SA(°),Fz(N),Fy(N),IA(°),Mz(Nm),P(kPa),£¦ÆØÅ\n{ROWS}"))
+
+
 def test_no_known_name_passes_unnoticed_in_a_code_page():
     vocabularies = (names.TIRE_TEST, names.DRIVING_LOG)
     known = {x for own in vocabularies for x in (*own.strong, *own.weak) if min(x) > "\u3000"}

@@ -6,6 +6,7 @@ import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -61,10 +62,10 @@ def tables(sources: Any, options: ReadOptions) -> Iterator[tuple[Path, Table]]:
 def _file(path: Path, options: ReadOptions) -> list[tuple[Path, Table]]:
     binary.require_no_log(path)
     if sample := _excerpt(path):
-        text = files.decode(sample, path, options.encoding)
+        text, decoded = _decoded(sample, path, options)
         if not tydex.is_tydex(text) and not vbox.is_vbo(text):
             with files.blaming(path):
-                return [(path, delimited.read(text, options, path))]
+                return [(path, delimited.read(text, decoded, path))]
     content = files.read_bytes(path, SIZE_LIMIT)
     with files.blaming(path):
         content = binary.unpacked(content, SIZE_LIMIT)
@@ -81,7 +82,7 @@ def _file(path: Path, options: ReadOptions) -> list[tuple[Path, Table]]:
             return [(path, arrow.read(path, format, options))]
     if not re.match(r"(?i)utf.?(16|32)", options.encoding or ""):
         binary.require_text(content, path)
-    text = files.decode(content, path, options.encoding)
+    text, options = _decoded(content, path, options)
     del content
     with files.blaming(path):
         if vbox.is_vbo(text):
@@ -92,6 +93,14 @@ def _file(path: Path, options: ReadOptions) -> list[tuple[Path, Table]]:
     if any(map(files.is_garbled, table.about.values())) and not options.encoding:
         table.notes.append("its title is garbled; " + files.ENCODING_ADVICE)
     return [(path, table)]
+
+
+def _decoded(content: bytes, path: Path, options: ReadOptions) -> tuple[str, ReadOptions]:
+    """The text, and options that state its encoding unless that is in doubt."""
+    text = files.decode(content, path, options.encoding)
+    if not options.encoding and files.is_unicode(text, content):
+        return text, replace(options, encoding="utf-8")
+    return text, options
 
 
 def _folder(folder: Path, options: ReadOptions) -> Iterator[tuple[Path, Table]]:
