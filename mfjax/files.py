@@ -106,9 +106,9 @@ def is_garbled(text: str) -> bool:
     return not _WESTERN.sub("", text).isascii()
 
 
-def read_toml(path: Path, keys: Collection[str]) -> tuple[dict[str, Any], str]:
-    """A table that has none but these keys, and its text."""
-    text = decode(read_bytes(path, 2**20), path)
+def read_toml(path: Path, keys: Collection[str], encoding: str | None = None) -> dict[str, Any]:
+    """A table that has none but these keys."""
+    text = decode(read_bytes(path, 2**20), path, encoding)
     try:
         stated = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -119,7 +119,7 @@ def read_toml(path: Path, keys: Collection[str]) -> tuple[dict[str, Any], str]:
         if key not in keys:
             near = difflib.get_close_matches(key[:40].lower(), keys, 1) or keys
             raise InputError(f"{path}: unknown key {key!r}; try {', '.join(near)}")
-    return stated, text
+    return stated
 
 
 def require_writable(path: Path) -> None:

@@ -28,7 +28,7 @@ def command(
     loaded = load_single(tire, read.encoding)
     inputs = operating_points(points, read.stated()) if points else {}
     findings = mfjax.check(loaded, **inputs)
-    lacks = _lacks(tire, loaded, target) if target else []
+    lacks = _lacks(tire, loaded, target, read.encoding) if target else []
     findings = sorted(findings + lacks, key=lambda finding: finding.severity != "error")
     for finding in findings:
         print(f"{finding.severity}: {as_flags(finding.message)}")
@@ -39,8 +39,9 @@ def command(
     raise typer.Exit(1 if errors else 0)
 
 
-def _lacks(path: Path, tire: mfjax.Tire, target: str) -> list[mfjax.Finding]:
+def _lacks(path: Path, tire: mfjax.Tire, target: str, encoding: str | None) -> list[mfjax.Finding]:
     target = rules.named(target)
     if path.suffix.lower() in (".json", ".mat"):
         return [mfjax.Finding("error", f"{rules.PROGRAMS[target].title} takes a .tir file")]
-    return rules.findings(files.decode(files.read_bytes(path, SIZE_LIMIT), path), tire, target)
+    text = files.decode(files.read_bytes(path, SIZE_LIMIT), path, encoding)
+    return rules.findings(text, tire, target)

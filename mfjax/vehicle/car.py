@@ -309,7 +309,7 @@ def load_car(path: files.PathLike) -> Car:
         One `Car`.
     """
     path, fields = Path(path), dataclasses.fields(Car)
-    stated, _ = files.read_toml(path, [field.name for field in fields])
+    stated = files.read_toml(path, [field.name for field in fields])
     with files.blaming(path):
         needed = [field.name for field in fields if field.default is dataclasses.MISSING]
         if lacking := [name for name in needed if name not in stated]:

@@ -87,7 +87,8 @@ def command(
     """Fit a Magic Formula tire to measurements. No starting values are needed."""
     if bool(files) == example:
         raise InputError("name either measurement files or --example")
-    settings, in_file = configuration.options(config, flags, options.spans("--bound", bound))
+    bounds = options.spans("--bound", bound)
+    settings, in_file = configuration.options(config, flags, bounds, read.encoding)
     model = settings.model
     inputs = [*(files or []), config, in_file.get("initial")]
     many = ["--each"] * each + ["--by"] * bool(by)

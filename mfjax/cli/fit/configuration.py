@@ -63,14 +63,17 @@ def _flag(keyword: Field[Any]) -> inspect.Parameter:
 
 
 def options(
-    path: Path | None, flags: dict[str, Any], bounds: dict[str, tuple[float, float]]
+    path: Path | None,
+    flags: dict[str, Any],
+    bounds: dict[str, tuple[float, float]],
+    encoding: str | None,
 ) -> tuple[Options, dict[str, Any]]:
     """The options, and the file's own settings. Flags win over the file."""
-    settings = {} if path is None else _read(path)
+    settings = {} if path is None else _read(path, encoding)
     stated = settings | {name: value for name, value in flags.items() if value is not None}
     if path and "initial" in settings:
         with files.blaming(path):
-            stated["initial"] = load_single(settings["initial"])
+            stated["initial"] = load_single(settings["initial"], encoding)
     return checked_options(**stated | {"bounds": stated.get("bounds", {}) | bounds}), settings
 
 
@@ -85,8 +88,8 @@ def as_toml(settings: dict[str, Any]) -> str:
     return "".join(f"{key} = {written(value)}\n" for key, value in settings.items())
 
 
-def _read(path: Path) -> dict[str, Any]:
-    stated, _ = files.read_toml(path, _KEYS)
+def _read(path: Path, encoding: str | None) -> dict[str, Any]:
+    stated = files.read_toml(path, _KEYS, encoding)
     with files.blaming(path):
         for key, value in stated.items():
             kinds = {k: x for own in _types(_KEYS[key]) for k, x in _IN_TOML.get(own, {}).items()}
