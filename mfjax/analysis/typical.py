@@ -233,9 +233,9 @@ def use_mode(tire: Tire) -> int:
     stated = estimated.kept_keys(tire.info).get("USE_MODE")
     mode = int(stated) if isinstance(stated, int | float) else 0
     has_fx, has_fy = (force in tire.channels for force in ("fx", "fy"))
-    tens, forces = divmod(abs(mode), 10)
+    tens, forces = divmod(mode, 10)
     forces = (forces if forces > 2 else 4) if has_fx and has_fy else 2 if has_fy else 1
-    return (10 * tens + forces) * (-1 if mode < 0 else 1)
+    return 10 * tens + forces
 
 
 def _model_keys(tire: Tire, kept: Mapping[str, Any]) -> dict[str, Any]:

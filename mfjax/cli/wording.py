@@ -17,6 +17,7 @@ _COMMANDS = {
     "mfjax.edit": "mfjax convert --set",
     "vehicle.identify": "mfjax identify",
     "tire.at_temperature": "mfjax convert --temperature",
+    "tire.mirrored": "mfjax convert --mirror",
     "tire.with_combining": "mfjax convert --combining",
 }
 _ONLY_IN_CONFIG = ("plausible",)

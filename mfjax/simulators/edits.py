@@ -163,6 +163,11 @@ def _number(key: str, value: Any) -> float:
         raise InputError(f"{key} must be a finite number, not {repr(value)[:60]}")
     if value < 0 and key in typical.AMOUNTS:
         raise InputError(f"{key} cannot be negative")
+    if value < 0 and key == "USE_MODE":
+        raise InputError(
+            "a negative USE_MODE would mirror the file but not this tire; use "
+            + call("tire.mirrored")
+        )
     return float(value)
 
 

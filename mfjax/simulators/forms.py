@@ -175,15 +175,15 @@ def _with_linear_spring(tire: Tire) -> Tire:
 def _for_chrono(tire: Tire) -> Tire:
     tire = chrono_form.reversed_form(chrono_form.folded(_with_linear_spring(tire)))
     estimated.keep(tire.info, "FE_METHOD", "NO")
-    forces = abs(typical.use_mode(tire)) % 10
+    forces = typical.use_mode(tire) % 10
     return _as_pac2002(tire, 4 if forces > 2 else forces)
 
 
 def _for_adams(tire: Tire) -> Tire:
     mode = typical.use_mode(tire)
     # The tens switch on relaxation, without which a car cannot stand still.
-    if not 10 < abs(mode) < 30:
-        mode = int(np.sign(mode)) * (10 + abs(mode) % 10)
+    if not 10 < mode < 30:
+        mode = 10 + mode % 10
     return _as_pac2002(_with_linear_spring(tire), mode)
 
 

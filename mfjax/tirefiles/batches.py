@@ -11,7 +11,7 @@ from mfjax.errors import InputError
 from mfjax.files import blaming
 from mfjax.models import marks, registry
 from mfjax.models.tire import Tire, as_stored
-from mfjax.tirefiles import records
+from mfjax.tirefiles import migration, records
 
 FORMAT = "mfjax batch"
 MOST_TIRES = 100_000
@@ -81,7 +81,7 @@ def batch_from(record: Mapping[str, Any], info: Any, name: str) -> Tire:
     values.setflags(write=False)
     batch = Tire(structure, values, {"source": name} | info)
     _require_tires(batch)
-    return batch
+    return migration.as_its_mode_asks(batch)
 
 
 def _numbers(name: str, cells: Any) -> np.ndarray:

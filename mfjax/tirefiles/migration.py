@@ -25,10 +25,10 @@ def migrated(tire: Tire) -> Tire:
                 tire = tire.replace(**dict(zip(TESTED[name], ends, strict=True)))
     if _SAMPLE_OF in source:
         tire.info.setdefault("sample_of", source.rpartition(_SAMPLE_OF)[2])
-    return _as_its_mode_asks(tire)
+    return as_its_mode_asks(tire)
 
 
-def _as_its_mode_asks(tire: Tire) -> Tire:
+def as_its_mode_asks(tire: Tire) -> Tire:
     """The side stays, and the mode loses its sign, so that a saved file means what this one did."""
     mode = estimated.kept_keys(tire.info).get("USE_MODE")
     if not isinstance(mode, int | float) or mode >= 0:

@@ -65,7 +65,7 @@ def _acts(tire: Tire, section: str, key: str, value: Any) -> bool:
     if not isinstance(value, int | float):
         return False
     if key == "USE_MODE":
-        mode = int(abs(value) % 10)
+        mode = int(value % 10)
         is_other_rule = mode == _TURN_SLIP or (mode == _UNCOMBINED and len(forces) == 2)
         return is_other_rule or not forces <= set(_FORCES_OF_MODE.get(mode, forces))
     if key not in _TERMS and (key in SECTIONS or not section.endswith("_COEFFICIENTS")):

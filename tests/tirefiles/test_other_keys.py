@@ -26,6 +26,20 @@ def test_a_negative_use_mode_mirrors_once(load_text, tmp_path, side, suffix):
     assert again.PVY1 == -0.04 and again.info["keys"]["MODEL"]["USE_MODE"] == 13
 
 
+def test_a_negative_use_mode_mirrors_a_batch_too(load_text, tmp_path):
+    tire, path = load_text(PLAIN), tmp_path / "pair.json"
+    mfjax.save(mfjax.stack([tire, mfjax.edit(tire, PVY1=0.02, side="right")]), path, like=tire)
+    path.write_text(path.read_text().replace('"USE_MODE": 14', '"USE_MODE": -14'))
+    pair = mfjax.load(path)
+    assert list(pair.PVY1) == [-0.04, -0.02] and pair[1].info["side"] == "right"
+    assert pair.info["keys"]["MODEL"]["USE_MODE"] == 14
+
+
+def test_an_edit_cannot_mirror_the_file_alone():
+    with pytest.raises(mfjax.InputError, match=r"negative USE_MODE.*tire\.mirrored"):
+        mfjax.edit(mfjax.example_tire(), USE_MODE=-4)
+
+
 def test_json_keeps_standard_keys_and_refuses_mistyped_ones(tmp_path):
     tire = mfjax.load(FILES / "gyro_key.json")
     assert tire.LGAY == 0.8
