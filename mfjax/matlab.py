@@ -25,11 +25,11 @@ def variables(path: Path, content: bytes, most_numbers: int) -> dict[str, Any]:
         loaded = None if content[_VERSION] in _HDF5 else _plain(content, most_numbers)
         if loaded is None:
             loaded = _with_objects(path, most_numbers)
+        return {name: simplified(x) for name, x in loaded.items() if not name.startswith("__")}
     except InputError:
         raise
     except Exception as error:  # neither library documents a narrower class for a damaged file
         raise InputError(f"cannot read it as a MATLAB file: {error}") from None
-    return {name: value for name, value in loaded.items() if not name.startswith("__")}
 
 
 def _plain(content: bytes, most_numbers: int) -> dict[str, Any] | None:
@@ -43,7 +43,7 @@ def _plain(content: bytes, most_numbers: int) -> dict[str, Any] | None:
             return None
         raise
     _require_size([shape for _, shape, _ in listed], most_numbers)
-    loaded = loadmat(io.BytesIO(content), simplify_cells=True)
+    loaded = loadmat(io.BytesIO(content))
     # This variable stores the objects, with the names of their classes.
     return None if b"table" in bytes(loaded.get("__function_workspace__", b"")) else loaded
 
@@ -62,8 +62,7 @@ def _with_objects(path: Path, most_numbers: int) -> dict[str, Any]:
                     'mat-io: run pip install "mfjax[matlab]"'
                 ) from None
         _require_size([shape for shape, _ in matio.whosmat(path).values()], most_numbers)
-        loaded = matio.load_from_mat(path, add_table_attrs=True)
-    return {name: simplified(value) for name, value in loaded.items()}
+        return matio.load_from_mat(path, add_table_attrs=True)
 
 
 def _require_size(shapes: list[tuple[int, ...]], most_numbers: int) -> None:
@@ -72,7 +71,7 @@ def _require_size(shapes: list[tuple[int, ...]], most_numbers: int) -> None:
 
 
 def simplified(value: Any) -> Any:
-    """A value of mat-io in the form that SciPy's `simplify_cells` gives."""
+    """A value without its axes of length 1. SciPy's `simplify_cells` skips a matrix of structs."""
     if not isinstance(value, np.ndarray):
         return value
     if names := value.dtype.names:

@@ -88,6 +88,22 @@ def test_struct_arrays_of_rows_and_of_sweeps(tmp_path):
     assert_same(tmp_path / "b.mat", FILES / "table_same.csv", sheet="wet")
 
 
+def test_a_matrix_of_structs(tmp_path):
+    table = pd.read_csv(FILES / "table_same.csv")
+    rows = table.to_records(index=False).astype([(name, object) for name in table])
+    savemat(tmp_path / "a.mat", {"runs": rows.reshape(2, 15)})
+    assert_same(tmp_path / "a.mat", table)
+
+
+def test_a_known_variable_that_is_no_vector_of_the_table_is_named(tmp_path):
+    vectors = pd.read_csv(FILES / "table_same.csv").to_dict("list")
+    savemat(tmp_path / "a.mat", {"IA": 0.05, "data": vectors | {"Mz": np.ones((30, 2))}})
+    with pytest.warns(mfjax.Remark, match="left out Mz, IA,"):
+        mfjax.read(tmp_path / "a.mat")
+    with pytest.warns(mfjax.Remark, match="left out Mz, which"):
+        mfjax.read(tmp_path / "a.mat", conditions={"gamma": 0.05})
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("version", ["v7", "v7.3"])
 def test_matlab_objects_and_version_7_3(tmp_path, version):

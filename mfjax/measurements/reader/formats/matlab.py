@@ -22,7 +22,7 @@ def read(path: Path, content: bytes, options: ReadOptions) -> Table:
     if not holders:
         raise NoTable(
             f"no known vector among its variables {names.listing(_paths(variables))}; "
-            "name them, as in " + options.naming
+            "save one table or one struct of vectors, or name them, as in " + options.naming
         )
     # A struct of settings may name a load too, but no force beside it.
     usable = [x for x in holders if grid.measures(_fields(holders[x]), options)] or [*holders]
@@ -33,9 +33,16 @@ def read(path: Path, content: bytes, options: ReadOptions) -> Table:
             + keyword("sheet", chosen[0])
         )
     holder = holders[chosen[0]]
-    if isinstance(holder, dict):
-        return _of_vectors(holder, options)
-    return _of_structs(holder, options) if isinstance(holder, list) else _of_table(holder, options)
+    if grid.is_frame(holder):
+        table = _of_table(holder, options)
+    else:
+        table = (_of_vectors if isinstance(holder, dict) else _of_structs)(holder, options)
+    # A condition may stand beside the table, and a channel may be a matrix.
+    taken = {*options.conditions}.union(*(options.quantities(x.header) for x in table.columns))
+    beside = [holder, *(holders[x] for x in holders if x not in usable)]
+    if lost := [x for own in beside for x in _fields(own) if {*options.quantities(x)} - taken]:
+        table.notes.append(f"left out {names.listing(lost)}, which is no vector of its table")
+    return table
 
 
 def _fields(value: Any) -> list[str]:
