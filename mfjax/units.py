@@ -26,6 +26,7 @@ SIZES = {
     "bar": constants.bar,
     "MPa": 1e6,
     "psi": constants.psi,
+    "kgf/cm²": 1e4 * constants.kgf,
     "mm": 1e-3,
     "cm": 1e-2,
     "km": 1e3,

@@ -34,7 +34,7 @@ _SPELLINGS = {
     "rad": {
         "rad": "rad rads radian radians 弧度 ラジアン",
         "mrad": "mrad",
-        "deg": "deg degs degree degrees ° o Grad 度",
+        "deg": "deg degs degree degrees ° o Grad 度 ゜",
     },
     "1": {
         "1": "ratio none 1 sae fraction unitless dimensionless N/N 无量纲 無因次 無次元",
@@ -47,12 +47,13 @@ _SPELLINGS = {
         "bar": "bar bars 巴",
         "MPa": "MPa 兆帕",
         "psi": "psi psig",
+        "kgf/cm²": "kgf/cm2 kg/cm2 kp/cm2",
     },
     "m/s": {
         "m/s": "m/s mps ms m·s⁻¹ m/sec 米/秒 米每秒 公尺/秒 m/秒",
         "km/h": "km/h kph kmh kmph km/hr km·h⁻¹ "
         "千米/时 千米/小时 公里/时 公里/小时 公里/時 公里/小時 "
-        "km/時",
+        "km/時 千米每小时 公里每小时",
         "mph": "mph",
         "ft/s": "ft/s",
         "knot": "knots knot kts kt",
@@ -134,7 +135,7 @@ _EXAMPLES = {
 def plain(unit: str) -> str:
     """A unit without the punctuation that varies between files: 'N·m' and 'N-m' give 'nm'."""
     return re.sub(
-        r"[\s\-–—−·⋅・•∙*^._\[\](){}【】]", "", unicodedata.normalize("NFKC", unit).casefold()
+        r"[\s\-–—−·⋅・•∙‧*^._\[\](){}【】]", "", unicodedata.normalize("NFKC", unit).casefold()
     )
 
 

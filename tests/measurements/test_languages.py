@@ -48,6 +48,8 @@ def test_one_encoding_suits_chinese_files_with_and_without_unicode(name):
         ("ＳＡ（ｄｅｇ）,Ｆｚ（Ｎ）,Ｆｙ［Ｎ］,ＩＡ　ｄｅｇ,Ｍｚ／Ｎｍ,Ｐ（ｋＰａ）", "gbk"),
         ("SA,Fz,Fy,IA,Mz,P\n度,牛顿,牛顿,度,牛米,千帕", "gbk"),
         ("侧偏角/度,载荷/牛,侧向力/牛,外倾角 度,回正力矩/(N·m),胎压/千帕", "gbk"),
+        ("侧偏角（SA）/°,实际负荷(单位：N),侧向力(N),倾角(IA)°,Mz(Nm),试验气压(kPa)", "gbk"),
+        ("SA(゜),Fz(N),CF(N),CA(ﾟ),SAT(Nm),内圧(kPa)", "cp932"),
         ("SA(°),Fz(N),Fy(N),IA(°),Mz(Nm),P(kPa)", "gbk"),
         ("SA(deg),Fz(N),Fy(N),IA(deg),Mz(Nm),胎压(kPa)", "gbk"),  # it is valid UTF-8 too
         ("SA(deg),Fz(N),Fy(N),γ(deg),Mz(Nm),P(kPa)", "big5"),
@@ -70,7 +72,7 @@ def test_a_code_page_is_asked_for_and_then_read(read_text, header, encoding):
         "Schräglaufwinkel [°],Radlast [N],Querkraft [N],Sturzwinkel [°],Rückstellmoment [N·m],"
         "Fülldruck p [kPa],Größe,Öl,été,"
         "Außentemperatur [°C],Ø Maß [µm],Nº,posição à 20\xa0°C,Fläche [m²]",
-        "SCHRAEGLAUF in Grad,Normalkraft Fz/N,Seitenkraft/N,Sturz/Grad,Rueckstellmoment/Nm,"
+        "SCHRAEGLAUF in Grad,Normalkraft Fz/N,Seitenkraft/N,Sturz_Ist/Grad,Rueckstellmoment/Nm,"
         "Reifendruck/kPa",
     ],
 )
@@ -129,6 +131,11 @@ def test_a_named_column_keeps_its_unit_however_that_is_written(read_text, load):
     assert data.fy[1] == pytest.approx(-485.3, rel=1e-3)
 
 
+def test_a_pressure_in_technical_atmospheres(read_text):
+    data = read_text("荷重(kgf),SA(deg),横力(kgf),内圧(kgf/cm²)\n400,1,-90,2\n")
+    assert data.pressure[0] == pytest.approx(196133)
+
+
 def test_a_chart_and_its_braking_in_chinese(read_text):
     data = read_text(
         "制动滑移率(%),载荷2千牛,载荷4千牛\n0,0,0\n5,1500,2900\n10,2000,3900\n平均,1,2\n"
@@ -157,3 +164,9 @@ def test_the_signals_of_a_log(tmp_path, header):
     log = Signals(tmp_path / "log.csv", ReadOptions(vocabulary=names.DRIVING_LOG))
     first = [log.get(x)[0] for x in "time speed yaw_rate steering_wheel ay fl_speed".split()]
     np.testing.assert_allclose(first, [1, 10, np.pi / 20, np.pi / 2, 4.903325, 20])
+
+
+def test_a_satellite_receivers_time_and_course_in_chinese(tmp_path):
+    (tmp_path / "log.csv").write_text("时间,纬度,航向角(°)\n105959,31,9\n110000,31,8\n", "utf-8")
+    log = Signals(tmp_path / "log.csv", ReadOptions(vocabulary=names.DRIVING_LOG))
+    assert np.ptp(log.get("time")) == 1 and "yaw" not in log

@@ -9,7 +9,9 @@ from mfjax.measurements import units
 from mfjax.measurements.reader import cells, names
 from mfjax.measurements.reader.run import Column
 
-_LATITUDE = ("lat", "latitude", "gpslatitude")
+_LATITUDE = "lat latitude gpslatitude breitengrad 纬度 緯度 gps纬度 gps緯度".split()
+_HEADING = ("heading", "航向角")
+_TIME = "time utctime zeit 时间 時間 時刻".split()
 _DAY = 86400
 
 
@@ -29,7 +31,7 @@ def with_plain_time(columns: list[Column]) -> list[Column]:
         if fraction != header and fraction in by_header:
             time = _numbers(column) + 1e-9 * _numbers(by_header[fraction])
             return Column(column.header, time, "s", "stamp")
-        is_time = names.squeezed(header) in ("time", "utctime") and not _is_scaled(column.unit)
+        is_time = names.squeezed(header) in _TIME and not _is_scaled(column.unit)
         if by_satellite and is_time and _is_hhmmss(time := _numbers(column)):
             return replace(column, cells=_since_midnight(time), unit="s")
         return column
@@ -39,7 +41,7 @@ def with_plain_time(columns: list[Column]) -> list[Column]:
 
 def compass(columns: list[Column]) -> Column | None:
     """A heading beside a latitude. It runs clockwise, and follows the path and not the body."""
-    headings = (x for x in columns if names.squeezed(names.split_unit(x.header)[0]) == "heading")
+    headings = (x for x in columns if names.squeezed(names.split_unit(x.header)[0]) in _HEADING)
     return next(headings, None) if _has_latitude(columns) else None
 
 

@@ -37,8 +37,9 @@ _NAMES = {
 # The same in simplified Chinese, traditional Chinese, Japanese and German.
 _TRANSLATED = {
     "fz": """垂直载荷 垂向载荷 法向载荷 径向载荷 载荷 垂直负荷 垂向负荷 负荷 垂直力 垂向力 法向力
-        轮荷 垂直載荷 垂向載荷 載荷 垂直負荷 負荷 垂直負載 負載 正向力 輪荷
-        荷重 垂直荷重 接地荷重 鉛直荷重 上下荷重 輪荷重 上下力 鉛直力 荷重w
+        径向力 试验载荷 试验负荷 轮荷
+        垂直載荷 垂向載荷 載荷 垂直負荷 負荷 垂直負載 負載 正向力 輪荷
+        荷重 垂直荷重 接地荷重 鉛直荷重 上下荷重 輪荷重 上下力 鉛直力 負荷荷重 試験荷重 荷重w
         radlast reifenlast
         vertikalkraft vertikallast normalkraft aufstandskraft radaufstandskraft""",
     "kappa": """滑移率 纵向滑移率 纵滑率 滑转率 滑动率
@@ -52,8 +53,8 @@ _TRANSLATED = {
     "gamma": """外倾角 外倾角度 外倾 侧倾角 倾角
         外傾角 外傾角度 外傾 側傾角 傾角
         キャンバ キャンバー キャンバ角 キャンバー角 キャンバ角度 キャンバー角度 キャンバーアングル
-        キャンバ角ca キャンバー角ca sturz sturzwinkel radsturz""",
-    "pressure": """胎压 气压 充气压力 充气气压 内压
+        対地キャンバ角 対地キャンバー角 sturz sturzwinkel radsturz""",
+    "pressure": """胎压 气压 充气压力 充气气压 试验气压 内压
         胎壓 氣壓 充氣壓力 內壓
         空気圧 内圧
         reifendruck fülldruck reifenfülldruck innendruck reifeninnendruck reifenluftdruck""",
@@ -74,7 +75,7 @@ _TRANSLATED = {
         横力 サイドフォース コーナリングフォース
         seitenkraft querkraft seitenführungskraft""",
     "mz": """回正力矩 自回正力矩 回正扭矩
-        回正扭力
+        回正扭力 自動回正力矩
         セルフアライニングトルク アライニングトルク セルフアライニングモーメント 復元トルク
         rückstellmoment""",
     "mx": """翻转力矩 倾覆力矩 侧倾力矩
@@ -115,12 +116,13 @@ _WEAK_NAMES = {
     "kappa": "sr slip sx lambda λ brakeslip brakingslip schlupf bremsschlupf antriebsschlupf "
     "滑移 制动滑移率 制動滑移率 制動スリップ率",
     "alpha": "slip sideslip",
+    "gamma": "ca",
     "pressure": "p press druck luftdruck 压力 壓力 圧力",
     "vx": "v speed velocity roadspeed beltspeed trajvelw geschwindigkeit fahrgeschwindigkeit "
-    "速度 车速 試驗速度 试验速度 車速 試験速度 走行速度",
+    "trommelgeschwindigkeit 速度 车速 转鼓速度 試驗速度 试验速度 車速 試験速度 走行速度 ドラム速度",
     "fx": "fxh fxc brakingforce brakeforce drivingforce driveforce bremskraft "
     "antriebskraft 制动力 驱动力 制動力 驅動力 駆動力",
-    "fy": "fyh",
+    "fy": "fyh cf",
     "loaded_radius": "rl loadedradius radiusloaded rloaded dstgrwhc 负荷半径 加载半径 負荷半徑 "
     "負荷半径 荷重半径",
     "effective_radius": "re reff effectiveradius rollingradius effectiverollingradius "
@@ -171,10 +173,10 @@ _SIGNALS = {
     "vy": "vy vely velocityy yvelocity latvel lateralspeed lateralvelocity lineary twistlineary "
     "quergeschwindigkeit 侧向速度 横向速度 侧向车速 横向车速 側向速度 橫向速度 横速度",
     "speed": "speed groundspeed gpsspeed vehiclespeed carspeed fahrgeschwindigkeit "
-    "fahrzeuggeschwindigkeit 车速 車速",
+    "fahrzeuggeschwindigkeit 车速 車速 gps车速 gps車速 gps速度",
     "yaw_rate": "yawrate r wz ωz omegaz psidot dpsi yawvelocity yawspeed gyroyawvelocity gierrate "
     "giergeschwindigkeit gierwinkelgeschwindigkeit 横摆角速度 横摆率 偏航角速度 橫擺角速度 橫擺率 "
-    "偏航率 ヨーレート ヨーレイト ヨー角速度",
+    "横摆角速率 偏航角速率 偏航率 ヨーレート ヨーレイト ヨー角速度",
     "steer": "steer delta δ deltaf wheelangle roadwheelangle frontwheelangle radlenkwinkel "
     "前轮转角 前轮转向角 车轮转角 前輪轉角 前輪轉向角 前輪舵角 実舵角 タイヤ切れ角",
     "steering_wheel": "steeringwheel steeringwheelangle swa handwheelangle handwheel deltasw "
@@ -185,22 +187,22 @@ _SIGNALS = {
     "ax": "ax accx accelx accelerationx longacc lonacc longaccel longitudinalacceleration glong "
     "gforcelong axcg inlineacc longitudinalacc longitudinalaccel accellongitudinal "
     "accelerationlongitudinal longitudinalg längsbeschleunigung 纵向加速度 縱向加速度 前後加速度 "
-    "前後g",
+    "alängs 前後g",
     "ay": "ay accy accely accelerationy latacc lataccel lateralacceleration glat gforcelat aycg "
     "lateralacc lateralaccel accellateral accelerationlateral lateralg querbeschleunigung "
-    "侧向加速度 横向加速度 側向加速度 橫向加速度 横加速度 横g",
+    "aquer 侧向加速度 横向加速度 側向加速度 橫向加速度 横加速度 左右加速度 横g 左右g",
     "x": "x posx positionx xkoordinate x坐标 x座標 x位置",
     "y": "y posy positiony ykoordinate y坐标 y座標 y位置",
     "yaw": "yaw psi ψ yawangle gierwinkel 横摆角 橫擺角 偏航角 ヨー角",
 } | _wheel_names(_SPINS, _PLACES)
 # A signal that a logger derives, as from its satellite receiver, yields to a sensor's own.
 _WEAK_SIGNALS = {
-    "time": "timestamp stamp utctime zeitstempel 时间戳 時間戳",
+    "time": "timestamp stamp utctime zeitstempel 采样时间 时间戳 時間戳",
     "vx": "u",
     "speed": "v velocity corrspeed geschwindigkeit 速度",
     "yaw_rate": "omega rimu gyroz angularvelocityz angularz twistangularz gpsgyro",
     "steer": "steering steeringangle steerangle steeredangle asteer drivesteeringangle "
-    "lenkwinkel 转向角 轉向角 舵角 操舵角 ステアリング角",
+    "lenkwinkel 转向角 轉向角 舵角 操舵角 ステアリング角 ステアリング舵角",
     "sideslip": "slipangle 侧偏角 側偏角 側滑角 スリップ角 横すべり角 横滑り角",
     "ax": "aximu imuax linearaccelerationx gpslonacc xaccel",
     "ay": "ayimu imuay linearaccelerationy gpslatacc yaccel",
@@ -210,11 +212,13 @@ _WEAK_SIGNALS = {
 _NO_MOTION = re.compile(
     r"(?i)(?<![a-z])(cmd|command|commands|desired|target|setpoint|ref|reference|drive|accel)[./_]"
 )
-_BRACKETED = re.compile(r"(.*)[\[({]([^\[({]*)[\])}]\W*", re.DOTALL)
+_BRACKETED = re.compile(r"(.*)[\[({]([^\[({]*)[\])}][^\w%°]*", re.DOTALL)
+_BEFORE_UNIT = re.compile(r"^(in |(unit|einheit|[单單単]位) ?[:=] ?)", re.IGNORECASE)
 _GAP = re.compile(r"[\s_\-/,.:]+|(?=[%°])|(?<=[\u3041-\u9fff])(?=[a-zA-Z])")
 """What may stand between a name and its unit. Chinese and Japanese need nothing."""
 _SIGNS = str.maketrans("º˚【】〔〕〈〉", "°°[][][]")
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
+_AS_MEASURED = r"\b(measured|ist)\b|^[实實実][际際测測]"
 _LONGEST = 80
 _TIRE_ID = re.compile(
     r"(test)?(t[iy]re|reifen|specimen|轮胎|輪胎|タイヤ|试样|試樣|供試体)s?"
@@ -257,14 +261,14 @@ TIRE_TEST = Vocabulary(
     (*COLUMNS, *FRICTIONS),
     _by_word(_NAMES),
     _by_word(_WEAK_NAMES),
-    r"\b(t[iy]re|wheel|measured|reifen)\b|^(轮胎|輪胎|车轮|車輪|タイヤ)",
+    rf"\b(t[iy]re|wheel|reifen)\b|^(轮胎|輪胎|车轮|車輪|タイヤ)|{_AS_MEASURED}",
     ("fz", "fy"),
 )
 DRIVING_LOG = Vocabulary(
     tuple(units.SIGNALS),
     _by_word(_SIGNALS),
     _by_word(_WEAK_SIGNALS),
-    r"\b(vehicle|car|chassis|cg|cog|measured|field|fahrzeug)\b|^(车辆|整车|車輛|車両)",
+    rf"\b(vehicle|car|chassis|cg|cog|field|fahrzeug|fzg)\b|^(车辆|整车|車輛|車両)|{_AS_MEASURED}",
     ("vx", "yaw_rate"),
     has_paths=True,
 )
@@ -339,7 +343,7 @@ def unit_in(header: str, name: str) -> str:
 def split_unit(header: str) -> tuple[str, str]:
     """Split a header into its name and unit, so that 'Fz [kN]' gives 'Fz ' and 'kN'."""
     match = _BRACKETED.fullmatch(normal(header[: 4 * _LONGEST]))
-    return (match[1], match[2].strip().removeprefix("in ")) if match else (header, "")
+    return (match[1], _BEFORE_UNIT.sub("", match[2].strip())) if match else (header, "")
 
 
 def _named(stem: str, unit: str, words: Vocabulary) -> tuple[Meaning, ...]:
