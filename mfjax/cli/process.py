@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ def managed() -> Iterator[None]:
     # Imports leave a million objects that live to the end. The collector would go through them
     # again and again, and once more at the exit, which together takes a fifth of a short command.
     gc.set_threshold(200_000, 20, 20)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # `mfjax.blas` gives the reason.
     try:
         yield
     except SystemExit as end:

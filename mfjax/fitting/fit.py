@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from mfjax import blas
 from mfjax.analysis import typical
 from mfjax.errors import InputError, remark
 from mfjax.fitting import driver, nuisances, screening, summary, workers
@@ -73,6 +74,7 @@ def fit(data: Measurements, **keywords: Any) -> FitResult:
     return run(Task(data, options), options.progress)
 
 
+@blas.one_thread()
 def run(
     task: Task,
     progress: bool | None,
@@ -160,6 +162,7 @@ def _can_travel(task: Task | Job | InputError) -> bool:
     return isinstance(task, InputError) or (isinstance(task, Task) and not task.options.cost().own)
 
 
+@blas.one_thread()
 def _of_wave(
     wave: Wave, finish: Finish, dtype: type, report: Callable[[str, float], None] = lambda *_: None
 ) -> list[FitResult]:

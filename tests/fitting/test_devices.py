@@ -15,6 +15,7 @@ import pytest
 import mfjax
 from benchmarks import accelerator
 from benchmarks.curves import noisy_curves
+from mfjax import blas
 from mfjax.fitting.curves.fit import Search
 from mfjax.fitting.lsq import batches, devices
 from mfjax.fitting.lsq.losses import Loss
@@ -157,3 +158,19 @@ def test_compiled_blocks_fit_the_budget(megabytes, as_accelerator, monkeypatch):
         used = program.result().memory_analysis()
         total = used.temp_size_in_bytes + used.argument_size_in_bytes + used.output_size_in_bytes
         assert megabytes / 50 < total / 2**20 < megabytes / devices.threads()
+
+
+def test_a_fit_keeps_blas_to_one_thread_and_then_restores_the_users_setting(monkeypatch):
+    def threads():
+        return {x["num_threads"] for x in blas._libraries().select(user_api="blas").info()}
+
+    def prepare(task):
+        with blas.one_thread():
+            pass
+        raise mfjax.InputError(str(threads()))
+
+    monkeypatch.setattr("mfjax.fitting.driver.prepare", prepare)
+    with blas._libraries().limit(limits=3, user_api="blas"):
+        with pytest.raises(mfjax.InputError, match=r"^\{1\}$"):
+            mfjax.fit(mfjax.example_measurements())
+        assert threads() == {3}

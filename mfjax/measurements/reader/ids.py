@@ -119,7 +119,9 @@ def of_one_tire(
     for path, table in tables:
         for column in table.ids:
             own = seen.setdefault(column.header.casefold(), {})
-            groups, _ = _groups(table, [column], options)
+            groups: Iterable[Texts] = [as_texts(column.cells[:1])]
+            if len(set(column.cells.tolist())) != 1:  # One id needs no import of pandas.
+                groups, _ = _groups(table, [column], options)
             own |= {text[:40]: None for (text,) in groups if not cells.is_missing(text)}
             if len(own) > 1:
                 raise InputError(

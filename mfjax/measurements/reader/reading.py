@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mfjax import blas
 from mfjax.errors import InputError, first_few, joined, keyword, legible, remark
 from mfjax.files import blaming
 from mfjax.measurements import tire_size, units
@@ -93,6 +94,7 @@ def of_member(member: ids.Member, options: ReadOptions) -> Measurements:
     return _of_tables(member.tables(options), options, quiet=True)
 
 
+@blas.one_thread()
 def _of_tables(
     tables: Iterable[tuple[Path, Table]], options: ReadOptions, *, quiet: bool
 ) -> Measurements:
