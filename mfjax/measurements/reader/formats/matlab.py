@@ -33,14 +33,15 @@ def read(path: Path, content: bytes, options: ReadOptions) -> Table:
             + keyword("sheet", chosen[0])
         )
     holder = holders[chosen[0]]
+    # A condition may stand beside the table, and a channel may be a matrix.
+    beside = [name for x in holders if x not in usable for name in _fields(holders[x])]
     if grid.is_frame(holder):
         table = _of_table(holder, options)
     else:
         table = (_of_vectors if isinstance(holder, dict) else _of_structs)(holder, options)
-    # A condition may stand beside the table, and a channel may be a matrix.
+        beside = _fields(holder) + beside
     taken = {*options.conditions}.union(*(options.quantities(x.header) for x in table.columns))
-    beside = [holder, *(holders[x] for x in holders if x not in usable)]
-    if lost := [x for own in beside for x in _fields(own) if {*options.quantities(x)} - taken]:
+    if lost := [name for name in beside if {*options.quantities(name)} - taken]:
         table.notes.append(f"left out {names.listing(lost)}, which is no vector of its table")
     return table
 
