@@ -12,10 +12,9 @@ from mfjax.models.backend.maths import NUMPY
 from mfjax.models.mf.point import increments
 from mfjax.models.tire import Tire
 from mfjax.simulators.edits import scaled, without_lateral_factors
+from mfjax.tirefiles.other_keys import REVERSED
 from mfjax.units import rounded
 
-REVERSED = "MFJAX_REVERSED_FOR"
-"""The key that marks a file whose TYRESIDE and LMX are the opposite of the tire's."""
 ROAD = 0.8
 """The friction of the terrain that stands for the tire's own road. It is Chrono's default."""
 PRESSURE_TERMS = "PPX1 PPX2 PPX3 PPX4 PPY1 PPY2 PPY3 PPY4 PPY5 PPZ1 PPZ2 PPMX1 PFZ1".split()

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from mfjax import files
 from mfjax.errors import InputError, call, legible, remark
-from mfjax.models import marks
+from mfjax.models import estimated, marks
 from mfjax.models.ranges import nominal_temperature
 from mfjax.models.registry import model_type
 from mfjax.models.tire import Tire, has_corrections, require_single, shown_marks, with_info
-from mfjax.tirefiles import batches, mat_files, records, tir_reader, tir_writer
+from mfjax.tirefiles import batches, mat_files, other_keys, records, tir_reader, tir_writer
 from mfjax.units import ZEROS
 
 SIZE_LIMIT = 16 * 2**20
@@ -39,12 +39,12 @@ def load(path: files.PathLike, *, encoding: str | None = None) -> Tire:
     path = Path(path)
     suffix = path.suffix.lower()
     content = files.read_bytes(path, BATCH_LIMIT if suffix in _BATCH_WRITERS else SIZE_LIMIT)
-    text = "" if suffix == ".mat" else files.decode(content, path, encoding)
     name = legible(path.name)
+    text = "" if suffix == ".mat" else files.decode(content, path, encoding)
     with files.blaming(path):
         if suffix == ".mat":
-            return mat_files.read(path, content, name)
-        if suffix != ".json" and (suffix == ".tir" or not text.lstrip().startswith("{")):
+            tire = mat_files.read(path, content, name)
+        elif suffix != ".json" and (suffix == ".tir" or not text.lstrip().startswith("{")):
             tire = tir_reader.read(text, name)
         elif (
             isinstance(record := records.loads(text), dict)
@@ -56,6 +56,8 @@ def load(path: files.PathLike, *, encoding: str | None = None) -> Tire:
     in_doubt = not encoding and suffix != ".mat" and not files.is_unicode(text, content)
     if in_doubt and files.is_garbled(json.dumps(tire.info, ensure_ascii=False, default=str)):
         remark(f"{name}: its names or comments are garbled; " + files.ENCODING_ADVICE)
+    if other_keys.REVERSED in estimated.kept_keys(tire.info):
+        remark(f"{name} is a file for Chrono, so its side and Mx are the opposite of the tire's")
     return tire
 
 

@@ -31,6 +31,8 @@ _TERMS = {key: section for section, keys in _ACTING.items() for key in keys.spli
 SECTIONS = {key: section for section, keys in _PASSIVE.items() for key in keys.split()}
 SECTIONS |= _TERMS | estimated.OTHER_KEYS
 
+REVERSED = "MFJAX_REVERSED_FOR"
+"""The key that marks a file whose TYRESIDE and LMX are the opposite of the tire's."""
 _FORCES_OF_MODE = {0: (), 1: ("fx",), 2: ("fy",)}
 """By the last digit of USE_MODE: the only forces that a simulator computes."""
 _UNCOMBINED, _TURN_SLIP = 3, 5

@@ -40,6 +40,12 @@ def test_an_edit_cannot_mirror_the_file_alone():
         mfjax.edit(mfjax.example_tire(), USE_MODE=-4)
 
 
+def test_a_file_for_chrono_is_not_taken_for_the_tire(load_text, tmp_path):
+    mfjax.save(load_text(PLAIN), tmp_path / "a.tir", target="chrono")
+    with pytest.warns(mfjax.Remark, match="for Chrono, so its side and Mx are the opposite"):
+        mfjax.load(tmp_path / "a.tir")
+
+
 def test_json_keeps_standard_keys_and_refuses_mistyped_ones(tmp_path):
     tire = mfjax.load(FILES / "gyro_key.json")
     assert tire.LGAY == 0.8
