@@ -144,6 +144,19 @@ def test_a_chart_and_its_braking_in_chinese(read_text):
     np.testing.assert_allclose(data.fx, [0, -1500, -2000, 0, -2900, -3900])
 
 
+@pytest.mark.parametrize(
+    "head",
+    [
+        "横力[N] 内圧：2kgf/cm² キャンバ角CA=2°\nスリップ角[deg]＼荷重[kN],2,4",
+        "Seitenkraft [N] bei 1.96133 bar und 2° Sturz\nSchräglauf [°],2 kN,4 kN",
+    ],
+)
+def test_the_conditions_in_a_charts_title_and_corner(read_text, head):
+    data = read_text(f"{head}\n1,-600,-1000\n2,-1100,-1900\n")
+    last = data.fz[-1], data.pressure[-1], data.gamma[-1]
+    assert last == pytest.approx((4000, 196133, np.radians(2)))
+
+
 def test_a_column_of_tires_in_japanese_is_not_pooled(read_text):
     with pytest.raises(mfjax.InputError, match="タイヤ番号"):
         read_text("タイヤ番号,荷重[N],SA[deg],横力[N]\nA,4000,1,-900\nB,4000,1,-800\n")

@@ -30,6 +30,7 @@ CURVES = "curves"
 Rows = Sequence[Sequence[str]]
 
 _MOST_ROWS = 8
+_DIAGONAL = re.compile(r"[\\/|＼／]")
 _BLANK = Label({}, "")
 
 
@@ -115,7 +116,7 @@ def _first_data(rows: Rows, options: ReadOptions) -> int | None:
     for index, row in enumerate(rows):
         if len(own := _numbers(row)) < 2 or any(map(options.quantities, row)):
             continue
-        if any(is_slip(x) for at in (0, -1) for x in re.split(r"[\\/|]", row[at][:200])):
+        if any(is_slip(x) for at in (0, -1) for x in _DIAGONAL.split(row[at][:200])):
             continue  # a corner such as 'SA \ Fz'
         lacks_slip = any(cells.is_missing(row[at]) or row[at].startswith("#") for at in (0, -1))
         if index + 1 == len(rows) or (lacks_slip and _label_each(rows[:index], own)):
@@ -164,7 +165,7 @@ def _labels(texts: list[list[str]]) -> tuple[list[list[Label]], list[str]]:
     for row in texts:
         rows.append([labels.parsed(cell) for cell in row])
         for at, cell in enumerate(row):
-            for gap in re.finditer(r"[\\/|]", cell[:200]):
+            for gap in _DIAGONAL.finditer(cell[:200]):
                 first, second = cell[: gap.start()].strip(), cell[gap.end() :].strip()
                 if (labels.condition_named(first) or is_slip(first)) and labels.condition_named(
                     second

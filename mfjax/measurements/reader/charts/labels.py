@@ -25,11 +25,11 @@ _TYPOGRAPHY = str.maketrans("−–’º˚", "--'°°")
 _NUMBER = re.compile(
     r"[1-9]\d{0,2}(?:[ ',.]\d{3})+(?:[.,]\d+)?(?!\d)|\d+(?:[.,]\d+)?(?:[eE]\+?\d\d?(?!\d))?|\.\d+"
 )
-_UNIT = re.compile(r"[ _]?(?:[\[(]([^\[\]()]{1,12})[\])]|(°[CF]\b|°|%|[^\W\d_]+(?:/[a-z]+)?))")
+_UNIT = re.compile(r"[ _]?(?:[\[(]([^\[\]()]{1,12})[\])]|(°[CF]\b|°|%|[^\W\d_]+(?:/[a-z]+2?)?))")
 _NAME_END = re.compile(r"(?:\d ?(?=[=:]))?[\s_=:]*(?:of )?$")
 _WORD_START = re.compile(r"(?<![^\W\d_])[^\W\d_]")
 _WORD_END = re.compile(r"[^\W\d_](?![^\W\d_])")
-_LINKS = re.compile(r"@|(?<![^\W_])(at a|at|for|bei|with|and)(?![^\W_])", re.IGNORECASE)
+_LINKS = re.compile(r"@|(?<![^\W_])(at a|at|for|bei|with|and|und)(?![^\W_])", re.IGNORECASE)
 _SEPARATORS = " _,;:=/|-&"
 _SPACED_SIGN = re.compile(r"(^|[=:(\[@] ?)([-+]) (?=\d)")
 _AGREEMENT = 0.02
