@@ -33,7 +33,12 @@ def as_its_mode_asks(tire: Tire) -> Tire:
     mode = estimated.kept_keys(tire.info).get("USE_MODE")
     if not isinstance(mode, int | float) or mode >= 0:
         return tire
-    remark(f"USE_MODE = {mode:g} asks for the mirror image of the coefficients, so that is loaded")
-    mirrored = tire.mirrored()._marked({side: marks.read(tire, side) for side in marks.SIDES})
-    estimated.keep(mirrored.info, "USE_MODE", -mode)
-    return mirrored
+    asks = f"USE_MODE = {mode:g} asks for the mirror image of the coefficients"
+    if _STARTING_FROM in str(tire.info.get("source", "")):
+        # Earlier releases passed the initial tire's mode on, and fitted the data without it.
+        remark(f"{asks}, but they were fitted to their data as they stand, so the sign is dropped")
+    else:
+        remark(f"{asks}, so that is loaded")
+        tire = tire.mirrored()._marked({side: marks.read(tire, side) for side in marks.SIDES})
+    estimated.keep(tire.info, "USE_MODE", -mode)
+    return tire

@@ -35,6 +35,16 @@ def test_a_negative_use_mode_mirrors_a_batch_too(load_text, tmp_path):
     assert pair.info["keys"]["MODEL"]["USE_MODE"] == 14
 
 
+def test_a_fit_that_inherited_a_negative_use_mode_keeps_its_forces(load_text, tmp_path):
+    tire, path = load_text(PLAIN), tmp_path / "wet.json"
+    tire.info["source"] = "refitted by mfjax (64 starts, seed 0) to wet.csv, starting from dry.tir"
+    mfjax.save(tire, path)
+    path.write_text(path.read_text().replace('"USE_MODE": 14', '"USE_MODE": -14'))
+    with pytest.warns(mfjax.Remark, match="the sign is dropped"):
+        again = mfjax.load(path)
+    assert again.PVY1 == 0.04 and again.info["keys"]["MODEL"]["USE_MODE"] == 14
+
+
 def test_an_edit_cannot_mirror_the_file_alone():
     with pytest.raises(mfjax.InputError, match=r"negative USE_MODE.*tire\.mirrored"):
         mfjax.edit(mfjax.example_tire(), USE_MODE=-4)

@@ -81,7 +81,8 @@ class Problem:
         smooth: dict[str, Any] = {k: smoothed(x, cutoff, log.dt) for k, x in log.signals().items()}
         for name in filter(smooth.__contains__, MOTION[1:]):
             if not np.ptp(rollouts.at_marks(log, smooth[name], rows, horizon)) > 0:
-                raise InputError(f"{name} must vary while the car moves")
+                start = "; without vy, the first moments only let the model settle"
+                raise InputError(f"{name} must vary while the car moves" + start * (log.vy is None))
         own = cls.at_rows(replace(log, **smooth), bank, car, horizon, rows)
         return replace(own, weights=own.weights * errors / len(rows), free=free)
 
