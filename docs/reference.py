@@ -24,8 +24,8 @@ INDEX = """# Python reference
 
 Look up any public function or class here, with its arguments and its fields. `help(mfjax.fit)`
 shows the same text in Python, and [Commands](commands.md) covers the command line. Quantities are
-in [SI units, radians and ISO axes](models.md#units-and-signs), and [-] marks one without a unit. The
-examples need `import mfjax` and `import numpy as np`."""
+in [SI units, radians and ISO axes](models.md#units-and-signs), and [-] marks one without a unit.
+The examples need `import mfjax` and `import numpy as np`."""
 PARSING: Any = {"warnings": False, "returns_multiple_items": False, "returns_named_value": False}
 
 
