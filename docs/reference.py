@@ -7,6 +7,7 @@ import importlib
 import inspect
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -69,13 +70,15 @@ def entry(name: str, thing: Any, level: str) -> Iterator[str]:
 
 
 def is_ours(member: Any) -> bool:
-    function = getattr(member, "fget", member)
+    function = (
+        member.func if isinstance(member, cached_property) else getattr(member, "fget", member)
+    )
     return inspect.isroutine(function) and "mfjax" in str(getattr(function, "__module__", ""))
 
 
 def signature(name: str, thing: Any) -> str | None:
     """It has no annotations, since most name private types. A private constructor has none."""
-    if isinstance(thing, property) or (inspect.isclass(thing) and issubclass(thing, Exception)):
+    if not callable(thing) or (inspect.isclass(thing) and issubclass(thing, Exception)):
         return None
     given = [x for x in inspect.signature(thing).parameters.values() if x.name != "self"]
     if any(x.name.startswith("_") for x in given):

@@ -54,8 +54,8 @@ _LONGEST = 1.0
 class FrictionEstimate:
     """An estimate of the road's friction.
 
-    From `FrictionEstimator.update` each field is one number. From `FrictionEstimator.run` and
-    `estimate_friction` each has the shape (samples,).
+    From `FrictionEstimator.update` each field is one number. From `FrictionEstimator.run` each has
+    the shape (samples,).
 
     Attributes:
         mu: The peak friction [-] at the current load. It is that of Fx if Fx is measured, and
