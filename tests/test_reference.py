@@ -10,6 +10,7 @@ import enum
 import importlib
 import inspect
 import re
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,9 @@ STALE = "the page is out of date; run python docs/reference.py"
 
 
 def is_ours(member):
-    function = getattr(member, "fget", member)
+    function = (
+        member.func if isinstance(member, cached_property) else getattr(member, "fget", member)
+    )
     return inspect.isroutine(function) and "mfjax" in str(getattr(function, "__module__", ""))
 
 
@@ -54,7 +57,7 @@ def docstring(thing):
 
 def parameters(thing):
     """Those of a dataclass are its fields."""
-    if isinstance(thing, property) or (inspect.isclass(thing) and issubclass(thing, Exception)):
+    if not callable(thing) or (inspect.isclass(thing) and issubclass(thing, Exception)):
         return {}
     return {name: x for name, x in inspect.signature(thing).parameters.items() if name != "self"}
 
@@ -86,7 +89,7 @@ def test_the_docstrings_explain_every_parameter_field_and_result(module):
         faults += [f"{name}: {x}" for x in needed.difference(*map(explained, [thing, *bases]))]
         titles = set(re.findall(r"^(\w+):$", docstring(thing), re.M))
         faults += [f"{name}: {x} is none of {SECTIONS}" for x in titles.difference(SECTIONS)]
-        if inspect.isroutine(thing):
+        if inspect.isroutine(thing) and callable(thing):
             faults += [f"{name}: {x} is no parameter" for x in explained(thing) - needed]
             gives = inspect.signature(thing).return_annotation is not None
             faults += [f"{name}: Returns"] * (gives and "\nReturns:\n" not in docstring(thing))
