@@ -16,15 +16,18 @@ from mfjax.models.backend.primitives import stored, stored_in_derivatives, with_
 _COSTS = {"mfjax_sin": 20, "mfjax_cos": 20, "mfjax_tan": 40, "mfjax_atan": 16}
 """The work of an operation, in multiplications. Any other counts as one."""
 _FREE = ("mfjax_shared", "broadcast_in_dim", "convert_element_type")
-_NEVER_REPEATED = ("div", "sqrt", "rsqrt", "exp", "log", "mfjax_stored")
+_NEVER_REPEATED = ("div", "sqrt", "rsqrt", "exp", "log", "atan", "tan", "mfjax_stored")
 _WORTH_STORING, _WORTH_A_LOOP = 20, 100
 """The repeated work that costs as much to run as a store, and as much to compile as its loop."""
 
 
-def with_stores(function: Callable[[], Any], *, for_derivatives: bool = False) -> Any:
+def with_stores(
+    function: Callable[[], Any], *, for_derivatives: bool = False, is_brief: bool = False
+) -> Any:
     """The result of `function`, which must be finite wherever it is computed.
 
-    With `for_derivatives` nothing changes until it is differentiated.
+    With `for_derivatives` nothing changes until it is differentiated. A brief function hardly runs,
+    so it takes the library's sines and arctangents, which are far less to compile than polynomials.
     """
     traced, shapes = jax.make_jaxpr(function, return_shape=True)()
     program = traced.jaxpr
@@ -45,15 +48,17 @@ def with_stores(function: Callable[[], Any], *, for_derivatives: bool = False) -
         return variable.val if isinstance(variable, Literal) else values[variable]
 
     for index, equation in enumerate(needed):
-        operation = equation.primitive
-        results = operation.bind(*map(read, equation.invars), **equation.params)
-        work = {index: _COSTS.get(operation.name, operation.name not in _FREE)}
+        operation, name = equation.primitive.bind, equation.primitive.name
+        if is_brief and name in _COSTS:
+            operation, name = equation.primitive.impl, name.removeprefix("mfjax_")
+        results = operation(*map(read, equation.invars), **equation.params)
+        work = {index: _COSTS.get(name, name not in _FREE)}
         for variable in _variables(equation.invars):
             work |= repeated.get(variable, {})
         for variable, value in zip(equation.outvars, jax.tree.leaves(results), strict=True):
             # A derivative reads most values once more.
             again = users[variable] - 1 + (for_derivatives and users[variable] > 1)
-            if value.size > 1 and not (again and operation.name in _NEVER_REPEATED):
+            if value.size > 1 and not (again and name in _NEVER_REPEATED):
                 if again * sum(work.values()) >= worth and value.dtype.kind == "f":
                     value = store(value)
                 else:

@@ -83,7 +83,8 @@ def _with_derivative(
     (end, matrix), size = _searched(equations, shape, _first_order(*given)), shape[0]
 
     def at_end(given: Any) -> jax.Array:
-        return with_stores(partial(equations, end.point[:, None], given), for_derivatives=True)
+        own = partial(equations, end.point[:, None], given)
+        return with_stores(own, for_derivatives=True, is_brief=True)
 
     moved = jax.jvp(at_end, given, changes)[1][:, 0]
     # At a fold the way along the curve is held, as the last unknown does not depend on it there.
@@ -105,6 +106,7 @@ def _refuse(*_: Any) -> Any:
     raise InputError("a steady state has only first derivatives; take differences of those")
 
 
+@partial(jax.jit, static_argnums=(0, 1))
 def _searched(equations: Equations, shape: tuple[int, int], given: Any) -> tuple[End, jax.Array]:
     """The ends, and the Jacobians of the equations that fix them."""
     size, zero = shape[0], jnp.zeros(shape)

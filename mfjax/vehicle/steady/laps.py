@@ -131,22 +131,25 @@ def _table(bends: Value, ds: Value, model: Vehicle, *road: Value) -> _Table:
     fastest = jnp.minimum(fastest, jnp.sqrt(1.3 * grip / jnp.maximum(bends.min() - pressing, 1e-9)))
     slowest = 0.8 * jnp.minimum(corner, fastest)
     speeds = jax.lax.stop_gradient(slowest * (fastest / slowest) ** np.linspace(0, 1, _SPEEDS))
-    angles = np.tile(np.append(outline_angles(2 * _RAYS - 1), _WITH_ENGINE), _SPEEDS)
-    rays = len(angles) // _SPEEDS
-    has_engine = np.arange(len(angles)) % rays >= 2 * _RAYS - 1
-    at = Setting.of(model, jnp.repeat(speeds, rays), *road)
+    angles = np.append(outline_angles(2 * _RAYS - 1), _WITH_ENGINE)
+    rays = len(angles)
+    # Spare curves fill the last register. A loop with a remainder is slower to compile and to run.
+    row, ray = np.divmod(np.resize(np.arange(_SPEEDS * rays), -(-_SPEEDS * rays // 16) * 16), rays)
+    angles, has_engine = angles[ray], ray >= 2 * _RAYS - 1
+    at = Setting.of(model, speeds[row], *road)
     ahead = jnp.where(has_engine, balance.most_forward(at), at.grip)
     heading = ahead * np.cos(angles), at.grip * np.sin(angles).round(9)
     m, ok, _ = balance.furthest(at, Ray((at.coasting, 0.0), heading, has_engine=has_engine))
     spin = drivers.driven_spin(car, balance.state_of(at, m)[0], balance.SIDE_BY_SIDE) / at.speed
     # A ray that was lost between two others gives way to the line between those.
-    is_inner = ~np.isin(np.arange(len(angles)) % rays, (0, 2 * _RAYS - 2, 2 * _RAYS - 1, rays - 1))
+    is_inner = ~np.isin(ray, (0, 2 * _RAYS - 2, 2 * _RAYS - 1, rays - 1))
     figures = jnp.concatenate([m.ax, m.ay, m.ay**2, m.pedal * at.grip - m.ax, spin])
-    figures = jnp.where(ok, figures, jnp.roll(figures, 1, axis=1)).reshape(-1, _SPEEDS, rays)
+    figures = jnp.where(ok, figures, jnp.roll(figures, 1, axis=1))
+    ok |= is_inner & jnp.roll(ok, 1) & jnp.roll(ok, -1)
+    figures, ok = (x[..., : _SPEEDS * rays].reshape(*x.shape[:-1], -1, rays) for x in (figures, ok))
     ax, ay = figures[:2, :, : 2 * _RAYS - 1]
     turn, loss, spin = figures[2:, :, 2 * _RAYS - 1 :]
-    ok |= is_inner & jnp.roll(ok, 1) & jnp.roll(ok, -1)
-    return _Table(speeds**2, ax, ay, turn, loss, spin, ok.reshape(_SPEEDS, -1).all(axis=1))
+    return _Table(speeds**2, ax, ay, turn, loss, spin, ok.all(axis=1))
 
 
 def _ramps(x: Value, places: Value, values: Value) -> jax.Array:
@@ -168,24 +171,28 @@ def _bend_speeds(bends: Value, table: _Table) -> jax.Array:
     return jnp.where(holds[:, 0], within, lasting[0] / jnp.maximum(bends, 1e-9))
 
 
+def _by_way(table: _Table) -> jax.Array:
+    """For driving and for braking, by speed: ay and ax of the outline's quarter, and the engine."""
+    engine = table.turn, table.loss, table.spin
+    driving = table.ay[:, :_RAYS], table.ax[:, :_RAYS]
+    braking = table.ay[:, : _RAYS - 2 : -1], -table.ax[:, : _RAYS - 2 : -1]
+    return jnp.stack([jnp.hstack([*own, *engine]) for own in (driving, braking)])
+
+
 def _step(
-    car: Car, table: _Table, square: jax.Array, length: Value, bend: Value, most: Value
+    car: Car, knots: Value, rows: Value, square: jax.Array, length: Value, bend: Value, most: Value
 ) -> jax.Array:
     """The speed's square one point further, forwards in drive and backwards in braking."""
     places = np.arange(_SPEEDS, dtype=square.dtype)
-    weights = jnp.maximum(1 - jnp.abs(_ramps(square, table.square, places)[:, None] - places), 0)
-    across, along = (
-        jnp.stack(
-            [product(weights[0], x[:, :_RAYS]), way * product(weights[1], x[:, : _RAYS - 2 : -1])]
-        )
-        for x, way in ((table.ay, 1), (table.ax, -1))
-    )
+    weights = jnp.maximum(1 - jnp.abs(_ramps(square, knots, places)[:, None] - places), 0)
+    row = product(weights[:, None], rows)[:, 0]
+    across, along, engine = jnp.split(row, [_RAYS, 2 * _RAYS], axis=1)
     # Where the outline overhangs it is taken as upright, or the lap's time would have small jumps.
     across = jnp.max(across[:, None] * np.tri(_RAYS, dtype=across.dtype), axis=-1)
     # The step's own gain in speed adds to ay. Shearing the outline by that solves for it at once.
     ay, shear = square * bend, 2 * _IMPLICIT * (length * bend)[:, None] * along
     ax = jnp.maximum(_ramps(ay, across - shear, along), 0)
-    engine = product(weights[0], jnp.stack([table.turn, table.loss, table.spin]))
+    engine = engine[0].reshape(3, -1)
     loss, spin = _ramps(ay[0] ** 2, engine[0], engine[1:])
     driven = ax[0]
     for _ in range(2):
@@ -195,14 +202,15 @@ def _step(
     return jnp.minimum(jnp.maximum(square + 2 * length * ax.at[0].set(driven), square / 4), most)
 
 
-def _passes(car: Car, table: _Table, *track: Value) -> tuple[Value, Value]:
+@jax.custom_jvp
+def _passes(car: Car, knots: Value, rows: Value, *track: Value) -> tuple[Value, Value]:
     """The square of the speed before each step round the track, and whether the lap closes."""
     most = track[-1][-1]
 
     def again(carry: tuple[Value, ...]) -> tuple[Value, ...]:
         """A car that its engine holds back ends slower than it began. A secant closes its lap."""
         count, _, start, earlier_end, earlier = carry
-        end, along = jax.lax.scan(lambda x, own: (_step(car, table, x, *own), x), start, track)
+        end, along = jax.lax.scan(lambda x, own: (_step(car, knots, rows, x, *own), x), start, track)
         slope = jnp.clip(jnp.nan_to_num((end - earlier_end) / (start - earlier[0])), 0, 0.999)
         later = jnp.clip(start + (end - start) / (1 - slope), start / 4, most)
         return count + 1, jnp.all(jnp.abs(end - start) <= 1e-5 * start), later, end, along
@@ -212,26 +220,26 @@ def _passes(car: Car, table: _Table, *track: Value) -> tuple[Value, Value]:
     return last[4], last[1]
 
 
+@_passes.defjvp
+def _with_derivative(given: tuple[Any, ...], changes: tuple[Any, ...]) -> tuple[Any, Any]:
+    """The derivative follows from the steps' own, so nothing is differentiated through a pass."""
+    squares, is_closed = _passes(*given)
+    stepped = jax.vmap(_step, (None, None, None, 0, 0, 0, 0))
+    kept = jax.jvp(lambda x: stepped(*given[:3], x, *given[3:]), (squares,), (1 + 0 * squares,))[1]
+    own = jax.jvp(lambda *x: stepped(*x[:3], squares, *x[3:]), given, changes)[1]
+    moved = jax.lax.scan(lambda x, y: (y[0] * x + y[1],) * 2, 0 * squares[0], (kept, own))[1]
+    carried = jnp.cumprod(kept, axis=0)
+    moved += carried * (moved[-1] / jnp.maximum(1 - carried[-1], 1e-6))
+    return (squares, is_closed), (jnp.roll(moved, 1, axis=0), np.zeros((), jax.dtypes.float0))
+
+
 def _driven(bends: Value, ds: Value, car: Car, table: _Table) -> Lap:
     count, ways = len(bends), np.array([1, -1])
     order = (jnp.argmax(bends) + ways * np.arange(count + 1)[:, None]) % count
     pieces, between = jnp.where(ways > 0, order[:-1], order[1:]), (bends + jnp.roll(bends, -1)) / 2
-    given = car, table, ds[pieces], between[pieces], _bend_speeds(bends, table)[order[1:]]
-    fixed = jax.lax.stop_gradient(given)
-    squares, is_closed = _passes(*fixed)
-
-    # The derivative follows from the steps' own, so nothing is differentiated through the passes.
-    def stepped(arguments: tuple[Any, ...], squares: jax.Array) -> jax.Array:
-        return jax.vmap(partial(_step, arguments[0], arguments[1]))(squares, *arguments[2:])
-
-    later, kept = jax.jvp(partial(stepped, fixed), (squares,), (jnp.ones_like(squares),))
-    own = stepped(given, squares)
-    own -= jax.lax.stop_gradient(own)
-    moved = jax.lax.scan(lambda x, y: (y[0] * x + y[1],) * 2, 0 * own[0], (kept, own))[1]
-    carried = jnp.cumprod(kept, axis=0)
-    squares = later + moved + carried * moved[-1] / jnp.maximum(1 - carried[-1], 1e-6)
-
-    places = (ways * (np.arange(count)[:, None] - order[0]) - 1) % count
+    track = ds[pieces], between[pieces], _bend_speeds(bends, table)[order[1:]]
+    squares, is_closed = _passes(car, table.square, _by_way(table), *track)
+    places = ways * (np.arange(count)[:, None] - order[0]) % count
     speed = jnp.sqrt(jnp.minimum(*jnp.take_along_axis(squares, places, axis=0).T))
     time = jnp.sum(2 * ds / (speed + jnp.roll(speed, -1)))
     is_unused = jnp.append(0, table.square[:-1]) >= speed.max() ** 2
