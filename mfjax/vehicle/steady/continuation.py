@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from mfjax.errors import InputError
 from mfjax.models.backend.maths import Value
@@ -66,34 +65,37 @@ class _Search(NamedTuple):
     done: jax.Array
 
 
-@partial(jax.custom_jvp, nondiff_argnums=(0, 1))
 def followed(equations: Equations, shape: tuple[int, int], given: Any) -> End:
     """The ends of the curves that begin where the last unknown is zero.
 
     `shape` has the numbers of the unknowns and of the curves. The derivative by `given` follows
     from the equations at the end alone.
     """
-    return _searched(equations, shape, given)[0]
+    end, matrix = _searched(equations, shape, jax.lax.stop_gradient(given))
+    return end._replace(point=_point(equations, given, end, matrix))
 
 
-@followed.defjvp
-def _with_derivative(
-    equations: Equations, shape: tuple[int, int], given: tuple[Any], changes: tuple[Any]
-) -> tuple[End, End]:
-    (end, matrix), size = _searched(equations, shape, _first_order(*given)), shape[0]
+@partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _point(equations: Equations, given: Any, end: End, matrix: jax.Array) -> jax.Array:
+    return end.point
+
+
+@_point.defjvp
+def _with_derivative(equations: Equations, values: Any, changes: Any) -> tuple[Value, Value]:
+    given, end, matrix = values
+    size = len(matrix)
 
     def at_end(given: Any) -> jax.Array:
         own = partial(equations, end.point[:, None], given)
         return with_stores(own, for_derivatives=True, is_brief=True)
 
-    moved = jax.jvp(at_end, given, changes)[1][:, 0]
+    moved = jax.jvp(at_end, (_first_order(given),), changes[:1])[1][:, 0]
     # At a fold the way along the curve is held, as the last unknown does not depend on it there.
     limit = _picked(moved[size - 1 :], end.limit)
     unit = jnp.broadcast_to(jnp.eye(size)[..., None], matrix.shape)
     inverse = end.ok * _solved(jnp.where(end.ok, matrix, unit), unit)
     change = -jnp.sum(inverse * jnp.concatenate([moved[: size - 1], limit]), axis=1)
-    none: Value = np.zeros(shape[1], jax.dtypes.float0)
-    return end, End(change, none, none)
+    return end.point, change
 
 
 @jax.custom_jvp
@@ -106,7 +108,6 @@ def _refuse(*_: Any) -> Any:
     raise InputError("a steady state has only first derivatives; take differences of those")
 
 
-@partial(jax.jit, static_argnums=(0, 1))
 def _searched(equations: Equations, shape: tuple[int, int], given: Any) -> tuple[End, jax.Array]:
     """The ends, and the Jacobians of the equations that fix them."""
     size, zero = shape[0], jnp.zeros(shape)
