@@ -210,7 +210,9 @@ def _passes(car: Car, knots: Value, rows: Value, *track: Value) -> tuple[Value, 
     def again(carry: tuple[Value, ...]) -> tuple[Value, ...]:
         """A car that its engine holds back ends slower than it began. A secant closes its lap."""
         count, _, start, earlier_end, earlier = carry
-        end, along = jax.lax.scan(lambda x, own: (_step(car, knots, rows, x, *own), x), start, track)
+        end, along = jax.lax.scan(
+            lambda x, own: (_step(car, knots, rows, x, *own), x), start, track
+        )
         slope = jnp.clip(jnp.nan_to_num((end - earlier_end) / (start - earlier[0])), 0, 0.999)
         later = jnp.clip(start + (end - start) / (1 - slope), start / 4, most)
         return count + 1, jnp.all(jnp.abs(end - start) <= 1e-5 * start), later, end, along
