@@ -225,9 +225,16 @@ def test_noise_and_overlap_make_no_bends(gap, noise, tmp_path):
     assert len(curvature) * ds == pytest.approx(400 * np.pi, rel=2e-3)
 
 
-def test_second_derivatives_are_refused():
+@pytest.mark.parametrize(
+    "figure",
+    [
+        lambda ay: vehicle.trim(paper(), 20.0, ay).steer,
+        lambda ds: vehicle.lap(paper(), OVAL, ds).time,
+    ],
+)
+def test_second_derivatives_are_refused(figure):
     with pytest.raises(mfjax.InputError, match="only first derivatives"):
-        jax.eval_shape(jax.hessian(lambda ay: vehicle.trim(paper(), 20.0, ay).steer), 1.0)
+        jax.eval_shape(jax.hessian(figure), 1.0)
 
 
 @pytest.mark.parametrize(

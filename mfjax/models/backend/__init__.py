@@ -26,6 +26,7 @@ within 0.1 of 1 can be noise.
 
 `QUICK_TO_COMPILE` is for JAX 0.10 alone, and goes with it. `with_stores(for_derivatives=True)` and
 `evaluation.ByWheel` shorten the compilation of a run's gradient, which `benchmarks release` times.
+`is_brief` takes an eighth off that of a lap's gradient, which `benchmarks laps` times.
 
 * These are from two AVX2 cores of an AMD EPYC.
 

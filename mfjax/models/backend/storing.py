@@ -26,8 +26,9 @@ def with_stores(
 ) -> Any:
     """The result of `function`, which must be finite wherever it is computed.
 
-    With `for_derivatives` nothing changes until it is differentiated. A brief function hardly runs,
-    so it takes the library's sines and arctangents, which are far less to compile than polynomials.
+    With `for_derivatives` nothing changes until it is differentiated. A function that `is_brief`
+    takes the library's sines and arctangents, which run slower than our polynomials but compile
+    sooner.
     """
     traced, shapes = jax.make_jaxpr(function, return_shape=True)()
     program = traced.jaxpr

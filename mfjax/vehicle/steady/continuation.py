@@ -89,7 +89,7 @@ def _with_derivative(equations: Equations, values: Any, changes: Any) -> tuple[V
         own = partial(equations, end.point[:, None], given)
         return with_stores(own, for_derivatives=True, is_brief=True)
 
-    moved = jax.jvp(at_end, (_first_order(given),), changes[:1])[1][:, 0]
+    moved = jax.jvp(at_end, (first_order(given),), changes[:1])[1][:, 0]
     # At a fold the way along the curve is held, as the last unknown does not depend on it there.
     limit = _picked(moved[size - 1 :], end.limit)
     unit = jnp.broadcast_to(jnp.eye(size)[..., None], matrix.shape)
@@ -99,11 +99,12 @@ def _with_derivative(equations: Equations, values: Any, changes: Any) -> tuple[V
 
 
 @jax.custom_jvp
-def _first_order(given: Any) -> Any:
+def first_order(given: Any) -> Any:
+    """The identity, for the values in a rule that gives no second derivative."""
     return given
 
 
-@_first_order.defjvp
+@first_order.defjvp
 def _refuse(*_: Any) -> Any:
     raise InputError("a steady state has only first derivatives; take differences of those")
 

@@ -22,6 +22,7 @@ from mfjax.vehicle.car import Car
 from mfjax.vehicle.dynamics import Vehicle
 from mfjax.vehicle.steady import balance
 from mfjax.vehicle.steady.balance import Ray, Setting
+from mfjax.vehicle.steady.continuation import first_order
 from mfjax.vehicle.steady.states import outline_angles
 
 _SPEEDS, _RAYS = 7, 9
@@ -225,7 +226,7 @@ def _passes(car: Car, knots: Value, rows: Value, *track: Value) -> tuple[Value, 
 @_passes.defjvp
 def _with_derivative(given: tuple[Any, ...], changes: tuple[Any, ...]) -> tuple[Any, Any]:
     """The derivative follows from the steps' own, so nothing is differentiated through a pass."""
-    squares, is_closed = _passes(*given)
+    squares, is_closed = _passes(*first_order(given))
     stepped = jax.vmap(_step, (None, None, None, 0, 0, 0, 0))
     kept = jax.jvp(lambda x: stepped(*given[:3], x, *given[3:]), (squares,), (1 + 0 * squares,))[1]
     own = jax.jvp(lambda *x: stepped(*x[:3], squares, *x[3:]), given, changes)[1]
