@@ -227,7 +227,7 @@ def _passes(car: Car, knots: Value, rows: Value, *track: Value) -> tuple[Value, 
 def _with_derivative(given: tuple[Any, ...], changes: tuple[Any, ...]) -> tuple[Any, Any]:
     """The derivative follows from the steps' own, so nothing is differentiated through a pass."""
     squares, is_closed = _passes(*first_order(given))
-    stepped = jax.vmap(_step, (None, None, None, 0, 0, 0, 0))
+    stepped: Any = jax.vmap(_step, (None, None, None, 0, 0, 0, 0))
     kept = jax.jvp(lambda x: stepped(*given[:3], x, *given[3:]), (squares,), (1 + 0 * squares,))[1]
     own = jax.jvp(lambda *x: stepped(*x[:3], squares, *x[3:]), given, changes)[1]
     moved = jax.lax.scan(lambda x, y: (y[0] * x + y[1],) * 2, 0 * squares[0], (kept, own))[1]
