@@ -17,6 +17,7 @@ from mfjax.errors import InputError
 from mfjax.models.backend.compiler import WIDE_VECTORS, product
 from mfjax.models.backend.maths import Value
 from mfjax.models.backend.programs import program
+from mfjax.models.backend.tiles import size_class
 from mfjax.vehicle import drivers
 from mfjax.vehicle.car import Car
 from mfjax.vehicle.dynamics import Vehicle
@@ -135,7 +136,7 @@ def _table(bends: Value, ds: Value, model: Vehicle, *road: Value) -> _Table:
     angles = np.append(outline_angles(2 * _RAYS - 1), _WITH_ENGINE)
     rays = len(angles)
     # Spare curves fill the last register. A loop with a remainder is slower to compile and to run.
-    row, ray = np.divmod(np.resize(np.arange(_SPEEDS * rays), -(-_SPEEDS * rays // 16) * 16), rays)
+    row, ray = np.divmod(np.resize(np.arange(_SPEEDS * rays), size_class(_SPEEDS * rays)), rays)
     angles, has_engine = angles[ray], ray >= 2 * _RAYS - 1
     at = Setting.of(model, speeds[row], *road)
     ahead = jnp.where(has_engine, balance.most_forward(at), at.grip)
