@@ -22,16 +22,18 @@ _MOST_NUMBERS = 2**22
 def write(tire: Tire) -> bytes:
     from scipy.io import savemat
 
-    record = batches.record_of(tire) if tire.shape else records.heading_of(tire)
-    fields = record | {"version": float(records.VERSION)}
+    record = batches.record_of(tire) if tire.shape else records.record_of(tire)
+    fields: dict[str, Any] = record | {"version": float(records.VERSION)}
     # As JSON in ASCII, since a field's name cannot hold all that a .tir key can.
-    fields["info"] = records.dumps(tire.info, ensure_ascii=True)
+    fields["info"] = records.dumps(record["info"], ensure_ascii=True)
     if not tire.shape and tire.model in tir_writer.FITTYP:
         fields["FITTYP"] = float(tir_writer.FITTYP[tire.model])
     if tire.shape and not fields["marks"]:
         del fields["marks"]  # an empty struct does not come back as one
     file = io.BytesIO()
-    savemat(file, {"tire": fields if tire.shape else fields | records.coefficients_of(tire)})
+    if not tire.shape:
+        fields |= fields.pop("coefficients")
+    savemat(file, {"tire": fields})
     return file.getvalue()
 
 

@@ -120,12 +120,13 @@ def require_info(info: Any) -> None:
         raise InputError("its info is damaged: name, rim and source are text, and comments a list")
 
 
+def record_of(tire: Tire) -> dict[str, Any]:
+    contents = {"info": migration.saved_info(tire), "coefficients": coefficients_of(tire)}
+    return heading_of(tire) | contents
+
+
 def write_json(tire: Tire) -> bytes:
-    record = heading_of(tire) | {
-        "info": tire.info,
-        "coefficients": coefficients_of(tire),
-    }
-    return f"{dumps(record)}\n".encode(errors="backslashreplace")
+    return f"{dumps(record_of(tire))}\n".encode(errors="backslashreplace")
 
 
 def dumps(value: Any, *, ensure_ascii: bool = False) -> str:

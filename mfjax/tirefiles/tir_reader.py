@@ -195,10 +195,9 @@ def _info(document: Document, units: Units, name: str, used: set[str]) -> dict[s
         }
         for table in document.tables
     ]
-    comments = [
-        line for line in document.comments if line not in (tir_damage.END_PROMISE, OWN_TEST)
-    ]
-    provenance: dict[str, Any] = {"source": name}
+    flags = (tir_damage.END_PROMISE, OWN_TEST, migration.OWN_MODE)
+    comments = [line for line in document.comments if line not in flags]
+    provenance = {"source": name, migration.OWN_MODE: migration.OWN_MODE in document.comments}
     with suppress(InputError):  # lines that are no such record stay comments
         record = (line.removeprefix(CAMPAIGN) for line in comments if line.startswith(CAMPAIGN))
         campaign = records.loads("".join(record))

@@ -9,7 +9,7 @@ from mfjax.models import estimated, marks, registry
 from mfjax.models.mf import factors
 from mfjax.models.quantities import RANGES
 from mfjax.models.tire import Tire
-from mfjax.tirefiles import records
+from mfjax.tirefiles import migration, records
 from mfjax.tirefiles.tir_damage import END_MARK, END_PROMISE
 from mfjax.tirefiles.tir_reader import (
     CAMPAIGN,
@@ -40,6 +40,7 @@ def write(tire: Tire) -> bytes:
     marked = [f"{ESTIMATE}{key} {_text(value)}" for key, value in estimates.items()]
     if marks.has_own_test(tire):
         marked.append(OWN_TEST)
+    marked += migration.saved_info(tire).keys() & {migration.OWN_MODE}
     comments = [END_PROMISE, *provenance, *info.get("comments", []), *marked]
     lines = list(_lines(sections, comments, info.get("tables", []), estimates))
     # MFeval 4.0 drops the last character of a line that ends in LF alone.

@@ -1,6 +1,7 @@
 """The keys of other programs, and a tire's file in a code page."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -35,14 +36,33 @@ def test_a_negative_use_mode_mirrors_a_batch_too(load_text, tmp_path):
     assert pair.info["keys"]["MODEL"]["USE_MODE"] == 14
 
 
-def test_a_fit_that_inherited_a_negative_use_mode_keeps_its_forces(load_text, tmp_path):
-    tire, path = load_text(PLAIN), tmp_path / "wet.json"
-    tire.info["source"] = "refitted by mfjax (64 starts, seed 0) to wet.csv, starting from dry.tir"
+REFITTED = "refitted by mfjax (64 starts, seed 0) to wet.csv, starting from dry.tir"
+
+
+def negated(path):
+    return re.sub(rb'(USE_MODE"?\s*[=:]) 14', rb"\1-14", path.read_bytes())
+
+
+def test_an_old_fit_that_inherited_a_negative_use_mode_keeps_its_forces(load_text, tmp_path):
+    tire = load_text(PLAIN)
+    tire.info["source"] = "SOURCE"
+    for path in (tmp_path / "wet.json", tmp_path / "wet.tir"):
+        mfjax.save(tire, path)
+        path.write_bytes(negated(path).replace(b"SOURCE", REFITTED.encode()))
+        with pytest.warns(mfjax.Remark, match="the sign is dropped"):
+            again = mfjax.load(path)
+        assert again.PVY1 == 0.04 and again.info["keys"]["MODEL"]["USE_MODE"] == 14
+
+
+@pytest.mark.parametrize("suffix", [".tir", ".json", ".mat"])
+def test_a_use_mode_made_negative_in_a_new_fit_mirrors_it(load_text, tmp_path, suffix):
+    tire, path = load_text(PLAIN), tmp_path / f"wet{suffix}"
+    tire.info["source"] = REFITTED
     mfjax.save(tire, path)
-    path.write_text(path.read_text().replace('"USE_MODE": 14', '"USE_MODE": -14'))
-    with pytest.warns(mfjax.Remark, match="the sign is dropped"):
-        again = mfjax.load(path)
-    assert again.PVY1 == 0.04 and again.info["keys"]["MODEL"]["USE_MODE"] == 14
+    assert "USE_MODE mirrors" not in repr(mfjax.load(path).info)
+    path.write_bytes(negated(path))
+    with pytest.warns(mfjax.Remark, match="so that is loaded"):
+        assert mfjax.load(path).PVY1 == -0.04
 
 
 def test_an_edit_cannot_mirror_the_file_alone():
