@@ -9,8 +9,8 @@ import jax
 import jax.numpy as jnp
 
 from mfjax.fitting.lsq import algebra
+from mfjax.models.backend.kernels import in_kernels
 from mfjax.models.backend.maths import Value
-from mfjax.models.backend.storing import with_stores
 from mfjax.vehicle.car import Car
 from mfjax.vehicle.layout import Direction, steering_lag, total
 from mfjax.vehicle.state import State
@@ -74,18 +74,12 @@ def implicit(
     `notes` and whether the stage is the first, and gives the next notes.
     """
 
-    def plain(state: State, before: State, notes: Any, is_first: Value) -> tuple[State, Any]:
+    def slope(before: State, notes: Any, is_first: Value) -> tuple[State, Any]:
         rates, stiffness, notes = evaluate(moved(state, before, dt), notes, is_first)
         return _solve(stiffness, moved(rates, before, -2.0), _GAMMA * dt), notes
 
-    # JAX differentiates a loop's body several times over, but what is in a `jit` only once.
-    @partial(jax.checkpoint, prevent_cse=False)
-    @jax.jit
-    def slope(*arguments: Any) -> tuple[State, Any]:
-        return with_stores(partial(plain, *arguments), for_derivatives=True)
-
     def stage(carry: tuple[State, State, Any], share: Value) -> tuple[Any, None]:
-        own, notes = slope(state, *carry[1:], share > 1)
+        own, notes = in_kernels(partial(slope, *carry[1:], share > 1))
         return (moved(carry[0], own, share * dt), own, notes), None
 
     state = jax.tree.map(lambda x: jnp.asarray(x, float), state)

@@ -17,8 +17,8 @@ import jax.numpy as jnp
 
 from mfjax.fitting.lsq import algebra, lm
 from mfjax.models.backend.compiler import barrier, sums_of_products
+from mfjax.models.backend.kernels import in_kernels
 from mfjax.models.backend.maths import JAX
-from mfjax.models.backend.storing import with_stores
 from mfjax.models.formula import angle
 
 _total = partial(jnp.sum, axis=0)
@@ -262,7 +262,7 @@ def _moments(data: Scaled, coefficients: Vector) -> jax.Array:
             data.present * (D * sine + Sv - data.y),
         ]
 
-    both = with_stores(columns)
+    both = in_kernels(columns)
     return sums_of_products(both, _pairs(len(both)))
 
 

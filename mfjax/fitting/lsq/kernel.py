@@ -19,7 +19,7 @@ import jax.numpy as jnp
 from mfjax.fitting.lsq import lm
 from mfjax.fitting.lsq.lm import Quadratic
 from mfjax.models.backend.compiler import as_rows, padded_rows, product, reduce_tiles
-from mfjax.models.backend.storing import with_stores
+from mfjax.models.backend.kernels import in_kernels
 
 Elementwise = Callable[[Sequence[jax.Array]], jax.Array]
 """Gives each row's residual from the unknowns."""
@@ -34,7 +34,7 @@ def with_jacobian(residual: Elementwise, unknowns: jax.Array, factor: jax.Array)
         value, pull_back = jax.vjp(residual, copies)
         return [*pull_back(factor)[0], value * factor]
 
-    return with_stores(columns)
+    return in_kernels(columns)
 
 
 def gram(

@@ -6,11 +6,14 @@ damped more the nearer it is to the bound that it heads for. Clipped steps stran
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
+
+from mfjax.models.backend.kernels import in_kernels
 
 _FIRST_DAMPING = 1.0
 _SHORT_OF_BOUND = 0.99
@@ -57,11 +60,11 @@ def minimise(
     box: Box = UNIT_BOX,
 ) -> State:
     """Iterate until the cost changes by less than `tolerance` times itself. Nothing raises."""
-    return jax.lax.while_loop(
-        lambda state: is_running(state, max_steps),
-        lambda state: advance(state, quadratic(state.trial), tolerance, box),
-        begin(start),
-    )
+
+    def step(state: State) -> State:
+        return in_kernels(partial(advance, state, quadratic(state.trial), tolerance, box))
+
+    return jax.lax.while_loop(lambda state: is_running(state, max_steps), step, begin(start))
 
 
 def begin(start: jax.Array) -> State:

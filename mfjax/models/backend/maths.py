@@ -41,7 +41,7 @@ class Maths:
     shared: Unary = lambda x: x
     """The identity. It marks a costly value with several users, to be computed only once."""
     stored: Unary = lambda x: x
-    """The same for a finite value. It acts on arrays of any size."""
+    """The same, for arrays of any size."""
 
     def step(self, x: Value) -> Value:
         """The sign, where it makes a kink. An export may round off this, `sgp` and `cap`."""

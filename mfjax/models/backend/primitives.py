@@ -47,7 +47,7 @@ def shared(x: Any) -> jax.Array:
 
 def _by_one(x: jax.Array) -> jax.Array:
     """JAX 0.10 ignores the barrier, but never computes a quotient twice."""
-    return jax.lax.optimization_barrier(x / (1 + 0 * x))
+    return jax.lax.optimization_barrier(x / jnp.where(x == x, 1, 2).astype(x.dtype))
 
 
 _stored = _elementwise("stored", lambda x: x, _by_one, 0)
@@ -55,16 +55,8 @@ ad.deflinear2(_stored, lambda cotangent, _: [stored(cotangent)])
 
 
 def stored(x: Any) -> jax.Array:
-    """Like `shared` for finite values, at any size and on every version of JAX."""
+    """Like `shared`, at any size and on every version of JAX."""
     return _stored.bind(jnp.asarray(x))
-
-
-_in_derivatives, _in_reverse = (
-    _elementwise(name, lambda x: x, lambda x: x, 0) for name in ("in_derivatives", "in_reverse")
-)
-ad.primitive_jvps[_in_derivatives] = lambda primals, tangents: (stored(*primals), *tangents)
-ad.deflinear2(_in_reverse, lambda cotangent, _: [stored(cotangent)])
-stored_in_derivatives, with_stored_cotangent = _in_derivatives.bind, _in_reverse.bind
 
 
 def _trigonometric(plain: Unary, polynomial: Unary, slope: Callable[[Any, Any], Any]) -> Unary:

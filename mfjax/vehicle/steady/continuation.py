@@ -13,9 +13,9 @@ import jax
 import jax.numpy as jnp
 
 from mfjax.errors import InputError
+from mfjax.models.backend.kernels import in_kernels
 from mfjax.models.backend.maths import Value
 from mfjax.models.backend.primitives import stored
-from mfjax.models.backend.storing import with_stores
 
 T = TypeVar("T")
 Equations = Callable[[jax.Array, Any], jax.Array]
@@ -87,7 +87,7 @@ def _with_derivative(equations: Equations, values: Any, changes: Any) -> tuple[V
 
     def at_end(given: Any) -> jax.Array:
         own = partial(equations, end.point[:, None], given)
-        return with_stores(own, for_derivatives=True, is_brief=True)
+        return in_kernels(own)
 
     moved = jax.jvp(at_end, (first_order(given),), changes[:1])[1][:, 0]
     # At a fold the way along the curve is held, as the last unknown does not depend on it there.
@@ -119,7 +119,7 @@ def _searched(equations: Equations, shape: tuple[int, int], given: Any) -> tuple
     def advance(carry: tuple[jax.Array, _Search]) -> tuple[jax.Array, _Search]:
         count, s = carry
         # Differences compile in a third of the time that derivatives take.
-        trials = with_stores(partial(equations, s.trial[:, None] + nudges, given))
+        trials = in_kernels(partial(equations, s.trial[:, None] + nudges, given))
         (residuals, limits), (jacobian, of_limits) = (
             jnp.split(x, [size - 1])
             for x in (trials[:, 0], (trials[:, 1:] - trials[:, :1]) / nudge)

@@ -1,0 +1,130 @@
+"""Arranges a function's operations for XLA's CPU compiler.
+
+XLA makes one loop for each output, and repeats in it all the arithmetic that leads there. The
+columns of a Jacobian share nearly all of theirs, so the costly values among them are stored.
+
+XLA also gives each loop a kernel of its own, which on small arrays takes longer to call than to
+run. It merges kernels only in its smallest `while` loops, which it marks. We set the same marks.
+"""
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import jax
+from jax.experimental.xla_metadata import set_xla_metadata
+from jax.extend.core import Literal, jaxprs_in_params
+
+from mfjax.models.backend.primitives import stored
+
+_COSTS = {"mfjax_sin": 20, "mfjax_cos": 20, "mfjax_tan": 40, "mfjax_atan": 16}
+"""The work of an operation, in multiplications. Any other counts as one."""
+_FREE = ("mfjax_shared", "broadcast_in_dim", "convert_element_type")
+_NEVER_REPEATED = ("div", "sqrt", "rsqrt", "exp", "log", "mfjax_stored")
+_WORTH_STORING = 20
+"""The repeated work that costs as much to run as a store."""
+
+_MARKS = {"xla_cpu_small_call": "true", "inlineable": "false"}
+_MERGES = jax.__version_info__ < (0, 11)
+"""Later versions call their kernels sooner, and take longer to compile merged ones."""
+_MERGEABLE = {*_COSTS, *_FREE, *_NEVER_REPEATED}.union(
+    "abs add add_any and atan atan2 clamp concatenate copy cos custom_jvp_call dynamic_slice eq "
+    "expm1 floor ge gt integer_pow iota is_finite jit le log1p logistic lt max min mul ne neg not "
+    "or pad pow reshape rev select_n sign sin slice split square squeeze stack stop_gradient sub "
+    "tan tanh tile transpose unstack".split()
+)
+"""XLA writes the code of these itself. A merged kernel cannot call a library."""
+_MOST_NUMBERS, _MOST_REDUCED = 2**14, 4095
+"""Larger arrays are worth several threads, and XLA hands a larger reduction to a library."""
+_FEWEST_MERGED, _MOST_MERGED = 16, 400
+"""The operations in a kernel. The time to compile it grows with their square."""
+
+
+def arranged(function: Callable[[], Sequence[Any]]) -> list[Any]:
+    """The results of `function`."""
+    traced = jax.make_jaxpr(function)()
+    program, needed = traced.jaxpr, []
+    users = Counter(_variables(program.outvars))
+    for equation in reversed(program.eqns):
+        if any(users[variable] for variable in equation.outvars):
+            users.update(_variables(equation.invars))
+            needed.append(equation)
+    needed.reverse()
+    stores, values = (
+        _stores(needed, users),
+        dict(zip(program.constvars, traced.consts, strict=True)),
+    )
+    for part, is_merged in _parts(needed):
+        reads = [x for equation in part for x in _variables(equation.invars)]
+        users.subtract(reads)
+        takes = [x for x in dict.fromkeys(reads) if x in values]
+        gives = [x for equation in part for x in equation.outvars if users[x]]
+        run = partial(_evaluated, part, stores, takes, gives)
+        results = (partial(_merged, run) if is_merged else run)(*map(values.get, takes))
+        values.update(zip(gives, results, strict=True))
+    return _read(program.outvars, values)
+
+
+def _evaluated(part: Any, stores: set[Any], takes: Any, gives: Any, *given: Any) -> list[Any]:
+    values = dict(zip(takes, given, strict=True))
+    for equation in part:
+        operation = equation.primitive
+        params = operation.get_bind_params(equation.params)
+        results = operation.bind(*_read(equation.invars, values), **params)
+        for variable, value in zip(equation.outvars, jax.tree.leaves(results), strict=True):
+            values[variable] = stored(value) if variable in stores else value
+    return _read(gives, values)
+
+
+def _merged(function: Callable[..., list[Any]], *given: Any) -> list[Any]:
+    """XLA aborts if it finds that a marked call does not read an argument, so each is passed on."""
+    (first, *others), _ = jax.jit(lambda *x: (function(*x), x))(*given)
+    return [set_xla_metadata(first, **_MARKS), *others]
+
+
+def _stores(equations: Sequence[Any], users: Counter[Any]) -> set[Any]:
+    # For each value: the operations that a loop must repeat to get it, with their costs.
+    stores, repeated = set(), dict[Any, dict[int, int]]()
+    for index, equation in enumerate(equations):
+        name = equation.primitive.name
+        work = {index: _COSTS.get(name, name not in _FREE)}
+        for variable in _variables(equation.invars):
+            work |= repeated.get(variable, {})
+        for variable in equation.outvars:
+            again, is_real = users[variable] - 1, variable.aval.dtype.kind == "f"
+            if variable.aval.shape and not (again and name in _NEVER_REPEATED):
+                if is_real and again * sum(work.values()) >= _WORTH_STORING:
+                    stores.add(variable)
+                else:
+                    repeated[variable] = work
+    return stores
+
+
+def _parts(equations: Sequence[Any]) -> Iterator[tuple[list[Any], bool]]:
+    """The equations in stretches, each with whether it becomes one kernel."""
+    for can_merge, group in itertools.groupby(equations, _can_merge):
+        own = list(group)
+        size = -(-len(own) // -(-len(own) // _MOST_MERGED))
+        for first in range(0, len(own), size):
+            yield own[first : first + size], _MERGES and can_merge and size >= _FEWEST_MERGED
+
+
+def _can_merge(equation: Any) -> bool:
+    name, inner = equation.primitive.name, jaxprs_in_params(equation.params)
+    most = _MOST_NUMBERS if name in _MERGEABLE else 0
+    if name in ("reduce_sum", "reduce_max", "reduce_min", "reduce_and", "reduce_or"):
+        most = _MOST_REDUCED
+    # An export with symbolic shapes has no sizes yet.
+    sizes = [x.aval.size for x in (*equation.invars, *equation.outvars)]
+    is_small = all(isinstance(size, int) and 0 < size <= most for size in sizes)
+    return is_small and all(_can_merge(x) for jaxpr in inner for x in jaxpr.eqns)
+
+
+def _variables(atoms: Any) -> list[Any]:
+    return list(dict.fromkeys(atom for atom in atoms if not isinstance(atom, Literal)))
+
+
+def _read(atoms: Any, values: dict[Any, Any]) -> list[Any]:
+    return [atom.val if isinstance(atom, Literal) else values[atom] for atom in atoms]
