@@ -23,6 +23,7 @@ from mfjax import replacing
 from mfjax.errors import InputError, Message, keyword, message_of
 
 PathLike = str | os.PathLike[str]
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 # Only Unicode and the Western code pages are tried, as one degree sign fits many others too.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
@@ -183,21 +184,30 @@ def _uninterrupted() -> Iterator[None]:
             signal.raise_signal(signal.SIGINT)
 
 
+def require_plot(path: Path) -> None:
+    if path.suffix.lower() not in _PLOT_SUFFIXES:
+        raise InputError(f"{path}: a plot's name must end in {', '.join(_PLOT_SUFFIXES)}")
+    require_writable(path)
+
+
 def as_csv(table: Any) -> str:
     """Columns or rows with every digit. pandas alone would write out a repeated number anew."""
     import numpy as np
-    import pandas as pd
 
     def cells(column: Any) -> Any:
         if column.dtype.kind != "f":
             return column.astype(object).where(column.notna(), "")
-        codes, distinct = pd.factorize(column.to_numpy() + 0)  # The sum turns -0.0 into 0.0.
+        distinct, codes = np.unique(np.asarray(column) + 0, return_inverse=True)  # -0.0 + 0 is 0.0.
         values = distinct.tolist() if distinct.dtype == float else distinct
-        return np.array([*map(str, values), ""], object)[codes]
+        return np.array([str(x) if x == x else "" for x in values], object)[codes]
 
-    frame, text = pd.DataFrame(table), io.StringIO()
-    rows = zip(*(cells(column) for _, column in frame.items()), strict=True)
-    csv.writer(text, lineterminator="\n").writerows(itertools.chain([frame.columns], rows))
+    columns = table.values() if isinstance(table, dict) else [None]
+    if not all(isinstance(x, np.ndarray) and x.dtype.kind == "f" and x.ndim for x in columns):
+        import pandas as pd  # It takes a tenth of a short command.
+
+        table = pd.DataFrame(table)
+    text, rows = io.StringIO(), zip(*(cells(column) for _, column in table.items()), strict=True)
+    csv.writer(text, lineterminator="\n").writerows(itertools.chain([table.keys()], rows))
     return text.getvalue()
 
 

@@ -1,54 +1,58 @@
 """The size of each unit in SI, and the rounding of figures. Both are defined only here."""
 
-from scipy import constants
+import math
+
+# These are exact by definition. Importing them from SciPy would slow every start by 50 ms.
+_INCH, _POUND, _GRAVITY = 0.0254, 0.45359237, 9.80665
+_FOOT, _LBF = 12 * _INCH, _POUND * _GRAVITY
 
 SIZES = {
     **dict.fromkeys(["1", "N", "N·m", "rad", "Pa", "m", "m/s", "s", "kg"], 1.0),
     "%": 0.01,
     "mrad": 1e-3,
-    "deg": constants.degree,
+    "deg": math.pi / 180,
     "daN": 10.0,
     "kN": 1e3,
-    "dyn": constants.dyne,
-    "kgf": constants.kgf,
-    "ozf": constants.lbf / 16,
-    "lbf": constants.lbf,
-    "kip": 1e3 * constants.lbf,
+    "dyn": 1e-5,
+    "kgf": _GRAVITY,
+    "ozf": _LBF / 16,
+    "lbf": _LBF,
+    "kip": 1e3 * _LBF,
     "N·mm": 1e-3,
     "N·cm": 1e-2,
     "daN·m": 10.0,
     "kN·m": 1e3,
-    "kgf·m": constants.kgf,
-    "lbf·in": constants.lbf * constants.inch,
-    "lbf·ft": constants.lbf * constants.foot,
+    "kgf·m": _GRAVITY,
+    "lbf·in": _LBF * _INCH,
+    "lbf·ft": _LBF * _FOOT,
     "hPa": 1e2,
     "kPa": 1e3,
-    "bar": constants.bar,
+    "bar": 1e5,
     "MPa": 1e6,
-    "psi": constants.psi,
-    "kgf/cm²": 1e4 * constants.kgf,
+    "psi": _LBF / (_INCH * _INCH),
+    "kgf/cm²": 1e4 * _GRAVITY,
     "mm": 1e-3,
     "cm": 1e-2,
     "km": 1e3,
-    "in": constants.inch,
-    "ft": constants.foot,
-    "mi": constants.mile,
-    "km/h": constants.kmh,
-    "mph": constants.mph,
-    "ft/s": constants.foot,
+    "in": _INCH,
+    "ft": _FOOT,
+    "mi": 1760 * (3 * _FOOT),
+    "km/h": 1e3 / 3600,
+    "mph": 1760 * (3 * _FOOT) / 3600,
+    "ft/s": _FOOT,
     "ms": 1e-3,
-    "min": constants.minute,
-    "h": constants.hour,
+    "min": 60.0,
+    "h": 3600.0,
     "g": 1e-3,
-    "lb": constants.pound,
-    "slug": constants.slug,
+    "lb": _POUND,
+    "slug": _LBF / _INCH / 12,
 }
-SIZES |= {"µs": 1e-6, "ns": 1e-9, "m/s²": 1.0, "g₀": constants.g, "ft/s²": constants.foot}
-SIZES |= {"rad/s": 1.0, "deg/s": constants.degree, "rpm": 2 * constants.pi / constants.minute}
-SIZES |= {"knot": constants.knot}
-SIZES |= {"K": 1.0, "°C": 1.0, "°F": constants.degree_Fahrenheit}
+SIZES |= {"µs": 1e-6, "ns": 1e-9, "m/s²": 1.0, "g₀": _GRAVITY, "ft/s²": _FOOT}
+SIZES |= {"rad/s": 1.0, "deg/s": math.pi / 180, "rpm": 2 * math.pi / 60.0}
+SIZES |= {"knot": 1852 / 3600}
+SIZES |= {"K": 1.0, "°C": 1.0, "°F": 1 / 1.8}
 
-ZEROS = {"°C": constants.zero_Celsius, "°F": constants.zero_Celsius - 32 * SIZES["°F"]}
+ZEROS = {"°C": 273.15, "°F": 273.15 - 32 * SIZES["°F"]}
 """Where a scale's zero lies in SI, if not at zero."""
 
 

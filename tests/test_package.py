@@ -53,7 +53,7 @@ def rank(module):
 def test_importing_changes_no_setting_and_loads_no_heavy_library():
     script = (
         "import sys, jax; before = dict(jax.config.values); import mfjax;"
-        "[getattr(mfjax, name) for name in mfjax.__all__];"
+        "[getattr(m, name) for m in (mfjax, mfjax.vehicle) for name in m.__all__];"
         "assert before == dict(jax.config.values);"
         "assert not {'pandas', 'matplotlib', 'typer', 'torch', 'casadi'} & set(sys.modules)"
     )
@@ -64,7 +64,7 @@ def test_every_public_name_is_listed_and_the_stub_that_lists_them_is_shipped():
     assert {*mfjax.__all__, "plot"} <= set(dir(mfjax)) and "fit" in mfjax.__all__
     assert not hasattr(mfjax, "fitted")
     tools = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]
-    assert "*.pyi" in tools["setuptools"]["package-data"]["mfjax"]
+    assert "**/*.pyi" in tools["setuptools"]["package-data"]["mfjax"]
 
 
 def test_the_list_of_commands_does_not_wait_for_jax():

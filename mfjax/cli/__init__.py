@@ -1,6 +1,7 @@
 """The `mfjax` command. It handles arguments and printing; the library does the work."""
 
 import contextvars
+import gc
 import importlib
 import sys
 import warnings
@@ -39,7 +40,9 @@ def main() -> None:
         warnings.simplefilter("always", Remark)
         warnings.showwarning = lambda x, *_, **__: print(f"note: {as_flags(x)}", file=sys.stderr)
         try:
-            contextvars.copy_context().run(_app(chosen), prog_name="mfjax")
+            app = _app(chosen)
+            gc.freeze()  # `process.managed` gives the reason.
+            contextvars.copy_context().run(app, prog_name="mfjax")
         except InputError as error:
             sys.exit(f"error: {as_flags(error)}")
 

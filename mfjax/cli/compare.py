@@ -38,7 +38,7 @@ def command(
     if plot:
         from mfjax.views import style, trends
 
-        style.require_saveable(plot)
+        files.require_plot(plot)
         subjects.named(named)
     given = options.levels("--at", at, HELD_CONDITIONS)
     loads = given.pop("fz", None) or comparison.usual_loads(list(named.values()))

@@ -48,8 +48,6 @@ def command(
     force: options.Force = False,
 ) -> None:
     """Estimate the road's peak friction along a log, with its 90 % interval."""
-    from mfjax.views import style, tracks
-
     replacing.begin("friction", [log, tire, car], force)
     tables.require_saveable(output)
     plot = options.plot_file(plot, output and output.with_suffix(".png"))
@@ -78,6 +76,8 @@ def command(
     if output:
         print(f"Wrote {output}")
     if plot:
+        from mfjax.views import style, tracks
+
         style.save(tracks.friction(time, track, log.name), plot)
 
 

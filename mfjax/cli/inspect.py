@@ -12,6 +12,7 @@ from mfjax import replacing
 from mfjax.cli import options, tables
 from mfjax.cli.wording import as_flags
 from mfjax.errors import first_few
+from mfjax.files import require_plot
 from mfjax.measurements import units, writing
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design import sweeps
@@ -40,7 +41,7 @@ def command(
     if plot:
         from mfjax.views import labels, measured, style
 
-        style.require_saveable(plot)
+        require_plot(plot)
     data = read(files, quiet=True)  # The report holds what the remarks on each file would say.
     for record in data.info["files"]:
         print(*_of_file(record), "", sep="\n")

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import typer
 
 import mfjax
+from mfjax import files
 from mfjax.analysis.checks.check import remark_on_untested
 from mfjax.analysis.figures import main_force
 from mfjax.analysis.peaks import require_within
@@ -196,11 +197,9 @@ def at_temperature(tire: Tire, text: str | None) -> Tire:
 
 def plot_file(named: Path | None, usual: Path | None) -> Path | None:
     """The plot to write. One that was not asked for by name gives way to a file in its place."""
-    from mfjax.views import style
-
     try:
         if path := named or usual:
-            style.require_saveable(path)
+            files.require_plot(path)
     except InputError:
         if named:
             raise

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mfjax import replacing
+from mfjax import files, replacing
 from mfjax.cli import options
 from mfjax.errors import InputError, remark
 from mfjax.models.quantities import HELD_CONDITIONS
@@ -37,7 +37,7 @@ def command(
     if kind not in plot.__all__:
         raise InputError(f"unknown kind {kind!r}; choose from {', '.join(plot.__all__)}")
     replacing.begin("plot", [*tires, *(data or [])], force)
-    style.require_saveable(output)
+    files.require_plot(output)
     loaded = options.named_tires(tires, read.encoding)
     values = options.levels("--at", at, HELD_CONDITIONS[kind == "stiffness" :])
     several = [name for name, listed in values.items() if len(listed) > 1]

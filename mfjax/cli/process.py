@@ -66,3 +66,4 @@ def configure_jax() -> None:
     import jax
 
     jax.config.update("jax_enable_x64", True)
+    gc.freeze()

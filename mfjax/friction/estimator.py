@@ -19,7 +19,8 @@ from mfjax.friction.blocks import FORCES, Signals
 from mfjax.friction.road import Belief, Settings
 from mfjax.friction.sensors import Sensors
 from mfjax.models.arguments import as_argument
-from mfjax.models.backend.compiler import is_traced
+from mfjax.models.backend.compiler import WIDE_VECTORS, is_traced
+from mfjax.models.backend.kernels import in_kernels
 from mfjax.models.backend.maths import Value
 from mfjax.models.backend.programs import program
 from mfjax.models.quantities import SLIP_OF
@@ -346,7 +347,7 @@ def _end_block(e: FrictionEstimator, signals: Signals, state: _State) -> _State:
     channels = tuple(index for index, name in enumerate(FORCES) if name in signals)
     block = blocks.mean(state.sums, e._nominal)
     tire = e.tire.at_temperature(block.temperature) if "temperature" in signals else e.tire
-    excited = road.is_excited(tire, block, state.sensors.offset, s)
+    excited = in_kernels(partial(road.is_excited, tire, block, state.sensors.offset, s))
     filtered, residual = method.step(tire, s, channels, state.filter, state.sensors, block, excited)
     learnt = filtered, sensors.learn(state.sensors, s, block, residual, excited)
     # Signals beyond any tire's could overflow, and must not end the estimate for good.
@@ -373,7 +374,8 @@ def _update(
     end_block = partial(_end_block, e._with({"seconds": jnp.minimum(age * dt, _LONGEST)}), signals)
     # Unlike a `cond`, a loop is skipped under `vmap` too, unless some wheel needs it.
     state = jax.lax.while_loop(lambda s: s.age > e._block - 0.01, end_block, state)
-    return state, _estimate(e, signals, state.belief, state.sensors, held, added)
+    known = state.belief, state.sensors
+    return state, in_kernels(partial(_estimate, e, signals, *known, held, added))
 
 
 def _run(e: FrictionEstimator, signals: Signals) -> tuple[FrictionEstimate, jax.Array]:
@@ -404,7 +406,7 @@ def _start(e: FrictionEstimator) -> _State:
     return jax.tree.map(lambda x: jnp.asarray(x, jnp.result_type(x)), e.init())
 
 
-@program(is_brief=True)
+@program(is_brief=True, **WIDE_VECTORS)
 def _next_part(
     e: FrictionEstimator, state: _State, signals: Signals
 ) -> tuple[_State, tuple[FrictionEstimate, jax.Array]]:
@@ -446,7 +448,7 @@ def _run_part(
     )
     last_used = jax.lax.cummax(jnp.where(added[:, -1] > 0, rows, -1))
     held = jnp.where(last_used[:, None] < 0, start.held, blocks.held(added)[last_used])
-    estimates = _estimate(e, signals, belief, known, held, added)
+    estimates = in_kernels(partial(_estimate, e, signals, belief, known, held, added))
     return replace(end, held=held[-1]), (estimates, known.excess)
 
 

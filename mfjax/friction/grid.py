@@ -4,6 +4,7 @@ The grid keeps mixing its prior back in, so that it follows a change of road. It
 tuned on the roads of `experiments/road_friction.py`, with another seed than that script's.
 """
 
+import functools
 import math
 
 import jax
@@ -15,6 +16,7 @@ from mfjax.friction.blocks import Block
 from mfjax.friction.road import Belief, Residual, Settings
 from mfjax.friction.sensors import Sensors
 from mfjax.models.backend.compiler import product
+from mfjax.models.backend.kernels import in_kernels
 from mfjax.models.tire import Tire
 
 # The axes are shape, the stretch stiffness_scale/mu_scale, and mu_scale.
@@ -71,7 +73,8 @@ def step(
         for x in (np.exp(_LOG_MU), np.exp(_LOG_STRETCH), _BENDS[:, None])
     )
     mu, prior, offset = s.unit * mu, start(s, weights.dtype), sensors.offset
-    forces, slopes = road.expected(tire, road.corrected(block, offset), stretch, bend)
+    point = road.corrected(block, offset)
+    forces, slopes = in_kernels(lambda: road.expected(tire, point, stretch, bend))
     by_mu, by_square = product(weights, mu), product(weights, mu**2)
     mean, slope = ((x[:2] * by_mu).sum((1, 2)) for x in (forces, slopes))
     predicted_variance = jnp.maximum((forces[:2] ** 2 * by_square).sum((1, 2)) - mean**2, 0)
@@ -96,7 +99,7 @@ def belief(s: Settings, weights: jax.Array) -> Belief:
     """The laws sharpen the estimate. The interval also holds if the tire's stiffness is wrong."""
     log_mu, log_stretch = (jnp.asarray(x, weights.dtype) for x in (_LOG_MU, _LOG_STRETCH))
     log_mu += jnp.log(s.unit)
-    joint = weights.sum(0)
+    joint = functools.reduce(jnp.add, jnp.unstack(weights))  # A `sum` takes four times as long.
     lawless = (joint / _prior(jnp.asarray(s.unit, weights.dtype))[1]).sum(0)
     shares = jnp.stack([joint.sum(0), lawless / lawless.sum()])
     # Each cell's share is spread evenly over its width, so the quantiles move smoothly.

@@ -16,9 +16,8 @@ from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
 from mfjax import files
-from mfjax.errors import InputError, legible, remark
+from mfjax.errors import legible, remark
 
-_SUFFIXES = (".png", ".svg", ".pdf")
 _UNUSUAL = "(?i)bold|black|light|thin|medium|italic|serif|mono|emoji"
 """Words in the name of a font's file, for which a plainer font is tried first."""
 INK = "#1f4e79"
@@ -69,14 +68,8 @@ def legend(figure: Figure, keys: Mapping[str, Any]) -> None:
             _make_drawable(text)
 
 
-def require_saveable(path: Path) -> None:
-    if path.suffix.lower() not in _SUFFIXES:
-        raise InputError(f"{path}: a plot's name must end in {', '.join(_SUFFIXES)}")
-    files.require_writable(path)
-
-
 def save(figure: Figure, path: Path) -> None:
-    require_saveable(path)
+    files.require_plot(path)
     for text in figure.findobj(Text):
         _make_drawable(text)
     image = io.BytesIO()

@@ -1,5 +1,6 @@
 """A function in kernels must behave as the plain function does, under every transformation."""
 
+import re
 from functools import partial
 
 import jax
@@ -58,17 +59,22 @@ def test_it_agrees_with_the_plain_function(name, function):
     jax.tree.map(partial(np.testing.assert_allclose, rtol=1e-9, atol=1e-13), found, expected)
 
 
-def test_small_operations_are_merged_on_the_versions_that_gain():
-    text = jax.jit(lambda x, w: in_kernels(partial(plain, x, w))).lower(X, W).compile().as_text()
-    assert ('inlineable="false"' in text) == (arranging._MERGES and jax.default_backend() == "cpu")
+def test_a_merged_kernel_reads_every_argument():
+    """XLA aborts otherwise, though only for some placements of the buffers."""
 
-
-def test_an_argument_that_the_compiler_finds_needless_does_no_harm():
     def function(x, idle):
-        return plain(jnp.where(jnp.ones(8, bool), x, idle), x)["y"]
+        return plain(jnp.where(jnp.ones(8, bool), x, idle), x)["y"] * W[1]
 
-    found = jax.jit(lambda *x: in_kernels(partial(function, *x)))(X[0], W[0])
-    np.testing.assert_allclose(found, function(X[0], W[0]), rtol=1e-5)
+    program = jax.jit(lambda *x: in_kernels(partial(function, *x))).lower(X[0], W[0]).compile()
+    np.testing.assert_allclose(program(X[0], W[0]), function(X[0], W[0]), rtol=1e-5)
+    text = program.as_text()
+    bodies = re.findall(r'to_apply=(%[\w.]+), frontend_attributes={inlineable="false"', text)
+    assert bool(bodies) == (arranging._MERGES and jax.default_backend() == "cpu")
+    for name in bodies:
+        body = text.partition(f"\n{name} ")[2].partition("\n}")[0]
+        arguments = re.findall(r"(%[\w.]+) = \S+ parameter", body)
+        assert len(arguments) == 3
+        assert all(re.search(re.escape(x) + "[,)]", body) for x in arguments)
 
 
 def test_a_stored_value_may_be_infinite_or_missing():

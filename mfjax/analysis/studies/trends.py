@@ -20,6 +20,7 @@ from mfjax.models.arguments import (
     elementwise,
     precision_of,
 )
+from mfjax.models.backend.kernels import in_kernels
 from mfjax.models.backend.maths import JAX, Value
 from mfjax.models.backend.programs import program
 from mfjax.models.interface import Structure
@@ -191,7 +192,8 @@ def _trend(
         return (top.mu, top.slip, stiffness, grip), (top.reached, top.tested, grip_tested)
 
     start = jnp.asarray(start, dtype)
-    values, slopes, status = jax.jvp(figures, (start,), (jnp.ones_like(start),), has_aux=True)
+    along = (start,), (jnp.ones_like(start),)
+    values, slopes, status = in_kernels(lambda: jax.jvp(figures, *along, has_aux=True))
     fields = (*values[:3], *slopes[:3], *status[:2], conditions["fz"] > 0)
     fields += (values[3], slopes[3], jnp.abs(last), status[2])
     return Trend(*jnp.broadcast_arrays(*fields), _batch_axes=0)  # type: ignore[misc, arg-type]

@@ -353,7 +353,8 @@ def _named(stem: str, unit: str, words: Vocabulary) -> tuple[Meaning, ...]:
         return tuple(Meaning(name, unit, True) for name in words.weak[word])
     # A name may stand beside its symbol, as in 'Lateral force Fy'. But 'deltadelta' is a change.
     halves = ((word[:cut], word[cut:]) for cut in range(1, len(word)))
-    parts = [(a, b) for a, b in halves if split_unit(stem)[1] or a not in (b, "delta", "δ")]
+    has_brackets = split_unit(stem)[1]
+    parts = [(a, b) for a, b in halves if has_brackets or a not in (b, "delta", "δ")]
     for first, second in [(word, word), *parts]:
         if first in words.strong and second in words.strong:
             both = {*words.strong[first], *words.strong[second]}

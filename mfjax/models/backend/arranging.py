@@ -14,8 +14,9 @@ from functools import partial
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 from jax.experimental.xla_metadata import set_xla_metadata
-from jax.extend.core import Literal, jaxprs_in_params
+from jax.extend.core import ClosedJaxpr, Literal, jaxpr_as_fun, jaxprs_in_params
 
 from mfjax.models.backend.primitives import stored
 
@@ -33,9 +34,10 @@ _MERGEABLE = {*_COSTS, *_FREE, *_NEVER_REPEATED}.union(
     "abs add add_any and atan atan2 clamp concatenate copy cos custom_jvp_call dynamic_slice eq "
     "expm1 floor ge gt integer_pow iota is_finite jit le log1p logistic lt max min mul ne neg not "
     "or pad pow reshape rev select_n sign sin slice split square squeeze stack stop_gradient sub "
-    "tan tanh tile transpose unstack".split()
+    "gather dynamic_update_slice erf round rem tan tanh tile transpose unstack".split()
 )
 """XLA writes the code of these itself. A merged kernel cannot call a library."""
+_NESTING = ("jit", "while", "scan", "cond")
 _MOST_NUMBERS, _MOST_REDUCED = 2**14, 4095
 """Larger arrays are worth several threads, and XLA hands a larger reduction to a library."""
 _FEWEST_MERGED, _MOST_MERGED = 16, 400
@@ -71,16 +73,33 @@ def _evaluated(part: Any, stores: set[Any], takes: Any, gives: Any, *given: Any)
     values = dict(zip(takes, given, strict=True))
     for equation in part:
         operation = equation.primitive
-        params = operation.get_bind_params(equation.params)
+        params = equation.params
+        if operation.name in _NESTING and not _can_merge(equation):
+            params = {name: _within(x) for name, x in params.items()}
+        params = operation.get_bind_params(params)
         results = operation.bind(*_read(equation.invars, values), **params)
         for variable, value in zip(equation.outvars, jax.tree.leaves(results), strict=True):
             values[variable] = stored(value) if variable in stores else value
     return _read(gives, values)
 
 
+def _within(parameter: Any) -> Any:
+    """A parameter of an operation, with the bodies of its loops and branches arranged."""
+    if type(parameter) is tuple:
+        return tuple(map(_within, parameter))
+    if not isinstance(parameter, ClosedJaxpr) or parameter.effects:
+        return parameter
+    body = jaxpr_as_fun(parameter)
+    return jax.make_jaxpr(lambda *x: arranged(partial(body, *x)))(*parameter.in_avals)
+
+
 def _merged(function: Callable[..., list[Any]], *given: Any) -> list[Any]:
-    """XLA aborts if it finds that a marked call does not read an argument, so each is passed on."""
-    (first, *others), _ = jax.jit(lambda *x: (function(*x), x))(*given)
+    """XLA aborts if a marked call does not read an argument, so each one is also a result.
+
+    It would put a constant argument in its readers' place, but cannot see one behind a barrier.
+    """
+    hidden = jax.lax.optimization_barrier(given)
+    (first, *others), _ = jax.jit(lambda *x: (function(*x), x))(*hidden)
     return [set_xla_metadata(first, **_MARKS), *others]
 
 
@@ -93,7 +112,7 @@ def _stores(equations: Sequence[Any], users: Counter[Any]) -> set[Any]:
         for variable in _variables(equation.invars):
             work |= repeated.get(variable, {})
         for variable in equation.outvars:
-            again, is_real = users[variable] - 1, variable.aval.dtype.kind == "f"
+            again, is_real = users[variable] - 1, jnp.issubdtype(variable.aval.dtype, jnp.floating)
             if variable.aval.shape and not (again and name in _NEVER_REPEATED):
                 if is_real and again * sum(work.values()) >= _WORTH_STORING:
                     stores.add(variable)
@@ -114,12 +133,21 @@ def _parts(equations: Sequence[Any]) -> Iterator[tuple[list[Any], bool]]:
 def _can_merge(equation: Any) -> bool:
     name, inner = equation.primitive.name, jaxprs_in_params(equation.params)
     most = _MOST_NUMBERS if name in _MERGEABLE else 0
-    if name in ("reduce_sum", "reduce_max", "reduce_min", "reduce_and", "reduce_or"):
+    if name in (
+        "reduce_sum",
+        "reduce_max",
+        "reduce_min",
+        "reduce_and",
+        "reduce_or",
+        "argmax",
+        "argmin",
+    ):
         most = _MOST_REDUCED
     # An export with symbolic shapes has no sizes yet.
     sizes = [x.aval.size for x in (*equation.invars, *equation.outvars)]
     is_small = all(isinstance(size, int) and 0 < size <= most for size in sizes)
-    return is_small and all(_can_merge(x) for jaxpr in inner for x in jaxpr.eqns)
+    steps = [x for jaxpr in inner for x in jaxpr.eqns]
+    return is_small and len(steps) < 4 * _FEWEST_MERGED and all(map(_can_merge, steps))
 
 
 def _variables(atoms: Any) -> list[Any]:

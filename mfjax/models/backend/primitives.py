@@ -47,7 +47,7 @@ def shared(x: Any) -> jax.Array:
 
 def _by_one(x: jax.Array) -> jax.Array:
     """JAX 0.10 ignores the barrier, but never computes a quotient twice."""
-    return jax.lax.optimization_barrier(x / jnp.where(x == x, 1, 2).astype(x.dtype))
+    return jax.lax.optimization_barrier(x / jnp.where(x == x, jnp.ones_like(x), 2))
 
 
 _stored = _elementwise("stored", lambda x: x, _by_one, 0)

@@ -9,6 +9,7 @@ import numpy as np
 
 from mfjax.fitting.lsq import devices, lm, turns
 from mfjax.models.backend.compiler import WIDE_VECTORS, product
+from mfjax.models.backend.kernels import in_kernels
 from mfjax.models.backend.maths import Value
 from mfjax.models.backend.programs import program
 from mfjax.vehicle.identification import rollouts, unknowns
@@ -141,7 +142,9 @@ def _fit(job: Job) -> Fit:
     return Fit(end.point, end.there.cost, end.there.gram, squares, gradients, vy)
 
 
-_alone = program(**WIDE_VECTORS)(_fit)
+@program(**WIDE_VECTORS)
+def _alone(job: Job) -> Fit:
+    return in_kernels(lambda: _fit(job))
 
 
 @program()

@@ -19,6 +19,7 @@ from jax.typing import ArrayLike
 from mfjax.errors import InputError, remark
 from mfjax.models.arguments import as_argument
 from mfjax.models.backend.compiler import WIDE_VECTORS, is_traced
+from mfjax.models.backend.kernels import in_kernels
 from mfjax.models.backend.maths import Value
 from mfjax.models.backend.programs import program
 from mfjax.models.tire import Tire, without_idle_terms
@@ -376,9 +377,13 @@ def _observation(
     )
 
 
-_update = program(**WIDE_VECTORS)(_step)
+@program(**WIDE_VECTORS)
+def _update(
+    observer: Observer, state: _State, signals: dict[str, Value]
+) -> tuple[_State, Observation]:
+    return in_kernels(partial(_step, observer, state, signals))
 
 
 @program(**WIDE_VECTORS)
 def _along(observer: Observer, state: _State, log: dict[str, Value]) -> tuple[_State, Observation]:
-    return jax.lax.scan(partial(_step, observer), state, log)
+    return jax.lax.scan(lambda *x: in_kernels(partial(_step, observer, *x)), state, log)

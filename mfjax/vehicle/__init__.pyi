@@ -1,0 +1,35 @@
+# lazy_loader reads this file at run time, and needs relative imports.
+
+from . import manoeuvres as manoeuvres
+from .car import Car as Car
+from .car import example_car as example_car
+from .car import load_car as load_car
+from .dynamics import SingleTrack as SingleTrack
+from .dynamics import TwoTrack as TwoTrack
+from .identification.fleet import identify_many as identify_many
+from .identification.identify import identify as identify
+from .identification.result import Axle as Axle
+from .identification.result import Identification as Identification
+from .kinematics import relaxation_rate as relaxation_rate
+from .kinematics import slip_angle as slip_angle
+from .kinematics import slip_ratio as slip_ratio
+from .kinematics import to_body as to_body
+from .kinematics import to_wheel as to_wheel
+from .logs.motion import DrivingLog as DrivingLog
+from .logs.reading import read_log as read_log
+from .observation.observer import Observation as Observation
+from .observation.observer import Observer as Observer
+from .signals import WheelSignals as WheelSignals
+from .signals import axle_signals as axle_signals
+from .simulation import simulate as simulate
+from .state import Controls as Controls
+from .state import Signals as Signals
+from .state import State as State
+from .steady.laps import Lap as Lap
+from .steady.laps import lap as lap
+from .steady.states import Envelope as Envelope
+from .steady.states import Trim as Trim
+from .steady.states import YawMoments as YawMoments
+from .steady.states import envelope as envelope
+from .steady.states import trim as trim
+from .steady.states import yaw_moments as yaw_moments
