@@ -20,6 +20,7 @@ from mfjax.fitting.refit.search import Optimum, Status
 from mfjax.models.arguments import as_names, precision_of
 from mfjax.models.backend import tiles
 from mfjax.models.backend.compiler import WIDE_VECTORS
+from mfjax.models.backend.kernels import in_kernels
 from mfjax.models.backend.programs import is_plain, program
 from mfjax.models.printing import figure
 from mfjax.models.quantities import OUTPUTS
@@ -38,7 +39,7 @@ class Results(NamedTuple):
 def solve(spec: Spec, members: Member) -> Results:
     """In `members`, an array is a vector that all share or else has a row for each."""
     lanes = partial(devices.members_at_once, spec.tile * spec.starts, spec.rows, len(spec.free))
-    (optimum,) = mapped(lanes, partial(search.optimum, spec))(jax.lax.stop_gradient(members))
+    (optimum,) = mapped(lanes, partial(_optimum, spec))(jax.lax.stop_gradient(members))
     point = _moving(spec, members, optimum)
     found = (optimum.status <= Status.STEP_LIMIT)[:, None]
     figures = (partial(_guarded, f, spec) for f in (search.rmse, search.stderr, search.misfits))
@@ -50,10 +51,14 @@ def solve(spec: Spec, members: Member) -> Results:
     return Results(Optimum(point, optimum.side, status), rmse, jnp.where(found, stderr, jnp.inf))
 
 
+def _optimum(spec: Spec, member: Member) -> Optimum:
+    return in_kernels(partial(search.optimum, spec, member))
+
+
 def _guarded(figure: Any, spec: Spec, member: Member, point: jax.Array, found: jax.Array) -> Any:
     """A failed member's figure has no derivative, so that its NaN cannot reach shared arrays."""
     given = jax.tree.map(lambda x: jnp.where(found, x, jax.lax.stop_gradient(x)), (member, point))
-    return figure(spec, *given)
+    return in_kernels(partial(figure, spec, *given))
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(0,))
@@ -77,20 +82,19 @@ def _(spec: Spec, primals: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
     return point, in_blocks(tangent, lanes, members, tangents[0], own)
 
 
-_solve_many = program(1, **WIDE_VECTORS)(solve)
-_solve_few = program(1, is_brief=True, **WIDE_VECTORS)(solve)
+_solve_block = program(1, is_brief=True, **WIDE_VECTORS)(solve)
 
 
 def _in_threads(spec: Spec, members: Member, count: int) -> Results:
     """`solve` for NumPy arrays on a CPU. Blocks have few sizes, so no other count compiles anew."""
-    size, solve_block = devices.members_per_call(spec.rows * spec.starts), _solve_many
+    size = devices.members_per_call(spec.rows * spec.starts)
     if count < 8 * size:
-        size, solve_block = min(size, 1 if count == 1 else 16), _solve_few
+        size = min(size, 1 if count == 1 else 16)
 
     def of_block(first: int) -> Results:
         chosen = np.minimum(np.arange(first, first + size), count - 1)
         block = jax.tree.map(lambda x: x[chosen] if x.ndim == 2 else x, members)
-        return jax.tree.map(np.asarray, solve_block(spec, block))
+        return jax.tree.map(np.asarray, _solve_block(spec, block))
 
     parts = [of_block(0), *tiles.in_threads(of_block, range(size, count, size))]
     return jax.tree.map(lambda *x: np.concatenate(x)[:count], *parts)

@@ -16,7 +16,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax.experimental.xla_metadata import set_xla_metadata
-from jax.extend.core import ClosedJaxpr, Literal, jaxpr_as_fun, jaxprs_in_params
+from jax.extend.core import ClosedJaxpr, Literal, jaxprs_in_params
 
 from mfjax.models.backend.primitives import stored
 
@@ -40,13 +40,12 @@ _MERGEABLE = {*_COSTS, *_FREE, *_NEVER_REPEATED}.union(
 _NESTING = ("jit", "while", "scan", "cond")
 _MOST_NUMBERS, _MOST_REDUCED = 2**14, 4095
 """Larger arrays are worth several threads, and XLA hands a larger reduction to a library."""
-_FEWEST_MERGED, _MOST_MERGED = 16, 400
+_FEWEST_MERGED, _USUALLY_MERGED = 16, 320
 """The operations in a kernel. The time to compile it grows with their square."""
 
 
-def arranged(function: Callable[[], Sequence[Any]]) -> list[Any]:
-    """The results of `function`."""
-    traced = jax.make_jaxpr(function)()
+def arranged(traced: ClosedJaxpr, *arguments: Any) -> list[Any]:
+    """The results of a traced function."""
     program, needed = traced.jaxpr, []
     users = Counter(_variables(program.outvars))
     for equation in reversed(program.eqns):
@@ -54,10 +53,8 @@ def arranged(function: Callable[[], Sequence[Any]]) -> list[Any]:
             users.update(_variables(equation.invars))
             needed.append(equation)
     needed.reverse()
-    stores, values = (
-        _stores(needed, users),
-        dict(zip(program.constvars, traced.consts, strict=True)),
-    )
+    stores, given = _stores(needed, users), (*traced.consts, *arguments)
+    values = dict(zip((*program.constvars, *program.invars), given, strict=True))
     for part, is_merged in _parts(needed):
         reads = [x for equation in part for x in _variables(equation.invars)]
         users.subtract(reads)
@@ -89,8 +86,7 @@ def _within(parameter: Any) -> Any:
         return tuple(map(_within, parameter))
     if not isinstance(parameter, ClosedJaxpr) or parameter.effects:
         return parameter
-    body = jaxpr_as_fun(parameter)
-    return jax.make_jaxpr(lambda *x: arranged(partial(body, *x)))(*parameter.in_avals)
+    return jax.make_jaxpr(partial(arranged, parameter))(*parameter.in_avals)
 
 
 def _merged(function: Callable[..., list[Any]], *given: Any) -> list[Any]:
@@ -125,7 +121,7 @@ def _parts(equations: Sequence[Any]) -> Iterator[tuple[list[Any], bool]]:
     """The equations in stretches, each with whether it becomes one kernel."""
     for can_merge, group in itertools.groupby(equations, _can_merge):
         own = list(group)
-        size = -(-len(own) // -(-len(own) // _MOST_MERGED))
+        size = -(-len(own) // max(len(own) // _USUALLY_MERGED, 1))
         for first in range(0, len(own), size):
             yield own[first : first + size], _MERGES and can_merge and size >= _FEWEST_MERGED
 

@@ -13,7 +13,8 @@ import numpy as np
 WIDE_VECTORS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
 """XLA uses only half of an AVX-512 register unless it is told otherwise. A GPU ignores this."""
 
-QUICK_TO_COMPILE = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
+_OLDER_CODE = {"xla_cpu_use_fusion_emitters": False, "xla_backend_optimization_level": 1}
+QUICK_TO_COMPILE = _OLDER_CODE if jax.__version_info__ < (0, 11) else {}
 """XLA's older code generator takes half the time, but its long loops run half as long again."""
 
 FOLD = 16

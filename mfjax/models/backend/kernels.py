@@ -5,7 +5,6 @@ function and trace nothing, where JAX would go through a loop's body again for e
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import jax
@@ -41,7 +40,7 @@ def _called(*operands: Any, function: Flat, types: Any) -> Sequence[Any]:
 
 
 def _on_cpu(*operands: Any, function: Flat, types: Any) -> Sequence[Any]:
-    return arranged(partial(function, *operands))
+    return arranged(jax.make_jaxpr(function)(*operands), *operands)
 
 
 def _with(operands: Sequence[Any], places: Sequence[int], others: Sequence[Any]) -> list[Any]:
