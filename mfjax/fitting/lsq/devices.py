@@ -9,6 +9,7 @@ either a vector that all members share, or a matrix with a row for each member.
 """
 
 import functools
+import operator
 import os
 import threading
 from collections import deque
@@ -252,7 +253,7 @@ def run(program: Any, whole: Any, blocks: Iterable[Callable[[], tuple[Any, ...]]
             arguments = block() if jax.process_count() == 1 else _placed(block(), _SPLIT)
             return jax.tree.map(np.asarray, program(shared, *arguments))
 
-    if threads() == 1:
+    if threads() == 1 or operator.length_hint(blocks) == 1:
         yield from map(call, blocks)
         return
     pool, pending = ThreadPoolExecutor(threads()), deque[Future[Any]]()
