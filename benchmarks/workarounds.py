@@ -108,10 +108,8 @@ WORKAROUNDS: dict[str, tuple[dict[str, Any], tuple[str, ...]]] = {
     "`sums_of_products`": ({"fitting.curves.kernel.sums_of_products": _reduced}, ("`fit_curves`",)),
     "`reduce_tiles`": ({"fitting.lsq.kernel.reduce_tiles": _looped}, ("an Fy fit",)),
     "`aligned_zeros`": ({"fitting.lsq.batches.aligned_zeros": np.zeros}, ("a small fit",)),
-    "`with_stores`": (
-        {f"fitting.{x}.with_stores": lambda f: f() for x in ("lsq.kernel", "curves.kernel")},
-        ("an Fy fit", "`fit_curves`"),
-    ),
+    "Stores": ({"models.backend.arranging.stored": _same}, ("an Fy fit", "`fit_curves`")),
+    "Merged kernels": ({"models.backend.arranging._MERGES": False}, ("an Fy fit", "a refit")),
     "`as_rows`": ({"fitting.lsq.kernel.as_rows": jnp.stack}, ("an Fy fit",)),
     "`padded_rows`": ({"fitting.lsq.kernel.padded_rows": _same}, ("a refit",)),
     "`stored`": (

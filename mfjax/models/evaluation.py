@@ -1,7 +1,7 @@
 """Runs a model's equations on JAX, from a packed vector of coefficients, or on NumPy."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from types import SimpleNamespace
@@ -53,6 +53,25 @@ class Unpacked:
         value = jax.lax.index_in_dim(self._values, self._index[name], axis=-1, keepdims=False)
         setattr(self, name, value)
         return value
+
+
+class ByWheel(Unpacked):
+    """One tire's coefficients, each repeated in the shape of some wheels.
+
+    A gradient sums each coefficient's terms over the wheels. XLA would compile a loop for each sum,
+    and takes at most eight into one.
+    """
+
+    def __init__(self, values: jax.Array, index: Mapping[str, int], wheels: Sequence[int]) -> None:
+        super().__init__(values, index)
+        self._wheels, self._groups = wheels, dict[int, Any]()
+
+    def __getattr__(self, name: str) -> Value:
+        group, place = divmod(self._index[name], 8)
+        if group not in self._groups:
+            own = self._values[8 * group : 8 * group + 8, *[None] * len(self._wheels)]
+            self._groups[group] = jnp.unstack(jnp.broadcast_to(own, (len(own), *self._wheels)))
+        return self._groups[group][place]
 
 
 def in_one_precision(values: Value, inputs: Inputs) -> tuple[jax.Array, Inputs]:

@@ -16,7 +16,7 @@ from mfjax.models import batches
 from mfjax.models.backend.maths import JAX, Value
 from mfjax.models.backend.programs import program
 from mfjax.models.batches import Alike, Batched
-from mfjax.models.evaluation import Unpacked
+from mfjax.models.evaluation import ByWheel, Unpacked
 from mfjax.models.interface import Properties
 from mfjax.models.registry import definition, positions
 from mfjax.models.tire import Tire, in_kelvin
@@ -266,7 +266,8 @@ class Vehicle(Batched):
         def of_tire(tire: Any, *own: Value) -> Any:
             if not isinstance(tire, Tire):
                 return function(own_tire, tire, *own)
-            p = Unpacked(tire._spliced or tire._values, positions(tire._structure))
+            index, few = positions(tire._structure), tire._spliced
+            p = Unpacked(few, index) if few else ByWheel(tire._values, index, own[0].shape)
             return function(definition(tire._structure), p, *own)
 
         return self._on_wheels(of_tire, *signals)

@@ -24,8 +24,8 @@ _COSTS = {"mfjax_sin": 20, "mfjax_cos": 20, "mfjax_tan": 40, "mfjax_atan": 16}
 """The work of an operation, in multiplications. Any other counts as one."""
 _FREE = ("mfjax_shared", "broadcast_in_dim", "convert_element_type")
 _NEVER_REPEATED = ("div", "sqrt", "rsqrt", "exp", "log", "mfjax_stored")
-_WORTH_STORING = 20
-"""The repeated work that costs as much to run as a store."""
+_WORTH_STORING, _WORTH_A_LOOP = 20, 100
+"""The repeated work that costs as much to run as a store, and as much to compile as its loop."""
 
 _MARKS = {"xla_cpu_small_call": "true", "inlineable": "false"}
 _MERGES = jax.__version_info__ < (0, 11)
@@ -44,8 +44,8 @@ _FEWEST_MERGED, _USUALLY_MERGED = 16, 320
 """The operations in a kernel. The time to compile it grows with their square."""
 
 
-def arranged(traced: ClosedJaxpr, *arguments: Any) -> list[Any]:
-    """The results of a traced function."""
+def arranged(traced: ClosedJaxpr, *arguments: Any, is_brief: bool = False) -> list[Any]:
+    """The results of a traced function. One that `is_brief` is arranged to compile soon."""
     program, needed = traced.jaxpr, []
     users = Counter(_variables(program.outvars))
     for equation in reversed(program.eqns):
@@ -53,28 +53,32 @@ def arranged(traced: ClosedJaxpr, *arguments: Any) -> list[Any]:
             users.update(_variables(equation.invars))
             needed.append(equation)
     needed.reverse()
-    stores, given = _stores(needed, users), (*traced.consts, *arguments)
+    stores = _stores(needed, users, _WORTH_A_LOOP if is_brief else _WORTH_STORING)
+    given = (*traced.consts, *arguments)
     values = dict(zip((*program.constvars, *program.invars), given, strict=True))
     for part, is_merged in _parts(needed):
         reads = [x for equation in part for x in _variables(equation.invars)]
         users.subtract(reads)
         takes = [x for x in dict.fromkeys(reads) if x in values]
         gives = [x for equation in part for x in equation.outvars if users[x]]
-        run = partial(_evaluated, part, stores, takes, gives)
+        run = partial(_evaluated, part, stores, is_brief, takes, gives)
         results = (partial(_merged, run) if is_merged else run)(*map(values.get, takes))
         values.update(zip(gives, results, strict=True))
     return _read(program.outvars, values)
 
 
-def _evaluated(part: Any, stores: set[Any], takes: Any, gives: Any, *given: Any) -> list[Any]:
+def _evaluated(
+    part: Any, stores: set[Any], is_brief: bool, takes: Any, gives: Any, *given: Any
+) -> list[Any]:
     values = dict(zip(takes, given, strict=True))
     for equation in part:
         operation = equation.primitive
         params = equation.params
         if operation.name in _NESTING and not _can_merge(equation):
             params = {name: _within(x) for name, x in params.items()}
-        params = operation.get_bind_params(params)
-        results = operation.bind(*_read(equation.invars, values), **params)
+        # The library's sines and arctangents run slower than our polynomials, but compile sooner.
+        call = operation.impl if is_brief and operation.name in _COSTS else operation.bind
+        results = call(*_read(equation.invars, values), **operation.get_bind_params(params))
         for variable, value in zip(equation.outvars, jax.tree.leaves(results), strict=True):
             values[variable] = stored(value) if variable in stores else value
     return _read(gives, values)
@@ -99,7 +103,7 @@ def _merged(function: Callable[..., list[Any]], *given: Any) -> list[Any]:
     return [set_xla_metadata(first, **_MARKS), *others]
 
 
-def _stores(equations: Sequence[Any], users: Counter[Any]) -> set[Any]:
+def _stores(equations: Sequence[Any], users: Counter[Any], worth: int) -> set[Any]:
     # For each value: the operations that a loop must repeat to get it, with their costs.
     stores, repeated = set(), dict[Any, dict[int, int]]()
     for index, equation in enumerate(equations):
@@ -110,7 +114,7 @@ def _stores(equations: Sequence[Any], users: Counter[Any]) -> set[Any]:
         for variable in equation.outvars:
             again, is_real = users[variable] - 1, jnp.issubdtype(variable.aval.dtype, jnp.floating)
             if variable.aval.shape and not (again and name in _NEVER_REPEATED):
-                if is_real and again * sum(work.values()) >= _WORTH_STORING:
+                if is_real and again * sum(work.values()) >= worth:
                     stores.add(variable)
                 else:
                     repeated[variable] = work

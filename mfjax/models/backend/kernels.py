@@ -20,8 +20,11 @@ _kernels = Primitive("mfjax_kernels")
 _kernels.multiple_results = True
 
 
-def in_kernels(function: Callable[[], Any]) -> Any:
-    """The result of `function`. A derivative computes it again, as under `jax.checkpoint`."""
+def in_kernels(function: Callable[[], Any], *, is_brief: bool = False) -> Any:
+    """The result of `function`. A derivative computes it again, as under `jax.checkpoint`.
+
+    A function `is_brief` if it runs for far less time than it takes to compile.
+    """
     traced, shapes = jax.make_jaxpr(function, return_shape=True)()
 
     def flat(*operands: Any) -> Sequence[Any]:
@@ -31,16 +34,21 @@ def in_kernels(function: Callable[[], Any]) -> Any:
     if traced.effects or jax.device_count() > 1 or not jax.sharding.get_abstract_mesh().empty:
         results = jax.checkpoint(flat, prevent_cse=False)(*traced.consts)
     else:
-        results = _kernels.bind(*traced.consts, function=flat, types=tuple(traced.out_avals))
+        results = _bound(traced.consts, flat, is_brief, tuple(traced.out_avals))
     return jax.tree.unflatten(jax.tree.structure(shapes), results)
 
 
-def _called(*operands: Any, function: Flat, types: Any) -> Sequence[Any]:
+def _bound(operands: Sequence[Any], function: Flat, is_brief: bool, types: Any) -> Any:
+    """`types` are those of the results."""
+    return _kernels.bind(*operands, function=function, types=types, is_brief=is_brief)
+
+
+def _called(*operands: Any, function: Flat, types: Any, is_brief: bool) -> Sequence[Any]:
     return function(*operands)
 
 
-def _on_cpu(*operands: Any, function: Flat, types: Any) -> Sequence[Any]:
-    return arranged(jax.make_jaxpr(function)(*operands), *operands)
+def _on_cpu(*operands: Any, function: Flat, types: Any, is_brief: bool) -> Sequence[Any]:
+    return arranged(jax.make_jaxpr(function)(*operands), *operands, is_brief=is_brief)
 
 
 def _with(operands: Sequence[Any], places: Sequence[int], others: Sequence[Any]) -> list[Any]:
@@ -52,7 +60,9 @@ def _is_real(x: Any) -> bool:
     return jnp.issubdtype(x.dtype, jnp.inexact)
 
 
-def _jvp(primals: Any, tangents: Any, *, function: Flat, types: Any) -> tuple[Any, Any]:
+def _jvp(
+    primals: Any, tangents: Any, *, function: Flat, types: Any, is_brief: bool
+) -> tuple[Any, Any]:
     places, count = [i for i, x in enumerate(tangents) if type(x) is not ad.Zero], len(primals)
 
     def linear(*both: Any) -> list[Any]:
@@ -62,12 +72,14 @@ def _jvp(primals: Any, tangents: Any, *, function: Flat, types: Any) -> tuple[An
         return jax.jvp(of, tuple(both[i] for i in places), both[count:])[1]
 
     given = *primals, *(tangents[i] for i in places)
-    changes = iter(_kernels.bind(*given, function=linear, types=tuple(filter(_is_real, types))))
-    values = _kernels.bind(*primals, function=function, types=types)
+    changes = iter(_bound(given, linear, is_brief, tuple(filter(_is_real, types))))
+    values = _bound(primals, function, is_brief, types)
     return values, [next(changes) if _is_real(x) else ad.Zero(x.to_tangent_aval()) for x in types]
 
 
-def _transposed(cotangents: Any, *operands: Any, function: Flat, types: Any) -> list[Any]:
+def _transposed(
+    cotangents: Any, *operands: Any, function: Flat, types: Any, is_brief: bool
+) -> list[Any]:
     unknown = {i: x.aval for i, x in enumerate(operands) if ad.is_undefined_primal(x)}
     known = [None if i in unknown else x for i, x in enumerate(operands)]
     live = {i: x for i, x in enumerate(cotangents) if type(x) is not ad.Zero}
@@ -82,19 +94,21 @@ def _transposed(cotangents: Any, *operands: Any, function: Flat, types: Any) -> 
 
         return jax.linear_transpose(of, *unknown.values())(live)
 
-    pulled = _kernels.bind(*given, function=pulled_back, types=tuple(unknown.values()))
+    pulled = _bound(given, pulled_back, is_brief, tuple(unknown.values()))
     return _with([None] * len(operands), list(unknown), pulled)
 
 
-def _batched(operands: Any, axes: Any, *, function: Flat, types: Any) -> tuple[Any, list[int]]:
+def _batched(
+    operands: Any, axes: Any, *, function: Flat, types: Any, is_brief: bool
+) -> tuple[Any, list[int]]:
     size = next(x.shape[axis] for x, axis in zip(operands, axes, strict=True) if axis is not None)
     types = tuple(jax.core.ShapedArray((size, *x.shape), x.dtype, x.weak_type) for x in types)
     each = jax.vmap(function, tuple(axes))
-    return _kernels.bind(*operands, function=each, types=types), [0] * len(types)
+    return _bound(operands, each, is_brief, types), [0] * len(types)
 
 
 _kernels.def_impl(_called)
-_kernels.def_abstract_eval(lambda *_, function, types: types)
+_kernels.def_abstract_eval(lambda *_, types, **__: types)
 ad.primitive_jvps[_kernels] = _jvp
 ad.primitive_transposes[_kernels] = _transposed
 batching.primitive_batchers[_kernels] = _batched

@@ -86,8 +86,7 @@ def _with_derivative(equations: Equations, values: Any, changes: Any) -> tuple[V
     size = len(matrix)
 
     def at_end(given: Any) -> jax.Array:
-        own = partial(equations, end.point[:, None], given)
-        return in_kernels(own)
+        return in_kernels(partial(equations, end.point[:, None], given), is_brief=True)
 
     moved = jax.jvp(at_end, (first_order(given),), changes[:1])[1][:, 0]
     # At a fold the way along the curve is held, as the last unknown does not depend on it there.
