@@ -17,10 +17,10 @@ from .kinematics import to_body as to_body
 from .kinematics import to_wheel as to_wheel
 from .logs.motion import DrivingLog as DrivingLog
 from .logs.reading import read_log as read_log
+from .logs.signals import WheelSignals as WheelSignals
+from .logs.signals import axle_signals as axle_signals
 from .observation.observer import Observation as Observation
 from .observation.observer import Observer as Observer
-from .signals import WheelSignals as WheelSignals
-from .signals import axle_signals as axle_signals
 from .simulation import simulate as simulate
 from .state import Controls as Controls
 from .state import Signals as Signals

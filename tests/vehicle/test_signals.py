@@ -4,7 +4,7 @@ from scipy.signal import butter, sosfiltfilt
 
 import mfjax
 from mfjax.vehicle import axle_signals
-from mfjax.vehicle.signals import smoothed
+from mfjax.vehicle.logs.signals import smoothed
 
 CAR = {"dt": 0.01, "mass": 1500.0, "inertia": 2500.0, "lf": 1.2, "lr": 1.5, "cg_height": 0.5}
 

@@ -37,6 +37,7 @@ _MERGEABLE = {*_COSTS, *_FREE, *_NEVER_REPEATED}.union(
     "gather dynamic_update_slice erf round rem tan tanh tile transpose unstack".split()
 )
 """XLA writes the code of these itself. A merged kernel cannot call a library."""
+_VIEWS = (*_FREE[:2], "slice", "squeeze", "unstack")
 _NESTING = ("jit", "while", "scan", "cond")
 _MOST_NUMBERS, _MOST_REDUCED = 2**14, 4095
 """Larger arrays are worth several threads, and XLA hands a larger reduction to a library."""
@@ -56,15 +57,46 @@ def arranged(traced: ClosedJaxpr, *arguments: Any, is_brief: bool = False) -> li
     stores = _stores(needed, users, _WORTH_A_LOOP if is_brief else _WORTH_STORING)
     given = (*traced.consts, *arguments)
     values = dict(zip((*program.constvars, *program.invars), given, strict=True))
-    for part, is_merged in _parts(needed):
-        reads = [x for equation in part for x in _variables(equation.invars)]
-        users.subtract(reads)
-        takes = [x for x in dict.fromkeys(reads) if x in values]
-        gives = [x for equation in part for x in equation.outvars if users[x]]
+    views = {x: own for own in needed if own.primitive.name in _VIEWS for x in own.outvars}
+    parts = [
+        (_with_views(part, views), is_merged)
+        for part, is_merged in _parts([x for x in needed if x.primitive.name not in _VIEWS])
+    ]
+    last = _with_views([views[x] for x in _variables(program.outvars) if x in views], views)
+    reads = [
+        _variables(x for equation in part for x in equation.invars if not _is_in(x, views))
+        for part in (*(own for own, _ in parts), last)
+    ]
+    users = Counter(itertools.chain(*reads, _variables(program.outvars)))
+    for (part, is_merged), own in zip([*parts, (last, False)], reads, strict=True):
+        users.subtract(own)
+        takes = [x for x in own if x in values]
+        gives = [
+            x for e in part for x in e.outvars if users[x] and (part is last or x not in views)
+        ]
         run = partial(_evaluated, part, stores, is_brief, takes, gives)
         results = (partial(_merged, run) if is_merged else run)(*map(values.get, takes))
         values.update(zip(gives, results, strict=True))
     return _read(program.outvars, values)
+
+
+def _is_in(x: Any, views: Any) -> bool:
+    return not isinstance(x, Literal) and x in views
+
+
+def _with_views(part: list[Any], views: dict[Any, Any]) -> list[Any]:
+    """The equations, each after the views that it reads."""
+    ordered: dict[int, Any] = {}
+
+    def add(equation: Any) -> None:
+        for x in _variables(equation.invars):
+            if x in views and id(views[x]) not in ordered:
+                add(views[x])
+        ordered[id(equation)] = equation
+
+    for equation in part:
+        add(equation)
+    return list(ordered.values())
 
 
 def _evaluated(

@@ -17,7 +17,7 @@ from mfjax.vehicle.identification.result import Identification, wheels
 from mfjax.vehicle.identification.unknowns import AXLES, NAMES
 from mfjax.vehicle.logs import banking
 from mfjax.vehicle.logs.motion import DrivingLog, is_moving, turning
-from mfjax.vehicle.signals import smoothed
+from mfjax.vehicle.logs.signals import smoothed
 
 Spans = dict[str, tuple[float, float]]
 """The 90 % interval of each axle's "mu" and of its "stiffness" over load, by the unknown's name."""

@@ -14,7 +14,7 @@ from mfjax.vehicle.identification.kernel import TILES, WILD, Fit, Job, Steps
 from mfjax.vehicle.identification.rollouts import TILE, Windows
 from mfjax.vehicle.identification.unknowns import AXLES, EXTRAS, NAMES, among
 from mfjax.vehicle.logs.motion import MOTION, DrivingLog, is_moving
-from mfjax.vehicle.signals import smoothed
+from mfjax.vehicle.logs.signals import smoothed
 
 _MOST_ERRORS = 1600
 """A window counts as one error in each state. The misfit is mostly the model's own, and does not

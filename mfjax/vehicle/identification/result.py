@@ -16,7 +16,7 @@ from mfjax.vehicle.identification import replay, rollouts
 from mfjax.vehicle.logs import banking
 from mfjax.vehicle.logs.motion import SIGNALS, TREADS, DrivingLog, is_moving
 from mfjax.vehicle.logs.reading import log_of
-from mfjax.vehicle.signals import WheelSignals, axle_signals
+from mfjax.vehicle.logs.signals import WheelSignals, axle_signals
 
 STEERING = ("steer_gain", "steer_delay", "front_offset", "rear_offset")
 

@@ -17,7 +17,7 @@ from mfjax.vehicle import kinematics, layout
 from mfjax.vehicle.car import GRAVITY, Car, smallness
 from mfjax.vehicle.logs import banking
 from mfjax.vehicle.logs.motion import TREADS, DrivingLog, turning
-from mfjax.vehicle.signals import smoothed
+from mfjax.vehicle.logs.signals import smoothed
 
 STATES = ("vy", "yaw_rate")
 FAULTS = ("ay_bias", "ay_gain", "ay_lead", "ax_bias", "drag")

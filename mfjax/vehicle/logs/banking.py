@@ -4,7 +4,7 @@ import numpy as np
 
 from mfjax.vehicle.car import GRAVITY
 from mfjax.vehicle.logs.motion import DrivingLog, accelerometers, turning
-from mfjax.vehicle.signals import smoothed
+from mfjax.vehicle.logs.signals import smoothed
 
 _CUTOFF = 0.5
 """A road's banking does not change more quickly than this [Hz]."""

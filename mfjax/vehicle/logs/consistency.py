@@ -16,7 +16,7 @@ from mfjax.measurements import units
 from mfjax.measurements.reader.driving import Signals
 from mfjax.vehicle.car import GRAVITY, Car
 from mfjax.vehicle.logs.motion import MOTION, DrivingLog, accelerometers, is_moving, without
-from mfjax.vehicle.signals import smoothed
+from mfjax.vehicle.logs.signals import smoothed
 
 _FASTEST, _MOST_G, _RARE_FRICTION = 130.0, 7.0, 1.6
 _CLEAR = 0.6

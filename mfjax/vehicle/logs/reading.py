@@ -16,7 +16,7 @@ from mfjax.measurements.reader.options import ReadOptions
 from mfjax.vehicle.car import GRAVITY, Car, require_sound
 from mfjax.vehicle.logs import advice, consistency, resampling, stops
 from mfjax.vehicle.logs.motion import MOTION, SIGNALS, TREADS, DrivingLog, is_moving, speed, turning
-from mfjax.vehicle.signals import smoothed
+from mfjax.vehicle.logs.signals import smoothed
 from mfjax.vehicle.state import Signals
 
 _SOURCES = {

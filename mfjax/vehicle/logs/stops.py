@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mfjax.vehicle.logs.motion import DrivingLog, accelerometers, turning, without
-from mfjax.vehicle.signals import smoothed
+from mfjax.vehicle.logs.signals import smoothed
 
 _FEWEST_SECONDS, _STILL = 0.3, 1.5
 """A signal must stand so many seconds at a stop in all, or still at one time.

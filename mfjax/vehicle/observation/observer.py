@@ -5,6 +5,8 @@ script's, and on the real logs of `experiments/measured_friction.py`.
 """
 
 import copy
+import functools
+import itertools
 import math
 from dataclasses import dataclass
 from functools import partial
@@ -21,7 +23,7 @@ from mfjax.models.arguments import as_argument
 from mfjax.models.backend.compiler import WIDE_VECTORS, is_traced
 from mfjax.models.backend.kernels import in_kernels
 from mfjax.models.backend.maths import Value
-from mfjax.models.backend.programs import program
+from mfjax.models.backend.programs import is_plain, program
 from mfjax.models.tire import Tire, without_idle_terms
 from mfjax.vehicle import layout
 from mfjax.vehicle.car import GRAVITY
@@ -98,6 +100,9 @@ class Observation:
     stiffness_scale: Value
     utilisation: Value
     bank: Value
+
+
+_FIELDS, _FLAGS = tuple(Observation.__dataclass_fields__), ("excited", "explained")
 
 
 class _Recent(NamedTuple):
@@ -202,7 +207,28 @@ class Observer:
         given = _given(signals)
         if any(np.ndim(x) for x in given.values()):
             raise InputError("update takes one sample; use run for a log, and jax.vmap for cars")
-        return _update(self, state, given)
+        if self._packed is None or not is_plain(jax.tree.leaves((state, given))):
+            return _update(self, state, given)
+        sample = np.array([*given.values()], float)
+        state, found = _update_packed(
+            self._packed[0], tuple(given), *self._packed[1:], state, sample
+        )
+        values = zip(_FIELDS, np.asarray(found), strict=True)
+        return state, Observation(**{n: x > 0 if n in _FLAGS else x for n, x in values})
+
+    @functools.cached_property
+    def _packed(self) -> tuple[Any, jax.Array, list[Any]] | None:
+        """The structure, the single numbers in one array, and the other leaves between gaps.
+
+        Each array that goes into a call adds to its time, and a car has dozens of numbers.
+        """
+        leaves, structure = jax.tree.flatten(without_idle_terms(self))
+        if not is_plain(leaves):
+            return None
+        is_number = [np.ndim(x) == 0 for x in leaves]
+        numbers = np.array(list(itertools.compress(leaves, is_number)), float)
+        others = [None if own else x for x, own in zip(leaves, is_number, strict=True)]
+        return structure, *jax.device_put((numbers, others))
 
     def run(self, **signals: ArrayLike | None) -> Observation:
         """Run the observer along a whole log, from its first state.
@@ -382,6 +408,21 @@ def _update(
     observer: Observer, state: _State, signals: dict[str, Value]
 ) -> tuple[_State, Observation]:
     return in_kernels(partial(_step, observer, state, signals))
+
+
+@program(2, **WIDE_VECTORS)
+def _update_packed(
+    structure: Any,
+    names: tuple[str, ...],
+    numbers: jax.Array,
+    others: list[Any],
+    state: _State,
+    sample: jax.Array,
+) -> tuple[_State, jax.Array]:
+    singles = iter(jnp.unstack(numbers))
+    observer = structure.unflatten([next(singles) if x is None else x for x in others])
+    state, found = _update(observer, state, dict(zip(names, jnp.unstack(sample), strict=True)))
+    return state, jnp.array(list(vars(found).values()))
 
 
 @program(**WIDE_VECTORS)

@@ -13,6 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from mfjax.models.backend.compiler import product
 from mfjax.models.backend.maths import Value
 from mfjax.models.backend.primitives import stored
 
@@ -62,7 +63,7 @@ class Roads(NamedTuple):
         total = (1 - chance) * weights + new
         share, apart = new / total, self.belief[:, None] - self.mean
         spread = apart * apart[:, None]
-        common = (jnp.sum(weights * (self.covariance + spread), -1) + changes)[..., None]
+        common = (product(self.covariance + spread, weights) + changes)[..., None]
         covariance = self.covariance + share * (common - self.covariance + (1 - share) * spread)
         return Roads(self.mean + share * apart, covariance, jnp.log(total))
 
