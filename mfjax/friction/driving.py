@@ -24,7 +24,7 @@ def estimate_friction(
     """Estimate the road's peak friction and the car's sideslip along a driving log.
 
     It identifies the car from the whole log, and runs a `vehicle.Observer` on that model. Where the
-    whole log shows a lower peak than the observer can yet rule out, the interval ends there.
+    observer's interval holds the peak that the whole log shows, it ends where that peak's does.
 
     Args:
         log: What `vehicle.read_log` takes or returns.
@@ -59,19 +59,21 @@ def estimate_friction(
     signals = {name: x for name, x in seen.signals().items() if name in names}
     track = Observer(model, log.dt, **settings).run(**signals)
     weaker = min(found.front_axle, found.rear_axle, key=lambda axle: axle.mu_high)
-    return _below(track, weaker.mu, weaker.mu_high)
+    return _on_one_road(track, weaker.mu, weaker.mu_high)
 
 
-def _below(track: Observation, peak: float, most: float) -> Observation:
+def _on_one_road(track: Observation, peak: float, most: float) -> Observation:
     """The track, with the `most` that the whole log allows for its `peak`."""
     applies = track.explained & (_WORKED * peak < track.low) & (track.low < most)
-    high = np.where(applies, np.minimum(track.high, most), track.high)
+    # One sample knows less of this road's peak than all of them, so the end may also move up.
+    applies &= (peak < track.high) & np.isfinite(most)
+    high = np.where(applies, most, track.high)
     mu = np.where(high < track.high, np.minimum(track.mu, np.maximum(peak, track.low)), track.mu)
     return replace(
         track,
         mu=mu,
         high=high,
-        excited=track.excited | (high < WIDEST_ANSWER * track.low) & applies,
+        excited=np.where(applies, high < WIDEST_ANSWER * track.low, track.excited),
         mu_scale=track.mu_scale * mu / track.mu,
         utilisation=track.utilisation * track.mu / mu,
     )

@@ -50,9 +50,11 @@ def test_the_ferraris_sideslip_is_found_without_vy(study):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["DART, gentle", "DART, fast", "Scale car, set A again"])
+@pytest.mark.parametrize(
+    "name", ["DART, gentle", "DART, fast", "Scale car, set A", "Scale car, set A again"]
+)
 def test_the_observer_allows_what_a_log_proves(study, name):
-    assert study.along(name, with_vy=False)[0]["high below it [%]"] <= 1
+    assert study.along(name, with_vy=False)[0]["high below it [%]"] == 0
 
 
 @pytest.mark.slow

@@ -37,7 +37,8 @@ _MERGEABLE = {*_COSTS, *_FREE, *_NEVER_REPEATED}.union(
     "gather dynamic_update_slice erf round rem tan tanh tile transpose unstack".split()
 )
 """XLA writes the code of these itself. A merged kernel cannot call a library."""
-_VIEWS = (*_FREE[:2], "slice", "squeeze", "unstack")
+_VIEWS = ("mfjax_shared", "broadcast_in_dim", "slice", "squeeze", "unstack")
+"""These cost nothing in their reader's loop, so each kernel repeats them."""
 _NESTING = ("jit", "while", "scan", "cond")
 _MOST_NUMBERS, _MOST_REDUCED = 2**14, 4095
 """Larger arrays are worth several threads, and XLA hands a larger reduction to a library."""
@@ -55,33 +56,22 @@ def arranged(traced: ClosedJaxpr, *arguments: Any, is_brief: bool = False) -> li
             needed.append(equation)
     needed.reverse()
     stores = _stores(needed, users, _WORTH_A_LOOP if is_brief else _WORTH_STORING)
+    views = {x: own for own in needed if own.primitive.name in _VIEWS for x in own.outvars}
+    work = [own for own in needed if own.primitive.name not in _VIEWS]
+    parts = [(_with_views(part, views), is_merged) for part, is_merged in _parts(work)]
+    last = _with_views([views[x] for x in _variables(program.outvars) if x in views], views)
+    users = Counter(_variables(program.outvars) + _reads(last))
+    users.update(x for part, _ in parts for x in _reads(part))
     given = (*traced.consts, *arguments)
     values = dict(zip((*program.constvars, *program.invars), given, strict=True))
-    views = {x: own for own in needed if own.primitive.name in _VIEWS for x in own.outvars}
-    parts = [
-        (_with_views(part, views), is_merged)
-        for part, is_merged in _parts([x for x in needed if x.primitive.name not in _VIEWS])
-    ]
-    last = _with_views([views[x] for x in _variables(program.outvars) if x in views], views)
-    reads = [
-        _variables(x for equation in part for x in equation.invars if not _is_in(x, views))
-        for part in (*(own for own, _ in parts), last)
-    ]
-    users = Counter(itertools.chain(*reads, _variables(program.outvars)))
-    for (part, is_merged), own in zip([*parts, (last, False)], reads, strict=True):
-        users.subtract(own)
-        takes = [x for x in own if x in values]
-        gives = [
-            x for e in part for x in e.outvars if users[x] and (part is last or x not in views)
-        ]
+    for part, is_merged in [*parts, (last, False)]:
+        users.subtract(takes := _reads(part))
+        made = (x for equation in part for x in equation.outvars)
+        gives = [x for x in made if users[x] and (part is last or x not in views)]
         run = partial(_evaluated, part, stores, is_brief, takes, gives)
-        results = (partial(_merged, run) if is_merged else run)(*map(values.get, takes))
+        results = (partial(_merged, run) if is_merged else run)(*_read(takes, values))
         values.update(zip(gives, results, strict=True))
     return _read(program.outvars, values)
-
-
-def _is_in(x: Any, views: Any) -> bool:
-    return not isinstance(x, Literal) and x in views
 
 
 def _with_views(part: list[Any], views: dict[Any, Any]) -> list[Any]:
@@ -97,6 +87,12 @@ def _with_views(part: list[Any], views: dict[Any, Any]) -> list[Any]:
     for equation in part:
         add(equation)
     return list(ordered.values())
+
+
+def _reads(part: list[Any]) -> list[Any]:
+    """The variables that these equations take from earlier ones."""
+    made = {x for equation in part for x in equation.outvars}
+    return [x for x in _variables(x for own in part for x in own.invars) if x not in made]
 
 
 def _evaluated(

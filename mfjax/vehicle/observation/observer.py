@@ -50,6 +50,8 @@ _SHAPE, _UNSEEN = 0.12, 0.7
 """No sample shows the top of a tire's curve, which may differ from the model's by this share of the
 peak, and by this share of the part that was not used.
 """
+_DEVIATIONS = 1.645
+"""The ends of a 90 % interval lie so many standard deviations from its middle."""
 _SURE = 0.92
 """This share of the friction that was used is beyond the sensors' errors."""
 _ALARM, _FORGETTING = 0.6, 4.0
@@ -381,6 +383,8 @@ def _observation(
     # What the car has done is the only sure lower bound.
     below = jnp.maximum(below, jnp.log(mu / jnp.maximum(_SURE * recent.reach, FRICTIONS[0].item())))
     above = jnp.hypot(above, _UNSEEN * jnp.maximum(1 - recent.reach / mu, 0))
+    # The friction is known no better than the force, which is poorly without an accelerometer.
+    above = jnp.hypot(above, _DEVIATIONS * physics.doubt_of_ay(roads) / (GRAVITY * mu))
     above = jnp.hypot(above, _OF_MISFIT * jnp.sqrt(recent.misfit))
     above = jnp.maximum(above, jnp.log(recent.reach / mu + 1e-9) + _SHAPE)
     below, above = (jnp.maximum(x, ~explained * math.log(WIDEST_ANSWER)) for x in (below, above))

@@ -5,6 +5,7 @@ vehicle's rates enter as a measurement: they must equal those accelerations, but
 last a while. Where the tires slide, they say nothing of the sideslip, which follows the sensors.
 """
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -70,7 +71,7 @@ _NUDGES = {
 }
 _WITH_TREADS = {"vx": 2e-3, "front radius": 2e-3, "rear radius": 2e-3, "slip stiffness": 0.03}
 """The steps of the finite differences. Those of the motion are slips."""
-_NEW_STIFFNESS = 0.3
+_STIFFNESSES, _NEW_STIFFNESS = ("front stiffness", "rear stiffness"), 0.3
 """Another road may change the logarithm of all stiffnesses by this much."""
 _BEND = 1.25, 0.8
 """Where its tangent has the first share of the peak, a brush tire has the second."""
@@ -114,7 +115,7 @@ def _first_covariance() -> jax.Array:
 
 
 def _new_road() -> jax.Array:
-    stiffer = _vector(dict.fromkeys(("front stiffness", "rear stiffness"), _NEW_STIFFNESS))
+    stiffer = _vector(dict.fromkeys(_STIFFNESSES, _NEW_STIFFNESS))
     return jnp.outer(stiffer, stiffer)
 
 
@@ -254,9 +255,9 @@ class Filters:
             squares.append(jnp.sum(weights * jnp.maximum(square - 4, x[f"{name} error"] ** 2)))
             evidence.append(own)
         told = jnp.minimum(dt / _EVIDENCE, 1) * _alike_in_reserve(jnp.stack(evidence).sum(0), used)
-        most = 4 * jnp.sqrt(jnp.diag(_first_covariance())).at[: len(_MOTION) + 3].set(jnp.inf)
-        roads = roads._replace(mean=jnp.clip(roads.mean, -most[:, None], most[:, None]))
-        return roads.settled(say * told), say * jnp.stack(squares).mean()
+        most = {n: 4 * x.spread for n, x in _DRIFTS.items() if not n.endswith("error")}
+        most |= {n: 4 * math.hypot(_DRIFTS[n].spread, _NEW_STIFFNESS) for n in _STIFFNESSES}
+        return roads.settled(say * told).within(_by_place(most)), say * jnp.stack(squares).mean()
 
     def froude(self, speed: Value) -> jax.Array:
         return jnp.abs(speed) / jnp.sqrt(GRAVITY * self._wheelbase)
@@ -269,7 +270,7 @@ class Filters:
         nudges = _NUDGES | (_WITH_TREADS if self._model.wheel_slip else {})
         steps = {name: x * units.get(name, 1.0) for name, x in nudges.items()}
         moves = jnp.stack([_vector({}), *(_vector({name: x}) for name, x in steps.items())], axis=1)
-        softer = _vector(dict.fromkeys(("front stiffness", "rear stiffness"), 1.0))[:, None]
+        softer = _vector(dict.fromkeys(_STIFFNESSES, 1.0))[:, None]
         mean -= softer * jnp.minimum(used / frictions, 1) * self._reference.too_sharp
         points = named((mean[:, None] + moves[..., None]).reshape(len(mean), -1))
         scales = jnp.tile(frictions, len(steps) + 1) / self._reference.friction
@@ -338,6 +339,12 @@ class Filters:
 def shortfall(x: Named) -> jax.Array:
     """By how many of its errors the model overrates the side force of an axle."""
     return jnp.maximum(*(-x[f"{axle} error"] * jnp.tanh(x[axle]) for axle in ("front", "rear")))
+
+
+def doubt_of_ay(roads: Roads) -> jax.Array:
+    """The standard deviation of the side force over the mass [m/s²]."""
+    own = slice(_INDEX["front"], _INDEX["rear"] + 1)
+    return jnp.sqrt(jnp.maximum(jnp.sum(roads.weights * roads.covariance[own, own]), 0))
 
 
 def _onset(x: Value) -> jax.Array:

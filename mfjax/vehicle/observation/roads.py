@@ -5,6 +5,7 @@ keeps taking in a little of what all of them believe, as in the method of intera
 models.
 """
 
+import functools
 import math
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -108,6 +109,20 @@ class Roads(NamedTuple):
         """The bank with this further evidence, and with all that was `learnt` in its covariance."""
         covariance = self.covariance - sum(x * gain[:, None] for x, gain in self.learnt)
         return Roads(self.mean, covariance, self.evidence + evidence)
+
+    def within(self, most: Mapping[int, float]) -> "Roads":
+        """The bank with each filter's furthest state taken back to the most size that it may have.
+
+        The states that go with that one move too. Otherwise each sample would push them further,
+        to make up for it, and the filter would run away.
+        """
+        excess = {i: self.mean[i] - jnp.clip(self.mean[i], -x, x) for i, x in most.items()}
+        shares = {i: jnp.abs(x) * (1 / most[i]) for i, x in excess.items()}
+        worst, moves = stored(functools.reduce(jnp.maximum, shares.values())), []
+        for i, x in excess.items():
+            variance = jnp.maximum(self.covariance[i, i], (1e-3 * most[i]) ** 2)
+            moves.append(self.covariance[i] * jnp.where(shares[i] < worst, 0, x / variance))
+        return self._replace(mean=self.mean - sum(moves))
 
     @property
     def likeliest(self) -> jax.Array:
