@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import mfjax
+from experiments import observed_roads
 from mfjax import vehicle
 from tests.messages import refused, remarked
 from tests.vehicle.drives import CAR, MU, drive
@@ -137,3 +138,13 @@ def test_it_follows_the_time_of_a_run_and_learns_from_braking():
 def test_misuse_is_refused(call, message):
     with refused(message):
         call()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("kind", "cars"), [("winding", [49, 170]), ("braking", [129])])
+def test_it_does_not_run_away_on_wheel_speeds_in_gentle_driving(kind, cars):
+    """These cars take the tires' radii to their bounds, as nothing tells them from the speed."""
+    signals, true = jax.tree.map(lambda x: x[cars], observed_roads.drives(200, 2027, kind))
+    track = observed_roads.observed(signals, "wheel speeds")
+    assert np.abs(track.vx / true["vx"] - 1).max() < 0.08
+    assert np.degrees(np.abs(track.sideslip - true["vy"] / true["vx"])).max() < 3

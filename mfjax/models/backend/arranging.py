@@ -37,6 +37,7 @@ _MERGEABLE = {*_COSTS, *_FREE, *_NEVER_REPEATED}.union(
     "gather dynamic_update_slice erf round rem tan tanh tile transpose unstack".split()
 )
 """XLA writes the code of these itself. A merged kernel cannot call a library."""
+_REDUCTIONS = "reduce_sum reduce_max reduce_min reduce_and reduce_or argmax argmin".split()
 _VIEWS = ("mfjax_shared", "broadcast_in_dim", "slice", "squeeze", "unstack")
 """These cost nothing in their reader's loop, so each kernel repeats them."""
 _NESTING = ("jit", "while", "scan", "cond")
@@ -100,8 +101,7 @@ def _evaluated(
 ) -> list[Any]:
     values = dict(zip(takes, given, strict=True))
     for equation in part:
-        operation = equation.primitive
-        params = equation.params
+        operation, params = equation.primitive, equation.params
         if operation.name in _NESTING and not _can_merge(equation):
             params = {name: _within(x) for name, x in params.items()}
         # The library's sines and arctangents run slower than our polynomials, but compile sooner.
@@ -160,20 +160,11 @@ def _parts(equations: Sequence[Any]) -> Iterator[tuple[list[Any], bool]]:
 
 def _can_merge(equation: Any) -> bool:
     name, inner = equation.primitive.name, jaxprs_in_params(equation.params)
-    most = _MOST_NUMBERS if name in _MERGEABLE else 0
-    if name in (
-        "reduce_sum",
-        "reduce_max",
-        "reduce_min",
-        "reduce_and",
-        "reduce_or",
-        "argmax",
-        "argmin",
-    ):
-        most = _MOST_REDUCED
+    most = _MOST_NUMBERS if name in _MERGEABLE else _MOST_REDUCED * (name in _REDUCTIONS)
     # An export with symbolic shapes has no sizes yet.
     sizes = [x.aval.size for x in (*equation.invars, *equation.outvars)]
     is_small = all(isinstance(size, int) and 0 < size <= most for size in sizes)
+    # A long inner function is arranged by itself.
     steps = [x for jaxpr in inner for x in jaxpr.eqns]
     return is_small and len(steps) < 4 * _FEWEST_MERGED and all(map(_can_merge, steps))
 

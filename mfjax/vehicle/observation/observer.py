@@ -230,7 +230,7 @@ class Observer:
         is_number = [np.ndim(x) == 0 for x in leaves]
         numbers = np.array(list(itertools.compress(leaves, is_number)), float)
         others = [None if own else x for x, own in zip(leaves, is_number, strict=True)]
-        return structure, *jax.device_put((numbers, others))
+        return structure, jax.device_put(numbers), jax.device_put(others)
 
     def run(self, **signals: ArrayLike | None) -> Observation:
         """Run the observer along a whole log, from its first state.
