@@ -148,3 +148,25 @@ def test_it_does_not_run_away_on_wheel_speeds_in_gentle_driving(kind, cars):
     track = observed_roads.observed(signals, "wheel speeds")
     assert np.abs(track.vx / true["vx"] - 1).max() < 0.08
     assert np.degrees(np.abs(track.sideslip - true["vy"] / true["vx"])).max() < 3
+
+
+@pytest.mark.parametrize(("seconds", "rolling"), [(1.5, 0.9), (0.3, 0.0), (1.5, 0.0)])
+def test_the_speed_returns_to_that_of_the_wheels_after_braking(seconds, rolling):
+    time, random = 0.01 * np.arange(4096), np.random.default_rng(0)
+    ax = -7.5 * ((time >= 5) & (time < 5 + seconds))
+    vx, moments = 25 + 0.01 * np.cumsum(ax), [5, 5.1, 5 + seconds, 5.2 + seconds]
+    treads = vx * np.interp(time, moments, [1, rolling, rolling, 1])
+    exact = {"steer": 0, "yaw_rate": 0, "ay": 0, "ax": ax, "front_speed": treads}
+    noises = zip(
+        (exact | {"rear_speed": treads}).items(), (5e-4, 4e-3, 0.15, 0.15, 0.04, 0.04), strict=True
+    )
+    log = {name: x + random.normal(0, noise, len(time)) for (name, x), noise in noises}
+    track = vehicle.Observer(observed_roads.MODEL, 0.01).run(**log)
+    assert np.abs(track.vx - vx)[1000:].max() < 1
+    assert np.degrees(np.abs(track.sideslip[1000:])).max() < 1
+
+
+def test_an_observer_keeps_the_model_that_it_was_made_with():
+    observer = vehicle.Observer(model := vehicle.SingleTrack(mfjax.example_tire(), CAR), 0.01)
+    model.car = observer.model.car = CAR.replace(lr=1.0)
+    assert observer.model.car.lr == CAR.lr

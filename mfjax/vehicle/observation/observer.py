@@ -165,7 +165,7 @@ class Observer:
     ) -> None:
         if not isinstance(model, Vehicle) or model.shape:
             raise InputError("an observer takes one SingleTrack or TwoTrack; use jax.vmap for many")
-        self._model, self._numbers = model, (dt, model_error, jump_rate)
+        self._model, self._numbers = copy.copy(model), (dt, model_error, jump_rate)
         limits = {"dt": (1e-4, _LONGEST_STEP), "model_error": (1e-3, 1), "jump_rate": (1e-6, 10)}
         for (name, (low, high)), x in zip(limits.items(), self._numbers, strict=True):
             if not isinstance(x, jax.Array) and not (
@@ -182,8 +182,8 @@ class Observer:
 
     @property
     def model(self) -> Vehicle:
-        """The vehicle that the observer was made with."""
-        return self._model
+        """The vehicle that the observer was made with. To change it, make another observer."""
+        return copy.copy(self._model)
 
     def init(self) -> Any:
         """Make the observer's state before any sample.
@@ -211,7 +211,7 @@ class Observer:
             raise InputError("update takes one sample; use run for a log, and jax.vmap for cars")
         if self._packed is None or not is_plain(jax.tree.leaves((state, given))):
             return _update(self, state, given)
-        sample = np.array([*given.values()], float)
+        sample = np.array([*given.values()]) + np.float64(0)
         state, found = _update_packed(
             self._packed[0], tuple(given), *self._packed[1:], state, sample
         )
@@ -227,7 +227,7 @@ class Observer:
         leaves, structure = jax.tree.flatten(without_idle_terms(self))
         if not is_plain(leaves):
             return None
-        is_number = [np.ndim(x) == 0 for x in leaves]
+        is_number = [np.ndim(x) == 0 and _is_real(x) for x in leaves]
         numbers = np.array(list(itertools.compress(leaves, is_number)), float)
         others = [None if own else x for x, own in zip(leaves, is_number, strict=True)]
         return structure, jax.device_put(numbers), jax.device_put(others)
@@ -286,9 +286,14 @@ def _given(signals: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
+def _is_real(x: Any) -> bool:
+    """A tire of the user's may also hold indices or a random key."""
+    return jnp.issubdtype(jax.typeof(x).dtype, jnp.floating)
+
+
 def _filters(observer: Observer, spins: bool) -> Filters:
     """Of the model's states the observer keeps only the body's, so its tires act at once."""
-    model = copy.copy(observer.model)
+    model = observer.model
     model.car = model.car.replace(steer_delay=None)
     model.relaxation = model.heating = False
     model.wheel_slip, model.friction_ellipse = spins, True
@@ -305,7 +310,8 @@ def _step(
     observer: Observer, state: _State, signals: dict[str, Value]
 ) -> tuple[_State, Observation]:
     dtype = state.heard.dtype
-    observer, signals = jax.tree.map(lambda x: jnp.asarray(x, dtype), (observer, signals))
+    observer = jax.tree.map(lambda x: jnp.asarray(x, dtype) if _is_real(x) else x, observer)
+    signals = {name: jnp.asarray(x, dtype) for name, x in signals.items()}
     dt = jnp.asarray(state.clock.read(0, observer._numbers[0]).elapsed, dtype)
     treads = [signals[name] for name in _TREADS if name in signals]
     spins = observer._has_fx and len(treads) == 2

@@ -89,6 +89,8 @@ slip poorly, so only this share of drive and brake counts towards it.
 """
 _GRIPPY = 0.3
 """Without evidence no filter has less friction than this, or it could slide away unchecked."""
+_LEVEL = 0.25
+"""A curve counts as level where its slope is less than this share of its secant."""
 _PROOF, _FAR_SLIDE = 0.05, 0.6
 """The friction used may pass a road's by this share, and the slip this multiple of it."""
 
@@ -236,6 +238,8 @@ class Filters:
         learns, sizes, squares = say * _onset(used / (1.5 * _GENTLE)), self._error_sizes(usual), []
         frictions = jnp.maximum(FRICTIONS.astype(used.dtype), _GRIPPY * (1 - say))
         linear = self._linearised(before, inputs, speed, frictions, used)
+        if self._model.wheel_slip:
+            linear["ax"] = _towards_rolling(*linear["ax"], named(before), inputs)
         for name, (value, slopes) in linear.items():
             white = _LEAST_ERROR**2 / 4 + slopes["steer offset"] ** 2 * noise["steer"]
             for axle in ("front", "rear") * self._model.wheel_slip:
@@ -345,6 +349,20 @@ def doubt_of_ay(roads: Roads) -> jax.Array:
     """The standard deviation of the side force over the mass [m/s²]."""
     own = slice(_INDEX["front"], _INDEX["rear"] + 1)
     return jnp.sqrt(jnp.maximum(jnp.sum(roads.weights * roads.covariance[own, own]), 0))
+
+
+def _towards_rolling(
+    value: Value, slopes: Named, x: Named, inputs: Named
+) -> tuple[Value, dict[str, Value]]:
+    """The model's ax and its slopes, which are secants where the car lacks most of that force.
+
+    Beyond its peak a force falls with the slip, so the tangent would seek ever more of it.
+    """
+    slip = x["vx"] - (inputs["front_speed"] + inputs["rear_speed"]) / 2
+    secant = -jnp.abs(value) / (jnp.abs(slip) + 0.01 * guarded_speed(x["vx"]))
+    is_lost = (value * (value - 2 * x["ax"]) > 0) & (slopes["vx"] > _LEVEL * secant)
+    own = {name: jnp.where(is_lost, 0, slope) for name, slope in slopes.items()}
+    return value, own | {"vx": jnp.where(is_lost, secant, slopes["vx"])}
 
 
 def _onset(x: Value) -> jax.Array:
