@@ -162,7 +162,7 @@ def test_the_speed_returns_to_that_of_the_wheels_after_braking(seconds, rolling)
     )
     log = {name: x + random.normal(0, noise, len(time)) for (name, x), noise in noises}
     track = vehicle.Observer(observed_roads.MODEL, 0.01).run(**log)
-    assert np.abs(track.vx - vx)[1000:].max() < 1
+    assert np.abs(track.vx - vx).max() < 2 and np.abs(track.vx - vx)[1000:].max() < 1
     assert np.degrees(np.abs(track.sideslip[1000:])).max() < 1
 
 

@@ -364,8 +364,10 @@ def _step(
     is_heard = jnp.array([age[name] for name in needed]).max() < LONGEST_GAP
     # Signals beyond any car's could overflow, and must not end the estimate for good.
     is_sound = jnp.isfinite(roads.mean.sum() + roads.evidence.sum() + misfit)
+    # Wheels that stand still may be locked.
+    fastest = speed if "vx" in signals else jnp.maximum(jnp.abs(speed), jnp.abs(x["vx"]))
     roads, recent = jax.tree.map(
-        partial(jnp.where, is_heard & is_sound & (filters.froude(speed) > _CRAWL)),
+        partial(jnp.where, is_heard & is_sound & (filters.froude(fastest) > _CRAWL)),
         (
             roads,
             _Recent(lagged, rate, ax, ay, earlier[0], earlier[1], earlier[2], reach, misfit, 0.0),
