@@ -18,17 +18,19 @@ within 0.1 of 1 can be noise.
 | `barrier`              | `fit_curves`           | 1.0        | 1.2        | After 0.12.2       |
 | `sums_of_products`     | `fit_curves`           | 1.15       | 1.2        | After 0.12.2       |
 | `reduce_tiles`         | An Fy fit              | 1.8        | 1.5        | After 0.12.2       |
-| `with_stores` *        | `fit_curves`           | 1.2        | 1.2        | After 0.12.2       |
-|                        | An Fy fit              | 1.05       | 1.05       |                    |
+| `arranging`, stores †  | `fit_curves`           | 1.1        | Unmeasured | After 0.12.2       |
+|                        | An Fy fit              | 1.0        | Unmeasured |                    |
+| The same, kernels †    | An Fy fit              | 1.3        | Not used   | At 0.11            |
+|                        | A refit                | 2.6        | Not used   |                    |
 | `as_rows` *            | An Fy fit              | 1.05       | 1.0        | At 0.12            |
 | `padded_rows` *        | A refit                | Unmeasured | 1.0        | At 0.12            |
 | `aligned_zeros`        | A small fit            | 1.0        | 1.0 or 2.3 | After 0.12.2       |
 
-`QUICK_TO_COMPILE` is for JAX 0.10 alone, and goes with it. `with_stores(for_derivatives=True)` and
-`evaluation.ByWheel` shorten the compilation of a run's gradient, which `benchmarks release` times.
-`is_brief` takes an eighth off that of a lap's gradient, which `benchmarks laps` times.
+`QUICK_TO_COMPILE` is for JAX 0.10 alone, and goes with it. `kernels` shortens the compilation of a
+run's gradient, which `benchmarks release` times. `is_brief` and `evaluation.ByWheel` each take an
+eighth off that of a lap's gradient, which `benchmarks laps` times.
 
-* These are from two AVX2 cores of an AMD EPYC.
+* These are from two AVX2 cores of an AMD EPYC, and those with † from two with AVX-512.
 
 "After 0.12.2" means that the newest JAX that was measured still needs it. Delete a workaround when
 the benchmark shows no gain on any supported version. JAX 0.10 ignores barriers, so `shared` and
