@@ -209,7 +209,7 @@ class Observer:
         given = _given(signals)
         if any(np.ndim(x) for x in given.values()):
             raise InputError("update takes one sample; use run for a log, and jax.vmap for cars")
-        if self._packed is None or not is_plain(jax.tree.leaves((state, given))):
+        if not is_plain(jax.tree.leaves((state, given))) or self._packed is None:
             return _update(self, state, given)
         sample = np.array([*given.values()]) + np.float64(0)
         state, found = _update_packed(
