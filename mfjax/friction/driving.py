@@ -24,7 +24,7 @@ def estimate_friction(
     """Estimate the road's peak friction and the car's sideslip along a driving log.
 
     It identifies the car from the whole log, and runs a `vehicle.Observer` on that model. Where the
-    observer's interval holds the peak that the whole log shows, it ends where that peak's does.
+    whole log shows the peak closely and the observer agrees, the interval ends as that peak's.
 
     Args:
         log: What `vehicle.read_log` takes or returns.
@@ -65,15 +65,16 @@ def estimate_friction(
 def _on_one_road(track: Observation, peak: float, most: float) -> Observation:
     """The track, with the `most` that the whole log allows for its `peak`."""
     applies = track.explained & (_WORKED * peak < track.low) & (track.low < most)
+    is_narrow = applies & (most < WIDEST_ANSWER * track.low)
     # One sample knows less of this road's peak than all of them, so the end may also move up.
-    applies &= (peak < track.high) & np.isfinite(most)
-    high = np.where(applies, most, track.high)
+    is_same = is_narrow & (peak < track.high)
+    high = np.where(is_same, most, np.where(applies, np.minimum(track.high, most), track.high))
     mu = np.where(high < track.high, np.minimum(track.mu, np.maximum(peak, track.low)), track.mu)
     return replace(
         track,
         mu=mu,
         high=high,
-        excited=np.where(applies, high < WIDEST_ANSWER * track.low, track.excited),
+        excited=track.excited | is_narrow,
         mu_scale=track.mu_scale * mu / track.mu,
         utilisation=track.utilisation * track.mu / mu,
     )
