@@ -23,8 +23,9 @@ from mfjax.models.batches import (
     without_unmapped_axes,
 )
 from mfjax.models.tire import Tire, require_single
+from mfjax.units import SIZES
 
-GRAVITY = 9.80665
+GRAVITY = SIZES["g₀"]
 _SHARES = ("front_drive", "front_brake", "front_roll", "front_downforce")
 _MAY_BE_NONE = ("cg_height", "steer_delay")
 _MAY_BE_ZERO = (

@@ -287,7 +287,7 @@ def _given(signals: dict[str, Any]) -> dict[str, Any]:
 
 
 def _is_real(x: Any) -> bool:
-    """A tire of the user's may also hold indices or a random key."""
+    """A tire of the user's may also hold indices, which must stay whole numbers."""
     return jnp.issubdtype(jax.typeof(x).dtype, jnp.floating)
 
 
