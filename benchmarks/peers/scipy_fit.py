@@ -12,6 +12,7 @@ from mfjax.fitting import driver
 from mfjax.fitting.arguments import checked_options
 from mfjax.fitting.planning.options import Task
 from mfjax.fitting.search.stage import Solution, Stage, starting_points
+from mfjax.models.backend import lockstep
 
 
 def _errors(stage: Stage) -> Callable[[np.ndarray], np.ndarray]:
@@ -48,11 +49,11 @@ def fit(
 ) -> dict[str, np.ndarray]:
     """Every start's RMSE in each stage of the standard tire, with equal weights."""
     options = checked_options(starts=starts, radius=radius, corrections=False, weights="none")
-    steps = driver.plan(driver.prepare(Task(data, options, is_measured=False)))
-    stage, rmse = next(steps), {}
-    while True:
-        values, rmse[stage.name] = solve(stage, starts, max_evaluations)
-        try:
-            stage = steps.send(Solution(values))
-        except StopIteration:
-            return rmse
+    job, rmse = driver.prepare(Task(data, options, is_measured=False)), {}
+
+    def answer(stages: list[Stage]) -> list[Solution]:
+        values, rmse[stages[0].name] = solve(stages[0], starts, max_evaluations)
+        return [Solution(values)]
+
+    lockstep.run([lambda: driver.plan(job)], id, answer)
+    return rmse

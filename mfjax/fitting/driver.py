@@ -14,7 +14,7 @@ from mfjax.fitting.planning import estimates
 from mfjax.fitting.planning.options import Task
 from mfjax.fitting.planning.rows import CannotFit, of_pure_curve
 from mfjax.fitting.planning.setup import Setup
-from mfjax.fitting.planning.state import Plan, State
+from mfjax.fitting.planning.state import State
 from mfjax.fitting.recipes import recipe_for
 from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.fitting.search.equation import Equation
@@ -78,8 +78,8 @@ def prepare_repeats(tasks: Iterable[Task]) -> Iterator[Job]:
         yield replace(first, task=task, setup=replace(first.setup, task=task))
 
 
-def plan(job: Job) -> Plan:
-    """Yields the stages. A part that the data cannot inform is skipped, and the rest go on."""
+def plan(job: Job) -> State:
+    """Fit the stages. A part that the data cannot inform is skipped, and the rest go on."""
     recipe, setup, initial = job.recipe, job.setup, job.setup.options.initial
     state = State(setup.values, {})
     if initial is not None:
@@ -90,7 +90,7 @@ def plan(job: Job) -> Plan:
             state = state.with_skipped(name, "its stage was not asked for")
         else:
             try:
-                state = yield from part(setup, state)
+                state = part(setup, state)
                 state = replace(state, fitted=state.fitted | {name})
             except CannotFit as reason:
                 state = recipe.after_skipping(setup, state, name, message_of(reason))
@@ -102,7 +102,7 @@ def plan(job: Job) -> Plan:
     return state.with_frozen(recipe.never_fitted(setup, state))
 
 
-def moments_again(job: Job, state: State, data: Measurements, channels: Iterable[str]) -> Plan:
+def moments_again(job: Job, state: State, data: Measurements, channels: Iterable[str]) -> State:
     """Fit these moments once more, to other values in the same rows."""
     setup = replace(job.setup, task=replace(job.setup.task, data=data))
     for channel in channels:
@@ -115,7 +115,7 @@ def moments_again(job: Job, state: State, data: Measurements, channels: Iterable
         else:
             parts = parts[-1:] if np.nanmax(np.abs(old - new)) else parts[1:]
         for name in parts:
-            state = yield from job.recipe.parts[name](setup, state)
+            state = job.recipe.parts[name](setup, state)
     return state
 
 

@@ -6,10 +6,11 @@ gives it one data set. `stream` gives it any number, in waves that each fit the 
 
 import threading
 from collections import defaultdict, deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from mfjax.fitting.arguments import checked_options
 from mfjax.fitting.carcass import lag
 from mfjax.fitting.carcass.lag import Lag
 from mfjax.fitting.driver import Job
-from mfjax.fitting.lsq import batches, devices, turns
+from mfjax.fitting.lsq import batches, devices
 from mfjax.fitting.nuisances import MOMENTS, Nuisances
 from mfjax.fitting.planning.options import Keywords, Task, takes
 from mfjax.fitting.planning.rows import CannotFit
@@ -35,6 +36,7 @@ from mfjax.fitting.search.equation import Equation
 from mfjax.fitting.search.stage import Solution, Stage
 from mfjax.fitting.workers import Crew
 from mfjax.measurements.container import Measurements
+from mfjax.models.backend import lockstep
 
 Wave = list[Task | Job | InputError]
 """An error stands for data that could not be read, and becomes a failed result."""
@@ -223,15 +225,15 @@ def _together(
         starts = multistart.Starts(options.first_starts(), options.starts, options.seed)
         return multistart.solve(stages, options.cost(), starts, dtype)
 
-    return turns.run([_whole_fit(job, finish) for job in wave], rank, solve)
+    return lockstep.run([partial(_whole_fit, job, finish) for job in wave], rank, solve)
 
 
-def _whole_fit(job: Job | InputError, finish: Finish) -> Generator[Stage, Solution, FitResult]:
+def _whole_fit(job: Job | InputError, finish: Finish) -> FitResult:
     """One fit from its first stage to its result. An error in its data ends this fit alone."""
     if isinstance(job, InputError):
         return failure(job)
     try:
-        state = yield from driver.plan(job)
+        state = driver.plan(job)
         # A lag is found with the steady curves, and those are right only once it is known. So the
         # two take turns until the lengths settle.
         for _ in range(_MOST_TURNS):
@@ -240,18 +242,16 @@ def _whole_fit(job: Job | InputError, finish: Finish) -> Generator[Stage, Soluti
                 break
             try:
                 lagged = driver.prepare(replace(job.task, lags=lags))
-                state = yield from driver.plan(lagged)
+                state = driver.plan(lagged)
             except InputError:
                 break  # the fit before this one stands
             job = lagged
-        return finish(job, *(yield from _without_nuisances(job, state)))
+        return finish(job, *_without_nuisances(job, state))
     except InputError as error:
         return failure(error, job.remarks)
 
 
-def _without_nuisances(
-    job: Job, state: State
-) -> Generator[Stage, Solution, tuple[State, Nuisances]]:
+def _without_nuisances(job: Job, state: State) -> tuple[State, Nuisances]:
     """What the rig has added to the moments is found to first order, so it takes turns too."""
     found, data, task = Nuisances(), job.setup.data, job.task
     if task.is_measured and not task.is_repeat and state.first().keys() & MOMENTS:
@@ -261,9 +261,7 @@ def _without_nuisances(
                 break
             searched = state.first()
             with suppress(CannotFit):  # the fit before this one stands
-                state = yield from driver.moments_again(
-                    job, state, new.removed_from(data), channels
-                )
+                state = driver.moments_again(job, state, new.removed_from(data), channels)
                 found = new
             if all(state.first()[name] is searched[name] for name in channels):
                 break  # a small change needed no new search, so the first order holds

@@ -22,10 +22,8 @@ from mfjax.measurements.container import Measurements
 from mfjax.measurements.design import sweeps
 from mfjax.measurements.sampling import stratified
 from mfjax.models import evaluation
-from mfjax.models.backend.maths import NUMPY
 from mfjax.models.interface import AS_FITTED
 from mfjax.models.quantities import OUTPUTS, SLIPS, Inputs
-from mfjax.models.registry import definition
 from mfjax.models.tire import Tire
 from mfjax.units import as_text
 
@@ -252,9 +250,8 @@ class _Rows:
 def _slopes(tire: Tire, rows: Measurements, channel: str, state: State) -> np.ndarray:
     """How a nudge of each fitted coefficient changes a moment, as (rows, coefficients)."""
     widths = covariance.widths(state.covariances(channel)[0])
-    p = evaluation.nudged(evaluation.named(tire._values, tire._structure), widths)
-    at = Inputs(**{name: x[:, None] for name, x in conditions_of(tire, rows).items()})
-    values = getattr(definition(tire._structure).forces(p, at, AS_FITTED, NUMPY), channel)
+    at = Inputs(**conditions_of(tire, rows))
+    values = getattr(evaluation.on_host(tire, at, AS_FITTED, widths), channel)
     return values[:, 1:] - values[:, :1]
 
 

@@ -1,7 +1,7 @@
 """Runs a model's equations on JAX, from a packed vector of coefficients, or on NumPy."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from types import SimpleNamespace
@@ -12,9 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from mfjax.models.arguments import elementwise, is_small, like_inputs, precision_of
-from mfjax.models.backend import cache_blocks
+from mfjax.models.backend import cache_blocks, pointwise
 from mfjax.models.backend.compiler import WIDE_VECTORS
-from mfjax.models.backend.maths import FLOATS, JAX, NUMPY, Value
+from mfjax.models.backend.maths import FLOATS, JAX, NUMPY, Maths, Value
 from mfjax.models.backend.programs import program
 from mfjax.models.batches import lined_up
 from mfjax.models.formula import Shape
@@ -22,8 +22,8 @@ from mfjax.models.interface import Forces, Mode, Model, Properties, Structure
 from mfjax.models.quantities import Inputs
 from mfjax.models.registry import as_needed, definition, positions
 
-NUDGE = 1e-7
-"""The step of a finite difference, over the size of a large change."""
+Sizes = Mapping[str, float] | None
+"""Coefficients to nudge, each with the size of a large change. `pointwise.evaluate` explains it."""
 
 
 class Spliced(NamedTuple):
@@ -150,42 +150,78 @@ def _forces(model: Structure, mode: Mode, values: Value, inputs: Inputs) -> Forc
 
 def named(values: Any, structure: Structure) -> SimpleNamespace:
     """The coefficients as attributes that are NumPy numbers, or arrays for a batch of tires."""
-    values = np.asarray(values, float)
-    p = SimpleNamespace(_values=values)
-    columns = values if values.ndim == 1 else np.moveaxis(values, -1, 0)
-    vars(p).update(zip(positions(structure), columns, strict=False))  # the marks are left over
+    p = SimpleNamespace(_values=np.asarray(values, float))
+    # The marks are left over.
+    vars(p).update(zip(positions(structure), _by_name(p._values), strict=False))
     return p
 
 
-def nudged(p: SimpleNamespace, sizes: Mapping[str, float]) -> SimpleNamespace:
-    """A batch of these coefficients as they are, and then with each named one nudged in turn.
-
-    The batch is the last axis, as NumPy is slow along a short one.
-    """
-    steps = NUDGE * np.eye(len(sizes), len(sizes) + 1, 1)
-    moved = {n: getattr(p, n) + x * step for (n, x), step in zip(sizes.items(), steps, strict=True)}
-    return SimpleNamespace(**vars(p) | moved)
+def _by_name(values: Any) -> np.ndarray:
+    values = np.asarray(values, float)
+    return values if values.ndim == 1 else np.moveaxis(values, -1, 0)
 
 
-def on_host(tire: Any, inputs: Inputs, mode: Mode) -> Forces:
-    """One tire's forces in NumPy, for work that is done once and would not repay a compilation."""
-    p = named(tire._values, tire._structure)
-    return definition(tire._structure).forces(p, inputs, mode, NUMPY)
+def on_host(tire: Any, inputs: Inputs, mode: Mode, nudged: Sizes = None) -> Forces:
+    """One tire's forces, for work that is done once and alone would not repay a compilation."""
+    return _at_points(_all_forces, tire, inputs, (mode,), nudged)
+
+
+def shape_on_host(tire: Any, inputs: Inputs, channel: str, mode: Mode = "capped") -> Shape:
+    return Shape(*_at_points(_factors, tire, inputs, (mode, channel)))
+
+
+def pure_on_host(tire: Any, inputs: Inputs, channel: str, mode: Mode) -> Value:
+    """Fx or Fy of a loaded wheel that rolls forward without the other slip. This is much faster."""
+    return curve_on_host(tire, inputs, channel, mode)[0]
+
+
+def curve_on_host(
+    tire: Any, inputs: Inputs, channel: str, mode: Mode, nudged: Sizes = None
+) -> tuple[Value, Value]:
+    """The force of `pure_on_host`, and the stiffness."""
+    return _at_points(_force_and_stiffness, tire, inputs, (mode, channel), nudged)
+
+
+def _all_forces(model: Model, *given: Any) -> Forces:
+    return model.forces(*given)
+
+
+def _factors(model: Model, *given: Any) -> tuple[Value, ...]:
+    return tuple(vars(model.shape(*given)).values())
+
+
+def _force_and_stiffness(model: Model, *given: Any) -> tuple[Value, Value]:
+    shape = model.shape(*given)
+    return shape.force(given[-1]), shape.stiffness
+
+
+def _at_points(
+    function: Callable[..., Any], tire: Any, x: Inputs, more: tuple[str, ...], nudged: Sizes = None
+) -> Any:
+    """`function(model, p, x, *more, xp)`."""
+    given, index = {n: x for n, x in vars(x).items() if x is not None}, positions(tire._structure)
+    static, values = (function, tire._structure, tuple(given), more), _by_name(tire._values)
+    places = None if nudged is None else {index[name]: size for name, size in nudged.items()}
+    return pointwise.evaluate(_with_names, static, values, [*given.values()], places)
+
+
+def _with_names(
+    function: Callable[..., Any],
+    structure: Structure,
+    names: tuple[str, ...],
+    more: tuple[str, ...],
+    numbers: Iterable[Value],
+    columns: Iterable[Value],
+    xp: Maths,
+) -> Any:
+    p, inputs = SimpleNamespace(), Inputs(**dict(zip(names, columns, strict=True)))
+    vars(p).update(zip(positions(structure), numbers, strict=False))
+    return function(definition(structure), p, inputs, *more, xp)
 
 
 def properties_on_host(tire: Any, inputs: Inputs, mode: Mode) -> Properties:
     p = named(tire._values, tire._structure)
     return definition(tire._structure).properties(p, inputs, mode, NUMPY)
-
-
-def shape_on_host(tire: Any, inputs: Inputs, channel: str, mode: Mode = "capped") -> Shape:
-    p = named(tire._values, tire._structure)
-    return definition(tire._structure).shape(p, inputs, mode, channel, NUMPY)
-
-
-def pure_on_host(tire: Any, inputs: Inputs, channel: str, mode: Mode) -> Value:
-    """Fx or Fy of a loaded wheel that rolls forward without the other slip. This is much faster."""
-    return shape_on_host(tire, inputs, channel, mode).force(NUMPY)
 
 
 def curvatures_on_host(tire: Any, inputs: Inputs) -> dict[str, Value]:

@@ -14,6 +14,7 @@ from mfjax.fitting.recipes.classic import ClassicRecipe
 from mfjax.fitting.recipes.mf_equations import TireSoFar
 from mfjax.fitting.search.stage import Solution
 from mfjax.models import evaluation, registry
+from mfjax.models.backend import lockstep
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.classic.family import CURVES, Factors, Family
 from mfjax.models.classic.model import model_type
@@ -165,13 +166,13 @@ def test_each_stage_of_a_classic_model_equals_forces(model, trail):
     made = evaluation.on_host(mfjax.example_tire(), Inputs(**points), "plain")
     noisy = {name: random.normal(getattr(made, name), 0.1) for name in CURVES}
     data = mfjax.Measurements(**points, **noisy)
-    plan, stages = driver.plan(driver.prepare(Task(data, options))), []
-    with pytest.raises(StopIteration) as end:
-        stages.append(next(plan))
-        while True:
-            free = stages[-1].free.items()
-            stages.append(plan.send(Solution({n: random.uniform(*x.starts) for n, x in free})))
-    state = end.value.value
+    job, stages = driver.prepare(Task(data, options)), []
+
+    def at_random(asked):
+        stages.extend(asked)
+        return [Solution({n: random.uniform(*x.starts) for n, x in asked[0].free.items()})]
+
+    (state,) = lockstep.run([lambda: driver.plan(job)], id, at_random)
     tire = mfjax.Tire.from_coefficients(model, state.values, axes=options.structure().axes)
     exact = evaluation.on_host(tire, Inputs(data.fz, data.kappa, data.alpha, data.gamma), "plain")
     final = [pair for pair in zip(stages, state.history, strict=True) if not pair[1].provisional]

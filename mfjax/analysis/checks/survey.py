@@ -13,6 +13,7 @@ from mfjax.analysis.findings import Finding, warning
 from mfjax.measurements.units import shown
 from mfjax.models import evaluation, ranges
 from mfjax.models.backend.maths import Value
+from mfjax.models.interface import AS_FITTED
 from mfjax.models.quantities import HELD_CONDITIONS, SLOPE, Inputs
 from mfjax.models.tire import Tire
 
@@ -128,7 +129,7 @@ class Survey:
     def _figures(self, at: Mapping[str, Value]) -> np.ndarray:
         figures = np.empty((len(self.forces), len(_FIGURES), *np.broadcast(*at.values()).shape))
         for own, force in zip(figures, self.forces, strict=True):
-            curve = evaluation.shape_on_host(self.tire, Inputs(**at), force)
+            curve = evaluation.shape_on_host(self.tire, Inputs(**at), force, AS_FITTED)
             own[0], own[1] = curve.D / at["fz"], curve.stiffness
         return figures
 

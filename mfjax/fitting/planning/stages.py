@@ -11,7 +11,7 @@ from mfjax.fitting.planning import terms
 from mfjax.fitting.planning.ordinary import DEPARTURES
 from mfjax.fitting.planning.rows import SLIP_WORDS, CannotFit
 from mfjax.fitting.planning.setup import Scope, Setup
-from mfjax.fitting.planning.state import Plan, Solved, State
+from mfjax.fitting.planning.state import Solved, State
 from mfjax.fitting.planning.terms import Coverage
 from mfjax.fitting.search.equation import Equation
 from mfjax.fitting.search.expectations import (
@@ -25,6 +25,7 @@ from mfjax.fitting.search.expectations import (
 from mfjax.fitting.search.stage import Range, Solution, Stage
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.sampling import Columns
+from mfjax.models.backend import lockstep
 from mfjax.models.quantities import OTHER_FORCE, SLIP_OF
 
 Expect = Callable[[Scope], Iterable[Expectation]]
@@ -79,7 +80,7 @@ def fit_stage(
     request: Request,
     groups: Sequence[terms.TermGroup],
     held: Mapping[str, str] | None = None,
-) -> Plan:
+) -> State:
     """Fit those terms of the `groups` that the rows inform. Those in `held` stay neutral."""
     rows, choices, warm = request.rows, setup.options.choices, setup.task.warm_start
     coverage = Coverage(rows, setup.levels_in(rows), setup.values)
@@ -110,9 +111,14 @@ def fit_stage(
     known = {*choices.held, *choices.bounds, *(() if is_linear else held or ())}
     undetermined = {name: ranges[name] for name in frozen if name not in known}
     stage = build(setup, state, request, coverage, scope, free, state.values, settled)
-    solution = yield replace(stage, undetermined=undetermined)
+    solution = solved(replace(stage, undetermined=undetermined))
     _require_a_tire(setup, request.name, solution)
     return state.with_solved(Solved(request.name, scope, solution))
+
+
+def solved(stage: Stage) -> Solution:
+    """The fit waits here, while the stages of all fits in lockstep are solved in one batch."""
+    return lockstep.ask(stage)
 
 
 def build(

@@ -1,13 +1,13 @@
 """A tire while it is being fitted. Each stage takes one state and gives the next."""
 
 import functools
-from collections.abc import Generator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from mfjax.fitting.planning.estimates import Estimate
 from mfjax.fitting.planning.setup import Scope
 from mfjax.fitting.search.covariance import Covariance
-from mfjax.fitting.search.stage import Solution, Stage
+from mfjax.fitting.search.stage import Solution
 
 
 @dataclass(frozen=True)
@@ -111,8 +111,3 @@ class State:
 
     def _final_solutions(self) -> list[Solution]:
         return [stage.solution for stage in self.history if not stage.provisional]
-
-
-Plan = Generator[Stage, Solution, State]
-"""Fitting written as sequential code. It yields each stage, is sent the solution, and returns the
-new state. That lets the driver solve the stages of many tires in one batch."""

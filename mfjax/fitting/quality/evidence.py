@@ -25,11 +25,10 @@ from mfjax.fitting.search import covariance
 from mfjax.fitting.search.covariance import Covariance
 from mfjax.measurements.design.levels import Levels, nearest
 from mfjax.measurements.sampling import Columns
-from mfjax.models.backend.maths import NUMPY
-from mfjax.models.evaluation import NUDGE, named, nudged
+from mfjax.models.backend.pointwise import NUDGE
+from mfjax.models.evaluation import curve_on_host, on_host
 from mfjax.models.interface import AS_FITTED
 from mfjax.models.quantities import OTHER_FORCE, SLIP_OF, SLOPE, Inputs
-from mfjax.models.registry import definition
 from mfjax.models.tire import Tire
 
 Box = dict[str, tuple[int, int]]
@@ -350,14 +349,11 @@ class _Curves:
         self._blocks, self._names = blocks, list(widths)
         self._width, count = np.array(list(widths.values())), len(widths)
         self.fitted = self._names[: sum(len(block.names) for block in blocks[0])]
-        p, model = nudged(named(tire._values, tire._structure), widths), definition(tire._structure)
-        at = Inputs(**dict(zip(nodes, np.ix_(*nodes.values(), np.zeros(1)), strict=False)))
-        with np.errstate(all="ignore"):
-            if channel in SLOPE:
-                curve = model.shape(p, at, AS_FITTED, channel, NUMPY)
-                values, self._stiffness = curve.force(NUMPY), curve.stiffness
-            else:
-                values = getattr(model.forces(p, at, AS_FITTED, NUMPY), channel)
+        at = Inputs(**dict(zip(nodes, np.ix_(*nodes.values()), strict=True)))
+        if channel in SLOPE:
+            values, self._stiffness = curve_on_host(tire, at, channel, AS_FITTED, widths)
+        else:
+            values = getattr(on_host(tire, at, AS_FITTED, widths), channel)
         values = np.broadcast_to(values, (*map(len, nodes.values()), count + 1))
         self.value = values[..., 0].copy()
         # A moment is tiny at a light load, so it is measured against its largest size anywhere.
@@ -395,7 +391,7 @@ class _Curves:
         if not share or not self.fitted:
             return 0.0
         count = len(self.fitted)
-        changes = self._stiffness[..., 1 : count + 1] / self._stiffness[..., :1] - 1
+        changes = self._stiffness[0, ..., 1 : count + 1] / self._stiffness[0, ..., :1] - 1
         slopes = changes.reshape(-1, count).T / NUDGE
         gram, mean = gram + slopes @ slopes.T / slopes.shape[1], slopes.mean(axis=1)
         move = covariance.damped_inverse(gram, _SMALL_MOVE) @ mean

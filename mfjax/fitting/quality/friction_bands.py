@@ -17,8 +17,8 @@ from mfjax.fitting.search import covariance
 from mfjax.measurements.sampling import evenly
 from mfjax.models import evaluation
 from mfjax.models.backend.maths import NUMPY
+from mfjax.models.backend.pointwise import NUDGE
 from mfjax.models.quantities import SLIP_OF, Inputs
-from mfjax.models.registry import definition
 from mfjax.models.tire import Tire
 from mfjax.tirefiles import records
 
@@ -65,15 +65,12 @@ def _half_widths(result: FitResult, channel: str, fz: np.ndarray) -> np.ndarray:
     slips = np.array([figures.grip(tire, channel, {"fz": loads}, x, [side]).slip for x in reaches])
     fitted, left_open = record.covariances, record.beside_the_covariances()
     widths = covariance.widths((*fitted, *left_open))
-    p = evaluation.nudged(evaluation.named(tire._values, tire._structure), widths)
-    at = Inputs(loads[..., None], **{SLIP_OF[channel]: side * slips[..., None]})
-    curve = definition(tire._structure).shape(p, at, "capped", channel, NUMPY)
-    below, above = np.moveaxis(curve.force(NUMPY) / at.fz, 1, 0)
+    at = Inputs(loads, **{SLIP_OF[channel]: side * slips})
+    forces, _ = evaluation.curve_on_host(tire, at, channel, "capped", widths)
+    below, above = np.moveaxis(forces / loads[..., None], 1, 0)
     values = np.concatenate([(below + above) / 2, (above - below) / (2 * _STEP * fz[:, None])])
     changes = np.broadcast_to(values, (4, len(fz), len(widths) + 1))
-    slopes = (changes[..., 1:] - changes[..., :1]) / (
-        evaluation.NUDGE * np.array([*widths.values()])
-    )
+    slopes = (changes[..., 1:] - changes[..., :1]) / (NUDGE * np.array([*widths.values()]))
 
     def variance(names: tuple[str, ...], matrix: np.ndarray) -> np.ndarray:
         own = slopes[..., [*map([*widths].index, names)]]

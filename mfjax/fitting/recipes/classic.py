@@ -19,7 +19,7 @@ from mfjax.fitting.planning import estimates, ordinary, rows
 from mfjax.fitting.planning.options import Options
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.stages import Request, fit_stage
-from mfjax.fitting.planning.state import Plan, State
+from mfjax.fitting.planning.state import State
 from mfjax.fitting.planning.terms import Shifts, Term, TermGroup, main, ordered
 from mfjax.fitting.recipes.recipe import Part, Recipe
 from mfjax.fitting.search.equation import Equation, Prediction
@@ -196,7 +196,7 @@ class ClassicRecipe(Recipe):
         parts: dict[str, Part] = {name: partial(self._force, name) for name in ("fy", "fx")}
         return {n: part for n, part in (parts | {"mz": self._mz}).items() if n in self.channels}
 
-    def _force(self, channel: str, setup: Setup, state: State) -> Plan:
+    def _force(self, channel: str, setup: Setup, state: State) -> State:
         measured = rows.of_force(setup, channel)
         estimate = rows.checked_estimate(setup, channel, measured)
         sign = slope(setup.options.structure().axes, channel)
@@ -208,9 +208,9 @@ class ClassicRecipe(Recipe):
             setup, channel, estimate, shifts, names(shifts), terms.beyond_stiffness()
         )
         state = state.with_estimate(channel, estimate)
-        return (yield from self.fit_curve(setup, state, channel, measured, terms, held))
+        return self.fit_curve(setup, state, channel, measured, terms, held)
 
-    def _mz(self, setup: Setup, state: State) -> Plan:
+    def _mz(self, setup: Setup, state: State) -> State:
         measured = rows.measuring(setup, "mz", setup.sets.lateral)
         rows.require_known(setup, state, "fy")
         lateral, fy = state.estimates["fy"], self._so_far(setup, state, "fy", measured)
@@ -222,7 +222,7 @@ class ClassicRecipe(Recipe):
             terms = self.terms(
                 "mz", _scale(setup, sign * lever, lever / (length * lateral.stiffness))
             )
-            return (yield from self.fit_curve(setup, state, "mz", measured, terms, {}))
+            return self.fit_curve(setup, state, "mz", measured, terms, {})
         request = Request(
             "mz",
             TRAIL,
@@ -236,7 +236,7 @@ class ClassicRecipe(Recipe):
             else self._so_far(setup, state, "mz", measured),
         )
         groups = trail(length, _scale(setup, lateral.friction, lateral.saturation_slip))
-        return (yield from fit_stage(setup, state, request, groups))
+        return fit_stage(setup, state, request, groups)
 
     def fit_curve(
         self,
@@ -246,7 +246,7 @@ class ClassicRecipe(Recipe):
         measured: Measurements,
         terms: CurveTerms,
         held: Mapping[str, str],
-    ) -> Plan:
+    ) -> State:
         """Fit one channel's curve over all loads. The terms in `held` stay neutral."""
         request = Request(
             channel,

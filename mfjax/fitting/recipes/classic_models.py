@@ -12,7 +12,7 @@ from mfjax.fitting.planning.estimates import Estimate
 from mfjax.fitting.planning.options import Options
 from mfjax.fitting.planning.rows import CannotFit
 from mfjax.fitting.planning.setup import Scope, Setup
-from mfjax.fitting.planning.state import Plan, Solved, State
+from mfjax.fitting.planning.state import Solved, State
 from mfjax.fitting.planning.terms import Coverage, TermGroup, main, ordered, surplus
 from mfjax.fitting.recipes import classic
 from mfjax.fitting.recipes.classic import (
@@ -175,13 +175,13 @@ class PerLoadRecipe(SimpleRecipe):
         measured: Measurements,
         terms: CurveTerms,
         held: Mapping[str, str],
-    ) -> Plan:
+    ) -> State:
         axis = CURVES[channel]
         if setup.options.initial is None:
             # The simple tire is only the start for each load's curve, so it stays provisional.
             apart = replace(state, values=self.curves_so_far(setup, state)[1])
             upright = {**held, f"Sv{axis}g": "no camber"}
-            joint = yield from super().fit_curve(setup, apart, channel, measured, terms, upright)
+            joint = super().fit_curve(setup, apart, channel, measured, terms, upright)
             added = (replace(x, provisional=True) for x in joint.history[len(state.history) :])
             state = replace(state, provisional=joint.values, history=(*state.history, *added))
             loads = _measured_loads(measured.fz)
@@ -201,7 +201,7 @@ class PerLoadRecipe(SimpleRecipe):
         for number, load in enumerate(loads.tolist()):
             if np.sum(index == number) >= _FEWEST_ROWS:
                 own, suffix = measured[index == number], f"{axis}{number + 1}"
-                state = yield from _fit_load(setup, state, scope, shape_at, own, load, suffix, held)
+                state = _fit_load(setup, state, scope, shape_at, own, load, suffix, held)
         return state
 
     def curves_so_far(self, setup: Setup, state: State) -> tuple[Family, Mapping[str, float]]:
@@ -253,7 +253,7 @@ def _fit_load(
     load: float,
     suffix: str,
     held: Mapping[str, str],
-) -> Plan:
+) -> State:
     """Fit the curve at one load, whose coefficients end in `suffix`.
 
     Args:
@@ -287,15 +287,8 @@ def _fit_load(
         row_columns=scatter | {"added": added_slip(setup, channel, rows)},
     )
     scope = Scope.of(setup, state.estimates, channel, rows, {"fz": np.array([load])})
-    solution = yield stages.build(
-        setup,
-        state,
-        request,
-        Coverage(rows, setup.levels_in(rows), setup.values),
-        scope,
-        free,
-        values,
-    )
+    coverage = Coverage(rows, setup.levels_in(rows), setup.values)
+    solution = stages.solved(stages.build(setup, state, request, coverage, scope, free, values))
     return state.with_solved(
         Solved(channel, whole, solution.renamed({x: x + suffix for x in _STEMS}))
     )

@@ -14,7 +14,7 @@ from mfjax.fitting.planning.options import Options
 from mfjax.fitting.planning.rows import CannotFit
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.stages import Expect, Request, fit_stage
-from mfjax.fitting.planning.state import Plan, State
+from mfjax.fitting.planning.state import State
 from mfjax.fitting.planning.terms import TermGroup
 from mfjax.fitting.recipes import mf_corrections, mf_equations, mf_terms
 from mfjax.fitting.recipes.mf_equations import TireSoFar
@@ -58,7 +58,7 @@ class MfRecipe(Recipe):
             "my": self._my,
         }
 
-    def _fy(self, setup: Setup, state: State) -> Plan:
+    def _fy(self, setup: Setup, state: State) -> State:
         measured = rows.of_force(setup, "fy")
         state = state.with_estimate("fy", rows.checked_estimate(setup, "fy", measured))
         state = mf_corrections.cleared(setup, state, "fy")
@@ -70,11 +70,11 @@ class MfRecipe(Recipe):
                 setup, state, "fy", "fy_scattered", measured, _FY, ordinary.of_weight
             )
             groups += mf_terms.lateral_weight()
-        state = yield from _fit_force(setup, state, request, groups)
+        state = _fit_force(setup, state, request, groups)
         is_scattered = not setup.sets.cornering.any()
-        return (yield from mf_corrections.fit(setup, state, request, is_scattered))
+        return mf_corrections.fit(setup, state, request, is_scattered)
 
-    def _fx(self, setup: Setup, state: State) -> Plan:
+    def _fx(self, setup: Setup, state: State) -> State:
         measured = rows.of_force(setup, "fx")
         state = state.with_estimate("fx", rows.checked_estimate(setup, "fx", measured))
         state = mf_corrections.cleared(setup, state, "fx")
@@ -84,12 +84,12 @@ class MfRecipe(Recipe):
             _require_own_combining(setup)
             request = replace(request, expect=(_FX, ordinary.of_weight))
             groups += mf_terms.longitudinal_weight()
-        state = yield from _fit_force(setup, state, request, groups)
+        state = _fit_force(setup, state, request, groups)
         if _fits_fx_again(setup):
             return state
-        return (yield from mf_corrections.fit(setup, state, request, True))
+        return mf_corrections.fit(setup, state, request, True)
 
-    def _fx_combined(self, setup: Setup, state: State) -> Plan:
+    def _fx_combined(self, setup: Setup, state: State) -> State:
         """The pure terms are free again, which lowers the error over all slip-ratio sweeps."""
         rows.require_known(setup, state, "fx")
         if "fx" in state.fitted and not rows.has_pure_fx(setup):
@@ -98,13 +98,13 @@ class MfRecipe(Recipe):
         request = self._request(setup, state, "fx_combined", "fx", measured, ordinary.of_weight)
         groups = mf_terms.longitudinal_weight()
         if "fx" not in state.fitted:
-            return (yield from _fit_force(setup, state, request, groups))
+            return _fit_force(setup, state, request, groups)
         request = replace(request, expect=(ordinary.of_weight, _FX))
         groups = mf_terms.longitudinal(state.estimates["fx"]) + groups
-        state = yield from _fit_force(setup, state, request, groups)
-        return (yield from mf_corrections.fit(setup, state, request, True))
+        state = _fit_force(setup, state, request, groups)
+        return mf_corrections.fit(setup, state, request, True)
 
-    def _fy_combined(self, setup: Setup, state: State) -> Plan:
+    def _fy_combined(self, setup: Setup, state: State) -> State:
         rows.require_known(setup, state, "fy")
         if "fy" in state.fitted and not setup.sets.cornering.any():
             return state
@@ -113,9 +113,9 @@ class MfRecipe(Recipe):
         peaks = partial(typical.peaks, setup.options.structure(), SimpleNamespace(**state.values))
         ellipse = partial(ordinary.of_side_force, forces=forces, peaks=peaks)
         request = self._request(setup, state, name, name, measured, ordinary.of_weight, ellipse)
-        return (yield from fit_stage(setup, state, request, mf_terms.lateral_weight()))
+        return fit_stage(setup, state, request, mf_terms.lateral_weight())
 
-    def _mz(self, setup: Setup, state: State) -> Plan:
+    def _mz(self, setup: Setup, state: State) -> State:
         measured, size = _moment_rows(setup, "mz", setup.sets.lateral)
         rows.require_known(setup, state, "fy")
         request = self._request(setup, state, "mz", "mz", measured, _TRAIL)
@@ -126,9 +126,9 @@ class MfRecipe(Recipe):
         groups = _aligning_terms(state)
         if not setup.sets.cornering.any() and rows.is_known(setup, state, "fx"):
             groups += mf_terms.arm()
-        return (yield from fit_with_terms(setup, state, request, groups))
+        return fit_with_terms(setup, state, request, groups)
 
-    def _mz_combined(self, setup: Setup, state: State) -> Plan:
+    def _mz_combined(self, setup: Setup, state: State) -> State:
         rows.require_known(setup, state, "mz", "fx")
         sets = setup.sets
         if "mz" in state.fitted and not sets.cornering.any():
@@ -137,22 +137,22 @@ class MfRecipe(Recipe):
             setup, state, "mz_combined", "mz", rows.measuring(setup, "mz", sets.driven)
         )
         groups = mf_terms.arm() if sets.combined.any() else mf_terms.arm()[::2]
-        state = yield from fit_stage(setup, state, replace(request, linear=True), groups)
+        state = fit_stage(setup, state, replace(request, linear=True), groups)
         if "mz" not in state.fitted:
             return state
         # A freely rolling tire has a little Fx too, so the new arm moves the cornering Mz.
         request = self._request(
             setup, state, "mz", "mz", rows.measuring(setup, "mz", sets.cornering), _TRAIL
         )
-        return (yield from fit_with_terms(setup, state, request, _aligning_terms(state)))
+        return fit_with_terms(setup, state, request, _aligning_terms(state))
 
-    def _mx(self, setup: Setup, state: State) -> Plan:
+    def _mx(self, setup: Setup, state: State) -> State:
         measured, size = _moment_rows(setup, "mx", setup.sets.lateral)
         rows.require_known(setup, state, "fy")
         request = self._request(setup, state, "mx", "mx", measured)
-        return (yield from fit_stage(setup, state, request, mf_terms.overturning(size)))
+        return fit_stage(setup, state, request, mf_terms.overturning(size))
 
-    def _my(self, setup: Setup, state: State) -> Plan:
+    def _my(self, setup: Setup, state: State) -> State:
         measured, size = _moment_rows(setup, "my", np.ones(len(setup.data), bool))
         slip = np.abs(measured.kappa)
         if np.mean(measured.columns()["my"][slip <= np.quantile(slip, 0.1)] > 0) > 0.9:
@@ -162,7 +162,7 @@ class MfRecipe(Recipe):
         has_fx = rows.is_known(setup, state, "fx")
         held = {} if has_fx else {"QSY2": "it needs Fx, which was not fitted"}
         request = self._request(setup, state, "my", "my", measured)
-        return (yield from fit_stage(setup, state, request, mf_terms.rolling(size), held))
+        return fit_stage(setup, state, request, mf_terms.rolling(size), held)
 
     def _request(
         self,
@@ -273,7 +273,7 @@ class MfRecipe(Recipe):
         return [[term for term in group if term.name in known] for group in groups]
 
 
-def _fit_force(setup: Setup, state: State, request: Request, groups: list[TermGroup]) -> Plan:
+def _fit_force(setup: Setup, state: State, request: Request, groups: list[TermGroup]) -> State:
     channel = request.channel
     shifts, of_the_peak = mf_terms.VERTICAL_SHIFTS[channel], mf_terms.BEYOND_STIFFNESS[channel]
     estimate = state.estimates[channel]

@@ -19,14 +19,16 @@ from mfjax.fitting.planning.options import Options
 from mfjax.fitting.planning.rows import CannotFit, sweeps_of
 from mfjax.fitting.planning.setup import Scope, Setup
 from mfjax.fitting.planning.stages import Request, emphasis, fit_stage
-from mfjax.fitting.planning.state import Doubt, Plan, State
+from mfjax.fitting.planning.state import Doubt, State
 from mfjax.fitting.quality.scores import Score, prediction, scores
 from mfjax.fitting.recipes import mf_equations, mf_terms
 from mfjax.fitting.search.covariance import Covariance, damped_inverse
+from mfjax.fitting.search.equation import Equation
 from mfjax.fitting.search.stage import Solution
 from mfjax.measurements.sampling import stratified
-from mfjax.models.backend.maths import NUMPY
-from mfjax.models.evaluation import NUDGE, nudged, shape_on_host
+from mfjax.models.backend import pointwise
+from mfjax.models.backend.maths import NUMPY, Maths, Value
+from mfjax.models.evaluation import shape_on_host
 from mfjax.models.mf import factors
 from mfjax.models.mf.factors import Factor
 from mfjax.models.quantities import SLIP_OF, Inputs
@@ -68,7 +70,7 @@ def cleared(setup: Setup, state: State, channel: str) -> State:
     )
 
 
-def fit(setup: Setup, state: State, request: Request, is_combined: bool) -> Plan:
+def fit(setup: Setup, state: State, request: Request, is_combined: bool) -> State:
     """Correct the force that the last stage has fitted for this request.
 
     Args:
@@ -95,7 +97,7 @@ def fit(setup: Setup, state: State, request: Request, is_combined: bool) -> Plan
     names = names if options.corrections else []
     if names:
         try:
-            state = yield from _solved(setup, state, request, is_combined, names)
+            state = _solved(setup, state, request, is_combined, names)
         except CannotFit:
             names = []
     if names and is_own and last is not None:
@@ -162,7 +164,7 @@ def _usable(options: Options, state: State, scope: Scope) -> list[str]:
 
 def _solved(
     setup: Setup, state: State, request: Request, is_combined: bool, names: Collection[str]
-) -> Plan:
+) -> State:
     channel, groups = request.channel, mf_terms.of_corrections(request.channel)
     own = replace(
         request,
@@ -388,11 +390,19 @@ def _nudged(
     request: Request, values: Mapping[str, float], row: Any, names: Sequence[str]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The force in these rows, and its slope by each named coefficient."""
-    sizes = {name: max(abs(values[name]), 1.0) for name in names}
-    p = nudged(SimpleNamespace(**values), sizes)
-    vars(p).update({name: getattr(p, name)[:, None] for name in names})
-    forces = np.atleast_2d(request.equation.evaluate(p, row, NUMPY).value)
-    return forces[0], (forces[1:] - forces[0]) / (NUDGE * np.array([*sizes.values()])[:, None])
+    known, numbers = tuple(values), np.fromiter(values.values(), float)
+    sizes = {known.index(name): max(abs(values[name]), 1.0) for name in names}
+    static = request.equation, known, tuple(vars(row))
+    forces = pointwise.evaluate(_force, static, numbers, [*vars(row).values()], sizes).T
+    steps = pointwise.NUDGE * np.array([*sizes.values()])
+    return forces[0], (forces[1:] - forces[0]) / steps[:, None]
+
+
+def _force(equation: Equation, known: Any, names: Any, numbers: Any, row: Any, xp: Maths) -> Value:
+    p, row = (
+        SimpleNamespace(**dict(zip(*x, strict=True))) for x in ((known, numbers), (names, row))
+    )
+    return equation.evaluate(p, row, xp).value
 
 
 def _step(gram: np.ndarray, free: Sequence[int], target: int = -1) -> np.ndarray:

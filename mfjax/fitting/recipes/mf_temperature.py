@@ -15,7 +15,7 @@ from mfjax.errors import keyword
 from mfjax.fitting.planning import temperatures
 from mfjax.fitting.planning.setup import Setup
 from mfjax.fitting.planning.stages import Request, fit_stage
-from mfjax.fitting.planning.state import Plan, State
+from mfjax.fitting.planning.state import State
 from mfjax.fitting.planning.terms import TermGroup, effect
 from mfjax.fitting.recipes import mf_terms
 from mfjax.fitting.recipes.mf_equations import LOOPS
@@ -24,7 +24,6 @@ from mfjax.measurements.container import Measurements
 from mfjax.measurements.sampling import stratified
 from mfjax.measurements.units import shown
 from mfjax.models import evaluation, ranges
-from mfjax.models.backend.maths import NUMPY
 from mfjax.models.mf import factors, thermal
 from mfjax.models.quantities import CORE_CONDITIONS, SLIP_OF, Inputs
 from mfjax.models.tire import Tire
@@ -42,7 +41,7 @@ def fit_with_terms(
     request: Request,
     groups: list[TermGroup],
     held: Mapping[str, str] | None = None,
-) -> Plan:
+) -> State:
     """`fit_stage` with the temperature terms of its channel, if the fit has them."""
     held, names = dict(held or {}), thermal.terms_of(request.channel)
     choices, warm = setup.options.choices, setup.task.warm_start
@@ -52,10 +51,10 @@ def fit_with_terms(
             held |= dict.fromkeys(names, reason)
     idle = {*held, *choices.held, *(warm.frozen if warm else ())}
     if not setup.options.temperature or idle.issuperset(names):
-        return (yield from fit_stage(setup, state, request, groups, held))
+        return fit_stage(setup, state, request, groups, held)
 
     without = dict.fromkeys(names, NO_EFFECT) | held
-    plain = yield from fit_stage(setup, state, request, groups, without)
+    plain = fit_stage(setup, state, request, groups, without)
     residuals = _residuals(plain, request)
     # Terms that the user, an earlier stage or an earlier fit has settled on need no test.
     settled = choices.asked | state.solved | {name for name in names if state.values[name]}
@@ -66,7 +65,7 @@ def fit_with_terms(
     columns = {**request.row_columns, "loop": residuals.slope * residuals.travel}
     loops = [effect(LOOPS[0], "", _WIDEST_LOOP), effect(LOOPS[1], "df", _WIDEST_LOOP)]
     request = replace(request, row_columns=columns)
-    fitted = _without_loops((yield from fit_stage(setup, state, request, [*groups, loops], held)))
+    fitted = _without_loops(fit_stage(setup, state, request, [*groups, loops], held))
     free = [name for name in names if name in fitted.solved and name not in fitted.frozen]
     if is_settled or (free and _is_significant(fitted.history[-1].solution, free)):
         return fitted
@@ -81,7 +80,7 @@ def _residuals(state: State, request: Request) -> temperatures.Residuals:
 
     def curve(columns: dict[str, np.ndarray]) -> np.ndarray:
         table = request.table(columns, equation.columns)
-        return equation.at(unknowns, constants, table[:-1], NUMPY).value
+        return equation.on_host(unknowns, constants, table[:-1]).value
 
     return temperatures.Residuals.of(rows, request.channel, curve, temperatures.travel(rows, slip))
 

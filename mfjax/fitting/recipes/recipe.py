@@ -6,13 +6,13 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from mfjax.fitting.planning.estimates import Estimate
 from mfjax.fitting.planning.options import Options
 from mfjax.fitting.planning.setup import Setup
-from mfjax.fitting.planning.state import Plan, State
+from mfjax.fitting.planning.state import State
 from mfjax.fitting.planning.terms import TermGroup
 from mfjax.fitting.search.equation import Equation
 from mfjax.models.interface import Coefficients, Structure
 from mfjax.models.tire import Tire
 
-Part = Callable[[Setup, State], Plan]
+Part = Callable[[Setup, State], State]
 """Fits one part of a tire, such as its pure Fy, or raises `CannotFit` and changes nothing."""
 
 

@@ -1,13 +1,16 @@
 """The share of a model's equations that one stage fits, and the residual that the solver sees."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from mfjax.fitting.lsq.kernel import Arrays, Residual
 from mfjax.fitting.lsq.losses import Loss
+from mfjax.models.backend import pointwise
 from mfjax.models.backend.maths import JAX, Maths, Value
 from mfjax.models.interface import Coefficients
 
@@ -67,6 +70,10 @@ class Equation:
             p, SimpleNamespace(**dict(zip(self.columns, columns, strict=True))), xp
         )
 
+    def on_host(self, unknowns: np.ndarray, constants: Sequence[float], columns: Any) -> Prediction:
+        """`at` for planning and judging."""
+        return pointwise.evaluate(_at, (self,), np.concatenate([unknowns, constants]), columns)
+
     @functools.cached_property
     def _with_defaults(self) -> type:
         """A class that has the defaults as attributes, so that no evaluation copies them."""
@@ -74,6 +81,11 @@ class Equation:
 
     def residual(self, loss: Loss) -> Residual:
         return _residual(self, loss.soften())
+
+
+def _at(equation: Equation, numbers: Any, columns: Any, xp: Maths) -> Prediction:
+    count = len(equation.unknowns)
+    return equation.at(numbers[:count], numbers[count:], columns, xp)
 
 
 @functools.cache

@@ -1,26 +1,28 @@
 """Finds a stage's best plausible coefficients from many starts.
 
-`_search` is the whole method, written for one stage. It yields least-squares problems and is sent
-their results, so that `solve` can put the problems of many stages into each device call.
+`_search` is the whole method, written for one stage. `solve` runs it for many stages in lockstep,
+and puts their least-squares problems into shared calls of the device.
 
 The host decides between those calls, so a fit is never one program on a GPU. Only `refit` is.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from mfjax.fitting.lsq import batches, devices, turns
+from mfjax.fitting.lsq import batches, devices
 from mfjax.fitting.lsq.batches import Problem
 from mfjax.fitting.lsq.kernel import End
 from mfjax.fitting.lsq.losses import Loss, robust_sigma
 from mfjax.fitting.search import covariance, custom_loss
 from mfjax.fitting.search.equation import Equation
 from mfjax.fitting.search.stage import Solution, Stage, starting_points
-from mfjax.fitting.search.stage_search import StageSearch, evaluate_together
+from mfjax.fitting.search.stage_search import StageSearch
 from mfjax.measurements.sampling import stratified
+from mfjax.models.backend import lockstep
 
 
 class Starts(NamedTuple):
@@ -57,9 +59,7 @@ _FEW_ROWS = 128
 """Fewer rows than this can have a narrow best minimum beside a wide one that draws most starts."""
 _MOST_REFINED, _MOST_POLISHES, _MOST_RELAXATIONS = 6, 6, 8
 
-T = TypeVar("T")
-_Request = tuple[_Round, type, StageSearch, list[Problem]]
-_Steps = Generator[_Request, list[End], T]
+_Request = tuple[_Round, type, tuple[Problem, ...]]
 
 
 def compile_ahead(
@@ -90,63 +90,59 @@ def solve(stages: Sequence[Stage], loss: Loss, starts: Starts, dtype: type) -> l
                 is_brief=dtype is np.float64,
             )
         )
-        answers = [[next(ends) for _ in own] for *_, own in requests]
-        if step not in (_SOFT_LIMITS, _FREEZE, _GRADIENTS):
-            best = (end.point[end.cost.argmin()] for end, *_ in answers)
-            evaluate_together([(x[2], point) for x, point in zip(requests, best, strict=True)])
-        return answers
+        return [[next(ends) for _ in own] for *_, own in requests]
 
     def rank(request: _Request) -> tuple[int, bool]:
         return request[0].number, request[1] is np.float64
 
-    return turns.run([_search(x, loss, starts, dtype) for x in stages], rank, answer)
+    return lockstep.run([partial(_search, x, loss, starts, dtype) for x in stages], rank, answer)
 
 
-def _ask(search: StageSearch, step: _Round, *problems: Problem) -> _Request:
-    return step, np.float64 if step.keep_gram else search.precision, search, list(problems)
+def _ask(search: StageSearch, step: _Round, *problems: Problem) -> list[End]:
+    return lockstep.ask((step, np.float64 if step.keep_gram else search.precision, problems))
 
 
-def _search(stage: Stage, loss: Loss, starts: Starts, dtype: type) -> _Steps[Solution]:
+def _search(stage: Stage, loss: Loss, starts: Starts, dtype: type) -> Solution:
     one_will_do = stage.linear or stage.settled.issuperset(stage.free)
     points = starting_points(stage, 1 if one_will_do else starts.most, starts.seed)
     search = StageSearch.begin(stage, loss, points, dtype)
     if stage.warm:
         search = search.at(points).with_weight_factors(dict(stage.weight_factors))
-        return _solution((yield from _polish(search, rivals=points[:0])))
-    search, start_costs = yield from _screen_starts(search, starts.first)
-    search, rivals, undetermined = yield from _refine_best(search)
+        return _solution(_polish(search, rivals=points[:0]))
+    search, start_costs = _screen_starts(search, starts.first)
+    search, rivals, undetermined = _refine_best(search)
     power = search.misfit()
-    search = yield from _add_expectations(search)
-    search = yield from _emphasise(search, power)
+    search = _add_expectations(search)
+    search = _emphasise(search, power)
     if undetermined:
-        search = yield from _try_freezing(search, undetermined)
+        search = _try_freezing(search, undetermined)
     if search.held:
-        search = yield from _try_releasing(search)
-    search = yield from _polish(search, rivals)
-    return (yield from _with_errors(search, replace(_solution(search), start_costs=start_costs)))
+        search = _try_releasing(search)
+    search = _polish(search, rivals)
+    return _with_errors(search, replace(_solution(search), start_costs=start_costs))
 
 
-def _screen_starts(search: StageSearch, first: int) -> _Steps[tuple[StageSearch, np.ndarray]]:
+def _screen_starts(search: StageSearch, first: int) -> tuple[StageSearch, np.ndarray]:
     """Run starts on one tile of rows with a mild loss. Also return each one's RMS error."""
     rows = stratified(search.stage.order, devices.TILE - search.probes.shape[1])
     problem = search.problem(rows, mild=True)
-    (end,) = yield _ask(search, _SCREEN, replace(problem, starts=problem.starts[:first]))
+    (end,) = _ask(search, _SCREEN, replace(problem, starts=problem.starts[:first]))
     agree = len(rows) >= _FEW_ROWS and end.cost.max() < _SAME_COST * end.cost.min()
     if first < len(problem.starts) and not agree:
-        (more,) = yield _ask(search, _SCREEN, replace(problem, starts=problem.starts[first:]))
+        (more,) = _ask(search, _SCREEN, replace(problem, starts=problem.starts[first:]))
         end = end._replace(
             point=np.vstack([end.point, more.point]), cost=np.append(end.cost, more.cost)
         )
     return search.at(_best_distinct(end)), np.sqrt(end.cost.astype(np.float64)) * search.peak
 
 
-def _refine_best(search: StageSearch) -> _Steps[tuple[StageSearch, np.ndarray, dict[str, str]]]:
+def _refine_best(search: StageSearch) -> tuple[StageSearch, np.ndarray, dict[str, str]]:
     """Run the best few on a larger sample with the chosen loss, and keep the best of them.
 
     Also return the other minima, and the coefficients that the best one leaves undetermined.
     """
     problem = search.problem(search.sample)
-    (end,) = yield _ask(search, _REFINE, problem)
+    (end,) = _ask(search, _REFINE, problem)
     minima, stage = _best_distinct(end), search.stage
     search = search.at(minima[:1])
     gram = end.gram[np.argmin(end.cost)] - problem.prior_weight * np.eye(minima.shape[1])
@@ -169,7 +165,7 @@ def _best_distinct(end: End) -> np.ndarray:
     return end.point[ranking[differs][:_MOST_REFINED]]
 
 
-def _emphasise(search: StageSearch, power: float) -> _Steps[StageSearch]:
+def _emphasise(search: StageSearch, power: float) -> StageSearch:
     """Weigh the rows by what engineers read, as far as the formula cannot follow them all.
 
     Where it can, any weights aim at the same tire, and equal ones find it most precisely. They
@@ -178,11 +174,11 @@ def _emphasise(search: StageSearch, power: float) -> _Steps[StageSearch]:
     if search.stage.emphasis is None or not power:
         return search
     search = replace(search, stage=search.stage.with_emphasis(power))
-    (end,) = yield _ask(search, _EMPHASISE, search.problem(search.sample))
+    (end,) = _ask(search, _EMPHASISE, search.problem(search.sample))
     return search.at(end.point)
 
 
-def _add_expectations(search: StageSearch) -> _Steps[StageSearch]:
+def _add_expectations(search: StageSearch) -> StageSearch:
     """Add the priors and limits, and relax them topic by topic until the data allow them."""
     search = search.with_weight_factors(dict(search.stage.weight_factors))
     search = replace(search, breaks_a_limit=bool(search.departures()))
@@ -191,9 +187,9 @@ def _add_expectations(search: StageSearch) -> _Steps[StageSearch]:
         if search.breaks_a_limit:
             # A stiff limit strands a search that starts beyond it, so it is soft at first.
             # Without this step, a sliding ratio far below that of the data alone is not reached.
-            (end,) = yield _ask(search, _SOFT_LIMITS, search.problem(search.sample, stiffness=0.03))
+            (end,) = _ask(search, _SOFT_LIMITS, search.problem(search.sample, stiffness=0.03))
             points = end.point
-        (end,) = yield _ask(search, _EXPECT, replace(search.problem(search.sample), starts=points))
+        (end,) = _ask(search, _EXPECT, replace(search.problem(search.sample), starts=points))
         if search.data_allow(end.point[0]):
             return replace(search, points=end.point)
         penalties = search.weighting.penalties()
@@ -202,28 +198,28 @@ def _add_expectations(search: StageSearch) -> _Steps[StageSearch]:
     return search.with_weight_factors(dict.fromkeys(search.stage.weight_factors, 0.0))
 
 
-def _try_freezing(search: StageSearch, reasons: dict[str, str]) -> _Steps[StageSearch]:
+def _try_freezing(search: StageSearch, reasons: dict[str, str]) -> StageSearch:
     """Freeze these coefficients, unless that raises the cost by more than chance would."""
     free = search.problem(search.sample)
     chosen = np.isin(search.stage.equation.unknowns, list(reasons))
     lower, upper = (np.where(chosen, free.prior_mean, x) for x in (free.lower, free.upper))
-    with_them, without = yield _ask(search, _FREEZE, free, replace(free, lower=lower, upper=upper))
+    with_them, without = _ask(search, _FREEZE, free, replace(free, lower=lower, upper=upper))
     if without.cost[0] <= with_them.cost[0] * search.by_chance(len(reasons)):
         return replace(search.with_frozen(reasons), points=without.point)
     return search
 
 
-def _try_releasing(search: StageSearch) -> _Steps[StageSearch]:
+def _try_releasing(search: StageSearch) -> StageSearch:
     """Free the coefficients that are fitted only if needed, and freeze them if they are not."""
     names, search = search.held, replace(search, held=())
-    (end,) = yield _ask(search, _RELEASE, search.problem(search.sample))
+    (end,) = _ask(search, _RELEASE, search.problem(search.sample))
     freed = search.cost(search.errors(end.point[0])) * search.by_chance(len(names))
     if freed < search.cost(search.errors(search.best)):
         return replace(search, points=end.point)
     return search.with_frozen(dict.fromkeys(names, "the data fit as well with its usual value"))
 
 
-def _polish(search: StageSearch, rivals: np.ndarray) -> _Steps[StageSearch]:
+def _polish(search: StageSearch, rivals: np.ndarray) -> StageSearch:
     """Run the best point on all rows, and then under the user's own loss if there is one.
 
     It runs again while it is implausible, or if the noise proves far lower than was thought.
@@ -234,10 +230,10 @@ def _polish(search: StageSearch, rivals: np.ndarray) -> _Steps[StageSearch]:
     if stage.warm and not search.loss.own:
         last = _APPROACH
     elif is_cheaper and len(stage.order) > len(search.sample):
-        (end,) = yield _ask(search, _APPROACH, search.problem(stage.order))
+        (end,) = _ask(search, _APPROACH, search.problem(stage.order))
         search = replace(search, points=end.point)
     for _ in range(_MOST_POLISHES):
-        (end,) = yield _ask(search, last, search.problem(stage.order))
+        (end,) = _ask(search, last, search.problem(stage.order))
         assumed, search = search.noise, search.at(end.point).checked()
         search = replace(search, plausible=search.plausible and bool(np.isfinite(end.cost[0])))
         if search.plausible and not 1e-9 < search.noise < assumed / 2:
@@ -250,7 +246,7 @@ def _polish(search: StageSearch, rivals: np.ndarray) -> _Steps[StageSearch]:
     return search
 
 
-def _with_errors(search: StageSearch, solution: Solution) -> _Steps[Solution]:
+def _with_errors(search: StageSearch, solution: Solution) -> Solution:
     """One pass without a step gives each sweep's gradient, from which the covariance follows."""
     stage, names, serial = search.stage, search.stage.equation.unknowns, None
     every, stress = np.arange(len(stage.target)), np.ones(len(stage.target))
@@ -273,7 +269,7 @@ def _with_errors(search: StageSearch, solution: Solution) -> _Steps[Solution]:
     lower, upper = problem.lower - room, problem.upper + room
     starts = np.repeat(search.points, len(edges) - 1, axis=0)
     at_optimum = replace(problem, lower=lower, upper=upper, starts=starts, edges=edges)
-    (by_cluster,) = yield _ask(search, _GRADIENTS, replace(at_optimum, prior_weight=0.0))
+    (by_cluster,) = _ask(search, _GRADIENTS, replace(at_optimum, prior_weight=0.0))
     fitted, left_open = covariance.estimate(
         names,
         by_cluster,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mfjax.fitting.search.covariance import Covariance, Noise
-from mfjax.fitting.search.equation import MARGIN, Equation
+from mfjax.fitting.search.equation import MARGIN, Equation, Prediction
 from mfjax.fitting.search.expectations import STATED_SLIDING, Penalties, pair_residuals
 from mfjax.models.backend.maths import NUMPY
 
@@ -114,12 +114,13 @@ class Stage:
         return Vectors(*np.array(spans).T)
 
     def errors(self, unknowns: np.ndarray, table: np.ndarray) -> np.ndarray:
-        return self.equation.at(unknowns, self.constants, table[:-1], NUMPY).value - table[-1]
+        return self._predicted(unknowns, table).value - table[-1]
 
     def figures(self, unknowns: np.ndarray, table: np.ndarray, asked: np.ndarray) -> np.ndarray:
-        with np.errstate(all="ignore"):
-            prediction = self.equation.at(unknowns, self.constants, table[:-1], NUMPY)
-            return np.nan_to_num(prediction.select(asked, NUMPY))
+        return np.nan_to_num(self._predicted(unknowns, table).select(asked, NUMPY))
+
+    def _predicted(self, unknowns: np.ndarray, table: np.ndarray) -> Prediction:
+        return self.equation.on_host(unknowns, self.constants, table[:-1])
 
     def violations(self, unknowns: np.ndarray, penalties: Penalties) -> np.ndarray:
         """By how many widths each expectation is missed."""
@@ -127,8 +128,7 @@ class Stage:
         return pair_residuals(excess, penalties.gain, penalties.is_limit)
 
     def least_margin(self, unknowns: np.ndarray, table: np.ndarray) -> np.ndarray:
-        with np.errstate(all="ignore"):
-            margins = self.equation.at(unknowns, self.constants, table[:-1], NUMPY).margins
+        margins = self._predicted(unknowns, table).margins
         return functools.reduce(np.minimum, margins, np.ones(table.shape[1]))
 
     def without_broken_limits(self) -> "Stage":

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,11 +14,8 @@ from mfjax.fitting.search.equation import IMPLAUSIBILITY, MARGIN, MEASURED
 from mfjax.fitting.search.expectations import PRIORS, Penalties, Weighting
 from mfjax.fitting.search.stage import Stage
 from mfjax.measurements.sampling import stratified
-from mfjax.models.backend.maths import NUMPY
 
 _SAMPLE_ROWS = 8 * devices.TILE
-_STACKED = 16
-"""So many samples side by side stay in the cache."""
 _BY_CHANCE = 2.0
 """White noise seldom makes the square of the level's error this many times its expectation."""
 
@@ -135,7 +131,7 @@ class StageSearch:
 
     def errors(self, point: np.ndarray) -> np.ndarray:
         if (key := point.tobytes()) not in self.evaluated:
-            evaluate_together([(self, point)])
+            self.evaluated[key] = self.stage.errors(point, self.sampled) / self.peak
         return self.evaluated[key]
 
     def of_inliers(self, errors: np.ndarray, rows: np.ndarray, judged: np.ndarray) -> np.ndarray:
@@ -209,16 +205,3 @@ class StageSearch:
             return replace(self, plausible=True)
         probes = np.hstack([self.probes, self.stage.checks[:, np.argsort(margin)[:32]]])
         return replace(self, plausible=False, probes=probes, probe_weight=4 * self.probe_weight)
-
-
-def evaluate_together(asked: Sequence[tuple[StageSearch, np.ndarray]]) -> None:
-    """Find the `errors` of searches with one equation, each at a point, in shared operations."""
-    asked = sorted(asked, key=lambda pair: len(pair[0].sample))
-    for first in range(0, len(asked), _STACKED):
-        searches, points = zip(*asked[first : first + _STACKED], strict=True)
-        rows = np.arange(len(searches[-1].sample))
-        table = np.stack([x.sampled.take(rows, axis=1, mode="clip") for x in searches], axis=1)
-        given = (np.array(x).T[..., None] for x in (points, [x.stage.constants for x in searches]))
-        errors = searches[0].stage.equation.at(*given, table[:-1], NUMPY).value - table[-1]
-        for search, point, own in zip(searches, points, errors, strict=True):
-            search.evaluated[point.tobytes()] = own[: len(search.sample)] / search.peak

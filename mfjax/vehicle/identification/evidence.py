@@ -11,7 +11,7 @@ import numpy as np
 
 from mfjax.vehicle.car import GRAVITY
 from mfjax.vehicle.identification import profile, rollouts, unknowns
-from mfjax.vehicle.identification.kernel import Fit, Steps
+from mfjax.vehicle.identification.kernel import Fit
 from mfjax.vehicle.identification.problem import Problem
 from mfjax.vehicle.identification.result import Identification, wheels
 from mfjax.vehicle.identification.unknowns import AXLES, NAMES
@@ -80,10 +80,10 @@ def driven(found: Identification, log: DrivingLog, bank: np.ndarray) -> list[Dri
     return reaches
 
 
-def spans(problem: Problem, best: Fit, reaches: list[Driven]) -> Steps[Spans]:
+def spans(problem: Problem, best: Fit, reaches: list[Driven]) -> Spans:
     """The intervals about the best fit, in which all that is possible was free."""
     free, found = problem.possible, {}
-    allowances = yield from profile.allowances(problem, best, free)
+    allowances = profile.allowances(problem, best, free)
     errors = profile.half_widths(best, free, allowances) * unknowns.slopes_at(best.point)
     for axle, (used, alpha, _, load) in zip(AXLES, reaches, strict=True):
         mu, stiffness = f"{axle} mu", f"{axle} stiffness"
@@ -92,9 +92,7 @@ def spans(problem: Problem, best: Fit, reaches: list[Driven]) -> Steps[Spans]:
         is_near = used > _APPROACHED * unknowns.figure(best.point, mu) and bend > _SENSOR_SLIP
         ends = []
         for side in (-1, 1) if is_near else (-1,):
-            ends.append(
-                (yield from profile.end(problem, best, free, index, side, allowances[index]))
-            )
+            ends.append(profile.end(problem, best, free, index, side, allowances[index]))
         peaks = [unknowns.figure(point, mu) for point in (best.point, *ends)]
         below, above = np.hypot(_UNSEEN * max(peaks[0] - used, 0), _MODEL_ERROR["mu"] * peaks[0])
         low = max(min(*peaks, peaks[0] - below), _PROVEN * used)
@@ -112,7 +110,7 @@ def spans(problem: Problem, best: Fit, reaches: list[Driven]) -> Steps[Spans]:
     return found
 
 
-def other_grips(problem: Problem, best: Fit, used: float) -> Steps[np.ndarray]:
+def other_grips(problem: Problem, best: Fit, used: float) -> np.ndarray:
     """For each window, the weaker axle's peak friction in its stretch of the log.
 
     It is NaN unless that stretch clearly differs from the fit.
@@ -124,7 +122,7 @@ def other_grips(problem: Problem, best: Fit, used: float) -> Steps[np.ndarray]:
     if problem.misfit > _ROUGH**2:
         stiffer = np.where(unknowns.among("stiffness"), _SOFTENED, scales)
         levels, scales = np.tile(levels, 2), np.vstack([scales, stiffer])
-    fits = yield from problem.at(*(unknowns.point_of(values * x) for x in scales))
+    fits = problem.at(*(unknowns.point_of(values * x) for x in scales))
     squares = np.array([fit.squares.sum(axis=0) for fit in fits])
     errors = 8 * np.log1p(np.nan_to_num(squares, nan=np.inf) / (8 * problem.misfit))
     found = np.full(len(problem.rows), np.nan)

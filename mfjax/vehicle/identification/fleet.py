@@ -1,8 +1,9 @@
 """`identify_many`: the tires of a whole fleet, from a log of each car."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import jax
@@ -13,7 +14,6 @@ from mfjax.fitting.lsq import devices
 from mfjax.vehicle.car import Car
 from mfjax.vehicle.identification import kernel
 from mfjax.vehicle.identification.identify import Options, identified
-from mfjax.vehicle.identification.kernel import Steps
 from mfjax.vehicle.identification.result import Identification
 from mfjax.vehicle.logs.motion import DrivingLog
 from mfjax.vehicle.logs.reading import log_of
@@ -58,18 +58,18 @@ def identify_many(
     logs = list(logs)
     pairs = enumerate(zip(logs, _one_each(cars, len(logs)), strict=True))
 
-    def work(log: DrivingLog | InputError, car: Car) -> Steps[_Result]:
+    def work(log: DrivingLog | InputError, car: Car) -> _Result:
         try:
             if isinstance(log, InputError):
                 raise log
-            return (yield from identified(log, car, options))[:2]
+            return identified(log, car, options)[:2]
         except InputError as error:
             return error, ["it cannot be used: " + message_of(error)]
 
-    def waves() -> Iterator[list[Steps[_Result]]]:
+    def waves() -> Iterator[list[Callable[[], _Result]]]:
         size, ahead = 1 if devices.on_cpu() else _IN_MEMORY, itertools.islice(pairs, _IN_MEMORY)
         while wave := list(itertools.islice(ahead, size)):
-            yield [work(_read(log, car, dt, place), car) for place, (log, car) in wave]
+            yield [partial(work, _read(log, car, dt, place), car) for place, (log, car) in wave]
 
     results: list[Identification | InputError] = []
     pool = ThreadPoolExecutor(devices.threads() + 1)

@@ -13,7 +13,7 @@ from mfjax.models.tire import Tire
 from mfjax.vehicle.car import GRAVITY, SUSPENSION, Car
 from mfjax.vehicle.identification import doubts, evidence, kernel, opinions, rollouts, unknowns
 from mfjax.vehicle.identification.evidence import Driven, Spans
-from mfjax.vehicle.identification.kernel import Fit, Steps
+from mfjax.vehicle.identification.kernel import Fit
 from mfjax.vehicle.identification.problem import Problem
 from mfjax.vehicle.identification.result import Axle, Identification
 from mfjax.vehicle.identification.unknowns import AXLES, EXTRAS, NAMES, among
@@ -100,7 +100,7 @@ def identify(
 
 def told(log: DrivingLog, car: Car, options: Options) -> Outcome:
     """Identify one log, and tell the user what it does not show."""
-    (outcome,) = kernel.together([identified(log, car, options)])
+    (outcome,) = kernel.together([lambda: identified(log, car, options)])
     for axle in AXLES:
         if not (own := getattr(outcome.found, f"{axle}_axle")).tested:
             remark(
@@ -112,7 +112,7 @@ def told(log: DrivingLog, car: Car, options: Options) -> Outcome:
     return outcome
 
 
-def identified(log: DrivingLog, car: Car, options: Options) -> Steps[Outcome]:
+def identified(log: DrivingLog, car: Car, options: Options) -> Outcome:
     """The whole method for one log."""
     if not 0.1 < (index := car.inertia / (car.mass * car.lf * car.lr)) < 10:
         raise InputError(
@@ -121,10 +121,10 @@ def identified(log: DrivingLog, car: Car, options: Options) -> Steps[Outcome]:
         )
     (horizon, free, *_), bank = options, banking.of(log)
     problem = Problem.of(log, bank, car, horizon, free)
-    problem, point, costs = yield from problem.search(options.starts, options.seed)
-    yield from opinions.require_metres_a_second(problem, log, car, horizon)
-    if (yield from opinions.is_vy_faulty(problem, point, log, car, horizon)):
-        outcome = yield from identified(without(log, "vy"), car, options)
+    problem, point, costs = problem.search(options.starts, options.seed)
+    opinions.require_metres_a_second(problem, log, car, horizon)
+    if opinions.is_vy_faulty(problem, point, log, car, horizon):
+        outcome = identified(without(log, "vy"), car, options)
         return outcome._replace(remarks=[_WITHOUT_VY, *outcome.remarks])
     # In a steady turn, the accelerometer's gain cannot be told from its bias.
     varies = np.nanstd(turn := turning(log)) > 0.5 * abs(np.nanmean(turn))
@@ -132,24 +132,22 @@ def identified(log: DrivingLog, car: Car, options: Options) -> Steps[Outcome]:
         # The accelerometer then shows the road, and cannot show the car's slip as well.
         bank = banking.angle(gain * turn)
         problem = Problem.of(without(log, "ay"), bank, car, horizon, free)
-        problem, point = yield from problem.refined(point)
+        problem, point = problem.refined(point)
 
-    problem, point, loose, confirmed = yield from _with_figures_tried(problem, point)
+    problem, point, loose, confirmed = _with_figures_tried(problem, point)
     if "steer_gain" in confirmed:
         opinions.require_steering_at_fault(unknowns.figure(point, "steer_gain"), log, free)
     moves = [doubts.moves(loose.point)[name] for name in confirmed if name not in problem.free]
-    seen = yield from _with_lateral_speed(log, bank, car, horizon, loose.point)
+    seen = _with_lateral_speed(log, bank, car, horizon, loose.point)
     driven = evidence.driven(_identification(loose.point, car, costs), seen, bank)
     grips: list[float] = []
     if problem.misfit > evidence.POOR_FIT**2 or max(moves, default=0) > _CONTRADICTED:
         spans = evidence.of_a_poor_fit(min(own.friction for own in driven))
     else:
-        problem, point, loose, grips = yield from _on_one_road(
-            problem, point, loose, driven[0].friction
-        )
-        spans = evidence.holding((yield from evidence.spans(problem, loose, driven)), grips)
-    point = yield from _with_peaks_inside(problem, point, loose, spans, driven)
-    seen = yield from _with_lateral_speed(log, bank, car, horizon, point)
+        problem, point, loose, grips = _on_one_road(problem, point, loose, driven[0].friction)
+        spans = evidence.holding(evidence.spans(problem, loose, driven), grips)
+    point = _with_peaks_inside(problem, point, loose, spans, driven)
+    seen = _with_lateral_speed(log, bank, car, horizon, point)
     found = _described(_identification(point, car, costs), seen, bank, point, spans, driven)
     remarks = [*doubts.of_the_fit(problem, grips, bank)]
     # Between two roads, any figure of the car helps a little.
@@ -162,43 +160,43 @@ def identified(log: DrivingLog, car: Car, options: Options) -> Steps[Outcome]:
 
 def _with_figures_tried(
     problem: Problem, point: np.ndarray
-) -> Steps[tuple[Problem, np.ndarray, Fit, list[str]]]:
+) -> tuple[Problem, np.ndarray, Fit, list[str]]:
     """The fit with the log's confirmed faults freed, the loose fit, and all that was confirmed.
 
     The car's stated figures are not exact either, so in the loose fit all of them may move.
     """
     confirmed: list[str] = []
     while True:
-        loose = yield from problem.solve(point, problem.possible, 30, 0.03)
+        loose = problem.solve(point, problem.possible, 30, 0.03)
         moved = doubts.moved_figures(problem, loose.point)
-        name = yield from opinions.best_confirmed(problem, point, moved)
+        name = opinions.best_confirmed(problem, point, moved)
         confirmed += [name] if name else []
         if name not in ("steer_gain", "steer_lead", "ay_lead"):
             return problem, point, loose, confirmed
-        problem, point = yield from replace(problem, free=(*problem.free, name)).refined(point)
+        problem, point = replace(problem, free=(*problem.free, name)).refined(point)
 
 
 def _on_one_road(
     problem: Problem, point: np.ndarray, loose: Fit, used: float
-) -> Steps[tuple[Problem, np.ndarray, Fit, list[float]]]:
+) -> tuple[Problem, np.ndarray, Fit, list[float]]:
     """The fits without the stretches that have less grip, and the grips of all that differ.
 
     One tire for two roads would be right on neither.
     """
     grips = np.full(len(problem.rows), np.nan)
     for _ in range(_MOST_ROADS):
-        grips = np.fmin(grips, (yield from evidence.other_grips(problem, loose, used)))
+        grips = np.fmin(grips, evidence.other_grips(problem, loose, used))
         weights = problem.weights * ~(grips < used)
         if weights.sum() == problem.weights.sum() or np.mean(weights > 0) < 0.3:
             break
-        problem, point = yield from replace(problem, weights=weights).refined(point)
-        loose = yield from problem.solve(point, problem.possible, 30, 0.03)
+        problem, point = replace(problem, weights=weights).refined(point)
+        loose = problem.solve(point, problem.possible, 30, 0.03)
     return problem, point, loose, np.unique(grips[np.isfinite(grips)]).tolist()
 
 
 def _with_lateral_speed(
     log: DrivingLog, bank: np.ndarray, car: Car, horizon: float, point: np.ndarray
-) -> Steps[DrivingLog]:
+) -> DrivingLog:
     """The log with the vy that the fit gives, if it has none. Slips are known only through that."""
     if log.vy is not None:
         return log
@@ -208,7 +206,7 @@ def _with_lateral_speed(
     )
     parts = []
     for own in np.array_split(rows, -(-len(rows) // (kernel.TILES * rollouts.TILE))):
-        (fit,) = yield from Problem.at_rows(log, bank, car, horizon, own).at(point)
+        (fit,) = Problem.at_rows(log, bank, car, horizon, own).at(point)
         parts.append(fit.vy.T.ravel())
     places = rollouts.at_marks(log, every, rows, horizon)[:-1].T.ravel()
     seen = replace(log, vy=np.interp(every, places, np.concatenate(parts)) + 0 * log.vx)
@@ -221,7 +219,7 @@ def _with_peaks_inside(
     loose: Fit,
     spans: Spans,
     driven: list[Driven],
-) -> Steps[np.ndarray]:
+) -> np.ndarray:
     """The best fit whose peaks agree with their intervals.
 
     A peak that the log does not show would follow its errors, and could fall just beyond the driven
@@ -242,7 +240,7 @@ def _with_peaks_inside(
     start = np.where(among(*held), unknowns.point_of(values), point)
     if not held:
         return point
-    return (yield from problem.solve(start, problem.fitted & ~among(*held), 30, 0.01)).point
+    return problem.solve(start, problem.fitted & ~among(*held), 30, 0.01).point
 
 
 def _identification(point: np.ndarray, car: Car, costs: np.ndarray) -> Identification:

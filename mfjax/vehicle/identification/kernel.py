@@ -1,13 +1,14 @@
 """Levenberg-Marquardt on the rollouts of driving logs. Each fit runs whole on the device."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mfjax.fitting.lsq import devices, lm, turns
+from mfjax.fitting.lsq import devices, lm
+from mfjax.models.backend import lockstep
 from mfjax.models.backend.compiler import WIDE_VECTORS, product
 from mfjax.models.backend.kernels import in_kernels
 from mfjax.models.backend.maths import Value
@@ -60,8 +61,6 @@ class Fit(NamedTuple):
 
 
 T = TypeVar("T")
-Steps = Generator[list[Job], list[Fit], T]
-"""Code that yields the fits which it needs, is sent their results, and returns a T."""
 
 
 def linearised(values: Value, car: Value, pieces: Windows, step: Value) -> tuple[Value, Value]:
@@ -169,7 +168,12 @@ def _stacked(*arrays: Value) -> Value:
     return (jnp if isinstance(arrays[0], jax.Array) else np).stack(arrays)
 
 
-def together(works: Sequence[Steps[T]]) -> list[T]:
+def solve(jobs: list[Job]) -> list[Fit]:
+    """The results of these jobs, for a work that runs `together` with others."""
+    return lockstep.ask(jobs)
+
+
+def together(works: Sequence[Callable[[], T]]) -> list[T]:
     """What each of the works returns. Their fits of one kind share each call of the device."""
 
     def kind(jobs: list[Job]) -> Any:
@@ -180,4 +184,4 @@ def together(works: Sequence[Steps[T]]) -> list[T]:
         fits = iter(_solved([job for jobs in requests for job in jobs]))
         return [[next(fits) for _ in jobs] for jobs in requests]
 
-    return turns.run(works, kind, answer)
+    return lockstep.run(works, kind, answer)

@@ -12,9 +12,8 @@ import numpy as np
 from mfjax.errors import InputError, call, joined, keyword
 from mfjax.measurements import units
 from mfjax.vehicle.car import Car
-from mfjax.vehicle.identification import unknowns
+from mfjax.vehicle.identification import kernel, unknowns
 from mfjax.vehicle.identification.evidence import POOR_FIT
-from mfjax.vehicle.identification.kernel import Steps
 from mfjax.vehicle.identification.problem import Problem, typical
 from mfjax.vehicle.logs.advice import through_read_log
 from mfjax.vehicle.logs.motion import TREADS, DrivingLog, accelerometers, without
@@ -30,25 +29,23 @@ _WRONG_RATIO = 1.45
 
 def is_vy_faulty(
     problem: Problem, point: np.ndarray, log: DrivingLog, car: Car, horizon: float
-) -> Steps[bool]:
+) -> bool:
     """Whether the log is explained only without its vy."""
     if log.vy is None:
         return False
     stated, is_poor = problem.yaw_error, problem.misfit > POOR_FIT**2
     if stated < _SUSPECT and not is_poor:
         return False
-    error = yield from _tried(without(log, "vy"), car, horizon, problem.free)
+    error = _tried(without(log, "vy"), car, horizon, problem.free)
     if error >= _CLEARLY * stated and not is_poor:
         return False
     # Without vy, the tires can also make up for a wrong figure of the car.
-    freed, _ = yield from replace(problem, free=(*problem.free, "inertia")).refined(point)
+    freed, _ = replace(problem, free=(*problem.free, "inertia")).refined(point)
     stated, is_poor = freed.yaw_error, freed.misfit > POOR_FIT**2
     return error < _CLEARLY * stated or (is_poor and error < POOR_FIT / 3)
 
 
-def require_metres_a_second(
-    problem: Problem, log: DrivingLog, car: Car, horizon: float
-) -> Steps[None]:
+def require_metres_a_second(problem: Problem, log: DrivingLog, car: Car, horizon: float) -> None:
     """Refuse speeds without a unit that fit better as miles an hour. Those in km/h do so too."""
     if not log._is_speed_bare or "ay" in accelerometers(log):
         return
@@ -57,19 +54,19 @@ def require_metres_a_second(
     speeds = {name: x for name, x in log.signals().items() if name in ("vx", "vy", *TREADS)}
     slower: dict[str, Any] = {name: x * units.factor("vx", "mph") for name, x in speeds.items()}
     other = without(replace(log, **slower), "ax")
-    if (yield from _tried(without(other, "ay"), car, horizon, problem.free)) < _BETTER * stated:
+    if _tried(without(other, "ay"), car, horizon, problem.free) < _BETTER * stated:
         raise InputError(
             "the log fits better if its speeds are not in m/s; state their unit, as in " + _UNITS
         )
 
 
-def _tried(log: DrivingLog, car: Car, horizon: float, free: tuple[str, ...]) -> Steps[float]:
+def _tried(log: DrivingLog, car: Car, horizon: float, free: tuple[str, ...]) -> float:
     """The `yaw_error` of a quick fit to another reading of the log."""
     try:
         problem = Problem.of(log, np.zeros(len(log.vx)), car, horizon, free, 1)
     except InputError:
         return np.inf  # Taken so, the log has too little motion to fit.
-    fit = yield from problem.solve(unknowns.USUAL, problem.fitted, 8, 1.0)
+    fit = problem.solve(unknowns.USUAL, problem.fitted, 8, 1.0)
     return (2 * typical(fit.squares[1, : len(problem.rows)])) ** 0.5
 
 
@@ -99,7 +96,7 @@ def require_steering_at_fault(gain: float, log: DrivingLog, free: tuple[str, ...
     )
 
 
-def best_confirmed(problem: Problem, point: np.ndarray, names: list[str]) -> Steps[str | None]:
+def best_confirmed(problem: Problem, point: np.ndarray, names: list[str]) -> str | None:
     """The figure whose freedom helps most, if each half of the log then predicts the other better.
 
     One wrong figure makes the others seem wrong too.
@@ -112,8 +109,8 @@ def best_confirmed(problem: Problem, point: np.ndarray, names: list[str]) -> Ste
             break
         half = replace(problem, weights=2 * seen * problem.weights)
         trials = [half, *(replace(half, free=(*half.free, name)) for name in shares)]
-        fits = yield [own.job(point, own.fitted, 15, 0.1) for own in trials]
-        fits = yield from problem.at(*(fit.point for fit in fits))
+        fits = kernel.solve([own.job(point, own.fitted, 15, 0.1) for own in trials])
+        fits = problem.at(*(fit.point for fit in fits))
         held, *freed = (typical(fit.squares.sum(axis=0)[~seen]) for fit in fits)
         pairs = zip(shares.items(), freed, strict=True)
         shares = {name: total + x / held for (name, total), x in pairs if x < _CONFIRMED**2 * held}

@@ -9,8 +9,8 @@ import numpy as np
 from mfjax.errors import InputError
 from mfjax.measurements.sampling import evenly
 from mfjax.vehicle.car import Car
-from mfjax.vehicle.identification import rollouts, unknowns
-from mfjax.vehicle.identification.kernel import TILES, WILD, Fit, Job, Steps
+from mfjax.vehicle.identification import kernel, rollouts, unknowns
+from mfjax.vehicle.identification.kernel import TILES, WILD, Fit, Job
 from mfjax.vehicle.identification.rollouts import TILE, Windows
 from mfjax.vehicle.identification.unknowns import AXLES, EXTRAS, NAMES, among
 from mfjax.vehicle.logs.motion import MOTION, DrivingLog, is_moving
@@ -132,24 +132,22 @@ class Problem:
             np.float64(tolerance),
         )
 
-    def solve(
-        self, start: np.ndarray, free: np.ndarray, steps: int, tolerance: float
-    ) -> Steps[Fit]:
+    def solve(self, start: np.ndarray, free: np.ndarray, steps: int, tolerance: float) -> Fit:
         """Levenberg-Marquardt on the `free` unknowns, until χ² falls by less than `tolerance`."""
-        return (yield [self.job(start, free, steps, tolerance)])[0]
+        return kernel.solve([self.job(start, free, steps, tolerance)])[0]
 
-    def at(self, *points: np.ndarray) -> Steps[list[Fit]]:
+    def at(self, *points: np.ndarray) -> list[Fit]:
         """The windows' figures at each of these points."""
-        fits = yield [self.job(point, among(), 0, 0.0) for point in points]
+        fits = kernel.solve([self.job(point, among(), 0, 0.0) for point in points])
         count = len(self.weights)
         return [
             Fit(point, *fit[1:3], *(x[:, :count] for x in fit[3:]))
             for point, fit in zip(points, fits, strict=True)
         ]
 
-    def scaled_to(self, point: np.ndarray) -> Steps["Problem"]:
+    def scaled_to(self, point: np.ndarray) -> "Problem":
         """The problem whose misfit is that at this point."""
-        (fit,) = yield from self.at(point)
+        (fit,) = self.at(point)
         squares, scales = fit.squares[:, self.weights > 0], self.scales.copy()
         of_yaw = typical(squares[1]) + _EXACT**2
         for state in np.flatnonzero(self.tiles.is_integral).tolist():
@@ -158,7 +156,7 @@ class Problem:
         misfit = typical(squares.sum(axis=0)) + _EXACT**2
         return replace(self, scales=scales, misfit=misfit, yaw_error=(2 * of_yaw) ** 0.5)
 
-    def search(self, starts: int, seed: int) -> Steps[tuple["Problem", np.ndarray, np.ndarray]]:
+    def search(self, starts: int, seed: int) -> tuple["Problem", np.ndarray, np.ndarray]:
         """The problem at the scale of its best fit, that fit's point, and the cost of each start.
 
         The starts take a few steps on the first tile alone. The first of them is the usual tire.
@@ -169,20 +167,20 @@ class Problem:
         moves *= self.fitted & among("stiffness", "mu", "C", "E", "x_stiffness", *EXTRAS)
         moves[0] = 0
         first = replace(self, weights=np.full(min(len(self.rows), TILE), 2.0))
-        ends = yield [first.job(unknowns.USUAL + move, self.fitted, 3, 0.5) for move in moves]
+        ends = kernel.solve([first.job(unknowns.USUAL + x, self.fitted, 3, 0.5) for x in moves])
         costs = np.array([fit.cost for fit in ends]) * self.misfit / first.weights.sum()
         if not np.isfinite(costs).any():
             raise InputError(
                 "no start gives a finite rollout; check the units of the log and the car"
             )
-        return (*(yield from self.refined(ends[np.nanargmin(costs)].point)), costs)
+        return (*self.refined(ends[np.nanargmin(costs)].point), costs)
 
-    def refined(self, point: np.ndarray) -> Steps[tuple["Problem", np.ndarray]]:
+    def refined(self, point: np.ndarray) -> tuple["Problem", np.ndarray]:
         """The problem at the scale of its best fit near this point, and that fit's point."""
         problem = self
         for tolerance in (1.0, 0.01):
-            problem = yield from problem.scaled_to(point)
-            point = (yield from problem.solve(point, self.fitted, 30, tolerance)).point
+            problem = problem.scaled_to(point)
+            point = problem.solve(point, self.fitted, 30, tolerance).point
         return problem, point
 
 

@@ -7,7 +7,7 @@ and the valley of a peak that was never approached has no end.
 import numpy as np
 
 from mfjax.fitting.lsq import algebra
-from mfjax.vehicle.identification.kernel import Fit, Steps
+from mfjax.vehicle.identification.kernel import Fit
 from mfjax.vehicle.identification.problem import Problem
 
 _LEVEL, _CHI_SQUARE = 0.95, 2.706
@@ -15,14 +15,14 @@ _LEVEL, _CHI_SQUARE = 0.95, 2.706
 _MOST_TRIALS, _CLOSE = 7, 0.1
 
 
-def allowances(problem: Problem, best: Fit, free: np.ndarray) -> Steps[np.ndarray]:
+def allowances(problem: Problem, best: Fit, free: np.ndarray) -> np.ndarray:
     """For each unknown, the rise in χ² at the ends of its interval.
 
     It adds the scatter between the log's stretches to the doubt about the model.
     """
     from scipy.special import stdtrit
 
-    (there,) = yield from problem.at(best.point)
+    (there,) = problem.at(best.point)
     gradients = free[:, None] * (there.gradients - there.gradients.mean(axis=1, keepdims=True))
     by_stretch = np.array([gradients[:, own].sum(axis=1) for own in problem.stretches()])
     count, covariance = len(by_stretch), _covariance(best, free)
@@ -37,7 +37,7 @@ def half_widths(best: Fit, free: np.ndarray, allowances: np.ndarray) -> np.ndarr
 
 def end(
     problem: Problem, best: Fit, free: np.ndarray, index: int, side: int, allowance: float
-) -> Steps[np.ndarray]:
+) -> np.ndarray:
     """The point at one end of an unknown's interval. The unknown is 0 or 1 if there is no end."""
     covariance, others = _covariance(best, free), free & (np.arange(len(free)) != index)
     room = 1 - best.point[index] if side > 0 else best.point[index]
@@ -49,7 +49,7 @@ def end(
         distance = min(distance, room)
         start = np.clip(inner[2] + heading * (distance - inner[0]), 0, 1)
         start[index] = best.point[index] + side * distance
-        fit = yield from problem.solve(start, others, 8, 0.04 * allowance)
+        fit = problem.solve(start, others, 8, 0.04 * allowance)
         used = np.sqrt(min(max(fit.cost - best.cost, 0) / allowance, 100))
         if abs(used - 1) < _CLOSE or (used < 1 and distance == room):
             return fit.point
