@@ -88,7 +88,7 @@ class Nuisances:
             if words:
                 net[channel] = fitted
                 lines["without " + ", ".join(words)].append(channel.capitalize())
-        for key, score in scores(net, setup.data, setup.sets).items():
+        for key, score in scores(net, setup.data, setup.sets).items() if net else ():
             if not np.isclose(score.rmse, table[key].rmse, rtol=1e-9, atol=0):
                 table[key] = replace(table[key], net=score.rmse)
         return table, {f"net RMSE of {', '.join(x)}": text for text, x in lines.items()}

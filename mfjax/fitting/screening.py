@@ -14,6 +14,7 @@ from mfjax.fitting.planning.stages import LIGHTEST
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design import clipping, slip_noise
 from mfjax.measurements.design.levels import without_lone_rows
+from mfjax.measurements.quantiles import median, quantile
 from mfjax.measurements.reader import unit_checks
 from mfjax.models.quantities import CORE_CONDITIONS, HELD_CONDITIONS, INPUTS, SLIP_OF, SLOPE
 
@@ -53,10 +54,12 @@ def usable(data: Measurements, options: Options, lags: Iterable[Lag] = ()) -> Us
             columns["weight"] = np.maximum(data.fz / data.fz.max(), LIGHTEST) ** -2
         data = data._with(columns)
     columns, stops = data.columns(), {}
+    if data.sweep is not None and not np.isfinite(data.sweep).all():
+        columns["sweep"] = np.nan_to_num(data.sweep)
     for channel in data.channels:
         clipped = clipping.is_clipped(columns[channel], columns[SLIP_OF[channel]], data.fz)
         if clipped.any():
-            stops[channel] = float(np.quantile(np.abs(columns[channel][clipped]), 0.75))
+            stops[channel] = float(quantile(np.abs(columns[channel][clipped]), 0.75))
             columns[channel] = np.where(clipped, np.nan, columns[channel])
     for force in (name for name in SLOPE if name in data.channels):
         slip, measured = SLIP_OF[force], np.nan_to_num(getattr(data, force))
@@ -82,7 +85,7 @@ def _screened(data: Measurements, weights: str) -> tuple[np.ndarray, dict[str, A
     keep = np.all([np.isfinite(columns[name]) for name in conditions], axis=0)
     dropped = {"with NaN in a condition": np.sum(~keep)}
     if keep.any():
-        if np.median(data.fz[keep]) < 0:
+        if median(data.fz[keep]) < 0:
             raise InputError(
                 "the load is negative, as in SAE axes; Measurements are in ISO axes, and "
                 "mfjax.read converts to them"
@@ -111,11 +114,11 @@ def _faults(data: Measurements, finite: np.ndarray, weighted: bool) -> dict[str,
     measured = [np.isfinite(getattr(data, name)) for name in data.channels]
     faults = {
         "with NaN in every force": ~np.any(measured, axis=0),
-        "without load": data.fz <= 0.005 * np.quantile(data.fz[finite], 0.95),
+        "without load": data.fz <= 0.005 * quantile(data.fz[finite], 0.95),
         "with an implausible angle": (np.abs(data.alpha) > 1.6) | (np.abs(data.gamma) > 1.2),
     }
     if data.pressure is not None:
-        usual = np.median(data.pressure[finite])
+        usual = median(data.pressure[finite])
         if usual <= 0:
             raise InputError(
                 "the pressure is zero or negative; leave it out if it was not measured"
@@ -163,5 +166,5 @@ def _strays(data: Measurements, usable: np.ndarray) -> np.ndarray:
         low, high = swept_range(slip[usable])
         if (lone := usable & ((slip < low) | (slip > high))).any():
             grip = np.nan_to_num(SLOPE[force] * np.sign(slip) * getattr(data, force) / data.fz)
-            strays |= lone & (grip < _LEAST_SLIDING * np.quantile(grip[usable & ~lone], 0.9))
+            strays |= lone & (grip < _LEAST_SLIDING * quantile(grip[usable & ~lone], 0.9))
     return strays

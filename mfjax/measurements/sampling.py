@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from mfjax.measurements.quantiles import quantile
 from mfjax.models.quantities import ZERO_IF_ABSENT
 
 Columns = Mapping[str, np.ndarray]
@@ -48,6 +49,6 @@ def loaded_sample(columns: Columns) -> dict[str, np.ndarray]:
     """Enough rows under load to judge sizes and signs by. Slips that are absent are zero."""
     picked = {name: thinned(column) for name, column in columns.items()}
     load = np.abs(picked["fz"])
-    loaded = load >= 0.05 * np.quantile(load, 0.9)
+    loaded = load >= 0.05 * quantile(load, 0.9)
     zeros = dict.fromkeys(ZERO_IF_ABSENT, np.zeros(loaded.sum()))
     return zeros | {name: column[loaded] for name, column in picked.items()}

@@ -73,13 +73,14 @@ def as_needed(structure: Structure, values: Any, changed: Collection[int] = ()) 
 
     The values at the `changed` positions are not known.
     """
-    places, without = _of_corrections(structure)
+    places, without = of_corrections(structure)
     is_idle = isinstance(values, np.ndarray) and not np.count_nonzero(values.take(places, -1))
     return without if is_idle and not any(x in places for x in changed) else structure
 
 
 @functools.cache
-def _of_corrections(structure: Structure) -> tuple[np.ndarray, Structure]:
+def of_corrections(structure: Structure) -> tuple[np.ndarray, Structure]:
+    """The positions of the corrections, and the structure that skips them."""
     places = np.array(
         [place for name, place in positions(structure).items() if name in factors.ALL_TERMS], int
     )

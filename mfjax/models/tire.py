@@ -25,6 +25,7 @@ from mfjax.models.quantities import CHANNELS, RANGES, TESTED, Inputs
 from mfjax.models.registry import (
     as_needed,
     definition,
+    of_corrections,
     positions,
     require_known,
     structure_of,
@@ -537,8 +538,7 @@ def mirror_image(structure: Structure, values: Value, chosen: Value = True) -> V
 
 def has_corrections(tire: Tire) -> bool:
     """Whether one tire, or any of a batch, has corrections in load or camber."""
-    names = positions(tire._structure).keys() & factors.ALL_TERMS
-    return any(np.any(getattr(tire, name)) for name in names)
+    return bool(np.asarray(tire._values).take(of_corrections(tire._structure)[0], -1).any())
 
 
 def without_idle_terms(tree: Any) -> Any:

@@ -83,10 +83,12 @@ def solve(
     *,
     keep_gram: bool = False,
     is_brief: bool = False,
+    zeros: Callable[[tuple[int, int], type], np.ndarray] = aligned_zeros,
 ) -> list[End]:
     """Where each start of each problem ended.
 
-    Gradient and Gram matrix are per box width. The latter is kept only with `keep_gram`.
+    Gradient and Gram matrix are per box width. The latter is kept only with `keep_gram`. `zeros`
+    gives the table for the rows. It may give one table again, which is faster than new memory.
     """
     if not problems:
         return []
@@ -99,7 +101,8 @@ def solve(
     shape = layout(residual, dtype, jobs, work, max(lengths), is_brief)
     ends = []
     for group in _groups(problems, shape):
-        table, queue = _packed(group, shape, max_steps, tolerance)
+        table = zeros((residual.columns + 1, shape.capacity), dtype)
+        queue = _packed(group, table, shape, max_steps, tolerance)
         with waiting():
             merged = _run(program(residual, shape).result(), table, queue, shape, keep_gram)
         edges = np.cumsum([0, *(len(problem.starts) for problem in group)])
@@ -130,9 +133,9 @@ def _groups(problems: Sequence[Problem], shape: Layout) -> Iterator[list[Problem
 
 
 def _packed(
-    problems: list[Problem], shape: Layout, max_steps: int, tolerance: float
-) -> tuple[np.ndarray, Job]:
-    table = aligned_zeros((len(problems[0].rows), shape.capacity), shape.dtype)
+    problems: list[Problem], table: np.ndarray, shape: Layout, max_steps: int, tolerance: float
+) -> Job:
+    """Write the rows into the table, and give the jobs."""
     counts = [len(problem.starts) for problem in problems]
     firsts, lengths, first = list[int](), list[int](), 0
     for problem, count in zip(problems, counts, strict=True):
@@ -158,7 +161,7 @@ def _packed(
     real += [of_each("prior_weight"), of_each("huber_threshold")]
     jobs = [np.asarray(x, np.int32) for x in whole] + [np.asarray(x, shape.dtype) for x in real]
     jobs += [np.full(len(lower), max_steps, np.int32), np.full(len(lower), tolerance, shape.dtype)]
-    return table, Job._make(jobs)
+    return Job._make(jobs)
 
 
 def _run(compiled: Any, table: np.ndarray, queue: Job, shape: Layout, keep_gram: bool) -> End:

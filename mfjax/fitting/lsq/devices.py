@@ -41,6 +41,8 @@ that lie a power of two apart would all compete for the same places in the cache
 """
 TILE = 33 * _LINE
 """The rows that a job evaluates at once. They stay in a CPU's cache."""
+_SHORT_TILE = 5 * _LINE
+"""The same for the single sweeps of a fleet, whose gradients would hardly fill a `TILE`."""
 _LANE, _FEWEST_LANES = 128, 64
 """The rows in one lane of an accelerator, and the lanes of its smallest program."""
 _UNSPLIT_ALGEBRA = 2**15
@@ -110,7 +112,7 @@ def bytes_of_fit(rows: int, starts: int) -> int:
 
 def most_fits_at_once(for_a_cpu: bool) -> int:
     """A CPU gains nothing from many, and loses less of few when it is interrupted."""
-    return (32 if for_a_cpu else 1024) * count()
+    return (64 if for_a_cpu else 1024) * count()
 
 
 def tiles_of_member(rows: int) -> int:
@@ -154,6 +156,8 @@ def layout(
 ) -> Layout:
     """The sizes for jobs that have `work` rows in all, and of which one has `longest`."""
     tile, lanes, block, capacity = TILE, 1, 256, _TABLE_ROWS
+    if on_cpu() and dtype is np.float64 and jobs > 3 * block and work < 2 * _SHORT_TILE * jobs:
+        tile = _SHORT_TILE
     if not on_cpu():
         tile, lanes = _LANE, _FEWEST_LANES
         room, word, size = budget(), np.dtype(dtype).itemsize, residual.unknowns + 1

@@ -8,6 +8,7 @@ from mfjax.fitting.lsq.losses import robust_sigma
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design import slopes
 from mfjax.measurements.design.levels import levels, without_lone_rows
+from mfjax.measurements.quantiles import median, quantile
 from mfjax.models import evaluation
 from mfjax.models.quantities import SLIP_OF, SLOPE, Inputs
 from mfjax.models.ranges import is_one_sided
@@ -49,19 +50,19 @@ def of_force(channel: str, rows: Measurements) -> Estimate:
     slip, other_slip = (rows.kappa, rows.alpha)[:: SLOPE[channel]]
     force, fz = SLOPE[channel] * getattr(rows, channel), rows.fz
     one_sided = is_one_sided(*swept_range(slip))
-    purest = np.abs(other_slip) <= np.quantile(np.abs(other_slip), 0.3) + 0.005
+    purest = np.abs(other_slip) <= quantile(np.abs(other_slip), 0.3) + 0.005
     purest &= np.abs(rows.gamma) <= np.abs(rows.gamma).min() + CAR_CAMBER
     if purest.sum() >= 30 and np.ptp(slip[purest]) > np.ptp(slip) / 2:
         slip, force, fz = slip[purest], force[purest], fz[purest]
     grip, size = force / fz, np.abs(slip)
-    reach = np.quantile(size, 0.99) or size.max()
-    friction = max(np.quantile(np.abs(grip), 0.9), np.median(np.abs(grip[size >= 0.9 * reach])))
+    reach = quantile(size, 0.99) or size.max()
+    friction = max(quantile(np.abs(grip), 0.9), median(np.abs(grip[size >= 0.9 * reach])))
     moving = np.flatnonzero(size > 1e-3 * reach)
-    before_peak = size[moving] <= np.median(size[np.abs(grip) >= friction])
+    before_peak = size[moving] <= median(size[np.abs(grip) >= friction])
     rising = moving[before_peak & (np.abs(np.abs(grip[moving]) / friction - 0.4) < 0.25)]
     straight = len(rising) > 0
     if len(rising) >= 3:
-        slope = np.median(grip[rising] / slip[rising])
+        slope = median(grip[rising] / slip[rising])
     else:
         # Almost no row shows the stiffness, so the first rows with a force give a lower bound.
         bearing = moving[np.abs(grip[moving]) > 0.15 * friction]
@@ -87,16 +88,16 @@ def _chord(slip: np.ndarray, grip: np.ndarray, friction: float) -> float | None:
     """The slope at zero slip from one side's rising part, free of any shift, or None."""
     slip, grip = np.abs(slip), grip * np.sign(slip)
     high = grip >= 0.7 * friction
-    rising = ~high & (slip < (np.quantile(slip[high], 0.05) if high.any() else np.inf))
+    rising = ~high & (slip < (quantile(slip[high], 0.05) if high.any() else np.inf))
     if not rising.any():
         return None
     slip, grip = slip[rising], grip[rising]
-    early, late = slip < np.median(slip), slip > np.median(slip)
+    early, late = slip < median(slip), slip > median(slip)
     if not early.any() or not late.any():
         return None
-    rise, run = (np.median(x[late]) - np.median(x[early]) for x in (grip, slip))
+    rise, run = (median(x[late]) - median(x[early]) for x in (grip, slip))
     # The curve may already have lost this share of its slope.
-    bent = max(np.median(grip) / friction, 0)
+    bent = max(median(grip) / friction, 0)
     return rise / run / (1 - bent) if rise > 0.15 * friction else None
 
 
@@ -136,9 +137,9 @@ def is_bracketed(channel: str, rows: Measurements, peak: float) -> bool:
     slip = getattr(rows, SLIP_OF[channel])
     if is_one_sided(*swept_range(slip)):
         return False
-    innermost = np.abs(slip) <= np.quantile(np.abs(slip), 0.02)
+    innermost = np.abs(slip) <= quantile(np.abs(slip), 0.02)
     grip = np.abs(getattr(rows, channel) / rows.fz)[innermost]
-    return bool(np.median(grip) < _NEAR_PEAK * peak)
+    return bool(median(grip) < _NEAR_PEAK * peak)
 
 
 def offset_shown(
@@ -153,18 +154,18 @@ def offset_shown(
     pure = (lean <= lean.min() + 0.005) & (np.abs(other) <= np.abs(other).min() + 0.01)
     first = np.unique(x[pure])[:_FEWEST_SLIPS]
     near = pure & (x <= max(first.min(initial=np.inf) + _WINDOW, first.max(initial=0)))
-    flat = (getattr(rows, channel) / rows.fz)[x >= np.median(x)]
+    flat = (getattr(rows, channel) / rows.fz)[x >= median(x)]
     noise = robust_sigma(np.diff(flat, 2)) / 6**0.5 if len(flat) > 2 else 0.0
     x, fz = x[near], rows.fz[near]
     y, values = getattr(rows, channel)[near] / fz, [0.0]
     if np.any(x <= _AT_ZERO):
-        slope = np.sign(np.median(y[x >= np.median(x)]) - np.median(y[x <= _AT_ZERO])) * peak
+        slope = np.sign(median(y[x >= median(x)]) - median(y[x <= _AT_ZERO])) * peak
         # Noise or lag in the slip brings rows of larger slips here, but none of smaller ones.
         side = np.sign(slope) or 1.0
         least, low, high = np.quantile(side * (y - slope * x)[x <= _AT_ZERO], [0.03, 0.25, 0.75])
         values += [side * min(quartile, max(least + 2 * noise, 0)) for quartile in (low, high)]
     elif len(first) == _FEWEST_SLIPS:
-        start = min(x.min(), abs(np.median(y[x <= first[0]])) / peak / _STRAIGHT_SHARE)
+        start = min(x.min(), abs(median(y[x <= first[0]])) / peak / _STRAIGHT_SHARE)
         if start <= _FURTHEST_START:
             values += _extrapolated(x, y, fz / fz.mean() - 1, peak)
     return min(values), max(values)

@@ -17,7 +17,7 @@ import numpy as np
 from mfjax.analysis.checks.curves import reaches_sliding
 from mfjax.analysis.checks.survey import STEADY, STEADY_WITH_LOAD
 from mfjax.fitting.planning.estimates import CAR_CAMBER
-from mfjax.fitting.planning.setup import Scope
+from mfjax.fitting.planning.setup import Scope, combinations
 from mfjax.fitting.search.expectations import (
     FREE_ROLLING,
     PRIORS,
@@ -138,20 +138,19 @@ def _trends(usual: _Curve, scope: Scope) -> Iterator[Expectation]:
 
 def _margins(scope: Scope) -> Iterator[Expectation]:
     """Just beyond the test, friction and stiffness stay near those at its edge."""
-    axes = np.meshgrid(*map(scope.in_use, scope.levels))
-    grid = {name: x.ravel() for name, x in zip(scope.levels, axes, strict=True)}
-    edge = {n: np.clip(x, *scope.levels[n][[0, -1]]) for n, x in grid.items()}
     # Whatever holds at the corners of the conditions of use holds between them.
-    corners = np.all([(x == x.min()) | (x == x.max()) | (x == 0) for x in grid.values()], axis=0)
+    used = {name: scope.in_use(name).tolist() for name in scope.levels}
+    corners = {name: sorted({x[0], x[-1]} | ({0.0} & set(x))) for name, x in used.items()}
+    grid = combinations({name: np.array(x) for name, x in corners.items()})
+    edge = {n: x.clip(scope.levels[n][0], scope.levels[n][-1]) for n, x in grid.items()}
     for figure, reference in (("friction", edge), ("stiffness", edge | {"fz": grid["fz"]})):
-        rows = corners & np.any([grid[n] != reference[n] for n in grid], axis=0)
+        rows = sum(grid[n] != reference[n] for n in grid) > 0
         at, against = (scope.middle(**{n: x[n][rows] for n in x}) for x in (grid, reference))
         yield from _ratio_within("margin", figure, at, against, *STEADY)
-    ends = scope.middle(fz=scope.in_use("fz")[[0, -1]])
-    tested = scope.middle(fz=scope.levels["fz"][[0, -1]])
+    fz, gamma = (np.array([used[name][0], used[name][-1]]) for name in ("fz", "gamma"))
+    ends, tested = scope.middle(fz=fz), scope.middle(fz=scope.levels["fz"][[0, -1]])
     yield from _ratio_within("margin", "stiffness", ends, tested, *STEADY_WITH_LOAD)
-    fz, gamma = scope.in_use("fz")[[0, -1], None, None], scope.in_use("gamma")[[0, -1], None]
-    at = scope.along(0.5 * _SIDES, fz=fz, gamma=gamma)
+    at = scope.along(0.5 * _SIDES, fz=fz[:, None, None], gamma=gamma[:, None])
     yield Expectation("curvature", "curvature", at, -np.inf, 0.99, 5 * _LIMIT_WIDTH)
 
 

@@ -1,5 +1,6 @@
 """The rows that a stage takes, and whether they can inform it."""
 
+import functools
 from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
@@ -64,9 +65,18 @@ def sweeps_of(rows: Columns, levels: Mapping[str, np.ndarray]) -> np.ndarray:
     condition = np.zeros(len(rows["fz"]), int)
     for name in (name for name in ("fz", "gamma", "pressure") if name in rows):
         condition = condition * len(levels[name]) + nearest(levels[name], rows[name])
-    label = np.nan_to_num(rows["sweep"]) if "sweep" in rows else sweeps.labels({}, condition)
-    label = np.unique(label, return_inverse=True)[1]
-    return np.unique(label * (condition.max() + 1) + condition, return_inverse=True)[1]
+    label = rows["sweep"] if "sweep" in rows else sweeps.labels({}, condition)
+    return numbered(label, condition)
+
+
+def numbered(*keys: np.ndarray) -> np.ndarray:
+    """A number from 0 up for each row, in the order of its keys. It is quick for long runs."""
+    is_first = np.ones(len(keys[0]), bool)
+    is_first[1:] = functools.reduce(np.logical_or, [x[1:] != x[:-1] for x in keys])
+    runs = np.array([x[is_first] for x in keys])
+    order, numbers = np.lexsort(runs[::-1]), np.zeros(runs.shape[1], int)
+    numbers[order[1:]] = (runs[:, order[1:]] != runs[:, order[:-1]]).any(axis=0).cumsum()
+    return numbers[is_first.cumsum() - 1]
 
 
 def has_pure_fx(setup: Setup) -> bool:

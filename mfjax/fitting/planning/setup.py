@@ -21,6 +21,7 @@ from mfjax.fitting.search.expectations import Points
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.design.levels import Levels, all_levels, levels
 from mfjax.measurements.design.row_sets import RowSets, row_sets
+from mfjax.measurements.quantiles import quantile
 from mfjax.models.mf import thermal
 from mfjax.models.quantities import (
     HELD_CONDITIONS,
@@ -123,8 +124,14 @@ def _grid(ranges: Mapping[str, tuple[float, float]], counts: dict[str, int], oth
     if gamma[0] < -0.2 * gamma[-1] and gamma[-1] > -0.2 * gamma[0]:
         gamma[1 + np.abs(gamma[1:-1]).argmin()] = 0  # Terms in |γ| have their corner here.
     axes = {"fz": held["fz"], "slip": np.array([-_PROBE_SLIP, _PROBE_SLIP])} | held
-    grid = dict(zip(axes, (x.ravel() for x in np.meshgrid(*axes.values())), strict=True))
+    grid = combinations(axes)
     return {name: grid["slip" if name in SLIPS else name] for name in ranges}
+
+
+def combinations(axes: Mapping[str, np.ndarray]) -> Points:
+    """Every combination of the values along these axes."""
+    places = np.indices([len(x) for x in axes.values()]).reshape(len(axes), -1)
+    return {name: x[own] for (name, x), own in zip(axes.items(), places, strict=True)}
 
 
 def _nominals(task: Task, held: Mapping[str, Levels], has_pressure_terms: bool) -> dict[str, float]:
@@ -197,13 +204,17 @@ class Scope:
         if channel == "mz":
             # Mz reaches its peak at about half the slip at which Fy does.
             lever = np.abs(rows.columns()["mz"]) / rows.fz
-            peak, slip = np.quantile(lever, 0.9) or lever.max(), slip / 2
+            peak, slip = quantile(lever, 0.9) or lever.max(), slip / 2
         return replace(scope, peak=peak, offset=offset_shown(channel, rows, slip, peak))
 
     def middle(self, **others: Any) -> Points:
         """The point without slip or camber at the middle levels, apart from the `others`."""
+        return self._middle | others
+
+    @functools.cached_property
+    def _middle(self) -> Points:
         held = {name: x[len(x) // 2] for name, x in self.levels.items()}
-        return held | dict.fromkeys((*SLIPS, "gamma"), 0.0) | others
+        return held | dict.fromkeys((*SLIPS, "gamma"), 0.0)
 
     def along(self, slip: Any, **others: Any) -> Points:
         """Like `middle`, at these values of the channel's own slip."""
@@ -212,7 +223,7 @@ class Scope:
     def tested(self, name: str) -> np.ndarray:
         """The least and the greatest level of a condition, and its value in `middle`."""
         levels = self.levels[name]
-        return levels[sorted({0, len(levels) // 2, len(levels) - 1})]
+        return levels if len(levels) <= 3 else levels.take((0, len(levels) // 2, -1))
 
     def in_use(self, name: str) -> np.ndarray:
         """The `tested` values and, if the condition was varied, the furthest that a car goes."""

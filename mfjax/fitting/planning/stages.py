@@ -150,7 +150,7 @@ def build(
         settled,
         table,
         weight=np.ones(len(rows)) if rows.weight is None else rows.weight,
-        sweep=np.zeros(len(rows)) if rows.sweep is None else np.nan_to_num(rows.sweep),
+        sweep=np.zeros(len(rows)) if rows.sweep is None else rows.sweep,
         order=coverage.order(along, across, measured),
         slip=slip,
         load=rows.fz,

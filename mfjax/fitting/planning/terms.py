@@ -1,8 +1,9 @@
 """The terms that a model declares, and which of them a set of rows can inform."""
 
+import functools
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -73,10 +74,9 @@ class Coverage:
                 )
         self._factors["|g|"] = np.abs(self._factors["g"])
         self._ones = np.ones(len(distinct))
-        self._sizes = {
-            name: max(float(np.abs(self._factors[name]).max()), least)
-            for name, (_, least) in _FACTORS.items()
-        }
+        listed = {name: set(x.tolist()) for name, x in self._factors.items()}
+        self._constant = {name for name, x in listed.items() if len(x) == 1}
+        self._sizes = {name: max(-min(x), *x, _FACTORS[name][1]) for name, x in listed.items()}
         cambers = self.levels["gamma"]
         self.leans = len(cambers) == 1 and abs(cambers[0]) > _LEANING
         """Whether all rows have one inclination, which is not upright."""
@@ -86,10 +86,13 @@ class Coverage:
         within = np.arctan(slip + 1e-3 * other) / 4 + 1e-9 * target / (np.abs(target).max() or 1)
         return np.argsort(self._group + within)
 
-    def size(self, basis: str, widest_camber: float = math.inf) -> float:
-        """The largest size that a basis has in these rows."""
-        sizes = ((name, self._sizes[name]) for name in basis.split())
-        return math.prod(min(size, widest_camber) if "g" in name else size for name, size in sizes)
+    def sizes(self, basis: str) -> tuple[float, float]:
+        """The largest size that a basis has in these rows, and in those within a car's camber."""
+        size = bounded = 1.0
+        for name in basis.split():
+            size *= (own := self._sizes[name])
+            bounded *= min(own, CAR_CAMBER) if "g" in name else own
+        return size, bounded
 
     def uninformed(self, group: Iterable[str]) -> Iterator[str | None]:
         """For each basis in turn: None if it adds to those before it, or else the reason.
@@ -97,23 +100,20 @@ class Coverage:
         The group's members all act on the same factor of the formula, so a term whose basis is
         a mix of earlier ones cannot be told from them.
         """
-        seen = [self._ones / math.sqrt(len(self._ones))]
-        for basis in group:
-            if not basis:
-                yield None
-                continue
-            whole = math.prod((self._factors[name] for name in basis.split()), start=self._ones)
-            rest = whole - sum(unit * (unit @ whole) for unit in seen)
-            length = math.sqrt(rest @ rest)
-            if length > _NEW_SHARE * math.sqrt(whole @ whole):
-                seen.append(rest / length)
-                yield None
-            else:
-                yield self._reason(basis.split())
+        seen = self._ones[None] / math.sqrt(len(self._ones))
+        for factors in map(str.split, group):
+            if factors:
+                whole = functools.reduce(np.multiply, map(self._factors.__getitem__, factors))
+                rest = whole - seen.dot(whole).dot(seen)
+                if (square := rest.dot(rest)) <= _NEW_SHARE**2 * whole.dot(whole):
+                    yield self._reason(factors)
+                    continue
+                seen = np.concatenate([seen, rest[None] / math.sqrt(square)])
+            yield None
 
     def _reason(self, factors: list[str]) -> str:
         for name in factors:
-            if np.ptp(self._factors[name]) == 0:
+            if name in self._constant:
                 return f"the data have only one {_FACTORS[name][0]}"
         if {"g", "|g|"} & set(factors) and len(factors) == 1:
             return "the data have inclinations of only one sign"
@@ -130,8 +130,7 @@ def _is_negative(slip: np.ndarray) -> np.ndarray:
 _START_SHARE = 0.1
 
 
-@dataclass(frozen=True)
-class Term:
+class Term(NamedTuple):
     """One coefficient, as a recipe declares it."""
 
     name: str
@@ -224,8 +223,7 @@ def surplus(free: Mapping[str, Range], rows: int, kept: Collection[str]) -> dict
 
 
 def _range(term: Term, coverage: Coverage, choices: Choices) -> Range:
-    r, size = term.range, coverage.size(term.per)
-    bounded = coverage.size(term.per, CAR_CAMBER)
+    r, (size, bounded) = term.range, coverage.sizes(term.per)
     low, high, starts = r.low / bounded, r.high / bounded, (r.starts[0] / size, r.starts[1] / size)
     given = choices.values.get(term.name)
     # C, D and the stiffness are never zero in a real tire, so a zero means that `initial` lacks

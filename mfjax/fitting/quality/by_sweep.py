@@ -4,6 +4,8 @@ The grip is compared near the slip of the largest force on each side, and the st
 below a third of the peak. The tire and the measurement always take the same rows.
 """
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -46,15 +48,16 @@ class SweepErrors:
 
     def at_loads(self, figure: str) -> Iterator[AtLoad]:
         """The loads whose sweeps show a figure."""
-        level = nearest(np.array(self.loads), self.conditions["fz"])
-        for index, load in enumerate(self.loads):
-            own = (level == index) & np.isfinite(self.errors[figure])
-            if own.any():
-                errors, stderr = self.errors[figure][own], self.stderr[figure][own]
-                mean, limit = float(errors.mean()), LIMITS[figure]
-                is_missed = abs(mean) - _BY_CHANCE * np.linalg.norm(stderr) / own.sum() > limit
-                is_missed |= np.any(np.abs(errors) - _BY_CHANCE * stderr > ONE_SWEEP * limit)
-                yield AtLoad(load, mean, float(max(errors, key=abs)), bool(is_missed))
+        level, limit = nearest(np.array(self.loads), self.conditions["fz"]), LIMITS[figure]
+        by_level, columns = defaultdict(list), (level, self.errors[figure], self.stderr[figure])
+        for index, error, doubt in zip(*(x.tolist() for x in columns), strict=True):
+            if math.isfinite(error):
+                by_level[index].append((error, doubt))
+        for index, sweeps in sorted(by_level.items()):
+            own, stderr = zip(*sweeps, strict=True)
+            is_missed = abs(sum(own)) - _BY_CHANCE * math.hypot(*stderr) > limit * len(own)
+            is_missed |= any(abs(x) - _BY_CHANCE * doubt > ONE_SWEEP * limit for x, doubt in sweeps)
+            yield AtLoad(self.loads[index], sum(own) / len(own), max(own, key=abs), is_missed)
 
 
 def of(scope: Scope, rows: Columns, fitted: np.ndarray, outlier_threshold: float) -> SweepErrors:
@@ -65,14 +68,16 @@ def of(scope: Scope, rows: Columns, fitted: np.ndarray, outlier_threshold: float
     side, top = 2 * sweep + (slip > 0), np.zeros(2 * sweep.max() + 2)
     np.maximum.at(top, side, share)
 
-    def mean(x: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        return np.bincount(sweep, np.where(chosen, x, 0.0)) / np.bincount(sweep, chosen)
+    def means(chosen: np.ndarray, *columns: np.ndarray) -> list[np.ndarray]:
+        own = sweep[chosen]
+        count = np.bincount(own, None, len(top) // 2)
+        return [np.bincount(own, x[chosen], len(count)) / count for x in columns]
 
     def gain(x: np.ndarray, y: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The error that makes y a multiple of x, and its standard error."""
-        count, size = np.bincount(sweep, chosen), mean(x * x, chosen)
-        factor = np.where(count >= _FEWEST_ROWS, mean(x * y, chosen) / size, np.nan)
-        noise = mean((y - factor[sweep] * x) ** 2, chosen) / (count - 2)
+        count, (size, both) = np.bincount(sweep, chosen), means(chosen, x * x, x * y)
+        factor = np.where(count >= _FEWEST_ROWS, both / size, np.nan)
+        noise = means(chosen, (y - factor[sweep] * x) ** 2)[0] / (count - 2)
         factor = np.maximum(factor, 0.1)
         return 1 / factor - 1, np.sqrt(noise / size) / factor**2
 
@@ -84,18 +89,16 @@ def of(scope: Scope, rows: Columns, fitted: np.ndarray, outlier_threshold: float
     low = (share < _LINEAR * force.friction) & (np.abs(slip) < 1)
     with np.errstate(all="ignore"):
         # Where most rows are outliers, they are no accidents but what the tire has missed.
-        high, low = (x & (~is_outlier | (mean(is_outlier, x) > 0.5)[sweep]) for x in (high, low))
+        for own in (high, low) if is_outlier.any() else ():
+            own &= ~is_outlier | (means(own, is_outlier)[0] > 0.5)[sweep]
         # A sweep of camber or of load has rows in the linear range too, but no slope there.
-        low &= (mean(slip**2, low) - mean(slip, low) ** 2 > (_LINEAR / 8) ** 2)[sweep]
-        x, y = (z - mean(z, low)[sweep] for z in (fitted, measured))
+        square, middle = means(low, slip**2, slip)
+        low &= (square - middle**2 > (_LINEAR / 8) ** 2)[sweep]
+        x, y = (z - means(low, z)[0][sweep] for z in (fitted, measured))
         figures = {"grip": gain(fitted, measured, high), "stiffness": gain(x, y, low)}
-    everywhere = np.ones(len(sweep), bool)
+    held, count = (n for n in ("fz", "gamma", "pressure") if n in rows), np.bincount(sweep)
     return SweepErrors(
         tuple(levels["fz"].tolist()),
-        {
-            name: mean(rows[name], everywhere)
-            for name in ("fz", "gamma", "pressure")
-            if name in rows
-        },
+        {name: np.bincount(sweep, rows[name]) / count for name in held},
         *({name: pair[index] for name, pair in figures.items()} for index in range(2)),
     )

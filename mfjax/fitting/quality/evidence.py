@@ -20,6 +20,7 @@ import numpy as np
 
 from mfjax.analysis.bands import LEVEL
 from mfjax.fitting.planning.estimates import CAR_CAMBER, swept_range
+from mfjax.fitting.planning.rows import numbered
 from mfjax.fitting.quality import misfit
 from mfjax.fitting.search import covariance
 from mfjax.fitting.search.covariance import Covariance
@@ -192,11 +193,12 @@ def of(
     cell, peak = np.ravel_multi_index(tuple(places.values()), shape), curves.peak
 
     is_outlier, condition = np.abs(errors) > outlier_threshold, cell % peak[0].size
-    counted = ~is_outlier | _is_missed(cell, is_outlier, shape).flat[cell]
+    counted = ~is_outlier
+    if is_outlier.any():
+        counted |= _is_missed(cell, is_outlier, shape).flat[cell]
     cell, shares = cell[counted], errors[counted] / peak.flat[cell[counted]]
     fitted = rows[channel][counted] / peak.flat[cell] + shares
-    sweep = np.nan_to_num(rows["sweep"][counted]) if "sweep" in rows else condition[counted]
-    sweep = np.unique(sweep, return_inverse=True)[1]
+    sweep = numbered(rows.get("sweep", condition)[counted])
     count, *sums = (
         np.bincount(cell, x, peak.size).reshape(shape) for x in (None, shares, shares**2)
     )
@@ -237,7 +239,7 @@ def of(
         {name: np.where(is_outlier, -1, places[name]) for name in kept},
         count.sum(axis=others),
         local.max(axis=others),
-        np.nan_to_num(_SIGMAS * np.sqrt(variance), nan=np.inf, posinf=np.inf).max(axis=others),
+        (_SIGMAS * np.sqrt(np.fmin(variance, np.inf))).max(axis=others),
         Misfit(curves.fitted, moves, softness, bending),
     )
 
@@ -325,7 +327,8 @@ def _lag(nodes: Mapping[str, np.ndarray], share: np.ndarray, toe: float) -> np.n
     slips, _, cambers = list(nodes.values())[:3]
     if not slips[0] < 0 < slips[-1] or not cambers[0] - _UPRIGHT < 0 < cambers[-1] + _UPRIGHT:
         return toe
-    along, across = ([np.interp(0, x, unit) for unit in np.eye(len(x))] for x in (slips, cambers))
+    steps = (np.arange(len(x)) - np.interp(0, x, range(len(x))) for x in (slips, cambers))
+    along, across = (np.maximum(1 - np.abs(x), 0) for x in steps)
     offset = np.abs(np.einsum("i,k,ijk...->j...", along, across, share))
     return np.maximum(offset, toe)[None, :, None]
 
@@ -346,9 +349,9 @@ class _Curves:
         blocks: tuple[Sequence[Covariance], Sequence[Covariance]],
     ) -> None:
         widths = covariance.widths((*blocks[0], *blocks[1]))
-        self._blocks, self._names = blocks, list(widths)
+        self._blocks, self._places = blocks, {name: i for i, name in enumerate(widths)}
         self._width, count = np.array(list(widths.values())), len(widths)
-        self.fitted = self._names[: sum(len(block.names) for block in blocks[0])]
+        self.fitted = list(widths)[: sum(len(block.names) for block in blocks[0])]
         at = Inputs(**dict(zip(nodes, np.ix_(*nodes.values()), strict=True)))
         if channel in SLOPE:
             values, self._stiffness = curve_on_host(tire, at, channel, AS_FITTED, widths)
@@ -369,10 +372,8 @@ class _Curves:
 
     def variance_of(self, matrix: np.ndarray, names: Sequence[str] | None = None) -> np.ndarray:
         """By default the matrix is that of the `fitted` coefficients."""
-        own = [self._names.index(name) for name in (self.fitted if names is None else names)]
-        if not matrix.any():
-            return np.zeros(self.value.shape)
-        slopes, width = self._slopes[own], self._width[own]
+        own = np.array([self._places[n] for n in (self.fitted if names is None else names)], int)
+        slopes, width = self._slopes.take(own, axis=0), self._width[own]
         moved = matrix / width / width[:, None] @ slopes
         return np.einsum("ij,ij->j", moved, slopes).reshape(self.value.shape)
 
@@ -407,5 +408,5 @@ class _Curves:
 
     def gram(self, tested: np.ndarray) -> np.ndarray:
         """The mean of JᵀJ over the tested nodes, for the `fitted` coefficients."""
-        slopes = self._slopes[: len(self.fitted), tested.ravel()]
+        slopes = self._slopes[: len(self.fitted)].compress(tested.ravel(), axis=1)
         return slopes @ slopes.T / tested.sum()

@@ -22,6 +22,7 @@ from mfjax.fitting.quality.scores import Score
 from mfjax.fitting.recipes.recipe import Recipe
 from mfjax.fitting.search.covariance import MOST_UNSEEN, Covariance, Noise
 from mfjax.measurements.container import Measurements
+from mfjax.measurements.quantiles import median, quantile
 from mfjax.measurements.units import from_si
 from mfjax.models import evaluation
 from mfjax.models.interface import AS_FITTED
@@ -148,7 +149,7 @@ def _judged(
 ) -> Trust:
     channel, limit = scope.channel, ROUGH_ERROR * _LENIENCY[scope.channel[0]]
     # Scatter averages out, but so much of it comes from runs that disagree or a faulty sensor.
-    peak = max(np.abs(rows[channel] + errors).max(), np.quantile(np.abs(rows[channel]), 0.9))
+    peak = max(np.abs(rows[channel] + errors).max(), quantile(np.abs(rows[channel]), 0.9))
     error = min(robust_sigma(errors), (score and score.net) or np.inf) / peak
     boxes = None
     if error > limit:
@@ -192,8 +193,8 @@ def _on_the_runs(
             large := rows & (np.abs(fitted) > 0.5 * np.abs(fitted[rows]).max())
         ).sum() > _FEWEST_ROWS:
             ratios = measured[large] / fitted[large]
-            doubt = 4 * robust_sigma(ratios - np.median(ratios)) / np.sqrt(len(ratios))
-            gains.append((np.median(ratios), doubt, name))
+            doubt = 4 * robust_sigma(ratios - median(ratios)) / np.sqrt(len(ratios))
+            gains.append((median(ratios), doubt, name))
     if gains:
         (low, below, one), (high, above, other) = min(gains), max(gains)
         limit = by_sweep.ONE_SWEEP * by_sweep.LIMITS["grip"] * _LENIENCY[channel[0]]
@@ -208,7 +209,7 @@ def _on_other_runs(
     """Runs in combined slip disagree if their error is far above the main one, and large."""
     own, other = scores.get(channel), scores.get(f"{channel}_combined")
     if own and other:
-        expected = max(3 * (own.net or own.rmse), 0.2 * np.quantile(np.abs(measured), 0.9))
+        expected = max(3 * (own.net or own.rmse), 0.2 * quantile(np.abs(measured), 0.9))
         if (other.net or other.rmse) > expected:
             yield Clause("warning", "misfit", "the runs in combined slip disagree with it", _LOOK)
 

@@ -25,6 +25,7 @@ from mfjax.fitting.recipes.recipe import Part, Recipe
 from mfjax.fitting.search.equation import Equation, Prediction
 from mfjax.fitting.search.expectations import Points
 from mfjax.measurements.container import Measurements
+from mfjax.measurements.quantiles import quantile
 from mfjax.models import combining
 from mfjax.models.axes import AXES
 from mfjax.models.backend.maths import NUMPY, Maths
@@ -215,7 +216,7 @@ class ClassicRecipe(Recipe):
         rows.require_known(setup, state, "fy")
         lateral, fy = state.estimates["fy"], self._so_far(setup, state, "fy", measured)
         levers = np.abs(measured.columns()["mz"] / measured.fz)
-        lever = float(np.quantile(levers, 0.9) or levers.max())
+        lever = float(quantile(levers, 0.9) or levers.max())
         length = rows.checked_trail(setup, measured, fy, lever / lateral.friction)
         if not setup.options.trail:
             sign = slope(setup.options.structure().axes, "mz")

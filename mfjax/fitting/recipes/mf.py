@@ -22,6 +22,7 @@ from mfjax.fitting.recipes.mf_temperature import fit_with_terms
 from mfjax.fitting.recipes.recipe import Part, Recipe
 from mfjax.fitting.search.equation import Equation
 from mfjax.measurements.container import Measurements
+from mfjax.measurements.quantiles import quantile
 from mfjax.models.combining import OWN
 from mfjax.models.interface import Coefficients, Structure
 from mfjax.models.mf import factors, thermal
@@ -121,7 +122,7 @@ class MfRecipe(Recipe):
         request = self._request(setup, state, "mz", "mz", measured, _TRAIL)
         columns = request.columns(measured.columns(), request.equation.columns)
         request, fy = replace(request, row_columns=columns), columns["fy"]
-        lever = size * state.values["UNLOADED_RADIUS"] / np.quantile(np.abs(fy) / measured.fz, 0.9)
+        lever = size * state.values["UNLOADED_RADIUS"] / quantile(np.abs(fy) / measured.fz, 0.9)
         state = replace(state, trail=rows.checked_trail(setup, measured, fy, lever))
         groups = _aligning_terms(state)
         if not setup.sets.cornering.any() and rows.is_known(setup, state, "fx"):
@@ -155,7 +156,7 @@ class MfRecipe(Recipe):
     def _my(self, setup: Setup, state: State) -> State:
         measured, size = _moment_rows(setup, "my", np.ones(len(setup.data), bool))
         slip = np.abs(measured.kappa)
-        if np.mean(measured.columns()["my"][slip <= np.quantile(slip, 0.1)] > 0) > 0.9:
+        if np.mean(measured.columns()["my"][slip <= quantile(slip, 0.1)] > 0) > 0.9:
             raise CannotFit(
                 "it drives the rolling wheel; in ISO axes rolling resistance is negative"
             )
@@ -320,7 +321,7 @@ def _moment_rows(setup: Setup, channel: str, chosen: np.ndarray) -> tuple[Measur
     if not radius:
         raise CannotFit("the unloaded radius is not known; give it with " + keyword("radius"))
     lever = np.abs(getattr(measured, channel)) / (measured.fz * radius)
-    return measured, float(np.quantile(lever, 0.9) or lever.max())
+    return measured, float(quantile(lever, 0.9) or lever.max())
 
 
 RECIPES = [MfRecipe(version) for version in VERSIONS]

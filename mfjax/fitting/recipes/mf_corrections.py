@@ -26,7 +26,7 @@ from mfjax.fitting.search.covariance import Covariance, damped_inverse
 from mfjax.fitting.search.equation import Equation
 from mfjax.fitting.search.stage import Solution
 from mfjax.measurements.sampling import stratified
-from mfjax.models.backend import pointwise
+from mfjax.models.backend import lockstep, pointwise
 from mfjax.models.backend.maths import NUMPY, Maths, Value
 from mfjax.models.evaluation import shape_on_host
 from mfjax.models.mf import factors
@@ -253,7 +253,7 @@ class _Rows:
             for factor, slope in zip(of_curve, by_level, strict=True)
             for name, basis in _bases(factor, place)
         }
-        starts = np.unique(sweep[order], return_index=True)[1]
+        starts = np.searchsorted(sweep[order], np.arange(sweep.max() + 1))
         return cls(request, values, row, weight, weight * errors, terms, starts)
 
     def slopes(self, names: Sequence[str]) -> np.ndarray:
@@ -322,7 +322,7 @@ class _Rows:
 
     def _by_sweep(self, columns: np.ndarray) -> np.ndarray:
         """The sums of the products of all pairs of columns, in each sweep."""
-        return np.array([x @ x.T for x in np.split(columns, self.starts[1:], axis=1)])
+        return np.add.reduceat(columns[:, None] * columns, self.starts, axis=2).T
 
     def doubt(self, kept: Collection[str]) -> Covariance | None:
         """What a band must add for a curve in the friction's law that the fit has left out.
@@ -407,15 +407,19 @@ def _force(equation: Equation, known: Any, names: Any, numbers: Any, row: Any, x
 
 def _step(gram: np.ndarray, free: Sequence[int], target: int = -1) -> np.ndarray:
     """The mix of columns that is the `target` less its best fit by the `free` ones. It batches."""
-    free = list(free)
-    own = gram[..., free, :][..., free]
-    ridge = 1e-9 * np.trace(own, axis1=-2, axis2=-1)[..., None, None] + 1e-30
-    step = np.zeros(gram.shape[:-1])
-    solved = np.linalg.solve(own + ridge * np.eye(len(free)), gram[..., free, target][..., None])
-    step[..., free], step[..., target] = -solved[..., 0], 1.0
-    return step
+    return lockstep.together(_steps, gram.shape[-1], tuple(free), target, own=gram)
+
+
+def _steps(size: int, free: tuple[int, ...], target: int, grams: list[np.ndarray]) -> list[Any]:
+    gram = np.concatenate([x.reshape(-1, size, size) for x in grams])
+    own, step = gram[:, free][:, :, free], np.zeros(gram.shape[:-1])
+    ridge = 1e-9 * np.trace(own, axis1=1, axis2=2)[:, None, None] + 1e-30
+    solved = np.linalg.solve(own + ridge * np.eye(len(free)), gram[:, free, target][..., None])
+    step[:, free], step[:, target] = -solved[..., 0], 1.0
+    parts = np.split(step, np.cumsum([x.size // size**2 for x in grams[:-1]], dtype=int))
+    return [part.reshape(x.shape[:-1]) for part, x in zip(parts, grams, strict=True)]
 
 
 def _gain(gram: np.ndarray, free: Sequence[int]) -> np.ndarray:
     """How much these columns take off the sum of squares of the last one."""
-    return gram[..., -1, -1] - np.sum(_step(gram, free) * gram[..., -1], axis=-1)
+    return gram[..., -1, -1] - np.vecdot(_step(gram, free), gram[..., -1])

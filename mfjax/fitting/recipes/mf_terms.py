@@ -45,6 +45,7 @@ def _room(estimate: Estimate) -> float:
     return 4.0 if estimate.one_sided else 1.0
 
 
+@functools.cache
 def _scaling(axis: str) -> list[TermGroup]:
     spans = {"MU": (0.02, 5), "K": (0.02, 10), "C": (0.5, 1.6), "E": (-5, 5), "H": (-20, 20)}
     factors = [optional(f"L{stem}{axis}", *span) for stem, span in spans.items()]

@@ -276,7 +276,7 @@ def undetermined(gram: np.ndarray, names: Sequence[str], noise: float, rows: int
     for index, name in enumerate(names):
         if rest[index, index] > least:
             kept.append(index)
-            rest -= np.outer(rest[index], rest[index] / rest[index, index])
+            rest -= rest[index, :, None] * (rest[index] / rest[index, index])
         elif gram[index, index] < 10 * least or not kept:
             reasons[name] = "next to no effect on these data"
         else:

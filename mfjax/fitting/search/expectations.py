@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,7 @@ PRIORS, FREE_ROLLING, STATED_SLIDING = "priors", "free rolling", "stated sliding
 """The topics that the search treats specially. All others are limits that can be relaxed."""
 
 
-@dataclass(frozen=True)
-class Expectation:
+class Expectation(NamedTuple):
     """low ≤ figure(at) - share · figure(against) ≤ high, give or take `width`.
 
     With one number for both ends it is a normal prior, and otherwise it is a pair of limits. All

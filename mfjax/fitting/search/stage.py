@@ -13,8 +13,7 @@ from mfjax.fitting.search.expectations import STATED_SLIDING, Penalties, pair_re
 from mfjax.models.backend.maths import NUMPY
 
 
-@dataclass(frozen=True)
-class Range:
+class Range(NamedTuple):
     """The bounds of a coefficient, its first guess, and the span from which starts are drawn."""
 
     low: float
@@ -117,7 +116,8 @@ class Stage:
         return self._predicted(unknowns, table).value - table[-1]
 
     def figures(self, unknowns: np.ndarray, table: np.ndarray, asked: np.ndarray) -> np.ndarray:
-        return np.nan_to_num(self._predicted(unknowns, table).select(asked, NUMPY))
+        figures = self._predicted(unknowns, table).select(asked, NUMPY)
+        return figures if np.isfinite(figures).all() else np.nan_to_num(figures)
 
     def _predicted(self, unknowns: np.ndarray, table: np.ndarray) -> Prediction:
         return self.equation.on_host(unknowns, self.constants, table[:-1])

@@ -13,6 +13,7 @@ from mfjax.fitting.search import covariance
 from mfjax.fitting.search.equation import IMPLAUSIBILITY, MARGIN, MEASURED
 from mfjax.fitting.search.expectations import PRIORS, Penalties, Weighting
 from mfjax.fitting.search.stage import Stage
+from mfjax.measurements.quantiles import quantile
 from mfjax.measurements.sampling import stratified
 
 _SAMPLE_ROWS = 8 * devices.TILE
@@ -62,7 +63,7 @@ class StageSearch:
         sample = stratified(stage.order, _SAMPLE_ROWS - stage.probes.shape[1])
         sampled = stage.table.take(sample, axis=1)
         size = np.abs(sampled[-1])
-        peak = float(np.quantile(size, 0.9) or size.max() or 1.0)
+        peak = float(quantile(size, 0.9) or size.max() or 1.0)
         held = tuple(n for n, span in stage.free.items() if span.only_if_needed and not stage.warm)
         weighting = Weighting(stage.expected)
         return cls(stage, loss, starts, sample, sampled, peak, weighting, stage.probes, held, dtype)

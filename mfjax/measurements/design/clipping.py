@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from mfjax.measurements.quantiles import median
+
 _FEWEST, _BESIDE, _MANY = 3, 9, 12
 _FLAT, _NEAR = 1e-3, 0.04
 """The shares of its height within which a top is flat, and within which two tops are the same."""
@@ -139,21 +141,21 @@ def _quiet(signal: np.ndarray, slip: np.ndarray, fz: np.ndarray) -> Iterator[flo
     is_below = (0.2 * low < middle) & (middle < 0.9 * low)
     steps = np.abs(np.diff(signal))[2:-1][is_below]
     # Over long steps, the curve's own bend would pass for noise.
-    if len(steps) < _MANY or np.median(steps) > high / _MANY:
+    if len(steps) < _MANY or median(steps) > high / _MANY:
         return
     # What the force has from a jitter of its slip is no noise of its sensor, and is least up here.
-    is_below &= middle >= np.median(middle[is_below])
+    is_below &= middle >= median(middle[is_below])
     jitter = np.diff(slip, 4)[is_below, None]
     steady = wiggle[is_below] - jitter @ np.linalg.lstsq(jitter, wiggle[is_below])[0]
     is_on_top = np.convolve(signal, np.ones(5) / 5, "valid") > low - 2 * (high - low)
     if not is_on_top.any():
         return
     *noises, quiet = (
-        1.48 * np.median(np.abs(x)) / 70**0.5 for x in (steady, wiggle[is_below], wiggle[is_on_top])
+        1.48 * median(np.abs(x)) / 70**0.5 for x in (steady, wiggle[is_below], wiggle[is_on_top])
     )
     noise = min(noises)
     if max(_QUIETER * quiet, _FLAT * high) < noise < 0.05 * high and high - low < 2 * quiet:
-        stop = np.median(middle[is_on_top])
+        stop = median(middle[is_on_top])
         pile = np.abs(signal - stop) < quiet
         if is_cut_off(pile, np.where(pile, 1 - quiet / stop / 2, signal / stop), slip, fz):
             yield stop - 4 * quiet

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mfjax.measurements.quantiles import median, quantile
 from mfjax.models.quantities import SLIPS
 
 _QUANTILES = 128
@@ -22,6 +23,8 @@ _SHARE = 0.1
 _DISTANCE = {"alpha": math.radians(0.3), "gamma": math.radians(0.3), "kappa": 0.005}
 _KELVINS = 3.0
 _FEWEST_TO_TELL = 10
+_FEW_LEVELS = 8
+"""Comparing each row with so many levels is faster than a search."""
 
 
 @dataclass(frozen=True)
@@ -47,19 +50,18 @@ def levels(name: str, column: np.ndarray) -> Levels:
     count = min(_QUANTILES, len(ordered))
     points = ordered[((np.arange(count) + 0.5) * len(ordered) / count).astype(int)]
     gap, width = _resolution(name, points)
-    edges = [0, *(np.flatnonzero(np.diff(points) > gap) + 1).tolist(), count]
+    edges = [0, *(np.flatnonzero(points[1:] - points[:-1] > gap) + 1).tolist(), count]
     groups = [points[first:last] for first, last in itertools.pairwise(edges)]
     if count == _QUANTILES:
         groups = [group for group in groups if len(group) > 1] or groups
-    held = all(group[-1] - group[0] <= width for group in groups)
-    if not held:
-        bins = (_BINS if group[-1] - group[0] > width else 1 for group in groups)
-        groups = [
-            part
-            for group, parts in zip(groups, bins, strict=True)
-            for part in np.array_split(group, min(parts, len(group)))
-        ]
-    values = np.unique([group[len(group) // 2] for group in groups])
+    middles, held = set[float](), True
+    for group in groups:
+        bins = min(_BINS, len(group)) if group[-1] - group[0] > width else 1
+        size, longer = divmod(len(group), bins)
+        starts = [i * size + min(i, longer) for i in range(bins + 1)]
+        middles |= {group[(first + last) // 2] for first, last in itertools.pairwise(starts)}
+        held &= bins == 1
+    values = np.array(sorted(middles))
     return Levels(values, nearest(values, column), held)
 
 
@@ -78,7 +80,7 @@ def all_levels(name: str, column: np.ndarray) -> Levels:
             return held
         values, others = (
             [held.values],
-            column[off > _OFF_LEVEL[1] * np.median(off) + _OFF_LEVEL[0] * gap],
+            column[off > _OFF_LEVEL[1] * median(off) + _OFF_LEVEL[0] * gap],
         )
     others, gap = np.sort(others), max(gap, np.ptp(column) / _MOST_LEVELS)
     for group in filter(len, np.split(others, np.flatnonzero(np.diff(others) > gap) + 1)):
@@ -106,7 +108,7 @@ def without_lone_rows(name: str, column: np.ndarray) -> tuple[float, float]:
     if max(inner[0] - ordered[0], ordered[-1] - inner[-1]) <= least:
         return float(ordered[0]), float(ordered[-1])
     gaps = np.diff(ordered)
-    wide = np.flatnonzero(gaps > max(4 * np.quantile(np.diff(inner), 0.9), least))
+    wide = np.flatnonzero(gaps > max(4 * quantile(np.diff(inner), 0.9), least))
     first = wide[wide < count].max(initial=-1) + 1
     return float(ordered[first]), float(
         ordered[wide[wide >= len(gaps) - count].min(initial=len(gaps))]
@@ -115,11 +117,13 @@ def without_lone_rows(name: str, column: np.ndarray) -> tuple[float, float]:
 
 def nearest(values: np.ndarray, column: np.ndarray) -> np.ndarray:
     """For each row, the index of the nearest of some rising values."""
-    index = np.zeros(len(column), np.int16)
-    # For a few levels this is several times faster than a search.
-    for middle in (values[1:] + values[:-1]) / 2:
-        index += column > middle
-    return index
+    middles = (values[1:] + values[:-1]) / 2
+    if len(middles) > _FEW_LEVELS:
+        return np.searchsorted(middles, column).astype(np.int16)
+    index = np.zeros(len(column), np.int8)
+    for middle in middles:
+        index += (column > middle).view(np.int8)
+    return index.astype(np.int16)
 
 
 def is_near(name: str, level: float, value: float) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mfjax.measurements.design.slopes import DRIVEN, response
+from mfjax.measurements.quantiles import quantile
 from mfjax.measurements.sampling import Columns, thinned
 
 _STRAIGHT = math.radians(0.5)
@@ -42,7 +43,7 @@ def row_sets(data: Columns) -> RowSets:
 
 def _cornering(data: Columns) -> np.ndarray:
     size = np.abs(data["kappa"])
-    reach = np.quantile(thinned(size), 0.998)
+    reach = quantile(thinned(size), 0.998)
     excited = "fx" in data and abs(response(data["kappa"], data["fx"], data["fz"]).size) > DRIVEN
     if not excited and reach < 2 * _FREE_ROLLING:
         return size < 4 * _FREE_ROLLING

@@ -4,6 +4,8 @@ import itertools
 
 import numpy as np
 
+from mfjax.measurements.quantiles import median, quantile
+
 _FEWEST_STEEP = 12
 _LEAST_NOISE, _MOST_NOISE = 0.03, 0.5
 """Over the slip at which the tangent reaches the peak. Less does no harm, and more is disorder."""
@@ -22,10 +24,10 @@ def without_noise(slip: np.ndarray, force: np.ndarray, fz: np.ndarray) -> np.nda
         return None
     grip = force / fz
     jitter, answer = np.diff(slip, 2), np.diff(grip, 2)
-    noise = 1.48 * np.median(np.abs(jitter)) / 6**0.5
+    noise = 1.48 * median(np.abs(jitter)) / 6**0.5
     if not noise:
         return None
-    rate = np.median(np.abs(slip[_WINDOWS[1] :] - slip[: -_WINDOWS[1]])) / _WINDOWS[1]
+    rate = median(np.abs(slip[_WINDOWS[1] :] - slip[: -_WINDOWS[1]])) / _WINDOWS[1]
     window = int(min(3 * noise / (rate or 1e-9), _WINDOWS[1])) // 2 * 2 + 1
     if window < _WINDOWS[0]:
         return None
@@ -34,15 +36,15 @@ def without_noise(slip: np.ndarray, force: np.ndarray, fz: np.ndarray) -> np.nda
         if np.mean(steps[1:] * steps[:-1] < 0) < _LEAST_TURNS:
             return None
     size = np.abs(grip)
-    peak = np.quantile(size, 0.9)
+    peak = quantile(size, 0.9)
     steep = (0.2 * peak < size) & (size < 0.6 * peak) & (slip != 0)
     steep[[0, -1]], steep[1:-1] = False, steep[1:-1] & (np.abs(jitter) < 12 * noise)
     if steep.sum() < _FEWEST_STEEP:
         return None
-    slope = np.median(grip[steep] / slip[steep])
+    slope = median(grip[steep] / slip[steep])
     follows = np.sign(jitter[steep[1:-1]]) * answer[steep[1:-1]]
     # A real jitter, such as that of shuffled rows, moves the grip by the curve's slope.
-    is_noise = abs(np.median(follows)) < 0.3 * abs(slope) * np.median(np.abs(jitter[steep[1:-1]]))
+    is_noise = abs(median(follows)) < 0.3 * abs(slope) * median(np.abs(jitter[steep[1:-1]]))
     does_harm = _LEAST_NOISE < noise * abs(slope) / peak < _MOST_NOISE
     return _smoothed(slip, window, 6 * noise) if is_noise and does_harm else None
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mfjax.measurements.quantiles import median, quantile
 from mfjax.measurements.sampling import Columns, thinned
 from mfjax.models.quantities import OTHER_FORCE, SLIP_OF
 
@@ -53,7 +54,6 @@ def response(
     A force stays on the side of its slip however far it falls past the peak. So the outer rows are
     compared with those at or beyond zero slip, and where there are none, with no force at all.
     """
-    camber = 0.0 if gamma is None else float(np.nanmedian(np.abs(thinned(gamma))))
     slip, force, fz = map(thinned, (slip, force, fz))
     rows = np.isfinite(slip) & np.isfinite(force) & np.isfinite(fz) & (np.abs(fz) > 1e-30)
     if not rows.any():
@@ -67,15 +67,16 @@ def response(
         return Response()
     outer = slip >= max(0.3 * high, (low + high) / 2)
     inner = slip <= (0.3 * low if low < 0 else min(5e-4, 0.01 * high))
-    far = np.median(grip[outer])
+    far = median(grip[outer])
     if inner.sum() < 3 and low >= 0:
+        camber = 0.0 if gamma is None else float(np.nanmedian(np.abs(thinned(gamma))))
         inner = slip <= low
-        near = np.median(grip[inner])
+        near = median(grip[inner])
         # At small slips a shift or camber can outweigh the slip, but there the slope is steep.
-        slope = (far - near) / (np.median(slip[outer]) - low)
+        slope = (far - near) / (median(slip[outer]) - low)
         small, modest = (high < limit + 0.3 * camber for limit in _SMALL_SLIPS)
         is_straight = modest and abs(slope) > 2 * _LEAST_STIFFNESS
-        last = np.median(grip[slip >= high])
+        last = median(grip[slip >= high])
         # No curve loses half of its peak so soon.
         halves = abs(last - near) > 0.5 * max(abs(near), abs(last))
         if not (small and abs(slope) > _LEAST_STIFFNESS) and not (is_straight and halves):
@@ -84,7 +85,7 @@ def response(
                 far * informative, np.sign(grip[outer]), _LEAST_RESPONSE, _LARGE_RESPONSE
             )
             return replace(side, clear=side.clear and not (is_straight and slope * far < 0))
-    near = np.median(grip[inner])
+    near = median(grip[inner])
     votes = np.sign(np.append(grip[outer] - (far + near) / 2, (far + near) / 2 - grip[inner]))
     return _judged(far - near, votes, _LEAST_RESPONSE, _LARGE_RESPONSE)
 
@@ -117,7 +118,7 @@ def lateral(rows: Columns) -> Response:
     if 2 * near.sum() <= len(alpha):
         return Response()
     grip = np.sign(alpha[near]) * force[near] / np.maximum(np.abs(fz[near]), 1e-30)
-    return _judged(float(np.median(grip)), np.sign(grip), DRIVEN, _LARGE_RESPONSE)
+    return _judged(float(median(grip)), np.sign(grip), DRIVEN, _LARGE_RESPONSE)
 
 
 def trail(rows: Columns) -> Response:
@@ -132,15 +133,15 @@ def trail(rows: Columns) -> Response:
         return Response()
     alpha, fy, mz, fz = (rows[name][usable] for name in ("alpha", "fy", "mz", "fz"))
     grip, slip = np.abs(fy / fz), np.abs(alpha)
-    most = np.quantile(grip, 0.95)
-    rising = (slip < np.quantile(slip[grip >= most], 0.25)) & (slip > 0.002)
+    most = quantile(grip, 0.95)
+    rising = (slip < quantile(slip[grip >= most], 0.25)) & (slip > 0.002)
     rising &= (grip > 0.2 * most) & (grip < 0.9 * most)
     if not rising.any():
         return Response()
     lever, left = -mz[rising] / fy[rising], fy[rising] > 0
     # The residual torque adds to the lever on one side what it takes from it on the other.
-    size = float(np.mean([np.median(lever[side]) for side in (left, ~left) if side.any()]))
-    typical = np.quantile(np.abs(mz / fz), 0.9) / most
+    size = float(np.mean([median(lever[side]) for side in (left, ~left) if side.any()]))
+    typical = quantile(np.abs(mz / fz), 0.9) / most
     return _judged(size, np.sign(lever), 0.3 * typical, 0.5 * typical)
 
 
@@ -150,7 +151,7 @@ def camber_sign(rows: Columns) -> int:
         return 0
     size = np.abs(rows["alpha"])
     near = np.isfinite(rows["fy"]) & (np.abs(rows["kappa"]) < 0.02) & (np.abs(rows["fz"]) > 1e-30)
-    near &= size <= max(0.06, np.quantile(size, 0.3))
+    near &= size <= max(0.06, quantile(size, 0.3))
     if near.sum() < 12 or np.ptp(rows["gamma"][near]) < _LEAST_SWEEP:
         return 0
     a, gamma, load = rows["alpha"][near], rows["gamma"][near], np.abs(rows["fz"][near])
@@ -180,7 +181,7 @@ def camber_gain(rows: Columns) -> int:
     """
     if "fy" not in rows or rows["alpha"].min() < -0.1 * rows["alpha"].max():
         return 0
-    near = np.isfinite(rows["fy"]) & (rows["alpha"] <= np.median(rows["alpha"]))
+    near = np.isfinite(rows["fy"]) & (rows["alpha"] <= median(rows["alpha"]))
     a, gamma, load = rows["alpha"][near], rows["gamma"][near], np.abs(rows["fz"][near])
     df = load / load.mean() - 1
     others = np.column_stack([a**n * df**m for n in range(4) for m in range(2)])
