@@ -20,7 +20,7 @@ from mfjax.fitting.planning.state import State
 from mfjax.fitting.quality import remarks, scores, trust
 from mfjax.fitting.quality.trust import Ranges, Trust
 from mfjax.fitting.recipes import mf_corrections, mf_temperature
-from mfjax.fitting.recipes.mf_equations import LOOPS
+from mfjax.fitting.recipes.mf_equations import LOOPS, SPARE
 from mfjax.fitting.result import FitResult, HashableDict, Record
 from mfjax.fitting.search.covariance import Covariance
 from mfjax.models import estimated, ranges, registry
@@ -30,6 +30,7 @@ from mfjax.models.quantities import ALL_RANGES, CHANNELS, SLOPE, TESTED
 from mfjax.models.tire import Tire
 from mfjax.units import as_text
 
+_NO_COEFFICIENTS = frozenset([*LOOPS, SPARE])
 CARCASS_SECTIONS = ("MODEL", "DIMENSION", "OPERATING_CONDITIONS", "VERTICAL", "STRUCTURAL")
 
 
@@ -37,7 +38,7 @@ def bare_tire(job: Job, state: State, info: dict[str, Any] | None = None) -> Tir
     """The coefficients that the stages ended with."""
     model, axes, rule, *_ = job.setup.options.structure()
     values = thermal.without_idle_nominals(
-        {n: x for n, x in state.values.items() if n not in LOOPS}
+        {n: x for n, x in state.values.items() if n not in _NO_COEFFICIENTS}
     )
     values = {**values, **(factors.idle(values) if model in VERSIONS else {})}
     return Tire.from_coefficients(model, values, axes=axes, combining=rule, info=info)

@@ -32,7 +32,7 @@ def within_limits(given: dict[str, float]) -> dict[str, float]:
 def conflicts(tire: Coefficients) -> Iterator[str]:
     """Where the conditions that a tire states cannot be in one unit. It takes a batch too."""
     own, nominal = (np.asarray(getattr(tire, key, 0.0)) for key in ("INFLPRES", "NOMPRES"))
-    if np.any((own * nominal != 0) & ((own > _FAR * nominal) | (nominal > _FAR * own))):
+    if ((own * nominal != 0) & ((own > _FAR * nominal) | (nominal > _FAR * own))).any():
         yield f"INFLPRES = {own} and NOMPRES = {nominal} cannot both be in pascals"
     if np.any(tire.FZMIN > _FAR * tire.FNOMIN):
         yield f"FNOMIN = {tire.FNOMIN} and FZMIN = {tire.FZMIN} cannot both be in newtons"

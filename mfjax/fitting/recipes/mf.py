@@ -190,7 +190,7 @@ class MfRecipe(Recipe):
 
     def first_values(self, options: Options) -> dict[str, float]:
         loops = dict.fromkeys(mf_equations.LOOPS * bool(options.temperature), 0.0)
-        return {**DEFAULTS, **loops, **options.choices.values}
+        return {**DEFAULTS, **loops, mf_equations.SPARE: 0.0, **options.choices.values}
 
     def equations(self, setup: Setup) -> dict[Equation, int]:
         data, sets, chosen = setup.data, setup.sets, {}

@@ -14,7 +14,7 @@ import numpy as np
 from mfjax.fitting.recipes import mf_terms
 from mfjax.fitting.search.equation import Equation, Prediction
 from mfjax.fitting.search.expectations import Points
-from mfjax.models.backend.maths import NUMPY, Maths
+from mfjax.models.backend.maths import NUMPY, Maths, Value
 from mfjax.models.combining import OWN
 from mfjax.models.interface import AS_FITTED, Coefficients, Structure
 from mfjax.models.mf import factors, forces, model, moments, thermal
@@ -26,6 +26,8 @@ from mfjax.models.quantities import CONDITIONS, CORE_CONDITIONS, SLOPE, Inputs
 _POINT = ("Fz", "df", "dp", "k", "a", "g")
 LOOPS = ("loop", "loop by load")
 """Unknowns beside the temperature terms: the lag of the slip, and its rise with load."""
+SPARE = "spare"
+"""An unknown that is always zero."""
 _WARMTH = ("dTx", "dTy")
 
 
@@ -35,7 +37,7 @@ def point(p: Coefficients, row: Any, v6: bool, xp: Maths) -> Point:
     return Point(**given, heading=row.a, v6=v6, place_x=along, place_y=across)
 
 
-def _pure(curve: Curve, slope: int, s: Point, xp: Maths) -> Prediction:
+def _pure(curve: Curve, slope: Value, s: Point, xp: Maths) -> Prediction:
     shape, stiffness = curve.shape, slope * curve.stiffness / s.Fz
     figures = {
         "friction": curve.mu,
@@ -148,20 +150,24 @@ def equation(name: str, v6: bool, general: bool = False, temperature: bool = Fal
 
 @functools.cache
 def of_corrections(channel: str) -> Equation:
-    """The equation of a force's corrections. The standard tire's curve arrives as columns."""
-    axis = channel[1].upper()
+    """The equation of a force's corrections. The standard tire's curve arrives as columns.
+
+    Fx has the terms of Fy but for the last. With `SPARE` in its place, both share one program.
+    """
+    if channel == "fx":
+        lateral = of_corrections("fy")
+        return replace(lateral, unknowns=(*factors.TERMS["X"], SPARE), renames=lateral)
 
     def evaluate(p: Coefficients, row: Any, xp: Maths) -> Prediction:
         s = Point(Fz=row.Fz, k=0, a=0, g=0, heading=0, df=0, dp=0, v6=True)
         standard = Standard(*(getattr(row, name) for name in Standard._fields))
         place = factors.Place(*(getattr(row, name) for name in factors.Place._fields))
-        curve = forces.curve(p, s, axis, standard, place, xp)
-        pure = _pure(curve, SLOPE[channel], s, xp)
+        pure = _pure(forces.curve(p, s, "Y", standard, place, xp), row.sign, s, xp)
         figures = {**pure.figures, "weight": row.G}
         return Prediction(row.G * pure.value + row.rest, pure.margins, figures)
 
-    columns = ("Fz", *Standard._fields, *factors.Place._fields, "G", "rest")
-    return Equation(evaluate, factors.TERMS[axis], (), columns, DEFAULTS)
+    columns = ("Fz", *Standard._fields, *factors.Place._fields, "G", "rest", "sign")
+    return Equation(evaluate, factors.TERMS["Y"], (), columns, DEFAULTS)
 
 
 @functools.cache
@@ -223,7 +229,8 @@ class TireSoFar:
             G, rest = combined.G, combined.force
         own = Standard(curve.mu, curve.stiffness, shape.C, curve.E, shape.u, shape.SH, shape.SV)
         place = factors.in_spans(p, channel[1].upper(), s.df, s.g, NUMPY)
-        return {"Fz": s.Fz, **own._asdict(), **place._asdict(), "G": G, "rest": rest}
+        others = {"Fz": s.Fz, "G": G, "rest": rest, "sign": SLOPE[channel]}
+        return own._asdict() | place._asdict() | others
 
     def forces(self, points: Points) -> tuple[np.ndarray, np.ndarray]:
         """Fx in combined slip and the pure Fy [N]."""

@@ -1,6 +1,8 @@
 """What a stage's rows tell of its noise, and how well they determine its coefficients."""
 
+import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,8 +11,9 @@ import numpy as np
 from mfjax.fitting.lsq.algebra import sandwich
 from mfjax.fitting.lsq.kernel import End
 
-FEWEST_SWEEPS, _MOST = 12, 256
-_LEAST_ROWS = 100
+FEWEST_SWEEPS = 12
+_FEWEST, _MOST, _LEAST_ROWS = 2 * FEWEST_SWEEPS, 256, 100
+"""The limits on the number of clusters, and the rows that are worth a further one."""
 PRIOR_WIDTH, _OPEN_WIDTH = 0.25, 0.075
 """Over the width of its bounds: the spread of any unknown, and of an undetermined one.
 
@@ -41,7 +44,7 @@ class Covariance:
         kept = np.array([name not in unwanted for name in self.names], bool)
         white, clustered = (x[np.ix_(kept, kept)] for x in (self.white, self.clustered))
         return Covariance(
-            tuple(np.array(self.names)[kept].tolist()), white, clustered, self.width[kept]
+            tuple(itertools.compress(self.names, kept)), white, clustered, self.width[kept]
         )
 
     def renamed(self, names: Mapping[str, str]) -> "Covariance":
@@ -88,10 +91,15 @@ def clusters(sweep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     rows = np.argsort(sweep, kind="stable")
     edges = np.concatenate([[0], np.flatnonzero(np.diff(sweep[rows])) + 1, [len(rows)]])
     if len(edges) <= FEWEST_SWEEPS:
-        return rows, np.unique(np.linspace(0, len(rows), 2 * FEWEST_SWEEPS + 1).astype(int))
+        return rows, _cuts(len(rows), _FEWEST)
     # Each cluster costs a whole tile, so very short sweeps join their neighbours.
-    most = np.clip(len(rows) // _LEAST_ROWS, 2 * FEWEST_SWEEPS, _MOST)
-    return rows, edges[np.unique(np.linspace(0, len(edges) - 1, most + 1).astype(int))]
+    return rows, edges[_cuts(len(edges) - 1, min(max(len(rows) // _LEAST_ROWS, _FEWEST), _MOST))]
+
+
+def _cuts(length: int, parts: int) -> np.ndarray:
+    """The edges of at most so many equal parts, of which none is empty."""
+    parts = min(parts, length)
+    return np.arange(parts + 1) * length // parts
 
 
 def estimate(
@@ -142,7 +150,7 @@ def estimate(
 
     def block(chosen: np.ndarray, *matrices: np.ndarray) -> Covariance:
         white, clustered = (x * np.outer(width[chosen], width[chosen]) for x in matrices)
-        own = tuple(np.array(names)[chosen].tolist())
+        own = tuple(itertools.compress(names, chosen))
         return Covariance(own, white, clustered, width[chosen])
 
     moved = (width > 0) & is_open.any()
@@ -151,11 +159,12 @@ def estimate(
 
 
 def damped_inverse(gram: np.ndarray, prior_weight: float) -> np.ndarray:
-    gram = gram + prior_weight * np.eye(len(gram))
-    scale = np.sqrt(np.maximum(np.diag(gram), 1e-30))
-    scales = np.outer(scale, scale)
+    diagonal = np.maximum(gram.diagonal() + prior_weight, 1e-30)
+    scales = np.sqrt(diagonal * diagonal[:, None])
+    scaled = gram / scales
     # Data without noise have no prior either, and must not make this fail.
-    return np.linalg.inv(gram / scales + 1e-13 * np.eye(len(gram))) / scales
+    scaled.flat[:: len(gram) + 1] += prior_weight / diagonal + 1e-13
+    return np.linalg.inv(scaled) / scales
 
 
 def loop(errors: np.ndarray, slip: np.ndarray, load: np.ndarray) -> np.ndarray:
@@ -198,7 +207,7 @@ def level_error(errors: np.ndarray, side: np.ndarray, coefficients: int) -> floa
     it much larger. `side` is the sign of each measured value, which an error of gain follows.
     """
     blocks = min(max(_BLOCKS_PER_COEFFICIENT * coefficients, _FEWEST_BLOCKS), len(errors))
-    edges = np.arange(blocks) * len(errors) // blocks
+    edges = _cuts(len(errors), blocks)[:-1]
     sums = np.add.reduceat([errors, errors * side], edges, axis=1)
     square = (sums**2).sum(axis=1).max() / len(errors) ** 2
     return float(np.sqrt(square * blocks / max(blocks - coefficients, 1)))
@@ -272,6 +281,9 @@ def undetermined(gram: np.ndarray, names: Sequence[str], noise: float, rows: int
     `gram` is the mean of JᵀJ per box width, and the errors, like `noise`, are shares of the peak.
     """
     least = (max(noise, _LEAST_NOISE) / _WIDEST_ERROR) ** 2 / rows
+    with suppress(np.linalg.LinAlgError):  # Mostly there is none, which one factorisation shows.
+        if np.all(np.linalg.cholesky(gram).diagonal() ** 2 > least):
+            return {}
     rest, kept, reasons = gram.copy(), [], {}
     for index, name in enumerate(names):
         if rest[index, index] > least:

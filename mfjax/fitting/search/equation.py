@@ -62,8 +62,12 @@ class Equation:
     defaults: Mapping[str, float]
     has_figures: bool = True
     """An equation without figures takes no expectations, and compiles sooner."""
+    renames: "Equation | None" = None
+    """An equation that is the same but for the names of its unknowns, and lends its programs."""
 
     def at(self, unknowns: Any, constants: Any, columns: Any, xp: Maths) -> Prediction:
+        if self.renames:
+            return self.renames.at(unknowns, constants, columns, xp)
         p = self._with_defaults()
         vars(p).update(zip(self.unknowns + self.constants, [*unknowns, *constants], strict=True))
         return self.evaluate(
@@ -72,7 +76,8 @@ class Equation:
 
     def on_host(self, unknowns: np.ndarray, constants: Sequence[float], columns: Any) -> Prediction:
         """`at` for planning and judging."""
-        return pointwise.evaluate(_at, (self,), np.concatenate([unknowns, constants]), columns)
+        numbers = np.concatenate([unknowns, constants])
+        return pointwise.evaluate(_at, (self.renames or self,), numbers, columns)
 
     @functools.cached_property
     def _with_defaults(self) -> type:
@@ -80,7 +85,7 @@ class Equation:
         return type("Coefficients", (), dict(self.defaults))
 
     def residual(self, loss: Loss) -> Residual:
-        return _residual(self, loss.soften())
+        return _residual(self.renames or self, loss.soften())
 
 
 def _at(equation: Equation, numbers: Any, columns: Any, xp: Maths) -> Prediction:

@@ -254,13 +254,12 @@ def _with_errors(search: StageSearch, solution: Solution) -> Solution:
     every, stress = np.arange(len(stage.target)), np.ones(len(stage.target))
     if covariance.has_few_sweeps(stage.sweep):
         errors = stage.errors(search.best, stage.table) / search.peak
+        counted = search.factors(errors, every)
+        errors = np.where(counted, errors, 0)
         # The curve runs through the middle of a loop, so the loop is no error of its coefficients.
-        loop = covariance.loop(
-            errors * (search.of_inliers(errors, every, errors) != 0), stage.slip, stage.load
-        )
+        loop = covariance.loop(errors, stage.slip, stage.load)
         stress = stress if stage.stress is None else stage.stress
-        inliers = search.of_inliers(errors - loop, every, errors)
-        serial = covariance.serial(inliers * search.peak, len(stage.free))
+        serial = covariance.serial((errors - loop) * counted * search.peak, len(stage.free))
         table = np.vstack([stage.table[:-1], stage.target + loop * search.peak])
         search = replace(search, stage=replace(stage, table=table))
     rows, edges = covariance.clusters(stage.sweep)

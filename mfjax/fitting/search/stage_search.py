@@ -53,6 +53,8 @@ class StageSearch:
     slip_error: float = 0.0
     residuals: np.ndarray = field(default_factory=lambda: np.zeros(0))
     """The errors on the sample when the noise was last measured."""
+    counted: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    """Their `factors` at that time."""
     evaluated: dict[bytes, np.ndarray] = field(default_factory=dict)
     """The errors at the points that were asked for, which all steps of one search share."""
 
@@ -126,8 +128,10 @@ class StageSearch:
     def least_prior_weight(self, rows: int) -> float:
         return (self.noise / covariance.PRIOR_WIDTH) ** 2 / rows
 
-    def scatter(self, rows: np.ndarray) -> np.ndarray:
+    def scatter(self, rows: np.ndarray) -> np.ndarray | float:
         """The standard deviation of each row's error, unless the row is an outlier."""
+        if not self.slip_error:
+            return self.noise
         return np.sqrt(self.noise**2 + (self.slip_error * self.stage.steepness[rows]) ** 2)
 
     def errors(self, point: np.ndarray) -> np.ndarray:
@@ -135,10 +139,10 @@ class StageSearch:
             self.evaluated[key] = self.stage.errors(point, self.sampled) / self.peak
         return self.evaluated[key]
 
-    def of_inliers(self, errors: np.ndarray, rows: np.ndarray, judged: np.ndarray) -> np.ndarray:
-        """Weighted errors, with zero in the rows that the errors `judged` show to be outliers."""
-        kept = np.abs(judged) <= self.loss.outlier_threshold(self.scatter(rows))
-        return np.where(kept, errors, 0) * self._weight(rows)
+    def factors(self, errors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The weight on each error, or zero in the rows that these errors show to be outliers."""
+        kept = np.abs(errors) <= self.loss.outlier_threshold(self.scatter(rows))
+        return kept * self._weight(rows)
 
     def _weight(self, rows: np.ndarray) -> np.ndarray | float:
         """The factor on each row's error. Its mean square is 1."""
@@ -152,9 +156,8 @@ class StageSearch:
 
         Under a robust loss, a move away from the data would pass for more outliers.
         """
-        return float(np.square(self.of_inliers(errors, self.sample, self.residuals)).sum()) / len(
-            errors
-        )
+        weighted = np.where(self.counted, errors, 0) * self.counted
+        return float(weighted @ weighted) / len(errors)
 
     def misfit(self) -> float:
         """How clearly the errors are more than noise that averages out, from 0 to 1."""
@@ -182,9 +185,10 @@ class StageSearch:
         sigma = losses.robust_sigma(errors) / np.sqrt(max(1 - fitted / len(errors), 0.1))
         slip_error = covariance.slip_error(errors, self.stage.steepness[self.sample], sigma)
         moved = replace(self, points=points, residuals=errors, noise=sigma, slip_error=slip_error)
-        inliers = moved.of_inliers(errors, self.sample, errors)
+        counted = moved.factors(errors, self.sample)
+        inliers = np.where(counted, errors, 0) * counted
         level_error = covariance.level_error(inliers, np.sign(self.sampled[-1]), fitted)
-        return replace(moved, weighting=self.weighting.observing(level_error))
+        return replace(moved, counted=counted, weighting=self.weighting.observing(level_error))
 
     def with_weight_factors(self, factors: dict[str, float]) -> "StageSearch":
         return replace(self, weighting=replace(self.weighting, weight_factors=factors))

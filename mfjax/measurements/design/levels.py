@@ -23,8 +23,8 @@ _SHARE = 0.1
 _DISTANCE = {"alpha": math.radians(0.3), "gamma": math.radians(0.3), "kappa": 0.005}
 _KELVINS = 3.0
 _FEWEST_TO_TELL = 10
-_FEW_LEVELS = 8
-"""Comparing each row with so many levels is faster than a search."""
+_FEW_LEVELS, _MANY_ROWS = 8, 2000
+"""Comparing many rows with each of a few levels is faster than a search."""
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def without_lone_rows(name: str, column: np.ndarray) -> tuple[float, float]:
 def nearest(values: np.ndarray, column: np.ndarray) -> np.ndarray:
     """For each row, the index of the nearest of some rising values."""
     middles = (values[1:] + values[:-1]) / 2
-    if len(middles) > _FEW_LEVELS:
+    if len(middles) > _FEW_LEVELS or len(column) < _MANY_ROWS:
         return np.searchsorted(middles, column).astype(np.int16)
     index = np.zeros(len(column), np.int8)
     for middle in middles:

@@ -21,7 +21,7 @@ from mfjax.models.backend.programs import program
 NUDGE = 1e-7
 """The step of a finite difference, over the size of a large change."""
 _FEWEST_TIRES = 12
-_TILE, _TILES = 64, 256
+_TILE, _TILES = 80, 192
 """The points in a tile are of one tire. A call takes a fixed number of tiles."""
 
 
@@ -95,15 +95,19 @@ def _in_blocks(
 
     Each tile has its `owners` among the `numbers`, and its `sources` among the tiles of the table.
     """
-    blocks = []
-    with jax.enable_x64(True):
-        for first in range(0, max(len(owners), 1), _TILES):
-            chosen = np.arange(first, first + _TILES)
-            own, rows = (np.append(x, 0).take(chosen, mode="clip") for x in (owners, sources))
-            blocks.append(_compiled(function, static, numbers[own], table.take(rows, axis=1)))
-    leaves = zip(*map(jax.tree.leaves, blocks), strict=True)
-    values = np.concatenate([np.asarray(block) for leaf in leaves for block in leaf])
-    return values.reshape(-1, len(blocks) * _TILES, _TILE), jax.tree.structure(blocks[0])
+    # The last block is filled up with copies of a tile.
+    blocks = len(owners) // _TILES + 1
+    chosen = np.arange(blocks * _TILES).reshape(blocks, _TILES)
+    owners, sources = (np.append(x, 0).take(chosen, mode="clip") for x in (owners, sources))
+    for block, (own, rows) in enumerate(zip(owners, sources, strict=True)):
+        with jax.enable_x64(True):
+            result = _compiled(function, static, numbers[own], table.take(rows, axis=1))
+        leaves, tree = jax.tree.flatten(result)
+        if not block:
+            values = np.empty((len(leaves), blocks, _TILES, _TILE))
+        for place, leaf in enumerate(leaves):
+            values[place, block] = leaf
+    return values.reshape(len(values), -1, _TILE), tree
 
 
 @program(2, **WIDE_VECTORS)
