@@ -122,7 +122,7 @@ def serve() -> None:
     devices.keep_to_one_thread()
     gc.enable()
     gc.freeze()
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     requests: SimpleQueue[Any] = SimpleQueue()
 
     def listen() -> None:

@@ -385,11 +385,10 @@ def _sums(
     slope = jax.grad(lambda x: jnp.sum(loss(x) ** 2) / 2)
     psi, bend = jax.jvp(slope, (missed,), (jnp.ones_like(weight),))
     bend = jnp.maximum(bend, 0) * (weight > 0)
-    jacobian, count = as_rows(padded_rows(columns)), len(columns)
-    parts = (jacobian[:count] * (weight * psi)).reshape(count * STRETCHES, -1)
-    scores = product(parts, jnp.ones_like(parts[0])).reshape(count, STRETCHES)
-    gram = product(jacobian * (weight * bend), jacobian.T)
-    return gram[:count, :count], scores.T, jnp.sum(weight * psi * psi), bend.sum()
+    parts = as_rows([x * (weight * psi) for x in columns]).reshape(len(columns) * STRETCHES, -1)
+    scores = product(parts, jnp.ones_like(parts[0])).reshape(-1, STRETCHES)
+    rooted = problem.root(weight * bend)
+    return gram([x * rooted for x in columns]), scores.T, jnp.sum(weight * psi * psi), bend.sum()
 
 
 def _is_fixed(member: Member, name: str) -> jax.Array:
