@@ -32,6 +32,7 @@ _COMMANDS = {
 
 
 def main() -> None:
+    """Run the command in `sys.argv`. The process ends with its status."""
     # This comes before every slow import, so that Ctrl-C is answered from the start.
     with process.managed():
         chosen = next((word for word in sys.argv[1:] if word in _COMMANDS), None)

@@ -15,6 +15,7 @@ from mfjax.friction.blocks import FORCES, POINT
 from mfjax.measurements import clock
 from mfjax.measurements.reader import reading
 from mfjax.measurements.units import amount
+from mfjax.models.backend import store
 from mfjax.models.quantities import SLIP_OF
 from mfjax.models.ranges import nominal_temperature
 from mfjax.tirefiles import load_single
@@ -51,6 +52,8 @@ def command(
     replacing.begin("friction", [log, tire, car], force)
     tables.require_saveable(output)
     plot = options.plot_file(plot, output and output.with_suffix(".png"))
+    if plot:
+        store.imports_to_come.append("mfjax.views.tracks")
     model = load_single(tire, read.encoding) if tire else None
     settings: dict[str, Any] = _levels(noise) | ({"method": method} if method else {})
     estimates: Any

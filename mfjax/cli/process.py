@@ -1,5 +1,6 @@
 """The process that a command runs in: Ctrl-C, the standard streams and JAX's settings."""
 
+import atexit
 import gc
 import io
 import os
@@ -22,17 +23,26 @@ def managed() -> Iterator[None]:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     output, _ = _reopened("stdout"), _reopened("stderr")
     # Imports leave a million objects that live to the end. The collector would go through them
-    # again and again, and once more at the exit, which together takes a fifth of a short command.
+    # again and again, which takes a fifth of a short command.
     gc.set_threshold(200_000, 20, 20)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # `mfjax.blas` gives the reason.
+    status = 1
+
+    @atexit.register
+    def end_at_once() -> None:
+        """This is the last to run. Taking the modules apart would add a tenth of a second."""
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        os._exit(status)
+
     try:
         yield
+        status = 0
     except SystemExit as end:
         if output and output.failure and not isinstance(end.code, str):
             sys.exit(f"error: the standard output could not be written: {output.failure}")
+        status = end.code if isinstance(end.code, int) else int(end.code is not None)
         raise
-    finally:
-        gc.freeze()
 
 
 class _Redirected(io.FileIO):

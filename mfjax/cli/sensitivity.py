@@ -23,6 +23,7 @@ from mfjax.fitting.quality import friction_bands
 from mfjax.measurements import units
 from mfjax.measurements.units import require_quantities
 from mfjax.models import ranges, registry
+from mfjax.models.backend import store
 from mfjax.models.backend.maths import NUMPY
 from mfjax.models.classic.family import COMMON
 from mfjax.models.mf import factors
@@ -135,6 +136,8 @@ def command(
     sweeps = None if rows is None else measured.of_sweeps(rows, channel, reach, (side,))
     swept = getattr(sweeps.conditions, over) if sweeps else None
     drawn_at = values if swept is None else np.append(values, swept)
+    if of:
+        store.imports_to_come.append("scipy.stats")
     # One compilation serves the table and the figure.
     grid = np.append(values, np.linspace(np.nanmin(drawn_at), np.nanmax(drawn_at), 60))
     varied: dict[str, Any] = {"over": over, over: grid, "within": reach}

@@ -89,8 +89,6 @@ class Crew:
 def _started() -> Any:
     own = dict.fromkeys(("PJRT_NPROC", "OPENBLAS_NUM_THREADS", "MFJAX_PROCESSES"), "1")
     own |= {"JAX_PLATFORMS": "cpu", "JAX_CPU_ENABLE_ASYNC_DISPATCH": "0"}
-    # Otherwise glibc hands each wave's memory back, and the system has to clear it for the next.
-    own |= dict.fromkeys(("MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"), str(2**25))
     own["MFJAX_MEMORY_MB"] = str(max(devices.budget() >> 20, 16))
     for name in ("jax_compilation_cache_dir", "jax_enable_compilation_cache"):
         if (setting := jax.config.values[name]) is not None:

@@ -47,7 +47,7 @@ def estimate_friction(
     if tire is not None and "fy" not in SingleTrack(tire, car).tire.channels:
         raise InputError("a driving log shows the side forces, and this tire has no Fy")
     options = Options.of(1.0, ["steer_delay"], 4, 0)
-    ((found, remarks, seen),) = kernel.together([identified(log, car, options)])
+    ((found, remarks, seen),) = kernel.together([lambda: identified(log, car, options)])
     for text in remarks:
         remark(text)
     model = found.model

@@ -9,7 +9,7 @@ from mfjax.fitting.lsq import batches, devices
 from mfjax.fitting.planning.options import ABOUT
 from mfjax.measurements.synthetic import simulate
 from mfjax.models import registry
-from mfjax.models.backend import store
+from mfjax.models.backend import pointwise, store
 from mfjax.models.example import random_tire
 from tests.fitting.cases import TRUTH, changed, cornering, distance
 
@@ -46,6 +46,25 @@ def test_a_tire_does_not_depend_on_the_others_in_its_batch():
     tests = [cornering(random_tire(seed), points=12 + 5 * seed) for seed in range(10)]
     one, other = mfjax.fit_many(tests[:8], starts=8), mfjax.fit_many(tests[:0:-1], starts=8)
     assert one[1].tire.coefficients() == pytest.approx(other[-1].tire.coefficients(), abs=1e-9)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("count", "kappa"), [(70, 0.0), (13, 0.2)])
+def test_a_fleet_that_is_planned_and_judged_in_shared_programs_gives_the_same_results(
+    count, kappa, monkeypatch
+):
+    tests = [
+        simulate(random_tire(seed), kappa=kappa, points=20 + seed % 30, noise=0.01, seed=seed)
+        for seed in range(count)
+    ]
+    options = {"starts": 8} | ({"radius": 0.3} if kappa else {"stages": ["fy"]})
+    results = mfjax.fit_many(tests, **options)
+    monkeypatch.setattr(pointwise, "_FEWEST_TIRES", 10**6)
+    monkeypatch.setattr(devices, "_SHORT_TILE", devices.TILE)
+    for one, other in zip(results, mfjax.fit_many(tests, **options), strict=True):
+        assert (one.trust, one.frozen, one.remarks) == (other.trust, other.frozen, other.remarks)
+        assert one.tire.coefficients() == pytest.approx(other.tire.coefficients(), 1e-5, 1e-6)
+        assert one.stderr == pytest.approx(other.stderr, rel=1e-4)
 
 
 @pytest.mark.parametrize("name", ["start", "choices"])

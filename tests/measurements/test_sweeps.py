@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 
 import mfjax
+from mfjax.fitting.planning.rows import numbered
 from mfjax.measurements.design import sweeps
+from mfjax.measurements.quantiles import quantile
 from mfjax.models import evaluation
 from mfjax.models.quantities import Inputs
 from tests.measurements.writers import iso_test
@@ -152,3 +154,17 @@ def test_selection_by_levels_and_ranges():
         data.select(fz=3000)
     with refused("no row meets"):
         data.select(time=(2000, None))
+
+
+@pytest.mark.parametrize("rows", [1, 2, 7, 100])
+def test_quantiles_are_those_of_numpy(rows):
+    column = np.random.default_rng(rows).normal(size=rows)
+    for share in (0, 0.03, 0.5, 0.998, 1):
+        assert quantile(column, share) == pytest.approx(np.quantile(column, share), rel=1e-14)
+    assert np.isnan(quantile(np.append(column, np.nan), 0)) and np.isnan(quantile(column[:0], 0.5))
+
+
+@pytest.mark.parametrize("run", [1, 9])
+def test_sweeps_are_numbered_in_the_order_of_their_keys(run):
+    keys = np.random.default_rng(run).integers(-3, 3, (2, 40)).repeat(run, axis=1) / 2
+    assert (numbered(*keys) == np.unique(keys, axis=1, return_inverse=True)[1].ravel()).all()

@@ -166,9 +166,8 @@ def _packed(
 
 def _run(compiled: Any, table: np.ndarray, queue: Job, shape: Layout, keep_gram: bool) -> End:
     total, count = len(queue.first), jax.device_count()
-    # On a CPU, several short calls per thread even out the threads' work. Where waves take turns,
-    # they do that for each other, and more calls would only keep the host from its work.
-    calls = max(devices.threads() // 2, 1) if hasattr(_own, "turn") else devices.threads()
+    # More calls than cores would only keep the host from its work.
+    calls = max(devices.threads() // 2, 1)
     share = shape.block if shape.lanes > 1 else -(-total // (calls * count))
     size = min(share, shape.block) * count
     spans = [np.arange(first, min(first + size, total)) for first in range(0, total, size)]

@@ -155,8 +155,8 @@ def layout(
     residual: Residual, dtype: type, jobs: int, work: int, longest: int, is_brief: bool = False
 ) -> Layout:
     """The sizes for jobs that have `work` rows in all, and of which one has `longest`."""
-    tile, lanes, block, capacity = TILE, 1, 256, _TABLE_ROWS
-    if on_cpu() and dtype is np.float64 and jobs > 3 * block and work < 2 * _SHORT_TILE * jobs:
+    tile, lanes, block, capacity = TILE, 1, 64 if is_brief else 256, _TABLE_ROWS
+    if dtype is np.float64 and not is_brief and jobs > max(3 * block, work / (2 * _SHORT_TILE)):
         tile = _SHORT_TILE
     if not on_cpu():
         tile, lanes = _LANE, _FEWEST_LANES

@@ -73,8 +73,8 @@ def of_force(channel: str, rows: Measurements) -> Estimate:
         stiffness, straight = chord, True
     # A slip of 0.1 is far into the bend of any tire's curve on any hard surface.
     linear = reach < 0.1 and _bend(slip / reach, grip, fz) < _LINEAR
-    friction = max(1.0, 2 * friction) if linear else friction
-    return Estimate(float(friction), float(stiffness), linear, one_sided, straight)
+    guess = max(1.0, 2 * float(friction)) if linear else float(friction)
+    return Estimate(guess, float(stiffness), bool(linear), one_sided, straight)
 
 
 def of_tire(tire: Tire, channel: str) -> Estimate:

@@ -23,7 +23,7 @@ from mfjax.fitting.refit.problem import STRETCHES, ByName, Member, Rows, Scales,
 from mfjax.fitting.search.stage import latin_hypercube
 from mfjax.measurements.design import clipping
 from mfjax.models.arguments import is_impossible
-from mfjax.models.backend.compiler import as_rows, padded_rows, product
+from mfjax.models.backend.compiler import as_rows, product
 from mfjax.models.backend.maths import JAX
 from mfjax.models.formula import angle
 from mfjax.models.quantities import SLIP_OF, SLOPE

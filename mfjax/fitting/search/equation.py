@@ -74,7 +74,7 @@ class Equation:
             p, SimpleNamespace(**dict(zip(self.columns, columns, strict=True))), xp
         )
 
-    def on_host(self, unknowns: np.ndarray, constants: Sequence[float], columns: Any) -> Prediction:
+    def on_host(self, unknowns: Any, constants: Sequence[float], columns: Any) -> Prediction:
         """`at` for planning and judging."""
         numbers = np.concatenate([unknowns, constants])
         return pointwise.evaluate(_at, (self.renames or self,), numbers, columns)

@@ -227,12 +227,14 @@ def _polish(search: StageSearch, rivals: np.ndarray) -> StageSearch:
     It runs again while it is implausible, or if the noise proves far lower than was thought.
     """
     stage = search.stage
-    # A resampled fit needs no last digits. Any other gets near them first where that is cheaper.
-    is_cheaper, last = search.precision is np.float32, _POLISH
+    # A resampled fit needs no last digits. Any other gets near them first in a cheaper way, which
+    # is in float32 or else on a quarter of the rows.
+    is_float32, last = search.precision is np.float32, _POLISH
+    rows = stage.order if is_float32 else stratified(stage.order, len(stage.order) // 4)
     if stage.warm and not search.loss.own:
         last = _APPROACH
-    elif is_cheaper and len(stage.order) > len(search.sample):
-        (end,) = _ask(search, _APPROACH, search.problem(stage.order))
+    elif len(rows) > len(search.sample) and (is_float32 or not stage.linear):
+        (end,) = _ask(search, _APPROACH, search.problem(rows))
         search = replace(search, points=end.point)
     for _ in range(_MOST_POLISHES):
         (end,) = _ask(search, last, search.problem(stage.order))

@@ -9,6 +9,7 @@ import copyreg
 import dataclasses
 import functools
 import hashlib
+import importlib
 import os
 import pickle
 import re
@@ -17,6 +18,7 @@ import threading
 import uuid
 import zlib
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from types import FunctionType
@@ -37,6 +39,12 @@ _IDLE_SETTINGS = re.compile("cache|platform|async|_log")
 _PLAIN = (bool, int, float, str, bytes, type(None), np.generic, np.dtype)
 _OURS = ("mfjax", "jax", "numpy", "builtins")
 """The packages whose versions are part of every name."""
+
+_LARGE = 2**18
+imports_to_come: list[str] = []
+"""Modules that a command will need. One is imported whenever a `_LARGE` program is being loaded,
+which leaves the interpreter idle.
+"""
 
 _is_closed = False
 _compiling = threading.local()
@@ -171,7 +179,11 @@ def _loaded(path: Path, devices: Sequence[Any]) -> jax.stages.Compiled:
     with suppress(OSError):
         os.utime(path)
     code, takes, gives = pickle.loads(content)
-    return serialize_executable.deserialize_and_load(code, takes, gives, devices[0].client, devices)
+    with ThreadPoolExecutor(1) as pool:
+        if imports_to_come and len(content) > _LARGE:
+            pool.submit(importlib.import_module, imports_to_come.pop())
+        client = devices[0].client
+        return serialize_executable.deserialize_and_load(code, takes, gives, client, devices)
 
 
 @functools.cache
