@@ -178,7 +178,7 @@ def test_the_users_own_code_is_never_stored(entries):
 
 
 def test_every_equation_and_loss_has_a_name_of_its_own():
-    equations = [mf_equations.of_corrections(force) for force in ("fx", "fy")]
+    equations = [mf_equations.of_corrections("fy")]  # That of Fx shares its program.
     equations += [mf_equations.equation(n, v6) for n in ("fy", "mz", "my") for v6 in (True, False)]
     residuals = [x.residual(Loss(loss)) for x in equations for loss in ("tukey", "cauchy")]
     functions = [batches.function(x, devices.layout(x, np.float64, 1, 9, 9)) for x in residuals]

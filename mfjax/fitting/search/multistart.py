@@ -230,7 +230,7 @@ def _polish(search: StageSearch, rivals: np.ndarray) -> StageSearch:
     # A resampled fit needs no last digits. Any other gets near them first in a cheaper way, which
     # is in float32 or else on a quarter of the rows.
     is_float32, last = search.precision is np.float32, _POLISH
-    rows = stage.order if is_float32 else stratified(stage.order, len(stage.order) // 4)
+    rows = stage.order if is_float32 else stratified(stage.order, len(stage.order) // 4 + 1)
     if stage.warm and not search.loss.own:
         last = _APPROACH
     elif len(rows) > len(search.sample) and (is_float32 or not stage.linear):
