@@ -95,6 +95,8 @@ def advance(
         ax, ay = forward.sum() / CAR.mass, sideways.sum() / CAR.mass
         # A plain slip control keeps the wheels from locking or spinning.
         eased = torque * jnp.clip((0.05 + 0.2 * mu - jnp.abs(kappa)) / (0.1 * mu), 0, 1)
+        # Without it, a brake holds a wheel that stands still.
+        eased = jnp.where(p.get("locks", 0), torque * jnp.clip(s["tread"] / 0.2, 0, 1), eased)
         rates = {
             "vx": ax + s["yaw_rate"] * s["vy"] - G * grade,
             "vy": ay - s["yaw_rate"] * s["vx"] - G * bank,
@@ -178,7 +180,8 @@ def drives(count: int, seed: int, kind: str) -> tuple[dict[str, np.ndarray], dic
     """The sensors' signals and the truth, each as (cars, samples).
 
     A "winding" road has a constant friction, and so has "braking" in a straight line. In a "fall",
-    the friction goes from 0.9 to 0.3 between 8 and 8.1 s, in a turn at 0.35 to 0.6 g.
+    the friction goes from 0.9 to 0.3 between 8 and 8.1 s, in a turn at 0.35 to 0.6 g. In "locking",
+    a car without slip control locks all its wheels, and may spin them as it speeds up again.
     """
     random, time = np.random.default_rng(seed), DT * np.arange(1200 if kind == "fall" else 3000)
     p, shape = {n: random.uniform(*x, count) for n, x in RANGES.items()}, (count, len(time))
@@ -191,13 +194,18 @@ def drives(count: int, seed: int, kind: str) -> tuple[dict[str, np.ndarray], dic
     if kind == "braking":
         ay, ax = 0 * ay, most * np.select([time % 6 < 1.2, time % 6 > 2], [-1.0, 0.3])
         p["speed"] = 25 + p["speed"] / 3
+    elif kind == "locking":
+        p["locks"], p["speed"] = np.ones(count), 25 + p["speed"] / 3
+        p["mu"] = np.exp(random.uniform(np.log(0.1), 0, count))
+        mu, seconds = np.broadcast_to(p["mu"][:, None], shape), 0.5 + 0.4 / p["mu"][:, None]
+        ay, ax = 0 * ay, -(2 + 1.5 * G * mu) * (np.abs(time % 15 - 8) < seconds / 2)
     elif kind == "fall":
         ay, ax = random.uniform(0.35, 0.6, (count, 1)) * G * np.sin(np.pi * time / 5.3), 0 * ax
         mu = np.broadcast_to(np.interp(time, [8, 8.1], [0.9, 0.3]), shape)
     slopes = (0.02 * uniform_filter1d(wander(random, 10.0, shape), 100) for _ in range(2))
     course = ay, ax, (mu, *slopes), sensor_errors(random, shape)
     signals, truth = jax.device_get(_drive(p, course))
-    truth["mu"] = mu if kind == "braking" else peak_of_car(mu)
+    truth["mu"] = mu if kind in ("braking", "locking") else peak_of_car(mu)
     truth["use"] = np.hypot(truth["ax"], truth["ay"]) / (G * truth["mu"])
     return signals, truth
 
@@ -226,12 +234,14 @@ def scores(kind: str, truth: dict[str, np.ndarray], track: vehicle.Observation) 
         own = (low <= 100 * use) & (100 * use < high)
         found[f"misses from {low} % [%]"] = 100 * missed[own].mean()
     sideslip = track.sideslip - np.arctan(truth["vy"] / truth["vx"])
+    found["worst speed [m/s]"] = np.abs(track.vx - truth["vx"]).max()
     return found | {"sideslip [°]": np.degrees(np.sqrt(np.mean(sideslip**2)))}
 
 
 def main(count: int = 40, seed: int = SEED) -> None:
-    rows, figure = [], Figure(figsize=(14, 9), layout="constrained")
-    for kind, panels in zip(("winding", "braking", "fall"), figure.subplots(3, 2), strict=True):
+    rows, figure = [], Figure(figsize=(14, 12), layout="constrained")
+    kinds = "winding", "braking", "locking", "fall"
+    for kind, panels in zip(kinds, figure.subplots(len(kinds), 2), strict=True):
         signals, truth = drives(count, seed, kind)
         shown, time = truth["use"].mean(axis=1).argmax(), DT * np.arange(truth["use"].shape[1])
         for sensors, axes in zip(SENSORS, panels, strict=True):

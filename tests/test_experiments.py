@@ -175,7 +175,9 @@ def stability_control(table):
 @study(index=["driving", "sensors"])
 def observed_roads(table):
     assert table.filter(like="misses from").max().max() <= 10
-    assert table["median delay [s]"].max() <= 0.5 and table["sideslip [°]"].max() < 0.4
+    assert table["median delay [s]"].max() <= 0.5
+    assert table["sideslip [°]"].drop("locking").max() < 0.4
+    assert table.loc["locking", "worst speed [m/s]"].max() < 6
     assert table.loc["winding", "error from 80 % [%]"].max() <= 12
 
 

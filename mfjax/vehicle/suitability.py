@@ -109,7 +109,7 @@ def _require_own(model: Any, tire: Any, load: float | None) -> None:
         raise InputError("relaxation and heating need the coefficients of a Tire")
     if load is None or is_traced(tire):
         return
-    first = jax.tree.map(lambda x: np.asarray(x)[(0,) * len(model.shape)], tire)
+    first = jax.tree.map(lambda x: x[(0,) * len(model.shape)] if np.ndim(x) else x, tire)
     p = _own_properties(first, np.array([load]))
     if not p.cornering_stiffness < 0:
         raise InputError("the tire's fy must be finite and fall as alpha rises, as in ISO axes")

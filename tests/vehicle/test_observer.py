@@ -150,6 +150,17 @@ def test_it_does_not_run_away_on_wheel_speeds_in_gentle_driving(kind, cars):
     assert np.degrees(np.abs(track.sideslip - true["vy"] / true["vx"])).max() < 3
 
 
+def test_wheels_that_lock_or_spin_on_ice_do_not_take_the_speed_with_them():
+    signals, true = observed_roads.drives(30, 3, "locking")
+    icy = np.argsort(true["mu"][:, 0])[:3]
+    signals, true = jax.tree.map(lambda x: x[icy], (signals, true))
+    track = observed_roads.observed(signals, "wheel speeds")
+    is_locked = np.maximum(signals["front_speed"], signals["rear_speed"]) < 0.5
+    assert true["mu"].max() < 0.15 and is_locked.sum(axis=1).min() > 400
+    assert np.abs(track.vx / true["vx"] - 1).max() < 0.2
+    assert np.median(track.mu[is_locked]) < 0.2
+
+
 @pytest.mark.parametrize(("seconds", "rolling"), [(1.5, 0.9), (0.3, 0.0), (1.5, 0.0)])
 def test_the_speed_returns_to_that_of_the_wheels_after_braking(seconds, rolling):
     time, random = 0.01 * np.arange(4096), np.random.default_rng(0)

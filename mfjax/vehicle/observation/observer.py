@@ -118,6 +118,8 @@ class _Recent(NamedTuple):
     reach: Value = 0.0
     """The most friction that the car has lately used on this road."""
     misfit: Value = 0.0
+    skid: Value = 0.0
+    """By how much the car is surely faster than its treads [m/s]."""
     lost: Value = 2 * LONGEST_GAP
     """The time since the filters last took a sample [s]."""
 
@@ -346,14 +348,17 @@ def _step(
     earlier += (now - earlier) * -jnp.expm1(-dt / _LATELY)
     used = filters.used(was.ax, was.ay, speed)
     news = jnp.clip((jnp.abs(change).max() - _STEADY) / (_NEW * used + 1e-3), 0, 1)
-    roads, square = filters.told(roads, signals, inputs, noise, used, news, dt)
+    skid, skids = 0 * was.skid, 0.0
+    if spins:
+        skid, skids = physics.skid(roads, was.skid, by_signal(before.course), inputs, step, is_new)
+    roads, square = filters.told(roads, signals, inputs, noise, used, news, skids, dt)
     x, share = named(roads.belief), -jnp.expm1(-dt / _SUSTAINED)
     ax, ay = was.ax + share * (x["ax"] - was.ax), was.ay + share * (x["front"] + x["rear"] - was.ay)
     # A friction is proven once it lasts, and no longer than it lasts.
     used = jnp.minimum(
         filters.used(ax, ay, speed), filters.used(x["ax"], x["front"] + x["rear"], speed)
     )
-    roads = filters.proven(roads, used, speed, step)
+    roads = filters.proven(roads, used, speed, skids, step)
     is_same_road = was.reach < 1.2 * jnp.exp(roads.likeliest)
     alarm = jnp.maximum(physics.shortfall(x) - _ALARM, 0)
     kept = jnp.exp(-(was.lost + dt) * (1 / _MEMORY + _FORGETTING * alarm))
@@ -370,7 +375,9 @@ def _step(
         partial(jnp.where, is_heard & is_sound & (filters.froude(fastest) > _CRAWL)),
         (
             roads,
-            _Recent(lagged, rate, ax, ay, earlier[0], earlier[1], earlier[2], reach, misfit, 0.0),
+            _Recent(
+                lagged, rate, ax, ay, earlier[0], earlier[1], earlier[2], reach, misfit, skid, 0.0
+            ),
         ),
         (state.roads, was._replace(ax=0.0, ay=0.0, lost=was.lost + dt)),
     )

@@ -91,6 +91,8 @@ _GRIPPY = 0.3
 """Without evidence no filter has less friction than this, or it could slide away unchecked."""
 _LEVEL = 0.25
 """A curve counts as level where its slope is less than this share of its secant."""
+_STEEPEST, _SKID = 1.5, 0.05
+"""A grade adds at most so many m/s² to the accelerometer's, and a slide begins at this slip."""
 _PROOF, _FAR_SLIDE = 0.05, 0.6
 """The friction used may pass a road's by this share, and the slip this multiple of it."""
 
@@ -208,6 +210,7 @@ class Filters:
         noise: Named,
         used: Value,
         news: Value,
+        skids: Value,
         dt: Value,
     ) -> tuple[Roads, jax.Array]:
         """The bank after one sample, and the mean square error of the vehicle's rates in it.
@@ -220,6 +223,7 @@ class Filters:
             noise: The variance of each signal.
             used: The friction that the recent accelerations took.
             news: How far the car has just moved along its tires' curves, from 0 to 1.
+            skids: How surely the treads slide, from 0 to 1.
         """
         # The model is linearised where this sample's noise has had no say. Otherwise its errors
         # would go together with its slopes, and the stiffness would drift.
@@ -234,7 +238,7 @@ class Filters:
         speed = guarded_speed(usual["vx"], smallness(self._model.car))
         across = jnp.hypot(usual["front"] + usual["rear"], 1e-3)
         clear = used * jnp.hypot(across, _OF_AX * usual["ax"]) / jnp.hypot(across, usual["ax"])
-        say = _onset(self.froude(speed)) * _onset(clear / _GENTLE)
+        say = _onset(self.froude(speed)) * jnp.maximum(_onset(clear / _GENTLE), skids)
         learns, sizes, squares = say * _onset(used / (1.5 * _GENTLE)), self._error_sizes(usual), []
         frictions = jnp.maximum(FRICTIONS.astype(used.dtype), _GRIPPY * (1 - say))
         linear = self._linearised(before, inputs, speed, frictions, used)
@@ -330,14 +334,39 @@ class Filters:
         along = (ax + car.drag / car.mass * vx * jnp.abs(vx)) / self._reference.along
         return jnp.hypot(along, ay) / (GRAVITY + car.downforce / car.mass * vx * vx)
 
-    def proven(self, roads: Roads, used: Value, speed: Value, dt: Value) -> Roads:
+    def proven(self, roads: Roads, used: Value, speed: Value, skids: Value, dt: Value) -> Roads:
         """The bank, less the roads that cannot give this friction or that need an endless slide."""
         x, frictions = named(roads.mean), FRICTIONS.astype(roads.mean.dtype)
-        sliding = jnp.hypot(x["vx"] - speed, x["vy"] - self._model.car.lr * x["yaw_rate"])
+        sliding = jnp.hypot(
+            (x["vx"] - speed) * (1 - skids), x["vy"] - self._model.car.lr * x["yaw_rate"]
+        )
         slip = sliding / guarded_speed(x["vx"])
         too_weak = jnp.clip((used / frictions - 1) / _PROOF, 0, 10)
         too_far = _onset(slip / (_FAR_SLIDE * frictions))
         return roads._replace(evidence=roads.evidence - 5 * dt * (too_weak**2 + 2 * too_far**2))
+
+
+def skid(
+    roads: Roads, was: Value, before: Named, now: Named, dt: Value, is_new: Value
+) -> tuple[jax.Array, jax.Array]:
+    """By how much the car is surely faster than its treads, and how surely that is a slide.
+
+    The filters may drift into a slide that is none. But treads that leave the accelerometer's speed
+    faster than any grade explains do slide, for as long as the filters say so.
+    """
+    x, treads = named(roads.belief), _treads(now)
+    gained = was + dt * (x["ax"] + x["yaw_rate"] * x["vy"]) - (treads - _treads(before))
+    speed = guarded_speed(x["vx"])
+    # Treads that stand still cannot come any nearer to the car's speed.
+    doubt = _STEEPEST * dt * jnp.minimum(jnp.abs(treads) / speed, 1)
+    slip = jnp.where(is_new, 0, x["vx"] - treads)
+    least = gained - jnp.clip(gained, -doubt, doubt)
+    sure = jnp.clip(least, jnp.minimum(slip, 0), jnp.maximum(slip, 0))
+    return sure, _onset(jnp.abs(sure) / (_SKID * speed))
+
+
+def _treads(inputs: Named) -> Value:
+    return (inputs["front_speed"] + inputs["rear_speed"]) / 2
 
 
 def shortfall(x: Named) -> jax.Array:
@@ -358,7 +387,7 @@ def _towards_rolling(
 
     Beyond its peak a force falls with the slip, so the tangent would seek ever more of it.
     """
-    slip = x["vx"] - (inputs["front_speed"] + inputs["rear_speed"]) / 2
+    slip = x["vx"] - _treads(inputs)
     secant = -jnp.abs(value) / (jnp.abs(slip) + 0.01 * guarded_speed(x["vx"]))
     is_lost = (value * (value - 2 * x["ax"]) > 0) & (slopes["vx"] > _LEVEL * secant)
     own = {name: jnp.where(is_lost, 0, slope) for name, slope in slopes.items()}
