@@ -1,5 +1,5 @@
 """`python -m mfjax` is the `mfjax` command."""
 
-from mfjax.cli import main
+from mfjax.cli import script
 
-main()
+script()

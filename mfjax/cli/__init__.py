@@ -31,8 +31,12 @@ _COMMANDS = {
 }
 
 
+def script() -> None:
+    """The program `mfjax`."""
+    process.as_all_of_it(main)
+
+
 def main() -> None:
-    """Run the command in `sys.argv`. The process ends with its status."""
     # This comes before every slow import, so that Ctrl-C is answered from the start.
     with process.managed():
         chosen = next((word for word in sys.argv[1:] if word in _COMMANDS), None)

@@ -6,7 +6,7 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -23,24 +23,33 @@ def managed() -> Iterator[None]:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     output, _ = _reopened("stdout"), _reopened("stderr")
     # Imports leave a million objects that live to the end. The collector would go through them
-    # again and again, which takes a fifth of a short command.
+    # again and again, and once more at the exit, which together takes a fifth of a short command.
     gc.set_threshold(200_000, 20, 20)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # `mfjax.blas` gives the reason.
+    try:
+        yield
+    except SystemExit as end:
+        if output and output.failure and not isinstance(end.code, str):
+            sys.exit(f"error: the standard output could not be written: {output.failure}")
+        raise
+    finally:
+        gc.freeze()
+
+
+def as_all_of_it(command: Callable[[], None]) -> None:
+    """Run a command that is the whole process. Taking the modules apart would add 0.1 s to it."""
     status = 1
 
     @atexit.register
     def end_at_once() -> None:
-        """This is the last to run. Taking the modules apart would add a tenth of a second."""
         for stream in filter(None, (sys.stdout, sys.stderr)):
             stream.flush()
         os._exit(status)
 
     try:
-        yield
+        command()
         status = 0
     except SystemExit as end:
-        if output and output.failure and not isinstance(end.code, str):
-            sys.exit(f"error: the standard output could not be written: {output.failure}")
         status = end.code if isinstance(end.code, int) else int(end.code is not None)
         raise
 

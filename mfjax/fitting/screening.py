@@ -111,9 +111,10 @@ def _counted(dropped: dict[str, Any]) -> str:
 
 
 def _faults(data: Measurements, finite: np.ndarray, weighted: bool) -> dict[str, np.ndarray]:
-    measured = [np.isfinite(getattr(data, name)) for name in data.channels]
+    measured = np.isfinite(sizes := np.abs([getattr(data, name) for name in data.channels]))
     faults = {
         "with NaN in every force": ~np.any(measured, axis=0),
+        "with a force or moment beyond 1e12": np.any(measured & (sizes > 1e12), axis=0),
         "without load": data.fz <= 0.005 * quantile(data.fz[finite], 0.95),
         "with an implausible angle": (np.abs(data.alpha) > 1.6) | (np.abs(data.gamma) > 1.2),
     }

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from queue import SimpleQueue
 from typing import Any
 
@@ -30,6 +30,7 @@ _START = (
     "sys.path[:] = pickle.load(sys.stdin.buffer); import mfjax.fitting.fit; "
     "mfjax.fitting.workers.serve()"
 )
+_loading = threading.Lock()
 
 
 def _size() -> int:
@@ -104,13 +105,11 @@ def _exchange(worker: Any, request: Any) -> Any:
     worker.stdin.flush()
     worker.stdout.peek()
     # The collector would go through all earlier results again and again, and find nothing.
-    collects = gc.isenabled()
-    gc.disable()
-    try:
+    with _loading, ExitStack() as afterwards:
+        if gc.isenabled():
+            afterwards.callback(gc.enable)
+        gc.disable()
         return pickle.load(worker.stdout)
-    finally:
-        if collects:
-            gc.enable()
 
 
 def serve() -> None:

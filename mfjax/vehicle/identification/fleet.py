@@ -75,7 +75,7 @@ def identify_many(
     pool = ThreadPoolExecutor(devices.threads() + 1)
     try:
         while len(results) < len(logs):
-            for found, remarks in itertools.chain(*pool.map(kernel.together, waves())):
+            for found, remarks in itertools.chain(*pool.map(kernel.together, [*waves()])):
                 for text in remarks:
                     remark(f"log {len(results)}: " + text)
                 results.append(found)

@@ -46,6 +46,8 @@ _UNEXPLAINED, _OF_MISFIT = 4.0, 0.3
 """No road explains errors whose squares are this many times what is allowed for. Errors of just the
 size allowed for widen the interval by this share.
 """
+_ASTRAY = 0.2
+"""Filters that explain nothing start anew if only they see a slip of this size."""
 _SHAPE, _UNSEEN = 0.12, 0.7
 """No sample shows the top of a tire's curve, which may differ from the model's by this share of the
 peak, and by this share of the part that was not used.
@@ -339,6 +341,12 @@ def _step(
         inputs["steer"] = layout.followed(car.steer_delay, inputs["steer"], lagged, rate)[0]
 
     roads = filters.advanced(state.roads, step, -jnp.expm1(-observer._numbers[2] * (was.lost + dt)))
+    skid, skids = 0 * was.skid, 0.0
+    if spins:
+        skid, skids = physics.skid(roads, was.skid, by_signal(before.course), inputs, step, is_new)
+        # A failed sensor can lead the filters so far astray that they would never find back.
+        is_far = jnp.abs(named(roads.belief)["vx"] - speed) > _ASTRAY * guarded_speed(speed)
+        is_new |= is_far & (skids == 0) & (was.misfit > _UNEXPLAINED)
     anew = filters.restarted(roads, speed, inputs["yaw_rate"])
     roads = jax.tree.map(partial(jnp.where, is_new), anew, roads)
     # A force that stays the same in a steady turn is no sign that the tires slide.
@@ -348,9 +356,6 @@ def _step(
     earlier += (now - earlier) * -jnp.expm1(-dt / _LATELY)
     used = filters.used(was.ax, was.ay, speed)
     news = jnp.clip((jnp.abs(change).max() - _STEADY) / (_NEW * used + 1e-3), 0, 1)
-    skid, skids = 0 * was.skid, 0.0
-    if spins:
-        skid, skids = physics.skid(roads, was.skid, by_signal(before.course), inputs, step, is_new)
     roads, square = filters.told(roads, signals, inputs, noise, used, news, skids, dt)
     x, share = named(roads.belief), -jnp.expm1(-dt / _SUSTAINED)
     ax, ay = was.ax + share * (x["ax"] - was.ax), was.ay + share * (x["front"] + x["rear"] - was.ay)
