@@ -107,7 +107,9 @@ def _ask(search: StageSearch, step: _Round, *problems: Problem) -> list[End]:
 def _search(stage: Stage, loss: Loss, starts: Starts, dtype: type) -> Solution:
     one_will_do = stage.linear or stage.settled.issuperset(stage.free)
     points = starting_points(stage, 1 if one_will_do else starts.most, starts.seed)
-    search = StageSearch.begin(stage, loss, points, dtype)
+    # A linear stage takes so few steps that a program in float32 would not repay its compilation.
+    precision = np.float64 if stage.linear and not stage.warm else dtype
+    search = StageSearch.begin(stage, loss, points, precision)
     if stage.warm:
         search = search.at(points).with_weight_factors(dict(stage.weight_factors))
         return _solution(_polish(search, rivals=points[:0]))
