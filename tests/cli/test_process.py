@@ -28,7 +28,7 @@ def work():
 
 signal.signal(signal.SIGINT, signal.{})
 cli._app = lambda chosen: lambda prog_name: sys.exit(work())
-cli.main()
+cli.script()
 """
 INTERRUPTIONS = {
     "in a callback of the garbage collector": "gc.callbacks.append(interrupt); gc.collect()",
@@ -78,6 +78,15 @@ def test_ctrl_c_in_a_progress_bar_leaves_the_cursor_visible(tmp_path):
     done = run(work, tmp_path, FORCE_COLOR="1", TERM="xterm")
     assert done.returncode == -signal.SIGINT
     assert b"Fitting" in done.stderr and b"\x1b[?25l" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("work", "status"), [("pass", 0), ("return 3", 3), ("return 'error: no'", 1), ("1 / 0", 1)]
+)
+def test_the_process_ends_with_the_status_of_its_command_and_all_its_output(work, status, tmp_path):
+    done = run(f"print('no end of line', end='')\n{work}", tmp_path)
+    assert (done.returncode, done.stdout) == (status, b"no end of line")
+    assert bool(done.stderr) == (status == 1)
 
 
 def test_a_background_job_goes_on_ignoring_ctrl_c(tmp_path):

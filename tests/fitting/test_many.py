@@ -167,6 +167,13 @@ def test_the_work_of_a_failed_worker_is_done_here(crews, monkeypatch, fault):
     assert [index for index, result in enumerate(results) if not result.ok] == [27]
 
 
+def test_a_code_in_place_of_a_force_is_left_out():
+    data = cornering()
+    (result,) = mfjax.fit_many([changed(data, fy=np.append(1e200, data.fy[1:]))], starts=8)
+    assert "1 with a force or moment beyond 1e12" in result.remarks[0]
+    assert result.rmse["fy"] == pytest.approx(mfjax.fit(data[1:], starts=8).rmse["fy"])
+
+
 def test_a_bad_data_set_fails_alone():
     data = cornering()
     with pytest.warns(mfjax.Remark, match="3 of 5 fits failed"):
