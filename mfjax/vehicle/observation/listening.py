@@ -18,8 +18,8 @@ _SAMPLES = 100
 """The noise is that of about so many of the last samples."""
 _SMOOTHING, _SUDDEN = 0.06, 5.0
 """The course follows within these seconds, but at once if it misses by so many deviations."""
-_GLITCH = 2.0, 30.0
-"""No car's speed leaves its course by so many m/s and m/s², so such a sample counts as missing."""
+_GLITCH, _QUICKEST = 2.0, {"vx": 30.0, "front_speed": 250.0, "rear_speed": 250.0}
+"""No speed leaves its course by so many m/s and m/s², so such a sample counts as missing."""
 
 
 class Heard(NamedTuple):
@@ -60,8 +60,8 @@ class Heard(NamedTuple):
             sample, sample - self.last, count, 0 * age, variance, sample - (1 - gain) * miss, rate
         )
         is_known = jnp.isfinite(sample + variance + rate)
-        is_speed = np.array([name == "vx" for name in LEAST_NOISE])
-        is_known &= ~(is_speed & (count > 2) & (jnp.abs(miss) > _GLITCH[0] + _GLITCH[1] * age))
+        quickest = np.array([_QUICKEST.get(x, 1e9) for x in LEAST_NOISE], self.last.dtype)
+        is_known &= ~((count > 2) & (jnp.abs(miss) > _GLITCH + quickest * age))
         return jax.tree.map(lambda x, old: jnp.where(is_known, x, old), new, self._replace(age=age))
 
 

@@ -46,6 +46,8 @@ _UNEXPLAINED, _OF_MISFIT = 4.0, 0.3
 """No road explains errors whose squares are this many times what is allowed for. Errors of just the
 size allowed for widen the interval by this share.
 """
+_ADRIFT = 1.5
+"""In a slide, the speed counts as unknown once its standard deviation passes so many m/s."""
 _ASTRAY = 0.2
 """Filters that explain nothing start anew if only they see a slip of this size."""
 _SHAPE, _UNSEEN = 0.12, 0.7
@@ -121,7 +123,8 @@ class _Recent(NamedTuple):
     """The most friction that the car has lately used on this road."""
     misfit: Value = 0.0
     skid: Value = 0.0
-    """By how much the car is surely faster than its treads [m/s]."""
+    skidding: Value = 0.0
+    """The fields of `physics.Skid`."""
     lost: Value = 2 * LONGEST_GAP
     """The time since the filters last took a sample [s]."""
 
@@ -318,7 +321,9 @@ def _step(
     signals = {name: jnp.asarray(x, dtype) for name, x in signals.items()}
     dt = jnp.asarray(state.clock.read(0, observer._numbers[0]).elapsed, dtype)
     treads = [signals[name] for name in _TREADS if name in signals]
-    spins = observer._has_fx and len(treads) == 2
+    # Treads alone cannot tell their own slip from the car's acceleration.
+    shows_ax = not signals.keys().isdisjoint(("ax", "vx"))
+    spins = observer._has_fx and len(treads) == 2 and shows_ax
     if not spins and "vx" not in signals:
         signals["vx"] = sum(treads) / len(treads)
     filters, car, step = (
@@ -341,12 +346,12 @@ def _step(
         inputs["steer"] = layout.followed(car.steer_delay, inputs["steer"], lagged, rate)[0]
 
     roads = filters.advanced(state.roads, step, -jnp.expm1(-observer._numbers[2] * (was.lost + dt)))
-    skid, skids = 0 * was.skid, 0.0
-    if spins:
-        skid, skids = physics.skid(roads, was.skid, by_signal(before.course), inputs, step, is_new)
+    skid = physics.Skid(was.skid, was.skidding)
+    if "vx" not in signals:
+        skid = skid.after(roads, by_signal(before.course), inputs, step, is_new)
         # A failed sensor can lead the filters so far astray that they would never find back.
         is_far = jnp.abs(named(roads.belief)["vx"] - speed) > _ASTRAY * guarded_speed(speed)
-        is_new |= is_far & (skids == 0) & (was.misfit > _UNEXPLAINED)
+        is_new |= is_far & (skid.surely == 0) & (was.misfit > _UNEXPLAINED)
     anew = filters.restarted(roads, speed, inputs["yaw_rate"])
     roads = jax.tree.map(partial(jnp.where, is_new), anew, roads)
     # A force that stays the same in a steady turn is no sign that the tires slide.
@@ -356,14 +361,15 @@ def _step(
     earlier += (now - earlier) * -jnp.expm1(-dt / _LATELY)
     used = filters.used(was.ax, was.ay, speed)
     news = jnp.clip((jnp.abs(change).max() - _STEADY) / (_NEW * used + 1e-3), 0, 1)
-    roads, square = filters.told(roads, signals, inputs, noise, used, news, skids, dt)
+    roads, square = filters.told(roads, signals, inputs, noise, used, news, skid, dt)
     x, share = named(roads.belief), -jnp.expm1(-dt / _SUSTAINED)
-    ax, ay = was.ax + share * (x["ax"] - was.ax), was.ay + share * (x["front"] + x["rear"] - was.ay)
+    ax = was.ax + share * (shows_ax * x["ax"] - was.ax)
+    ay = was.ay + share * (x["front"] + x["rear"] - was.ay)
     # A friction is proven once it lasts, and no longer than it lasts.
     used = jnp.minimum(
         filters.used(ax, ay, speed), filters.used(x["ax"], x["front"] + x["rear"], speed)
     )
-    roads = filters.proven(roads, used, speed, skids, step)
+    roads = filters.proven(roads, used, speed, skid, step)
     is_same_road = was.reach < 1.2 * jnp.exp(roads.likeliest)
     alarm = jnp.maximum(physics.shortfall(x) - _ALARM, 0)
     kept = jnp.exp(-(was.lost + dt) * (1 / _MEMORY + _FORGETTING * alarm))
@@ -376,14 +382,10 @@ def _step(
     is_sound = jnp.isfinite(roads.mean.sum() + roads.evidence.sum() + misfit)
     # Wheels that stand still may be locked.
     fastest = speed if "vx" in signals else jnp.maximum(jnp.abs(speed), jnp.abs(x["vx"]))
+    later = _Recent(lagged, rate, ax, ay, *jnp.unstack(earlier), reach, misfit, *skid)
     roads, recent = jax.tree.map(
         partial(jnp.where, is_heard & is_sound & (filters.froude(fastest) > _CRAWL)),
-        (
-            roads,
-            _Recent(
-                lagged, rate, ax, ay, earlier[0], earlier[1], earlier[2], reach, misfit, skid, 0.0
-            ),
-        ),
+        (roads, later._replace(lost=0.0)),
         (state.roads, was._replace(ax=0.0, ay=0.0, lost=was.lost + dt)),
     )
     rolling = jnp.array([speed, car.lr * inputs["yaw_rate"], inputs["yaw_rate"]])
@@ -395,7 +397,8 @@ def _observation(
     observer: Observer, filters: Filters, roads: Roads, recent: _Recent, rolling: jax.Array
 ) -> Observation:
     """`rolling` has vx, vy and the yaw rate for a sample that the filters did not take."""
-    x, explained = named(roads.belief), recent.misfit < _UNEXPLAINED
+    x, is_adrift = named(roads.belief), physics.doubt_of(roads, "vx") * recent.skidding > _ADRIFT
+    explained = (recent.misfit < _UNEXPLAINED) & ~is_adrift
     middle, (low, high) = roads.likeliest, roads.quantiles((0.05, 0.9))
     front = observer._reference.front_is_weaker
     mu = jnp.exp(middle + front * x["front grip"] + (1 - front) * x["rear grip"])
@@ -404,7 +407,9 @@ def _observation(
     below = jnp.maximum(below, jnp.log(mu / jnp.maximum(_SURE * recent.reach, FRICTIONS[0].item())))
     above = jnp.hypot(above, _UNSEEN * jnp.maximum(1 - recent.reach / mu, 0))
     # The friction is known no better than the force, which is poorly without an accelerometer.
-    above = jnp.hypot(above, _DEVIATIONS * physics.doubt_of_ay(roads) / (GRAVITY * mu))
+    above = jnp.hypot(
+        above, _DEVIATIONS * physics.doubt_of(roads, "front", "rear") / (GRAVITY * mu)
+    )
     above = jnp.hypot(above, _OF_MISFIT * jnp.sqrt(recent.misfit))
     above = jnp.maximum(above, jnp.log(recent.reach / mu + 1e-9) + _SHAPE)
     below, above = (jnp.maximum(x, ~explained * math.log(WIDEST_ANSWER)) for x in (below, above))

@@ -91,8 +91,10 @@ _GRIPPY = 0.3
 """Without evidence no filter has less friction than this, or it could slide away unchecked."""
 _LEVEL = 0.25
 """A curve counts as level where its slope is less than this share of its secant."""
-_STEEPEST, _SKID = 1.5, 0.05
-"""A grade adds at most so many m/s² to the accelerometer's, and a slide begins at this slip."""
+_STEEPEST, _LEAST_DRAG = 1.5, 0.25
+"""A grade gives at most the first acceleration [m/s²], and sliding tires at least the second."""
+_SKID, _LASTING = 0.07, 0.12
+"""A skid has at least this slip, for so many seconds."""
 _PROOF, _FAR_SLIDE = 0.05, 0.6
 """The friction used may pass a road's by this share, and the slip this multiple of it."""
 
@@ -155,6 +157,32 @@ def reference_of(model: Vehicle) -> Reference:
     )
 
 
+class Skid(NamedTuple):
+    """The slide of the treads that the accelerometer proves. The filters may imagine one."""
+
+    speed: Value
+    """By how much the car is at least faster than its treads [m/s]."""
+    lasting: Value
+    """It rises from 0 to 1 while that speed is large, and the force is that of a slide."""
+
+    def after(self, roads: Roads, before: Named, now: Named, dt: Value, is_new: Value) -> "Skid":
+        """Treads slide if they leave the car's speed faster than any grade explains."""
+        x, treads = named(roads.belief), _treads(now)
+        gained = self.speed + dt * (now["ax"] + x["yaw_rate"] * x["vy"]) - treads + _treads(before)
+        vx, slip = guarded_speed(x["vx"]), jnp.where(is_new, 0, x["vx"] - treads)
+        # Treads that stand still cannot come any nearer to the car's speed.
+        doubt = _STEEPEST * dt * jnp.minimum(jnp.abs(treads) / vx, 1)
+        least = gained - jnp.clip(gained, -doubt, doubt)
+        speed = jnp.clip(least, jnp.minimum(slip, 0), jnp.maximum(slip, 0))
+        slides = (jnp.abs(speed) > _SKID * vx) & (-jnp.sign(speed) * now["ax"] > _LEAST_DRAG)
+        return Skid(speed, jnp.clip(self.lasting + jnp.where(slides, dt, -dt) / _LASTING, 0, 1))
+
+    @property
+    def surely(self) -> jax.Array:
+        """From 0 to 1. A spike in a signal is too short to raise it."""
+        return _onset(2 * self.lasting)
+
+
 class Filters:
     """The bank's equations for one vehicle."""
 
@@ -210,7 +238,7 @@ class Filters:
         noise: Named,
         used: Value,
         news: Value,
-        skids: Value,
+        skid: Skid,
         dt: Value,
     ) -> tuple[Roads, jax.Array]:
         """The bank after one sample, and the mean square error of the vehicle's rates in it.
@@ -223,7 +251,6 @@ class Filters:
             noise: The variance of each signal.
             used: The friction that the recent accelerations took.
             news: How far the car has just moved along its tires' curves, from 0 to 1.
-            skids: How surely the treads slide, from 0 to 1.
         """
         # The model is linearised where this sample's noise has had no say. Otherwise its errors
         # would go together with its slopes, and the stiffness would drift.
@@ -238,7 +265,7 @@ class Filters:
         speed = guarded_speed(usual["vx"], smallness(self._model.car))
         across = jnp.hypot(usual["front"] + usual["rear"], 1e-3)
         clear = used * jnp.hypot(across, _OF_AX * usual["ax"]) / jnp.hypot(across, usual["ax"])
-        say = _onset(self.froude(speed)) * jnp.maximum(_onset(clear / _GENTLE), skids)
+        say = _onset(self.froude(speed)) * jnp.maximum(_onset(clear / _GENTLE), skid.surely)
         learns, sizes, squares = say * _onset(used / (1.5 * _GENTLE)), self._error_sizes(usual), []
         frictions = jnp.maximum(FRICTIONS.astype(used.dtype), _GRIPPY * (1 - say))
         linear = self._linearised(before, inputs, speed, frictions, used)
@@ -254,6 +281,9 @@ class Filters:
             slopes = {
                 n: x * learns if n.endswith(("stiffness", "grip")) else x for n, x in slopes.items()
             }
+            if "vx" in slopes:
+                # A sliding tire's force says nothing of the speed, whatever slope the model has.
+                slopes["vx"] *= skid.lasting == 0
             since, x = named(roads.mean - before), named(roads.mean)
             value += sum(slope * since[state] for state, slope in slopes.items())
             error = x[name] - value - size * x[f"{name} error"]
@@ -265,7 +295,11 @@ class Filters:
         told = jnp.minimum(dt / _EVIDENCE, 1) * _alike_in_reserve(jnp.stack(evidence).sum(0), used)
         most = {n: 4 * x.spread for n, x in _DRIFTS.items() if not n.endswith("error")}
         most |= {n: 4 * math.hypot(_DRIFTS[n].spread, _NEW_STIFFNESS) for n in _STIFFNESSES}
-        return roads.settled(say * told).within(_by_place(most)), say * jnp.stack(squares).mean()
+        roads = roads.settled(say * told).within(_by_place(most))
+        # In a skid the speed's doubt is so large that any slight error elsewhere would move it far.
+        kept = (skid.lasting > 0) & np.isin(list(_INDEX), ("vx", "grade"))[:, None]
+        roads = roads._replace(mean=jnp.where(kept, before, roads.mean))
+        return roads, say * jnp.stack(squares).mean()
 
     def froude(self, speed: Value) -> jax.Array:
         return jnp.abs(speed) / jnp.sqrt(GRAVITY * self._wheelbase)
@@ -334,35 +368,15 @@ class Filters:
         along = (ax + car.drag / car.mass * vx * jnp.abs(vx)) / self._reference.along
         return jnp.hypot(along, ay) / (GRAVITY + car.downforce / car.mass * vx * vx)
 
-    def proven(self, roads: Roads, used: Value, speed: Value, skids: Value, dt: Value) -> Roads:
+    def proven(self, roads: Roads, used: Value, speed: Value, skid: Skid, dt: Value) -> Roads:
         """The bank, less the roads that cannot give this friction or that need an endless slide."""
         x, frictions = named(roads.mean), FRICTIONS.astype(roads.mean.dtype)
-        sliding = jnp.hypot(
-            (x["vx"] - speed) * (1 - skids), x["vy"] - self._model.car.lr * x["yaw_rate"]
-        )
+        along = (x["vx"] - speed) * (1 - skid.surely)
+        sliding = jnp.hypot(along, x["vy"] - self._model.car.lr * x["yaw_rate"])
         slip = sliding / guarded_speed(x["vx"])
         too_weak = jnp.clip((used / frictions - 1) / _PROOF, 0, 10)
         too_far = _onset(slip / (_FAR_SLIDE * frictions))
         return roads._replace(evidence=roads.evidence - 5 * dt * (too_weak**2 + 2 * too_far**2))
-
-
-def skid(
-    roads: Roads, was: Value, before: Named, now: Named, dt: Value, is_new: Value
-) -> tuple[jax.Array, jax.Array]:
-    """By how much the car is surely faster than its treads, and how surely that is a slide.
-
-    The filters may drift into a slide that is none. But treads that leave the accelerometer's speed
-    faster than any grade explains do slide, for as long as the filters say so.
-    """
-    x, treads = named(roads.belief), _treads(now)
-    gained = was + dt * (x["ax"] + x["yaw_rate"] * x["vy"]) - (treads - _treads(before))
-    speed = guarded_speed(x["vx"])
-    # Treads that stand still cannot come any nearer to the car's speed.
-    doubt = _STEEPEST * dt * jnp.minimum(jnp.abs(treads) / speed, 1)
-    slip = jnp.where(is_new, 0, x["vx"] - treads)
-    least = gained - jnp.clip(gained, -doubt, doubt)
-    sure = jnp.clip(least, jnp.minimum(slip, 0), jnp.maximum(slip, 0))
-    return sure, _onset(jnp.abs(sure) / (_SKID * speed))
 
 
 def _treads(inputs: Named) -> Value:
@@ -374,10 +388,10 @@ def shortfall(x: Named) -> jax.Array:
     return jnp.maximum(*(-x[f"{axle} error"] * jnp.tanh(x[axle]) for axle in ("front", "rear")))
 
 
-def doubt_of_ay(roads: Roads) -> jax.Array:
-    """The standard deviation of the side force over the mass [m/s²]."""
-    own = slice(_INDEX["front"], _INDEX["rear"] + 1)
-    return jnp.sqrt(jnp.maximum(jnp.sum(roads.weights * roads.covariance[own, own]), 0))
+def doubt_of(roads: Roads, *states: str) -> jax.Array:
+    """The standard deviation of the sum of some states."""
+    own = sum(roads.covariance[_INDEX[one], _INDEX[other]] for one in states for other in states)
+    return jnp.sqrt(jnp.maximum(jnp.sum(roads.weights * own), 0))
 
 
 def _towards_rolling(
