@@ -234,7 +234,9 @@ def scores(kind: str, truth: dict[str, np.ndarray], track: vehicle.Observation) 
         own = (low <= 100 * use) & (100 * use < high)
         found[f"misses from {low} % [%]"] = 100 * missed[own].mean()
     sideslip = track.sideslip - np.arctan(truth["vy"] / truth["vx"])
-    found["worst speed [m/s]"] = np.abs(track.vx - truth["vx"]).max()
+    is_off = np.abs(track.vx - truth["vx"]) > 2
+    found["speed 2 m/s off [%]"] = 100 * is_off.mean()
+    found["and explained [%]"] = 100 * (is_off & track.explained).mean()
     return found | {"sideslip [°]": np.degrees(np.sqrt(np.mean(sideslip**2)))}
 
 

@@ -161,6 +161,35 @@ def test_wheels_that_lock_or_spin_on_ice_do_not_take_the_speed_with_them():
     assert np.median(track.mu[is_locked]) < 0.2
 
 
+def straight(ax, rolling, **others):
+    """The true speed and the track of 30 s from 25 m/s, in which something happens from 5 s on."""
+    time, random = 0.01 * np.arange(3072), np.random.default_rng(0)
+    ax = ax * (time >= 5)
+    vx = 25 + 0.01 * np.cumsum(ax)
+    treads = vx * np.interp(time, [5, 5.5], [1, rolling])
+    exact = {"ax": ax, "front_speed": treads, "rear_speed": treads, "ay": 0} | others
+    log = {n: x + random.normal(0, 0.04, len(time)) for n, x in exact.items()}
+    return vx, vehicle.Observer(observed_roads.MODEL, 0.01).run(steer=0.0, yaw_rate=0.0, **log)
+
+
+def test_a_long_slide_keeps_its_speed_but_is_not_vouched_for():
+    vx, track = straight(-0.8, 0.0)
+    assert np.abs(track.vx - vx)[:2500].max() < 3 and not track.explained[1500:].any()
+
+
+def test_treads_do_not_pass_for_sliding_if_the_accelerometer_is_dead():
+    treads = np.interp(np.arange(3072), [500, 700], [25, 12])
+    _, track = straight(0.0, 1.0, front_speed=treads, rear_speed=treads)
+    assert np.abs(track.vx - treads).max() < 2.5
+
+
+@pytest.mark.slow
+def test_treads_alone_prove_no_friction_as_they_lock():
+    treads = np.interp(np.arange(3072), [500, 600, 700, 800], [25, 8, 8, 23])
+    log = {"steer": 0.0, "yaw_rate": 0.0, "ay": 0.0, "front_speed": treads, "rear_speed": treads}
+    assert vehicle.Observer(observed_roads.MODEL, 0.01).run(**log).low.max() < 0.1
+
+
 @pytest.mark.parametrize(("seconds", "rolling"), [(1.5, 0.9), (0.3, 0.0), (1.5, 0.0)])
 def test_the_speed_returns_to_that_of_the_wheels_after_braking(seconds, rolling):
     time, random = 0.01 * np.arange(4096), np.random.default_rng(0)

@@ -86,7 +86,8 @@ class Observation:
         low: The lower end of the 90 % interval of `mu`.
         high: The upper end of that interval. It is at least 1.3 unless `excited` is true.
         excited: Whether the car has used enough of its grip for `high` to be less than twice `low`.
-        explained: Whether some road explains the signals. While none does, the interval is wide.
+        explained: Whether some road explains the signals, and they show the speed. Otherwise the
+            interval is wide.
         mu_scale: The factor [-] on the tires' peak forces that describes this road to the model.
         stiffness_scale: The factor [-] on their slip stiffnesses that goes with it.
         utilisation: The friction that the car uses now, over `mu` [-].

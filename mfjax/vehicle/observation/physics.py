@@ -271,6 +271,8 @@ class Filters:
         linear = self._linearised(before, inputs, speed, frictions, used)
         if self._model.wheel_slip:
             linear["ax"] = _towards_rolling(*linear["ax"], named(before), inputs)
+        apart = (jnp.abs(inputs[f"{axle}_speed"] - usual["vx"]) for axle in ("front", "rear"))
+        all_slide = (skid.lasting > 0) & (jnp.minimum(*apart) > _SKID * speed)
         for name, (value, slopes) in linear.items():
             white = _LEAST_ERROR**2 / 4 + slopes["steer offset"] ** 2 * noise["steer"]
             for axle in ("front", "rear") * self._model.wheel_slip:
@@ -283,7 +285,7 @@ class Filters:
             }
             if "vx" in slopes:
                 # A sliding tire's force says nothing of the speed, whatever slope the model has.
-                slopes["vx"] *= skid.lasting == 0
+                slopes["vx"] *= ~all_slide
             since, x = named(roads.mean - before), named(roads.mean)
             value += sum(slope * since[state] for state, slope in slopes.items())
             error = x[name] - value - size * x[f"{name} error"]
@@ -297,7 +299,7 @@ class Filters:
         most |= {n: 4 * math.hypot(_DRIFTS[n].spread, _NEW_STIFFNESS) for n in _STIFFNESSES}
         roads = roads.settled(say * told).within(_by_place(most))
         # In a skid the speed's doubt is so large that any slight error elsewhere would move it far.
-        kept = (skid.lasting > 0) & np.isin(list(_INDEX), ("vx", "grade"))[:, None]
+        kept = all_slide & np.isin(list(_INDEX), ("vx", "grade"))[:, None]
         roads = roads._replace(mean=jnp.where(kept, before, roads.mean))
         return roads, say * jnp.stack(squares).mean()
 
