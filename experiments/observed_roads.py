@@ -181,7 +181,8 @@ def drives(count: int, seed: int, kind: str) -> tuple[dict[str, np.ndarray], dic
 
     A "winding" road has a constant friction, and so has "braking" in a straight line. In a "fall",
     the friction goes from 0.9 to 0.3 between 8 and 8.1 s, in a turn at 0.35 to 0.6 g. In "locking",
-    a car without slip control locks all its wheels, and may spin them as it speeds up again.
+    a car without slip control locks all its wheels, and may spin them as it speeds up again. On
+    ice, a few of those cars turn round.
     """
     random, time = np.random.default_rng(seed), DT * np.arange(1200 if kind == "fall" else 3000)
     p, shape = {n: random.uniform(*x, count) for n, x in RANGES.items()}, (count, len(time))

@@ -152,7 +152,8 @@ def test_it_does_not_run_away_on_wheel_speeds_in_gentle_driving(kind, cars):
 
 def test_wheels_that_lock_or_spin_on_ice_do_not_take_the_speed_with_them():
     signals, true = observed_roads.drives(30, 3, "locking")
-    icy = np.argsort(true["mu"][:, 0])[:3]
+    has_spun = np.abs(true["yaw"]).max(axis=1) > 0.5
+    icy = np.argsort(true["mu"][:, 0] + has_spun)[:3]
     signals, true = jax.tree.map(lambda x: x[icy], (signals, true))
     track = observed_roads.observed(signals, "wheel speeds")
     is_locked = np.maximum(signals["front_speed"], signals["rear_speed"]) < 0.5

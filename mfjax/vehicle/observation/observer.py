@@ -383,10 +383,10 @@ def _step(
     is_sound = jnp.isfinite(roads.mean.sum() + roads.evidence.sum() + misfit)
     # Wheels that stand still may be locked.
     fastest = speed if "vx" in signals else jnp.maximum(jnp.abs(speed), jnp.abs(x["vx"]))
-    later = _Recent(lagged, rate, ax, ay, *jnp.unstack(earlier), reach, misfit, *skid)
+    later = _Recent._make([lagged, rate, ax, ay, *jnp.unstack(earlier), reach, misfit, *skid, 0.0])
     roads, recent = jax.tree.map(
         partial(jnp.where, is_heard & is_sound & (filters.froude(fastest) > _CRAWL)),
-        (roads, later._replace(lost=0.0)),
+        (roads, later),
         (state.roads, was._replace(ax=0.0, ay=0.0, lost=was.lost + dt)),
     )
     rolling = jnp.array([speed, car.lr * inputs["yaw_rate"], inputs["yaw_rate"]])
