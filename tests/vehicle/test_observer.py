@@ -159,7 +159,7 @@ def test_wheels_that_lock_or_spin_on_ice_do_not_take_the_speed_with_them():
     is_locked = np.maximum(signals["front_speed"], signals["rear_speed"]) < 0.5
     assert true["mu"].max() < 0.15 and is_locked.sum(axis=1).min() > 400
     assert np.abs(track.vx / true["vx"] - 1).max() < 0.2
-    assert np.median(track.mu[is_locked]) < 0.2
+    assert np.mean(((track.low < true["mu"]) & (true["mu"] < track.high))[is_locked]) > 0.9
 
 
 def straight(ax, rolling, **others):
