@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 
 from greenlet import getcurrent, greenlet
 
-Request = TypeVar("Request")
 Answer = TypeVar("Answer")
 Result = TypeVar("Result")
 
@@ -30,7 +29,7 @@ def run(
     What they `ask` is answered together if it is of equal `rank`. The lowest rank goes first, so
     that works which are behind catch up with the others.
     """
-    threads, results = list(map(_Work, works)), dict[_Work, Result]()
+    running, results = list(map(_Work, works)), dict[_Work, Result]()
     shared: dict[Hashable, dict[_Work, Any]] = defaultdict(dict)
     asked: dict[Any, dict[_Work, Any]] = defaultdict(dict)
 
@@ -43,7 +42,7 @@ def run(
             (shared[call] if call else asked[rank(request)])[work] = request
 
     try:
-        for work in threads:
+        for work in running:
             work.gr_context = contextvars.copy_context()
             resume(work)
         while shared or asked:
@@ -53,14 +52,14 @@ def run(
             for work, reply in zip(batch, function(*common, list(batch.values())), strict=True):
                 resume(work, reply)
     finally:
-        for work in filter(None, threads):
+        for work in filter(None, running):
             work.throw()
-    return [results[work] for work in threads]
+    return [results[work] for work in running]
 
 
 def ask(request: Any) -> Any:
     """Wait for the answer of the `run` that this work is part of."""
-    return _parent().switch((None, request))
+    return getcurrent().parent.switch((None, request))
 
 
 def together(function: Callable[..., Sequence[Answer]], *common: Hashable, own: Any) -> Answer:
@@ -70,8 +69,4 @@ def together(function: Callable[..., Sequence[Answer]], *common: Hashable, own: 
     """
     if not isinstance(getcurrent(), _Work):
         return function(*common, [own])[0]
-    return _parent().switch(((function, *common), own))
-
-
-def _parent() -> Any:
-    return getcurrent().parent
+    return getcurrent().parent.switch(((function, *common), own))

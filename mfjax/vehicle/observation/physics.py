@@ -167,8 +167,9 @@ class Skid(NamedTuple):
 
     def after(self, roads: Roads, before: Named, now: Named, dt: Value, is_new: Value) -> "Skid":
         """Treads slide if they leave the car's speed faster than any grade explains."""
-        x, treads = named(roads.belief), _treads(now)
-        gained = self.speed + dt * (now["ax"] + x["yaw_rate"] * x["vy"]) - treads + _treads(before)
+        x, treads = named(roads.belief), mean_tread(now)
+        gained = self.speed + dt * (now["ax"] + x["yaw_rate"] * x["vy"])
+        gained = gained - treads + mean_tread(before)
         vx, slip = guarded_speed(x["vx"]), jnp.where(is_new, 0, x["vx"] - treads)
         # Treads that stand still cannot come any nearer to the car's speed.
         doubt = _STEEPEST * dt * jnp.minimum(jnp.abs(treads) / vx, 1)
@@ -381,7 +382,7 @@ class Filters:
         return roads._replace(evidence=roads.evidence - 5 * dt * (too_weak**2 + 2 * too_far**2))
 
 
-def _treads(inputs: Named) -> Value:
+def mean_tread(inputs: Named) -> Value:
     return (inputs["front_speed"] + inputs["rear_speed"]) / 2
 
 
@@ -403,7 +404,7 @@ def _towards_rolling(
 
     Beyond its peak a force falls with the slip, so the tangent would seek ever more of it.
     """
-    slip = x["vx"] - _treads(inputs)
+    slip = x["vx"] - mean_tread(inputs)
     secant = -jnp.abs(value) / (jnp.abs(slip) + 0.01 * guarded_speed(x["vx"]))
     is_lost = (value * (value - 2 * x["ax"]) > 0) & (slopes["vx"] > _LEVEL * secant)
     own = {name: jnp.where(is_lost, 0, slope) for name, slope in slopes.items()}
