@@ -128,9 +128,27 @@ def test_rows_in_pairs_are_limits_and_robust_priors_as_in_scipy(schedule):
     plain = problem(rows, [[200, 1.0]])
     paired = np.stack([[*first, gains[0]], [*second, gains[1]]], axis=-1).reshape(3, -1)
     table = np.hstack([paired, plain.rows])
-    whole = replace(plain, rows=table, paired=8, hinged=6, huber_threshold=knee)
+    whole = plain._replace(rows=table, paired=8, hinged=6, huber_threshold=knee)
     (end,) = batches.solve(replace(DECAY, has_pairs=True), [whole], np.float64, 200, 1e-14)
     theirs = least_squares(residuals, [200, 1.0], ftol=1e-14, xtol=1e-14)
     assert theirs.fun[0] > 0 == theirs.fun[1] and theirs.fun[3] > knee
     np.testing.assert_allclose(end.point[0], theirs.x, rtol=1e-5)
     np.testing.assert_allclose(end.cost, 2 * theirs.cost, rtol=1e-9)
+
+
+@pytest.mark.parametrize("parts", [2, 7])
+@pytest.mark.parametrize("paired", [0, 8, 3000])
+def test_cores_that_share_a_long_job_take_the_steps_of_one(monkeypatch, parts, paired):
+    def undefined_at_zero(b, constants, columns):
+        return decay(b, constants, columns) * columns[0] / columns[0]
+
+    residual = replace(DECAY, function=undefined_at_zero, has_pairs=True)
+    long = problem(random_rows(np.random.default_rng(parts), 4001), [[900, 4.0]], upper=(1e3, 4.5))
+    long = long._replace(paired=paired, hinged=paired // 2, huber_threshold=3.0, prior_weight=1e4)
+    ends = []
+    for count in (1, parts):
+        monkeypatch.setattr(devices, "parts_of_job", lambda _, count=count: count)
+        ends += batches.solve(residual, [long], np.float64, 200, 1e-8, keep_gram=True)
+    assert ends[0].steps == ends[1].steps > 3
+    for name in ("point", "cost", "gram"):
+        np.testing.assert_allclose(*(getattr(end, name) for end in ends), rtol=1e-7)

@@ -1,9 +1,13 @@
-"""A robust fit of a few terms in SciPy. Such work is too small to repay a compilation."""
+"""A robust fit of a few terms in NumPy. Such work is too small to repay a compilation."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+
+from mfjax.fitting.lsq import lm
+from mfjax.models.backend.pointwise import NUDGE
 
 _INDEPENDENT_ROWS = 30
 """The errors of a rig drift slowly, so its rows count as no more than this against the priors."""
@@ -21,8 +25,6 @@ def solve(
     errors: Callable[[dict[str, float]], np.ndarray], terms: Mapping[str, Term], finest: float
 ) -> dict[str, float]:
     """The values that make the errors least. Their noise is taken to be at least `finest`."""
-    from scipy.optimize import least_squares
-
     usual, spread, low, high = np.array(list(terms.values())).T
 
     def named(x: np.ndarray) -> dict[str, float]:
@@ -34,8 +36,15 @@ def solve(
         bent = np.sign(r) * 3 * np.sqrt(np.log1p((r / 3) ** 2))
         return np.concatenate([bent * min(1, np.sqrt(_INDEPENDENT_ROWS / len(r))), x])
 
-    x, bounds = np.zeros(len(terms)), ((low - usual) / spread, (high - usual) / spread)
+    def quadratic(noise: float, x: np.ndarray) -> lm.Quadratic:
+        here = residuals(x, noise)
+        slopes = [(residuals(x + step, noise) - here) / NUDGE for step in NUDGE * np.eye(len(x))]
+        both = np.array([*slopes, here])
+        return lm.Quadratic.of(both @ both.T, np.ones(len(x)))
+
+    x: Any = np.zeros(len(terms))
+    box = (low - usual) / spread, (high - usual) / spread
     for _ in range(4):
         noise = max(1.48 * float(np.median(np.abs(errors(named(x))))), finest)
-        x = least_squares(residuals, x, bounds=bounds, args=(noise,), ftol=1e-5, max_nfev=30).x
+        x = lm.minimise_on_host(partial(quadratic, noise), x, 100, 1e-6, box).point
     return named(x)

@@ -8,21 +8,19 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from mfjax.fitting.lsq import devices, kernel
+from mfjax.fitting.lsq import devices, kernel, lm
 from mfjax.fitting.lsq.devices import Layout, layout
 from mfjax.fitting.lsq.kernel import End, Job, Residual
 from mfjax.models.backend.compiler import aligned_zeros
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(NamedTuple):
     """Minimise Σ (weight · residual)² + prior_weight · |unknowns - prior_mean|².
 
     The distance from the prior's mean is measured in widths of the bounds.
@@ -104,7 +102,11 @@ def solve(
         table = zeros((residual.columns + 1, shape.capacity), dtype)
         queue = _packed(group, table, shape, max_steps, tolerance)
         with waiting():
-            merged = _run(program(residual, shape).result(), table, queue, shape, keep_gram)
+            run = partial(_run, program(residual, shape).result(), table, shape)
+            parts = devices.parts_of_job(work) if jobs == 1 and dtype is np.float64 else 1
+            merged = (
+                run(queue, keep_gram) if parts == 1 else _in_parts(run, queue, parts, shape.tile)
+            )
         edges = np.cumsum([0, *(len(problem.starts) for problem in group)])
         for problem, first, last in zip(group, edges, edges[1:], strict=False):
             end = End(*(None if field is None else field[first:last] for field in merged))
@@ -164,7 +166,29 @@ def _packed(
     return Job._make(jobs)
 
 
-def _run(compiled: Any, table: np.ndarray, queue: Job, shape: Layout, keep_gram: bool) -> End:
+def _in_parts(run: Callable[[Job, bool], End], job: Job, parts: int, tile: int) -> End:
+    """One long job, whose rows the cores share. The host adds up their sums and takes the steps."""
+    # Each part begins at a whole tile, as only the last is padded. The first has all the pairs.
+    tiles = np.linspace(job.paired[0], job.count[0], parts + 1)[1:-1] // tile + 1
+    edges = np.minimum([0, *tiles * tile, np.inf], job.count).astype(np.int32)
+    is_first = np.arange(parts) == 0
+    split = Job(*(x.repeat(parts, axis=0) for x in job))._replace(
+        first=job.first + edges[:-1],
+        count=np.diff(edges),
+        paired=job.paired * is_first,
+        prior_weight=job.prior_weight * is_first,
+        max_steps=np.zeros(parts, np.int32),
+    )
+
+    def quadratic(point: np.ndarray) -> lm.Quadratic:
+        end = run(split._replace(start=np.tile(point, (parts, 1))), True)
+        return lm.Quadratic(*(x.sum(axis=0) for x in (end.cost, end.gradient, end.gram)))
+
+    state = lm.minimise_on_host(quadratic, job.start[0], job.max_steps[0], job.tolerance[0])
+    return End(*(x[None] for x in kernel.end_of(state)))
+
+
+def _run(compiled: Any, table: np.ndarray, shape: Layout, queue: Job, keep_gram: bool) -> End:
     total, count = len(queue.first), jax.device_count()
     # More calls than cores would only keep the host from its work.
     calls = max(devices.threads() // 2, 1)

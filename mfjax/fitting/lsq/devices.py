@@ -14,7 +14,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any
 
@@ -58,6 +58,8 @@ _BYTES_PER_START = 4096
 _BYTES_PER_FIT = 2**18
 
 _compilers = ThreadPoolExecutor(2, thread_name_prefix="mfjax-compile")
+_callers = functools.cache(ThreadPoolExecutor)
+"""Starting threads would take longer than a short call does."""
 _lock = threading.Lock()
 _has_one_core = False
 
@@ -89,6 +91,11 @@ def threads() -> int:
     if jax.device_count() > 1 or _has_one_core:
         return 1
     return cpu_threads() if on_cpu() else 2
+
+
+def parts_of_job(rows: int) -> int:
+    """How many cores share a job that runs alone. A part must repay its call in every step."""
+    return max(min(threads() // 2, rows // (24 * TILE)), 1)
 
 
 def budget() -> int:
@@ -260,7 +267,7 @@ def run(program: Any, whole: Any, blocks: Iterable[Callable[[], tuple[Any, ...]]
     if threads() == 1 or operator.length_hint(blocks) == 1:
         yield from map(call, blocks)
         return
-    pool, pending = ThreadPoolExecutor(threads()), deque[Future[Any]]()
+    pool, pending = _callers(threads()), deque[Future[Any]]()
     try:
         for block in blocks:
             pending.append(pool.submit(call, block))
@@ -269,7 +276,7 @@ def run(program: Any, whole: Any, blocks: Iterable[Callable[[], tuple[Any, ...]]
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        wait([call for call in pending if not call.cancel()])
 
 
 def _mesh() -> Mesh:

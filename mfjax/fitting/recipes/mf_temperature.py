@@ -19,6 +19,7 @@ from mfjax.fitting.planning.state import State
 from mfjax.fitting.planning.terms import TermGroup, effect
 from mfjax.fitting.recipes import mf_terms
 from mfjax.fitting.recipes.mf_equations import LOOPS
+from mfjax.fitting.search.equation import MEASURED
 from mfjax.fitting.search.stage import Solution
 from mfjax.measurements.container import Measurements
 from mfjax.measurements.sampling import stratified
@@ -80,7 +81,7 @@ def _residuals(state: State, request: Request) -> temperatures.Residuals:
 
     def curve(columns: dict[str, np.ndarray]) -> np.ndarray:
         table = request.table(columns, equation.columns)
-        return equation.on_host(unknowns, constants, table[:-1]).value
+        return equation.on_host(unknowns, constants, table[:-1], MEASURED)
 
     return temperatures.Residuals.of(rows, request.channel, curve, temperatures.travel(rows, slip))
 

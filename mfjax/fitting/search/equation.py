@@ -17,7 +17,7 @@ from mfjax.models.interface import Coefficients
 MARGIN = 0.01
 """How far inside the plausible region the penalty starts."""
 
-MEASURED, IMPLAUSIBILITY = 0, 1
+LEAST_MARGIN, MEASURED, IMPLAUSIBILITY = -1, 0, 1
 FIGURES = ("value", "friction", "stiffness", "angle", "shape", "curvature", "weight")
 """What an equation can report at any point, whatever the model.
 
@@ -74,10 +74,10 @@ class Equation:
             p, SimpleNamespace(**dict(zip(self.columns, columns, strict=True))), xp
         )
 
-    def on_host(self, unknowns: Any, constants: Sequence[float], columns: Any) -> Prediction:
-        """`at` for planning and judging."""
+    def on_host(self, unknowns: Any, constants: Sequence[float], columns: Any, asked: Any) -> Any:
+        """What the codes ask for in each row, for planning and judging."""
         numbers = np.concatenate([unknowns, constants])
-        return pointwise.evaluate(_at, (self.renames or self,), numbers, columns)
+        return pointwise.evaluate(_at, (self.renames or self,), numbers, [*columns, asked])
 
     @functools.cached_property
     def _with_defaults(self) -> type:
@@ -88,9 +88,13 @@ class Equation:
         return _residual(self.renames or self, loss.soften())
 
 
-def _at(equation: Equation, numbers: Any, columns: Any, xp: Maths) -> Prediction:
-    count = len(equation.unknowns)
-    return equation.at(numbers[:count], numbers[count:], columns, xp)
+def _at(equation: Equation, numbers: Any, columns: Any, xp: Maths) -> Value:
+    count, (*columns, asked) = len(equation.unknowns), columns
+    found = equation.at(numbers[:count], numbers[count:], columns, xp)
+    if isinstance(asked, int) and asked == MEASURED:
+        return found.value
+    least = functools.reduce(xp.minimum, found.margins, 1.0)
+    return xp.where(asked == LEAST_MARGIN, least, found.select(asked, xp))
 
 
 @functools.cache

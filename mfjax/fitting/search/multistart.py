@@ -130,10 +130,10 @@ def _screen_starts(search: StageSearch, first: int) -> tuple[StageSearch, np.nda
     """Run starts on one tile of rows with a mild loss. Also return each one's RMS error."""
     rows = stratified(search.stage.order, devices.TILE - search.probes.shape[1])
     problem = search.problem(rows, mild=True)
-    (end,) = _ask(search, _SCREEN, replace(problem, starts=problem.starts[:first]))
+    (end,) = _ask(search, _SCREEN, problem._replace(starts=problem.starts[:first]))
     agree = len(rows) >= _FEW_ROWS and end.cost.max() < _SAME_COST * end.cost.min()
     if first < len(problem.starts) and not agree:
-        (more,) = _ask(search, _SCREEN, replace(problem, starts=problem.starts[first:]))
+        (more,) = _ask(search, _SCREEN, problem._replace(starts=problem.starts[first:]))
         end = end._replace(
             point=np.vstack([end.point, more.point]), cost=np.append(end.cost, more.cost)
         )
@@ -193,7 +193,7 @@ def _add_expectations(search: StageSearch) -> StageSearch:
             # Without this step, a sliding ratio far below that of the data alone is not reached.
             (end,) = _ask(search, _SOFT_LIMITS, search.problem(search.sample, stiffness=0.03))
             points = end.point
-        (end,) = _ask(search, _EXPECT, replace(search.problem(search.sample), starts=points))
+        (end,) = _ask(search, _EXPECT, search.problem(search.sample)._replace(starts=points))
         if search.data_allow(end.point[0]):
             return replace(search, points=end.point)
         penalties = search.weighting.penalties()
@@ -207,7 +207,7 @@ def _try_freezing(search: StageSearch, reasons: dict[str, str]) -> StageSearch:
     free = search.problem(search.sample)
     chosen = np.isin(search.stage.equation.unknowns, list(reasons))
     lower, upper = (np.where(chosen, free.prior_mean, x) for x in (free.lower, free.upper))
-    with_them, without = _ask(search, _FREEZE, free, replace(free, lower=lower, upper=upper))
+    with_them, without = _ask(search, _FREEZE, free, free._replace(lower=lower, upper=upper))
     if without.cost[0] <= with_them.cost[0] * search.by_chance(len(reasons)):
         return replace(search.with_frozen(reasons), points=without.point)
     return search
@@ -232,14 +232,15 @@ def _polish(search: StageSearch, rivals: np.ndarray) -> StageSearch:
     # A resampled fit needs no last digits. Any other gets near them first in a cheaper way, which
     # is in float32 or else on a quarter of the rows.
     is_float32, last = search.precision is np.float32, _POLISH
-    rows = stage.order if is_float32 else stratified(stage.order, len(stage.order) // 4 + 1)
+    every = np.arange(len(stage.order))
+    rows = every if is_float32 else stratified(stage.order, len(every) // 4 + 1)
     if stage.warm and not search.loss.own:
         last = _APPROACH
     elif len(rows) > len(search.sample) and (is_float32 or not stage.linear):
         (end,) = _ask(search, _APPROACH, search.problem(rows))
         search = replace(search, points=end.point)
     for _ in range(_MOST_POLISHES):
-        (end,) = _ask(search, last, search.problem(stage.order))
+        (end,) = _ask(search, last, search.problem(every))
         assumed, search = search.noise, search.at(end.point).checked()
         search = replace(search, plausible=search.plausible and bool(np.isfinite(end.cost[0])))
         if search.plausible and not 1e-9 < search.noise < assumed / 2:
@@ -273,8 +274,8 @@ def _with_errors(search: StageSearch, solution: Solution) -> Solution:
     )
     lower, upper = problem.lower - room, problem.upper + room
     starts = np.repeat(search.points, len(edges) - 1, axis=0)
-    at_optimum = replace(problem, lower=lower, upper=upper, starts=starts, edges=edges)
-    (by_cluster,) = _ask(search, _GRADIENTS, replace(at_optimum, prior_weight=0.0))
+    at_optimum = problem._replace(lower=lower, upper=upper, starts=starts, edges=edges)
+    (by_cluster,) = _ask(search, _GRADIENTS, at_optimum._replace(prior_weight=0.0))
     fitted, left_open = covariance.estimate(
         names,
         by_cluster,

@@ -3,14 +3,13 @@
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mfjax.fitting.search.covariance import Covariance, Noise
-from mfjax.fitting.search.equation import MARGIN, Equation, Prediction
+from mfjax.fitting.search.equation import LEAST_MARGIN, MARGIN, MEASURED, Equation
 from mfjax.fitting.search.expectations import STATED_SLIDING, Penalties, pair_residuals
-from mfjax.models.backend.maths import NUMPY
 
 
 class Range(NamedTuple):
@@ -113,14 +112,14 @@ class Stage:
         return Vectors(*np.array(spans).T)
 
     def errors(self, unknowns: np.ndarray, table: np.ndarray) -> np.ndarray:
-        return self._predicted(unknowns, table).value - table[-1]
+        return self._predicted(unknowns, table, MEASURED) - table[-1]
 
     def figures(self, unknowns: np.ndarray, table: np.ndarray, asked: np.ndarray) -> np.ndarray:
-        figures = self._predicted(unknowns, table).select(asked, NUMPY)
+        figures = self._predicted(unknowns, table, asked)
         return figures if np.isfinite(figures).all() else np.nan_to_num(figures)
 
-    def _predicted(self, unknowns: np.ndarray, table: np.ndarray) -> Prediction:
-        return self.equation.on_host(unknowns, self.constants, table[:-1])
+    def _predicted(self, unknowns: np.ndarray, table: np.ndarray, asked: Any) -> np.ndarray:
+        return self.equation.on_host(unknowns, self.constants, table[:-1], asked)
 
     def violations(self, unknowns: np.ndarray, penalties: Penalties) -> np.ndarray:
         """By how many widths each expectation is missed."""
@@ -128,8 +127,7 @@ class Stage:
         return pair_residuals(excess, penalties.gain, penalties.is_limit)
 
     def least_margin(self, unknowns: np.ndarray, table: np.ndarray) -> np.ndarray:
-        margins = self._predicted(unknowns, table).margins
-        return functools.reduce(np.minimum, margins, np.ones(table.shape[1]))
+        return self._predicted(unknowns, table, LEAST_MARGIN)
 
     def without_broken_limits(self) -> "Stage":
         """Drop the priors, and every limit that the first guess already breaks.
