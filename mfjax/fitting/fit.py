@@ -213,7 +213,7 @@ def _together(
         starts = 0 if jobs[0].task.warm_start else options.first_starts()
         multistart.compile_ahead(equation, options.cost(), len(own), starts, max(own), dtype)
     order = {equation: index for index, equation in enumerate(rows)}
-    begun: set[Equation] = set()
+    begun, tables = set[Equation](), batches.Tables()
 
     def rank(stage: Stage) -> tuple[int, int]:
         return order.get(stage.equation, -1), id(stage.equation)
@@ -223,7 +223,7 @@ def _together(
         report(f"Fitting {first.name}", len(begun - {first.equation}) / (len(order) + 0.5))
         begun.add(first.equation)
         starts = multistart.Starts(options.first_starts(), options.starts, options.seed)
-        return multistart.solve(stages, options.cost(), starts, dtype)
+        return multistart.solve(stages, options.cost(), starts, dtype, tables)
 
     return lockstep.run([partial(_whole_fit, job, finish) for job in wave], rank, solve)
 

@@ -43,6 +43,18 @@ class Problem(NamedTuple):
     """`Job` explains these three."""
 
 
+class Tables:
+    """Memory for the rows of one `solve` after another. New pages take longer than the copy."""
+
+    def __init__(self) -> None:
+        self._memory: dict[type, np.ndarray] = {}
+
+    def of(self, columns: int, rows: int, dtype: type) -> np.ndarray:
+        if len(self._memory.get(dtype, ())) < columns * rows:
+            self._memory[dtype] = aligned_zeros((2 * columns * rows,), dtype)
+        return self._memory[dtype][: columns * rows].reshape(columns, rows)
+
+
 def arguments(residual: Residual, shape: Layout) -> tuple[Any, Job, Any]:
     """Shapes of the table, the jobs and the count of jobs per device."""
     jobs = shape.block * jax.device_count()
@@ -81,12 +93,11 @@ def solve(
     *,
     keep_gram: bool = False,
     is_brief: bool = False,
-    zeros: Callable[[tuple[int, int], type], np.ndarray] = aligned_zeros,
+    tables: Tables | None = None,
 ) -> list[End]:
     """Where each start of each problem ended.
 
-    Gradient and Gram matrix are per box width. The latter is kept only with `keep_gram`. `zeros`
-    gives the table for the rows. It may give one table again, which is faster than new memory.
+    Gradient and Gram matrix are per box width. The latter is kept only with `keep_gram`.
     """
     if not problems:
         return []
@@ -99,7 +110,7 @@ def solve(
     shape = layout(residual, dtype, jobs, work, max(lengths), is_brief)
     ends = []
     for group in _groups(problems, shape):
-        table = zeros((residual.columns + 1, shape.capacity), dtype)
+        table = (tables or Tables()).of(residual.columns + 1, shape.capacity, dtype)
         queue = _packed(group, table, shape, max_steps, tolerance)
         with waiting():
             run = partial(_run, program(residual, shape).result(), table, shape)

@@ -8,7 +8,7 @@ The host decides between those calls, so a fit is never one program on a GPU. On
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,6 @@ from mfjax.fitting.search.stage import Solution, Stage, starting_points
 from mfjax.fitting.search.stage_search import StageSearch
 from mfjax.measurements.sampling import stratified
 from mfjax.models.backend import lockstep
-from mfjax.models.backend.compiler import aligned_zeros
 
 
 class Starts(NamedTuple):
@@ -74,9 +73,11 @@ def compile_ahead(
         batches.program(residual, shape)
 
 
-def solve(stages: Sequence[Stage], loss: Loss, starts: Starts, dtype: type) -> list[Solution]:
+def solve(
+    stages: Sequence[Stage], loss: Loss, starts: Starts, dtype: type, tables: batches.Tables
+) -> list[Solution]:
     """Solve stages that share one equation. Steps that need no more are taken in `dtype`."""
-    residual, zeros = stages[0].equation.residual(loss), cache(aligned_zeros)
+    residual = stages[0].equation.residual(loss)
 
     def answer(requests: list[_Request]) -> list[list[End]]:
         (step, precision, *_), problems = requests[0], [x for *_, own in requests for x in own]
@@ -89,7 +90,7 @@ def solve(stages: Sequence[Stage], loss: Loss, starts: Starts, dtype: type) -> l
                 step.tolerance,
                 keep_gram=step.keep_gram,
                 is_brief=dtype is np.float64,
-                zeros=zeros,
+                tables=tables,
             )
         )
         return [[next(ends) for _ in own] for *_, own in requests]

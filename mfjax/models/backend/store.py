@@ -42,9 +42,7 @@ _OURS = ("mfjax", "jax", "numpy", "builtins")
 
 _LARGE = 2**18
 imports_to_come: list[str] = []
-"""Modules that a command will need. One is imported whenever a `_LARGE` program is being loaded,
-which leaves the interpreter idle.
-"""
+"""Modules that a command will need. One is imported whenever a `_LARGE` program is loaded."""
 
 _is_closed = False
 _compiling = threading.local()
@@ -174,16 +172,19 @@ if pickle.loads(pickle.dumps(_usual_layout())) != _usual_layout():
 def _loaded(path: Path, devices: Sequence[Any]) -> jax.stages.Compiled:
     # The compression has a checksum, so no damaged entry gets any further.
     content = zlib.decompress(path.read_bytes())
-    if b"lapack" in content:
-        _start_lapack()
     with suppress(OSError):
         os.utime(path)
     code, takes, gives = pickle.loads(content)
+    # Loading leaves the interpreter idle, so its own work goes on meanwhile.
     with ThreadPoolExecutor(1) as pool:
+        started = pool.submit(_start_lapack) if b"lapack" in content else None
         if imports_to_come and len(content) > _LARGE:
             pool.submit(importlib.import_module, imports_to_come.pop())
         client = devices[0].client
-        return serialize_executable.deserialize_and_load(code, takes, gives, client, devices)
+        program = serialize_executable.deserialize_and_load(code, takes, gives, client, devices)
+    if started:
+        started.result()
+    return program
 
 
 @functools.cache
