@@ -160,6 +160,22 @@ def sensor_errors(random: np.random.Generator, shape: tuple[int, int]) -> dict[s
     }
 
 
+def shaken(
+    errors: dict[str, Any], random: np.random.Generator, shape: tuple[int, int]
+) -> dict[str, Any]:
+    """The sensors' errors on rough roads, where the body sways and the wheels hop."""
+    rough = np.maximum(random.uniform(-0.5, 1, (shape[0], 1)), 0) * np.exp(
+        0.5 * wander(random, 5.0, shape)
+    )
+    sizes = {"ax": 0.4, "ay": 0.6, "yaw_rate": 0.01, "front_speed": 0.1, "rear_speed": 0.1}
+
+    def shaking() -> np.ndarray:
+        sway, hop = (wander(random, seconds, shape) for seconds in (0.15, 0.02))
+        return rough * (sway + hop) / np.sqrt(2)
+
+    return errors | {n: (errors[n][0], errors[n][1] + x * shaking()) for n, x in sizes.items()}
+
+
 @jax.jit
 @jax.vmap
 def _drive(p: dict[str, Any], course: Any) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -171,6 +187,7 @@ def _drive(p: dict[str, Any], course: Any) -> tuple[dict[str, Any], dict[str, An
         sliding = (s["vy"] - CAR.lr * s["yaw_rate"]) / s["vx"]
         steer = jnp.clip(steer + 1.5 * (sliding - jnp.clip(sliding, -0.1, 0.1)), -0.5, 0.5)
         later = advance(p, s, steer, ax + jnp.clip(0.3 * (p["speed"] - s["vx"]), -1, 1), road)
+        steer += p.get("play", 0) * jnp.tanh(s["ay"] / 0.3)
         return later, (read(p, later, steer, errors), later)
 
     return jax.lax.scan(sample, rolling(p["speed"]), course)[1]
@@ -182,7 +199,8 @@ def drives(count: int, seed: int, kind: str) -> tuple[dict[str, np.ndarray], dic
     A "winding" road has a constant friction, and so has "braking" in a straight line. In a "fall",
     the friction goes from 0.9 to 0.3 between 8 and 8.1 s, in a turn at 0.35 to 0.6 g. In "locking",
     a car without slip control locks all its wheels, and may spin them as it speeds up again. On
-    ice, a few of those cars turn round.
+    ice, a few of those cars turn round. "Everyday" driving takes up to 2.5 m/s² on a dry road, in
+    town or on a motorway. The road may be rough, and the steering may have play.
     """
     random, time = np.random.default_rng(seed), DT * np.arange(1200 if kind == "fall" else 3000)
     p, shape = {n: random.uniform(*x, count) for n, x in RANGES.items()}, (count, len(time))
@@ -200,19 +218,30 @@ def drives(count: int, seed: int, kind: str) -> tuple[dict[str, np.ndarray], dic
         p["mu"] = np.exp(random.uniform(np.log(0.1), 0, count))
         mu, seconds = np.broadcast_to(p["mu"][:, None], shape), 0.5 + 0.4 / p["mu"][:, None]
         ay, ax = 0 * ay, -(2 + 1.5 * G * mu) * (np.abs(time % 15 - 8) < seconds / 2)
+    elif kind == "everyday":
+        p["mu"], p["speed"] = random.uniform(0.8, 1.1, count), np.geomspace(7, 35, count)
+        p["play"] = np.maximum(random.uniform(-0.002, 0.002, count), 0)
+        most, held = random.uniform(0.5, 2.5, (count, 1)), random.uniform(1, 6, (count, 1))
+        turns = np.tanh(
+            held * np.sin(2 * np.pi * hertz[0] * time / held[:, None] + phase[0]).sum(1)
+        )
+        ay, ax = most * turns * np.tanh(time / 2), 0.6 * most * pedals * (p["pedals"] > 0)[:, None]
+        mu = np.broadcast_to(p["mu"][:, None], shape)
     elif kind == "fall":
         ay, ax = random.uniform(0.35, 0.6, (count, 1)) * G * np.sin(np.pi * time / 5.3), 0 * ax
         mu = np.broadcast_to(np.interp(time, [8, 8.1], [0.9, 0.3]), shape)
     slopes = (0.02 * uniform_filter1d(wander(random, 10.0, shape), 100) for _ in range(2))
-    course = ay, ax, (mu, *slopes), sensor_errors(random, shape)
-    signals, truth = jax.device_get(_drive(p, course))
+    errors = sensor_errors(random, shape)
+    if kind == "everyday":
+        errors = shaken(errors, random, shape)
+    signals, truth = jax.device_get(_drive(p, (ay, ax, (mu, *slopes), errors)))
     truth["mu"] = mu if kind in ("braking", "locking") else peak_of_car(mu)
     truth["use"] = np.hypot(truth["ax"], truth["ay"]) / (G * truth["mu"])
     return signals, truth
 
 
-def observed(signals: dict[str, np.ndarray], sensors: str) -> vehicle.Observation:
-    observer = vehicle.Observer(MODEL, DT)
+def observed(signals: dict[str, np.ndarray], sensors: str, dt: float = DT) -> vehicle.Observation:
+    observer = vehicle.Observer(MODEL, dt)
     with warnings.catch_warnings(action="ignore", category=mfjax.Remark):
         logs = zip(*(signals[name] for name in SENSORS[sensors]), strict=True)
         tracks = [observer.run(**dict(zip(SENSORS[sensors], log, strict=True))) for log in logs]

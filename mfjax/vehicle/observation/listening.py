@@ -18,6 +18,12 @@ _SAMPLES = 100
 """The noise is that of about so many of the last samples."""
 _SMOOTHING, _SUDDEN = 0.06, 5.0
 """The course follows within these seconds, but at once if it misses by so many deviations."""
+_SHAKING, _ROUGHEST = 0.2, 4.0
+"""Noise beyond the least is the shaking of a rough road, whose slow part second differences miss.
+
+It averages out as if so many seconds gave one sample. That holds for up to so many times the least
+variance. Any more is vibration, which is fast.
+"""
 _GLITCH, _QUICKEST = 2.0, {"vx": 30.0, "front_speed": 250.0, "rear_speed": 250.0}
 """No speed leaves its course by so many m/s and m/s², so such a sample counts as missing."""
 
@@ -41,6 +47,11 @@ class Heard(NamedTuple):
         zero = jnp.zeros_like(least)
         return cls(zero, zero, zero, zero + 2 * LONGEST_GAP, least**2, zero, zero)
 
+    def noise(self, dt: Value) -> jax.Array:
+        """The variance of white noise that misleads as much as each signal's own."""
+        least = np.array(list(LEAST_NOISE.values()), self.last.dtype) ** 2
+        return self.variance + jnp.minimum(self.variance - least, _ROUGHEST * least) * _SHAKING / dt
+
     def after(self, signals: Mapping[str, Value], dt: Value) -> "Heard":
         """What is known after one more sample. White noise shows in the second differences."""
         sample = jnp.array([signals.get(name, jnp.nan) for name in LEAST_NOISE], self.last.dtype)
@@ -48,9 +59,9 @@ class Heard(NamedTuple):
         count = jnp.where(self.age > LONGEST_GAP, 0, self.samples) + 1
         # A spike or a step must not pass for noise.
         most = jnp.where(count > 10, 9 * self.variance, jnp.inf)
-        own = jnp.clip((sample - self.last - self.step) ** 2 / 6, least**2, most)
+        own = jnp.minimum((sample - self.last - self.step) ** 2 / 6, most)
         share = (count > 2) / jnp.clip(count - 2, 1, _SAMPLES)
-        variance = self.variance + share * (own - self.variance)
+        variance = jnp.maximum(self.variance + share * (own - self.variance), least**2)
         # This is an alpha-beta filter, which follows a ramp without delay.
         miss = sample - self.course - self.rate * age
         gain = jnp.clip(miss**2 / (_SUDDEN**2 * variance), age / (age + _SMOOTHING), 1)

@@ -63,8 +63,6 @@ _ALARM, _FORGETTING = 0.6, 4.0
 
 Each further one wears the friction that was used away at this rate [1/s].
 """
-_LATELY, _STEADY, _NEW = 0.3, 0.01, 0.15
-"""Over these seconds, a change of less than so many g is none, and one by this share is all new."""
 WIDEST_ANSWER = 2.0
 _ROWS_AT_ONCE = 512
 
@@ -117,9 +115,6 @@ class _Recent(NamedTuple):
     steer_rate: Value = 0.0
     ax: Value = 0.0
     ay: Value = 0.0
-    earlier_ax: Value = 0.0
-    earlier_ay: Value = 0.0
-    earlier_steer: Value = 0.0
     reach: Value = 0.0
     """The most friction that the car has lately used on this road."""
     misfit: Value = 0.0
@@ -334,7 +329,9 @@ def _step(
     )
     before, was = Heard(*jnp.unstack(state.heard)), _Recent(*jnp.unstack(state.recent))
     heard, is_new = before.after(signals, dt), was.lost + dt > LONGEST_GAP
-    inputs, noise, age = map(by_signal, (heard.course, heard.variance, heard.age))
+    inputs, noise, age = map(
+        by_signal, (heard.course, heard.noise(jnp.maximum(step, 1e-4)), heard.age)
+    )
     speed = inputs["vx"] if "vx" in signals else physics.mean_tread(inputs)
 
     lagged, rate = jnp.where(is_new, inputs["steer"], was.lagged_steer), ~is_new * was.steer_rate
@@ -351,18 +348,16 @@ def _step(
     if "vx" not in signals:
         skid = skid.after(roads, by_signal(before.course), inputs, step, is_new)
         # A failed sensor can lead the filters so far astray that they would never find back.
-        is_far = jnp.abs(named(roads.belief)["vx"] - speed) > _ASTRAY * guarded_speed(speed)
+        # Treads that differ much from each other are no better a guide.
+        spread = jnp.abs(inputs["front_speed"] - inputs["rear_speed"])
+        is_far = jnp.abs(named(roads.belief)["vx"] - speed) > spread + _ASTRAY * guarded_speed(
+            speed
+        )
         is_new |= is_far & (skid.surely == 0) & (was.misfit > _UNEXPLAINED)
     anew = filters.restarted(roads, speed, inputs["yaw_rate"])
     roads = jax.tree.map(partial(jnp.where, is_new), anew, roads)
-    # A force that stays the same in a steady turn is no sign that the tires slide.
-    now = jnp.array([was.ax, was.ay, inputs["steer"]])
-    earlier = jnp.array([was.earlier_ax, was.earlier_ay, was.earlier_steer])
-    change = (now - earlier) * jnp.array([1, 1, 0.5 * speed**2 / (car.lf + car.lr)]) / GRAVITY
-    earlier += (now - earlier) * -jnp.expm1(-dt / _LATELY)
     used = filters.used(was.ax, was.ay, speed)
-    news = jnp.clip((jnp.abs(change).max() - _STEADY) / (_NEW * used + 1e-3), 0, 1)
-    roads, square = filters.told(roads, signals, inputs, noise, used, news, skid, dt)
+    roads, square = filters.told(roads, signals, inputs, noise, used, skid, step)
     x, share = named(roads.belief), -jnp.expm1(-dt / _SUSTAINED)
     ax = was.ax + share * (shows_ax * x["ax"] - was.ax)
     ay = was.ay + share * (x["front"] + x["rear"] - was.ay)
@@ -383,7 +378,7 @@ def _step(
     is_sound = jnp.isfinite(roads.mean.sum() + roads.evidence.sum() + misfit)
     # Wheels that stand still may be locked.
     fastest = speed if "vx" in signals else jnp.maximum(jnp.abs(speed), jnp.abs(x["vx"]))
-    later = _Recent._make([lagged, rate, ax, ay, *jnp.unstack(earlier), reach, misfit, *skid, 0.0])
+    later = _Recent._make([lagged, rate, ax, ay, reach, misfit, *skid, 0.0])
     roads, recent = jax.tree.map(
         partial(jnp.where, is_heard & is_sound & (filters.froude(fastest) > _CRAWL)),
         (roads, later),

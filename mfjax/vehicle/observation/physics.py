@@ -77,13 +77,18 @@ _BEND = 1.25, 0.8
 """Where its tangent has the first share of the peak, a brush tire has the second."""
 _LEAST_ERROR, _SLIP_ERROR, _STEER_ERROR = 0.03, 0.001, 0.3
 """The model is wrong by at least these m/s², by this slip, and by this times the steering²."""
-_WANDER = 0.02
-"""The speeds leave their equations by so many m/s in a second."""
+_WANDER, _YAW_WANDER = 0.02, 0.06
+"""The speeds leave their equations by so many m/s in a second, and the yaw rate by so many rad/s.
+
+The latter is mostly the body's roll and pitch, which a real sensor picks up.
+"""
 _EVIDENCE = 0.02
 """Samples that are less than so many seconds apart count together as one."""
-_RESERVE, _CLEARLY = 0.6, 1.0
-"""Below this share of their grip all roads count alike, unless one is worse by this evidence."""
-_GENTLE, _OF_AX = 0.035, 0.35
+_FADING = 6.0
+"""Near the peak, evidence lasts so many seconds. In a long bend, the least error in what is assumed
+of the noise would otherwise add up to a proof of ice.
+"""
+_GENTLE, _OF_AX = 0.05, 0.35
 """Evidence begins at this friction, and counts in full from twice that. Wheel speeds show a small
 slip poorly, so only this share of drive and brake counts towards it.
 """
@@ -224,6 +229,7 @@ class Filters:
         noise = _vector({name: x.spread**2 for name, x in _DRIFTS.items()}) * (1 - kept**2)
         noise += _vector(dict.fromkeys(("ax", "front", "rear"), _JERK**2)) * dt / quick
         noise += _vector(dict.fromkeys(("vx", "vy"), _WANDER**2)) * dt
+        noise += _vector({"yaw_rate": _YAW_WANDER**2}) * dt / quick**5
         # Bends are banked, so the bank changes most where the car turns.
         x, bank = named(roads.belief), _INDEX["bank"]
         leaning = jnp.minimum(_LEANING[0] * jnp.abs(x["vx"] * x["yaw_rate"]), _LEANING[1])
@@ -238,7 +244,6 @@ class Filters:
         inputs: Named,
         noise: Named,
         used: Value,
-        news: Value,
         skid: Skid,
         dt: Value,
     ) -> tuple[Roads, jax.Array]:
@@ -251,16 +256,13 @@ class Filters:
             inputs: The steering that acts, and the last speeds of the treads.
             noise: The variance of each signal.
             used: The friction that the recent accelerations took.
-            news: How far the car has just moved along its tires' curves, from 0 to 1.
         """
         # The model is linearised where this sample's noise has had no say. Otherwise its errors
         # would go together with its slopes, and the stiffness would drift.
         evidence, weights, before, usual = [], roads.weights, roads.mean, named(roads.belief)
         for name in filter(sample.__contains__, ("yaw_rate", "ay", "ax", "vx", "vy")):
             expected, slopes = _sensor(name, named(roads.mean))
-            roads, _, own = roads.told(
-                sample[name] - expected, _by_place(slopes), noise[name], news
-            )
+            roads, _, own = roads.told(sample[name] - expected, _by_place(slopes), noise[name])
             evidence.append(own)
         # At a crawl the slips are mostly the sensors' errors, and so are a rolling car's forces.
         speed = guarded_speed(usual["vx"], smallness(self._model.car))
@@ -274,6 +276,7 @@ class Filters:
             linear["ax"] = _towards_rolling(*linear["ax"], named(before), inputs)
         apart = (jnp.abs(inputs[f"{axle}_speed"] - usual["vx"]) for axle in ("front", "rear"))
         all_slide = (skid.lasting > 0) & (jnp.minimum(*apart) > _SKID * speed)
+        evidence.append(self._stretch({n: x for n, (_, x) in linear.items()}, ~all_slide, dt))
         for name, (value, slopes) in linear.items():
             white = _LEAST_ERROR**2 / 4 + slopes["steer offset"] ** 2 * noise["steer"]
             for axle in ("front", "rear") * self._model.wheel_slip:
@@ -292,17 +295,36 @@ class Filters:
             error = x[name] - value - size * x[f"{name} error"]
             slopes |= {name: -1.0, f"{name} error": size}
             # A sliding tire would ignore the inputs' noise, which must not speak for it.
-            roads, square, own = roads.told(error, _by_place(slopes), jnp.max(white), news)
+            roads, square, own = roads.told(error, _by_place(slopes), jnp.max(white))
             squares.append(jnp.sum(weights * jnp.maximum(square - 4, x[f"{name} error"] ** 2)))
             evidence.append(own)
-        told = jnp.minimum(dt / _EVIDENCE, 1) * _alike_in_reserve(jnp.stack(evidence).sum(0), used)
+        told = jnp.minimum(dt / _EVIDENCE, 1) * jnp.stack(evidence).sum(0)
         most = {n: 4 * x.spread for n, x in _DRIFTS.items() if not n.endswith("error")}
         most |= {n: 4 * math.hypot(_DRIFTS[n].spread, _NEW_STIFFNESS) for n in _STIFFNESSES}
-        roads = roads.settled(say * told).within(_by_place(most))
+        near_peak = _onset(2 * used / jnp.exp(roads.likeliest))
+        roads = roads.faded(near_peak * dt / _FADING).settled(say * told).within(_by_place(most))
         # In a skid the speed's doubt is so large that any slight error elsewhere would move it far.
         kept = all_slide & np.isin(list(_INDEX), ("vx", "grade"))[:, None]
         roads = roads._replace(mean=jnp.where(kept, before, roads.mean))
         return roads, say * jnp.stack(squares).mean()
+
+    def _stretch(self, slopes: Mapping[str, Named], grips: Value, dt: Value) -> jax.Array:
+        """The logarithm of the determinant of the model's errors by the accelerations.
+
+        Within a step, an acceleration changes the slips, and so the force that should equal it.
+        The density of the signals is that of the errors times this determinant. Without it, every
+        sample would speak for the roads on which the tires slide, and most at a long `dt`.
+        """
+        car, half = self._model.car, dt / 2
+        (a, b), (c, d) = (
+            [
+                half * (slopes[axle]["vy"] + slopes[axle]["yaw_rate"] * arm / self._gyration)
+                for arm in (car.lf, -car.lr)
+            ]
+            for axle in ("front", "rear")
+        )
+        along = 1 - half * grips * slopes["ax"]["vx"] if "ax" in slopes else 1.0
+        return jnp.log(jnp.maximum(((1 - a) * (1 - d) - b * c) * along, 0.1))
 
     def froude(self, speed: Value) -> jax.Array:
         return jnp.abs(speed) / jnp.sqrt(GRAVITY * self._wheelbase)
@@ -425,17 +447,3 @@ def _sensor(name: str, x: Named) -> tuple[Value, dict[str, Value]]:
     biases = {"yaw_rate": {"yaw rate bias": 1.0}, "vy": {"sideslip offset": x["vx"]}}
     slopes = {name: 1.0, **biases.get(name, {})}
     return sum(x[state] * slope for state, slope in slopes.items()), slopes
-
-
-def _alike_in_reserve(evidence: jax.Array, used: Value) -> jax.Array:
-    """The evidence, made equal for all roads of whose grip the car uses little.
-
-    There the curves differ less from each other than any of them does from a real tire's.
-    """
-    frictions = FRICTIONS.astype(evidence.dtype)
-    edge = jnp.clip(used / _RESERVE, frictions[0], frictions[-1])
-    near = jnp.maximum(
-        1 - jnp.abs(jnp.log(frictions / edge)) / np.log(frictions[1] / frictions[0]), 0
-    )
-    alike = jnp.sum(near * evidence) / jnp.sum(near)
-    return jnp.where(frictions > edge, jnp.minimum(alike, evidence + _CLEARLY), evidence)

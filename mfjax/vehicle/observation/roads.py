@@ -69,14 +69,18 @@ class Roads(NamedTuple):
         return Roads(self.mean + share * apart, covariance, jnp.log(total))
 
     def moved(self, motion: Callable[[jax.Array], jax.Array], noise: jax.Array) -> "Roads":
-        """The bank after one step of `motion`, during which each state gains this variance."""
+        """The bank after one step of `motion`, during which each state gains this variance.
+
+        It gains that evenly along the step, so half of the change acts, as in the trapezoid rule.
+        """
         mean, linear = jax.linearize(motion, self.mean)
-        half = 0.5 * jnp.diag(noise)[..., None]
-        covariance = jax.vmap(linear)(jax.vmap(linear, 1, 1)(self.covariance + half)) + half
+        quarter = 0.25 * jnp.diag(noise)[..., None]
+        across = jax.vmap(linear)(self.covariance + quarter) + 2 * quarter
+        covariance = jax.vmap(linear, 1, 1)(across) + quarter
         return self._replace(mean=mean, covariance=(covariance + covariance.swapaxes(0, 1)) / 2)
 
     def told(
-        self, error: jax.Array, slopes: Mapping[int, Value], noise: Value, news: Value
+        self, error: jax.Array, slopes: Mapping[int, Value], noise: Value
     ) -> tuple["Roads", jax.Array, jax.Array]:
         """The bank after one measurement, its error's square in variances, and the evidence of it.
 
@@ -84,8 +88,6 @@ class Roads(NamedTuple):
             error: The measurement less what each filter expects. NaN changes nothing.
             slopes: The derivative of that expectation by each state that has one.
             noise: The measurement's variance.
-            news: The share of Bayes' penalty for a filter's doubt that counts. It favours the
-                roads on which the car slides, since a sliding tire ignores the doubt in its slip.
         """
 
         def along(rows: jax.Array) -> Value:
@@ -97,9 +99,7 @@ class Roads(NamedTuple):
         variance = noise + along(moves)
         squares = error**2 / variance
         gain = moves * (known / (variance * jnp.maximum(jnp.sqrt(squares) / _WILD, 1)))
-        against = news * known * jnp.log(variance) + (_FREEDOM + 1) * jnp.log(
-            1 + squares / _FREEDOM
-        )
+        against = known * jnp.log(variance) + (_FREEDOM + 1) * jnp.log(1 + squares / _FREEDOM)
         later = self._replace(
             mean=stored(self.mean + gain * error), learnt=(*self.learnt, (moves, gain))
         )
@@ -109,6 +109,11 @@ class Roads(NamedTuple):
         """The bank with this further evidence, and with all that was `learnt` in its covariance."""
         covariance = self.covariance - sum(x * gain[:, None] for x, gain in self.learnt)
         return Roads(self.mean, covariance, self.evidence + evidence)
+
+    def faded(self, share: Value) -> "Roads":
+        """The bank once it has forgotten this share of its evidence."""
+        prior = np.log(_PRIOR).astype(self.evidence.dtype)
+        return self._replace(evidence=self.evidence + share * (prior - self.evidence))
 
     def within(self, most: Mapping[int, float]) -> "Roads":
         """The bank with each filter's furthest state taken back to the most size that it may have.
