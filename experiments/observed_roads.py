@@ -230,7 +230,7 @@ def drives(count: int, seed: int, kind: str) -> tuple[dict[str, np.ndarray], dic
     elif kind == "fall":
         ay, ax = random.uniform(0.35, 0.6, (count, 1)) * G * np.sin(np.pi * time / 5.3), 0 * ax
         mu = np.broadcast_to(np.interp(time, [8, 8.1], [0.9, 0.3]), shape)
-    slopes = (0.02 * uniform_filter1d(wander(random, 10.0, shape), 100) for _ in range(2))
+    slopes = [0.02 * uniform_filter1d(wander(random, 10.0, shape), 100) for _ in range(2)]
     errors = sensor_errors(random, shape)
     if kind == "everyday":
         errors = shaken(errors, random, shape)
@@ -258,27 +258,36 @@ def scores(kind: str, truth: dict[str, np.ndarray], track: vehicle.Observation) 
         delays = np.where(stays.any(axis=1), DT * stays.argmax(axis=1), 3.0)
         found = {"median delay [s]": np.median(delays), "delay, 90 % [s]": np.quantile(delays, 0.9)}
         return found | {"misses after it [%]": 100 * missed[:, 850:].mean()}
+    sideslip = np.degrees(
+        np.sqrt(np.mean((track.sideslip - np.arctan(truth["vy"] / truth["vx"])) ** 2))
+    )
+    if kind == "everyday":
+        found = {"misses from 0 % [%]": 100 * missed.mean(), "sideslip [°]": sideslip}
+        return found | {"cars that claim a peak [%]": 100 * track.excited.any(axis=1).mean()}
     found = {"error from 80 % [%]": 100 * np.median(error[use >= 0.8])}
     found["excited from 80 % [%]"] = 100 * track.excited[use >= 0.8].mean()
     for low, high in ((0, 30), (30, 60), (60, 80), (80, 200)):
         own = (low <= 100 * use) & (100 * use < high)
         found[f"misses from {low} % [%]"] = 100 * missed[own].mean()
-    sideslip = track.sideslip - np.arctan(truth["vy"] / truth["vx"])
     is_off = np.abs(track.vx - truth["vx"]) > 2
     found["speed 2 m/s off [%]"] = 100 * is_off.mean()
     found["and explained [%]"] = 100 * (is_off & track.explained).mean()
-    return found | {"sideslip [°]": np.degrees(np.sqrt(np.mean(sideslip**2)))}
+    return found | {"sideslip [°]": sideslip}
 
 
 def main(count: int = 40, seed: int = SEED) -> None:
-    rows, figure = [], Figure(figsize=(14, 12), layout="constrained")
-    kinds = "winding", "braking", "locking", "fall"
+    rows, figure = [], Figure(figsize=(14, 15), layout="constrained")
+    kinds = "winding", "everyday", "braking", "locking", "fall"
     for kind, panels in zip(kinds, figure.subplots(len(kinds), 2), strict=True):
         signals, truth = drives(count, seed, kind)
         shown, time = truth["use"].mean(axis=1).argmax(), DT * np.arange(truth["use"].shape[1])
         for sensors, axes in zip(SENSORS, panels, strict=True):
             track = observed(signals, sensors)
             rows.append({"driving": kind, "sensors": sensors, **scores(kind, truth, track)})
+            if kind in ("winding", "everyday"):
+                slow, true = jax.tree.map(lambda x: x[:, ::10], (signals, truth))
+                own = scores(kind, true, observed(slow, sensors, 10 * DT))
+                rows.append({"driving": kind, "sensors": f"{sensors} at 10 Hz", **own})
             axes.fill_between(
                 time, track.low[shown], track.high[shown], alpha=0.25, label="90 % interval"
             )

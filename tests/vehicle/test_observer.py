@@ -46,6 +46,22 @@ def test_a_banked_motorway_is_not_taken_for_ice(amplitude, bank):
     assert not track.excited.any() and sideslip_error(track, true) < 0.8
 
 
+@pytest.mark.parametrize("every", [1, 10])
+@pytest.mark.parametrize("sensors", observed_roads.SENSORS)
+def test_everyday_driving_on_a_rough_dry_road_is_not_taken_for_ice(sensors, every):
+    log, true = jax.tree.map(lambda x: x[:, ::every], observed_roads.drives(12, 7, "everyday"))
+    track = observed_roads.observed(log, sensors, 0.01 * every)
+    assert not track.excited.any() and np.all(track.low < true["mu"])
+
+
+def test_a_slow_logger_finds_the_friction_of_a_fast_one():
+    track = vehicle.Observer(MODEL, 0.1).run(
+        **{n: x[::10] for n, x in sensors(drive(0.13)).items()}
+    )
+    assert np.mean((track.low <= MU[0]) & (MU[0] <= track.high)) > 0.9
+    assert track.excited[-1] and np.median(track.mu) == pytest.approx(MU[0], rel=0.1)
+
+
 def test_one_lost_sample_of_the_speed_changes_nothing():
     signals = sensors(drive())
     clean = OBSERVER.run(**signals)

@@ -113,7 +113,7 @@ def advance(
     room = xp.where(last > 0, box[1] - state.point, state.point - box[0])
     pinned = ~better & (state.promised < 0) & (xp.abs(last) > _SHORT_OF_BOUND**2 * room)
     added += pinned * xp.diag(there.gram) / xp.finfo(point.dtype).eps
-    solve = np.linalg.solve if xp is np else _by_cholesky
+    solve: Any = np.linalg.solve if xp is np else _by_cholesky
     trial = inside(point, -solve(there.gram + xp.diag(added), there.gradient), box, xp)
     step = trial - point
     promised = -xp.sum(step * (2 * there.gradient + xp.sum(there.gram * step, axis=1)))

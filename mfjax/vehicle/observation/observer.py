@@ -353,7 +353,7 @@ def _step(
         is_far = jnp.abs(named(roads.belief)["vx"] - speed) > spread + _ASTRAY * guarded_speed(
             speed
         )
-        is_new |= is_far & (skid.surely == 0) & (was.misfit > _UNEXPLAINED)
+        is_new |= is_far & (skid.lasting == 0) & (was.misfit > _UNEXPLAINED)
     anew = filters.restarted(roads, speed, inputs["yaw_rate"])
     roads = jax.tree.map(partial(jnp.where, is_new), anew, roads)
     used = filters.used(was.ax, was.ay, speed)

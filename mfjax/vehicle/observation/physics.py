@@ -276,7 +276,9 @@ class Filters:
             linear["ax"] = _towards_rolling(*linear["ax"], named(before), inputs)
         apart = (jnp.abs(inputs[f"{axle}_speed"] - usual["vx"]) for axle in ("front", "rear"))
         all_slide = (skid.lasting > 0) & (jnp.minimum(*apart) > _SKID * speed)
-        evidence.append(self._stretch({n: x for n, (_, x) in linear.items()}, ~all_slide, dt))
+        # Without drive or brake, the treads show only their noise, which a sliding tire ignores.
+        pushed = jnp.maximum((usual["ax"] / jnp.hypot(across, usual["ax"])) ** 2, skid.surely)
+        evidence.append(self._stretch(linear, ~all_slide * pushed, dt))
         for name, (value, slopes) in linear.items():
             white = _LEAST_ERROR**2 / 4 + slopes["steer offset"] ** 2 * noise["steer"]
             for axle in ("front", "rear") * self._model.wheel_slip:
@@ -297,7 +299,7 @@ class Filters:
             # A sliding tire would ignore the inputs' noise, which must not speak for it.
             roads, square, own = roads.told(error, _by_place(slopes), jnp.max(white))
             squares.append(jnp.sum(weights * jnp.maximum(square - 4, x[f"{name} error"] ** 2)))
-            evidence.append(own)
+            evidence.append(own * (pushed if name == "ax" else 1))
         told = jnp.minimum(dt / _EVIDENCE, 1) * jnp.stack(evidence).sum(0)
         most = {n: 4 * x.spread for n, x in _DRIFTS.items() if not n.endswith("error")}
         most |= {n: 4 * math.hypot(_DRIFTS[n].spread, _NEW_STIFFNESS) for n in _STIFFNESSES}
@@ -308,14 +310,17 @@ class Filters:
         roads = roads._replace(mean=jnp.where(kept, before, roads.mean))
         return roads, say * jnp.stack(squares).mean()
 
-    def _stretch(self, slopes: Mapping[str, Named], grips: Value, dt: Value) -> jax.Array:
+    def _stretch(
+        self, linear: Mapping[str, tuple[Value, Named]], of_ax: Value, dt: Value
+    ) -> jax.Array:
         """The logarithm of the determinant of the model's errors by the accelerations.
 
         Within a step, an acceleration changes the slips, and so the force that should equal it.
         The density of the signals is that of the errors times this determinant. Without it, every
         sample would speak for the roads on which the tires slide, and most at a long `dt`.
+        `of_ax` is the share that counts of the error along the car.
         """
-        car, half = self._model.car, dt / 2
+        car, half, slopes = self._model.car, dt / 2, {n: x for n, (_, x) in linear.items()}
         (a, b), (c, d) = (
             [
                 half * (slopes[axle]["vy"] + slopes[axle]["yaw_rate"] * arm / self._gyration)
@@ -323,7 +328,7 @@ class Filters:
             ]
             for axle in ("front", "rear")
         )
-        along = 1 - half * grips * slopes["ax"]["vx"] if "ax" in slopes else 1.0
+        along = 1 - half * of_ax * slopes["ax"]["vx"] if "ax" in slopes else 1.0
         return jnp.log(jnp.maximum(((1 - a) * (1 - d) - b * c) * along, 0.1))
 
     def froude(self, speed: Value) -> jax.Array:
