@@ -117,6 +117,8 @@ class _Recent(NamedTuple):
     ay: Value = 0.0
     reach: Value = 0.0
     """The most friction that the car has lately used on this road."""
+    road: Value = 0.0
+    """The logarithm of the likeliest friction, a moment ago."""
     misfit: Value = 0.0
     skid: Value = 0.0
     skidding: Value = 0.0
@@ -370,6 +372,7 @@ def _step(
     alarm = jnp.maximum(physics.shortfall(x) - _ALARM, 0)
     kept = jnp.exp(-(was.lost + dt) * (1 / _MEMORY + _FORGETTING * alarm))
     reach = jnp.maximum(used, is_same_road * was.reach * kept)
+    road = was.road + share * (roads.likeliest - was.road)
     misfit = was.misfit + step / _PATIENCE * (jnp.minimum(square, 10 * _UNEXPLAINED) - was.misfit)
 
     needed = ("steer", "yaw_rate", *(_TREADS if spins else ["vx"]))
@@ -378,7 +381,7 @@ def _step(
     is_sound = jnp.isfinite(roads.mean.sum() + roads.evidence.sum() + misfit)
     # Wheels that stand still may be locked.
     fastest = speed if "vx" in signals else jnp.maximum(jnp.abs(speed), jnp.abs(x["vx"]))
-    later = _Recent._make([lagged, rate, ax, ay, reach, misfit, *skid, 0.0])
+    later = _Recent._make([lagged, rate, ax, ay, reach, road, misfit, *skid, 0.0])
     roads, recent = jax.tree.map(
         partial(jnp.where, is_heard & is_sound & (filters.froude(fastest) > _CRAWL)),
         (roads, later),
@@ -408,6 +411,8 @@ def _observation(
     )
     above = jnp.hypot(above, _OF_MISFIT * jnp.sqrt(recent.misfit))
     above = jnp.maximum(above, jnp.log(recent.reach / mu + 1e-9) + _SHAPE)
+    # A lower peak counts once it lasts, as a wheel that hops loses its force for a moment too.
+    above += jnp.maximum(recent.road - middle, 0)
     below, above = (jnp.maximum(x, ~explained * math.log(WIDEST_ANSWER)) for x in (below, above))
     excited = below + above < math.log(WIDEST_ANSWER)
     vx, vy, r = jnp.where(recent.lost > 0, rolling, jnp.array([x["vx"], x["vy"], x["yaw_rate"]]))
