@@ -18,11 +18,10 @@ _SAMPLES = 100
 """The noise is that of about so many of the last samples."""
 _SMOOTHING, _SUDDEN = 0.06, 5.0
 """The course follows within these seconds, but at once if it misses by so many deviations."""
-_SHAKING, _ROUGHEST = 0.2, 4.0
+_SHAKING = 0.15
 """Noise beyond the least is the shaking of a rough road, whose slow part second differences miss.
 
-It averages out as if so many seconds gave one sample. That holds for up to so many times the least
-variance. Any more is vibration, which is fast.
+It averages out as if so many seconds gave one sample.
 """
 _GLITCH, _QUICKEST = 2.0, {"vx": 30.0, "front_speed": 250.0, "rear_speed": 250.0}
 """No speed leaves its course by so many m/s and m/s², so such a sample counts as missing."""
@@ -47,11 +46,6 @@ class Heard(NamedTuple):
         zero = jnp.zeros_like(least)
         return cls(zero, zero, zero, zero + 2 * LONGEST_GAP, least**2, zero, zero)
 
-    def noise(self, dt: Value) -> jax.Array:
-        """The variance of white noise that misleads as much as each signal's own."""
-        least = np.array(list(LEAST_NOISE.values()), self.last.dtype) ** 2
-        return self.variance + jnp.minimum(self.variance - least, _ROUGHEST * least) * _SHAKING / dt
-
     def after(self, signals: Mapping[str, Value], dt: Value) -> "Heard":
         """What is known after one more sample. White noise shows in the second differences."""
         sample = jnp.array([signals.get(name, jnp.nan) for name in LEAST_NOISE], self.last.dtype)
@@ -74,6 +68,11 @@ class Heard(NamedTuple):
         quickest = np.array([_QUICKEST.get(x, 1e9) for x in LEAST_NOISE], self.last.dtype)
         is_known &= ~((count > 2) & (jnp.abs(miss) > _GLITCH + quickest * age))
         return jax.tree.map(lambda x, old: jnp.where(is_known, x, old), new, self._replace(age=age))
+
+
+def with_shaking(name: str, variance: Value, dt: Value) -> Value:
+    """The variance of white noise whose slow part is as large as that of this signal's noise."""
+    return variance + (variance - LEAST_NOISE[name] ** 2) * _SHAKING / jnp.maximum(dt, 1e-4)
 
 
 def by_signal(field: jax.Array) -> dict[str, jax.Array]:

@@ -331,9 +331,7 @@ def _step(
     )
     before, was = Heard(*jnp.unstack(state.heard)), _Recent(*jnp.unstack(state.recent))
     heard, is_new = before.after(signals, dt), was.lost + dt > LONGEST_GAP
-    inputs, noise, age = map(
-        by_signal, (heard.course, heard.noise(jnp.maximum(step, 1e-4)), heard.age)
-    )
+    inputs, noise, age = map(by_signal, (heard.course, heard.variance, heard.age))
     speed = inputs["vx"] if "vx" in signals else physics.mean_tread(inputs)
 
     lagged, rate = jnp.where(is_new, inputs["steer"], was.lagged_steer), ~is_new * was.steer_rate

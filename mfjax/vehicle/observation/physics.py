@@ -22,6 +22,7 @@ from mfjax.vehicle import layout
 from mfjax.vehicle.car import GRAVITY, smallness
 from mfjax.vehicle.dynamics import Vehicle
 from mfjax.vehicle.kinematics import guarded_speed
+from mfjax.vehicle.observation.listening import LEAST_NOISE, with_shaking
 from mfjax.vehicle.observation.roads import FRICTIONS, Roads
 from mfjax.vehicle.state import Controls
 from mfjax.vehicle.suitability import friction_along
@@ -88,9 +89,15 @@ _FADING = 6.0
 """Near the peak, evidence lasts so many seconds. In a long bend, the least error in what is assumed
 of the noise would otherwise add up to a proof of ice.
 """
-_GENTLE, _OF_AX = 0.05, 0.35
-"""Evidence begins at this friction, and counts in full from twice that. Wheel speeds show a small
-slip poorly, so only this share of drive and brake counts towards it.
+_GENTLE, _ON_ROUGH_ROADS, _OF_AX = 0.035, 0.2, 0.35
+"""Evidence begins at this friction, and counts in full from twice that. On a rough road it begins
+later, but by the second figure. Wheel speeds show a small slip poorly, so only this share of drive
+and brake counts towards it.
+"""
+_USUAL_SQUARE, _MOST_DOUBT = 0.5, 1.5
+"""A filter's doubt counts against it in full if the errors' squares are this share of what it
+expects, and at most so many times. Smooth or filtered signals have far smaller errors. They would
+else speak for the roads on which the car slides, since a sliding tire has no doubt of its force.
 """
 _GRIPPY = 0.3
 """Without evidence no filter has less friction than this, or it could slide away unchecked."""
@@ -268,8 +275,10 @@ class Filters:
         speed = guarded_speed(usual["vx"], smallness(self._model.car))
         across = jnp.hypot(usual["front"] + usual["rear"], 1e-3)
         clear = used * jnp.hypot(across, _OF_AX * usual["ax"]) / jnp.hypot(across, usual["ax"])
-        say = _onset(self.froude(speed)) * jnp.maximum(_onset(clear / _GENTLE), skid.surely)
-        learns, sizes, squares = say * _onset(used / (1.5 * _GENTLE)), self._error_sizes(usual), []
+        shaking = jnp.sqrt(with_shaking("ay", noise["ay"], dt)) / LEAST_NOISE["ay"]
+        gentle = jnp.minimum(_GENTLE * shaking, _ON_ROUGH_ROADS)
+        say = _onset(self.froude(speed)) * jnp.maximum(_onset(clear / gentle), skid.surely)
+        learns, sizes, squares = say * _onset(used / (1.5 * gentle)), self._error_sizes(usual), []
         frictions = jnp.maximum(FRICTIONS.astype(used.dtype), _GRIPPY * (1 - say))
         linear = self._linearised(before, inputs, speed, frictions, used)
         if self._model.wheel_slip:
@@ -278,11 +287,12 @@ class Filters:
         all_slide = (skid.lasting > 0) & (jnp.minimum(*apart) > _SKID * speed)
         # Without drive or brake, the treads show only their noise, which a sliding tire ignores.
         pushed = jnp.maximum((usual["ax"] / jnp.hypot(across, usual["ax"])) ** 2, skid.surely)
-        evidence.append(self._stretch(linear, ~all_slide * pushed, dt))
+        stretch, seen = self._stretch(linear, ~all_slide * pushed, dt), {}
         for name, (value, slopes) in linear.items():
             white = _LEAST_ERROR**2 / 4 + slopes["steer offset"] ** 2 * noise["steer"]
             for axle in ("front", "rear") * self._model.wheel_slip:
-                white += (slopes[f"{axle} radius"] / speed) ** 2 * noise[f"{axle}_speed"]
+                of_tread = with_shaking(f"{axle}_speed", noise[f"{axle}_speed"], dt)
+                white += (slopes[f"{axle} radius"] / speed) ** 2 * of_tread
             slip = _SLIP_ERROR + _STEER_ERROR * inputs["steer"] ** 2 * (name == "front")
             by_slip = 2 * slopes["vx"] if name == "ax" else slopes["vy"]
             size = jnp.hypot(sizes[name], slip * speed * by_slip)
@@ -299,8 +309,11 @@ class Filters:
             # A sliding tire would ignore the inputs' noise, which must not speak for it.
             roads, square, own = roads.told(error, _by_place(slopes), jnp.max(white))
             squares.append(jnp.sum(weights * jnp.maximum(square - 4, x[f"{name} error"] ** 2)))
+            seen[name] = jnp.sum(weights * square)
             evidence.append(own * (pushed if name == "ax" else 1))
-        told = jnp.minimum(dt / _EVIDENCE, 1) * jnp.stack(evidence).sum(0)
+        of_errors, of_doubt = jnp.stack(evidence).sum(0)
+        warranted = jnp.minimum((seen["front"] + seen["rear"]) / (2 * _USUAL_SQUARE), _MOST_DOUBT)
+        told = jnp.minimum(dt / _EVIDENCE, 1) * (of_errors + warranted * (of_doubt + stretch))
         most = {n: 4 * x.spread for n, x in _DRIFTS.items() if not n.endswith("error")}
         most |= {n: 4 * math.hypot(_DRIFTS[n].spread, _NEW_STIFFNESS) for n in _STIFFNESSES}
         near_peak = _onset(2 * used / jnp.exp(roads.likeliest))

@@ -84,6 +84,8 @@ class Roads(NamedTuple):
     ) -> tuple["Roads", jax.Array, jax.Array]:
         """The bank after one measurement, its error's square in variances, and the evidence of it.
 
+        The evidence has two rows. One is of the error, and the other of the filter's own doubt.
+
         Args:
             error: The measurement less what each filter expects. NaN changes nothing.
             slopes: The derivative of that expectation by each state that has one.
@@ -99,11 +101,11 @@ class Roads(NamedTuple):
         variance = noise + along(moves)
         squares = error**2 / variance
         gain = moves * (known / (variance * jnp.maximum(jnp.sqrt(squares) / _WILD, 1)))
-        against = known * jnp.log(variance) + (_FREEDOM + 1) * jnp.log(1 + squares / _FREEDOM)
+        against = (_FREEDOM + 1) * jnp.log(1 + squares / _FREEDOM), known * jnp.log(variance)
         later = self._replace(
             mean=stored(self.mean + gain * error), learnt=(*self.learnt, (moves, gain))
         )
-        return later, squares, -0.5 * against
+        return later, squares, -0.5 * jnp.stack(against)
 
     def settled(self, evidence: jax.Array) -> "Roads":
         """The bank with this further evidence, and with all that was `learnt` in its covariance."""
