@@ -78,7 +78,7 @@ _BEND = 1.25, 0.8
 """Where its tangent has the first share of the peak, a brush tire has the second."""
 _LEAST_ERROR, _SLIP_ERROR, _STEER_ERROR = 0.03, 0.001, 0.3
 """The model is wrong by at least these m/s², by this slip, and by this times the steering²."""
-_WANDER, _YAW_WANDER = 0.02, 0.06
+_WANDER, _YAW_WANDER = 0.04, 0.06
 """The speeds leave their equations by so many m/s in a second, and the yaw rate by so many rad/s.
 
 The latter is mostly the body's roll and pitch, which a real sensor picks up.
@@ -94,10 +94,10 @@ _GENTLE, _ON_ROUGH_ROADS, _OF_AX = 0.035, 0.2, 0.35
 later, but by the second figure. Wheel speeds show a small slip poorly, so only this share of drive
 and brake counts towards it.
 """
-_USUAL_SQUARE, _MOST_DOUBT = 0.5, 1.5
-"""A filter's doubt counts against it in full if the errors' squares are this share of what it
-expects, and at most so many times. Smooth or filtered signals have far smaller errors. They would
-else speak for the roads on which the car slides, since a sliding tire has no doubt of its force.
+_USUAL_SQUARE = 0.5
+"""A filter's doubt counts against it in full once the errors' squares are this share of what it
+expects. Smooth or filtered signals have far smaller errors. They would otherwise speak for the
+roads on which the car slides, since a sliding tire has no doubt of its force.
 """
 _GRIPPY = 0.3
 """Without evidence no filter has less friction than this, or it could slide away unchecked."""
@@ -312,7 +312,7 @@ class Filters:
             seen[name] = jnp.sum(weights * square)
             evidence.append(own * (pushed if name == "ax" else 1))
         of_errors, of_doubt = jnp.stack(evidence).sum(0)
-        warranted = jnp.minimum((seen["front"] + seen["rear"]) / (2 * _USUAL_SQUARE), _MOST_DOUBT)
+        warranted = jnp.minimum((seen["front"] + seen["rear"]) / (2 * _USUAL_SQUARE), 1)
         told = jnp.minimum(dt / _EVIDENCE, 1) * (of_errors + warranted * (of_doubt + stretch))
         most = {n: 4 * x.spread for n, x in _DRIFTS.items() if not n.endswith("error")}
         most |= {n: 4 * math.hypot(_DRIFTS[n].spread, _NEW_STIFFNESS) for n in _STIFFNESSES}
