@@ -3,6 +3,7 @@
 import jax
 import numpy as np
 import pytest
+from scipy.ndimage import uniform_filter1d
 
 import mfjax
 from experiments import observed_roads
@@ -52,6 +53,15 @@ def test_everyday_driving_on_a_rough_dry_road_is_not_taken_for_ice(sensors, ever
     log, true = jax.tree.map(lambda x: x[:, ::every], observed_roads.drives(12, 7, "everyday"))
     track = observed_roads.observed(log, sensors, 0.01 * every)
     assert not track.excited.any() and np.all(track.low < true["mu"])
+
+
+def test_signals_that_are_filtered_and_rounded_are_not_taken_for_ice():
+    log, _ = observed_roads.drives(12, 7, "everyday")
+    steps = {"steer": 0.0017, "yaw_rate": 0.0044, "ax": 0.1, "ay": 0.1}
+    for name, x in log.items():
+        step = steps.get(name, 0.028)
+        log[name] = step * np.round(uniform_filter1d(x, 8, origin=3, mode="nearest") / step)
+    assert observed_roads.observed(log, "wheel speeds").excited.mean() < 0.01
 
 
 def test_a_slow_logger_finds_the_friction_of_a_fast_one():
