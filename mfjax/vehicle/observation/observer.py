@@ -56,8 +56,10 @@ peak, and by this share of the part that was not used.
 """
 _DEVIATIONS = 1.645
 """The ends of a 90 % interval lie so many standard deviations from its middle."""
-_SURE = 0.92
-"""This share of the friction that was used is beyond the sensors' errors."""
+_SURE, _BIAS = 0.92, 0.024
+"""This share of the friction that was used is beyond the sensors' errors, if it leaves so much for
+the accelerometer's bias.
+"""
 _ALARM, _FORGETTING = 0.6, 4.0
 """Once a force falls short of the model's by so many of its errors, the road may have changed.
 
@@ -401,7 +403,8 @@ def _observation(
     mu = jnp.exp(middle + front * x["front grip"] + (1 - front) * x["rear grip"])
     below, above = (jnp.hypot(jnp.maximum(x, 0), _SHAPE) for x in (middle - low, high - middle))
     # What the car has done is the only sure lower bound.
-    below = jnp.maximum(below, jnp.log(mu / jnp.maximum(_SURE * recent.reach, FRICTIONS[0].item())))
+    proven = jnp.minimum(_SURE * recent.reach, recent.reach - _BIAS)
+    below = jnp.maximum(below, jnp.log(mu / jnp.maximum(proven, FRICTIONS[0].item())))
     above = jnp.hypot(above, _UNSEEN * jnp.maximum(1 - recent.reach / mu, 0))
     # The friction is known no better than the force, which is poorly without an accelerometer.
     above = jnp.hypot(
