@@ -200,7 +200,8 @@ def drives(count: int, seed: int, kind: str) -> tuple[dict[str, np.ndarray], dic
     the friction goes from 0.9 to 0.3 between 8 and 8.1 s, in a turn at 0.35 to 0.6 g. In "locking",
     a car without slip control locks all its wheels, and may spin them as it speeds up again. On
     ice, a few of those cars turn round. "Everyday" driving takes up to 2.5 m/s² on a dry road, in
-    town or on a motorway. The road may be rough, and the steering may have play.
+    town or on a motorway. The road may be rough, and the steering may have play. A "drying" road
+    goes from a friction of at most 0.5 to at least 0.8 at 15 s, and the driver goes on alike.
     """
     random, time = np.random.default_rng(seed), DT * np.arange(1200 if kind == "fall" else 3000)
     p, shape = {n: random.uniform(*x, count) for n, x in RANGES.items()}, (count, len(time))
@@ -230,6 +231,10 @@ def drives(count: int, seed: int, kind: str) -> tuple[dict[str, np.ndarray], dic
     elif kind == "fall":
         ay, ax = random.uniform(0.35, 0.6, (count, 1)) * G * np.sin(np.pi * time / 5.3), 0 * ax
         mu = np.broadcast_to(np.interp(time, [8, 8.1], [0.9, 0.3]), shape)
+    elif kind == "drying":
+        wet, dry = random.uniform(0.2, 0.5, (count, 1)), random.uniform(0.8, 1.1, (count, 1))
+        ay, ax = (x * wet / p["mu"][:, None] * (0.6 / p["use"][:, None] + 0.45) for x in (ay, ax))
+        p["mu"], mu = wet[:, 0], wet + (dry - wet) * np.clip((time - 15) / 0.1, 0, 1)
     slopes = [0.02 * uniform_filter1d(wander(random, 10.0, shape), 100) for _ in range(2)]
     errors = sensor_errors(random, shape)
     if kind == "everyday":
@@ -258,6 +263,8 @@ def scores(kind: str, truth: dict[str, np.ndarray], track: vehicle.Observation) 
         delays = np.where(stays.any(axis=1), DT * stays.argmax(axis=1), 3.0)
         found = {"median delay [s]": np.median(delays), "delay, 90 % [s]": np.quantile(delays, 0.9)}
         return found | {"misses after it [%]": 100 * missed[:, 850:].mean()}
+    if kind == "drying":
+        return {"misses after it [%]": 100 * missed[:, 1550:].mean()}
     sideslip = np.degrees(
         np.sqrt(np.mean((track.sideslip - np.arctan(truth["vy"] / truth["vx"])) ** 2))
     )
@@ -276,8 +283,8 @@ def scores(kind: str, truth: dict[str, np.ndarray], track: vehicle.Observation) 
 
 
 def main(count: int = 40, seed: int = SEED) -> None:
-    rows, figure = [], Figure(figsize=(14, 15), layout="constrained")
-    kinds = "winding", "everyday", "braking", "locking", "fall"
+    rows, figure = [], Figure(figsize=(14, 18), layout="constrained")
+    kinds = "winding", "everyday", "braking", "locking", "fall", "drying"
     for kind, panels in zip(kinds, figure.subplots(len(kinds), 2), strict=True):
         signals, truth = drives(count, seed, kind)
         shown, time = truth["use"].mean(axis=1).argmax(), DT * np.arange(truth["use"].shape[1])

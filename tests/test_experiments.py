@@ -177,6 +177,7 @@ def observed_roads(table):
     assert table.filter(like="misses from").max().max() <= 10
     assert table["median delay [s]"].max() <= 0.5
     assert table.loc["everyday", "misses from 0 % [%]"].max() < 1
+    assert table.loc["drying", "misses after it [%]"].max() <= 10
     assert table["sideslip [°]"].drop("locking").max() < 0.4
     assert table["speed 2 m/s off [%]"].max() < 6
     assert table.loc["winding", "error from 80 % [%]"].max() <= 12

@@ -6,6 +6,7 @@ import pytest
 from scipy.optimize import brentq
 
 import mfjax
+from experiments import grip_fade
 from mfjax import vehicle
 from mfjax.models.example import random_tire
 from mfjax.vehicle.car import GRAVITY as G
@@ -30,6 +31,18 @@ def paper(**fields):
     )
 
 
+def at_speed(speed, steer, state):
+    return vehicle.Controls(steer=steer, drive=1e4 * (speed - jax.numpy.hypot(state.vx, state.vy)))
+
+
+def most_ay_of_a_run(speed):
+    def driver(time, state):
+        return at_speed(speed, 0.05 + time / 1e3, state)
+
+    run = vehicle.simulate(MODEL, MODEL.init(speed), driver, duration=200.0, dt=0.02)
+    return float(np.max((np.hypot(run.vx, run.vy) * run.yaw_rate)[500:]))
+
+
 @pytest.mark.parametrize("compliance", [0.0, 0.002])
 def test_a_trim_follows_linear_theory(compliance):
     speed, ay = np.array([[8.0], [20.0], [40.0]]), np.array([-0.2, 0.0, 0.2])
@@ -49,6 +62,14 @@ def test_a_car_that_is_driven_into_a_turn_settles_at_its_trim():
         run = vehicle.simulate(MODEL, start, controls, duration=400.0, dt=0.1, substeps=10)
         for name in ("vx", "vy", "yaw_rate", "fz", "alpha", "fy"):
             np.testing.assert_allclose(getattr(run, name)[-1], getattr(found, name)[i], rtol=0.01)
+
+
+@pytest.mark.slow
+def test_a_trim_holds_a_car_whose_treads_heat_until_they_warm():
+    model = vehicle.TwoTrack(grip_fade.TIRE, CAR, heating=True)
+    found = vehicle.trim(model, 20.0, 6.0)
+    run = vehicle.simulate(model, found, found.controls, duration=0.2)
+    assert found.ok and run.yaw_rate[-1] == pytest.approx(0.3, rel=0.01)
 
 
 def test_a_trim_speeds_the_car_up_as_asked():
@@ -72,17 +93,7 @@ def test_the_envelope_agrees_with_runs_at_the_limit():
     limits = vehicle.envelope(MODEL, 20.0)
     run = vehicle.manoeuvres.launch(MODEL, speed=10.0, traction_control=True)
     assert np.interp(20, run.vx, run.ax) == pytest.approx(limits.ax_max, rel=0.01)
-    steering = np.linspace(0.05, 0.25, 4000)
-
-    def driver(time, state):
-        drive = 5000 * (20 - jax.numpy.hypot(state.vx, state.vy))
-        return vehicle.Controls(
-            steer=jax.numpy.interp(time, 0.05 * np.arange(4000), steering), drive=drive
-        )
-
-    run = vehicle.simulate(MODEL, MODEL.init(20.0), driver, duration=200.0, dt=0.02)
-    most = np.max((np.hypot(run.vx, run.vy) * run.yaw_rate)[500:])
-    assert most == pytest.approx(limits.ay_max, rel=0.01)
+    assert most_ay_of_a_run(20.0) == pytest.approx(limits.ay_max, rel=0.01)
 
 
 def test_the_envelope_follows_closed_forms():
@@ -121,6 +132,31 @@ def test_the_yaw_moment_follows_linear_theory_and_vanishes_at_a_trim():
     np.testing.assert_allclose([found.ay, found.yaw_moment / 1e3], [[-5, 0, 8], [0] * 3], atol=2e-3)
     angles = np.radians(np.linspace(-15, 15, 11))
     assert vehicle.yaw_moments(MODEL, [[[8.0]], [[40.0]]], angles[:, None], angles).ok.mean() > 0.99
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("yaw_rate", "steer"), [(0.2, 0.0), (0.4, 0.12), (-0.05, 0.06)])
+def test_the_yaw_moment_is_that_of_a_run_whose_yaw_rate_is_held(yaw_rate, steer):
+    with jax.enable_x64(True):
+        held, start = MODEL._varied({"car.inertia": 1e10}), MODEL.init(20.0)
+        start, driver = start.replace(yaw_rate=yaw_rate), lambda _, x: at_speed(20, steer, x)
+        run = jax.device_get(vehicle.simulate(held, start, driver, duration=10.0))
+    speed, sideslip = np.hypot(run.vx, run.vy)[-1], np.arctan2(run.vy, run.vx)[-1]
+    found = vehicle.yaw_moments(MODEL, speed, sideslip, steer)
+    moment = 1e10 * np.diff(run.yaw_rate)[-1] / 0.01
+    assert (found.ay, found.yaw_moment) == pytest.approx((speed * yaw_rate, moment), rel=0.01)
+
+
+@pytest.mark.slow
+def test_a_lap_has_the_speeds_of_runs_in_its_bend_and_on_its_straight():
+    track = np.repeat([0.0, 1 / 50], [700, 300])
+    speed = vehicle.lap(MODEL, track, 1.0).speed
+    assert speed[850] ** 2 / 50 == pytest.approx(most_ay_of_a_run(speed[850]), rel=0.01)
+    run = vehicle.manoeuvres.launch(MODEL, speed=speed[10], duration=20.0, traction_control=True)
+    np.testing.assert_allclose(speed[10:450], np.interp(np.arange(440), run.x, run.vx), rtol=0.01)
+    braking = vehicle.trim(MODEL, speed[640], 0.0, 0.995 * (speed[641] ** 2 - speed[640] ** 2) / 2)
+    run = vehicle.simulate(MODEL, braking, braking.controls, duration=2.0)
+    np.testing.assert_allclose(speed[640:680], np.interp(np.arange(40), run.x, run.vx), rtol=0.01)
 
 
 def test_a_lap_follows_closed_forms():

@@ -23,6 +23,7 @@ from mfjax.vehicle.car import Car
 from mfjax.vehicle.dynamics import Vehicle
 from mfjax.vehicle.steady import balance
 from mfjax.vehicle.steady.balance import Ray, Setting
+from mfjax.vehicle.steady.batching import checked, for_each, unless_failed
 from mfjax.vehicle.steady.continuation import first_order
 from mfjax.vehicle.steady.states import outline_angles
 
@@ -96,7 +97,7 @@ def lap(
         28
     """
     road = {"mu_scale": mu_scale, "stiffness_scale": stiffness_scale}
-    curvature, ds, *scales = balance.checked(model, curvature=curvature, ds=ds, **road)
+    curvature, ds, *scales = checked(model, curvature=curvature, ds=ds, **road)
     shape = np.shape(curvature)
     if len(shape) != 1 or not 2 <= shape[0] <= _MOST_POINTS or np.shape(ds) not in ((), shape):
         raise InputError(
@@ -107,7 +108,7 @@ def lap(
         raise InputError("a closed track needs a bend, but its curvature is zero everywhere")
     track = 1.0 * abs(curvature), ds + 0.0 * curvature
     solve = partial(_laps, *track)
-    return balance.for_each(solve, 16, model._within_grip(), *scales)
+    return for_each(solve, 16, model._within_grip(), *scales)
 
 
 @program(**WIDE_VECTORS)
@@ -252,5 +253,5 @@ def _driven(bends: Value, ds: Value, car: Car, table: _Table) -> Lap:
         & is_closed
         & (bends.max() * balance.TIGHTEST * (car.lf + car.lr) < 1)
     )
-    time, speed = balance.unless_failed(ok, (time, speed))
+    time, speed = unless_failed(ok, (time, speed))
     return Lap(time, speed, ok)

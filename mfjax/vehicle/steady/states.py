@@ -13,7 +13,8 @@ from mfjax.models.backend.programs import program
 from mfjax.vehicle.dynamics import BY_WHEEL, Vehicle
 from mfjax.vehicle.state import STATES_BY_WHEEL, Controls, Signals
 from mfjax.vehicle.steady import balance
-from mfjax.vehicle.steady.balance import Motion, Ray, Setting, checked, for_each, unless_failed
+from mfjax.vehicle.steady.balance import Motion, Ray, Setting
+from mfjax.vehicle.steady.batching import checked, for_each, mapped, unless_failed
 from mfjax.vehicle.steady.continuation import followed
 
 _RAYS, _BY_WHEEL = 33, (*BY_WHEEL, *STATES_BY_WHEEL)
@@ -245,7 +246,7 @@ def _moment(
 
 @program(**WIDE_VECTORS)
 def _trims(*arguments: Value) -> Trim:
-    return balance.mapped(_trim, *arguments)
+    return mapped(_trim, *arguments)
 
 
 @program(**WIDE_VECTORS)
@@ -255,4 +256,4 @@ def _envelopes(model: Vehicle, *arguments: Value) -> Envelope:
 
 @program(**WIDE_VECTORS)
 def _moments(*arguments: Value) -> YawMoments:
-    return balance.mapped(_moment, *arguments)
+    return mapped(_moment, *arguments)
