@@ -192,7 +192,8 @@ def _summary(manoeuvre: str, outcome: Any, run: vehicle.Signals) -> str:
 
 def _response(time: np.ndarray, steer: np.ndarray, yaw_rate: np.ndarray) -> str:
     """The time from the step to 90 % of the steady yaw rate, and the peak over that rate."""
-    after = np.flatnonzero(steer)
+    if not len(after := np.flatnonzero(steer)):
+        return ""
     last = yaw_rate[after[len(after) * 3 // 4 :]]
     if len(last) < 3 or not np.ptp(last) < 0.01 * abs(last[-1]):
         return " The yaw rate does not settle, so it has no response time."

@@ -145,7 +145,8 @@ def study(
         remark("the car has no steady state somewhere on this track, as in too tight a bend")
     where = track.name if track else "an invented track"
     title = f"{car.name} at {speed:.3g} m/s, and on {where} of {len(line[0]) * line[1]:,.0f} m"
-    tables.show(title, {name: [x] for name, x in base.items()})
+    tightest = {"tightest radius [m]": 1 / np.abs(line[0]).max()}
+    tables.show(title, {name: [x] for name, x in (base | tightest).items()})
     changes = {name: x[:, -1] - base[name] for name, x in found.items()}
     steps = {"setting": [x.name for x in sweeps], "step": [x.step for x in sweeps]}
     tables.show("The change for one step", steps | changes | {"note": [x.reason for x in sweeps]})

@@ -362,7 +362,12 @@ class Planner:
         def advance(state: Any, own: Any) -> tuple[Any, Any]:
             return (stepped(self.model, state, own, self._step_length, options),) * 2
 
-        return jax.lax.scan(advance, now.state, controls)[1], controls
+        start = now.state
+        if any(jnp.issubdtype(jnp.result_type(x), np.integer) for x in jax.tree.leaves(start)):
+            # A start in whole numbers takes the types that a step gives it.
+            later = jax.eval_shape(advance, start, self._controls(rows[:, 0]))[0]
+            start = jax.tree.map(lambda x, like: jnp.asarray(x, like.dtype), start, later)
+        return jax.lax.scan(advance, start, controls)[1], controls
 
     def _errors(self, plan: jax.Array, now: Situation) -> jax.Array:
         """The errors whose squares add up to the cost."""

@@ -63,6 +63,8 @@ _SPELLINGS = {
         "cm": "cm 厘米 公分",
         "mm": "mm 毫米 公釐 ミリ",
         "in": "in inch inches",
+        "ft": "ft foot feet",
+        "km": "km 千米 公里",
     },
     "s": {
         "s": "s sec secs second seconds Sek Sekunden 秒",

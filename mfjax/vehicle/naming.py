@@ -9,7 +9,7 @@ from mfjax.errors import InputError
 from mfjax.models.backend.maths import Value
 from mfjax.models.registry import require_known
 from mfjax.models.tire import Tire
-from mfjax.vehicle.car import FIELDS
+from mfjax.vehicle.car import FIELDS, require_sound
 
 
 def _tires(model: Any) -> dict[str, Any]:
@@ -58,6 +58,7 @@ def varied(model: Any, changes: Mapping[str, Value]) -> Any:
 
     other = copy.copy(model)
     other.tire, other.car = changed(model.tire, "tire"), model.car.replace(**by_part["car"])
+    require_sound(other.car)
     if by_part["front_tire"] or by_part["rear_tire"]:
         front, rear = other._tires
         other.tire, other.rear_tire = changed(front, "front_tire"), changed(rear, "rear_tire")

@@ -53,7 +53,7 @@ def outlines(table: Columns, title: str) -> Figure:
     for i, colour in enumerate(style.colours(len(table["speed"]))):
         (line,) = axes.plot(table["ay"][i], table["ax"][i], color=colour)
         keys[f"{table['speed'][i, 0]:.3g} m/s"] = line
-    axes.set_aspect("equal")
+    axes.set_aspect("equal", adjustable="datalim")
     style.dress(axes, _AY, "Forward acceleration [m/s²]")
     style.legend(figure, keys)
     return figure

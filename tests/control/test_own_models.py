@@ -61,6 +61,12 @@ def test_a_model_that_is_no_car_reaches_its_target_within_its_limits(kind):
     assert controller.predict(memory, state)["place"].shape == (15, 2)
 
 
+def test_a_start_in_whole_numbers_is_not_rounded_on_the_way():
+    controller = control.MPPI(Puck(), arrive, dt=0.05, inputs=FORCE)
+    start = {"place": np.array([0, 0]), "speed": np.array([1, 0])}
+    assert controller.predict(controller.init(), start)["place"][-1, 0] == pytest.approx(1.2)
+
+
 @pytest.mark.slow
 def test_a_wrapped_vehicle_is_driven_as_the_bare_one():
     """The torque's limits follow the road and the power, and the state may be another model's.

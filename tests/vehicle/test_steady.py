@@ -1,5 +1,7 @@
 """The steady states, against closed forms, simulated runs and differences."""
 
+import copy
+
 import jax
 import numpy as np
 import pytest
@@ -19,6 +21,7 @@ CAR = vehicle.example_car().replace(
 MODEL = vehicle.TwoTrack(TIRE, CAR)
 MASS, LF, LR, MU, SLOPES = 1200.0, 1.1, 1.5, 0.9, np.array([12 * 1.4 * 0.9, 16 * 1.4 * 1.1])
 OVAL = np.tile(np.repeat([0.0, 1 / 80], [249, 251]), 2)
+STADIUM = np.tile(np.repeat([0.0, 1 / 50], [343, 157]), 2)
 
 
 def paper(**fields):
@@ -138,7 +141,8 @@ def test_the_yaw_moment_follows_linear_theory_and_vanishes_at_a_trim():
 @pytest.mark.parametrize(("yaw_rate", "steer"), [(0.2, 0.0), (0.4, 0.12), (-0.05, 0.06)])
 def test_the_yaw_moment_is_that_of_a_run_whose_yaw_rate_is_held(yaw_rate, steer):
     with jax.enable_x64(True):
-        held, start = MODEL._varied({"car.inertia": 1e10}), MODEL.init(20.0)
+        held, start = copy.copy(MODEL), MODEL.init(20.0)
+        held.car = CAR.replace(inertia=1e10)
         start, driver = start.replace(yaw_rate=yaw_rate), lambda _, x: at_speed(20, steer, x)
         run = jax.device_get(vehicle.simulate(held, start, driver, duration=10.0))
     speed, sideslip = np.hypot(run.vx, run.vy)[-1], np.arctan2(run.vy, run.vx)[-1]
@@ -261,6 +265,69 @@ def test_noise_and_overlap_make_no_bends(gap, noise, tmp_path):
     assert len(curvature) * ds == pytest.approx(400 * np.pi, rel=2e-3)
 
 
+def _stadium(step):
+    along = np.arange(0, 1000, step) % 500
+    straight, turn = np.minimum(along, 343), np.maximum(along - 343, 0) * np.pi / 157
+    half = straight - 171.5 - 50j * np.exp(1j * turn)
+    return np.where(np.arange(len(half)) * step < 500, half, -half)
+
+
+def _noise(count, memory=1):
+    white = np.random.default_rng(0).normal(size=(count + memory - 1, 2)) @ [1, 1j]
+    return np.convolve(white, np.ones(memory) / memory**0.5, "valid")
+
+
+def _track_of(points, folder, unit="m", size=1.0):
+    rows, header = np.c_[points.real, points.imag] / size, f"x [{unit}],y [{unit}]"
+    np.savetxt(path := folder / "track.csv", rows, delimiter=",", header=header, comments="")
+    return read_track(path, 2.7)
+
+
+@pytest.mark.parametrize(
+    "points",
+    [
+        _stadium(1).round(),
+        _stadium(2) + 0.3 * _noise(500) * (np.arange(500) < 125),
+        _stadium(1) + 0.2 * _noise(1000, 8),
+        np.interp(np.arange(1000), np.arange(0, 1001, 10), np.resize(_stadium(10), 101)),
+        _stadium(20),
+    ],
+    ids=["rounded", "noisy in part", "drifting", "joined by lines", "sparse"],
+)
+def test_rough_points_of_any_kind_give_the_lap(points, tmp_path):
+    time = vehicle.lap(MODEL, *_track_of(points, tmp_path, "ft", 0.3048)).time
+    assert time == pytest.approx(vehicle.lap(MODEL, STADIUM, 1.0).time, rel=0.04)
+
+
+def test_a_slalom_is_kept_or_refused_but_never_smoothed_away(tmp_path):
+    points = _stadium(2)
+    points += 0.9j * (1 - np.cos(points.real * np.pi / 15)) * (np.abs(points.real) < 150)
+    curvature, _ = _track_of(points, tmp_path)
+    assert np.abs(curvature).max() == pytest.approx(0.9 * (np.pi / 15) ** 2, rel=0.1)
+    with pytest.raises(mfjax.InputError, match="too rough"):
+        _track_of(points + 0.5 * _noise(500), tmp_path)
+
+
+def test_a_stray_point_is_named(tmp_path):
+    with pytest.raises(mfjax.InputError, match=r"stray point near x = -1\d\.\d m"):
+        _track_of(_stadium(2) + 3j * (np.arange(500) == 80), tmp_path)
+
+
+@pytest.mark.parametrize("fields", [{"max_drive": 400.0}, {"max_drive": 150.0}, {"max_power": 2e4}])
+def test_a_weak_car_laps_a_circle_at_the_most_speed_that_it_can_hold(fields):
+    model = vehicle.TwoTrack(TIRE, CAR.replace(**fields))
+    speed = vehicle.lap(model, np.full(1000, 1 / 400), 0.8 * np.pi).speed.mean()
+    near = speed * np.array([0.99, 1.01])
+    assert vehicle.trim(model, near, near**2 / 400).ok.tolist() == [True, False]
+
+
+def test_a_track_of_a_few_long_pieces_gives_the_same_lap():
+    found = vehicle.lap(MODEL, [0, 0, 0.02, 0.02] * 2, [342, 1, 156, 1] * 2)
+    fine = vehicle.lap(MODEL, STADIUM, 1.0)
+    assert found.time == pytest.approx(fine.time, rel=1e-3)
+    assert found.speed[:4] == pytest.approx(fine.speed[[0, 342, 343, 499]], rel=1e-3)
+
+
 @pytest.mark.parametrize(
     "figure",
     [
@@ -316,6 +383,21 @@ def test_a_study_takes_a_vehicle_and_its_names():
     ):
         with pytest.raises(mfjax.InputError, match=text):
             mfjax.sensitivity.local(MODEL, stiffness, names=names)
+
+
+@pytest.mark.parametrize(
+    ("subject", "output", "ranges"),
+    [
+        (MODEL, lambda model: model.car.mass, {"car.front_camber": (-2, 0)}),
+        (MODEL, lambda model: model.car.mass, {"car.front_roll": (0.5, 1.5)}),
+        (TIRE, "peak_mu", {"gamma": (0, 3)}),
+        (TIRE, "peak_mu", {"pressure": (180, 250)}),
+        (TIRE, "peak_mu", {"INFLPRES": (1.8, 2.5)}),
+    ],
+)
+def test_a_study_refuses_a_range_in_other_units(subject, output, ranges):
+    with pytest.raises(mfjax.InputError, match=next(iter(ranges)).removeprefix("car.")):
+        mfjax.sensitivity.sobol(subject, output, ranges)
 
 
 def test_camber_and_toe_act_as_their_signs_say():

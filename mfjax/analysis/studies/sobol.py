@@ -18,10 +18,11 @@ from mfjax.analysis.studies import outputs
 from mfjax.analysis.studies.outputs import Output
 from mfjax.analysis.studies.trends import require_load
 from mfjax.errors import InputError, first_few, remark
-from mfjax.models.arguments import require_bounds, require_seed, unseen
+from mfjax.models.arguments import as_input, require_bounds, require_seed, unseen
 from mfjax.models.backend.programs import program
 from mfjax.models.backend.tiles import in_threads
 from mfjax.models.batches import Named
+from mfjax.models.quantities import INPUTS
 from mfjax.models.registry import definition
 from mfjax.models.tire import Tire
 
@@ -86,7 +87,7 @@ def sobol(
     from scipy.stats import qmc, t
 
     function, given = outputs.resolve(tire, output, inputs)
-    low, high = _box(tire, ranges, {*given, *function.inputs})
+    low, high = _box(tire, ranges, function, given)
     is_tire = isinstance(tire, Tire)
     samples = (8192 if is_tire else 512) if samples is None else samples
     if not isinstance(samples, Integral) or not 4 * _SCRAMBLINGS <= samples <= MOST_SAMPLES:
@@ -160,10 +161,11 @@ def _remark_on_dependence(tire: Any, names: tuple[str, ...]) -> None:
         )
 
 
-def _box(tire: Named, ranges: Any, inputs: set[str]) -> np.ndarray:
+def _box(tire: Named, ranges: Any, function: outputs.Subject, given: Any) -> np.ndarray:
+    """The ends of the ranges, which must pass the checks that a traced value would escape."""
     if not isinstance(ranges, Mapping) or not ranges:
         raise InputError("give at least one range, as in {'PDY1': (0.9, 1.1)}")
-    tire._named([name for name in ranges if name not in inputs])
+    own = tire._named([name for name in ranges if name not in (*given, *function.inputs)])
     for name, pair in ranges.items():
         require_bounds(name, pair)
         low, high = pair
@@ -171,6 +173,11 @@ def _box(tire: Named, ranges: Any, inputs: set[str]) -> np.ndarray:
             raise InputError(f"the range of {name}, from {low:g} to {high:g}, is empty")
         if name == "fz":
             require_load(low)
+        for end in map(float, pair):
+            if name in own:
+                tire._varied({name: end})
+            elif name in function.inputs and name in INPUTS:
+                as_input(name, end)
     return np.array([tuple(pair) for pair in ranges.values()], float).T
 
 

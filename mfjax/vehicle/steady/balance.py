@@ -193,8 +193,12 @@ def _along(z: jax.Array, given: tuple[Setting, Ray]) -> jax.Array:
     return jnp.concatenate([left, jnp.stack(shares) - 1])
 
 
+def thrust(at: Setting) -> Value:
+    """The most force of the drive, over the mass [m/s²]."""
+    car = at.model.car
+    return jnp.minimum(car.max_drive / car.wheel_radius, car.max_power / at.speed) / car.mass
+
+
 def most_forward(at: Setting) -> Value:
     """About the most acceleration [m/s²] that the grip and the drive allow."""
-    car = at.model.car
-    force = jnp.minimum(car.max_drive / car.wheel_radius, car.max_power / at.speed)
-    return jnp.clip(force / car.mass, 0.02 * at.grip, 0.7 * at.grip)
+    return jnp.clip(thrust(at), 0.02 * at.grip, 0.7 * at.grip)

@@ -4,7 +4,7 @@ The car's limits are tabulated against the speed and the lateral acceleration. O
 speeds up as hard as they allow, one backwards brakes as late, and the car takes the slower of both.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -33,6 +33,8 @@ _WITH_ENGINE = np.radians([0, 35, 55, 70, 85])
 _IMPLICIT = 0.6
 """A step takes ay this far along it. At the middle, it would chatter along a steep outline."""
 _MOST_PASSES, _MOST_POINTS = 30, 10**6
+_STEPS, _STEP = 1000, 5.0
+"""A lap takes about so many steps at least, and each is about so long [m] at most."""
 
 
 @jax.tree_util.register_dataclass
@@ -82,7 +84,7 @@ def lap(
     Args:
         model: A `SingleTrack` or `TwoTrack`, or a batch of them.
         curvature: One over the line's radius at each point [1/m], of the shape (points,). The first
-            point follows the last one.
+            point follows the last one, and the curvature changes linearly between them.
         ds: The distance from each point to the next [m], as one number or one for each point.
         mu_scale: The factor [-] on the tires' peak forces. An array broadcasts with the vehicles.
         stiffness_scale: The factor [-] on their slip stiffnesses, likewise.
@@ -106,9 +108,22 @@ def lap(
         )
     if not isinstance(curvature, jax.core.Tracer) and not np.any(curvature):
         raise InputError("a closed track needs a bend, but its curvature is zero everywhere")
-    track = 1.0 * abs(curvature), ds + 0.0 * curvature
-    solve = partial(_laps, *track)
-    return for_each(solve, 16, model._within_grip(), *scales)
+    curvature, ds, given = _in_steps(curvature, ds + np.zeros(shape, np.float32))
+    found = for_each(partial(_laps, abs(curvature), ds), 16, model._within_grip(), *scales)
+    return replace(found, speed=found.speed[..., given])
+
+
+def _in_steps(curvature: Value, ds: Value) -> tuple[Value, Value, Any]:
+    """The track with further points between distant ones, and where its own points then are."""
+    known = np.ones(len(ds)) if isinstance(ds, jax.core.Tracer) else np.asarray(ds, float)
+    steps = np.clip(known.sum() / _STEP, _STEPS, _MOST_POINTS)
+    parts = np.rint(known / known.sum() * steps).clip(1).astype(int)
+    if parts.max() == 1:
+        return 1.0 * curvature, ds, slice(None)
+    first, piece = np.cumsum(parts) - parts, np.repeat(np.arange(len(ds)), parts)
+    share = (np.arange(len(piece)) - first[piece]) / parts[piece]
+    between = (1 - share) * curvature[piece] + share * curvature[(piece + 1) % len(ds)]
+    return between, (ds / parts)[piece], first
 
 
 @program(**WIDE_VECTORS)
@@ -123,17 +138,28 @@ def _laps(bends: Value, ds: Value, model: Vehicle, *road: Value) -> Lap:
     return jax.vmap(partial(_driven, bends, ds), (0 if own else None, 0))(model.car, table)
 
 
-def _table(bends: Value, ds: Value, model: Vehicle, *road: Value) -> _Table:
-    car, grip = model.car, Setting.of(model, 0.0, *road).grip[0]
-    # The power, the grip, the air and the gentlest bend each bound the speed.
-    corner, air = jnp.sqrt(grip / bends.max()), car.drag / car.mass
+def _speeds(bends: Value, ds: Value, model: Vehicle, *road: Value) -> jax.Array:
+    """The table's speeds, from below that of the tightest bend to above any of the lap."""
+    at, car = Setting.of(model, jnp.asarray(np.geomspace(0.05, 300, 32)), *road), model.car
+
+    def most(used: Value, resistance: Value) -> jax.Array:
+        """The speed at which a share of the grip reaches 1, or a resistance the thrust."""
+        need = jnp.log(jnp.maximum(used, resistance / balance.thrust(at)).clip(1e-9))
+        rising = jax.lax.cummax(jnp.nan_to_num(need, nan=99))
+        return jnp.exp(jnp.interp(0, rising, jnp.log(at.speed)))
+
+    tightest, gentlest = (x * at.speed**2 / at.grip for x in (bends.max(), bends.min()))
+    # A tire drags by its side force times its slip angle, which may be twice that on its tangent.
+    corner = most(tightest, 2 * at.alpha.max(axis=0)[0] * tightest**2 * at.grip - at.coasting)
+    # The length of the track bounds what the power and the grip can add.
     fastest = (corner**3 + 1.5 * car.max_power / car.mass * ds.sum()) ** (1 / 3)
-    fastest = jnp.minimum(fastest, jnp.sqrt(corner**2 + grip * ds.sum()) * 2)
-    fastest = jnp.minimum(fastest, (car.max_power / car.mass / (air + 1e-9)) ** (1 / 3))
-    pressing = 1.3 * grip / 9.8 * car.downforce / car.mass
-    fastest = jnp.minimum(fastest, jnp.sqrt(1.3 * grip / jnp.maximum(bends.min() - pressing, 1e-9)))
-    slowest = 0.8 * jnp.minimum(corner, fastest)
-    speeds = jax.lax.stop_gradient(slowest * (fastest / slowest) ** np.linspace(0, 1, _SPEEDS))
+    fastest = jnp.minimum(fastest, jnp.sqrt(corner**2 + at.grip[0] * ds.sum()) * 2)
+    fastest = jnp.minimum(fastest, 1.02 * most(gentlest / 1.3, -at.coasting))
+    return 0.8 * corner * (fastest / (0.8 * corner)) ** np.linspace(0, 1, _SPEEDS)
+
+
+def _table(bends: Value, ds: Value, model: Vehicle, *road: Value) -> _Table:
+    car, speeds = model.car, _speeds(*jax.lax.stop_gradient((bends, ds, model, *road)))
     angles = np.append(outline_angles(2 * _RAYS - 1), _WITH_ENGINE)
     rays = len(angles)
     # Spare curves fill the last register. A loop with a remainder is slower to compile and to run.
@@ -242,7 +268,8 @@ def _driven(bends: Value, ds: Value, car: Car, table: _Table) -> Lap:
     count, ways = len(bends), np.array([1, -1])
     order = (jnp.argmax(bends) + ways * np.arange(count + 1)[:, None]) % count
     pieces, between = jnp.where(ways > 0, order[:-1], order[1:]), (bends + jnp.roll(bends, -1)) / 2
-    track = ds[pieces], between[pieces], _bend_speeds(bends, table)[order[1:]]
+    most = _bend_speeds(bends, table)
+    track = ds[pieces], between[pieces], most[order[1:]]
     squares, is_closed = _passes(car, table.square, _by_way(table), *track)
     places = ways * (np.arange(count)[:, None] - order[0]) % count
     speed = jnp.sqrt(jnp.minimum(*jnp.take_along_axis(squares, places, axis=0).T))
@@ -251,6 +278,9 @@ def _driven(bends: Value, ds: Value, car: Car, table: _Table) -> Lap:
     ok = (
         jnp.all(table.ok | is_unused)
         & is_closed
+        # Below the table's speeds the grip is still known, but not the resistance.
+        & (speed.min() ** 2 > 0.9 * jnp.minimum(table.square[0], most.min()))
+        & (ds.max() < 10 / _STEPS * ds.sum())
         & (bends.max() * balance.TIGHTEST * (car.lf + car.lr) < 1)
     )
     time, speed = unless_failed(ok, (time, speed))

@@ -68,10 +68,12 @@ def _sweeps(model: Vehicle) -> Iterator[Sweep]:
         body = car.replace(**{"mass": car.mass + 0 * LEVELS} | fields)
         return type(model)(own[0], body, rear_tire=own[1] if own[1:] else None)
 
-    def sweep(name: str, step: str, condition: str, acts: bool, make: Callable[[], Any]) -> Sweep:
-        if any(figures.is_held(tire, condition) for tire in tires):
+    def sweep(name: str, step: str, make: Callable[[], Any], **change: float) -> Sweep:
+        """`change` has a condition to which the tires must respond, with another value of it."""
+        if any(figures.is_held(tire, condition) for tire in tires for condition in change):
             return Sweep(name, step, None, "the tire's test did not vary it")
-        if not acts:
+        at = {"fz": 1.3 * loads[0], "alpha": np.array([0.02, 0.1])}
+        if change and any(np.all(x.forces(**at, **change).fy == x.forces(**at).fy) for x in tires):
             return Sweep(name, step, None, "the tire has no terms for it")
         try:
             return Sweep(name, step, make())
@@ -87,27 +89,20 @@ def _sweeps(model: Vehicle) -> Iterator[Sweep]:
     def inflated(tire: Tire) -> Tire:
         return tire.replace(INFLPRES=(ranges.nominal_pressure(tire) or 0) * (1 + 0.1 * LEVELS))
 
-    def depends(**change: float) -> bool:
-        at = {"fz": 1.3 * loads[0], "alpha": np.array([0.02, 0.1])}
-        return all(np.any(x.forces(**at, **change).fy != x.forces(**at).fy) for x in tires)
-
     yield sweep(
         "load sensitivity",
         "0.05 more friction lost as the load doubles",
-        "fz",
-        True,
         lambda: varied(list(map(steeper, tires, loads))),
     )
     yield sweep(
         "pressure",
         "10 % more",
-        "pressure",
-        depends(pressure=1.1 * (ranges.nominal_pressure(tires[0]) or 2e5)),
         lambda: varied(list(map(inflated, tires))),
+        pressure=1.1 * (ranges.nominal_pressure(tires[0]) or 2e5),
     )
     for name in ("front_camber", "rear_camber"):
         leaning = {name: getattr(car, name) - np.radians(LEVELS)}
         make = lambda fields=leaning: varied(**fields)  # noqa: E731
-        yield sweep(name.replace("_", " "), "1° more negative", "gamma", depends(gamma=0.03), make)
+        yield sweep(name.replace("_", " "), "1° more negative", make, gamma=0.03)
     shares = np.clip(car.front_roll + 0.05 * LEVELS, 0, 1)
     yield Sweep("front roll stiffness", "0.05 more of the whole", varied(front_roll=shares))

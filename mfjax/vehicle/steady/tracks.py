@@ -1,6 +1,5 @@
 """The curvature of a closed line, from its points."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -12,8 +11,12 @@ from mfjax.measurements.reader.options import ReadOptions
 
 _POINTS, _FEWEST = 1000, 8
 _WHEELBASE = 2.7
-_ROUGH, _BLUNT = 0.01, 0.6
-"""The noise may be this share of the largest curvature, and the smoothing that of its radius."""
+_WIDTHS = 1.2 ** np.arange(18)
+"""The smoothings that are tried, in wheelbases. A car does not follow what is shorter than it."""
+_UNSETTLED, _NOTHING = 0.02, 5e-4
+"""The shares of a lap that the next smoothing takes off if much noise is left, and if none is."""
+_FAR = 0.25
+"""What is so many wheelbases off the smooth line may be a slalom, and not noise."""
 
 
 def example_track(wheelbase: float) -> tuple[np.ndarray, float]:
@@ -37,7 +40,7 @@ def read_track(
 
 
 def _curvature(points: np.ndarray, wheelbase: float) -> tuple[np.ndarray, float]:
-    from scipy.ndimage import gaussian_filter1d
+    from scipy.interpolate import CubicSpline
 
     points = _once_round(points, wheelbase)
     along = np.append(0, np.cumsum(np.abs(np.roll(points, -1) - points)))
@@ -45,24 +48,9 @@ def _curvature(points: np.ndarray, wheelbase: float) -> tuple[np.ndarray, float]
         raise InputError(f"the track is only {along[-1]:.3g} m long; x and y are in metres")
     count = int(np.clip(2 * along[-1] / wheelbase, _POINTS, 100 * _POINTS))
     places = np.linspace(0, along[-1], count, endpoint=False)
-    exact, half = (_through(points[::n], np.append(along[:-1:n], along[-1])) for n in (1, 2))
-    # Every other point's distance from the line through the rest shows the noise.
-    noise = 1.15 * np.median(np.abs(half(along[1:-1:2]) - points[1::2]))
-    # A car does not follow what is shorter than itself, and nor may noise pass for a bend.
-    for width in wheelbase * 1.2 ** np.arange(40):
-        # One smoothing would cut every corner, so what it took away is smoothed and added back.
-        smoothed = partial(gaussian_filter1d, sigma=width / places[1], mode="wrap", truncate=6)
-        line = smoothed(2 * exact(places) - smoothed(exact(places)))
-        steps = np.roll(line, -1) - line
-        lengths, turns = np.abs(steps), np.angle(steps / np.roll(steps, 1))
-        sharpest = np.abs(turns / lengths).max()
-        if 0.8 * noise * np.sqrt(along[-1] / len(points)) / width**2.5 < _ROUGH * sharpest:
-            break
-    if width > wheelbase and width * sharpest > _BLUNT:
-        raise InputError(
-            f"the track's points scatter by {noise:.2g} m about a smooth line, which hides its "
-            "tightest bend; give more points, or smoother ones"
-        )
+    line = CubicSpline(along, np.append(points, points[0]), bc_type="periodic")(places)
+
+    lengths, turns = _steps(_without_noise(line, places[1], wheelbase))
     if abs(turns.sum()) > 3 * np.pi:
         raise InputError("the track goes round more than once; give the points of one lap")
     even = np.arange(count) * lengths.mean()
@@ -80,8 +68,50 @@ def _once_round(points: np.ndarray, wheelbase: float) -> np.ndarray:
     return points[: last + (gap > 0.6 * gaps[last - 1])]
 
 
-def _through(points: np.ndarray, along: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """A closed spline. `along` has each point's distance, and then the whole length."""
-    from scipy.interpolate import CubicSpline
+def _without_noise(line: np.ndarray, spacing: float, wheelbase: float) -> np.ndarray:
+    """The line at the smoothing that matters least to a lap.
 
-    return CubicSpline(along, np.append(points, points[0]), bc_type="periodic")
+    Each wider one shortens the lap: by less and less while it takes away noise of whatever kind,
+    and by more and more once it takes away bends.
+    """
+    from scipy.ndimage import gaussian_filter1d
+
+    def smoothed(width: float) -> np.ndarray:
+        blur = partial(gaussian_filter1d, sigma=width / spacing, mode="wrap", truncate=6)
+        # One smoothing would cut every corner, so what it took away is smoothed and added back.
+        return blur(2 * line - blur(line))
+
+    lines = [smoothed(x) for x in wheelbase * _WIDTHS if x < spacing * len(line) / 8]
+    gains = -np.diff(np.log([_lap_time(*_steps(x)) for x in lines]))
+    # The candidates are the first run of smoothings that matter little. The widest of equals wins.
+    is_settled = gains < _UNSETTLED
+    is_first = is_settled & (np.cumsum(np.diff(is_settled, prepend=False)) == 1)
+    best = len(gains) - 1 - np.where(is_first, gains.clip(_NOTHING), np.inf)[::-1].argmin()
+    rough, moved = np.abs(line - np.array(lines)[[0, best]])
+    if not is_settled[best] or np.quantile(moved, 0.9) > _FAR * wheelbase:
+        raise InputError(
+            "the track's points are too rough to tell its bends from their noise; give more "
+            "points, or smoother ones"
+        )
+    if rough.max() > max(wheelbase / 10, 5 * np.quantile(rough, 0.95)):
+        kink = line[rough.argmax()]
+        raise InputError(
+            f"the track has a kink or a stray point near x = {kink.real:.1f} m and y = "
+            f"{kink.imag:.1f} m, which no car can follow"
+        )
+    return lines[best]
+
+
+def _steps(line: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The length of each step, and the angle by which it turns."""
+    steps = np.roll(line, -1) - line
+    return np.abs(steps), np.angle(steps / np.roll(steps, 1))
+
+
+def _lap_time(lengths: np.ndarray, turns: np.ndarray) -> float:
+    """The lap time of a point with a grip of 1 m/s², which brakes and drives with half of it."""
+    squares = np.tile(lengths / (np.abs(turns) + 1e-12), 3)
+    along = np.cumsum(np.tile(lengths, 3))
+    squares = np.minimum.accumulate(squares - along) + along
+    squares = np.minimum.accumulate((squares + along)[::-1])[::-1] - along
+    return float(np.sum(lengths / np.sqrt(np.split(squares, 3)[1])))
