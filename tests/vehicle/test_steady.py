@@ -313,12 +313,20 @@ def test_a_stray_point_is_named(tmp_path):
         _track_of(_stadium(2) + 3j * (np.arange(500) == 80), tmp_path)
 
 
-@pytest.mark.parametrize("fields", [{"max_drive": 400.0}, {"max_drive": 150.0}, {"max_power": 2e4}])
-def test_a_weak_car_laps_a_circle_at_the_most_speed_that_it_can_hold(fields):
-    model = vehicle.TwoTrack(TIRE, CAR.replace(**fields))
-    speed = vehicle.lap(model, np.full(1000, 1 / 400), 0.8 * np.pi).speed.mean()
-    near = speed * np.array([0.99, 1.01])
-    assert vehicle.trim(model, near, near**2 / 400).ok.tolist() == [True, False]
+@pytest.mark.parametrize(
+    ("fields", "radius", "road"),
+    [
+        ({"max_drive": 400.0}, 400, 1.0),
+        ({"max_drive": 150.0}, 400, 1.0),
+        ({"max_power": 2e4}, 400, 1.0),
+        ({"drag": 0.8, "front_drive": 1.0}, 2000, 0.15),
+    ],
+)
+def test_a_car_that_its_drive_holds_back_laps_a_circle_at_its_top_speed(fields, radius, road):
+    model, ds = vehicle.TwoTrack(TIRE, CAR.replace(**fields)), 2e-3 * np.pi * radius
+    speed = vehicle.lap(model, np.full(1000, 1 / radius), ds, mu_scale=road).speed.mean()
+    near = speed * (1 + np.array([-1, 1]) * (0.01 if road == 1 else 0.03))
+    assert vehicle.trim(model, near, near**2 / radius, mu_scale=road).ok.tolist() == [True, False]
 
 
 def test_a_track_of_a_few_long_pieces_gives_the_same_lap():

@@ -142,19 +142,20 @@ def _speeds(bends: Value, ds: Value, model: Vehicle, *road: Value) -> jax.Array:
     """The table's speeds, from below that of the tightest bend to above any of the lap."""
     at, car = Setting.of(model, jnp.asarray(np.geomspace(0.05, 300, 32)), *road), model.car
 
-    def most(used: Value, resistance: Value) -> jax.Array:
-        """The speed at which a share of the grip reaches 1, or a resistance the thrust."""
-        need = jnp.log(jnp.maximum(used, resistance / balance.thrust(at)).clip(1e-9))
-        rising = jax.lax.cummax(jnp.nan_to_num(need, nan=99))
+    def most(ay: Value, resistance: Value, traction: float) -> jax.Array:
+        """The speed at which a turn needs all the grip or thrust. Each force is over the grip."""
+        need = jnp.maximum(jnp.hypot(ay, resistance / traction), resistance / thrust)
+        rising = jax.lax.cummax(jnp.nan_to_num(jnp.log(need.clip(1e-9)), nan=99))
         return jnp.exp(jnp.interp(0, rising, jnp.log(at.speed)))
 
+    thrust, air = balance.thrust(at) / at.grip, -at.coasting / at.grip
     tightest, gentlest = (x * at.speed**2 / at.grip for x in (bends.max(), bends.min()))
     # A tire drags by its side force times its slip angle, which may be twice that on its tangent.
-    corner = most(tightest, 2 * at.alpha.max(axis=0)[0] * tightest**2 * at.grip - at.coasting)
+    corner = most(tightest, air + 2 * at.alpha.max(axis=0)[0] * tightest**2, 0.4)
     # The length of the track bounds what the power and the grip can add.
     fastest = (corner**3 + 1.5 * car.max_power / car.mass * ds.sum()) ** (1 / 3)
     fastest = jnp.minimum(fastest, jnp.sqrt(corner**2 + at.grip[0] * ds.sum()) * 2)
-    fastest = jnp.minimum(fastest, 1.02 * most(gentlest / 1.3, -at.coasting))
+    fastest = jnp.minimum(fastest, 1.02 * most(gentlest / 1.3, air, 1.3))
     return 0.8 * corner * (fastest / (0.8 * corner)) ** np.linspace(0, 1, _SPEEDS)
 
 
