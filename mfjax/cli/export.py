@@ -121,7 +121,7 @@ def _write_for(tire: mfjax.Tire, output: Path, target: str, pressure: float | No
         where, channels, rmse, worst = zip(*written.errors, strict=True)
         columns = {"Where": where, "Channel": [*map(tables.heading, channels)]}
         sizes = {"RMSE": np.round(rmse, 1), "Worst": np.round(worst, 1)}
-        tables.show("Error in Chrono against the original", columns | sizes)
+        tables.show("Error in Chrono against the original, at all tested loads", columns | sizes)
     tables.show_notes(written.notes)
     print(f"Wrote {output}: {written.title}")
 

@@ -15,7 +15,7 @@ from mfjax.units import SIZES, ZEROS, as_text
 _SPELLINGS = {
     "N": {
         "N": "N newton newtons 牛 牛顿 牛頓 ニュートン",
-        "daN": "daN",
+        "daN": "daN 十牛",
         "kN": "kN kilonewton 千牛 千牛顿 千牛頓 キロニュートン",
         "lbf": "lbf lb lbs pound pounds 磅 磅力",
         "kgf": "kgf kg kp 千克 千克力 公斤 公斤力 kg重",

@@ -12,7 +12,6 @@ from mfjax.models.backend.maths import NUMPY
 from mfjax.models.mf.point import increments
 from mfjax.models.tire import Tire
 from mfjax.simulators.edits import scaled, without_lateral_factors
-from mfjax.tirefiles.other_keys import REVERSED
 from mfjax.units import rounded
 
 ROAD = 0.8
@@ -28,18 +27,6 @@ _GYRATION = 0.8
 def wheel_of(tire: Tire) -> str:
     """The wheel on which the tire acts as it is. On the other it acts as its mirror image."""
     return "right" if marks.side(tire) == "right" else "left"
-
-
-def reversed_form(tire: Tire) -> Tire:
-    """The tire with the opposite TYRESIDE and LMX, which Chrono reverses again."""
-    other = "left" if wheel_of(tire) == "right" else "right"
-    flipped = tire.replace(LMX=-tire.LMX)._on_side(other)
-    estimated.keep(flipped.info, REVERSED, None if is_reversed(tire) else "CHRONO", "MODEL")
-    return flipped
-
-
-def is_reversed(tire: Tire) -> bool:
-    return REVERSED in estimated.kept_keys(tire.info)
 
 
 def folded(tire: Tire) -> Tire:

@@ -22,6 +22,7 @@ from mfjax.models.tire import Tire, has_corrections
 from mfjax.simulators import chrono, chrono_form, edits, rules
 from mfjax.simulators.rules import PROGRAMS, Program, loses_a_side
 from mfjax.tirefiles import records, tir_writer
+from mfjax.tirefiles.other_keys import REVERSED
 
 _SLIPS = {"kappa": (-1.0, 1.0), "alpha": (-0.6, 0.6)}
 """A simulator locks its wheels and spins its car, so a conversion for one goes this far."""
@@ -49,8 +50,6 @@ def write(
     files.require_writable(path)
     if target == "chrono":
         chrono_form.require_writable(path)
-    if chrono_form.is_reversed(tire):
-        tire = chrono_form.reversed_form(tire)
     with files.blaming(path):
         records.coefficients_of(tire)
     tirefiles.remark_on_temperature(tire, f"{program.title} has no temperature terms, so this is")
@@ -85,6 +84,7 @@ def _form(tire: Tire, target: str) -> tuple[Tire, FitResult | None]:
         conversion = _converted(tire, program)
         tire = conversion.tire
     tire = _with_every_range(typical.completed(_with_weights(tire)))
+    estimated.keep(tire.info, REVERSED, "CHRONO" if target == "chrono" else None, "MODEL")
     return _FINISHES[target](tire), conversion
 
 
@@ -173,7 +173,7 @@ def _with_linear_spring(tire: Tire) -> Tire:
 
 
 def _for_chrono(tire: Tire) -> Tire:
-    tire = chrono_form.reversed_form(chrono_form.folded(_with_linear_spring(tire)))
+    tire = chrono_form.folded(_with_linear_spring(tire))
     estimated.keep(tire.info, "FE_METHOD", "NO")
     forces = typical.use_mode(tire) % 10
     return _as_pac2002(tire, 4 if forces > 2 else forces)

@@ -21,7 +21,7 @@ from mfjax.models.mf.coefficients import ODD, TABLE, VERSIONS
 from mfjax.models.quantities import RANGES, SLIP_OF
 from mfjax.models.tire import Tire
 from mfjax.simulators import chrono_form
-from mfjax.tirefiles import tir_syntax
+from mfjax.tirefiles import other_keys, tir_syntax
 from mfjax.tirefiles.tir_reader import FORMATS_OF_MF52
 from mfjax.tirefiles.tir_units import Units
 
@@ -129,7 +129,7 @@ def _of_any(file: _File, program: Program) -> Iterator[Finding]:
         yield _error(f"{title} does not know the rule {tire.combining!r} for combined slip")
     if lacking := [key for key in program.needs if file.lacks(key, strict=not program.clamps)]:
         yield _error(f"{title} needs {', '.join(lacking)} above zero")
-    if chrono_form.is_reversed(tire) and title != "Chrono":
+    if other_keys.is_for_chrono(tire) and title != "Chrono":
         yield _error(f"TYRESIDE and LMX are reversed for Chrono, so they are wrong in {title}")
     if program.clamps:
         yield from _of_ranges(tire, title)
@@ -183,7 +183,7 @@ def _of_chrono(file: _File) -> Iterator[Finding]:
     if tire.LMUY != tire.LKY:
         yield _warning("Chrono scales the cornering stiffness by LMUY, and not by LKY")
     yield _warning("Chrono ignores camber, and drops the rolling resistance of QSY1 and QSY2")
-    if not chrono_form.is_reversed(tire):
+    if not other_keys.is_for_chrono(tire):
         if any(tire.coefficients(ODD).values()):
             yield _warning("Chrono gives this tire's mirror image on the side that TYRESIDE names")
         if "mx" in tire.channels:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mfjax import files
 from mfjax.errors import InputError, call, legible, remark
-from mfjax.models import estimated, marks
+from mfjax.models import marks
 from mfjax.models.ranges import nominal_temperature
 from mfjax.models.registry import model_type
 from mfjax.models.tire import Tire, has_corrections, require_single, shown_marks, with_info
@@ -56,8 +56,11 @@ def load(path: files.PathLike, *, encoding: str | None = None) -> Tire:
     in_doubt = not encoding and suffix != ".mat" and not files.is_unicode(text, content)
     if in_doubt and files.is_garbled(json.dumps(tire.info, ensure_ascii=False, default=str)):
         remark(f"{name}: its names or comments are garbled; " + files.ENCODING_ADVICE)
-    if other_keys.REVERSED in estimated.kept_keys(tire.info):
-        remark(f"{name} is a file for Chrono, so its side and Mx are the opposite of the tire's")
+    if other_keys.is_for_chrono(tire):
+        remark(
+            f"{name} was exported for Chrono, so it may have lost its terms for camber and "
+            "pressure; for any other use, start from the original tire"
+        )
     return tire
 
 

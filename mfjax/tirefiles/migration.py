@@ -9,6 +9,7 @@ from mfjax.errors import remark
 from mfjax.models import estimated, marks, ranges
 from mfjax.models.quantities import RANGES, TESTED
 from mfjax.models.tire import Tire
+from mfjax.tirefiles import tir_syntax
 
 _FITTED, _CONVERTED = "fitted by mfjax", "converted by mfjax"
 _STARTING_FROM = ", starting from "
@@ -43,8 +44,8 @@ def _had_an_initial_tire(tire: Tire) -> bool:
 
 def as_its_mode_asks(tire: Tire, is_inherited: bool = False) -> Tire:
     """The side stays, and the mode loses its sign, so that a saved file means what this one did."""
-    mode = estimated.kept_keys(tire.info).get("USE_MODE")
-    if not isinstance(mode, int | float) or mode >= 0:
+    mode = tir_syntax.number(str(estimated.kept_keys(tire.info).get("USE_MODE")).strip())
+    if mode is None or mode >= 0:
         return tire
     asks = f"USE_MODE = {mode:g} asks for the mirror image of the coefficients"
     if is_inherited:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from mfjax.models import estimated
+from mfjax.models import estimated, marks
 from mfjax.models.tire import Tire
 
 _ACTING = {
@@ -50,6 +50,20 @@ def split(coefficients: Mapping[str, Any], info: dict[str, Any]) -> tuple[dict[s
         else:
             own[key] = value
     return own, info
+
+
+def is_for_chrono(tire: Tire) -> bool:
+    return REVERSED in estimated.kept_keys(tire.info)
+
+
+def reversed_if_marked(tire: Tire) -> Tire:
+    """The tire of a .tir file for Chrono from the true one, or the true one from it.
+
+    Only the file is reversed, so that no edit or conversion can lose the mark and keep its effect.
+    """
+    if not is_for_chrono(tire) or "LMX" not in tire.coefficients():
+        return tire
+    return tire.replace(LMX=-tire.LMX)._on_side("left" if marks.side(tire) == "right" else "right")
 
 
 def acting_elsewhere(tire: Tire) -> Iterator[str]:

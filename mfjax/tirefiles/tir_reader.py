@@ -10,7 +10,7 @@ from mfjax.models.mf import thermal
 from mfjax.models.mf.coefficients import VERSIONS
 from mfjax.models.registry import spellings, structure_of
 from mfjax.models.tire import Tire, as_stored
-from mfjax.tirefiles import migration, records, tir_damage, tir_syntax
+from mfjax.tirefiles import migration, other_keys, records, tir_damage, tir_syntax
 from mfjax.tirefiles.tir_syntax import Document, Entry
 from mfjax.tirefiles.tir_units import DIMENSIONS, QUANTITIES, Units
 
@@ -43,7 +43,7 @@ def read(text: str, name: str) -> Tire:
         raise InputError("not a .tir property file: it has no [SECTION] headings and no FNOMIN")
     if document.strays and not document.entries:
         raise InputError(f"line {document.strays[0][0]}: expected a line of the form KEY = value")
-    tire = from_document(document, name, text)
+    tire = other_keys.reversed_if_marked(from_document(document, name, text))
     if document.strays:
         line, stray = document.strays[0]
         count = len(document.strays)

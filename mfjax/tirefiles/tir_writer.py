@@ -9,7 +9,7 @@ from mfjax.models import estimated, marks, registry
 from mfjax.models.mf import factors
 from mfjax.models.quantities import RANGES
 from mfjax.models.tire import Tire
-from mfjax.tirefiles import migration, records
+from mfjax.tirefiles import migration, other_keys, records
 from mfjax.tirefiles.tir_damage import END_MARK, END_PROMISE
 from mfjax.tirefiles.tir_reader import (
     CAMPAIGN,
@@ -28,6 +28,7 @@ FORMATS = {"mf52": "PAC2002", "mf61": "USER", "mf62": "USER", "pac89": "PAC89", 
 
 
 def write(tire: Tire) -> bytes:
+    tire = other_keys.reversed_if_marked(tire)
     info, sections = tire.info, _preamble(tire, marks.side(tire) or "left")
     spellings, table = info.get("spellings", {}), registry.definition(tire._structure).coefficients
     for name, value in _listed(tire).items():

@@ -183,3 +183,57 @@ def test_a_satellite_receivers_time_and_course_in_chinese(tmp_path):
     (tmp_path / "log.csv").write_text("时间,纬度,航向角(°)\n105959,31,9\n110000,31,8\n", "utf-8")
     log = Signals(tmp_path / "log.csv", ReadOptions(vocabulary=names.DRIVING_LOG))
     assert np.ptp(log.get("time")) == 1 and "yaw" not in log
+
+
+def _saved(folder, header, encoding="utf-8"):
+    slips = np.linspace(-10, 10, 21)
+    rows = (f"{x},400,{-380 * np.tanh(x / 3):.1f},{x * np.exp(-abs(x) / 3):.2f}" for x in slips)
+    (path := folder / "run.csv").write_text("\n".join([header, *rows, ""]), encoding)
+    return path
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{} [daN] Ist",
+        "{}（daN）实测",
+        "{}「daN」",
+        "{}《十牛》",
+        "{} <daN>",
+        "{}、daN",
+        "{}_daN_avg",
+        "{} (left) daN",
+        "{} [daN] (avg)",
+    ],
+)
+def test_a_unit_counts_wherever_it_stands_in_a_header(form, tmp_path):
+    columns = {"fz": form.format("Kanal A"), "fy": form.format("Kanal B")}
+    path = _saved(tmp_path, f"SA [deg],{columns['fz']},{columns['fy']},Mz [Nm]")
+    assert mfjax.read(path, columns=columns).fz == pytest.approx(4000)
+
+
+@pytest.mark.parametrize("title", ["Forces in kgf", "单位：kgf", "Versuch 12\nKräfte in kp"])
+def test_a_unit_in_a_title_puts_bare_columns_in_doubt(title, tmp_path):
+    with pytest.raises(mfjax.InputError, match="may be in kgf or N"):
+        mfjax.read(path := _saved(tmp_path, f"{title}\nSA [deg],Fz,Fy,Mz [Nm]"))
+    assert mfjax.read(path, units={"fz": "kgf", "fy": "kgf"}).fz == pytest.approx(3922.66)
+    amounts = _saved(tmp_path, "Rated 615 kg\nTire mass [kg]: 9\nSA [deg],Fz,Fy,Mz [Nm]")
+    assert mfjax.read(amounts).fz == pytest.approx(400)
+
+
+@pytest.mark.parametrize(
+    ("name", "saved", "stated"),
+    [
+        ("回正力矩", "gbk", "big5"),
+        ("回正力矩", "gbk", "cp932"),
+        ("????", "ascii", None),
+        ("복원모멘트", "utf-8", None),
+    ],
+)
+def test_an_unreadable_name_does_not_lose_the_only_column_of_its_unit(
+    name, saved, stated, tmp_path
+):
+    path = _saved(tmp_path, f"SA [deg],Fz [N],Fy [N],{name}(Nm)", saved)
+    with pytest.raises(mfjax.InputError, match=r"may be the missing mz.*encoding"):
+        mfjax.read(path, encoding=stated)
+    assert mfjax.read(path, encoding=stated, columns={"mz": "none"}).mz is None

@@ -70,10 +70,19 @@ def test_an_edit_cannot_mirror_the_file_alone():
         mfjax.edit(mfjax.example_tire(), USE_MODE=-4)
 
 
-def test_a_file_for_chrono_is_not_taken_for_the_tire(load_text, tmp_path):
-    mfjax.save(load_text(PLAIN), tmp_path / "a.tir", target="chrono")
-    with pytest.warns(mfjax.Remark, match="for Chrono, so its side and Mx are the opposite"):
-        mfjax.load(tmp_path / "a.tir")
+def test_a_file_for_chrono_loads_as_the_true_tire_and_stays_reversed_when_saved(tmp_path):
+    tire, path = mfjax.edit(mfjax.example_tire(), side="left"), tmp_path / "a.tir"
+    mfjax.save(tire, path, target="chrono")
+    with pytest.warns(mfjax.Remark, match="for Chrono, so it may have lost its terms for camber"):
+        again = mfjax.load(path)
+    assert again.info["side"] == "left"
+    assert again.forces(4e3, alpha=0.05).mx == pytest.approx(tire.forces(4e3, alpha=0.05).mx, 0.05)
+    mfjax.save(again, path)
+    assert re.search(r"(?s)TYRESIDE *= 'RIGHT'.*LMX *= -1", path.read_text())
+
+
+def test_a_quoted_use_mode_mirrors_too(load_text):
+    assert load_text(MIRRORED.replace("-13", "'-13'")).forces(4000.0).fy == pytest.approx(-160)
 
 
 def test_json_keeps_standard_keys_and_refuses_mistyped_ones(tmp_path):

@@ -288,11 +288,10 @@ def _track_of(points, folder, unit="m", size=1.0):
     [
         _stadium(1).round(),
         _stadium(2) + 0.3 * _noise(500) * (np.arange(500) < 125),
-        _stadium(1) + 0.2 * _noise(1000, 8),
         np.interp(np.arange(1000), np.arange(0, 1001, 10), np.resize(_stadium(10), 101)),
         _stadium(20),
     ],
-    ids=["rounded", "noisy in part", "drifting", "joined by lines", "sparse"],
+    ids=["rounded", "noisy in part", "joined by lines", "sparse"],
 )
 def test_rough_points_of_any_kind_give_the_lap(points, tmp_path):
     time = vehicle.lap(MODEL, *_track_of(points, tmp_path, "ft", 0.3048)).time
@@ -300,12 +299,22 @@ def test_rough_points_of_any_kind_give_the_lap(points, tmp_path):
 
 
 def test_a_slalom_is_kept_or_refused_but_never_smoothed_away(tmp_path):
-    points = _stadium(2)
-    points += 0.9j * (1 - np.cos(points.real * np.pi / 15)) * (np.abs(points.real) < 150)
-    curvature, _ = _track_of(points, tmp_path)
-    assert np.abs(curvature).max() == pytest.approx(0.9 * (np.pi / 15) ** 2, rel=0.1)
-    with pytest.raises(mfjax.InputError, match="too rough"):
-        _track_of(points + 0.5 * _noise(500), tmp_path)
+    def slalom(period):
+        x = _stadium(1).real
+        return _stadium(1) + 0.7j * (1 - np.cos(2 * np.pi * x / period)) * (np.abs(x) < 2 * period)
+
+    curvature, _ = _track_of(slalom(30), tmp_path)
+    assert np.abs(curvature).max() == pytest.approx(0.7 * (np.pi / 15) ** 2, rel=0.1)
+    for points in (slalom(15), slalom(30) + _noise(1000), _stadium(1) + 0.3 * _noise(1000, 8)):
+        with pytest.raises(mfjax.InputError, match="bends or noise"):
+            _track_of(points, tmp_path)
+
+
+@pytest.mark.parametrize("scale", [0.15, 0.3, 0.6])
+def test_a_clean_hairpin_keeps_its_radius(scale, tmp_path):
+    points = scale * _stadium(0.5)
+    points += np.clip(points.real, -171.5 * scale, 171.5 * scale) * 1.5
+    assert 1 / np.abs(_track_of(points, tmp_path)[0]).max() == pytest.approx(50 * scale, rel=0.1)
 
 
 def test_a_stray_point_is_named(tmp_path):

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 from mfjax.errors import first_few
 from mfjax.measurements import units
@@ -213,10 +214,11 @@ _NO_MOTION = re.compile(
     r"(?i)(?<![a-z])(cmd|command|commands|desired|target|setpoint|ref|reference|drive|accel)[./_]"
 )
 _BRACKETED = re.compile(r"(.*)[\[({]([^\[({]*)[\])}][^\w%°]*", re.DOTALL)
+_ENCLOSED = re.compile(r"[\[({<]([^\[({<\])}>]*)[\])}>]")
 _BEFORE_UNIT = re.compile(r"^(in |(unit|einheit|[单單単]位) ?[:=] ?)", re.IGNORECASE)
 _GAP = re.compile(r"[\s_\-/,.:]+|(?=[%°])|(?<=[\u3041-\u9fff])(?=[a-zA-Z])")
 """What may stand between a name and its unit. Chinese and Japanese need nothing."""
-_SIGNS = str.maketrans("º˚【】〔〕〈〉", "°°[][][]")
+_SIGNS = str.maketrans("º˚【】〔〕〈〉《》「」『』、", "°°[][][][][][],")
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 _AS_MEASURED = r"\b(measured|ist)\b|^[实實実][际際测測]"
 _LONGEST = 80
@@ -331,13 +333,23 @@ def is_weak(header: str) -> bool:
 
 def unit_in(header: str, name: str) -> str:
     """The unit in any header of the quantity `name`, such as 'SideForce_kN'."""
-    if unit := split_unit(header)[1]:
-        return unit if units.is_unit_of(name, unit) or not meanings(unit) else ""
     header = normal(header[: 4 * _LONGEST])
+    enclosed = [_BEFORE_UNIT.sub("", x.strip()) for x in _ENCLOSED.findall(header)[::-1]]
     # A hyphen or a point may lead to an index or a direction, as in 'F-N'.
-    gaps = (x for x in _GAP.finditer(header) if x.start() and x[0] not in ("-", "."))
-    ends = (header[gap.end() :] for gap in gaps)
-    return next((end for end in ends if end != "1" and units.is_unit_of(name, end)), "")
+    gaps = [x for x in _GAP.finditer(header) if x.start() and x[0] not in ("-", ".")]
+    # Two words may follow the unit, as in 'Fz_kN_avg'. There 'in' is a word itself.
+    inner = (header[x.end() : y.start()] for x in gaps for y in gaps[-2:][::-1])
+    bare = chain((header[x.end() :] for x in gaps), (x for x in inner if x != "in"))
+    parts = chain(enclosed, () if split_unit(header)[1] else (x for x in bare if x != "1"))
+    unknown = next((x for x in enclosed[:1] if not meanings(x)), "")
+    return next((x for x in parts if units.is_unit_of(name, x)), unknown)
+
+
+def units_of_title(title: str) -> list[str]:
+    """The words that may be the unit of a whole table, as in 'Forces in kgf', but not '400 kgf'."""
+    words = re.findall(r"[\d.]+|[a-zA-Z°][a-zA-Z·/-]*|[^\W\da-zA-Z]+|\n", title[:2000])
+    around = zip(["", *words], words, [*words[1:], ""], strict=False)
+    return [x for before, x, after in around if not re.search(r"\d", before + after)]
 
 
 def split_unit(header: str) -> tuple[str, str]:

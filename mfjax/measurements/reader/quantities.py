@@ -123,6 +123,7 @@ def run_of(path: Path, table: Table, options: ReadOptions, *, friction: bool) ->
     total = rows + table.dropped.total()
     axes = options.axes or table.axes
     run = Run(path, table.format, total, axes, table.about, table.dropped, table.notes)
+    run.title = table.title
     if axes:
         run.axes_reason = AS_STATED if options.axes else "as its format prescribes"
     texts: Texts = {}

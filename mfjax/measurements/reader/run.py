@@ -55,6 +55,8 @@ class Table:
     """In a chart: the columns of each curve. `columns` then has those of them all."""
     unused: list[str] = field(default_factory=list)
     """In a chart: the headers of the columns that belong to no curve."""
+    title: str = ""
+    """The lines above the header, which may name a unit."""
     ids: list[Column] = field(default_factory=list)
     """The columns that tell tires apart."""
     chart: Any = None
@@ -93,6 +95,7 @@ class Run:
     ignored: list[str] = field(default_factory=list)
     unknown: dict[str, Column] = field(default_factory=dict)
     """By header: the ignored columns whose names mean nothing, with a cell for each row."""
+    title: str = ""
     axes_reason: str = ""
     preparation: list[Columns] = field(default_factory=list)
     """Rows that are no part of the force test, but may show the radii."""

@@ -1,7 +1,7 @@
 """Refuses numbers that no tire gives in the unit they were read in. A unit is never guessed.
 
-A bare column is ambiguous beside one that states another unit of its dimension or of `_SYSTEMS`,
-unless it is zero throughout or no tire gives its numbers in that unit.
+A bare column is ambiguous if the title or a neighbour states another unit of its dimension, or a
+neighbour one of `_SYSTEMS`. It is not if it is zero, or if no tire gives its numbers in that unit.
 """
 
 import math
@@ -13,6 +13,7 @@ from mfjax.errors import InputError, joined, keyword
 from mfjax.measurements import units
 from mfjax.measurements.container import Origin
 from mfjax.measurements.design import slopes
+from mfjax.measurements.reader import names
 from mfjax.measurements.reader.charts.headings import CURVES
 from mfjax.measurements.reader.run import Run
 from mfjax.measurements.sampling import loaded_sample
@@ -122,6 +123,7 @@ class _Doubts:
 
     def __init__(self, run: Run) -> None:
         self.origins, self.frictions = run.origins, run.frictions
+        self.titled = names.units_of_title(run.title)
         self.is_chart = "fz" in run.labelled
         self.rows = loaded_sample(run.columns)
         self.reasons: list[str] = []
@@ -247,7 +249,9 @@ class _Doubts:
         """A bare column is in SI only if it cannot be in the units of the columns beside it."""
         doubtful = {}
         for name in filter(self.is_bare, ("fz", *CHANNELS, "alpha", "gamma", "vx")):
-            rivals = rival_units(name, self.origins)
+            titled = (units.symbol(name, x) for x in self.titled if units.is_unit_of(name, x))
+            rivals = [x for x in titled if x != units.SI[name]] + rival_units(name, self.origins)
+            rivals = list(dict.fromkeys(rivals))
             if name == "fz" and not rivals and _size(self.rows["fz"]) < _LIGHT_LOAD:
                 rivals = ["kN"]
             if _size(self.rows[name], 1.0) and (own := [x for x in rivals if self._may(name, x)]):

@@ -1,7 +1,8 @@
 """Refuses a column of unknown name that is a condition which the test varied.
 
 Without that column, the curves of its levels would be pooled into one. It counts as a condition if
-the table lacks one with its unit, and if it explains the forces where the known ones do not.
+the table lacks one with its unit, and if it explains the forces where the known ones do not. A name
+that cannot be read at all may be garbled, so there the unit of a missing column is enough.
 """
 
 import re
@@ -28,6 +29,8 @@ _LABEL = re.compile(
     re.IGNORECASE,
 )
 """Words for a bare column that numbers repeats of a test, which are meant to be pooled."""
+_UNREADABLE = re.compile(r"[^\0-\x7f]{2}|\?\?")
+_WANTED = ("fy", "fx", "mz", "gamma", "pressure")
 _FEWEST_ROWS, _MOST_ROWS, _MOST_LEVELS = 6, 2000, 12
 _LEAST_SHARE, _LEAST_SHARE_IF_DRIFTING = 0.1, 0.3
 """The share of the force's scatter that a column must explain. The warming and wear of a measured
@@ -39,6 +42,7 @@ def require_named(runs: Sequence[Run], options: ReadOptions) -> None:
     for header in dict.fromkeys(header for run in runs for header in run.unknown):
         own = [run for run in runs if header in run.unknown]
         unit = _unit(own[0].unknown[header])
+        _require_readable(header, unit, own[0], options)
         possible = [
             name
             for name in _CONDITIONS
@@ -64,6 +68,21 @@ def require_named(runs: Sequence[Run], options: ReadOptions) -> None:
                 + ", or ignore it with "
                 + keyword("columns", {possible[0]: "none"})
             )
+
+
+def _require_readable(header: str, unit: str, run: Run, options: ReadOptions) -> None:
+    lacking = (x for x in _WANTED if not run.has_column(x) and x not in options.conditions)
+    name = next((x for x in lacking if units.is_unit_of(x, unit)), None)
+    if name and not options.ignores(name) and _UNREADABLE.search(header.replace(unit, "")):
+        raise InputError(
+            f"{run.path}: the name {header} is unknown or garbled, and by its unit the column may "
+            f"be the missing {name}; give another "
+            + keyword("encoding")
+            + ", say what it is with "
+            + keyword("columns", {name: header})
+            + ", or ignore it with "
+            + keyword("columns", {name: "none"})
+        )
 
 
 def _unit(column: Column) -> str:

@@ -1,5 +1,6 @@
 """The curvature of a closed line, from its points."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -15,8 +16,8 @@ _WIDTHS = 1.2 ** np.arange(18)
 """The smoothings that are tried, in wheelbases. A car does not follow what is shorter than it."""
 _UNSETTLED, _NOTHING = 0.02, 5e-4
 """The shares of a lap that the next smoothing takes off if much noise is left, and if none is."""
-_FAR = 0.25
-"""What is so many wheelbases off the smooth line may be a slalom, and not noise."""
+_HARMLESS, _FAR = 0.1, 0.4
+"""In wheelbases: no slalom is narrower than the first, and no noise wider than the second."""
 
 
 def example_track(wheelbase: float) -> tuple[np.ndarray, float]:
@@ -40,17 +41,18 @@ def read_track(
 
 
 def _curvature(points: np.ndarray, wheelbase: float) -> tuple[np.ndarray, float]:
-    from scipy.interpolate import CubicSpline
-
     points = _once_round(points, wheelbase)
     along = np.append(0, np.cumsum(np.abs(np.roll(points, -1) - points)))
     if along[-1] < 10 * wheelbase:
         raise InputError(f"the track is only {along[-1]:.3g} m long; x and y are in metres")
     count = int(np.clip(2 * along[-1] / wheelbase, _POINTS, 100 * _POINTS))
     places = np.linspace(0, along[-1], count, endpoint=False)
-    line = CubicSpline(along, np.append(points, points[0]), bc_type="periodic")(places)
-
-    lengths, turns = _steps(_without_noise(line, places[1], wheelbase))
+    line, half = (_through(points[::n], np.append(along[:-1:n], along[-1])) for n in (1, 2))
+    # Every other point's distance from the line through the rest shows the noise. Close points
+    # average some of it out.
+    noise = np.abs(half(along[1:-1:2]) - points[1::2]).max()
+    noise *= min(along[-1] / len(points) / wheelbase / 2.5, 1) ** 0.5
+    lengths, turns = _steps(_without_noise(line(places), places[1], noise, wheelbase))
     if abs(turns.sum()) > 3 * np.pi:
         raise InputError("the track goes round more than once; give the points of one lap")
     even = np.arange(count) * lengths.mean()
@@ -68,7 +70,14 @@ def _once_round(points: np.ndarray, wheelbase: float) -> np.ndarray:
     return points[: last + (gap > 0.6 * gaps[last - 1])]
 
 
-def _without_noise(line: np.ndarray, spacing: float, wheelbase: float) -> np.ndarray:
+def _through(points: np.ndarray, along: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """A closed spline. `along` has each point's distance, and then the whole length."""
+    from scipy.interpolate import CubicSpline
+
+    return CubicSpline(along, np.append(points, points[0]), bc_type="periodic")
+
+
+def _without_noise(line: np.ndarray, spacing: float, noise: float, wheelbase: float) -> np.ndarray:
     """The line at the smoothing that matters least to a lap.
 
     Each wider one shortens the lap: by less and less while it takes away noise of whatever kind,
@@ -81,25 +90,26 @@ def _without_noise(line: np.ndarray, spacing: float, wheelbase: float) -> np.nda
         # One smoothing would cut every corner, so what it took away is smoothed and added back.
         return blur(2 * line - blur(line))
 
-    lines = [smoothed(x) for x in wheelbase * _WIDTHS if x < spacing * len(line) / 8]
+    lines = np.array([smoothed(x) for x in wheelbase * _WIDTHS if x < spacing * len(line) / 8])
     gains = -np.diff(np.log([_lap_time(*_steps(x)) for x in lines]))
-    # The candidates are the first run of smoothings that matter little. The widest of equals wins.
-    is_settled = gains < _UNSETTLED
-    is_first = is_settled & (np.cumsum(np.diff(is_settled, prepend=False)) == 1)
-    best = len(gains) - 1 - np.where(is_first, gains.clip(_NOTHING), np.inf)[::-1].argmin()
-    rough, moved = np.abs(line - np.array(lines)[[0, best]])
-    if not is_settled[best] or np.quantile(moved, 0.9) > _FAR * wheelbase:
+    # A smoothing that moves the line further than the noise did may take away a slalom.
+    reach = np.clip(1.3 * noise, _HARMLESS * wheelbase, _FAR * wheelbase)
+    is_near = np.abs(lines[:-1] - lines[0]).max(axis=1) <= reach
+    gains = np.where(is_near, gains.clip(_NOTHING), np.inf)
+    is_best = (gains < _UNSETTLED) & (np.append(gains[1:], np.inf) > gains)
+    if not is_best.any():
         raise InputError(
-            "the track's points are too rough to tell its bends from their noise; give more "
-            "points, or smoother ones"
+            "the track has wiggles of a few car lengths, and nothing tells whether they are bends "
+            "or noise; give smoother points, or give its curvature to vehicle.lap in Python"
         )
-    if rough.max() > max(wheelbase / 10, 5 * np.quantile(rough, 0.95)):
+    rough = np.abs(line - lines[0])
+    if rough.max() > max(_HARMLESS * wheelbase, 5 * np.quantile(rough, 0.95)):
         kink = line[rough.argmax()]
         raise InputError(
             f"the track has a kink or a stray point near x = {kink.real:.1f} m and y = "
             f"{kink.imag:.1f} m, which no car can follow"
         )
-    return lines[best]
+    return lines[is_best.argmax()]
 
 
 def _steps(line: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -30,7 +30,7 @@ CURVES = "curves"
 Rows = Sequence[Sequence[str]]
 
 _MOST_ROWS = 8
-_DIAGONAL = re.compile(r"[\\/|＼／]")
+_DIAGONAL = re.compile(r"[\\/|＼／¥￥]")
 _BLANK = Label({}, "")
 
 

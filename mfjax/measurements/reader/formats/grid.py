@@ -36,6 +36,8 @@ class Layout:
     first_row: int
     """The first row below the header and the units."""
     chart: Chart | None = None
+    title: str = ""
+    """The lines above a plain table's header."""
 
     @property
     def score(self) -> tuple[bool, int]:
@@ -78,7 +80,8 @@ def plain(head: Rows, options: ReadOptions) -> Layout | None:
         stated = ["" if cell.casefold() == "nan" else cell for cell in stated]
         headers = [cell.strip() for cell in row]
         first = max(index, unit_row or 0) + 1
-        layout = Layout(headers, [*stated, *[""] * len(row)][: len(row)], known, index, first)
+        stated, title = [*stated, *[""] * len(row)], "\n".join(map(" ".join, head[:index]))
+        layout = Layout(headers, stated[: len(row)], known, index, first, title=title)
         # Of two rows of names above the same numbers, the lower one holds the symbols.
         rank = (layout.score, data is not None, -(data or 0), index)
         if best is None or rank > best[0]:
@@ -123,7 +126,7 @@ def table(
 
     `decimal` is the file's decimal mark, if it is known.
     """
-    result, keep = Table(format, []), np.ones(len(body), bool)
+    result, keep = Table(format, [], title=layout.title), np.ones(len(body), bool)
     ids = {at for at, header in enumerate(layout.headers) if options.is_id(header)}
     for reason, rows in _not_measured(body, ids).items():
         result.dropped[reason] += int(np.count_nonzero(rows & keep))
