@@ -33,6 +33,7 @@ _WITH_ENGINE = np.radians([0, 35, 55, 70, 85])
 _IMPLICIT = 0.6
 """A step takes ay this far along it. At the middle, it would chatter along a steep outline."""
 _MOST_PASSES, _MOST_POINTS = 30, 10**6
+_FASTEST = 300.0
 _STEPS, _STEP = 1000, 5.0
 """A lap takes about so many steps at least, and each is about so long [m] at most."""
 
@@ -140,13 +141,16 @@ def _laps(bends: Value, ds: Value, model: Vehicle, *road: Value) -> Lap:
 
 def _speeds(bends: Value, ds: Value, model: Vehicle, *road: Value) -> jax.Array:
     """The table's speeds, from below that of the tightest bend to above any of the lap."""
-    at, car = Setting.of(model, jnp.asarray(np.geomspace(0.05, 300, 32)), *road), model.car
+    at, car = Setting.of(model, jnp.asarray(np.geomspace(0.05, _FASTEST, 32)), *road), model.car
 
     def most(ay: Value, resistance: Value, traction: float) -> jax.Array:
         """The speed at which a turn needs all the grip or thrust. Each force is over the grip."""
         need = jnp.maximum(jnp.hypot(ay, resistance / traction), resistance / thrust)
-        rising = jax.lax.cummax(jnp.nan_to_num(jnp.log(need.clip(1e-9)), nan=99))
-        return jnp.exp(jnp.interp(0, rising, jnp.log(at.speed)))
+        need = jnp.log(need.clip(1e-9))
+        # It rises about as a power of the speed, and the first place where it passes 1 counts.
+        share = jnp.clip(-need[:-1] / jnp.maximum(jnp.diff(need), 1e-9), 0, 1)
+        places = at.speed[:-1] * (at.speed[1:] / at.speed[:-1]) ** share
+        return jnp.min(places, where=need[1:] > 0, initial=_FASTEST)
 
     thrust, air = balance.thrust(at) / at.grip, -at.coasting / at.grip
     tightest, gentlest = (x * at.speed**2 / at.grip for x in (bends.max(), bends.min()))
