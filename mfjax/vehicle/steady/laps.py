@@ -153,7 +153,9 @@ def _speeds(bends: Value, ds: Value, model: Vehicle, *road: Value) -> jax.Array:
         return jnp.min(places, where=need[1:] > 0, initial=_FASTEST)
 
     thrust, air = balance.thrust(at) / at.grip, -at.coasting / at.grip
-    tightest, gentlest = (x * at.speed**2 / at.grip for x in (bends.max(), bends.min()))
+    gentlest = bends.min() * at.speed**2 / at.grip
+    # Downforce may all be on the stronger axle, so the slowest speed does not count on it.
+    tightest = bends.max() * at.speed**2 / jnp.minimum(at.grip, at.grip[0])
     # A tire drags by its side force times its slip angle, which may be twice that on its tangent.
     corner = most(tightest, air + 2 * at.alpha.max(axis=0)[0] * tightest**2, 0.4)
     # The length of the track bounds what the power and the grip can add.
