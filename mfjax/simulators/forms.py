@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mfjax import files, tirefiles
-from mfjax.analysis import typical
+from mfjax.analysis import figures, typical
 from mfjax.analysis.checks import ranges_of_use
 from mfjax.errors import InputError, remark
 from mfjax.fitting.conversion import converted
@@ -22,7 +22,7 @@ from mfjax.models.tire import Tire, has_corrections
 from mfjax.simulators import chrono, chrono_form, edits, rules
 from mfjax.simulators.rules import PROGRAMS, Program, loses_a_side
 from mfjax.tirefiles import records, tir_writer
-from mfjax.tirefiles.other_keys import REVERSED
+from mfjax.tirefiles.other_keys import REVERSED, is_for_chrono
 
 _SLIPS = {"kappa": (-1.0, 1.0), "alpha": (-0.6, 0.6)}
 """A simulator locks its wheels and spins its car, so a conversion for one goes this far."""
@@ -50,6 +50,11 @@ def write(
     files.require_writable(path)
     if target == "chrono":
         chrono_form.require_writable(path)
+    elif is_for_chrono(tire) and figures.is_held(tire, "gamma"):
+        raise InputError(
+            f"this tire was exported for Chrono without camber, which {program.title} uses; "
+            "export the original tire"
+        )
     with files.blaming(path):
         records.coefficients_of(tire)
     tirefiles.remark_on_temperature(tire, f"{program.title} has no temperature terms, so this is")

@@ -79,6 +79,9 @@ def test_a_file_for_chrono_loads_as_the_true_tire_and_stays_reversed_when_saved(
     assert again.forces(4e3, alpha=0.05).mx == pytest.approx(tire.forces(4e3, alpha=0.05).mx, 0.05)
     mfjax.save(again, path)
     assert re.search(r"(?s)TYRESIDE *= 'RIGHT'.*LMX *= -1", path.read_text())
+    with pytest.raises(mfjax.InputError, match="without camber, which MFeval uses"):
+        mfjax.save(again, tmp_path / "b.tir", target="mfeval")
+    assert not (tmp_path / "b.tir").exists()
 
 
 def test_a_quoted_use_mode_mirrors_too(load_text):

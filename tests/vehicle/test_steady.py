@@ -298,7 +298,7 @@ def test_rough_points_of_any_kind_give_the_lap(points, tmp_path):
     assert time == pytest.approx(vehicle.lap(MODEL, STADIUM, 1.0).time, rel=0.04)
 
 
-def test_a_slalom_is_kept_or_refused_but_never_smoothed_away(tmp_path):
+def test_a_closely_sampled_slalom_is_kept_or_refused(tmp_path):
     def slalom(period):
         x = _stadium(1).real
         return _stadium(1) + 0.7j * (1 - np.cos(2 * np.pi * x / period)) * (np.abs(x) < 2 * period)
